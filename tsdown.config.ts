@@ -1,0 +1,18 @@
+import { defineConfig } from 'tsdown';
+
+export default defineConfig({
+  entry: {
+    index: 'src/index.ts',
+    matchers: 'matchers/index.ts',
+    vitest: 'matchers/entries/vitest.ts',
+    jest: 'matchers/entries/jest.ts',
+    'jest-globals': 'matchers/entries/jest-globals.ts',
+    expect: 'matchers/entries/expect.ts',
+  },
+  format: ['esm', 'cjs'],
+  target: 'node20.19',
+  dts: true,
+  logLevel: 'warn',
+  // CommonJS is for Jest.
+  checks: { legacyCjs: false, pluginTimings: false },
+});
