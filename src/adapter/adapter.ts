@@ -1,0 +1,124 @@
+import type { Driver } from '../drivers/driver.ts';
+import { driverFor } from '../drivers/index.ts';
+import { check, rule, STRING } from '../input/check.ts';
+import { checkPrompt, type Prompt, type RunOptions } from '../run/options.ts';
+import { perform } from '../run/perform.ts';
+import { withTrace } from '../run/result.ts';
+import type { Extras } from '../run/session.ts';
+import type { TeamFunction, TeamObject } from '../run/team.ts';
+import { metadataOf } from '../trace/metadata.ts';
+import type { RunStatus } from '../trace/types.ts';
+import { isObject, isPlainObject } from '../trace/values.ts';
+import { checkAdapterOptions, runOptionsIn, transformerIn } from './options.ts';
+import { textStream } from './text-stream.ts';
+import type {
+  AdapterCapabilities,
+  AdapterOptions,
+  AdapterRequest,
+  AdapterResult,
+  AdapterStream,
+  InputTransformer,
+  OutputTransformer,
+} from './types.ts';
+
+/** A method's type, so that a function team may declare the prompt and context that it expects. */
+type System = TeamObject | { team(...args: Parameters<TeamFunction<Prompt>>): unknown }['team'];
+
+const OWNER = 'DeepAgentsAdapter';
+const FINISH_REASONS: Partial<Record<RunStatus, AdapterResult['finishReason']>> = {
+  completed: 'stop',
+  'step-limit': 'length',
+  interrupted: 'tool_calls',
+};
+/** A team has no one context window. This is the figure that ArtemisKit expects of a DeepAgents system. */
+const MAX_CONTEXT = 128_000;
+
+/**
+ * Any team that `run()` takes, as an ArtemisKit `ModelClient`.
+ *
+ * @example
+ * adapterRegistry.register('deepagents', async (config) => new DeepAgentsAdapter(config, team));
+ */
+export class DeepAgentsAdapter {
+  readonly provider = 'deepagents';
+  readonly #options: AdapterOptions;
+  readonly #driver: Driver;
+  readonly #transformInput: InputTransformer | undefined;
+  readonly #transformOutput: OutputTransformer | undefined;
+
+  constructor(config: AdapterOptions, system: System) {
+    this.#driver = driverFor(system, OWNER);
+    checkAdapterOptions(config, OWNER, true);
+    this.#options = { ...config };
+    this.#transformInput = transformerIn(config, 'inputTransformer', OWNER);
+    this.#transformOutput = transformerIn(config, 'outputTransformer', OWNER);
+  }
+
+  generate<Request extends AdapterRequest>(request: Request): Promise<AdapterResult> {
+    return this.#perform(request, {}, {});
+  }
+
+  /** Yields the text as it comes: in one chunk where the team cannot stream, or where an `outputTransformer` needs it whole. */
+  stream<Request extends AdapterRequest>(request: Request, onChunk?: (chunk: string) => void): AdapterStream {
+    const { mode, signal: own } = this.#options;
+    return textStream((emit, left) => {
+      const signal = own ? AbortSignal.any([own, left]) : left;
+      const extras = this.#transformOutput ? {} : { onText: emit };
+      return this.#perform(request, { mode: mode === 'swarm' ? mode : 'stream', signal }, extras);
+    }, onChunk);
+  }
+
+  async capabilities(): Promise<AdapterCapabilities> {
+    return { streaming: this.#driver.canStream, functionCalling: true, toolUse: true, maxContext: MAX_CONTEXT };
+  }
+
+  /** Each run cleans up after itself, so there is nothing to release. */
+  async close(): Promise<void> {}
+
+  async #perform(request: AdapterRequest, overrides: RunOptions, streaming: Extras): Promise<AdapterResult> {
+    check(request, rule('{ prompt }', isObject), `${OWNER}: the request`);
+    checkPrompt(request.prompt, OWNER);
+    const { name, captureTraces, captureMessages } = this.#options;
+    const extras: Extras = { ...streaming, name, finalText: (text, response) => this.#finalText(text, response) };
+    let prompt: unknown = this.#transformInput ? await this.#transformInput(request.prompt) : request.prompt;
+    if (this.#driver.takesAnyInput && isPlainObject(prompt)) [extras.systemInput, prompt] = [prompt, request.prompt];
+    checkPrompt(prompt, `${OWNER}, after \`inputTransformer\``);
+
+    const { run, trace, response } = await perform(
+      this.#driver,
+      prompt,
+      { ...runOptionsIn(this.#options), ...overrides },
+      extras,
+    );
+    const metadata = withTrace(metadataOf(trace), trace);
+    if (captureTraces === false) delete metadata.traces;
+    if (captureMessages === false) delete metadata.messages;
+    return {
+      id: crypto.randomUUID(),
+      model: name ?? 'deepagents:system',
+      text: run.text,
+      tokens: run.tokens,
+      latencyMs: run.latencyMs,
+      finishReason: FINISH_REASONS[run.status],
+      raw: { response, metadata },
+    };
+  }
+
+  async #finalText(text: string, response: unknown): Promise<string> {
+    const final = this.#transformOutput ? await this.#transformOutput(text, response) : text;
+    check(final, STRING, `${OWNER}: what \`outputTransformer\` returns`);
+    return final;
+  }
+}
+
+/**
+ * Wraps any team that `run()` takes in a `DeepAgentsAdapter`.
+ *
+ * @example
+ * const result = await createDeepAgentsAdapter(team, { name: 'content-team' }).generate({ prompt: 'Write about otters' });
+ * expect(result).toHaveInvolvedAgents(['researcher', 'writer']);
+ */
+export function createDeepAgentsAdapter(system: System, options: AdapterOptions = {}): DeepAgentsAdapter {
+  checkAdapterOptions(options, 'createDeepAgentsAdapter()', options?.provider !== undefined);
+  return new DeepAgentsAdapter(options, system);
+}

@@ -1,0 +1,33 @@
+import type { CallRecorder } from '../../run/call-recorder.ts';
+import type { Session } from '../../run/session.ts';
+import type { Offer } from '../../script/types.ts';
+import type { StartEvent, Tool } from './types.ts';
+
+/** The agent behind a step. The AI SDK itself knows only calls. */
+export interface Role {
+  name: string;
+  /** Absent where we cannot reach it, and so cannot script it. */
+  model?: object;
+  /** The agent that this tool would hand off to, if it is a transfer tool. */
+  transferTarget(tool: string): string | undefined;
+  offer(tools: string[]): Offer;
+  /** The app, or the framework, asked the model to stream. */
+  onStream?(): void;
+}
+
+/** What a framework that is built on the AI SDK adds to its calls. */
+export interface Dialect {
+  /** Resolves once `roleAt` can answer, or is `undefined` if it already can. */
+  load(): Promise<void> | undefined;
+  /** The agent that the start of a call or of a step shows, if it shows one. */
+  roleAt(event: StartEvent, session: Session, previous: Role | undefined): Role | undefined;
+  /** Throws if a step that showed no agent is nevertheless this framework's. */
+  checkUnclaimed(event: StartEvent, parent: CallRecorder | undefined): void;
+  /** Whether this call only asks a model to mend a tool call's input. */
+  isRepair(event: StartEvent): boolean;
+  /** Whether the framework made this tool to run a sub-agent. */
+  isWrapper(tool: Tool): boolean;
+  taskOf(wrapperInput: unknown): string | undefined;
+  /** The error that a tool's result stands for, where the framework turned one into a result. */
+  failureIn(output: unknown, call: CallRecorder): { error: unknown } | undefined;
+}

@@ -1,0 +1,92 @@
+import type { CallRecorder } from '../../run/call-recorder.ts';
+import type { StepRecorder } from '../../run/step-recorder.ts';
+import type { TransferRecorder } from '../../run/transfer-recorder.ts';
+import { isError, isObject } from '../../trace/values.ts';
+import type { Dialect, Role } from './dialect.ts';
+import type { CallPart, Part, ToolSet } from './types.ts';
+
+export type Request = CallRecorder | TransferRecorder;
+
+export function isCall(request: Request): request is CallRecorder {
+  return request.span.kind === 'call';
+}
+
+/** What the model asked for in one step. Calls that run show as they start, and the rest when the step ends. */
+export class StepRequests {
+  readonly #step: StepRecorder;
+  readonly #role: Role | undefined;
+  readonly #tools: ToolSet;
+  readonly #dialect: Dialect;
+  readonly #started: { tool: string; request: Request }[] = [];
+
+  constructor(step: StepRecorder, role: Role | undefined, tools: ToolSet, dialect: Dialect) {
+    this.#step = step;
+    this.#role = role;
+    this.#tools = tools;
+    this.#dialect = dialect;
+  }
+
+  /** Whether a call waits for approval, or for the app to run it. */
+  get isWaiting(): boolean {
+    return this.#step.span.requests.some(({ status }) => status === 'pending');
+  }
+
+  add(part: CallPart): Request {
+    if (this.#step.span.status === 'unfinished') this.#step.respond({});
+    const request = this.#record(part);
+    this.#started.push({ tool: part.toolName, request });
+    return request;
+  }
+
+  /** Puts every request in the model's order. Returns whether any was for the app rather than the provider. */
+  settle(content: Part[]): boolean {
+    const parts = content.filter((part): part is CallPart => part.type === 'tool-call');
+    const requests = parts.map((part) => this.#claim(part) ?? this.#record(part));
+    this.#step.span.requests = requests.map(({ span }) => span);
+    for (const [index, part] of parts.entries()) {
+      const request = requests[index] as Request;
+      if (part.invalid) refuse(request, part.error);
+      else if (part.providerExecuted && isCall(request)) settleAtProvider(request, content);
+    }
+    return parts.some((part) => !part.providerExecuted);
+  }
+
+  /** Some models give every call the same id, so each started call is claimed once. */
+  #claim({ toolCallId, toolName, invalid }: CallPart): Request | undefined {
+    const index = invalid
+      ? -1
+      : this.#started.findIndex(({ tool, request }) => request.id === toolCallId && tool === toolName);
+    return index < 0 ? undefined : this.#started.splice(index, 1)[0]?.request;
+  }
+
+  #record({ toolCallId, toolName, input }: CallPart): Request {
+    const to = this.#role?.transferTarget(toolName);
+    if (to !== undefined) return this.#step.transfer(toolCallId, toolName, to);
+    const call = this.#step.call(toolCallId, toolName, input);
+    const tool = this.#tools[toolName];
+    if (tool && this.#dialect.isWrapper(tool)) call.span.wrapper = true;
+    return call;
+  }
+}
+
+function refuse(request: Request, error: unknown): void {
+  const original = isObject(error) && error.originalError !== undefined ? error.originalError : error;
+  request.reject(
+    isError(original) && original.name === 'AI_NoSuchToolError' ? 'not available' : 'invalid input',
+    original,
+  );
+}
+
+function settleAtProvider(call: CallRecorder, content: Part[]): void {
+  if (content.some((part) => part.type === 'tool-approval-request' && isApprovalFor(part, call.id))) return;
+  const result = content.find(
+    (part) => part.toolCallId === call.id && (part.type === 'tool-result' || part.type === 'tool-error'),
+  );
+  call.start();
+  if (result?.type === 'tool-result') call.finish(result.output);
+  else if (result) call.fail(result.error);
+}
+
+function isApprovalFor(part: Part, id: string): boolean {
+  return 'toolCall' in part && isObject(part.toolCall) && part.toolCall.toolCallId === id;
+}

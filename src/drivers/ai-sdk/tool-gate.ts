@@ -1,0 +1,100 @@
+import { UsageError } from '../../input/usage-error.ts';
+import type { CallRecorder } from '../../run/call-recorder.ts';
+import { scopes } from '../../run/scope.ts';
+import { shared } from '../../run/shared.ts';
+import { printName } from '../../trace/print.ts';
+import { append, isAsyncIterable } from '../../trace/values.ts';
+import { intercept } from '../intercept.ts';
+import type { Dialect } from './dialect.ts';
+import { isCall, type Request } from './requests.ts';
+import type { Tool, ToolOptions, ToolSet } from './types.ts';
+
+interface Execution {
+  request: Request;
+  dialect: Dialect;
+}
+
+/** By the `messages` array that the SDK passes both to its listeners and to the tool, then by call id. */
+const expected = shared('ai-sdk-executions', () => new WeakMap<object, Map<string, Execution[]>>());
+
+/** Says that the SDK is about to execute this request. Any other use of a tool passes through its gate untouched. */
+export function expectExecution(messages: object, request: Request, dialect: Dialect): void {
+  const executions = expected.get(messages) ?? new Map<string, Execution[]>();
+  expected.set(messages, executions);
+  append(executions, request.id, { request, dialect });
+}
+
+/** Gates the tool objects themselves, because a sub-agent's call has read them before any hook can offer copies. */
+export function gateTools(tools: ToolSet): void {
+  const stubs = scopes.getStore()?.session.stubs;
+  for (const [name, tool] of Object.entries(tools)) {
+    if (!tool) continue;
+    if (!tool.execute && tool.type !== 'provider' && stubs?.get(name)) lendBody(tool, name);
+    if (intercept(tool, 'execute', gate)) continue;
+    const copy = { ...tool };
+    intercept(copy, 'execute', gate);
+    if (!Reflect.set(tools, name, copy)) {
+      throw new UsageError(
+        `The tool ${printName(name)} and its tool set are both frozen, so its calls cannot be traced. Leave one unfrozen.`,
+      );
+    }
+  }
+}
+
+/** A tool that the app runs itself has no body to replace. It gets one that shows only to runs that stub it. */
+function lendBody(tool: Tool, name: string): void {
+  const body = { execute: (): undefined => undefined };
+  intercept(body, 'execute', gate);
+  Reflect.defineProperty(tool, 'execute', {
+    configurable: true,
+    get: () => (scopes.getStore()?.session.stubs.get(name) ? body.execute : undefined),
+    set: (value: unknown) => Object.defineProperty(tool, 'execute', { value, enumerable: true, writable: true }),
+  });
+}
+
+function gate(proceed: (...args: unknown[]) => unknown, args: unknown[]): unknown {
+  const [input, options] = args as [unknown, ToolOptions | undefined];
+  const execution = options?.messages && expected.get(options.messages)?.get(options.toolCallId)?.shift();
+  if (!execution) return proceed(...args);
+  const { request, dialect } = execution;
+  if (!isCall(request)) {
+    request.accept();
+    return proceed(...args);
+  }
+
+  const finish = (output: unknown): unknown => {
+    const failure = dialect.failureIn(output, request);
+    if (failure) request.fail(failure.error);
+    else request.finish(output);
+    return output;
+  };
+  const fail = (error: unknown): never => {
+    if (request.span.status === 'unfinished') request.fail(error);
+    throw error;
+  };
+  try {
+    const result = request.run(input, options.experimental_context, () => proceed(...args));
+    return isAsyncIterable(result) ? relay(result, request, finish, fail) : Promise.resolve(result).then(finish, fail);
+  } catch (error) {
+    return fail(error);
+  }
+}
+
+/** A tool may yield preliminary results. Its last one is its output. */
+async function* relay(
+  results: AsyncIterable<unknown>,
+  call: CallRecorder,
+  finish: (output: unknown) => unknown,
+  fail: (error: unknown) => never,
+): AsyncGenerator<unknown> {
+  const iterator = results[Symbol.asyncIterator]();
+  let last: unknown;
+  for (;;) {
+    // A generator's body runs in the scope of whoever asks for its next value.
+    const next = await call.within(async () => iterator.next()).catch(fail);
+    if (next.done) break;
+    last = next.value;
+    yield last;
+  }
+  finish(last);
+}

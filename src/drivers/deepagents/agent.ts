@@ -1,0 +1,52 @@
+import { isObject } from '../../trace/values.ts';
+import type { Tool, ToolSet } from '../ai-sdk/types.ts';
+import { originalOf } from '../intercept.ts';
+
+export const PACKAGE = '@deepagents/agent';
+export const SUPPORTED = `agent-matchers supports ${PACKAGE} 0.29 on ai 6`;
+export const TRANSFER_PREFIX = 'transfer_to_';
+/** The key in which the framework notes, in the app's context, who has control. */
+export const ACTIVE_AGENT_KEY = 'currentActiveAgent';
+export const SUB_AGENT_FAILURE = 'An error thrown from a tool call';
+
+/** The parts of the framework's `Agent` that we rely on. */
+export interface DeepAgent {
+  model: unknown;
+  output?: unknown;
+  handoff: { name: string; tools: ToolSet };
+  handoffToolName: string;
+  toHandoffs(): DeepAgent[];
+}
+
+export function isDeepAgent(value: unknown): value is DeepAgent {
+  return isObject(value) && typeof value.handoffToolName === 'string' && typeof value.toHandoffs === 'function';
+}
+
+/** A name says nothing, since `toTool()` also names its tool `transfer_to_x`. */
+export function isTransferTool(name: string, tool: Tool | undefined): boolean {
+  return (
+    name.startsWith(TRANSFER_PREFIX) &&
+    tool?.type === 'dynamic' &&
+    /tool to transfer control to/.test(tool.description ?? '')
+  );
+}
+
+/** `asTool()` leaves no mark on its tool, so we know it by its body. */
+export function isSubAgentTool(tool: Tool | undefined): boolean {
+  return (
+    typeof tool?.execute === 'function' &&
+    Function.prototype.toString.call(originalOf(tool.execute)).includes(SUB_AGENT_FAILURE)
+  );
+}
+
+/** An agent and all that it can reach by handoffs. By name, since a lazy handoff may build a new agent each time. */
+export function reachableFrom(root: DeepAgent): { agent: DeepAgent; handoffs: string[] }[] {
+  const agents = new Map([[root.handoff.name, root]]);
+  const found: { agent: DeepAgent; handoffs: string[] }[] = [];
+  for (const agent of agents.values()) {
+    const targets = agent.toHandoffs();
+    for (const target of targets) if (!agents.has(target.handoff.name)) agents.set(target.handoff.name, target);
+    found.push({ agent, handoffs: targets.map((target) => target.handoff.name) });
+  }
+  return found;
+}

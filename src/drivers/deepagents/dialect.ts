@@ -1,0 +1,82 @@
+import { UsageError } from '../../input/usage-error.ts';
+import type { Session } from '../../run/session.ts';
+import { isObject } from '../../trace/values.ts';
+import type { Dialect } from '../ai-sdk/dialect.ts';
+import {
+  ACTIVE_AGENT_KEY,
+  type DeepAgent,
+  isSubAgentTool,
+  isTransferTool,
+  PACKAGE,
+  reachableFrom,
+  SUB_AGENT_FAILURE,
+  SUPPORTED,
+  TRANSFER_PREFIX,
+} from './agent.ts';
+import { loadFramework, ownerOf } from './framework.ts';
+import { quieten, takeLoggedError } from './quiet.ts';
+import { AgentRole } from './role.ts';
+
+let isLoaded = false;
+
+export const deepAgentsDialect: Dialect = {
+  // Not before a run makes an AI SDK call: the import is slow, and writes to the user's home folder.
+  load() {
+    if (isLoaded) return undefined;
+    // If we cannot load it, the app has no such agents, or `checkUnclaimed` will meet one.
+    const done = (): void => {
+      isLoaded = true;
+    };
+    return loadFramework().then(done, done);
+  },
+
+  roleAt({ activeTools, tools = {} }, session, previous) {
+    const agent = ownerOf(activeTools);
+    const earlier = previous as AgentRole | undefined;
+    if (!agent || agent === earlier?.agent) return undefined;
+    if (!earlier) meet(agent, session);
+    return new AgentRole(agent, earlier?.root ?? agent, tools, session);
+  },
+
+  checkUnclaimed({ tools = {}, activeTools }, parent) {
+    const isOurs =
+      Object.entries(tools).some(([name, tool]) => isTransferTool(name, tool)) || (parent?.span.wrapper && activeTools);
+    if (!isOurs) return;
+    throw new UsageError(
+      `An agent ran that agent-matchers cannot trace. It comes from another copy of ${PACKAGE} than the one that ` +
+        `agent-matchers loads, or from another version. Keep one copy (npm dedupe). ${SUPPORTED}.`,
+    );
+  },
+
+  isRepair: ({ prompt, tools }) =>
+    !tools && typeof prompt === 'string' && prompt.startsWith('The model tried to call the tool "'),
+
+  isWrapper: isSubAgentTool,
+
+  taskOf: (input) => (isObject(input) && typeof input.input === 'string' ? input.input : undefined),
+
+  failureIn(output, call) {
+    const hasFailed = typeof output === 'string' && output.startsWith(SUB_AGENT_FAILURE);
+    // The result holds the error as JSON, which for most errors is `{}`. The real one went to the console.
+    const logged = takeLoggedError(call, hasFailed);
+    return hasFailed ? { error: logged ?? output } : undefined;
+  },
+};
+
+/** Takes note of an agent that starts a call, and of the team behind it. */
+export function meet(root: DeepAgent, session: Session): void {
+  session.frameworkKeys.add(ACTIVE_AGENT_KEY);
+  quieten(session);
+  for (const { agent, handoffs } of reachableFrom(root)) {
+    const tools = Object.entries(agent.handoff.tools).filter(([name, tool]) => !isTransferTool(name, tool));
+    session.recorder.declare(
+      agent.handoff.name,
+      tools.map(([name]) => name),
+      handoffs,
+    );
+    for (const [name, tool] of tools) {
+      if (name.startsWith(TRANSFER_PREFIX) && isSubAgentTool(tool))
+        session.recorder.declare(name.slice(TRANSFER_PREFIX.length));
+    }
+  }
+}

@@ -1,0 +1,89 @@
+import { UsageError } from '../../input/usage-error.ts';
+import type { Prompt } from '../../run/options.ts';
+import type { Session } from '../../run/session.ts';
+import { isPlainObject } from '../../trace/values.ts';
+import { drainChunks, FROM_ASYNC_HINT, isSdkResult, readSdkResult } from '../ai-sdk/results.ts';
+import type { Driver, Outcome } from '../driver.ts';
+import { installHooks } from '../hooks.ts';
+import { explained } from '../returned.ts';
+import { ACTIVE_AGENT_KEY, type DeepAgent, PACKAGE, SUPPORTED } from './agent.ts';
+import { meet } from './dialect.ts';
+import { type Framework, hookAgents, loadFramework } from './framework.ts';
+
+export function deepAgentsDriver(agent: DeepAgent): Driver {
+  return {
+    canStream: true,
+    canSwarm: true,
+    async prepare() {
+      const framework = await loadFramework();
+      hookAgents(agent);
+      installHooks();
+      return (prompt, session) => explained(session, () => start(framework, agent, prompt, session));
+    },
+  };
+}
+
+async function start(framework: Framework, agent: DeepAgent, prompt: Prompt, session: Session): Promise<Outcome> {
+  const { mode } = session.options;
+  if (mode === 'swarm' && !('fromAsync' in Array)) throw new UsageError(FROM_ASYNC_HINT);
+  session.recorder.declaresHandoffs = true;
+  meet(agent, session);
+  const messages = uiMessages(prompt);
+  const context = withOwnActiveAgent(session.context);
+  const abortSignal = session.signal;
+  if (mode === 'swarm') {
+    const outcome = await drainChunks(
+      framework.swarm(agent, messages, context, abortSignal) as AsyncIterable<unknown>,
+      session,
+    );
+    return withLastAnswer(outcome, session);
+  }
+
+  // Without a `transform` of its own, `execute` sleeps after each word.
+  const result = await (mode === 'stream'
+    ? framework.execute(agent, messages, context, { abortSignal, transform: [] })
+    : framework.generate(agent, messages, context, { abortSignal }));
+  const outcome = isSdkResult(result) ? await readSdkResult(result, session) : undefined;
+  if (outcome && session.recorder.branches.length > 0) return outcome;
+  throw new UsageError(`This version of ${PACKAGE} or of ai reported none of its steps. ${SUPPORTED}.`);
+}
+
+/** A UI stream carries neither the structured output nor a failure to parse it. */
+function withLastAnswer(outcome: Outcome, session: Session): Outcome {
+  const last = session.recorder.branches.at(-1)?.activations.at(-1);
+  if (last?.status === 'failed') throw session.lastFailure;
+  return last?.answer === outcome.text ? outcome : { ...outcome, output: last?.answer };
+}
+
+function uiMessages(prompt: Prompt): unknown {
+  if (typeof prompt === 'string') return prompt;
+  return prompt.map(({ role, content }, index) => {
+    if (role === 'tool' || role === 'function') {
+      throw new UsageError(
+        `prompt[${index}] has the role "${role}", but ${PACKAGE} takes only "system", "user" and "assistant".`,
+      );
+    }
+    return { id: `message_${index}`, role, parts: [{ type: 'text', text: content }] };
+  });
+}
+
+/** A class instance is shared between runs, so the framework's note of who has control must stay out of it. */
+function withOwnActiveAgent(context: object): object {
+  if (isPlainObject(context)) return context;
+  let active: unknown;
+  return new Proxy(context, {
+    get(target, key) {
+      if (key === ACTIVE_AGENT_KEY) return active;
+      const value: unknown = Reflect.get(target, key);
+      // Private fields are out of a proxy's reach.
+      return typeof value === 'function' && key !== 'constructor' && !Object.hasOwn(target, key)
+        ? value.bind(target)
+        : value;
+    },
+    set(target, key, value) {
+      if (key !== ACTIVE_AGENT_KEY) return Reflect.set(target, key, value);
+      active = value;
+      return true;
+    },
+  });
+}

@@ -1,0 +1,64 @@
+import { stripVTControlCharacters } from 'node:util';
+import type { CallRecorder } from '../../run/call-recorder.ts';
+import { scopes } from '../../run/scope.ts';
+import type { Session } from '../../run/session.ts';
+import { shared } from '../../run/shared.ts';
+import { type Interceptor, intercept, release } from '../intercept.ts';
+
+const METHODS = ['log', 'error', 'warn', 'dir'] as const;
+const DEBUG_LINE =
+  /^(Debug: (\(\w+\) )?(ToolCalled|RepairingToolCall|Agent|TransferTools|Agent Tools): |swarm: active agent )/;
+/** Each of these is followed at once by a `console.dir` of the whole step. */
+const DUMP_HEADING = /^(Debug: NotFound: Agent |Error during agent \(.*\) execution: )/;
+
+const state = shared('deepagents-console', () => ({
+  sessions: new Set<Session>(),
+  held: new WeakMap<CallRecorder, { error: unknown; print(): void }[]>(),
+  expectsDump: false,
+}));
+
+/** Keeps the framework's own debug lines out of the console while a run's work goes on. */
+export function quieten(session: Session): void {
+  if (state.sessions.has(session)) return;
+  state.sessions.add(session);
+  for (const method of METHODS) intercept(console, method, filter(method));
+  session.afterWork.push(() => {
+    state.sessions.delete(session);
+    if (state.sessions.size === 0) for (const method of METHODS) release(console, method);
+  });
+}
+
+function filter(method: (typeof METHODS)[number]): Interceptor {
+  return (proceed, args) => {
+    const scope = scopes.getStore();
+    if (!scope) return proceed(...args);
+    const { session, call, frame } = scope;
+    const isVerbose = session.options.verbose === true;
+    const [first] = args;
+    if (
+      method === 'error' &&
+      call?.span.wrapper &&
+      call.span.status === 'unfinished' &&
+      !frame &&
+      args.length === 1 &&
+      typeof first !== 'string'
+    ) {
+      // Perhaps `asTool` logging what it swallows. The tool's result will tell.
+      const print = (): unknown => proceed(...args);
+      state.held.set(call, [...(state.held.get(call) ?? []), { error: first, print: isVerbose ? () => {} : print }]);
+      return isVerbose ? print() : undefined;
+    }
+    const isDump = method === 'dir' && state.expectsDump;
+    const line = typeof first === 'string' ? stripVTControlCharacters(first.slice(0, 200)) : '';
+    state.expectsDump = method === 'error' && DUMP_HEADING.test(line);
+    return !isVerbose && (isDump || state.expectsDump || DEBUG_LINE.test(line)) ? undefined : proceed(...args);
+  };
+}
+
+/** The error that a failed `asTool` call logged last. Whatever else was held back is the app's, and is printed now. */
+export function takeLoggedError(call: CallRecorder, hasFailed: boolean): unknown {
+  const held = state.held.get(call) ?? [];
+  const error = hasFailed ? held.pop()?.error : undefined;
+  for (const line of held) line.print();
+  return error;
+}

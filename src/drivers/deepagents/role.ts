@@ -1,0 +1,78 @@
+import { UsageError } from '../../input/usage-error.ts';
+import type { Session } from '../../run/session.ts';
+import type { Offer } from '../../script/types.ts';
+import { agentsNamed } from '../../trace/names.ts';
+import { brief, printName } from '../../trace/print.ts';
+import { isObject } from '../../trace/values.ts';
+import type { Role } from '../ai-sdk/dialect.ts';
+import type { ToolSet } from '../ai-sdk/types.ts';
+import { type DeepAgent, isSubAgentTool, isTransferTool, TRANSFER_PREFIX } from './agent.ts';
+
+const SLEEP_HINT =
+  "@deepagents/agent's execute(), which swarm() and pipe() use, sleeps 10 ms for each word unless it is given a " +
+  '`transform`. Under fake timers that sleep never ends: use real timers, or let them advance by themselves.';
+
+/** An agent within one call of `generate`, `execute` or an `asTool` tool. That call's root supplies all the tools. */
+export class AgentRole implements Role {
+  readonly name: string;
+  readonly agent: DeepAgent;
+  readonly root: DeepAgent;
+  readonly #tools: ToolSet;
+  readonly #session: Session;
+
+  constructor(agent: DeepAgent, root: DeepAgent, tools: ToolSet, session: Session) {
+    this.name = agent.handoff.name;
+    this.agent = agent;
+    this.root = root;
+    this.#tools = tools;
+    this.#session = session;
+  }
+
+  get model(): object {
+    const model = this.agent.model ?? this.root.model;
+    if (isObject(model)) return model;
+    throw new UsageError(
+      `The model of ${printName(this.name)} must be a model object, such as openai('gpt-5'), but it is ${brief(model)}.`,
+    );
+  }
+
+  transferTarget(name: string): string | undefined {
+    const tool = this.#tools[name];
+    const isTransfer = tool ? isTransferTool(name, tool) : name.startsWith(TRANSFER_PREFIX);
+    return isTransfer ? name.slice(TRANSFER_PREFIX.length) : undefined;
+  }
+
+  offer(tools: string[]): Offer {
+    const offer: Offer = {
+      tools,
+      handoffs: new Map(),
+      delegates: new Map(),
+      missingHandoff: (to) => this.#missingHandoff(to),
+    };
+    for (const name of tools) {
+      const to = this.transferTarget(name);
+      if (to !== undefined) offer.handoffs.set(to, { name, input: {} });
+      // `toTool()` names its tool after the agent. For `asTool()` that is only a custom, which the run then checks.
+      else if (isSubAgentTool(this.#tools[name]))
+        offer.delegates.set(name.replace(/^transfer_to_/, ''), (input) => ({ name, input: { input } }));
+    }
+    return offer;
+  }
+
+  onStream(): void {
+    if (this.#session.options.mode !== 'stream' || !this.#session.recorder.declaresHandoffs)
+      this.#session.timeoutHints.add(SLEEP_HINT);
+  }
+
+  #missingHandoff(to: string): { name: string; input: object; why?: string } {
+    const [known = to] = agentsNamed(to, this.#session.recorder.agentNames());
+    const call = { name: TRANSFER_PREFIX + known, input: {} };
+    if (!this.agent.toHandoffs().some((target) => target.handoff.name === known)) return call;
+    const root = printName(this.root.handoff.name);
+    const why =
+      this.#tools === this.root.handoff.tools
+        ? 'although it lists that agent: a sub-agent under asTool() or toTool() gets no transfer tools.'
+        : `although it lists that agent: the root, ${root}, must list it too. Add it to the handoffs of ${root}.`;
+    return { ...call, why };
+  }
+}

@@ -1,0 +1,24 @@
+import type { Prompt } from '../run/options.ts';
+import type { Session } from '../run/session.ts';
+
+/** What a team gave back. */
+export interface Outcome {
+  text: string;
+  output?: unknown;
+  /** The framework's or system's own result. */
+  response?: unknown;
+  /** For an ending that the agents' spans do not show. */
+  status?: 'step-limit' | 'interrupted';
+}
+
+export type Start = (prompt: Prompt, session: Session) => Promise<Outcome>;
+
+/** Runs one team, and reports what happens to the session's recorder. */
+export interface Driver {
+  canStream: boolean;
+  canSwarm?: boolean;
+  /** Whether the team takes `extras.systemInput` in place of a prompt. */
+  takesAnyInput?: boolean;
+  /** Loads and hooks the framework. */
+  prepare(): Promise<Start>;
+}

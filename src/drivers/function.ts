@@ -1,0 +1,26 @@
+import type { Prompt } from '../run/options.ts';
+import type { TeamInfo } from '../run/team.ts';
+import type { Driver } from './driver.ts';
+import { installHooks } from './hooks.ts';
+import { explained, frameworkOutcome } from './returned.ts';
+
+export type TeamCall = (prompt: Prompt, info: TeamInfo) => unknown;
+
+/** A function that calls agents itself. The hooks see those calls, so there is little to do but read its result. */
+export function functionDriver(team: TeamCall): Driver {
+  return {
+    canStream: false,
+    async prepare() {
+      installHooks();
+      return (prompt, session) =>
+        explained(session, async () => {
+          const own = typeof prompt === 'string' ? prompt : prompt.map((message) => ({ ...message }));
+          const returned = await team(own, { context: session.context, signal: session.signal });
+          // `pipe` gives a function that starts the work.
+          const response: unknown = typeof returned === 'function' ? await returned() : returned;
+          if (typeof response === 'string') return { text: response, response };
+          return (await frameworkOutcome(response, session)) ?? { text: '', output: response, response };
+        });
+    },
+  };
+}

@@ -1,0 +1,30 @@
+import { UsageError } from '../input/usage-error.ts';
+import { brief } from '../trace/print.ts';
+import { isObject, isThenable } from '../trace/values.ts';
+import { isDeepAgent } from './deepagents/agent.ts';
+import { deepAgentsDriver } from './deepagents/driver.ts';
+import type { Driver } from './driver.ts';
+import { functionDriver, type TeamCall } from './function.ts';
+import { isPlainSystem, plainDriver } from './plain/driver.ts';
+
+/** Frameworks come first, because their objects also have the methods of a plain system. */
+export function driverFor(team: unknown, owner: string): Driver {
+  if (isDeepAgent(team)) return deepAgentsDriver(team);
+  if (isPlainSystem(team)) return plainDriver(team);
+  if (typeof team === 'function' && !isClass(team)) return functionDriver(team as TeamCall);
+  throw new UsageError(
+    `${owner}: ${describe(team)} A team is an agent or a function; any other system must have an invoke(), run(), or execute() method.`,
+  );
+}
+
+function isClass(value: object): boolean {
+  return /^class\b/.test(Function.prototype.toString.call(value));
+}
+
+function describe(team: unknown): string {
+  if (isThenable(team)) return 'the team is a promise. Did you forget await?';
+  if (typeof team === 'function') return `the team is the class ${team.name}. Did you forget new?`;
+  const inner = isObject(team) ? Object.keys(team).find((key) => isDeepAgent(team[key])) : undefined;
+  if (inner !== undefined) return `the team is an object that holds an agent. Did you mean its \`${inner}\`?`;
+  return `${brief(team)} is not a team.`;
+}

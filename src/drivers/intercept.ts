@@ -1,0 +1,45 @@
+import { shared } from '../run/shared.ts';
+
+// biome-ignore lint/suspicious/noExplicitAny: stands for the parameters of any method
+type Arguments = any[];
+export type Interceptor<Self = unknown> = (
+  proceed: (...args: Arguments) => unknown,
+  args: Arguments,
+  self: Self,
+) => unknown;
+
+const originals = shared('originals', () => new WeakMap<object, object>());
+
+/**
+ * Puts `interceptor` in front of a method, once. It is a proxy, so a mock stays a mock. Returns false if the object is
+ * frozen. The interceptor stays in place, because work that outlives a timeout must still be stopped.
+ */
+export function intercept<Self = unknown>(target: object, key: PropertyKey, interceptor: Interceptor<Self>): boolean {
+  const method: unknown = Reflect.get(target, key);
+  if (typeof method !== 'function' || originals.has(method)) return true;
+  const own = Object.getOwnPropertyDescriptor(target, key);
+  const proxy = new Proxy(method, {
+    apply(original, self, args) {
+      // An inherited method is looked up anew, in case a test has since replaced it.
+      const current = own ? original : Reflect.get(Object.getPrototypeOf(target), key, target);
+      return interceptor((...passed) => Reflect.apply(current, self, passed), args, self);
+    },
+  });
+  originals.set(proxy, method);
+  const enumerable = own?.enumerable ?? false;
+  return Reflect.defineProperty(target, key, {
+    value: proxy,
+    writable: true,
+    configurable: own?.configurable ?? true,
+    enumerable,
+  });
+}
+
+/** Takes the interceptor off an own method, unless something else has replaced it since. */
+export function release(target: object, key: PropertyKey): void {
+  Reflect.set(target, key, originalOf(Reflect.get(target, key)));
+}
+
+export function originalOf<Method>(method: Method): Method {
+  return (originals.get(method as object) ?? method) as Method;
+}

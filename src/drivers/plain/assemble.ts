@@ -1,0 +1,81 @@
+import { OPEN } from '../../run/clock.ts';
+import type { Session } from '../../run/session.ts';
+import { agentKey } from '../../trace/names.ts';
+import type { Activation, Branch } from '../../trace/types.ts';
+import { defined } from '../../trace/views.ts';
+import { nestDelegations } from './delegations.ts';
+import { loggedActivations } from './logged.ts';
+import { mergeActivations, mergeMessages } from './merge.ts';
+import { type Reports, reportedActivation } from './reports.ts';
+import type { SystemResult } from './result.ts';
+
+/**
+ * Writes what a plain system said into the recording. Where sources describe the same agent, what we saw of a
+ * framework's agent ranks first, then callbacks, then the result.
+ */
+export function assemble(session: Session, reports: Reports, result: SystemResult | undefined): void {
+  const { recorder } = session;
+  const errors = endFailedActivations(reports);
+  const logged = loggedActivations(result?.traces ?? [], session);
+  const isLive = reports.activations.some(({ status }) => status !== 'unknown');
+  const [primary, secondary] =
+    isLive || logged.length === 0 ? [reports.activations, logged] : [logged, reports.activations];
+  const untimed = new Set(mergeActivations(primary, secondary));
+
+  const observed = activationsIn(recorder.branches);
+  const told = mergeActivations(observed, [...primary, ...untimed]);
+  // A result's log has its own order, which cannot be lined up with what we watched happen.
+  if (observed.length > 0 && primary === logged) for (const activation of logged) untimed.add(activation);
+
+  const messages = mergeMessages(reports.messages, result?.messages ?? []);
+  const named = [
+    ...(result?.agents ?? []),
+    ...messages.flatMap(({ message }) => [message.from, message.to]),
+    ...errors.flatMap(({ agent }) => agent ?? []),
+  ];
+  for (const agent of new Set(named)) {
+    if (
+      told.some((other) => other.agent === agent) ||
+      observed.some((other) => agentKey(other.agent) === agentKey(agent))
+    )
+      continue;
+    const activation = reportedActivation(session, agent, recorder.clock.point(), 'unknown');
+    told.push(activation);
+    untimed.add(activation);
+  }
+
+  const branches = [
+    ...recorder.branches.filter(({ activations }) => activations.length > 0),
+    ...told.map((activation) => branchOf(activation, untimed.has(activation))),
+  ];
+  branches.sort((a, b) => Number(a.unplaced ?? false) - Number(b.unplaced ?? false) || a.start - b.start);
+  recorder.branches = nestDelegations(branches, messages);
+  recorder.reported = defined({
+    messages: messages.map(({ message }) => message),
+    traces: result?.traces ?? [],
+    errors,
+    tokens: result?.tokens,
+    executionTimeMs: result?.executionTimeMs,
+  });
+}
+
+/** An error that an agent reported and never got past is its end. Returns the other errors. */
+function endFailedActivations({ errors }: Reports): { agent?: string; error: Error }[] {
+  const survived = errors.toReversed().filter(({ activation, error, at }) => {
+    if (activation?.end !== OPEN || activation.work.some(({ start }) => start > at.start)) return true;
+    Object.assign(activation, { status: 'failed', error, end: at.end, endMs: at.endMs });
+    return false;
+  });
+  return survived.reverse().map(({ agent, error }) => defined({ agent, error }));
+}
+
+function branchOf(activation: Activation, isUnplaced: boolean): Branch {
+  const { start, end, startMs, endMs } = activation;
+  const branch: Branch = { kind: 'branch', activations: [activation], start, end, startMs, endMs };
+  // Spanning the whole run makes it neither before nor after anything.
+  return isUnplaced ? { ...branch, start: 0, end: OPEN, unplaced: true } : branch;
+}
+
+function activationsIn(branches: Branch[]): Activation[] {
+  return branches.flatMap((branch) => branch.activations);
+}

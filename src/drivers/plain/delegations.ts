@@ -1,0 +1,63 @@
+import { agentKey } from '../../trace/names.ts';
+import type { Activation, Branch } from '../../trace/types.ts';
+import type { SentMessage } from './reports.ts';
+
+const firstOf = (branch: Branch): Activation => branch.activations[0] as Activation;
+const isAgent = (activation: Activation, name: string): boolean =>
+  activation.reported ? activation.agent === name : agentKey(activation.agent) === agentKey(name);
+
+/**
+ * Moves each branch under the agent that delegated to it, and returns those that stay on top. An agent is delegated to
+ * by one that messaged it and was open when it started, or by the sender of a `delegation` message.
+ */
+export function nestDelegations(branches: Branch[], messages: SentMessage[]): Branch[] {
+  const parents = new Map<Branch, Branch>();
+  const isWithin = (inner: Branch | undefined, outer: Branch): boolean =>
+    inner !== undefined && (inner === outer || isWithin(parents.get(inner), outer));
+
+  for (const { message, tick } of messages) {
+    if (message.type === 'response') continue;
+    const senders = branches.filter((branch) => branch.activations.some((other) => isAgent(other, message.from)));
+    const recipients = branches.filter((branch) => isAgent(firstOf(branch), message.to));
+    // A message to an agent that is waiting for the sender is a reply.
+    const isReply = senders.some(
+      (sender) => isAt(sender, tick) && recipients.some((other) => isWithin(parents.get(sender), other)),
+    );
+    if (isReply && message.type !== 'delegation') continue;
+
+    for (const recipient of recipients) {
+      if (parents.has(recipient) || (tick !== undefined && recipient.end < tick && message.type !== 'delegation'))
+        continue;
+      const able = senders.filter((sender) => !isWithin(sender, recipient));
+      const open = able.findLast(
+        (sender) =>
+          isAt(sender, tick) && !recipient.unplaced && sender.start < recipient.start && sender.end > recipient.start,
+      );
+      const sender =
+        open ??
+        (message.type === 'delegation'
+          ? (able.findLast(({ start }) => start < recipient.start) ?? able[0])
+          : undefined);
+      if (!sender) continue;
+      parents.set(recipient, sender);
+      adopt(
+        sender.activations.findLast((other) => isAgent(other, message.from)) as Activation,
+        recipient,
+        message.content,
+      );
+      break;
+    }
+  }
+  return branches.filter((branch) => !parents.has(branch));
+}
+
+function isAt(branch: Branch, tick: number | undefined): boolean {
+  return !branch.unplaced && (tick === undefined || (branch.start < tick && tick < branch.end));
+}
+
+function adopt(parent: Activation, branch: Branch, task: string): void {
+  const first = firstOf(branch);
+  if (!('input' in first)) first.input = task;
+  parent.work.push(branch);
+  parent.work.sort((a, b) => a.start - b.start);
+}

@@ -1,0 +1,137 @@
+import { check, NON_EMPTY } from '../../input/check.ts';
+import { OPEN } from '../../run/clock.ts';
+import { scopes } from '../../run/scope.ts';
+import type { Session } from '../../run/session.ts';
+import type { SystemCallbacks } from '../../run/team.ts';
+import { capture, captureFailure } from '../../trace/capture.ts';
+import { asText } from '../../trace/print.ts';
+import type { Activation, AgentMessage, CallSpan, Span } from '../../trace/types.ts';
+import { isObject } from '../../trace/values.ts';
+
+export interface SentMessage {
+  message: AgentMessage;
+  /** Absent for a message that only the result lists. */
+  tick?: number;
+}
+
+const MESSAGE_TYPES: unknown[] = ['request', 'response', 'broadcast', 'delegation'];
+
+export function messageFrom(from: string, to: string, sent: unknown): AgentMessage {
+  const envelope = isObject(sent) && 'content' in sent ? sent : { content: sent };
+  const message: AgentMessage = { from, to, content: asText(envelope.content) };
+  if (MESSAGE_TYPES.includes(envelope.type)) message.type = envelope.type as AgentMessage['type'];
+  if (typeof envelope.timestamp === 'number') message.timestamp = envelope.timestamp;
+  return message;
+}
+
+export function reportedActivation(
+  session: Session,
+  agent: string,
+  span: Span,
+  status: Activation['status'],
+): Activation {
+  return Object.assign(session.recorder.activation(agent, span), { status, reported: true, untimed: true } as const);
+}
+
+export function reportedCall(session: Session, agent: string, name: string, span: Span, input?: unknown): CallSpan {
+  session.recorder.declare(agent, [name]);
+  const call: CallSpan = { kind: 'call', name, status: 'ok', branches: [], ...span };
+  if (input !== undefined) call.input = capture(input);
+  return call;
+}
+
+/** What a plain system tells us while it runs, through callbacks or stream events. */
+export class Reports {
+  readonly activations: Activation[] = [];
+  readonly messages: SentMessage[] = [];
+  readonly errors: { agent?: string; error: Error; activation?: Activation; at: Span }[] = [];
+  readonly #session: Session;
+  readonly #accepted = new Map<string, number>();
+
+  constructor(session: Session) {
+    this.#session = session;
+  }
+
+  /** A streaming system may report one thing through two channels. It counts on the channel that is first. */
+  channel(): SystemCallbacks {
+    const seen = new Map<string, number>();
+    const report = (source: string, names: Record<string, unknown>, record: () => void): void => {
+      this.#session.enforce(() => {
+        for (const [what, name] of Object.entries(names))
+          check(name, NON_EMPTY, `The ${what} that the system gave ${source}`);
+      });
+      const key = JSON.stringify([source, names]);
+      const count = (seen.get(key) ?? 0) + 1;
+      seen.set(key, count);
+      if (count <= (this.#accepted.get(key) ?? 0)) return;
+      this.#accepted.set(key, count);
+      record();
+    };
+    return {
+      onAgentStart: (agent, input) => report('onAgentStart', { agent }, () => this.#start(agent, input)),
+      onAgentEnd: (agent, output) => report('onAgentEnd', { agent }, () => this.#end(agent, output)),
+      onToolUse: (agent, tool, input) => report('onToolUse', { agent, tool }, () => this.#use(agent, tool, input)),
+      onMessage: (from, to, sent) =>
+        report('onMessage', { sender: from, recipient: to }, () => {
+          this.messages.push({
+            message: messageFrom(from, to, sent),
+            tick: this.#session.recorder.clock.point().start,
+          });
+        }),
+      onError: (agent, error) => report('onError', agent ? { agent } : {}, () => this.#fail(agent || undefined, error)),
+    };
+  }
+
+  #start(agent: string, input: unknown): void {
+    const session = this.#session;
+    // A loop of instant agents never yields to the timer.
+    session.checkpoint();
+    const activation = reportedActivation(session, agent, session.recorder.clock.open(), 'unfinished');
+    delete activation.untimed;
+    if (input !== undefined) activation.input = capture(input);
+    this.activations.push(activation);
+    // Callbacks name only the agent. The async context tells overlapping activations of one agent apart.
+    const scope = scopes.getStore();
+    if (scope?.session === session) scopes.enterWith({ ...scope, frame: activation });
+  }
+
+  #current(agent: string): Activation | undefined {
+    const open = this.activations.filter(
+      (other) => other.agent === agent && (other.end === OPEN || other.status === 'unknown'),
+    );
+    const here = scopes.getStore()?.frame;
+    const healthy = open.find((other) => !this.errors.some(({ activation }) => activation === other));
+    return open.find((other) => other === here) ?? healthy ?? open[0];
+  }
+
+  #implied(agent: string): Activation {
+    const activation = reportedActivation(this.#session, agent, this.#session.recorder.clock.point(), 'unknown');
+    this.activations.push(activation);
+    return activation;
+  }
+
+  #end(agent: string, output: unknown): void {
+    const activation = this.#current(agent) ?? this.#implied(agent);
+    activation.status = 'answered';
+    if (output !== undefined) activation.answer = capture(output);
+    this.#session.recorder.clock.close(activation);
+  }
+
+  #use(agent: string, tool: string, input: unknown): void {
+    const { clock } = this.#session.recorder;
+    const activation =
+      this.#current(agent) ?? this.activations.findLast((other) => other.agent === agent) ?? this.#implied(agent);
+    activation.work.push(reportedCall(this.#session, agent, tool, clock.point(), input));
+    if (activation.status === 'unknown') clock.close(activation);
+  }
+
+  #fail(agent: string | undefined, error: unknown): void {
+    const at = this.#session.recorder.clock.point();
+    this.errors.push({
+      agent,
+      error: captureFailure(error),
+      activation: agent === undefined ? undefined : this.#current(agent),
+      at,
+    });
+  }
+}

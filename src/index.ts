@@ -1,0 +1,12 @@
+export { createDeepAgentsAdapter, DeepAgentsAdapter } from './adapter/adapter.ts';
+export type { AdapterOptions, AdapterResult } from './adapter/types.ts';
+export type { Prompt, RunOptions } from './run/options.ts';
+export type { Run } from './run/result.ts';
+export { run } from './run/run.ts';
+export { RunError } from './run/run-error.ts';
+export type { SystemCallbacks, SystemConfig, SystemInput } from './run/team.ts';
+export type { Script, ScriptRequest, ToolStub, Turn } from './script/types.ts';
+export type { RunMetadata } from './trace/metadata.ts';
+export type { OutlineOptions } from './trace/outline.ts';
+export type { Message, RunStatus, Tokens } from './trace/types.ts';
+export type { Delegation, Handoff, Step, ToolCall } from './trace/views.ts';

@@ -1,0 +1,78 @@
+import { capture, captureFailure } from '../trace/capture.ts';
+import type { CallSpan, Refusal } from '../trace/types.ts';
+import type { BranchRecorder } from './branch-recorder.ts';
+import { scopes } from './scope.ts';
+import type { Session } from './session.ts';
+
+/** Records one tool call, from the model's request on. */
+export class CallRecorder {
+  readonly span: CallSpan;
+  readonly id: string;
+  readonly agent: string;
+  readonly #session: Session;
+  readonly #subAgents: BranchRecorder[] = [];
+
+  constructor(session: Session, agent: string, id: string, name: string, input: unknown) {
+    this.#session = session;
+    this.agent = agent;
+    this.id = id;
+    this.span = {
+      kind: 'call',
+      name,
+      status: 'pending',
+      input: capture(input),
+      branches: [],
+      ...session.recorder.clock.point(),
+    };
+  }
+
+  /** Runs the tool's stub or else `body`, in this call's scope. Throws, without running either, if it must not run. */
+  run(input: unknown, context: unknown, body: () => unknown): unknown {
+    const session = this.#session;
+    const stub = session.stubs.get(this.span.name);
+    session.checkpoint();
+    session.enforce(() => {
+      session.script?.accepted(this.id);
+      if (!stub) session.stubs.checkSpelling([this.span.name], () => session.recorder.toolNames());
+    });
+    this.start();
+    // What a stub returns is the user's own value, with no wrapping to hide.
+    if (stub) delete this.span.wrapper;
+    return this.within(stub ? () => stub(input, { agent: this.agent, context, signal: session.signal }) : body);
+  }
+
+  within<Result>(action: () => Result): Result {
+    return scopes.run({ session: this.#session, call: this }, action);
+  }
+
+  start(): void {
+    Object.assign(this.span, this.#session.recorder.clock.open(), { status: 'unfinished' });
+  }
+
+  finish(output: unknown): void {
+    this.span.status = 'ok';
+    this.span.output = capture(output);
+    this.#session.recorder.clock.close(this.span);
+  }
+
+  fail(error: unknown): void {
+    for (const branch of this.#subAgents) if (branch.isOpen) branch.fail(error);
+    this.span.status = 'error';
+    this.span.error = captureFailure(error);
+    this.#session.recorder.clock.close(this.span);
+  }
+
+  reject(refusal: Refusal, why: unknown): void {
+    Object.assign(this.span, { status: 'rejected', refusal, error: captureFailure(why) });
+    if (refusal !== 'denied') this.#session.enforce(() => this.#session.script?.refused(this.id, why));
+  }
+
+  adopt(branch: BranchRecorder): void {
+    this.#subAgents.push(branch);
+    this.span.branches.push(branch.branch);
+  }
+
+  delegatedTo(agent: string): void {
+    this.#session.enforce(() => this.#session.script?.delegated(this.id, agent));
+  }
+}

@@ -1,0 +1,65 @@
+import { ANYTHING, BOOLEAN, check, oneOf, type Rule, type Rules, rule, STRING } from '../input/check.ts';
+import type { Script, ToolStub } from '../script/types.ts';
+import type { Message } from '../trace/types.ts';
+import { isObject } from '../trace/values.ts';
+
+/** What a team is asked: text, or a conversation. */
+export type Prompt = string | readonly Message[];
+
+/** How `run()` runs a team. */
+export interface RunOptions<Context = unknown> {
+  /** Replaces every model. Without it, the team's own models run. */
+  script?: Script;
+  /** Replaces the bodies of these tools. Their schemas still validate, and other tools really run. */
+  tools?: Readonly<Record<string, ToolStub<Context>>>;
+  /** The framework's context. The run works on a copy, and returns it as `run.context`. */
+  context?: Context;
+  /** Default `'generate'`. `'swarm'` is for `@deepagents/agent`. */
+  mode?: 'generate' | 'stream' | 'swarm';
+  /** Real milliseconds, also under fake timers. Default 300,000. */
+  timeout?: number;
+  signal?: AbortSignal;
+  /** With `false`, a run that failed, timed out or was aborted resolves. Default `true`. */
+  throwOnError?: boolean;
+  /** Whether a completed run may leave scripted turns unused. Default `'error'`. */
+  leftover?: 'error' | 'allow';
+  /** Shows the framework's own debug lines. */
+  verbose?: boolean;
+}
+
+export const DEFAULT_TIMEOUT_MS = 300_000;
+
+export const TIMEOUT: Rule = rule(
+  'a number of milliseconds above 0 (Infinity for no limit)',
+  (value) => typeof value === 'number' && value > 0,
+);
+
+export const RUN_OPTIONS: Rules = {
+  // These two have checks of their own, which can point at the entry.
+  script: ANYTHING,
+  tools: ANYTHING,
+  context: rule('an object', isObject),
+  mode: oneOf('generate', 'stream', 'swarm'),
+  timeout: TIMEOUT,
+  signal: rule('an AbortSignal', (value) => isObject(value) && 'aborted' in value && 'addEventListener' in value),
+  throwOnError: BOOLEAN,
+  leftover: oneOf('error', 'allow'),
+  verbose: BOOLEAN,
+};
+
+const PROMPT = rule(
+  'a string or a list of at least one { role, content }',
+  (value) => typeof value === 'string' || (Array.isArray(value) && value.length > 0),
+);
+const MESSAGE = rule('{ role, content }', isObject);
+const ROLE = oneOf('system', 'user', 'assistant', 'tool', 'function');
+
+export function checkPrompt(prompt: unknown, owner: string): asserts prompt is Prompt {
+  check(prompt, PROMPT, `${owner}: the prompt`);
+  if (!Array.isArray(prompt)) return;
+  for (const [index, message] of prompt.entries()) {
+    check(message, MESSAGE, `${owner}: prompt[${index}]`);
+    check(message.role, ROLE, `${owner}: prompt[${index}].role`);
+    check(message.content, STRING, `${owner}: prompt[${index}].content`);
+  }
+}

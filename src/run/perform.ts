@@ -1,0 +1,73 @@
+import type { Driver, Outcome } from '../drivers/driver.ts';
+import { UsageError } from '../input/usage-error.ts';
+import { eventsOf } from '../trace/events.ts';
+import { excerpt } from '../trace/excerpt.ts';
+import type { Trace } from '../trace/types.ts';
+import { isPlainObject } from '../trace/values.ts';
+import type { Prompt, RunOptions } from './options.ts';
+import { FinishedRun, type Run } from './result.ts';
+import { RunError, runErrorMessage } from './run-error.ts';
+import { type Extras, Session } from './session.ts';
+
+export interface Performance {
+  run: Run;
+  trace: Trace;
+  /** What the team itself returned. */
+  response: unknown;
+}
+
+/** One run, from checked arguments to a result or a rejection. */
+export async function perform(
+  driver: Driver,
+  prompt: Prompt,
+  options: RunOptions,
+  extras: Extras,
+): Promise<Performance> {
+  if (options.mode === 'swarm' && !driver.canSwarm) {
+    throw new UsageError("`mode: 'swarm'` needs an @deepagents/agent agent as the team. Use 'generate' or 'stream'.");
+  }
+  // Loading a framework is no part of the team's time.
+  const start = await driver.prepare();
+  const session = new Session(options, extras);
+  let outcome: Outcome | undefined;
+  const { trace, misuse, output, error } = await session.conduct(async () => {
+    outcome = await start(prompt, session);
+    const text = extras.finalText ? await extras.finalText(outcome.text, outcome.response) : outcome.text;
+    return { status: outcome.status ?? 'completed', text, output: outcome.output };
+  });
+
+  const run = new FinishedRun(trace, { output, error, context: withoutFrameworkKeys(session) });
+  const mistake = misuse ?? findMistake(session, trace);
+  if (mistake) {
+    const tree = trace.branches.length === 0 ? '' : `\n\n${excerpt(trace, [], misuse && 'stopped')}`;
+    const rejection = new UsageError(
+      mistake.message + tree,
+      mistake.cause === undefined ? {} : { cause: mistake.cause },
+    );
+    throw Object.defineProperty(rejection, 'run', { value: run });
+  }
+  if (trace.error && options.throwOnError !== false) {
+    throw new RunError(runErrorMessage(trace, error, session), { run, cause: error });
+  }
+  return { run, trace, response: outcome?.response };
+}
+
+/** The checks that need the whole run: only then is every agent and tool known. */
+function findMistake({ script, stubs, recorder, options }: Session, trace: Trace): UsageError | undefined {
+  try {
+    const tools = recorder.toolNames();
+    stubs.checkSpelling(tools, () => tools);
+    script?.checkSpelling();
+    if (script && trace.status === 'completed' && options.leftover !== 'allow') {
+      script.checkLeftovers(() => eventsOf(trace).agents.map(({ activation }) => activation.agent));
+    }
+    return undefined;
+  } catch (error) {
+    return error as UsageError;
+  }
+}
+
+function withoutFrameworkKeys({ context, frameworkKeys }: Session): object {
+  if (isPlainObject(context)) for (const key of frameworkKeys) delete context[key];
+  return context;
+}

@@ -1,0 +1,127 @@
+import { BOOLEAN, checkOptions, REDACTION } from '../input/check.ts';
+import { encode } from '../trace/codec.ts';
+import { metadataOf, type RunMetadata } from '../trace/metadata.ts';
+import { type OutlineOptions, outline } from '../trace/outline.ts';
+import { SAVED_RUN, TRACE } from '../trace/read.ts';
+import type { RunStatus, Tokens, Trace } from '../trace/types.ts';
+import { isError } from '../trace/values.ts';
+import {
+  type Delegation,
+  defined,
+  delegationsOf,
+  type Handoff,
+  handoffsOf,
+  type Step,
+  stepsOf,
+  type ToolCall,
+  tokensOf,
+  toolCallsOf,
+} from '../trace/views.ts';
+
+/** What a team did with one prompt. Pass it to `expect`. */
+export interface Run<Output = unknown, Context = unknown> {
+  readonly text: string;
+  /** The structured output, where the team has one. */
+  readonly output: Output;
+  readonly status: RunStatus;
+  /** Why the run failed, timed out or was aborted. */
+  readonly error: Error | undefined;
+  /** The run's copy of the context, as the team left it. */
+  readonly context: Context;
+  /** Summed over every step, those of sub-agents too. */
+  readonly tokens: Tokens;
+  readonly latencyMs: number;
+  readonly metadata: RunMetadata;
+  readonly steps: Step[];
+  /** Refused calls are included. Transfers are not. */
+  readonly toolCalls: ToolCall[];
+  readonly handoffs: Handoff[];
+  readonly delegations: Delegation[];
+  /**
+   * The text that a snapshot holds, with parts left out or masked.
+   *
+   * @example
+   * expect(result.outline({ text: false, redact: ['orderId'] })).toMatchSnapshot();
+   */
+  outline(options?: OutlineOptions): string;
+  /** All but `context`, in a versioned form that the matchers accept. */
+  toJSON(): Record<string, unknown>;
+}
+
+const OUTLINE_OPTIONS = { inputs: BOOLEAN, outputs: BOOLEAN, text: BOOLEAN, redact: REDACTION };
+
+/** Attaches a trace where the matchers find it, and where printing, copying and comparing do not. */
+export function withTrace<Holder extends object>(holder: Holder, trace: Trace): Holder {
+  return Object.defineProperty(holder, TRACE, { value: trace });
+}
+
+export class FinishedRun implements Run {
+  readonly text: string;
+  readonly output: unknown;
+  readonly status: RunStatus;
+  readonly error: Error | undefined;
+  readonly context: unknown;
+  readonly latencyMs: number;
+  declare readonly [TRACE]: Trace;
+
+  constructor(trace: Trace, { output, error, context }: { output?: unknown; error?: unknown; context: unknown }) {
+    this.text = trace.text;
+    this.output = output;
+    this.status = trace.status;
+    this.error = isError(error) ? error : trace.error;
+    this.context = context;
+    this.latencyMs = trace.latencyMs;
+    withTrace(this, trace);
+  }
+
+  get tokens(): Tokens {
+    return tokensOf(this[TRACE]);
+  }
+
+  get metadata(): RunMetadata {
+    return withTrace(metadataOf(this[TRACE]), this[TRACE]);
+  }
+
+  get steps(): Step[] {
+    return stepsOf(this[TRACE]);
+  }
+
+  get toolCalls(): ToolCall[] {
+    return toolCallsOf(this[TRACE]);
+  }
+
+  get handoffs(): Handoff[] {
+    return handoffsOf(this[TRACE]);
+  }
+
+  get delegations(): Delegation[] {
+    return delegationsOf(this[TRACE]);
+  }
+
+  outline(options?: OutlineOptions): string {
+    checkOptions(options, OUTLINE_OPTIONS, 'outline()');
+    return outline(this[TRACE], options);
+  }
+
+  toJSON(): Record<string, unknown> {
+    const trace = this[TRACE];
+    const { text, output, status, error, latencyMs } = trace;
+    // The views are for people and scripts that read the file. The matchers read only `trace`.
+    return {
+      format: SAVED_RUN,
+      version: trace.version,
+      ...encodeFields({ text, output, status, error, latencyMs, tokens: this.tokens }),
+      metadata: encodeFields(this.metadata),
+      steps: this.steps.map(encodeFields),
+      toolCalls: this.toolCalls.map(encodeFields),
+      handoffs: this.handoffs,
+      delegations: this.delegations.map(encodeFields),
+      trace: encode(trace),
+    };
+  }
+}
+
+/** Field by field, so that a cycle in one value does not change the shape of the view around it. */
+function encodeFields(view: object): Record<string, unknown> {
+  return Object.fromEntries(Object.entries(defined(view)).map(([key, field]) => [key, encode(field)]));
+}

@@ -1,0 +1,84 @@
+import { messageOf } from '../trace/capture.ts';
+import { eventsOf } from '../trace/events.ts';
+import { excerpt } from '../trace/excerpt.ts';
+import { printName, printNames, shorten } from '../trace/print.ts';
+import type { Trace } from '../trace/types.ts';
+import { isObject } from '../trace/values.ts';
+import type { Run } from './result.ts';
+import type { Session } from './session.ts';
+
+const BRAND = Symbol.for('agent-matchers.run-error');
+
+/**
+ * A run failed, timed out or was aborted. `cause` is what was thrown.
+ *
+ * @example
+ * await expect(run(team, 'Hi', { timeout: 5 })).rejects.toThrow(RunError);
+ */
+export class RunError extends Error {
+  override name = 'RunError';
+  /** The run as far as it got. */
+  declare readonly run: Run;
+
+  constructor(message: string, options: { run: Run; cause?: unknown }) {
+    super(message, { cause: options.cause });
+    // Not enumerable, or runners would print the whole run below the message that already shows it.
+    Object.defineProperties(this, { run: { value: options.run }, [BRAND]: { value: true } });
+  }
+
+  /** Holds across the ESM and CommonJS builds, which each have this class. */
+  static override [Symbol.hasInstance](value: unknown): value is RunError {
+    return isObject(value) && BRAND in value;
+  }
+}
+
+export function runErrorMessage(trace: Trace, cause: unknown, session: Session): string {
+  const { agents, tools } = eventsOf(trace);
+  if (trace.status === 'failed') {
+    const failed = agents.filter(({ activation }) => activation.error?.message === trace.error?.message);
+    const where = failed.length === 0 ? '' : ` in ${printNames(failed.map(({ activation }) => activation.agent))}`;
+    const summary = `The run failed${where}: ${shorten(messageOf(cause), 1000)}`;
+    return [
+      summary,
+      ...jestHint(cause),
+      excerpt(
+        trace,
+        failed.map(({ activation }) => activation),
+      ),
+    ].join('\n\n');
+  }
+
+  const running = agents.map(({ activation }) => activation).filter(({ status }) => status === 'unfinished');
+  const calls = tools.filter(({ call }) => call.status === 'unfinished');
+  const names = new Set(running.map(({ agent }) => agent));
+  const who = names.size === 0 ? '' : ` while ${printNames(names)} ${names.size === 1 ? 'was' : 'were'} running`;
+  const waiting =
+    calls.length === 0 ? '' : `, waiting for ${[...new Set(calls.map(({ call }) => printName(call.name)))].join(', ')}`;
+  const tree = excerpt(trace, [...running, ...calls.map(({ call }) => call)]);
+  if (trace.status === 'aborted')
+    return `The run was aborted${who}${waiting}: ${shorten(messageOf(cause), 1000)}\n\n${tree}`;
+  const summary = `The run timed out after ${session.timeoutMs} ms${who}${waiting}.`;
+  return [summary, ...fakeTimersHint(), ...session.timeoutHints, tree].join('\n\n');
+}
+
+function fakeTimersHint(): string[] {
+  const areFake = 'clock' in setTimeout || '_isMockFunction' in setTimeout;
+  return areFake
+    ? ['Fake timers are on, so whatever waits for a timer inside the team waits until the test advances them.']
+    : [];
+}
+
+export const JEST_ESM_HINT: string =
+  'Jest loads an ESM-only package only with a flag. Run it as: NODE_OPTIONS=--experimental-vm-modules npx jest';
+
+export function needsJestFlag(error: unknown): boolean {
+  if (!isObject(error)) return false;
+  if (error.code === 'ERR_VM_DYNAMIC_IMPORT_CALLBACK_MISSING_FLAG') return true;
+  const isEsmSyntax =
+    /Cannot use import statement outside a module|Unexpected token 'export'|Must use import to load ES Module/;
+  return process.env.JEST_WORKER_ID !== undefined && isEsmSyntax.test(messageOf(error));
+}
+
+function jestHint(cause: unknown): string[] {
+  return needsJestFlag(cause) ? [JEST_ESM_HINT] : [];
+}

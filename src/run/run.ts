@@ -1,0 +1,42 @@
+import { driverFor } from '../drivers/index.ts';
+import { checkOptions } from '../input/check.ts';
+import type { Message } from '../trace/types.ts';
+import { checkPrompt, type Prompt, RUN_OPTIONS, type RunOptions } from './options.ts';
+import { perform } from './perform.ts';
+import type { Run } from './result.ts';
+import type { AgentOutput, FunctionOutput, TeamFunction, TeamObject } from './team.ts';
+
+type NoContext = Record<string, unknown>;
+
+/**
+ * Runs a team on a prompt and records what it does. The team is your production object, unchanged.
+ *
+ * @example
+ * const result = await run(team, 'Write about otters', {
+ *   script: { coordinator: [{ handoff: 'writer' }], writer: ['Otters hold hands.'] },
+ * });
+ * expect(result).toHandoffTo('writer');
+ */
+export function run<Team extends TeamObject, Context extends object = NoContext>(
+  team: Team,
+  prompt: Prompt,
+  options?: RunOptions<Context>,
+): Promise<Run<AgentOutput<Team>, Context>>;
+/** Runs a function that calls agents itself, and records what they do. */
+export function run<Result, Context extends object = NoContext>(
+  team: TeamFunction<string, Context, Result>,
+  prompt: string,
+  options?: RunOptions<Context>,
+): Promise<Run<FunctionOutput<Awaited<Result>>, Context>>;
+/** Runs a function that calls agents itself on a conversation, and records what they do. */
+export function run<Result, Context extends object = NoContext>(
+  team: TeamFunction<Message[], Context, Result>,
+  prompt: readonly Message[],
+  options?: RunOptions<Context>,
+): Promise<Run<FunctionOutput<Awaited<Result>>, Context>>;
+export async function run(team: unknown, prompt: Prompt, options: RunOptions = {}): Promise<Run> {
+  const driver = driverFor(team, 'run()');
+  checkPrompt(prompt, 'run()');
+  checkOptions(options, RUN_OPTIONS, 'run()');
+  return (await perform(driver, prompt, options, {})).run;
+}

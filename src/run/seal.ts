@@ -1,0 +1,97 @@
+import { capture, captureFailure } from '../trace/capture.ts';
+import { lastToEnd } from '../trace/order.ts';
+import {
+  type Activation,
+  type Branch,
+  type CallSpan,
+  type RunStatus,
+  type Span,
+  type StepSpan,
+  TRACE_VERSION,
+  type Trace,
+} from '../trace/types.ts';
+import { OPEN } from './clock.ts';
+import type { Recorder } from './recorder.ts';
+
+export interface Ending {
+  /** `completed` gives way to a step limit or an interruption that the spans show. */
+  status: RunStatus;
+  text?: string;
+  output?: unknown;
+  error?: unknown;
+}
+
+/** The trace as it stands. It is a copy, because a team that was cut off may go on and record more. */
+export function seal(recorder: Recorder, ending: Ending, name: string | undefined): Trace {
+  const now = recorder.clock.point();
+  const closed = <Item extends Span>(span: Item): Item =>
+    span.end === OPEN ? { ...span, end: now.end, endMs: now.endMs } : { ...span };
+  const started = (branch: Branch): boolean => branch.activations.length > 0;
+
+  const copyCall = (call: CallSpan): CallSpan => ({
+    ...closed(call),
+    branches: call.branches.filter(started).map(copyBranch),
+  });
+  const copyStep = (step: StepSpan): StepSpan => ({
+    ...step,
+    endMs: step.status === 'unfinished' ? now.endMs : step.endMs,
+    errors: [...step.errors],
+    requests: step.requests.map((request) => (request.kind === 'call' ? copyCall(request) : { ...request })),
+  });
+  const copyActivation = (activation: Activation): Activation => ({
+    ...closed(activation),
+    arrivals: [...activation.arrivals],
+    work: activation.work.map((item) => {
+      if (item.kind === 'branch') return copyBranch(item);
+      return item.kind === 'call' ? copyCall(item) : copyStep(item);
+    }),
+  });
+  const copyBranch = (branch: Branch): Branch => ({
+    ...closed(branch),
+    activations: branch.activations.map(copyActivation),
+  });
+
+  const originals = recorder.branches.filter(started);
+  const branches = originals.map(copyBranch);
+  const placed = branches.filter((branch) => !branch.unplaced);
+  for (const [index, branch] of branches.entries()) {
+    if (!branch.unplaced && !recorder.wired.has(originals[index] as Branch)) inferHandoffs(branch, placed);
+  }
+
+  const { texts, messages } = recorder.prompts.log;
+  const trace: Trace = {
+    version: TRACE_VERSION,
+    status: ending.status === 'completed' ? statusOf(branches) : ending.status,
+    text: ending.text ?? '',
+    startedAt: recorder.clock.startedAt,
+    latencyMs: now.endMs,
+    team: { agents: [...recorder.team.values()], declaresHandoffs: recorder.declaresHandoffs },
+    branches,
+    prompts: { texts: [...texts], messages: [...messages] },
+  };
+  if (name !== undefined) trace.name = name;
+  if (ending.output !== undefined) trace.output = capture(ending.output);
+  if ('error' in ending) trace.error = captureFailure(ending.error);
+  if (recorder.reported) trace.reported = recorder.reported;
+  return trace;
+}
+
+/** Code hands off when it starts an agent after others have ended. A plain system must also have none open. */
+function inferHandoffs(branch: Branch, siblings: Branch[]): void {
+  const [target] = branch.activations;
+  if (!target || target.status === 'unknown') return;
+  if (target.reported && siblings.some((other) => other.start < branch.start && other.end > branch.start)) return;
+  for (const earlier of lastToEnd(siblings, branch.start)) {
+    const source = earlier.activations.at(-1);
+    if (source && source.agent !== target.agent && source.status !== 'unknown') {
+      target.arrivals.push({ from: source.id, via: 'code' });
+    }
+  }
+}
+
+/** Code can answer an interruption and go on. It cannot make up for a cap that the framework never told it of. */
+function statusOf(branches: Branch[]): RunStatus {
+  const endedAs = (status: Activation['status']) => (branch: Branch) => branch.activations.at(-1)?.status === status;
+  if (branches.some(endedAs('step-limit'))) return 'step-limit';
+  return lastToEnd(branches).some(endedAs('interrupted')) ? 'interrupted' : 'completed';
+}

@@ -1,0 +1,172 @@
+// Fake timers replace the globals, but not these.
+import { clearTimeout, setTimeout } from 'node:timers';
+import { isUsageError, UsageError } from '../input/usage-error.ts';
+import { type Cue, ScriptPlayer } from '../script/player.ts';
+import { Stubs } from '../script/stubs.ts';
+import type { Reply } from '../script/types.ts';
+import type { Trace } from '../trace/types.ts';
+import { copyContext } from './context.ts';
+import { DEFAULT_TIMEOUT_MS, type RunOptions } from './options.ts';
+import { Recorder } from './recorder.ts';
+import { scopes } from './scope.ts';
+import { type Ending, seal } from './seal.ts';
+
+/** What the adapter adds to a run. */
+export interface Extras {
+  name?: string;
+  onText?(chunk: string): void;
+  /** Replaces what a plain system would get as its `input`. */
+  systemInput?: object;
+  finalText?(text: string, response: unknown): string | Promise<string>;
+}
+
+export interface Conclusion extends Ending {
+  trace: Trace;
+  /** Set where the test's own mistake stopped the run. */
+  misuse?: UsageError;
+}
+
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** One run in progress: its options, its recording and its deadline. */
+export class Session {
+  readonly recorder: Recorder = new Recorder();
+  readonly options: RunOptions;
+  readonly extras: Extras;
+  readonly script: ScriptPlayer | undefined;
+  readonly stubs: Stubs;
+  readonly timeoutMs: number;
+  /** The run's copy. */
+  readonly context: object;
+  /** Keys that a framework keeps in the context for itself. */
+  readonly frameworkKeys: Set<string> = new Set();
+  /** What drivers know that may explain a timeout. */
+  readonly timeoutHints: Set<string> = new Set();
+  /** Called just before the trace is sealed, however the run ends. */
+  readonly beforeSeal: (() => void)[] = [];
+  /** Called when the team's own work ends, which may be long after a timeout. */
+  readonly afterWork: (() => void)[] = [];
+  /** What last ended an agent. Frameworks often report something vaguer in its place. */
+  lastFailure: unknown;
+
+  readonly #controller = new AbortController();
+  readonly #timers = new Map<NodeJS.Timeout, ((reason: unknown) => void) | undefined>();
+  #resolve: ((conclusion: Conclusion) => void) | undefined;
+  #hasEnded = false;
+  #deadlineMs = Infinity;
+
+  constructor(options: RunOptions, extras: Extras) {
+    this.options = options;
+    this.extras = extras;
+    this.script =
+      options.script === undefined ? undefined : new ScriptPlayer(options.script, () => this.recorder.agentNames());
+    this.stubs = new Stubs(options.tools);
+    this.timeoutMs = options.timeout ?? DEFAULT_TIMEOUT_MS;
+    this.context = copyContext(options.context ?? {}) as object;
+  }
+
+  get signal(): AbortSignal {
+    return this.#controller.signal;
+  }
+
+  /** Runs `work` in this run's scope until it ends or is cut off. Never waits for work that ignores the signal. */
+  conduct(work: () => Promise<Ending>): Promise<Conclusion> {
+    return new Promise((resolve) => {
+      this.#resolve = resolve;
+      const { signal } = this.options;
+      if (signal?.aborted) return this.#onAbort();
+      signal?.addEventListener('abort', this.#onAbort);
+      this.#deadlineMs = this.recorder.clock.elapsedMs() + this.timeoutMs;
+      if (this.timeoutMs <= LONGEST_TIMER_MS)
+        this.#timers.set(
+          setTimeout(() => this.#timeOut(), this.timeoutMs),
+          undefined,
+        );
+      scopes
+        .run({ session: this }, work)
+        .then(
+          (ending) => this.#end(ending),
+          (error: unknown) => (isUsageError(error) ? this.stop(error) : this.#end({ status: 'failed', error })),
+        )
+        .finally(() => {
+          for (const callback of this.afterWork) callback();
+        });
+    });
+  }
+
+  /** Ends the run because of the test's own mistake, out of reach of any `catch` in the framework or the app. */
+  stop(misuse: UsageError): void {
+    this.#end({ status: 'failed', error: misuse }, misuse);
+  }
+
+  /** Runs a check, and stops the run with what it throws. */
+  enforce(check: () => void): void {
+    try {
+      check();
+    } catch (error) {
+      if (isUsageError(error)) this.stop(error);
+      throw error;
+    }
+  }
+
+  /** Throws if no more work may start. A loop that never yields to timers meets its deadline here. */
+  checkpoint(): void {
+    if (this.recorder.clock.elapsedMs() > this.#deadlineMs) this.#timeOut();
+    this.signal.throwIfAborted();
+  }
+
+  async play(cue: Cue): Promise<Reply> {
+    if (this.#hasEnded) {
+      throw new UsageError(
+        `${cue.agent} called its model after its scripted run had ended. Await that work inside the team.`,
+      );
+    }
+    const reply = await (this.script as ScriptPlayer).next(cue).catch((error: UsageError) => {
+      this.stop(error);
+      throw error;
+    });
+    if (reply.delay) await this.#sleep(reply.delay);
+    return reply;
+  }
+
+  #sleep(ms: number): Promise<void> {
+    return new Promise((resolve, reject) => {
+      this.signal.throwIfAborted();
+      if (this.#hasEnded) return;
+      const timer = setTimeout(
+        () => {
+          this.#timers.delete(timer);
+          resolve();
+        },
+        Math.min(ms, LONGEST_TIMER_MS),
+      );
+      this.#timers.set(timer, reject);
+    });
+  }
+
+  readonly #onAbort = (): void => this.#end({ status: 'aborted', error: this.options.signal?.reason });
+
+  #timeOut(): void {
+    this.#end({
+      status: 'timeout',
+      error: new DOMException(`The run timed out after ${this.timeoutMs} ms`, 'TimeoutError'),
+    });
+  }
+
+  #end(ending: Ending, misuse?: UsageError): void {
+    if (this.#hasEnded) return;
+    this.#hasEnded = true;
+    this.#deadlineMs = Infinity;
+    this.options.signal?.removeEventListener('abort', this.#onAbort);
+    for (const callback of this.beforeSeal) callback();
+    this.#resolve?.({ ...ending, trace: seal(this.recorder, ending, this.extras.name), misuse });
+
+    // Work that a completed run left behind has nobody to catch an error, so it is not aborted.
+    const isCutOff = 'error' in ending;
+    if (isCutOff) this.#controller.abort(ending.status === 'failed' ? undefined : ending.error);
+    for (const [timer, reject] of this.#timers) {
+      clearTimeout(timer);
+      if (isCutOff) reject?.(this.signal.reason);
+    }
+  }
+}

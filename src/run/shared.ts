@@ -1,0 +1,7 @@
+/** State that the ESM and CommonJS builds must have in common, since both can be loaded in one test. */
+export function shared<Value>(name: string, create: () => Value): Value {
+  const holder = globalThis as Record<symbol, Value | undefined>;
+  const key = Symbol.for(`agent-matchers.1.${name}`);
+  holder[key] ??= create();
+  return holder[key];
+}

@@ -1,0 +1,64 @@
+import type { Offer, Reply } from '../script/types.ts';
+import { captureFailure } from '../trace/capture.ts';
+import type { Activation, Message, StepSpan, Tokens } from '../trace/types.ts';
+import type { BranchRecorder } from './branch-recorder.ts';
+import { CallRecorder } from './call-recorder.ts';
+import { TransferRecorder } from './transfer-recorder.ts';
+
+/** Records one model call, retries included, and what the model asked for. */
+export class StepRecorder {
+  readonly span: StepSpan;
+  readonly activation: Activation;
+  readonly branch: BranchRecorder;
+  readonly #prompt: Message[];
+
+  constructor(branch: BranchRecorder, activation: Activation, instructions: string | undefined, messages: Message[]) {
+    const { clock, prompts } = branch.session.recorder;
+    this.branch = branch;
+    this.activation = activation;
+    this.#prompt = instructions ? [{ role: 'system', content: instructions }, ...messages] : messages;
+    // A point on the logical clock: the steps of one activation are never parallel.
+    this.span = { kind: 'step', status: 'unfinished', text: '', errors: [], requests: [], ...clock.point() };
+    if (instructions) this.span.instructions = prompts.text(instructions);
+    if (messages.length > 0) this.span.lastMessage = prompts.history(messages);
+    activation.work.push(this.span);
+  }
+
+  /** The script's reply to this step. */
+  play(offer: Offer): Promise<Reply> {
+    const { activation, branch } = this;
+    return branch.session.play({
+      agent: activation.agent,
+      activation,
+      input: branch.input,
+      messages: this.#prompt,
+      offer,
+    });
+  }
+
+  /** May be called again as more becomes known. */
+  respond({ text, tokens }: { text?: string; tokens?: Tokens }): void {
+    if (this.span.status !== 'ok') this.span.endMs = this.branch.session.recorder.clock.elapsedMs();
+    this.span.status = 'ok';
+    if (text !== undefined) this.span.text = text;
+    if (tokens) this.span.tokens = tokens;
+  }
+
+  fail(error: unknown): void {
+    this.span.status = 'error';
+    this.span.endMs = this.branch.session.recorder.clock.elapsedMs();
+    this.span.errors.push(captureFailure(error));
+  }
+
+  call(id: string, name: string, input: unknown): CallRecorder {
+    const call = new CallRecorder(this.branch.session, this.activation.agent, id, name, input);
+    this.span.requests.push(call.span);
+    return call;
+  }
+
+  transfer(id: string, tool: string, to: string): TransferRecorder {
+    const transfer = new TransferRecorder(this.branch, id, tool, to);
+    this.span.requests.push(transfer.span);
+    return transfer;
+  }
+}

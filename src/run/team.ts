@@ -1,0 +1,58 @@
+import type { Message } from '../trace/types.ts';
+
+/** What a function team gets beside the prompt. */
+export interface TeamInfo<Context = unknown> {
+  context: Context;
+  signal: AbortSignal;
+}
+
+/** A function that calls agents itself. They are traced and scripted with no registration. */
+export type TeamFunction<Prompt = string, Context = unknown, Result = unknown> = (
+  prompt: Prompt,
+  info: TeamInfo<Context>,
+) => Result;
+
+/** What a plain system is asked. `task`, `query` and `input` are each the last user text. */
+export interface SystemInput {
+  task: string;
+  query: string;
+  input: string;
+  messages?: Message[];
+  context?: { systemPrompt?: string; [key: string]: unknown };
+}
+
+/** How a plain system tells a run what it does. */
+export interface SystemCallbacks {
+  onAgentStart(agent: string, input?: unknown): void;
+  onAgentEnd(agent: string, output?: unknown): void;
+  onToolUse(agent: string, tool: string, input?: unknown): void;
+  onMessage(from: string, to: string, message: unknown): void;
+  onError(agent: string, error: unknown): void;
+}
+
+/** A plain system's second argument. */
+export interface SystemConfig {
+  timeout: number;
+  signal: AbortSignal;
+  callbacks: SystemCallbacks;
+}
+
+type Method = (...args: never[]) => unknown;
+
+/** A framework's agent or graph, or a plain system. Told apart by shape, so that these types need no framework. */
+export type TeamObject =
+  { handoffToolName: string } | { invoke: Method } | { run: Method } | { execute: Method } | { stream: Method };
+
+type SchemaOutput<Schema> = Schema extends { '~standard': { types?: { output: infer Output } | undefined } }
+  ? Output
+  : unknown;
+
+/** The type of `run.output` for an agent, from its schema. */
+export type AgentOutput<Team> = Team extends { output?: infer Schema } ? SchemaOutput<NonNullable<Schema>> : unknown;
+
+/** The type of `run.output` for what a function team returns. */
+export type FunctionOutput<Result> = Result extends string
+  ? undefined
+  : Result extends { steps: unknown; totalUsage: unknown } | AsyncIterable<unknown> | { getReader: Method } | Method
+    ? unknown
+    : Result;

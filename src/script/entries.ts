@@ -1,0 +1,63 @@
+import { check, rule } from '../input/check.ts';
+import { isPlainObject } from '../trace/values.ts';
+import { parseTurn } from './parse.ts';
+import type { ParsedTurn, Script, ScriptRequest } from './types.ts';
+
+export const EVERY_AGENT = '*';
+
+export type Entry = ParsedTurn[] | ((request: ScriptRequest) => unknown);
+
+const SCRIPT = rule("an object of agent names and their turns, such as { writer: ['Done.'] }", isPlainObject);
+const ENTRY = rule(
+  "a list of turns, such as ['Done.'], or a function",
+  (value) => Array.isArray(value) || typeof value === 'function',
+);
+
+export function entryLabel(key: string): string {
+  return /^[A-Za-z_$][\w$]*$/.test(key) ? `script.${key}` : `script[${JSON.stringify(key)}]`;
+}
+
+/** Checks a whole script before anything runs. */
+export function parseScript(script: Script): Map<string, Entry> {
+  check(script, SCRIPT, 'script');
+  return new Map(
+    Object.entries(script).map(([key, entry]): [string, Entry] => {
+      const label = entryLabel(key);
+      check(entry, ENTRY, label);
+      if (typeof entry === 'function') return [key, entry];
+      return [key, Array.from(entry, (turn, index) => parseTurn(turn, `${label}[${index}]`))];
+    }),
+  );
+}
+
+/** One agent's way through a list. Each activation takes a whole stretch, so overlapping ones never share turns. */
+export class Cursor {
+  readonly turns: ParsedTurn[];
+  readonly #stretches = new Map<object, ParsedTurn[]>();
+  #next = 0;
+
+  constructor(turns: ParsedTurn[]) {
+    this.turns = turns;
+  }
+
+  /** Reserves the next stretch, unless the activation still has turns. */
+  claim(activation: object): ParsedTurn[] {
+    const stretch = this.#stretches.get(activation) ?? [];
+    this.#stretches.set(activation, stretch);
+    if (stretch.length > 0) return stretch;
+    for (let turn = this.turns[this.#next]; turn; turn = this.turns[this.#next]) {
+      this.#next++;
+      stretch.push(turn);
+      if (endsStretch(turn)) break;
+    }
+    return stretch;
+  }
+
+  unused(): ParsedTurn[] {
+    return [...[...this.#stretches.values()].flat(), ...this.turns.slice(this.#next)];
+  }
+}
+
+function endsStretch({ calls }: ParsedTurn): boolean {
+  return calls.length === 0 || calls.some((call) => 'handoff' in call && !call.refused);
+}

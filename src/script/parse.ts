@@ -1,0 +1,149 @@
+import {
+  ANYTHING,
+  BOOLEAN,
+  COUNT,
+  check,
+  checkOptions,
+  DURATION,
+  NON_EMPTY,
+  nearKey,
+  type Rules,
+  rule,
+  STRING,
+  unknownKey,
+} from '../input/check.ts';
+import { UsageError } from '../input/usage-error.ts';
+import { messageOf } from '../trace/capture.ts';
+import { brief } from '../trace/print.ts';
+import { type Fields, isError, isPlainObject } from '../trace/values.ts';
+import type { ParsedTurn, ScriptedCall, ScriptedFailure, TurnExtras } from './types.ts';
+
+const CALLS: Record<string, Rules> = {
+  tool: { tool: NON_EMPTY, input: ANYTHING, refused: BOOLEAN },
+  handoff: { handoff: NON_EMPTY, refused: BOOLEAN },
+  delegate: { delegate: NON_EMPTY, input: STRING, refused: BOOLEAN },
+};
+const FAILURE = rule('an Error, a message or { status, message? }', (value) => {
+  if (!isPlainObject(value)) return typeof value === 'string' || isError(value);
+  return value.status !== undefined;
+});
+const TURNS: Record<string, Rules> = {
+  ...CALLS,
+  calls: { calls: rule('a list of calls', Array.isArray) },
+  output: { output: ANYTHING },
+  error: { error: FAILURE },
+};
+const EXTRAS: Rules = { text: STRING, usage: rule('{ prompt, completion }', isPlainObject), delay: DURATION };
+const STATUS = rule(
+  'an HTTP error status',
+  (value) => Number.isInteger(value) && Number(value) >= 400 && Number(value) < 600,
+);
+
+/** Checks a turn, and names `label` in what it throws. */
+export function parseTurn(turn: unknown, label: string): ParsedTurn {
+  if (typeof turn === 'string') return { label, text: turn, calls: [], isOutput: false };
+  if (Array.isArray(turn)) return { label, text: '', calls: parseCalls(turn, label), isOutput: false };
+  check(turn, rule('a string, an object such as { tool, input } or a list of calls', isPlainObject), label);
+
+  const fields = turn as Fields & TurnExtras;
+  const kind = fields.text !== undefined && kindsOf(fields, TURNS).length === 0 ? 'text' : kindOf(fields, TURNS, label);
+  checkOptions(fields, { ...TURNS[kind], ...EXTRAS }, label, 'field');
+  const parsed: ParsedTurn = {
+    label,
+    text: fields.text ?? '',
+    calls: [],
+    isOutput: kind === 'output',
+    delay: fields.delay,
+  };
+  if (fields.usage) parsed.tokens = parseUsage(fields.usage, `${label}.usage`);
+  if (kind in CALLS) parsed.calls = [checkedCall(fields, label)];
+  if (kind === 'calls') parsed.calls = parseCalls(fields.calls as unknown[], `${label}.calls`);
+  if (kind === 'error') parsed.error = parseFailure(fields.error as ScriptedFailure, `${label}.error`);
+  if (kind === 'output') {
+    if (parsed.text)
+      throw new UsageError(
+        `${label} has both \`output\` and \`text\`. A model writes its output as its text: keep one.`,
+      );
+    parsed.text = toJson(fields.output, `${label}.output`);
+  }
+  return parsed;
+}
+
+function kindsOf(fields: Fields, kinds: Record<string, Rules>): string[] {
+  return Object.keys(kinds).filter((kind) => fields[kind] !== undefined);
+}
+
+function kindOf(fields: Fields, kinds: Record<string, Rules>, label: string): string {
+  const [kind, other] = kindsOf(fields, kinds);
+  if (other) {
+    throw new UsageError(
+      `${label} has both \`${kind}\` and \`${other}\`. Give each its own turn, or list parallel calls as [call, call].`,
+    );
+  }
+  if (kind) return kind;
+  const names = kinds === TURNS ? [...Object.keys(kinds), 'text'] : Object.keys(kinds);
+  const typo = Object.keys(fields).find((key) => !names.includes(key) && nearKey(key, names));
+  if (typo) throw unknownKey(typo, names, label, 'field');
+  throw new UsageError(`${label} needs one of ${names.join(', ')}, but it is ${brief(fields)}.`);
+}
+
+function parseCalls(calls: unknown[], label: string): ScriptedCall[] {
+  if (calls.length === 0)
+    throw new UsageError(`${label} is an empty list of calls. Add a call, or answer with a string.`);
+  return Array.from(calls, (call, index) => {
+    const at = `${label}[${index}]`;
+    check(
+      call,
+      rule('a call such as { tool, input }, because a list inside the turns makes parallel calls', isPlainObject),
+      at,
+    );
+    checkOptions(call, CALLS[kindOf(call as Fields, CALLS, at)] ?? {}, at, 'field');
+    return checkedCall(call as Fields, at);
+  });
+}
+
+function checkedCall({ tool, handoff, delegate, input, refused }: Fields, label: string): ScriptedCall {
+  if (delegate !== undefined) {
+    check(input, rule('the task, as a string', STRING.accepts), `${label}: \`input\``);
+    return { delegate, input, refused } as ScriptedCall;
+  }
+  if (handoff !== undefined) return { handoff, refused } as ScriptedCall;
+  return {
+    tool,
+    input: JSON.parse(toJson(input === undefined ? {} : input, `${label}.input`)),
+    refused,
+  } as ScriptedCall;
+}
+
+function parseUsage(usage: { prompt: number; completion: number }, label: string): ParsedTurn['tokens'] {
+  checkOptions(usage, { prompt: COUNT, completion: COUNT }, label, 'field');
+  check(usage.prompt, COUNT, `${label}: \`prompt\``);
+  check(usage.completion, COUNT, `${label}: \`completion\``);
+  return { prompt: usage.prompt, completion: usage.completion, total: usage.prompt + usage.completion };
+}
+
+function parseFailure(failure: ScriptedFailure, label: string): ScriptedFailure {
+  if (isPlainObject(failure)) checkOptions(failure, { status: STATUS, message: STRING }, label, 'field');
+  return failure;
+}
+
+function toJson(value: unknown, label: string): string {
+  let json: string | undefined;
+  try {
+    json = JSON.stringify(value, refuseLossy);
+  } catch (cause) {
+    throw new UsageError(`${label} must be JSON, as a model would write it: ${messageOf(cause).split('\n')[0]}.`);
+  }
+  return json;
+}
+
+/** JSON.stringify would quietly drop these, or turn them into `{}` or `null`. */
+function refuseLossy(_key: string, value: unknown): unknown {
+  const isLossy =
+    ['function', 'symbol', 'bigint'].includes(typeof value) ||
+    (typeof value === 'number' && !Number.isFinite(value)) ||
+    value instanceof Map ||
+    value instanceof Set;
+  if (isLossy) throw new Error(`it holds ${brief(value)}`);
+  return value;
+}

@@ -1,0 +1,167 @@
+import { UsageError } from '../input/usage-error.ts';
+import { messageOf } from '../trace/capture.ts';
+import { agentKey, agentsNamed, misspelt } from '../trace/names.ts';
+import { brief, plural, printName, printNames, shorten } from '../trace/print.ts';
+import type { Message } from '../trace/types.ts';
+import { Cursor, type Entry, EVERY_AGENT, entryLabel, parseScript } from './entries.ts';
+import { parseTurn } from './parse.ts';
+import { resolveCall } from './resolve-call.ts';
+import type { Offer, ParsedTurn, Reply, Script, ScriptedCall } from './types.ts';
+
+/** A model call, as a driver puts it to the script. */
+export interface Cue {
+  agent: string;
+  /** Any object that is the same for every step of one activation. */
+  activation: object;
+  input: string;
+  messages: Message[];
+  offer: Offer;
+}
+
+interface PlayedCall {
+  call: ScriptedCall;
+  tool: string;
+  agent: string;
+  label: string;
+}
+
+/** Plays one script in one run. What it throws is a mistake in the script or in the team's wiring. */
+export class ScriptPlayer {
+  readonly #entries: Map<string, Entry>;
+  readonly #knownAgents: () => Iterable<string>;
+  readonly #cursors = new Map<string, Cursor>();
+  readonly #usedKeys = new Set<string>();
+  readonly #turnsTaken = new Map<object, number>();
+  readonly #calls = new Map<string, PlayedCall>();
+
+  constructor(script: Script, knownAgents: () => Iterable<string>) {
+    this.#entries = parseScript(script);
+    this.#knownAgents = knownAgents;
+  }
+
+  async next(cue: Cue): Promise<Reply & { delay?: number }> {
+    const step = this.#turnsTaken.get(cue.activation) ?? 0;
+    this.#turnsTaken.set(cue.activation, step + 1);
+    const [key, entry] = this.#entryFor(cue.agent);
+    const turn = typeof entry === 'function' ? await ask(entry, key, cue, step) : this.#take(entry, key, cue);
+    const calls = turn.calls.map((call) => {
+      const { name, input } = resolveCall(call, cue.offer, cue.agent, turn.label);
+      const id = `call_${this.#calls.size + 1}`;
+      this.#calls.set(id, { call, tool: name, agent: cue.agent, label: turn.label });
+      return { id, name, input };
+    });
+    return { ...turn, calls };
+  }
+
+  /** The framework turned a call down. */
+  refused(callId: string, why: unknown): void {
+    const played = this.#calls.get(callId);
+    if (!played || played.call.refused) return;
+    throw new UsageError(
+      `${played.label}: the framework refused ${printName(played.agent)}'s call to ${printName(played.tool)}.\n` +
+        `${shorten(messageOf(why), 600)}\nFix the call, or add \`refused: true\` to test how the team recovers.`,
+    );
+  }
+
+  /** The framework is about to carry a call out. */
+  accepted(callId: string): void {
+    const played = this.#calls.get(callId);
+    if (!played?.call.refused) return;
+    throw new UsageError(
+      `${played.label} says \`refused: true\`, but the framework accepted ${printName(played.agent)}'s call to ${printName(played.tool)}.`,
+    );
+  }
+
+  /** A tool's name can promise one agent while another runs behind it. */
+  delegated(callId: string, agent: string): void {
+    const played = this.#calls.get(callId);
+    if (!played || !('delegate' in played.call) || agentKey(played.call.delegate) === agentKey(agent)) return;
+    throw new UsageError(
+      `${played.label}: ${printName(played.agent)}'s tool ${printName(played.tool)} leads to ${printName(agent)}, ` +
+        `not to ${printName(played.call.delegate)}. Call it with { tool, input }.`,
+    );
+  }
+
+  checkSpelling(): void {
+    const known = [...this.#knownAgents()];
+    for (const key of this.#entries.keys()) {
+      const near = misspelt(key, known, agentKey);
+      if (near) throw new UsageError(`${entryLabel(key)} names no agent. Did you mean ${printName(near)}?`);
+    }
+  }
+
+  checkLeftovers(agentsThatRan: () => string[]): void {
+    const unplayed = [...this.#entries].flatMap(([key, entry]) =>
+      key === EVERY_AGENT || this.#usedKeys.has(key) || typeof entry === 'function' || entry.length === 0
+        ? []
+        : `  ${printName(key)} ${agentsNamed(key, agentsThatRan()).length > 0 ? 'ran without a model that a script can replace' : 'never ran'}, and left ${describe(entry)}`,
+    );
+    const unfinished = [...this.#cursors].flatMap(([agent, cursor]) => {
+      const turns = cursor.unused();
+      return turns.length === 0 ? [] : `  ${printName(agent)} left ${describe(turns)}`;
+    });
+    if (unplayed.length + unfinished.length === 0) return;
+    throw new UsageError(
+      [
+        'The run completed with scripted turns left over:',
+        ...unfinished,
+        ...unplayed,
+        "Remove them, or pass `leftover: 'allow'`.",
+      ].join('\n'),
+    );
+  }
+
+  #entryFor(agent: string): [string, Entry] {
+    const keys = agentsNamed(agent, this.#entries.keys()).filter((key) => {
+      const meant = agentsNamed(key, [agent, ...this.#knownAgents()]);
+      if (meant.length > 1)
+        throw new UsageError(`${entryLabel(key)} could mean any of ${printNames(meant)}. Use the exact name.`);
+      return meant[0] === agent;
+    });
+    if (keys.length > 1)
+      throw new UsageError(`${keys.map(entryLabel).join(' and ')} both name ${printName(agent)}. Keep one.`);
+    const key = keys[0] ?? EVERY_AGENT;
+    const entry = this.#entries.get(key);
+    if (entry) {
+      this.#usedKeys.add(key);
+      return [key, entry];
+    }
+    const known = [agent, ...this.#knownAgents()];
+    const typo = [...this.#entries.keys()].find((other) => misspelt(other, known, agentKey) === agent);
+    const advice = typo
+      ? `It has ${entryLabel(typo)}. Did you mean ${printName(agent)}?`
+      : `It has entries for: ${printNames(this.#entries.keys())}.`;
+    throw new UsageError(`${printName(agent)} called its model, but the script has no entry for it. ${advice}`);
+  }
+
+  #take(turns: ParsedTurn[], key: string, { agent, activation }: Cue): ParsedTurn {
+    const cursor = this.#cursors.get(agent) ?? new Cursor(turns);
+    this.#cursors.set(agent, cursor);
+    const turn = cursor.claim(activation).shift();
+    if (turn) return turn;
+    throw new UsageError(
+      `${printName(agent)} called its model, but ${entryLabel(key)} has no turn left: it has ${plural(turns.length, 'turn')}. ` +
+        'Add what the model should do next.',
+    );
+  }
+}
+
+async function ask(entry: Exclude<Entry, ParsedTurn[]>, key: string, cue: Cue, step: number): Promise<ParsedTurn> {
+  const { agent, input, messages, offer } = cue;
+  let turn: unknown;
+  try {
+    turn = await entry({ agent, step, input, messages, tools: [...offer.tools] });
+  } catch (cause) {
+    throw new UsageError(`${entryLabel(key)} threw at step ${step} of ${printName(agent)}: ${messageOf(cause)}`, {
+      cause,
+    });
+  }
+  return parseTurn(turn, `${entryLabel(key)}({ agent: ${JSON.stringify(agent)}, step: ${step} })`);
+}
+
+function describe(turns: ParsedTurn[]): string {
+  const first = turns[0] as ParsedTurn;
+  const [call] = first.calls;
+  const shown = call ? JSON.parse(JSON.stringify(call)) : (first.error ?? first.text);
+  return `${plural(turns.length, 'turn')}, from ${first.label}: ${brief(shown, 80)}`;
+}

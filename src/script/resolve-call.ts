@@ -1,0 +1,70 @@
+import { UsageError } from '../input/usage-error.ts';
+import { agentKey, agentsNamed, misspelt } from '../trace/names.ts';
+import { printName, printNames } from '../trace/print.ts';
+import type { Offer, RawCall, ScriptedCall } from './types.ts';
+
+/** The tool call that a scripted call stands for. Throws if it is not on offer, unless the script expects that. */
+export function resolveCall(call: ScriptedCall, offer: Offer, agent: string, label: string): RawCall {
+  const subject = `${label}: ${printName(agent)} cannot`;
+  if ('handoff' in call) return resolveHandoff(call.handoff, call.refused, offer, subject);
+  if ('delegate' in call) return resolveDelegate(call.delegate, call.input, call.refused, offer, subject);
+  if (call.refused || offer.tools.includes(call.tool)) return { name: call.tool, input: call.input };
+
+  const transfers = new Set([...offer.handoffs.values()].map(({ name }) => name));
+  const tools = offer.tools.filter((name) => !transfers.has(name));
+  throw new UsageError(
+    `${subject} call ${printName(call.tool)}, which is not one of its tools.${guess(call.tool, tools)}\nIts tools: ${printNames(tools)}.`,
+  );
+}
+
+function resolveHandoff(to: string, refused: boolean | undefined, offer: Offer, subject: string): RawCall {
+  const found = lookUp(to, offer.handoffs, subject);
+  if (found) return found;
+  const missing = offer.missingHandoff?.(to);
+  if (missing && refused) return missing;
+
+  const start = `${subject} hand off to ${printName(to)}`;
+  if (lookUp(to, offer.delegates, subject)) {
+    throw new UsageError(`${start}, which is its sub-agent. Use { delegate: ${JSON.stringify(to)}, input }.`);
+  }
+  if (!missing)
+    throw new UsageError(`${start}, because its framework has no handoffs. Call a sub-agent through its tool.`);
+  const targets = [...offer.handoffs.keys()];
+  const why = missing.why ?? `which is not among its handoffs.${guess(to, targets, agentKey)}`;
+  throw new UsageError(`${start}, ${why}\nIt can hand off to: ${printNames(targets)}.`);
+}
+
+function resolveDelegate(
+  to: string,
+  task: string,
+  refused: boolean | undefined,
+  offer: Offer,
+  subject: string,
+): RawCall {
+  const found = lookUp(to, offer.delegates, subject);
+  if (found) return found(task);
+  if (refused) return offer.missingDelegate?.(to, task) ?? { name: to, input: { input: task } };
+
+  const start = `${subject} delegate to ${printName(to)}`;
+  if (lookUp(to, offer.handoffs, subject)) {
+    throw new UsageError(`${start}, which is one of its handoffs. Use { handoff: ${JSON.stringify(to)} }.`);
+  }
+  const targets = [...offer.delegates.keys()];
+  throw new UsageError(
+    `${start}, because none of its tools is known to lead there.${guess(to, targets, agentKey)}\n` +
+      `It can delegate to: ${printNames(targets)}. Where a tool hides its agent, call it with { tool, input }. ` +
+      `Its tools: ${printNames(offer.tools)}.`,
+  );
+}
+
+function lookUp<Target>(name: string, targets: Map<string, Target>, subject: string): Target | undefined {
+  const names = agentsNamed(name, targets.keys());
+  if (names.length > 1)
+    throw new UsageError(`${subject} tell ${printNames(names)} apart by ${JSON.stringify(name)}. Use the exact name.`);
+  return names[0] === undefined ? undefined : targets.get(names[0]);
+}
+
+export function guess(name: string, known: Iterable<string>, key?: (name: string) => string): string {
+  const near = misspelt(name, known, key);
+  return near === undefined ? '' : ` Did you mean ${printName(near)}?`;
+}

@@ -1,0 +1,99 @@
+import type { Message, Tokens } from '../trace/types.ts';
+
+/** A call that a scripted model makes. `refused: true` expects the framework to turn it down. */
+export type ScriptedCall = (
+  | { tool: string; input?: unknown }
+  | { handoff: string }
+  | { delegate: string; input: string }
+) & {
+  refused?: boolean;
+};
+
+/** What any object turn may add. */
+export interface TurnExtras {
+  /** What the model says beside its calls. */
+  text?: string;
+  /** Without it, the step reports no tokens. */
+  usage?: { prompt: number; completion: number };
+  /** Real milliseconds before the reply, also under fake timers. */
+  delay?: number;
+}
+
+export type ScriptedFailure = Error | string | { status: number; message?: string };
+
+/** One reply of a scripted model. A list of calls makes them in parallel. */
+export type Turn =
+  | string
+  | readonly ScriptedCall[]
+  | (TurnExtras &
+      (
+        | ScriptedCall
+        | { calls: readonly ScriptedCall[] }
+        | { output: unknown }
+        | { error: ScriptedFailure }
+        | { text: string }
+      ));
+
+/** What a script function is asked. */
+export interface ScriptRequest {
+  agent: string;
+  /** The turns that this activation has taken so far. */
+  step: number;
+  /** The latest user text, or a sub-agent's task. */
+  input: string;
+  /** What the model is sent, instructions first. Tool calls and results are text. */
+  messages: Message[];
+  /** The names of the tools on offer, transfer tools included. */
+  tools: string[];
+}
+
+/** Each agent's turns, by name. Every agent without an entry plays its own copy of `'*'`. */
+export type Script = Readonly<Record<string, readonly Turn[] | ((request: ScriptRequest) => Turn | Promise<Turn>)>>;
+
+/** What a stub gets beside the tool's input. */
+export interface StubInfo<Context = unknown> {
+  agent: string;
+  context: Context;
+  signal: AbortSignal;
+}
+
+/** Stands in for a tool's body. A method's type, so that a stub may declare the input that it expects. */
+export type ToolStub<Context = unknown> = { stub(input: unknown, info: StubInfo<Context>): unknown }['stub'];
+
+/** Every form of turn, in one shape. */
+export interface ParsedTurn {
+  /** Where it stands in the script, for messages. */
+  label: string;
+  text: string;
+  calls: readonly ScriptedCall[];
+  isOutput: boolean;
+  error?: ScriptedFailure;
+  tokens?: Tokens;
+  delay?: number;
+}
+
+export interface RawCall {
+  name: string;
+  input: unknown;
+}
+
+/** What an agent can call at one step, and how its framework spells that. */
+export interface Offer {
+  tools: string[];
+  /** Agent names, each with its transfer call. */
+  handoffs: Map<string, RawCall>;
+  /** Agent names, each with the call that gives it a task. */
+  delegates: Map<string, (task: string) => RawCall>;
+  /** The call for a handoff that is not on offer. Absent where the framework has no handoffs. */
+  missingHandoff?(agent: string): RawCall & { why?: string };
+  missingDelegate?(agent: string, task: string): RawCall;
+}
+
+/** A turn, in terms that any model API can express. */
+export interface Reply {
+  text: string;
+  calls: (RawCall & { id: string })[];
+  isOutput: boolean;
+  error?: ScriptedFailure;
+  tokens?: Tokens;
+}

@@ -1,0 +1,159 @@
+import { type Place, placeIn } from './order.ts';
+import type { Activation, Branch, CallSpan, HandoffVia, StepSpan, Trace, Transfer } from './types.ts';
+
+export interface AgentEvent {
+  kind: 'agent';
+  place: Place;
+  activation: Activation;
+  branch: Branch;
+  /** The agent that delegated to this one's branch. */
+  parent: string | undefined;
+}
+
+export interface ToolEvent {
+  kind: 'tool';
+  place: Place;
+  by: string;
+  call: CallSpan;
+}
+
+export interface HandoffEvent {
+  kind: 'handoff';
+  place: Place;
+  from: string;
+  to: string;
+  via: HandoffVia;
+  source: Activation;
+  target: Activation;
+}
+
+export interface DelegationEvent {
+  kind: 'delegate';
+  place: Place;
+  from: string;
+  to: string;
+  branch: Branch;
+  /** The activations that took the task and that answered it. */
+  first: Activation;
+  last: Activation;
+}
+
+export type TraceEvent = AgentEvent | ToolEvent | HandoffEvent | DelegationEvent;
+
+/** A trace as flat lists, in the order of its outline. No entry is before one that precedes it. */
+export interface Events {
+  all: TraceEvent[];
+  agents: AgentEvent[];
+  tools: ToolEvent[];
+  handoffs: HandoffEvent[];
+  delegations: DelegationEvent[];
+  steps: { agent: string; step: StepSpan }[];
+  transfers: { from: string; transfer: Transfer }[];
+}
+
+const cache = new WeakMap<Trace, Events>();
+
+export function eventsOf(trace: Trace): Events {
+  let events = cache.get(trace);
+  if (!events) {
+    events = new Flattener(trace).events;
+    cache.set(trace, events);
+  }
+  return events;
+}
+
+export function hasRun({ status }: Pick<CallSpan, 'status'>): boolean {
+  return status !== 'rejected' && status !== 'pending';
+}
+
+/** An activation's own calls and transfers, without those of its sub-agents. */
+export function requestsOf({ work }: Activation): (CallSpan | Transfer)[] {
+  return work.flatMap((item) => {
+    if (item.kind === 'step') return item.requests;
+    return item.kind === 'call' ? [item] : [];
+  });
+}
+
+export function callsOf(activation: Activation): CallSpan[] {
+  return requestsOf(activation).filter((request) => request.kind === 'call');
+}
+
+class Flattener {
+  readonly events: Events = { all: [], agents: [], tools: [], handoffs: [], delegations: [], steps: [], transfers: [] };
+  readonly #activations = new Map<number, Activation>();
+  /** The step in which each activation's model asked for the handoff that it got. */
+  readonly #transferSteps = new Map<Activation, Place>();
+
+  constructor(trace: Trace) {
+    for (const branch of trace.branches) this.#branch(branch, undefined, undefined);
+  }
+
+  #add<Event extends TraceEvent>(list: Event[], event: Event): void {
+    list.push(event);
+    this.events.all.push(event);
+  }
+
+  #branch(branch: Branch, within: Place | undefined, parent: string | undefined): void {
+    const place = placeIn(within, branch.start, branch.end);
+    const first = branch.activations[0];
+    const last = branch.activations.at(-1);
+    if (parent !== undefined && first && last) {
+      this.#add(this.events.delegations, {
+        kind: 'delegate',
+        place,
+        from: parent,
+        to: first.agent,
+        branch,
+        first,
+        last,
+      });
+    }
+    for (const [index, activation] of branch.activations.entries()) {
+      this.#activations.set(activation.id, activation);
+      this.#arrivals(activation, place, index);
+      const own = placeIn(place, index);
+      this.#add(this.events.agents, { kind: 'agent', place: own, activation, branch, parent });
+      for (const item of activation.work) {
+        if (item.kind === 'branch') this.#branch(item, own, activation.agent);
+        else if (item.kind === 'call') this.#call(item, placeIn(own, item.start, item.end), activation.agent);
+        else this.#step(item, placeIn(own, item.start, item.end), activation);
+      }
+    }
+  }
+
+  #arrivals(target: Activation, branch: Place, index: number): void {
+    for (const { from, via } of target.arrivals) {
+      const source = this.#activations.get(from);
+      if (!source) continue;
+      // A model's handoff is parallel to the calls of its turn: the model chose it without their results.
+      const step = via === 'model' ? this.#transferSteps.get(source) : undefined;
+      const place = step ? placeIn(step, 0) : placeIn(branch, index - 0.5);
+      this.#add(this.events.handoffs, {
+        kind: 'handoff',
+        place,
+        from: source.agent,
+        to: target.agent,
+        via,
+        source,
+        target,
+      });
+    }
+  }
+
+  #step(step: StepSpan, place: Place, activation: Activation): void {
+    this.events.steps.push({ agent: activation.agent, step });
+    for (const request of step.requests) {
+      if (request.kind === 'call') {
+        this.#call(request, placeIn(place, 0), activation.agent);
+        continue;
+      }
+      this.events.transfers.push({ from: activation.agent, transfer: request });
+      if (request.status === 'taken') this.#transferSteps.set(activation, place);
+    }
+  }
+
+  #call(call: CallSpan, place: Place, by: string): void {
+    this.#add(this.events.tools, { kind: 'tool', place, by, call });
+    for (const branch of call.branches) this.#branch(branch, place, by);
+  }
+}

@@ -1,0 +1,37 @@
+import { eventsOf } from './events.ts';
+import { ENDINGS, outlineLines } from './outline.ts';
+import { brief, plural } from './print.ts';
+import type { Trace } from './types.ts';
+
+const MAX_LINES = 40;
+const MAX_MARKS = 5;
+const CONTEXT_LINES = 3;
+const EDGE_LINES = 8;
+
+/** The outline for a message: values cut short, `>` beside each marked span, and a long run cut down around them. */
+export function excerpt(trace: Trace, marked: readonly object[] = [], ending: string = ENDINGS[trace.status]): string {
+  const wanted = new Set(marked);
+  const lines = outlineLines(trace, {}, (value) => brief(value, 100));
+  const marks = lines.flatMap(({ subjects }, index) => (subjects.some((subject) => wanted.has(subject)) ? index : []));
+  const firstMarks = marks.slice(0, MAX_MARKS);
+  const isKept = (index: number): boolean =>
+    lines.length <= MAX_LINES ||
+    index < EDGE_LINES ||
+    index >= lines.length - EDGE_LINES ||
+    firstMarks.some((mark) => Math.abs(mark - index) <= CONTEXT_LINES);
+
+  const steps = eventsOf(trace).steps.length;
+  const count = steps === 0 ? '' : ` ${trace.status === 'completed' ? 'in' : 'after'} ${plural(steps, 'step')}`;
+  const text = [`Run ${ending}${count}`];
+  let skipped = 0;
+  for (const [index, line] of lines.entries()) {
+    if (!isKept(index)) {
+      skipped++;
+      continue;
+    }
+    if (skipped > 0) text.push(`    … ${plural(skipped, 'line')}`);
+    skipped = 0;
+    text.push(`  ${marks.includes(index) ? '>' : ' '} ${'  '.repeat(line.depth)}${line.text}`);
+  }
+  return text.join('\n');
+}

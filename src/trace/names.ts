@@ -1,0 +1,40 @@
+/** Agent names compare without case and separators, because frameworks rewrite both. */
+export function agentKey(name: string): string {
+  return name.toLowerCase().replace(/[\s_.-]/g, '');
+}
+
+/** The known agents that `name` means. Where several collide, an exact spelling picks its own. */
+export function agentsNamed(name: string, known: Iterable<string>): string[] {
+  const key = agentKey(name);
+  const alike = [...new Set(known)].filter((agent) => agentKey(agent) === key);
+  return alike.includes(name) ? [name] : alike;
+}
+
+/**
+ * The known name of which `name` is probably a typo. Short names and numbered ones (`worker1`, `worker2`) are often
+ * one edit apart on purpose, so they never count.
+ */
+export function misspelt(
+  name: string,
+  known: Iterable<string>,
+  key: (name: string) => string = (text) => text,
+): string | undefined {
+  const candidates = [...known];
+  const typed = key(name);
+  if (name.length < 5 || candidates.some((other) => key(other) === typed)) return undefined;
+  return candidates.find((other) => digitsOf(other) === digitsOf(name) && oneEditApart(typed, key(other)));
+}
+
+function digitsOf(name: string): string {
+  return name.replace(/\D/g, '');
+}
+
+/** One letter added, dropped or changed, or two neighbours swapped. */
+export function oneEditApart(a: string, b: string): boolean {
+  if (a === b || Math.abs(a.length - b.length) > 1) return false;
+  let at = 0;
+  while (a[at] === b[at]) at++;
+  if (a.length !== b.length) return a.slice(at + 1) === b.slice(at) || a.slice(at) === b.slice(at + 1);
+  const swapped = a[at] === b[at + 1] && a[at + 1] === b[at];
+  return a.slice(at + (swapped ? 2 : 1)) === b.slice(at + (swapped ? 2 : 1));
+}

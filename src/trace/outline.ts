@@ -1,0 +1,192 @@
+import { isDeepStrictEqual } from 'node:util';
+import { eventsOf, type HandoffEvent, requestsOf } from './events.ts';
+import { overlapping } from './order.ts';
+import { indent, print, printName } from './print.ts';
+import type { Activation, Branch, CallSpan, RunStatus, StepSpan, Trace, Transfer } from './types.ts';
+import { append } from './values.ts';
+
+/** What `run.outline()` leaves out or masks. */
+export interface OutlineOptions {
+  /** Show the inputs of tool calls and delegations. Default `true`. */
+  inputs?: boolean;
+  /** Show what tools returned or threw. Default `true`. */
+  outputs?: boolean;
+  /** Show what agents said and answered. Default `true`. */
+  text?: boolean;
+  /** A string masks the value of every key of that name. A RegExp masks the text that it matches. */
+  redact?: readonly (string | RegExp)[];
+}
+
+/** `subjects` are the spans and events that the line stands for, so that a message can point at it. */
+export interface Line {
+  depth: number;
+  text: string;
+  subjects: object[];
+}
+
+export const ENDINGS: Record<RunStatus, string> = {
+  completed: 'completed',
+  'step-limit': 'stopped at the step limit',
+  interrupted: 'was interrupted',
+  failed: 'failed',
+  timeout: 'timed out',
+  aborted: 'was aborted',
+};
+
+const UNANSWERED: Partial<Record<Activation['status'], string>> = {
+  'step-limit': 'stopped at the step limit',
+  unfinished: 'unfinished',
+};
+const LEFT_OUT = '…';
+
+/** The text of a snapshot. Users commit it, so any change to it is a change of format. */
+export function outline(trace: Trace, options: OutlineOptions = {}): string {
+  const lines = outlineLines(trace, options, (value) => print(value, options.redact));
+  return [`Run ${ENDINGS[trace.status]}`, ...lines.map(({ depth, text }) => indent(text, '  '.repeat(depth + 1)))].join(
+    '\n',
+  );
+}
+
+export function outlineLines(trace: Trace, options: OutlineOptions, show: (value: unknown) => string): Line[] {
+  return new Outliner(trace, options, show).lines;
+}
+
+class Outliner {
+  readonly lines: Line[] = [];
+  readonly #departures = new Map<Activation, HandoffEvent[]>();
+  readonly #options: OutlineOptions;
+  readonly #show: (value: unknown) => string;
+
+  constructor(trace: Trace, options: OutlineOptions, show: (value: unknown) => string) {
+    this.#options = options;
+    this.#show = show;
+    for (const handoff of eventsOf(trace).handoffs) append(this.#departures, handoff.source, handoff);
+    for (const group of overlapping(trace.branches)) {
+      this.#together(group, 0, (branch, depth) => this.#branch(branch, depth, false));
+    }
+    this.#result(trace);
+  }
+
+  #add(depth: number, text: string, ...subjects: object[]): void {
+    this.lines.push({ depth, text, subjects });
+  }
+
+  #part(part: 'inputs' | 'outputs' | 'text', value: unknown): string {
+    return this.#options[part] === false ? LEFT_OUT : this.#show(value);
+  }
+
+  #input(span: { input?: unknown }): string {
+    return 'input' in span ? this.#part('inputs', span.input) : '';
+  }
+
+  #together<Item extends object>(items: Item[], depth: number, write: (item: Item, depth: number) => void): void {
+    if (items.length > 1)
+      this.#add(depth, items.some((item) => 'unplaced' in item) ? 'in unknown order:' : 'in parallel:');
+    for (const item of items) write(item, items.length > 1 ? depth + 1 : depth);
+  }
+
+  #branch(branch: Branch, depth: number, delegated: boolean, call?: CallSpan): void {
+    for (const [index, activation] of branch.activations.entries()) {
+      const name = printName(activation.agent);
+      if (delegated && index === 0) {
+        this.#add(depth, `↳ ${name}(${this.#input(activation)})`, activation, branch, ...(call ? [call] : []));
+      } else {
+        this.#add(depth, delegated ? `  ${name}` : name, activation);
+      }
+      this.#activation(activation, depth + (delegated ? 2 : 1));
+    }
+  }
+
+  #activation(activation: Activation, depth: number): void {
+    const answering = activation.status === 'answered' ? activation.work.at(-1) : undefined;
+    for (const group of overlapping(activation.work)) {
+      this.#together(group, depth, (item, at) => {
+        if (item.kind === 'branch') this.#branch(item, at, true);
+        else if (item.kind === 'call') this.#call(item, at);
+        else this.#step(item, at, item === answering, activation);
+      });
+    }
+    if ('answer' in activation)
+      this.#add(depth, this.#part('text', activation.answer), ...(answering ? [answering] : []));
+    if (activation.status === 'failed') {
+      const failed = activation.work.filter((item) => item.kind === 'step' && item.status === 'error');
+      this.#add(depth, `failed: ${this.#part('text', activation.error?.message)}`, ...failed);
+    }
+    const ending = UNANSWERED[activation.status];
+    if (ending) this.#add(depth, ending);
+
+    const byTarget = new Map<string, HandoffEvent[]>();
+    for (const handoff of this.#departures.get(activation) ?? []) {
+      if (handoff.via === 'code') append(byTarget, `→ ${printName(handoff.to)} (by code)`, handoff);
+      else if (!this.#askedFor(activation, handoff.to)) append(byTarget, `→ ${printName(handoff.to)}`, handoff);
+    }
+    for (const [text, handoffs] of byTarget) this.#add(depth, text, ...handoffs);
+  }
+
+  #askedFor(activation: Activation, to: string): boolean {
+    return requestsOf(activation).some(
+      (request) => request.kind === 'transfer' && request.status === 'taken' && request.to === to,
+    );
+  }
+
+  #step(step: StepSpan, depth: number, isAnswer: boolean, activation: Activation): void {
+    // Whether a live model comments on its calls varies, so without text there is no line at all.
+    if (step.text && !isAnswer && this.#options.text !== false) this.#add(depth, this.#show(step.text));
+    this.#together(step.requests, depth, (request, at) => {
+      if (request.kind === 'call') this.#call(request, at);
+      else this.#transfer(request, at, activation);
+    });
+  }
+
+  #transfer(transfer: Transfer, depth: number, activation: Activation): void {
+    const arrow = `→ ${printName(transfer.to)}`;
+    const handoffs = this.#departures.get(activation)?.filter(({ to }) => to === transfer.to) ?? [];
+    if (transfer.status === 'taken') this.#add(depth, arrow, transfer, ...handoffs);
+    else this.#add(depth, `${arrow} (${transfer.status})`, transfer);
+  }
+
+  #call(call: CallSpan, depth: number): void {
+    const only = call.branches.length === 1 ? call.branches[0] : undefined;
+    if (only && onlyDelegates(call, only)) {
+      this.#branch(only, depth, true, call);
+      return;
+    }
+    this.#add(depth, `${printName(call.name)}(${this.#input(call)})${this.#outcome(call)}`, call);
+    for (const group of overlapping(call.branches)) {
+      this.#together(group, depth + 1, (branch, at) => this.#branch(branch, at, true));
+    }
+  }
+
+  #outcome(call: CallSpan): string {
+    if (call.status === 'error') return ` threw ${this.#part('outputs', call.error?.message)}`;
+    if (call.status === 'rejected') return ` rejected: ${call.refusal}`;
+    if (call.status !== 'ok') return ` ${call.status}`;
+    // A wrapper's output holds call ids.
+    return 'output' in call && !call.wrapper ? ` = ${this.#part('outputs', call.output)}` : '';
+  }
+
+  /** What the run gave back, where that is more than its last agent's answer. */
+  #result(trace: Trace): void {
+    for (const report of trace.reported?.errors ?? []) {
+      const source = report.agent === undefined ? 'the system' : printName(report.agent);
+      this.#add(0, `${source} reported an error: ${this.#part('text', report.error.message)}`, report);
+    }
+    if (trace.status === 'failed') {
+      const shown = eventsOf(trace).agents.some(({ activation }) => activation.error?.message === trace.error?.message);
+      if (!shown) this.#add(0, `threw ${this.#part('text', trace.error?.message)}`);
+    }
+    if (trace.status !== 'completed') return;
+    const result = trace.output === undefined ? trace.text : trace.output;
+    const answer = trace.branches.findLast((branch) => !branch.unplaced)?.activations.at(-1)?.answer;
+    if (result !== '' && !isDeepStrictEqual(result, answer)) this.#add(0, `returned ${this.#part('text', result)}`);
+  }
+}
+
+/** Whether a call's own line would add nothing to that of its sub-agent. */
+function onlyDelegates(call: CallSpan, branch: Branch): boolean {
+  const last = branch.activations.at(-1);
+  if (call.status === 'ok') return call.wrapper === true || isDeepStrictEqual(call.output, last?.answer);
+  if (call.status === 'error')
+    return last?.status === 'failed' && (call.wrapper || last.error?.message === call.error?.message);
+  return call.wrapper === true;
+}

@@ -1,0 +1,49 @@
+import type { Message, PromptLog, StepSpan } from './types.ts';
+
+/** Builds a `PromptLog`, which grows only by what a prompt adds to those before it. */
+export class PromptWriter {
+  readonly log: PromptLog = { texts: [], messages: [] };
+  readonly #texts = new Map<string, number>();
+  readonly #messages = new Map<string, number>();
+
+  text(text: string): number {
+    let index = this.#texts.get(text);
+    if (index === undefined) {
+      index = this.log.texts.push(text) - 1;
+      this.#texts.set(text, index);
+    }
+    return index;
+  }
+
+  /** Returns the index of the last message. */
+  history(messages: readonly Message[]): number | undefined {
+    let previous: number | undefined;
+    for (const { role, content } of messages) {
+      const text = this.text(content);
+      const key = `${previous} ${role} ${text}`;
+      let index = this.#messages.get(key);
+      if (index === undefined) {
+        index = this.log.messages.push(previous === undefined ? { role, text } : { previous, role, text }) - 1;
+        this.#messages.set(key, index);
+      }
+      previous = index;
+    }
+    return previous;
+  }
+}
+
+/** All that a step's model was sent, instructions first. */
+export function promptOf(log: PromptLog, step: StepSpan): Message[] {
+  const messages: Message[] = [];
+  let message = log.messages[step.lastMessage ?? -1];
+  while (message) {
+    messages.push({ role: message.role, content: log.texts[message.text] ?? '' });
+    message = log.messages[message.previous ?? -1];
+  }
+  if (step.instructions !== undefined) messages.push({ role: 'system', content: log.texts[step.instructions] ?? '' });
+  return messages.reverse();
+}
+
+export function lastUserText(prompt: string | readonly Message[]): string {
+  return typeof prompt === 'string' ? prompt : (prompt.findLast(({ role }) => role === 'user')?.content ?? '');
+}

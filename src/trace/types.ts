@@ -1,0 +1,157 @@
+/** Users store traces as JSON. A change that an old trace would not satisfy needs a new version and a migration. */
+export const TRACE_VERSION = 1;
+
+/** How a run ended. `run()` rejects for `failed`, `timeout` and `aborted`. */
+export type RunStatus = 'completed' | 'step-limit' | 'interrupted' | 'failed' | 'timeout' | 'aborted';
+
+/** `ok`, `error` and `unfinished` calls ran. `rejected` and `pending` ones never did. */
+export type ToolCallStatus = 'ok' | 'error' | 'unfinished' | 'rejected' | 'pending';
+
+/** Who chose a handoff: a model, or the code of a pipeline or graph. */
+export type HandoffVia = 'model' | 'code';
+
+/** Token counts of one model call, or their sum. */
+export interface Tokens {
+  prompt: number;
+  completion: number;
+  total: number;
+}
+
+/** One message of a prompt. */
+export interface Message {
+  role: 'system' | 'user' | 'assistant' | 'tool' | 'function';
+  content: string;
+}
+
+/** Something that one agent told another. */
+export interface AgentMessage {
+  from: string;
+  to: string;
+  content: string;
+  type?: 'request' | 'response' | 'broadcast' | 'delegation' | 'handoff';
+  timestamp?: number;
+}
+
+/** One entry of an execution log: something that an agent did. */
+export interface AgentTrace {
+  agent: string;
+  action: string;
+  input?: unknown;
+  output?: unknown;
+  toolsUsed?: string[];
+  timestamp?: number;
+  durationMs?: number;
+}
+
+/** `start` and `end` are ticks of a logical clock and decide order. Milliseconds since the run began never do. */
+export interface Span {
+  start: number;
+  end: number;
+  startMs: number;
+  endMs: number;
+}
+
+export type Refusal = 'not available' | 'invalid input' | 'denied';
+
+/** `input` and `output` are absent, rather than `undefined`, where they were not observed. */
+export interface CallSpan extends Span {
+  kind: 'call';
+  name: string;
+  status: ToolCallStatus;
+  input?: unknown;
+  output?: unknown;
+  error?: Error;
+  refusal?: Refusal;
+  /** The framework's own tool around a sub-agent. Outlines show the delegation in its place. */
+  wrapper?: true;
+  branches: Branch[];
+}
+
+/** A model's request to hand off. Only a `taken` one became a handoff. */
+export interface Transfer {
+  kind: 'transfer';
+  tool: string;
+  to: string;
+  status: 'taken' | 'overridden' | 'rejected' | 'unfinished';
+  error?: Error;
+}
+
+export interface StepSpan extends Span {
+  kind: 'step';
+  status: 'ok' | 'error' | 'unfinished';
+  /** Indexes into `prompts.texts` and `prompts.messages`. */
+  instructions?: number;
+  lastMessage?: number;
+  text: string;
+  tokens?: Tokens;
+  /** One for each failed attempt, also where a retry then succeeded. */
+  errors: Error[];
+  /** What the model asked for, in its own order. All of it is parallel. */
+  requests: (CallSpan | Transfer)[];
+}
+
+/** `unknown` is for an agent that a plain system named without saying that it started or ended. */
+export type ActivationStatus =
+  'answered' | 'handed-off' | 'failed' | 'step-limit' | 'interrupted' | 'unfinished' | 'unknown';
+
+export interface Activation extends Span {
+  id: number;
+  agent: string;
+  status: ActivationStatus;
+  input?: unknown;
+  /** The agent's text, or its structured output. */
+  answer?: unknown;
+  error?: Error;
+  /** The handoffs that started this activation. `from` is an activation's id. */
+  arrivals: { from: number; via: HandoffVia }[];
+  /** Calls and branches stand here where no step asked for them, as in a plain system. */
+  work: (StepSpan | CallSpan | Branch)[];
+  /** The system told us of it, so its model calls are unknown. */
+  reported?: true;
+  /** We did not see it start and end, so its milliseconds mean nothing. */
+  untimed?: true;
+}
+
+/** Activations that passed control along. Below the top level, a branch is one delegation. */
+export interface Branch extends Span {
+  kind: 'branch';
+  activations: Activation[];
+  /** The system named the agent without saying when it ran. */
+  unplaced?: true;
+}
+
+/** Prompts repeat their history, so each message links to the one before it and each text is stored once. */
+export interface PromptLog {
+  texts: string[];
+  messages: { previous?: number; role: Message['role']; text: number }[];
+}
+
+export interface DeclaredAgent {
+  name: string;
+  tools: string[];
+  handoffs: string[];
+}
+
+export interface Trace {
+  version: typeof TRACE_VERSION;
+  name?: string;
+  status: RunStatus;
+  error?: Error;
+  text: string;
+  output?: unknown;
+  /** Milliseconds since the epoch. */
+  startedAt: number;
+  latencyMs: number;
+  /** `declaresHandoffs` says that no agent outside `agents` can receive one. */
+  team: { agents: DeclaredAgent[]; declaresHandoffs: boolean };
+  branches: Branch[];
+  prompts: PromptLog;
+  /** What a plain system said of itself, beside the spans made from it. */
+  reported?: {
+    messages: AgentMessage[];
+    traces: AgentTrace[];
+    errors: { agent?: string; error: Error }[];
+    tokens?: Tokens;
+    executionTimeMs?: number;
+  };
+}

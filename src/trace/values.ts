@@ -1,0 +1,59 @@
+import { types } from 'node:util';
+
+export type Fields = Record<string, unknown>;
+
+export function isObject(value: unknown): value is Fields {
+  return typeof value === 'object' && value !== null;
+}
+
+/** Under Jest a value may come from another realm, so this never compares prototypes by identity. */
+export function isPlainObject(value: unknown): value is Fields {
+  if (!isObject(value)) return false;
+  const prototype: unknown = Object.getPrototypeOf(value);
+  return prototype === null || Object.getPrototypeOf(prototype) === null;
+}
+
+export function isError(value: unknown): value is Error {
+  return types.isNativeError(value) || value instanceof Error || tagOf(value) === 'DOMException';
+}
+
+export function isThenable(value: unknown): value is PromiseLike<unknown> {
+  return isObject(value) && typeof value.then === 'function';
+}
+
+export function isAsyncIterable(value: unknown): value is AsyncIterable<unknown> {
+  return isObject(value) && Symbol.asyncIterator in value;
+}
+
+export function tagOf(value: unknown): string {
+  return Object.prototype.toString.call(value).slice(8, -1);
+}
+
+/** Plain assignment would turn a `__proto__` key into a prototype. */
+export function setField(target: object, key: string, value: unknown): void {
+  if (key !== '__proto__') (target as Fields)[key] = value;
+  else Object.defineProperty(target, key, { value, enumerable: true, writable: true, configurable: true });
+}
+
+/** An error without a stack, which would name the machine that made the trace. */
+export function bareError(name: string, message: string): Error {
+  const error = new Error(message);
+  Object.defineProperty(error, 'name', { value: name, writable: true, configurable: true });
+  error.stack = `${name}: ${message}`;
+  return error;
+}
+
+/** The keys that hold an object's data. An error's `cause` is data, though it is not enumerable. */
+export function dataKeys(value: object): string[] {
+  const keys = Object.keys(value);
+  if (!isError(value)) return keys;
+  const extra = keys.filter((key) => !['name', 'message', 'stack', 'cause'].includes(key));
+  return value.cause === undefined ? extra : [...extra, 'cause'];
+}
+
+/** Adds `item` to the list that `map` holds for `key`. */
+export function append<Key, Item>(map: Map<Key, Item[]>, key: Key, item: Item): void {
+  const items = map.get(key);
+  if (items) items.push(item);
+  else map.set(key, [item]);
+}

@@ -1,0 +1,100 @@
+import { eventsOf } from './events.ts';
+import type { CallSpan, HandoffVia, Tokens, ToolCallStatus, Trace } from './types.ts';
+
+/** One model call. */
+export interface Step {
+  agent: string;
+  text: string;
+  /** The names of the tools that the model asked for, transfer tools included. */
+  requested: string[];
+  /** Absent where the model reported none. */
+  tokens?: Tokens;
+  error?: Error;
+}
+
+/** A tool call that a model or system made, whether or not it ran. */
+export interface ToolCall {
+  name: string;
+  by: string;
+  input?: unknown;
+  output?: unknown;
+  status: ToolCallStatus;
+  error?: Error;
+}
+
+/** Control moved from one agent to another, which really started. */
+export interface Handoff {
+  from: string;
+  to: string;
+  via: HandoffVia;
+}
+
+/** One agent gave another a task, and control returned. */
+export interface Delegation {
+  from: string;
+  to: string;
+  input?: unknown;
+  output?: unknown;
+}
+
+/** The same object without its `undefined` fields. */
+export function defined<Shape extends object>(fields: Shape): Shape {
+  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)) as Shape;
+}
+
+export function stepsOf(trace: Trace): Step[] {
+  return eventsOf(trace).steps.map(({ agent, step }) =>
+    defined({
+      agent,
+      text: step.text,
+      requested: step.requests.map((request) => (request.kind === 'call' ? request.name : request.tool)),
+      tokens: step.tokens,
+      error: step.errors.at(-1),
+    }),
+  );
+}
+
+export function toolCallOf({ name, input, output, status, error }: CallSpan, by: string): ToolCall {
+  return defined({ name, by, input, output, status, error });
+}
+
+export function toolCallsOf(trace: Trace): ToolCall[] {
+  return eventsOf(trace).tools.map(({ call, by }) => toolCallOf(call, by));
+}
+
+export function handoffsOf(trace: Trace): Handoff[] {
+  return eventsOf(trace).handoffs.map(({ from, to, via }) => ({ from, to, via }));
+}
+
+export function delegationsOf(trace: Trace): Delegation[] {
+  return eventsOf(trace).delegations.map(({ from, to, first, last }) =>
+    defined({ from, to, input: first.input, output: last.answer }),
+  );
+}
+
+/** A plain system's own figure covers the whole run, so it replaces the sum of any steps that we also saw. */
+export function tokensOf(trace: Trace): Tokens {
+  if (trace.reported?.tokens) return { ...trace.reported.tokens };
+  const sum = { prompt: 0, completion: 0, total: 0 };
+  for (const { step } of eventsOf(trace).steps) {
+    sum.prompt += step.tokens?.prompt ?? 0;
+    sum.completion += step.tokens?.completion ?? 0;
+    sum.total += step.tokens?.total ?? 0;
+  }
+  return sum;
+}
+
+/** Every agent that is in the team or in the trace. */
+export function knownAgents(trace: Trace): Set<string> {
+  const { agents } = eventsOf(trace);
+  return new Set([
+    ...trace.team.agents.flatMap(({ name, handoffs }) => [name, ...handoffs]),
+    ...agents.map(({ activation }) => activation.agent),
+  ]);
+}
+
+/** Every tool that is in the team or in the trace. */
+export function knownTools(trace: Trace): Set<string> {
+  const { tools } = eventsOf(trace);
+  return new Set([...trace.team.agents.flatMap((agent) => agent.tools), ...tools.map(({ call }) => call.name)]);
+}
