@@ -1,0 +1,23 @@
+import * as matchers from '../index.ts';
+import { serializer } from '../serializer.ts';
+import type { AgentMatchers } from '../types.ts';
+
+declare global {
+  namespace jest {
+    interface Matchers<R> extends AgentMatchers {}
+  }
+}
+
+interface Expect {
+  extend(matchers: object): void;
+  addSnapshotSerializer(serializer: object): void;
+}
+
+const { expect } = globalThis as { expect?: Expect };
+if (!expect) {
+  throw new Error(
+    "agent-matchers/jest found no global `expect`. List it under `setupFilesAfterEnv`, not `setupFiles`. With `injectGlobals: false`, use 'agent-matchers/jest-globals'.",
+  );
+}
+expect.extend(matchers);
+expect.addSnapshotSerializer(serializer);

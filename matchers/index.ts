@@ -1,0 +1,14 @@
+export { toBeAnsweredBy } from './to-be-answered-by.ts';
+export { toDelegateTo } from './to-delegate-to.ts';
+export { toFinishWithin } from './to-finish-within.ts';
+export { toFollowTrajectory } from './to-follow-trajectory.ts';
+export { toHandoffTo } from './to-handoff-to.ts';
+export { toHaveInvolvedAgents } from './to-have-involved-agents.ts';
+export { toHaveNoErrors } from './to-have-no-errors.ts';
+export { toHaveNoLoops } from './to-have-no-loops.ts';
+export { toHaveOutput } from './to-have-output.ts';
+export { toHavePrompted } from './to-have-prompted.ts';
+export { toHaveSentMessage } from './to-have-sent-message.ts';
+export { toHaveUsedTool } from './to-have-used-tool.ts';
+export { toUseOnlyTools } from './to-use-only-tools.ts';
+export type { AgentMatchers, TrajectoryEvent } from './types.ts';

@@ -1,0 +1,119 @@
+import { ANYTHING, oneOf, type Rules } from '../../src/input/check.ts';
+import type { AgentEvent, DelegationEvent, HandoffEvent } from '../../src/trace/events.ts';
+import { brief, printName, printNames } from '../../src/trace/print.ts';
+import type { DelegationFilter, HandoffFilter } from '../types.ts';
+import type { Explanation } from './define.ts';
+import { describeEvent, describeTransfer, markOf } from './describe.ts';
+import { type Filter, listed, valueCriterion } from './filter.ts';
+import { NAME, type NameTest, type Subject } from './subject.ts';
+
+export const HANDOFF_FILTER: Rules = { from: NAME, via: oneOf('model', 'code') };
+export const DELEGATION_FILTER: Rules = { from: NAME, input: ANYTHING, output: ANYTHING };
+
+export function agentFilter(subject: Subject, name: unknown): Filter<AgentEvent> {
+  const agent = subject.agent(name);
+  return {
+    events: subject.events.agents,
+    concerns: ({ activation }) => agent.test(activation.agent),
+    criteria: [],
+    describe: describeEvent,
+    mark: markOf,
+    explainNone: () => ({ text: `${agent.label} never ran.\nAgents that ran: ${agentsThatRan(subject)}.` }),
+  };
+}
+
+export function agentsThatRan({ events }: Subject): string {
+  return printNames(events.agents.map(({ activation }) => activation.agent));
+}
+
+export function handoffFilter(subject: Subject, name: unknown, { from, via }: HandoffFilter): Filter<HandoffEvent> {
+  const target = subject.handoffTarget(name);
+  const source = subject.agentOrAny(from);
+  return {
+    events: subject.events.handoffs,
+    concerns: ({ to }) => target.test(to),
+    criteria: [
+      { test: (event) => source.test(event.from), miss: () => `, but ${source.label} did not.` },
+      {
+        test: (event) => via === undefined || event.via === via,
+        miss: (event) => `, but via ${event.via}, not via ${via}.`,
+      },
+    ],
+    describe: describeEvent,
+    mark: markOf,
+    explainNone: () => explainNoHandoff(subject, target, source),
+  };
+}
+
+function explainNoHandoff({ events }: Subject, target: NameTest, source: NameTest): Explanation {
+  const requested = events.transfers.filter(({ transfer }) => target.test(transfer.to));
+  if (requested.length > 0) {
+    const lines = requested.map(({ from, transfer }) => describeTransfer(from, transfer));
+    return { text: listed([...new Set(lines)]), marks: requested.map(({ transfer }) => transfer) };
+  }
+  const delegation = events.delegations.find(({ to }) => target.test(to));
+  if (delegation) {
+    const text = `${printName(delegation.to)} ran as a sub-agent of ${printName(delegation.from)}, and control returned. That is a delegation: use toDelegateTo(${brief(delegation.to)}).`;
+    return { text, marks: [delegation.branch] };
+  }
+  const lines = [`Nothing handed off to ${target.label}.`];
+  if (events.handoffs.length > 0) {
+    lines.push(
+      `Handoffs: ${listed([...new Set(events.handoffs.map(({ from, to }) => `${printName(from)} → ${printName(to)}`))], ', ')}.`,
+    );
+  }
+  const started = events.agents.find(({ activation }) => target.test(activation.agent));
+  if (started)
+    return {
+      text: [...lines, `${printName(started.activation.agent)} ran, but not by a handoff.`].join('\n'),
+      marks: [started.activation],
+    };
+  const last = events.agents.findLast(
+    ({ activation, parent }) => parent === undefined && 'answer' in activation && source.test(activation.agent),
+  )?.activation;
+  if (last) lines.push(`${printName(last.agent)} answered instead: ${brief(last.answer, 240)}`);
+  return { text: lines.join('\n'), marks: last ? [last] : [] };
+}
+
+export function delegationFilter(subject: Subject, name: unknown, options: DelegationFilter): Filter<DelegationEvent> {
+  const target = subject.agent(name);
+  const source = subject.agentOrAny(options.from);
+  return {
+    events: subject.events.delegations,
+    concerns: ({ to }) => target.test(to),
+    criteria: [
+      { test: ({ from }) => source.test(from), miss: () => `, but ${source.label} did not.` },
+      ...valueCriterion<DelegationEvent>(subject, options, 'input', ({ first }) =>
+        'input' in first ? { value: first.input } : undefined,
+      ),
+      ...valueCriterion<DelegationEvent>(subject, options, 'output', ({ last }) => {
+        if ('answer' in last) return { value: last.answer };
+        return last.reported && last.status !== 'failed'
+          ? undefined
+          : { lacks: `${printName(last.agent)} never answered` };
+      }),
+    ],
+    describe: describeEvent,
+    mark: markOf,
+    explainNone: () => explainNoDelegation(subject, target),
+  };
+}
+
+function explainNoDelegation({ events }: Subject, target: NameTest): Explanation {
+  const handoff = events.handoffs.find(({ to }) => target.test(to));
+  if (handoff) {
+    return {
+      text: `${describeEvent(handoff)}, and control did not return. That is a handoff: use toHandoffTo(${brief(handoff.to)}).`,
+      marks: [handoff],
+    };
+  }
+  const stillborn = events.tools.filter(({ call }) => call.wrapper && call.branches.length === 0);
+  const lines = [
+    `Nothing delegated to ${target.label}.`,
+    `Sub-agents that ran: ${printNames(events.delegations.map(({ to }) => to))}.`,
+    ...new Set(
+      stillborn.map(({ by, call }) => `${printName(by)}'s call to ${printName(call.name)} started no sub-agent.`),
+    ),
+  ];
+  return { text: listed(lines), marks: stillborn.map(({ call }) => call) };
+}

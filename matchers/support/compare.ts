@@ -1,0 +1,170 @@
+import { isDeepStrictEqual, types } from 'node:util';
+import { UsageError } from '../../src/input/usage-error.ts';
+import { leafOf } from '../../src/trace/capture.ts';
+import { dataKeys, type Fields, isError, isObject, isPlainObject, isThenable } from '../../src/trace/values.ts';
+import { pairUp } from './pairing.ts';
+
+type Tester = (a: unknown, b: unknown, testers: Tester[]) => boolean | undefined;
+
+/** The parts of `this` that Vitest and Jest agree on. */
+export interface RunnerContext {
+  isNot?: boolean;
+  customTesters?: Tester[];
+  utils?: { iterableEquality?: Tester };
+}
+
+export type Path = readonly PropertyKey[];
+
+export interface Difference {
+  path: Path;
+  expected: unknown;
+  /** Absent for a missing key. */
+  actual?: unknown;
+  /** A schema's own words. */
+  issue?: string;
+}
+
+interface Issue {
+  message: string;
+  path?: readonly (PropertyKey | { key: PropertyKey })[];
+}
+
+interface Schema {
+  '~standard': { validate(value: unknown): { issues?: readonly Issue[] } };
+}
+
+export function isAsymmetric(
+  value: unknown,
+): value is { asymmetricMatch(other: unknown, testers?: Tester[]): boolean } {
+  return isObject(value) && typeof value.asymmetricMatch === 'function';
+}
+
+export function isSchema(value: unknown): value is Schema {
+  return (isObject(value) || typeof value === 'function') && '~standard' in value;
+}
+
+export function comparerFor(context: RunnerContext | undefined): Comparer {
+  return new Comparer(context ?? {});
+}
+
+/**
+ * Matches as `toMatchObject` does, with predicates, schemas and RegExps at any depth. The runners' own versions
+ * disagree with each other, take `[]` for `{}`, and cannot say where two values differ.
+ */
+export class Comparer {
+  readonly #context: RunnerContext;
+  readonly #custom: Tester[];
+  /** The pairs being compared, so that cycles end. */
+  readonly #open: [unknown, unknown][] = [];
+
+  constructor(context: RunnerContext) {
+    this.#context = context;
+    this.#custom = context.customTesters ?? [];
+  }
+
+  /** Whether two different primitives never match. */
+  get isLiteral(): boolean {
+    return this.#custom.length === 0;
+  }
+
+  matches(expected: unknown, actual: unknown): boolean {
+    return this.differences(expected, actual).length === 0;
+  }
+
+  differences(expected: unknown, actual: unknown, path: Path = []): Difference[] {
+    if (isSchema(expected)) return issuesOf(expected, actual, path);
+    const verdict = this.#whole(expected, actual);
+    if (verdict !== undefined) return verdict ? [] : [{ path, expected, actual }];
+    if (this.#open.some(([a, b]) => a === expected && b === actual)) return [];
+    this.#open.push([expected, actual]);
+    try {
+      return this.#parts(expected as Fields, actual as Fields, path) ?? [{ path, expected, actual }];
+    } finally {
+      this.#open.pop();
+    }
+  }
+
+  /** The verdict, or `undefined` if both are objects that must be compared part by part. */
+  #whole(expected: unknown, actual: unknown): boolean | undefined {
+    if (isAsymmetric(expected)) {
+      // Without this tester, a Set inside the matcher would equal any other Set.
+      const iterables = this.#context.utils?.iterableEquality;
+      return Boolean(expected.asymmetricMatch(actual, iterables ? [...this.#custom, iterables] : this.#custom));
+    }
+    if (typeof expected === 'function') return holds(expected as (value: unknown) => unknown, actual);
+    for (const tester of this.#custom) {
+      const verdict = tester.call(this.#context, actual, expected, this.#custom);
+      if (verdict !== undefined) return verdict;
+    }
+    if (!isObject(expected)) return Object.is(expected, actual);
+    if (types.isRegExp(expected) && typeof actual === 'string') return actual.search(expected) >= 0;
+    if (isThenable(expected)) throw new UsageError('The expected value is a promise: did you forget await?');
+    const leaf = isPlainObject(expected) || Array.isArray(expected) ? undefined : leafOf(expected);
+    if (leaf !== undefined) return isDeepStrictEqual(leaf, actual);
+    return isObject(actual) && kindOf(expected) === kindOf(actual, expected) ? undefined : false;
+  }
+
+  #parts(expected: Fields, actual: Fields, path: Path): Difference[] | undefined {
+    if (Array.isArray(expected)) {
+      if (expected.length !== actual.length) return undefined;
+      return Array.from(expected).flatMap((item, index) => this.differences(item, actual[index], [...path, index]));
+    }
+    if (types.isSet(expected) || types.isMap(expected)) {
+      const wanted: unknown[] = [...expected];
+      const found = [...(actual as unknown as Iterable<unknown>)];
+      if (wanted.length !== found.length) return undefined;
+      return pairUp(
+        wanted,
+        () => found.keys(),
+        (item, index) => this.matches(item, found[index]),
+      ).unpaired.length === 0
+        ? []
+        : undefined;
+    }
+    const keys = isError(expected) ? ['name', 'message', ...dataKeys(expected)] : dataKeys(expected);
+    if (keys.length === 0 && !isPlainObject(expected)) {
+      throw new UsageError(
+        `The expected ${(expected as object).constructor.name} has no fields to compare, so it would match any object. Use a predicate.`,
+      );
+    }
+    return keys.flatMap((key) => {
+      const at = [...path, key];
+      if (Object.hasOwn(actual, key)) return this.differences(expected[key], actual[key], at);
+      // As in `toMatchObject`, a matcher may accept a missing key, and `undefined` does not.
+      const isOptional =
+        (isAsymmetric(expected[key]) || isSchema(expected[key])) && this.matches(expected[key], undefined);
+      return isOptional ? [] : { path: at, expected: expected[key] };
+    });
+  }
+}
+
+/** An error is an object too, unless an error is `wanted`. */
+function kindOf(value: object, wanted: object = value): string {
+  if (Array.isArray(value)) return 'array';
+  if (types.isSet(value)) return 'set';
+  if (types.isMap(value)) return 'map';
+  if (types.isDate(value) || types.isRegExp(value) || types.isUint8Array(value)) return 'leaf';
+  return isError(value) && isError(wanted) ? 'error' : 'object';
+}
+
+function holds(predicate: (value: unknown) => unknown, actual: unknown): boolean {
+  const verdict = predicate(actual);
+  if (!isThenable(verdict)) return Boolean(verdict);
+  verdict.then(undefined, () => {});
+  throw new UsageError('A predicate returned a promise, which would always count as true. Make it synchronous.');
+}
+
+function issuesOf(schema: Schema, actual: unknown, path: Path): Difference[] {
+  const result = schema['~standard'].validate(actual);
+  if (isThenable(result)) {
+    result.then(undefined, () => {});
+    throw new UsageError(
+      'The schema validates asynchronously, or one of its checks threw. Matchers need a synchronous one.',
+    );
+  }
+  return (result.issues ?? []).map(({ message, path: inner = [] }) => ({
+    path: [...path, ...inner.map((part) => (typeof part === 'object' ? part.key : part))],
+    expected: schema,
+    issue: message,
+  }));
+}

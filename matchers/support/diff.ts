@@ -1,0 +1,35 @@
+import { brief, plural, shorten } from '../../src/trace/print.ts';
+import type { Difference, Path } from './compare.ts';
+
+const MAX_DIFFERENCES = 6;
+const LEAD_IN = 30;
+
+/** `-` is what was expected and `+` what was found, as in the runners' own diffs. */
+export function printDifferences(differences: Difference[]): string {
+  const lines = differences.slice(0, MAX_DIFFERENCES).flatMap((difference) => {
+    const at = difference.path.length === 0 ? '' : `${printPath(difference.path)}: `;
+    if (difference.issue !== undefined) return `  ${at}${shorten(difference.issue, 200)}`;
+    const [expected, actual] = focused(difference.expected, difference.actual);
+    return [`  - ${at}${brief(expected)}`, `  + ${at}${'actual' in difference ? brief(actual) : '(missing)'}`];
+  });
+  if (differences.length > MAX_DIFFERENCES)
+    lines.push(`  … and ${plural(differences.length - MAX_DIFFERENCES, 'more difference')}`);
+  return lines.join('\n');
+}
+
+function printPath(path: Path): string {
+  const parts = path.map((key) =>
+    typeof key === 'string' && /^[A-Za-z_$][\w$]*$/.test(key) ? `.${key}` : `[${brief(key)}]`,
+  );
+  return parts.join('').replace(/^\./, '');
+}
+
+/** Two long strings would be cut off before the place where they differ. */
+function focused(expected: unknown, actual: unknown): [unknown, unknown] {
+  if (typeof expected !== 'string' || typeof actual !== 'string') return [expected, actual];
+  let same = 0;
+  while (same < expected.length && expected[same] === actual[same]) same++;
+  return same < 2 * LEAD_IN
+    ? [expected, actual]
+    : [`…${expected.slice(same - LEAD_IN)}`, `…${actual.slice(same - LEAD_IN)}`];
+}

@@ -1,0 +1,132 @@
+import { plural } from '../../src/trace/print.ts';
+import type { Times } from '../types.ts';
+import type { Explanation, Verdict } from './define.ts';
+import { printDifferences } from './diff.ts';
+import type { Subject } from './subject.ts';
+import { isWithin, printCount, printRange, rangeOf } from './times.ts';
+
+/** One thing that an event must satisfy. */
+export interface Criterion<Event> {
+  /** `undefined` where the run did not observe it. */
+  test(event: Event): boolean | undefined;
+  /** Continues the sentence that says what happened. */
+  miss(event: Event, count: number): string;
+  /** How far off the event is, to pick the nearest. */
+  distance?(event: Event): number;
+  /** What was not observed. */
+  part?: string;
+}
+
+/** Selects events of one kind. Single matchers and trajectories share these. */
+export interface Filter<Event> {
+  events: readonly Event[];
+  /** Whether an event is worth mentioning at all, which is mostly whether it has the right name. */
+  concerns(event: Event): boolean;
+  criteria: Criterion<Event>[];
+  /** A clause such as "researcher called search". */
+  describe(event: Event): string;
+  mark(event: Event): object;
+  /** Why no event is of concern. */
+  explainNone(): Explanation;
+}
+
+/** `undefined` where the answer depends on something that was not observed. */
+export function fitOf<Event>(filter: Filter<Event>, event: Event): boolean | undefined {
+  if (!filter.concerns(event)) return false;
+  let verdict: boolean | undefined = true;
+  for (const criterion of filter.criteria) {
+    const result = criterion.test(event);
+    if (result === false) return false;
+    if (result === undefined) verdict = undefined;
+  }
+  return verdict;
+}
+
+/** Passes if the events that fit number `times`. Throws if events that may fit could change that. */
+export function countVerdict<Event>(subject: Subject, filter: Filter<Event>, times: Times | undefined): Verdict {
+  const range = rangeOf(times);
+  const fits = filter.events.map((event) => fitOf(filter, event));
+  const found = filter.events.filter((_event, index) => fits[index] === true);
+  const doubtful = filter.events.filter((_event, index) => fits[index] === undefined);
+  const pass = isWithin(found.length, range);
+  const most = found.length + doubtful.length;
+  if (pass ? most > range.max : found.length < range.min && most >= range.min)
+    throw unobserved(subject, filter, doubtful[0] as Event);
+
+  return {
+    pass,
+    explain() {
+      if (found.length === 0 && !pass) return explainMiss(filter);
+      const clauses = found.map(filter.describe);
+      const facts = [...new Set(clauses)].map(
+        (clause) => `${clause} ${printCount(clauses.filter((other) => other === clause).length)}`,
+      );
+      const what = found.length === 0 ? 'This never happened' : listed(facts, '; ');
+      const expected = times === undefined ? '' : `\nExpected${pass ? ' anything but' : ''}: ${printRange(range)}.`;
+      return { text: `${what}.${expected}`, marks: found.map(filter.mark) };
+    },
+  };
+}
+
+export function unobserved<Event>(subject: Subject, filter: Filter<Event>, event: Event): Error {
+  const part = filter.criteria.find((criterion) => criterion.test(event) === undefined)?.part;
+  return subject.unanswerable(
+    `${filter.describe(event)}, but the system never reported its ${part}, so there is nothing to compare.`,
+    [filter.mark(event)],
+  );
+}
+
+/** Why the events that came nearest did not count. The nearest are those that satisfied the most criteria. */
+export function explainMiss<Event>(filter: Filter<Event>): Explanation {
+  const misses = filter.events.filter(filter.concerns).map((event) => ({
+    event,
+    reached: filter.criteria.findIndex((criterion) => criterion.test(event) !== true),
+  }));
+  const furthest = misses.reduce((most, { reached }) => Math.max(most, reached), -1);
+  const criterion = filter.criteria[furthest];
+  if (!criterion) return filter.explainNone();
+
+  const rivals = misses
+    .filter(({ reached }) => reached === furthest)
+    .map(({ event }) => ({ event, distance: criterion.distance?.(event) ?? 0 }));
+  const { event } = rivals.reduce((best, rival) => (rival.distance < best.distance ? rival : best));
+  const clause = filter.describe(event);
+  const alike = rivals.filter((rival) => filter.describe(rival.event) === clause).length;
+  return {
+    text: clause + criterion.miss(event, alike),
+    marks: criterion.distance ? [filter.mark(event)] : rivals.map((rival) => filter.mark(rival.event)),
+  };
+}
+
+/** A criterion for `input` or `output`, if the options have that key. `read` gives `undefined` for what was not observed. */
+export function valueCriterion<Event>(
+  { comparer }: Subject,
+  options: { input?: unknown; output?: unknown },
+  part: 'input' | 'output',
+  read: (event: Event) => { value: unknown } | { lacks: string } | undefined,
+): Criterion<Event>[] {
+  if (!(part in options)) return [];
+  const differencesOf = (event: Event) => {
+    const found = read(event);
+    return found && 'value' in found ? comparer.differences(options[part], found.value) : undefined;
+  };
+  const criterion: Criterion<Event> = {
+    part,
+    test: (event) => read(event) && differencesOf(event)?.length === 0,
+    distance: (event) => differencesOf(event)?.length ?? Infinity,
+    miss(event, count) {
+      const found = read(event);
+      if (!found || 'lacks' in found) return `, but ${found?.lacks ?? `its ${part} was not reported`}.`;
+      const how =
+        count === 1 ? `once, with different ${part}:` : `${count} times, each with different ${part}. The nearest:`;
+      return ` ${how}\n\n${printDifferences(differencesOf(event) ?? [])}`;
+    },
+  };
+  return [criterion];
+}
+
+/** The first few of many. */
+export function listed(items: string[], separator = '\n'): string {
+  const rest = items.length > 8 ? [`… and ${plural(items.length - 8, 'other')}`] : [];
+  return [...items.slice(0, 8), ...rest].join(separator);
+}

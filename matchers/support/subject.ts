@@ -1,0 +1,128 @@
+import { types } from 'node:util';
+import { check, type Rule, rule } from '../../src/input/check.ts';
+import { UsageError } from '../../src/input/usage-error.ts';
+import { type Events, eventsOf } from '../../src/trace/events.ts';
+import { excerpt } from '../../src/trace/excerpt.ts';
+import { agentKey, agentsNamed, misspelt } from '../../src/trace/names.ts';
+import { brief, printName, printNames } from '../../src/trace/print.ts';
+import type { Trace } from '../../src/trace/types.ts';
+import { knownAgents, knownTools } from '../../src/trace/views.ts';
+import { type Comparer, isAsymmetric } from './compare.ts';
+
+export interface NameTest {
+  label: string;
+  test(name: string): boolean;
+}
+
+export const NAME: Rule = rule(
+  'a name, a RegExp or an asymmetric matcher',
+  (value) => (typeof value === 'string' && value !== '') || types.isRegExp(value) || isAsymmetric(value),
+);
+
+const ANYONE: NameTest = { label: 'any agent', test: () => true };
+
+/** The run that a matcher judges, and the questions that it must refuse because no answer would be true. */
+export class Subject {
+  readonly trace: Trace;
+  readonly events: Events;
+  readonly comparer: Comparer;
+  #agents: Set<string> | undefined;
+  #tools: Set<string> | undefined;
+
+  constructor(trace: Trace, comparer: Comparer) {
+    this.trace = trace;
+    this.events = eventsOf(trace);
+    this.comparer = comparer;
+  }
+
+  get knownAgents(): Set<string> {
+    this.#agents ??= knownAgents(this.trace);
+    return this.#agents;
+  }
+
+  get knownTools(): Set<string> {
+    this.#tools ??= knownTools(this.trace);
+    return this.#tools;
+  }
+
+  /** For an option, which may be left out. */
+  agentOrAny(pattern: unknown): NameTest {
+    return pattern === undefined ? ANYONE : this.agent(pattern);
+  }
+
+  agent(pattern: unknown): NameTest {
+    check(pattern, NAME, 'The agent');
+    if (typeof pattern !== 'string') return this.#byPattern(pattern);
+    const [meant, other] = agentsNamed(pattern, this.knownAgents);
+    if (other !== undefined) {
+      throw new UsageError(
+        `${brief(pattern)} could mean any of ${printNames(agentsNamed(pattern, this.knownAgents))}. Use the exact name.`,
+      );
+    }
+    if (meant === undefined) this.#checkSpelling('agent', pattern, misspelt(pattern, this.knownAgents, agentKey));
+    return { label: printName(meant ?? pattern), test: (name) => name === meant };
+  }
+
+  /** Where a team declares its handoffs, no other name could ever receive one. */
+  handoffTarget(pattern: unknown): NameTest {
+    const target = this.agent(pattern);
+    if (typeof pattern !== 'string' || !this.trace.team.declaresHandoffs || [...this.knownAgents].some(target.test))
+      return target;
+    throw this.unanswerable(
+      `The team has no agent named ${target.label}, so nothing can hand off to it. Its agents: ${printNames(this.knownAgents)}.`,
+    );
+  }
+
+  tool(pattern: unknown): NameTest {
+    check(pattern, NAME, 'The tool');
+    if (typeof pattern !== 'string') return this.#byPattern(pattern);
+    if (!this.knownTools.has(pattern)) this.#checkSpelling('tool', pattern, misspelt(pattern, this.knownTools));
+    return { label: printName(pattern), test: (name) => name === pattern };
+  }
+
+  /** The agent that `tool` transfers to, if it names a transfer tool. */
+  transferTarget(tool: unknown): string | undefined {
+    if (typeof tool !== 'string' || this.knownTools.has(tool)) return undefined;
+    const requested = this.events.transfers.find(({ transfer }) => transfer.tool === tool);
+    if (requested) return requested.transfer.to;
+    return /^transfer_(?:back_)?to_(.+)$/.exec(tool)?.[1];
+  }
+
+  requireAgents(): void {
+    if (this.events.agents.length > 0) return;
+    const advice =
+      this.trace.status === 'completed'
+        ? 'A function must call agents of a supported framework. A plain system must use `config.callbacks`, or return `agents` or `traces`.'
+        : 'It ended before any agent started.';
+    throw this.unanswerable(`The run reported no agent, so nothing is known of its agents or tools. ${advice}`);
+  }
+
+  /** `what` is a plural, such as "steps". */
+  requireModelCalls(agent: NameTest, what: string): void {
+    this.requireAgents();
+    const blind = this.events.agents
+      .map(({ activation }) => activation)
+      .filter((other) => other.reported && agent.test(other.agent));
+    if (blind.length === 0) return;
+    const names = printNames(blind.map((other) => other.agent));
+    throw this.unanswerable(
+      `The ${what} of ${names} were not observed: a plain system does not report its model calls.`,
+      blind,
+    );
+  }
+
+  unanswerable(text: string, marks: readonly object[] = []): UsageError {
+    return new UsageError(`${text}\n\n${excerpt(this.trace, marks)}`);
+  }
+
+  #byPattern(pattern: unknown): NameTest {
+    return { label: brief(pattern), test: (name) => this.comparer.matches(pattern, name) };
+  }
+
+  #checkSpelling(kind: string, name: string, near: string | undefined): void {
+    if (near === undefined) return;
+    throw new UsageError(
+      `There is no ${kind} named ${printName(name)}: did you mean ${printName(near)}? If the name is right, pass it as a RegExp.`,
+    );
+  }
+}

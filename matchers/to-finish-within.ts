@@ -1,0 +1,96 @@
+import { COUNT, check, checkOptions, DURATION, rule } from '../src/input/check.ts';
+import { UsageError } from '../src/input/usage-error.ts';
+import { hasRun } from '../src/trace/events.ts';
+import { overlapping } from '../src/trace/order.ts';
+import { printNames } from '../src/trace/print.ts';
+import { isPlainObject } from '../src/trace/values.ts';
+import { defineMatcher, type Matcher } from './support/define.ts';
+import { describeEnding } from './support/describe.ts';
+import { NAME, type NameTest, type Subject } from './support/subject.ts';
+import type { Budget } from './types.ts';
+
+type Measure = Exclude<keyof Budget, 'by'>;
+
+const LIMITS = { ms: DURATION, steps: COUNT, toolCalls: COUNT, handoffs: COUNT, tokens: COUNT };
+
+export const toFinishWithin: Matcher = defineMatcher('toFinishWithin', (subject, given: number | Budget) => {
+  check(
+    given,
+    rule('milliseconds, or limits such as { steps: 4 }', (value) => DURATION.accepts(value) || isPlainObject(value)),
+    'The budget',
+  );
+  const budget = typeof given === 'number' ? { ms: given } : given;
+  checkOptions(budget, { ...LIMITS, by: NAME }, 'toFinishWithin');
+  const measures = (Object.keys(LIMITS) as Measure[]).filter((measure) => budget[measure] !== undefined);
+  if (measures.length === 0)
+    throw new UsageError(`The budget sets no limit. Give one of ${Object.keys(LIMITS).join(', ')}.`);
+  const agent = budget.by === undefined ? undefined : subject.agent(budget.by);
+
+  const rows = measures.map((measure) => ({
+    measure,
+    limit: budget[measure] as number,
+    spent: spent(subject, measure, agent),
+  }));
+  const isCompleted = subject.trace.status === 'completed';
+  const isWithin = rows.every((row) => row.spent <= row.limit);
+  return {
+    pass: isCompleted && isWithin,
+    explain() {
+      const who = agent?.label ?? 'The run';
+      const summary = isWithin ? `${who} stayed within the budget:` : `${who} went over the budget:`;
+      const lines = rows.map(
+        (row) =>
+          `  ${row.measure}: ${row.spent}, ${row.spent > row.limit ? 'over' : 'within'} the limit of ${row.limit}`,
+      );
+      if (!isCompleted) return { text: describeEnding(subject) };
+      return { text: [summary, ...lines].join('\n') };
+    },
+  };
+});
+
+function spent(subject: Subject, measure: Measure, only: NameTest | undefined): number {
+  const { events, trace } = subject;
+  if (!only && measure === 'ms') return trace.latencyMs;
+  if (!only && measure === 'tokens' && trace.reported?.tokens) return trace.reported.tokens.total;
+  const agent = only ?? subject.agentOrAny(undefined);
+  subject.requireAgents();
+  if (measure === 'ms') return busyMs(subject, agent);
+  if (measure === 'toolCalls') return events.tools.filter(({ call, by }) => hasRun(call) && agent.test(by)).length;
+  if (measure === 'handoffs') return events.handoffs.filter(({ from }) => agent.test(from)).length;
+
+  subject.requireModelCalls(agent, measure);
+  const steps = events.steps.filter((step) => agent.test(step.agent));
+  if (measure === 'steps') return steps.length;
+  const silent = steps.filter(
+    ({ step }) =>
+      !step.tokens && (step.status === 'ok' || (step.status === 'unfinished' && trace.status === 'completed')),
+  );
+  if (silent.length > 0) {
+    throw subject.unanswerable(
+      `${silent.length} of ${steps.length} steps reported no tokens (${printNames(silent.map((step) => step.agent))}), so the total is unknown. ` +
+        'In a script, give every turn `usage: { prompt, completion }`.',
+    );
+  }
+  return steps.reduce((sum, { step }) => sum + (step.tokens?.total ?? 0), 0);
+}
+
+/** Time in which the agent had control. Where its activations overlap, that time counts once. */
+function busyMs(subject: Subject, agent: NameTest): number {
+  const activations = subject.events.agents
+    .map(({ activation }) => activation)
+    .filter((other) => agent.test(other.agent));
+  const untimed = activations.filter((activation) => activation.untimed);
+  if (untimed.length > 0)
+    throw subject.unanswerable(
+      `The system did not report the start and end of ${agent.label} as they happened.`,
+      untimed,
+    );
+  const periods = activations
+    .map(({ startMs, endMs }) => ({ start: startMs, end: endMs }))
+    .sort((a, b) => a.start - b.start);
+  const total = overlapping(periods).reduce(
+    (sum, group) => sum + Math.max(...group.map(({ end }) => end)) - (group[0]?.start ?? 0),
+    0,
+  );
+  return Math.round(total * 100) / 100;
+}

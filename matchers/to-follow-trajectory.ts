@@ -1,0 +1,30 @@
+import { BOOLEAN, check, checkOptions, rule } from '../src/input/check.ts';
+import { UsageError } from '../src/input/usage-error.ts';
+import { defineMatcher, type Matcher } from './support/define.ts';
+import { EventReader } from './support/expected-events.ts';
+import { Trajectory } from './support/trajectory.ts';
+import type { OrderOptions } from './types.ts';
+
+export const toFollowTrajectory: Matcher = defineMatcher(
+  'toFollowTrajectory',
+  (subject, events: unknown[], options?: OrderOptions) => {
+    check(events, rule("a list of events, such as [{ tool: 'search' }]", Array.isArray), 'The trajectory');
+    checkOptions(options, { ordered: BOOLEAN, exact: BOOLEAN }, 'toFollowTrajectory');
+    if (events.length === 0) {
+      throw new UsageError(
+        'The trajectory is empty, so this cannot fail. To assert that no tool ran, use toUseOnlyTools([]).',
+      );
+    }
+    const reader = new EventReader(subject);
+    const groups = Array.from(events, (entry, index) => {
+      if (!Array.isArray(entry)) return [reader.read(entry, `events[${index}]`)];
+      if (entry.length === 0)
+        throw new UsageError(`events[${index}] is an empty group, which checks nothing. Remove it.`);
+      return Array.from(entry, (member, inner) => reader.read(member, `events[${index}][${inner}]`));
+    });
+    subject.requireAgents();
+    return new Trajectory(subject, options?.ordered === false ? [groups.flat()] : groups).judge(
+      options?.exact === true,
+    );
+  },
+);

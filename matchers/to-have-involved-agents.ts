@@ -1,0 +1,45 @@
+import { BOOLEAN, check, checkOptions, listOf } from '../src/input/check.ts';
+import { UsageError } from '../src/input/usage-error.ts';
+import { printNames } from '../src/trace/print.ts';
+import { agentsThatRan } from './support/agent-filters.ts';
+import { defineMatcher, type Matcher } from './support/define.ts';
+import { EventReader } from './support/expected-events.ts';
+import { NAME } from './support/subject.ts';
+import { Trajectory } from './support/trajectory.ts';
+import type { Name, OrderOptions } from './types.ts';
+
+export const toHaveInvolvedAgents: Matcher = defineMatcher(
+  'toHaveInvolvedAgents',
+  (subject, names: Name[], options?: OrderOptions) => {
+    check(names, listOf("a list of names, such as ['writer']", NAME), 'The agents');
+    checkOptions(options, { ordered: BOOLEAN, exact: BOOLEAN }, 'toHaveInvolvedAgents');
+    if (names.length === 0)
+      throw new UsageError('The list of agents is empty, so this cannot fail. Name at least one.');
+    const wanted = names.map((name) => subject.agent(name));
+    subject.requireAgents();
+
+    const activations = subject.events.agents.map(({ activation }) => activation);
+    const ran = `Agents that ran: ${agentsThatRan(subject)}.`;
+    const missing = wanted.filter(({ test }) => !activations.some(({ agent }) => test(agent)));
+    if (missing.length > 0) {
+      return {
+        pass: false,
+        explain: () => ({ text: `${missing.map(({ label }) => label).join(', ')} never ran.\n${ran}` }),
+      };
+    }
+    const others = activations.filter(({ agent }) => !wanted.some(({ test }) => test(agent)));
+    if (options?.exact && others.length > 0) {
+      const text = `${printNames(others.map(({ agent }) => agent))} also ran, which \`exact\` forbids.`;
+      return { pass: false, explain: () => ({ text, marks: others }) };
+    }
+    if (!options?.ordered) {
+      return {
+        pass: true,
+        explain: () => ({ text: ran, marks: activations.filter((activation) => !others.includes(activation)) }),
+      };
+    }
+    const reader = new EventReader(subject);
+    const sequence = names.map((agent) => [reader.read({ agent }, 'The agent')]);
+    return new Trajectory(subject, sequence, ({ given }) => subject.agent(given.agent).label).judge(false);
+  },
+);

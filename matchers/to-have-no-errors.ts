@@ -1,0 +1,66 @@
+import { brief, plural, printName } from '../src/trace/print.ts';
+import type { Activation } from '../src/trace/types.ts';
+import { defineMatcher, type Matcher } from './support/define.ts';
+import { describeEnding, describeEvent, describeTransfer, fateOf } from './support/describe.ts';
+import { listed } from './support/filter.ts';
+import type { Subject } from './support/subject.ts';
+
+interface Problem {
+  text: string;
+  mark: object;
+}
+
+export const toHaveNoErrors: Matcher = defineMatcher('toHaveNoErrors', (subject) => {
+  const problems = [...problemsIn(subject)];
+  const isCompleted = subject.trace.status === 'completed';
+  return {
+    pass: isCompleted && problems.length === 0,
+    explain() {
+      if (isCompleted && problems.length === 0)
+        return { text: 'The run completed, and nothing in it failed or was refused.' };
+      const summary = isCompleted
+        ? `The run completed, but with ${plural(problems.length, 'error')}:`
+        : describeEnding(subject);
+      return {
+        text: listed([summary, ...problems.map(({ text }) => `  ${text}`)]),
+        marks: problems.map(({ mark }) => mark),
+      };
+    },
+  };
+});
+
+function* problemsIn({ events, trace }: Subject): Generator<Problem> {
+  for (const { agent, step } of events.steps) {
+    const retried = step.status === 'ok' ? ', and was retried' : '';
+    for (const { message } of step.errors)
+      yield { text: `${printName(agent)}'s model failed with ${brief(message, 400)}${retried}.`, mark: step };
+  }
+  for (const { activation } of events.agents) {
+    const fate = endOf(activation, trace.status === 'completed');
+    if (fate) yield { text: `${printName(activation.agent)} ${fate}.`, mark: activation };
+  }
+  for (const event of events.tools) {
+    const { call } = event;
+    // A sub-agent's failure is listed already.
+    const isRelayed = call.branches.some(({ activations }) => activations.at(-1)?.status === 'failed');
+    if (call.status === 'rejected' || (call.status === 'error' && !isRelayed))
+      yield { text: `${describeEvent(event)}, but ${fateOf(call)}`, mark: call };
+  }
+  for (const { from, transfer } of events.transfers) {
+    if (transfer.status === 'rejected') yield { text: describeTransfer(from, transfer), mark: transfer };
+  }
+  for (const report of trace.reported?.errors ?? []) {
+    const source = report.agent === undefined ? 'The system' : printName(report.agent);
+    yield { text: `${source} reported ${brief(report.error.message, 400)}.`, mark: report };
+  }
+}
+
+/** How an activation went wrong, where neither its steps nor the run's own ending say so. */
+function endOf({ status, error, work, reported }: Activation, isRunCompleted: boolean): string | undefined {
+  const isModelFailure = work.some((item) => item.kind === 'step' && item.status === 'error');
+  if (status === 'failed') return isModelFailure ? undefined : `failed with ${brief(error?.message, 400)}`;
+  if (!isRunCompleted) return undefined;
+  if (status === 'step-limit') return 'stopped at its step limit';
+  // The AI SDK has no event for many errors, so an agent whose error the app caught looks like this.
+  return status === 'unfinished' && !reported ? 'never finished: it threw, or the team did not wait for it' : undefined;
+}

@@ -1,0 +1,45 @@
+import { types } from 'node:util';
+import { check, rule } from '../src/input/check.ts';
+import { brief } from '../src/trace/print.ts';
+import { isAsymmetric, isSchema } from './support/compare.ts';
+import { defineMatcher, type Matcher } from './support/define.ts';
+import { printDifferences } from './support/diff.ts';
+import { hasText, quote, TEXT, verbFor } from './support/text.ts';
+
+export const toHaveOutput: Matcher = defineMatcher('toHaveOutput', ({ trace, comparer }, pattern: unknown) => {
+  check(
+    pattern,
+    rule('a string, a RegExp, an object or a schema', (value) => value !== undefined),
+    'The pattern',
+  );
+  const { text, output } = trace;
+  // A matcher or a predicate could mean either, so it gets the output where there is one.
+  const meansEither = isAsymmetric(pattern) || (typeof pattern === 'function' && !isSchema(pattern));
+
+  if (typeof pattern === 'string' || types.isRegExp(pattern) || (meansEither && output === undefined)) {
+    check(pattern, TEXT, 'The pattern');
+    const pass = hasText(comparer, pattern, text);
+    const verb = verbFor(pattern);
+    const found = `The text ${pass ? `does ${verb}` : `does not ${verb}`} it:\n\n  ${quote(text, pattern)}`;
+    const advice =
+      !pass && output !== undefined ? '\n\nThe run has structured output. Match that with an object or a schema.' : '';
+    return { pass, explain: () => ({ text: found + advice }) };
+  }
+
+  if (output === undefined) {
+    return {
+      pass: false,
+      explain: () => ({ text: `The run has no structured output. Its text is:\n\n  ${quote(text)}` }),
+    };
+  }
+  const differences = comparer.differences(pattern, output);
+  const pass = differences.length === 0;
+  return {
+    pass,
+    explain: () => ({
+      text: pass
+        ? `The output does match it:\n\n  ${brief(output, 240)}`
+        : `The output differs:\n\n${printDifferences(differences)}`,
+    }),
+  };
+});
