@@ -1,0 +1,19 @@
+import { Socket } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+
+// Importing @deepagents/agent creates a config folder, which would otherwise land in the home folder.
+process.env.XDG_CONFIG_HOME = join(tmpdir(), `agent-matchers-config-${process.env.VITEST_POOL_ID}`);
+for (const name of Object.keys(process.env)) {
+  if (/^(LANGSMITH|LANGCHAIN)_|_API_KEY$|^(https?|all)_proxy$/i.test(name)) delete process.env[name];
+}
+process.env.OPENAI_AGENTS_DISABLE_TRACING = '1';
+
+// `fetch` and `node:http` both end up here, before any name is looked up.
+const connect = Socket.prototype.connect;
+Socket.prototype.connect = function (...args) {
+  const [first, second] = Array.isArray(args[0]) ? args[0] : args;
+  const host = (typeof first === 'object' ? first.host : typeof second === 'string' && second) || 'localhost';
+  if (!['localhost', '127.0.0.1', '::1'].includes(host)) throw new Error(`Tests may only reach loopback, not ${host}`);
+  return connect.apply(this, args);
+};
