@@ -37,9 +37,14 @@ export function defineMatcher(name: string, judge: Judge): Matcher {
       };
       return { pass, message };
     } catch (error) {
-      throw isUsageError(error) ? new UsageError(`${header()}\n\n${error.message}`) : error;
+      throw isUsageError(error) ? new UsageError(`${header()}\n\n${withoutOwner(error.message, name)}`) : error;
     }
   };
+}
+
+/** The header names the matcher already. */
+function withoutOwner(message: string, name: string): string {
+  return message.replace(new RegExp(`^${name}: (.)`), (_, first: string) => first.toUpperCase());
 }
 
 export function headerOf(name: string, args: unknown[], isNot: boolean): string {

@@ -12,9 +12,7 @@ export function driverFor(team: unknown, owner: string): Driver {
   if (isDeepAgent(team)) return deepAgentsDriver(team);
   if (isPlainSystem(team)) return plainDriver(team);
   if (typeof team === 'function' && !isClass(team)) return functionDriver(team as TeamCall);
-  throw new UsageError(
-    `${owner}: ${describe(team)} A team is an agent or a function; any other system must have an invoke(), run(), or execute() method.`,
-  );
+  throw new UsageError(`${owner}: ${describe(team)}`);
 }
 
 function isClass(value: object): boolean {
@@ -26,5 +24,5 @@ function describe(team: unknown): string {
   if (typeof team === 'function') return `the team is the class ${team.name}. Did you forget new?`;
   const inner = isObject(team) ? Object.keys(team).find((key) => isDeepAgent(team[key])) : undefined;
   if (inner !== undefined) return `the team is an object that holds an agent. Did you mean its \`${inner}\`?`;
-  return `${brief(team)} is not a team.`;
+  return `${brief(team)} is not a team. A team is an agent or a function; any other system must have an invoke(), run(), or execute() method.`;
 }

@@ -39,7 +39,7 @@ export async function perform(
   const run = new FinishedRun(trace, { output, error, context: withoutFrameworkKeys(session) });
   const mistake = misuse ?? findMistake(session, trace);
   if (mistake) {
-    const tree = trace.branches.length === 0 ? '' : `\n\n${excerpt(trace, [], misuse && 'stopped')}`;
+    const tree = trace.branches.length === 0 ? '' : `\n\n${misuse ? stoppedExcerpt(trace) : excerpt(trace)}`;
     const rejection = new UsageError(
       mistake.message + tree,
       mistake.cause === undefined ? {} : { cause: mistake.cause },
@@ -65,6 +65,13 @@ function findMistake({ script, stubs, recorder, options }: Session, trace: Trace
   } catch (error) {
     return error as UsageError;
   }
+}
+
+/** The team did not fail, and the message above the tree has the error already. */
+function stoppedExcerpt(trace: Trace): string {
+  const running = eventsOf(trace).agents.filter(({ activation }) => activation.status === 'unfinished');
+  const innermost = running.slice(-1).map(({ activation }) => activation);
+  return excerpt({ ...trace, status: 'aborted' }, innermost, 'stopped');
 }
 
 function withoutFrameworkKeys({ context, frameworkKeys }: Session): object {

@@ -31,7 +31,8 @@ export function print(value: unknown, redact: Redaction = []): string {
   const text = render(value, { ...WHOLE, redact }, []);
   if (text.length <= MAX_STORED_CHARACTERS) return text;
   const digest = createHash('sha256').update(text).digest('hex').slice(0, 16);
-  return `${shorten(text.slice(0, 400).replace(/\n */g, ' '), 80)} (${text.length} characters, sha256 ${digest})`;
+  const start = shorten(text.slice(0, 400).replace(/\n */g, ' '), 80) + (typeof value === 'string' ? '"' : '');
+  return `${start} (${text.length} characters, sha256 ${digest})`;
 }
 
 /** Any value on one short line, for a message. */

@@ -158,7 +158,7 @@ describe('toDelegateTo', () => {
     expect(throws(await delegatingRun(), (it) => it.toDelegateTo('analyst', { by: 'manager' }))).toMatchInlineSnapshot(`
       expect(run).toDelegateTo("analyst", { by: "manager" })
 
-      toDelegateTo: unknown option \`by\`. The options are from, input, output, times.
+      Unknown option \`by\`. The options are from, input, output, times.
     `);
   });
 });
@@ -390,7 +390,7 @@ describe('toHaveSentMessage', () => {
     expect(throws(await delegatingRun(), (it) => it.toHaveSentMessage({ content: '' }))).toMatchInlineSnapshot(`
       expect(run).toHaveSentMessage({ content: "" })
 
-      toHaveSentMessage: \`content\` must be a RegExp, a matcher, or a string that is not empty (every text contains the empty one), but it is "".
+      \`content\` must be a RegExp, a matcher, or a string that is not empty (every text contains the empty one), but it is "".
     `);
   });
 });

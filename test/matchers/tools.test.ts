@@ -192,7 +192,7 @@ describe('toHaveUsedTool', () => {
     expect(throws(result, (it) => it.toHaveUsedTool('search', { inptu: {} }))).toMatchInlineSnapshot(`
       expect(run).toHaveUsedTool("search", { inptu: {} })
 
-      toHaveUsedTool: unknown option \`inptu\`. Did you mean \`input\`?
+      Unknown option \`inptu\`. Did you mean \`input\`?
     `);
     expect(throws(result, (it) => it.toHaveUsedTool('serach'))).toMatchInlineSnapshot(`
       expect(run).toHaveUsedTool("serach")
@@ -430,7 +430,7 @@ describe('toHaveNoLoops', () => {
     expect(throws(await contentRun(), (it) => it.toHaveNoLoops({ limit: 0 }))).toMatchInlineSnapshot(`
       expect(run).toHaveNoLoops({ limit: 0 })
 
-      toHaveNoLoops: \`limit\` must be a whole number, 1 or more, but it is 0.
+      \`limit\` must be a whole number, 1 or more, but it is 0.
     `);
     const using = (...inputs) => plainRun((on) => inputs.map((input) => on.onToolUse('clerk', 'poll', input)));
     passes(await using(1, 2, 3), (it) => it.toHaveNoLoops());

@@ -45,9 +45,9 @@ test('bad input names the value and the fix', async () => {
     run(): undefined is not a team. A team is an agent or a function; any other system must have an invoke(), run(), or execute() method.
     run(): "writer" is not a team. A team is an agent or a function; any other system must have an invoke(), run(), or execute() method.
     run(): { name: "team" } is not a team. A team is an agent or a function; any other system must have an invoke(), run(), or execute() method.
-    run(): the team is a promise. Did you forget await? A team is an agent or a function; any other system must have an invoke(), run(), or execute() method.
-    run(): the team is an object that holds an agent. Did you mean its \`team\`? A team is an agent or a function; any other system must have an invoke(), run(), or execute() method.
-    run(): the team is the class Team. Did you forget new? A team is an agent or a function; any other system must have an invoke(), run(), or execute() method.
+    run(): the team is a promise. Did you forget await?
+    run(): the team is an object that holds an agent. Did you mean its \`team\`?
+    run(): the team is the class Team. Did you forget new?
     run(): the prompt must be a string or a list of at least one { role, content }, but it is undefined.
     run(): the prompt must be a string or a list of at least one { role, content }, but it is [].
     run(): prompt[0].role must be "system", "user", "assistant", "tool" or "function", but it is "robot".

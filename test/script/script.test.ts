@@ -87,9 +87,8 @@ describe('a script is strict, whatever throwOnError says', () => {
       Run stopped after 2 steps
           coordinator
             → writer
-          writer
+        > writer
             unfinished
-          threw "writer called its model, but the script has no entry for it. It has entries for…"
     `);
   });
 
@@ -116,9 +115,8 @@ describe('a script is strict, whatever throwOnError says', () => {
       It can hand off to: researcher, writer.
 
       Run stopped after 1 step
-          coordinator
+        > coordinator
             unfinished
-          threw "script.coordinator[0]: coordinator cannot hand off to billing, which is not amo…"
     `);
   });
 
@@ -128,9 +126,8 @@ describe('a script is strict, whatever throwOnError says', () => {
       Its tools: none.
 
       Run stopped after 1 step
-          coordinator
+        > coordinator
             unfinished
-          threw "script.coordinator[0]: coordinator cannot call search, which is not one of its …"
     `);
   });
 
@@ -153,10 +150,9 @@ describe('a script is strict, whatever throwOnError says', () => {
       Fix the call, or add \`refused: true\` to test how the team recovers.
 
       Run stopped after 1 step
-          solo
+        > solo
             search({ q: 1 }) rejected: invalid input
             unfinished
-          threw "script.solo[0]: the framework refused solo's call to search.\\nInvalid input for …"
     `);
   });
 
@@ -178,10 +174,9 @@ describe('a script is strict, whatever throwOnError says', () => {
       UsageError: script.solo[0] says \`refused: true\`, but the framework accepted solo's call to work.
 
       Run stopped after 1 step
-          solo
+        > solo
             work({}) pending
             unfinished
-          threw "script.solo[0] says \`refused: true\`, but the framework accepted solo's call to …"
     `);
     expect(execute).not.toHaveBeenCalled();
     expect((await strict({ coordinator: [{ handoff: 'writer', refused: true }, 'Done.'] })).text).toContain(
@@ -286,10 +281,9 @@ describe('stubs', () => {
       UsageError: The stub tools.delete_al names no tool. Did you mean delete_all? If both exist, stub both.
 
       Run stopped after 1 step
-          solo
+        > solo
             delete_all({ path: "/" }) pending
             unfinished
-          threw "The stub tools.delete_al names no tool. Did you mean delete_all? If both exist,…"
     `);
     expect((await rejection(play({ deleteAll: () => 1 }))).text).toContain('Did you mean delete_all?');
     expect(execute).not.toHaveBeenCalled();

@@ -105,7 +105,7 @@ test('a change at the end of a huge value changes the outline', async () => {
   expect(a.outline()).not.toBe(b.outline());
   expect(a).toMatchInlineSnapshot(`
     Run completed
-      returned "xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx… (50003 characters, sha256 1113d6569479f564)
+      returned "xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx…" (50003 characters, sha256 1113d6569479f564)
   `);
 });
 

@@ -72,7 +72,7 @@ export class AgentRole implements Role {
     const why =
       this.#tools === this.root.handoff.tools
         ? 'although it lists that agent: a sub-agent under asTool() or toTool() gets no transfer tools.'
-        : `although it lists that agent: the root, ${root}, must list it too. Add it to the handoffs of ${root}.`;
+        : `although it lists that agent: the agent that the run starts at must list it too. Add it to the handoffs of ${root}.`;
     return { ...call, why };
   }
 }

@@ -143,9 +143,8 @@ test('a specialist cannot transfer to an agent that only the root lists', async 
     Run stopped after 2 steps
         coordinator
           → researcher
-        researcher
+      > researcher
           unfinished
-        threw "script.researcher[0]: researcher cannot hand off to writer, which is not among …"
   `);
 });
 
@@ -154,15 +153,14 @@ test('nor to one that only it lists', async () => {
   expect(
     await rejection(run(team, 'Go', { script: { root: [{ handoff: 'mid' }], mid: [{ handoff: 'leaf' }] } })),
   ).toMatchInlineSnapshot(`
-    UsageError: script.mid[0]: mid cannot hand off to leaf, although it lists that agent: the root, root, must list it too. Add it to the handoffs of root.
+    UsageError: script.mid[0]: mid cannot hand off to leaf, although it lists that agent: the agent that the run starts at must list it too. Add it to the handoffs of root.
     It can hand off to: none.
 
     Run stopped after 2 steps
         root
           → mid
-        mid
+      > mid
           unfinished
-        threw "script.mid[0]: mid cannot hand off to leaf, although it lists that agent: the r…"
   `);
 });
 
@@ -328,8 +326,7 @@ test('a model given as a string is refused, not called', async () => {
     UsageError: The model of solo must be a model object, such as openai('gpt-5'), but it is "openai/gpt-5".
 
     Run stopped after 1 step
-        solo
+      > solo
           unfinished
-        threw "The model of solo must be a model object, such as openai('gpt-5'), but it is \\"o…"
   `);
 });

@@ -76,10 +76,9 @@ describe('a script never reaches a model', () => {
       Run stopped after 2 steps
           solo
             sum({}) unfinished
-              ↳ agent("Sum up")
+        >     ↳ agent("Sum up")
                   unfinished
             unfinished
-          threw "agent is a bare generateText or streamText call, whose model a script cannot re…"
     `);
     expect(model.doGenerateCalls).toEqual([]);
   });
@@ -202,9 +201,8 @@ describe('tools', () => {
         UsageError: solo's tool work runs at the provider, which a script never reaches. Give it a result: tools: { work: () => ... }.
 
         Run stopped after 1 step
-            solo
+          > solo
               unfinished
-            threw "solo's tool work runs at the provider, which a script never reaches. Give it a …"
       `);
       expect((await rejection(play({ work }, { script: undefined, tools: { work: () => 1 } }))).text).toContain(
         'cannot replace a tool that runs at the provider',

@@ -173,11 +173,10 @@ test("a sub-agent's script that runs out rejects the run, though the framework s
 
     Run stopped after 3 steps
         manager
-          ↳ analyst("Count")
+      >   ↳ analyst("Count")
               search({ q: "a" }) = ["About a."]
               unfinished
           unfinished
-        threw "analyst called its model, but script.analyst has no turn left: it has 1 turn. A…"
   `);
 });
 
@@ -235,10 +234,9 @@ test('`delegate` does not trust a tool that is named after another agent', async
     UsageError: script.manager[0]: manager's tool analyst leads to intern, not to analyst. Call it with { tool, input }.
 
     Run stopped after 1 step
-        manager
+      > manager
           analyst({ input: "Count" }) unfinished
           unfinished
-        threw "script.manager[0]: manager's tool analyst leads to intern, not to analyst. Call…"
   `);
 });
 
