@@ -1,13 +1,15 @@
-import { Socket } from 'node:net';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+const { Socket } = require('node:net');
+const { tmpdir } = require('node:os');
+const { join } = require('node:path');
 
 // Importing @deepagents/agent creates a config folder, which would otherwise land in the home folder.
-process.env.XDG_CONFIG_HOME = join(tmpdir(), `agent-matchers-config-${process.env.VITEST_POOL_ID}`);
+process.env.XDG_CONFIG_HOME = join(tmpdir(), `agent-matchers-config-${process.env.VITEST_POOL_ID ?? 0}`);
 for (const name of Object.keys(process.env)) {
   if (/^(LANGSMITH|LANGCHAIN)_|_API_KEY$|^(https?|all)_proxy$/i.test(name)) delete process.env[name];
 }
 process.env.OPENAI_AGENTS_DISABLE_TRACING = '1';
+// For the examples and the docs, which build their providers as an app does.
+process.env.OPENAI_BASE_URL = 'http://127.0.0.1:9/v1';
 
 // `fetch` and `node:http` both end up here, before any name is looked up.
 const connect = Socket.prototype.connect;

@@ -1,0 +1,16 @@
+import { fileURLToPath } from 'node:url';
+import build from '../../tsdown.config.ts';
+
+const path = (relative) => fileURLToPath(new URL(`../../${relative}`, import.meta.url));
+
+/** Tests, examples and docs import the package by name, as an app would, and get its source. */
+export const base = {
+  root: path(''),
+  resolve: {
+    alias: Object.entries(build.entry).map(([entry, source]) => ({
+      find: new RegExp(entry === 'index' ? '^agent-matchers$' : `^agent-matchers/${entry}$`),
+      replacement: path(source),
+    })),
+  },
+  test: { setupFiles: ['test/support/offline.cjs', 'matchers/entries/vitest.ts'], testTimeout: 30_000 },
+};
