@@ -1,3 +1,4 @@
+import { writeFileSync } from 'node:fs';
 import { defineConfig } from 'tsdown';
 
 export default defineConfig({
@@ -15,4 +16,8 @@ export default defineConfig({
   logLevel: 'warn',
   // CommonJS is for Jest.
   checks: { legacyCjs: false, pluginTimings: false },
+  // Vitest's CommonJS types only re-export its ESM types, and augmenting them would add nothing to `expect`.
+  hooks: {
+    'build:done': () => writeFileSync('dist/vitest.d.cts', '/// <reference path="./vitest.d.mts" />\nexport {};\n'),
+  },
 });

@@ -1,0 +1,126 @@
+// Tries the packed package as its users get it.
+import assert from 'node:assert/strict';
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { blocksOf, readmeFiles, writeFiles } from '../docs/extract.mjs';
+import { CHECKOUT, Project, pack, versionsOf } from './project.mjs';
+
+const tarball = pack();
+const README_TEAM = versionsOf('@deepagents/agent', 'ai', '@ai-sdk/openai', 'zod');
+const TYPES = versionsOf('typescript', '@types/node');
+
+const app = new Project().install({
+  'agent-matchers': tarball,
+  ...README_TEAM,
+  ...TYPES,
+  ...versionsOf('vitest', 'jest', '@jest/globals', '@types/jest'),
+});
+app.copy('test/package/consumer');
+writeFiles([...readmeFiles(), ...blocksOf('docs/runners.md').filter(({ file }) => file)], app.folder);
+const README_TEST = 'npx vitest run test/team.test.ts';
+
+test('publint and attw are clean', () => {
+  const checkout = new Project(CHECKOUT);
+  assert.match(checkout.run(`npx publint --strict ${JSON.stringify(tarball)}`), /All good/);
+  checkout.run(`npx attw --no-definitely-typed ${JSON.stringify(tarball)}`);
+});
+
+test("the README's test passes, with its snapshot", () => app.passes(README_TEST, /Tests +1 passed/));
+
+test("the README's test fails as the README shows", () => {
+  const { status, output } = app.withChange(
+    'test/team.test.ts',
+    "by: 'researcher', input: { q: 'otters' }",
+    "by: 'researcher', input: { q: 'beavers' }",
+    () => app.test(README_TEST),
+  );
+  assert.equal(status, 1);
+  assert.ok(output.includes(blocksOf('README.md').find(({ language }) => language === 'text').code), output);
+});
+
+test("the README's test fails readably once a handoff is removed", () => {
+  const { status, output } = app.withChange('src/team.ts', ', handoffs: [writer]', '', () => app.test(README_TEST));
+  assert.equal(status, 1);
+  assert.match(output, /researcher cannot hand off to writer, which is not among its handoffs/);
+});
+
+test("Jest's default config", () => {
+  app.passes(`npx jest --ci --testMatch '**/jest/*.test.cjs'`, /Tests: +4 passed, 4 total/);
+});
+
+test("Jest's ESM mode, with @jest/globals", () => {
+  app.write('jest-esm.json', {
+    setupFilesAfterEnv: ['agent-matchers/jest-globals'],
+    injectGlobals: false,
+    testMatch: ['**/jest/*.test.mjs'],
+  });
+  app.passes('npx jest --ci --config jest-esm.json', /Tests: +4 passed, 4 total/, '--experimental-vm-modules');
+});
+
+test('node:test', () => app.passes('node --test-reporter=tap node-test/check.mjs', /# pass 2\n# fail 0/));
+
+const RUNNERS = [
+  ['Vitest', "import { expect } from 'vitest';", ['agent-matchers/vitest'], ['mts', 'cts']],
+  ['@types/jest', '', ['jest', 'agent-matchers/jest'], ['mts', 'cts']],
+  ['@jest/globals', "import { expect } from '@jest/globals';", ['agent-matchers/jest-globals'], ['mts', 'cts']],
+  ['agent-matchers/expect', "import { expect } from 'agent-matchers/expect';", [], ['mts']],
+];
+for (const [runner, line, types, extensions] of RUNNERS) {
+  test(`the matchers' types under ${runner}`, () => {
+    for (const extension of extensions) {
+      app.write(`types/runner.${extension}`, `${line}\n${app.read('types/assertions.ts')}`);
+      app.typeCheck([`types/runner.${extension}`], { module: 'nodenext', types: ['node', ...types] });
+    }
+  });
+}
+
+test('the types of the API, the README and the examples', () => {
+  app.copy('examples/src', 'examples/src');
+  app.copy('examples/test', 'examples/test');
+  app.typeCheck(['types/api.ts', 'src', 'test', 'examples'], { types: ['node', 'agent-matchers/vitest'] });
+});
+
+test('the public types hold no `any`, and need no other package', () => {
+  const dist = 'node_modules/agent-matchers/dist';
+  const declarations = readdirSync(join(app.folder, dist)).filter((name) => /\.d\.[cm]ts$/.test(name));
+  assert.ok(declarations.length > 0);
+  for (const name of declarations) {
+    assert.doesNotMatch(app.read(`${dist}/${name}`).replace(/\/\*[\s\S]*?\*\/|\/\/.*/g, ''), /\bany\b/, name);
+  }
+  app.typeCheck([`${dist}/index.d.mts`, `${dist}/matchers.d.mts`], {
+    skipLibCheck: false,
+    types: ['node'],
+    module: 'nodenext',
+  });
+});
+
+test('the root entry and the matchers load no other package', () => {
+  const entries = ['agent-matchers', 'agent-matchers/matchers'];
+  assert.deepEqual(
+    app
+      .run(`node imports.mjs ${entries.join(' ')}`)
+      .trim()
+      .split('\n'),
+    entries,
+  );
+});
+
+test('an install from a git URL works', () => {
+  // A repository of its own, so that work which is not committed yet is tried too.
+  const repository = new Project();
+  for (const file of new Project(CHECKOUT)
+    .run('git ls-files --cached --others --exclude-standard')
+    .trim()
+    .split('\n')) {
+    repository.copy(file, file);
+  }
+  repository.run('git init -q && git add -A && git -c user.name=test -c user.email=test@localhost commit -qm test');
+  const project = new Project().install({
+    'agent-matchers': `git+file://${repository.folder}`,
+    ...README_TEAM,
+    ...versionsOf('vitest'),
+  });
+  writeFiles(readmeFiles(), project.folder);
+  project.passes(README_TEST, /Tests +1 passed/);
+});
