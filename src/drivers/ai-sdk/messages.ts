@@ -14,13 +14,15 @@ export function instructionsText(instructions: Instructions): string | undefined
 }
 
 function contentOf({ content }: ModelMessage): string {
-  return typeof content === 'string' ? content : content.flatMap(partText).join('\n');
+  if (typeof content === 'string') return content;
+  const texts = content.map(partText).filter((text) => text !== undefined);
+  return texts.join('\n');
 }
 
-function partText(part: Part): string | [] {
+function partText(part: Part): string | undefined {
   if (part.type === 'tool-call') return `${part.toolName}(${asText(part.input)})`;
   if (part.type === 'tool-result' && isObject(part.output)) return asText(part.output.value ?? part.output.reason);
-  return part.text ?? [];
+  return part.text;
 }
 
 /** Half a count would pass a budget that the whole one breaks, so it counts as none. */

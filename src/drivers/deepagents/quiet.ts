@@ -49,7 +49,8 @@ function filter(method: (typeof METHODS)[number]): Interceptor {
       return isVerbose ? print() : undefined;
     }
     const isDump = method === 'dir' && state.expectsDump;
-    const line = typeof first === 'string' ? stripVTControlCharacters(first.slice(0, 200)) : '';
+    const start = typeof first === 'string' ? first.slice(0, 200) : '';
+    const line = start.includes('\x1b') ? stripVTControlCharacters(start) : start;
     state.expectsDump = method === 'error' && DUMP_HEADING.test(line);
     return !isVerbose && (isDump || state.expectsDump || DEBUG_LINE.test(line)) ? undefined : proceed(...args);
   };
