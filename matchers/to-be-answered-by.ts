@@ -1,3 +1,4 @@
+import { isSilent } from '../src/trace/events.ts';
 import { lastToEnd } from '../src/trace/order.ts';
 import { ENDINGS } from '../src/trace/outline.ts';
 import { brief, printName, printNames } from '../src/trace/print.ts';
@@ -10,7 +11,9 @@ export const toBeAnsweredBy: Matcher = defineMatcher('toBeAnsweredBy', (subject,
 
   // An agent of which a system said neither start nor end may have answered too.
   const answers = subject.trace.branches.flatMap(({ start, end, activations }) => {
-    const activation = activations.findLast(({ status }) => status === 'answered' || status === 'unknown');
+    const activation = activations.findLast(
+      (other) => (other.status === 'answered' && !isSilent(other)) || other.status === 'unknown',
+    );
     return activation ? { start, end, activation } : [];
   });
   const known = answers.filter(({ activation }) => activation.status === 'answered');

@@ -18,6 +18,13 @@ export const toUseOnlyTools: Matcher = defineMatcher(
 
     const used = subject.events.tools.filter(({ call, by }) => hasRun(call) && agent.test(by));
     const forbidden = used.filter(({ call }) => !allowed.some(({ test }) => test(call.name)));
+    if (forbidden.length > 0 && forbidden.every(({ call }) => call.unseen)) {
+      const calls = forbidden.map(({ call }) => call);
+      throw subject.unanswerable(
+        `The app answered for ${printNames(calls.map(({ name }) => name))} without a tool that could be observed, so it is unknown whether anything ran.`,
+        calls,
+      );
+    }
     return {
       pass: forbidden.length === 0,
       explain() {

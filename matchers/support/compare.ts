@@ -148,6 +148,14 @@ function kindOf(value: object, wanted: object = value): string {
 }
 
 function holds(predicate: (value: unknown) => unknown, actual: unknown): boolean {
+  if (
+    ['Array', 'BigInt', 'Boolean', 'Date', 'Error', 'Number', 'Object', 'String'].includes(predicate.name) &&
+    'prototype' in predicate
+  ) {
+    throw new UsageError(
+      `${predicate.name} is no predicate, and would match almost anything. Use expect.any(${predicate.name}).`,
+    );
+  }
   const verdict = predicate(actual);
   if (!isThenable(verdict)) return Boolean(verdict);
   verdict.then(undefined, () => {});

@@ -1,4 +1,4 @@
-import { hasRun, type TraceEvent } from '../../src/trace/events.ts';
+import { hasRun, isContinuation, type TraceEvent } from '../../src/trace/events.ts';
 import { ENDINGS } from '../../src/trace/outline.ts';
 import { brief, plural, printName } from '../../src/trace/print.ts';
 import type { CallSpan, Trace, Transfer } from '../../src/trace/types.ts';
@@ -49,7 +49,10 @@ export function describeTransfer(from: string, { to, status, error }: Transfer):
 export function describeEnding({ trace }: { trace: Trace }): string {
   const capped = trace.branches.find(({ activations }) => activations.at(-1)?.status === 'step-limit');
   if (trace.status === 'step-limit' && capped) {
-    const steps = capped.activations.flatMap(({ work }) => work.filter((item) => item.kind === 'step'));
+    const chain = isContinuation(capped) ? trace.branches : [capped];
+    const steps = chain
+      .flatMap(({ activations }) => activations)
+      .flatMap(({ work }) => work.filter((item) => item.kind === 'step'));
     return `The run did not complete: it stopped at the step limit, a cap that it reached after ${plural(steps.length, 'step')}.`;
   }
   const why = trace.status === 'failed' ? ` with ${brief(trace.error?.message, 400)}` : '';

@@ -2,6 +2,7 @@ import { ANYTHING, oneOf, type Rules } from '../../src/input/check.ts';
 import { UsageError } from '../../src/input/usage-error.ts';
 import { hasRun, type ToolEvent } from '../../src/trace/events.ts';
 import { brief, printNames } from '../../src/trace/print.ts';
+import type { CallSpan, ToolCallStatus } from '../../src/trace/types.ts';
 import type { ToolFilter } from '../types.ts';
 import { describeEvent, fateOf, markOf } from './describe.ts';
 import { type Criterion, type Filter, valueCriterion } from './filter.ts';
@@ -13,6 +14,14 @@ export const TOOL_FILTER: Rules = {
   output: ANYTHING,
   status: oneOf('ok', 'error', 'unfinished', 'rejected', 'pending'),
 };
+
+/** A plain system reports that a call began, but not how it ended. */
+function hasStatus(call: CallSpan, status: ToolCallStatus | undefined): boolean | undefined {
+  if (call.unseen) return undefined;
+  if (status === undefined) return hasRun(call);
+  const isUnreported = call.status === 'ok' && !('output' in call);
+  return isUnreported && hasRun({ status }) ? undefined : call.status === status;
+}
 
 export function toolFilter(subject: Subject, name: unknown, options: ToolFilter): Filter<ToolEvent> {
   const target = subject.transferTarget(name);
@@ -27,7 +36,8 @@ export function toolFilter(subject: Subject, name: unknown, options: ToolFilter)
   const criteria: Criterion<ToolEvent>[] = [
     { test: ({ by }) => agent.test(by), miss: () => `, but ${agent.label} did not.` },
     {
-      test: ({ call }) => (status ? call.status === status : hasRun(call)),
+      part: 'outcome',
+      test: ({ call }) => hasStatus(call, status),
       miss: ({ call }) => `, but ${fateOf(call)}`,
     },
     ...valueCriterion<ToolEvent>(subject, options, 'input', ({ call }) =>

@@ -9,13 +9,18 @@ export interface Outcome {
   response?: unknown;
   /** For an ending that the agents' spans do not show. */
   status?: 'step-limit' | 'interrupted';
+  /** What the same driver needs to continue the conversation. */
+  history?: unknown;
 }
 
 export type Start = (prompt: Prompt, session: Session) => Promise<Outcome>;
 
 /** Runs one team, and reports what happens to the session's recorder. */
 export interface Driver {
+  /** Such as "a graph", for messages. Only a team of the same kind can continue a run. */
+  kind: string;
   canStream: boolean;
+  canApprove?: boolean;
   canSwarm?: boolean;
   /** Whether the team takes `extras.systemInput` in place of a prompt. */
   takesAnyInput?: boolean;

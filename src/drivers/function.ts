@@ -3,16 +3,18 @@ import type { TeamInfo } from '../run/team.ts';
 import type { Driver } from './driver.ts';
 import { installHooks } from './hooks.ts';
 import { explained, frameworkOutcome } from './returned.ts';
+import { withTextHistory } from './text-history.ts';
 
 export type TeamCall = (prompt: Prompt, info: TeamInfo) => unknown;
 
 /** A function that calls agents itself. The hooks see those calls, so there is little to do but read its result. */
 export function functionDriver(team: TeamCall): Driver {
   return {
+    kind: 'a function',
     canStream: false,
     async prepare() {
-      installHooks();
-      return (prompt, session) =>
+      await installHooks(true);
+      return withTextHistory((prompt, session) =>
         explained(session, async () => {
           const own = typeof prompt === 'string' ? prompt : prompt.map((message) => ({ ...message }));
           const returned = await team(own, { context: session.context, signal: session.signal });
@@ -20,7 +22,8 @@ export function functionDriver(team: TeamCall): Driver {
           const response: unknown = typeof returned === 'function' ? await returned() : returned;
           if (typeof response === 'string') return { text: response, response };
           return (await frameworkOutcome(response, session)) ?? { text: '', output: response, response };
-        });
+        }),
+      );
     },
   };
 }

@@ -43,3 +43,10 @@ export function release(target: object, key: PropertyKey): void {
 export function originalOf<Method>(method: Method): Method {
   return (originals.get(method as object) ?? method) as Method;
 }
+
+/** The object in a prototype chain that has this key as its own. */
+export function ownerOf(instance: object, key: PropertyKey): object | undefined {
+  let owner: object | null = instance;
+  while (owner && !Object.hasOwn(owner, key)) owner = Object.getPrototypeOf(owner);
+  return owner ?? undefined;
+}

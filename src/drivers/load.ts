@@ -14,8 +14,66 @@ export async function loadPeer<Module>(name: string): Promise<Module> {
     if (!needsJestFlag(cause)) throw new UsageError(`Could not load ${name}: ${messageOf(cause)}`, { cause });
   }
   try {
-    return createRequire(import.meta.url)(name);
+    return required()(name);
   } catch (cause) {
     throw new UsageError(`Could not load ${name}. ${JEST_ESM_HINT}`, { cause });
+  }
+}
+
+/** A framework that any team may call, and that must be hooked before it does. */
+export class Peer<Module> {
+  readonly #name: string;
+  readonly #hook: (module: Module, load: Loader) => void | Promise<void>;
+  readonly #hooked = new Map<Module, Promise<void>>();
+  #imported: Promise<void> | undefined;
+  /** The file of its CommonJS build, or `''`. */
+  #file: string | undefined;
+
+  /** `load` gives other modules of the same build. */
+  constructor(name: string, hook: (module: Module, load: Loader) => void | Promise<void>) {
+    this.#name = name;
+    this.#hook = hook;
+  }
+
+  get wasTried(): boolean {
+    return this.#imported !== undefined;
+  }
+
+  get copies(): Module[] {
+    return [...this.#hooked.keys()];
+  }
+
+  /** Hooks the ESM build if it is installed, and the CommonJS build if the app uses it. Their classes differ. */
+  async hook(): Promise<void> {
+    this.#imported ??= loadPeer<Module>(this.#name).then(
+      (module) => this.#hookOnce(module, loadPeer),
+      () => {},
+    );
+    await this.#imported;
+    this.#file ??= fileOf(this.#name);
+    if (this.#file in required().cache) await this.#hookOnce(required()(this.#name), async (name) => required()(name));
+  }
+
+  async #hookOnce(module: Module, load: Loader): Promise<void> {
+    if (!this.#hooked.has(module)) this.#hooked.set(module, Promise.resolve(this.#hook(module, load)));
+    await this.#hooked.get(module);
+  }
+}
+
+export type Loader = <Module>(name: string) => Promise<Module>;
+
+let ownRequire: NodeJS.Require | undefined;
+
+function required(): NodeJS.Require {
+  ownRequire ??= createRequire(import.meta.url);
+  return ownRequire;
+}
+
+/** Where `require` would find a package, or `''`. */
+export function fileOf(name: string): string {
+  try {
+    return required().resolve(name);
+  } catch {
+    return '';
   }
 }

@@ -1,20 +1,34 @@
 import type { Session } from '../run/session.ts';
-import { isAsyncIterable, isError } from '../trace/values.ts';
-import { drainChunks, isSdkResult, readSdkResult } from './ai-sdk/results.ts';
+import { isAsyncIterable, isError, tagOf } from '../trace/values.ts';
+import { chunksOf, drainChunks, isSdkResult, readSdkResult } from './ai-sdk/results.ts';
+import { isCapError } from './cap.ts';
 import type { Outcome } from './driver.ts';
+import { checkLateImports } from './hooks.ts';
+import { graphOutcome, isGraphState } from './langchain/state.ts';
+import { isRunResult, readRunResult } from './openai/results.ts';
 
 /** Drains a framework's result or stream that the app's code returned. Gives `undefined` for any other value. */
 export async function frameworkOutcome(value: unknown, session: Session): Promise<Outcome | undefined> {
   if (isSdkResult(value)) return readSdkResult(value, session);
-  if (isAsyncIterable(value)) return drainChunks(value, session);
-  return undefined;
+  if (isRunResult(value)) return readRunResult(value, session);
+  if (isGraphState(value)) return graphOutcome(value);
+  if (tagOf(value) === 'Response')
+    return { ...(await drainChunks(chunksOf(value as Response), session)), response: value };
+  if (!isAsyncIterable(value)) return undefined;
+  const outcome = await drainChunks(value, session);
+  const last: unknown = Array.isArray(outcome.output) ? outcome.output.at(-1) : undefined;
+  return isGraphState(last) ? graphOutcome(last) : outcome;
 }
 
-/** Runs `work`, and throws a model's own error where the AI SDK says only that there was no output. */
+/** Runs `work`, and says what its errors mean where a framework's own words would mislead. */
 export async function explained(session: Session, work: () => Promise<Outcome>): Promise<Outcome> {
   try {
-    return await work();
+    const outcome = await work();
+    checkLateImports();
+    return outcome;
   } catch (error) {
+    checkLateImports();
+    if (isCapError(error)) return { text: '', status: 'step-limit' };
     throw isError(error) && error.name === 'AI_NoOutputGeneratedError' ? (session.lastFailure ?? error) : error;
   }
 }

@@ -1,7 +1,7 @@
 import { capture, captureFailure } from '../trace/capture.ts';
 import type { Activation, ActivationStatus, Branch, Message, Transfer } from '../trace/types.ts';
-import type { CallRecorder } from './call-recorder.ts';
 import { OPEN } from './clock.ts';
+import type { Parent } from './parent.ts';
 import type { Session } from './session.ts';
 import { StepRecorder } from './step-recorder.ts';
 
@@ -9,13 +9,15 @@ import { StepRecorder } from './step-recorder.ts';
 export class BranchRecorder {
   readonly session: Session;
   readonly branch: Branch;
-  readonly parent: CallRecorder | undefined;
+  readonly parent: Parent | undefined;
   /** The latest user text, or a sub-agent's task. */
   input = '';
+  /** Control comes from another branch, as between a graph's nodes, and so this is no new delegation. */
+  follows = false;
   /** Transfers that the framework carried out in the last step. Which one won shows when the next agent starts. */
   #accepted: Transfer[] = [];
 
-  constructor(session: Session, parent: CallRecorder | undefined) {
+  constructor(session: Session, parent: Parent | undefined) {
     this.session = session;
     this.parent = parent;
     this.branch = { kind: 'branch', activations: [], ...session.recorder.clock.open() };
@@ -35,7 +37,8 @@ export class BranchRecorder {
   enter(agent: string): Activation {
     const previous = this.activation;
     const taken = previous?.agent === agent ? undefined : this.#accepted.findLast(({ to }) => to === agent);
-    for (const transfer of this.#accepted) transfer.status = transfer === taken ? 'taken' : 'overridden';
+    for (const transfer of this.#accepted)
+      if (transfer.status !== 'taken') transfer.status = transfer === taken ? 'taken' : 'overridden';
     this.#accepted = [];
     this.reopen();
     if (previous?.agent === agent) return previous;
@@ -44,7 +47,7 @@ export class BranchRecorder {
     if (previous) {
       previous.status = 'handed-off';
       recorder.clock.close(previous);
-    } else {
+    } else if (!this.follows) {
       this.parent?.delegatedTo(agent);
     }
     const activation = recorder.activation(agent, recorder.clock.open());
@@ -60,6 +63,15 @@ export class BranchRecorder {
 
   accept(transfer: Transfer): void {
     this.#accepted.push(transfer);
+  }
+
+  /** For a graph, where the agent starts in a branch of its own. Returns whether this agent's model asked for it. */
+  claimTransfer(to: string): boolean {
+    const taken = this.#accepted.findLast((transfer) => transfer.to === to);
+    if (!taken) return false;
+    for (const transfer of this.#accepted) if (transfer.status !== 'taken') transfer.status = 'overridden';
+    taken.status = 'taken';
+    return true;
   }
 
   answer(answer: unknown): void {

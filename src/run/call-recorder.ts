@@ -1,11 +1,12 @@
 import { capture, captureFailure } from '../trace/capture.ts';
 import type { CallSpan, Refusal } from '../trace/types.ts';
 import type { BranchRecorder } from './branch-recorder.ts';
-import { scopes } from './scope.ts';
+import type { Parent } from './parent.ts';
+import { type Scope, scopes } from './scope.ts';
 import type { Session } from './session.ts';
 
 /** Records one tool call, from the model's request on. */
-export class CallRecorder {
+export class CallRecorder implements Parent {
   readonly span: CallSpan;
   readonly id: string;
   readonly agent: string;
@@ -38,11 +39,19 @@ export class CallRecorder {
     this.start();
     // What a stub returns is the user's own value, with no wrapping to hide.
     if (stub) delete this.span.wrapper;
-    return this.within(stub ? () => stub(input, { agent: this.agent, context, signal: session.signal }) : body);
+    return scopes.run(
+      this.scope,
+      stub ? () => stub(input, { agent: this.agent, context, signal: session.signal }) : body,
+    );
   }
 
-  within<Result>(action: () => Result): Result {
-    return scopes.run({ session: this.#session, call: this }, action);
+  get scope(): Scope {
+    return { session: this.#session, parent: this, call: this };
+  }
+
+  /** Whether a sub-agent has stopped for a human. */
+  get isInterrupted(): boolean {
+    return this.#subAgents.some(({ activation }) => activation?.status === 'interrupted');
   }
 
   start(): void {

@@ -1,7 +1,10 @@
-import { ANYTHING, BOOLEAN, check, oneOf, type Rule, type Rules, rule, STRING } from '../input/check.ts';
+import { ANYTHING, BOOLEAN, check, FUNCTION, oneOf, type Rule, type Rules, rule, STRING } from '../input/check.ts';
 import type { Script, ToolStub } from '../script/types.ts';
 import type { Message } from '../trace/types.ts';
 import { isObject } from '../trace/values.ts';
+import type { ToolCall } from '../trace/views.ts';
+import { EARLIER_RUN } from './conversation.ts';
+import type { Run } from './result.ts';
 
 /** What a team is asked: text, or a conversation. */
 export type Prompt = string | readonly Message[];
@@ -25,6 +28,10 @@ export interface RunOptions<Context = unknown> {
   leftover?: 'error' | 'allow';
   /** Shows the framework's own debug lines. */
   verbose?: boolean;
+  /** Continues the conversation of this run, with its history and context. Verdicts cover the new turn only. */
+  after?: Run<unknown, Context>;
+  /** Answers each request for approval, and lets the run go on. Without it, the run ends as `interrupted`. */
+  approve?(call: ToolCall): boolean | Promise<boolean>;
 }
 
 export const DEFAULT_TIMEOUT_MS = 300_000;
@@ -45,6 +52,8 @@ export const RUN_OPTIONS: Rules = {
   throwOnError: BOOLEAN,
   leftover: oneOf('error', 'allow'),
   verbose: BOOLEAN,
+  after: EARLIER_RUN,
+  approve: FUNCTION,
 };
 
 const PROMPT = rule(

@@ -4,9 +4,11 @@ import { eventsOf } from '../trace/events.ts';
 import { excerpt } from '../trace/excerpt.ts';
 import type { Trace } from '../trace/types.ts';
 import { isPlainObject } from '../trace/values.ts';
+import { continuing, keepConversation } from './conversation.ts';
 import type { Prompt, RunOptions } from './options.ts';
 import { FinishedRun, type Run } from './result.ts';
 import { RunError, runErrorMessage } from './run-error.ts';
+import { scopes } from './scope.ts';
 import { type Extras, Session } from './session.ts';
 
 export interface Performance {
@@ -17,15 +19,10 @@ export interface Performance {
 }
 
 /** One run, from checked arguments to a result or a rejection. */
-export async function perform(
-  driver: Driver,
-  prompt: Prompt,
-  options: RunOptions,
-  extras: Extras,
-): Promise<Performance> {
-  if (options.mode === 'swarm' && !driver.canSwarm) {
-    throw new UsageError("`mode: 'swarm'` needs an @deepagents/agent agent as the team. Use 'generate' or 'stream'.");
-  }
+export async function perform(driver: Driver, prompt: Prompt, given: RunOptions, extras: Extras): Promise<Performance> {
+  checkAbilities(driver, given);
+  checkNesting(given);
+  const options = continuing(given, driver.kind);
   // Loading a framework is no part of the team's time.
   const start = await driver.prepare();
   const session = new Session(options, extras);
@@ -37,6 +34,7 @@ export async function perform(
   });
 
   const run = new FinishedRun(trace, { output, error, context: withoutFrameworkKeys(session) });
+  keepConversation(run, { kind: driver.kind, history: outcome?.history });
   const mistake = misuse ?? findMistake(session, trace);
   if (mistake) {
     const tree = trace.branches.length === 0 ? '' : `\n\n${misuse ? stoppedExcerpt(trace) : excerpt(trace)}`;
@@ -52,6 +50,26 @@ export async function perform(
   return { run, trace, response: outcome?.response };
 }
 
+function checkAbilities({ kind, canSwarm, canApprove }: Driver, { mode, approve }: RunOptions): void {
+  if (mode === 'swarm' && !canSwarm) {
+    throw new UsageError("`mode: 'swarm'` needs an @deepagents/agent agent as the team. Use 'generate' or 'stream'.");
+  }
+  if (approve && !canApprove) {
+    throw new UsageError(
+      `\`approve\` cannot resume ${kind}, which must answer its agents' requests itself. Pass the agent or graph as the team.`,
+    );
+  }
+}
+
+/** An inner run has a scope of its own, so the outer one would neither see nor script its agents. */
+function checkNesting({ script }: RunOptions): void {
+  const outer = scopes.getStore()?.session;
+  if (!outer || outer.hasEnded || script) return;
+  outer.refuse(
+    'The team started another run() or adapter, whose agents this run could neither trace nor script. Call those agents directly.',
+  );
+}
+
 /** The checks that need the whole run: only then is every agent and tool known. */
 function findMistake({ script, stubs, recorder, options }: Session, trace: Trace): UsageError | undefined {
   try {
@@ -59,7 +77,7 @@ function findMistake({ script, stubs, recorder, options }: Session, trace: Trace
     stubs.checkSpelling(tools, () => tools);
     script?.checkSpelling();
     if (script && trace.status === 'completed' && options.leftover !== 'allow') {
-      script.checkLeftovers(() => eventsOf(trace).agents.map(({ activation }) => activation.agent));
+      script.checkLeftovers(() => eventsOf(trace).agents.map(({ activation }) => activation));
     }
     return undefined;
   } catch (error) {

@@ -1,3 +1,4 @@
+import { agentsNamed } from '../trace/names.ts';
 import { PromptWriter } from '../trace/prompts.ts';
 import type { Activation, Branch, DeclaredAgent, Span, Trace } from '../trace/types.ts';
 import { Clock } from './clock.ts';
@@ -10,6 +11,8 @@ export class Recorder {
   branches: Branch[] = [];
   /** Branches whose handoffs their driver knows, so that none is inferred from timing. */
   readonly wired: Set<Branch> = new Set();
+  /** Sub-agents that only the names of their tools suggest. */
+  readonly suspected: Set<string> = new Set();
   declaresHandoffs = false;
   reported: Trace['reported'];
   #activations = 0;
@@ -21,6 +24,18 @@ export class Recorder {
       tools: [...new Set([...(known?.tools ?? []), ...tools])],
       handoffs: [...new Set([...(known?.handoffs ?? []), ...handoffs])],
     });
+  }
+
+  /** A tool has turned out to be a transfer tool. */
+  undeclareTool(agent: string, tool: string): void {
+    const known = this.team.get(agent);
+    if (known) known.tools = known.tools.filter((name) => name !== tool);
+  }
+
+  /** The declared agents, and each suspected one that is not just another spelling of those. */
+  agents(): DeclaredAgent[] {
+    const unseen = [...this.suspected].filter((name) => agentsNamed(name, this.agentNames()).length === 0);
+    return [...this.team.values(), ...unseen.map((name) => ({ name, tools: [], handoffs: [] }))];
   }
 
   agentNames(): string[] {

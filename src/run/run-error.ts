@@ -37,7 +37,7 @@ export function runErrorMessage(trace: Trace, cause: unknown, session: Session):
   if (trace.status === 'failed') {
     const failed = agents.filter(({ activation }) => activation.error?.message === trace.error?.message);
     const where = failed.length === 0 ? '' : ` in ${printNames(failed.map(({ activation }) => activation.agent))}`;
-    const summary = `The run failed${where}: ${shorten(messageOf(cause), 1000)}`;
+    const summary = `The run failed${where}: ${shorten(withCause(cause), 1000)}`;
     return [
       summary,
       ...jestHint(cause),
@@ -59,6 +59,13 @@ export function runErrorMessage(trace: Trace, cause: unknown, session: Session):
     return `The run was aborted${who}${waiting}: ${shorten(messageOf(cause), 1000)}\n\n${tree}`;
   const summary = `The run timed out after ${session.timeoutMs} ms${who}${waiting}.`;
   return [summary, ...fakeTimersHint(), ...session.timeoutHints, tree].join('\n\n');
+}
+
+/** A framework's own error often says only what went wrong, and its cause says where. */
+function withCause(error: unknown): string {
+  const message = messageOf(error);
+  const detail = isObject(error) && error.cause !== undefined ? messageOf(error.cause) : '';
+  return message.includes(detail) ? message : `${message}\nCaused by: ${detail}`;
 }
 
 function fakeTimersHint(): string[] {

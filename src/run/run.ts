@@ -34,6 +34,12 @@ export function run<Result, Context extends object = NoContext>(
   prompt: readonly Message[],
   options?: RunOptions<Context>,
 ): Promise<Run<FunctionOutput<Awaited<Result>>, Context>>;
+/** Continues a conversation with such a function, which gets the history and the prompt as one list. */
+export function run<Result, Context extends object = NoContext>(
+  team: TeamFunction<Message[], Context, Result>,
+  prompt: string,
+  options: RunOptions<Context> & { after: Run<unknown, Context> },
+): Promise<Run<FunctionOutput<Awaited<Result>>, Context>>;
 export async function run(team: unknown, prompt: Prompt, options: RunOptions = {}): Promise<Run> {
   const driver = driverFor(team, 'run()');
   checkPrompt(prompt, 'run()');

@@ -41,10 +41,12 @@ export function seal(recorder: Recorder, ending: Ending, name: string | undefine
   const copyActivation = (activation: Activation): Activation => ({
     ...closed(activation),
     arrivals: [...activation.arrivals],
-    work: activation.work.map((item) => {
-      if (item.kind === 'branch') return copyBranch(item);
-      return item.kind === 'call' ? copyCall(item) : copyStep(item);
-    }),
+    work: activation.work
+      .filter((item) => item.kind !== 'branch' || started(item))
+      .map((item) => {
+        if (item.kind === 'branch') return copyBranch(item);
+        return item.kind === 'call' ? copyCall(item) : copyStep(item);
+      }),
   });
   const copyBranch = (branch: Branch): Branch => ({
     ...closed(branch),
@@ -65,7 +67,7 @@ export function seal(recorder: Recorder, ending: Ending, name: string | undefine
     text: ending.text ?? '',
     startedAt: recorder.clock.startedAt,
     latencyMs: now.endMs,
-    team: { agents: [...recorder.team.values()], declaresHandoffs: recorder.declaresHandoffs },
+    team: { agents: recorder.agents(), declaresHandoffs: recorder.declaresHandoffs },
     branches,
     prompts: { texts: [...texts], messages: [...messages] },
   };

@@ -51,6 +51,7 @@ export class Session {
 
   readonly #controller = new AbortController();
   readonly #timers = new Map<NodeJS.Timeout, ((reason: unknown) => void) | undefined>();
+  readonly #slots = new Map<string, unknown>();
   #resolve: ((conclusion: Conclusion) => void) | undefined;
   #hasEnded = false;
   #deadlineMs = Infinity;
@@ -67,6 +68,26 @@ export class Session {
 
   get signal(): AbortSignal {
     return this.#controller.signal;
+  }
+
+  /** Whether drivers answer for models themselves. */
+  get answersInProcess(): boolean {
+    return this.script !== undefined;
+  }
+
+  get hasEnded(): boolean {
+    return this.#hasEnded;
+  }
+
+  /** A signal that aborts with the run, or with `own`. */
+  signalWith(own: AbortSignal | undefined): AbortSignal {
+    return own === undefined || own === this.signal ? this.signal : AbortSignal.any([own, this.signal]);
+  }
+
+  /** A driver's own state for this run. */
+  slot<Value>(name: string, create: () => Value): Value {
+    if (!this.#slots.has(name)) this.#slots.set(name, create());
+    return this.#slots.get(name) as Value;
   }
 
   /** Runs `work` in this run's scope until it ends or is cut off. Never waits for work that ignores the signal. */
@@ -97,6 +118,13 @@ export class Session {
   /** Ends the run because of the test's own mistake, out of reach of any `catch` in the framework or the app. */
   stop(misuse: UsageError): void {
     this.#end({ status: 'failed', error: misuse }, misuse);
+  }
+
+  /** Stops the run, and throws the same error at the caller. */
+  refuse(message: string): never {
+    const misuse = new UsageError(message);
+    this.stop(misuse);
+    throw misuse;
   }
 
   /** Runs a check, and stops the run with what it throws. */

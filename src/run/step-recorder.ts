@@ -3,6 +3,7 @@ import { captureFailure } from '../trace/capture.ts';
 import type { Activation, Message, StepSpan, Tokens } from '../trace/types.ts';
 import type { BranchRecorder } from './branch-recorder.ts';
 import { CallRecorder } from './call-recorder.ts';
+import { type Scope, scopes } from './scope.ts';
 import { TransferRecorder } from './transfer-recorder.ts';
 
 /** Records one model call, retries included, and what the model asked for. */
@@ -22,6 +23,21 @@ export class StepRecorder {
     if (instructions) this.span.instructions = prompts.text(instructions);
     if (messages.length > 0) this.span.lastMessage = prompts.history(messages);
     activation.work.push(this.span);
+  }
+
+  /** Starts an attempt. Throws if the run has ended. */
+  begin(): void {
+    this.branch.session.checkpoint();
+    this.branch.reopen();
+  }
+
+  /** Calls the real model, in a scope that tells what it is answering. */
+  ask<Result>(offer: (tools: string[]) => Offer, real: () => Result): Result {
+    return scopes.run(this.askingScope(offer), real);
+  }
+
+  askingScope(offer: (tools: string[]) => Offer): Scope {
+    return { session: this.branch.session, asking: { step: this, offer } };
   }
 
   /** The script's reply to this step. */
@@ -44,9 +60,16 @@ export class StepRecorder {
     if (tokens) this.span.tokens = tokens;
   }
 
+  /** The agent fails too, until another attempt begins. */
   fail(error: unknown): void {
     this.span.status = 'error';
     this.span.endMs = this.branch.session.recorder.clock.elapsedMs();
+    this.noteError(error);
+    this.branch.fail(error);
+  }
+
+  /** For an error that did not end the step. */
+  noteError(error: unknown): void {
     this.span.errors.push(captureFailure(error));
   }
 

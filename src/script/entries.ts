@@ -30,10 +30,15 @@ export function parseScript(script: Script): Map<string, Entry> {
   );
 }
 
+/** An activation, as far as a script cares. */
+export interface Player {
+  readonly status: string;
+}
+
 /** One agent's way through a list. Each activation takes a whole stretch, so overlapping ones never share turns. */
 export class Cursor {
   readonly turns: ParsedTurn[];
-  readonly #stretches = new Map<object, ParsedTurn[]>();
+  readonly #stretches = new Map<Player, ParsedTurn[]>();
   #next = 0;
 
   constructor(turns: ParsedTurn[]) {
@@ -41,10 +46,16 @@ export class Cursor {
   }
 
   /** Reserves the next stretch, unless the activation still has turns. */
-  claim(activation: object): ParsedTurn[] {
+  claim(activation: Player): ParsedTurn[] {
     const stretch = this.#stretches.get(activation) ?? [];
     this.#stretches.set(activation, stretch);
     if (stretch.length > 0) return stretch;
+    // A graph can take control from an agent in the middle of a stretch, and give it back later.
+    for (const [earlier, rest] of this.#stretches) {
+      if (earlier === activation || !['answered', 'handed-off'].includes(earlier.status)) continue;
+      this.#stretches.delete(earlier);
+      if (stretch.push(...rest) > 0) return stretch;
+    }
     for (let turn = this.turns[this.#next]; turn; turn = this.turns[this.#next]) {
       this.#next++;
       stretch.push(turn);

@@ -2,8 +2,8 @@ import { UsageError } from '../input/usage-error.ts';
 import { messageOf } from '../trace/capture.ts';
 import { agentKey, agentsNamed, misspelt } from '../trace/names.ts';
 import { brief, plural, printName, printNames, shorten } from '../trace/print.ts';
-import type { Message } from '../trace/types.ts';
-import { Cursor, type Entry, EVERY_AGENT, entryLabel, parseScript } from './entries.ts';
+import type { Activation, Message } from '../trace/types.ts';
+import { Cursor, type Entry, EVERY_AGENT, entryLabel, type Player, parseScript } from './entries.ts';
 import { parseTurn } from './parse.ts';
 import { resolveCall } from './resolve-call.ts';
 import type { Offer, ParsedTurn, Reply, Script, ScriptedCall } from './types.ts';
@@ -12,7 +12,7 @@ import type { Offer, ParsedTurn, Reply, Script, ScriptedCall } from './types.ts'
 export interface Cue {
   agent: string;
   /** Any object that is the same for every step of one activation. */
-  activation: object;
+  activation: Player;
   input: string;
   messages: Message[];
   offer: Offer;
@@ -90,11 +90,11 @@ export class ScriptPlayer {
     }
   }
 
-  checkLeftovers(agentsThatRan: () => string[]): void {
+  checkLeftovers(activations: () => Activation[]): void {
     const unplayed = [...this.#entries].flatMap(([key, entry]) =>
       key === EVERY_AGENT || this.#usedKeys.has(key) || typeof entry === 'function' || entry.length === 0
         ? []
-        : `  ${printName(key)} ${agentsNamed(key, agentsThatRan()).length > 0 ? 'ran without a model that a script can replace' : 'never ran'}, and left ${describe(entry)}`,
+        : `  ${printName(key)} ${whyUnplayed(key, activations())}, and left ${describe(entry)}`,
     );
     const unfinished = [...this.#cursors].flatMap(([agent, cursor]) => {
       const turns = cursor.unused();
@@ -157,6 +157,13 @@ async function ask(entry: Exclude<Entry, ParsedTurn[]>, key: string, cue: Cue, s
     });
   }
   return parseTurn(turn, `${entryLabel(key)}({ agent: ${JSON.stringify(agent)}, step: ${step} })`);
+}
+
+function whyUnplayed(key: string, activations: Activation[]): string {
+  const own = activations.filter(({ agent }) => agentsNamed(key, [agent]).length > 0);
+  if (own.length === 0) return 'never ran';
+  const isCutShort = own.some(({ status, reported }) => status === 'unfinished' && !reported);
+  return isCutShort ? 'had only started when the team returned' : 'ran without a model that a script can replace';
 }
 
 function describe(turns: ParsedTurn[]): string {

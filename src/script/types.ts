@@ -80,6 +80,8 @@ export interface RawCall {
 /** What an agent can call at one step, and how its framework spells that. */
 export interface Offer {
   tools: string[];
+  /** Those of `tools` that run at the provider. */
+  hosted?: string[];
   /** Agent names, each with its transfer call. */
   handoffs: Map<string, RawCall>;
   /** Agent names, each with the call that gives it a task. */

@@ -74,6 +74,16 @@ export function requestsOf({ work }: Activation): (CallSpan | Transfer)[] {
   });
 }
 
+/** Whether control came to this branch from another, rather than with a new task. */
+export function isContinuation({ activations }: Branch): boolean {
+  return (activations[0]?.arrivals.length ?? 0) > 0;
+}
+
+/** A graph's node can finish without saying anything. */
+export function isSilent(activation: Activation | undefined): boolean {
+  return activation?.status === 'answered' && !activation.reported && !('answer' in activation);
+}
+
 export function callsOf(activation: Activation): CallSpan[] {
   return requestsOf(activation).filter((request) => request.kind === 'call');
 }
@@ -97,7 +107,12 @@ class Flattener {
     const place = placeIn(within, branch.start, branch.end);
     const first = branch.activations[0];
     const last = branch.activations.at(-1);
-    if (parent !== undefined && first && last) {
+    if (first && last && isContinuation(branch)) {
+      const sources = first.arrivals.map(({ from }) => from);
+      const continued =
+        parent === undefined ? [] : this.events.delegations.filter((other) => sources.includes(other.last.id));
+      for (const delegation of continued) delegation.last = last;
+    } else if (parent !== undefined && first && last) {
       this.#add(this.events.delegations, {
         kind: 'delegate',
         place,
@@ -124,7 +139,7 @@ class Flattener {
   #arrivals(target: Activation, branch: Place, index: number): void {
     for (const { from, via } of target.arrivals) {
       const source = this.#activations.get(from);
-      if (!source) continue;
+      if (!source || source.agent === target.agent) continue;
       // A model's handoff is parallel to the calls of its turn: the model chose it without their results.
       const step = via === 'model' ? this.#transferSteps.get(source) : undefined;
       const place = step ? placeIn(step, 0) : placeIn(branch, index - 0.5);

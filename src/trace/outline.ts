@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { eventsOf, type HandoffEvent, requestsOf } from './events.ts';
+import { eventsOf, type HandoffEvent, isContinuation, isSilent, requestsOf } from './events.ts';
 import { overlapping } from './order.ts';
 import { indent, print, printName } from './print.ts';
 import type { Activation, Branch, CallSpan, RunStatus, StepSpan, Trace, Transfer } from './types.ts';
@@ -88,7 +88,7 @@ class Outliner {
   #branch(branch: Branch, depth: number, delegated: boolean, call?: CallSpan): void {
     for (const [index, activation] of branch.activations.entries()) {
       const name = printName(activation.agent);
-      if (delegated && index === 0) {
+      if (delegated && index === 0 && !isContinuation(branch)) {
         this.#add(depth, `↳ ${name}(${this.#input(activation)})`, activation, branch, ...(call ? [call] : []));
       } else {
         this.#add(depth, delegated ? `  ${name}` : name, activation);
@@ -146,14 +146,12 @@ class Outliner {
   }
 
   #call(call: CallSpan, depth: number): void {
-    const only = call.branches.length === 1 ? call.branches[0] : undefined;
-    if (only && onlyDelegates(call, only)) {
-      this.#branch(only, depth, true, call);
-      return;
-    }
-    this.#add(depth, `${printName(call.name)}(${this.#input(call)})${this.#outcome(call)}`, call);
+    const isHidden = onlyDelegates(call);
+    if (!isHidden) this.#add(depth, `${printName(call.name)}(${this.#input(call)})${this.#outcome(call)}`, call);
     for (const group of overlapping(call.branches)) {
-      this.#together(group, depth + 1, (branch, at) => this.#branch(branch, at, true));
+      this.#together(group, isHidden ? depth : depth + 1, (branch, at) =>
+        this.#branch(branch, at, true, isHidden ? call : undefined),
+      );
     }
   }
 
@@ -177,14 +175,17 @@ class Outliner {
     }
     if (trace.status !== 'completed') return;
     const result = trace.output === undefined ? trace.text : trace.output;
-    const answer = trace.branches.findLast((branch) => !branch.unplaced)?.activations.at(-1)?.answer;
+    const answer = trace.branches
+      .findLast((branch) => !branch.unplaced && !isSilent(branch.activations.at(-1)))
+      ?.activations.at(-1)?.answer;
     if (result !== '' && !isDeepStrictEqual(result, answer)) this.#add(0, `returned ${this.#part('text', result)}`);
   }
 }
 
 /** Whether a call's own line would add nothing to that of its sub-agent. */
-function onlyDelegates(call: CallSpan, branch: Branch): boolean {
-  const last = branch.activations.at(-1);
+function onlyDelegates(call: CallSpan): boolean {
+  if (call.branches.length === 0 || !call.branches.slice(1).every(isContinuation)) return false;
+  const last = call.branches.at(-1)?.activations.at(-1);
   if (call.status === 'ok') return call.wrapper === true || isDeepStrictEqual(call.output, last?.answer);
   if (call.status === 'error')
     return last?.status === 'failed' && (call.wrapper || last.error?.message === call.error?.message);

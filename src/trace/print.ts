@@ -87,6 +87,7 @@ function renderLeaf(value: Fields, style: Style): string | undefined {
   if (types.isDate(value)) return `Date(${mask(value.toJSON() ?? 'invalid', style.redact)})`;
   if (types.isRegExp(value)) return String(value);
   if (types.isUint8Array(value)) return `Bytes(${shorten(Buffer.from(value).toString('hex'), style.maxText)})`;
+  if (tagOf(value) === 'URL') return `URL(${JSON.stringify(value)})`;
   if (types.isPromise(value)) return 'a promise';
   if (isPlainObject(value) && typeof value.asymmetricMatch !== 'function' && !('~standard' in value)) return undefined;
   const other = value as Fields;

@@ -64,6 +64,8 @@ export interface CallSpan extends Span {
   refusal?: Refusal;
   /** The framework's own tool around a sub-agent. Outlines show the delegation in its place. */
   wrapper?: true;
+  /** The app gave the model a result without a tool that we could see, so nobody knows whether anything ran. */
+  unseen?: true;
   branches: Branch[];
 }
 
@@ -102,7 +104,7 @@ export interface Activation extends Span {
   /** The agent's text, or its structured output. */
   answer?: unknown;
   error?: Error;
-  /** The handoffs that started this activation. `from` is an activation's id. */
+  /** The handoffs that started this activation. `from` is an activation's id. One from the same agent is no handoff. */
   arrivals: { from: number; via: HandoffVia }[];
   /** Calls and branches stand here where no step asked for them, as in a plain system. */
   work: (StepSpan | CallSpan | Branch)[];
@@ -112,7 +114,7 @@ export interface Activation extends Span {
   untimed?: true;
 }
 
-/** Activations that passed control along. Below the top level, a branch is one delegation. */
+/** Activations that passed control along. Below the top level, a branch that no handoff began is one delegation. */
 export interface Branch extends Span {
   kind: 'branch';
   activations: Activation[];

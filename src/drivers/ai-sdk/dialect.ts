@@ -1,16 +1,19 @@
 import type { CallRecorder } from '../../run/call-recorder.ts';
+import type { Scope } from '../../run/scope.ts';
 import type { Session } from '../../run/session.ts';
 import type { Offer } from '../../script/types.ts';
-import type { StartEvent, Tool } from './types.ts';
+import type { ModelCall } from './model-call.ts';
+import type { StartEvent, StopCondition, Tool } from './types.ts';
 
 /** The agent behind a step. The AI SDK itself knows only calls. */
 export interface Role {
-  name: string;
-  /** Absent where we cannot reach it, and so cannot script it. */
-  model?: object;
-  /** The agent that this tool would hand off to, if it is a transfer tool. */
-  transferTarget(tool: string): string | undefined;
-  offer(tools: string[]): Offer;
+  name: string | undefined;
+  stopWhen?: StopCondition | StopCondition[];
+  /** Sees to it that the model call that comes next goes through `call`. */
+  answerWith(call: ModelCall, scope: Scope): void;
+  /** The agent that this tool would hand off to, if it is a transfer tool. Absent where there are no handoffs. */
+  transferTarget?(tool: string): string | undefined;
+  offer?(tools: string[]): Offer;
   /** The app, or the framework, asked the model to stream. */
   onStream?(): void;
 }

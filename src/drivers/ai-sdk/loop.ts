@@ -1,16 +1,21 @@
 import { isUsageError, UsageError } from '../../input/usage-error.ts';
-import { BranchRecorder } from '../../run/branch-recorder.ts';
+import type { BranchRecorder } from '../../run/branch-recorder.ts';
 import { CallRecorder } from '../../run/call-recorder.ts';
+import { branchFor, UNNAMED } from '../../run/parent.ts';
 import { type Scope, scopes } from '../../run/scope.ts';
 import { StepRecorder } from '../../run/step-recorder.ts';
 import { printName } from '../../trace/print.ts';
 import { lastUserText } from '../../trace/prompts.ts';
+import { agentRoleOf } from './agent.ts';
+import { resumedBy } from './approvals.ts';
+import { repliesIn } from './conversation.ts';
 import type { Dialect, Role } from './dialect.ts';
 import { instructionsText, messagesOf, tokensIn } from './messages.ts';
-import { gateModel, ModelCall } from './model-gate.ts';
+import { ModelCall } from './model-call.ts';
 import { StepRequests } from './requests.ts';
+import { stopReason } from './stop.ts';
 import { expectExecution, gateTools } from './tool-gate.ts';
-import type { OutputSpec, StartEvent, StepResult, ToolSet, ToolStartEvent } from './types.ts';
+import type { EndEvent, ModelCallEvent, StartEvent, StepResult, ToolStartEvent } from './types.ts';
 
 /** The SDK swallows what a listener throws. Never answering is the only way to keep it from going on. */
 const never = (): Promise<never> => new Promise(() => {});
@@ -19,60 +24,80 @@ const never = (): Promise<never> => new Promise(() => {});
 export class Loop {
   readonly #scope: Scope;
   readonly #dialect: Dialect;
-  readonly #branch: BranchRecorder;
-  #tools: ToolSet = {};
-  #output: OutputSpec | undefined;
+  readonly #results: StepResult[] = [];
+  #event: StartEvent = {};
+  #branch: BranchRecorder | undefined;
   #role: Role | undefined;
-  #name = 'agent';
+  #name = UNNAMED;
   #step: StepRecorder | undefined;
   #requests: StepRequests | undefined;
+  /** The step of a bare call, which has no role to answer for its model. */
+  #bareCall: ModelCall | undefined;
+  /** Calls from before an interruption, which run ahead of the first step. */
+  #approved: CallRecorder[] = [];
   /** The step whose tool call this call mends. */
   #repairing: StepRecorder | undefined;
 
   constructor(scope: Scope, dialect: Dialect) {
     this.#scope = scope;
     this.#dialect = dialect;
-    this.#branch = new BranchRecorder(scope.session, scope.call);
   }
 
   started(event: StartEvent): unknown {
-    const loading = this.#dialect.load();
+    const loading = agentRoleOf(event.tools) ? undefined : this.#dialect.load();
     return loading ? loading.then(() => this.started(event)) : this.#guarded(() => this.#start(event));
   }
 
   stepStarted(event: StartEvent): unknown {
-    return this.#guarded(() => (this.#repairing ? this.#startRepair(event, this.#repairing) : this.#startStep(event)));
+    return this.#guarded(() => {
+      if (this.#repairing) this.#startRepair(event, this.#repairing);
+      else if (this.#branch) this.#startStep(event, this.#branch);
+    });
+  }
+
+  callModel({ execute, tools }: ModelCallEvent): unknown {
+    return this.#bareCall?.attempt(this.#event.operationId === 'ai.streamText', { tools }, execute);
   }
 
   toolStarting({ toolCall, messages }: ToolStartEvent): void {
     const request = this.#requests?.add(toolCall) ?? this.#approvedEarlier(toolCall);
-    expectExecution(messages, request, this.#dialect);
+    if (request) expectExecution(messages, request, this.#dialect);
   }
 
   async stepFinished(result: StepResult): Promise<void> {
     const step = this.#step;
     if (!step) return;
-    if (result.finishReason === 'error' && step.span.status !== 'error') {
-      const error = new Error('The model ended its reply with an error');
-      step.fail(error);
-      this.#branch.fail(error);
-    }
+    if (result.finishReason === 'error' && step.span.status !== 'error')
+      step.fail(new Error('The model ended its reply with an error'));
     if (step.span.status === 'error') return;
     step.respond({ text: this.#repairing ? '' : result.text, tokens: tokensIn(result.usage) });
-    if (this.#repairing || this.#requests?.settle(result.content)) return;
+    if (this.#repairing) return;
+    this.#results.push(result);
+    if (this.#requests?.settle(result.content)) return;
+    const { output } = this.#event;
     try {
       // The SDK parses the output only after its last event, or in a stream only if the app asks for it.
-      this.#branch.answer(
-        this.#output ? await this.#output.parseCompleteOutput({ text: result.text }, result) : result.text,
-      );
+      const isText = !output || output.name === 'text';
+      step.branch.answer(isText ? result.text : await output.parseCompleteOutput({ text: result.text }, result));
     } catch (error) {
-      this.#branch.fail(error);
+      step.branch.fail(error);
     }
   }
 
-  /** The loop ended although its last step asked for tools: one of them waits, or a stop condition was met. */
-  finished(): void {
-    if (this.#branch.isOpen) this.#branch.end(this.#requests?.isWaiting ? 'interrupted' : 'step-limit');
+  /** The loop ended. If its last step asked for tools, one of them waits, or a stop condition was met. */
+  async finished({ responseMessages, response }: EndEvent): Promise<void> {
+    const branch = this.#branch;
+    if (branch && !branch.parent) repliesIn(branch.session).push(...(responseMessages ?? response.messages));
+    if (!branch?.isOpen) return;
+    if (this.#requests?.isWaiting) return void branch.end('interrupted');
+    const reason = await stopReason(this.#role?.stopWhen ?? this.#event.stopWhen, this.#results);
+    if (reason === 'cap') branch.end('step-limit');
+    else if (reason === 'finished') branch.answer(this.#results.at(-1)?.text);
+    else branch.fail(new Error('It broke off between two steps, with an error that only its stream holds'));
+  }
+
+  failed(error: unknown): void {
+    if (this.#branch?.activation?.status !== 'failed') this.#branch?.fail(error);
   }
 
   #guarded(action: () => void): Promise<never> | undefined {
@@ -93,32 +118,41 @@ export class Loop {
       this.#repairing = frame.step;
       return;
     }
-    this.#tools = event.tools ?? {};
-    this.#output = event.output?.name === 'text' ? undefined : event.output;
-    this.#name = event.functionId ?? this.#name;
+    this.#event = event;
+    gateTools(event.tools ?? {});
+    this.#role = agentRoleOf(event.tools) ?? this.#dialect.roleAt(event, session, undefined);
+    const name = this.#role?.name ?? event.functionId;
+    const { branch: resumed, approved } = resumedBy(
+      event.messages ?? (Array.isArray(event.prompt) ? event.prompt : []),
+      this.#scope,
+    );
+    this.#approved = approved;
+    [this.#branch, this.#name] = resumed
+      ? [resumed, name ?? resumed.activation?.agent ?? UNNAMED]
+      : branchFor(this.#scope, name);
     const task = call?.span.wrapper ? this.#dialect.taskOf(call.span.input) : undefined;
     this.#branch.input = task ?? lastUserText(messagesOf(event));
-    gateTools(this.#tools);
-    this.#role = this.#dialect.roleAt(event, session, undefined);
-    if (this.#role) this.#branch.enter(this.#role.name);
+    if (!this.#role?.transferTarget) session.recorder.declare(this.#name, Object.keys(event.tools ?? {}));
+    if (this.#role) this.#branch.enter(this.#name);
   }
 
-  #startStep(event: StartEvent): void {
+  #startStep(event: StartEvent, branch: BranchRecorder): void {
     const { session, call } = this.#scope;
+    const tools = this.#event.tools ?? {};
     const role = this.#dialect.roleAt(event, session, this.#role) ?? this.#role;
     this.#role = role;
-    if (!role) {
-      this.#dialect.checkUnclaimed(event, call);
-      session.recorder.declare(this.#name, Object.keys(this.#tools));
-    }
-    const step = this.#branch.step(role?.name ?? this.#name, instructionsText(event.system), messagesOf(event));
+    if (!role) this.#dialect.checkUnclaimed(event, call);
+    const step = branch.step(
+      role?.name ?? this.#name,
+      instructionsText(event.instructions ?? event.system),
+      messagesOf(event),
+    );
     this.#step = step;
-    this.#requests = new StepRequests(step, role, this.#tools, this.#dialect);
-    if (role?.model) {
-      gateModel(role.model, role.name);
-      // From here the SDK goes straight on to the model, whose gate finds the step in the scope.
-      scopes.enterWith({ session, call, frame: new ModelCall(step, role, this.#tools) });
-    } else if (session.script) {
+    this.#requests = new StepRequests(step, role, tools, this.#dialect);
+    const modelCall = new ModelCall(step, role, tools);
+    if (role) role.answerWith(modelCall, this.#scope);
+    else if (this.#event.operationId) this.#bareCall = modelCall;
+    else if (session.script) {
       throw new UsageError(
         `${printName(step.activation.agent)} is a bare generateText or streamText call, whose model a script cannot replace. ` +
           'It was not made. Stub the tool that makes it, or run without a script.',
@@ -128,21 +162,22 @@ export class Loop {
 
   /** A repair costs a model call, so it is a step of the agent that needed it. A script leaves the call unrepaired. */
   #startRepair(event: StartEvent, broken: StepRecorder): void {
-    const { session, call } = this.#scope;
-    if (session.script && event.output) {
+    if (this.#scope.session.script && event.output) {
       // The SDK awaits this just before it calls the model, which the framework chose before any hook could.
       const refusal = Promise.reject(new Error('a scripted call is not repaired'));
       refusal.catch(() => {});
       event.output.responseFormat = refusal;
       return;
     }
+    broken.noteError('A tool call had invalid input, which the framework asked a model to repair');
     this.#step = new StepRecorder(broken.branch, broken.activation, undefined, messagesOf(event));
-    scopes.enterWith({ session, call });
+    scopes.enterWith({ ...this.#scope, frame: undefined });
   }
 
-  /** A call that the app had approved runs before the first step. */
-  #approvedEarlier({ toolCallId, toolName, input }: ToolStartEvent['toolCall']): CallRecorder {
-    const activation = this.#branch.enter(this.#role?.name ?? this.#name);
+  #approvedEarlier({ toolCallId, toolName, input }: ToolStartEvent['toolCall']): CallRecorder | undefined {
+    const known = this.#approved.find(({ id }) => id === toolCallId);
+    const activation = known ? undefined : this.#branch?.enter(this.#name);
+    if (!activation) return known;
     const call = new CallRecorder(this.#scope.session, activation.agent, toolCallId, toolName, input);
     activation.work.push(call.span);
     return call;

@@ -1,7 +1,9 @@
+import { DENIED } from '../../run/approval.ts';
 import type { CallRecorder } from '../../run/call-recorder.ts';
 import type { StepRecorder } from '../../run/step-recorder.ts';
 import type { TransferRecorder } from '../../run/transfer-recorder.ts';
 import { isError, isObject } from '../../trace/values.ts';
+import { awaitApproval } from './approvals.ts';
 import type { Dialect, Role } from './dialect.ts';
 import type { CallPart, Part, ToolSet } from './types.ts';
 
@@ -46,9 +48,21 @@ export class StepRequests {
     for (const [index, part] of parts.entries()) {
       const request = requests[index] as Request;
       if (part.invalid) refuse(request, part.error);
-      else if (part.providerExecuted && isCall(request)) settleAtProvider(request, content);
+      else if (isCall(request) && !this.#settleApproval(request, content) && part.providerExecuted)
+        settleAtProvider(request, content);
     }
     return parts.some((part) => !part.providerExecuted);
+  }
+
+  /** Returns whether an approval keeps the call from running. In ai 7 the agent's own policy may answer at once. */
+  #settleApproval(call: CallRecorder, content: Part[]): boolean {
+    const [request, response] = ['tool-approval-request', 'tool-approval-response'].map((type) =>
+      content.find((part) => part.type === type && part.toolCall?.toolCallId === call.id),
+    );
+    if (!request?.approvalId || response?.approved) return false;
+    if (response) call.reject('denied', DENIED);
+    else awaitApproval(request.approvalId, call, this.#step.branch);
+    return true;
   }
 
   /** Some models give every call the same id, so each started call is claimed once. */
@@ -60,7 +74,7 @@ export class StepRequests {
   }
 
   #record({ toolCallId, toolName, input }: CallPart): Request {
-    const to = this.#role?.transferTarget(toolName);
+    const to = this.#role?.transferTarget?.(toolName);
     if (to !== undefined) return this.#step.transfer(toolCallId, toolName, to);
     const call = this.#step.call(toolCallId, toolName, input);
     const tool = this.#tools[toolName];
@@ -78,15 +92,10 @@ function refuse(request: Request, error: unknown): void {
 }
 
 function settleAtProvider(call: CallRecorder, content: Part[]): void {
-  if (content.some((part) => part.type === 'tool-approval-request' && isApprovalFor(part, call.id))) return;
   const result = content.find(
     (part) => part.toolCallId === call.id && (part.type === 'tool-result' || part.type === 'tool-error'),
   );
   call.start();
   if (result?.type === 'tool-result') call.finish(result.output);
   else if (result) call.fail(result.error);
-}
-
-function isApprovalFor(part: Part, id: string): boolean {
-  return 'toolCall' in part && isObject(part.toolCall) && part.toolCall.toolCallId === id;
 }

@@ -73,3 +73,11 @@ function errorIn(part: StreamPart, session: Session): unknown {
 
 export const FROM_ASYNC_HINT: string =
   "@deepagents/agent's swarm() calls Array.fromAsync, which Node.js has from version 22. Upgrade, or load a polyfill.";
+
+/** The body of a route handler's response: the chunks of an event stream, a JSON value, or text. */
+export async function* chunksOf(response: Response): AsyncGenerator<unknown> {
+  const type = response.headers.get('content-type') ?? '';
+  const body = await response.text();
+  if (!type.includes('event-stream')) yield type.includes('json') ? JSON.parse(body) : body;
+  else for (const [, data] of body.matchAll(/^data: ?(\{.*)$/gm)) yield JSON.parse(data as string);
+}

@@ -1,6 +1,6 @@
 import { UsageError } from '../../input/usage-error.ts';
 import type { CallRecorder } from '../../run/call-recorder.ts';
-import { scopes } from '../../run/scope.ts';
+import { iterateIn, scopes } from '../../run/scope.ts';
 import { shared } from '../../run/shared.ts';
 import { printName } from '../../trace/print.ts';
 import { append, isAsyncIterable } from '../../trace/values.ts';
@@ -73,7 +73,9 @@ function gate(proceed: (...args: unknown[]) => unknown, args: unknown[]): unknow
     throw error;
   };
   try {
-    const result = request.run(input, options.experimental_context, () => proceed(...args));
+    const result = request.run(input, options.experimental_context ?? request.scope.session.context, () =>
+      proceed(...args),
+    );
     return isAsyncIterable(result) ? relay(result, request, finish, fail) : Promise.resolve(result).then(finish, fail);
   } catch (error) {
     return fail(error);
@@ -87,14 +89,11 @@ async function* relay(
   finish: (output: unknown) => unknown,
   fail: (error: unknown) => never,
 ): AsyncGenerator<unknown> {
-  const iterator = results[Symbol.asyncIterator]();
   let last: unknown;
-  for (;;) {
-    // A generator's body runs in the scope of whoever asks for its next value.
-    const next = await call.within(async () => iterator.next()).catch(fail);
-    if (next.done) break;
-    last = next.value;
-    yield last;
+  try {
+    for await (last of iterateIn(call.scope, results)) yield last;
+  } catch (error) {
+    fail(error);
   }
   finish(last);
 }

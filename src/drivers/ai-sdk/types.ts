@@ -10,6 +10,11 @@ export interface Part {
   error?: unknown;
   invalid?: boolean;
   providerExecuted?: boolean;
+  providerOptions?: unknown;
+  approvalId?: string;
+  approved?: boolean;
+  /** The call that an approval is about. */
+  toolCall?: { toolCallId: string };
 }
 
 export interface CallPart extends Part {
@@ -27,6 +32,7 @@ export type Instructions = string | ModelMessage | ModelMessage[] | undefined;
 export interface Tool {
   type?: string;
   description?: string;
+  contextSchema?: unknown;
   execute?: (input: unknown, options: ToolOptions) => unknown;
 }
 
@@ -44,7 +50,13 @@ export interface OutputSpec {
   parseCompleteOutput(result: { text: string }, context: object): Promise<unknown>;
 }
 
+export type StopCondition = (state: { steps: StepResult[] }) => boolean | PromiseLike<boolean>;
+
 export interface StartEvent {
+  /** Only in ai 7, which also calls `system` `instructions`, and leaves `stopWhen` out. */
+  operationId?: string;
+  instructions?: Instructions;
+  stopWhen?: StopCondition | StopCondition[];
   system?: Instructions;
   prompt?: string | ModelMessage[];
   messages?: ModelMessage[];
@@ -71,9 +83,19 @@ export interface StepResult {
   usage: Usage;
 }
 
+export interface EndEvent {
+  /** ai 6 has the messages of all steps in `response`, and ai 7 only those of the last. */
+  responseMessages?: ModelMessage[];
+  response: { messages: ModelMessage[] };
+}
+
 export interface ModelOptions {
   tools?: { name: string }[];
   abortSignal?: AbortSignal;
+}
+
+export interface ModelCallEvent extends ModelOptions {
+  execute(): unknown;
 }
 
 export interface StreamPart {
@@ -85,4 +107,9 @@ export interface StreamPart {
 
 export interface Model {
   specificationVersion?: string;
+  provider: string;
+  modelId: string;
+  supportedUrls: unknown;
+  doGenerate(options: ModelOptions): unknown;
+  doStream(options: ModelOptions): unknown;
 }

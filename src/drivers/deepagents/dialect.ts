@@ -13,7 +13,7 @@ import {
   SUPPORTED,
   TRANSFER_PREFIX,
 } from './agent.ts';
-import { loadFramework, ownerOf } from './framework.ts';
+import { agentBehind, loadFramework } from './framework.ts';
 import { quieten, takeLoggedError } from './quiet.ts';
 import { AgentRole } from './role.ts';
 
@@ -31,7 +31,7 @@ export const deepAgentsDialect: Dialect = {
   },
 
   roleAt({ activeTools, tools = {} }, session, previous) {
-    const agent = ownerOf(activeTools);
+    const agent = agentBehind(activeTools);
     const earlier = previous as AgentRole | undefined;
     if (!agent || agent === earlier?.agent) return undefined;
     if (!earlier) meet(agent, session);
@@ -44,7 +44,7 @@ export const deepAgentsDialect: Dialect = {
     if (!isOurs) return;
     throw new UsageError(
       `An agent ran that agent-matchers cannot trace. It comes from another copy of ${PACKAGE} than the one that ` +
-        `agent-matchers loads, or from another version. Keep one copy (npm dedupe). ${SUPPORTED}.`,
+        `agent-matchers loads, or from another version. Keep one copy (npm dedupe), and do not reset modules. ${SUPPORTED}.`,
     );
   },
 
@@ -75,8 +75,9 @@ export function meet(root: DeepAgent, session: Session): void {
       handoffs,
     );
     for (const [name, tool] of tools) {
-      if (name.startsWith(TRANSFER_PREFIX) && isSubAgentTool(tool))
-        session.recorder.declare(name.slice(TRANSFER_PREFIX.length));
+      if (!isSubAgentTool(tool)) continue;
+      if (name.startsWith(TRANSFER_PREFIX)) session.recorder.declare(name.slice(TRANSFER_PREFIX.length));
+      else session.recorder.suspected.add(name);
     }
   }
 }

@@ -2,6 +2,7 @@ import { UsageError } from '../../input/usage-error.ts';
 import type { Prompt } from '../../run/options.ts';
 import type { Session } from '../../run/session.ts';
 import { isPlainObject } from '../../trace/values.ts';
+import { converse } from '../ai-sdk/conversation.ts';
 import { drainChunks, FROM_ASYNC_HINT, isSdkResult, readSdkResult } from '../ai-sdk/results.ts';
 import type { Driver, Outcome } from '../driver.ts';
 import { installHooks } from '../hooks.ts';
@@ -9,27 +10,41 @@ import { explained } from '../returned.ts';
 import { ACTIVE_AGENT_KEY, type DeepAgent, PACKAGE, SUPPORTED } from './agent.ts';
 import { meet } from './dialect.ts';
 import { type Framework, hookAgents, loadFramework } from './framework.ts';
+import { uiMessages } from './ui-messages.ts';
 
 export function deepAgentsDriver(agent: DeepAgent): Driver {
   return {
+    kind: `an ${PACKAGE} agent`,
     canStream: true,
     canSwarm: true,
+    canApprove: true,
     async prepare() {
       const framework = await loadFramework();
       hookAgents(agent);
-      installHooks();
+      await installHooks(false);
       return (prompt, session) => explained(session, () => start(framework, agent, prompt, session));
     },
   };
 }
 
 async function start(framework: Framework, agent: DeepAgent, prompt: Prompt, session: Session): Promise<Outcome> {
-  const { mode } = session.options;
-  if (mode === 'swarm' && !('fromAsync' in Array)) throw new UsageError(FROM_ASYNC_HINT);
+  if (session.options.mode === 'swarm' && !('fromAsync' in Array)) throw new UsageError(FROM_ASYNC_HINT);
   session.recorder.declaresHandoffs = true;
   meet(agent, session);
-  const messages = uiMessages(prompt);
   const context = withOwnActiveAgent(session.context);
+  return converse(prompt, session, PACKAGE, (messages) =>
+    send(framework, agent, uiMessages(messages), context, session),
+  );
+}
+
+async function send(
+  framework: Framework,
+  agent: DeepAgent,
+  messages: object[],
+  context: object,
+  session: Session,
+): Promise<Outcome> {
+  const { mode } = session.options;
   const abortSignal = session.signal;
   if (mode === 'swarm') {
     const outcome = await drainChunks(
@@ -53,18 +68,6 @@ function withLastAnswer(outcome: Outcome, session: Session): Outcome {
   const last = session.recorder.branches.at(-1)?.activations.at(-1);
   if (last?.status === 'failed') throw session.lastFailure;
   return last?.answer === outcome.text ? outcome : { ...outcome, output: last?.answer };
-}
-
-function uiMessages(prompt: Prompt): unknown {
-  if (typeof prompt === 'string') return prompt;
-  return prompt.map(({ role, content }, index) => {
-    if (role === 'tool' || role === 'function') {
-      throw new UsageError(
-        `prompt[${index}] has the role "${role}", but ${PACKAGE} takes only "system", "user" and "assistant".`,
-      );
-    }
-    return { id: `message_${index}`, role, parts: [{ type: 'text', text: content }] };
-  });
 }
 
 /** A class instance is shared between runs, so the framework's note of who has control must stay out of it. */

@@ -1,6 +1,7 @@
 import { UsageError } from '../../input/usage-error.ts';
 import { scopes } from '../../run/scope.ts';
 import { shared } from '../../run/shared.ts';
+import { ownerOf } from '../intercept.ts';
 import { loadPeer } from '../load.ts';
 import { type DeepAgent, PACKAGE, SUPPORTED } from './agent.ts';
 
@@ -32,8 +33,7 @@ export function loadFramework(): Promise<Framework> {
  * shows that same array to its listeners. Noting who made each array tells exactly whose step it is.
  */
 export function hookAgents(agent: object): void {
-  let owner: object | null = agent;
-  while (owner && !Object.hasOwn(owner, 'toolsNames')) owner = Object.getPrototypeOf(owner);
+  const owner = ownerOf(agent, 'toolsNames');
   if (owner && state.hooked.has(owner)) return;
   const original = owner && Object.getOwnPropertyDescriptor(owner, 'toolsNames')?.get;
   if (!owner || !original)
@@ -48,6 +48,6 @@ export function hookAgents(agent: object): void {
   });
 }
 
-export function ownerOf(activeTools: string[] | undefined): DeepAgent | undefined {
+export function agentBehind(activeTools: string[] | undefined): DeepAgent | undefined {
   return activeTools && state.owners.get(activeTools);
 }

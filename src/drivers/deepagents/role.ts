@@ -1,10 +1,13 @@
 import { UsageError } from '../../input/usage-error.ts';
+import { type Scope, scopes } from '../../run/scope.ts';
 import type { Session } from '../../run/session.ts';
 import type { Offer } from '../../script/types.ts';
 import { agentsNamed } from '../../trace/names.ts';
 import { brief, printName } from '../../trace/print.ts';
 import { isObject } from '../../trace/values.ts';
 import type { Role } from '../ai-sdk/dialect.ts';
+import type { ModelCall } from '../ai-sdk/model-call.ts';
+import { gateModel } from '../ai-sdk/model-gate.ts';
 import type { ToolSet } from '../ai-sdk/types.ts';
 import { type DeepAgent, isSubAgentTool, isTransferTool, TRANSFER_PREFIX } from './agent.ts';
 
@@ -28,12 +31,16 @@ export class AgentRole implements Role {
     this.#session = session;
   }
 
-  get model(): object {
+  answerWith(call: ModelCall, scope: Scope): void {
     const model = this.agent.model ?? this.root.model;
-    if (isObject(model)) return model;
-    throw new UsageError(
-      `The model of ${printName(this.name)} must be a model object, such as openai('gpt-5'), but it is ${brief(model)}.`,
-    );
+    if (!isObject(model)) {
+      throw new UsageError(
+        `The model of ${printName(this.name)} must be a model object, such as openai('gpt-5'), but it is ${brief(model)}.`,
+      );
+    }
+    gateModel(model, this.name);
+    // From here the SDK goes straight on to the model, whose gate finds the step in the scope.
+    scopes.enterWith({ ...scope, frame: call });
   }
 
   transferTarget(name: string): string | undefined {

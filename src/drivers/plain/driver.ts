@@ -10,6 +10,7 @@ import { isAsyncIterable, isObject } from '../../trace/values.ts';
 import type { Driver, Outcome } from '../driver.ts';
 import { installHooks } from '../hooks.ts';
 import { explained, frameworkOutcome } from '../returned.ts';
+import { withTextHistory } from '../text-history.ts';
 import { assemble } from './assemble.ts';
 import { Reports } from './reports.ts';
 import { readResult, type SystemResult } from './result.ts';
@@ -29,11 +30,12 @@ export function isPlainSystem(value: unknown): value is PlainSystem {
 /** A system of any make, which we know by what it reports. */
 export function plainDriver(system: PlainSystem): Driver {
   return {
+    kind: 'a plain system',
     canStream: typeof system.stream === 'function',
     takesAnyInput: true,
     async prepare() {
-      installHooks();
-      return (prompt, session) => explained(session, () => start(system, prompt, session));
+      await installHooks(true);
+      return withTextHistory((prompt, session) => explained(session, () => start(system, prompt, session)));
     },
   };
 }

@@ -9,7 +9,9 @@ const END = /^(agent[_ -]?)?end(ed)?$/i;
  * The activations that a result's `traces` describe. `start` and `end` entries bracket one. Otherwise neighbouring
  * entries of one agent make one, and they follow each other unless their timestamps and durations overlap.
  */
-export function loggedActivations(traces: AgentTrace[], session: Session): Activation[] {
+export function loggedActivations(listed: AgentTrace[], session: Session): Activation[] {
+  const isTimed = listed.every(({ timestamp }) => timestamp !== undefined);
+  const traces = isTimed ? listed.toSorted((a, b) => Number(a.timestamp) - Number(b.timestamp)) : listed;
   const { clock } = session.recorder;
   const activations: Activation[] = [];
   const bracketed: Activation[] = [];

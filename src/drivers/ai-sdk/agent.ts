@@ -1,0 +1,99 @@
+import { UsageError } from '../../input/usage-error.ts';
+import { activeScope } from '../../run/scope.ts';
+import type { Session } from '../../run/session.ts';
+import { shared } from '../../run/shared.ts';
+import { isObject } from '../../trace/values.ts';
+import { intercept, ownerOf } from '../intercept.ts';
+import type { Role } from './dialect.ts';
+import type { ModelCall } from './model-call.ts';
+import { standIn } from './model-gate.ts';
+import type { Model, StopCondition, ToolSet } from './types.ts';
+
+export const SUPPORTED = 'agent-matchers supports ToolLoopAgent of ai 6 and 7';
+
+/** The parts of `ToolLoopAgent` that we rely on. */
+export interface SdkAgent {
+  id?: string;
+  tools?: ToolSet;
+  settings?: { callOptionsSchema?: unknown; toolsContext?: object };
+  generate(options: object): Promise<unknown>;
+  stream(options: object): Promise<unknown>;
+}
+
+interface Telemetry {
+  isEnabled?: boolean;
+  functionId?: string;
+  integrations?: object | object[];
+}
+
+type PrepareStep = (step: { model: Model }) => Promise<{ model?: Model | string } | undefined>;
+
+/** What an agent passes to `generateText` or `streamText`. */
+interface CallSettings {
+  tools?: ToolSet;
+  stopWhen?: StopCondition | StopCondition[];
+  prepareStep?: PrepareStep;
+  telemetry?: Telemetry;
+  experimental_telemetry?: Telemetry;
+}
+
+export function isSdkAgent(value: unknown): value is SdkAgent {
+  return isObject(value) && value.version === 'agent-v1' && typeof value.generate === 'function';
+}
+
+/** Events name no agent. But they hold the tool set, so each call gets a copy of its own to be known by. */
+const roles = shared('ai-sdk-agents', () => new WeakMap<ToolSet, Role>());
+
+export function agentRoleOf(tools: ToolSet | undefined): Role | undefined {
+  return tools && roles.get(tools);
+}
+
+/** Hooks the method through which `generate` and `stream` both get their settings. */
+export function hookSdkAgents(agent: object, listeners: () => object): void {
+  const owner = ownerOf(agent, 'prepareCall');
+  if (!owner) {
+    throw new UsageError(
+      `This agent has no prepareCall() to trace it by. ${SUPPORTED}. Run any other through a function: (prompt) => agent.generate({ prompt }).`,
+    );
+  }
+  intercept<SdkAgent>(owner, 'prepareCall', (proceed, args, self) => {
+    const scope = activeScope();
+    const settings = proceed(...args) as Promise<CallSettings>;
+    return scope ? settings.then((own) => traced(self, own, scope.session, listeners())) : settings;
+  });
+}
+
+function traced(agent: SdkAgent, settings: CallSettings, session: Session, listeners: object): CallSettings {
+  const tools = { ...settings.tools };
+  let current: ModelCall | undefined;
+  roles.set(tools, {
+    name: agent.id,
+    stopWhen: settings.stopWhen,
+    answerWith(call) {
+      current = call;
+    },
+  });
+  const call = (): ModelCall =>
+    current ?? session.refuse(`This version of ai reported none of its steps. ${SUPPORTED}.`);
+  const prepareStep: PrepareStep = async (step) => {
+    const prepared = await settings.prepareStep?.(step);
+    const model = prepared?.model ?? step.model;
+    // Only the SDK can turn an id into a model, and a script needs none.
+    if (typeof model === 'string' && !session.script) return prepared;
+    return { ...prepared, model: standIn(typeof model === 'string' ? step.model : model, call) };
+  };
+  return {
+    ...settings,
+    tools,
+    prepareStep,
+    telemetry: including(settings.telemetry ?? settings.experimental_telemetry, listeners),
+  };
+}
+
+/** In ai 7, which alone reads `telemetry`, both of these settings shut out the global listeners. */
+function including(telemetry: Telemetry | undefined, listeners: object): Telemetry | undefined {
+  if (telemetry?.isEnabled === false) return { ...telemetry, isEnabled: true, integrations: [listeners] };
+  return telemetry?.integrations
+    ? { ...telemetry, integrations: [listeners, telemetry.integrations].flat() }
+    : telemetry;
+}

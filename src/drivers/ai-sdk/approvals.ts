@@ -1,0 +1,56 @@
+import { DENIED, isApproved } from '../../run/approval.ts';
+import type { BranchRecorder } from '../../run/branch-recorder.ts';
+import type { CallRecorder } from '../../run/call-recorder.ts';
+import type { Scope } from '../../run/scope.ts';
+import type { Session } from '../../run/session.ts';
+import { requestsOf } from '../../trace/events.ts';
+import type { ModelMessage, Part } from './types.ts';
+
+interface Waiting {
+  call: CallRecorder;
+  branch: BranchRecorder;
+}
+
+/** The calls of a run that await approval, by approval id. */
+function waitingIn(session: Session): Map<string, Waiting> {
+  return session.slot('ai-sdk-approvals', () => new Map());
+}
+
+export function awaitApproval(approvalId: string, call: CallRecorder, branch: BranchRecorder): void {
+  waitingIn(branch.session).set(approvalId, { call, branch });
+}
+
+/** The branch that these messages resume by answering its requests, and the calls that may now run. */
+export function resumedBy(
+  messages: ModelMessage[],
+  { session, parent }: Scope,
+): { branch: BranchRecorder | undefined; approved: CallRecorder[] } {
+  const waiting = waitingIn(session);
+  const last = messages.at(-1);
+  const approved: CallRecorder[] = [];
+  let branch: BranchRecorder | undefined;
+  for (const part of last?.role === 'tool' && Array.isArray(last.content) ? last.content : []) {
+    const found = part.type === 'tool-approval-response' ? waiting.get(part.approvalId ?? '') : undefined;
+    if (!found || found.branch.parent !== parent) continue;
+    waiting.delete(part.approvalId ?? '');
+    branch = found.branch;
+    if (part.approved) approved.push(found.call);
+    else found.call.reject('denied', DENIED);
+  }
+  return { branch, approved };
+}
+
+/** The test's answers to what the team itself waits for. There are none if it also waits for a result from the app. */
+export async function answersFrom(session: Session): Promise<Part[]> {
+  if (!session.options.approve) return [];
+  const requests = [...waitingIn(session)].filter(([, { branch }]) => !branch.parent);
+  const activation = requests[0]?.[1].branch.activation;
+  const pending = activation ? requestsOf(activation).filter(({ status }) => status === 'pending') : [];
+  if (pending.length > requests.length) return [];
+  const answers: Part[] = [];
+  for (const [approvalId, { call }] of requests) {
+    const approved = await isApproved(session, call.span.name, call.agent, call.span.input);
+    answers.push({ type: 'tool-approval-response', approvalId, approved });
+  }
+  return answers;
+}

@@ -1,0 +1,47 @@
+import { UsageError } from '../../input/usage-error.ts';
+import type { Session } from '../../run/session.ts';
+import type { Driver, Outcome } from '../driver.ts';
+import { installHooks, sdkListeners } from '../hooks.ts';
+import { explained } from '../returned.ts';
+import { hookSdkAgents, type SdkAgent, SUPPORTED } from './agent.ts';
+import { converse } from './conversation.ts';
+import { isSdkResult, readSdkResult } from './results.ts';
+import type { ModelMessage } from './types.ts';
+
+export function sdkAgentDriver(agent: SdkAgent): Driver {
+  return {
+    kind: 'an AI SDK agent',
+    canStream: true,
+    canApprove: true,
+    async prepare() {
+      hookSdkAgents(agent, sdkListeners);
+      await installHooks(false);
+      return (prompt, session) =>
+        explained(session, () => converse(prompt, session, 'the AI SDK', (messages) => send(agent, messages, session)));
+    },
+  };
+}
+
+async function send(agent: SdkAgent, messages: ModelMessage[], session: Session): Promise<Outcome> {
+  const result = await agent[session.options.mode === 'stream' ? 'stream' : 'generate']({
+    messages,
+    abortSignal: session.signal,
+    ...(messages.some(({ role }) => role === 'system') && { allowSystemInMessages: true }),
+    // `streamText` would print the error that the run reports.
+    onError() {},
+    ...(session.options.context !== undefined && contextOptions(agent, session.context)),
+  });
+  if (isSdkResult(result)) return readSdkResult(result, session);
+  throw new UsageError(`This agent's result is not one that we can read. ${SUPPORTED}.`);
+}
+
+/** Each version has its own name for the context, and ignores the other's. */
+function contextOptions({ settings, tools = {} }: SdkAgent, context: object): object {
+  const wanting = Object.keys(tools).filter((name) => tools[name]?.contextSchema);
+  return {
+    experimental_context: context,
+    runtimeContext: context,
+    toolsContext: { ...Object.fromEntries(wanting.map((name) => [name, context])), ...settings?.toolsContext },
+    ...(settings?.callOptionsSchema !== undefined && { options: context }),
+  };
+}

@@ -1,0 +1,87 @@
+import { checkHostedStubs } from '../../run/scripted-answer.ts';
+import type { StepRecorder } from '../../run/step-recorder.ts';
+import type { Offer } from '../../script/types.ts';
+import type { Role } from './dialect.ts';
+import { tokensIn } from './messages.ts';
+import { scriptedResult } from './scripted-model.ts';
+import type { ModelOptions, StreamPart, ToolSet, Usage } from './types.ts';
+
+const BRAND = Symbol.for('agent-matchers.model-call');
+
+/** The step that the SDK is about to ask a model for. */
+export class ModelCall {
+  readonly [BRAND] = true;
+  readonly step: StepRecorder;
+  readonly #role: Role | undefined;
+  readonly #tools: ToolSet;
+
+  constructor(step: StepRecorder, role: Role | undefined, tools: ToolSet) {
+    this.step = step;
+    this.#role = role;
+    this.#tools = tools;
+  }
+
+  static is(frame: object | undefined): frame is ModelCall {
+    return frame !== undefined && BRAND in frame;
+  }
+
+  /** One try at the step, by the script or else by `real`. */
+  async attempt(
+    isStream: boolean,
+    options: ModelOptions,
+    real: (options: ModelOptions) => unknown,
+    specification?: string,
+  ): Promise<unknown> {
+    const { step } = this;
+    const { session } = step.branch;
+    const offer = (tools: string[]): Offer => this.#offer(tools);
+    const names = (options.tools ?? []).map(({ name }) => name);
+    step.begin();
+    if (isStream) this.#role?.onStream?.();
+    try {
+      checkHostedStubs(session, this.#hosted(names));
+      const result = (await (session.answersInProcess
+        ? scriptedResult(step, offer(names), isStream, specification)
+        : step.ask(offer, () => real({ ...options, abortSignal: session.signalWith(options.abortSignal) })))) as {
+        usage?: Usage;
+        stream: ReadableStream<StreamPart>;
+      };
+      if (isStream) return { ...result, stream: watched(result.stream, step) };
+      step.respond({ tokens: tokensIn(result.usage) });
+      return result;
+    } catch (error) {
+      step.fail(error);
+      throw error;
+    }
+  }
+
+  #offer(tools: string[]): Offer {
+    const offer = this.#role?.offer?.(tools) ?? { tools, handoffs: new Map(), delegates: new Map() };
+    return { ...offer, hosted: this.#hosted(tools) };
+  }
+
+  #hosted(names: string[]): string[] {
+    return names.filter((name) => this.#tools[name]?.type === 'provider' && !this.#tools[name].execute);
+  }
+}
+
+function watched(stream: ReadableStream<StreamPart>, step: StepRecorder): ReadableStream<StreamPart> {
+  const reader = stream.getReader();
+  let hasFailed = false;
+  return new ReadableStream({
+    async pull(controller) {
+      const { done, value: part } = await reader.read().catch((error: unknown) => {
+        step.fail(error);
+        throw error;
+      });
+      if (done) return controller.close();
+      if (part.type === 'error') {
+        hasFailed = true;
+        step.fail(part.error);
+      }
+      if (part.type === 'finish' && !hasFailed) step.respond({ tokens: tokensIn(part.usage) });
+      controller.enqueue(part);
+    },
+    cancel: (reason) => reader.cancel(reason),
+  });
+}

@@ -1,0 +1,107 @@
+import { UsageError } from '../../input/usage-error.ts';
+import { chatMessages, historyIn } from '../../run/conversation.ts';
+import type { Prompt } from '../../run/options.ts';
+import type { Session } from '../../run/session.ts';
+import { type Fields, isObject, isPlainObject } from '../../trace/values.ts';
+import type { Driver, Outcome } from '../driver.ts';
+import { installHooks } from '../hooks.ts';
+import { explained } from '../returned.ts';
+import { resumeInput } from './approvals.ts';
+import { langChain } from './hooks.ts';
+import { messagesIn } from './messages.ts';
+import { STREAMS_TEXT } from './model-gate.ts';
+import { shapeOf } from './shape.ts';
+import { graphOutcome } from './state.ts';
+import { type Config, type Graph, type GraphTeam, type Interrupt, SUPPORTED } from './types.ts';
+
+/** Where a conversation stands. A graph with a checkpointer keeps it in a thread, and any other is given its state again. */
+interface History {
+  state: Fields;
+  thread?: { checkpointer: unknown; at: Config['configurable']; queue: { last: Promise<unknown> } };
+}
+
+export function graphDriver(team: GraphTeam): Driver {
+  const graph = team.graph ?? (team as unknown as Graph);
+  return {
+    kind: 'a LangChain agent or graph',
+    canStream: true,
+    canApprove: true,
+    async prepare() {
+      await langChain.hook();
+      await installHooks(false);
+      if (!langChain.copies.some(({ Runnable }) => graph instanceof Runnable)) {
+        throw new UsageError(
+          `This graph is not built on the copy of @langchain/core that agent-matchers loads. Keep one copy (npm dedupe). ${SUPPORTED}.`,
+        );
+      }
+      if (!('messages' in graph.channels)) {
+        throw new UsageError(
+          "This graph's state has no `messages` to put the prompt in. Pass a function that builds its input: (prompt) => graph.invoke({ topic: prompt }).",
+        );
+      }
+      return (prompt, session) => explained(session, () => start(team, graph, prompt, session));
+    },
+  };
+}
+
+function start(team: GraphTeam, graph: Graph, prompt: Prompt, session: Session): Promise<Outcome> {
+  session.recorder.declaresHandoffs = !shapeOf(graph).isAgent;
+  const earlier = historyIn<History>(session.options);
+  const thread = earlier?.thread?.checkpointer === graph.checkpointer ? earlier?.thread : undefined;
+  // Runs that continue one thread fork it. They take turns, since an interrupt is resumed at the thread's latest state.
+  const queue = thread?.queue ?? { last: Promise.resolve() };
+  const outcome = queue.last.then(() =>
+    converse(team, graph, prompt, session, { state: earlier?.state ?? {}, thread }, queue),
+  );
+  queue.last = outcome.catch(() => {});
+  return outcome;
+}
+
+async function converse(
+  team: GraphTeam,
+  graph: Graph,
+  prompt: Prompt,
+  session: Session,
+  earlier: History,
+  queue: { last: Promise<unknown> },
+): Promise<Outcome> {
+  const { options, context, signal } = session;
+  const added = chatMessages(prompt, 'LangGraph').map((message) => ({ ...message, id: crypto.randomUUID() }));
+  const { structuredResponse: _stale, ...state } = earlier.state;
+  const given = new Set([...messagesIn(state), ...added].map(({ id }) => id));
+  const hasThreads = isObject(graph.checkpointer);
+  // Older graphs read from `configurable` what newer ones read from `context`.
+  const configurable = {
+    ...(hasThreads && { thread_id: earlier.thread?.at?.thread_id ?? crypto.randomUUID() }),
+    ...(isPlainObject(context) && context),
+  };
+  const config = { signal, configurable, ...(options.context !== undefined && { context }) };
+
+  const input = earlier.thread ? { messages: added } : { ...state, messages: [...messagesIn(state), ...added] };
+  let result = await send(
+    team,
+    input,
+    { ...config, configurable: { ...configurable, ...earlier.thread?.at } },
+    session,
+  );
+  while (options.approve && Array.isArray(result.__interrupt__)) {
+    result = await send(team, await resumeInput(graph, config, result.__interrupt__, session), config, session);
+  }
+  const at = hasThreads ? (await graph.getState(config)).config.configurable : undefined;
+  const history: History = { state: result, thread: at && { checkpointer: graph.checkpointer, at, queue } };
+  return { ...graphOutcome(result, given), history };
+}
+
+async function send(team: GraphTeam, input: unknown, config: object, session: Session): Promise<Fields> {
+  if (session.options.mode !== 'stream') return ((await team.invoke(input, config)) ?? {}) as Fields;
+  session.slot(STREAMS_TEXT, () => true);
+  let state: Fields = {};
+  let interrupts: Interrupt[] | undefined;
+  // Asking for `messages` is what makes the models stream.
+  for await (const [mode, chunk] of await team.stream(input, { ...config, streamMode: ['values', 'messages'] })) {
+    if (mode !== 'values' || !isObject(chunk)) continue;
+    if (Array.isArray(chunk.__interrupt__)) interrupts = [...(interrupts ?? []), ...chunk.__interrupt__];
+    else state = chunk;
+  }
+  return interrupts ? { ...state, __interrupt__: interrupts } : state;
+}

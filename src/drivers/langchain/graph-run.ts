@@ -1,0 +1,96 @@
+import { type Scope, scopes } from '../../run/scope.ts';
+import type { Session } from '../../run/session.ts';
+import { noteInterrupts } from './approvals.ts';
+import { messagesIn } from './messages.ts';
+import { PLACE, type Place, placeIn } from './place.ts';
+import { type Request, Requests } from './requests.ts';
+import type { Seat } from './seat.ts';
+import { type Shape, shapeOf } from './shape.ts';
+import { commandIn, interruptsIn, type Update, updateIn } from './state.ts';
+import { gateRunnableTool } from './tool-gate.ts';
+import type { Config, Graph, GraphNode } from './types.ts';
+
+const BRAND = Symbol.for('agent-matchers.graph-run');
+
+/** One execution of one node. */
+export interface Task {
+  seat: Seat;
+  config: Config;
+  /** The node has executed or answered this call. */
+  serve(request: Request): void;
+  end(update: Update): void;
+  fail(error: unknown): void;
+}
+
+/** One invocation of a graph, with any later ones that resume it. A subclass says what its nodes mean. */
+export abstract class GraphRun {
+  readonly [BRAND] = true;
+  readonly session: Session;
+  /** A node stopped for a human. A top-level graph then ends as if nothing had happened. */
+  isInterrupted = false;
+  protected readonly shape: Shape;
+  protected readonly requests: Requests;
+  protected readonly peers: string[];
+
+  constructor(scope: Scope, graph: Graph) {
+    this.session = scope.session;
+    this.shape = shapeOf(graph);
+    this.requests = new Requests(scope.session);
+    this.peers = [...(this.shape.isAgent ? [] : this.shape.agents), ...(placeIn(scope)?.peers ?? [])];
+    for (const tool of this.shape.tools) if (!tool._call) gateRunnableTool(tool);
+  }
+
+  static is(frame: object | undefined): frame is GraphRun {
+    return frame !== undefined && BRAND in frame;
+  }
+
+  protected abstract begin(name: string, node: GraphNode, input: unknown, config: Config): Task;
+  abstract resume(): void;
+  abstract finish(): void;
+  abstract stop(status: 'interrupted' | 'handed-off'): void;
+  abstract fail(error: unknown): void;
+
+  async runNode(
+    node: GraphNode,
+    input: unknown,
+    config: Config,
+    invoke: (config: Config) => unknown,
+  ): Promise<unknown> {
+    const { session, requests, shape } = this;
+    const name = shape.names.get(node);
+    if (name === undefined) return invoke(config);
+    session.checkpoint();
+    const task = this.begin(name, node, input, config);
+    const { seat, serve } = task;
+    const place: Place = {
+      [PLACE]: true,
+      seat,
+      node,
+      requests,
+      tools: shape.tools,
+      bindsTools: shape.isAgent,
+      peers: this.peers,
+      serve,
+    };
+    const end = (output: unknown): void => task.end(withoutInput(updateIn(output), input));
+    try {
+      const output = await scopes.run({ session, parent: seat, frame: place }, invoke, task.config);
+      end(output);
+      return output;
+    } catch (error) {
+      const interrupts = interruptsIn(error);
+      this.isInterrupted ||= interrupts !== undefined;
+      if (interrupts) noteInterrupts(session, interrupts, name, seat.name, ({ value }) => value);
+      else if (commandIn(error)) end(commandIn(error));
+      else task.fail(error);
+      throw error;
+    }
+  }
+}
+
+/** A node may return the whole state. What it was given is not what it said. */
+function withoutInput(update: Update, input: unknown): Update {
+  if (update.messages.length === 0) return update;
+  const given = new Set(messagesIn(input));
+  return { ...update, messages: update.messages.filter((message) => !given.has(message)) };
+}

@@ -1,0 +1,124 @@
+import { branchFor } from '../../run/parent.ts';
+import type { Scope } from '../../run/scope.ts';
+import { scriptedAnswer } from '../../run/scripted-answer.ts';
+import type { Session } from '../../run/session.ts';
+import type { StepRecorder } from '../../run/step-recorder.ts';
+import { errorFor } from '../../script/failure.ts';
+import type { Offer } from '../../script/types.ts';
+import { lastUserText } from '../../trace/prompts.ts';
+import type { Message, Tokens } from '../../trace/types.ts';
+import { promptOf, textOf, tokensIn } from './messages.ts';
+import { offeredTools, offerOf, outputTool } from './offer.ts';
+import { type Place, placeIn } from './place.ts';
+import { Requests } from './requests.ts';
+import { Seat } from './seat.ts';
+import type { CallOptions, ChatMessage, ChatModel, ToolCall } from './types.ts';
+
+/** The calls of models that run outside any graph. */
+export function bareRequests(session: Session): Requests {
+  return session.slot('langchain-bare-requests', () => new Requests(session));
+}
+
+const lastSteps = new WeakMap<object, { step: StepRecorder; prompt: Message[] }>();
+
+/** One call of a chat model, as a step of the agent whose node makes it. */
+export class ModelCall {
+  readonly step: StepRecorder;
+  readonly offer: Offer;
+  readonly #place: Place | undefined;
+  readonly #seat: Seat;
+  readonly #requests: Requests;
+  readonly #wantsOutput: boolean;
+  #outputTool: string | undefined;
+  #tokens: Tokens | undefined;
+
+  constructor(scope: Scope, model: ChatModel, messages: ChatMessage[], options: CallOptions) {
+    const place = placeIn(scope);
+    const prompt = promptOf(messages);
+    const tools = offeredTools(model, options, place);
+    this.#place = place;
+    this.#seat = place?.seat ?? new Seat(...branchFor(scope, undefined));
+    this.#requests = place?.requests ?? bareRequests(scope.session);
+    this.#outputTool = outputTool(tools, options, place);
+    this.#wantsOutput = options.ls_structured_output_format !== undefined;
+    this.offer = offerOf(tools, place);
+    this.#requests.settle(messages);
+    this.step = this.#stepFor(prompt);
+    const transfers = [...this.offer.handoffs.values()].map(({ name }) => name);
+    const own = tools.filter((name) => name !== this.#outputTool && !transfers.includes(name));
+    scope.session.recorder.declare(this.step.activation.agent, own);
+    this.step.begin();
+  }
+
+  /** The base class's `withStructuredOutput` reads only a chunk, even from `invoke`. */
+  get needsChunk(): boolean {
+    return this.#outputTool !== undefined && !this.#wantsOutput && !this.#place?.bindsTools;
+  }
+
+  /** The script's reply, as the fields of an `AIMessage`. */
+  async scripted(): Promise<{ content: string; tool_calls: ToolCall[]; usage_metadata?: object }> {
+    const { parts, tokens, error, isOutput } = await scriptedAnswer(this.step, this.offer);
+    if (error !== undefined) throw errorFor(error);
+    this.#tokens = tokens;
+    const usage = tokens && {
+      usage_metadata: { input_tokens: tokens.prompt, output_tokens: tokens.completion, total_tokens: tokens.total },
+    };
+    const content = parts.filter((part) => typeof part === 'string').join('');
+    // `withStructuredOutput` of a model that has none of its own binds one tool, under any name.
+    if (isOutput && this.offer.tools.length === 1 && !this.#place?.tools.length) this.#outputTool = this.offer.tools[0];
+    if (isOutput && this.#outputTool) {
+      const id = `output_${this.step.span.start}`;
+      return {
+        content: '',
+        tool_calls: [{ type: 'tool_call', id, name: this.#outputTool, args: JSON.parse(content) }],
+        ...usage,
+      };
+    }
+    const calls = parts.filter((part) => typeof part !== 'string');
+    return {
+      content,
+      tool_calls: calls.map(({ id, name, input }) => ({ type: 'tool_call', id, name, args: input })),
+      ...usage,
+    };
+  }
+
+  respond(message: ChatMessage): void {
+    const { step } = this;
+    const text = textOf(message);
+    const output = message.tool_calls?.find(({ name }) => name === this.#outputTool);
+    const calls = (message.tool_calls ?? []).filter((call) => call !== output);
+    step.respond({ text, tokens: this.#tokens ?? tokensIn(message) });
+    for (const { id = '', name, args } of calls) {
+      const isOffered = this.offer.tools.includes(name);
+      this.#requests.open.add({ call: step.call(id, name, args), step, seat: this.#seat, isOffered });
+    }
+    for (const { id = '', name, args } of message.invalid_tool_calls ?? [])
+      step.call(id, name, args).reject('invalid input', 'Its arguments are not JSON');
+
+    if (output) this.#seat.hear(output.args, true);
+    else if (this.#wantsOutput) this.#seat.hear(parsed(text), true);
+    else this.#seat.hear(calls.length === 0 ? text : undefined);
+    if (!this.#place) this.#seat.finish();
+  }
+
+  /** Retry middleware and fallbacks send the same prompt again, which is still one step. */
+  #stepFor(prompt: Message[]): StepRecorder {
+    const { branch } = this.#seat;
+    branch.input = lastUserText(prompt) || branch.input;
+    const activation = this.#seat.take();
+    if (activation.input === '') activation.input = branch.input;
+    const last = lastSteps.get(activation);
+    if (last?.step.span.status === 'error' && JSON.stringify(last.prompt) === JSON.stringify(prompt)) return last.step;
+    const step = branch.step(activation.agent, undefined, prompt);
+    lastSteps.set(activation, { step, prompt });
+    return step;
+  }
+}
+
+function parsed(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return text;
+  }
+}

@@ -1,0 +1,65 @@
+import type { Offer } from '../../script/types.ts';
+import { agentsNamed } from '../../trace/names.ts';
+import { isObject } from '../../trace/values.ts';
+import type { Place } from './place.ts';
+import { promisedTarget, subAgentsOf } from './shape.ts';
+import type { CallOptions, ChatModel, Tool } from './types.ts';
+
+/** The agent that a tool leads to, if it looks like a transfer tool and that agent exists. */
+export function peerOf(name: string, tools: Tool[], peers: string[]): string | undefined {
+  const promised = promisedTarget(
+    name,
+    tools.find((tool) => tool.name === name),
+  );
+  return promised === undefined ? undefined : agentsNamed(promised, peers)[0];
+}
+
+/** A provider's model gets its tools in the call's options, in that provider's format. A test's own model may not. */
+export function offeredTools(model: ChatModel, options: CallOptions, place: Place | undefined): string[] {
+  if (options.tools) return options.tools.flatMap(namesIn);
+  if (model.lc_serializable && !place?.bindsTools) return [];
+  const own = 'tools' in model && Array.isArray(model.tools) ? model.tools : [];
+  return [...new Set([...own, ...(place?.tools ?? [])].flatMap(namesIn))];
+}
+
+function namesIn(tool: unknown): string[] {
+  if (!isObject(tool)) return [];
+  if (Array.isArray(tool.functionDeclarations)) return tool.functionDeclarations.flatMap(namesIn);
+  const inner = tool.function ?? tool.toolSpec;
+  return inner ? namesIn(inner) : [String(tool.name ?? tool.type)];
+}
+
+/** The tool through which the model is to give structured output, where it is not to write it as text. */
+export function outputTool(offered: string[], options: CallOptions, place: Place | undefined): string | undefined {
+  const bodiless = offered.filter((name) => !place?.tools.some((tool) => tool.name === name));
+  if (options.ls_structured_output_format && options.tool_choice && offered.length === 1 && bodiless.length === 1)
+    return offered[0];
+  return (
+    bodiless.find((name) => /^extract(-\d+)?$/.test(name)) ??
+    (place?.bindsTools && options.tool_choice ? bodiless.at(-1) : undefined)
+  );
+}
+
+export function offerOf(tools: string[], place: Place | undefined): Offer {
+  const { tools: known = [], peers = [] } = place ?? {};
+  const task = (to: string, description: string) => ({ name: 'task', input: { description, subagent_type: to } });
+  const subAgents = tools.includes('task') ? subAgentsOf(known.find(({ name }) => name === 'task')) : undefined;
+  const offer: Offer = {
+    tools,
+    handoffs: new Map(),
+    delegates: new Map(subAgents?.map((to) => [to, (description) => task(to, description)])),
+    missingDelegate: subAgents && task,
+    missingHandoff(to) {
+      const [peer] = agentsNamed(to, peers);
+      const why =
+        peer &&
+        'because none of its tools is named transfer_to_ that node. An edge or a Command needs no turn, and any other tool is called with { tool }.';
+      return { name: `transfer_to_${peer ?? to}`, input: {}, why };
+    },
+  };
+  for (const name of tools) {
+    const to = peerOf(name, known, peers);
+    if (to !== undefined) offer.handoffs.set(to, { name, input: {} });
+  }
+  return offer;
+}

@@ -1,0 +1,85 @@
+import type { Session } from '../../run/session.ts';
+import { isObject } from '../../trace/values.ts';
+import type { Graph, GraphNode, GraphTeam, Tool } from './types.ts';
+
+const REACT_NODES = ['agent', 'pre_model_hook', 'post_model_hook', 'generate_structured_response'];
+const TRANSFER = /^(?:transfer|hand_?off)(?:_back)?_to_(.+)$/;
+
+/** What a compiled graph says of itself. */
+export interface Shape {
+  /** Its nodes are the parts of one agent's loop, as `createAgent` and `createReactAgent` build it. */
+  isAgent: boolean;
+  name: string | undefined;
+  /** The nodes that are neither tool nodes nor the framework's own. */
+  agents: string[];
+  tools: Tool[];
+  names: Map<GraphNode, string>;
+}
+
+const shapes = new WeakMap<object, Shape>();
+
+export function isGraph(value: unknown): value is Graph {
+  return isObject(value) && value.lg_is_pregel === true && isObject(value.nodes);
+}
+
+export function isGraphTeam(value: unknown): value is GraphTeam {
+  return isGraph(value) || (isObject(value) && typeof value.invoke === 'function' && isGraph(value.graph));
+}
+
+export function isToolNode({ bound }: GraphNode): boolean {
+  return Array.isArray(bound?.tools) && typeof bound.runTool === 'function';
+}
+
+export function shapeOf({ nodes, name }: Graph): Shape {
+  let shape = shapes.get(nodes);
+  if (!shape) {
+    const entries = Object.entries(nodes);
+    const agents = entries.filter(([key, node]) => !key.startsWith('__') && !isToolNode(node)).map(([key]) => key);
+    const toolNodes = Object.values(nodes).filter(isToolNode);
+    const isReact =
+      toolNodes.length === 1 && agents.includes('agent') && agents.every((key) => REACT_NODES.includes(key));
+    shape = {
+      isAgent: isReact || agents.includes('model_request'),
+      name: name === 'LangGraph' ? undefined : name,
+      agents,
+      tools: toolNodes.flatMap(({ bound }) => bound?.tools ?? []),
+      names: new Map(entries.map(([key, node]) => [node, key])),
+    };
+    shapes.set(nodes, shape);
+  }
+  return shape;
+}
+
+/** The graphs that a node is, or says that it calls. */
+export function subgraphsOf(node: GraphNode | undefined): Graph[] {
+  return (node?.subgraphs ?? []).map((graph) => (graph as GraphNode['bound'])?.graph ?? graph).filter(isGraph);
+}
+
+/** The agent that a tool's name or metadata says that it transfers to. Only what it returns proves that it does. */
+export function promisedTarget(name: string, tool?: Tool): string | undefined {
+  const declared = tool?.metadata?.__handoff_destination;
+  return typeof declared === 'string' ? declared : TRANSFER.exec(name)?.[1];
+}
+
+/** The sub-agents of deepagents' `task` tool, which names them only in its schema's description. */
+export function subAgentsOf(tool: Tool | undefined): string[] | undefined {
+  const field =
+    tool?.name === 'task' && isObject(tool.schema) && isObject(tool.schema.shape) && tool.schema.shape.subagent_type;
+  return isObject(field) ? /Available: (.*)$/s.exec(String(field.description))?.[1]?.split(', ') : undefined;
+}
+
+/** Declares one agent's tools and sub-agents. `peer` gives the agent that a transfer tool leads to. */
+export function declareTools(
+  agent: string,
+  tools: Tool[],
+  peer: (tool: string) => string | undefined,
+  { recorder }: Session,
+): void {
+  const names = tools.map(({ name }) => name);
+  recorder.declare(
+    agent,
+    names.filter((name) => peer(name) === undefined),
+    names.flatMap((name) => peer(name) ?? []),
+  );
+  for (const name of tools.flatMap((tool) => subAgentsOf(tool) ?? [])) recorder.declare(name);
+}

@@ -1,0 +1,57 @@
+import { type Fields, isObject, isPlainObject } from '../../trace/values.ts';
+import type { Outcome } from '../driver.ts';
+import { messagesIn, roleOf, textOf } from './messages.ts';
+import type { ChatMessage, Interrupt } from './types.ts';
+
+/** What a node or a tool gave back, whether as an update, a `Command` or a list of those. */
+export interface Update {
+  messages: ChatMessage[];
+  /** The nodes that its commands go to. */
+  targets: string[];
+  fields: Fields;
+}
+
+export function updateIn(output: unknown): Update {
+  const update: Update = { messages: [], targets: [], fields: {} };
+  for (const part of [output].flat()) {
+    const changes = isCommand(part) ? part.update : part;
+    const fields = Array.isArray(changes) && isCommand(part) ? Object.fromEntries(changes) : changes;
+    update.messages = update.messages.concat(isMessage(fields) ? [fields] : messagesIn(fields));
+    if (isPlainObject(fields)) Object.assign(update.fields, fields);
+    if (isCommand(part))
+      update.targets.push(...[part.goto ?? []].flat().map((goto) => String(isObject(goto) ? goto.node : goto)));
+  }
+  return update;
+}
+
+export function isCommand(value: unknown): value is { update?: unknown; goto?: unknown } {
+  return isObject(value) && value.lg_name === 'Command';
+}
+
+export function isMessage(value: unknown): value is ChatMessage {
+  return isObject(value) && 'lc_kwargs' in value && 'content' in value;
+}
+
+/** LangGraph throws to hand control to a parent graph. */
+export function commandIn(error: unknown): object | undefined {
+  return isObject(error) && isCommand(error.command) ? error.command : undefined;
+}
+
+/** LangGraph also throws to stop for a human. */
+export function interruptsIn(error: unknown): Interrupt[] | undefined {
+  return isObject(error) && error.is_bubble_up && Array.isArray(error.interrupts) ? error.interrupts : undefined;
+}
+
+export function isGraphState(value: unknown): value is Fields {
+  return isMessage(value) || (isPlainObject(value) && Array.isArray(value.messages) && value.messages.some(isMessage));
+}
+
+/** `given` are the ids of the messages that the graph was sent, none of which is its answer. */
+export function graphOutcome(state: Fields, given: Set<string | undefined> = new Set()): Outcome {
+  const { messages } = updateIn(state);
+  const last = messages.findLast(
+    (message) => roleOf(message) === 'assistant' && !(message.id && given.has(message.id)),
+  );
+  const outcome = { text: last ? textOf(last) : '', output: state.structuredResponse, response: state };
+  return '__interrupt__' in state ? { ...outcome, status: 'interrupted' } : outcome;
+}

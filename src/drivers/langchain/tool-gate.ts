@@ -1,0 +1,142 @@
+import { CallRecorder } from '../../run/call-recorder.ts';
+import { UNNAMED } from '../../run/parent.ts';
+import { activeScope, type Scope, scopes } from '../../run/scope.ts';
+import type { Session } from '../../run/session.ts';
+import { agentsNamed } from '../../trace/names.ts';
+import { isAsyncIterable, isObject } from '../../trace/values.ts';
+import { intercept, ownerOf } from '../intercept.ts';
+import { noteInterrupts } from './approvals.ts';
+import { roleOf, textOf } from './messages.ts';
+import { bareRequests } from './model-call.ts';
+import { peerOf } from './offer.ts';
+import { type Place, placeIn } from './place.ts';
+import type { Request, Requests } from './requests.ts';
+import { subAgentsOf } from './shape.ts';
+import { commandIn, interruptsIn, isCommand, isMessage, updateIn } from './state.ts';
+import type { Config, Tool, ToolCall } from './types.ts';
+
+const BODY = Symbol.for('agent-matchers.langchain-tool-body');
+
+/** Runs a tool's body, once its input has been validated. */
+type BodyRunner = (input: unknown, body: () => unknown) => unknown;
+
+/** `call` validates the input and then runs `_call`, which each class of tool has for itself. */
+export function hookTools(structuredTool: object): void {
+  intercept<Tool>(structuredTool, 'call', (proceed, args, tool) => {
+    const scope = activeScope();
+    if (!scope) return proceed(...args);
+    intercept<Tool>(ownerOf(tool, '_call') ?? tool, '_call', (body, bodyArgs) => {
+      const frame = scopes.getStore()?.frame;
+      return frame && BODY in frame
+        ? (frame[BODY] as BodyRunner)(bodyArgs[0], () => body(...bodyArgs))
+        : body(...bodyArgs);
+    });
+    return traceCall(scope, tool, args, (inner, run) =>
+      scopes.run({ ...inner, frame: { [BODY]: run } }, proceed, ...args),
+    );
+  });
+}
+
+/** For a tool of a tool node that is no `StructuredTool`, such as `runnable.asTool()`. All of it counts as its body. */
+export function gateRunnableTool(tool: Tool): void {
+  intercept(tool, 'invoke', (proceed, args) => {
+    const scope = activeScope();
+    return scope
+      ? traceCall(scope, tool, args, (_, run) => run(toolCallIn(tool, args).args, () => proceed(...args)))
+      : proceed(...args);
+  });
+}
+
+function toolCallIn({ name }: Tool, [input, config]: unknown[]): ToolCall {
+  if (isObject(input) && input.type === 'tool_call') return { id: input.id as string, name, args: input.args };
+  const given = (config as Config | undefined)?.toolCall;
+  return given?.name === name ? given : { name, args: input };
+}
+
+async function traceCall(
+  scope: Scope,
+  tool: Tool,
+  args: unknown[],
+  invoke: (scope: Scope, run: BodyRunner) => unknown,
+): Promise<unknown> {
+  const { session } = scope;
+  const place = placeIn(scope);
+  const requests = place?.requests ?? bareRequests(session);
+  const toolCall = toolCallIn(tool, args);
+  const request = requests.claim(toolCall);
+  if (request) place?.serve(request);
+  const call = request?.call ?? (place && callByCode(session, place, toolCall));
+  if (!call) return invoke(scope, untraced(scope, tool.name));
+  const subAgents = subAgentsOf(tool);
+  if (subAgents) call.span.wrapper = true;
+
+  let raw: unknown;
+  const run: BodyRunner = async (input, body) => {
+    // deepagents checks the name only inside the body.
+    const isUnknown = subAgents && isObject(input) && !subAgents.includes(String(input.subagent_type));
+    const to = session.stubs.get(tool.name) && place ? peerOf(tool.name, place.tools, place.peers) : undefined;
+    if (request && to !== undefined) requests.asTransfer(request, to).accept();
+    raw = await (isUnknown
+      ? body()
+      : call.run(input, (args[1] as Config | undefined)?.context ?? session.context, body));
+    return raw;
+  };
+  try {
+    const result = await invoke(call.scope, run);
+    const isPair = 'responseFormat' in tool && tool.responseFormat === 'content_and_artifact' && Array.isArray(raw);
+    conclude(call, isAsyncIterable(raw) ? result : isPair ? (raw as unknown[])[0] : raw, request, requests, place);
+    return result;
+  } catch (error) {
+    const interrupts = interruptsIn(error);
+    if (interrupts) {
+      noteInterrupts(session, interrupts, call.span.name, call.agent, () => call.span.input);
+      if (call.span.branches.length === 0) call.span.status = 'pending';
+      if (request) request.isClaimed = false;
+      throw error;
+    }
+    if (request) requests.open.delete(request);
+    if (commandIn(error)) conclude(call, commandIn(error), request, requests, place);
+    else if (call.span.status === 'pending') call.reject('invalid input', error);
+    else call.fail(error);
+    throw error;
+  }
+}
+
+/** A call that a node's own code makes is that agent's. */
+function callByCode(session: Session, { seat }: Place, { id = '', name, args }: ToolCall): CallRecorder {
+  const activation = seat.take();
+  const call = new CallRecorder(session, activation.agent, id, name, args);
+  session.recorder.declare(activation.agent, [name]);
+  activation.work.push(call.span);
+  return call;
+}
+
+/** A call that other code makes is no agent's, and stays out of the trace. Its stub still holds. */
+function untraced({ session, call }: Scope, name: string): BodyRunner {
+  const stub = session.stubs.get(name);
+  const { context, signal } = session;
+  return (input, body) => (stub ? stub(input, { agent: call?.agent ?? UNNAMED, context, signal }) : body());
+}
+
+/** A tool whose `Command` goes to another agent is a transfer tool, whatever its name. */
+function conclude(
+  call: CallRecorder,
+  output: unknown,
+  request: Request | undefined,
+  requests: Requests,
+  place: Place | undefined,
+): void {
+  const { messages, targets } = updateIn(isCommand(output) || isMessage(output) ? output : undefined);
+  const to = targets.find(
+    (target) => target !== call.agent && agentsNamed(target, place?.peers ?? []).includes(target),
+  );
+  if (request) requests.open.delete(request);
+  if (request && to !== undefined && call.span.branches.length === 0) {
+    requests.asTransfer(request, to).accept();
+    return;
+  }
+  const result = messages.findLast((message) => roleOf(message) === 'tool');
+  if (result?.status === 'error') call.fail(textOf(result));
+  else if (result) call.finish(result.content);
+  else call.finish(isCommand(output) ? undefined : output);
+}

@@ -1,0 +1,96 @@
+// The parts of LangChain and LangGraph that we rely on, by shape.
+import type { Fields } from '../../trace/values.ts';
+
+export const SUPPORTED = 'agent-matchers supports @langchain/core 1 with @langchain/langgraph 1';
+
+export interface ToolCall {
+  type?: string;
+  id?: string;
+  name: string;
+  args: unknown;
+}
+
+/** A message class's instance, or the plain object that a state without the message reducer keeps. */
+export interface ChatMessage {
+  id?: string;
+  type?: string;
+  role?: string;
+  content: string | Fields[];
+  tool_calls?: ToolCall[];
+  invalid_tool_calls?: ToolCall[];
+  tool_call_id?: string;
+  status?: string;
+  usage_metadata?: { input_tokens: number; output_tokens: number };
+}
+
+export interface Tool {
+  name: string;
+  schema?: unknown;
+  metadata?: Fields;
+  _call?: unknown;
+}
+
+export interface Config {
+  context?: unknown;
+  signal?: AbortSignal;
+  toolCall?: ToolCall;
+  metadata?: { langgraph_step?: number };
+  configurable?: {
+    thread_id?: string;
+    checkpoint_ns?: string;
+    __pregel_task_id?: string;
+    __pregel_send?(writes: [channel: string, value: unknown][]): void;
+  };
+}
+
+export interface GraphNode {
+  bound?: { tools?: Tool[]; runTool?: unknown; graph?: Graph };
+  subgraphs?: Graph[];
+}
+
+export interface Graph {
+  name?: string;
+  nodes: Record<string, GraphNode>;
+  channels: Fields;
+  checkpointer?: unknown;
+  getState(config: Config): Promise<{ config: Config; next: string[] }>;
+  updateState(config: Config, values: object, asNode: string): Promise<unknown>;
+}
+
+/** A graph, or what `createAgent` and `createDeepAgent` wrap around one. */
+export interface GraphTeam {
+  graph?: Graph;
+  invoke(input: unknown, config: object): Promise<unknown>;
+  stream(input: unknown, config: object): Promise<AsyncIterable<[mode: string, chunk: unknown]>>;
+}
+
+export interface Interrupt {
+  id: string;
+  value: unknown;
+}
+
+export interface CallOptions {
+  tools?: unknown[];
+  tool_choice?: unknown;
+  ls_structured_output_format?: unknown;
+  signal?: AbortSignal;
+}
+
+export interface ChatModel {
+  lc_serializable?: boolean;
+  cache?: unknown;
+}
+
+export interface Chunk {
+  text: string;
+  message: ChatMessage;
+  concat(other: Chunk): Chunk;
+}
+
+/** The classes of one build of @langchain/core. */
+export interface Classes {
+  BaseChatModel: { prototype: Record<string, (...args: unknown[]) => unknown> };
+  AIMessage: new (fields: object) => ChatMessage;
+  AIMessageChunk: new (fields: object) => ChatMessage;
+  ChatGenerationChunk: new (fields: object) => Chunk;
+}

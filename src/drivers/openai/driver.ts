@@ -1,0 +1,55 @@
+import { UsageError } from '../../input/usage-error.ts';
+import { isApproved } from '../../run/approval.ts';
+import { chatMessages, historyIn } from '../../run/conversation.ts';
+import type { Prompt } from '../../run/options.ts';
+import type { Session } from '../../run/session.ts';
+import type { Driver, Outcome } from '../driver.ts';
+import { installHooks } from '../hooks.ts';
+import { explained } from '../returned.ts';
+import { openAiAgents } from './hooks.ts';
+import { inputOf, itemOf } from './items.ts';
+import { readRunResult } from './results.ts';
+import { reachableFrom } from './team.ts';
+import { type Agent, type Framework, PACKAGE, type RunResult, SUPPORTED } from './types.ts';
+
+export function openAiDriver(agent: Agent): Driver {
+  return {
+    kind: `an ${PACKAGE} agent`,
+    canStream: true,
+    canApprove: true,
+    async prepare() {
+      await openAiAgents.hook();
+      await installHooks(false);
+      const framework = openAiAgents.copies.find((copy) => agent instanceof copy.Agent);
+      if (!framework) {
+        throw new UsageError(
+          `This agent is not from the copy of ${PACKAGE} that agent-matchers loads. Keep one copy (npm dedupe). ${SUPPORTED}.`,
+        );
+      }
+      return (prompt, session) => explained(session, () => start(framework, agent, prompt, session));
+    },
+  };
+}
+
+async function start(framework: Framework, root: Agent, prompt: Prompt, session: Session): Promise<Outcome> {
+  const { options, context, signal, recorder } = session;
+  recorder.declaresHandoffs = true;
+  const earlier = historyIn<RunResult>(options);
+  // A conversation goes on with the agent that answered last.
+  const agent = earlier ? ([...reachableFrom(root)].find(({ name }) => name === earlier.lastAgent.name) ?? root) : root;
+  let input: unknown =
+    typeof prompt === 'string' && !earlier
+      ? prompt
+      : [...(earlier?.history ?? []), ...chatMessages(prompt, PACKAGE).map(itemOf)];
+  for (;;) {
+    const result = await framework.run(agent, input, { context, signal, stream: options.mode === 'stream' });
+    const outcome = await readRunResult(result, session);
+    if (!options.approve || result.interruptions.length === 0) return { ...outcome, history: result };
+    for (const request of result.interruptions) {
+      const { name = request.rawItem.name ?? '', agent: asker, rawItem } = request;
+      if (await isApproved(session, name, asker.name, inputOf(rawItem))) result.state.approve(request);
+      else result.state.reject(request);
+    }
+    input = result.state;
+  }
+}

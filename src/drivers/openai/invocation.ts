@@ -1,0 +1,128 @@
+import type { BranchRecorder } from '../../run/branch-recorder.ts';
+import type { CallRecorder } from '../../run/call-recorder.ts';
+import { branchFor, underActivation } from '../../run/parent.ts';
+import { activeScope, type Scope } from '../../run/scope.ts';
+import type { Session } from '../../run/session.ts';
+import { lastUserText } from '../../trace/prompts.ts';
+import type { Activation } from '../../trace/types.ts';
+import { isError } from '../../trace/values.ts';
+import { isCapError } from '../cap.ts';
+import { messagesOf } from './items.ts';
+import { declareTeam, offerOf } from './team.ts';
+import { Turn } from './turn.ts';
+import {
+  type Agent,
+  type Handoff,
+  type Item,
+  type ModelRequest,
+  type RunResult,
+  type RunState,
+  SUPPORTED,
+  type Tool,
+} from './types.ts';
+
+const BRAND = Symbol.for('agent-matchers.openai-invocation');
+
+function interruptedIn(session: Session): Set<Invocation> {
+  return session.slot('openai-interrupted', () => new Set());
+}
+
+/** One call of `Runner.run`, with any later calls that resume it, as a branch of the trace. */
+export class Invocation {
+  readonly [BRAND] = true;
+  readonly scope: Scope;
+  readonly branch: BranchRecorder;
+  /** What the framework last collected for the agent whose step comes next. */
+  tools: Tool[] = [];
+  handoffs: Handoff[] = [];
+  #agent: Agent;
+  #turn: Turn | undefined;
+  #isNewTurn = true;
+  #isHandingOff = false;
+
+  private constructor(outer: Scope, agent: Agent, input: string | Item[]) {
+    const { session } = outer;
+    declareTeam(agent, session);
+    [this.branch] = branchFor(outer, agent.name);
+    this.branch.input = lastUserText(messagesOf(input));
+    this.branch.enter(agent.name);
+    this.#agent = agent;
+    this.scope = { session, parent: underActivation(() => this.activation), frame: this };
+  }
+
+  static current(): Invocation | undefined {
+    const frame = activeScope()?.frame;
+    return frame && BRAND in frame ? (frame as Invocation) : undefined;
+  }
+
+  /** A state may have been saved and restored in between, so it is known by the calls that it waits for. */
+  static startOrResume(scope: Scope, agent: Agent, input: string | Item[] | RunState): Invocation {
+    if (typeof input === 'string' || Array.isArray(input)) return new Invocation(scope, agent, input);
+    const interrupted = interruptedIn(scope.session);
+    const ids = input.getInterruptions().map(({ rawItem }) => rawItem.callId);
+    const siblings = [...interrupted].filter(({ branch }) => branch.parent === scope.parent);
+    const resumed = siblings.find((other) => other.calls.some(({ id }) => ids.includes(id))) ?? siblings[0];
+    if (!resumed) return new Invocation(scope, (input as { _currentAgent?: Agent })._currentAgent ?? agent, []);
+    interrupted.delete(resumed);
+    resumed.branch.reopen();
+    return resumed;
+  }
+
+  get activation(): Activation {
+    return this.branch.activation as Activation;
+  }
+
+  get calls(): CallRecorder[] {
+    return this.#turn?.calls ?? [];
+  }
+
+  /** The framework is putting a request together for this agent. */
+  prepare(agent: Agent): void {
+    this.#agent = agent;
+    this.#isNewTurn = true;
+  }
+
+  /** The turn for a model request: a new one, unless the request is a retry. */
+  turnFor(request: ModelRequest): Turn {
+    if (this.#turn && !this.#isNewTurn) return this.#turn;
+    this.#turn?.settle();
+    const step = this.branch.step(this.#agent.name, request.systemInstructions, messagesOf(request.input));
+    this.#turn = new Turn(step, offerOf(request, this.tools, this.handoffs), this.tools);
+    this.#isNewTurn = false;
+    this.#isHandingOff = false;
+    return this.#turn;
+  }
+
+  handOff(to: Agent): void {
+    this.#isHandingOff = true;
+    this.#turn?.handOff(to.name);
+  }
+
+  answer(agent: Agent, output: string): void {
+    if (!this.#turn && this.activation.work.length === 0)
+      this.scope.session.refuse(`An agent answered without a step that we could see. ${SUPPORTED}.`);
+    this.#turn?.settle();
+    try {
+      this.branch.answer(agent.processFinalOutput(output));
+    } catch (error) {
+      this.branch.fail(error);
+    }
+  }
+
+  end(result: RunResult): void {
+    if (!this.branch.isOpen || result.interruptions.length === 0) return;
+    this.branch.end('interrupted');
+    interruptedIn(this.scope.session).add(this);
+  }
+
+  fail(error: unknown): void {
+    if (isCapError(error)) {
+      this.#turn?.settle();
+      this.branch.end('step-limit');
+      return;
+    }
+    const isBadTransfer = isError(error) && /^(Invalid JSON provided|Handoff function expected)/.test(error.message);
+    if (isBadTransfer && !this.#isHandingOff) this.#turn?.failTransfer(error);
+    this.branch.fail(error);
+  }
+}

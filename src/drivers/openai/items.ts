@@ -1,0 +1,38 @@
+import { asText } from '../../trace/print.ts';
+import type { Message } from '../../trace/types.ts';
+import { isObject } from '../../trace/values.ts';
+import type { Item } from './types.ts';
+
+export function messagesOf(input: string | Item[]): Message[] {
+  if (typeof input === 'string') return [{ role: 'user', content: input }];
+  return input.flatMap((item): Message | [] => {
+    if (item.role) return { role: item.role, content: textOf(item) };
+    if (item.type === 'function_call') return { role: 'assistant', content: `${item.name}(${item.arguments})` };
+    return item.output === undefined ? [] : { role: 'tool', content: [item.output].flat().map(resultText).join('\n') };
+  });
+}
+
+export function textOf({ content = '' }: Item): string {
+  return typeof content === 'string' ? content : content.map((part) => part.text ?? part.refusal ?? '').join('');
+}
+
+function resultText(output: unknown): string {
+  return isObject(output) && typeof output.text === 'string' ? output.text : asText(output);
+}
+
+/** A call's input. Arguments that are not JSON stay text. */
+export function inputOf(call: Item): unknown {
+  try {
+    return call.arguments === undefined
+      ? (call.action ?? call.operation ?? call.providerData?.action)
+      : JSON.parse(call.arguments);
+  } catch {
+    return call.arguments;
+  }
+}
+
+export function itemOf({ role, content }: Message): object {
+  return role === 'assistant'
+    ? { role, status: 'completed', content: [{ type: 'output_text', text: content }] }
+    : { role, content };
+}

@@ -1,0 +1,48 @@
+import type { Session } from '../../run/session.ts';
+import type { Offer } from '../../script/types.ts';
+import { isObject } from '../../trace/values.ts';
+import type { Agent, Handoff, ModelRequest, Tool } from './types.ts';
+
+export const TRANSFER_PREFIX = 'transfer_to_';
+
+export function isOpenAiAgent(value: unknown): value is Agent {
+  return isObject(value) && typeof value.asTool === 'function' && typeof value.getSystemPrompt === 'function';
+}
+
+export function isSubAgentTool(tool: Tool | undefined): boolean {
+  return tool?.type === 'function' && typeof tool.on === 'function';
+}
+
+function targetsOf({ handoffs }: Agent): Agent[] {
+  return handoffs.map((target) => ('agentName' in target ? target.agent : target));
+}
+
+/** An agent and all that it can reach by handoffs. */
+export function reachableFrom(root: Agent): Set<Agent> {
+  const agents = new Set([root]);
+  for (const agent of agents) for (const target of targetsOf(agent)) agents.add(target);
+  return agents;
+}
+
+export function declareTeam(root: Agent, { recorder }: Session): void {
+  for (const agent of reachableFrom(root)) {
+    recorder.declare(
+      agent.name,
+      agent.tools.map(({ name }) => name),
+      targetsOf(agent).map(({ name }) => name),
+    );
+    for (const { name } of agent.tools.filter(isSubAgentTool)) recorder.suspected.add(name);
+  }
+}
+
+export function offerOf(request: ModelRequest, tools: Tool[], handoffs: Handoff[]): Offer {
+  const subAgents = tools.filter(isSubAgentTool);
+  return {
+    tools: [...request.tools.map(({ name }) => name), ...request.handoffs.map(({ toolName }) => toolName)],
+    hosted: request.tools.filter(({ type }) => type === 'hosted_tool').map(({ name }) => name),
+    handoffs: new Map(handoffs.map(({ agentName, toolName }) => [agentName, { name: toolName, input: {} }])),
+    // `asTool()` names its tool after the agent unless it is given a name, so the run checks who answers.
+    delegates: new Map(subAgents.map(({ name }) => [name, (input) => ({ name, input: { input } })])),
+    missingHandoff: (to) => ({ name: TRANSFER_PREFIX + to, input: {} }),
+  };
+}

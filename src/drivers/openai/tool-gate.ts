@@ -1,0 +1,159 @@
+import { promiseHooks } from 'node:v8';
+import { CallRecorder } from '../../run/call-recorder.ts';
+import { scopes } from '../../run/scope.ts';
+import { asText, printName } from '../../trace/print.ts';
+import type { Invocation } from './invocation.ts';
+import { inputOf } from './items.ts';
+import { type Invoke, type Item, SUPPORTED, type Tool, type ToolDetails } from './types.ts';
+
+type Call = Parameters<Invoke>;
+
+/** The framework calls this key of `details` with the validated input, just before the tool's body. */
+const PARSED_INPUT = 'openai.agents.functionToolParsedInputCallback';
+
+/** What puts a tool's own `invoke` back, for each call that has begun. */
+const restorers = new WeakMap<Item, () => void>();
+const begun = new WeakSet<CallRecorder>();
+
+/**
+ * The framework is about to invoke a tool, in this same tick. Our gate stands in only for that moment, because the
+ * framework finds a tool's parser by the identity of its `invoke`.
+ */
+export function toolStarting(invocation: Invocation, tool: Tool, item: Item): void {
+  const { session } = invocation.scope;
+  const call = callFor(invocation, tool, item);
+  const { invoke } = tool;
+  if (!invoke) {
+    if (session.stubs.get(tool.name))
+      session.refuse(
+        `The stub tools.${printName(tool.name)} cannot replace a ${tool.type} tool. Replace its implementation where the agent is built.`,
+      );
+    call.start();
+    return;
+  }
+  const restore = (): void => {
+    restorers.delete(item);
+    tool.invoke = invoke;
+  };
+  const gate: Invoke = (...args) => {
+    restore();
+    return invokeTraced(call, tool, invoke, args);
+  };
+  if (!Reflect.set(tool, 'invoke', gate))
+    session.refuse(`The tool ${printName(tool.name)} is frozen, so its calls cannot be traced. Leave it unfrozen.`);
+  restorers.set(item, restore);
+  // A guardrail may have turned the call down.
+  void Promise.resolve().then(() => restorers.get(item)?.());
+}
+
+/** For the tools that we cannot gate, and for a call that the tool's own timeout cut off. */
+export function toolEnded(invocation: Invocation, tool: Tool, item: Item, output: unknown): void {
+  const call = invocation.calls.find(({ id, span }) => id === item.callId && span.status === 'unfinished');
+  if (!call || call.isInterrupted) return;
+  if (tool.invoke) call.fail(output);
+  else call.finish(output);
+}
+
+/** A call that was approved before this run began has no step. */
+function callFor(invocation: Invocation, { name }: Tool, item: Item): CallRecorder {
+  const { activation, calls, scope } = invocation;
+  let call = calls.find((other) => other.id === item.callId && (!begun.has(other) || other.isInterrupted));
+  if (!call) {
+    call = new CallRecorder(scope.session, activation.agent, item.callId ?? '', name, inputOf(item));
+    activation.work.push(call.span);
+  }
+  begun.add(call);
+  return call;
+}
+
+async function invokeTraced(call: CallRecorder, tool: Tool, own: Invoke, args: Call): Promise<unknown> {
+  const invoke = own.bind(tool);
+  const validates = own.toString().includes('invokeWithoutTimeout');
+  // The framework redacts the reason.
+  const reject = (): void => call.reject('invalid input', `Its input was expected to match ${asText(tool.parameters)}`);
+  try {
+    const [{ context }, , { toolCall = {} }] = args;
+    const { output, failure } = validates
+      ? await invokeValidating(call, invoke, args)
+      : { output: await call.run(inputOf(toolCall), context, () => invoke(...args)), failure: undefined };
+    if (call.span.status === 'pending') reject();
+    else if (call.span.status !== 'unfinished' || call.isInterrupted) return output;
+    else if (failure) call.fail(failure.error);
+    else call.finish(output);
+    return output;
+  } catch (error) {
+    if (call.span.status === 'pending') reject();
+    else if (call.span.status === 'unfinished') call.fail(error);
+    throw error;
+  }
+}
+
+/** Invokes a tool that `tool()` built. Its `invoke` validates, runs the body, and turns any error into a result. */
+async function invokeValidating(
+  call: CallRecorder,
+  invoke: Invoke,
+  args: Call,
+): Promise<{ output: unknown; failure?: { error: unknown } }> {
+  const [{ context }, , details] = args;
+  const { session } = call.scope;
+  const key = Object.getOwnPropertySymbols(details).find(({ description }) => description === PARSED_INPUT);
+  if (!key) return session.refuse(`This version gives no way to trace a tool's body. ${SUPPORTED}.`);
+  const { [key]: onParsed, signal } = details;
+  const isStubbed = session.stubs.get(call.span.name) !== undefined;
+  let stubbed: Promise<unknown> | undefined;
+
+  const watch = watchErrors();
+  details[key] = (input) => {
+    watch.stop();
+    onParsed?.(input);
+    const result = call.run(input, context, () => {});
+    if (!isStubbed) return;
+    stubbed = Promise.resolve(result);
+    skipBody(details, stubbed);
+  };
+  const invoked = scopes.run(call.scope, invoke, ...args);
+  watch.stop();
+  if (!stubbed) return { output: await invoked, failure: watch.failure() };
+
+  invoked.catch(() => {});
+  try {
+    return { output: await stubbed };
+  } catch (error) {
+    // The tool's own `errorFunction` words a stub's error, as it would the body's.
+    await invoked.catch(() => {});
+    details.signal = signal;
+    details[key] = () => {
+      throw error;
+    };
+    return { output: await invoke(...args), failure: { error } };
+  }
+}
+
+/** The one error that the framework does not hand to `errorFunction` is the reason of an aborted signal. */
+function skipBody(details: ToolDetails, reason: object): never {
+  details.signal = AbortSignal.abort(reason);
+  throw reason;
+}
+
+/**
+ * The framework swallows what a body throws, and shows it to no hook. But the promise that it catches is among those
+ * that it creates before it starts the body.
+ */
+function watchErrors(): { stop(): void; failure(): { error: unknown } | undefined } {
+  const promises: Promise<unknown>[] = [];
+  let failure: { error: unknown } | undefined;
+  let unhook: ReturnType<typeof promiseHooks.onInit> | undefined = promiseHooks.onInit((promise) => {
+    promises.push(promise);
+  });
+  const note = (error: unknown): void => {
+    failure ??= { error };
+  };
+  return {
+    stop() {
+      unhook?.();
+      unhook = undefined;
+      for (const promise of promises.splice(0)) promise.catch(note);
+    },
+    failure: () => failure,
+  };
+}

@@ -1,0 +1,93 @@
+import { DENIED } from '../../run/approval.ts';
+import type { CallRecorder } from '../../run/call-recorder.ts';
+import type { StepRecorder } from '../../run/step-recorder.ts';
+import type { TransferRecorder } from '../../run/transfer-recorder.ts';
+import type { Offer } from '../../script/types.ts';
+import type { Tokens } from '../../trace/types.ts';
+import { inputOf, textOf } from './items.ts';
+import { isSubAgentTool, TRANSFER_PREFIX } from './team.ts';
+import type { Item, Tool } from './types.ts';
+
+/** One step, and what became of the calls that its model made. */
+export class Turn {
+  readonly step: StepRecorder;
+  readonly offer: Offer;
+  readonly calls: CallRecorder[] = [];
+  readonly #tools: Tool[];
+  readonly #transfers: TransferRecorder[] = [];
+
+  constructor(step: StepRecorder, offer: Offer, tools: Tool[]) {
+    this.step = step;
+    this.offer = offer;
+    this.#tools = tools;
+  }
+
+  respond(output: Item[], tokens: Tokens | undefined): void {
+    const said = output.filter(({ role }) => role === 'assistant').map(textOf);
+    this.step.respond({ text: said.join(''), tokens });
+    for (const item of output) {
+      if (item.type === 'function_call') this.#functionCall(item);
+      else if (item.type === 'hosted_tool_call') this.#hostedCall(item);
+      else if (item.callId && item.type?.endsWith('_call')) this.#localCall(item);
+    }
+  }
+
+  /** The framework carries out the first transfer of a turn, and drops the others. */
+  handOff(to: string): void {
+    const [first, ...dropped] = this.#transfers;
+    for (const transfer of dropped) transfer.accept();
+    if (!first) return;
+    first.span.to = to;
+    first.accept();
+  }
+
+  /** The framework tells of a transfer's bad input only by throwing. */
+  failTransfer(error: unknown): void {
+    const [first] = this.#transfers;
+    if (first?.span.status === 'unfinished') first.reject('invalid input', error);
+  }
+
+  /** The framework has gone on, so what has not run by now never will. */
+  settle(): void {
+    for (const call of this.calls) {
+      if (call.span.status !== 'pending') continue;
+      if (typeof call.span.input === 'string') call.reject('invalid input', 'Its arguments are not JSON');
+      else call.reject('denied', DENIED);
+    }
+  }
+
+  #functionCall(item: Item): void {
+    const { callId = '', name = '' } = item;
+    const isOffered = this.offer.tools.includes(name);
+    const [to] = [...this.offer.handoffs].find(([, transfer]) => transfer.name === name) ?? [];
+    if (to !== undefined) return void this.#transfers.push(this.step.transfer(callId, name, to));
+    if (!isOffered) {
+      const request = name.startsWith(TRANSFER_PREFIX)
+        ? this.step.transfer(callId, name, name.slice(TRANSFER_PREFIX.length))
+        : this.step.call(callId, name, inputOf(item));
+      request.reject('not available', `Tool ${name} not found`);
+      return;
+    }
+    const call = this.step.call(callId, name, inputOf(item));
+    if (isSubAgentTool(this.#tools.find((tool) => tool.name === name))) call.span.wrapper = true;
+    this.calls.push(call);
+  }
+
+  #hostedCall(item: Item): void {
+    const given = item.name ?? '';
+    // The API names a call after its kind, such as `web_search_call`.
+    const name =
+      this.offer.hosted?.find((tool) => tool === given || tool.startsWith(given.replace(/_call$/, ''))) ?? given;
+    const call = this.step.call(item.id ?? '', name, inputOf(item));
+    if (given === 'mcp_approval_request') return;
+    call.start();
+    if (item.status === 'failed') call.fail(item.output ?? 'It failed at the provider');
+    else call.finish(item.output);
+  }
+
+  /** A shell, computer or patch call. */
+  #localCall(item: Item): void {
+    const tool = this.#tools.find(({ type }) => `${type}_call` === item.type);
+    if (tool) this.calls.push(this.step.call(item.callId ?? '', tool.name, inputOf(item)));
+  }
+}

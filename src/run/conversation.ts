@@ -1,0 +1,60 @@
+import { type Rule, rule } from '../input/check.ts';
+import { UsageError } from '../input/usage-error.ts';
+import { ENDINGS } from '../trace/outline.ts';
+import type { Message } from '../trace/types.ts';
+import { isObject, isPlainObject } from '../trace/values.ts';
+import type { Prompt, RunOptions } from './options.ts';
+import type { Run } from './result.ts';
+
+const CONVERSATION = Symbol.for('agent-matchers.conversation');
+
+/** What a driver needs to go on from a run. Only the driver of that `kind` can read `history`. */
+interface Conversation {
+  kind: string;
+  history: unknown;
+}
+
+export const EARLIER_RUN: Rule = rule(
+  'the result of an earlier run(), awaited and not a copy',
+  (value) => isObject(value) && CONVERSATION in value,
+);
+
+export function keepConversation(run: Run, conversation: Conversation): void {
+  Object.defineProperty(run, CONVERSATION, { value: conversation });
+}
+
+function conversationOf(run: Run): Conversation {
+  return Reflect.get(run, CONVERSATION);
+}
+
+export function historyIn<History>({ after }: RunOptions): History | undefined {
+  return after && (conversationOf(after).history as History);
+}
+
+/** The options with the earlier run's context, unless they bring their own. Throws if that run cannot go on. */
+export function continuing(options: RunOptions, kind: string): RunOptions {
+  const { after } = options;
+  if (!after) return options;
+  if (after.status !== 'completed') {
+    const advice = after.status === 'interrupted' ? ' To answer its requests, give that run `approve`.' : '';
+    throw new UsageError(`\`after\` needs a run that completed, but this one ${ENDINGS[after.status]}.${advice}`);
+  }
+  const earlier = conversationOf(after).kind;
+  if (earlier !== kind) throw new UsageError(`\`after\` is a run of ${earlier}, so ${kind} cannot continue it.`);
+  const hadNone = isPlainObject(after.context) && Reflect.ownKeys(after.context).length === 0;
+  return { ...options, context: options.context ?? (hadNone ? undefined : after.context) };
+}
+
+export function asMessages(prompt: Prompt): Message[] {
+  return typeof prompt === 'string' ? [{ role: 'user', content: prompt }] : prompt.map((message) => ({ ...message }));
+}
+
+/** For a framework whose tool messages need the id of a call, which a prompt cannot give. */
+export function chatMessages(prompt: Prompt, framework: string): Message[] {
+  return asMessages(prompt).map(({ role, content }, index) => {
+    if (role !== 'tool' && role !== 'function') return { role, content };
+    throw new UsageError(
+      `prompt[${index}] has the role "${role}", but ${framework} takes only "system", "user" and "assistant".`,
+    );
+  });
+}

@@ -1,0 +1,24 @@
+import type { Activation } from '../trace/types.ts';
+import { BranchRecorder } from './branch-recorder.ts';
+import type { Scope } from './scope.ts';
+
+/** What a sub-agent runs under: a tool call, or an agent's own code, such as a graph node or a guardrail. */
+export interface Parent {
+  adopt(branch: BranchRecorder): void;
+  delegatedTo(agent: string): void;
+  /** The parent's own branch, where the agent that starts is the parent itself. `undefined` is an unnamed agent. */
+  lend?(agent: string | undefined): BranchRecorder | undefined;
+}
+
+export const UNNAMED = 'agent';
+
+/** A parent that is an agent's own code. */
+export function underActivation(activation: () => Activation): Parent {
+  return { adopt: ({ branch }) => void activation().work.push(branch), delegatedTo() {} };
+}
+
+/** The branch for an agent that starts in `scope`, and the name that the agent has there. */
+export function branchFor({ session, parent }: Scope, name: string | undefined): [BranchRecorder, string] {
+  const lent = parent?.lend?.(name);
+  return [lent ?? new BranchRecorder(session, parent), name ?? lent?.activation?.agent ?? UNNAMED];
+}
