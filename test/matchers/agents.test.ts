@@ -458,3 +458,9 @@ describe('toHavePrompted', () => {
     `);
   });
 });
+
+test('a misspelt name throws also for an asTool() agent that did not run', async () => {
+  const result = await delegatingRun({ script: { manager: ['Done.'] } });
+  expect(result).not.toDelegateTo('analyst');
+  expect(throws(result, (it) => it.toDelegateTo('analist')).text).toContain('did you mean analyst?');
+});

@@ -98,3 +98,10 @@ test.each([
   expect(fails(result, output('other')).text.length).toBeLessThan(600);
   expect(result.outline().length).toBeLessThan(300);
 });
+
+test('a constructor is no predicate', async () => {
+  const result = await soloRun([{ tool: 'work', input: { n: '5' } }]);
+  expect(throws(result, (it) => it.toHaveUsedTool('work', { input: { n: Number } })).text).toContain(
+    'Use expect.any(Number).',
+  );
+});

@@ -1,7 +1,7 @@
 // Tries the packed package as its users get it.
 import assert from 'node:assert/strict';
 import { readdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { delimiter, join } from 'node:path';
 import { test } from 'node:test';
 import { blocksOf, readmeFiles, writeFiles } from '../docs/extract.mjs';
 import { CHECKOUT, Project, pack, versionsOf } from './project.mjs';
@@ -14,6 +14,8 @@ const app = new Project().install({
   'agent-matchers': tarball,
   ...README_TEAM,
   ...TYPES,
+  ...versionsOf('deepagents', 'langchain', '@langchain/core', '@langchain/langgraph', '@langchain/langgraph-swarm'),
+  ...versionsOf('@langchain/openai', '@openai/agents'),
   ...versionsOf('vitest', 'jest', '@jest/globals', '@types/jest'),
 });
 app.copy('test/package/consumer');
@@ -46,7 +48,7 @@ test("the README's test fails readably once a handoff is removed", () => {
 });
 
 test("Jest's default config", () => {
-  app.passes(`npx jest --ci --testMatch '**/jest/*.test.cjs'`, /Tests: +4 passed, 4 total/);
+  app.passes(`npx jest --ci --testMatch '**/jest/*.test.cjs'`, /Tests: +5 passed, 5 total/);
 });
 
 test("Jest's ESM mode, with @jest/globals", () => {
@@ -55,7 +57,7 @@ test("Jest's ESM mode, with @jest/globals", () => {
     injectGlobals: false,
     testMatch: ['**/jest/*.test.mjs'],
   });
-  app.passes('npx jest --ci --config jest-esm.json', /Tests: +4 passed, 4 total/, '--experimental-vm-modules');
+  app.passes('npx jest --ci --config jest-esm.json', /Tests: +5 passed, 5 total/, '--experimental-vm-modules');
 });
 
 test('node:test', () => app.passes('node --test-reporter=tap node-test/check.mjs', /# pass 2\n# fail 0/));
@@ -78,7 +80,9 @@ for (const [runner, line, types, extensions] of RUNNERS) {
 test('the types of the API, the README and the examples', () => {
   app.copy('examples/src', 'examples/src');
   app.copy('examples/test', 'examples/test');
-  app.typeCheck(['types/api.ts', 'src', 'test', 'examples'], { types: ['node', 'agent-matchers/vitest'] });
+  app.typeCheck(['types/api.ts', 'types/ai-sdk.ts', 'types/frameworks.ts', 'src', 'test', 'examples'], {
+    types: ['node', 'agent-matchers/vitest'],
+  });
 });
 
 test('the public types hold no `any`, and need no other package', () => {
@@ -104,6 +108,42 @@ test('the root entry and the matchers load no other package', () => {
       .split('\n'),
     entries,
   );
+});
+
+test('a framework that is first imported during a run is traced, or else named in an error', () => {
+  app.passes('node late-import.mjs function', /^Done\./);
+  app.passes('node late-import.mjs tool', /@openai\/agents was first imported during the run/);
+});
+
+/** Runs the AI SDK's conformance suite and tests, and checks the types, on other versions. */
+function checkVersions(versions, env) {
+  const project = new Project(undefined, env).install({
+    'agent-matchers': tarball,
+    ...versionsOf('zod'),
+    ...TYPES,
+    ...versions,
+  });
+  for (const folder of ['test/conformance', 'test/support', 'test/drivers/ai-sdk']) project.copy(folder, folder);
+  project.copy('test/package/consumer/types', 'types');
+  writeFiles(
+    readmeFiles().filter(({ file }) => file === 'vitest.config.ts'),
+    project.folder,
+  );
+  project.passes('npx vitest run test/conformance/ai-sdk.test.ts test/drivers/ai-sdk', /Test Files +2 passed/);
+  project.write('types/runner.ts', `import { expect } from 'vitest';\n${project.read('types/assertions.ts')}`);
+  project.typeCheck(['types/runner.ts', 'types/ai-sdk.ts'], { types: ['node', 'agent-matchers/vitest'] });
+  return project;
+}
+
+test('Vitest 3', () => void checkVersions({ vitest: '^3.2', ...versionsOf('ai') }));
+
+const { NODE_24_BIN } = process.env;
+test('Node 24, Vitest 5 and ai 7', { skip: !NODE_24_BIN && 'NODE_24_BIN names no folder with Node 24' }, () => {
+  const project = checkVersions(
+    { vitest: '^5', ai: '^7', '@types/node': '^24' },
+    { PATH: NODE_24_BIN + delimiter + process.env.PATH },
+  );
+  assert.match(project.run('node --version'), /^v24\./);
 });
 
 test('an install from a git URL works', () => {

@@ -12,5 +12,9 @@ export const base = {
       replacement: path(source),
     })),
   },
-  test: { setupFiles: ['test/support/offline.cjs', 'matchers/entries/vitest.ts'], testTimeout: 30_000 },
+  test: {
+    chaiConfig: { truncateThreshold: 0 },
+    setupFiles: ['test/support/offline.cjs', 'matchers/entries/vitest.ts'],
+    testTimeout: 30_000,
+  },
 };

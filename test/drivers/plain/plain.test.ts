@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { generate } from '@deepagents/agent';
 import { run } from 'agent-matchers';
 import { describe, expect, test, vi } from 'vitest';
-import { errorOf, rejection } from '../../support/messages.ts';
+import { errorOf, rejection, throws } from '../../support/messages.ts';
 import { plainRun, reportedRun } from '../../support/runs.ts';
 import { member, searchTool } from '../../support/teams.ts';
 
@@ -327,4 +327,18 @@ test("a framework's agents inside a system are scripted, and count once with its
   expect(result.outline()).toBe(
     'Run completed\n  researcher\n    search({ q: "a" }) = 1\n    "Notes"\n    → formatter (by code)\n  formatter\n    "Done."',
   );
+});
+
+test('a reported call ran, but how it ended is unknown', async () => {
+  const result = await plainRun((callbacks) => callbacks.onToolUse('a', 'refund', {}));
+  expect(result).toHaveUsedTool('refund');
+  expect(result).not.toHaveUsedTool('refund', { status: 'rejected' });
+  for (const status of ['ok', 'error']) throws(result, (it) => it.toHaveUsedTool('refund', { status }));
+});
+
+test('timestamps decide the order of traces', async () => {
+  const at = (agent, timestamp) => ({ agent, action: 'work', timestamp, durationMs: 50 });
+  expect(await reportedRun({ result: 'Done.', traces: [at('a', 1500), at('b', 1000)] })).toHandoffTo('a', {
+    from: 'b',
+  });
 });

@@ -1,0 +1,4 @@
+import { aiSdk } from './frameworks/ai-sdk.ts';
+import { conformance } from './suite.ts';
+
+conformance(aiSdk);

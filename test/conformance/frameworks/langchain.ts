@@ -1,0 +1,149 @@
+import { BaseChatModel } from '@langchain/core/language_models/chat_models';
+import { AIMessage, AIMessageChunk } from '@langchain/core/messages';
+import { ChatGenerationChunk } from '@langchain/core/outputs';
+import { MemorySaver } from '@langchain/langgraph';
+import { createReactAgent } from '@langchain/langgraph/prebuilt';
+import { createHandoffTool, createSwarm } from '@langchain/langgraph-swarm';
+import { createDeepAgent } from 'deepagents';
+import { createAgent, humanInTheLoopMiddleware, tool } from 'langchain';
+import { z } from 'zod';
+import { callId, unreachable } from './brain.ts';
+
+export class OwnChatModel extends BaseChatModel {
+  #brain;
+
+  constructor(brain = unreachable) {
+    super({});
+    this.#brain = brain;
+  }
+
+  _llmType() {
+    return 'own';
+  }
+
+  bindTools(tools, options) {
+    return this.withConfig({ tools, ...options });
+  }
+
+  async #reply(messages) {
+    const reply = await this.#brain(messages.filter(({ type }) => type === 'tool').length);
+    const usage_metadata = { input_tokens: 10, output_tokens: 5, total_tokens: 15 };
+    if (typeof reply === 'string') return { content: reply, usage_metadata };
+    return { content: '', tool_calls: [{ id: callId(), name: reply.tool, args: reply.input ?? {} }], usage_metadata };
+  }
+
+  async _generate(messages) {
+    const fields = await this.#reply(messages);
+    return { generations: [{ text: fields.content, message: new AIMessage(fields) }] };
+  }
+
+  async *_streamResponseChunks(messages) {
+    const { tool_calls = [], ...fields } = await this.#reply(messages);
+    const tool_call_chunks = tool_calls.map((call, index) => ({ ...call, index, args: JSON.stringify(call.args) }));
+    yield new ChatGenerationChunk({
+      text: fields.content,
+      message: new AIMessageChunk({ ...fields, tool_call_chunks }),
+    });
+  }
+}
+
+export const toolsOf = (tools = {}) =>
+  Object.entries(tools).map(([name, { schema, execute }]) =>
+    tool((input) => execute(input), { name, description: name, schema }),
+  );
+
+const ask = async (agent, content) =>
+  (await agent.invoke({ messages: [{ role: 'user', content }] })).messages.at(-1).text;
+const guarded = ({ tools = {} }) =>
+  Object.fromEntries(Object.keys(tools).flatMap((name) => (tools[name].needsApproval ? [[name, true]] : [])));
+const needsThread = (spec) => Object.keys(guarded(spec)).length > 0 || spec.subAgents?.some(needsThread);
+const checkpointerFor = (spec) => (needsThread(spec) ? new MemorySaver() : undefined);
+
+function allToolsOf(spec) {
+  const delegates = (spec.subAgents ?? []).map((inner) => {
+    const agent = agentOf(inner);
+    return [inner.name, { schema: z.object({ task: z.string() }), execute: ({ task }) => ask(agent, task) }];
+  });
+  return toolsOf({ ...spec.tools, ...Object.fromEntries(delegates) });
+}
+
+function agentOf(spec, extras = {}) {
+  const interruptOn = guarded(spec);
+  return createAgent({
+    name: spec.name,
+    systemPrompt: `You are the ${spec.name}.`,
+    model: new OwnChatModel(spec.brain),
+    tools: allToolsOf(spec),
+    responseFormat: spec.output,
+    middleware: Object.keys(interruptOn).length > 0 ? [humanInTheLoopMiddleware({ interruptOn })] : [],
+    ...extras,
+  });
+}
+
+const capped = (graph, { maxSteps }) => (maxSteps ? graph.withConfig({ recursionLimit: maxSteps * 2 }) : graph);
+
+export const langChainAgent = {
+  name: 'createAgent',
+  build: (spec) => capped(agentOf(spec, { checkpointer: checkpointerFor(spec) }), spec),
+  delegate: (to, task) => ({ tool: to, input: { task } }),
+  approvesSubAgents: true,
+  ask,
+};
+
+function deepSpecOf(spec) {
+  const { name, brain, tools } = spec;
+  const systemPrompt = `You are the ${name}.`;
+  return {
+    name,
+    description: name,
+    systemPrompt,
+    model: new OwnChatModel(brain),
+    tools: toolsOf(tools),
+    interruptOn: guarded(spec),
+  };
+}
+
+export const deepAgent = {
+  name: 'createDeepAgent',
+  build: (spec) =>
+    capped(
+      createDeepAgent({
+        ...deepSpecOf(spec),
+        subagents: spec.subAgents?.map(deepSpecOf),
+        responseFormat: spec.output,
+        checkpointer: checkpointerFor(spec),
+      }),
+      { maxSteps: spec.maxSteps && spec.maxSteps * 3 },
+    ),
+  ownDelegate: (to, description) => ({ tool: 'task', input: { subagent_type: to, description } }),
+  approvesSubAgents: true,
+  // Its middleware lets a tool's error, and so a sub-agent's, end the run.
+  rethrowsToolErrors: true,
+  ask,
+};
+
+const membersOf = (spec) => [spec, ...(spec.handoffs ?? []).flatMap(membersOf)];
+
+function swarmMemberOf(spec) {
+  const transfers = (spec.handoffs ?? []).map(({ name }) => createHandoffTool({ agentName: name }));
+  const tools = [...allToolsOf(spec), ...transfers];
+  if (spec.output || needsThread(spec)) return agentOf(spec, { tools }).graph;
+  const { name, brain } = spec;
+  return capped(createReactAgent({ name, prompt: `You are the ${name}.`, llm: new OwnChatModel(brain), tools }), spec);
+}
+
+export const swarm = {
+  name: 'a LangGraph swarm',
+  build(spec) {
+    const members = [...new Map(membersOf(spec).map((member) => [member.name, member])).values()];
+    const graph = createSwarm({ agents: members.map(swarmMemberOf), defaultActiveAgent: spec.name });
+    return graph.compile({ checkpointer: checkpointerFor(spec) });
+  },
+  hasHandoffs: true,
+  resumesAt: 'last',
+  // Its state has no channel for it.
+  dropsOutput: true,
+  delegate: langChainAgent.delegate,
+  approvesSubAgents: true,
+  ask,
+};
