@@ -9,6 +9,7 @@ export default defineConfig({
     jest: 'matchers/entries/jest.ts',
     'jest-globals': 'matchers/entries/jest-globals.ts',
     expect: 'matchers/entries/expect.ts',
+    msw: 'src/http/msw.ts',
   },
   format: ['esm', 'cjs'],
   target: 'node20.19',

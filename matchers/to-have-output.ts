@@ -1,9 +1,9 @@
 import { types } from 'node:util';
 import { check, rule } from '../src/input/check.ts';
+import { printDifferences } from '../src/trace/differences.ts';
 import { brief } from '../src/trace/print.ts';
 import { isAsymmetric, isSchema } from './support/compare.ts';
 import { defineMatcher, type Matcher } from './support/define.ts';
-import { printDifferences } from './support/diff.ts';
 import { hasText, quote, TEXT, verbFor } from './support/text.ts';
 
 export const toHaveOutput: Matcher = defineMatcher('toHaveOutput', ({ trace, comparer }, pattern: unknown) => {

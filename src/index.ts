@@ -1,5 +1,7 @@
 export { createDeepAgentsAdapter, DeepAgentsAdapter } from './adapter/adapter.ts';
 export type { AdapterOptions, AdapterResult } from './adapter/types.ts';
+export type { CassetteOptions } from './cassette/options.ts';
+export { fetch } from './http/intercept-fetch.ts';
 export type { Prompt, RunOptions } from './run/options.ts';
 export type { Run } from './run/result.ts';
 export { run } from './run/run.ts';

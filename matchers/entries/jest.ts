@@ -1,3 +1,4 @@
+import { interceptFetch } from '../../src/http/intercept-fetch.ts';
 import * as matchers from '../index.ts';
 import { serializer } from '../serializer.ts';
 import type { AgentMatchers } from '../types.ts';
@@ -21,3 +22,5 @@ if (!expect) {
 }
 expect.extend(matchers);
 expect.addSnapshotSerializer(serializer);
+// Now, since some clients keep the `fetch` that they are built with.
+interceptFetch();

@@ -1,4 +1,5 @@
 import { expect } from 'vitest';
+import { interceptFetch } from '../../src/http/intercept-fetch.ts';
 import * as matchers from '../index.ts';
 import { serializer } from '../serializer.ts';
 import type { AgentMatchers } from '../types.ts';
@@ -9,3 +10,5 @@ declare module 'vitest' {
 
 expect.extend(matchers);
 expect.addSnapshotSerializer(serializer);
+// Now, since some clients keep the `fetch` that they are built with.
+interceptFetch();

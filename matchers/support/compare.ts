@@ -1,6 +1,7 @@
 import { isDeepStrictEqual, types } from 'node:util';
 import { UsageError } from '../../src/input/usage-error.ts';
 import { leafOf } from '../../src/trace/capture.ts';
+import type { Difference, Path } from '../../src/trace/differences.ts';
 import { dataKeys, type Fields, isError, isObject, isPlainObject, isThenable } from '../../src/trace/values.ts';
 import { pairUp } from './pairing.ts';
 
@@ -11,17 +12,6 @@ export interface RunnerContext {
   isNot?: boolean;
   customTesters?: Tester[];
   utils?: { iterableEquality?: Tester };
-}
-
-export type Path = readonly PropertyKey[];
-
-export interface Difference {
-  path: Path;
-  expected: unknown;
-  /** Absent for a missing key. */
-  actual?: unknown;
-  /** A schema's own words. */
-  issue?: string;
 }
 
 interface Issue {

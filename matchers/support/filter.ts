@@ -1,7 +1,7 @@
+import { printDifferences } from '../../src/trace/differences.ts';
 import { plural } from '../../src/trace/print.ts';
 import type { Times } from '../types.ts';
 import type { Explanation, Verdict } from './define.ts';
-import { printDifferences } from './diff.ts';
 import type { Subject } from './subject.ts';
 import { isWithin, printCount, printRange, rangeOf } from './times.ts';
 

@@ -4,7 +4,7 @@ import { chunksOf, drainChunks, isSdkResult, readSdkResult } from './ai-sdk/resu
 import { isCapError } from './cap.ts';
 import type { Outcome } from './driver.ts';
 import { checkLateImports } from './hooks.ts';
-import { graphOutcome, isGraphState } from './langchain/state.ts';
+import { graphOutcome, isGraphState, stateIn } from './langchain/state.ts';
 import { isRunResult, readRunResult } from './openai/results.ts';
 
 /** Drains a framework's result or stream that the app's code returned. Gives `undefined` for any other value. */
@@ -16,8 +16,8 @@ export async function frameworkOutcome(value: unknown, session: Session): Promis
     return { ...(await drainChunks(chunksOf(value as Response), session)), response: value };
   if (!isAsyncIterable(value)) return undefined;
   const outcome = await drainChunks(value, session);
-  const last: unknown = Array.isArray(outcome.output) ? outcome.output.at(-1) : undefined;
-  return isGraphState(last) ? graphOutcome(last) : outcome;
+  const state = Array.isArray(outcome.output) ? stateIn(outcome.output) : undefined;
+  return state ? graphOutcome(state) : outcome;
 }
 
 /** Runs `work`, and says what its errors mean where a framework's own words would mislead. */

@@ -52,6 +52,7 @@ export class BranchRecorder {
     }
     const activation = recorder.activation(agent, recorder.clock.open());
     activation.input = this.input;
+    this.session.script?.reserve(agent, activation);
     if (previous) activation.arrivals.push({ from: previous.id, via: taken ? 'model' : 'code' });
     this.branch.activations.push(activation);
     return activation;

@@ -1,5 +1,5 @@
 import { capture, captureFailure } from '../trace/capture.ts';
-import type { CallSpan, Refusal } from '../trace/types.ts';
+import type { Activation, CallSpan, Refusal } from '../trace/types.ts';
 import type { BranchRecorder } from './branch-recorder.ts';
 import type { Parent } from './parent.ts';
 import { type Scope, scopes } from './scope.ts';
@@ -9,13 +9,19 @@ import type { Session } from './session.ts';
 export class CallRecorder implements Parent {
   readonly span: CallSpan;
   readonly id: string;
+  readonly activation: Activation;
   readonly agent: string;
+  /** A stub or a recording has taken the place of the body. */
+  isReplaced = false;
+  /** What a cassette must return in place of the body. Absent where no plain value will do. */
+  result: { value: unknown } | undefined;
   readonly #session: Session;
   readonly #subAgents: BranchRecorder[] = [];
 
-  constructor(session: Session, agent: string, id: string, name: string, input: unknown) {
+  constructor(session: Session, activation: Activation, id: string, name: string, input: unknown) {
     this.#session = session;
-    this.agent = agent;
+    this.activation = activation;
+    this.agent = activation.agent;
     this.id = id;
     this.span = {
       kind: 'call',
@@ -27,22 +33,23 @@ export class CallRecorder implements Parent {
     };
   }
 
-  /** Runs the tool's stub or else `body`, in this call's scope. Throws, without running either, if it must not run. */
+  /** Runs the tool's stub, its recording or else `body`, in this call's scope. Throws, without running any, if it must not run. */
   run(input: unknown, context: unknown, body: () => unknown): unknown {
     const session = this.#session;
     const stub = session.stubs.get(this.span.name);
+    const knownTools = (): Set<string> => session.recorder.toolNames();
+    let standIn = stub && (() => stub(input, { agent: this.agent, context, signal: session.signal }));
     session.checkpoint();
     session.enforce(() => {
       session.script?.accepted(this.id);
-      if (!stub) session.stubs.checkSpelling([this.span.name], () => session.recorder.toolNames());
+      if (!stub) session.stubs.checkSpelling([this.span.name], knownTools);
+      standIn ??= session.tape?.standIn(this, knownTools);
     });
     this.start();
+    this.isReplaced = standIn !== undefined;
     // What a stub returns is the user's own value, with no wrapping to hide.
     if (stub) delete this.span.wrapper;
-    return scopes.run(
-      this.scope,
-      stub ? () => stub(input, { agent: this.agent, context, signal: session.signal }) : body,
-    );
+    return scopes.run(this.scope, standIn ?? body);
   }
 
   get scope(): Scope {
@@ -61,6 +68,7 @@ export class CallRecorder implements Parent {
   finish(output: unknown): void {
     this.span.status = 'ok';
     this.span.output = capture(output);
+    this.result = { value: this.span.output };
     this.#session.recorder.clock.close(this.span);
   }
 

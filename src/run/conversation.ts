@@ -12,6 +12,7 @@ const CONVERSATION = Symbol.for('agent-matchers.conversation');
 interface Conversation {
   kind: string;
   history: unknown;
+  turn: number;
 }
 
 export const EARLIER_RUN: Rule = rule(
@@ -25,6 +26,11 @@ export function keepConversation(run: Run, conversation: Conversation): void {
 
 function conversationOf(run: Run): Conversation {
   return Reflect.get(run, CONVERSATION);
+}
+
+/** How many runs of the conversation came before this one. */
+export function turnOf({ after }: RunOptions): number {
+  return after ? conversationOf(after).turn + 1 : 0;
 }
 
 export function historyIn<History>({ after }: RunOptions): History | undefined {

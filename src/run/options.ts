@@ -1,3 +1,4 @@
+import { CASSETTE, type CassetteOptions } from '../cassette/options.ts';
 import { ANYTHING, BOOLEAN, check, FUNCTION, oneOf, type Rule, type Rules, rule, STRING } from '../input/check.ts';
 import type { Script, ToolStub } from '../script/types.ts';
 import type { Message } from '../trace/types.ts';
@@ -13,6 +14,10 @@ export type Prompt = string | readonly Message[];
 export interface RunOptions<Context = unknown> {
   /** Replaces every model. Without it, the team's own models run. */
   script?: Script;
+  /** With `'http'`, the real provider clients run, and the script answers their requests. Default `'memory'`. */
+  transport?: 'memory' | 'http';
+  /** Replays the team's model requests from this file, or records them to it. */
+  cassette?: string | CassetteOptions;
   /** Replaces the bodies of these tools. Their schemas still validate, and other tools really run. */
   tools?: Readonly<Record<string, ToolStub<Context>>>;
   /** The framework's context. The run works on a copy, and returns it as `run.context`. */
@@ -45,6 +50,8 @@ export const RUN_OPTIONS: Rules = {
   // These two have checks of their own, which can point at the entry.
   script: ANYTHING,
   tools: ANYTHING,
+  transport: oneOf('memory', 'http'),
+  cassette: CASSETTE,
   context: rule('an object', isObject),
   mode: oneOf('generate', 'stream', 'swarm'),
   timeout: TIMEOUT,

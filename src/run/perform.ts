@@ -1,14 +1,18 @@
+import { cassetteOptions } from '../cassette/options.ts';
+import type { Tape } from '../cassette/tape.ts';
 import type { Driver, Outcome } from '../drivers/driver.ts';
+import { guardEscapes } from '../http/escape-guard.ts';
+import { interceptFetch } from '../http/intercept-fetch.ts';
 import { UsageError } from '../input/usage-error.ts';
 import { eventsOf } from '../trace/events.ts';
 import { excerpt } from '../trace/excerpt.ts';
 import type { Trace } from '../trace/types.ts';
 import { isPlainObject } from '../trace/values.ts';
-import { continuing, keepConversation } from './conversation.ts';
+import { continuing, keepConversation, turnOf } from './conversation.ts';
 import type { Prompt, RunOptions } from './options.ts';
 import { FinishedRun, type Run } from './result.ts';
 import { RunError, runErrorMessage } from './run-error.ts';
-import { scopes } from './scope.ts';
+import { scopes, trialIndexes } from './scope.ts';
 import { type Extras, Session } from './session.ts';
 
 export interface Performance {
@@ -25,7 +29,10 @@ export async function perform(driver: Driver, prompt: Prompt, given: RunOptions,
   const options = continuing(given, driver.kind);
   // Loading a framework is no part of the team's time.
   const start = await driver.prepare();
-  const session = new Session(options, extras);
+  const tape = await tapeFor(options);
+  interceptFetch();
+  if (tape || options.script) guardEscapes();
+  const session = new Session(options, extras, tape);
   let outcome: Outcome | undefined;
   const { trace, misuse, output, error } = await session.conduct(async () => {
     outcome = await start(prompt, session);
@@ -34,8 +41,9 @@ export async function perform(driver: Driver, prompt: Prompt, given: RunOptions,
   });
 
   const run = new FinishedRun(trace, { output, error, context: withoutFrameworkKeys(session) });
-  keepConversation(run, { kind: driver.kind, history: outcome?.history });
+  keepConversation(run, { kind: driver.kind, history: outcome?.history, turn: turnOf(options) });
   const mistake = misuse ?? findMistake(session, trace);
+  await tape?.close(trace, mistake !== undefined || trace.error !== undefined);
   if (mistake) {
     const tree = trace.branches.length === 0 ? '' : `\n\n${misuse ? stoppedExcerpt(trace) : excerpt(trace)}`;
     const rejection = new UsageError(
@@ -61,10 +69,22 @@ function checkAbilities({ kind, canSwarm, canApprove }: Driver, { mode, approve 
   }
 }
 
+async function tapeFor(options: RunOptions): Promise<Tape | undefined> {
+  const { cassette, script, transport } = options;
+  if (transport && !script)
+    throw new UsageError('`transport` says how a script answers, and this run has no `script`.');
+  if (cassette === undefined) return undefined;
+  if (script) throw new UsageError('`script` and `cassette` would both answer for the models. Keep one.');
+  const checked = cassetteOptions(cassette);
+  // Only a run with a cassette pays for loading zod.
+  const { Tape } = await import('../cassette/tape.ts');
+  return new Tape(checked, { trial: trialIndexes.getStore(), turn: turnOf(options) });
+}
+
 /** An inner run has a scope of its own, so the outer one would neither see nor script its agents. */
-function checkNesting({ script }: RunOptions): void {
+function checkNesting({ script, cassette }: RunOptions): void {
   const outer = scopes.getStore()?.session;
-  if (!outer || outer.hasEnded || script) return;
+  if (!outer || outer.hasEnded || script || cassette) return;
   outer.refuse(
     'The team started another run() or adapter, whose agents this run could neither trace nor script. Call those agents directly.',
   );

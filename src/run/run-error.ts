@@ -41,6 +41,7 @@ export function runErrorMessage(trace: Trace, cause: unknown, session: Session):
     return [
       summary,
       ...jestHint(cause),
+      ...keyHint(cause, session),
       excerpt(
         trace,
         failed.map(({ activation }) => activation),
@@ -84,6 +85,13 @@ export function needsJestFlag(error: unknown): boolean {
   const isEsmSyntax =
     /Cannot use import statement outside a module|Unexpected token 'export'|Must use import to load ES Module/;
   return process.env.JEST_WORKER_ID !== undefined && isEsmSyntax.test(messageOf(error));
+}
+
+function keyHint(cause: unknown, { script, tape }: Session): string[] {
+  const wantsKey = /api.?key.*(missing|not found|not set)|missing (credentials|api.?key)/is.test(messageOf(cause));
+  return wantsKey && (script || tape)
+    ? ["The provider's client wants a key before it makes a request. Unless you are recording, any text will do."]
+    : [];
 }
 
 function jestHint(cause: unknown): string[] {

@@ -15,11 +15,28 @@ export interface Scope {
   call?: CallRecorder;
   /** A driver's own note of what is running here. It ends at the next tool call. */
   frame?: object;
-  /** Set inside a real model, which is answering this step. */
-  asking?: { step: StepRecorder; offer: (tools: string[]) => Offer };
+  /** Set inside a real model. */
+  asking?: Asking;
+  /** Set where a real model may be called next, for a driver that cannot get between the framework and the model. */
+  mayAsk?: Asking;
+  /** We have let this request go to the network. */
+  isForwarding?: true;
+}
+
+/** The step that a model is answering, and what its agent can call given the tools that the request lists. */
+export interface Asking {
+  step: StepRecorder;
+  offer(tools: string[]): Offer;
+}
+
+export function askingIn({ asking, mayAsk }: Scope): Asking | undefined {
+  return asking ?? (mayAsk?.step.span.status === 'ok' ? undefined : mayAsk);
 }
 
 export const scopes: AsyncLocalStorage<Scope> = shared('scopes', () => new AsyncLocalStorage<Scope>());
+
+/** Which trial of a batch the current code belongs to. Each has its own recording in a cassette. */
+export const trialIndexes: AsyncLocalStorage<number> = shared('trials', () => new AsyncLocalStorage<number>());
 
 /** The scope in which a hook must act. Inside a model there is none: a model that wraps another is still one step. */
 export function activeScope(): Scope | undefined {

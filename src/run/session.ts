@@ -1,6 +1,8 @@
 // Fake timers replace the globals, but not these.
 import { clearTimeout, setTimeout } from 'node:timers';
+import type { Tape } from '../cassette/tape.ts';
 import { isUsageError, UsageError } from '../input/usage-error.ts';
+import type { Player } from '../script/entries.ts';
 import { type Cue, ScriptPlayer } from '../script/player.ts';
 import { Stubs } from '../script/stubs.ts';
 import type { Reply } from '../script/types.ts';
@@ -8,7 +10,7 @@ import type { Trace } from '../trace/types.ts';
 import { copyContext } from './context.ts';
 import { DEFAULT_TIMEOUT_MS, type RunOptions } from './options.ts';
 import { Recorder } from './recorder.ts';
-import { scopes } from './scope.ts';
+import { type Scope, scopes } from './scope.ts';
 import { type Ending, seal } from './seal.ts';
 
 /** What the adapter adds to a run. */
@@ -35,6 +37,7 @@ export class Session {
   readonly extras: Extras;
   readonly script: ScriptPlayer | undefined;
   readonly stubs: Stubs;
+  readonly tape: Tape | undefined;
   readonly timeoutMs: number;
   /** The run's copy. */
   readonly context: object;
@@ -48,6 +51,8 @@ export class Session {
   readonly afterWork: (() => void)[] = [];
   /** What last ended an agent. Frameworks often report something vaguer in its place. */
   lastFailure: unknown;
+  /** For a plain system, the agent that it has reported to be at work in a scope. */
+  reporterIn: ((scope: Scope) => Player & { agent: string }) | undefined;
 
   readonly #controller = new AbortController();
   readonly #timers = new Map<NodeJS.Timeout, ((reason: unknown) => void) | undefined>();
@@ -56,7 +61,8 @@ export class Session {
   #hasEnded = false;
   #deadlineMs = Infinity;
 
-  constructor(options: RunOptions, extras: Extras) {
+  constructor(options: RunOptions, extras: Extras, tape: Tape | undefined) {
+    this.tape = tape;
     this.options = options;
     this.extras = extras;
     this.script =
@@ -72,7 +78,7 @@ export class Session {
 
   /** Whether drivers answer for models themselves. */
   get answersInProcess(): boolean {
-    return this.script !== undefined;
+    return this.script !== undefined && this.options.transport !== 'http';
   }
 
   get hasEnded(): boolean {

@@ -1,5 +1,6 @@
 import type { Offer, Reply } from '../script/types.ts';
 import { captureFailure } from '../trace/capture.ts';
+import { printName } from '../trace/print.ts';
 import type { Activation, Message, StepSpan, Tokens } from '../trace/types.ts';
 import type { BranchRecorder } from './branch-recorder.ts';
 import { CallRecorder } from './call-recorder.ts';
@@ -12,6 +13,8 @@ export class StepRecorder {
   readonly activation: Activation;
   readonly branch: BranchRecorder;
   readonly #prompt: Message[];
+  /** The script's last reply, less the calls that the framework has told of. */
+  #played: { calls: Reply['calls']; hasTokens: boolean } | undefined;
 
   constructor(branch: BranchRecorder, activation: Activation, instructions: string | undefined, messages: Message[]) {
     const { clock, prompts } = branch.session.recorder;
@@ -41,23 +44,38 @@ export class StepRecorder {
   }
 
   /** The script's reply to this step. */
-  play(offer: Offer): Promise<Reply> {
+  async play(offer: Offer, isOverHttp = false): Promise<Reply> {
     const { activation, branch } = this;
-    return branch.session.play({
-      agent: activation.agent,
+    const { agent } = activation;
+    const reply = await branch.session.play({
+      agent,
       activation,
       input: branch.input,
       messages: this.#prompt,
       offer,
+      isOverHttp,
     });
+    this.#played = {
+      calls: [...reply.calls],
+      hasTokens: reply.tokens !== undefined || (!isOverHttp && this.#played?.hasTokens === true),
+    };
+    return reply;
   }
 
   /** May be called again as more becomes known. */
   respond({ text, tokens }: { text?: string; tokens?: Tokens }): void {
-    if (this.span.status !== 'ok') this.span.endMs = this.branch.session.recorder.clock.elapsedMs();
+    const { session } = this.branch;
+    if (session.script && !this.#played) {
+      session.refuse(
+        `${printName(this.activation.agent)}'s model answered by itself, without an HTTP request that the script could answer. ` +
+          "Remove `transport`, or use 'agent-matchers/msw' for a client that does not use fetch.",
+      );
+    }
+    if (this.span.status !== 'ok') this.span.endMs = session.recorder.clock.elapsedMs();
     this.span.status = 'ok';
     if (text !== undefined) this.span.text = text;
-    if (tokens) this.span.tokens = tokens;
+    // Some wire formats must have a count, so a scripted reply without one has zeros.
+    if (tokens && this.#played?.hasTokens !== false) this.span.tokens = tokens;
   }
 
   /** The agent fails too, until another attempt begins. */
@@ -74,14 +92,25 @@ export class StepRecorder {
   }
 
   call(id: string, name: string, input: unknown): CallRecorder {
-    const call = new CallRecorder(this.branch.session, this.activation.agent, id, name, input);
+    this.#pair(id, name);
+    const call = new CallRecorder(this.branch.session, this.activation, id, name, input);
     this.span.requests.push(call.span);
     return call;
   }
 
   transfer(id: string, tool: string, to: string): TransferRecorder {
+    this.#pair(id, tool);
     const transfer = new TransferRecorder(this.branch, id, tool, to);
     this.span.requests.push(transfer.span);
     return transfer;
+  }
+
+  /** The script must recognise its call, even under an id that a Gemini client made up. */
+  #pair(id: string, name: string): void {
+    const calls = this.#played?.calls ?? [];
+    const played = calls.find((call) => call.id === id) ?? calls.find((call) => call.name === name);
+    if (!played) return;
+    calls.splice(calls.indexOf(played), 1);
+    if (played.id !== id) this.branch.session.script?.rename(played.id, id);
   }
 }

@@ -39,14 +39,31 @@ export interface Player {
 export class Cursor {
   readonly turns: ParsedTurn[];
   readonly #stretches = new Map<Player, ParsedTurn[]>();
+  /** Activations that have started, and have yet to ask for a turn. */
+  readonly #enlisted: Player[] = [];
   #next = 0;
 
   constructor(turns: ParsedTurn[]) {
     this.turns = turns;
   }
 
-  /** Reserves the next stretch, unless the activation still has turns. */
+  get wasPlayed(): boolean {
+    return this.#next > 0;
+  }
+
+  enlist(activation: Player): void {
+    this.#enlisted.push(activation);
+  }
+
+  /** The activation's turns. Those that started before it, and are still at work, get theirs first. */
   claim(activation: Player): ParsedTurn[] {
+    const earlier = this.#enlisted.splice(0, this.#enlisted.indexOf(activation) + 1);
+    for (const other of earlier) if (other.status === 'unfinished') this.#reserve(other);
+    return this.#reserve(activation);
+  }
+
+  /** Takes the next stretch, unless the activation still has turns. */
+  #reserve(activation: Player): ParsedTurn[] {
     const stretch = this.#stretches.get(activation) ?? [];
     this.#stretches.set(activation, stretch);
     if (stretch.length > 0) return stretch;

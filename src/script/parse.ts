@@ -19,7 +19,7 @@ import { type Fields, isError, isPlainObject } from '../trace/values.ts';
 import type { ParsedTurn, ScriptedCall, ScriptedFailure, TurnExtras } from './types.ts';
 
 const CALLS: Record<string, Rules> = {
-  tool: { tool: NON_EMPTY, input: ANYTHING, refused: BOOLEAN },
+  tool: { tool: NON_EMPTY, input: ANYTHING, rawInput: STRING, refused: BOOLEAN },
   handoff: { handoff: NON_EMPTY, refused: BOOLEAN },
   delegate: { delegate: NON_EMPTY, input: STRING, refused: BOOLEAN },
 };
@@ -32,6 +32,7 @@ const TURNS: Record<string, Rules> = {
   calls: { calls: rule('a list of calls', Array.isArray) },
   output: { output: ANYTHING },
   error: { error: FAILURE },
+  disconnect: { disconnect: rule('true', (value) => value === true) },
 };
 const EXTRAS: Rules = { text: STRING, usage: rule('{ prompt, completion }', isPlainObject), delay: DURATION };
 const STATUS = rule(
@@ -59,6 +60,7 @@ export function parseTurn(turn: unknown, label: string): ParsedTurn {
   if (kind in CALLS) parsed.calls = [checkedCall(fields, label)];
   if (kind === 'calls') parsed.calls = parseCalls(fields.calls as unknown[], `${label}.calls`);
   if (kind === 'error') parsed.error = parseFailure(fields.error as ScriptedFailure, `${label}.error`);
+  if (kind === 'disconnect') parsed.disconnects = true;
   if (kind === 'output') {
     if (parsed.text)
       throw new UsageError(
@@ -102,7 +104,11 @@ function parseCalls(calls: unknown[], label: string): ScriptedCall[] {
   });
 }
 
-function checkedCall({ tool, handoff, delegate, input, refused }: Fields, label: string): ScriptedCall {
+function checkedCall({ tool, handoff, delegate, input, rawInput, refused }: Fields, label: string): ScriptedCall {
+  if (rawInput !== undefined) {
+    if (input !== undefined) throw new UsageError(`${label} has both \`input\` and \`rawInput\`. Keep one.`);
+    return { tool, rawInput, refused: refused ?? true } as ScriptedCall;
+  }
   if (delegate !== undefined) {
     check(input, rule('the task, as a string', STRING.accepts), `${label}: \`input\``);
     return { delegate, input, refused } as ScriptedCall;

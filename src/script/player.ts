@@ -16,6 +16,7 @@ export interface Cue {
   input: string;
   messages: Message[];
   offer: Offer;
+  isOverHttp?: boolean;
 }
 
 interface PlayedCall {
@@ -44,13 +45,33 @@ export class ScriptPlayer {
     this.#turnsTaken.set(cue.activation, step + 1);
     const [key, entry] = this.#entryFor(cue.agent);
     const turn = typeof entry === 'function' ? await ask(entry, key, cue, step) : this.#take(entry, key, cue);
+    if (!cue.isOverHttp && (turn.disconnects || turn.calls.some((call) => 'rawInput' in call)))
+      throw new UsageError(`${turn.label} is a fault on the wire, so it needs \`transport: 'http'\`.`);
     const calls = turn.calls.map((call) => {
-      const { name, input } = resolveCall(call, cue.offer, cue.agent, turn.label);
+      const raw = resolveCall(call, cue.offer, cue.agent, turn.label);
       const id = `call_${this.#calls.size + 1}`;
-      this.#calls.set(id, { call, tool: name, agent: cue.agent, label: turn.label });
-      return { id, name, input };
+      this.#calls.set(id, { call, tool: raw.name, agent: cue.agent, label: turn.label });
+      return { id, ...raw };
     });
     return { ...turn, calls };
+  }
+
+  /** Reserves an activation's turns as it starts, since parallel ones reach their models in any order. */
+  reserve(agent: string, activation: Player): void {
+    const [key, other] = agentsNamed(agent, this.#entries.keys());
+    const turns = this.#entries.get(key ?? EVERY_AGENT);
+    if (
+      other === undefined &&
+      Array.isArray(turns) &&
+      agentsNamed(key ?? agent, [agent, ...this.#knownAgents()]).join() === agent
+    )
+      this.#cursorOf(agent, turns).enlist(activation);
+  }
+
+  /** A client has given a scripted call an id of its own. */
+  rename(callId: string, given: string): void {
+    const played = this.#calls.get(callId);
+    if (played) this.#calls.set(given, played);
   }
 
   /** The framework turned a call down. */
@@ -97,7 +118,7 @@ export class ScriptPlayer {
         : `  ${printName(key)} ${whyUnplayed(key, activations())}, and left ${describe(entry)}`,
     );
     const unfinished = [...this.#cursors].flatMap(([agent, cursor]) => {
-      const turns = cursor.unused();
+      const turns = cursor.wasPlayed ? cursor.unused() : [];
       return turns.length === 0 ? [] : `  ${printName(agent)} left ${describe(turns)}`;
     });
     if (unplayed.length + unfinished.length === 0) return;
@@ -134,10 +155,14 @@ export class ScriptPlayer {
     throw new UsageError(`${printName(agent)} called its model, but the script has no entry for it. ${advice}`);
   }
 
-  #take(turns: ParsedTurn[], key: string, { agent, activation }: Cue): ParsedTurn {
+  #cursorOf(agent: string, turns: ParsedTurn[]): Cursor {
     const cursor = this.#cursors.get(agent) ?? new Cursor(turns);
     this.#cursors.set(agent, cursor);
-    const turn = cursor.claim(activation).shift();
+    return cursor;
+  }
+
+  #take(turns: ParsedTurn[], key: string, { agent, activation }: Cue): ParsedTurn {
+    const turn = this.#cursorOf(agent, turns).claim(activation).shift();
     if (turn) return turn;
     throw new UsageError(
       `${printName(agent)} called its model, but ${entryLabel(key)} has no turn left: it has ${plural(turns.length, 'turn')}. ` +

@@ -8,7 +8,10 @@ export function resolveCall(call: ScriptedCall, offer: Offer, agent: string, lab
   const subject = `${label}: ${printName(agent)} cannot`;
   if ('handoff' in call) return resolveHandoff(call.handoff, call.refused, offer, subject);
   if ('delegate' in call) return resolveDelegate(call.delegate, call.input, call.refused, offer, subject);
-  if (call.refused || offer.tools.includes(call.tool)) return { name: call.tool, input: call.input };
+  if (call.refused || offer.tools.includes(call.tool))
+    return 'rawInput' in call
+      ? { name: call.tool, input: {}, rawInput: call.rawInput }
+      : { name: call.tool, input: call.input };
 
   const transfers = new Set([...offer.handoffs.values()].map(({ name }) => name));
   const tools = offer.tools.filter((name) => !transfers.has(name));
@@ -52,7 +55,7 @@ function resolveDelegate(
   const targets = [...offer.delegates.keys()];
   throw new UsageError(
     `${start}, because none of its tools is known to lead there.${guess(to, targets, agentKey)}\n` +
-      `It can delegate to: ${printNames(targets)}. Where a tool hides its agent, call it with { tool, input }. ` +
+      `Its sub-agents go by: ${printNames(targets)}. Where a tool hides its agent, call it with { tool, input }. ` +
       `Its tools: ${printNames(offer.tools)}.`,
   );
 }

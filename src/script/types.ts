@@ -3,6 +3,8 @@ import type { Message, Tokens } from '../trace/types.ts';
 /** A call that a scripted model makes. `refused: true` expects the framework to turn it down. */
 export type ScriptedCall = (
   | { tool: string; input?: unknown }
+  /** Arguments as the model writes them, to test malformed ones over HTTP. The framework is expected to refuse them. */
+  | { tool: string; rawInput: string }
   | { handoff: string }
   | { delegate: string; input: string }
 ) & {
@@ -31,6 +33,8 @@ export type Turn =
         | { calls: readonly ScriptedCall[] }
         | { output: unknown }
         | { error: ScriptedFailure }
+        /** Over HTTP, the connection breaks after `text`. */
+        | { disconnect: true }
         | { text: string }
       ));
 
@@ -68,6 +72,7 @@ export interface ParsedTurn {
   calls: readonly ScriptedCall[];
   isOutput: boolean;
   error?: ScriptedFailure;
+  disconnects?: boolean;
   tokens?: Tokens;
   delay?: number;
 }
@@ -75,6 +80,7 @@ export interface ParsedTurn {
 export interface RawCall {
   name: string;
   input: unknown;
+  rawInput?: string;
 }
 
 /** What an agent can call at one step, and how its framework spells that. */
@@ -82,6 +88,8 @@ export interface Offer {
   tools: string[];
   /** Those of `tools` that run at the provider. */
   hosted?: string[];
+  /** The tool through which the model gives structured output. */
+  outputTool?: string;
   /** Agent names, each with its transfer call. */
   handoffs: Map<string, RawCall>;
   /** Agent names, each with the call that gives it a task. */
@@ -97,5 +105,6 @@ export interface Reply {
   calls: (RawCall & { id: string })[];
   isOutput: boolean;
   error?: ScriptedFailure;
+  disconnects?: boolean;
   tokens?: Tokens;
 }

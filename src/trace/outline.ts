@@ -98,7 +98,7 @@ class Outliner {
   }
 
   #activation(activation: Activation, depth: number): void {
-    const answering = activation.status === 'answered' ? activation.work.at(-1) : undefined;
+    const answering = activation.status === 'answered' ? answeringStep(activation) : undefined;
     for (const group of overlapping(activation.work)) {
       this.#together(group, depth, (item, at) => {
         if (item.kind === 'branch') this.#branch(item, at, true);
@@ -180,6 +180,12 @@ class Outliner {
       ?.activations.at(-1)?.answer;
     if (result !== '' && !isDeepStrictEqual(result, answer)) this.#add(0, `returned ${this.#part('text', result)}`);
   }
+}
+
+/** The step whose text is the answer, and so has no line of its own. A guardrail may follow it. */
+function answeringStep({ work, answer }: Activation): StepSpan | undefined {
+  const steps = work.filter((item) => item.kind === 'step');
+  return steps.findLast(({ text }) => text === answer) ?? (typeof answer === 'string' ? undefined : steps.at(-1));
 }
 
 /** Whether a call's own line would add nothing to that of its sub-agent. */

@@ -14,7 +14,7 @@ interface Style {
   maxDepth: number;
 }
 
-const MASK = '[redacted]';
+export const MASK = '[redacted]';
 const MAX_STORED_CHARACTERS = 10_000;
 const WHOLE: Style = {
   redact: [],
@@ -138,12 +138,13 @@ function join(open: string, close: string, items: string[], width: number): stri
   return `${open}\n${indent(items.join(',\n'))},\n${close}`;
 }
 
-function mask(text: string, redact: Redaction): string {
+/** Replaces what the RegExps of `redact` match. */
+export function mask(text: string, redact: Redaction, replacement: string = MASK): string {
   let masked = text;
   for (const rule of redact) {
     if (typeof rule === 'string') continue;
     const everywhere = new RegExp(rule.source, `${rule.flags.replace(/[gy]/g, '')}g`);
-    masked = masked.replace(everywhere, (found) => found && MASK);
+    masked = masked.replace(everywhere, (found) => found && replacement);
   }
   return masked;
 }

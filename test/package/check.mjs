@@ -15,7 +15,7 @@ const app = new Project().install({
   ...README_TEAM,
   ...TYPES,
   ...versionsOf('deepagents', 'langchain', '@langchain/core', '@langchain/langgraph', '@langchain/langgraph-swarm'),
-  ...versionsOf('@langchain/openai', '@openai/agents'),
+  ...versionsOf('@langchain/openai', '@openai/agents', 'msw'),
   ...versionsOf('vitest', 'jest', '@jest/globals', '@types/jest'),
 });
 app.copy('test/package/consumer');
@@ -48,7 +48,7 @@ test("the README's test fails readably once a handoff is removed", () => {
 });
 
 test("Jest's default config", () => {
-  app.passes(`npx jest --ci --testMatch '**/jest/*.test.cjs'`, /Tests: +5 passed, 5 total/);
+  app.passes(`npx jest --ci --testMatch '**/jest/*.test.cjs'`, /Tests: +6 passed, 6 total/);
 });
 
 test("Jest's ESM mode, with @jest/globals", () => {
@@ -115,32 +115,36 @@ test('a framework that is first imported during a run is traced, or else named i
   app.passes('node late-import.mjs tool', /@openai\/agents was first imported during the run/);
 });
 
-/** Runs the AI SDK's conformance suite and tests, and checks the types, on other versions. */
+/** Runs the tests of the AI SDK and of msw, and checks the types, on other versions. */
 function checkVersions(versions, env) {
   const project = new Project(undefined, env).install({
     'agent-matchers': tarball,
-    ...versionsOf('zod'),
+    ...versionsOf('zod', 'openai'),
     ...TYPES,
     ...versions,
   });
-  for (const folder of ['test/conformance', 'test/support', 'test/drivers/ai-sdk']) project.copy(folder, folder);
+  for (const folder of ['test/conformance', 'test/support', 'test/drivers/ai-sdk', 'test/http'])
+    project.copy(folder, folder);
   project.copy('test/package/consumer/types', 'types');
   writeFiles(
     readmeFiles().filter(({ file }) => file === 'vitest.config.ts'),
     project.folder,
   );
-  project.passes('npx vitest run test/conformance/ai-sdk.test.ts test/drivers/ai-sdk', /Test Files +2 passed/);
+  project.passes(
+    'npx vitest run test/conformance/ai-sdk.test.ts test/drivers/ai-sdk test/http/msw.test.ts',
+    /Test Files +3 passed/,
+  );
   project.write('types/runner.ts', `import { expect } from 'vitest';\n${project.read('types/assertions.ts')}`);
   project.typeCheck(['types/runner.ts', 'types/ai-sdk.ts'], { types: ['node', 'agent-matchers/vitest'] });
   return project;
 }
 
-test('Vitest 3', () => void checkVersions({ vitest: '^3.2', ...versionsOf('ai') }));
+test('Vitest 3', () => void checkVersions({ vitest: '^3.2', ...versionsOf('ai', 'msw') }));
 
 const { NODE_24_BIN } = process.env;
-test('Node 24, Vitest 5 and ai 7', { skip: !NODE_24_BIN && 'NODE_24_BIN names no folder with Node 24' }, () => {
+test('Node 24, Vitest 5, ai 7 and msw 3', { skip: !NODE_24_BIN && 'NODE_24_BIN names no folder with Node 24' }, () => {
   const project = checkVersions(
-    { vitest: '^5', ai: '^7', '@types/node': '^24' },
+    { vitest: '^5', ai: '^7', msw: '^3', '@types/node': '^24' },
     { PATH: NODE_24_BIN + delimiter + process.env.PATH },
   );
   assert.match(project.run('node --version'), /^v24\./);

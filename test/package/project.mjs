@@ -8,13 +8,13 @@ import { fileURLToPath } from 'node:url';
 import { writeFiles } from '../docs/extract.mjs';
 
 export const CHECKOUT = fileURLToPath(new URL('../..', import.meta.url));
-const { devDependencies } = JSON.parse(readFileSync(join(CHECKOUT, 'package.json'), 'utf8'));
+const { dependencies: own, devDependencies } = JSON.parse(readFileSync(join(CHECKOUT, 'package.json'), 'utf8'));
 const scratch = mkdtempSync(join(tmpdir(), 'agent-matchers-'));
 process.on('exit', () => rmSync(scratch, { recursive: true, force: true }));
 
 /** The versions that the checkout's own tests use. */
 export function versionsOf(...names) {
-  return Object.fromEntries(names.map((name) => [name, devDependencies[name]]));
+  return Object.fromEntries(names.map((name) => [name, devDependencies[name] ?? own[name]]));
 }
 
 export class Project {

@@ -152,12 +152,20 @@ export class Loop {
     const modelCall = new ModelCall(step, role, tools);
     if (role) role.answerWith(modelCall, this.#scope);
     else if (this.#event.operationId) this.#bareCall = modelCall;
-    else if (session.script) {
+    else this.#awaitRequest(event, modelCall);
+  }
+
+  /** In ai 6 nothing comes between a bare call and its model, so only the model's HTTP request can be answered. */
+  #awaitRequest({ model }: StartEvent, modelCall: ModelCall): void {
+    const { step, offer } = modelCall;
+    // The provider packages name their models as in `openai.chat`.
+    if (this.#scope.session.script && !model?.provider.includes('.')) {
       throw new UsageError(
-        `${printName(step.activation.agent)} is a bare generateText or streamText call, whose model a script cannot replace. ` +
-          'It was not made. Stub the tool that makes it, or run without a script.',
+        `${printName(step.activation.agent)} is a bare generateText or streamText call, whose model a script cannot replace on ai 6. ` +
+          'It was not made. Stub the tool that makes it, or use a ToolLoopAgent.',
       );
     }
+    scopes.enterWith({ ...this.#scope, frame: modelCall, mayAsk: { step, offer } });
   }
 
   /** A repair costs a model call, so it is a step of the agent that needed it. A script leaves the call unrepaired. */
@@ -171,14 +179,15 @@ export class Loop {
     }
     broken.noteError('A tool call had invalid input, which the framework asked a model to repair');
     this.#step = new StepRecorder(broken.branch, broken.activation, undefined, messagesOf(event));
-    scopes.enterWith({ ...this.#scope, frame: undefined });
+    const { offer } = new ModelCall(this.#step, undefined, {});
+    scopes.enterWith({ ...this.#scope, frame: undefined, mayAsk: { step: this.#step, offer } });
   }
 
   #approvedEarlier({ toolCallId, toolName, input }: ToolStartEvent['toolCall']): CallRecorder | undefined {
     const known = this.#approved.find(({ id }) => id === toolCallId);
     const activation = known ? undefined : this.#branch?.enter(this.#name);
     if (!activation) return known;
-    const call = new CallRecorder(this.#scope.session, activation.agent, toolCallId, toolName, input);
+    const call = new CallRecorder(this.#scope.session, activation, toolCallId, toolName, input);
     activation.work.push(call.span);
     return call;
   }

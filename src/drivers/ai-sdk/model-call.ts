@@ -32,9 +32,8 @@ export class ModelCall {
     real: (options: ModelOptions) => unknown,
     specification?: string,
   ): Promise<unknown> {
-    const { step } = this;
+    const { step, offer } = this;
     const { session } = step.branch;
-    const offer = (tools: string[]): Offer => this.#offer(tools);
     const names = (options.tools ?? []).map(({ name }) => name);
     step.begin();
     if (isStream) this.#role?.onStream?.();
@@ -55,10 +54,10 @@ export class ModelCall {
     }
   }
 
-  #offer(tools: string[]): Offer {
+  readonly offer = (tools: string[]): Offer => {
     const offer = this.#role?.offer?.(tools) ?? { tools, handoffs: new Map(), delegates: new Map() };
     return { ...offer, hosted: this.#hosted(tools) };
-  }
+  };
 
   #hosted(names: string[]): string[] {
     return names.filter((name) => this.#tools[name]?.type === 'provider' && !this.#tools[name].execute);

@@ -19,7 +19,8 @@ function gate(isStream: boolean): Interceptor<Model> {
     if (!scope) return proceed(...args);
     const { session, frame } = scope;
     if (ModelCall.is(frame)) return frame.attempt(isStream, args[0], proceed, model.specificationVersion);
-    if (!session.script) return proceed(...args);
+    // The script can answer a provider's model over HTTP.
+    if (!session.script || model.provider?.includes('.')) return proceed(...args);
     return (async () =>
       session.refuse(
         "The app called an agent's model outside any agent, where a script cannot answer. It was not called. " +

@@ -64,6 +64,7 @@ export interface StartEvent {
   activeTools?: string[];
   output?: OutputSpec;
   functionId?: string;
+  model?: { provider: string };
 }
 
 export interface ToolStartEvent {

@@ -79,7 +79,11 @@ async function pastBreakpoint(graph: Graph, config: Config, session: Session): P
   for (const call of calls)
     if (!(await isApproved(session, call.span.name, call.agent, call.span.input))) denied.push(call);
   if (calls.length === 0 ? await isApproved(session, node, node, undefined) : denied.length === 0) return null;
-  if (calls.length === 0 || denied.length < calls.length) {
+  if (calls.length === 0)
+    throw new UsageError(
+      `The graph stopped at a breakpoint before ${node}, which \`approve\` cannot deny. Leave \`approve\` out to end the run there.`,
+    );
+  if (denied.length < calls.length) {
     throw new UsageError(
       `The graph stopped at a breakpoint before ${node}, where \`approve\` can deny only all of that node's tool calls.`,
     );

@@ -65,17 +65,17 @@ async function converse(
   earlier: History,
   queue: { last: Promise<unknown> },
 ): Promise<Outcome> {
-  const { options, context, signal } = session;
+  const { options, context } = session;
   const added = chatMessages(prompt, 'LangGraph').map((message) => ({ ...message, id: crypto.randomUUID() }));
   const { structuredResponse: _stale, ...state } = earlier.state;
   const given = new Set([...messagesIn(state), ...added].map(({ id }) => id));
   const hasThreads = isObject(graph.checkpointer);
   // Older graphs read from `configurable` what newer ones read from `context`.
   const configurable = {
-    ...(hasThreads && { thread_id: earlier.thread?.at?.thread_id ?? crypto.randomUUID() }),
     ...(isPlainObject(context) && context),
+    ...(hasThreads && { thread_id: earlier.thread?.at?.thread_id ?? crypto.randomUUID() }),
   };
-  const config = { signal, configurable, ...(options.context !== undefined && { context }) };
+  const config = { configurable, ...(options.context !== undefined && { context }) };
 
   const input = earlier.thread ? { messages: added } : { ...state, messages: [...messagesIn(state), ...added] };
   let result = await send(
@@ -92,7 +92,9 @@ async function converse(
   return { ...graphOutcome(result, given), history };
 }
 
-async function send(team: GraphTeam, input: unknown, config: object, session: Session): Promise<Fields> {
+async function send(team: GraphTeam, input: unknown, settings: object, session: Session): Promise<Fields> {
+  // LangGraph leaves its listeners on a signal, so each call gets one of its own.
+  const config = { ...settings, signal: AbortSignal.any([session.signal]) };
   if (session.options.mode !== 'stream') return ((await team.invoke(input, config)) ?? {}) as Fields;
   session.slot(STREAMS_TEXT, () => true);
   let state: Fields = {};

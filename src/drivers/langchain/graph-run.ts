@@ -14,7 +14,8 @@ const BRAND = Symbol.for('agent-matchers.graph-run');
 
 /** One execution of one node. */
 export interface Task {
-  seat: Seat;
+  /** Whose step a model call in the node is. */
+  readonly seat: Seat;
   config: Config;
   /** The node has executed or answered this call. */
   serve(request: Request): void;
@@ -61,26 +62,28 @@ export abstract class GraphRun {
     if (name === undefined) return invoke(config);
     session.checkpoint();
     const task = this.begin(name, node, input, config);
-    const { seat, serve } = task;
     const place: Place = {
       [PLACE]: true,
-      seat,
+      get seat() {
+        return task.seat;
+      },
       node,
       requests,
       tools: shape.tools,
       bindsTools: shape.isAgent,
+      isHook: shape.isAgent && /\.(before|after)_(agent|model)$|_model_hook$/.test(name),
       peers: this.peers,
-      serve,
+      serve: task.serve,
     };
     const end = (output: unknown): void => task.end(withoutInput(updateIn(output), input));
     try {
-      const output = await scopes.run({ session, parent: seat, frame: place }, invoke, task.config);
+      const output = await scopes.run({ session, parent: task.seat, frame: place }, invoke, task.config);
       end(output);
       return output;
     } catch (error) {
       const interrupts = interruptsIn(error);
       this.isInterrupted ||= interrupts !== undefined;
-      if (interrupts) noteInterrupts(session, interrupts, name, seat.name, ({ value }) => value);
+      if (interrupts) noteInterrupts(session, interrupts, name, task.seat.name, ({ value }) => value);
       else if (commandIn(error)) end(commandIn(error));
       else task.fail(error);
       throw error;

@@ -41,7 +41,7 @@ export class ModelCall {
     this.#requests = place?.requests ?? bareRequests(scope.session);
     this.#outputTool = outputTool(tools, options, place);
     this.#wantsOutput = options.ls_structured_output_format !== undefined;
-    this.offer = offerOf(tools, place);
+    this.offer = { ...offerOf(tools, place), outputTool: this.#outputTool };
     this.#requests.settle(messages);
     this.step = this.#stepFor(prompt);
     const transfers = [...this.offer.handoffs.values()].map(({ name }) => name);
@@ -95,6 +95,10 @@ export class ModelCall {
     for (const { id = '', name, args } of message.invalid_tool_calls ?? [])
       step.call(id, name, args).reject('invalid input', 'Its arguments are not JSON');
 
+    // A hook of an agent's middleware may call a model too. What counts there is what it writes to the state.
+    if (this.#place?.isHook) return;
+    // Of overlapping calls, the one that started last speaks for the node, whichever finishes last.
+    if (lastSteps.get(step.activation)?.step !== step) return;
     if (output) this.#seat.hear(output.args, true);
     else if (this.#wantsOutput) this.#seat.hear(parsed(text), true);
     else this.#seat.hear(calls.length === 0 ? text : undefined);

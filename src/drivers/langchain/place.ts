@@ -14,6 +14,8 @@ export interface Place {
   /** The tools of the graph's tool nodes, and whether the framework itself binds them to the model. */
   tools: Tool[];
   bindsTools: boolean;
+  /** The node is a hook before or after an agent's own model call. */
+  isHook: boolean;
   /** The agents of this graph and of those around it. */
   peers: string[];
   /** Called when the node executes a call of another node's model, which makes it a tool node. */

@@ -46,6 +46,23 @@ export function isGraphState(value: unknown): value is Fields {
   return isMessage(value) || (isPlainObject(value) && Array.isArray(value.messages) && value.messages.some(isMessage));
 }
 
+/** The messages of a graph's stream, whose chunks are states, updates by node, or pieces of messages. */
+export function stateIn(chunks: unknown[]): Fields | undefined {
+  const messages: ChatMessage[] = [];
+  const fields: Fields = {};
+  for (const part of chunks.flat(2)) {
+    const last = messages.at(-1) as (ChatMessage & { concat?(other: ChatMessage): ChatMessage }) | undefined;
+    if (isMessage(part) && last?.concat && last.id === part.id) messages.splice(-1, 1, last.concat(part));
+    else if (isMessage(part)) messages.push(part);
+    else if (isPlainObject(part)) {
+      const update = updateIn(isGraphState(part) ? part : Object.values(part).flat());
+      messages.push(...update.messages.filter(isMessage));
+      Object.assign(fields, update.fields, '__interrupt__' in part && part);
+    }
+  }
+  return messages.length > 0 ? { ...fields, messages } : undefined;
+}
+
 /** `given` are the ids of the messages that the graph was sent, none of which is its answer. */
 export function graphOutcome(state: Fields, given: Set<string | undefined> = new Set()): Outcome {
   const { messages } = updateIn(state);

@@ -12,6 +12,9 @@ import { declareTools, isToolNode, shapeOf, subgraphsOf } from './shape.ts';
 import type { Update } from './state.ts';
 import type { Config, Graph, GraphNode } from './types.ts';
 
+/** The agent behind a model that a conditional edge from the start calls. */
+const ENTRY = 'start';
+
 /** A graph in which every node but a tool node is an agent. The nodes of one superstep are parallel. */
 export class TeamRun extends GraphRun {
   readonly #parent: Parent | undefined;
@@ -45,7 +48,7 @@ export class TeamRun extends GraphRun {
     const known = this.#edges.sourcesOf(name, input);
     // The app may have written the edge itself, with `updateState` during an interruption.
     const sources = known.length > 0 ? known : this.#previous;
-    const seat = this.#seatFor(name, sources, config.configurable?.__pregel_task_id);
+    const seat = this.#seatFor(name === '__start__' ? ENTRY : name, sources, config.configurable?.__pregel_task_id);
     if (isAgent && (seat.isTaken || this.requests.open.size === 0)) this.#activate(seat);
 
     const served = new Set<Seat>();
@@ -65,6 +68,8 @@ export class TeamRun extends GraphRun {
       for (const target of update.targets) this.#edges.add(from, target);
       this.#claimTransfers(update.targets);
       for (const request of this.requests.settle(update.messages)) serve(request);
+      // What such a model said is a routing decision, and no answer.
+      if (!seat.isTaken) for (const caller of served) caller.hear(undefined);
       if (!actAsAgent()) return;
       seat.note(update);
       if (this.requests.of(seat).length === 0) seat.finish();
@@ -78,7 +83,16 @@ export class TeamRun extends GraphRun {
       for (const write of writes) this.#edges.write(from, write);
       send?.(writes);
     };
-    return { seat, serve, end, fail, config: { ...config, configurable: { ...config.configurable, __pregel_send } } };
+    return {
+      // A model on an edge out of a tool node works for the agent whose tools ran.
+      get seat() {
+        return seat.isTaken ? seat : ([...served][0] ?? seat);
+      },
+      serve,
+      end,
+      fail,
+      config: { ...config, configurable: { ...config.configurable, __pregel_send } },
+    };
   }
 
   resume(): void {

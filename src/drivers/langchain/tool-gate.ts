@@ -1,7 +1,7 @@
 import { CallRecorder } from '../../run/call-recorder.ts';
 import { UNNAMED } from '../../run/parent.ts';
 import { activeScope, type Scope, scopes } from '../../run/scope.ts';
-import type { Session } from '../../run/session.ts';
+import { capture } from '../../trace/capture.ts';
 import { agentsNamed } from '../../trace/names.ts';
 import { isAsyncIterable, isObject } from '../../trace/values.ts';
 import { intercept, ownerOf } from '../intercept.ts';
@@ -65,8 +65,10 @@ async function traceCall(
   const toolCall = toolCallIn(tool, args);
   const request = requests.claim(toolCall);
   if (request) place?.serve(request);
-  const call = request?.call ?? (place && callByCode(session, place, toolCall));
+  const call = request?.call ?? callByCode(scope, place, toolCall);
   if (!call) return invoke(scope, untraced(scope, tool.name));
+  // Middleware or a review may have edited what the model asked for.
+  call.span.input = capture(toolCall.args);
   const subAgents = subAgentsOf(tool);
   if (subAgents) call.span.wrapper = true;
 
@@ -85,6 +87,8 @@ async function traceCall(
     const result = await invoke(call.scope, run);
     const isPair = 'responseFormat' in tool && tool.responseFormat === 'content_and_artifact' && Array.isArray(raw);
     conclude(call, isAsyncIterable(raw) ? result : isPair ? (raw as unknown[])[0] : raw, request, requests, place);
+    if (isPair) call.result = { value: capture(raw) };
+    if (isCommand(raw)) call.result = undefined;
     return result;
   } catch (error) {
     const interrupts = interruptsIn(error);
@@ -102,20 +106,27 @@ async function traceCall(
   }
 }
 
-/** A call that a node's own code makes is that agent's. */
-function callByCode(session: Session, { seat }: Place, { id = '', name, args }: ToolCall): CallRecorder {
-  const activation = seat.take();
-  const call = new CallRecorder(session, activation.agent, id, name, args);
+/** A call that code makes is that of the agent whose node or tool the code is in. */
+function callByCode(
+  { session, call: outer }: Scope,
+  place: Place | undefined,
+  { id = '', name, args }: ToolCall,
+): CallRecorder | undefined {
+  const activation = place?.seat.take() ?? outer?.activation;
+  // A tool may be a thin wrapper around another of its name.
+  if (!activation || outer?.span.name === name) return undefined;
+  const call = new CallRecorder(session, activation, id, name, args);
   session.recorder.declare(activation.agent, [name]);
   activation.work.push(call.span);
   return call;
 }
 
-/** A call that other code makes is no agent's, and stays out of the trace. Its stub still holds. */
-function untraced({ session, call }: Scope, name: string): BodyRunner {
-  const stub = session.stubs.get(name);
-  const { context, signal } = session;
-  return (input, body) => (stub ? stub(input, { agent: call?.agent ?? UNNAMED, context, signal }) : body());
+/** A call that a function team makes is no agent's, and stays out of the trace. Its stub still holds. */
+function untraced({ session }: Scope, name: string): BodyRunner {
+  const { stubs, context, signal, recorder } = session;
+  const stub = stubs.get(name);
+  if (!stub) session.enforce(() => stubs.checkSpelling([name], () => recorder.toolNames()));
+  return (input, body) => (stub ? stub(input, { agent: UNNAMED, context, signal }) : body());
 }
 
 /** A tool whose `Command` goes to another agent is a transfer tool, whatever its name. */

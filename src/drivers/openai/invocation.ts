@@ -62,7 +62,7 @@ export class Invocation {
     const ids = input.getInterruptions().map(({ rawItem }) => rawItem.callId);
     const siblings = [...interrupted].filter(({ branch }) => branch.parent === scope.parent);
     const resumed = siblings.find((other) => other.calls.some(({ id }) => ids.includes(id))) ?? siblings[0];
-    if (!resumed) return new Invocation(scope, (input as { _currentAgent?: Agent })._currentAgent ?? agent, []);
+    if (!resumed) return new Invocation(scope, input._currentAgent ?? agent, []);
     interrupted.delete(resumed);
     resumed.branch.reopen();
     return resumed;
@@ -110,6 +110,9 @@ export class Invocation {
   }
 
   end(result: RunResult): void {
+    // An error handler can turn the cap into an answer.
+    const { _finalOutputSource: source, _currentTurn: turns = 0, _maxTurns: most } = result.state;
+    if (source === 'error_handler' && turns >= (most ?? Infinity)) this.branch.end('step-limit');
     if (!this.branch.isOpen || result.interruptions.length === 0) return;
     this.branch.end('interrupted');
     interruptedIn(this.scope.session).add(this);

@@ -59,7 +59,7 @@ function callFor(invocation: Invocation, { name }: Tool, item: Item): CallRecord
   const { activation, calls, scope } = invocation;
   let call = calls.find((other) => other.id === item.callId && (!begun.has(other) || other.isInterrupted));
   if (!call) {
-    call = new CallRecorder(scope.session, activation.agent, item.callId ?? '', name, inputOf(item));
+    call = new CallRecorder(scope.session, activation, item.callId ?? '', name, inputOf(item));
     activation.work.push(call.span);
   }
   begun.add(call);
@@ -99,7 +99,6 @@ async function invokeValidating(
   const key = Object.getOwnPropertySymbols(details).find(({ description }) => description === PARSED_INPUT);
   if (!key) return session.refuse(`This version gives no way to trace a tool's body. ${SUPPORTED}.`);
   const { [key]: onParsed, signal } = details;
-  const isStubbed = session.stubs.get(call.span.name) !== undefined;
   let stubbed: Promise<unknown> | undefined;
 
   const watch = watchErrors();
@@ -107,7 +106,7 @@ async function invokeValidating(
     watch.stop();
     onParsed?.(input);
     const result = call.run(input, context, () => {});
-    if (!isStubbed) return;
+    if (!call.isReplaced) return;
     stubbed = Promise.resolve(result);
     skipBody(details, stubbed);
   };

@@ -78,6 +78,10 @@ export interface Approval {
 }
 
 export interface RunState {
+  _currentAgent?: Agent;
+  _currentTurn?: number;
+  _maxTurns?: number | null;
+  _finalOutputSource?: string;
   getInterruptions(): Approval[];
   approve(request: Approval): void;
   reject(request: Approval): void;

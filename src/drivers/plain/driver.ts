@@ -42,6 +42,7 @@ export function plainDriver(system: PlainSystem): Driver {
 
 async function start(system: PlainSystem, prompt: Prompt, session: Session): Promise<Outcome> {
   const reports = new Reports(session);
+  session.reporterIn = (scope) => reports.atWorkIn(scope);
   let result: SystemResult | undefined;
   session.beforeSeal.push(() => assemble(session, reports, result));
 

@@ -1,6 +1,7 @@
 import { check, NON_EMPTY } from '../../input/check.ts';
 import { OPEN } from '../../run/clock.ts';
-import { scopes } from '../../run/scope.ts';
+import { UNNAMED } from '../../run/parent.ts';
+import { type Scope, scopes } from '../../run/scope.ts';
 import type { Session } from '../../run/session.ts';
 import type { SystemCallbacks } from '../../run/team.ts';
 import { capture, captureFailure } from '../../trace/capture.ts';
@@ -80,6 +81,12 @@ export class Reports {
         }),
       onError: (agent, error) => report('onError', agent ? { agent } : {}, () => this.#fail(agent || undefined, error)),
     };
+  }
+
+  /** The agent on whose behalf code in this scope works. */
+  atWorkIn({ frame }: Scope): Pick<Activation, 'agent' | 'status'> {
+    const open = this.activations.filter(({ end }) => end === OPEN);
+    return open.find((activation) => activation === frame) ?? open.at(-1) ?? { agent: UNNAMED, status: 'answered' };
   }
 
   #start(agent: string, input: unknown): void {

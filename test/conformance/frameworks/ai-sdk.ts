@@ -11,7 +11,7 @@ export const toolsOf = (tools = {}) =>
     Object.entries(tools).map(([name, { schema, ...rest }]) => [name, tool({ inputSchema: schema, ...rest })]),
   );
 
-function build({ name, tools, subAgents = [], brain, output, maxSteps }) {
+function build({ name, tools, subAgents = [], brain, model, output, maxSteps }) {
   const delegates = subAgents.map((spec) => {
     const agent = build(spec);
     const execute = async ({ task }) => (await agent.generate({ prompt: task })).text;
@@ -20,7 +20,7 @@ function build({ name, tools, subAgents = [], brain, output, maxSteps }) {
   return new ToolLoopAgent({
     id: name,
     instructions: `You are the ${name}.`,
-    model: modelOf(brain),
+    model: model ?? modelOf(brain),
     tools: toolsOf({ ...tools, ...Object.fromEntries(delegates) }),
     ...(output && { output: Output.object({ schema: output }) }),
     ...(maxSteps && { stopWhen: stepCountIs(maxSteps) }),

@@ -1,11 +1,11 @@
 import { agent, generate } from '@deepagents/agent';
 import { modelOf, toolsOf } from './ai-sdk.ts';
 
-function build({ name, tools, subAgents = [], handoffs = [], brain, output }) {
+function build({ name, tools, subAgents = [], handoffs = [], brain, model, output }) {
   return agent({
     name,
     prompt: `You are the ${name}.`,
-    model: modelOf(brain),
+    model: model ?? modelOf(brain),
     output,
     tools: { ...toolsOf(tools), ...Object.fromEntries(subAgents.map((spec) => [spec.name, build(spec).asTool()])) },
     handoffs: handoffs.map(build),

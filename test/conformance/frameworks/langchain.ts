@@ -72,7 +72,7 @@ function agentOf(spec, extras = {}) {
   return createAgent({
     name: spec.name,
     systemPrompt: `You are the ${spec.name}.`,
-    model: new OwnChatModel(spec.brain),
+    model: spec.model ?? new OwnChatModel(spec.brain),
     tools: allToolsOf(spec),
     responseFormat: spec.output,
     middleware: Object.keys(interruptOn).length > 0 ? [humanInTheLoopMiddleware({ interruptOn })] : [],
@@ -97,7 +97,7 @@ function deepSpecOf(spec) {
     name,
     description: name,
     systemPrompt,
-    model: new OwnChatModel(brain),
+    model: spec.model ?? new OwnChatModel(brain),
     tools: toolsOf(tools),
     interruptOn: guarded(spec),
   };
@@ -129,7 +129,10 @@ function swarmMemberOf(spec) {
   const tools = [...allToolsOf(spec), ...transfers];
   if (spec.output || needsThread(spec)) return agentOf(spec, { tools }).graph;
   const { name, brain } = spec;
-  return capped(createReactAgent({ name, prompt: `You are the ${name}.`, llm: new OwnChatModel(brain), tools }), spec);
+  return capped(
+    createReactAgent({ name, prompt: `You are the ${name}.`, llm: spec.model ?? new OwnChatModel(brain), tools }),
+    spec,
+  );
 }
 
 export const swarm = {

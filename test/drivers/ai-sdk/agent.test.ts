@@ -135,3 +135,11 @@ test.each(['toUIMessageStreamResponse', 'toTextStreamResponse'])(
     expect(result.outline()).toBe('Run completed\n  agent\n    work({}) = "ok"\n    "Done."');
   },
 );
+
+test('a budget that one step spends is a cap too', async () => {
+  const team = agentOf({ stopWhen: ({ steps }) => steps.some(({ usage }) => usage.inputTokens > 1000) });
+  const result = await run(team, 'Go', {
+    script: { agent: [{ tool: 'work', usage: { prompt: 1200, completion: 1 } }] },
+  });
+  expect(result.status).toBe('step-limit');
+});

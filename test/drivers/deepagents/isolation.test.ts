@@ -71,7 +71,7 @@ describe('a script never reaches a model', () => {
     const model = unreachableModel();
     const team = member('solo', { tools: { sum: looseTool(() => generateText({ model, prompt: 'Sum up' })) } });
     expect(await rejection(run(team, 'Go', { script: { solo: [{ tool: 'sum' }, 'Done.'] } }))).toMatchInlineSnapshot(`
-      UsageError: agent is a bare generateText or streamText call, whose model a script cannot replace. It was not made. Stub the tool that makes it, or run without a script.
+      UsageError: agent is a bare generateText or streamText call, whose model a script cannot replace on ai 6. It was not made. Stub the tool that makes it, or use a ToolLoopAgent.
 
       Run stopped after 2 steps
           solo

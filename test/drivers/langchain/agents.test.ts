@@ -6,6 +6,7 @@ import { ChatOpenAI } from '@langchain/openai';
 import { run } from 'agent-matchers';
 import {
   createAgent,
+  createMiddleware,
   humanInTheLoopMiddleware,
   modelCallLimitMiddleware,
   modelRetryMiddleware,
@@ -79,7 +80,14 @@ test('a function may return the state, or a stream of any kind', async () => {
       if (event === 'on_chat_model_stream') yield data.chunk.text;
   };
   const third = async () => (await agent.streamEvents(input, { version: 'v3' })).output;
-  for (const team of [() => agent.invoke(input), () => agent.stream(input, { streamMode: 'values' }), tokens, third]) {
+  for (const team of [
+    () => agent.invoke(input),
+    ...['values', 'updates', 'messages', ['updates', 'messages']].map(
+      (streamMode) => () => agent.stream(input, { streamMode }),
+    ),
+    tokens,
+    third,
+  ]) {
     const result = await run(team, 'Go', { script });
     expect([result.text, result.toolCalls.length]).toEqual(['Done.', 1]);
   }
@@ -155,4 +163,31 @@ test('a scripted run sends nothing to LangSmith, although another run does', asy
   await run(agent, 'Go');
   await awaitAllCallbacks();
   expect(requests).not.toEqual([]);
+});
+
+test("a call has the input that its tool ran with, and a hook's model does not answer", async () => {
+  const model = new OwnChatModel();
+  const middleware = createMiddleware({
+    name: 'guard',
+    wrapToolCall: (request, handler) =>
+      handler({ ...request, toolCall: { ...request.toolCall, args: { q: 'edited' } } }),
+    afterAgent: async () => void (await model.invoke('Safe?')),
+  });
+  const result = await run(createAgent({ model, tools: [search], middleware: [middleware] }), 'Go', {
+    script: { agent: [...script.agent, 'SAFE'] },
+  });
+  expect(result.outline()).toBe(
+    'Run completed\n  agent\n    search({ q: "edited" }) = "edited for undefined"\n    "SAFE"\n    "Done."',
+  );
+});
+
+test('a tool that another tool calls is traced, and a misspelt stub keeps it from running', async () => {
+  const body = vi.fn(() => 'Refunded');
+  const refund = tool(body, { name: 'refund', description: '', schema: z.object({}) });
+  const outer = tool(() => refund.invoke({}), { name: 'search', description: '', schema: search.schema });
+  const agent = createAgent({ model: new OwnChatModel(), tools: [outer] });
+  for (const team of [agent, () => refund.invoke({})])
+    await expect(run(team, 'Go', { script, tools: { refnud: () => '' } })).rejects.toThrow('Did you mean refund?');
+  expect(body).not.toHaveBeenCalled();
+  expect(await run(agent, 'Go', { script })).toHaveUsedTool('refund', { by: 'agent' });
 });

@@ -519,3 +519,47 @@ test('the text of a turn in which nobody spoke is not that of the turn before', 
 test('a builder is no team', async () => {
   await expect(run(toolLoop([search]), 'Go')).rejects.toThrow('Did you forget compile()?');
 });
+
+test('a model on an edge works for the agent whose tools ran, or at the start for `start`', async () => {
+  const choose = async () => (await model.invoke('Next?')).text;
+  const graph = graphOf({ clerk: speak([search]), tools: new ToolNode([search]), writer: speak() }, [
+    [START, choose],
+    ['clerk', 'tools'],
+    ['tools', choose],
+  ]);
+  const result = await run(graph.compile(), 'Go', {
+    script: { start: ['clerk'], clerk: [searching('a'), 'writer'], writer: ['Done.'] },
+  });
+  expect(result).toMatchInlineSnapshot(`
+    Run completed
+      start
+        "clerk"
+        → clerk (by code)
+      clerk
+        search({ q: "a" }) = "About a."
+        "writer"
+        → writer (by code)
+      writer
+        "Done."
+  `);
+});
+
+test.each(['x', 'y'])('overlapping model calls and workers give one outline when %s is slow', async (slow) => {
+  const batch = graphOf({ node: async () => void (await model.batch(['x', 'y'])) }, [[START, 'node']]).compile();
+  const script = { node: ({ input }) => ({ text: input, delay: input === slow ? 20 : 0 }) };
+  expect((await run(batch, 'Go', { script })).outline()).toBe('Run completed\n  node\n    "x"\n    "y"');
+
+  const worker = async ({ name }) => void (await sleep(name === slow ? 20 : 0).then(() => model.invoke(name)));
+  const fanOut = graphOf({ worker }, [[START, () => ['x', 'y'].map((name) => new Send('worker', { name }))]]).compile();
+  expect((await run(fanOut, 'Go', { script: { worker: ['First', 'Second'] } })).steps.map(({ text }) => text)).toEqual([
+    'First',
+    'Second',
+  ]);
+});
+
+test('a thread id in the context joins no two runs', async () => {
+  const graph = graphOf({ clerk: speak() }, [[START, 'clerk']]).compile({ checkpointer: new MemorySaver() });
+  const options = { context: { thread_id: '1' }, script: { clerk: ['Hi.'] } };
+  await run(graph, 'Secret', options);
+  expect(await run(graph, 'Other', options)).not.toHavePrompted('clerk', 'Secret');
+});

@@ -113,7 +113,6 @@ test.each([0, 30])(
       ↳ abuse("Check")
           { isBad: false }
     note({}) = "ok"
-    "Done."
     ↳ leak("Check")
         { isBad: false }
     "Done."`);
@@ -220,4 +219,13 @@ test('a scripted run makes no trace for the vendor, although another run does', 
   expect(seen).not.toHaveBeenCalled();
   await run(team, 'Go');
   expect(seen).toHaveBeenCalled();
+});
+
+test('a cap that an error handler turns into an answer is still the cap', async () => {
+  const team = member('a', { tools: [toolOf('work', () => 'ok')] });
+  const options = { maxTurns: 2, errorHandlers: { maxTurns: () => ({ finalOutput: 'I give up.' }) } };
+  const result = await run((prompt) => runAgent(team, prompt, options), 'Go', {
+    script: { a: () => ({ tool: 'work' }) },
+  });
+  expect([result.status, result.text]).toEqual(['step-limit', 'I give up.']);
 });

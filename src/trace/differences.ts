@@ -1,5 +1,15 @@
-import { brief, plural, shorten } from '../../src/trace/print.ts';
-import type { Difference, Path } from './compare.ts';
+import { brief, plural, shorten } from './print.ts';
+
+export type Path = readonly PropertyKey[];
+
+export interface Difference {
+  path: Path;
+  /** Each is absent for a missing key. */
+  expected?: unknown;
+  actual?: unknown;
+  /** A schema's own words. */
+  issue?: string;
+}
 
 const MAX_DIFFERENCES = 6;
 const LEAD_IN = 30;
@@ -10,7 +20,10 @@ export function printDifferences(differences: Difference[]): string {
     const at = difference.path.length === 0 ? '' : `${printPath(difference.path)}: `;
     if (difference.issue !== undefined) return `  ${at}${shorten(difference.issue, 200)}`;
     const [expected, actual] = focused(difference.expected, difference.actual);
-    return [`  - ${at}${brief(expected)}`, `  + ${at}${'actual' in difference ? brief(actual) : '(missing)'}`];
+    return [
+      `  - ${at}${'expected' in difference ? brief(expected) : '(missing)'}`,
+      `  + ${at}${'actual' in difference ? brief(actual) : '(missing)'}`,
+    ];
   });
   if (differences.length > MAX_DIFFERENCES)
     lines.push(`  … and ${plural(differences.length - MAX_DIFFERENCES, 'more difference')}`);

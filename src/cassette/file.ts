@@ -1,0 +1,112 @@
+import { readFileSync, statSync } from 'node:fs';
+import { z } from 'zod';
+import { UsageError } from '../input/usage-error.ts';
+import { messageOf } from '../trace/capture.ts';
+import { isObject } from '../trace/values.ts';
+
+export const FORMAT = 'agent-matchers/cassette';
+/** Users commit these files. A change that an old one would not satisfy needs a new version and a migration. */
+export const CASSETTE_VERSION = 1;
+const MAX_MEGABYTES = 100;
+
+const Json = z.unknown();
+const Fields = z.custom<Record<string, unknown>>(isObject, 'Expected an object');
+const hasOneOf = (...keys: string[]) =>
+  [(value: object) => keys.filter((key) => key in value).length === 1, `Expected one of ${keys.join(', ')}`] as const;
+
+/** Which run of the file an entry belongs to. Both count from 0, which is left out. */
+const Owned = { agent: z.string(), trial: z.int().positive().optional(), turn: z.int().positive().optional() };
+
+const Event = z.strictObject({ event: z.string().optional(), data: Fields.optional(), text: z.string().optional() });
+
+const RequestEntry = z.strictObject({
+  ...Owned,
+  request: z.strictObject({ method: z.string(), path: z.string(), body: Fields }),
+  response: z
+    .strictObject({
+      status: z.int().min(200).max(599),
+      contentType: z.string(),
+      body: Json.optional(),
+      events: z.array(Event.refine(...hasOneOf('data', 'text'))).optional(),
+      text: z.string().optional(),
+      base64: z.base64().optional(),
+      dropped: z.literal(true).optional(),
+    })
+    .refine(...hasOneOf('body', 'events', 'text', 'base64')),
+});
+
+const ToolEntry = z
+  .strictObject({
+    ...Owned,
+    tool: z.string(),
+    input: Json,
+    output: Json.optional(),
+    error: z.strictObject({ name: z.string(), message: z.string() }).optional(),
+    live: z.literal(true).optional(),
+  })
+  .refine(...hasOneOf('output', 'error', 'live'));
+
+const File = z.strictObject({
+  format: z.literal(FORMAT),
+  version: z.literal(CASSETTE_VERSION),
+  requests: z.array(RequestEntry),
+  tools: z.array(ToolEntry).default([]),
+});
+
+export type RequestEntry = z.infer<typeof RequestEntry>;
+export type ToolEntry = z.infer<typeof ToolEntry>;
+export type Entry = RequestEntry | ToolEntry;
+
+/** The last file that was read. Its tests tend to follow each other, and comparing is faster than parsing. */
+let last: { text: string; entries: Entry[] } | undefined;
+
+/** A file's entries, or `undefined` if there is no such file. */
+export function readCassette(path: string): Entry[] | undefined {
+  const text = textOf(path);
+  if (text !== undefined && text !== last?.text) last = { text, entries: parse(text, path) };
+  return text === undefined ? undefined : last?.entries;
+}
+
+function textOf(path: string): string | undefined {
+  try {
+    const size = statSync(path, { throwIfNoEntry: false })?.size;
+    if (size === undefined) return undefined;
+    if (size > MAX_MEGABYTES * 1e6) throw new Error(`it is larger than ${MAX_MEGABYTES} MB`);
+    return new TextDecoder().decode(readFileSync(path));
+  } catch (cause) {
+    throw new UsageError(`The cassette ${path} cannot be read: ${messageOf(cause)}.`, { cause });
+  }
+}
+
+function parse(text: string, path: string): Entry[] {
+  const damaged = (why: string): UsageError =>
+    new UsageError(`The cassette ${path} ${why}. Restore it, or record it anew with AGENT_RECORD=all.`);
+  let json: unknown;
+  try {
+    json = JSON.parse(text);
+  } catch (error) {
+    const conflict = text.split('\n').findIndex((line) => /^(<{7}|={7}|>{7})( |\r?$)/.test(line));
+    if (conflict >= 0) throw damaged(`has a merge conflict at line ${conflict + 1}`);
+    throw damaged(text.trim() === '' ? 'is empty' : `is not JSON in UTF-8: ${messageOf(error)}`);
+  }
+  if (!isObject(json) || json.format !== FORMAT) throw damaged(`lacks "format": "${FORMAT}", so it is some other file`);
+  if (typeof json.version === 'number' && json.version > CASSETTE_VERSION) {
+    throw new UsageError(
+      `The cassette ${path} has version ${json.version}, and this agent-matchers reads up to version ${CASSETTE_VERSION}. Upgrade agent-matchers.`,
+    );
+  }
+  const { data, error } = File.safeParse(json);
+  const [issue] = error?.issues ?? [];
+  if (!data)
+    throw damaged(`is damaged at ${z.core.toDotPath(issue?.path ?? []) || 'its top level'}: ${issue?.message}`);
+  return [...data.requests, ...data.tools];
+}
+
+export function cassetteText(entries: Entry[]): string {
+  const sorted = entries.toSorted((a, b) => (a.trial ?? 0) - (b.trial ?? 0) || (a.turn ?? 0) - (b.turn ?? 0));
+  const requests = sorted.filter((entry) => 'request' in entry);
+  const tools = sorted.filter((entry) => 'tool' in entry);
+  const text = `${JSON.stringify({ format: FORMAT, version: CASSETTE_VERSION, requests, ...(tools.length > 0 && { tools }) }, null, 2)}\n`;
+  if (Buffer.byteLength(text) > MAX_MEGABYTES * 1e6) throw new Error(`it would be larger than ${MAX_MEGABYTES} MB`);
+  return text;
+}

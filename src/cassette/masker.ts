@@ -1,0 +1,93 @@
+import { jsonIn, type WireEvent } from '../http/body.ts';
+import type { ModelRequest } from '../http/request.ts';
+import { MASK, mask, type Redaction } from '../trace/print.ts';
+import { append, type Fields, isObject } from '../trace/values.ts';
+import { rewrite } from './json.ts';
+
+const SECRET_HEADER = /auth|key|token|secret|cookie|organi[sz]ation|project/;
+/** Counters and limits, which only sound secret. */
+const HARMLESS_HEADER = /ratelimit|idempotency/;
+/** Anything shorter is a placeholder, and masking it would garble ordinary words. */
+const SHORTEST_SECRET = 8;
+/** The fields in which a stream delivers text piece by piece, and those that say which text a piece belongs to. */
+const PIECES = ['content', 'text', 'delta', 'arguments', 'partial_json', 'thinking', 'reasoning', 'reasoning_content'];
+const PIECE_OWNERS = ['type', 'index', 'output_index', 'content_index'];
+
+/** Keeps credentials, and what the user lists, out of a cassette. */
+export class Masker {
+  readonly #redact: Redaction;
+  readonly #hasKeys: boolean;
+  #secrets: string[] = [];
+
+  constructor(redact: Redaction = []) {
+    this.#redact = redact;
+    this.#hasKeys = redact.some((rule) => typeof rule === 'string');
+  }
+
+  learnFrom({ url, headers }: Pick<ModelRequest, 'url' | 'headers'>): void {
+    this.#learn([
+      url.password,
+      ...[...url.searchParams].flatMap(([name, value]) => (SECRET_HEADER.test(name) ? value : [])),
+    ]);
+    for (const [name, value] of new Headers(headers)) {
+      if (!SECRET_HEADER.test(name) || HARMLESS_HEADER.test(name)) continue;
+      const cookies = value.split(';').slice(0, name === 'set-cookie' ? 1 : undefined);
+      this.#learn(
+        name.includes('cookie')
+          ? cookies.map((cookie) => cookie.slice(cookie.indexOf('=') + 1))
+          : [value.replace(/^\w+ /, '')],
+      );
+    }
+  }
+
+  json<Value>(value: Value): Value {
+    return rewrite(
+      value,
+      (text) => this.text(text),
+      (key) => (this.#redact.includes(key) ? MASK : undefined),
+    ) as Value;
+  }
+
+  text(text: string): string {
+    const masked = mask(
+      this.#secrets.reduce((rest, secret) => rest.replaceAll(secret, MASK), text),
+      this.#redact,
+    );
+    // Tool arguments and results travel as JSON inside a string.
+    const inner = this.#hasKeys && /^\s*[[{]/.test(masked) ? jsonIn(masked) : undefined;
+    if (inner === undefined) return masked;
+    const rewritten = JSON.stringify(this.json(inner));
+    return rewritten === JSON.stringify(inner) ? masked : rewritten;
+  }
+
+  /** A value may be spread over several events. A text that needs masking then moves whole into its first piece. */
+  events(events: WireEvent[]): WireEvent[] {
+    const copies = structuredClone(events);
+    const texts = new Map<string, { holder: Fields; key: string }[]>();
+    const collect = (holder: unknown, path: string): void => {
+      if (!isObject(holder)) return;
+      const here = `${path} ${PIECE_OWNERS.map((key) => holder[key]).join()}`;
+      for (const [key, value] of Object.entries(holder)) {
+        if (typeof value === 'string' && PIECES.includes(key)) append(texts, `${here} ${key}`, { holder, key });
+        else collect(value, `${here} ${key}`);
+      }
+    };
+    for (const { data } of copies) collect(data, '');
+    for (const pieces of texts.values()) {
+      const whole = pieces.map(({ holder, key }) => holder[key]).join('');
+      const masked = this.text(whole);
+      if (masked !== whole)
+        for (const [index, { holder, key }] of pieces.entries()) holder[key] = index === 0 ? masked : '';
+    }
+    return copies.map(({ event, ...rest }) => ({
+      ...(event !== undefined && { event }),
+      ...('data' in rest ? { data: this.json(rest.data) } : { text: this.text(rest.text ?? '') }),
+    }));
+  }
+
+  #learn(values: string[]): void {
+    const added = values.filter((value) => value.length >= SHORTEST_SECRET && !this.#secrets.includes(value));
+    // The longest first, since one may hold another.
+    if (added.length > 0) this.#secrets = [...this.#secrets, ...added].sort((a, b) => b.length - a.length);
+  }
+}

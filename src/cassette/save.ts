@@ -1,0 +1,41 @@
+import { mkdirSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import lockfile from 'proper-lockfile';
+import writeFileAtomic from 'write-file-atomic';
+import { UsageError } from '../input/usage-error.ts';
+import { messageOf } from '../trace/capture.ts';
+import { isObject } from '../trace/values.ts';
+import { cassetteText, type Entry } from './file.ts';
+
+/** A lock is held for one read and one write. One that is older was left by a process that died. */
+const STALE_MS = 5000;
+const WAIT_MS = 20;
+
+/** Replaces a cassette with what `update` gives, while no other process can. It may give `undefined`, for no change. */
+export async function saveCassette(path: string, update: () => Entry[] | undefined): Promise<void> {
+  try {
+    mkdirSync(dirname(path), { recursive: true });
+    const release = await lock(resolve(path));
+    try {
+      const entries = update();
+      if (entries) writeFileAtomic.sync(path, cassetteText(entries));
+    } finally {
+      release();
+    }
+  } catch (cause) {
+    throw new UsageError(`The cassette ${path} was not saved: ${messageOf(cause)}`, { cause });
+  }
+}
+
+/** The library's own retries would wait on timers that a test may have faked. */
+async function lock(path: string): Promise<() => void> {
+  for (let waited = 0; ; waited += WAIT_MS) {
+    try {
+      return lockfile.lockSync(path, { realpath: false, stale: STALE_MS });
+    } catch (error) {
+      if (!isObject(error) || error.code !== 'ELOCKED' || waited > 2 * STALE_MS) throw error;
+      await sleep(WAIT_MS);
+    }
+  }
+}

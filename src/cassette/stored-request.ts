@@ -1,0 +1,37 @@
+import type { ModelRequest } from '../http/request.ts';
+import { type Fields, isObject } from '../trace/values.ts';
+import type { RequestEntry } from './file.ts';
+import { rewrite } from './json.ts';
+
+const CALL_ID = 'call';
+/** A shorter id could be ordinary text. */
+const SHORTEST_ID = 12;
+
+/** Gives a run's requests as a cassette holds them: with no host, no headers, no key, and nothing that varies by chance. */
+export class StoredRequests {
+  /** Gemini's calls have no ids, so clients make some up. A sub-agent's can turn up in its parent's prompt. */
+  readonly #madeUpIds = new Set<string>();
+
+  of({ url, body }: ModelRequest): RequestEntry['request'] {
+    const query = new URLSearchParams([...url.searchParams].filter(([name]) => !/key|token|secret|sig/i.test(name)));
+    const path = url.pathname + (query.size > 0 ? `?${query}` : '');
+    return {
+      method: 'POST',
+      path,
+      body: 'contents' in body || this.#madeUpIds.size > 0 ? this.#withoutIds(body) : body,
+    };
+  }
+
+  #withoutIds(body: Fields): Fields {
+    const text = (given: string): string =>
+      [...this.#madeUpIds].reduce((rest, id) => rest.replaceAll(id, CALL_ID), given);
+    const field = (key: string, holder: Fields): unknown => {
+      const call = holder[key];
+      if ((key !== 'functionCall' && key !== 'functionResponse') || !isObject(call) || typeof call.id !== 'string')
+        return undefined;
+      if (call.id.length >= SHORTEST_ID) this.#madeUpIds.add(call.id);
+      return rewrite({ ...call, id: CALL_ID }, text);
+    };
+    return rewrite(body, text, field) as Fields;
+  }
+}

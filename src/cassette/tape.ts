@@ -1,0 +1,193 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Asker } from '../http/asker.ts';
+import type { WireResponse } from '../http/body.ts';
+import type { ModelRequest } from '../http/request.ts';
+import { UsageError } from '../input/usage-error.ts';
+import type { CallRecorder } from '../run/call-recorder.ts';
+import { decode, encode } from '../trace/codec.ts';
+import { eventsOf } from '../trace/events.ts';
+import { misspelt } from '../trace/names.ts';
+import { printName } from '../trace/print.ts';
+import type { Span, Trace } from '../trace/types.ts';
+import { bareError } from '../trace/values.ts';
+import { defined } from '../trace/views.ts';
+import { type Company, joinCompany } from './company.ts';
+import { type Entry, type RequestEntry, readCassette, type ToolEntry } from './file.ts';
+import { canonical } from './json.ts';
+import { Masker } from './masker.ts';
+import { missError } from './miss.ts';
+import { type CassetteOptions, modeOf } from './options.ts';
+import { type Query, queryOf, Shelf } from './shelf.ts';
+import { StoredRequests } from './stored-request.ts';
+
+/** Which of the runs that share a file this is: its trial, and its turn in a conversation. */
+export type Slot = Pick<Entry, 'trial' | 'turn'>;
+
+/** One run's use of a cassette. */
+export class Tape {
+  readonly #options: CassetteOptions;
+  readonly #mode: ReturnType<typeof modeOf>;
+  readonly #slot: Slot;
+  readonly #masker: Masker;
+  readonly #requests = new StoredRequests();
+  /** This slot's entries when the run began. */
+  readonly #before: Entry[] | undefined;
+  readonly #shelf: Shelf;
+  readonly #company: Company;
+  /** What this run played or recorded. An entry is made when the run has ended, and every secret is known. */
+  readonly #used: { span: Span | undefined; entry(): Entry }[] = [];
+  #hasRecorded = false;
+
+  constructor(options: CassetteOptions, { trial, turn }: Slot) {
+    this.#options = options;
+    this.#mode = modeOf(options);
+    this.#slot = defined({ trial: trial || undefined, turn: turn || undefined });
+    this.#masker = new Masker(options.redact);
+    this.#before = this.#read()?.filter((entry) => this.#owns(entry));
+    this.#shelf = new Shelf(this.#mode === 'all' ? [] : (this.#before ?? []), options.normalize);
+    this.#company = joinCompany(options.path);
+  }
+
+  /** The recorded response, or `undefined` if the request is to be sent and recorded. */
+  replay(request: ModelRequest, { agent, step }: Asker): WireResponse | undefined {
+    this.#masker.learnFrom(request);
+    const entry = this.#take(this.#requests.of(request), `${printName(agent)}'s model request`, agent, step?.span);
+    return (entry as RequestEntry | undefined)?.response;
+  }
+
+  record(request: ModelRequest, { agent, step }: Asker, headers: Headers, seen: () => WireResponse): void {
+    const masker = this.#masker;
+    const stored = this.#requests.of(request);
+    masker.learnFrom({ url: request.url, headers });
+    this.#keep(step?.span, () => {
+      const { body, events, text, ...response } = seen();
+      const content = {
+        body: masker.json(body),
+        events: events && masker.events(events),
+        text: text && masker.text(text),
+      };
+      return { agent, ...this.#slot, request: this.#masked(stored), response: { ...response, ...defined(content) } };
+    });
+  }
+
+  /** What stands in for a tool's body, or `undefined` if that is to run. */
+  standIn(call: CallRecorder, knownTools: () => Set<string>): (() => unknown) | undefined {
+    const { agent, span } = call;
+    if (span.wrapper || !this.#records(span.name, knownTools)) return undefined;
+    const query = { tool: span.name, input: encode(span.input) };
+    const entry = this.#take(query, `${printName(agent)}'s call to ${printName(span.name)}`, agent, span) as
+      | ToolEntry
+      | undefined;
+    if (!entry) this.#keep(span, () => ({ agent, ...this.#slot, ...this.#masked(query), ...this.#resultOf(call) }));
+    if (!entry || entry.live) return undefined;
+    return () => {
+      if (entry.error) throw bareError(entry.error.name, entry.error.message);
+      return decode(entry.output);
+    };
+  }
+
+  /** Saves what was recorded, unless the run failed. */
+  async close(trace: Trace, hasFailed: boolean): Promise<void> {
+    try {
+      if (!hasFailed && this.#mode !== 'none') await this.#save(trace);
+    } finally {
+      this.#company.leave();
+    }
+  }
+
+  /** Writes this run's entries in place of its slot's old ones. If another run has written those since, it only adds. */
+  async #save(trace: Trace): Promise<void> {
+    const own = this.#inTraceOrder(trace);
+    const { saveCassette } = await import('./save.ts');
+    await saveCassette(this.#options.path, () => {
+      const all = this.#read();
+      const now = all?.filter((entry) => this.#owns(entry)) ?? [];
+      if (!isDeepStrictEqual(now, this.#before ?? [])) return [...(all ?? []), ...without(own, now)];
+      if (!this.#hasRecorded && this.#mode === 'missing') return undefined;
+      const stale = without(now, this.#company.played);
+      return [...(all ?? []).filter((entry) => !this.#owns(entry)), ...without(without(now, stale), own), ...own];
+    });
+  }
+
+  #read(): Entry[] | undefined {
+    try {
+      return readCassette(this.#options.path);
+    } catch (error) {
+      if (this.#mode === 'all') return undefined;
+      throw error;
+    }
+  }
+
+  #owns({ trial, turn }: Entry): boolean {
+    return trial === this.#slot.trial && turn === this.#slot.turn;
+  }
+
+  #take(query: Query, what: string, agent: string, span: Span | undefined): Entry | undefined {
+    const masked = this.#masked(query);
+    // Without masks too, since this run's key may be a placeholder that also occurs as ordinary text.
+    const entry = this.#shelf.take(masked) ?? this.#shelf.take(query);
+    if (entry) this.#company.played.push(entry);
+    if (entry) this.#used.push({ span, entry: () => entry });
+    else if (this.#mode === 'none') throw missError(what, agent, masked, this.#before && this.#shelf, this.#options);
+    return entry;
+  }
+
+  #keep(span: Span | undefined, entry: () => Entry): void {
+    this.#hasRecorded = true;
+    this.#used.push({ span, entry });
+  }
+
+  /** Masks the fields' values, but never an entry's own keys. */
+  #masked<Value extends object>(fields: Value): Value {
+    const masked = Object.entries(fields).map(([key, value]) => [
+      key,
+      key === 'tool' ? value : this.#masker.json(value),
+    ]);
+    return Object.fromEntries(masked);
+  }
+
+  #records(tool: string, knownTools: () => Set<string>): boolean {
+    const { tools = false } = this.#options;
+    if (typeof tools === 'boolean') return tools;
+    if (tools.includes(tool)) return true;
+    const typo = tools.find((name) => misspelt(name, [tool]) && !knownTools().has(name));
+    if (typo)
+      throw new UsageError(
+        `cassette: \`tools\` lists ${printName(typo)}, which is no tool. Did you mean ${printName(tool)}?`,
+      );
+    return false;
+  }
+
+  /** A tool that runs agents or steers a graph must run again, or the replay would take another course. */
+  #resultOf({ span, result }: CallRecorder): Pick<ToolEntry, 'output' | 'error' | 'live'> {
+    if (span.branches.length > 0) return { live: true };
+    if (span.error) return { error: { name: span.error.name, message: this.#masker.text(span.error.message) } };
+    return result ? { output: this.#masker.json(encode(result.value)) } : { live: true };
+  }
+
+  /** Parallel requests arrive in any order. The trace's order is the same each time. */
+  #inTraceOrder(trace: Trace): Entry[] {
+    const { steps, tools } = eventsOf(trace);
+    const spans = [...steps.map(({ step }) => step), ...tools.map(({ call }) => call)];
+    const ranks = new Map(spans.map(({ start }, index) => [start, index]));
+    const ranked = this.#used.map(({ span, entry }) => ({ rank: ranks.get(span?.start ?? -1), entry: entry() }));
+    const placed = ranked.filter(({ rank }) => rank !== undefined).sort((a, b) => Number(a.rank) - Number(b.rank));
+    const others = ranked
+      .filter(({ rank }) => rank === undefined)
+      .map(({ entry }) => ({ entry, key: canonical(queryOf(entry)) }));
+    others.sort((a, b) => a.key.length - b.key.length || Number(a.key > b.key) - Number(a.key < b.key));
+    return [...placed, ...others].map(({ entry }) => entry);
+  }
+}
+
+/** `entries` less one copy for each of `others`. */
+function without(entries: Entry[], others: Entry[]): Entry[] {
+  const counts = new Map<string, number>();
+  for (const key of others.map(canonical)) counts.set(key, (counts.get(key) ?? 0) + 1);
+  return entries.filter((entry) => {
+    const key = canonical(entry);
+    const count = counts.get(key) ?? 0;
+    counts.set(key, count - 1);
+    return count <= 0;
+  });
+}

@@ -1,0 +1,121 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { createParser } from 'eventsource-parser';
+import { type Fields, isObject } from '../trace/values.ts';
+
+/** One server-sent event. `text` is data that is not a JSON object, such as `[DONE]`. */
+export interface WireEvent {
+  event?: string;
+  data?: Fields;
+  text?: string;
+}
+
+/** A response as plain data. It has one of `body`, `events`, `text` and `base64`. */
+export interface WireResponse {
+  status: number;
+  contentType: string;
+  body?: unknown;
+  events?: WireEvent[];
+  text?: string;
+  base64?: string;
+  /** The connection broke after this much. */
+  dropped?: true;
+}
+
+export const JSON_TYPE = 'application/json';
+export const EVENTS_TYPE = 'text/event-stream';
+
+export function jsonIn(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+export function toResponse({ status, contentType, body, events, text, base64, dropped }: WireResponse): Response {
+  const content =
+    base64 === undefined
+      ? (events?.map(eventText).join('') ?? text ?? JSON.stringify(body))
+      : Buffer.from(base64, 'base64');
+  // Clients obey these when they retry. The OpenAI client ignores 0 ms, and LangChain retries no 429 without `retry-after`.
+  const headers = { 'content-type': contentType, ...(status >= 400 && { 'retry-after-ms': '1', 'retry-after': '0' }) };
+  return new Response(dropped ? breakingAfter(content) : content || null, { status, headers });
+}
+
+function eventText({ event, data, text }: WireEvent): string {
+  const lines = (text ?? JSON.stringify(data)).split('\n').map((line) => `data: ${line}\n`);
+  return `${event === undefined ? '' : `event: ${event}\n`}${lines.join('')}\n`;
+}
+
+/** Fails as Node's `fetch` does when a socket closes early. */
+function breakingAfter(content: string | Buffer): ReadableStream<Uint8Array> {
+  const chunks = [Buffer.from(content)];
+  return new ReadableStream(
+    {
+      async pull(controller) {
+        const chunk = chunks.pop();
+        if (chunk) return controller.enqueue(chunk);
+        // An error empties the queues behind it, so the client must first get to read them.
+        await nextTurn();
+        controller.error(
+          new TypeError('terminated', {
+            cause: Object.assign(new Error('other side closed'), { code: 'UND_ERR_SOCKET' }),
+          }),
+        );
+      },
+    },
+    { highWaterMark: 0 },
+  );
+}
+
+/** A copy of a live response that keeps what passes through it. `seen` gives all that has so far. */
+export function tap(live: Response, onEnd?: () => void): { response: Response; seen(): WireResponse } {
+  const { status, statusText } = live;
+  const headers = new Headers(live.headers);
+  // `fetch` has decoded the body.
+  for (const name of ['content-encoding', 'content-length', 'transfer-encoding']) headers.delete(name);
+  const reader = live.body?.getReader();
+  const chunks: Uint8Array[] = [];
+  let dropped = false;
+  const body = new ReadableStream<Uint8Array>({
+    async pull(controller) {
+      const { value } = await (reader?.read() ?? Promise.resolve({ value: undefined })).catch((error: unknown) => {
+        dropped = true;
+        onEnd?.();
+        throw error;
+      });
+      if (value) chunks.push(value);
+      else onEnd?.();
+      return value ? controller.enqueue(value) : controller.close();
+    },
+    // Not awaited: under msw 2 it never settles.
+    cancel: (reason) => void reader?.cancel(reason).catch(() => {}),
+  });
+  const contentType = headers.get('content-type') ?? '';
+  return {
+    response: new Response(reader ? body : null, { status, statusText, headers }),
+    seen: () => ({
+      status,
+      contentType,
+      ...contentOf(Buffer.concat(chunks), contentType),
+      ...(dropped && { dropped }),
+    }),
+  };
+}
+
+function contentOf(bytes: Buffer, contentType: string): Partial<WireResponse> {
+  if (!/^$|^text\/|json/.test(contentType)) return { base64: bytes.toString('base64') };
+  const text = new TextDecoder().decode(bytes);
+  if (!contentType.includes(EVENTS_TYPE)) {
+    const body = jsonIn(text);
+    return body === undefined ? { text } : { body };
+  }
+  const events: WireEvent[] = [];
+  createParser({
+    onEvent({ event, data }) {
+      const json = jsonIn(data);
+      events.push({ ...(event !== undefined && { event }), ...(isObject(json) ? { data: json } : { text: data }) });
+    },
+  }).feed(text);
+  return { events };
+}

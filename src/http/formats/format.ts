@@ -1,0 +1,87 @@
+import { asText } from '../../trace/print.ts';
+import type { Message, Tokens } from '../../trace/types.ts';
+import { type Fields, isObject } from '../../trace/values.ts';
+import { jsonIn, type WireEvent } from '../body.ts';
+
+/** What a request asks of the model. */
+export interface Question {
+  messages: Message[];
+  tools: string[];
+  /** The tool that the model must call, which is how some clients ask for structured output. */
+  forcedTool?: string;
+  isStream: boolean;
+}
+
+/** What a model says. A call's `json` is its arguments as the model wrote them. */
+export interface Saying {
+  text: string;
+  calls: { id: string; name: string; json: string }[];
+  tokens?: Tokens;
+}
+
+/** `id` is unique within the run. */
+export interface WireReply extends Saying {
+  id: string;
+  model: string;
+}
+
+/** One provider API. Clients drop a reply that lacks a field without a word, so each reply has all of them. */
+export interface Format {
+  matches(path: string): boolean;
+  question(body: Fields, path: string): Question;
+  body(reply: WireReply): Fields;
+  /** The events with the content, and those that end the stream. */
+  events(reply: WireReply): [content: WireEvent[], ending: WireEvent[]];
+  error(status: number, message: string): Fields;
+  /** Reads a real reply: its body, or the data of each of its events. */
+  read(payloads: Fields[]): Saying;
+}
+
+/** The value at a dotted path, in JSON of any shape. */
+export function at(value: unknown, path: string): unknown {
+  return path.split('.').reduce((inner, key) => (isObject(inner) ? inner[key] : undefined), value);
+}
+
+export function textAt(value: unknown, path: string): string {
+  const found = at(value, path);
+  return typeof found === 'string' ? found : '';
+}
+
+export function listAt(value: unknown, path: string): Fields[] {
+  const found = at(value, path);
+  return Array.isArray(found) ? found.filter(isObject) : [];
+}
+
+/** Content that is a string or a list of parts. */
+export function contentText(content: unknown): string {
+  if (!Array.isArray(content)) return asText(content ?? '');
+  return content
+    .map((part) => textAt(part, 'text') || contentText(at(part, 'content')))
+    .filter(Boolean)
+    .join('\n');
+}
+
+export function roleIn({ role }: Fields): Message['role'] {
+  if (role === 'system' || role === 'developer') return 'system';
+  if (role === 'assistant' || role === 'model') return 'assistant';
+  return role === 'tool' ? role : 'user';
+}
+
+export function withInstructions(instructions: unknown, messages: Message[]): Message[] {
+  return instructions ? [{ role: 'system', content: contentText(instructions) }, ...messages] : messages;
+}
+
+/** For an API whose arguments are an object. Malformed ones go as the text that they are. */
+export function argumentsIn(json: string): unknown {
+  return jsonIn(json) ?? json;
+}
+
+export function tokensFrom(prompt: unknown, completion: unknown): Tokens | undefined {
+  return typeof prompt === 'number' && typeof completion === 'number'
+    ? { prompt, completion, total: prompt + completion }
+    : undefined;
+}
+
+export function named(data: Fields): WireEvent {
+  return { event: String(data.type), data };
+}

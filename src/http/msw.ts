@@ -1,0 +1,52 @@
+import { bypass, HttpHandler, passthrough, type RequestHandler } from 'msw';
+import { scopes } from '../run/scope.ts';
+import type { Fields } from '../trace/values.ts';
+import { msw } from './escape-guard.ts';
+import { serveIn } from './intercept-fetch.ts';
+import { isPossiblePath, modelBody } from './request.ts';
+
+/** The body of a model request that a script or a cassette must answer. */
+async function claimedBody(request: Request): Promise<Fields | undefined> {
+  const scope = scopes.getStore();
+  if (!scope || !(scope.session.script || scope.session.tape) || request.method !== 'POST') return undefined;
+  const { pathname } = new URL(request.url);
+  if (!scope.asking && !isPossiblePath(pathname)) return undefined;
+  return modelBody(pathname, await request.clone().text(), scope.asking !== undefined);
+}
+
+class ModelHandler extends HttpHandler {
+  /** A handler that matches and returns nothing would let the request past the app's strict mode. */
+  override async run(args: Parameters<HttpHandler['run']>[0]): ReturnType<HttpHandler['run']> {
+    return (await claimedBody(args.request)) ? super.run(args) : null;
+  }
+}
+
+/**
+ * Handlers for your own `setupServer`. They answer model requests from the run's script or cassette, also those of
+ * clients that use `node:http`, and match no other request.
+ *
+ * @example
+ * const server = setupServer(...modelHandlers(), http.get('https://archive.example/search', searchResolver));
+ */
+export function modelHandlers(): RequestHandler[] {
+  msw.isUsed = true;
+  return [
+    new ModelHandler('POST', /./, async ({ request }) => {
+      const scope = scopes.getStore();
+      const body = await claimedBody(request);
+      // This is our own request, on its way to be recorded.
+      if (!scope || !body || scope.isForwarding) return passthrough();
+      const { url, headers, signal } = request;
+      const response = await serveIn(scope, {
+        url: new URL(url),
+        headers,
+        signal,
+        body,
+        send: () => fetch(bypass(request)),
+      });
+      // On msw 2 the OpenAI client hangs as it cancels the body of an error that it will retry.
+      const isRetried = [408, 409, 429].includes(response.status) || response.status >= 500;
+      return isRetried && request.headers.has('x-stainless-retry-count') ? new Response(null, response) : response;
+    }),
+  ];
+}

@@ -1,0 +1,55 @@
+import type { Session } from '../run/session.ts';
+import { errorFor } from '../script/failure.ts';
+import type { Offer, Reply } from '../script/types.ts';
+import { isError } from '../trace/values.ts';
+import { EVENTS_TYPE, JSON_TYPE, type WireResponse } from './body.ts';
+import type { Format, Question, Saying } from './formats/format.ts';
+
+/** A scripted failure without a status is one that no client retries, as it is in process. */
+const NOT_RETRIED = 400;
+
+function sayingOf({ text, calls, tokens, isOutput }: Reply, outputTool: string | undefined, id: string): Saying {
+  if (isOutput && outputTool)
+    return { text: '', calls: [{ id: `output_${id}`, name: outputTool, json: text }], tokens };
+  return { text, tokens, calls: calls.map((call) => ({ ...call, json: call.rawInput ?? JSON.stringify(call.input) })) };
+}
+
+/** A script's reply, in the form that the request asks for. */
+export function scriptedResponse(
+  reply: Reply,
+  offer: Offer,
+  question: Question,
+  format: Format,
+  model: unknown,
+  session: Session,
+): WireResponse {
+  const hosted = reply.calls.find(({ name }) => offer.hosted?.includes(name));
+  if (hosted)
+    session.refuse(
+      `${hosted.name} runs at the provider, which a script over HTTP cannot stand in for. Remove \`transport\`.`,
+    );
+  if (reply.error !== undefined) {
+    const status = typeof reply.error === 'string' || isError(reply.error) ? NOT_RETRIED : reply.error.status;
+    return { status, contentType: JSON_TYPE, body: format.error(status, errorFor(reply.error).message) };
+  }
+  const id = String(session.slot('http-replies', () => ({ count: 0 })).count++);
+  const whole = {
+    ...sayingOf(reply, offer.outputTool ?? question.forcedTool, id),
+    id,
+    model: String(model ?? 'scripted'),
+  };
+  if (!question.isStream) {
+    const text = JSON.stringify(format.body(whole));
+    return {
+      status: 200,
+      contentType: JSON_TYPE,
+      ...(reply.disconnects ? { text: text.slice(0, text.length / 2), dropped: true } : { text }),
+    };
+  }
+  const [content, ending] = format.events(whole);
+  return {
+    status: 200,
+    contentType: EVENTS_TYPE,
+    ...(reply.disconnects ? { events: content, dropped: true } : { events: [...content, ...ending] }),
+  };
+}

@@ -1,0 +1,95 @@
+import { isUsageError, UsageError } from '../input/usage-error.ts';
+import type { Scope } from '../run/scope.ts';
+import type { StepRecorder } from '../run/step-recorder.ts';
+import { printName } from '../trace/print.ts';
+import { type Asker, askerOf, failureIn } from './asker.ts';
+import { skipBackoff } from './backoff.ts';
+import { JSON_TYPE, tap, toResponse, type WireResponse } from './body.ts';
+import { anthropic } from './formats/anthropic.ts';
+import { chat, openAiError } from './formats/chat.ts';
+import { gemini } from './formats/gemini.ts';
+import { responses } from './formats/responses.ts';
+import type { ModelRequest } from './request.ts';
+import { scriptedResponse } from './scripted.ts';
+
+const FORMATS = [chat, responses, anthropic, gemini];
+
+/** Answers one model request of a run: from its script, from its cassette, or by sending it on. */
+export async function serve(scope: Scope, request: ModelRequest): Promise<Response> {
+  const { session } = scope;
+  const { url, body } = request;
+  const format = FORMATS.find((other) => other.matches(url.pathname));
+  const known = format && { format, question: format.question(body, url.pathname) };
+  try {
+    request.signal?.throwIfAborted();
+    session.checkpoint();
+    const asker = askerOf(scope, known);
+    const noteAttempt = attemptAt(asker.step);
+    let own: WireResponse | undefined;
+    if (!session.script) own = session.tape?.replay(request, asker);
+    else if (known)
+      own = scriptedResponse(await asker.play(), asker.offer, known.question, known.format, body.model, session);
+    else throw unanswerable(asker, url);
+    if (!own) return await sendOn(scope, request, asker, noteAttempt);
+    noteAttempt(own);
+    if (scope.asking && failureIn(own)) skipBackoff(scope.asking);
+    asker.hear?.(own);
+    return toResponse(own);
+  } catch (error) {
+    if (!isUsageError(error)) throw error;
+    session.stop(error);
+    // A client would retry an error that is thrown.
+    return toResponse({
+      status: 400,
+      contentType: JSON_TYPE,
+      body: (format?.error ?? openAiError)(400, error.message),
+    });
+  }
+}
+
+async function sendOn(
+  { session }: Scope,
+  request: ModelRequest,
+  asker: Asker,
+  noteAttempt: (response: { status: number }) => void,
+): Promise<Response> {
+  const live = await request.send().catch((error: unknown) => {
+    if (asker.hear) asker.step?.fail(error);
+    throw error;
+  });
+  noteAttempt(live);
+  if (!session.tape && !asker.hear) return live;
+
+  let isHeard = false;
+  const hear = (): void => {
+    if (!isHeard) asker.hear?.(seen());
+    isHeard = true;
+  };
+  const { response, seen } = tap(live, hear);
+  // A client need not read an error's body, nor a stream's end.
+  if (!live.ok) hear();
+  else session.beforeSeal.push(hear);
+  session.tape?.record(request, asker, live.headers, seen);
+  return response;
+}
+
+/** For each step, why its last request failed, and how many errors the step had then. */
+const failures = new WeakMap<StepRecorder, { why: string; errors: number }>();
+
+/** A client that retries inside the model hides the failure from its driver. The next request shows that it did. */
+function attemptAt(step: StepRecorder | undefined): (response: Pick<WireResponse, 'status' | 'dropped'>) => void {
+  const last = step && failures.get(step);
+  if (last && last.errors === step.span.errors.length) step.noteError(last.why);
+  return (response) => {
+    const why = failureIn(response);
+    if (step && why) failures.set(step, { why, errors: step.span.errors.length });
+    else if (step) failures.delete(step);
+  };
+}
+
+function unanswerable({ agent }: Asker, { pathname }: URL): UsageError {
+  return new UsageError(
+    `${printName(agent)} made a model request to ${pathname}, which a script cannot answer. It was not sent. ` +
+      'Stub the tool that makes it, or use a cassette.',
+  );
+}
