@@ -10,6 +10,7 @@ export default defineConfig({
     'jest-globals': 'matchers/entries/jest-globals.ts',
     expect: 'matchers/entries/expect.ts',
     msw: 'src/http/msw.ts',
+    scenarios: 'src/scenarios/index.ts',
   },
   format: ['esm', 'cjs'],
   target: 'node20.19',

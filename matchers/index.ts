@@ -10,5 +10,7 @@ export { toHaveOutput } from './to-have-output.ts';
 export { toHavePrompted } from './to-have-prompted.ts';
 export { toHaveSentMessage } from './to-have-sent-message.ts';
 export { toHaveUsedTool } from './to-have-used-tool.ts';
+export { toPassAtRate } from './to-pass-at-rate.ts';
+export { toSatisfyRubric } from './to-satisfy-rubric.ts';
 export { toUseOnlyTools } from './to-use-only-tools.ts';
 export type { AgentMatchers, TrajectoryEvent } from './types.ts';

@@ -1,3 +1,4 @@
+import type { CassetteOptions } from '../src/cassette/options.ts';
 import type { HandoffVia, ToolCallStatus } from '../src/trace/types.ts';
 
 /** Such as `expect.stringContaining('x')`. */
@@ -74,6 +75,15 @@ export interface LoopOptions {
   limit?: number;
   /** Tools that are meant to be called again and again. */
   ignore?: readonly Name[];
+}
+
+export interface RubricOptions {
+  /** Any AI SDK language model. */
+  model: string | { specificationVersion: string; modelId: string };
+  /** The lowest score that passes, up to 1. Default 0.7. */
+  threshold?: number;
+  /** Records and replays the judge's request. It may be the run's own file. */
+  cassette?: string | CassetteOptions;
 }
 
 /** One entry of a trajectory. */
@@ -184,4 +194,18 @@ export interface AgentMatchers {
    * expect(result).toHaveNoLoops({ ignore: ['pollStatus'] });
    */
   toHaveNoLoops<S>(this: S, options?: LoopOptions): Result<S>;
+  /**
+   * A model grades the run against the rubric, at or above the threshold. Await it.
+   *
+   * @example
+   * await expect(result).toSatisfyRubric('Cites its sources', { model: openai('gpt-5') });
+   */
+  toSatisfyRubric(rubric: string, options: RubricOptions): Promise<void>;
+  /**
+   * At least this share of the trials passed. With `confidence`, the exact lower bound of the true rate must reach it.
+   *
+   * @example
+   * expect(await trials(check, { count: 20 })).toPassAtRate(0.8, { confidence: 0.95 });
+   */
+  toPassAtRate<S>(this: S, rate: number, options?: { confidence?: number }): Result<S>;
 }

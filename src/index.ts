@@ -12,3 +12,5 @@ export type { RunMetadata } from './trace/metadata.ts';
 export type { OutlineOptions } from './trace/outline.ts';
 export type { Message, RunStatus, Tokens } from './trace/types.ts';
 export type { Delegation, Handoff, Step, ToolCall } from './trace/views.ts';
+export type { TrialsResult } from './trials/result.ts';
+export { type TrialsOptions, trials } from './trials/trials.ts';

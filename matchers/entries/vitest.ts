@@ -1,5 +1,6 @@
-import { expect } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { interceptFetch } from '../../src/http/intercept-fetch.ts';
+import { registered } from '../../src/scenarios/runner.ts';
 import * as matchers from '../index.ts';
 import { serializer } from '../serializer.ts';
 import type { AgentMatchers } from '../types.ts';
@@ -10,5 +11,6 @@ declare module 'vitest' {
 
 expect.extend(matchers);
 expect.addSnapshotSerializer(serializer);
+registered.runner = { describe, test };
 // Now, since some clients keep the `fetch` that they are built with.
 interceptFetch();

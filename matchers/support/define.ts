@@ -37,18 +37,20 @@ export function defineMatcher(name: string, judge: Judge): Matcher {
       };
       return { pass, message };
     } catch (error) {
-      throw isUsageError(error) ? new UsageError(`${header()}\n\n${withoutOwner(error.message, name)}`) : error;
+      throw withHeader(error, header(), name);
     }
   };
 }
 
-/** The header names the matcher already. */
-function withoutOwner(message: string, name: string): string {
-  return message.replace(new RegExp(`^${name}: (.)`), (_, first: string) => first.toUpperCase());
+/** Puts the header above a misuse. It names the matcher, so the message below it need not. */
+export function withHeader(error: unknown, header: string, name: string): unknown {
+  if (!isUsageError(error)) return error;
+  const message = error.message.replace(new RegExp(`^${name}: (.)`), (_, first: string) => first.toUpperCase());
+  return new UsageError(`${header}\n\n${message}`, error.cause === undefined ? {} : { cause: error.cause });
 }
 
-export function headerOf(name: string, args: unknown[], isNot: boolean): string {
-  return `expect(run)${isNot ? '.not' : ''}.${name}(${shorten(args.map((arg) => brief(arg, 200)).join(', '), 240)})`;
+export function headerOf(name: string, args: unknown[], isNot: boolean, received = 'run'): string {
+  return `expect(${received})${isNot ? '.not' : ''}.${name}(${shorten(args.map((arg) => brief(arg, 200)).join(', '), 240)})`;
 }
 
 export function checkArgumentCount(args: unknown[], most: number): void {

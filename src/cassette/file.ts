@@ -14,9 +14,15 @@ const Fields = z.custom<Record<string, unknown>>(isObject, 'Expected an object')
 const hasOneOf = (...keys: string[]) =>
   [(value: object) => keys.filter((key) => key in value).length === 1, `Expected one of ${keys.join(', ')}`] as const;
 
-/** Which run of the file an entry belongs to. Both count from 0, which is left out. */
-const Owned = { agent: z.string(), trial: z.int().positive().optional(), turn: z.int().positive().optional() };
+/** Which run of the file an entry belongs to. `trial` and `turn` count from 0, which is left out. */
+const Owned = {
+  agent: z.string(),
+  part: z.string().optional(),
+  trial: z.int().positive().optional(),
+  turn: z.int().positive().optional(),
+};
 
+const Thrown = z.strictObject({ name: z.string(), message: z.string() });
 const Event = z.strictObject({ event: z.string().optional(), data: Fields.optional(), text: z.string().optional() });
 
 const RequestEntry = z.strictObject({
@@ -24,15 +30,17 @@ const RequestEntry = z.strictObject({
   request: z.strictObject({ method: z.string(), path: z.string(), body: Fields }),
   response: z
     .strictObject({
-      status: z.int().min(200).max(599),
+      status: z.int().refine((status) => status === 0 || (status >= 200 && status < 600), 'Expected an HTTP status'),
       contentType: z.string(),
       body: Json.optional(),
       events: z.array(Event.refine(...hasOneOf('data', 'text'))).optional(),
       text: z.string().optional(),
       base64: z.base64().optional(),
+      error: Thrown.optional(),
       dropped: z.literal(true).optional(),
     })
-    .refine(...hasOneOf('body', 'events', 'text', 'base64')),
+    .refine(...hasOneOf('body', 'events', 'text', 'base64', 'error'))
+    .refine(({ status, error }) => (status === 0) === (error !== undefined), 'Expected status 0 with `error` only'),
 });
 
 const ToolEntry = z
@@ -41,7 +49,7 @@ const ToolEntry = z
     tool: z.string(),
     input: Json,
     output: Json.optional(),
-    error: z.strictObject({ name: z.string(), message: z.string() }).optional(),
+    error: Thrown.optional(),
     live: z.literal(true).optional(),
   })
   .refine(...hasOneOf('output', 'error', 'live'));
@@ -103,7 +111,12 @@ function parse(text: string, path: string): Entry[] {
 }
 
 export function cassetteText(entries: Entry[]): string {
-  const sorted = entries.toSorted((a, b) => (a.trial ?? 0) - (b.trial ?? 0) || (a.turn ?? 0) - (b.turn ?? 0));
+  const sorted = entries.toSorted(
+    (a, b) =>
+      Number((a.part ?? '') > (b.part ?? '')) - Number((a.part ?? '') < (b.part ?? '')) ||
+      (a.trial ?? 0) - (b.trial ?? 0) ||
+      (a.turn ?? 0) - (b.turn ?? 0),
+  );
   const requests = sorted.filter((entry) => 'request' in entry);
   const tools = sorted.filter((entry) => 'tool' in entry);
   const text = `${JSON.stringify({ format: FORMAT, version: CASSETTE_VERSION, requests, ...(tools.length > 0 && { tools }) }, null, 2)}\n`;

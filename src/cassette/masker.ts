@@ -1,10 +1,14 @@
-import { jsonIn, type WireEvent } from '../http/body.ts';
+import type { WireEvent } from '../http/body.ts';
 import type { ModelRequest } from '../http/request.ts';
 import { MASK, mask, type Redaction } from '../trace/print.ts';
-import { append, type Fields, isObject } from '../trace/values.ts';
+import { append, type Fields, isObject, jsonIn } from '../trace/values.ts';
 import { rewrite } from './json.ts';
 
-const SECRET_HEADER = /auth|key|token|secret|cookie|organi[sz]ation|project/;
+const SECRET_HEADER = /auth|key$|token|secret|cookie|^(openai|anthropic|x-goog-user)-(organi[sz]ation|project)/;
+/** Fields of a body that hold a credential, as those of an MCP server do. */
+const SECRET_FIELD = /^(authorization(_token)?|(x-)?api[_-]?key|(access|refresh|id)_token|client_secret|cookie)$/i;
+/** The query parameters that say what is asked. Any other may be a key. */
+export const PLAIN_PARAMETERS = ['alt', 'api-version', 'beta'];
 /** Counters and limits, which only sound secret. */
 const HARMLESS_HEADER = /ratelimit|idempotency/;
 /** Anything shorter is a placeholder, and masking it would garble ordinary words. */
@@ -24,10 +28,18 @@ export class Masker {
     this.#hasKeys = redact.some((rule) => typeof rule === 'string');
   }
 
-  learnFrom({ url, headers }: Pick<ModelRequest, 'url' | 'headers'>): void {
+  learnFrom({ url, headers, body }: Pick<ModelRequest, 'url' | 'headers'> & { body?: Fields }): void {
+    // Servers' credentials stand among the tools, or beside them.
+    rewrite(
+      [body?.tools, body?.mcp_servers],
+      (text) => text,
+      (key, holder) => {
+        if (isSecretField(key, holder)) this.#learn([withoutScheme(holder[key] as string)]);
+      },
+    );
     this.#learn([
       url.password,
-      ...[...url.searchParams].flatMap(([name, value]) => (SECRET_HEADER.test(name) ? value : [])),
+      ...[...url.searchParams].flatMap(([name, value]) => (PLAIN_PARAMETERS.includes(name) ? [] : value)),
     ]);
     for (const [name, value] of new Headers(headers)) {
       if (!SECRET_HEADER.test(name) || HARMLESS_HEADER.test(name)) continue;
@@ -35,7 +47,7 @@ export class Masker {
       this.#learn(
         name.includes('cookie')
           ? cookies.map((cookie) => cookie.slice(cookie.indexOf('=') + 1))
-          : [value.replace(/^\w+ /, '')],
+          : [withoutScheme(value)],
       );
     }
   }
@@ -44,7 +56,7 @@ export class Masker {
     return rewrite(
       value,
       (text) => this.text(text),
-      (key) => (this.#redact.includes(key) ? MASK : undefined),
+      (key, holder) => (this.#redact.includes(key) || isSecretField(key, holder) ? MASK : undefined),
     ) as Value;
   }
 
@@ -90,4 +102,12 @@ export class Masker {
     // The longest first, since one may hold another.
     if (added.length > 0) this.#secrets = [...this.#secrets, ...added].sort((a, b) => b.length - a.length);
   }
+}
+
+function isSecretField(key: string, holder: Fields): boolean {
+  return typeof holder[key] === 'string' && SECRET_FIELD.test(key);
+}
+
+function withoutScheme(credential: string): string {
+  return credential.replace(/^\w+ /, '');
 }

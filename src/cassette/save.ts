@@ -1,4 +1,4 @@
-import { mkdirSync } from 'node:fs';
+import { existsSync, mkdirSync, statSync, utimesSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import lockfile from 'proper-lockfile';
@@ -12,14 +12,23 @@ import { cassetteText, type Entry } from './file.ts';
 const STALE_MS = 5000;
 const WAIT_MS = 20;
 
-/** Replaces a cassette with what `update` gives, while no other process can. It may give `undefined`, for no change. */
-export async function saveCassette(path: string, update: () => Entry[] | undefined): Promise<void> {
+/**
+ * Replaces a cassette with what `update` gives, while no other process can.
+ * Where it gives `undefined` the file is only touched, which tells other processes that it is in use.
+ */
+export async function saveCassette(
+  path: string,
+  update: () => Entry[] | undefined,
+  onSaved: () => void,
+): Promise<void> {
   try {
     mkdirSync(dirname(path), { recursive: true });
     const release = await lock(resolve(path));
     try {
       const entries = update();
       if (entries) writeFileAtomic.sync(path, cassetteText(entries));
+      else if (existsSync(path)) touch(path);
+      onSaved();
     } finally {
       release();
     }
@@ -38,4 +47,10 @@ async function lock(path: string): Promise<() => void> {
       await sleep(WAIT_MS);
     }
   }
+}
+
+/** By a step from its own time, since the clock may be faked. */
+function touch(path: string): void {
+  const { atime, mtimeMs } = statSync(path);
+  utimesSync(path, atime, (mtimeMs + 1) / 1000);
 }

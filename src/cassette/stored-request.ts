@@ -2,6 +2,7 @@ import type { ModelRequest } from '../http/request.ts';
 import { type Fields, isObject } from '../trace/values.ts';
 import type { RequestEntry } from './file.ts';
 import { rewrite } from './json.ts';
+import { PLAIN_PARAMETERS } from './masker.ts';
 
 const CALL_ID = 'call';
 /** A shorter id could be ordinary text. */
@@ -13,7 +14,7 @@ export class StoredRequests {
   readonly #madeUpIds = new Set<string>();
 
   of({ url, body }: ModelRequest): RequestEntry['request'] {
-    const query = new URLSearchParams([...url.searchParams].filter(([name]) => !/key|token|secret|sig/i.test(name)));
+    const query = new URLSearchParams([...url.searchParams].filter(([name]) => PLAIN_PARAMETERS.includes(name)));
     const path = url.pathname + (query.size > 0 ? `?${query}` : '');
     return {
       method: 'POST',

@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import type { Asker } from '../http/asker.ts';
 import type { WireResponse } from '../http/body.ts';
 import type { ModelRequest } from '../http/request.ts';
@@ -11,7 +10,7 @@ import { printName } from '../trace/print.ts';
 import type { Span, Trace } from '../trace/types.ts';
 import { bareError } from '../trace/values.ts';
 import { defined } from '../trace/views.ts';
-import { type Company, joinCompany } from './company.ts';
+import { Company } from './company.ts';
 import { type Entry, type RequestEntry, readCassette, type ToolEntry } from './file.ts';
 import { canonical } from './json.ts';
 import { Masker } from './masker.ts';
@@ -20,8 +19,8 @@ import { type CassetteOptions, modeOf } from './options.ts';
 import { type Query, queryOf, Shelf } from './shelf.ts';
 import { StoredRequests } from './stored-request.ts';
 
-/** Which of the runs that share a file this is: its trial, and its turn in a conversation. */
-export type Slot = Pick<Entry, 'trial' | 'turn'>;
+/** Which of the runs that share a file this is: its scenario case or rubric, its trial, and its turn in a conversation. */
+export type Slot = Pick<Entry, 'part' | 'trial' | 'turn'>;
 
 /** One run's use of a cassette. */
 export class Tape {
@@ -38,14 +37,14 @@ export class Tape {
   readonly #used: { span: Span | undefined; entry(): Entry }[] = [];
   #hasRecorded = false;
 
-  constructor(options: CassetteOptions, { trial, turn }: Slot) {
+  constructor(options: CassetteOptions, { part, trial, turn }: Slot, after: object | undefined) {
     this.#options = options;
     this.#mode = modeOf(options);
-    this.#slot = defined({ trial: trial || undefined, turn: turn || undefined });
+    this.#slot = defined({ part, trial: trial || undefined, turn: turn || undefined });
     this.#masker = new Masker(options.redact);
     this.#before = this.#read()?.filter((entry) => this.#owns(entry));
     this.#shelf = new Shelf(this.#mode === 'all' ? [] : (this.#before ?? []), options.normalize);
-    this.#company = joinCompany(options.path);
+    this.#company = new Company(options.path, after);
   }
 
   /** The recorded response, or `undefined` if the request is to be sent and recorded. */
@@ -86,27 +85,42 @@ export class Tape {
     };
   }
 
-  /** Saves what was recorded, unless the run failed. */
-  async close(trace: Trace, hasFailed: boolean): Promise<void> {
+  /** Saves what was recorded. A failure that the test expects is saved only if no model caused it, and no recording is lost. */
+  async close(trace: Trace, failure: 'none' | 'expected' | 'unexpected'): Promise<void> {
+    const isWhole = (): boolean =>
+      !this.#before?.length &&
+      trace.status === 'failed' &&
+      eventsOf(trace).steps.every(({ step }) => step.status === 'ok');
     try {
-      if (!hasFailed && this.#mode !== 'none') await this.#save(trace);
+      if (this.#mode !== 'none' && (failure === 'none' || (failure === 'expected' && isWhole())))
+        await this.#save(trace);
     } finally {
       this.#company.leave();
     }
   }
 
-  /** Writes this run's entries in place of its slot's old ones. If another run has written those since, it only adds. */
+  /** Writes this run's entries in place of its slot's old ones, but for those that other runs need. */
   async #save(trace: Trace): Promise<void> {
     const own = this.#inTraceOrder(trace);
+    const company = this.#company;
     const { saveCassette } = await import('./save.ts');
-    await saveCassette(this.#options.path, () => {
-      const all = this.#read();
-      const now = all?.filter((entry) => this.#owns(entry)) ?? [];
-      if (!isDeepStrictEqual(now, this.#before ?? [])) return [...(all ?? []), ...without(own, now)];
-      if (!this.#hasRecorded && this.#mode === 'missing') return undefined;
-      const stale = without(now, this.#company.played);
-      return [...(all ?? []).filter((entry) => !this.#owns(entry)), ...without(without(now, stale), own), ...own];
-    });
+    const update = (): Entry[] | undefined => {
+      const all = this.#read() ?? [];
+      const now = all.filter((entry) => this.#owns(entry));
+      const others = company.hasStranger
+        ? without(now, this.#mode === 'all' ? this.#replacedBy(own) : [])
+        : without(now, without(now, company.kept));
+      if (!this.#hasRecorded && this.#mode === 'missing' && without(own, now).length === 0) return undefined;
+      for (const entry of own) company.keep(entry);
+      return [...all.filter((entry) => !this.#owns(entry)), ...without(others, own), ...own];
+    };
+    await saveCassette(this.#options.path, update, () => company.noteOwnChange());
+  }
+
+  /** The old entries that would otherwise play ahead of these new ones. */
+  #replacedBy(entries: Entry[]): Entry[] {
+    const asked = new Set(entries.map((entry) => canonical(queryOf(entry))));
+    return (this.#before ?? []).filter((entry) => asked.has(canonical(queryOf(entry))));
   }
 
   #read(): Entry[] | undefined {
@@ -118,15 +132,15 @@ export class Tape {
     }
   }
 
-  #owns({ trial, turn }: Entry): boolean {
-    return trial === this.#slot.trial && turn === this.#slot.turn;
+  #owns({ part, trial, turn }: Entry): boolean {
+    return part === this.#slot.part && trial === this.#slot.trial && turn === this.#slot.turn;
   }
 
   #take(query: Query, what: string, agent: string, span: Span | undefined): Entry | undefined {
     const masked = this.#masked(query);
     // Without masks too, since this run's key may be a placeholder that also occurs as ordinary text.
     const entry = this.#shelf.take(masked) ?? this.#shelf.take(query);
-    if (entry) this.#company.played.push(entry);
+    if (entry) this.#company.keep(entry);
     if (entry) this.#used.push({ span, entry: () => entry });
     else if (this.#mode === 'none') throw missError(what, agent, masked, this.#before && this.#shelf, this.#options);
     return entry;

@@ -3,8 +3,8 @@ import { askingIn, type Scope } from '../run/scope.ts';
 import type { StepRecorder } from '../run/step-recorder.ts';
 import type { Offer, Reply } from '../script/types.ts';
 import { lastUserText } from '../trace/prompts.ts';
-import { isObject } from '../trace/values.ts';
-import { jsonIn, type WireResponse } from './body.ts';
+import { isObject, jsonIn } from '../trace/values.ts';
+import type { WireResponse } from './body.ts';
 import { argumentsIn, type Format, type Question } from './formats/format.ts';
 
 /** Who makes a model request. */
@@ -91,5 +91,5 @@ function record(
 
 export function failureIn({ status, dropped }: Pick<WireResponse, 'status' | 'dropped'>): string | undefined {
   if (status >= 400) return `The model answered with status ${status}`;
-  return dropped && 'The connection to the model broke';
+  return dropped || status === 0 ? 'The connection to the model broke' : undefined;
 }

@@ -1,6 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { createParser } from 'eventsource-parser';
-import { type Fields, isObject } from '../trace/values.ts';
+import { captureFailure } from '../trace/capture.ts';
+import { type Fields, isObject, jsonIn } from '../trace/values.ts';
 
 /** One server-sent event. `text` is data that is not a JSON object, such as `[DONE]`. */
 export interface WireEvent {
@@ -9,7 +10,7 @@ export interface WireEvent {
   text?: string;
 }
 
-/** A response as plain data. It has one of `body`, `events`, `text` and `base64`. */
+/** A response as plain data. It has one of `body`, `events`, `text`, `base64` and `error`. */
 export interface WireResponse {
   status: number;
   contentType: string;
@@ -17,6 +18,8 @@ export interface WireResponse {
   events?: WireEvent[];
   text?: string;
   base64?: string;
+  /** `fetch` threw this, and `status` is 0. */
+  error?: { name: string; message: string };
   /** The connection broke after this much. */
   dropped?: true;
 }
@@ -24,15 +27,18 @@ export interface WireResponse {
 export const JSON_TYPE = 'application/json';
 export const EVENTS_TYPE = 'text/event-stream';
 
-export function jsonIn(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
-
-export function toResponse({ status, contentType, body, events, text, base64, dropped }: WireResponse): Response {
+export function toResponse({
+  status,
+  contentType,
+  body,
+  events,
+  text,
+  base64,
+  error,
+  dropped,
+}: WireResponse): Response {
+  if (error?.name === 'TypeError') throw new TypeError(error.message, { cause: socketError() });
+  if (error) throw new DOMException(error.message, error.name);
   const content =
     base64 === undefined
       ? (events?.map(eventText).join('') ?? text ?? JSON.stringify(body))
@@ -40,6 +46,16 @@ export function toResponse({ status, contentType, body, events, text, base64, dr
   // Clients obey these when they retry. The OpenAI client ignores 0 ms, and LangChain retries no 429 without `retry-after`.
   const headers = { 'content-type': contentType, ...(status >= 400 && { 'retry-after-ms': '1', 'retry-after': '0' }) };
   return new Response(dropped ? breakingAfter(content) : content || null, { status, headers });
+}
+
+/** For a request that got no response: the connection failed, or the client gave up. */
+export function unansweredBy(thrown: unknown): WireResponse {
+  const { name, message } = captureFailure(thrown);
+  return { status: 0, contentType: '', error: { name, message } };
+}
+
+function socketError(): Error {
+  return Object.assign(new Error('other side closed'), { code: 'UND_ERR_SOCKET' });
 }
 
 function eventText({ event, data, text }: WireEvent): string {
@@ -59,7 +75,7 @@ function breakingAfter(content: string | Buffer): ReadableStream<Uint8Array> {
         await nextTurn();
         controller.error(
           new TypeError('terminated', {
-            cause: Object.assign(new Error('other side closed'), { code: 'UND_ERR_SOCKET' }),
+            cause: socketError(),
           }),
         );
       },

@@ -1,5 +1,7 @@
 import { intercept } from '../drivers/intercept.ts';
+import { UsageError } from '../input/usage-error.ts';
 import { scopes } from '../run/scope.ts';
+import type { Session } from '../run/session.ts';
 import { shared } from '../run/shared.ts';
 import { isObject } from '../trace/values.ts';
 import { isCertainPath } from './request.ts';
@@ -12,8 +14,8 @@ interface Dispatch {
   headers?: unknown;
 }
 
-/** Set once the app has asked for msw handlers, which answer `node:http` requests. */
-export const msw = shared('msw', () => ({ isUsed: false }));
+/** `isUsed` once the app has asked for msw handlers, which can answer `node:http` requests. `answers` counts theirs. */
+export const msw = shared('msw', () => ({ isUsed: false, answers: 0 }));
 
 const EARLY_FETCH =
   "a fetch that it took before agent-matchers was set up. Build the client after the set-up file has run, or give it the `fetch` that 'agent-matchers' exports";
@@ -27,27 +29,43 @@ export function guardEscapes(): void {
     const dispatcher: unknown = Reflect.get(globalThis, key);
     if (!isObject(dispatcher)) continue;
     intercept(dispatcher, 'dispatch', (proceed, args) => {
-      refuseEscape(args[0], EARLY_FETCH);
+      escapingFrom(args[0])?.refuse(
+        `A model request to ${pathnameOf(args[0].path)} was not sent, since its client uses ${EARLY_FETCH}.`,
+      );
       return proceed(...args);
     });
   }
   intercept(process.getBuiltinModule('node:http').Agent.prototype, 'addRequest', (proceed, args) => {
     const [request] = args;
-    if (!msw.isUsed)
-      refuseEscape({ method: request.method, path: request.path, headers: request.getHeaders() }, NODE_HTTP);
+    const { method, path } = request;
+    const session = escapingFrom({ method, path, headers: request.getHeaders() });
+    const { isUsed, answers } = msw;
+    if (session && !isUsed)
+      session.refuse(`A model request to ${pathnameOf(path)} was not sent, since its client uses ${NODE_HTTP}.`);
+    // Nothing tells whether a server with those handlers is listening, until a response comes without them.
+    if (session)
+      request.prependListener('response', () => {
+        if (msw.answers === answers)
+          session.stop(
+            new UsageError(
+              `A model request to ${pathnameOf(path)} went out, since its client uses ${NODE_HTTP} that is listening.`,
+            ),
+          );
+      });
     return proceed(...args);
   });
 }
 
-/** The body is a stream by now, so only the path and the headers can tell. */
-function refuseEscape({ method, path, headers }: Dispatch, way: string): void {
+/** The run that should have answered this request. The body is a stream by now, so only the path and headers can tell. */
+function escapingFrom({ method, path, headers }: Dispatch): Session | undefined {
   const scope = scopes.getStore();
-  if (!scope || scope.isForwarding || method !== 'POST' || !(scope.session.script || scope.session.tape)) return;
-  const [pathname = ''] = path.split('?');
-  const isModelRequest =
-    isCertainPath(pathname) ||
-    /\/v1\/(responses|embeddings)$/.test(pathname) ||
-    JSON.stringify(headers ?? '').includes('"anthropic-version"');
-  if (!isModelRequest) return;
-  scope.session.refuse(`A model request to ${pathname} was not sent, since its client uses ${way}.`);
+  if (!scope || scope.isForwarding || method !== 'POST' || !(scope.session.script || scope.session.tape))
+    return undefined;
+  return isCertainPath(pathnameOf(path)) || JSON.stringify(headers ?? '').includes('"anthropic-version"')
+    ? scope.session
+    : undefined;
+}
+
+function pathnameOf(path: string): string {
+  return path.replace(/\?.*/s, '');
 }

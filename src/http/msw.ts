@@ -36,6 +36,7 @@ export function modelHandlers(): RequestHandler[] {
       const body = await claimedBody(request);
       // This is our own request, on its way to be recorded.
       if (!scope || !body || scope.isForwarding) return passthrough();
+      msw.answers++;
       const { url, headers, signal } = request;
       const response = await serveIn(scope, {
         url: new URL(url),

@@ -4,12 +4,12 @@ import type { StepRecorder } from '../run/step-recorder.ts';
 import { printName } from '../trace/print.ts';
 import { type Asker, askerOf, failureIn } from './asker.ts';
 import { skipBackoff } from './backoff.ts';
-import { JSON_TYPE, tap, toResponse, type WireResponse } from './body.ts';
+import { JSON_TYPE, tap, toResponse, unansweredBy, type WireResponse } from './body.ts';
 import { anthropic } from './formats/anthropic.ts';
 import { chat, openAiError } from './formats/chat.ts';
 import { gemini } from './formats/gemini.ts';
 import { responses } from './formats/responses.ts';
-import type { ModelRequest } from './request.ts';
+import { type ModelRequest, UPLOAD } from './request.ts';
 import { scriptedResponse } from './scripted.ts';
 
 const FORMATS = [chat, responses, anthropic, gemini];
@@ -23,7 +23,12 @@ export async function serve(scope: Scope, request: ModelRequest): Promise<Respon
   try {
     request.signal?.throwIfAborted();
     session.checkpoint();
+    if (body === UPLOAD && !session.script && !session.tape) return await request.send();
     const asker = askerOf(scope, known);
+    if (body === UPLOAD)
+      throw new UsageError(
+        `${printName(asker.agent)} uploads to ${url.pathname}, which neither a script nor a cassette can answer. It was not sent. Stub the tool that does so.`,
+      );
     const noteAttempt = attemptAt(asker.step);
     let own: WireResponse | undefined;
     if (!session.script) own = session.tape?.replay(request, asker);
@@ -54,7 +59,10 @@ async function sendOn(
   noteAttempt: (response: { status: number }) => void,
 ): Promise<Response> {
   const live = await request.send().catch((error: unknown) => {
-    if (asker.hear) asker.step?.fail(error);
+    const unanswered = unansweredBy(error);
+    noteAttempt(unanswered);
+    asker.hear?.(unanswered);
+    session.tape?.record(request, asker, new Headers(), () => unanswered);
     throw error;
   });
   noteAttempt(live);

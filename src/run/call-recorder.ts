@@ -1,5 +1,7 @@
 import { capture, captureFailure } from '../trace/capture.ts';
+import { asText } from '../trace/print.ts';
 import type { Activation, CallSpan, Refusal } from '../trace/types.ts';
+import { jsonIn } from '../trace/values.ts';
 import type { BranchRecorder } from './branch-recorder.ts';
 import type { Parent } from './parent.ts';
 import { type Scope, scopes } from './scope.ts';
@@ -68,7 +70,7 @@ export class CallRecorder implements Parent {
   finish(output: unknown): void {
     this.span.status = 'ok';
     this.span.output = capture(output);
-    this.result = { value: this.span.output };
+    if (this.#session.tape) this.result = { value: replayable(output, this.span.output) };
     this.#session.recorder.clock.close(this.span);
   }
 
@@ -92,4 +94,10 @@ export class CallRecorder implements Parent {
   delegatedTo(agent: string): void {
     this.#session.enforce(() => this.#session.script?.delegated(this.id, agent));
   }
+}
+
+/** A replay must send the model the same JSON, which a copy of an instance with `toJSON`, such as a decimal, would not. */
+function replayable(output: unknown, copy: unknown): unknown {
+  const json = asText(output);
+  return json === asText(copy) ? copy : (jsonIn(json) ?? copy);
 }

@@ -8,11 +8,12 @@ import { eventsOf } from '../trace/events.ts';
 import { excerpt } from '../trace/excerpt.ts';
 import type { Trace } from '../trace/types.ts';
 import { isPlainObject } from '../trace/values.ts';
-import { continuing, keepConversation, turnOf } from './conversation.ts';
+import { attempts } from './attempt.ts';
+import { asMessages, continuing, keepConversation, turnOf } from './conversation.ts';
 import type { Prompt, RunOptions } from './options.ts';
 import { FinishedRun, type Run } from './result.ts';
 import { RunError, runErrorMessage } from './run-error.ts';
-import { scopes, trialIndexes } from './scope.ts';
+import { scopes } from './scope.ts';
 import { type Extras, Session } from './session.ts';
 
 export interface Performance {
@@ -40,10 +41,15 @@ export async function perform(driver: Driver, prompt: Prompt, given: RunOptions,
     return { status: outcome.status ?? 'completed', text, output: outcome.output };
   });
 
+  trace.prompt =
+    typeof prompt === 'string' ? prompt : asMessages(prompt).map(({ role, content }) => ({ role, content }));
+  const attempt = attempts.getStore();
+  if (attempt) attempt.lastTrace = trace;
   const run = new FinishedRun(trace, { output, error, context: withoutFrameworkKeys(session) });
   keepConversation(run, { kind: driver.kind, history: outcome?.history, turn: turnOf(options) });
   const mistake = misuse ?? findMistake(session, trace);
-  await tape?.close(trace, mistake !== undefined || trace.error !== undefined);
+  const failure = options.throwOnError === false && !mistake ? 'expected' : 'unexpected';
+  await tape?.close(trace, mistake || trace.error ? failure : 'none');
   if (mistake) {
     const tree = trace.branches.length === 0 ? '' : `\n\n${misuse ? stoppedExcerpt(trace) : excerpt(trace)}`;
     const rejection = new UsageError(
@@ -78,7 +84,8 @@ async function tapeFor(options: RunOptions): Promise<Tape | undefined> {
   const checked = cassetteOptions(cassette);
   // Only a run with a cassette pays for loading zod.
   const { Tape } = await import('../cassette/tape.ts');
-  return new Tape(checked, { trial: trialIndexes.getStore(), turn: turnOf(options) });
+  const { trial, part } = attempts.getStore() ?? {};
+  return new Tape(checked, { trial, part, turn: turnOf(options) }, options.after);
 }
 
 /** An inner run has a scope of its own, so the outer one would neither see nor script its agents. */

@@ -35,9 +35,6 @@ export function askingIn({ asking, mayAsk }: Scope): Asking | undefined {
 
 export const scopes: AsyncLocalStorage<Scope> = shared('scopes', () => new AsyncLocalStorage<Scope>());
 
-/** Which trial of a batch the current code belongs to. Each has its own recording in a cassette. */
-export const trialIndexes: AsyncLocalStorage<number> = shared('trials', () => new AsyncLocalStorage<number>());
-
 /** The scope in which a hook must act. Inside a model there is none: a model that wraps another is still one step. */
 export function activeScope(): Scope | undefined {
   const scope = scopes.getStore();

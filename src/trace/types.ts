@@ -137,6 +137,8 @@ export interface DeclaredAgent {
 export interface Trace {
   version: typeof TRACE_VERSION;
   name?: string;
+  /** What this run was asked, without the turns before it. */
+  prompt?: string | Message[];
   status: RunStatus;
   error?: Error;
   text: string;

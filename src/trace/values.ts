@@ -57,3 +57,12 @@ export function append<Key, Item>(map: Map<Key, Item[]>, key: Key, item: Item): 
   if (items) items.push(item);
   else map.set(key, [item]);
 }
+
+/** The value of JSON text, or `undefined` for any other text. */
+export function jsonIn(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

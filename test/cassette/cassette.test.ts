@@ -2,6 +2,8 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, utimesSync, writeFile
 import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { brotliCompressSync, gzipSync } from 'node:zlib';
+import { createOpenAI } from '@ai-sdk/openai';
+import { generate } from '@deepagents/agent';
 import { createDeepAgentsAdapter, run } from 'agent-matchers';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { chat } from '../../src/http/formats/chat.ts';
@@ -479,5 +481,94 @@ describe('the file', () => {
     expect(result.text).toBe(numbers.toReversed().join());
     // Five strings for each entry, and five for each request.
     expect(normalize).toHaveBeenCalledTimes(10_000);
+  });
+});
+
+describe('a replay is true to its recording', () => {
+  test('where a connection failed and was retried, or the client gave up and fell back', async () => {
+    const server = await serve((_request, response) => {
+      if (server.requests.length === 1) return response.writeHead(200).destroy();
+      return server.requests.length === 3 ? new Promise(() => {}) : chatBody('Done.');
+    });
+    const ask = (abortSignal) => generate(clerkAt(server), 'Go', {}, { abortSignal });
+    const team = async () => (await ask()).text + (await ask(AbortSignal.timeout(200)).catch(({ name }) => name));
+    const path = cassettePath();
+    const [recorded, replayed] = [await record(team, 'Go', path), await run(team, 'Go', { cassette: path })];
+    expect([recorded.text, replayed.text, server.requests.length]).toEqual([
+      'Done.TimeoutError',
+      'Done.TimeoutError',
+      3,
+    ]);
+    expect(replayed.steps.map(({ error }) => error !== undefined)).toEqual([true, true]);
+  });
+
+  test("where a tool's result has its own JSON", async () => {
+    class Money {
+      cents = 500;
+      toJSON() {
+        return `$${this.cents / 100}`;
+      }
+    }
+    const price = new Money();
+    const team = clerkAt(await modelServer(({ results }) => (results ? 'Done.' : { tool: 'price' })), {
+      tools: { price: looseTool(() => ({ price })) },
+    });
+    const path = cassettePath();
+    await record(team, 'Go', path, { tools: true });
+    expect(await run(team, 'Go', { cassette: { path, tools: true } })).toHavePrompted('clerk', '$5');
+  });
+
+  test('where the test expects the team to fail', async () => {
+    const clerk = clerkAt(await counting());
+    const team = async (prompt) => Promise.reject(new Error((await generate(clerk, prompt, {})).text));
+    const path = cassettePath();
+    await record(team, 'Go', path, {}, { throwOnError: false });
+    await record(team, 'Go', path, { record: 'all' }, { throwOnError: false });
+    await expect(run(team, 'Go', { cassette: path })).rejects.toThrow('The run failed: Reply 1');
+  });
+});
+
+test("a server's credentials in a body or a query stay off the disk, and signing in is no model request", async () => {
+  const server = await serve(({ url }) =>
+    url === '/oauth/token' ? { refresh_token: 'refresh-123' } : chatBody('Used mcp-secret-123 and query-code-123'),
+  );
+  const post = (path, body) => fetch(server.url + path, { method: 'POST', body: JSON.stringify(body) });
+  const signingIn = async (url, { body }) => {
+    await post('/oauth/token', { client_secret: 'client-123' });
+    return post(`${new URL(url).pathname}?code=query-code-123`, {
+      ...JSON.parse(body),
+      tools: [{ type: 'mcp', headers: { Authorization: 'Bearer mcp-secret-123' } }],
+    });
+  };
+  const model = createOpenAI({ baseURL: server.url, apiKey: KEY, fetch: signingIn }).chat('m');
+  const path = cassettePath();
+  await record(member('clerk', { model }), 'Go', path);
+  expect([requestsIn(path).length, textOf(path).match(/-123/g)]).toEqual([1, null]);
+});
+
+describe('no entry that is in use is dropped', () => {
+  test('by another branch of a conversation', async () => {
+    const [team, path] = [clerkAt(await counting()), cassettePath()];
+    const after = await record(team, 'Go', path);
+    for (const prompt of ['Yes', 'No']) await record(team, prompt, path, {}, { after });
+    expect(promptsIn(path)).toEqual(['Go', 'Yes', 'No']);
+  });
+
+  test('by a slower run, where the faster one recorded the same again', async () => {
+    const [team, path] = [
+      clerkAt(await modelServer(({ input }) => sleep(input === 'b' ? 50 : 0, 'Same'))),
+      cassettePath(),
+    ];
+    await record(team, 'a', path);
+    await Promise.all(['a', 'b'].map((prompt) => record(team, prompt, path, { record: 'all' })));
+    expect(promptsIn(path)).toEqual(['a', 'b']);
+  });
+
+  test('where another process has touched the file meanwhile', async () => {
+    const path = cassettePath();
+    const team = clerkAt(await modelServer(({ input }) => (input === 'b' && utimesSync(path, 1, 1)) || 'Done.'));
+    await record(team, 'a', path);
+    await record(team, 'b', path);
+    expect(promptsIn(path)).toEqual(['a', 'b']);
   });
 });

@@ -87,3 +87,8 @@ test("the official client, built with msw's fetch, retries a scripted 429", asyn
     (await run(team, 'Go', { script: { agent: [{ error: { status: 429 } }, 'Done.'] }, timeout: 5000 })).text,
   ).toBe('Done.');
 });
+
+test('a request that gets past handlers which are not listening rejects the run', async () => {
+  server.close();
+  await expect(run(() => viaHttp('/v1/chat/completions', QUESTION), 'Go', { script: {} })).rejects.toThrow('went out');
+});

@@ -195,3 +195,17 @@ test('mistakes with `transport`', async () => {
     'any text will do',
   );
 });
+
+test('moderations and uploads do not go out either', async () => {
+  const { url, requests } = await serve();
+  const client = officialClient(url);
+  const teams = [
+    () => client.moderations.create({ input: 'Hi' }),
+    () => client.audio.transcriptions.create({ model: 'm', file: new File(['a'], 'a.wav') }),
+  ];
+  for (const team of teams) {
+    for (const options of [{ script: {} }, { cassette: 'absent.json' }])
+      expect((await errorOf(run(team, 'Go', options))).name).toBe('UsageError');
+  }
+  expect(requests).toEqual([]);
+});

@@ -282,11 +282,14 @@ describe('toHaveNoErrors', () => {
 });
 
 describe('a received value that is no run', () => {
-  test.each(Object.keys(matchers))('is refused by %s', (name) => {
-    for (const value of [Promise.resolve(), [], undefined, null, 'text', { text: 'Hi' }]) {
-      expect(throws(value, (it) => it[name]('writer')).text).toContain('Received');
-    }
-  });
+  test.each(Object.keys(matchers).filter((name) => !['toSatisfyRubric', 'toBeWellWired'].includes(name)))(
+    'is refused by %s',
+    (name) => {
+      for (const value of [Promise.resolve(), [], undefined, null, 'text', { text: 'Hi' }]) {
+        expect(throws(value, (it) => it[name]('writer')).text).toContain('Received');
+      }
+    },
+  );
 
   test('gets advice', async () => {
     const result = await contentRun();

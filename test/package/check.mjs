@@ -48,7 +48,7 @@ test("the README's test fails readably once a handoff is removed", () => {
 });
 
 test("Jest's default config", () => {
-  app.passes(`npx jest --ci --testMatch '**/jest/*.test.cjs'`, /Tests: +6 passed, 6 total/);
+  app.passes(`npx jest --ci --testMatch '**/jest/*.test.cjs'`, /Tests: +7 passed, 7 total/);
 });
 
 test("Jest's ESM mode, with @jest/globals", () => {
@@ -57,7 +57,12 @@ test("Jest's ESM mode, with @jest/globals", () => {
     injectGlobals: false,
     testMatch: ['**/jest/*.test.mjs'],
   });
-  app.passes('npx jest --ci --config jest-esm.json', /Tests: +5 passed, 5 total/, '--experimental-vm-modules');
+  app.passes('npx jest --ci --config jest-esm.json', /Tests: +6 passed, 6 total/, '--experimental-vm-modules');
+});
+
+test('scenarios under Vitest, without our set-up file', () => {
+  app.write('bare.config.js', "export default { test: { include: ['scenarios/*.test.mjs'] } };");
+  app.passes('npx vitest run --config bare.config.js -t Refund', /Tests +1 passed/);
 });
 
 test('node:test', () => app.passes('node --test-reporter=tap node-test/check.mjs', /# pass 2\n# fail 0/));

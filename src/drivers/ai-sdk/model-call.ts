@@ -1,6 +1,7 @@
 import { checkHostedStubs } from '../../run/scripted-answer.ts';
 import type { StepRecorder } from '../../run/step-recorder.ts';
 import type { Offer } from '../../script/types.ts';
+import { isObject } from '../../trace/values.ts';
 import type { Role } from './dialect.ts';
 import { tokensIn } from './messages.ts';
 import { scriptedResult } from './scripted-model.ts';
@@ -49,6 +50,14 @@ export class ModelCall {
       step.respond({ tokens: tokensIn(result.usage) });
       return result;
     } catch (error) {
+      // A broken connection has no header to tell the SDK not to wait.
+      if (
+        (session.script || session.tape) &&
+        isObject(error) &&
+        error.isRetryable &&
+        Number(error.statusCode ?? 0) < 400
+      )
+        error.responseHeaders = { 'retry-after-ms': '1' };
       step.fail(error);
       throw error;
     }

@@ -7,6 +7,7 @@ import { errorFor } from '../../script/failure.ts';
 import type { Offer } from '../../script/types.ts';
 import { lastUserText } from '../../trace/prompts.ts';
 import type { Message, Tokens } from '../../trace/types.ts';
+import { jsonIn } from '../../trace/values.ts';
 import { promptOf, textOf, tokensIn } from './messages.ts';
 import { offeredTools, offerOf, outputTool } from './offer.ts';
 import { type Place, placeIn } from './place.ts';
@@ -100,7 +101,7 @@ export class ModelCall {
     // Of overlapping calls, the one that started last speaks for the node, whichever finishes last.
     if (lastSteps.get(step.activation)?.step !== step) return;
     if (output) this.#seat.hear(output.args, true);
-    else if (this.#wantsOutput) this.#seat.hear(parsed(text), true);
+    else if (this.#wantsOutput) this.#seat.hear(jsonIn(text) ?? text, true);
     else this.#seat.hear(calls.length === 0 ? text : undefined);
     if (!this.#place) this.#seat.finish();
   }
@@ -116,13 +117,5 @@ export class ModelCall {
     const step = branch.step(activation.agent, undefined, prompt);
     lastSteps.set(activation, { step, prompt });
     return step;
-  }
-}
-
-function parsed(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
   }
 }

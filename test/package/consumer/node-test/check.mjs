@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { agent } from '@deepagents/agent';
-import { run } from 'agent-matchers';
+import { run, trials } from 'agent-matchers';
 import { expect } from 'agent-matchers/expect';
 import { MockLanguageModelV3 } from 'ai/test';
 import { system } from '../system.cjs';
@@ -12,6 +12,8 @@ test('a plain system', async () => {
   expect(result).not.toHaveUsedTool('lookup', { input: { ids: new Set([8]) } });
   assert.throws(() => expect(result).not.toHandoffTo('billing'), /expect\(run\)\.not\.toHandoffTo\("billing"\)/);
   assert.throws(() => expect(result.text).toBe('Kept.'), /Refunded/);
+  expect(await trials(() => expect(result).toHandoffTo('billing'), { count: 2 })).toPassAtRate(1);
+  await assert.rejects(expect(result).toSatisfyRubric('Is kind'), /`model` must be/);
   await expect(run(system, 'Go')).resolves.toBeAnsweredBy('billing');
 });
 

@@ -1,0 +1,47 @@
+import { CASSETTE } from '../src/cassette/options.ts';
+import { check, checkOptions, rule } from '../src/input/check.ts';
+import { excerpt } from '../src/trace/excerpt.ts';
+import { indent, shorten } from '../src/trace/print.ts';
+import { isObject } from '../src/trace/values.ts';
+import { comparerFor, type RunnerContext } from './support/compare.ts';
+import { checkArgumentCount, headerOf, type Matcher, subjectOf, withHeader } from './support/define.ts';
+import type { RubricOptions } from './types.ts';
+
+const RUBRIC = rule(
+  'text that says what a good answer does',
+  (value) => typeof value === 'string' && value.trim() !== '',
+);
+const MODEL = rule(
+  "an AI SDK model, such as openai('gpt-5')",
+  (value) => typeof value === 'string' || (isObject(value) && 'doGenerate' in value),
+);
+const THRESHOLD = rule('a number above 0, up to 1', (value) => typeof value === 'number' && value > 0 && value <= 1);
+const DEFAULT_THRESHOLD = 0.7;
+
+type AsyncMatcher = (...call: Parameters<Matcher>) => Promise<ReturnType<Matcher>>;
+
+export const toSatisfyRubric: AsyncMatcher = async function (this: RunnerContext | undefined, received, ...args) {
+  const [rubric, options] = args as [string, RubricOptions];
+  // Without the options, in which a model would print as pages of settings.
+  const header = headerOf('toSatisfyRubric', [rubric], this?.isNot === true);
+  try {
+    const { trace } = subjectOf(received, comparerFor(this));
+    checkArgumentCount(args, 2);
+    check(rubric, RUBRIC, 'The rubric');
+    checkOptions(options, { model: MODEL, threshold: THRESHOLD, cassette: CASSETTE }, 'toSatisfyRubric');
+    check(options?.model, MODEL, '`model`');
+    const { model, threshold = DEFAULT_THRESHOLD, cassette } = options;
+
+    const { judge } = await import('../src/judge/judge.ts');
+    const { score, reasoning } = await judge(trace, rubric, model, cassette);
+    const pass = score >= threshold;
+    const summary = `The judge gave ${score}, which is ${pass ? 'not ' : ''}below the threshold of ${threshold}:`;
+    return {
+      pass,
+      message: () =>
+        [header, summary, indent(shorten(reasoning, 2000) || '(no reasoning)'), excerpt(trace)].join('\n\n'),
+    };
+  } catch (error) {
+    throw withHeader(error, header, 'toSatisfyRubric');
+  }
+};

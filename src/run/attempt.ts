@@ -1,0 +1,15 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+import type { Trace } from '../trace/types.ts';
+import { shared } from './shared.ts';
+
+/** One of several goes at a test. Each has its own recording in a cassette. */
+export interface Attempt {
+  trial: number;
+  /** Tells apart those that share a cassette without being trials of one test: scenario cases, and judges. */
+  part?: string;
+  /** A judge's run, which is no run of the team. */
+  isJudge?: true;
+  lastTrace?: Trace;
+}
+
+export const attempts: AsyncLocalStorage<Attempt> = shared('attempts', () => new AsyncLocalStorage<Attempt>());

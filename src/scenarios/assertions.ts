@@ -1,0 +1,74 @@
+import * as matchers from '../../matchers/index.ts';
+import type { Matcher } from '../../matchers/support/define.ts';
+import { nearKey } from '../input/check.ts';
+import { UsageError } from '../input/usage-error.ts';
+import type { Path } from '../trace/differences.ts';
+import { brief } from '../trace/print.ts';
+import { isPlainObject } from '../trace/values.ts';
+import type { Check } from './case.ts';
+import { asData, asWritten, type Source } from './source.ts';
+
+type Name = Exclude<keyof typeof matchers, 'toPassAtRate'>;
+
+const MATCHERS: Record<Name, (...call: Parameters<Matcher>) => ReturnType<Matcher> | Promise<ReturnType<Matcher>>> =
+  matchers;
+const NAMES = Object.keys(matchers).filter((name) => name !== 'toPassAtRate') as Name[];
+/** Their first argument can be a list, so a list is all of their arguments only if it ends in their options. */
+const LIST_FIRST: string[] = ['toHaveInvolvedAgents', 'toUseOnlyTools', 'toFollowTrajectory'];
+const LIST_OPTIONS = ['ordered', 'exact', 'by'];
+
+/** The checks of a case's `expect` list. */
+export function assertionsIn(list: unknown, path: Path, source: Source): Check[] {
+  if (!Array.isArray(list)) return checksIn(list, path, false, source);
+  return list.flatMap((item, index) => checksIn(item, [...path, index], false, source));
+}
+
+function checksIn(item: unknown, path: Path, isNot: boolean, source: Source): Check[] {
+  const entries: [string, unknown][] =
+    typeof item === 'string' ? [[item, null]] : isPlainObject(item) ? Object.entries(item) : [];
+  if (entries.length === 0)
+    throw source.error(path, `${brief(asData(item))} is no assertion. Write one such as \`- toHandoffTo: writer\`.`);
+  return entries.flatMap(([key, value]) => {
+    const at = [...path, key];
+    if (key === 'not') return checksIn(value, at, !isNot, source);
+    const given = key.replace(/^not\./, '');
+    const name = NAMES.find((known) => known === given);
+    if (name) return matcherCheck(name, argumentsOf(name, value), isNot !== (given !== key), source.placeOf(at));
+    const near = nearKey(given, NAMES);
+    throw source.error(
+      at,
+      `There is no matcher \`${given}\`. ${near ? `Did you mean \`${near}\`?` : `The matchers are ${NAMES.join(', ')}.`}`,
+    );
+  });
+}
+
+function argumentsOf(name: Name, value: unknown): unknown[] {
+  if (value === null || (asData(value) === true && name !== 'toHaveOutput')) return [];
+  if (name === 'toFinishWithin') return [asData(value)];
+  if (name === 'toHaveOutput') return [asData(asWritten(value))];
+  const asNames = (items: unknown[]): unknown[] => items.map((item) => asData(asWritten(item)));
+  if (!LIST_FIRST.includes(name)) return asNames([value].flat());
+  const [first, options, more] = Array.isArray(value) ? value : [];
+  const hasOptions =
+    Array.isArray(first) &&
+    more === undefined &&
+    isPlainObject(options) &&
+    Object.keys(options).every((key) => LIST_OPTIONS.includes(key));
+  return hasOptions ? [asNames(first), asData(options)] : [asNames([value].flat())];
+}
+
+export function matcherCheck(name: Name, args: unknown[], isNot: boolean, place: string): Check {
+  const isJudged = name === 'toSatisfyRubric';
+  return {
+    place,
+    needs({ judge }) {
+      if (isJudged && !judge)
+        throw new UsageError('A rubric needs a model to judge it. Pass the option `judge: { model }`.');
+    },
+    async failure(run, { judge }) {
+      const passed = isJudged ? [args[0], { ...judge, ...(args[1] as object) }] : args;
+      const { pass, message } = await MATCHERS[name].call({ isNot }, run, ...passed);
+      return pass === isNot ? message() : undefined;
+    },
+  };
+}

@@ -1,0 +1,212 @@
+import { dirname, resolve } from 'node:path';
+import { CASSETTE, type CassetteOptions, cassetteOptions } from '../cassette/options.ts';
+import { check } from '../input/check.ts';
+import type { Prompt } from '../run/options.ts';
+import { entryLabel } from '../script/entries.ts';
+import { parseTurn } from '../script/parse.ts';
+import type { Script } from '../script/types.ts';
+import { messageOf } from '../trace/capture.ts';
+import type { Path } from '../trace/differences.ts';
+import { plural, printNames } from '../trace/print.ts';
+import { type Fields, isPlainObject } from '../trace/values.ts';
+import { defined } from '../trace/views.ts';
+import { assertionsIn } from './assertions.ts';
+import type { Check, LoadedCase } from './case.ts';
+import { expectationCheck } from './expectations.ts';
+import * as schemas from './schema.ts';
+import { parseAt } from './schema.ts';
+import { asData, asWritten, type Source } from './source.ts';
+import { filledIn } from './variables.ts';
+
+/** A part of the file, with its variables filled in. */
+interface Found {
+  value: unknown;
+  path: Path;
+}
+
+/** Reads one case, with what it takes from its file. */
+export class CaseReader {
+  readonly #source: Source;
+  readonly #file: Fields;
+  readonly #case: Fields;
+  readonly #path: Path;
+  readonly #variables = new Map<string, string>();
+
+  constructor(source: Source, file: Fields, item: unknown, path: Path) {
+    this.#source = source;
+    this.#file = file;
+    this.#path = path;
+    this.#case = parseAt(schemas.CaseKeys, item, path, source);
+    for (const [{ variables }, at] of [
+      [file, []],
+      [this.#case, path],
+    ] as const) {
+      const here = [...at, 'variables'];
+      const own = parseAt(schemas.Variables, filledIn(variables ?? {}, here, new Map(), source), here, source);
+      for (const [name, value] of Object.entries(own)) this.#variables.set(name, value);
+    }
+    // Unknown keys are let through, but not one that is meant as a check or as a stub.
+    const lost = Object.keys(this.#case).find(
+      (key) => !(key in schemas.Case.shape) && /^(expect|assert|to[A-Z]|contains$|minAgents$)/.test(key),
+    );
+    if (lost)
+      throw source.error(
+        [...path, lost],
+        `Unknown key \`${lost}\`. A case's checks go under \`expected\`, \`expect\` or \`metadata\`.`,
+      );
+    if (isPlainObject(this.#case.tools))
+      throw source.error([...path, 'tools'], 'A case cannot stub tools. Pass the option `tools`.');
+  }
+
+  read(index: number): LoadedCase {
+    const tags = [this.#inFile('tags'), this.#own('tags')].flatMap(
+      (found) => this.#parse(schemas.Case.shape.tags, found) ?? [],
+    );
+    const { context, timeout, retries } = schemas.Case.shape;
+    const name = this.#parse(schemas.Case.shape.name, this.#own('name') ?? this.#own('id')) ?? `case ${index + 1}`;
+    const cassette = this.#cassette();
+    const script = this.#script(this.#own('script') ?? (cassette ? undefined : this.#inFile('script')));
+    if (script && cassette)
+      throw this.#source.error([...this.#path, 'cassette'], 'The case has both `script` and `cassette`. Keep one.');
+    return {
+      name,
+      prompt: this.#prompt(),
+      tags: [...new Set(tags)],
+      place: this.#source.placeOf(this.#path),
+      options: defined({
+        script,
+        cassette,
+        context: this.#parse(context, this.#setting('context')),
+        timeout: this.#parse(timeout, this.#setting('timeout')),
+      }),
+      checks: this.#checks(),
+      retries: this.#parse(retries, this.#setting('retries')) ?? 0,
+      trials: this.#trials(),
+    };
+  }
+
+  #found(holder: Fields, path: Path, key: string): Found | undefined {
+    const value = holder[key] ?? undefined;
+    return value === undefined
+      ? undefined
+      : { value: filledIn(value, [...path, key], this.#variables, this.#source), path: [...path, key] };
+  }
+
+  #own(key: string): Found | undefined {
+    return this.#found(this.#case, this.#path, key);
+  }
+
+  #inFile(key: string): Found | undefined {
+    return this.#found(this.#file, [], key);
+  }
+
+  #setting(key: string): Found | undefined {
+    return this.#own(key) ?? this.#inFile(key);
+  }
+
+  #parse<Schema extends Parameters<typeof parseAt>[0]>(
+    schema: Schema,
+    found: Found | undefined,
+  ): ReturnType<typeof parseAt<Schema>> | undefined {
+    return found && parseAt(schema, found.value, found.path, this.#source);
+  }
+
+  /** Gives the error of a check that `run()` also makes its line. */
+  #checked<Result>(path: Path, action: () => Result): Result {
+    try {
+      return action();
+    } catch (error) {
+      throw this.#source.error(path, messageOf(error));
+    }
+  }
+
+  #prompt(): Prompt {
+    const [prompt, input] = [this.#own('prompt'), this.#own('input')];
+    if (prompt && input) throw this.#source.error(input.path, 'The case has both `prompt` and `input`. Keep one.');
+    const found = prompt ?? input;
+    if (!found) throw this.#source.error(this.#path, 'The case has no `prompt`.');
+    const given = Array.isArray(found.value)
+      ? parseAt(schemas.Messages, found.value, found.path, this.#source).map(({ role, content }) => ({ role, content }))
+      : parseAt(schemas.Prompt, found.value, found.path, this.#source);
+    const content = this.#parse(schemas.Setup, this.#inFile('setup'))?.systemPrompt;
+    if (!content) return given;
+    return [
+      { role: 'system', content },
+      ...(typeof given === 'string' ? [{ role: 'user' as const, content: given }] : given),
+    ];
+  }
+
+  #checks(): Check[] {
+    const source = this.#source;
+    const [expected, expect] = [this.#own('expected'), this.#own('expect')];
+    const checks: Check[] = [];
+    if (expected) {
+      const { value, path } = expected;
+      const expectations = Array.isArray(value)
+        ? value.map((item, index) => expectationCheck(item, [...path, index], source))
+        : [expectationCheck(value, path, source)];
+      checks.push(...expectations.map((one) => ({ ...one, needsAnswer: true })));
+    }
+    if (expect) checks.push(...assertionsIn(expect.value, expect.path, source));
+    const metadata = this.#own('metadata');
+    const least = this.#parse(schemas.Metadata, metadata)?.minAgents;
+    if (metadata && least) checks.push(minAgents(least, source.placeOf([...metadata.path, 'minAgents'])));
+    if (checks.length === 0) throw source.error(this.#path, 'The case checks nothing. Give it `expected` or `expect`.');
+    return checks;
+  }
+
+  #trials(): LoadedCase['trials'] {
+    const found = this.#setting('trials');
+    if (isPlainObject(found?.value)) return this.#parse(schemas.Trials, found);
+    const count = this.#parse(schemas.TrialCount, found);
+    return count === undefined ? undefined : { count, rate: 1 };
+  }
+
+  #cassette(): CassetteOptions | undefined {
+    const found = this.#own('cassette');
+    if (!found) return undefined;
+    return this.#checked(found.path, () => {
+      const given = asData(found.value);
+      check(given, CASSETTE, '`cassette`');
+      const options = cassetteOptions(given as CassetteOptions);
+      return { ...options, path: resolve(dirname(this.#source.file), options.path) };
+    });
+  }
+
+  #script(found: Found | undefined): Script | undefined {
+    const entries = Object.entries(this.#parse(schemas.Case.shape.script, found) ?? {}).map(([agent, turns]) => {
+      const path = [...(found?.path ?? []), agent];
+      if (!Array.isArray(turns))
+        throw this.#source.error(path, `${entryLabel(agent)} must be a list of turns, such as [Done.].`);
+      const parsed = turns.map(turnIn);
+      for (const [index, turn] of parsed.entries())
+        this.#checked([...path, index], () => parseTurn(turn, `${entryLabel(agent)}[${index}]`));
+      return [agent, parsed];
+    });
+    return found && Object.fromEntries(entries);
+  }
+}
+
+/** A turn's own text stays as it was written. A tool's input is data. */
+function turnIn(turn: unknown): unknown {
+  if (Array.isArray(turn)) return turn.map(turnIn);
+  if (!isPlainObject(turn)) return asWritten(turn);
+  const textKeys = ['text', 'tool', 'handoff', 'delegate', ...('delegate' in turn ? ['input'] : [])];
+  return Object.fromEntries(
+    Object.entries(turn).map(([key, value]) => [
+      key,
+      key === 'calls' ? turnIn(value) : asData(textKeys.includes(key) ? asWritten(value) : value),
+    ]),
+  );
+}
+
+function minAgents(least: number, place: string): Check {
+  return {
+    place,
+    failure({ metadata: { agentsInvolved: agents } }) {
+      return agents.length >= least
+        ? undefined
+        : `${plural(agents.length, 'agent')} ran (${printNames(agents)}), and minAgents is ${least}.`;
+    },
+  };
+}

@@ -1,0 +1,110 @@
+import { driverFor } from '../drivers/index.ts';
+import { ANYTHING, check, checkOptions, FUNCTION, listOf, NON_EMPTY, OBJECT, rule } from '../input/check.ts';
+import { UsageError } from '../input/usage-error.ts';
+import { DEFAULT_TIMEOUT_MS, RUN_OPTIONS } from '../run/options.ts';
+import { printNames } from '../trace/print.ts';
+import { isObject, isPlainObject } from '../trace/values.ts';
+import type { LoadedCase } from './case.ts';
+import { filesOf, type LoadedScenario, loadScenario } from './load.ts';
+import { runCase } from './run-case.ts';
+import { currentRunner } from './runner.ts';
+import type { CaseResult, Scenario, ScenarioOptions } from './types.ts';
+
+export type { CaseResult, Evaluator, Scenario, ScenarioOptions } from './types.ts';
+
+const OPTIONS = {
+  ...RUN_OPTIONS,
+  team: ANYTHING,
+  judge: rule('{ model, cassette? }', (value) => isPlainObject(value) && value.model !== undefined),
+  evaluators: rule(
+    'an object of functions',
+    (value) => isPlainObject(value) && Object.values(value).every(FUNCTION.accepts),
+  ),
+  tags: listOf('a list of tags', NON_EMPTY),
+};
+const LOADED = rule(
+  'one of the scenarios that loadScenarios() resolves to',
+  (value) => isObject(value) && Array.isArray(value.cases) && value.cases.every((one) => one?.checks),
+);
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/**
+ * Declares one test for each case of each file, in Vitest or Jest. A file that is not valid becomes a test that fails.
+ *
+ * @example
+ * describeScenarios('scenarios/*.yaml', { team });
+ */
+export function describeScenarios<Context = unknown>(
+  pattern: string | readonly string[],
+  options: ScenarioOptions<Context>,
+): void {
+  const runner = currentRunner();
+  const checked = checkedOptions(options, 'describeScenarios()');
+  const orFailingTest = <Result>(name: string, action: () => Result[]): Result[] => {
+    try {
+      return action();
+    } catch (error) {
+      runner.test(name, () => Promise.reject(error));
+      return [];
+    }
+  };
+  const files = orFailingTest(String(pattern), () => filesOf(pattern));
+  const scenarios = files.flatMap((file) => orFailingTest(file, () => [loadScenario(file)]));
+  if (scenarios.length > 0) orFailingTest(String(pattern), () => [checkTags(scenarios, checked)]);
+  for (const scenario of scenarios.filter((one) => chosen(one, checked).length > 0)) {
+    runner.describe(scenario.name, () => {
+      for (const test of chosen(scenario, checked)) {
+        const body = async (): Promise<void> => {
+          const { passed, failures } = await runCase(scenario, test, checked);
+          if (!passed) throw new Error(failures.join('\n\n'));
+        };
+        runner.test(test.name, body, timeFor(test, checked));
+      }
+    });
+  }
+}
+
+/** Reads the files that match, one scenario each. Rejects if none does, or if one is not valid. */
+export async function loadScenarios(pattern: string | readonly string[]): Promise<Scenario[]> {
+  return filesOf(pattern).map(loadScenario);
+}
+
+/** Runs a scenario's cases in turn, with no test runner. */
+export async function runScenario<Context = unknown>(
+  scenario: Scenario,
+  options: ScenarioOptions<Context>,
+): Promise<CaseResult[]> {
+  check(scenario, LOADED, 'runScenario(): the scenario');
+  const checked = checkedOptions(options, 'runScenario()');
+  const loaded = scenario as LoadedScenario;
+  const results: CaseResult[] = [];
+  for (const test of chosen(loaded, checked)) results.push(await runCase(loaded, test, checked));
+  return results;
+}
+
+function checkedOptions(options: unknown, owner: string): ScenarioOptions {
+  check(options, OBJECT, `${owner}: the options`);
+  checkOptions(options, OPTIONS, owner);
+  driverFor((options as ScenarioOptions).team, `${owner}: \`team\``);
+  return options as ScenarioOptions;
+}
+
+function chosen({ cases }: LoadedScenario, { tags }: ScenarioOptions): LoadedCase[] {
+  return tags ? cases.filter((test) => test.tags.some((tag) => tags.includes(tag))) : cases;
+}
+
+function checkTags(scenarios: LoadedScenario[], options: ScenarioOptions): void {
+  if (scenarios.some((scenario) => chosen(scenario, options).length > 0)) return;
+  const known = scenarios.flatMap(({ cases }) => cases.flatMap(({ tags }) => tags));
+  throw new UsageError(
+    `No case has one of the tags ${printNames(options.tags ?? [])}. The tags are: ${printNames(known)}.`,
+  );
+}
+
+/** A run's own timeout says who was at work, so the runner's must not come first. A judge may take as long again. */
+function timeFor({ options, retries, trials }: LoadedCase, { timeout = DEFAULT_TIMEOUT_MS }: ScenarioOptions): number {
+  return Math.min(
+    ((options.timeout ?? timeout) + DEFAULT_TIMEOUT_MS) * (retries + 1) * (trials?.count ?? 1),
+    LONGEST_TIMER_MS,
+  );
+}

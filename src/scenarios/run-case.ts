@@ -1,0 +1,107 @@
+import { toPassAtRate } from '../../matchers/index.ts';
+import type { CassetteOptions } from '../cassette/options.ts';
+import { isUsageError, UsageError } from '../input/usage-error.ts';
+import { attempts } from '../run/attempt.ts';
+import type { Prompt, RunOptions } from '../run/options.ts';
+import type { Run } from '../run/result.ts';
+import { run } from '../run/run.ts';
+import { messageOf } from '../trace/capture.ts';
+import { excerpt } from '../trace/excerpt.ts';
+import { ENDINGS } from '../trace/outline.ts';
+import { traceOf } from '../trace/read.ts';
+import { isObject } from '../trace/values.ts';
+import { trials } from '../trials/trials.ts';
+import type { Check, Helpers, LoadedCase } from './case.ts';
+import type { LoadedScenario } from './load.ts';
+import type { CaseResult, ScenarioOptions } from './types.ts';
+
+const pathOf = (cassette: string | CassetteOptions | undefined): string | undefined =>
+  typeof cassette === 'object' ? cassette.path : cassette;
+
+/** Runs a case, with its trials and retries. A mistake in the case fails it at once. */
+export async function runCase(scenario: LoadedScenario, test: LoadedCase, given: ScenarioOptions): Promise<CaseResult> {
+  const { team, judge, evaluators, tags: _tags, ...shared } = given;
+  const answersItself = test.options.script || test.options.cassette;
+  const options: RunOptions = {
+    ...shared,
+    ...(answersItself && { script: undefined, cassette: undefined }),
+    ...test.options,
+  };
+  if (!options.script) options.transport = undefined;
+  const helpers: Helpers = { evaluators, judge: judge && { ...judge, cassette: judge.cassette ?? options.cassette } };
+  const owners = scenario.cases.filter((other) => pathOf(other.options.cassette) === pathOf(options.cassette));
+  const part = `${scenario.name}: ${test.name}`;
+  const isShared = !test.options.cassette || owners.length > 1;
+
+  let last: Run | undefined;
+  const once = async (): Promise<string[]> => {
+    const attempt = attempts.getStore() ?? { trial: 0 };
+    attempt.part = isShared ? part : undefined;
+    try {
+      last = await (run as (team: unknown, prompt: Prompt, options: RunOptions) => Promise<Run>)(
+        team,
+        test.prompt,
+        options,
+      );
+    } catch (error) {
+      last = isObject(error) ? (error.run as Run | undefined) : undefined;
+      if (isUsageError(error)) throw located(test.place, error);
+      return [`${test.place}: ${messageOf(error)}`];
+    }
+    attempt.part = part;
+    return failuresOf(last, test.checks, helpers);
+  };
+
+  let failures: string[] = [];
+  try {
+    for (const check of test.checks) await at(check.place, () => check.needs?.(helpers));
+    for (let trial = 0; trial <= test.retries; trial++) {
+      failures = await attempts.run({ trial }, () => (test.trials ? repeated(once, test.trials, test.place) : once()));
+      if (failures.length === 0) break;
+    }
+  } catch (error) {
+    failures = [messageOf(error)];
+  }
+  return { name: test.name, passed: failures.length === 0, failures, run: last };
+}
+
+async function failuresOf(result: Run, checks: Check[], helpers: Helpers): Promise<string[]> {
+  const failures: string[] = [];
+  for (const check of checks) {
+    const lacksAnswer = check.needsAnswer && result.status !== 'completed';
+    const failure = lacksAnswer
+      ? `There is no answer to check: the run ${ENDINGS[result.status]}.`
+      : await at(check.place, () => check.failure(result, helpers));
+    if (failure) failures.push(`${check.place}: ${failure}`);
+  }
+  const trace = traceOf(result);
+  // A matcher's message ends in the run already.
+  if (trace && failures.length > 0 && !failures.some((failure) => /^ *Run \w+/m.test(failure)))
+    failures.push(`${failures.pop()}\n\n${excerpt(trace)}`);
+  return failures;
+}
+
+async function repeated(
+  once: () => Promise<string[]>,
+  { rate, confidence, ...batch }: NonNullable<LoadedCase['trials']>,
+  place: string,
+): Promise<string[]> {
+  const result = await trials(async () => {
+    const failures = await once();
+    if (failures.length > 0) throw new Error(failures.join('\n\n'));
+  }, batch);
+  const { pass, message } = toPassAtRate(result, rate, ...(confidence === undefined ? [] : [{ confidence }]));
+  return pass ? [] : [`${place}: ${message()}`];
+}
+
+async function at<Result>(place: string, action: () => Result): Promise<Awaited<Result>> {
+  try {
+    return await action();
+  } catch (error) {
+    throw located(place, error);
+  }
+}
+
+function located(place: string, cause: unknown): UsageError {
+  return new UsageError(`${place}: ${messageOf(cause)}`, { cause });
+}

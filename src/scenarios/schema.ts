@@ -1,0 +1,145 @@
+import { z } from 'zod';
+import { nearKey } from '../input/check.ts';
+import type { Path } from '../trace/differences.ts';
+import { brief } from '../trace/print.ts';
+import { isPlainObject } from '../trace/values.ts';
+import { asData, asWritten, type Source } from './source.ts';
+
+const Text = z.preprocess(asWritten, z.union([z.string(), z.number(), z.boolean()], 'expected text')).transform(String);
+const Filled = Text.refine((text) => text.trim() !== '', 'expected text that is not empty');
+const Data = z.preprocess(asData, z.unknown());
+const Fields = z.preprocess(asData, z.record(z.string(), z.unknown()));
+/** A variable makes text of whatever it fills in. */
+const fromText = (value: unknown): unknown =>
+  typeof value === 'string' && /^\s*(true|false|\d*\.?\d+)\s*$/.test(value)
+    ? ({ true: true, false: false }[value.trim()] ?? Number(value))
+    : asData(value);
+const Flag = z.preprocess(fromText, z.boolean());
+const Share = z.preprocess(fromText, z.number().gt(0).max(1));
+const count = (least: number) => z.preprocess(fromText, z.int().min(least));
+/** One item stands for a list of it. */
+const listOf = <Item extends z.ZodType>(item: Item) =>
+  z.preprocess((value) => (Array.isArray(value) ? value : [value]), z.array(item).min(1)).meta({ orItem: true });
+
+/** ArtemisKit's files have these beside an expectation, where they change nothing for a team. */
+const HARMLESS = {
+  description: z.unknown().optional(),
+  name: z.unknown().optional(),
+  model: z.unknown().optional(),
+  provider: z.unknown().optional(),
+};
+const CASE = { ignoreCase: Flag.optional(), caseSensitive: Flag.optional() };
+const typed = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
+  z.strictObject({ type: z.literal(type), ...shape, ...HARMLESS });
+const VALUES = { values: listOf(Filled), mode: z.enum(['all', 'any']).default('all'), ...CASE };
+
+export const EXPECTATIONS = {
+  contains: typed('contains', VALUES),
+  not_contains: typed('not_contains', VALUES),
+  exact: typed('exact', { value: Text, ...CASE }),
+  regex: typed('regex', { pattern: Filled, flags: z.string().optional() }),
+  fuzzy: typed('fuzzy', { value: Filled, threshold: Share.default(0.8) }),
+  json_schema: typed('json_schema', { schema: Fields }),
+  combined: typed('combined', {
+    operator: z.enum(['and', 'or']).default('and'),
+    expectations: z.array(z.unknown()).min(1),
+  }),
+  llm_grader: typed('llm_grader', { rubric: Filled, threshold: Share.default(0.7), strict: z.unknown().optional() }),
+  inline: typed('inline', { expression: Filled, value: Text.optional() }),
+  custom: typed('custom', { evaluator: Filled, config: Fields.optional() }),
+  similarity: typed('similarity', {
+    value: Filled,
+    threshold: Share.default(0.75),
+    mode: Data.optional(),
+    embeddingModel: Data.optional(),
+  }),
+};
+export type Expectation = z.output<(typeof EXPECTATIONS)[keyof typeof EXPECTATIONS]>;
+
+/** An expectation without a type, as in the form of ArtemisKit's DeepAgents adapter. */
+export const ShortExpectation = z.strictObject({ contains: listOf(Filled) });
+export const Messages = z.array(z.looseObject({ role: z.enum(['system', 'user', 'assistant']), content: Text })).min(1);
+export const Trials = z.strictObject({
+  count: count(1),
+  concurrency: count(1).optional(),
+  rate: Share.default(1),
+  confidence: Share.refine((share) => share < 1, 'expected less than 1').optional(),
+});
+export const Variables = z.record(z.string(), Text);
+export const Metadata = z.looseObject({ minAgents: count(1).optional() });
+export const Setup = z.looseObject({ systemPrompt: Text.optional() });
+export const Prompt = Text;
+export const TrialCount = count(1);
+
+/** What a case has itself, or else takes from its file. */
+const SETTINGS = {
+  tags: z
+    .preprocess((value) => [value].flat(), z.array(Text))
+    .meta({ orItem: true })
+    .optional(),
+  timeout: count(1).optional(),
+  retries: count(0).optional(),
+  context: Fields.optional(),
+  script: z.record(z.string(), z.unknown()).optional(),
+  trials: z.unknown().optional(),
+  variables: z.unknown().optional(),
+};
+
+export const Case = z.looseObject({
+  id: Filled.optional(),
+  name: Filled.optional(),
+  prompt: z.unknown().optional(),
+  input: z.unknown().optional(),
+  expected: z.unknown().optional(),
+  expect: z.unknown().optional(),
+  metadata: z.unknown().optional(),
+  cassette: Data.optional(),
+  ...SETTINGS,
+});
+
+export const File = z.looseObject({
+  name: Filled.optional(),
+  setup: z.unknown().optional(),
+  cases: z.array(z.unknown()).min(1).optional(),
+  scenarios: z.array(z.unknown()).min(1).optional(),
+  ...SETTINGS,
+});
+
+/** Only the keys, since a value can be checked only once its variables are filled in. */
+const keysOf = (schema: z.ZodObject) =>
+  z.looseObject(Object.fromEntries(Object.keys(schema.shape).map((key) => [key, z.unknown().optional()])));
+export const FileKeys = keysOf(File);
+export const CaseKeys = keysOf(Case);
+
+/** Checks the value at `path`. A key with no value counts as absent. Unknown keys pass only where they are no typo. */
+export function parseAt<Schema extends z.ZodType>(
+  schema: Schema,
+  given: unknown,
+  path: Path,
+  source: Source,
+): z.output<Schema> {
+  const value = isPlainObject(given)
+    ? Object.fromEntries(Object.entries(given).filter(([, item]) => item !== null))
+    : given;
+  const known = schema instanceof z.ZodObject ? Object.keys(schema.shape) : [];
+  for (const key of isPlainObject(value) && known.length > 0 ? Object.keys(value) : []) {
+    const near = known.includes(key) ? undefined : nearKey(key.replace(/[_-]/g, ''), known);
+    if (near) throw source.error([...path, key], `Unknown key \`${key}\`. Did you mean \`${near}\`?`);
+  }
+  const { data, error } = schema.safeParse(value, { reportInput: true });
+  const [issue] = error?.issues ?? [];
+  if (!issue) return data as z.output<Schema>;
+  const at = [...path, ...issue.path];
+  if (issue.code === 'unrecognized_keys')
+    throw source.error(
+      [...at, issue.keys[0] ?? ''],
+      `Unknown key \`${issue.keys[0]}\`. The keys here are ${known.filter((key) => !(key in HARMLESS)).join(', ')}.`,
+    );
+  const name = at.findLast((key) => typeof key === 'string');
+  const subject = name === undefined ? 'The file' : `\`${String(name)}\``;
+  if (issue.input === undefined && issue.path.length > 0) throw source.error(at, `${subject} is missing.`);
+  throw source.error(
+    at,
+    `${subject} is ${brief(asData(issue.input))}: ${issue.message.replace(/^Invalid (input|option): |, received .*/g, '')}.`,
+  );
+}

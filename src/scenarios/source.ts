@@ -1,0 +1,154 @@
+import { readFileSync, statSync } from 'node:fs';
+import {
+  type Document,
+  isAlias,
+  isCollection,
+  isMap,
+  isNode,
+  isScalar,
+  LineCounter,
+  type Node,
+  parseDocument,
+  type ScalarTag,
+  visit,
+  type YAMLError,
+} from 'yaml';
+import { UsageError } from '../input/usage-error.ts';
+import { messageOf } from '../trace/capture.ts';
+import type { Path } from '../trace/differences.ts';
+import { isPlainObject, setField } from '../trace/values.ts';
+
+const MAX_MEGABYTES = 2;
+const MAX_ALIASES = 10_000;
+/** After aliases are expanded. */
+const MAX_VALUES = 1_000_000;
+const MAX_DEPTH = 100;
+
+/** A number or a boolean, with the text that it was written as. Where text is meant, `1.10` must not become `1.1`. */
+export class Bare {
+  readonly value: number | boolean;
+  readonly text: string;
+
+  constructor(value: number | boolean, text: string) {
+    this.value = value;
+    this.text = text;
+  }
+}
+
+export const asWritten = (value: unknown): unknown => (value instanceof Bare ? value.text : value);
+
+export function asData(value: unknown): unknown {
+  return mapLeaves(value, [], (leaf) => (leaf instanceof Bare ? leaf.value : leaf));
+}
+
+export function mapLeaves(value: unknown, path: Path, change: (leaf: unknown, path: Path) => unknown): unknown {
+  if (Array.isArray(value)) return value.map((item, index) => mapLeaves(item, [...path, index], change));
+  if (!isPlainObject(value)) return change(value, path);
+  const copy = {};
+  for (const [key, item] of Object.entries(value)) setField(copy, key, mapLeaves(item, [...path, key], change));
+  return copy;
+}
+
+const REGEX: ScalarTag = {
+  tag: '!regex',
+  resolve(text) {
+    const [, pattern = text, flags] = /^\/(.*)\/([a-z]*)$/s.exec(text) ?? [];
+    return new RegExp(pattern, flags);
+  },
+};
+
+/** A YAML or JSON file, which can say at which line a value stands. */
+export class Source {
+  readonly file: string;
+  readonly root: unknown;
+  readonly #lines = new LineCounter();
+  readonly #document: Document;
+
+  constructor(file: string) {
+    this.file = file;
+    const text = this.#text();
+    this.#document = parseDocument(text, {
+      lineCounter: this.#lines,
+      merge: true,
+      prettyErrors: false,
+      customTags: [REGEX],
+    });
+    // An unknown tag is only a warning, although it drops a word such as the `!response` of an unquoted expression.
+    const [problem] = [
+      ...this.#document.errors,
+      ...this.#document.warnings.filter(({ code }) => code === 'TAG_RESOLVE_FAILED'),
+    ];
+    if (problem) {
+      const { line } = this.#lines.linePos(problem.pos[0]);
+      throw new UsageError(`${file}:${line}: ${explain(problem, text.split('\n')[line - 1] ?? '')}`);
+    }
+    this.root = this.#values();
+  }
+
+  /** `file:line` of the value at `path`, or of the nearest one above it. */
+  placeOf(path: Path): string {
+    let node: unknown = this.#document.contents;
+    let offset = 0;
+    for (const key of path) {
+      if (isAlias(node)) node = node.resolve(this.#document);
+      const pair = isMap(node)
+        ? node.items.find((item) => isScalar(item.key) && String(item.key.value) === key)
+        : undefined;
+      node = isCollection(node) ? node.get(key, true) : undefined;
+      const start = pair?.key ?? node;
+      if (!isNode(start)) break;
+      offset = (start as Node).range?.[0] ?? offset;
+    }
+    return `${this.file}:${this.#lines.linePos(offset).line}`;
+  }
+
+  error(path: Path, message: string): UsageError {
+    return new UsageError(`${this.placeOf(path)}: ${message}`);
+  }
+
+  #text(): string {
+    try {
+      if (statSync(this.file).size > MAX_MEGABYTES * 1e6)
+        throw new Error(`it is larger than ${MAX_MEGABYTES} MB. Split it`);
+      return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(this.file)).replace(/\r\n?/g, '\n');
+    } catch (cause) {
+      throw new UsageError(`${this.file} cannot be read: ${messageOf(cause)}.`, { cause });
+    }
+  }
+
+  #values(): unknown {
+    try {
+      let aliases = 0;
+      visit(this.#document, {
+        Alias() {
+          if (++aliases > MAX_ALIASES) throw new Error(`it has more than ${MAX_ALIASES} aliases`);
+        },
+        Scalar(key, node) {
+          const { value, source } = node;
+          if (key !== 'key' && (typeof value === 'number' || typeof value === 'boolean'))
+            node.value = new Bare(value, source ?? String(value));
+        },
+      });
+      const root: unknown = this.#document.toJS({ maxAliasCount: MAX_ALIASES });
+      checkSize(root, 0, { values: 0 });
+      return root;
+    } catch (cause) {
+      throw new UsageError(`${this.file} cannot be read: ${messageOf(cause)}.`, { cause });
+    }
+  }
+}
+
+function explain({ code, message }: YAMLError, line: string): string {
+  if (code === 'MULTIPLE_DOCS') return 'The file holds several documents. Give each a file of its own.';
+  if (line.startsWith('```')) return 'The file is in a Markdown code fence. Remove the lines with ```.';
+  if (line.includes('\u00a0')) return 'The line has a no-break space, which YAML does not take for a space. Retype it.';
+  return `This is not valid YAML: ${message}.${/tag/i.test(message) ? ' Put quotes around a value that starts with "!".' : ''}`;
+}
+
+function checkSize(value: unknown, depth: number, count: { values: number }): void {
+  if (depth > MAX_DEPTH)
+    throw new Error(`it is nested deeper than ${MAX_DEPTH} levels, or an alias stands inside its own anchor`);
+  if (++count.values > MAX_VALUES) throw new Error(`its aliases expand to more than ${MAX_VALUES} values`);
+  if (Array.isArray(value) || isPlainObject(value))
+    for (const item of Object.values(value)) checkSize(item, depth + 1, count);
+}

@@ -1,0 +1,132 @@
+import { Validator } from '@cfworker/json-schema';
+import { distance } from 'fastest-levenshtein';
+import { nearKey } from '../input/check.ts';
+import { jsonWithin } from '../judge/json-within.ts';
+import type { Run } from '../run/result.ts';
+import { messageOf } from '../trace/capture.ts';
+import { asText, brief } from '../trace/print.ts';
+import { isObject, jsonIn } from '../trace/values.ts';
+import { compileInline } from './inline.ts';
+import type { Expectation } from './schema.ts';
+
+type Of<Type> = Extract<Expectation, { type: Type }>;
+/** Says why the answer falls short, or gives `undefined`. */
+type Test = (run: Run) => string | undefined;
+
+const KEYWORDS =
+  'type properties required items enum const pattern format minimum maximum minLength maxLength minItems maxItems additionalProperties'.split(
+    ' ',
+  );
+
+/** A function team's structured output has no text of its own. */
+const answerOf = ({ text, output }: Run): string => text || asText(output);
+
+/** The test for an expectation that needs only the answer. Throws if the expectation is not valid. */
+export function textTest(
+  expected: Of<'contains' | 'not_contains' | 'exact' | 'regex' | 'fuzzy' | 'json_schema' | 'inline'>,
+): Test {
+  switch (expected.type) {
+    case 'contains':
+    case 'not_contains':
+      return contains(expected);
+    case 'exact': {
+      const fold = folding(expected, false);
+      return (run) =>
+        fold(answerOf(run).trim()) === fold(expected.value.trim())
+          ? undefined
+          : `The answer is not exactly ${brief(expected.value, 400)}.`;
+    }
+    case 'regex': {
+      const pattern = new RegExp(expected.pattern, expected.flags);
+      return (run) => (answerOf(run).search(pattern) >= 0 ? undefined : `The answer does not match ${pattern}.`);
+    }
+    case 'fuzzy':
+      return fuzzy(expected);
+    case 'json_schema':
+      return jsonSchema(expected);
+    case 'inline':
+      return inline(expected);
+  }
+}
+
+/** An accent can be one character or two, and looks the same. */
+function folding(
+  { ignoreCase, caseSensitive }: { ignoreCase?: boolean; caseSensitive?: boolean },
+  byDefault: boolean,
+): (text: string) => string {
+  const ignores = ignoreCase ?? (caseSensitive === undefined ? byDefault : !caseSensitive);
+  return (text) => (ignores ? text.toLowerCase() : text).normalize();
+}
+
+function contains(expected: Of<'contains' | 'not_contains'>): Test {
+  const { type, values, mode } = expected;
+  const fold = folding(expected, true);
+  return (run) => {
+    const answer = fold(answerOf(run));
+    const wrong = values.filter((value) => answer.includes(fold(value)) !== (type === 'contains'));
+    if (mode === 'all' ? wrong.length === 0 : wrong.length < values.length) return undefined;
+    return `The answer ${type === 'contains' ? 'lacks' : 'contains'} ${wrong.map((value) => brief(value)).join(' and ')}.`;
+  };
+}
+
+function fuzzy({ value, threshold }: Of<'fuzzy'>): Test {
+  const fold = folding({}, true);
+  const wanted = fold(value.trim());
+  return (run) => {
+    const answer = fold(answerOf(run).trim());
+    const longer = Math.max(answer.length, wanted.length);
+    const likeness = (longer - distance(answer, wanted)) / longer;
+    return likeness >= threshold
+      ? undefined
+      : `The answer's likeness to ${brief(value, 400)} is ${Math.floor(likeness * 1000) / 1000}, which is below ${threshold}.`;
+  };
+}
+
+function jsonSchema({ schema }: Of<'json_schema'>): Test {
+  if (Object.keys(schema).length === 0) throw new Error('its schema is empty');
+  checkKeywords(schema);
+  const validator = new Validator(schema, String(schema.$schema).includes('draft-04') ? '4' : '2020-12', false);
+  return (run) => {
+    const json = run.output === undefined ? jsonWithin(run.text) : jsonIn(asText([run.output]));
+    if (json === undefined) return 'The answer is not JSON, and has none in a code fence.';
+    const { errors } = validator.validate(run.output === undefined ? json : (json as unknown[])[0]);
+    const causes = errors.filter(({ keyword }) => !['properties', 'items', '$ref'].includes(keyword));
+    const lines = causes.slice(0, 6).map(({ instanceLocation, error }) => `\n  ${instanceLocation}: ${error}`);
+    return errors.length === 0 ? undefined : `The answer does not fit the schema:${lines.join('')}`;
+  };
+}
+
+/** A validator skips a keyword that it does not know, so a typo would check nothing. */
+function checkKeywords(schema: unknown): void {
+  if (!isObject(schema)) return;
+  for (const key of Object.keys(schema)) {
+    const near = KEYWORDS.includes(key) ? undefined : nearKey(key, KEYWORDS);
+    if (near) throw new Error(`its schema has \`${key}\`, where \`${near}\` must be meant`);
+  }
+  const groups = ['properties', 'anyOf', 'oneOf', 'allOf', '$defs', 'definitions']
+    .map((key) => schema[key])
+    .filter(isObject);
+  for (const inner of [schema.items, ...groups.flatMap(Object.values)]) checkKeywords(inner);
+}
+
+function inline({ expression, value }: Of<'inline'>): Test {
+  const evaluate = compileInline(expression);
+  return (run) => {
+    const response = answerOf(run);
+    const words = response.split(/\s+/).filter(Boolean);
+    const lines = response.split(/\r?\n/).filter((line) => line.trim() !== '');
+    try {
+      const holds = evaluate({
+        response,
+        expected: value,
+        length: response.length,
+        words,
+        lines,
+        json: jsonWithin(response) ?? null,
+      });
+      return holds ? undefined : `This is false: ${expression}`;
+    } catch (error) {
+      return `This has no value, since ${messageOf(error)}: ${expression}`;
+    }
+  };
+}

@@ -1,0 +1,48 @@
+import type { RubricOptions } from '../../matchers/types.ts';
+import type { Prompt, RunOptions } from '../run/options.ts';
+import type { Run } from '../run/result.ts';
+import type { TeamObject } from '../run/team.ts';
+
+/** What an evaluator concludes. A number is a score, which must reach the expectation's `threshold`. */
+export type Evaluation = boolean | number | { passed: boolean; score?: number; reason?: string };
+
+/** Judges an answer for a `custom` or `similarity` expectation. `expected` is that expectation, as the file has it. */
+export type Evaluator = (
+  text: string,
+  expected: { type: string; value?: string; threshold?: number; config?: Record<string, unknown> },
+  info: { run: Run },
+) => Evaluation | Promise<Evaluation>;
+
+/** The options of `run()`, which a case's own settings override, and these. */
+export interface ScenarioOptions<Context = unknown> extends RunOptions<Context> {
+  team: TeamObject | ((prompt: never, info: never) => unknown);
+  /** For `llm_grader` and `toSatisfyRubric`. Without a cassette of its own, it uses the case's. */
+  judge?: Pick<RubricOptions, 'model' | 'cassette'>;
+  /** By the name that `custom` gives, or `similarity`. */
+  evaluators?: Readonly<Record<string, Evaluator>>;
+  /** Runs only the cases that have one of these tags. */
+  tags?: readonly string[];
+}
+
+export interface ScenarioCase {
+  /** Its `name`, or else its `id`. */
+  readonly name: string;
+  readonly prompt: Prompt;
+  readonly tags: readonly string[];
+}
+
+/** One file. Pass it to `runScenario`. */
+export interface Scenario {
+  readonly name: string;
+  readonly file: string;
+  readonly cases: readonly ScenarioCase[];
+}
+
+export interface CaseResult {
+  name: string;
+  passed: boolean;
+  /** A message for each check that failed, with its file and line. */
+  failures: string[];
+  /** The last run. Absent where none could start. */
+  run: Run | undefined;
+}

@@ -1,0 +1,63 @@
+import { check, checkOptions, FUNCTION, rule } from '../input/check.ts';
+import { isUsageError } from '../input/usage-error.ts';
+import { type Attempt, attempts } from '../run/attempt.ts';
+import { isError } from '../trace/values.ts';
+import { progressOf } from './progress.ts';
+import { type FailedTrial, type TrialsResult, trialsResult } from './result.ts';
+
+export interface TrialsOptions {
+  count: number;
+  /** How many trials run at once. Default 1. */
+  concurrency?: number;
+}
+
+const POSITIVE = rule('a whole number, 1 or more', (value) => Number.isInteger(value) && Number(value) >= 1);
+
+/**
+ * Repeats a test of behaviour that varies. A trial fails by throwing, or by returning `false`.
+ *
+ * @example
+ * const result = await trials(async () => expect(await run(team, prompt)).toHandoffTo('writer'), { count: 20 });
+ * expect(result).toPassAtRate(0.9);
+ */
+export async function trials(trial: (index: number) => unknown, options: TrialsOptions): Promise<TrialsResult> {
+  check(trial, FUNCTION, 'trials(): the trial');
+  checkOptions(options, { count: POSITIVE, concurrency: POSITIVE }, 'trials()');
+  check(options?.count, POSITIVE, 'trials(): `count`');
+  const { count, concurrency = 1 } = options;
+  const outer = attempts.getStore();
+  const report = progressOf(count);
+  const failed: FailedTrial[] = [];
+  let [next, done] = [0, 0];
+  let misuse: Error | undefined;
+
+  const work = async (): Promise<void> => {
+    while (next < count && !misuse) {
+      const index = next++;
+      const attempt: Attempt = { trial: (outer?.trial ?? 0) * count + index, part: outer?.part };
+      try {
+        if ((await attempts.run(attempt, trial, index)) === false) throw new Error('The trial returned false.');
+      } catch (error) {
+        if (isMisuse(error)) misuse ??= error;
+        else failed.push({ index, error, trace: attempt.lastTrace });
+      }
+      report(++done, failed.length);
+    }
+  };
+  await Promise.all(Array.from({ length: Math.min(concurrency, count) }, work));
+  if (misuse) throw misuse;
+  return trialsResult(
+    count,
+    failed.sort((a, b) => a.index - b.index),
+  );
+}
+
+/** A mistake in the test would fail every trial, and so pass a `.not`. The patterns are a misspelt matcher in each runner. */
+function isMisuse(error: unknown): error is Error {
+  if (isUsageError(error)) return true;
+  return (
+    isError(error) &&
+    (error.name === 'ReferenceError' ||
+      /^Invalid Chai property|\bexpect\b.*\(\.\.\.\).* is not a function/.test(error.message))
+  );
+}
