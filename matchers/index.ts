@@ -1,4 +1,5 @@
 export { toBeAnsweredBy } from './to-be-answered-by.ts';
+export { toBeWellWired } from './to-be-well-wired.ts';
 export { toDelegateTo } from './to-delegate-to.ts';
 export { toFinishWithin } from './to-finish-within.ts';
 export { toFollowTrajectory } from './to-follow-trajectory.ts';

@@ -208,4 +208,11 @@ export interface AgentMatchers {
    * expect(await trials(check, { count: 20 })).toPassAtRate(0.8, { confidence: 0.95 });
    */
   toPassAtRate<S>(this: S, rate: number, options?: { confidence?: number }): Result<S>;
+  /**
+   * For a team, not a run: its handoffs, tools, names and output schemas will work as declared. No model is called.
+   *
+   * @example
+   * expect(team).toBeWellWired();
+   */
+  toBeWellWired<S>(this: S): Result<S>;
 }

@@ -9,6 +9,10 @@ const script = {
   writer: ['Otters hold hands while they sleep.'],
 };
 
+test('the team is wired as it is declared', () => {
+  expect(contentTeam).toBeWellWired();
+});
+
 test('research reaches the writer', async () => {
   const tools = { search: () => ['Sea otters sleep in rafts.'] };
   const result = await run(contentTeam, 'Write about otters', { script, tools, context });

@@ -1,5 +1,6 @@
-import { describe, expect, test } from '@jest/globals';
+import { afterEach, beforeEach, describe, expect, test } from '@jest/globals';
 import { interceptFetch } from '../../src/http/intercept-fetch.ts';
+import { collectInJest } from '../../src/report/jest-collect.ts';
 import { registered } from '../../src/scenarios/runner.ts';
 import * as matchers from '../index.ts';
 import { serializer } from '../serializer.ts';
@@ -12,5 +13,6 @@ declare module 'expect' {
 expect.extend(matchers);
 expect.addSnapshotSerializer(serializer);
 registered.runner = { describe, test };
+collectInJest({ expect, beforeEach, afterEach });
 // Now, since some clients keep the `fetch` that they are built with.
 interceptFetch();

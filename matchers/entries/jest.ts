@@ -1,4 +1,5 @@
 import { interceptFetch } from '../../src/http/intercept-fetch.ts';
+import { collectInJest, type JestHooks } from '../../src/report/jest-collect.ts';
 import * as matchers from '../index.ts';
 import { serializer } from '../serializer.ts';
 import type { AgentMatchers } from '../types.ts';
@@ -22,5 +23,6 @@ if (!expect) {
 }
 expect.extend(matchers);
 expect.addSnapshotSerializer(serializer);
+collectInJest(globalThis as unknown as JestHooks);
 // Now, since some clients keep the `fetch` that they are built with.
 interceptFetch();

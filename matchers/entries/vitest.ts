@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { interceptFetch } from '../../src/http/intercept-fetch.ts';
+import { collectInVitest } from '../../src/report/vitest-collect.ts';
 import { registered } from '../../src/scenarios/runner.ts';
 import * as matchers from '../index.ts';
 import { serializer } from '../serializer.ts';
@@ -12,5 +13,6 @@ declare module 'vitest' {
 expect.extend(matchers);
 expect.addSnapshotSerializer(serializer);
 registered.runner = { describe, test };
+collectInVitest();
 // Now, since some clients keep the `fetch` that they are built with.
 interceptFetch();

@@ -1,5 +1,5 @@
-import type { Driver } from '../drivers/driver.ts';
 import { driverFor } from '../drivers/index.ts';
+import { checkTeam } from '../drivers/kinds.ts';
 import { check, rule, STRING } from '../input/check.ts';
 import { checkPrompt, type Prompt, type RunOptions } from '../run/options.ts';
 import { perform } from '../run/perform.ts';
@@ -42,12 +42,13 @@ const MAX_CONTEXT = 128_000;
 export class DeepAgentsAdapter {
   readonly provider = 'deepagents';
   readonly #options: AdapterOptions;
-  readonly #driver: Driver;
+  readonly #system: System;
   readonly #transformInput: InputTransformer | undefined;
   readonly #transformOutput: OutputTransformer | undefined;
 
   constructor(config: AdapterOptions, system: System) {
-    this.#driver = driverFor(system, OWNER);
+    checkTeam(system, OWNER);
+    this.#system = system;
     checkAdapterOptions(config, OWNER, true);
     this.#options = { ...config };
     this.#transformInput = transformerIn(config, 'inputTransformer', OWNER);
@@ -69,7 +70,12 @@ export class DeepAgentsAdapter {
   }
 
   async capabilities(): Promise<AdapterCapabilities> {
-    return { streaming: this.#driver.canStream, functionCalling: true, toolUse: true, maxContext: MAX_CONTEXT };
+    return {
+      streaming: (await driverFor(this.#system)).canStream,
+      functionCalling: true,
+      toolUse: true,
+      maxContext: MAX_CONTEXT,
+    };
   }
 
   /** Each run cleans up after itself, so there is nothing to release. */
@@ -81,11 +87,12 @@ export class DeepAgentsAdapter {
     const { name, captureTraces, captureMessages } = this.#options;
     const extras: Extras = { ...streaming, name, finalText: (text, response) => this.#finalText(text, response) };
     let prompt: unknown = this.#transformInput ? await this.#transformInput(request.prompt) : request.prompt;
-    if (this.#driver.takesAnyInput && isPlainObject(prompt)) [extras.systemInput, prompt] = [prompt, request.prompt];
+    if (isPlainObject(prompt) && (await driverFor(this.#system)).takesAnyInput)
+      [extras.systemInput, prompt] = [prompt, request.prompt];
     checkPrompt(prompt, `${OWNER}, after \`inputTransformer\``);
 
     const { run, trace, response } = await perform(
-      this.#driver,
+      this.#system,
       prompt,
       { ...runOptionsIn(this.#options), ...overrides },
       extras,

@@ -1,6 +1,7 @@
 import { cassetteOptions } from '../cassette/options.ts';
 import type { Tape } from '../cassette/tape.ts';
 import type { Driver, Outcome } from '../drivers/driver.ts';
+import { driverFor } from '../drivers/index.ts';
 import { guardEscapes } from '../http/escape-guard.ts';
 import { interceptFetch } from '../http/intercept-fetch.ts';
 import { UsageError } from '../input/usage-error.ts';
@@ -9,6 +10,7 @@ import { excerpt } from '../trace/excerpt.ts';
 import type { Trace } from '../trace/types.ts';
 import { isPlainObject } from '../trace/values.ts';
 import { attempts } from './attempt.ts';
+import { collector } from './collector.ts';
 import { asMessages, continuing, keepConversation, turnOf } from './conversation.ts';
 import type { Prompt, RunOptions } from './options.ts';
 import { FinishedRun, type Run } from './result.ts';
@@ -24,7 +26,10 @@ export interface Performance {
 }
 
 /** One run, from checked arguments to a result or a rejection. */
-export async function perform(driver: Driver, prompt: Prompt, given: RunOptions, extras: Extras): Promise<Performance> {
+export async function perform(team: unknown, prompt: Prompt, given: RunOptions, extras: Extras): Promise<Performance> {
+  const attempt = attempts.getStore();
+  const collect = attempt?.isJudge ? undefined : collector.begin?.(team);
+  const driver = await driverFor(team);
   checkAbilities(driver, given);
   checkNesting(given);
   const options = continuing(given, driver.kind);
@@ -43,8 +48,8 @@ export async function perform(driver: Driver, prompt: Prompt, given: RunOptions,
 
   trace.prompt =
     typeof prompt === 'string' ? prompt : asMessages(prompt).map(({ role, content }) => ({ role, content }));
-  const attempt = attempts.getStore();
   if (attempt) attempt.lastTrace = trace;
+  collect?.(trace, (typeof options.cassette === 'object' && options.cassette.redact) || []);
   const run = new FinishedRun(trace, { output, error, context: withoutFrameworkKeys(session) });
   keepConversation(run, { kind: driver.kind, history: outcome?.history, turn: turnOf(options) });
   const mistake = misuse ?? findMistake(session, trace);

@@ -1,4 +1,4 @@
-import { driverFor } from '../drivers/index.ts';
+import { checkTeam } from '../drivers/kinds.ts';
 import { checkOptions } from '../input/check.ts';
 import type { Message } from '../trace/types.ts';
 import { checkPrompt, type Prompt, RUN_OPTIONS, type RunOptions } from './options.ts';
@@ -41,8 +41,8 @@ export function run<Result, Context extends object = NoContext>(
   options: RunOptions<Context> & { after: Run<unknown, Context> },
 ): Promise<Run<FunctionOutput<Awaited<Result>>, Context>>;
 export async function run(team: unknown, prompt: Prompt, options: RunOptions = {}): Promise<Run> {
-  const driver = driverFor(team, 'run()');
+  checkTeam(team, 'run()');
   checkPrompt(prompt, 'run()');
   checkOptions(options, RUN_OPTIONS, 'run()');
-  return (await perform(driver, prompt, options, {})).run;
+  return (await perform(team, prompt, options, {})).run;
 }

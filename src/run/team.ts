@@ -48,6 +48,9 @@ export type TeamObject =
   | { execute: Method }
   | { stream: Method };
 
+/** Whatever `run()` takes. */
+export type AnyTeam = TeamObject | Method;
+
 type SchemaOutput<Schema> = Schema extends { '~standard': { types?: { output: infer Output } | undefined } }
   ? Output
   : unknown;

@@ -8,11 +8,14 @@ import { isPlainObject } from '../trace/values.ts';
 import type { Check } from './case.ts';
 import { asData, asWritten, type Source } from './source.ts';
 
-type Name = Exclude<keyof typeof matchers, 'toPassAtRate'>;
+type Name = Exclude<keyof typeof matchers, 'toPassAtRate' | 'toBeWellWired'>;
 
 const MATCHERS: Record<Name, (...call: Parameters<Matcher>) => ReturnType<Matcher> | Promise<ReturnType<Matcher>>> =
   matchers;
-const NAMES = Object.keys(matchers).filter((name) => name !== 'toPassAtRate') as Name[];
+/** Those that take a run. */
+export const NAMES = Object.keys(matchers).filter(
+  (name) => !['toPassAtRate', 'toBeWellWired'].includes(name),
+) as Name[];
 /** Their first argument can be a list, so a list is all of their arguments only if it ends in their options. */
 const LIST_FIRST: string[] = ['toHaveInvolvedAgents', 'toUseOnlyTools', 'toFollowTrajectory'];
 const LIST_OPTIONS = ['ordered', 'exact', 'by'];

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import * as matchers from '../../matchers/index.ts';
+import { NAMES } from './assertions.ts';
 import {
   Case,
   EXPECTATIONS,
@@ -17,11 +17,7 @@ import {
 /** The JSON Schema in scenario.schema.json, which a test keeps up to date. */
 export function editorSchema(): object {
   const Expected = z.union([...Object.values(EXPECTATIONS), ShortExpectation]);
-  const Name = z.enum(
-    Object.keys(matchers)
-      .filter((name) => name !== 'toPassAtRate')
-      .flatMap((name) => [name, `not.${name}`]),
-  );
+  const Name = z.enum(NAMES.flatMap((name) => [name, `not.${name}`]));
   const Assertion = z.union([Name, z.partialRecord(z.enum([...Name.options, 'not']), z.unknown())]);
   const settings = { trials: z.union([TrialCount, Trials]).optional(), variables: Variables.optional() };
   const prompt = z.union([Prompt, Messages]).optional();

@@ -1,4 +1,4 @@
-import { driverFor } from '../drivers/index.ts';
+import { checkTeam } from '../drivers/kinds.ts';
 import { ANYTHING, check, checkOptions, FUNCTION, listOf, NON_EMPTY, OBJECT, rule } from '../input/check.ts';
 import { UsageError } from '../input/usage-error.ts';
 import { DEFAULT_TIMEOUT_MS, RUN_OPTIONS } from '../run/options.ts';
@@ -85,7 +85,7 @@ export async function runScenario<Context = unknown>(
 function checkedOptions(options: unknown, owner: string): ScenarioOptions {
   check(options, OBJECT, `${owner}: the options`);
   checkOptions(options, OPTIONS, owner);
-  driverFor((options as ScenarioOptions).team, `${owner}: \`team\``);
+  checkTeam((options as ScenarioOptions).team, `${owner}: \`team\``);
   return options as ScenarioOptions;
 }
 

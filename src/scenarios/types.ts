@@ -1,7 +1,7 @@
 import type { RubricOptions } from '../../matchers/types.ts';
 import type { Prompt, RunOptions } from '../run/options.ts';
 import type { Run } from '../run/result.ts';
-import type { TeamObject } from '../run/team.ts';
+import type { AnyTeam } from '../run/team.ts';
 
 /** What an evaluator concludes. A number is a score, which must reach the expectation's `threshold`. */
 export type Evaluation = boolean | number | { passed: boolean; score?: number; reason?: string };
@@ -15,7 +15,7 @@ export type Evaluator = (
 
 /** The options of `run()`, which a case's own settings override, and these. */
 export interface ScenarioOptions<Context = unknown> extends RunOptions<Context> {
-  team: TeamObject | ((prompt: never, info: never) => unknown);
+  team: AnyTeam;
   /** For `llm_grader` and `toSatisfyRubric`. Without a cassette of its own, it uses the case's. */
   judge?: Pick<RubricOptions, 'model' | 'cassette'>;
   /** By the name that `custom` gives, or `similarity`. */

@@ -1,5 +1,5 @@
 import { fileURLToPath } from 'node:url';
-import build from '../../tsdown.config.ts';
+import { entries } from '../../tsdown.config.ts';
 
 const path = (relative) => fileURLToPath(new URL(`../../${relative}`, import.meta.url));
 
@@ -7,7 +7,7 @@ const path = (relative) => fileURLToPath(new URL(`../../${relative}`, import.met
 export const base = {
   root: path(''),
   resolve: {
-    alias: Object.entries(build.entry).map(([entry, source]) => ({
+    alias: Object.entries(entries).map(([entry, source]) => ({
       find: new RegExp(entry === 'index' ? '^agent-matchers$' : `^agent-matchers/${entry}$`),
       replacement: path(source),
     })),

@@ -2,29 +2,14 @@ import { UsageError } from '../../input/usage-error.ts';
 import { activeScope } from '../../run/scope.ts';
 import type { Session } from '../../run/session.ts';
 import { shared } from '../../run/shared.ts';
-import { isObject } from '../../trace/values.ts';
 import { intercept, ownerOf } from '../intercept.ts';
 import type { Role } from './dialect.ts';
+import type { SdkAgent, Telemetry } from './is-agent.ts';
 import type { ModelCall } from './model-call.ts';
 import { standIn } from './model-gate.ts';
 import type { Model, StopCondition, ToolSet } from './types.ts';
 
 export const SUPPORTED = 'agent-matchers supports ToolLoopAgent of ai 6 and 7';
-
-/** The parts of `ToolLoopAgent` that we rely on. */
-export interface SdkAgent {
-  id?: string;
-  tools?: ToolSet;
-  settings?: { callOptionsSchema?: unknown; toolsContext?: object };
-  generate(options: object): Promise<unknown>;
-  stream(options: object): Promise<unknown>;
-}
-
-interface Telemetry {
-  isEnabled?: boolean;
-  functionId?: string;
-  integrations?: object | object[];
-}
 
 type PrepareStep = (step: { model: Model }) => Promise<{ model?: Model | string } | undefined>;
 
@@ -35,10 +20,6 @@ interface CallSettings {
   prepareStep?: PrepareStep;
   telemetry?: Telemetry;
   experimental_telemetry?: Telemetry;
-}
-
-export function isSdkAgent(value: unknown): value is SdkAgent {
-  return isObject(value) && value.version === 'agent-v1' && typeof value.generate === 'function';
 }
 
 /** Events name no agent. But they hold the tool set, so each call gets a copy of its own to be known by. */

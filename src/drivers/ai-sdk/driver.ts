@@ -3,8 +3,9 @@ import type { Session } from '../../run/session.ts';
 import type { Driver, Outcome } from '../driver.ts';
 import { installHooks, sdkListeners } from '../hooks.ts';
 import { explained } from '../returned.ts';
-import { hookSdkAgents, type SdkAgent, SUPPORTED } from './agent.ts';
+import { hookSdkAgents, SUPPORTED } from './agent.ts';
 import { converse } from './conversation.ts';
+import type { SdkAgent } from './is-agent.ts';
 import { isSdkResult, readSdkResult } from './results.ts';
 import type { ModelMessage } from './types.ts';
 

@@ -33,6 +33,8 @@ export interface Tool {
   type?: string;
   description?: string;
   contextSchema?: unknown;
+  /** A provider's tool's settings. */
+  args?: unknown;
   execute?: (input: unknown, options: ToolOptions) => unknown;
 }
 

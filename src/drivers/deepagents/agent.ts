@@ -13,7 +13,7 @@ export const SUB_AGENT_FAILURE = 'An error thrown from a tool call';
 export interface DeepAgent {
   model: unknown;
   output?: unknown;
-  handoff: { name: string; tools: ToolSet };
+  handoff: { name: string; instructions: unknown; tools: ToolSet };
   handoffToolName: string;
   toHandoffs(): DeepAgent[];
 }

@@ -46,12 +46,19 @@ export interface Config {
 export interface GraphNode {
   bound?: { tools?: Tool[]; runTool?: unknown; graph?: Graph };
   subgraphs?: Graph[];
+  /** Where its `Command`s may go. */
+  ends?: string[];
 }
 
 export interface Graph {
   name?: string;
   nodes: Record<string, GraphNode>;
   channels: Fields;
+  builder?: {
+    edges?: Set<[string, string]>;
+    waitingEdges?: Set<[string[], string]>;
+    branches?: Record<string, Record<string, { ends?: Record<string, string>; path?: { func?: { name: string } } }>>;
+  };
   checkpointer?: unknown;
   getState(config: Config): Promise<{ config: Config; next: string[] }>;
   updateState(config: Config, values: object, asNode: string): Promise<unknown>;
@@ -60,6 +67,7 @@ export interface Graph {
 /** A graph, or what `createAgent` and `createDeepAgent` wrap around one. */
 export interface GraphTeam {
   graph?: Graph;
+  options?: { tools?: Tool[] };
   invoke(input: unknown, config: object): Promise<unknown>;
   stream(input: unknown, config: object): Promise<AsyncIterable<[mode: string, chunk: unknown]>>;
 }

@@ -8,6 +8,7 @@ export interface Agent {
   model?: unknown;
   tools: Tool[];
   handoffs: (Agent | Handoff)[];
+  mcpServers?: unknown[];
   inputGuardrails: object[];
   outputGuardrails: object[];
   processFinalOutput(output: string): unknown;

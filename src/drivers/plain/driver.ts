@@ -6,9 +6,10 @@ import type { SystemConfig, SystemInput } from '../../run/team.ts';
 import { callsOf } from '../../trace/events.ts';
 import { asText, printName } from '../../trace/print.ts';
 import { lastUserText } from '../../trace/prompts.ts';
-import { isAsyncIterable, isObject } from '../../trace/values.ts';
+import { isAsyncIterable } from '../../trace/values.ts';
 import type { Driver, Outcome } from '../driver.ts';
 import { installHooks } from '../hooks.ts';
+import { PLAIN_METHODS } from '../kinds.ts';
 import { explained, frameworkOutcome } from '../returned.ts';
 import { withTextHistory } from '../text-history.ts';
 import { assemble } from './assemble.ts';
@@ -16,16 +17,7 @@ import { Reports } from './reports.ts';
 import { readResult, type SystemResult } from './result.ts';
 import { drainEvents } from './stream.ts';
 
-const METHODS = ['invoke', 'run', 'execute', 'stream'] as const;
-
-type PlainSystem = Partial<Record<(typeof METHODS)[number], (input: object, config: SystemConfig) => unknown>>;
-
-export function isPlainSystem(value: unknown): value is PlainSystem {
-  return (
-    (isObject(value) || typeof value === 'function') &&
-    METHODS.some((method) => typeof (value as PlainSystem)[method] === 'function')
-  );
-}
+type PlainSystem = Partial<Record<(typeof PLAIN_METHODS)[number], (input: object, config: SystemConfig) => unknown>>;
 
 /** A system of any make, which we know by what it reports. */
 export function plainDriver(system: PlainSystem): Driver {
@@ -46,7 +38,7 @@ async function start(system: PlainSystem, prompt: Prompt, session: Session): Pro
   let result: SystemResult | undefined;
   session.beforeSeal.push(() => assemble(session, reports, result));
 
-  const available = METHODS.filter((name) => typeof system[name] === 'function');
+  const available = PLAIN_METHODS.filter((name) => typeof system[name] === 'function');
   const method =
     session.options.mode === 'stream' && available.includes('stream') ? 'stream' : (available[0] as keyof PlainSystem);
   const config = { timeout: session.timeoutMs, signal: session.signal, callbacks: reports.channel() };

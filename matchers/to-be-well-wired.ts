@@ -1,0 +1,28 @@
+import { UsageError } from '../src/input/usage-error.ts';
+import { readTeam } from '../src/team/describe.ts';
+import { plural } from '../src/trace/print.ts';
+import { holdsTrace } from '../src/trace/read.ts';
+import type { RunnerContext } from './support/compare.ts';
+import { checkArgumentCount, headerOf, type Matcher, withHeader } from './support/define.ts';
+
+export const toBeWellWired: Matcher = function (this: RunnerContext | undefined, received, ...args) {
+  const header = headerOf('toBeWellWired', args, this?.isNot === true, 'team');
+  try {
+    checkArgumentCount(args, 0);
+    if (holdsTrace(received)) throw new UsageError('Received a run. Pass the team itself.');
+    const { graph, findings } = readTeam(received, 'toBeWellWired');
+    if (!findings) throw new UsageError(`The team has no wiring that can be checked. ${graph.hidden.join(' ')}`);
+    const message = (): string => {
+      const found =
+        findings.length === 0
+          ? `Nothing is wrong with the ${plural(graph.agents.length, 'agent')} and ${plural(graph.handoffs.length, 'handoff')} of ${graph.name}.`
+          : [`Found ${plural(findings.length, 'problem')}:`, ...findings.map((finding) => `- ${finding}`)].join('\n');
+      return [header, found, ...(graph.hidden.length > 0 ? [`Not checked: ${graph.hidden.join(' ')}`] : [])].join(
+        '\n\n',
+      );
+    };
+    return { pass: findings.length === 0, message };
+  } catch (error) {
+    throw withHeader(error, header, 'toBeWellWired');
+  }
+};

@@ -1,0 +1,62 @@
+import { stripVTControlCharacters } from 'node:util';
+import { decode } from '../trace/codec.ts';
+import { eventsOf } from '../trace/events.ts';
+import { mask, plural, type Redaction, shorten } from '../trace/print.ts';
+import { lastUserText } from '../trace/prompts.ts';
+import { redactionFor } from '../trace/redaction.ts';
+import type { Trace } from '../trace/types.ts';
+import { tokensOf } from '../trace/views.ts';
+import type { RunRecord } from './collect.ts';
+import { coverageOf, type SeenRun } from './coverage.ts';
+import { layoutOf } from './layout.ts';
+import type { Report, RunSummary } from './model.ts';
+import type { TestRuns } from './options.ts';
+import { durationOf, timelineOf } from './timeline.ts';
+
+type OpenedRun = Omit<SeenRun, 'test'> & { redact: Redaction };
+
+/** The same tests give the same report, in whichever order their files finished. */
+export function buildReport(given: TestRuns[], redact: Redaction): Report {
+  const sorted = given.toSorted(
+    (a, b) => Number(b.failures.length > 0) - Number(a.failures.length > 0) || a.file.localeCompare(b.file, 'en'),
+  );
+  const tests = sorted.map((test) => ({ ...test, runs: test.runs.map((record) => opened(record, redact)) }));
+  const teams = coverageOf(tests.flatMap(({ runs }, test) => runs.map((run) => ({ ...run, test }))));
+  return {
+    teams: teams.map((team) => ({ ...team, layout: layoutOf(team) })),
+    tests: tests.map(({ file, name, failures, runs }) => {
+      const rules = runs.flatMap((run) => run.redact);
+      return {
+        file,
+        name: mask(name, rules),
+        failures: failures.map((text) => mask(stripVTControlCharacters(text), rules)),
+        runs: runs.map(summaryOf),
+      };
+    }),
+  };
+}
+
+function opened({ teamKey, team, data }: RunRecord, redact: Redaction): OpenedRun {
+  const encoded = JSON.parse(data);
+  const trace = decode(encoded.trace) as Trace;
+  return { teamKey, team, trace, redact: redactionFor(trace, [...redact, ...(decode(encoded.redact) as Redaction)]) };
+}
+
+function summaryOf({ team, trace, redact }: OpenedRun): RunSummary {
+  const { steps, agents, tools } = eventsOf(trace);
+  const { total } = tokensOf(trace);
+  const brief = (text: string): string => shorten(mask(text, redact), 300);
+  const names = new Set([...agents.map(({ activation }) => activation.agent), ...tools.map(({ call }) => call.name)]);
+  return {
+    team: team.name,
+    status: trace.status,
+    prompt: brief(lastUserText(trace.prompt ?? '')),
+    facts: [
+      plural(steps.length, 'step'),
+      ...(total > 0 ? [plural(total, 'token')] : []),
+      durationOf(trace.latencyMs),
+    ].join(' · '),
+    words: [...names, brief(trace.text), brief(trace.error?.message ?? '')].join(' '),
+    detail: JSON.stringify(timelineOf(trace, redact)),
+  };
+}

@@ -1,0 +1,30 @@
+import { checkOptions, NON_EMPTY, OBJECT, REDACTION, rule } from '../input/check.ts';
+import type { RunRecord } from './collect.ts';
+
+export interface ReporterOptions {
+  /** Relative to the runner's root. Default `agent-report`. */
+  outputDir?: string;
+  /** The least coverage of each team, in percent. Less fails the run. */
+  thresholds?: { agents?: number; handoffs?: number; tools?: number };
+  /** Kept out of the report. A string masks the value of every key of that name, and a RegExp the text that it matches. */
+  redact?: readonly (string | RegExp)[];
+}
+
+/** One test that made runs. */
+export interface TestRuns {
+  file: string;
+  name: string;
+  failures: string[];
+  runs: RunRecord[];
+}
+
+export const OUTSIDE_TESTS = '(outside any test)';
+
+const OWNER = 'The agent-matchers reporter';
+const PERCENT = rule('a percentage from 0 to 100', (value) => typeof value === 'number' && value >= 0 && value <= 100);
+
+export function checkedOptions(options: ReporterOptions): ReporterOptions {
+  checkOptions(options, { outputDir: NON_EMPTY, thresholds: OBJECT, redact: REDACTION }, OWNER);
+  checkOptions(options.thresholds, { agents: PERCENT, handoffs: PERCENT, tools: PERCENT }, OWNER, 'threshold');
+  return options;
+}

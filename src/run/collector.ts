@@ -1,0 +1,9 @@
+import type { Redaction } from '../trace/print.ts';
+import type { Trace } from '../trace/types.ts';
+import { shared } from './shared.ts';
+
+/** Set by a runner's entry, and only if a reporter wants the runs. */
+export const collector: { begin?(team: unknown): (trace: Trace, redact: Redaction) => void } = shared(
+  'collector',
+  () => ({}),
+);
