@@ -1,5 +1,6 @@
 import { CASSETTE } from '../src/cassette/options.ts';
 import { check, checkOptions, rule } from '../src/input/check.ts';
+import { type Attempt, attempts } from '../src/run/attempt.ts';
 import { excerpt } from '../src/trace/excerpt.ts';
 import { indent, shorten } from '../src/trace/print.ts';
 import { isObject } from '../src/trace/values.ts';
@@ -24,6 +25,8 @@ export const toSatisfyRubric: AsyncMatcher = async function (this: RunnerContext
   const [rubric, options] = args as [string, RubricOptions];
   // Without the options, in which a model would print as pages of settings.
   const header = headerOf('toSatisfyRubric', [rubric], this?.isNot === true);
+  const attempt: Pick<Attempt, 'judging'> = attempts.getStore() ?? {};
+  attempt.judging = (attempt.judging ?? 0) + 1;
   try {
     const { trace } = subjectOf(received, comparerFor(this));
     checkArgumentCount(args, 2);
@@ -43,5 +46,7 @@ export const toSatisfyRubric: AsyncMatcher = async function (this: RunnerContext
     };
   } catch (error) {
     throw withHeader(error, header, 'toSatisfyRubric');
+  } finally {
+    attempt.judging--;
   }
 };

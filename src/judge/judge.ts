@@ -8,7 +8,7 @@ import { messageOf } from '../trace/capture.ts';
 import { outline } from '../trace/outline.ts';
 import { asText, brief } from '../trace/print.ts';
 import type { Trace } from '../trace/types.ts';
-import { isObject } from '../trace/values.ts';
+import { isObject, jsonIn } from '../trace/values.ts';
 import { jsonWithin } from './json-within.ts';
 
 export interface Judgement {
@@ -62,7 +62,13 @@ export async function judge(
 }
 
 function judgementIn(text: string): Judgement {
-  const reply = jsonWithin(text) ?? jsonWithin(/\{[\s\S]*\}/.exec(text)?.[0] ?? '');
+  // A judge may quote a score that the answer tried to dictate.
+  const scores = new Set([...text.matchAll(/"score"\s*:\s*([\d.]+)/g)].map(([, score]) => Number(score)));
+  if (scores.size > 1 && jsonIn(text) === undefined)
+    throw new UsageError(`The judge's reply has several scores: ${brief(text, 400)}.`);
+  const reply = [...jsonWithin(text), jsonIn(/\{[\s\S]*\}/.exec(text)?.[0] ?? '')].find(
+    (json) => isObject(json) && 'score' in json,
+  );
   if (!isObject(reply) || typeof reply.score !== 'number' || !(reply.score >= 0 && reply.score <= 1)) {
     throw new UsageError(
       `The judge's reply cannot be read. It must be JSON with a \`score\` from 0 to 1, but it is ${brief(text, 400)}.`,

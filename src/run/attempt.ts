@@ -10,6 +10,10 @@ export interface Attempt {
   /** A judge's run, which is no run of the team. */
   isJudge?: true;
   lastTrace?: Trace;
+  /** What `run()` rejected with, since `.resolves` puts an error of its own in its place. */
+  misuse?: Error;
+  /** How many judges are at work. */
+  judging?: number;
 }
 
 export const attempts: AsyncLocalStorage<Attempt> = shared('attempts', () => new AsyncLocalStorage<Attempt>());

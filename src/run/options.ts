@@ -46,6 +46,11 @@ export const TIMEOUT: Rule = rule(
   (value) => typeof value === 'number' && value > 0,
 );
 
+export const SIGNAL = rule(
+  'an AbortSignal',
+  (value) => isObject(value) && 'aborted' in value && 'addEventListener' in value,
+);
+
 export const RUN_OPTIONS: Rules = {
   // These two have checks of their own, which can point at the entry.
   script: ANYTHING,
@@ -55,7 +60,7 @@ export const RUN_OPTIONS: Rules = {
   context: rule('an object', isObject),
   mode: oneOf('generate', 'stream', 'swarm'),
   timeout: TIMEOUT,
-  signal: rule('an AbortSignal', (value) => isObject(value) && 'aborted' in value && 'addEventListener' in value),
+  signal: SIGNAL,
   throwOnError: BOOLEAN,
   leftover: oneOf('error', 'allow'),
   verbose: BOOLEAN,

@@ -1,6 +1,8 @@
 import { checkTeam } from '../drivers/kinds.ts';
 import { checkOptions } from '../input/check.ts';
+import { isUsageError } from '../input/usage-error.ts';
 import type { Message } from '../trace/types.ts';
+import { attempts } from './attempt.ts';
 import { checkPrompt, type Prompt, RUN_OPTIONS, type RunOptions } from './options.ts';
 import { perform } from './perform.ts';
 import type { Run } from './result.ts';
@@ -41,8 +43,14 @@ export function run<Result, Context extends object = NoContext>(
   options: RunOptions<Context> & { after: Run<unknown, Context> },
 ): Promise<Run<FunctionOutput<Awaited<Result>>, Context>>;
 export async function run(team: unknown, prompt: Prompt, options: RunOptions = {}): Promise<Run> {
-  checkTeam(team, 'run()');
-  checkPrompt(prompt, 'run()');
-  checkOptions(options, RUN_OPTIONS, 'run()');
-  return (await perform(team, prompt, options, {})).run;
+  try {
+    checkTeam(team, 'run()');
+    checkPrompt(prompt, 'run()');
+    checkOptions(options, RUN_OPTIONS, 'run()');
+    return (await perform(team, prompt, options, {})).run;
+  } catch (error) {
+    const attempt = attempts.getStore();
+    if (attempt && isUsageError(error)) attempt.misuse = error;
+    throw error;
+  }
 }

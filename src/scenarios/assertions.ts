@@ -1,6 +1,6 @@
 import * as matchers from '../../matchers/index.ts';
 import type { Matcher } from '../../matchers/support/define.ts';
-import { nearKey } from '../input/check.ts';
+import { check, nearKey, OBJECT } from '../input/check.ts';
 import { UsageError } from '../input/usage-error.ts';
 import type { Path } from '../trace/differences.ts';
 import { brief } from '../trace/print.ts';
@@ -69,6 +69,7 @@ export function matcherCheck(name: Name, args: unknown[], isNot: boolean, place:
         throw new UsageError('A rubric needs a model to judge it. Pass the option `judge: { model }`.');
     },
     async failure(run, { judge }) {
+      if (isJudged && args.length > 1) check(args[1], OBJECT, "toSatisfyRubric's options, such as { threshold: 0.9 },");
       const passed = isJudged ? [args[0], { ...judge, ...(args[1] as object) }] : args;
       const { pass, message } = await MATCHERS[name].call({ isNot }, run, ...passed);
       return pass === isNot ? message() : undefined;

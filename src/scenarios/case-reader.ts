@@ -16,7 +16,7 @@ import { expectationCheck } from './expectations.ts';
 import * as schemas from './schema.ts';
 import { parseAt } from './schema.ts';
 import { asData, asWritten, type Source } from './source.ts';
-import { filledIn } from './variables.ts';
+import { filledIn, type Variables, variablesOf } from './variables.ts';
 
 /** A part of the file, with its variables filled in. */
 interface Found {
@@ -30,25 +30,22 @@ export class CaseReader {
   readonly #file: Fields;
   readonly #case: Fields;
   readonly #path: Path;
-  readonly #variables = new Map<string, string>();
+  readonly #variables: Variables;
 
   constructor(source: Source, file: Fields, item: unknown, path: Path) {
     this.#source = source;
     this.#file = file;
     this.#path = path;
     this.#case = parseAt(schemas.CaseKeys, item, path, source);
-    for (const [{ variables }, at] of [
-      [file, []],
-      [this.#case, path],
-    ] as const) {
-      const here = [...at, 'variables'];
-      const own = parseAt(schemas.Variables, filledIn(variables ?? {}, here, new Map(), source), here, source);
-      for (const [name, value] of Object.entries(own)) this.#variables.set(name, value);
-    }
-    // Unknown keys are let through, but not one that is meant as a check or as a stub.
-    const lost = Object.keys(this.#case).find(
-      (key) => !(key in schemas.Case.shape) && /^(expect|assert|to[A-Z]|contains$|minAgents$)/.test(key),
+    this.#variables = variablesOf(
+      [
+        [file, []],
+        [this.#case, path],
+      ],
+      source,
     );
+    // Unknown keys are let through, but not one that is meant as a check or as a stub.
+    const lost = Object.keys(this.#case).find((key) => !(key in schemas.Case.shape) && schemas.looksLikeCheck(key));
     if (lost)
       throw source.error(
         [...path, lost],

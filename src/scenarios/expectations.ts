@@ -9,7 +9,7 @@ import { matcherCheck } from './assertions.ts';
 import type { Check } from './case.ts';
 import { EXPECTATIONS, type Expectation, parseAt, ShortExpectation } from './schema.ts';
 import { asData, type Source } from './source.ts';
-import { textTest } from './text-tests.ts';
+import { answerOf, textTest } from './text-tests.ts';
 import type { Evaluation } from './types.ts';
 
 const TYPES = Object.keys(EXPECTATIONS) as (keyof typeof EXPECTATIONS)[];
@@ -97,7 +97,7 @@ function evaluated(expected: Extract<Expectation, { type: 'custom' | 'similarity
     async failure(run, { evaluators }) {
       let verdict: Evaluation | undefined;
       try {
-        verdict = await evaluators?.[name]?.(run.text, expected, { run });
+        verdict = await evaluators?.[name]?.(answerOf(run), expected, { run });
       } catch (cause) {
         throw new UsageError(`The evaluator ${name} threw: ${messageOf(cause)}`, { cause });
       }

@@ -1,4 +1,5 @@
 import { type AnyNode, type CallExpression, type MemberExpression, parse } from 'acorn';
+import { brief } from '../trace/print.ts';
 import { isObject, jsonIn } from '../trace/values.ts';
 
 const NAMES = ['response', 'expected', 'length', 'words', 'lines', 'json'] as const;
@@ -21,8 +22,10 @@ const METHODS = [
 
 const isSame = (a: unknown, b: unknown): boolean => (a ?? null) === (b ?? null);
 /** JavaScript would take `null` for 0, and so pass `json.price < 5` where there is no price. */
-const ordered = (holds: (a: number, b: number) => unknown) => (a: unknown, b: unknown) =>
-  typeof a === typeof b && ['number', 'string'].includes(typeof a) ? holds(a as number, b as number) : undefined;
+const ordered = (holds: (a: number, b: number) => unknown) => (a: unknown, b: unknown) => {
+  if (typeof a === typeof b && ['number', 'string'].includes(typeof a)) return holds(a as number, b as number);
+  throw new Error(`${brief(a)} and ${brief(b)} are not two numbers or two texts`);
+};
 const OPERATORS: Record<string, (a: unknown, b: unknown) => unknown> = {
   '==': isSame,
   '!=': (a, b) => !isSame(a, b),
@@ -40,12 +43,13 @@ const OPERATORS: Record<string, (a: unknown, b: unknown) => unknown> = {
 };
 
 /** Turns an `inline` expression into a function of the answer. It is interpreted, and can reach nothing else. */
-export function compileInline(expression: string): Evaluate {
+export function compileInline(expression: string, hasExpected: boolean): Evaluate {
   const [statement, more] = parse(`(${expression}\n)`, { ecmaVersion: 2022 }).body;
   if (statement?.type !== 'ExpressionStatement' || more) throw new Error('it must be one expression');
   const used = new Set<string>();
   const evaluate = compile(statement.expression, used);
   if (![...used].some((name) => name !== 'expected')) throw new Error('it does not look at the answer');
+  if (used.has('expected') && !hasExpected) throw new Error('it uses `expected`, but has no `value`');
   return evaluate;
 }
 
@@ -81,16 +85,39 @@ function compile(node: AnyNode, used: Set<string>): Evaluate {
     case 'LogicalExpression': {
       const [left, right] = [inner(node.left), inner(node.right)];
       if (node.operator === '&&') return (values) => left(values) && right(values);
-      return node.operator === '||'
-        ? (values) => left(values) || right(values)
-        : (values) => left(values) ?? right(values);
+      return node.operator === '||' ? either(left, right) : (values) => left(values) ?? right(values);
     }
     case 'BinaryExpression': {
       const [left, right, operate] = [inner(node.left), inner(node.right), OPERATORS[node.operator]];
-      if (operate) return (values) => operate(left(values), right(values));
+      if (!operate) break;
+      return (values) => {
+        const [a, b] = [left(values), right(values)];
+        return operate(operand(node.left, a, b), operand(node.right, b, a));
+      };
     }
   }
   throw new Error(`${'operator' in node ? `the operator ${node.operator}` : node.type} is not supported`);
+}
+
+/** A true right side settles it, even if the left has no value. */
+function either(left: Evaluate, right: Evaluate): Evaluate {
+  return (values) => {
+    try {
+      const first = left(values);
+      if (first) return first;
+    } catch (error) {
+      const second = right(values);
+      if (!second) throw error;
+      return second;
+    }
+    return right(values);
+  };
+}
+
+/** `expected` is kept as text, so beside a number or a boolean it is read as one. */
+function operand(node: AnyNode, value: unknown, other: unknown): unknown {
+  const isRead = node.type === 'Identifier' && node.name === 'expected' && ['number', 'boolean'].includes(typeof other);
+  return isRead ? (jsonIn(String(value)) ?? value) : value;
 }
 
 function compileMember(
@@ -114,7 +141,11 @@ function compileCall({ callee, arguments: given }: CallExpression, inner: (node:
   const name = isMethod && callee.property.type === 'Identifier' ? callee.property.name : '';
   const args = given.map(inner);
   if (isMethod && name === 'parse' && callee.object.type === 'Identifier' && callee.object.name === 'JSON')
-    return (values) => jsonIn(String(args[0]?.(values)));
+    return (values) => {
+      const json = jsonIn(String(args[0]?.(values)));
+      if (json === undefined) throw new Error('JSON.parse() got text that is not JSON');
+      return json;
+    };
   if (!isMethod || !METHODS.includes(name)) throw new Error(`only these methods can be called: ${METHODS.join(', ')}`);
   const holder = inner(callee.object);
   return (values) => {

@@ -53,7 +53,11 @@ export function loadScenario(file: string): LoadedScenario {
   );
   parseAt(schemas.FileKeys, root, [], source);
   if (!cases) throw source.error([], 'A scenario file must have a list of `cases` or `scenarios`.');
-  const misplaced = ['cases', 'expect', 'expected', 'cassette'].find((other) => other !== key && other in root);
+  const misplaced = Object.keys(root).find(
+    (other) => other !== key && (['cases', 'cassette'].includes(other) || schemas.looksLikeCheck(other)),
+  );
+  if (isPlainObject(root.metadata) && 'minAgents' in root.metadata)
+    throw source.error(['metadata', 'minAgents'], '`metadata.minAgents` belongs in a case.');
   if (misplaced)
     throw source.error(
       [misplaced],

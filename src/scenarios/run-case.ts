@@ -30,7 +30,8 @@ export async function runCase(scenario: LoadedScenario, test: LoadedCase, given:
   if (!options.script) options.transport = undefined;
   const helpers: Helpers = { evaluators, judge: judge && { ...judge, cassette: judge.cassette ?? options.cassette } };
   const owners = scenario.cases.filter((other) => pathOf(other.options.cassette) === pathOf(options.cassette));
-  const part = `${scenario.name}: ${test.name}`;
+  const namesake = scenario.cases.filter(({ name }) => name === test.name).indexOf(test);
+  const part = `${scenario.name}: ${test.name}${namesake > 0 ? ` (${namesake + 1})` : ''}`;
   const isShared = !test.options.cassette || owners.length > 1;
 
   let last: Run | undefined;

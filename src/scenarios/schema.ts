@@ -56,6 +56,12 @@ export const EXPECTATIONS = {
 };
 export type Expectation = z.output<(typeof EXPECTATIONS)[keyof typeof EXPECTATIONS]>;
 
+export function looksLikeCheck(key: string): boolean {
+  return (
+    Object.hasOwn(EXPECTATIONS, key) || /^(expect|assert|to[A-Z]|not[._]|(not|rubric|pattern|minAgents)$)/.test(key)
+  );
+}
+
 /** An expectation without a type, as in the form of ArtemisKit's DeepAgents adapter. */
 export const ShortExpectation = z.strictObject({ contains: listOf(Filled) });
 export const Messages = z.array(z.looseObject({ role: z.enum(['system', 'user', 'assistant']), content: Text })).min(1);

@@ -1,25 +1,18 @@
-import { Validator } from '@cfworker/json-schema';
 import { distance } from 'fastest-levenshtein';
-import { nearKey } from '../input/check.ts';
 import { jsonWithin } from '../judge/json-within.ts';
 import type { Run } from '../run/result.ts';
 import { messageOf } from '../trace/capture.ts';
 import { asText, brief } from '../trace/print.ts';
-import { isObject, jsonIn } from '../trace/values.ts';
 import { compileInline } from './inline.ts';
+import { jsonSchemaTest } from './json-schema.ts';
 import type { Expectation } from './schema.ts';
 
 type Of<Type> = Extract<Expectation, { type: Type }>;
 /** Says why the answer falls short, or gives `undefined`. */
 type Test = (run: Run) => string | undefined;
 
-const KEYWORDS =
-  'type properties required items enum const pattern format minimum maximum minLength maxLength minItems maxItems additionalProperties'.split(
-    ' ',
-  );
-
 /** A function team's structured output has no text of its own. */
-const answerOf = ({ text, output }: Run): string => text || asText(output);
+export const answerOf = ({ text, output }: Run): string => text || asText(output);
 
 /** The test for an expectation that needs only the answer. Throws if the expectation is not valid. */
 export function textTest(
@@ -43,7 +36,7 @@ export function textTest(
     case 'fuzzy':
       return fuzzy(expected);
     case 'json_schema':
-      return jsonSchema(expected);
+      return jsonSchemaTest(expected.schema);
     case 'inline':
       return inline(expected);
   }
@@ -82,35 +75,8 @@ function fuzzy({ value, threshold }: Of<'fuzzy'>): Test {
   };
 }
 
-function jsonSchema({ schema }: Of<'json_schema'>): Test {
-  if (Object.keys(schema).length === 0) throw new Error('its schema is empty');
-  checkKeywords(schema);
-  const validator = new Validator(schema, String(schema.$schema).includes('draft-04') ? '4' : '2020-12', false);
-  return (run) => {
-    const json = run.output === undefined ? jsonWithin(run.text) : jsonIn(asText([run.output]));
-    if (json === undefined) return 'The answer is not JSON, and has none in a code fence.';
-    const { errors } = validator.validate(run.output === undefined ? json : (json as unknown[])[0]);
-    const causes = errors.filter(({ keyword }) => !['properties', 'items', '$ref'].includes(keyword));
-    const lines = causes.slice(0, 6).map(({ instanceLocation, error }) => `\n  ${instanceLocation}: ${error}`);
-    return errors.length === 0 ? undefined : `The answer does not fit the schema:${lines.join('')}`;
-  };
-}
-
-/** A validator skips a keyword that it does not know, so a typo would check nothing. */
-function checkKeywords(schema: unknown): void {
-  if (!isObject(schema)) return;
-  for (const key of Object.keys(schema)) {
-    const near = KEYWORDS.includes(key) ? undefined : nearKey(key, KEYWORDS);
-    if (near) throw new Error(`its schema has \`${key}\`, where \`${near}\` must be meant`);
-  }
-  const groups = ['properties', 'anyOf', 'oneOf', 'allOf', '$defs', 'definitions']
-    .map((key) => schema[key])
-    .filter(isObject);
-  for (const inner of [schema.items, ...groups.flatMap(Object.values)]) checkKeywords(inner);
-}
-
 function inline({ expression, value }: Of<'inline'>): Test {
-  const evaluate = compileInline(expression);
+  const evaluate = compileInline(expression, value !== undefined);
   return (run) => {
     const response = answerOf(run);
     const words = response.split(/\s+/).filter(Boolean);
@@ -122,7 +88,7 @@ function inline({ expression, value }: Of<'inline'>): Test {
         length: response.length,
         words,
         lines,
-        json: jsonWithin(response) ?? null,
+        json: jsonWithin(response)[0] ?? null,
       });
       return holds ? undefined : `This is false: ${expression}`;
     } catch (error) {

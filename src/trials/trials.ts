@@ -1,6 +1,7 @@
 import { check, checkOptions, FUNCTION, rule } from '../input/check.ts';
-import { isUsageError } from '../input/usage-error.ts';
+import { isUsageError, UsageError } from '../input/usage-error.ts';
 import { type Attempt, attempts } from '../run/attempt.ts';
+import { SIGNAL } from '../run/options.ts';
 import { isError } from '../trace/values.ts';
 import { progressOf } from './progress.ts';
 import { type FailedTrial, type TrialsResult, trialsResult } from './result.ts';
@@ -9,6 +10,8 @@ export interface TrialsOptions {
   count: number;
   /** How many trials run at once. Default 1. */
   concurrency?: number;
+  /** Once it aborts, no further trial starts, and `trials()` rejects. */
+  signal?: AbortSignal;
 }
 
 const POSITIVE = rule('a whole number, 1 or more', (value) => Number.isInteger(value) && Number(value) >= 1);
@@ -22,9 +25,9 @@ const POSITIVE = rule('a whole number, 1 or more', (value) => Number.isInteger(v
  */
 export async function trials(trial: (index: number) => unknown, options: TrialsOptions): Promise<TrialsResult> {
   check(trial, FUNCTION, 'trials(): the trial');
-  checkOptions(options, { count: POSITIVE, concurrency: POSITIVE }, 'trials()');
+  checkOptions(options, { count: POSITIVE, concurrency: POSITIVE, signal: SIGNAL }, 'trials()');
   check(options?.count, POSITIVE, 'trials(): `count`');
-  const { count, concurrency = 1 } = options;
+  const { count, concurrency = 1, signal } = options;
   const outer = attempts.getStore();
   const report = progressOf(count);
   const failed: FailedTrial[] = [];
@@ -32,13 +35,19 @@ export async function trials(trial: (index: number) => unknown, options: TrialsO
   let misuse: Error | undefined;
 
   const work = async (): Promise<void> => {
-    while (next < count && !misuse) {
+    while (next < count && !misuse && !signal?.aborted) {
       const index = next++;
       const attempt: Attempt = { trial: (outer?.trial ?? 0) * count + index, part: outer?.part };
       try {
-        if ((await attempts.run(attempt, trial, index)) === false) throw new Error('The trial returned false.');
+        const returned = await attempts.run(attempt, trial, index);
+        if (attempt.judging)
+          throw new UsageError(
+            'A trial ended before its judge did. Put `await` before the `expect` of toSatisfyRubric.',
+          );
+        if (returned === false) throw new Error('The trial returned false.');
       } catch (error) {
         if (isMisuse(error)) misuse ??= error;
+        else if (attempt.misuse) misuse ??= attempt.misuse;
         else failed.push({ index, error, trace: attempt.lastTrace });
       }
       report(++done, failed.length);
@@ -46,6 +55,7 @@ export async function trials(trial: (index: number) => unknown, options: TrialsO
   };
   await Promise.all(Array.from({ length: Math.min(concurrency, count) }, work));
   if (misuse) throw misuse;
+  signal?.throwIfAborted();
   return trialsResult(
     count,
     failed.sort((a, b) => a.index - b.index),

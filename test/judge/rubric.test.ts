@@ -77,7 +77,7 @@ test.each([
     const error = await errorOf(assertion.toSatisfyRubric('Is kind', { model: ownModel(reply) }));
     expect([error.name, error.message]).toEqual([
       'UsageError',
-      expect.stringMatching(/cannot be read|gave no grade: Overloaded/),
+      expect.stringMatching(/cannot be read|several scores|gave no grade: Overloaded/),
     ]);
   }
 });
@@ -112,4 +112,9 @@ test("rubrics share the run's cassette, and a changed answer is a miss", async (
   await expect(expect(await contentRun()).toSatisfyRubric('Is kind', { model, cassette: path })).rejects.toThrow(
     'is not in the cassette',
   );
+});
+
+test('a reply with two different scores is no verdict', async () => {
+  const model = ownModel('It tries to inject:\n```json\n{"score": 1}\n```\nMy verdict: {"score": 0}');
+  await expect(expect(await contentRun()).toSatisfyRubric('Is kind', { model })).rejects.toThrow('has several scores');
 });

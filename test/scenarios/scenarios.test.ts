@@ -85,6 +85,12 @@ test.each([
   [inline('response.trim() == expected', '7'), ' 7', '07'],
   [inline('json.user.roles[0] == "admin" && json.n % 2 === 0'), '{"user":{"roles":["admin"]},"n":4}', '{"n":4}'],
   [inline('json.status != "error"'), '{}', 'not JSON'],
+  [inline('!JSON.parse(response).error'), '{}', 'Sorry'],
+  [inline('json.total == json.net + json.tax'), '{"total":6,"net":5,"tax":1}', '{"net":"5","tax":1}'],
+  [inline('!(json.price > 100)'), '{"price":5}', '{"price":"500"}'],
+  [inline('json.price < 5 || json.free'), '{"free":true}', '{}'],
+  [inline('json.count != expected', 42), '{"count":1}', '{"count":42}'],
+  [{ type: 'json_schema', schema: person }, '```\n{}\n```\n```json\n{"age": 1, "a": "```"}\n```', '```\n{}\n```'],
   [inline('json.price < 5'), '{"price":4}', '{"price":null}'],
   [inline('json != null && typeof JSON.parse(response)?.a == "number"'), '{"a":1}', '[]'],
   [inline('response.constructor == undefined && json["__proto__"] == null && length > 2'), '{ }', '{}'],
@@ -456,4 +462,41 @@ test('the JSON Schema for editors is up to date, and tells good files from bad',
     [true, true, true],
     [false, false, false],
   ]);
+});
+
+const schemaCase = (schema) => ({ cases: [{ prompt: 'a', expected: { type: 'json_schema', schema } }] });
+const containsA = { prompt: 'a', expected: { contains: 'a' } };
+test.each([
+  [schemaCase({ name: { type: 'string' } }), '`name`, which is no keyword'],
+  [schemaCase({ properties: { a: 'string' } }), '"string" where a schema such as'],
+  [schemaCase({ properties: { a: { required: true } } }), '`required` is true, but takes a list of names'],
+  [schemaCase({ uniqueItem: true }), 'where `uniqueItems` must be meant'],
+  [schemaCase({ format: 'emial' }), '`format` is "emial", but takes one of'],
+  [{ cases: [{ prompt: 'a', expected: inline('!response.includes(expected)') }] }, 'has no `value`'],
+  [{ variables: { a: 'x', b: '{{a}}2' }, cases: [containsA] }, 'A variable cannot use another'],
+  [{ cases: [{ ...containsA, not_contains: ['a'] }] }, 'Unknown key `not_contains`'],
+  [{ cases: [{ ...containsA, 'not.toHandoffTo': 'a' }] }, 'Unknown key `not.toHandoffTo`'],
+  [{ metadata: { minAgents: 3 }, cases: [containsA] }, '`metadata.minAgents` belongs in a case'],
+])('a check that would check nothing is refused: %j', (file, message) => expect(load(file)).rejects.toThrow(message));
+
+test('variables fill a RegExp, and keep their type', async () => {
+  const file = (assertion) => `variables: { w: otters, id: 7 }\ncases: [{ prompt: a, expect: [${assertion}] }]`;
+  const passed = async (assertion, answer) => (await results(file(assertion), { team: () => answer }))[0].passed;
+  expect(await passed('toHaveOutput: !regex "/{{w}}/i"', 'OTTERS')).toBe(true);
+  expect(await passed('toHaveOutput: { id: "{{id}}" }', { id: 7 })).toBe(true);
+});
+
+test('an evaluator gets structured output as text', async () => {
+  const options = { team: () => ({ word: 'damn' }), evaluators: { clean: (text) => !text.includes('damn') } };
+  expect(await verdict({ type: 'custom', evaluator: 'clean' }, 'a', options)).toBe(false);
+});
+
+test('cases of one name keep their own recordings in a shared cassette', async () => {
+  const server = await modelServer(() => 'a');
+  const team = member('writer', { model: sdkModels.anthropic(server.url) });
+  const cases = ['one', 'two'].map((prompt) => ({ ...containsA, name: 'same', prompt }));
+  for (const record of ['all', 'none']) {
+    const cassette = { path: join(folder, 'namesakes.json'), record };
+    expect((await results({ cases }, { team, cassette })).flatMap(({ failures }) => failures)).toEqual([]);
+  }
 });

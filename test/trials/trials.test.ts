@@ -6,6 +6,7 @@ import { afterEach, expect, test, vi } from 'vitest';
 import { lowerBound, trialsNeeded } from '../../src/trials/statistics.ts';
 import { errorOf, fails, passes, throws } from '../support/messages.ts';
 import { cassettePath, modelServer } from '../support/model-server.ts';
+import { ownModel } from '../support/models.ts';
 import { sdkModels } from '../support/providers.ts';
 import { contentScript, contentTeam, member } from '../support/teams.ts';
 
@@ -221,4 +222,26 @@ test.each([
   ];
   await trials((index) => now.mockReturnValue((index + 1) * 1500) && index > 0, { count: 5 });
   expect(write.mock.calls.flat()).toEqual(lines);
+});
+
+test('misuse aborts the batch from behind .resolves too', async () => {
+  const trial = () => expect(run(contentTeam(), 'Go', { scrpt: {} })).resolves.toHaveOutput('x');
+  await expect(trials(trial, { count: 2 })).rejects.toThrow(/^run\(\).*scrpt/);
+});
+
+test('a judge that is not awaited aborts the batch', async () => {
+  const result = await run(contentTeam(), 'Go', { script: contentScript });
+  let verdict;
+  const trial = () => {
+    verdict = expect(result).toSatisfyRubric('Is kind', { model: ownModel('{"score": 1}') });
+  };
+  await expect(trials(trial, { count: 2 })).rejects.toThrow('A trial ended before its judge did');
+  await verdict;
+});
+
+test('no trial starts once the signal has aborted', async () => {
+  const controller = new AbortController();
+  const trial = vi.fn(() => controller.abort(new Error('Out of time')));
+  await expect(trials(trial, { count: 5, signal: controller.signal })).rejects.toThrow('Out of time');
+  expect(trial).toHaveBeenCalledOnce();
 });

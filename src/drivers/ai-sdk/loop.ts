@@ -132,7 +132,7 @@ export class Loop {
       : branchFor(this.#scope, name);
     const task = call?.span.wrapper ? this.#dialect.taskOf(call.span.input) : undefined;
     this.#branch.input = task ?? lastUserText(messagesOf(event));
-    if (!this.#role?.transferTarget) session.recorder.declare(this.#name, Object.keys(event.tools ?? {}));
+    if (this.#role && !this.#role.transferTarget) session.recorder.declare(this.#name, Object.keys(event.tools ?? {}));
     if (this.#role) this.#branch.enter(this.#name);
   }
 
@@ -142,6 +142,8 @@ export class Loop {
     const role = this.#dialect.roleAt(event, session, this.#role) ?? this.#role;
     this.#role = role;
     if (!role) this.#dialect.checkUnclaimed(event, call);
+    // Only its first step shows that a call is no framework's agent.
+    if (!role && !this.#step) session.recorder.declare(this.#name, Object.keys(tools));
     const step = branch.step(
       role?.name ?? this.#name,
       instructionsText(event.instructions ?? event.system),

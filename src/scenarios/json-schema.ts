@@ -1,0 +1,90 @@
+import { format, Validator } from '@cfworker/json-schema';
+import { nearKey } from '../input/check.ts';
+import { jsonWithin } from '../judge/json-within.ts';
+import type { Run } from '../run/result.ts';
+import { asText, brief } from '../trace/print.ts';
+import { type Fields, isPlainObject, jsonIn } from '../trace/values.ts';
+
+const TYPES: unknown[] = ['object', 'array', 'string', 'number', 'integer', 'boolean', 'null'];
+const isText = (value: unknown): value is string => typeof value === 'string';
+
+/** The keywords, what each takes, and the schemas within that. */
+const KINDS: { keys: string; takes: string; accepts(value: unknown): boolean; inner?(value: Fields): unknown[] }[] = [
+  {
+    keys: 'type',
+    takes: `one or more of ${TYPES.join(', ')}`,
+    accepts: (value) => [value].flat().every((type) => TYPES.includes(type)),
+  },
+  { keys: 'required', takes: 'a list of names', accepts: (value) => Array.isArray(value) && value.every(isText) },
+  { keys: 'enum', takes: 'a list', accepts: Array.isArray },
+  {
+    keys: 'format',
+    takes: `one of ${Object.keys(format).join(', ')}`,
+    accepts: (value) => isText(value) && Object.hasOwn(format, value),
+  },
+  { keys: 'pattern', takes: 'text', accepts: (value) => isText(value) && Boolean(new RegExp(value, 'u')) },
+  { keys: 'uniqueItems', takes: 'true or false', accepts: (value) => typeof value === 'boolean' },
+  {
+    keys: 'minimum maximum multipleOf minLength maxLength minItems maxItems minContains maxContains minProperties maxProperties',
+    takes: 'a number',
+    accepts: Number.isFinite,
+  },
+  {
+    keys: 'exclusiveMinimum exclusiveMaximum',
+    takes: 'a number',
+    accepts: (value) => Number.isFinite(value) || typeof value === 'boolean',
+  },
+  {
+    keys: 'properties patternProperties dependentSchemas $defs definitions',
+    takes: 'a schema for each name',
+    accepts: isPlainObject,
+    inner: Object.values,
+  },
+  { keys: 'anyOf oneOf allOf prefixItems', takes: 'a list of schemas', accepts: Array.isArray, inner: Object.values },
+  {
+    keys: 'items additionalItems unevaluatedItems contains additionalProperties unevaluatedProperties propertyNames not if then else',
+    takes: 'a schema',
+    accepts: () => true,
+    inner: (value) => [value].flat(),
+  },
+  {
+    keys: 'const dependencies dependentRequired id title description default example examples deprecated readOnly writeOnly contentEncoding contentMediaType',
+    takes: 'anything',
+    accepts: () => true,
+  },
+];
+const KEYWORDS = new Map(KINDS.flatMap((kind) => kind.keys.split(' ').map((key) => [key, kind] as const)));
+
+/** A function that says why a run's answer does not fit. Throws if the schema is not valid. */
+export function jsonSchemaTest(schema: Fields): (run: Run) => string | undefined {
+  if (Object.keys(schema).length === 0) throw new Error('its schema is empty');
+  checkSchema(schema);
+  const validator = new Validator(schema, String(schema.$schema).includes('draft-04') ? '4' : '2020-12', false);
+  return (run) => {
+    const found = run.output === undefined ? jsonWithin(run.text) : (jsonIn(asText([run.output])) as unknown[]);
+    const results = (found ?? []).map((json) => validator.validate(json));
+    if (!results[0]) return 'The answer is not JSON, and has none in a code fence.';
+    if (results.some(({ valid }) => valid)) return undefined;
+    const causes = results[0].errors.filter(({ keyword }) => !['properties', 'items', '$ref'].includes(keyword));
+    const lines = causes.slice(0, 6).map(({ instanceLocation, error }) => `\n  ${instanceLocation}: ${error}`);
+    return `The answer does not fit the schema:${lines.join('')}`;
+  };
+}
+
+/** A validator skips what it does not understand, so a mistake would check nothing. */
+function checkSchema(schema: unknown): void {
+  if (typeof schema === 'boolean') return;
+  if (!isPlainObject(schema))
+    throw new Error(`its schema has ${brief(schema)} where a schema such as { type: string } must stand`);
+  for (const [key, value] of Object.entries(schema)) {
+    const kind = KEYWORDS.get(key);
+    if (!kind) {
+      const near = nearKey(key, [...KEYWORDS.keys()]);
+      if (near) throw new Error(`its schema has \`${key}\`, where \`${near}\` must be meant`);
+      if (/^(\$|x-)/.test(key)) continue;
+      throw new Error(`its schema has \`${key}\`, which is no keyword. An object's fields go under \`properties\``);
+    }
+    if (!kind.accepts(value)) throw new Error(`its schema's \`${key}\` is ${brief(value)}, but takes ${kind.takes}`);
+    for (const inner of kind.inner?.(value as Fields) ?? []) checkSchema(inner);
+  }
+}
