@@ -4,7 +4,6 @@ import { collectRuns, type RunRecord, VITEST_KEY } from './collect.ts';
 
 interface Task {
   meta: { [VITEST_KEY]?: RunRecord[] };
-  file: Task;
 }
 type Body = () => Promise<void>;
 
@@ -14,27 +13,37 @@ export function collectInVitest(): void {
   // Under `test.concurrent`, Vitest's own idea of the current test is wrong.
   const tests = new AsyncLocalStorage<Task>();
   const outsideTests: RunRecord[] = [];
+  /** Before 4.1 only: the test whose hooks are running, unless it is concurrent. */
+  let soleTest: Task | undefined;
   collectRuns(() => {
-    const meta = tests.getStore()?.meta;
+    const meta = (tests.getStore() ?? soleTest)?.meta;
     if (meta) meta[VITEST_KEY] ??= [];
     return (record) => (meta?.[VITEST_KEY] ?? outsideTests).push(record);
   });
-
-  const enter = (task: Task, body: Body): Promise<void> => {
-    task.file.meta[VITEST_KEY] = outsideTests;
-    return tests.run(task, body);
+  const enterFile = (file: object): void => {
+    (file as Task).meta[VITEST_KEY] = outsideTests;
   };
+
   if ('aroundEach' in vitest) {
-    vitest.aroundEach((runTest, { task }) => enter(task as Task, runTest));
+    // biome-ignore lint/correctness/noEmptyPattern: Vitest reads this pattern to learn which fixtures a hook needs.
+    vitest.beforeAll(({}, file) => enterFile(file));
+    vitest.aroundEach((runTest, { task }) => tests.run(task as Task, runTest));
     return;
   }
+  const { beforeAll, beforeEach } = vitest as typeof import('vitest');
+  beforeAll(enterFile);
   // Before 4.1 a hook cannot wrap its test, but it can replace the test's function.
-  (vitest as typeof import('vitest')).beforeEach(async ({ task }) => {
-    const suite = 'vitest/suite';
+  beforeEach(async ({ task, onTestFinished }) => {
+    soleTest = task.concurrent ? undefined : (task as Task);
+    onTestFinished(() => {
+      soleTest = undefined;
+    });
+    // Vitest 5 lacks this entry, and Vite refuses a file that names it. The bundler would inline a constant.
+    const suite = ['vitest', 'suite'].join('/');
     const { getFn, setFn }: { getFn(task: object): Body; setFn(task: object, body: Body): void } = await import(
       /* @vite-ignore */ suite
     );
     const body = getFn(task);
-    setFn(task, () => enter(task as Task, body));
+    setFn(task, () => tests.run(task as Task, body));
   });
 }

@@ -5,6 +5,7 @@ import { delimiter, join } from 'node:path';
 import { test } from 'node:test';
 import { blocksOf, readmeFiles, writeFiles } from '../docs/extract.mjs';
 import { CHECKOUT, Project, pack, versionsOf } from './project.mjs';
+import { checkJestReporter, checkVitestReporter } from './reporters.mjs';
 
 const tarball = pack();
 const README_TEAM = versionsOf('@deepagents/agent', 'ai', '@ai-sdk/openai', 'zod');
@@ -66,6 +67,10 @@ test('scenarios under Vitest, without our set-up file', () => {
 });
 
 test('node:test', () => app.passes('node --test-reporter=tap node-test/check.mjs', /# pass 2\n# fail 0/));
+
+test("Vitest's reporter", (t) => checkVitestReporter(t, app, { thorough: true }));
+
+test("Jest's reporter", (t) => checkJestReporter(t, app));
 
 const RUNNERS = [
   ['Vitest', "import { expect } from 'vitest';", ['agent-matchers/vitest'], ['mts', 'cts']],
@@ -144,15 +149,16 @@ function checkVersions(versions, env) {
   return project;
 }
 
-test('Vitest 3', () => void checkVersions({ vitest: '^3.2', ...versionsOf('ai', 'msw') }));
+test('Vitest 3', (t) => checkVitestReporter(t, checkVersions({ vitest: '^3.2', ...versionsOf('ai', 'msw') })));
 
 const { NODE_24_BIN } = process.env;
-test('Node 24, Vitest 5, ai 7 and msw 3', { skip: !NODE_24_BIN && 'NODE_24_BIN names no folder with Node 24' }, () => {
+test('Node 24, Vitest 5, ai 7 and msw 3', { skip: !NODE_24_BIN && 'NODE_24_BIN names no folder with Node 24' }, (t) => {
   const project = checkVersions(
     { vitest: '^5', ai: '^7', msw: '^3', '@types/node': '^24' },
     { PATH: NODE_24_BIN + delimiter + process.env.PATH },
   );
   assert.match(project.run('node --version'), /^v24\./);
+  return checkVitestReporter(t, project);
 });
 
 test('an install from a git URL works', () => {

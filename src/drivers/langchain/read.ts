@@ -1,92 +1,141 @@
 import { clashes, emptyGraph, type Reading } from '../../team/graph.ts';
-import { agentKey } from '../../trace/names.ts';
 import { printName, printNames } from '../../trace/print.ts';
 import { peerOf } from './offer.ts';
 import { isToolNode, shapeOf, subAgentsOf, subgraphsOf } from './shape.ts';
-import type { Graph, GraphTeam, Tool } from './types.ts';
+import type { Graph, GraphNode, GraphTeam, Tool } from './types.ts';
 
 type Read = Required<Reading>;
 
 export function readGraphTeam(team: GraphTeam): Reading {
   const compiled = team.graph ?? (team as unknown as Graph);
   const { isAgent, name } = shapeOf(compiled);
-  const first = isAgent ? 'agent' : (targetsOf(compiled, '__start__', []).at(0) ?? 'graph');
-  const read: Read = { graph: emptyGraph(name ?? first), findings: [] };
-  if (isAgent) readAgent(read, name ?? first, shapeOf(compiled).tools, [], team.options?.tools ?? (team.options && []));
-  else readNodes(read, compiled, []);
+  const hidden: string[] = [];
+  const first = isAgent ? 'agent' : (targetsOf(compiled, '__start__', hidden).at(0) ?? 'graph');
+  const read: Read = { graph: emptyGraph(name ?? first, ...hidden), findings: [] };
+  if (isAgent) {
+    readAgent(read, name ?? first, shapeOf(compiled).tools, [], team.options?.tools ?? (team.options && []));
+    read.findings.push(...toolNodesOf(compiled).flatMap((node) => faultsOf(name ?? first, node, undefined)));
+  } else if (compiled.builder) readNodes(read, compiled, []);
+  else
+    return {
+      graph: emptyGraph(
+        name ?? first,
+        'An entrypoint declares nothing: its agents, tools and handoffs show only when it runs.',
+      ),
+    };
   return read;
 }
 
+const toolNodesOf = ({ nodes }: Graph): GraphNode[] => Object.values(nodes).filter(isToolNode);
+const destinationOf = ({ metadata }: Tool): unknown => metadata?.__handoff_destination;
+
 /** `own` are the tools that the app passed, where the framework tells them from those of its middleware. */
-function readAgent({ graph, findings }: Read, agent: string, tools: Tool[], peers: string[], own?: Tool[]): void {
+function readAgent({ graph }: Read, agent: string, tools: Tool[], peers: string[], own?: Tool[]): void {
   graph.agents.push(agent);
   for (const tool of tools) {
     const { name } = tool;
-    const [to, promised, subAgents = []] = [
-      peerOf(name, tools, peers),
-      tool.metadata?.__handoff_destination,
-      subAgentsOf(tool),
-    ];
+    const to = peerOf(name, [tool], peers);
+    const subAgents = subAgentsOf(tool) ?? [];
     if (to !== undefined) graph.handoffs.push({ from: agent, to });
     else graph.tools.push({ agent, name, ...(own && !own.some((other) => other.name === name) && { builtIn: true }) });
-    if (typeof promised === 'string' && !peers.includes(promised)) {
-      findings.push(
-        `${printName(agent)} cannot hand off to ${printName(promised)}, which is no node of its graph (${printNames(peers)}). Add that agent, or correct the name in its handoff tool.`,
-      );
-    }
     graph.agents.push(...subAgents);
     graph.delegations.push(...subAgents.map((subAgent) => ({ from: agent, to: subAgent })));
     if (subAgents.length > 0) graph.hidden.push(`The tools of the sub-agents ${subAgents.join(', ')} are hidden.`);
   }
-  for (const [name] of clashes(
+}
+
+/** A handoff tool addresses `parent`, the graph just around the one that holds its tool node. */
+function faultsOf(agent: string, { bound }: GraphNode, parent: Graph | undefined): string[] {
+  const owner = printName(agent);
+  const tools = bound?.tools ?? [];
+  const nodes = Object.keys(parent?.nodes ?? {}).filter((name) => !name.startsWith('__'));
+  const unreachable = tools
+    .map(destinationOf)
+    .filter((to): to is string => typeof to === 'string' && to !== '__end__' && !nodes.includes(to))
+    .map((to) =>
+      parent
+        ? `${owner} cannot hand off to ${printName(to)}, which is no node of its graph (${printNames(nodes)}). Add that agent, or correct the name in its handoff tool.`
+        : `${owner} cannot hand off to ${printName(to)}, because its handoff tool needs a parent graph and has none. Make ${owner}, with its tools, one node of a graph that has ${printName(to)}, and check that graph.`,
+    );
+  const shadowed = clashes(
     tools,
     (tool) => tool.name,
     (a, b) => a === b,
-  )) {
-    const alike = peers.filter((peer) => agentKey(`transfer_to_${peer}`) === agentKey(name));
-    if (alike.length > 1)
-      findings.push(
-        `${printName(agent)}'s handoffs to ${alike.map(printName).join(' and ')} both become the tool ${printName(name)}, so only the first is ever reached. Rename an agent.`,
-      );
-    else if (alike.length === 0)
-      findings.push(
-        `${printName(agent)} has different tools named ${printName(name)}, of which only the first ever runs. Rename one.`,
-      );
-  }
+  ).flatMap(([name, same]) => {
+    // A swarm's handoff tools say where they lead. A supervisor's have only their names.
+    const targets = same.every(destinationOf)
+      ? [...new Set(same.map((tool) => String(destinationOf(tool))))]
+      : nodes.filter((node) => `transfer_to_${node.trim().replace(/\s+/g, '_').toLowerCase()}` === name);
+    if (targets.length === 1) return [];
+    return targets.length > 1
+      ? `${owner}'s handoffs to ${targets.map(printName).join(' and ')} both become the tool ${printName(name)}, so only the first is ever reached. Rename an agent.`
+      : `${owner} has different tools named ${printName(name)}, of which only the first ever runs. Rename one.`;
+  });
+  return [...unreachable, ...shadowed];
 }
 
-function readNodes(read: Read, compiled: Graph, outerPeers: string[]): void {
+function readNodes(read: Read, compiled: Graph, outerPeers: string[], parent?: Graph): void {
   const { graph } = read;
   const { agents } = shapeOf(compiled);
   const peers = [...agents, ...outerPeers];
   graph.agents.push(...agents);
   for (const from of agents) {
     const subgraphs = subgraphsOf(compiled.nodes[from]);
-    const inner = subgraphs.filter((subgraph) => shapeOf(subgraph).isAgent || shapeOf(subgraph).agents.length === 1);
-    const toolNodes = directTargets(compiled, from, graph.hidden)
-      .flatMap((name) => compiled.nodes[name] ?? [])
-      .filter(isToolNode);
+    const inner = subgraphs.filter(isOneAgent).flatMap((subgraph) => layersOf(subgraph, compiled));
+    const toolNodes = toolNodesFor(compiled, from);
     readAgent(
       read,
       from,
       [
-        ...inner.flatMap((subgraph) => shapeOf(subgraph).tools),
+        ...inner.flatMap(([subgraph]) => shapeOf(subgraph).tools),
         ...toolNodes.flatMap(({ bound }) => bound?.tools ?? []),
       ],
       peers,
+    );
+    read.findings.push(
+      ...inner.flatMap(([subgraph, around]) => toolNodesOf(subgraph).flatMap((node) => faultsOf(from, node, around))),
+      ...toolNodes.flatMap((node) => faultsOf(from, node, parent)),
     );
     graph.handoffs.push(
       ...targetsOf(compiled, from, graph.hidden)
         .filter((to) => to !== from)
         .map((to) => ({ from, to })),
     );
-    for (const subgraph of subgraphs.filter((other) => !inner.includes(other))) {
+    for (const subgraph of subgraphs.filter((other) => !isOneAgent(other))) {
       graph.delegations.push(...targetsOf(subgraph, '__start__', graph.hidden).map((to) => ({ from, to })));
-      readNodes(read, subgraph, peers);
+      readNodes(read, subgraph, peers, compiled);
     }
   }
   const opaque = agents.filter((name) => subgraphsOf(compiled.nodes[name]).length === 0);
   if (opaque.length > 0) graph.hidden.push(`What the code of ${opaque.join(', ')} calls is hidden.`);
+}
+
+function nestedIn(compiled: Graph): Graph[] {
+  const { isAgent, agents } = shapeOf(compiled);
+  return isAgent ? [] : agents.flatMap((name) => subgraphsOf(compiled.nodes[name]));
+}
+
+/** Such a graph goes by the name of the node that holds it. */
+function isOneAgent(compiled: Graph): boolean {
+  const { isAgent, agents } = shapeOf(compiled);
+  return isAgent || (agents.length === 1 && nestedIn(compiled).every(isOneAgent));
+}
+
+function layersOf(compiled: Graph, parent: Graph): [graph: Graph, parent: Graph][] {
+  return [[compiled, parent], ...nestedIn(compiled).flatMap((subgraph) => layersOf(subgraph, compiled))];
+}
+
+/** Where a node's targets are hidden, a tool node that leads back to it is taken to be its own. */
+function toolNodesFor(compiled: Graph, from: string): GraphNode[] {
+  const hidden: string[] = [];
+  const targets = directTargets(compiled, from, hidden);
+  const leadsBack = (name: string): boolean => {
+    const next = directTargets(compiled, name, []);
+    return hidden.length > 0 && next.length === 1 && next[0] === from;
+  };
+  return Object.entries(compiled.nodes)
+    .filter(([name, node]) => isToolNode(node) && (targets.includes(name) || leadsBack(name)))
+    .map(([, node]) => node);
 }
 
 /** The agents that control can reach from a node, through any tool nodes. */

@@ -1,7 +1,10 @@
+import { inspect } from 'node:util';
 import { clashes, emptyGraph, type Reading } from '../../team/graph.ts';
 import { printName } from '../../trace/print.ts';
 import { isSubAgentTool, reachableFrom, TRANSFER_PREFIX } from './team.ts';
 import type { Agent } from './types.ts';
+
+const CONSTANT_SWITCH = /^async \(\) => (true$|config\.isEnabled$|typeof options\.isEnabled)/;
 
 export function readOpenAiAgents(root: Agent): Reading {
   const graph = emptyGraph(root.name);
@@ -22,43 +25,68 @@ export function readOpenAiAgents(root: Agent): Reading {
     if (agent.inputGuardrails.length + agent.outputGuardrails.length > 0)
       graph.hidden.push(`Any agents that ${from}'s guardrails run are hidden.`);
 
-    // A tool or handoff that can be switched off may be one of two alternatives, and a namespace keeps a name apart.
-    const tools = agent.tools.filter(
-      (tool) =>
-        tool.type === 'function' &&
-        Object.getOwnPropertySymbols(tool).every(({ description }) => !/namespace/i.test(description ?? '')),
-    );
-    const routes = [
-      ...tools.map((tool) => ({
-        name: tool.name,
-        target: tool.invoke as unknown,
-        agent: undefined,
-        isFixed: isAlwaysOn(tool),
-      })),
-      ...handoffs.map(({ name, agent: to }, index) => ({
-        name,
-        target: to,
-        agent: to,
-        isFixed: isAlwaysOn(agent.handoffs[index] as object),
-      })),
+    const routes: Route[] = [
+      ...agent.tools
+        .filter((tool) => tool.type === 'function' && isAlwaysOn(tool))
+        .map((tool) => ({ name: tool.name, group: groupOf(tool), target: tool.invoke })),
+      ...handoffs
+        .filter((_, index) => isAlwaysOn(agent.handoffs[index] as object))
+        .map(({ name, agent: to }) => ({ name, target: to, to: to.name })),
     ];
-    for (const [name, same] of clashes(
-      routes.filter(({ isFixed }) => isFixed),
-      ({ name }) => name,
-      (a, b) => a.target === b.target,
-    )) {
-      const targets = same.flatMap((route) => (route.agent ? printName(route.agent.name) : []));
-      findings.push(
-        targets.length > 1
-          ? `${printName(from)}'s handoffs to ${targets.join(' and ')} both become the tool ${printName(name)}, so only the last is ever reached. Rename an agent, or set toolNameOverride.`
-          : `${printName(from)} has different tools named ${printName(name)}, of which only one ever runs. Rename one.`,
-      );
-    }
+    findings.push(...shadowed(printName(from), routes));
   }
   return { graph, findings };
 }
 
-/** The framework wraps the app's `isEnabled` function, and only that wrapper calls a `predicate`. */
+/** A tool, or a handoff `to` an agent. */
+interface Route {
+  name: string;
+  target: unknown;
+  group?: string;
+  to?: string;
+}
+
+function shadowed(owner: string, routes: Route[]): string[] {
+  return clashes(
+    routes,
+    ({ name, group }) => JSON.stringify([name, group]),
+    (a, b) => a.group === undefined && a.target === b.target,
+  ).flatMap(([, same]) => {
+    const { name, group } = same[0] as Route;
+    const tool = printName(name);
+    if (group !== undefined)
+      return `${owner} has more than one tool named ${tool} ${group}, so its turn throws. Rename one.`;
+    const handoffs = same.filter(({ to }) => to !== undefined);
+    if (handoffs.length === 0)
+      return `${owner} has different tools named ${tool}, of which only the last ever runs. Rename one.`;
+    const findings: string[] = [];
+    if (handoffs.length < same.length)
+      findings.push(
+        `${owner}'s tool ${tool} never runs, because the handoff of that name takes its place. Rename the tool.`,
+      );
+    if (new Set(handoffs.map(({ target }) => target)).size > 1)
+      findings.push(
+        `${owner}'s handoffs to ${handoffs.map(({ to }) => printName(String(to))).join(' and ')} both become the tool ${tool}, so only the last is ever reached. Rename an agent, or set toolNameOverride.`,
+      );
+    return findings;
+  });
+}
+
+/** The framework keeps the names of each namespace apart, and those of deferred tools. */
+function groupOf(tool: object): string | undefined {
+  const key = Object.getOwnPropertySymbols(tool).find(({ description }) => description === 'functionToolNamespace');
+  if (key) return `in the namespace ${printName(String(Reflect.get(tool, key)))}`;
+  return Reflect.get(tool, 'deferLoading') === true ? 'with deferLoading' : undefined;
+}
+
+/**
+ * A route that can be switched off may be one of two alternatives. The framework hides even a constant `isEnabled` in
+ * an async function. That one is safe to call, and only `inspect` can read its promise without waiting.
+ */
 function isAlwaysOn(route: object): boolean {
-  return !('isEnabled' in route) || !String(route.isEnabled).includes('predicate');
+  if (!('isEnabled' in route) || typeof route.isEnabled !== 'function') return true;
+  return (
+    CONSTANT_SWITCH.test(String(route.isEnabled)) &&
+    /^Promise \{\s*true/.test(inspect(route.isEnabled(), { colors: false }))
+  );
 }

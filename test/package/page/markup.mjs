@@ -1,0 +1,2 @@
+/** Syntax of HTML and of Mermaid, short enough for a label. */
+export const MARKUP = '</script><img src=x> "]) --> end; %% `a` #1 &lt;';

@@ -1,0 +1,5 @@
+beforeAll(async () => {
+  expect(await run(desk, 'set_up')).toBeAnsweredBy('triage');
+});
+
+test('never starts', () => {});

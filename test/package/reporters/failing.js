@@ -1,0 +1,3 @@
+test('fails', async () => {
+  expect(await run(desk, 'wrong')).toBeAnsweredBy('triage');
+});
