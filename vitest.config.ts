@@ -7,7 +7,14 @@ extractDocs('.docs');
 export default mergeConfig(base, {
   test: {
     projects: [
-      { extends: true, test: { name: 'unit', include: ['test/**/*.test.ts'], exclude: ['test/package/**'] } },
+      {
+        extends: true,
+        test: {
+          name: 'unit',
+          include: ['test/**/*.test.ts'],
+          exclude: ['test/package/**', '**/node_modules/**', '**/.stryker-tmp/**'],
+        },
+      },
       { extends: true, test: { name: 'examples', include: ['examples/test/*.test.ts'] } },
       { extends: true, test: { name: 'docs', include: ['.docs/**/*.test.ts'] } },
     ],
