@@ -1,0 +1,23 @@
+// Paths are relative to the repository's root. `npm start -- --force` in this folder retests every mutant.
+export default {
+  // The entries only register things with a runner, once. `npm run test:package` tries them.
+  mutate: ['matchers/**/*.ts', '!matchers/entries/**', 'src/trace/**/*.ts'],
+  plugins: ['./test/mutation/plugin.mjs'],
+  testRunner: 'warm-vitest',
+  coverageAnalysis: 'perTest',
+  concurrency: 1,
+  // Enough for a new worker to import the frameworks. Stryker's hit counter ends an endless loop long before.
+  timeoutMS: 60_000,
+  maxTestRunnerReuse: 500,
+  disableTypeChecks: false,
+  // Stryker would load TypeScript to rewrite this file, which the tests do not need.
+  tsconfigFile: 'none',
+  ignorePatterns: ['/dist', '/.docs', '/test/mutation/reports', '/test/bench', '/test/package'],
+  tempDirName: 'test/mutation/.stryker-tmp',
+  incremental: true,
+  incrementalFile: 'test/mutation/reports/incremental.json',
+  reporters: ['progress', 'clear-text', 'html'],
+  clearTextReporter: { reportTests: false, reportMutants: false },
+  htmlReporter: { fileName: 'test/mutation/reports/index.html' },
+  thresholds: { high: 90, low: 90, break: 90 },
+};
