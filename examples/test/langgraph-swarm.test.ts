@@ -13,5 +13,6 @@ test('the hotel agent keeps the conversation', async () => {
     script: { hotels: [{ tool: 'book_hotel', input: { city: 'Oslo' } }, 'Your room is booked.'] },
   });
   expect(second).toHaveInvolvedAgents(['hotels'], { exact: true });
+  expect(second).toHaveUsedTool('book_hotel', { output: 'Booked a room in Oslo.' });
   expect(second).toHavePrompted('hotels', 'I need a room');
 });

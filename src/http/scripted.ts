@@ -1,5 +1,6 @@
 import type { Session } from '../run/session.ts';
 import { errorFor } from '../script/failure.ts';
+import { newId } from '../script/player.ts';
 import type { Offer, Reply } from '../script/types.ts';
 import { isError } from '../trace/values.ts';
 import { EVENTS_TYPE, JSON_TYPE, type WireResponse } from './body.ts';
@@ -32,7 +33,7 @@ export function scriptedResponse(
     const status = typeof reply.error === 'string' || isError(reply.error) ? NOT_RETRIED : reply.error.status;
     return { status, contentType: JSON_TYPE, body: format.error(status, errorFor(reply.error).message) };
   }
-  const id = String(session.slot('http-replies', () => ({ count: 0 })).count++);
+  const id = newId();
   const whole = {
     ...sayingOf(reply, offer.outputTool ?? question.forcedTool, id),
     id,

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { UsageError } from '../input/usage-error.ts';
 import { messageOf } from '../trace/capture.ts';
 import { agentKey, agentsNamed, misspelt } from '../trace/names.ts';
@@ -26,6 +27,11 @@ interface PlayedCall {
   label: string;
 }
 
+/** Like a provider's ids, these never repeat. LangGraph takes one that an earlier run left in its state for the same. */
+export function newId(): string {
+  return randomUUID().replaceAll('-', '').slice(0, 24);
+}
+
 /** Plays one script in one run. What it throws is a mistake in the script or in the team's wiring. */
 export class ScriptPlayer {
   readonly #entries: Map<string, Entry>;
@@ -49,7 +55,7 @@ export class ScriptPlayer {
       throw new UsageError(`${turn.label} is a fault on the wire, so it needs \`transport: 'http'\`.`);
     const calls = turn.calls.map((call) => {
       const raw = resolveCall(call, cue.offer, cue.agent, turn.label);
-      const id = `call_${this.#calls.size + 1}`;
+      const id = `call_${newId()}`;
       this.#calls.set(id, { call, tool: raw.name, agent: cue.agent, label: turn.label });
       return { id, ...raw };
     });

@@ -340,6 +340,15 @@ export function conformance(framework) {
       );
     });
 
+    test('each turn of a conversation runs its own calls', async () => {
+      const execute = vi.fn(search.execute);
+      const team = framework.build({ name: 'analyst', tools: { search: { ...search, execute } } });
+      const turn = (q, after) => run(team, 'Go', { mode, after, script: { analyst: [searching(q), 'Found.'] } });
+      const second = await turn('b', await turn('a'));
+      expect(execute).toHaveBeenCalledTimes(2);
+      expect(second).toHaveUsedTool('search', { output: ['About b.'] });
+    });
+
     describe('approvals', () => {
       const clerkWith = (execute) => ({
         name: 'clerk',

@@ -91,4 +91,6 @@ test("the official client, built with msw's fetch, retries a scripted 429", asyn
 test('a request that gets past handlers which are not listening rejects the run', async () => {
   server.close();
   await expect(run(() => viaHttp('/v1/chat/completions', QUESTION), 'Go', { script: {} })).rejects.toThrow('went out');
+  // msw 3 refuses to close a server twice.
+  server.listen();
 });

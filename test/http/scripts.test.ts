@@ -23,6 +23,13 @@ describe.each(clients.flatMap((client) => ['generate', 'stream'].map((mode) => (
       );
     }
 
+    test('a later turn keeps the history, though one script plays both', async () => {
+      const script = { clerk: [searching('a'), 'Found.'] };
+      const second = await go({}, script, { after: await go({}, script) });
+      const clerk = ({ messages }) => messages.map(({ role }) => role[0]).join('');
+      expect((await go({}, { clerk }, { after: second })).text).toBe('suatauatau');
+    });
+
     test('the same script gives the same run as in process, with parallel calls, a sub-agent and usage', async () => {
       const delegate = framework.delegate?.('analyst', 'Count') ?? { delegate: 'analyst', input: 'Count' };
       const script = {
