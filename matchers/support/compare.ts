@@ -1,6 +1,6 @@
 import { isDeepStrictEqual, types } from 'node:util';
 import { UsageError } from '../../src/input/usage-error.ts';
-import { leafOf } from '../../src/trace/capture.ts';
+import { leafOf, TOO_DEEP } from '../../src/trace/capture.ts';
 import type { Difference, Path } from '../../src/trace/differences.ts';
 import { dataKeys, type Fields, isError, isObject, isPlainObject, isThenable } from '../../src/trace/values.ts';
 import { pairUp } from './pairing.ts';
@@ -62,6 +62,7 @@ export class Comparer {
   }
 
   differences(expected: unknown, actual: unknown, path: Path = []): Difference[] {
+    if (actual === TOO_DEEP) throw new UsageError(`The trace does not hold this part of the value: ${TOO_DEEP}.`);
     if (isSchema(expected)) return issuesOf(expected, actual, path);
     const verdict = this.#whole(expected, actual);
     if (verdict !== undefined) return verdict ? [] : [{ path, expected, actual }];

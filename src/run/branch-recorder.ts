@@ -1,6 +1,7 @@
 import { capture, captureFailure } from '../trace/capture.ts';
 import type { Activation, ActivationStatus, Branch, Message, Transfer } from '../trace/types.ts';
 import { OPEN } from './clock.ts';
+import { checkLimit } from './limits.ts';
 import type { Parent } from './parent.ts';
 import type { Session } from './session.ts';
 import { StepRecorder } from './step-recorder.ts';
@@ -16,13 +17,15 @@ export class BranchRecorder {
   follows = false;
   /** Transfers that the framework carried out in the last step. Which one won shows when the next agent starts. */
   #accepted: Transfer[] = [];
+  readonly #depth: number;
 
   constructor(session: Session, parent: Parent | undefined) {
     this.session = session;
     this.parent = parent;
     this.branch = { kind: 'branch', activations: [], ...session.recorder.clock.open() };
-    if (parent) parent.adopt(this);
-    else session.recorder.branches.push(this.branch);
+    if (!parent) session.recorder.branches.push(this.branch);
+    this.#depth = parent ? (session.recorder.depths.get(parent.adopt(this)) ?? 0) + 1 : 0;
+    session.enforce(() => checkLimit('levels of sub-agents', this.#depth));
   }
 
   get activation(): Activation | undefined {
@@ -44,6 +47,7 @@ export class BranchRecorder {
     if (previous?.agent === agent) return previous;
 
     const { recorder } = this.session;
+    this.session.count('activations');
     if (previous) {
       previous.status = 'handed-off';
       recorder.clock.close(previous);
@@ -52,6 +56,7 @@ export class BranchRecorder {
     }
     const activation = recorder.activation(agent, recorder.clock.open());
     activation.input = this.input;
+    if (this.#depth > 0) recorder.depths.set(activation, this.#depth);
     this.session.script?.reserve(agent, activation);
     if (previous) activation.arrivals.push({ from: previous.id, via: taken ? 'model' : 'code' });
     this.branch.activations.push(activation);

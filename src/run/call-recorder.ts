@@ -21,6 +21,7 @@ export class CallRecorder implements Parent {
   readonly #subAgents: BranchRecorder[] = [];
 
   constructor(session: Session, activation: Activation, id: string, name: string, input: unknown) {
+    session.count('tool calls');
     this.#session = session;
     this.activation = activation;
     this.agent = activation.agent;
@@ -86,9 +87,10 @@ export class CallRecorder implements Parent {
     if (refusal !== 'denied') this.#session.enforce(() => this.#session.script?.refused(this.id, why));
   }
 
-  adopt(branch: BranchRecorder): void {
+  adopt(branch: BranchRecorder): Activation {
     this.#subAgents.push(branch);
     this.span.branches.push(branch.branch);
+    return this.activation;
   }
 
   delegatedTo(agent: string): void {

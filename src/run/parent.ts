@@ -4,7 +4,8 @@ import type { Scope } from './scope.ts';
 
 /** What a sub-agent runs under: a tool call, or an agent's own code, such as a graph node or a guardrail. */
 export interface Parent {
-  adopt(branch: BranchRecorder): void;
+  /** Returns the activation that the branch is then under. */
+  adopt(branch: BranchRecorder): Activation;
   delegatedTo(agent: string): void;
   /** The parent's own branch, where the agent that starts is the parent itself. `undefined` is an unnamed agent. */
   lend?(agent: string | undefined): BranchRecorder | undefined;
@@ -14,7 +15,14 @@ export const UNNAMED = 'agent';
 
 /** A parent that is an agent's own code. */
 export function underActivation(activation: () => Activation): Parent {
-  return { adopt: ({ branch }) => void activation().work.push(branch), delegatedTo() {} };
+  return {
+    adopt({ branch }) {
+      const above = activation();
+      above.work.push(branch);
+      return above;
+    },
+    delegatedTo() {},
+  };
 }
 
 /** The branch for an agent that starts in `scope`, and the name that the agent has there. */

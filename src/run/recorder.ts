@@ -11,6 +11,8 @@ export class Recorder {
   branches: Branch[] = [];
   /** Branches whose handoffs their driver knows, so that none is inferred from timing. */
   readonly wired: Set<Branch> = new Set();
+  /** How many delegations each sub-agent's activation is below the top. */
+  readonly depths: Map<Activation, number> = new Map();
   /** Sub-agents that only the names of their tools suggest. */
   readonly suspected: Set<string> = new Set();
   declaresHandoffs = false;

@@ -8,6 +8,7 @@ import { Stubs } from '../script/stubs.ts';
 import type { Reply } from '../script/types.ts';
 import type { Trace } from '../trace/types.ts';
 import { copyContext } from './context.ts';
+import { checkLimit, type Limited } from './limits.ts';
 import { DEFAULT_TIMEOUT_MS, type RunOptions } from './options.ts';
 import { Recorder } from './recorder.ts';
 import { type Scope, scopes } from './scope.ts';
@@ -57,6 +58,7 @@ export class Session {
   readonly #controller = new AbortController();
   readonly #timers = new Map<NodeJS.Timeout, ((reason: unknown) => void) | undefined>();
   readonly #slots = new Map<string, unknown>();
+  readonly #counts: Partial<Record<Limited, number>> = {};
   #resolve: ((conclusion: Conclusion) => void) | undefined;
   #hasEnded = false;
   #deadlineMs = Infinity;
@@ -143,6 +145,13 @@ export class Session {
     }
   }
 
+  /** Notes one more of something that a trace holds, and stops the run if that is too many. */
+  count(what: Limited): void {
+    const count = (this.#counts[what] ?? 0) + 1;
+    this.#counts[what] = count;
+    this.enforce(() => checkLimit(what, count));
+  }
+
   /** Throws if no more work may start. A loop that never yields to timers meets its deadline here. */
   checkpoint(): void {
     if (this.recorder.clock.elapsedMs() > this.#deadlineMs) this.#timeOut();
@@ -187,13 +196,24 @@ export class Session {
     });
   }
 
+  /** What a plain system returns at its end can still pass a limit. */
+  #finishRecording(): UsageError | undefined {
+    try {
+      for (const callback of this.beforeSeal) callback();
+      return undefined;
+    } catch (error) {
+      if (isUsageError(error)) return error;
+      throw error;
+    }
+  }
+
   #end(ending: Ending, misuse?: UsageError): void {
     if (this.#hasEnded) return;
     this.#hasEnded = true;
     this.#deadlineMs = Infinity;
     this.options.signal?.removeEventListener('abort', this.#onAbort);
-    for (const callback of this.beforeSeal) callback();
-    this.#resolve?.({ ...ending, trace: seal(this.recorder, ending, this.extras.name), misuse });
+    const excess = this.#finishRecording();
+    this.#resolve?.({ ...ending, trace: seal(this.recorder, ending, this.extras.name), misuse: misuse ?? excess });
 
     // Work that a completed run left behind has nobody to catch an error, so it is not aborted.
     const isCutOff = 'error' in ending;

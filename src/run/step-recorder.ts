@@ -18,6 +18,7 @@ export class StepRecorder {
 
   constructor(branch: BranchRecorder, activation: Activation, instructions: string | undefined, messages: Message[]) {
     const { clock, prompts } = branch.session.recorder;
+    branch.session.count('steps');
     this.branch = branch;
     this.activation = activation;
     this.#prompt = instructions ? [{ role: 'system', content: instructions }, ...messages] : messages;

@@ -4,6 +4,7 @@ import { bareError, dataKeys, type Fields, isError, isObject, isPlainObject, set
 
 /** Far above real data, and far below the depth at which a recursive reader overflows the stack. */
 const MAX_DEPTH = 256;
+export const TOO_DEEP = `[Nested deeper than ${MAX_DEPTH} levels]`;
 
 /** A deep copy of a value as it is now, made only of what `encode` can store. */
 export function capture(value: unknown): unknown {
@@ -16,7 +17,7 @@ function copy(value: unknown, known: Map<object, unknown> | undefined, depth: nu
   if (!isObject(value)) return value;
   const seen = known ?? new Map<object, unknown>();
   if (seen.has(value)) return seen.get(value);
-  if (depth > MAX_DEPTH) return `[Nested deeper than ${MAX_DEPTH} levels]`;
+  if (depth > MAX_DEPTH) return TOO_DEEP;
 
   const child = (item: unknown): unknown => copy(item, seen, depth + 1);
   const remember = <Copy>(result: Copy): Copy => {

@@ -47,9 +47,11 @@ export class Seat implements Parent {
     return activation;
   }
 
-  adopt(subAgent: BranchRecorder): void {
-    this.take().work.push(subAgent.branch);
+  adopt(subAgent: BranchRecorder): Activation {
+    const activation = this.take();
+    activation.work.push(subAgent.branch);
     this.#speakers.push(subAgent);
+    return activation;
   }
 
   delegatedTo(): void {}

@@ -21,9 +21,16 @@ export function gateGuardrails(guardrails: object[] | undefined, method: string,
     intercept(guardrail, method, (proceed, args) => {
       const invocation = Invocation.current();
       if (!invocation) return proceed(...args);
+      const { activation } = invocation;
       const branches: Branch[] = [];
       checkOf(invocation, kind).guardrails.push(branches);
-      const parent: Parent = { adopt: ({ branch }) => void branches.push(branch), delegatedTo() {} };
+      const parent: Parent = {
+        adopt({ branch }) {
+          branches.push(branch);
+          return activation;
+        },
+        delegatedTo() {},
+      };
       return scopes.run({ session: invocation.scope.session, parent }, () => proceed(...args));
     });
   }

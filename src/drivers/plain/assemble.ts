@@ -1,4 +1,5 @@
 import { OPEN } from '../../run/clock.ts';
+import { checkLimit } from '../../run/limits.ts';
 import type { Session } from '../../run/session.ts';
 import { agentKey } from '../../trace/names.ts';
 import type { Activation, Branch } from '../../trace/types.ts';
@@ -15,6 +16,7 @@ import type { SystemResult } from './result.ts';
  */
 export function assemble(session: Session, reports: Reports, result: SystemResult | undefined): void {
   const { recorder } = session;
+  checkLimit('reported messages and errors', result?.messages.length ?? 0);
   const errors = endFailedActivations(reports);
   const logged = loggedActivations(result?.traces ?? [], session);
   const isLive = reports.activations.some(({ status }) => status !== 'unknown');

@@ -1,3 +1,4 @@
+import { checkLimit } from '../../run/limits.ts';
 import { agentKey } from '../../trace/names.ts';
 import type { Activation, Branch } from '../../trace/types.ts';
 import type { SentMessage } from './reports.ts';
@@ -12,8 +13,15 @@ const isAgent = (activation: Activation, name: string): boolean =>
  */
 export function nestDelegations(branches: Branch[], messages: SentMessage[]): Branch[] {
   const parents = new Map<Branch, Branch>();
-  const isWithin = (inner: Branch | undefined, outer: Branch): boolean =>
-    inner !== undefined && (inner === outer || isWithin(parents.get(inner), outer));
+  const adoptions: Parameters<typeof adopt>[] = [];
+  /** A branch and those above it. */
+  const lineOf = (branch: Branch | undefined): Branch[] => {
+    const line: Branch[] = [];
+    for (let next = branch; next; next = parents.get(next)) line.push(next);
+    checkLimit('levels of sub-agents', line.length - 1);
+    return line;
+  };
+  const isWithin = (inner: Branch | undefined, outer: Branch): boolean => lineOf(inner).includes(outer);
 
   for (const { message, tick } of messages) {
     if (message.type === 'response') continue;
@@ -40,15 +48,15 @@ export function nestDelegations(branches: Branch[], messages: SentMessage[]): Br
           : undefined);
       if (!sender) continue;
       parents.set(recipient, sender);
-      adopt(
-        sender.activations.findLast((other) => isAgent(other, message.from)) as Activation,
-        recipient,
-        message.content,
-      );
+      const parent = sender.activations.findLast((other) => isAgent(other, message.from)) as Activation;
+      adoptions.push([parent, recipient, message.content]);
       break;
     }
   }
-  return branches.filter((branch) => !parents.has(branch));
+  const topLevel = branches.filter((branch) => lineOf(branch).length === 1);
+  // Only now, when no line has turned out too long.
+  for (const adoption of adoptions) adopt(...adoption);
+  return topLevel;
 }
 
 function isAt(branch: Branch, tick: number | undefined): boolean {

@@ -31,10 +31,12 @@ export function reportedActivation(
   span: Span,
   status: Activation['status'],
 ): Activation {
+  session.count('activations');
   return Object.assign(session.recorder.activation(agent, span), { status, reported: true, untimed: true } as const);
 }
 
 export function reportedCall(session: Session, agent: string, name: string, span: Span, input?: unknown): CallSpan {
+  session.count('tool calls');
   session.recorder.declare(agent, [name]);
   const call: CallSpan = { kind: 'call', name, status: 'ok', branches: [], ...span };
   if (input !== undefined) call.input = capture(input);
@@ -74,6 +76,7 @@ export class Reports {
       onToolUse: (agent, tool, input) => report('onToolUse', { agent, tool }, () => this.#use(agent, tool, input)),
       onMessage: (from, to, sent) =>
         report('onMessage', { sender: from, recipient: to }, () => {
+          this.#session.count('reported messages and errors');
           this.messages.push({
             message: messageFrom(from, to, sent),
             tick: this.#session.recorder.clock.point().start,
@@ -133,6 +136,7 @@ export class Reports {
   }
 
   #fail(agent: string | undefined, error: unknown): void {
+    this.#session.count('reported messages and errors');
     const at = this.#session.recorder.clock.point();
     this.errors.push({
       agent,
