@@ -1,0 +1,96 @@
+// What is listed here has been released. Add to it, but never rename or remove.
+import { readFileSync } from 'node:fs';
+import ts from 'typescript';
+import { expect, test } from 'vitest';
+import { entries } from '../tsdown.config.ts';
+
+const EXPORTS = {
+  index: [
+    'AdapterOptions',
+    'AdapterResult',
+    'CassetteOptions',
+    'DeepAgentsAdapter',
+    'Delegation',
+    'Handoff',
+    'Message',
+    'OutlineOptions',
+    'Prompt',
+    'Run',
+    'RunError',
+    'RunMetadata',
+    'RunOptions',
+    'RunStatus',
+    'Script',
+    'ScriptRequest',
+    'Step',
+    'SystemCallbacks',
+    'SystemConfig',
+    'SystemInput',
+    'TeamGraph',
+    'Tokens',
+    'ToolCall',
+    'ToolStub',
+    'TrialsOptions',
+    'TrialsResult',
+    'Turn',
+    'createDeepAgentsAdapter',
+    'describeTeam',
+    'fetch',
+    'run',
+    'toMermaid',
+    'trials',
+  ],
+  matchers: [
+    'AgentMatchers',
+    'TrajectoryEvent',
+    'toBeAnsweredBy',
+    'toBeWellWired',
+    'toDelegateTo',
+    'toFinishWithin',
+    'toFollowTrajectory',
+    'toHandoffTo',
+    'toHaveInvolvedAgents',
+    'toHaveNoErrors',
+    'toHaveNoLoops',
+    'toHaveOutput',
+    'toHavePrompted',
+    'toHaveSentMessage',
+    'toHaveUsedTool',
+    'toPassAtRate',
+    'toSatisfyRubric',
+    'toUseOnlyTools',
+  ],
+  vitest: [],
+  jest: [],
+  'jest-globals': [],
+  expect: ['expect'],
+  msw: ['modelHandlers'],
+  scenarios: [
+    'CaseResult',
+    'Evaluator',
+    'Scenario',
+    'ScenarioOptions',
+    'describeScenarios',
+    'loadScenarios',
+    'runScenario',
+  ],
+  reporter: ['ReporterOptions', 'default'],
+  'jest-reporter': ['default'],
+};
+
+test('each entry exports these values and types', () => {
+  const program = ts.createProgram(Object.values(entries), { noResolve: true, noLib: true, types: [] });
+  const namesIn = (file) =>
+    [...program.getTypeChecker().getSymbolAtLocation(program.getSourceFile(file)).exports.keys()].sort();
+  const found = Object.fromEntries(Object.entries(entries).map(([entry, file]) => [entry, namesIn(file)]));
+  expect(found).toEqual(EXPORTS);
+});
+
+test('the package has those entries, and two JSON files', () => {
+  const paths = Object.keys(EXPORTS).map((entry) => (entry === 'index' ? '.' : `./${entry}`));
+  expect(Object.keys(JSON.parse(readFileSync('package.json', 'utf8')).exports)).toEqual([
+    ...paths,
+    './scenario.schema.json',
+    './package.json',
+  ]);
+});
