@@ -20,6 +20,7 @@ export default defineConfig([
     format: ['esm', 'cjs'],
     target: 'node20.19',
     dts: true,
+    cjsDefault: false,
     logLevel: 'warn',
     // CommonJS is for Jest.
     checks: { legacyCjs: false, pluginTimings: false },

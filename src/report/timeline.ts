@@ -1,7 +1,9 @@
+import { isDeepStrictEqual } from 'node:util';
 import { eventsOf } from '../trace/events.ts';
 import { overlapping } from '../trace/order.ts';
 import { mask, print, type Redaction, shorten } from '../trace/print.ts';
 import type { Activation, Branch, CallSpan, Span, StepSpan, Trace, Transfer } from '../trace/types.ts';
+import { jsonIn } from '../trace/values.ts';
 import type { Box, RunDetail } from './model.ts';
 
 const MAX_TEXT = 20_000;
@@ -70,7 +72,7 @@ class Timeline {
     const isTold =
       last &&
       (status === 'handed-off' ||
-        (status === 'answered' && last.text === answer) ||
+        (status === 'answered' && (last.text === answer || isDeepStrictEqual(jsonIn(last.text), answer))) ||
         (status === 'failed' && last.status === 'error'));
     if (!isTold) {
       const summary = this.text(error?.message ?? answer ?? '');
@@ -88,7 +90,7 @@ class Timeline {
       this.#add(
         agent,
         row,
-        { kind: 'handoff', title: `→ ${to}`, summary: '', isBad: false, facts: [['Chosen by', 'code']] },
+        { kind: 'handoff', title: `→\u00a0${to}`, summary: '', isBad: false, facts: [['Chosen by', 'code']] },
         {},
       );
     return byCode.length > 0 ? row + 1 : row;
@@ -156,7 +158,7 @@ class Timeline {
     return this.#add(
       agent,
       row,
-      { kind: 'handoff', title: `→ ${to}`, summary: isBad ? status : '', isBad, facts },
+      { kind: 'handoff', title: `→\u00a0${to}`, summary: isBad ? status : '', isBad, facts },
       { Error: error?.message },
     );
   }

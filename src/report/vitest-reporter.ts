@@ -2,8 +2,7 @@ import { type RunRecord, VITEST_KEY } from './collect.ts';
 import { checkedOptions, OUTSIDE_TESTS, type ReporterOptions, type TestRuns } from './options.ts';
 import { writeReport } from './write.ts';
 
-// With no named export the CommonJS build would be the class itself, which its types could not say.
-export { AgentReporter, type ReporterOptions };
+export type { ReporterOptions };
 
 interface Task {
   name: string;

@@ -29,13 +29,18 @@ export function toMermaid(teamOrRun: AnyTeam | Run<unknown, unknown>, options?: 
   return flowchart(graph);
 }
 
-/** Anything that Mermaid or its HTML could read as syntax becomes a character code. */
-function label(text: string): string {
+/** What Mermaid, its Markdown or its HTML could read as syntax. */
+const NAME_SYNTAX = /[^\p{L}\p{N} ,…_]|(?<![\p{L}\p{N}])_|_(?![\p{L}\p{N}])|^ $/gu;
+/** A message is no Markdown, so it keeps its punctuation. It may begin with the option `wrap:`. */
+const MESSAGE_SYNTAX = /[^\p{L}\p{N} ,…_.?!'"=/(){}[\]:]|(?<=^|wrap):|:(?! )|^ $/gu;
+
+function escaped(text: string, syntax: RegExp): string {
   const oneLine = shorten(text.replace(/\s+/g, ' ').trim(), MAX_LABEL) || ' ';
-  return oneLine
-    .replace(/[^\p{L}\p{N} ,…]|^ $/gu, (character) => `#${character.codePointAt(0)};`)
-    .replace(/#95;(?<=[\p{L}\p{N}]#95;)(?=[\p{L}\p{N}])/gu, '_');
+  return oneLine.replace(syntax, (character) => `#${character.codePointAt(0)};`);
 }
+
+const label = (name: string): string => escaped(name, NAME_SYNTAX);
+const message = (text: string): string => escaped(text, MESSAGE_SYNTAX);
 
 function flowchart({ agents, tools, handoffs, delegations }: TeamGraph): string {
   const id = (agent: string): string => `a${agents.indexOf(agent)}`;
@@ -64,7 +69,7 @@ class Sequence {
     this.#redact = redact;
     for (const agent of this.#agents) this.#add(`participant ${this.#id(agent)} as ${label(agent)}`);
     this.#branches(trace.branches, 'user');
-    if (trace.status !== 'completed') this.#add(`Note over user: ${label(`The run ${ENDINGS[trace.status]}`)}`);
+    if (trace.status !== 'completed') this.#add(`Note over user: ${message(`The run ${ENDINGS[trace.status]}`)}`);
   }
 
   #id(agent: string): string {
@@ -103,7 +108,7 @@ class Sequence {
     for (const [index, activation] of branch.activations.entries()) {
       const id = this.#id(activation.agent);
       if (index === 0 && !isContinuation(branch))
-        this.#add(`${caller}->>${id}: ${label(this.#text(activation.input ?? 'starts'))}`);
+        this.#add(`${caller}->>${id}: ${message(this.#text(activation.input ?? 'starts'))}`);
       for (const { from, via } of activation.arrivals) {
         this.#add(
           `${this.#id(this.#activations.get(from)?.agent ?? activation.agent)}->>${id}: handoff${via === 'code' ? ' by code' : ''}`,
@@ -113,9 +118,10 @@ class Sequence {
       const isFollowed = [...this.#activations.values()].some(({ arrivals }) =>
         arrivals.some(({ from }) => from === activation.id),
       );
-      const answer = 'answer' in activation ? label(this.#text(activation.answer)) : undefined;
+      const answer = 'answer' in activation ? message(this.#text(activation.answer)) : undefined;
       if (answer) this.#add(isFollowed ? `Note over ${id}: ${answer}` : `${id}-->>${caller}: ${answer}`);
-      if (activation.error) this.#add(`${id}--x${caller}: ${label(`failed: ${this.#text(activation.error.message)}`)}`);
+      if (activation.error)
+        this.#add(`${id}--x${caller}: ${message(`failed: ${this.#text(activation.error.message)}`)}`);
     }
   }
 
@@ -129,7 +135,9 @@ class Sequence {
     else {
       const ending = item.status === 'ok' ? '' : `${item.status}: `;
       if (!item.wrapper || item.branches.length === 0)
-        this.#add(`${id}->>${id}: ${label(`${ending}${item.name}(${'input' in item ? this.#text(item.input) : ''})`)}`);
+        this.#add(
+          `${id}->>${id}: ${message(`${ending}${item.name}(${'input' in item ? this.#text(item.input) : ''})`)}`,
+        );
       this.#branches(item.branches, id);
     }
   }

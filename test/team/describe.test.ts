@@ -189,10 +189,10 @@ describe('LangChain', () => {
     `);
     expect(outline(team)).toMatchInlineSnapshot(`
       name: "outer"
-      agents: outer, middle, flights, hotels
+      agents: outer, flights, hotels
       tools: hotels.book_hotel
       handoffs: flights → hotels, hotels → flights
-      delegations: outer → middle, middle → flights, middle → hotels
+      delegations: outer → flights, outer → hotels
     `);
   });
 

@@ -7,7 +7,7 @@ import { AgentRun } from './agent-run.ts';
 import { GraphRun } from './graph-run.ts';
 import { placeIn } from './place.ts';
 import { Seat } from './seat.ts';
-import { shapeOf, subgraphsOf } from './shape.ts';
+import { isOneAgent, shapeOf, subgraphsOf } from './shape.ts';
 import { commandIn, interruptsIn, isCommand } from './state.ts';
 import { TeamRun } from './team-run.ts';
 import { type Config, type Graph, type GraphNode, SUPPORTED } from './types.ts';
@@ -71,12 +71,12 @@ async function* traced(
 }
 
 function start(scope: Scope, graph: Graph, input: unknown): GraphRun {
-  const { isAgent, agents, name } = shapeOf(graph);
+  const { isAgent, name } = shapeOf(graph);
   const place = placeIn(scope);
   const task =
     scope.call?.span.wrapper && isObject(scope.call.span.input) ? scope.call.span.input.subagent_type : undefined;
   if (typeof task === 'string') {
-    if (isAgent || agents.length === 1) return new AgentRun(scope, graph, task, input);
+    if (isOneAgent(graph)) return new AgentRun(scope, graph, task, input);
     return new TeamRun(scope, graph, new Seat(...branchFor(scope, task)), input);
   }
   // A node that is this graph, or has its name, is the agent. One that merely calls it has a sub-agent.
@@ -85,7 +85,7 @@ function start(scope: Scope, graph: Graph, input: unknown): GraphRun {
     (name === undefined ||
       agentKey(name) === agentKey(place.seat.name) ||
       subgraphsOf(place.node).some(({ nodes }) => nodes === graph.nodes));
-  if (isTheNode && (isAgent || agents.length === 1)) return new AgentRun(scope, graph, undefined, input);
+  if (isTheNode && isOneAgent(graph)) return new AgentRun(scope, graph, undefined, input);
   if (isAgent) return new AgentRun(scope, graph, name, input);
   return new TeamRun(scope, graph, isTheNode ? new Seat(...branchFor(scope, undefined)) : undefined, input);
 }

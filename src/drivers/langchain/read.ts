@@ -1,7 +1,7 @@
 import { clashes, emptyGraph, type Reading } from '../../team/graph.ts';
 import { printName, printNames } from '../../trace/print.ts';
 import { peerOf } from './offer.ts';
-import { isToolNode, shapeOf, subAgentsOf, subgraphsOf } from './shape.ts';
+import { isOneAgent, isToolNode, shapeOf, subAgentsOf, subgraphsOf } from './shape.ts';
 import type { Graph, GraphNode, GraphTeam, Tool } from './types.ts';
 
 type Read = Required<Reading>;
@@ -80,8 +80,8 @@ function readNodes(read: Read, compiled: Graph, outerPeers: string[], parent?: G
   const peers = [...agents, ...outerPeers];
   graph.agents.push(...agents);
   for (const from of agents) {
-    const subgraphs = subgraphsOf(compiled.nodes[from]);
-    const inner = subgraphs.filter(isOneAgent).flatMap((subgraph) => layersOf(subgraph, compiled));
+    const layers = subgraphsOf(compiled.nodes[from]).flatMap((subgraph) => layersOf(subgraph, compiled));
+    const inner = layers.filter(([subgraph]) => isOneAgent(subgraph));
     const toolNodes = toolNodesFor(compiled, from);
     readAgent(
       read,
@@ -101,28 +101,20 @@ function readNodes(read: Read, compiled: Graph, outerPeers: string[], parent?: G
         .filter((to) => to !== from)
         .map((to) => ({ from, to })),
     );
-    for (const subgraph of subgraphs.filter((other) => !isOneAgent(other))) {
+    for (const [subgraph, around] of layers.filter(([other]) => !isOneAgent(other))) {
       graph.delegations.push(...targetsOf(subgraph, '__start__', graph.hidden).map((to) => ({ from, to })));
-      readNodes(read, subgraph, peers, compiled);
+      readNodes(read, subgraph, peers, around);
     }
   }
   const opaque = agents.filter((name) => subgraphsOf(compiled.nodes[name]).length === 0);
   if (opaque.length > 0) graph.hidden.push(`What the code of ${opaque.join(', ')} calls is hidden.`);
 }
 
-function nestedIn(compiled: Graph): Graph[] {
-  const { isAgent, agents } = shapeOf(compiled);
-  return isAgent ? [] : agents.flatMap((name) => subgraphsOf(compiled.nodes[name]));
-}
-
-/** Such a graph goes by the name of the node that holds it. */
-function isOneAgent(compiled: Graph): boolean {
-  const { isAgent, agents } = shapeOf(compiled);
-  return isAgent || (agents.length === 1 && nestedIn(compiled).every(isOneAgent));
-}
-
+/** A graph, and the graphs within it for as long as each is one agent. */
 function layersOf(compiled: Graph, parent: Graph): [graph: Graph, parent: Graph][] {
-  return [[compiled, parent], ...nestedIn(compiled).flatMap((subgraph) => layersOf(subgraph, compiled))];
+  const { isAgent, agents } = shapeOf(compiled);
+  const nested = isAgent || agents.length !== 1 ? [] : subgraphsOf(compiled.nodes[agents[0] as string]);
+  return [[compiled, parent], ...nested.flatMap((subgraph) => layersOf(subgraph, compiled))];
 }
 
 /** Where a node's targets are hidden, a tool node that leads back to it is taken to be its own. */

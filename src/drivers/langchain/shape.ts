@@ -50,6 +50,12 @@ export function shapeOf({ nodes, name }: Graph): Shape {
   return shape;
 }
 
+/** Such a graph goes by the name of the node that holds it. */
+export function isOneAgent(graph: Graph): boolean {
+  const { isAgent, agents } = shapeOf(graph);
+  return isAgent || agents.length === 1;
+}
+
 /** The graphs that a node is, or says that it calls. */
 export function subgraphsOf(node: GraphNode | undefined): Graph[] {
   return (node?.subgraphs ?? []).map((graph) => (graph as GraphNode['bound'])?.graph ?? graph).filter(isGraph);

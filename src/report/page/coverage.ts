@@ -13,7 +13,10 @@ export function coverageView({ teams, tests }: Report): HTMLElement {
     el('span', { class: 'key untested' }, 'never exercised'),
   );
   const empty = el('p', { class: 'quiet' }, 'No test made a run.');
-  return el('div', { class: 'teams' }, teams.length > 0 ? legend : empty, ...teams.map((team) => cardOf(team, tests)));
+  const hasGap = (team: Team): boolean =>
+    [...KINDS, 'delegations' as const].some((kind) => tally(team[kind]).percent < 100);
+  const cards = teams.toSorted((a, b) => Number(hasGap(b)) - Number(hasGap(a))).map((team) => cardOf(team, tests));
+  return el('div', { class: 'teams' }, teams.length > 0 ? legend : empty, ...cards);
 }
 
 function cardOf(team: Team, tests: Report['tests']): HTMLElement {

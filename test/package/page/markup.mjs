@@ -1,2 +1,2 @@
 /** Syntax of HTML and of Mermaid, short enough for a label. */
-export const MARKUP = '</script><img src=x> "]) --> end; %% `a` #1 &lt;';
+export const MARKUP = 'wrap: </script><img src=x> "]) --> end; %% `a` #1 &lt;';
