@@ -1,0 +1,28 @@
+// Prints the table of docs/performance.md. An argument, such as `overhead`, picks measures by name.
+import { execFileSync, execSync } from 'node:child_process';
+import { cpus } from 'node:os';
+import { fileURLToPath } from 'node:url';
+import { LOOPS } from './loops.mjs';
+
+const path = (relative) => fileURLToPath(new URL(relative, import.meta.url));
+const MEASURES = [
+  ...Object.keys(LOOPS).map((framework) => ['overhead', framework]),
+  ['import'],
+  ['trajectory'],
+  ['stream'],
+  ['replay'],
+  ...['@deepagents/agent', 'AI SDK', 'createAgent', 'OpenAI Agents'].map((framework) => ['heap', framework]),
+  ['size'],
+];
+
+const quietly = { stdio: ['ignore', 'ignore', 'inherit'] };
+execSync('npm ci --loglevel=error --no-audit --no-fund', { cwd: path('peers'), ...quietly });
+execSync('npm run build', quietly);
+
+process.stdout.write(`Node.js ${process.version}, ${cpus().length} × ${cpus()[0].model}\n\n`);
+process.stdout.write('| Work | Ours | Compared with | Ratio | Target |\n|---|---|---|---|---|\n');
+for (const measure of MEASURES.filter((words) => words.join(' ').includes(process.argv[2] ?? ''))) {
+  // Each has a process of its own, so that none runs under another's hooks or on its heap.
+  const flags = ['--expose-gc', '--require', path('../support/offline.cjs')];
+  execFileSync(process.execPath, [...flags, path('measure.mjs'), ...measure], { stdio: 'inherit' });
+}

@@ -1,0 +1,34 @@
+import { performance } from 'node:perf_hooks';
+
+export const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
+
+/** The milliseconds that one call of `work` takes, as the mean of `calls` in a row. */
+export async function time(work, calls = 1) {
+  const start = performance.now();
+  for (let call = 0; call < calls; call++) await work();
+  return (performance.now() - start) / calls;
+}
+
+/** The median of each sampler. They take turns, in an order that rotates, so that a busy moment hits them alike. */
+export async function medians(samplers, { warmUp, rounds }) {
+  const entries = Object.entries(samplers).map(([name, sample]) => ({ name, sample, values: [] }));
+  for (let round = -warmUp; round < rounds; round++) {
+    for (const { sample, values } of entries) {
+      const value = await sample();
+      if (round >= 0) values.push(value);
+    }
+    entries.push(entries.shift());
+  }
+  return Object.fromEntries(entries.map(({ name, values }) => [name, median(values)]));
+}
+
+export const figure = (value) => Number(value.toPrecision(3)).toLocaleString('en', { maximumSignificantDigits: 3 });
+export const ms = (value) => `${figure(value)} ms`;
+
+/** A row of the table, whose ratio has an upper bound or, with `faster`, a lower one. */
+export function row(work, ours, other, ratio, { most, faster } = {}) {
+  const result = faster ? `${figure(ratio)}× faster` : `${ratio.toFixed(2)}×`;
+  if (!most && !faster) return [work, ours, other, result, ''];
+  const isMet = faster ? ratio >= faster : ratio <= most;
+  return [work, ours, other, result, `${faster ? `≥ ${faster}` : `≤ ${most}`}×: ${isMet ? 'met' : '**missed**'}`];
+}
