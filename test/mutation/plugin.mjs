@@ -24,6 +24,7 @@ class WarmVitest {
       throw new Error(`The Vitest worker ended: ${unhandledErrors[0]?.message}`);
     });
     await this.#reply();
+    await this.#ask({ kind: 'warm-up' });
   }
 
   async dryRun() {

@@ -6,9 +6,8 @@ export default {
   testRunner: 'warm-vitest',
   coverageAnalysis: 'perTest',
   concurrency: 1,
-  // Enough for a new worker to import the frameworks. Stryker's hit counter ends an endless loop long before.
-  timeoutMS: 60_000,
-  maxTestRunnerReuse: 500,
+  timeoutMS: 15_000,
+  maxTestRunnerReuse: 1000,
   disableTypeChecks: false,
   // Stryker would load TypeScript to rewrite this file, which the tests do not need.
   tsconfigFile: 'none',

@@ -34,11 +34,12 @@ export default class MutationRunner extends TestRunner {
     // A mutant may leave a promise rejected. Only a failed test counts as a kill.
     process.removeAllListeners('unhandledRejection').on('unhandledRejection', () => {});
     await this.#load();
+    const handlers = { 'warm-up': this.#warmUp, survey: this.#survey, mutant: this.#tryMutant };
     const channel = new BroadcastChannel('mutation');
     const requests = on(channel, 'message');
     channel.postMessage({});
     for await (const [{ data }] of requests) {
-      const reply = data.kind === 'survey' ? this.#survey(data) : this.#tryMutant(data);
+      const reply = handlers[data.kind].call(this, data);
       channel.postMessage(await reply.catch((error) => ({ error: error.stack })));
     }
   }
@@ -88,10 +89,18 @@ export default class MutationRunner extends TestRunner {
     return { tests, failure, killer: failed && idOf(failed) };
   }
 
+  /** Imports the frameworks now, so that the time does not count against the first mutant. */
+  async #warmUp({ files }) {
+    for (const path of files) await this.#runFile(path, []);
+    return {};
+  }
+
   /** Runs every test, and finds the mutants that each one reaches. */
   async #survey({ files }) {
     const results = new Map();
     for (const path of files) {
+      // The warm-up has counted this file's top level once already.
+      delete stryker.mutantCoverage.perTest[path];
       const { tests, failure } = await this.#runFile(path);
       if (failure) throw new Error(`${path} fails without a mutant: ${failure}`);
       const { perTest } = stryker.mutantCoverage;
