@@ -52,7 +52,7 @@ function parseExpectation(given: unknown, path: Path, source: Source): Expectati
   }
   const type = TYPES.find((known) => known === given.type);
   if (type) return parseAt(EXPECTATIONS[type], given, path, source);
-  const near = nearKey(String(given.type), TYPES);
+  const near = typeof given.type === 'string' ? nearKey(given.type, TYPES) : undefined;
   throw source.error(
     [...path, 'type'],
     `There is no expectation of type ${brief(asData(given.type))}. ${near ? `Did you mean ${near}?` : `The types are ${TYPES.join(', ')}.`}`,

@@ -13,9 +13,10 @@ import {
   visit,
   type YAMLError,
 } from 'yaml';
-import { UsageError } from '../input/usage-error.ts';
+import { isUsageError, UsageError } from '../input/usage-error.ts';
 import { messageOf } from '../trace/capture.ts';
 import type { Path } from '../trace/differences.ts';
+import { brief } from '../trace/print.ts';
 import { isPlainObject, setField } from '../trace/values.ts';
 
 const MAX_MEGABYTES = 2;
@@ -82,7 +83,7 @@ export class Source {
       const { line } = this.#lines.linePos(problem.pos[0]);
       throw new UsageError(`${file}:${line}: ${explain(problem, text.split('\n')[line - 1] ?? '')}`);
     }
-    this.root = this.#values();
+    this.root = this.#values(text);
   }
 
   /** `file:line` of the value at `path`, or of the nearest one above it. */
@@ -116,13 +117,14 @@ export class Source {
     }
   }
 
-  #values(): unknown {
+  #values(text: string): unknown {
     try {
       let aliases = 0;
       visit(this.#document, {
         Alias() {
           if (++aliases > MAX_ALIASES) throw new Error(`it has more than ${MAX_ALIASES} aliases`);
         },
+        Pair: (_key, { key }) => this.#checkKey(key, text),
         Scalar(key, node) {
           const { value, source } = node;
           if (key !== 'key' && (typeof value === 'number' || typeof value === 'boolean'))
@@ -133,13 +135,25 @@ export class Source {
       checkSize(root, 0, { values: 0 });
       return root;
     } catch (cause) {
+      if (isUsageError(cause)) throw cause;
       throw new UsageError(`${this.file} cannot be read: ${messageOf(cause)}.`, { cause });
     }
+  }
+
+  /** YAML reads a bare `{{name}}` as a map whose key is a map, which would then match nothing without a word. */
+  #checkKey(key: unknown, text: string): void {
+    if (!isCollection(key) && !(isScalar(key) && key.value instanceof RegExp)) return;
+    const [start = 0, end] = key.range ?? [];
+    const advice = text.startsWith('{{', start - 1) ? ' Put quotes around a value that starts with "{{".' : '';
+    throw new UsageError(
+      `${this.file}:${this.#lines.linePos(start).line}: ${brief(text.slice(start, end))} stands where a key must, and is no plain text.${advice}`,
+    );
   }
 }
 
 function explain({ code, message }: YAMLError, line: string): string {
   if (code === 'MULTIPLE_DOCS') return 'The file holds several documents. Give each a file of its own.';
+  if (code === 'RESOURCE_EXHAUSTION') return `The file is nested deeper than ${MAX_DEPTH} levels.`;
   if (line.startsWith('```')) return 'The file is in a Markdown code fence. Remove the lines with ```.';
   if (line.includes('\u00a0')) return 'The line has a no-break space, which YAML does not take for a space. Retype it.';
   return `This is not valid YAML: ${message}.${/tag/i.test(message) ? ' Put quotes around a value that starts with "!".' : ''}`;

@@ -479,6 +479,42 @@ test.each([
   [{ metadata: { minAgents: 3 }, cases: [containsA] }, '`metadata.minAgents` belongs in a case'],
 ])('a check that would check nothing is refused: %j', (file, message) => expect(load(file)).rejects.toThrow(message));
 
+test.each([
+  [{ dependentRequired: { a: true } }, '`dependentRequired` is { a: true }, but takes a list of names for each name'],
+  [{ dependencies: { a: [1] } }, '[1] where a schema such as'],
+  [{ not: [{ type: 'string' }] }, '[{ type: "string" }] where a schema such as'],
+  [{ patternProperties: { '(': true } }, 'Invalid regular expression'],
+  [{ $schema: { toString: 1 } }, '`$schema` is { toString: 1 }, but takes text'],
+  [{ $reff: '#' }, 'where `$ref` must be meant'],
+  [{ $dynamicRef: '#a' }, '`$dynamicRef`, which is not supported'],
+  [{ properties: { a: { $ref: '#/$defs/b' } } }, '`$ref` "#/$defs/b" leads to no part of it'],
+  [{ anyOf: [{ $ref: '#' }] }, '`$ref` "#" leads back to itself'],
+])('a schema that the validator would skip or crash on is refused: %j', (schema, message) =>
+  expect(load(schemaCase(schema))).rejects.toThrow(message),
+);
+
+test('a schema may refer to itself for a part of the value', async () => {
+  const schema = {
+    type: 'array',
+    items: { anyOf: [{ $ref: '#' }, { $ref: '#/$defs/n' }] },
+    $defs: { n: { const: 1 } },
+  };
+  const expected = { type: 'json_schema', schema };
+  expect([await verdict(expected, '[1, [[1]]]'), await verdict(expected, '[1, [[2]]]')]).toEqual([true, false]);
+});
+
+test.each([
+  [
+    'expect:\n      - not.toHaveUsedTool: [search, { input: { q: {{animal}} } }]',
+    'a.yaml:4: "{animal}" stands where a key must, and is no plain text. Put quotes around a value that starts with "{{".',
+  ],
+  ['context: { !regex a: 1 }', 'a.yaml:3: "a" stands where a key must, and is no plain text.'],
+  ['expected: { type: { toString: 1 } }', 'a.yaml:3: There is no expectation of type { toString: 1 }.'],
+  [`context: ${'['.repeat(5000)}${']'.repeat(5000)}`, 'nested deeper than 100 levels'],
+])('a value of a shape that cannot be meant is refused (%#)', (line, message) =>
+  expect(load(`cases:\n  - prompt: a\n    ${line}\n`)).rejects.toThrow(message),
+);
+
 test('variables fill a RegExp, and keep their type', async () => {
   const file = (assertion) => `variables: { w: otters, id: 7 }\ncases: [{ prompt: a, expect: [${assertion}] }]`;
   const passed = async (assertion, answer) => (await results(file(assertion), { team: () => answer }))[0].passed;
