@@ -1,15 +1,20 @@
+import { isUtf8 } from 'node:buffer';
 import { readFileSync, statSync } from 'node:fs';
 import { z } from 'zod';
 import { UsageError } from '../input/usage-error.ts';
 import { messageOf } from '../trace/capture.ts';
+import { decode } from '../trace/codec.ts';
 import { isObject } from '../trace/values.ts';
 
 export const FORMAT = 'agent-matchers/cassette';
 /** Users commit these files. A change that an old one would not satisfy needs a new version and a migration. */
 export const CASSETTE_VERSION = 1;
 const MAX_MEGABYTES = 100;
+/** Above what a tool's result takes once it is encoded, and below what overflows a recursive reader's stack. */
+const MAX_DEPTH = 1000;
 
 const Json = z.unknown();
+const Encoded = Json.refine(isDecodable, 'Expected a value as a recording stores it');
 const Fields = z.custom<Record<string, unknown>>(isObject, 'Expected an object');
 const hasOneOf = (...keys: string[]) =>
   [(value: object) => keys.filter((key) => key in value).length === 1, `Expected one of ${keys.join(', ')}`] as const;
@@ -31,7 +36,7 @@ const RequestEntry = z.strictObject({
   response: z
     .strictObject({
       status: z.int().refine((status) => status === 0 || (status >= 200 && status < 600), 'Expected an HTTP status'),
-      contentType: z.string(),
+      contentType: z.string().regex(/^[\t -~\x80-\xff]*$/, 'Expected the value of a header'),
       body: Json.optional(),
       events: z.array(Event.refine(...hasOneOf('data', 'text'))).optional(),
       text: z.string().optional(),
@@ -48,7 +53,7 @@ const ToolEntry = z
     ...Owned,
     tool: z.string(),
     input: Json,
-    output: Json.optional(),
+    output: Encoded.optional(),
     error: Thrown.optional(),
     live: z.literal(true).optional(),
   })
@@ -80,7 +85,9 @@ function textOf(path: string): string | undefined {
     const size = statSync(path, { throwIfNoEntry: false })?.size;
     if (size === undefined) return undefined;
     if (size > MAX_MEGABYTES * 1e6) throw new Error(`it is larger than ${MAX_MEGABYTES} MB`);
-    return new TextDecoder().decode(readFileSync(path));
+    const bytes = readFileSync(path);
+    if (!isUtf8(bytes)) throw new Error('it is not UTF-8. Restore it, or record it anew with AGENT_RECORD=all');
+    return new TextDecoder().decode(bytes);
   } catch (cause) {
     throw new UsageError(`The cassette ${path} cannot be read: ${messageOf(cause)}.`, { cause });
   }
@@ -103,6 +110,7 @@ function parse(text: string, path: string): Entry[] {
       `The cassette ${path} has version ${json.version}, and this agent-matchers reads up to version ${CASSETTE_VERSION}. Upgrade agent-matchers.`,
     );
   }
+  if (isTooDeep(json)) throw damaged(`is nested deeper than ${MAX_DEPTH} levels`);
   const { data, error } = File.safeParse(json);
   const [issue] = error?.issues ?? [];
   if (!data)
@@ -110,7 +118,22 @@ function parse(text: string, path: string): Entry[] {
   return [...data.requests, ...data.tools];
 }
 
+function isTooDeep(value: unknown, depth = 1): boolean {
+  return isObject(value) && (depth > MAX_DEPTH || Object.values(value).some((item) => isTooDeep(item, depth + 1)));
+}
+
+/** Otherwise a replay would hand the error to the model, as if the tool had thrown it. */
+function isDecodable(json: unknown): boolean {
+  try {
+    decode(json);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 export function cassetteText(entries: Entry[]): string {
+  if (isTooDeep({ entries })) throw new Error(`it would be nested deeper than ${MAX_DEPTH} levels`);
   const sorted = entries.toSorted(
     (a, b) =>
       Number((a.part ?? '') > (b.part ?? '')) - Number((a.part ?? '') < (b.part ?? '')) ||

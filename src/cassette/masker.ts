@@ -1,7 +1,9 @@
+import { types } from 'node:util';
 import type { WireEvent } from '../http/body.ts';
 import type { ModelRequest } from '../http/request.ts';
+import { decode, encode } from '../trace/codec.ts';
 import { MASK, mask, type Redaction } from '../trace/print.ts';
-import { append, type Fields, isObject, jsonIn } from '../trace/values.ts';
+import { append, dataKeys, type Fields, isError, isObject, jsonIn, setField } from '../trace/values.ts';
 import { rewrite } from './json.ts';
 
 const SECRET_HEADER = /auth|key$|token|secret|cookie|^(openai|anthropic|x-goog-user)-(organi[sz]ation|project)/;
@@ -56,8 +58,39 @@ export class Masker {
     return rewrite(
       value,
       (text) => this.text(text),
-      (key, holder) => (this.#redact.includes(key) || isSecretField(key, holder) ? MASK : undefined),
+      (key, holder) => (this.#hides(key, holder) ? MASK : undefined),
     ) as Value;
+  }
+
+  /** A tool's result, masked and then encoded. The other way round, a mask could land on the encoding's own fields. */
+  encoded(result: unknown): unknown {
+    const seen = new Set<object>();
+    const visit = (value: unknown): unknown => {
+      if (typeof value === 'string') return this.text(value);
+      if (typeof value === 'bigint' || types.isDate(value) || types.isRegExp(value)) {
+        const text = types.isDate(value) ? (value.toJSON() ?? '') : String(value);
+        const masked = this.text(text);
+        return masked === text ? value : masked;
+      }
+      if (!isObject(value) || types.isUint8Array(value) || seen.has(value)) return value;
+      seen.add(value);
+      if (types.isSet(value)) {
+        const items = [...value].map(visit);
+        value.clear();
+        for (const item of items) value.add(item);
+      } else if (types.isMap(value)) {
+        const items = [...value].map(([key, item]) => [visit(key), field(key, item)]);
+        value.clear();
+        for (const [key, item] of items) value.set(key, item);
+      } else {
+        for (const key of [...(isError(value) ? ['message'] : []), ...dataKeys(value)])
+          setField(value, key, Array.isArray(value) ? visit(value[key]) : field(key, value[key]));
+      }
+      return value;
+    };
+    const field = (key: unknown, item: unknown): unknown =>
+      typeof key === 'string' && this.#hides(key, { [key]: item }) ? MASK : visit(item);
+    return encode(visit(decode(encode(result))));
   }
 
   text(text: string): string {
@@ -95,6 +128,10 @@ export class Masker {
       ...(event !== undefined && { event }),
       ...('data' in rest ? { data: this.json(rest.data) } : { text: this.text(rest.text ?? '') }),
     }));
+  }
+
+  #hides(key: string, holder: Fields): boolean {
+    return this.#redact.includes(key) || isSecretField(key, holder);
   }
 
   #learn(values: string[]): void {

@@ -176,7 +176,7 @@ export class Tape {
   #resultOf({ span, result }: CallRecorder): Pick<ToolEntry, 'output' | 'error' | 'live'> {
     if (span.branches.length > 0) return { live: true };
     if (span.error) return { error: { name: span.error.name, message: this.#masker.text(span.error.message) } };
-    return result ? { output: this.#masker.json(encode(result.value)) } : { live: true };
+    return result ? { output: this.#masker.encoded(result.value) } : { live: true };
   }
 
   /** Parallel requests arrive in any order. The trace's order is the same each time. */

@@ -26,6 +26,8 @@ export interface WireResponse {
 
 export const JSON_TYPE = 'application/json';
 export const EVENTS_TYPE = 'text/event-stream';
+/** `Response` throws for a body with one of these statuses, even an empty one. */
+const BODILESS = [204, 205, 304];
 
 export function toResponse({
   status,
@@ -45,6 +47,7 @@ export function toResponse({
       : Buffer.from(base64, 'base64');
   // Clients obey these when they retry. The OpenAI client ignores 0 ms, and LangChain retries no 429 without `retry-after`.
   const headers = { 'content-type': contentType, ...(status >= 400 && { 'retry-after-ms': '1', 'retry-after': '0' }) };
+  if (BODILESS.includes(status)) return new Response(null, { status, headers });
   return new Response(dropped ? breakingAfter(content) : content || null, { status, headers });
 }
 

@@ -370,6 +370,32 @@ describe('secrets', () => {
 describe('tools', () => {
   const serverFor = (...names) => modelServer(({ results }) => (results ? 'Done.' : names.map((tool) => ({ tool }))));
 
+  test('redact masks within any kind of result, and leaves the rest of it whole', async () => {
+    const shared = { pin: 'hunter2' };
+    const found = {
+      value: shared,
+      items: shared,
+      ids: new Set([7n, 4111111111111111n, 'ada@example.com']),
+      byName: new Map([['value', 'hunter2']]),
+      failure: new Error('No ada@example.com'),
+      at: new Date(0),
+    };
+    const team = clerkAt(await serverFor('find'), {
+      tools: { find: { ...looseTool(() => found), toModelOutput: () => ({ type: 'text', value: 'Found.' }) } },
+    });
+    const cassette = { path: cassettePath(), tools: true, redact: ['value', 'items', /\d{16}/, /\S+@example\.com/] };
+    await run(team, 'Go', { cassette: { ...cassette, record: 'all' } });
+    expect(textOf(cassette.path)).not.toMatch(/hunter2|4111|example\.com/);
+    expect((await run(team, 'Go', { cassette })).toolCalls[0].output).toEqual({
+      value: '[redacted]',
+      items: '[redacted]',
+      ids: new Set([7n, '[redacted]']),
+      byName: new Map([['value', '[redacted]']]),
+      failure: new Error('No [redacted]'),
+      at: new Date(0),
+    });
+  });
+
   test('listed tools replay their results and errors, and others really run', async () => {
     const bodies = {
       book: vi.fn(() => ({ at: new Date(0) })),
@@ -458,6 +484,35 @@ describe('the file', () => {
       The cassette run.json lacks "format": "agent-matchers/cassette", so it is some other file. Restore it, or record it anew with AGENT_RECORD=all.
     `);
     await expect(replay('test')).rejects.toThrow('The cassette test cannot be read');
+  });
+
+  test.each([
+    ['"Done."', Buffer.from('"Doné."', 'latin1'), 'cannot be read: it is not UTF-8'],
+    ['"application/json"', '"application/語"', 'is damaged at requests[0].response.contentType'],
+    ['"About a."', '{ "$": "set" }', 'is damaged at tools[0].output'],
+    ['"About a."', '{ "$": "bigint", "value": "a" }', 'is damaged at tools[0].output'],
+    ['"Go"', '['.repeat(5000) + ']'.repeat(5000), 'is nested deeper than 1000 levels'],
+  ])('with a value that cannot be replayed is refused (%#)', async (old, value, message) => {
+    const text = textOf(FIXTURE);
+    const at = text.indexOf(old);
+    const path = saved(
+      Buffer.concat([text.slice(0, at), value, text.slice(at + old.length)].map((part) => Buffer.from(part))),
+    );
+    await expect(replay(path)).rejects.toThrow(`The cassette ${path} ${message}`);
+  });
+
+  test('holds a request as deep as it can read back, and no deeper', async () => {
+    const { url } = await serve((_request, response) => void response.writeHead(204, { 'content-type': 'a/b' }).end());
+    const posting = (depth) => ({
+      async invoke() {
+        const body = `{"model":"m","extra":${'['.repeat(depth)}${']'.repeat(depth)}}`;
+        return { result: String((await fetch(`${url}/chat/completions`, { method: 'POST', body })).status) };
+      },
+    });
+    const path = cassettePath();
+    await record(posting(995), 'Go', path);
+    expect((await run(posting(995), 'Go', { cassette: path })).text).toBe('204');
+    await expect(record(posting(996), 'Go', path)).rejects.toThrow('not saved: it would be nested deeper than 1000');
   });
 
   test('of 1,000 entries is matched with work that is linear', async () => {
