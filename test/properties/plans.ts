@@ -13,13 +13,13 @@ export const QUERIES = ['a', 'b'];
 const LEVELS = [['lead', 'planner', 'closer'], ['analyst', 'scout'], ['digger']];
 export const AGENTS = LEVELS.flat();
 
-export function plansFor({ hasHandoffs, rethrowsToolErrors, name }) {
+export function plansFor({ hasHandoffs, rethrowsToolErrors, name }, hasInvalidCalls = true) {
   const deepest = name === 'createDeepAgent' ? 1 : 2;
   const toolCall = fc.record({
     tool: fc.constantFrom(...TOOLS),
     q: fc.constantFrom(...QUERIES),
     fails: oneIn(5),
-    invalid: oneIn(8),
+    invalid: hasInvalidCalls ? oneIn(8) : fc.constant(false),
   });
   const planAt = (depth, agent) => {
     const subs = depth < deepest ? LEVELS[depth + 1].map((inner) => fc.record({ sub: planAt(depth + 1, inner) })) : [];
