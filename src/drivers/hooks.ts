@@ -7,8 +7,11 @@ import { langChain } from './langchain/hooks.ts';
 import { fileOf, Peer } from './load.ts';
 import { openAiAgents } from './openai/hooks.ts';
 
+let listeners: object | undefined;
+
 export function sdkListeners(): object {
-  return shared('ai-sdk-telemetry', () => integration(deepAgentsDialect));
+  listeners ??= shared('ai-sdk-telemetry', () => integration(deepAgentsDialect));
+  return listeners;
 }
 
 const aiSdk = new Peer<{ ToolLoopAgent?: { prototype: object } }>('ai', ({ ToolLoopAgent }) => {
@@ -32,16 +35,17 @@ let installed: typeof HEAVY | undefined;
  */
 export async function installHooks(opaque: boolean): Promise<void> {
   watchAiSdk(sdkListeners());
-  await aiSdk.hook();
+  if (!aiSdk.isHooked) await aiSdk.hook();
   if (opaque) installed ??= HEAVY.filter(({ packages }) => packages.some(fileOf));
   for (const framework of HEAVY) {
-    if (framework.mark in globalThis || installed?.includes(framework)) await framework.peer.hook();
+    const isWanted = framework.mark in globalThis || installed?.includes(framework);
+    if (isWanted && !framework.peer.isHooked) await framework.peer.hook();
   }
 }
 
 /** Throws if a framework came too late for its hooks, since its agents would be missing from the trace. */
 export function checkLateImports(): void {
-  const late = HEAVY.find(({ peer, mark }) => mark in globalThis && !peer.wasTried);
+  const late = HEAVY.find(({ peer, mark }) => !peer.wasTried && mark in globalThis);
   if (!late) return;
   throw new UsageError(
     `${late.packages[0]} was first imported during the run, too late to trace its agents. Import it at the top of the test file.`,

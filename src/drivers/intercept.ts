@@ -44,6 +44,16 @@ export function originalOf<Method>(method: Method): Method {
   return (originals.get(method as object) ?? method) as Method;
 }
 
+/** Tells whether a function's source has this text, and reads each source only once. */
+export function sourceTest(text: string): (method: object) => boolean {
+  const verdicts = new WeakMap<object, boolean>();
+  return (method) => {
+    if (!verdicts.has(method))
+      verdicts.set(method, Function.prototype.toString.call(originalOf(method)).includes(text));
+    return verdicts.get(method) === true;
+  };
+}
+
 /** The object in a prototype chain that has this key as its own. */
 export function ownerOf(instance: object, key: PropertyKey): object | undefined {
   let owner: object | null = instance;

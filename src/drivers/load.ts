@@ -43,6 +43,11 @@ export class Peer<Module> {
     return [...this.#hooked.keys()];
   }
 
+  /** Whether `hook` would find nothing to do. Asking first spares each run several promises. */
+  get isHooked(): boolean {
+    return this.#file !== undefined && !(this.#file in required().cache);
+  }
+
   /** Hooks the ESM build if it is installed, and the CommonJS build if the app uses it. Their classes differ. */
   async hook(): Promise<void> {
     this.#imported ??= loadPeer<Module>(this.#name).then(

@@ -1,6 +1,6 @@
 import type { Session } from '../run/session.ts';
 import { errorFor } from '../script/failure.ts';
-import { newId } from '../script/player.ts';
+import { newId } from '../script/ids.ts';
 import type { Offer, Reply } from '../script/types.ts';
 import { isError } from '../trace/values.ts';
 import { EVENTS_TYPE, JSON_TYPE, type WireResponse } from './body.ts';

@@ -35,7 +35,9 @@ export async function perform(team: unknown, prompt: Prompt, given: RunOptions, 
   const options = continuing(given, driver.kind);
   // Loading a framework is no part of the team's time.
   const start = await driver.prepare();
-  const tape = await tapeFor(options);
+  if (options.transport && !options.script)
+    throw new UsageError('`transport` says how a script answers, and this run has no `script`.');
+  const tape = options.cassette === undefined ? undefined : await tapeFor(options.cassette, options);
   interceptFetch();
   if (tape || options.script) guardEscapes();
   const session = new Session(options, extras, tape);
@@ -54,7 +56,7 @@ export async function perform(team: unknown, prompt: Prompt, given: RunOptions, 
   keepConversation(run, { kind: driver.kind, history: outcome?.history, turn: turnOf(options) });
   const mistake = misuse ?? findMistake(session, trace);
   const failure = options.throwOnError === false && !mistake ? 'expected' : 'unexpected';
-  await tape?.close(trace, mistake || trace.error ? failure : 'none');
+  if (tape) await tape.close(trace, mistake || trace.error ? failure : 'none');
   if (mistake) {
     const tree = trace.branches.length === 0 ? '' : `\n\n${misuse ? stoppedExcerpt(trace) : excerpt(trace)}`;
     const rejection = new UsageError(
@@ -80,15 +82,14 @@ function checkAbilities({ kind, canSwarm, canApprove }: Driver, { mode, approve 
   }
 }
 
-async function tapeFor(options: RunOptions): Promise<Tape | undefined> {
-  const { cassette, script, transport } = options;
-  if (transport && !script)
-    throw new UsageError('`transport` says how a script answers, and this run has no `script`.');
-  if (cassette === undefined) return undefined;
-  if (script) throw new UsageError('`script` and `cassette` would both answer for the models. Keep one.');
+let taping: Promise<{ Tape: typeof Tape }> | undefined;
+
+async function tapeFor(cassette: NonNullable<RunOptions['cassette']>, options: RunOptions): Promise<Tape> {
+  if (options.script) throw new UsageError('`script` and `cassette` would both answer for the models. Keep one.');
   const checked = cassetteOptions(cassette);
   // Only a run with a cassette pays for loading zod.
-  const { Tape } = await import('../cassette/tape.ts');
+  taping ??= import('../cassette/tape.ts');
+  const { Tape } = await taping;
   const { trial, part } = attempts.getStore() ?? {};
   return new Tape(checked, { trial, part, turn: turnOf(options) }, options.after);
 }
@@ -105,8 +106,7 @@ function checkNesting({ script, cassette }: RunOptions): void {
 /** The checks that need the whole run: only then is every agent and tool known. */
 function findMistake({ script, stubs, recorder, options }: Session, trace: Trace): UsageError | undefined {
   try {
-    const tools = recorder.toolNames();
-    stubs.checkSpelling(tools, () => tools);
+    if (options.tools) stubs.checkSpelling(recorder.toolNames(), () => recorder.toolNames());
     script?.checkSpelling();
     if (script && trace.status === 'completed' && options.leftover !== 'allow') {
       script.checkLeftovers(() => eventsOf(trace).agents.map(({ activation }) => activation));

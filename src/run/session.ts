@@ -23,7 +23,7 @@ export interface Extras {
   finalText?(text: string, response: unknown): string | Promise<string>;
 }
 
-export interface Conclusion extends Ending {
+export interface Conclusion extends Pick<Ending, 'output' | 'error'> {
   trace: Trace;
   /** Set where the test's own mistake stopped the run. */
   misuse?: UsageError;
@@ -155,7 +155,7 @@ export class Session {
   /** Throws if no more work may start. A loop that never yields to timers meets its deadline here. */
   checkpoint(): void {
     if (this.recorder.clock.elapsedMs() > this.#deadlineMs) this.#timeOut();
-    this.signal.throwIfAborted();
+    if (this.#hasEnded) this.signal.throwIfAborted();
   }
 
   async play(cue: Cue): Promise<Reply> {
@@ -213,7 +213,8 @@ export class Session {
     this.#deadlineMs = Infinity;
     this.options.signal?.removeEventListener('abort', this.#onAbort);
     const excess = this.#finishRecording();
-    this.#resolve?.({ ...ending, trace: seal(this.recorder, ending, this.extras.name), misuse: misuse ?? excess });
+    const trace = seal(this.recorder, ending, this.extras.name);
+    this.#resolve?.({ trace, misuse: misuse ?? excess, output: ending.output, error: ending.error });
 
     // Work that a completed run left behind has nobody to catch an error, so it is not aborted.
     const isCutOff = 'error' in ending;

@@ -1,10 +1,10 @@
-import { randomUUID } from 'node:crypto';
 import { UsageError } from '../input/usage-error.ts';
 import { messageOf } from '../trace/capture.ts';
 import { agentKey, agentsNamed, misspelt } from '../trace/names.ts';
 import { brief, plural, printName, printNames, shorten } from '../trace/print.ts';
 import type { Activation, Message } from '../trace/types.ts';
 import { Cursor, type Entry, EVERY_AGENT, entryLabel, type Player, parseScript } from './entries.ts';
+import { newId } from './ids.ts';
 import { parseTurn } from './parse.ts';
 import { resolveCall } from './resolve-call.ts';
 import type { Offer, ParsedTurn, Reply, Script, ScriptedCall } from './types.ts';
@@ -25,11 +25,6 @@ interface PlayedCall {
   tool: string;
   agent: string;
   label: string;
-}
-
-/** Like a provider's ids, these never repeat. LangGraph takes one that an earlier run left in its state for the same. */
-export function newId(): string {
-  return randomUUID().replaceAll('-', '').slice(0, 24);
 }
 
 /** Plays one script in one run. What it throws is a mistake in the script or in the team's wiring. */

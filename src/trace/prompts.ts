@@ -5,6 +5,8 @@ export class PromptWriter {
   readonly log: PromptLog = { texts: [], messages: [] };
   readonly #texts = new Map<string, number>();
   readonly #messages = new Map<string, number>();
+  /** The indexes of the last history, with which the next one mostly begins. */
+  #last: number[] = [];
 
   text(text: string): number {
     let index = this.#texts.get(text);
@@ -17,18 +19,30 @@ export class PromptWriter {
 
   /** Returns the index of the last message. */
   history(messages: readonly Message[]): number | undefined {
-    let previous: number | undefined;
-    for (const { role, content } of messages) {
-      const text = this.text(content);
-      const key = `${previous} ${role} ${text}`;
-      let index = this.#messages.get(key);
-      if (index === undefined) {
-        index = this.log.messages.push(previous === undefined ? { role, text } : { previous, role, text }) - 1;
-        this.#messages.set(key, index);
-      }
-      previous = index;
+    const indexes: number[] = [];
+    for (const message of messages) {
+      const previous = indexes.at(-1);
+      const guess = this.#last[indexes.length];
+      indexes.push(guess !== undefined && this.#isAt(guess, previous, message) ? guess : this.#add(previous, message));
     }
-    return previous;
+    this.#last = indexes;
+    return indexes.at(-1);
+  }
+
+  #isAt(index: number, previous: number | undefined, { role, content }: Message): boolean {
+    const known = this.log.messages[index] as PromptLog['messages'][number];
+    return known.previous === previous && known.role === role && this.log.texts[known.text] === content;
+  }
+
+  #add(previous: number | undefined, { role, content }: Message): number {
+    const text = this.text(content);
+    const key = `${previous} ${role} ${text}`;
+    let index = this.#messages.get(key);
+    if (index === undefined) {
+      index = this.log.messages.push(previous === undefined ? { role, text } : { previous, role, text }) - 1;
+      this.#messages.set(key, index);
+    }
+    return index;
   }
 }
 

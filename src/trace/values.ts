@@ -51,6 +51,11 @@ export function dataKeys(value: object): string[] {
   return value.cause === undefined ? extra : [...extra, 'cause'];
 }
 
+/** `[value].flat()`, which is too slow for what runs at every step. */
+export function asList<Item>(value: Item | Item[]): Item[] {
+  return Array.isArray(value) ? value : [value];
+}
+
 /** Adds `item` to the list that `map` holds for `key`. */
 export function append<Key, Item>(map: Map<Key, Item[]>, key: Key, item: Item): void {
   const items = map.get(key);

@@ -11,7 +11,8 @@ import type { Model, StopCondition, ToolSet } from './types.ts';
 
 export const SUPPORTED = 'agent-matchers supports ToolLoopAgent of ai 6 and 7';
 
-type PrepareStep = (step: { model: Model }) => Promise<{ model?: Model | string } | undefined>;
+type Prepared = { model?: Model | string };
+type PrepareStep = (step: { model: Model }) => Promise<Prepared | undefined> | Prepared | undefined;
 
 /** What an agent passes to `generateText` or `streamText`. */
 interface CallSettings {
@@ -56,13 +57,14 @@ function traced(agent: SdkAgent, settings: CallSettings, session: Session, liste
   });
   const call = (): ModelCall =>
     current ?? session.refuse(`This version of ai reported none of its steps. ${SUPPORTED}.`);
-  const prepareStep: PrepareStep = async (step) => {
-    const prepared = await settings.prepareStep?.(step);
+  const withStandIn = (step: { model: Model }, prepared?: Prepared): Prepared | undefined => {
     const model = prepared?.model ?? step.model;
     // Only the SDK can turn an id into a model, and a script needs none.
     if (typeof model === 'string' && !session.script) return prepared;
     return { ...prepared, model: standIn(typeof model === 'string' ? step.model : model, call) };
   };
+  const { prepareStep: own } = settings;
+  const prepareStep: PrepareStep = own ? async (step) => withStandIn(step, await own(step)) : withStandIn;
   return {
     ...settings,
     tools,

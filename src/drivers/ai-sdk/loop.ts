@@ -64,7 +64,8 @@ export class Loop {
     if (request) expectExecution(messages, request, this.#dialect);
   }
 
-  async stepFinished(result: StepResult): Promise<void> {
+  /** Returns a promise only where it must, which keeps tracing cheap. */
+  stepFinished(result: StepResult): Promise<void> | undefined {
     const step = this.#step;
     if (!step) return;
     if (result.finishReason === 'error' && step.span.status !== 'error')
@@ -75,13 +76,12 @@ export class Loop {
     this.#results.push(result);
     if (this.#requests?.settle(result.content)) return;
     const { output } = this.#event;
-    try {
-      // The SDK parses the output only after its last event, or in a stream only if the app asks for it.
-      const isText = !output || output.name === 'text';
-      step.branch.answer(isText ? result.text : await output.parseCompleteOutput({ text: result.text }, result));
-    } catch (error) {
-      step.branch.fail(error);
-    }
+    if (!output || output.name === 'text') return void step.branch.answer(result.text);
+    // The SDK parses the output only after its last event, or in a stream only if the app asks for it.
+    return output.parseCompleteOutput({ text: result.text }, result).then(
+      (parsed) => step.branch.answer(parsed),
+      (error: unknown) => step.branch.fail(error),
+    );
   }
 
   /** The loop ended. If its last step asked for tools, one of them waits, or a stop condition was met. */

@@ -15,6 +15,7 @@ export function instructionsText(instructions: Instructions): string | undefined
 
 function contentOf({ content }: ModelMessage): string {
   if (typeof content === 'string') return content;
+  if (content.length === 1) return partText(content[0] as Part) ?? '';
   const texts = content.map(partText).filter((text) => text !== undefined);
   return texts.join('\n');
 }

@@ -1,4 +1,5 @@
 import { checkHostedStubs } from '../../run/scripted-answer.ts';
+import type { Session } from '../../run/session.ts';
 import type { StepRecorder } from '../../run/step-recorder.ts';
 import type { Offer } from '../../script/types.ts';
 import { isObject } from '../../trace/values.ts';
@@ -42,7 +43,7 @@ export class ModelCall {
       checkHostedStubs(session, this.#hosted(names));
       const result = (await (session.answersInProcess
         ? scriptedResult(step, offer(names), isStream, specification)
-        : step.ask(offer, () => real({ ...options, abortSignal: session.signalWith(options.abortSignal) })))) as {
+        : step.ask(offer, () => real(withSignal(options, session))))) as {
         usage?: Usage;
         stream: ReadableStream<StreamPart>;
       };
@@ -71,6 +72,11 @@ export class ModelCall {
   #hosted(names: string[]): string[] {
     return names.filter((name) => this.#tools[name]?.type === 'provider' && !this.#tools[name].execute);
   }
+}
+
+function withSignal(options: ModelOptions, session: Session): ModelOptions {
+  const abortSignal = session.signalWith(options.abortSignal);
+  return abortSignal === options.abortSignal ? options : { ...options, abortSignal };
 }
 
 function watched(stream: ReadableStream<StreamPart>, step: StepRecorder): ReadableStream<StreamPart> {

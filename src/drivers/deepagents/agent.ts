@@ -1,6 +1,6 @@
 import { isObject } from '../../trace/values.ts';
 import type { Tool, ToolSet } from '../ai-sdk/types.ts';
-import { originalOf } from '../intercept.ts';
+import { sourceTest } from '../intercept.ts';
 
 export const PACKAGE = '@deepagents/agent';
 export const SUPPORTED = `agent-matchers supports ${PACKAGE} 0.29 on ai 6`;
@@ -31,12 +31,11 @@ export function isTransferTool(name: string, tool: Tool | undefined): boolean {
   );
 }
 
+const hasSubAgentBody = sourceTest(SUB_AGENT_FAILURE);
+
 /** `asTool()` leaves no mark on its tool, so we know it by its body. */
 export function isSubAgentTool(tool: Tool | undefined): boolean {
-  return (
-    typeof tool?.execute === 'function' &&
-    Function.prototype.toString.call(originalOf(tool.execute)).includes(SUB_AGENT_FAILURE)
-  );
+  return typeof tool?.execute === 'function' && hasSubAgentBody(tool.execute);
 }
 
 /** An agent and all that it can reach by handoffs. By name, since a lazy handoff may build a new agent each time. */

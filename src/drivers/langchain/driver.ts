@@ -27,7 +27,7 @@ export function graphDriver(team: GraphTeam): Driver {
     canStream: true,
     canApprove: true,
     async prepare() {
-      await langChain.hook();
+      if (!langChain.isHooked) await langChain.hook();
       await installHooks(false);
       if (!langChain.copies.some(({ Runnable }) => graph instanceof Runnable)) {
         throw new UsageError(

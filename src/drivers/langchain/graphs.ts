@@ -1,7 +1,7 @@
 import { branchFor } from '../../run/parent.ts';
 import { activeScope, iterateIn, type Scope } from '../../run/scope.ts';
 import { agentKey } from '../../trace/names.ts';
-import { isObject } from '../../trace/values.ts';
+import { asList, isObject } from '../../trace/values.ts';
 import { intercept, ownerOf } from '../intercept.ts';
 import { AgentRun } from './agent-run.ts';
 import { GraphRun } from './graph-run.ts';
@@ -30,7 +30,8 @@ export function hookGraphs(graph: Graph, { session }: Scope): void {
     if (!runnable || !GraphRun.is(run)) return runnable;
     const invoke: Invokable['invoke'] = (input, config) =>
       run.runNode(node, input, config, (own) => runnable.invoke(input, own));
-    return Object.create(runnable, { invoke: { value: invoke } });
+    // A copy, since the node may hand out the same one again.
+    return Object.assign(Object.create(Object.getPrototypeOf(runnable)), runnable, { invoke });
   });
 }
 
@@ -57,7 +58,7 @@ async function* traced(
 
   try {
     for await (const chunk of iterateIn({ session, parent: scope.parent, frame: run }, chunks)) {
-      run.isInterrupted ||= [chunk].flat().some((part) => isObject(part) && '__interrupt__' in part);
+      run.isInterrupted ||= asList(chunk).some((part) => isObject(part) && '__interrupt__' in part);
       yield chunk;
     }
   } catch (error) {

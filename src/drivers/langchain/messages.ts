@@ -1,6 +1,6 @@
 import { asText } from '../../trace/print.ts';
 import type { Message, Tokens } from '../../trace/types.ts';
-import { isObject } from '../../trace/values.ts';
+import { asList, isObject } from '../../trace/values.ts';
 import type { ChatMessage } from './types.ts';
 
 const ROLES: Record<string, Message['role']> = {
@@ -32,11 +32,13 @@ export function promptOf(messages: ChatMessage[]): Message[] {
 /** The messages of a state or an update, in any form that the message reducer takes. */
 export function messagesIn(state: unknown): ChatMessage[] {
   if (!isObject(state) || state.messages === undefined) return [];
-  return [state.messages].flat().flatMap((message): ChatMessage | [] => {
-    if (typeof message === 'string') return { role: 'user', content: message };
-    if (Array.isArray(message)) return { role: message[0], content: message[1] };
-    return isObject(message) && 'content' in message ? (message as unknown as ChatMessage) : [];
-  });
+  const messages: ChatMessage[] = [];
+  for (const message of asList<unknown>(state.messages)) {
+    if (typeof message === 'string') messages.push({ role: 'user', content: message });
+    else if (Array.isArray(message)) messages.push({ role: message[0], content: message[1] });
+    else if (isObject(message) && 'content' in message) messages.push(message as unknown as ChatMessage);
+  }
+  return messages;
 }
 
 export function lastHumanText(state: unknown): string | undefined {

@@ -4,6 +4,7 @@ import { scriptedAnswer } from '../../run/scripted-answer.ts';
 import type { Session } from '../../run/session.ts';
 import type { StepRecorder } from '../../run/step-recorder.ts';
 import { errorFor } from '../../script/failure.ts';
+import { newId } from '../../script/ids.ts';
 import type { Offer } from '../../script/types.ts';
 import { lastUserText } from '../../trace/prompts.ts';
 import type { Message, Tokens } from '../../trace/types.ts';
@@ -68,7 +69,7 @@ export class ModelCall {
     // `withStructuredOutput` of a model that has none of its own binds one tool, under any name.
     if (isOutput && this.offer.tools.length === 1 && !this.#place?.tools.length) this.#outputTool = this.offer.tools[0];
     if (isOutput && this.#outputTool) {
-      const id = `output_${this.step.span.start}`;
+      const id = `output_${newId()}`;
       return {
         content: '',
         tool_calls: [{ type: 'tool_call', id, name: this.#outputTool, args: JSON.parse(content) }],

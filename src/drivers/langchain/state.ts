@@ -1,4 +1,4 @@
-import { type Fields, isObject, isPlainObject } from '../../trace/values.ts';
+import { asList, type Fields, isObject, isPlainObject } from '../../trace/values.ts';
 import type { Outcome } from '../driver.ts';
 import { messagesIn, roleOf, textOf } from './messages.ts';
 import type { ChatMessage, Interrupt } from './types.ts';
@@ -13,7 +13,7 @@ export interface Update {
 
 export function updateIn(output: unknown): Update {
   const update: Update = { messages: [], targets: [], fields: {} };
-  for (const part of [output].flat()) {
+  for (const part of asList(output)) {
     const changes = isCommand(part) ? part.update : part;
     const fields = Array.isArray(changes) && isCommand(part) ? Object.fromEntries(changes) : changes;
     update.messages = update.messages.concat(isMessage(fields) ? [fields] : messagesIn(fields));

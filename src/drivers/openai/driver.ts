@@ -18,7 +18,7 @@ export function openAiDriver(agent: Agent): Driver {
     canStream: true,
     canApprove: true,
     async prepare() {
-      await openAiAgents.hook();
+      if (!openAiAgents.isHooked) await openAiAgents.hook();
       await installHooks(false);
       const framework = openAiAgents.copies.find((copy) => agent instanceof copy.Agent);
       if (!framework) {

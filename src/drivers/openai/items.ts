@@ -1,15 +1,18 @@
 import { asText } from '../../trace/print.ts';
 import type { Message } from '../../trace/types.ts';
-import { isObject } from '../../trace/values.ts';
+import { asList, isObject } from '../../trace/values.ts';
 import type { Item } from './types.ts';
 
 export function messagesOf(input: string | Item[]): Message[] {
   if (typeof input === 'string') return [{ role: 'user', content: input }];
-  return input.flatMap((item): Message | [] => {
-    if (item.role) return { role: item.role, content: textOf(item) };
-    if (item.type === 'function_call') return { role: 'assistant', content: `${item.name}(${item.arguments})` };
-    return item.output === undefined ? [] : { role: 'tool', content: [item.output].flat().map(resultText).join('\n') };
-  });
+  return input.map(messageOf).filter((message) => message !== undefined);
+}
+
+function messageOf(item: Item): Message | undefined {
+  if (item.role) return { role: item.role, content: textOf(item) };
+  if (item.type === 'function_call') return { role: 'assistant', content: `${item.name}(${item.arguments})` };
+  if (item.output === undefined) return undefined;
+  return { role: 'tool', content: asList(item.output).map(resultText).join('\n') };
 }
 
 export function textOf({ content = '' }: Item): string {

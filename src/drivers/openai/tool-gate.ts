@@ -2,6 +2,7 @@ import { promiseHooks } from 'node:v8';
 import { CallRecorder } from '../../run/call-recorder.ts';
 import { scopes } from '../../run/scope.ts';
 import { asText, printName } from '../../trace/print.ts';
+import { sourceTest } from '../intercept.ts';
 import type { Invocation } from './invocation.ts';
 import { inputOf } from './items.ts';
 import { type Invoke, type Item, SUPPORTED, type Tool, type ToolDetails } from './types.ts';
@@ -13,6 +14,7 @@ const PARSED_INPUT = 'openai.agents.functionToolParsedInputCallback';
 
 /** What puts a tool's own `invoke` back, for each call that has begun. */
 const restorers = new WeakMap<Item, () => void>();
+const isBuiltByTool = sourceTest('invokeWithoutTimeout');
 const begun = new WeakSet<CallRecorder>();
 
 /**
@@ -68,7 +70,7 @@ function callFor(invocation: Invocation, { name }: Tool, item: Item): CallRecord
 
 async function invokeTraced(call: CallRecorder, tool: Tool, own: Invoke, args: Call): Promise<unknown> {
   const invoke = own.bind(tool);
-  const validates = own.toString().includes('invokeWithoutTimeout');
+  const validates = isBuiltByTool(own);
   // The framework redacts the reason.
   const reject = (): void => call.reject('invalid input', `Its input was expected to match ${asText(tool.parameters)}`);
   try {
