@@ -7,10 +7,11 @@ import { redactionFor } from '../trace/redaction.ts';
 import type { Trace } from '../trace/types.ts';
 import { tokensOf } from '../trace/views.ts';
 import type { RunRecord } from './collect.ts';
-import { coverageOf, type SeenRun } from './coverage.ts';
+import type { SeenRun } from './coverage.ts';
 import { layoutOf } from './layout.ts';
 import type { Report, RunSummary } from './model.ts';
 import type { TestRuns } from './options.ts';
+import { coverageOf } from './teams.ts';
 import { durationOf, timelineOf } from './timeline.ts';
 
 type OpenedRun = Omit<SeenRun, 'test'> & { redact: Redaction };

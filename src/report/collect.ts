@@ -24,8 +24,9 @@ export function collectRuns(receiver: () => (record: RunRecord) => void): void {
     const receive = receiver();
     return (trace, redact) => {
       const { graph } = readTeam(team, 'run()');
-      const name = graph.name || eventsOf(trace).agents[0]?.activation.agent || 'team';
-      const identity = graph.agents.length > 0 ? JSON.stringify(graph) : name + codeOf(team);
+      const firstAgent = eventsOf(trace).agents[0]?.activation.agent;
+      const name = graph.name || firstAgent || 'team';
+      const identity = graph.agents.length > 0 ? JSON.stringify(graph) : identityOf(team, graph.name, firstAgent);
       const teamKey = createHash('sha256').update(identity).digest('hex').slice(0, 12);
       receive({
         teamKey,
@@ -36,7 +37,8 @@ export function collectRuns(receiver: () => (record: RunRecord) => void): void {
   };
 }
 
-/** A team that declares nothing is known by its name and its code. One without a name is known by its first agent alone. */
-function codeOf(team: unknown): string {
-  return typeof team === 'function' && team.name ? String(team) : '';
+/** A team that declares nothing is known by its name and code. A bound function shows neither. */
+function identityOf(team: unknown, name: string, firstAgent: string | undefined): string {
+  if (typeof team !== 'function') return name || String(firstAgent);
+  return `${name} ${String(team).endsWith('{ [native code] }') ? firstAgent : team}`;
 }

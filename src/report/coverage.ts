@@ -10,25 +10,8 @@ export interface SeenRun {
   test: number;
 }
 
-/** Each team's declared parts, with those that showed only in a run, and the tests that exercised each. */
-export function coverageOf(runs: SeenRun[]): TeamCoverage[] {
-  const teams = new Map<string, TeamTally>();
-  for (const run of runs) {
-    const team = teams.get(run.teamKey) ?? new TeamTally(run.team);
-    teams.set(run.teamKey, team);
-    team.count(run);
-  }
-  const sorted = [...teams].sort(
-    ([keyA, a], [keyB, b]) => a.coverage.name.localeCompare(b.coverage.name, 'en') || keyA.localeCompare(keyB, 'en'),
-  );
-  const names = sorted.map(([, { coverage }]) => coverage.name);
-  return sorted.map(([, { coverage }], index) => {
-    const earlier = index - names.indexOf(coverage.name);
-    return earlier === 0 ? coverage : { ...coverage, name: `${coverage.name} (${earlier + 1})` };
-  });
-}
-
-class TeamTally {
+/** A team's declared parts, with those that showed only in a run, and the tests that exercised each. */
+export class TeamTally {
   readonly coverage: TeamCoverage;
   readonly #items = new Map<string, Covered>();
   /** What the framework adds by itself is no gap in the app's tests. It counts once a test has used it. */

@@ -1,0 +1,75 @@
+import { UNNAMED } from '../run/parent.ts';
+import { append } from '../trace/values.ts';
+import { type SeenRun, TeamTally } from './coverage.ts';
+import type { TeamCoverage } from './model.ts';
+
+/** The runs of one object or function. */
+interface Group {
+  runs: SeenRun[];
+  coverage: TeamCoverage;
+  /** Its agents, handoffs and tools, to compare with another's. */
+  parts: Set<string>;
+}
+
+/**
+ * The coverage of each team. A test may run one member, start a cycle elsewhere, or call the team through a function.
+ * Its runs then count for each team that has all of those parts.
+ */
+export function coverageOf(runs: SeenRun[]): TeamCoverage[] {
+  const byKey = new Map<string, SeenRun[]>();
+  for (const run of runs) append(byKey, run.teamKey, run);
+  // Of groups with the same parts, the first lends its name.
+  const groups = [...byKey]
+    .sort(([keyA, a], [keyB, b]) => rankOf(b) - rankOf(a) || b.length - a.length || keyA.localeCompare(keyB, 'en'))
+    .map(([, own]) => groupOf(own))
+    .filter(({ coverage }) => coverage.agents.length > 0);
+  const wholes = groups.filter((group, index) =>
+    groups.every((other, at) => at === index || !isPart(group, other) || (at > index && isPart(other, group))),
+  );
+  const teams = wholes.map((whole) => {
+    const members = groups.filter((group) => group === whole || isPart(group, whole));
+    return tallyOf(
+      whole.runs,
+      members.flatMap((member) => member.runs).sort((a, b) => a.test - b.test),
+    );
+  });
+  return numbered(teams.sort((a, b) => a.name.localeCompare(b.name, 'en')));
+}
+
+const rankOf = ([first]: SeenRun[]): number => Math.sign(first?.team.agents.length ?? 0);
+
+function tallyOf([first]: SeenRun[], runs: SeenRun[]): TeamCoverage {
+  const tally = new TeamTally((first as SeenRun).team);
+  for (const run of runs) tally.count(run);
+  return tally.coverage;
+}
+
+function groupOf(runs: SeenRun[]): Group {
+  const coverage = tallyOf(runs, runs);
+  const { agents, handoffs, tools } = coverage;
+  const parts = [
+    ...agents.map(({ name }) => ['agent', name]),
+    ...handoffs.map(({ from, to }) => ['handoff', from, to]),
+    ...tools.map(({ agent, name }) => ['tool', agent, name]),
+  ];
+  return { runs, coverage, parts: new Set(parts.map((part) => JSON.stringify(part))) };
+}
+
+function isPart({ parts, coverage: part }: Group, whole: Group): boolean {
+  if (![...parts].every((key) => whole.parts.has(key))) return false;
+  const names = new Set(part.agents.map(({ name }) => name));
+  // Having no name and no tool is no likeness.
+  if (names.has(UNNAMED) && parts.size === 1) return false;
+  // Where all of an agent's tools are known, a namesake with more of them is another agent.
+  return (
+    part.hidden.length > 0 || whole.coverage.tools.filter(({ agent }) => names.has(agent)).length === part.tools.length
+  );
+}
+
+function numbered(teams: TeamCoverage[]): TeamCoverage[] {
+  const names = teams.map(({ name }) => name);
+  return teams.map((team, index) => {
+    const earlier = index - names.indexOf(team.name);
+    return earlier === 0 ? team : { ...team, name: `${team.name} (${earlier + 1})` };
+  });
+}
