@@ -7,15 +7,20 @@ import { PLAIN_PARAMETERS } from './masker.ts';
 const CALL_ID = 'call';
 /** A shorter id could be ordinary text. */
 const SHORTEST_ID = 12;
+const CALL_UUID = /"(?:tool_call_id|call_id|tool_use_id)":"([\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})"/g;
 
 /** Gives a run's requests as a cassette holds them: with no host, no headers, no key, and nothing that varies by chance. */
 export class StoredRequests {
-  /** Gemini's calls have no ids, so clients make some up. A sub-agent's can turn up in its parent's prompt. */
+  /**
+   * Gemini's calls have no ids, so clients make some up, as LangGraph's supervisor does for the calls that it writes into
+   * the history. A sub-agent's can turn up in its parent's prompt.
+   */
   readonly #madeUpIds = new Set<string>();
 
   of({ url, body }: ModelRequest): RequestEntry['request'] {
     const query = new URLSearchParams([...url.searchParams].filter(([name]) => PLAIN_PARAMETERS.includes(name)));
     const path = url.pathname + (query.size > 0 ? `?${query}` : '');
+    for (const [, id] of JSON.stringify(body).matchAll(CALL_UUID)) this.#madeUpIds.add(id as string);
     return {
       method: 'POST',
       path,

@@ -3,34 +3,35 @@ import { decode } from '../trace/codec.ts';
 import { eventsOf } from '../trace/events.ts';
 import { mask, plural, type Redaction, shorten } from '../trace/print.ts';
 import { lastUserText } from '../trace/prompts.ts';
-import { redactionFor } from '../trace/redaction.ts';
+import { Secrets } from '../trace/redaction.ts';
 import type { Trace } from '../trace/types.ts';
 import { tokensOf } from '../trace/views.ts';
 import type { RunRecord } from './collect.ts';
 import type { SeenRun } from './coverage.ts';
+import { without } from './exclude.ts';
 import { layoutOf } from './layout.ts';
 import type { Report, RunSummary } from './model.ts';
-import type { TestRuns } from './options.ts';
+import type { ReporterOptions, TestRuns } from './options.ts';
 import { coverageOf } from './teams.ts';
 import { durationOf, timelineOf } from './timeline.ts';
 
-type OpenedRun = Omit<SeenRun, 'test'> & { redact: Redaction };
+type OpenedRun = Omit<SeenRun, 'test'> & { secrets: Secrets };
 
 /** The same tests give the same report, in whichever order their files finished. */
-export function buildReport(given: TestRuns[], redact: Redaction): Report {
+export function buildReport(given: TestRuns[], { redact = [], exclude = [] }: ReporterOptions): Report {
   const sorted = given.toSorted(
     (a, b) => Number(b.failures.length > 0) - Number(a.failures.length > 0) || a.file.localeCompare(b.file, 'en'),
   );
   const tests = sorted.map((test) => ({ ...test, runs: test.runs.map((record) => opened(record, redact)) }));
   const teams = coverageOf(tests.flatMap(({ runs }, test) => runs.map((run) => ({ ...run, test }))));
   return {
-    teams: teams.map((team) => ({ ...team, layout: layoutOf(team) })),
+    teams: teams.map((team) => without(team, exclude)).map((team) => ({ ...team, layout: layoutOf(team) })),
     tests: tests.map(({ file, name, failures, runs }) => {
-      const rules = runs.flatMap((run) => run.redact);
+      const masked = (text: string): string => runs.reduce((rest, { secrets }) => secrets.maskMessage(rest), text);
       return {
         file,
-        name: mask(name, rules),
-        failures: failures.map((text) => mask(stripVTControlCharacters(text), rules)),
+        name: masked(name),
+        failures: failures.map((text) => masked(stripVTControlCharacters(text))),
         runs: runs.map(summaryOf),
       };
     }),
@@ -40,10 +41,11 @@ export function buildReport(given: TestRuns[], redact: Redaction): Report {
 function opened({ teamKey, team, data }: RunRecord, redact: Redaction): OpenedRun {
   const encoded = JSON.parse(data);
   const trace = decode(encoded.trace) as Trace;
-  return { teamKey, team, trace, redact: redactionFor(trace, [...redact, ...(decode(encoded.redact) as Redaction)]) };
+  const rules = [...redact, ...(decode(encoded.redact) as Redaction)];
+  return { teamKey, team, trace, secrets: new Secrets(trace, rules, encoded.context) };
 }
 
-function summaryOf({ team, trace, redact }: OpenedRun): RunSummary {
+function summaryOf({ team, trace, secrets: { rules: redact } }: OpenedRun): RunSummary {
   const { steps, agents, tools } = eventsOf(trace);
   const { total } = tokensOf(trace);
   const brief = (text: string): string => shorten(mask(text, redact), 300);

@@ -4,13 +4,15 @@ import { readTeam } from '../team/describe.ts';
 import type { TeamGraph } from '../team/graph.ts';
 import { encode } from '../trace/codec.ts';
 import { eventsOf } from '../trace/events.ts';
+import type { Trace } from '../trace/types.ts';
+import { isPlainObject } from '../trace/values.ts';
 
 /** One run, as JSON that travels from a worker to the reporter. */
 export interface RunRecord {
   /** The same for one team in every worker. */
   teamKey: string;
   team: TeamGraph;
-  /** The encoded trace, and the `redact` rules of the run's cassette. As text, which runners copy quickly. */
+  /** The encoded trace, the `redact` rules of the run's cassette, and what it quotes of the context. As text, which runners copy quickly. */
   data: string;
 }
 
@@ -22,7 +24,7 @@ export const JEST_VARIABLE = 'AGENT_MATCHERS_REPORT_DIR';
 export function collectRuns(receiver: () => (record: RunRecord) => void): void {
   collector.begin = (team) => {
     const receive = receiver();
-    return (trace, redact) => {
+    return (trace, redact, context) => {
       const { graph } = readTeam(team, 'run()');
       const firstAgent = eventsOf(trace).agents[0]?.activation.agent;
       const name = graph.name || firstAgent || 'team';
@@ -31,7 +33,7 @@ export function collectRuns(receiver: () => (record: RunRecord) => void): void {
       receive({
         teamKey,
         team: { ...graph, name },
-        data: JSON.stringify({ trace: encode(trace), redact: encode(redact) }),
+        data: JSON.stringify({ trace: encode(trace), redact: encode(redact), context: quotedParts(context, trace) }),
       });
     };
   };
@@ -41,4 +43,22 @@ export function collectRuns(receiver: () => (record: RunRecord) => void): void {
 function identityOf(team: unknown, name: string, firstAgent: string | undefined): string {
   if (typeof team !== 'function') return name || String(firstAgent);
   return `${name} ${String(team).endsWith('{ [native code] }') ? firstAgent : team}`;
+}
+
+/** The values of the context that a prompt holds, each under every key that leads to it. Only the reporter knows which to mask. */
+function quotedParts(context: object, { prompts }: Trace): Record<string, string>[] {
+  const parts: Record<string, string>[] = [];
+  const seen = new Set<object>([context]);
+  const queue: [unknown, string[]][] = Object.entries(context).map(([key, value]) => [value, [key]]);
+  for (const [value, keys] of queue) {
+    if (typeof value === 'string' || typeof value === 'number') {
+      const text = String(value);
+      if (prompts.texts.some((prompt) => prompt.includes(text)))
+        parts.push(Object.fromEntries(keys.map((key) => [key, text])));
+    } else if ((isPlainObject(value) || Array.isArray(value)) && !seen.has(value)) {
+      seen.add(value);
+      for (const [key, item] of Object.entries(value)) queue.push([item, [...keys, key]]);
+    }
+  }
+  return parts;
 }

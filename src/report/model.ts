@@ -87,3 +87,12 @@ export function tally(items: Covered[]): { covered: number; total: number; perce
     percent: items.length === 0 ? 100 : Math.floor((covered * 10_000) / items.length) / 100,
   };
 }
+
+/** How the summary, the page and `exclude` name an agent, an edge or a tool. */
+export function labelOf(
+  item: { name: string; agent?: string } | { from: string; to: string },
+  show = (name: string): string => name,
+): string {
+  if ('from' in item) return `${show(item.from)} → ${show(item.to)}`;
+  return item.agent === undefined ? show(item.name) : `${show(item.agent)}.${show(item.name)}`;
+}

@@ -6,6 +6,8 @@ export interface ReporterOptions {
   outputDir?: string;
   /** The least coverage of each team, in percent. Less fails the run. */
   thresholds?: { agents?: number; handoffs?: number; tools?: number };
+  /** What no test has to exercise, as the summary names it: `writer`, `writer → editor` or `writer.search`. */
+  exclude?: readonly (string | RegExp)[];
   /** Kept out of the report. A string masks the value of every key of that name, and a RegExp the text that it matches. */
   redact?: readonly (string | RegExp)[];
 }
@@ -21,10 +23,11 @@ export interface TestRuns {
 export const OUTSIDE_TESTS = '(outside any test)';
 
 const OWNER = 'The agent-matchers reporter';
+const LABELS = rule("a list of names and RegExps, such as ['writer.search']", REDACTION.accepts);
 const PERCENT = rule('a percentage from 0 to 100', (value) => typeof value === 'number' && value >= 0 && value <= 100);
 
 export function checkedOptions(options: ReporterOptions): ReporterOptions {
-  checkOptions(options, { outputDir: NON_EMPTY, thresholds: OBJECT, redact: REDACTION }, OWNER);
+  checkOptions(options, { outputDir: NON_EMPTY, thresholds: OBJECT, exclude: LABELS, redact: REDACTION }, OWNER);
   checkOptions(options.thresholds, { agents: PERCENT, handoffs: PERCENT, tools: PERCENT }, OWNER, 'threshold');
   return options;
 }

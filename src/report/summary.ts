@@ -1,21 +1,12 @@
 import { plural, printName } from '../trace/print.ts';
-import { type Covered, KINDS, type Kind, type Report, type TeamCoverage, tally } from './model.ts';
+import { type Covered, KINDS, labelOf, type Report, type TeamCoverage, tally } from './model.ts';
 import type { ReporterOptions } from './options.ts';
-
-function labelsOf(team: TeamCoverage, kind: Kind): (Covered & { label: string })[] {
-  if (kind === 'agents') return team.agents.map(({ name, tests }) => ({ tests, label: printName(name) }));
-  if (kind === 'tools')
-    return team.tools.map(({ agent, name, tests }) => ({ tests, label: `${printName(agent)}.${printName(name)}` }));
-  return team.handoffs.map(({ from, to, tests }) => ({ tests, label: `${printName(from)} → ${printName(to)}` }));
-}
 
 export function summaryText(teams: TeamCoverage[]): string {
   const blocks = teams.map((team) => {
     const rows = KINDS.filter((kind) => team[kind].length > 0).map((kind) => {
       const { covered, total, percent } = tally(team[kind]);
-      const never = labelsOf(team, kind)
-        .filter(({ tests }) => tests.length === 0)
-        .map(({ label }) => label);
+      const never = team[kind].filter(({ tests }) => tests.length === 0).map((item) => labelOf(item, printName));
       const row = `    ${kind.padEnd(9)}${`${covered}/${total}`.padStart(7)}${`${Math.floor(percent)}%`.padStart(6)}`;
       return never.length === 0 ? row : `${row}   never: ${never.join(', ')}`;
     });

@@ -7,6 +7,7 @@ export type { ReporterOptions };
 interface Task {
   name: string;
   type: string;
+  projectName?: string;
   meta?: { [VITEST_KEY]?: RunRecord[] };
   result?: { state: string; errors?: { message: string }[] };
   tasks?: Task[];
@@ -42,7 +43,9 @@ export default class AgentReporter {
     if (!this.#vitest) return;
     const { config, state, logger } = this.#vitest;
     // The state has the latest result of every file, so a rerun in watch mode replaces its earlier runs.
-    const tests = state.getFiles().flatMap((file) => runsIn(file, file.name, []));
+    const tests = state
+      .getFiles()
+      .flatMap((file) => runsIn(file, file.projectName ? `${file.name} (${file.projectName})` : file.name, []));
     // A shard has only part of the coverage. Its thresholds wait for --merge-reports.
     const { text, misses } = writeReport(
       tests,

@@ -12,7 +12,7 @@ export function writeReport(
   options: ReporterOptions,
   root: string,
 ): { text: string; misses: string[] } {
-  const report = buildReport(tests, options.redact ?? []);
+  const report = buildReport(tests, options);
   const folder = resolve(root, options.outputDir ?? 'agent-report');
   mkdirSync(folder, { recursive: true });
   writeFileSync(join(folder, 'coverage.json'), `${JSON.stringify(coverageJson(report), null, 2)}\n`);

@@ -3,7 +3,7 @@ import type { Trace } from '../trace/types.ts';
 import { shared } from './shared.ts';
 
 /** Set by a runner's entry, and only if a reporter wants the runs. */
-export const collector: { begin?(team: unknown): (trace: Trace, redact: Redaction) => void } = shared(
+export const collector: { begin?(team: unknown): (trace: Trace, redact: Redaction, context: object) => void } = shared(
   'collector',
   () => ({}),
 );

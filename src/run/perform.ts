@@ -51,7 +51,7 @@ export async function perform(team: unknown, prompt: Prompt, given: RunOptions, 
   trace.prompt =
     typeof prompt === 'string' ? prompt : asMessages(prompt).map(({ role, content }) => ({ role, content }));
   if (attempt) attempt.lastTrace = trace;
-  collect?.(trace, (typeof options.cassette === 'object' && options.cassette.redact) || []);
+  collect?.(trace, (typeof options.cassette === 'object' && options.cassette.redact) || [], session.context);
   const run = new FinishedRun(trace, { output, error, context: withoutFrameworkKeys(session) });
   keepConversation(run, { kind: driver.kind, history: outcome?.history, turn: turnOf(options) });
   const mistake = misuse ?? findMistake(session, trace);

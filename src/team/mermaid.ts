@@ -5,9 +5,9 @@ import type { AnyTeam } from '../run/team.ts';
 import { eventsOf, isContinuation } from '../trace/events.ts';
 import { overlapping } from '../trace/order.ts';
 import { ENDINGS } from '../trace/outline.ts';
-import { print, type Redaction, shorten } from '../trace/print.ts';
+import { mask, print, type Redaction, shorten } from '../trace/print.ts';
 import { traceOf } from '../trace/read.ts';
-import { redactionFor } from '../trace/redaction.ts';
+import { Secrets } from '../trace/redaction.ts';
 import type { Activation, Branch, CallSpan, StepSpan, Trace } from '../trace/types.ts';
 import { readTeam } from './describe.ts';
 import type { TeamGraph } from './graph.ts';
@@ -23,14 +23,17 @@ const MAX_LABEL = 60;
 export function toMermaid(teamOrRun: AnyTeam | Run<unknown, unknown>, options?: { redact?: Redaction }): string {
   checkOptions(options, { redact: REDACTION }, 'toMermaid()');
   const trace = traceOf(teamOrRun);
-  if (trace) return new Sequence(trace, redactionFor(trace, options?.redact ?? [])).lines.join('\n');
+  if (trace) {
+    const { rules } = new Secrets(trace, options?.redact ?? [], (teamOrRun as Run).context);
+    return new Sequence(trace, rules).lines.join('\n');
+  }
   const { graph } = readTeam(teamOrRun, 'toMermaid()');
   if (graph.agents.length === 0) throw new UsageError(`toMermaid(): ${graph.hidden.join(' ')} Pass a run of it.`);
   return flowchart(graph);
 }
 
 /** What Mermaid, its Markdown or its HTML could read as syntax. */
-const NAME_SYNTAX = /[^\p{L}\p{N} ,…_]|(?<![\p{L}\p{N}])_|_(?![\p{L}\p{N}])|^ $/gu;
+const NAME_SYNTAX = /[^\p{L}\p{N} ,…_]|(?<![\p{L}\p{N}])_|_(?![\p{L}\p{N}])|(?<=direction) |^ $/gu;
 /** A message is no Markdown, so it keeps its punctuation. It may begin with the option `wrap:`. */
 const MESSAGE_SYNTAX = /[^\p{L}\p{N} ,…_.?!'"=/(){}[\]:]|(?<=^|wrap):|:(?! )|^ $/gu;
 
@@ -81,13 +84,7 @@ class Sequence {
   }
 
   #text(value: unknown): string {
-    const printed = print(value, this.#redact);
-    return typeof value === 'string'
-      ? printed
-          .replace(/^"|"$/g, '')
-          .replace(/\\n/g, ' ')
-          .replace(/\\(["\\])/g, '$1')
-      : printed;
+    return typeof value === 'string' ? mask(value, this.#redact) : print(value, this.#redact);
   }
 
   #together<Item>(items: Item[], write: (item: Item) => void): void {

@@ -76,9 +76,10 @@ export function indent(text: string, by = '  '): string {
 
 function render(value: unknown, style: Style, ancestors: object[]): string {
   if (typeof value === 'string') return JSON.stringify(shorten(mask(value, style.redact), style.maxText));
-  if (typeof value === 'bigint') return `${value}n`;
+  if (typeof value === 'bigint') return `${mask(String(value), style.redact)}n`;
+  if (typeof value === 'number') return mask(Object.is(value, -0) ? '-0' : String(value), style.redact);
   if (typeof value === 'function') return '~standard' in value ? '[Schema]' : '[Function]';
-  if (!isObject(value)) return Object.is(value, -0) ? '-0' : String(value);
+  if (!isObject(value)) return String(value);
   if (ancestors.includes(value)) return '[Circular]';
   return renderLeaf(value, style) ?? renderContainer(value, style, [...ancestors, value]);
 }

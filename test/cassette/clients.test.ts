@@ -1,5 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { createReactAgent } from '@langchain/langgraph/prebuilt';
+import { createSupervisor } from '@langchain/langgraph-supervisor';
 import { run } from 'agent-matchers';
 import { describe, expect, test, vi } from 'vitest';
 import { cassettePath, modelServer } from '../support/model-server.ts';
@@ -66,3 +68,24 @@ test('50 runs at once, each on its own cassette', async () => {
   const recorded = await all('missing');
   expect([await all('none'), new Set(recorded).size, requests.length]).toEqual([recorded, 50, 100]);
 });
+
+test.each(clients.filter(({ name }) => name.startsWith('ChatOpenAI')))(
+  'a supervisor replays, though it makes up an id for each hand-back: $name',
+  async ({ modelAt }) => {
+    const { url } = await modelServer(({ instructions, results }) => {
+      if (instructions === 'Count.') return 'Twelve.';
+      return results ? 'It is twelve.' : { tool: 'transfer_to_math' };
+    });
+    const teamAt = (llm) =>
+      createSupervisor({
+        llm,
+        agents: [createReactAgent({ name: 'math', prompt: 'Count.', llm, tools: [] })],
+      }).compile();
+    const path = cassettePath();
+    const recorded = await run(teamAt(modelAt(url)), 'Go', { cassette: { path, record: 'all' } });
+    expect(recorded).toHandoffTo('supervisor', { from: 'math' });
+    expect((await run(teamAt(modelAt((await serve()).url)), 'Go', { cassette: path })).outline()).toBe(
+      recorded.outline(),
+    );
+  },
+);

@@ -7,7 +7,7 @@ import { collectRuns } from '../../src/report/collect.ts';
 import { missesOf, summaryText } from '../../src/report/summary.ts';
 import { collector } from '../../src/run/collector.ts';
 import { shown } from '../support/messages.ts';
-import { contentRun, delegatingRun, soloRun } from '../support/runs.ts';
+import { contentRun, delegatingRun, plainRun, soloRun } from '../support/runs.ts';
 import { contentTeam, member, searchTool } from '../support/teams.ts';
 
 let runs;
@@ -19,8 +19,9 @@ afterEach(() => {
   delete collector.begin;
 });
 
-const report = (redact = [], failures = []) => buildReport([{ file: 'a.test.ts', name: 'a', failures, runs }], redact);
-const summary = () => shown(summaryText(report().teams));
+const report = (options = {}, failures = []) =>
+  buildReport([{ file: 'a.test.ts', name: 'a', failures, runs }], options);
+const summary = (options) => shown(summaryText(report(options).teams));
 
 describe('coverage', () => {
   test('adds up the runs of one team, though each builds it anew', async () => {
@@ -77,6 +78,55 @@ describe('coverage', () => {
     ]);
   });
 
+  test("a member's runs, and those through a function, count for the team", async () => {
+    const team = contentTeam();
+    const [researcher] = team.toHandoffs();
+    await run(team, 'Go', { script: { coordinator: ['Hi.'] } });
+    await run(researcher, 'Go', { script: { researcher: [{ handoff: 'writer' }], writer: ['Hi.'] } });
+    await run((prompt) => generate(team, prompt, {}), 'Go', {
+      script: { coordinator: [{ handoff: 'writer' }], writer: ['Hi.'] },
+    });
+    expect(summary()).toMatchInlineSnapshot(`
+      Agent coverage
+        coordinator: 3 runs
+          agents       3/3  100%
+          handoffs     2/3   66%   never: coordinator → researcher
+          tools        0/1    0%   never: researcher.search
+    `);
+  });
+
+  test('a cycle is one team, wherever it starts', async () => {
+    const ping = member('ping', { handoffs: [() => pong] });
+    const pong = member('pong', { handoffs: [ping] });
+    for (const first of [ping, pong, ping]) await run(first, 'Go', { script: { '*': ['Hi.'] } });
+    expect(report().teams).toMatchObject([{ name: 'ping', runs: 3 }]);
+  });
+
+  test('a function is one team by its code, unless it is bound, and none if no agent ran', async () => {
+    const ask = (name) => generate(member(name), 'Go', {});
+    const script = { '*': ['Hi.'] };
+    for (const name of ['a', 'b']) await run((prompt) => ask(prompt), name, { script });
+    for (const name of ['c', 'd']) await run(ask.bind(undefined, name), 'Go', { script });
+    await run(() => 'Nobody.', 'Go');
+    const agents = report().teams.map((team) => team.agents.map(({ name }) => name).join());
+    expect(agents.sort()).toEqual(['a,b', 'c', 'd']);
+  });
+
+  test('`exclude` drops gaps, an agent with its edges and tools, and nothing that ran', async () => {
+    await run(contentTeam(), 'Go', { script: { coordinator: ['Hi.'] } });
+    expect(summary({ exclude: ['researcher', 'coordinator'] })).toMatchInlineSnapshot(`
+      Agent coverage
+        coordinator: 1 run
+          agents       1/2   50%   never: writer
+    `);
+    expect(summary({ exclude: ['researcher -> writer', /\.search$/] })).toMatchInlineSnapshot(`
+      Agent coverage
+        coordinator: 1 run
+          agents       1/3   33%   never: researcher, writer
+          handoffs     0/2    0%   never: coordinator → researcher, coordinator → writer
+    `);
+  });
+
   test('a threshold is missed below it, and where there is no run', async () => {
     expect(missesOf(report().teams, { tools: 1 })).toEqual(['Agent coverage has thresholds, but no run to measure.']);
     await contentRun();
@@ -100,10 +150,45 @@ test('a timeline has a lane for each agent, and a parent waits for its sub-agent
   ]);
 });
 
-test('`redact` holds in prompts, outputs, errors and failure messages', async () => {
-  const login = ({ password }) => Promise.reject(new Error(`${password} is wrong for card 4111-1111`));
-  await soloRun([{ tool: 'login', input: { password: 'hunter2' } }], { login });
-  const text = (redact) => JSON.stringify(report(redact, ['Expected hunter2']));
-  expect(text([])).toMatch(/hunter2.*4111-1111/);
-  expect(text(['password', /\d{4}-\d{4}/])).not.toMatch(/hunter2|4111-1111/);
+describe('`redact` holds', () => {
+  const SECRET = 'hunter2-hunter2';
+  const CARD = '4111111111111111';
+  const returning = (output) => soloRun([{ tool: 'look' }], { look: () => output });
+  const throwing = (message) => soloRun([{ tool: 'look' }], { look: () => Promise.reject(new Error(message)) });
+  const saying = (text) => ({ script: { clerk: [text] } });
+  const login = { tool: 'login', input: { password: SECRET } };
+
+  test.each(
+    Object.entries({
+      'in an error that repeats an input': () => soloRun([login], { login: () => Promise.reject(new Error(SECRET)) }),
+      'in a later turn': async () => {
+        const after = await soloRun([login, { text: `It is ${SECRET}`, tool: 'look' }]);
+        runs.length = 0;
+        await run(member('clerk'), 'Thanks', { after, ...saying('Bye.') });
+      },
+      'for a value of the context': () =>
+        run(member('clerk', { prompt: ({ login }) => `Use ${login.password}.` }), 'Go', {
+          context: { login: { password: SECRET } },
+          ...saying('Hi.'),
+        }),
+      'for a number': () => returning({ card: Number(CARD) }),
+      'after a line break in JSON': () => returning({ text: `Card:\n${CARD}` }),
+      'in single quotes': () => throwing(`Bad config: { password: '${SECRET}' }`),
+      'after an escaped quote': () => returning(`Result: ${JSON.stringify({ password: `a"${SECRET}` })}`),
+      "in a plain system's message": () =>
+        plainRun(({ onMessage, onAgentEnd }) => [onMessage('a', 'b', login.input), onAgentEnd('a', `Sent ${SECRET}`)]),
+    }),
+  )('%s', async (_where, act) => {
+    await act();
+    expect(JSON.stringify(report())).toMatch(/hunter2|4111/);
+    expect(JSON.stringify(report({ redact: ['password', /\b\d{16}\b/] }))).not.toMatch(/hunter2|4111/);
+  });
+
+  test('in a failure message that has cut the value short', async () => {
+    await soloRun([login, { tool: 'pay', input: { card: CARD } }]);
+    const failure = `Whole ${SECRET}, start "hunter2-h…", end "…er2-hunter2", middle "…r2-hu…", card "41111111…"`;
+    expect(report({ redact: ['password', /\d{16}/] }, [failure]).tests[0].failures).toEqual([
+      'Whole [redacted], start "[redacted]…", end "…[redacted]", middle "…[redacted]…", card "[redacted]…"',
+    ]);
+  });
 });

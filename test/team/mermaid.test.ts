@@ -95,6 +95,10 @@ test('`redact` masks a value wherever it is repeated', async () => {
   expect(toMermaid(result, { redact: ['password'] })).not.toContain('hunter2');
 });
 
+test('a backslash stays one', async () => {
+  expect(toMermaid(await run(member('clerk'), 'C:\\new', { script: { clerk: ['Hi'] } }))).toContain('C#58;#92;new');
+});
+
 test('misuse', async () => {
   expect(() => toMermaid(() => 'Hi')).toThrow('A function declares nothing');
   expect(() => toMermaid(contentTeam(), { redacts: [] })).toThrow('Did you mean `redact`?');

@@ -143,6 +143,12 @@ describe('findings', () => {
     `);
   });
 
+  test('namesakes in one list, whose prompts differ only once they are called', () => {
+    const clerk = (name, job) => member(name, { prompt: () => `You do ${job}` });
+    const team = member('lead', { handoffs: [clerk('SupportAgent', 'refunds'), clerk('support_agent', 'sales')] });
+    expect(fails(team, wellWired).text).toContain('are both named support_agent');
+  });
+
   test('namesakes that differ only in their model', () => {
     const handoffs = ['small', 'large'].map((modelId) =>
       member('writer', { model: new MockLanguageModelV3({ modelId }) }),

@@ -52,7 +52,8 @@ describe('in an outline', () => {
     ['a key at any depth', [{ a: { id: [1] } }], ['id'], '[{ a: { id: [redacted] } }]'],
     ['every match, whatever the flags', 'ab AB ab', [/ab/giy], '"[redacted] [redacted] [redacted]"'],
     ['no empty match', 'a1', [/\d*/], '"a[redacted]"'],
-    ['a match in a key', { user7: 1 }, [/\d/], '{ "user[redacted]": 1 }'],
+    ['a match in a key', { user7: true }, [/\d/], '{ "user[redacted]": true }'],
+    ['a match in a number', [1234, 1234n, 12], [/\d{4}/], '[[redacted], [redacted]n, 12]'],
     ['a match in a date', new Date(0), [/T.*/], 'Date(1970-01-01[redacted])'],
     ['no text for a key', 'id', ['id'], '"id"'],
   ])('`redact` masks %s', async (_name, value, redact, text) => {

@@ -122,7 +122,7 @@ function isSameTool(a: Tool | undefined, b: Tool | undefined): boolean {
   return originalOf(a?.execute) === originalOf(b?.execute) && looks(a) === looks(b);
 }
 
-/** A lazy handoff may build its agent anew each time, so two agents are the same if they say and have the same. */
+/** A lazy handoff may build its agent anew, so those of different lists are the same if they say and have the same. */
 function collisions(root: DeepAgent, agents: DeepAgent[]): string[] {
   const listed = [
     { by: root, agent: root },
@@ -137,7 +137,7 @@ function collisions(root: DeepAgent, agents: DeepAgent[]): string[] {
   return clashes(
     listed,
     ({ agent }) => nameOf(agent),
-    (a, b) => looks(a.agent) === looks(b.agent),
+    (a, b) => a.agent === b.agent || ((a.by !== b.by || a.agent === root) && looks(a.agent) === looks(b.agent)),
   ).map(
     ([name, same]) =>
       `Two different agents in the handoffs of ${printNames(same.map(({ by }) => nameOf(by)))} are both named ${printName(name)} once snake-cased, so every handoff to that name reaches the same one. Rename one.`,

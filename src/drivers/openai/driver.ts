@@ -9,7 +9,7 @@ import { explained } from '../returned.ts';
 import { openAiAgents } from './hooks.ts';
 import { inputOf, itemOf } from './items.ts';
 import { readRunResult } from './results.ts';
-import { reachableFrom } from './team.ts';
+import { nameOf, reachableFrom } from './team.ts';
 import { type Agent, type Framework, PACKAGE, type RunResult, SUPPORTED } from './types.ts';
 
 export function openAiDriver(agent: Agent): Driver {
@@ -46,7 +46,8 @@ async function start(framework: Framework, root: Agent, prompt: Prompt, session:
     const outcome = await readRunResult(result, session);
     if (!options.approve || result.interruptions.length === 0) return { ...outcome, history: result };
     for (const request of result.interruptions) {
-      const { name = request.rawItem.name ?? '', agent: asker, rawItem } = request;
+      const { agent: asker, rawItem } = request;
+      const name = rawItem.type === 'function_call' ? nameOf(rawItem) : (request.name ?? rawItem.name ?? '');
       if (await isApproved(session, name, asker.name, inputOf(rawItem))) result.state.approve(request);
       else result.state.reject(request);
     }

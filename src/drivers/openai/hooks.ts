@@ -4,6 +4,7 @@ import { Peer } from '../load.ts';
 import { gateGuardrails } from './guardrails.ts';
 import { Invocation } from './invocation.ts';
 import { gateModel, gateProvider } from './model-gate.ts';
+import { nameOf } from './team.ts';
 import { toolEnded, toolStarting } from './tool-gate.ts';
 import {
   type Agent,
@@ -66,10 +67,7 @@ function hookAgents(prototype: object): void {
 
   hook('getAllTools', async (invocation, proceed, args, agent) => {
     invocation.tools = (await proceed(...args)) as Tool[];
-    invocation.scope.session.recorder.declare(
-      agent.name,
-      invocation.tools.map(({ name }) => name),
-    );
+    invocation.scope.session.recorder.declare(agent.name, invocation.tools.map(nameOf));
     return invocation.tools;
   });
   hook('getEnabledHandoffs', async (invocation, proceed, args) => {

@@ -1,8 +1,8 @@
 import { inspect } from 'node:util';
 import { clashes, emptyGraph, type Reading } from '../../team/graph.ts';
 import { printName } from '../../trace/print.ts';
-import { isSubAgentTool, reachableFrom, TRANSFER_PREFIX } from './team.ts';
-import type { Agent } from './types.ts';
+import { isSubAgentTool, nameOf, namespaceOf, reachableFrom, TRANSFER_PREFIX } from './team.ts';
+import type { Agent, Tool } from './types.ts';
 
 const CONSTANT_SWITCH = /^async \(\) => (true$|config\.isEnabled$|typeof options\.isEnabled)/;
 
@@ -18,7 +18,7 @@ export function readOpenAiAgents(root: Agent): Reading {
     );
     graph.agents.push(from);
     graph.handoffs.push(...handoffs.map((handoff) => ({ from, to: handoff.agent.name })));
-    graph.tools.push(...agent.tools.map(({ name }) => ({ agent: from, name })));
+    graph.tools.push(...agent.tools.map((tool) => ({ agent: from, name: nameOf(tool) })));
     for (const { name } of agent.tools.filter(isSubAgentTool))
       graph.hidden.push(`The agent behind ${from}'s tool ${name} is hidden, as are its tools.`);
     if (agent.mcpServers?.length) graph.hidden.push(`The tools that ${from} gets from MCP servers are hidden.`);
@@ -73,9 +73,9 @@ function shadowed(owner: string, routes: Route[]): string[] {
 }
 
 /** The framework keeps the names of each namespace apart, and those of deferred tools. */
-function groupOf(tool: object): string | undefined {
-  const key = Object.getOwnPropertySymbols(tool).find(({ description }) => description === 'functionToolNamespace');
-  if (key) return `in the namespace ${printName(String(Reflect.get(tool, key)))}`;
+function groupOf(tool: Tool): string | undefined {
+  const namespace = namespaceOf(tool);
+  if (namespace) return `in the namespace ${printName(namespace)}`;
   return Reflect.get(tool, 'deferLoading') === true ? 'with deferLoading' : undefined;
 }
 

@@ -13,6 +13,20 @@ export function isSubAgentTool(tool: Tool | undefined): boolean {
   return tool?.type === 'function' && typeof tool.on === 'function';
 }
 
+/** A tool keeps its namespace under a symbol, and a request or a call in a field. */
+export function namespaceOf(named: { name?: string; namespace?: string }): string | undefined {
+  const key = Object.getOwnPropertySymbols(named).find(({ description }) => description === 'functionToolNamespace');
+  const namespace: string | undefined = key ? Reflect.get(named, key) : named.namespace;
+  // The framework gives a deferred tool's call its own name as one.
+  return namespace === named.name ? undefined : namespace;
+}
+
+/** The name of a tool or a call, as in `crm.lookup`. The framework takes a call by that name too. */
+export function nameOf(named: { name?: string; namespace?: string }): string {
+  const namespace = namespaceOf(named);
+  return namespace ? `${namespace}.${named.name}` : (named.name ?? '');
+}
+
 function targetsOf({ handoffs }: Agent): Agent[] {
   return handoffs.map((target) => ('agentName' in target ? target.agent : target));
 }
@@ -28,7 +42,7 @@ export function declareTeam(root: Agent, { recorder }: Session): void {
   for (const agent of reachableFrom(root)) {
     recorder.declare(
       agent.name,
-      agent.tools.map(({ name }) => name),
+      agent.tools.map(nameOf),
       targetsOf(agent).map(({ name }) => name),
     );
     for (const { name } of agent.tools.filter(isSubAgentTool)) recorder.suspected.add(name);
@@ -38,11 +52,11 @@ export function declareTeam(root: Agent, { recorder }: Session): void {
 export function offerOf(request: ModelRequest, tools: Tool[], handoffs: Handoff[]): Offer {
   const subAgents = tools.filter(isSubAgentTool);
   return {
-    tools: [...request.tools.map(({ name }) => name), ...request.handoffs.map(({ toolName }) => toolName)],
+    tools: [...request.tools.map(nameOf), ...request.handoffs.map(({ toolName }) => toolName)],
     hosted: request.tools.filter(({ type }) => type === 'hosted_tool').map(({ name }) => name),
     handoffs: new Map(handoffs.map(({ agentName, toolName }) => [agentName, { name: toolName, input: {} }])),
     // `asTool()` names its tool after the agent unless it is given a name, so the run checks who answers.
-    delegates: new Map(subAgents.map(({ name }) => [name, (input) => ({ name, input: { input } })])),
+    delegates: new Map(subAgents.map((tool) => [tool.name, (input) => ({ name: nameOf(tool), input: { input } })])),
     missingHandoff: (to) => ({ name: TRANSFER_PREFIX + to, input: {} }),
   };
 }

@@ -5,6 +5,7 @@ import { asText, printName } from '../../trace/print.ts';
 import { sourceTest } from '../intercept.ts';
 import type { Invocation } from './invocation.ts';
 import { inputOf } from './items.ts';
+import { nameOf } from './team.ts';
 import { type Invoke, type Item, SUPPORTED, type Tool, type ToolDetails } from './types.ts';
 
 type Call = Parameters<Invoke>;
@@ -57,11 +58,11 @@ export function toolEnded(invocation: Invocation, tool: Tool, item: Item, output
 }
 
 /** A call that was approved before this run began has no step. */
-function callFor(invocation: Invocation, { name }: Tool, item: Item): CallRecorder {
+function callFor(invocation: Invocation, tool: Tool, item: Item): CallRecorder {
   const { activation, calls, scope } = invocation;
   let call = calls.find((other) => other.id === item.callId && (!begun.has(other) || other.isInterrupted));
   if (!call) {
-    call = new CallRecorder(scope.session, activation, item.callId ?? '', name, inputOf(item));
+    call = new CallRecorder(scope.session, activation, item.callId ?? '', nameOf(tool), inputOf(item));
     activation.work.push(call.span);
   }
   begun.add(call);

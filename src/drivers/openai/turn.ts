@@ -5,7 +5,7 @@ import type { TransferRecorder } from '../../run/transfer-recorder.ts';
 import type { Offer } from '../../script/types.ts';
 import type { Tokens } from '../../trace/types.ts';
 import { inputOf, textOf } from './items.ts';
-import { isSubAgentTool, TRANSFER_PREFIX } from './team.ts';
+import { isSubAgentTool, nameOf, TRANSFER_PREFIX } from './team.ts';
 import type { Item, Tool } from './types.ts';
 
 /** One step, and what became of the calls that its model made. */
@@ -57,7 +57,8 @@ export class Turn {
   }
 
   #functionCall(item: Item): void {
-    const { callId = '', name = '' } = item;
+    const { callId = '' } = item;
+    const name = nameOf(item);
     const isOffered = this.offer.tools.includes(name);
     const [to] = [...this.offer.handoffs].find(([, transfer]) => transfer.name === name) ?? [];
     if (to !== undefined) return void this.#transfers.push(this.step.transfer(callId, name, to));
@@ -69,7 +70,7 @@ export class Turn {
       return;
     }
     const call = this.step.call(callId, name, inputOf(item));
-    if (isSubAgentTool(this.#tools.find((tool) => tool.name === name))) call.span.wrapper = true;
+    if (isSubAgentTool(this.#tools.find((tool) => nameOf(tool) === name))) call.span.wrapper = true;
     this.calls.push(call);
   }
 

@@ -44,6 +44,7 @@ export interface Item {
   callId?: string;
   role?: 'system' | 'user' | 'assistant';
   name?: string;
+  namespace?: string;
   status?: string;
   content?: string | { type: string; text?: string; refusal?: string }[];
   arguments?: string;

@@ -1,4 +1,4 @@
-import { KINDS, type Report, tally } from '../model.ts';
+import { KINDS, labelOf, type Report, tally } from '../model.ts';
 import { choose, counted, el } from './dom.ts';
 import { graphOf, type Pick } from './graph.ts';
 
@@ -68,15 +68,10 @@ function cardOf(team: Team, tests: Report['tests']): HTMLElement {
 }
 
 function gapsOf({ agents, handoffs, delegations, tools }: Team): HTMLElement[] {
-  const gaps = [
-    ...agents.map(({ name, tests }) => ({ tests, text: name })),
-    ...handoffs.map(({ from, to, tests }) => ({ tests, text: `${from} → ${to}` })),
-    ...delegations.map(({ from, to, tests }) => ({ tests, text: `${from} ↳ ${to}` })),
-    ...tools.map(({ agent, name, tests }) => ({ tests, text: `${agent}.${name}` })),
-  ].filter(({ tests }) => tests.length === 0);
+  const gaps = [...agents, ...handoffs, ...delegations, ...tools].filter(({ tests }) => tests.length === 0);
   return [
     el('h3', {}, gaps.length > 0 ? 'Never exercised' : 'No gaps in what is known'),
-    el('ul', {}, ...gaps.map(({ text }) => el('li', { class: 'bad mono' }, text))),
+    el('ul', {}, ...gaps.map((gap) => el('li', { class: 'bad mono' }, labelOf(gap)))),
     el('p', { class: 'quiet' }, 'Choose an edge, an agent or a tool to see its tests.'),
   ];
 }

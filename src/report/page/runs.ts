@@ -57,7 +57,8 @@ export function runsView({ tests }: Report): RunsView {
 
   const main = el('section', { class: 'run', tabindex: -1, 'aria-label': 'The chosen run' });
   const list = el('ul', {}, ...entries.map(({ item }) => item));
-  list.addEventListener('keydown', (event) => moveAlong(list, event));
+  for (const element of [search, list] as HTMLElement[])
+    element.addEventListener('keydown', (event) => moveAlong(list, event));
   // From the list, the run is otherwise as many tab stops away as there are runs.
   list.addEventListener('click', (event) => event.detail === 0 && setTimeout(() => main.focus()));
   let current: HTMLElement | undefined;

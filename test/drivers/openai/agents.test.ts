@@ -9,10 +9,11 @@ import {
   setTraceProcessors,
   setTracingDisabled,
   tool,
+  toolNamespace,
   webSearchTool,
   withTrace,
 } from '@openai/agents';
-import { run } from 'agent-matchers';
+import { describeTeam, run } from 'agent-matchers';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { z } from 'zod';
 import { modelOf } from '../../conformance/frameworks/openai-agents.ts';
@@ -228,4 +229,25 @@ test('a cap that an error handler turns into an answer is still the cap', async 
     script: { a: () => ({ tool: 'work' }) },
   });
   expect([result.status, result.text]).toEqual(['step-limit', 'I give up.']);
+});
+
+test("a tool in a namespace goes by both names, in a script and in a model's call", async () => {
+  const lookupIn = (name) => toolNamespace({ name, description: name, tools: [toolOf('lookup', () => name)] });
+  const tools = [...lookupIn('crm'), ...lookupIn('billing')];
+  const call = { type: 'function_call', callId: 'c1', namespace: 'billing', name: 'lookup', arguments: '{}' };
+  const answering = modelOf(() => 'Done.');
+  const model = {
+    getResponse: async (request) => {
+      const response = await answering.getResponse(request);
+      return request.input.length > 1 ? response : { ...response, output: [call] };
+    },
+  };
+  const team = member('clerk', { tools, model });
+  const outline = 'Run completed\n  clerk\n    billing.lookup({}) = "billing"\n    "Done."';
+  expect((await run(team, 'Go')).outline()).toBe(outline);
+  expect((await run(team, 'Go', { script: { clerk: [{ tool: 'billing.lookup' }, 'Done.'] } })).outline()).toBe(outline);
+  expect(await run(team, 'Go', { tools: { 'billing.lookup': () => 'stub' } })).toHaveUsedTool('billing.lookup', {
+    output: 'stub',
+  });
+  expect(describeTeam(team).tools.map(({ name }) => name)).toEqual(['crm.lookup', 'billing.lookup']);
 });
