@@ -31,6 +31,12 @@ export function isTransferTool(name: string, tool: Tool | undefined): boolean {
   );
 }
 
+export const nameOf = (agent: DeepAgent): string => agent.handoff.name;
+
+export function ownTools({ handoff }: DeepAgent): [string, Tool | undefined][] {
+  return Object.entries(handoff.tools).filter(([name, tool]) => !isTransferTool(name, tool));
+}
+
 const hasSubAgentBody = sourceTest(SUB_AGENT_FAILURE);
 
 /** `asTool()` leaves no mark on its tool, so we know it by its body. */

@@ -7,6 +7,7 @@ import {
   type DeepAgent,
   isSubAgentTool,
   isTransferTool,
+  ownTools,
   PACKAGE,
   reachableFrom,
   SUB_AGENT_FAILURE,
@@ -68,7 +69,7 @@ export function meet(root: DeepAgent, session: Session): void {
   session.frameworkKeys.add(ACTIVE_AGENT_KEY);
   quieten(session);
   for (const { agent, handoffs } of reachableFrom(root)) {
-    const tools = Object.entries(agent.handoff.tools).filter(([name, tool]) => !isTransferTool(name, tool));
+    const tools = ownTools(agent);
     session.recorder.declare(
       agent.handoff.name,
       tools.map(([name]) => name),

@@ -1,14 +1,14 @@
-import { clashes, emptyGraph, type Reading } from '../../team/graph.ts';
-import { printName, printNames } from '../../trace/print.ts';
-import { isObject } from '../../trace/values.ts';
-import type { Tool } from '../ai-sdk/types.ts';
-import { originalOf } from '../intercept.ts';
-import { type DeepAgent, isSubAgentTool, isTransferTool, reachableFrom, TRANSFER_PREFIX } from './agent.ts';
-
-/** How much longer than the team a chain of distinct agent objects may be, since copies can share a name. */
-const SPARE_DEPTH = 100;
-
-const nameOf = (agent: DeepAgent): string => agent.handoff.name;
+import { emptyGraph, type Reading } from '../../team/graph.ts';
+import {
+  type DeepAgent,
+  isSubAgentTool,
+  isTransferTool,
+  nameOf,
+  ownTools,
+  reachableFrom,
+  TRANSFER_PREFIX,
+} from './agent.ts';
+import { wiringFaults } from './wiring.ts';
 
 export function readDeepAgents(root: DeepAgent): Reading {
   const graph = emptyGraph(nameOf(root));
@@ -31,20 +31,7 @@ export function readDeepAgents(root: DeepAgent): Reading {
   }
   graph.agents.push(...[...graph.handoffs, ...graph.delegations].map(({ to }) => to));
   const agents = members.map(({ agent }) => agent);
-  return {
-    graph,
-    findings: [
-      ...endless(root, agents.length),
-      ...unreachable(root, graph.handoffs),
-      ...shadowed(root, agents),
-      ...collisions(root, agents),
-      ...ignoredSchemas(root, agents, graph.hidden),
-    ],
-  };
-}
-
-function ownTools({ handoff }: DeepAgent): [string, Tool | undefined][] {
-  return Object.entries(handoff.tools).filter(([name, tool]) => !isTransferTool(name, tool));
+  return { graph, findings: wiringFaults(root, agents, graph) };
 }
 
 /** An app may spread another agent's `handoffTool` into `tools`. */
@@ -52,127 +39,4 @@ function transfersAmongTools({ handoff }: DeepAgent): string[] {
   return Object.entries(handoff.tools)
     .filter(([name, tool]) => isTransferTool(name, tool))
     .map(([name]) => name.slice(TRANSFER_PREFIX.length));
-}
-
-/** The framework collects tools by walking the handoffs until it meets no new agent object. */
-function endless(root: DeepAgent, size: number): string[] {
-  const seen = new Set<DeepAgent>();
-  const stack = [{ agent: root, path: [nameOf(root)] }];
-  for (let next = stack.pop(); next; next = stack.pop()) {
-    const { agent, path } = next;
-    if (seen.has(agent)) continue;
-    seen.add(agent);
-    if (path.length > size + SPARE_DEPTH) {
-      const cycle = path.slice(path.lastIndexOf(nameOf(agent), -2)).sort();
-      return [
-        `The lazy handoffs of ${printNames(cycle)} build new agents in a cycle, so a run never starts. Build each agent once, and return it from the lazy handoff.`,
-      ];
-    }
-    stack.push(...agent.toHandoffs().map((target) => ({ agent: target, path: [...path, nameOf(target)] })));
-  }
-  return [];
-}
-
-/** The framework has transfer tools only for the first agent, and for those that it lists. */
-function unreachable(root: DeepAgent, handoffs: { from: string; to: string }[]): string[] {
-  const listed = [root, ...root.toHandoffs()].map(nameOf);
-  const first = printName(nameOf(root));
-  return handoffs
-    .filter(({ to }) => !listed.includes(to))
-    .map(
-      ({ from, to }) =>
-        `${printName(from)} cannot hand off to ${printName(to)}, because the first agent, ${first}, does not list it. Add ${printName(to)} to the handoffs of ${first}.`,
-    );
-}
-
-/** All agents' tools go into one set, by name. */
-function shadowed(root: DeepAgent, agents: DeepAgent[]): string[] {
-  const tools = agents.flatMap((agent) =>
-    ownTools(agent).map(([name, tool]) => ({ owner: nameOf(agent), name, tool })),
-  );
-  const transfers = [root, ...root.toHandoffs()].map((agent) => agent.handoffToolName);
-  return [
-    ...clashes(
-      tools,
-      ({ name }) => name,
-      (a, b) => isSameTool(a.tool, b.tool),
-    ).map(
-      ([name, owners]) =>
-        `${printNames(owners.map(({ owner }) => owner))} have different tools named ${printName(name)}, and all of them will run the same one. Rename one, or share one tool.`,
-    ),
-    ...tools
-      .filter(({ name }) => transfers.includes(name))
-      .map(
-        ({ owner, name }) =>
-          `${printName(owner)}'s tool ${printName(name)} never runs, because the handoff of that name takes its place. Rename the tool, with asTool() for a sub-agent.`,
-      ),
-  ];
-}
-
-/** Each call of `asTool()` gives a new body, and hides whose it is. A provider's tool has only its settings. */
-function isSameTool(a: Tool | undefined, b: Tool | undefined): boolean {
-  if (a === b || (isSubAgentTool(a) && isSubAgentTool(b) && a?.description === b?.description)) return true;
-  const looks = (tool: Tool | undefined): string =>
-    JSON.stringify([
-      JSON.stringify(tool, ['type', 'id', 'description']),
-      tool?.args,
-      String((tool && Reflect.get(tool, 'needsApproval')) ?? false),
-      shapeOf(tool && Reflect.get(tool, 'inputSchema')),
-    ]);
-  return originalOf(a?.execute) === originalOf(b?.execute) && looks(a) === looks(b);
-}
-
-/** A lazy handoff may build its agent anew, so those of different lists are the same if they say and have the same. */
-function collisions(root: DeepAgent, agents: DeepAgent[]): string[] {
-  const listed = [
-    { by: root, agent: root },
-    ...agents.flatMap((by) => by.toHandoffs().map((agent) => ({ by, agent }))),
-  ];
-  const looks = ({ handoff, model }: DeepAgent): string =>
-    JSON.stringify([
-      String(handoff.instructions),
-      Object.keys(handoff.tools).sort(),
-      isObject(model) ? model.modelId : model,
-    ]);
-  return clashes(
-    listed,
-    ({ agent }) => nameOf(agent),
-    (a, b) => a.agent === b.agent || ((a.by !== b.by || a.agent === root) && looks(a.agent) === looks(b.agent)),
-  ).map(
-    ([name, same]) =>
-      `Two different agents in the handoffs of ${printNames(same.map(({ by }) => nameOf(by)))} are both named ${printName(name)} once snake-cased, so every handoff to that name reaches the same one. Rename one.`,
-  );
-}
-
-function ignoredSchemas(root: DeepAgent, agents: DeepAgent[], hidden: string[]): string[] {
-  const first = printName(nameOf(root));
-  return agents.flatMap((agent) => {
-    if (!agent.output || agent.output === root.output) return [];
-    const name = printName(nameOf(agent));
-    const [own, applied] = [shapeOf(agent.output), shapeOf(root.output)];
-    if (root.output && (own === undefined || applied === undefined)) {
-      hidden.push(
-        `Whether ${name} and ${first} have the same output schema is hidden, since one gives no JSON Schema.`,
-      );
-      return [];
-    }
-    if (root.output && own === applied) return [];
-    return `The output schema of ${name} is ignored, because after a handoff only that of the first agent, ${first}, applies. Give ${first} that schema, or call ${name} with generate().`;
-  });
-}
-
-/** A schema as text, whatever the order of its fields. Zod 3 gives no JSON Schema, nor does Zod 4 for a date. */
-function shapeOf(schema: unknown): string | undefined {
-  const inOrder = (key: string, value: unknown): unknown => {
-    if (Array.isArray(value)) return key === 'required' || key === 'enum' ? value.toSorted() : value;
-    return isObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
-  };
-  try {
-    const { jsonSchema } = (schema as { '~standard': { jsonSchema: { input(options: object): unknown } } })[
-      '~standard'
-    ];
-    return JSON.stringify(jsonSchema.input({ target: 'draft-07' }), inOrder);
-  } catch {
-    return undefined;
-  }
 }
