@@ -43,6 +43,7 @@ const RequestEntry = z.strictObject({
       base64: z.base64().optional(),
       error: Thrown.optional(),
       dropped: z.literal(true).optional(),
+      unterminated: z.literal(true).optional(),
     })
     .refine(...hasOneOf('body', 'events', 'text', 'base64', 'error'))
     .refine(({ status, error }) => (status === 0) === (error !== undefined), 'Expected status 0 with `error` only'),

@@ -22,6 +22,8 @@ export interface WireResponse {
   error?: { name: string; message: string };
   /** The connection broke after this much. */
   dropped?: true;
+  /** No blank line followed the last event. Some clients read such an event, and others discard it. */
+  unterminated?: true;
 }
 
 export const JSON_TYPE = 'application/json';
@@ -38,13 +40,15 @@ export function toResponse({
   base64,
   error,
   dropped,
+  unterminated,
 }: WireResponse): Response {
   if (error?.name === 'TypeError') throw new TypeError(error.message, { cause: socketError() });
   if (error) throw new DOMException(error.message, error.name);
-  const content =
-    base64 === undefined
-      ? (events?.map(eventText).join('') ?? text ?? JSON.stringify(body))
-      : Buffer.from(base64, 'base64');
+  const stream = events
+    ?.map(eventText)
+    .join('')
+    .slice(0, unterminated ? -1 : undefined);
+  const content = base64 === undefined ? (stream ?? text ?? JSON.stringify(body)) : Buffer.from(base64, 'base64');
   // Clients obey these when they retry. The OpenAI client ignores 0 ms, and LangChain retries no 429 without `retry-after`.
   const headers = { 'content-type': contentType, ...(status >= 400 && { 'retry-after-ms': '1', 'retry-after': '0' }) };
   if (BODILESS.includes(status)) return new Response(null, { status, headers });
@@ -96,6 +100,8 @@ export function tap(live: Response, onEnd?: () => void): { response: Response; s
   const reader = live.body?.getReader();
   const chunks: Uint8Array[] = [];
   let dropped = false;
+  let hasEnded = false;
+  let isCancelled = false;
   const body = new ReadableStream<Uint8Array>({
     async pull(controller) {
       const { value } = await (reader?.read() ?? Promise.resolve({ value: undefined })).catch((error: unknown) => {
@@ -103,12 +109,16 @@ export function tap(live: Response, onEnd?: () => void): { response: Response; s
         onEnd?.();
         throw error;
       });
+      hasEnded = !value && !isCancelled;
       if (value) chunks.push(value);
       else onEnd?.();
       return value ? controller.enqueue(value) : controller.close();
     },
-    // Not awaited: under msw 2 it never settles.
-    cancel: (reason) => void reader?.cancel(reason).catch(() => {}),
+    cancel(reason) {
+      isCancelled = true;
+      // Not awaited: under msw 2 it never settles.
+      reader?.cancel(reason).catch(() => {});
+    },
   });
   const contentType = headers.get('content-type') ?? '';
   return {
@@ -116,13 +126,13 @@ export function tap(live: Response, onEnd?: () => void): { response: Response; s
     seen: () => ({
       status,
       contentType,
-      ...contentOf(Buffer.concat(chunks), contentType),
+      ...contentOf(Buffer.concat(chunks), contentType, hasEnded),
       ...(dropped && { dropped }),
     }),
   };
 }
 
-function contentOf(bytes: Buffer, contentType: string): Partial<WireResponse> {
+function contentOf(bytes: Buffer, contentType: string, hasEnded: boolean): Partial<WireResponse> {
   if (!/^$|^text\/|json/.test(contentType)) return { base64: bytes.toString('base64') };
   const text = new TextDecoder().decode(bytes);
   if (!contentType.includes(EVENTS_TYPE)) {
@@ -130,11 +140,15 @@ function contentOf(bytes: Buffer, contentType: string): Partial<WireResponse> {
     return body === undefined ? { text } : { body };
   }
   const events: WireEvent[] = [];
-  createParser({
+  const parser = createParser({
     onEvent({ event, data }) {
       const json = jsonIn(data);
       events.push({ ...(event !== undefined && { event }), ...(isObject(json) ? { data: json } : { text: data }) });
     },
-  }).feed(text);
-  return { events };
+  });
+  // The parser waits to see whether an LF follows a CR. A client does not, and may have stopped reading there.
+  parser.feed(text.endsWith('\r') ? `${text}\n` : text);
+  const terminated = events.length;
+  if (hasEnded) parser.feed('\n\n');
+  return { events, ...(events.length > terminated && { unterminated: true }) };
 }

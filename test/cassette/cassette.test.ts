@@ -264,6 +264,29 @@ describe('recording', () => {
   });
 
   test.each([
+    ['a CR whose LF is yet to come', '\r\n\r', { official: 'An otter' }],
+    ['no blank line', '\n', { official: 'An otter', sdk: 'An' }],
+    ['no line break', '', { official: 'An otter', sdk: 'An' }],
+  ])('a stream that ends in %s replays as each client read it', async (_what, ending, texts) => {
+    const server = await serve((_request, response) => {
+      startStream(response).end(sse([chunk('An'), ENDING[0], chunk(' otter')]).trimEnd() + ending);
+    });
+    async function official(content) {
+      const request = { model: 'm', messages: [{ role: 'user', content }], stream: true };
+      let text = '';
+      for await (const { choices } of await officialClient(server.url).chat.completions.create(request))
+        text += choices[0].delta.content ?? '';
+      return text;
+    }
+    const teams = { official, sdk: clerkAt(server) };
+    for (const [client, text] of Object.entries(texts)) {
+      const path = cassettePath();
+      for (const mode of ['all', 'none'])
+        expect((await record(teams[client], 'Go', path, { record: mode }, { mode: 'stream' })).text).toBe(text);
+    }
+  });
+
+  test.each([
     ['gzip', gzipSync],
     ['br', brotliCompressSync],
   ])('a %s response is stored decoded', async (encoding, compress) => {
