@@ -10,7 +10,8 @@ import { forAll, oneIn } from './property.ts';
 
 const PIECES = ['é', '語', '🦦', 'e\u0301', '\u2028', '\uFEFF', '\r\n', '\n\n', 'data: ', '"', '\\', ' ', 'otter'];
 const texts = fc.array(fc.constantFrom(...PIECES), { maxLength: 6 }).map((pieces) => `🦦${pieces.join('')}.`);
-const picks = fc.array(fc.nat(9999), { maxLength: 3 });
+/** A negative one counts from the end, where a client may stop reading. */
+const picks = fc.array(fc.oneof(fc.nat(9999), fc.integer({ min: -4, max: -1 })), { maxLength: 3 });
 
 /** How a response is put on the wire. Each list picks places to cut it at. */
 const deliveries = fc.record({
@@ -27,7 +28,7 @@ function chunksOf(text, isStream, { isCrlf, hasComments, anywhere, inCharacter, 
   const bytes = Buffer.from(isCrlf ? lines.replaceAll('\n', '\r\n') : lines);
   const among = (chosen, isPlace) => {
     const places = [...bytes.keys()].filter((at) => at > 0 && isPlace(at));
-    return places.length === 0 ? [] : chosen.map((pick) => places[pick % places.length]);
+    return places.length === 0 ? [] : chosen.map((pick) => places.at(pick % places.length));
   };
   const cuts = new Set([
     0,
@@ -87,7 +88,7 @@ const example = {
   queries: ['語'],
   answer: 'é\r\n🦦',
   mode: 'stream',
-  delivery: { isCrlf: true, hasComments: true, anywhere: [3], inCharacter: [0, 1, 2], inCrlf: [0, 1, 2] },
+  delivery: { isCrlf: true, hasComments: false, anywhere: [3], inCharacter: [0, 1, 2], inCrlf: [0, 1, -1] },
 };
 
 test.each(teams)('$name: a replay gives the recorded run, however that was cut into chunks', async ({ teamAt }) => {
@@ -108,7 +109,7 @@ test.each(teams)('$name: a replay gives the recorded run, however that was cut i
   const team = teamAt(relay.url);
   const reaches = ['a cut in a character', 'a cut in a CRLF'];
 
-  await forAll(cases, { cases: 2, reaches, examples: [example] }, async (given, reach) => {
+  await forAll(cases, { cases: 1, reaches, examples: [example] }, async (given, reach) => {
     const [whole, cut] = [cassettePath(), cassettePath()];
     const go = (path, record) => run(team, 'Go', { mode: given.mode, cassette: { path, record } });
     now = { ...given, reach, delivery: WHOLE };

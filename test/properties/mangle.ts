@@ -80,7 +80,6 @@ export function mangling({ parse, print, strangers = [], marks }) {
     ],
   };
   return {
-    kinds: Object.keys(kinds),
     damages: fc.noBias(
       fc.oneof(
         ...Object.entries(kinds).map(([kind, [weight, fields]]) => ({

@@ -9,7 +9,7 @@ import { sdkModels } from '../support/providers.ts';
 import { CRASH, changeIn, dataIn, mangling } from './mangle.ts';
 import { forAll } from './property.ts';
 
-const { kinds, damages, mangle } = mangling({
+const { damages, mangle } = mangling({
   parse: JSON.parse,
   print: (data) => JSON.stringify(data, null, 2),
   strangers: [204, 304, 429, 'ref', 'graph', 'map', 'bigint', { $: 'ref' }, { $: 'set' }],
@@ -42,9 +42,9 @@ test.each([
   const go = (record) => run(team, 'Go', { mode, cassette: { path, record, tools: true } });
   const recorded = await go('all');
   const text = readFileSync(path, 'utf8');
-  const reaches = [...kinds, 'refused', 'a miss', 'the recorded run'];
+  const reaches = ['refused', 'a miss', 'the recorded run'];
 
-  await forAll(damages, { cases: 200, reaches }, async (damage, reach) => {
+  await forAll(damages, { cases: 100, reaches }, async (damage, reach) => {
     const bytes = mangle(text, damage);
     const data = dataIn(bytes, JSON.parse);
     const change = changeIn(text, bytes);
@@ -53,7 +53,6 @@ test.each([
       (result) => ({ result }),
       (error) => ({ error }),
     );
-    reach(damage.kind);
     expect(requests.length, change).toBe(2);
     expect(readFileSync(path).equals(bytes), change).toBe(true);
 

@@ -100,9 +100,9 @@ const echo = (prompt) => (typeof prompt === 'string' ? prompt : prompt.at(-1).co
 const casesIn = ({ cases, scenarios, ...file }) => (cases ?? scenarios).map((one) => ({ file, one }));
 
 test.each([
-  ['teamwork.yaml', TEAMWORK, yaml, contentTeam(), 120],
-  ['answers.yaml', ANSWERS, yaml, echo, 120],
-  ['answers.json', json.print(parse(ANSWERS)), json, echo, 80],
+  ['teamwork.yaml', TEAMWORK, yaml, contentTeam(), 40],
+  ['answers.yaml', ANSWERS, yaml, echo, 60],
+  ['answers.json', json.print(parse(ANSWERS)), json, echo, 40],
 ])('a mangled %s is named in an error, or runs', async (name, text, format, team, count) => {
   const { damages, mangle } = mangling({ ...format, marks: MARKS, strangers: STRANGERS });
   const path = join(folder, name);

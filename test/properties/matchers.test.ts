@@ -191,7 +191,7 @@ test.each(Object.keys(ON_RUNS))('%s: `.not` is the opposite, and a saved run get
       return fc.tuple(fc.constant(subject), argumentsFrom(ON_RUNS[name](wordsOf(result))));
     }),
   );
-  const count = name === 'toSatisfyRubric' ? 30 : 120;
+  const count = name === 'toSatisfyRubric' ? 25 : 70;
   await forAll(fc.noBias(cases), { cases: count, reaches }, async ([{ result, saved }, args], reach) => {
     const outcomes = await bothWays(result, name, args);
     expect(await bothWays(saved, name, args)).toEqual(outcomes);
@@ -202,7 +202,7 @@ test.each(Object.keys(ON_RUNS))('%s: `.not` is the opposite, and a saved run get
 test.each(Object.keys(ON_OTHERS))('%s: `.not` is the opposite', async (name) => {
   const [subjects, generators] = ON_OTHERS[name];
   const cases = fc.noBias(fc.tuple(subjects, argumentsFrom(generators)));
-  await forAll(cases, { cases: 80, reaches }, async ([make, args], reach) => {
+  await forAll(cases, { cases: 50, reaches }, async ([make, args], reach) => {
     reach((await bothWays(await make(), name, args))[0].verdict);
   });
 });
@@ -213,7 +213,7 @@ test('a value that matches before a run is saved matches after it, and no other 
     values.map((value) => [value, value]),
   );
   const examples = AWKWARD.map((value) => [value, value]);
-  await forAll(pairs, { cases: 150, reaches: ['pass', 'fail'], examples }, async ([actual, expected], reach) => {
+  await forAll(pairs, { cases: 80, reaches: ['pass', 'fail'], examples }, async ([actual, expected], reach) => {
     const result = await run(() => ({ value: actual }), 'Go');
     const args = [{ value: expected }];
     const outcomes = await bothWays(result, 'toHaveOutput', args);

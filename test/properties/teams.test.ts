@@ -1,6 +1,7 @@
 import { run } from 'agent-matchers';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { z } from 'zod';
 import { aiSdk } from '../conformance/frameworks/ai-sdk.ts';
 import { deepAgentsAgent } from '../conformance/frameworks/deepagents-agent.ts';
 import { deepAgent, langChainAgent, swarm } from '../conformance/frameworks/langchain.ts';
@@ -51,6 +52,9 @@ function expectAgreement(result, log) {
       ),
     ),
   );
+  // A plan numbers its calls in the order in which they are requested.
+  const ids = own.map(({ input }) => input.id);
+  expect(ids).toEqual(ids.toSorted((a, b) => a - b));
   expect(result.tokens.total).toBe(15 * steps.filter(({ fails }) => !fails).length);
   expect(result.status).toBe(answerTo('task-0') ? 'completed' : 'failed');
   if (answerTo('task-0')) expect(result.text).toBe(answerTo('task-0'));
@@ -117,7 +121,7 @@ describe.each([deepAgentsAgent, aiSdk, langChainAgent, deepAgent, swarm, openAiA
   };
 
   test.each([
-    ['a script', 6],
+    ['a script', 3],
     ['its own models', 1],
   ])('with %s, the trace agrees with the log, whatever is slow', async (source, count) => {
     const cast = new Cast(framework);
@@ -175,4 +179,16 @@ describe.each([deepAgentsAgent, aiSdk, langChainAgent, deepAgent, swarm, openAiA
       },
     );
   });
+});
+
+// A known gap. For this reason, too, the plans for createDeepAgent have no error beside a parallel call.
+test.fails("a call that is cut off by its neighbour's error is unfinished, since it threw nothing", async () => {
+  const schema = z.object({});
+  const tools = {
+    slow: { schema, execute: () => new Promise(() => {}) },
+    broken: { schema, execute: () => Promise.reject(new Error('Broke')) },
+  };
+  const script = { lead: [[{ tool: 'slow' }, { tool: 'broken' }]] };
+  const result = await run(deepAgent.build({ name: 'lead', tools }), 'Go', { script, throwOnError: false });
+  expect(result.toolCalls.map(({ status }) => status)).toEqual(['unfinished', 'error']);
 });

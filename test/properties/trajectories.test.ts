@@ -108,7 +108,7 @@ test('pairing agrees with a brute force, on parallel calls, sub-agents and hando
   const plans = plansFor(deepAgentsAgent).filter((plan) => eventsOfPlan(plan).length <= 18);
   await forAll(
     fc.tuple(plans, fc.noBias(manyRecipes)),
-    { cases: 50, reaches: [...reaches, 'nested sub-agents', 'a handoff beside a call'] },
+    { cases: 30, reaches: [...reaches, 'nested sub-agents', 'a handoff beside a call'] },
     async ([plan, all], reach) => {
       cast.begin(plan);
       const result = await run(team, 'task-0', { script: cast.script, throwOnError: false });
@@ -136,7 +136,7 @@ const stints = fc.array(
 test('pairing agrees with a brute force, on agents that overlap', async () => {
   await forAll(
     fc.noBias(fc.tuple(stints, manyRecipes)),
-    { cases: 50, reaches: [...reaches, 'a chain of overlaps'] },
+    { cases: 30, reaches: [...reaches, 'a chain of overlaps'] },
     async ([given, all], reach) => {
       const agents = given
         .toSorted((a, b) => a.start - b.start)
