@@ -4,8 +4,9 @@ import { brief, printName, printNames } from '../../src/trace/print.ts';
 import type { DelegationFilter, HandoffFilter } from '../types.ts';
 import type { Explanation } from './define.ts';
 import { describeEvent, describeTransfer, markOf } from './describe.ts';
-import { type Filter, listed, valueCriterion } from './filter.ts';
+import { type Filter, listed } from './filter.ts';
 import { NAME, type NameTest, type Subject } from './subject.ts';
+import { valueCriterion } from './value-criterion.ts';
 
 export const HANDOFF_FILTER: Rules = { from: NAME, via: oneOf('model', 'code') };
 export const DELEGATION_FILTER: Rules = { from: NAME, input: ANYTHING, output: ANYTHING };

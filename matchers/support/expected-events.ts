@@ -21,10 +21,10 @@ export interface ExpectedEvent {
 }
 
 const KINDS: Record<Kind, { rules: Rules; filter(subject: Subject, name: unknown, options: Fields): object }> = {
-  agent: { rules: {}, filter: agentFilter },
-  tool: { rules: TOOL_FILTER, filter: toolFilter },
-  handoff: { rules: HANDOFF_FILTER, filter: handoffFilter },
-  delegate: { rules: DELEGATION_FILTER, filter: delegationFilter },
+  agent: { rules: { agent: ANYTHING }, filter: agentFilter },
+  tool: { rules: { tool: ANYTHING, ...TOOL_FILTER }, filter: toolFilter },
+  handoff: { rules: { handoff: ANYTHING, ...HANDOFF_FILTER }, filter: handoffFilter },
+  delegate: { rules: { delegate: ANYTHING, ...DELEGATION_FILTER }, filter: delegationFilter },
 };
 const KIND_NAMES = Object.keys(KINDS) as Kind[];
 const EVENT = rule('{ agent }, { tool }, { handoff } or { delegate }', isPlainObject);
@@ -45,7 +45,7 @@ export class EventReader {
     check(entry, EVENT, label);
     const given = entry as Fields;
     const kind = kindOf(given, label);
-    checkOptions(given, { [kind]: ANYTHING, ...KINDS[kind].rules }, label, 'field');
+    checkOptions(given, KINDS[kind].rules, label, 'field');
     const filter = KINDS[kind].filter(this.#subject, given[kind], given) as Filter<TraceEvent>;
     let candidates = this.#byKind.get(kind) ?? [];
     if (kind === 'tool' && 'input' in given && this.#subject.comparer.isLiteral) {

@@ -1,4 +1,3 @@
-import { printDifferences } from '../../src/trace/differences.ts';
 import { plural } from '../../src/trace/print.ts';
 import type { Times } from '../types.ts';
 import type { Explanation, Verdict } from './define.ts';
@@ -96,33 +95,6 @@ export function explainMiss<Event>(filter: Filter<Event>): Explanation {
     text: clause + criterion.miss(event, alike),
     marks: criterion.distance ? [filter.mark(event)] : rivals.map((rival) => filter.mark(rival.event)),
   };
-}
-
-/** A criterion for `input` or `output`, if the options have that key. `read` gives `undefined` for what was not observed. */
-export function valueCriterion<Event>(
-  { comparer }: Subject,
-  options: { input?: unknown; output?: unknown },
-  part: 'input' | 'output',
-  read: (event: Event) => { value: unknown } | { lacks: string } | undefined,
-): Criterion<Event>[] {
-  if (!(part in options)) return [];
-  const differencesOf = (event: Event) => {
-    const found = read(event);
-    return found && 'value' in found ? comparer.differences(options[part], found.value) : undefined;
-  };
-  const criterion: Criterion<Event> = {
-    part,
-    test: (event) => read(event) && differencesOf(event)?.length === 0,
-    distance: (event) => differencesOf(event)?.length ?? Infinity,
-    miss(event, count) {
-      const found = read(event);
-      if (!found || 'lacks' in found) return `, but ${found?.lacks ?? `its ${part} was not reported`}.`;
-      const how =
-        count === 1 ? `once, with different ${part}:` : `${count} times, each with different ${part}. The nearest:`;
-      return ` ${how}\n\n${printDifferences(differencesOf(event) ?? [])}`;
-    },
-  };
-  return [criterion];
 }
 
 /** The first few of many. */

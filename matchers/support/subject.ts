@@ -28,6 +28,8 @@ export class Subject {
   readonly comparer: Comparer;
   #agents: Set<string> | undefined;
   #tools: Set<string> | undefined;
+  /** A trajectory may name one tool thousands of times. */
+  readonly #toolTests = new Map<string, NameTest>();
 
   constructor(trace: Trace, comparer: Comparer) {
     this.trace = trace;
@@ -76,8 +78,12 @@ export class Subject {
   tool(pattern: unknown): NameTest {
     check(pattern, NAME, 'The tool');
     if (typeof pattern !== 'string') return this.#byPattern(pattern);
+    const known = this.#toolTests.get(pattern);
+    if (known) return known;
     if (!this.knownTools.has(pattern)) this.#checkSpelling('tool', pattern, misspelt(pattern, this.knownTools));
-    return { label: printName(pattern), test: (name) => name === pattern };
+    const test: NameTest = { label: printName(pattern), test: (name) => name === pattern };
+    this.#toolTests.set(pattern, test);
+    return test;
   }
 
   /** The agent that `tool` transfers to, if it names a transfer tool. */

@@ -5,8 +5,9 @@ import { brief, printNames } from '../../src/trace/print.ts';
 import type { CallSpan, ToolCallStatus } from '../../src/trace/types.ts';
 import type { ToolFilter } from '../types.ts';
 import { describeEvent, fateOf, markOf } from './describe.ts';
-import { type Criterion, type Filter, valueCriterion } from './filter.ts';
-import { NAME, type Subject } from './subject.ts';
+import type { Criterion, Filter } from './filter.ts';
+import { NAME, type NameTest, type Subject } from './subject.ts';
+import { type Observed, valueCriterion } from './value-criterion.ts';
 
 export const TOOL_FILTER: Rules = {
   by: NAME,
@@ -23,6 +24,26 @@ function hasStatus(call: CallSpan, status: ToolCallStatus | undefined): boolean 
   return isUnreported && hasRun({ status }) ? undefined : call.status === status;
 }
 
+function statusCriterion(status: ToolCallStatus | undefined): Criterion<ToolEvent> {
+  return { part: 'outcome', test: ({ call }) => hasStatus(call, status), miss: ({ call }) => `, but ${fateOf(call)}` };
+}
+
+/** Shared, since a trajectory may hold thousands of filters. */
+const HAS_RUN = statusCriterion(undefined);
+
+function callerCriterion(agent: NameTest): Criterion<ToolEvent> {
+  return { test: ({ by }) => agent.test(by), miss: () => `, but ${agent.label} did not.` };
+}
+
+function inputOf({ call }: ToolEvent): Observed {
+  return 'input' in call ? { value: call.input } : undefined;
+}
+
+function outputOf({ call }: ToolEvent): Observed {
+  if (call.status !== 'ok') return { lacks: `it has no output: ${fateOf(call).replace(/\.$/, '')}` };
+  return 'output' in call ? { value: call.output } : undefined;
+}
+
 export function toolFilter(subject: Subject, name: unknown, options: ToolFilter): Filter<ToolEvent> {
   const target = subject.transferTarget(name);
   if (target !== undefined) {
@@ -31,22 +52,11 @@ export function toolFilter(subject: Subject, name: unknown, options: ToolFilter)
     );
   }
   const tool = subject.tool(name);
-  const agent = subject.agentOrAny(options.by);
-  const { status } = options;
-  const criteria: Criterion<ToolEvent>[] = [
-    { test: ({ by }) => agent.test(by), miss: () => `, but ${agent.label} did not.` },
-    {
-      part: 'outcome',
-      test: ({ call }) => hasStatus(call, status),
-      miss: ({ call }) => `, but ${fateOf(call)}`,
-    },
-    ...valueCriterion<ToolEvent>(subject, options, 'input', ({ call }) =>
-      'input' in call ? { value: call.input } : undefined,
-    ),
-    ...valueCriterion<ToolEvent>(subject, options, 'output', ({ call }) => {
-      if (call.status !== 'ok') return { lacks: `it has no output: ${fateOf(call).replace(/\.$/, '')}` };
-      return 'output' in call ? { value: call.output } : undefined;
-    }),
+  const criteria = [
+    ...(options.by === undefined ? [] : [callerCriterion(subject.agent(options.by))]),
+    options.status === undefined ? HAS_RUN : statusCriterion(options.status),
+    ...valueCriterion(subject, options, 'input', inputOf),
+    ...valueCriterion(subject, options, 'output', outputOf),
   ];
   return {
     events: subject.events.tools,
