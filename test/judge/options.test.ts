@@ -1,4 +1,4 @@
-import { run } from 'agent-matchers';
+import { run, trials } from 'agent-matchers';
 import { expect, test } from 'vitest';
 import { errorOf, shown } from '../support/messages.ts';
 import { ownModel } from '../support/models.ts';
@@ -37,4 +37,9 @@ test("the model's own error stays reachable as a cause", async () => {
   const cause = new Error('Overloaded');
   const error = await errorOf(expect(await greeting()).toSatisfyRubric('Is kind', { model: ownModel(cause) }));
   expect(error.cause.cause).toBe(cause);
+});
+
+test('a judge that is awaited is no misuse in a trial', async () => {
+  const trial = async () => expect(await greeting()).toSatisfyRubric('Is kind', { model });
+  expect(await trials(trial, { count: 2 })).toPassAtRate(1);
 });

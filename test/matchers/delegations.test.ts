@@ -61,6 +61,7 @@ test('a sub-agent that failed has no answer', async () => {
     expect(why(fails(result, (it) => it.toDelegateTo('analyst', { output: /./ })))).toBe(
       'manager delegated to analyst, but analyst never answered.',
     );
+    passes(result, (it) => it.toHaveSentMessage({ to: 'analyst', content: 'Count' }));
     fails(result, (it) => it.toHaveSentMessage({ from: 'analyst' }));
   }
 });
@@ -75,7 +76,9 @@ test('an answer that a plain system kept to itself cannot be judged', async () =
 });
 
 test('a graph under a tool is one delegation, which its last node answers', async () => {
-  const desk = graphOf({ drafter: saying('Draft.'), editor: saying('Final.') }, [['drafter', 'editor']]);
+  const desk = graphOf({ drafter: saying('Draft.'), editor: ({ messages }) => saying(`On ${messages[0].text}.`)() }, [
+    ['drafter', 'editor'],
+  ]);
   const write = looseTool(async ({ topic }) => (await desk.invoke({ messages: [topic] })).messages.at(-1).text);
   const calls = ['otters', 'beavers'].map((topic) => ({ tool: 'write', input: { topic } }));
   const manager = member('manager', { tools: { write } });
@@ -87,18 +90,18 @@ test('a graph under a tool is one delegation, which its last node answers', asyn
             "Draft."
             → editor (by code)
           editor
-            "Final."
+            "On otters."
         ↳ drafter("beavers")
             "Draft."
             → editor (by code)
           editor
-            "Final."
+            "On beavers."
         "Done."
   `);
   expect(result.delegations).toEqual([
-    { from: 'manager', to: 'drafter', input: 'otters', output: 'Final.' },
-    { from: 'manager', to: 'drafter', input: 'beavers', output: 'Final.' },
+    { from: 'manager', to: 'drafter', input: 'otters', output: 'On otters.' },
+    { from: 'manager', to: 'drafter', input: 'beavers', output: 'On beavers.' },
   ]);
   fails(result, (it) => it.toDelegateTo('editor'));
-  passes(result, (it) => it.toHaveSentMessage({ from: 'editor', to: 'manager', content: 'Final.', times: 2 }));
+  passes(result, (it) => it.toHaveSentMessage({ from: 'editor', to: 'manager', content: 'On ', times: 2 }));
 });

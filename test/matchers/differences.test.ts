@@ -157,3 +157,8 @@ test("the runner's equality testers decide first, in trajectories too", async ()
   const booked = await soloRun([{ tool: 'book', input: { city: 'Oslo' } }]);
   expect(toFollowTrajectory.call(runner, booked, [{ tool: 'book', input: { city: 'OSLO' } }]).pass).toBe(true);
 });
+
+test('a part that was nested too deeply to record cannot be compared', async () => {
+  const nested = () => upTo(300).reduce((inner) => [inner], 1);
+  expect(why(throws(await outputRun(nested()), valued(nested())))).toMatch(/^The trace does not hold this part/);
+});

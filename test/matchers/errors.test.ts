@@ -2,6 +2,7 @@ import { generate } from '@deepagents/agent';
 import { run } from 'agent-matchers';
 import { APICallError, stepCountIs, ToolLoopAgent } from 'ai';
 import { expect, test } from 'vitest';
+import { OwnChatModel } from '../conformance/frameworks/langchain.ts';
 import { fails, passes } from '../support/messages.ts';
 import { delegatingRun, plainRun, soloRun } from '../support/runs.ts';
 import { looseTool, member, ownModel, unreachableModel } from '../support/teams.ts';
@@ -87,7 +88,7 @@ test('a sub-agent that hit its cap is an error of a run that completed', async (
   ]);
 });
 
-test('so is an agent that the team did not wait for', async () => {
+test('an agent that the team did not wait for is an error', async () => {
   const team = () =>
     new Promise((resolve) => {
       const model = ownModel(() => new Promise(() => resolve('Done.')));
@@ -187,4 +188,16 @@ test('steps after the cap do not count towards it', async () => {
 
 test('a delegation that went well is no error', async () => {
   passes(await delegatingRun(), noErrors);
+});
+
+test("an agent's own error after a good step is listed", async () => {
+  const clerk = async ({ messages }) => {
+    await new OwnChatModel().invoke(messages);
+    throw new Error('Bad reply');
+  };
+  const result = await run(graphOf({ clerk }, []), 'Go', { script: { clerk: ['Hi'] }, throwOnError: false });
+  expect(gist(fails(result, noErrors))).toEqual([
+    'The run did not complete: it failed with "Bad reply".\n  clerk failed with "Bad reply".',
+    'clerk',
+  ]);
 });

@@ -1,9 +1,10 @@
+import { Agent, handoff } from '@openai/agents';
 import { run } from 'agent-matchers';
 import { expect, test } from 'vitest';
 import { fails, passes, throws } from '../support/messages.ts';
 import { contentRun, delegatingRun, plainRun, soloRun } from '../support/runs.ts';
 import { member } from '../support/teams.ts';
-import { gist, relayRun, why } from './support.ts';
+import { gist, graphOf, relayRun, saying, why } from './support.ts';
 
 test('a rejected transfer is no handoff, and is told once', async () => {
   const refused = { handoff: 'billing', refused: true };
@@ -100,9 +101,19 @@ test('a pipeline hands off by code', async () => {
   fails(result, (it) => it.toHandoffTo('bob', { via: 'model' }));
 });
 
-test('a transfer tool is known by the name that the framework gave it', async () => {
-  const lead = member('lead', { handoffs: [member('writer')] });
-  const result = await run(lead, 'Go', { script: { lead: [{ handoff: 'writer' }], writer: ['Done.'] } });
-  const [name] = result.steps[0].requested;
-  expect(why(throws(result, (it) => it.toHaveUsedTool(name)))).toContain('Use toHandoffTo("writer").');
+test("a graph's node that runs again hands off to nobody", async () => {
+  const graph = graphOf({ drafter: saying('Draft.') }, [
+    ['drafter', ({ messages }) => (messages.length < 5 ? 'drafter' : '__end__')],
+  ]);
+  const result = await run(graph, 'Go');
+  expect([result.metadata.totalAgentCalls, result.handoffs]).toEqual([4, []]);
+});
+
+test('a transfer tool is known by what it did, whatever its name', async () => {
+  const billing = new Agent({ name: 'billing' });
+  const triage = new Agent({ name: 'triage', handoffs: [handoff(billing, { toolNameOverride: 'escalate' })] });
+  const result = await run(triage, 'Go', { script: { triage: [{ handoff: 'billing' }], billing: ['Paid.'] } });
+  expect(why(throws(result, (it) => it.toHaveUsedTool('escalate')))).toBe(
+    'escalate is a transfer tool, and transfers are not tool calls. Use toHandoffTo("billing").',
+  );
 });

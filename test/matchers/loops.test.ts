@@ -148,3 +148,15 @@ test('a certain loop fails, whatever else is unknown', async () => {
   const polling = { agent: 'a', tool: 'poll' };
   fails(await relayRun(polling, 'b', polling, 'b', polling, 'b', polling), noLoops());
 });
+
+test('agents that overlap hand off to nobody, and so make no cycle', async () => {
+  const result = await plainRun((on) => {
+    on.onAgentStart('watcher');
+    for (const agent of 'abababa') {
+      on.onAgentStart(agent);
+      on.onAgentEnd(agent);
+    }
+  });
+  expect(result.handoffs).toEqual([]);
+  passes(result, noLoops());
+});

@@ -156,3 +156,26 @@ test('the order of agents does not forbid others', async () => {
     it.toHaveInvolvedAgents(['ann', 'bob'], { ordered: true, exact: true }),
   );
 });
+
+test('an input that was not reported is never taken for the one that came out of order', async () => {
+  const wanted = numbered('a', 1);
+  expect(gist(fails(await usingRun(wanted, a, b), follows([b, wanted])))).toEqual([
+    '{ tool: "a", input: { n: 1 } } should follow { tool: "b" }, but it did not happen after that.',
+    'a({ n: 1 })',
+    'b()',
+  ]);
+  expect(why(fails(await usingRun(a, b), follows([b, wanted])))).toBe(
+    '{ tool: "a", input: { n: 1 } } did not happen.\nclerk called a, but its input was not reported.',
+  );
+});
+
+test('the call that is blamed for an unknown verdict is the one without an input', async () => {
+  const result = await usingRun(b, a, numbered('a', 1));
+  expect(marked(throws(result, follows([b, numbered('a', 2)])))).toEqual(['a()']);
+});
+
+test('a call of unknown time and input could be the one that is wanted', async () => {
+  const traces = [{ agent: 'cy', action: 'work', toolsUsed: ['a'] }];
+  const result = await plainRun((on) => on.onAgentEnd('ann'), { traces });
+  expect(why(throws(result, follows([{ agent: 'ann' }, numbered('a', 1)])))).toContain('so the order is unknown');
+});

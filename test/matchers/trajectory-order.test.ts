@@ -87,3 +87,26 @@ test.each(upTo(4))(
     expect(verdicts).toEqual(new Set([true, false]));
   },
 );
+
+test('a verdict on entries that compete for the same calls is that of an exhaustive search', async () => {
+  const pick = picker(7_654_321);
+  const names = [...'abcdef'];
+  const result = await plainRun((on) => names.map((name) => on.onToolUse('clerk', name)));
+  const events = names.map((name) => ({ kind: 'tool', name }));
+  for (const _ of upTo(300)) {
+    const patterns = upTo(pick([4, 5, 6])).map(
+      () =>
+        new RegExp(
+          upTo(pick([1, 2, 3]))
+            .map(() => pick(names))
+            .join('|'),
+        ),
+    );
+    const { pass } = toFollowTrajectory(result, [patterns.map((tool) => ({ tool }))]);
+    const expected = canPair(
+      patterns.map((pattern) => ({ kind: 'tool', pattern })),
+      events,
+    );
+    expect(pass, patterns.join(' ')).toBe(expected);
+  }
+});

@@ -1,10 +1,12 @@
 import { generate } from '@deepagents/agent';
 import { run } from 'agent-matchers';
+import { Output, ToolLoopAgent } from 'ai';
 import { expect, test } from 'vitest';
+import { z } from 'zod';
 import { abortedRun, failing, graphOf, saying } from '../matchers/support.ts';
 import { shown } from '../support/messages.ts';
 import { delegatingRun, plainRun, reportedRun, soloRun } from '../support/runs.ts';
-import { looseTool, member } from '../support/teams.ts';
+import { looseTool, member, ownModel } from '../support/teams.ts';
 
 const ask = { delegate: 'analyst', input: 'Count' };
 
@@ -27,7 +29,7 @@ test("a tool that only passes on its sub-agent's answer has no line", async () =
   `);
 });
 
-test('a tool that changes the answer has one', async () => {
+test('a tool that changes the answer has a line', async () => {
   expect(await countingRun(async (analyst) => Number((await analyst('Count')).text), ['12'])).toMatchInlineSnapshot(`
     Run completed
       manager
@@ -38,7 +40,7 @@ test('a tool that changes the answer has one', async () => {
   `);
 });
 
-test('so has a tool that runs several sub-agents', async () => {
+test('a tool that runs several sub-agents has a line', async () => {
   const both = async (analyst) => (await Promise.all([analyst('Otters'), analyst('Beavers')]))[1].text;
   expect(await countingRun(both, ['12', '3'])).toMatchInlineSnapshot(`
     Run completed
@@ -53,7 +55,7 @@ test('so has a tool that runs several sub-agents', async () => {
   `);
 });
 
-test("and one that throws an error of its own for its sub-agent's", async () => {
+test("a tool that replaces its sub-agent's error has a line", async () => {
   const result = await countingRun((analyst) => analyst('Count').catch(failing('No count')), [{ error: 'Down' }]);
   expect(result).toMatchInlineSnapshot(`
     Run completed
@@ -65,7 +67,7 @@ test("and one that throws an error of its own for its sub-agent's", async () => 
   `);
 });
 
-test("the framework's own tool around a sub-agent has none, however the sub-agent ends", async () => {
+test("the framework's own tool around a sub-agent has no line, however the sub-agent ends", async () => {
   const failed = await delegatingRun({ script: { manager: [ask, 'Done.'], analyst: [{ error: 'Down' }] } });
   const controller = new AbortController();
   const aborted = await delegatingRun({
@@ -232,5 +234,51 @@ test('structured output is shown in place of the text', async () => {
   expect(await reportedRun({ result: 'Four.', output: { stars: 4 } })).toMatchInlineSnapshot(`
     Run completed
       returned { stars: 4 }
+  `);
+});
+
+test('a structured answer stands in place of its JSON text', async () => {
+  const rater = new ToolLoopAgent({
+    id: 'rater',
+    model: ownModel({ tool: 'read' }, { tool: 'read' }, '{"stars": 4}'),
+    tools: { read: looseTool(() => 'ok') },
+    output: Output.object({ schema: z.object({ stars: z.number() }) }),
+  });
+  expect(await run(rater, 'Go')).toMatchInlineSnapshot(`
+    Run completed
+      rater
+        read({}) = "ok"
+        read({}) = "ok"
+        { stars: 4 }
+  `);
+});
+
+test('a sub-agent that hands off stays one delegation', async () => {
+  const lead = member('lead', { handoffs: [member('analyst')] });
+  const count = looseTool(async () => (await generate(lead, 'Count', {})).text);
+  const script = { manager: [{ tool: 'count' }, 'Done.'], lead: [{ handoff: 'analyst' }], analyst: ['12'] };
+  expect(await run(member('manager', { tools: { count } }), 'Go', { script })).toMatchInlineSnapshot(`
+    Run completed
+      manager
+        ↳ lead("Count")
+            → analyst
+          analyst
+            "12"
+        "Done."
+  `);
+});
+
+test('a tool that is cut off while its sub-agent works has a line', async () => {
+  const controller = new AbortController();
+  const analyst = member('analyst', { model: ownModel(() => new Promise(() => controller.abort())) });
+  const tools = { count: looseTool(() => generate(analyst, 'Count', {})) };
+  const manager = member('manager', { tools, model: ownModel({ tool: 'count' }) });
+  expect(await run(manager, 'Go', { signal: controller.signal, throwOnError: false })).toMatchInlineSnapshot(`
+    Run was aborted
+      manager
+        count({}) unfinished
+          ↳ analyst("Count")
+              unfinished
+        unfinished
   `);
 });

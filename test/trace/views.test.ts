@@ -162,3 +162,17 @@ describe('metadata', () => {
     `);
   });
 });
+
+test('a reported message waits for the handoff that it describes', async () => {
+  const messages = [{ from: 'b', to: 'c', content: 'Mine' }];
+  const { metadata } = await plainRun(
+    (on) => {
+      for (const agent of 'abc') {
+        on.onAgentStart(agent);
+        on.onAgentEnd(agent, agent);
+      }
+    },
+    { messages },
+  );
+  expect(metadata.messages.map(({ content }) => content)).toEqual(['Mine', 'a']);
+});
