@@ -1,4 +1,6 @@
-// Paths are relative to the repository's root. `npm start -- --force` in this folder retests every mutant.
+// Paths are relative to the repository's root.
+// `npm start -- --incremental` in this folder reuses the results of the last such run. It does not try new tests on
+// mutants in module-level code, so its score may be too low.
 export default {
   // The entries only register things with a runner, once. `npm run test:package` tries them.
   mutate: ['matchers/**/*.ts', '!matchers/entries/**', 'src/trace/**/*.ts'],
@@ -13,7 +15,6 @@ export default {
   tsconfigFile: 'none',
   ignorePatterns: ['/dist', '/.docs', '/test/mutation/reports', '/test/bench', '/test/package'],
   tempDirName: 'test/mutation/.stryker-tmp',
-  incremental: true,
   incrementalFile: 'test/mutation/reports/incremental.json',
   reporters: ['progress', 'clear-text', 'html'],
   clearTextReporter: { reportTests: false, reportMutants: false },
