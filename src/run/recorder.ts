@@ -1,6 +1,7 @@
+import { keyOf, uniqueParts } from '../team/graph.ts';
 import { agentsNamed } from '../trace/names.ts';
 import { PromptWriter } from '../trace/prompts.ts';
-import type { Activation, Branch, DeclaredAgent, Span, Trace } from '../trace/types.ts';
+import type { Activation, Branch, DeclaredAgent, Span, TeamPart, Trace, Wiring } from '../trace/types.ts';
 import { Clock } from './clock.ts';
 
 /** The parts of a trace while its run goes on. `seal` turns them into a trace. */
@@ -18,14 +19,38 @@ export class Recorder {
   declaresHandoffs = false;
   reported: Trace['reported'];
   #activations = 0;
+  /** `team`, less what was only assumed. */
+  readonly #known = new Map<string, DeclaredAgent>();
+  #readings: Omit<Wiring, 'known'>[] | undefined;
 
   declare(name: string, tools: Iterable<string> = [], handoffs: Iterable<string> = []): void {
-    const known = this.team.get(name);
-    this.team.set(name, {
-      name,
-      tools: [...new Set([...(known?.tools ?? []), ...tools])],
-      handoffs: [...new Set([...(known?.handoffs ?? []), ...handoffs])],
-    });
+    const agent = { name, tools: [...tools], handoffs: [...handoffs] };
+    extend(this.team, agent);
+    extend(this.#known, agent);
+  }
+
+  /** Declares what an agent may have. Scripts and matchers then know the names, but coverage does not count on them. */
+  assume(name: string, tools: string[], handoffs: string[] = []): void {
+    this.#readings ??= [];
+    extend(this.team, { name, tools, handoffs });
+  }
+
+  noteWiring(reading: Omit<Wiring, 'known'>): void {
+    this.#readings ??= [];
+    this.#readings.push(reading);
+  }
+
+  wiring(): { wiring?: Wiring } {
+    const readings = this.#readings;
+    if (!readings) return {};
+    const all = (list: keyof Omit<Wiring, 'known'>): TeamPart[] =>
+      uniqueParts(readings.flatMap((other) => other[list]));
+    const known = [...this.#known.values()];
+    const expected = all('expected');
+    // An agent's own graph knows nothing of the edges around it.
+    const kept = new Set(expected.map(keyOf));
+    const ruledOut = all('ruledOut').filter((part) => !kept.has(keyOf(part)));
+    return { wiring: { known, expected, builtIn: all('builtIn'), ruledOut } };
   }
 
   /** A tool has turned out to be a transfer tool. */
@@ -52,4 +77,13 @@ export class Recorder {
     if (!this.team.has(agent)) this.declare(agent);
     return { id: this.#activations++, agent, status: 'unfinished', arrivals: [], work: [], ...span };
   }
+}
+
+function extend(team: Map<string, DeclaredAgent>, { name, tools, handoffs }: DeclaredAgent): void {
+  const known = team.get(name);
+  team.set(name, {
+    name,
+    tools: [...new Set([...(known?.tools ?? []), ...tools])],
+    handoffs: [...new Set([...(known?.handoffs ?? []), ...handoffs])],
+  });
 }

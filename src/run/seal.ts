@@ -67,7 +67,7 @@ export function seal(recorder: Recorder, ending: Ending, name: string | undefine
     text: ending.text ?? '',
     startedAt: recorder.clock.startedAt,
     latencyMs: now.endMs,
-    team: { agents: recorder.agents(), declaresHandoffs: recorder.declaresHandoffs },
+    team: { agents: recorder.agents(), declaresHandoffs: recorder.declaresHandoffs, ...recorder.wiring() },
     branches,
     prompts: { texts: [...texts], messages: [...messages] },
   };

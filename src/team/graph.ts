@@ -1,3 +1,5 @@
+import type { TeamPart } from '../trace/types.ts';
+
 /** A team as it is declared, without running it. */
 export interface TeamGraph {
   /** Its first agent's name, or the graph's or function's own. */
@@ -35,6 +37,37 @@ export function withoutRepeats({ name, agents, tools, handoffs, delegations, hid
     delegations: unique(delegations),
     hidden: unique(hidden),
   };
+}
+
+/** A team as one list, and those of its parts that the framework adds. */
+export interface Parts {
+  parts: TeamPart[];
+  builtIn: TeamPart[];
+}
+
+export const keyOf = (part: TeamPart): string => JSON.stringify(part);
+
+export function uniqueParts(parts: TeamPart[]): TeamPart[] {
+  return [...new Map(parts.map((part) => [keyOf(part), part])).values()];
+}
+
+export function partsOf({ agents, tools, handoffs, delegations }: TeamGraph): Parts {
+  const parts = [
+    ...agents.map((name): TeamPart => ['agents', name]),
+    ...handoffs.map(({ from, to }): TeamPart => ['handoffs', from, to]),
+    ...delegations.map(({ from, to }): TeamPart => ['delegations', from, to]),
+    ...tools.map(({ agent, name }): TeamPart => ['tools', agent, name]),
+  ];
+  const builtIn = tools
+    .filter((tool) => tool.builtIn)
+    .flatMap(({ agent, name }): TeamPart[] => {
+      const tool: TeamPart = ['tools', agent, name];
+      // deepagents' `task` comes with a sub-agent.
+      return name === 'task'
+        ? [tool, ['agents', 'general-purpose'], ['delegations', agent, 'general-purpose']]
+        : [tool];
+    });
+  return { parts, builtIn };
 }
 
 /** The groups of two or more items that have one key, and are not all the same. */

@@ -134,6 +134,23 @@ export interface DeclaredAgent {
   handoffs: string[];
 }
 
+export type TeamPart =
+  | [list: 'agents', name: string]
+  | [list: 'tools', agent: string, name: string]
+  | [list: 'handoffs' | 'delegations', from: string, to: string];
+
+/** What a team holds, for coverage. A graph's `team.agents` names all that a node may have, which is more. */
+export interface Wiring {
+  /** The declarations that are no guess. */
+  known: DeclaredAgent[];
+  /** What the graphs that ran seem to hold. */
+  expected: TeamPart[];
+  /** What the framework adds by itself. */
+  builtIn: TeamPart[];
+  /** What a reading of those graphs suggests, and this run showed to be wrong. */
+  ruledOut: TeamPart[];
+}
+
 export interface Trace {
   version: typeof TRACE_VERSION;
   name?: string;
@@ -147,7 +164,7 @@ export interface Trace {
   startedAt: number;
   latencyMs: number;
   /** `declaresHandoffs` says that no agent outside `agents` can receive one. */
-  team: { agents: DeclaredAgent[]; declaresHandoffs: boolean };
+  team: { agents: DeclaredAgent[]; declaresHandoffs: boolean; wiring?: Wiring };
   branches: Branch[];
   prompts: PromptLog;
   /** What a plain system said of itself, beside the spans made from it. */

@@ -1,10 +1,12 @@
 import { Command, END, MessagesAnnotation, START, StateGraph } from '@langchain/langgraph';
 import { createReactAgent, ToolNode, toolsCondition } from '@langchain/langgraph/prebuilt';
 import { createSupervisor } from '@langchain/langgraph-supervisor';
+import { createSwarm } from '@langchain/langgraph-swarm';
 import { Agent, tool as agentTool, handoff } from '@openai/agents';
 import { describeTeam, run } from 'agent-matchers';
 import { ToolLoopAgent } from 'ai';
-import { createAgent, tool } from 'langchain';
+import { createDeepAgent } from 'deepagents';
+import { createAgent, todoListMiddleware, tool } from 'langchain';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
 import { support } from '../../examples/src/ai-sdk-support.ts';
@@ -103,16 +105,48 @@ describe('LangChain', () => {
     `);
   });
 
+  test("an agent's graph has the same built-in tools as the agent", () => {
+    const planner = createAgent({ model: llm, tools: [search], middleware: [todoListMiddleware()] });
+    for (const agent of [author, planner, createDeepAgent({ model: llm, tools: [search] })])
+      expect(describeTeam(agent.graph)).toEqual(describeTeam(agent));
+  });
+
+  test('a shared tool node hides whose tools it has, and where it leads for each', () => {
+    const graph = builder()
+      .addNode('a', idle)
+      .addNode('b', idle)
+      .addNode('act', new ToolNode([search]))
+      .addEdge(START, 'a')
+      .addConditionalEdges('a', () => 'b', ['act', 'b'])
+      .addConditionalEdges('b', () => END, ['act', END])
+      .addConditionalEdges('act', () => 'a', ['a', 'b']);
+    expect(outline(graph.compile())).toMatchInlineSnapshot(`
+      name: "a"
+      agents: a, b
+      handoffs: a → b
+      Which agent may call each tool of the node act (search) is hidden.
+      Where the shared tool node act leads for each of its callers is hidden.
+      What the code of a, b calls is hidden.
+    `);
+  });
+
+  test('a swarm goes by its default agent', () => {
+    const swarm = createSwarm({ agents: [react('a'), react('b')], defaultActiveAgent: 'b' });
+    expect(describeTeam(swarm.compile()).name).toBe('b');
+  });
+
   test('an agent is one agent, whatever its nodes', () => {
     expect(outline(createAgent({ model: llm, tools: [search] }))).toMatchInlineSnapshot(`
       name: "agent"
       agents: agent
       tools: agent.search
+      Any agents that the tools of agent call are hidden.
     `);
     expect(outline(react('clerk', [search]))).toMatchInlineSnapshot(`
       name: "clerk"
       agents: clerk
       tools: clerk.search
+      Any agents that the tools of clerk call are hidden.
     `);
     expect(outline(react('clerk'))).toMatchInlineSnapshot(`
       name: "clerk"
@@ -193,6 +227,7 @@ describe('LangChain', () => {
       tools: hotels.book_hotel
       handoffs: flights → hotels, hotels → flights
       delegations: outer → flights, outer → hotels
+      Any agents that the tools of hotels call are hidden.
     `);
   });
 
@@ -202,6 +237,7 @@ describe('LangChain', () => {
       name: "clerk"
       agents: clerk
       tools: clerk.search
+      Any agents that the tools of clerk call are hidden.
     `);
   });
 
@@ -211,6 +247,7 @@ describe('LangChain', () => {
       agents: flights, hotels
       tools: hotels.book_hotel
       handoffs: flights → hotels, hotels → flights
+      Any agents that the tools of hotels call are hidden.
     `);
   });
 
@@ -224,6 +261,7 @@ describe('LangChain', () => {
       tools: clerk.search
       handoffs: supervisor → Fact Checker, supervisor → desk, Fact Checker → supervisor, desk → supervisor, head → clerk, clerk → head
       delegations: desk → head
+      Any agents that the tools of clerk call are hidden.
     `);
   });
 });

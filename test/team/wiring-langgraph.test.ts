@@ -1,4 +1,4 @@
-import { END, MessagesAnnotation, START, StateGraph } from '@langchain/langgraph';
+import { Command, END, MessagesAnnotation, START, StateGraph } from '@langchain/langgraph';
 import { createReactAgent, ToolNode, toolsCondition } from '@langchain/langgraph/prebuilt';
 import { createSupervisor } from '@langchain/langgraph-supervisor';
 import { createHandoffTool, createSwarm } from '@langchain/langgraph-swarm';
@@ -49,6 +49,32 @@ describe('findings', () => {
     expect((await said(team)).at(-1)).toBe(`Successfully transferred to ${name}`);
     expect(failureOf(team).text).toBe(
       `expect(team).toBeWellWired()\n\nFound 1 problem:\n- flights cannot hand off to ${name}, which is no node of its graph (flights, hotels). Add that agent, or correct the name in its handoff tool.`,
+    );
+  });
+
+  test("a hand-written handoff tool that misspells a node's name", async () => {
+    const stray = tool(() => new Command({ goto: 'hotles', graph: Command.PARENT }), {
+      name: 'transfer_to_hotles',
+      description: 'Transfers.',
+      schema: z.object({}),
+    });
+    const team = desk(react('flights', [stray], { tool: stray.name }));
+    expect(await said(team)).not.toContain('I am hotels.');
+    expect(failureOf(team).text).toContain(
+      "Found 1 problem:\n- flights's tool transfer_to_hotles names no node of its graph. Did you mean hotels? Correct the tool's name, and check where its Command goes.",
+    );
+  });
+
+  test("a supervisor's own tool that has the name of a handoff", async () => {
+    const llm = modelOf({ tool: 'transfer_to_math' }, 'Done.');
+    const team = createSupervisor({
+      agents: [react('math')],
+      llm,
+      tools: [toolOf('transfer_to_math', 'Mine.')],
+    }).compile();
+    expect(await said(team)).toEqual(['Go', '', 'Mine.', 'Done.']);
+    expect(failureOf(team).text).toContain(
+      'Found 1 problem:\n- supervisor has different tools named transfer_to_math, of which only the first ever runs. That is also the name of a handoff to math. Rename one.',
     );
   });
 
@@ -133,9 +159,12 @@ describe('findings', () => {
   )('different tools of one name in %s', async (kind, build) => {
     const team = build([toolOf('search', 'web'), toolOf('search', 'archive')], { tool: 'search' });
     expect((await said(team)).at(-2)).toBe('web');
-    const hidden = kind === 'a tool node' ? '\n\nNot checked: What the code of clerk calls is hidden.' : '';
+    const hidden =
+      kind === 'a tool node'
+        ? 'What the code of clerk calls is hidden.'
+        : 'Any agents that the tools of clerk call are hidden.';
     expect(failureOf(team).text).toBe(
-      `expect(team).toBeWellWired()\n\nFound 1 problem:\n- clerk has different tools named search, of which only the first ever runs. Rename one.${hidden}`,
+      `expect(team).toBeWellWired()\n\nFound 1 problem:\n- clerk has different tools named search, of which only the first ever runs. Rename one.\n\nNot checked: ${hidden}`,
     );
   });
 });
@@ -160,6 +189,10 @@ describe('sound teams', () => {
       'a deep agent': () => createDeepAgent({ model: modelOf(), tools: [search] }),
       'a graph with a config': () => swarm(react('a', [to('b')]), react('b')).withConfig({ recursionLimit: 5 }),
       'a tool that only sounds like a handoff': () => react('a', [toolOf('transfer_to_savings', 'Sent.')]),
+      "a node's name in the singular": () => desk(react('flights', [toolOf('transfer_to_hotel', 'Booked.')])),
+      "a rhyme on a node's name": () => desk(react('flights', [toolOf('transfer_to_motels', 'Booked.')])),
+      'a near name beside the real handoff': () =>
+        desk(react('flights', [to('hotels'), toolOf('transfer_to_hostels', 'Booked.')])),
       'namesake tools in two tool nodes': () =>
         builder()
           .addNode('clerk', speak(modelOf()))

@@ -7,6 +7,7 @@ import { Seat } from './seat.ts';
 import { declareTools } from './shape.ts';
 import type { Update } from './state.ts';
 import type { Config, Graph, GraphNode } from './types.ts';
+import { noteWiring } from './wiring.ts';
 
 /** These end the loop at its cap without an error. */
 const CAP_NODE = 'ModelCallLimitMiddleware.before_model';
@@ -23,6 +24,7 @@ export class AgentRun extends GraphRun {
     this.#seat.branch.input = lastHumanText(input) ?? this.#seat.branch.input;
     const { tools } = this.shape;
     declareTools(this.#seat.name, tools, (tool) => peerOf(tool, tools, this.peers), this.session);
+    noteWiring(this.session, graph, this.#seat.name, this.peers);
     this.#seat.take();
   }
 

@@ -10,9 +10,10 @@ import { lastUserText } from '../../trace/prompts.ts';
 import type { Message, Tokens } from '../../trace/types.ts';
 import { jsonIn } from '../../trace/values.ts';
 import { promptOf, textOf, tokensIn } from './messages.ts';
-import { offeredTools, offerOf, outputTool } from './offer.ts';
+import { boundTools, offeredTools, offerOf, outputTool } from './offer.ts';
 import { type Place, placeIn } from './place.ts';
 import { Requests } from './requests.ts';
+import { Revealed } from './revealed.ts';
 import { Seat } from './seat.ts';
 import type { CallOptions, ChatMessage, ChatModel, ToolCall } from './types.ts';
 
@@ -30,6 +31,7 @@ export class ModelCall {
   readonly #place: Place | undefined;
   readonly #seat: Seat;
   readonly #requests: Requests;
+  readonly #messages: ChatMessage[];
   readonly #wantsOutput: boolean;
   #outputTool: string | undefined;
   #tokens: Tokens | undefined;
@@ -44,11 +46,10 @@ export class ModelCall {
     this.#outputTool = outputTool(tools, options, place);
     this.#wantsOutput = options.ls_structured_output_format !== undefined;
     this.offer = { ...offerOf(tools, place), outputTool: this.#outputTool };
+    this.#messages = messages;
     this.#requests.settle(messages);
     this.step = this.#stepFor(prompt);
-    const transfers = [...this.offer.handoffs.values()].map(({ name }) => name);
-    const own = tools.filter((name) => name !== this.#outputTool && !transfers.includes(name));
-    scope.session.recorder.declare(this.step.activation.agent, own);
+    this.#declare(scope.session, boundTools(model, options));
     this.step.begin();
   }
 
@@ -92,7 +93,8 @@ export class ModelCall {
     step.respond({ text, tokens: this.#tokens ?? tokensIn(message) });
     for (const { id = '', name, args } of calls) {
       const isOffered = this.offer.tools.includes(name);
-      this.#requests.open.add({ call: step.call(id, name, args), step, seat: this.#seat, isOffered });
+      const stale = this.#messages.filter((earlier) => earlier.tool_call_id === id);
+      this.#requests.open.add({ call: step.call(id, name, args), step, seat: this.#seat, isOffered, stale });
     }
     for (const { id = '', name, args } of message.invalid_tool_calls ?? [])
       step.call(id, name, args).reject('invalid input', 'Its arguments are not JSON');
@@ -105,6 +107,17 @@ export class ModelCall {
     else if (this.#wantsOutput) this.#seat.hear(jsonIn(text) ?? text, true);
     else this.#seat.hear(calls.length === 0 ? text : undefined);
     if (!this.#place) this.#seat.finish();
+  }
+
+  #declare(session: Session, seen: string[]): void {
+    const { agent } = this.step.activation;
+    const transfers = [...this.offer.handoffs.values()].map(({ name }) => name);
+    const tools = this.offer.tools.filter((name) => name !== this.#outputTool);
+    const bound = tools.filter((name) => seen.includes(name) && !/^extract-\d+$/.test(name));
+    const isOwn = (name: string): boolean => !transfers.includes(name);
+    session.recorder.assume(agent, tools.filter(isOwn));
+    session.recorder.declare(agent, bound.filter(isOwn));
+    if (this.#place && !this.#place.bindsTools) Revealed.in(session).bind(this.#place.node, bound);
   }
 
   /** Retry middleware and fallbacks send the same prompt again, which is still one step. */

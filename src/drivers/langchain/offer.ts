@@ -18,14 +18,29 @@ export function peerOf(name: string, tools: Tool[], peers: string[]): string | u
 export function offeredTools(model: ChatModel, options: CallOptions, place: Place | undefined): string[] {
   if (options.tools) return options.tools.flatMap(namesIn);
   if (model.lc_serializable && !place?.bindsTools) return [];
-  const own = 'tools' in model && Array.isArray(model.tools) ? model.tools : [];
-  return [...new Set([...own, ...(place?.tools ?? [])].flatMap(namesIn))];
+  return [...new Set([...ownTools(model), ...(place?.tools ?? [])].flatMap(namesIn))];
+}
+
+/** The tools that the model was seen to get, and whose calls would come to the app. */
+export function boundTools(model: ChatModel, options: CallOptions): string[] {
+  return (options.tools ?? ownTools(model)).filter((tool) => !isProviders(tool)).flatMap(namesIn);
+}
+
+function ownTools(model: ChatModel): unknown[] {
+  return 'tools' in model && Array.isArray(model.tools) ? model.tools : [];
+}
+
+/** A provider's own tool has a type of its own, or on Gemini a key of its own and no name. */
+function isProviders(tool: unknown): boolean {
+  if (!isObject(tool)) return false;
+  if (tool.type !== undefined) return tool.type !== 'function' && tool.type !== 'custom';
+  return !(tool.name ?? tool.function ?? tool.toolSpec ?? tool.functionDeclarations);
 }
 
 function namesIn(tool: unknown): string[] {
   if (!isObject(tool)) return [];
   if (Array.isArray(tool.functionDeclarations)) return tool.functionDeclarations.flatMap(namesIn);
-  const inner = tool.function ?? tool.toolSpec;
+  const inner = tool.function ?? tool.custom ?? tool.toolSpec;
   return inner ? namesIn(inner) : [String(tool.name ?? tool.type)];
 }
 

@@ -1,113 +1,117 @@
-import { clashes, emptyGraph, type Reading } from '../../team/graph.ts';
-import { printName, printNames } from '../../trace/print.ts';
+import { emptyGraph, type Reading, type TeamGraph } from '../../team/graph.ts';
+import { faultsOf, type Toolbox } from './faults.ts';
 import { peerOf } from './offer.ts';
-import { isOneAgent, isToolNode, shapeOf, subAgentsOf, subgraphsOf } from './shape.ts';
-import type { Graph, GraphNode, GraphTeam, Tool } from './types.ts';
-
-type Read = Required<Reading>;
+import type { Revealed } from './revealed.ts';
+import { Routes } from './routes.ts';
+import { destinationOf, isOneAgent, isToolNode, shapeOf, subAgentsOf, subgraphsOf } from './shape.ts';
+import type { Graph, GraphTeam, Tool } from './types.ts';
 
 export function readGraphTeam(team: GraphTeam): Reading {
   const compiled = team.graph ?? (team as unknown as Graph);
-  const { isAgent, name } = shapeOf(compiled);
-  const hidden: string[] = [];
-  const first = isAgent ? 'agent' : (targetsOf(compiled, '__start__', hidden).at(0) ?? 'graph');
-  const read: Read = { graph: emptyGraph(name ?? first, ...hidden), findings: [] };
+  const { isAgent, name, tools, builtIn } = shapeOf(compiled);
+  const reader = new Reader();
+  const { graph, toolboxes, callers } = reader;
+  const first = isAgent ? 'agent' : (new Routes(compiled, graph.hidden).entries().at(0) ?? 'graph');
+  graph.name = name ?? first;
   if (isAgent) {
-    readAgent(read, name ?? first, shapeOf(compiled).tools, [], team.options?.tools ?? (team.options && []));
-    read.findings.push(...toolNodesOf(compiled).flatMap((node) => faultsOf(name ?? first, node, undefined)));
-  } else if (compiled.builder) readNodes(read, compiled, []);
-  else
-    return {
-      graph: emptyGraph(
-        name ?? first,
-        'An entrypoint declares nothing: its agents, tools and handoffs show only when it runs.',
-      ),
-    };
-  return read;
-}
-
-const toolNodesOf = ({ nodes }: Graph): GraphNode[] => Object.values(nodes).filter(isToolNode);
-const destinationOf = ({ metadata }: Tool): unknown => metadata?.__handoff_destination;
-
-/** `own` are the tools that the app passed, where the framework tells them from those of its middleware. */
-function readAgent({ graph }: Read, agent: string, tools: Tool[], peers: string[], own?: Tool[]): void {
-  graph.agents.push(agent);
-  for (const tool of tools) {
-    const { name } = tool;
-    const to = peerOf(name, [tool], peers);
-    const subAgents = subAgentsOf(tool) ?? [];
-    if (to !== undefined) graph.handoffs.push({ from: agent, to });
-    else graph.tools.push({ agent, name, ...(own && !own.some((other) => other.name === name) && { builtIn: true }) });
-    graph.agents.push(...subAgents);
-    graph.delegations.push(...subAgents.map((subAgent) => ({ from: agent, to: subAgent })));
-    if (subAgents.length > 0) graph.hidden.push(`The tools of the sub-agents ${subAgents.join(', ')} are hidden.`);
+    // Unlike its graph, an agent tells the app's tools from those of any middleware.
+    const own = team.options && (team.options.tools ?? []);
+    reader.agent(graph.name, tools, [], own ? tools.filter((tool) => !own.includes(tool)) : builtIn);
+    toolboxes.push(...toolboxesIn(compiled, graph.name, undefined, []));
+  } else if (compiled.builder) reader.nodes(compiled, []);
+  else {
+    graph.hidden.push('An entrypoint declares nothing: its agents, tools and handoffs show only when it runs.');
+    return { graph };
   }
+  if (callers.size > 0) graph.hidden.push(`Any agents that the tools of ${[...callers].join(', ')} call are hidden.`);
+  return { graph, findings: toolboxes.flatMap(faultsOf) };
 }
 
-/** A handoff tool addresses `parent`, the graph just around the one that holds its tool node. */
-function faultsOf(agent: string, { bound }: GraphNode, parent: Graph | undefined): string[] {
-  const owner = printName(agent);
-  const tools = bound?.tools ?? [];
-  const nodes = Object.keys(parent?.nodes ?? {}).filter((name) => !name.startsWith('__'));
-  const unreachable = tools
-    .map(destinationOf)
-    .filter((to): to is string => typeof to === 'string' && to !== '__end__' && !nodes.includes(to))
-    .map((to) =>
-      parent
-        ? `${owner} cannot hand off to ${printName(to)}, which is no node of its graph (${printNames(nodes)}). Add that agent, or correct the name in its handoff tool.`
-        : `${owner} cannot hand off to ${printName(to)}, because its handoff tool needs a parent graph and has none. Make ${owner}, with its tools, one node of a graph that has ${printName(to)}, and check that graph.`,
-    );
-  const shadowed = clashes(
-    tools,
-    (tool) => tool.name,
-    (a, b) => a === b,
-  ).flatMap(([name, same]) => {
-    // A swarm's handoff tools say where they lead. A supervisor's have only their names.
-    const targets = same.every(destinationOf)
-      ? [...new Set(same.map((tool) => String(destinationOf(tool))))]
-      : nodes.filter((node) => `transfer_to_${node.trim().replace(/\s+/g, '_').toLowerCase()}` === name);
-    if (targets.length === 1) return [];
-    return targets.length > 1
-      ? `${owner}'s handoffs to ${targets.map(printName).join(' and ')} both become the tool ${printName(name)}, so only the first is ever reached. Rename an agent.`
-      : `${owner} has different tools named ${printName(name)}, of which only the first ever runs. Rename one.`;
-  });
-  return [...unreachable, ...shadowed];
-}
+/** Reads agents and graphs into one team. What a run has revealed takes the place of a guess. */
+export class Reader {
+  readonly graph: TeamGraph = emptyGraph('');
+  readonly toolboxes: Toolbox[] = [];
+  /** The agents that have tools of the app's own, which may run anything. */
+  readonly callers: Set<string> = new Set();
+  readonly #revealed: Revealed | undefined;
 
-function readNodes(read: Read, compiled: Graph, outerPeers: string[], parent?: Graph): void {
-  const { graph } = read;
-  const { agents } = shapeOf(compiled);
-  const peers = [...agents, ...outerPeers];
-  graph.agents.push(...agents);
-  for (const from of agents) {
-    const layers = subgraphsOf(compiled.nodes[from]).flatMap((subgraph) => layersOf(subgraph, compiled));
-    const inner = layers.filter(([subgraph]) => isOneAgent(subgraph));
-    const toolNodes = toolNodesFor(compiled, from);
-    readAgent(
-      read,
-      from,
-      [
-        ...inner.flatMap(([subgraph]) => shapeOf(subgraph).tools),
-        ...toolNodes.flatMap(({ bound }) => bound?.tools ?? []),
-      ],
-      peers,
-    );
-    read.findings.push(
-      ...inner.flatMap(([subgraph, around]) => toolNodesOf(subgraph).flatMap((node) => faultsOf(from, node, around))),
-      ...toolNodes.flatMap((node) => faultsOf(from, node, parent)),
-    );
-    graph.handoffs.push(
-      ...targetsOf(compiled, from, graph.hidden)
-        .filter((to) => to !== from)
-        .map((to) => ({ from, to })),
-    );
-    for (const [subgraph, around] of layers.filter(([other]) => !isOneAgent(other))) {
-      graph.delegations.push(...targetsOf(subgraph, '__start__', graph.hidden).map((to) => ({ from, to })));
-      readNodes(read, subgraph, peers, around);
+  constructor(revealed?: Revealed) {
+    this.#revealed = revealed;
+  }
+
+  agent(agent: string, tools: Tool[], peers: string[], builtIn: Tool[]): void {
+    const { graph } = this;
+    graph.agents.push(agent);
+    for (const tool of tools) {
+      const { name } = tool;
+      const isOrdinary = destinationOf(tool) === undefined && this.#revealed?.ordinary.get(agent)?.has(name);
+      const to = isOrdinary ? undefined : peerOf(name, [tool], peers);
+      const subAgents = subAgentsOf(tool) ?? [];
+      if (to === undefined) graph.tools.push({ agent, name, ...(builtIn.includes(tool) && { builtIn: true }) });
+      else if (to !== agent) graph.handoffs.push({ from: agent, to });
+      if ((to ?? destinationOf(tool)) === undefined && !builtIn.includes(tool)) this.callers.add(agent);
+      graph.agents.push(...subAgents);
+      graph.delegations.push(...subAgents.map((subAgent) => ({ from: agent, to: subAgent })));
+      if (subAgents.length > 0) graph.hidden.push(`The tools of the sub-agents ${subAgents.join(', ')} are hidden.`);
     }
   }
-  const opaque = agents.filter((name) => subgraphsOf(compiled.nodes[name]).length === 0);
-  if (opaque.length > 0) graph.hidden.push(`What the code of ${opaque.join(', ')} calls is hidden.`);
+
+  nodes(compiled: Graph, outerPeers: string[], parent?: Graph): void {
+    const { graph } = this;
+    const routes = new Routes(compiled, graph.hidden, this.#revealed);
+    const { agents } = routes;
+    const peers = [...agents, ...outerPeers];
+    const toolsOf = this.#toolsByNode(compiled, routes, peers, parent);
+    graph.agents.push(...agents);
+    for (const from of agents) {
+      const layers = subgraphsOf(compiled.nodes[from]).flatMap((subgraph) => layersOf(subgraph, compiled));
+      for (const [subgraph, around] of layers.filter(([other]) => isOneAgent(other))) {
+        this.agent(from, shapeOf(subgraph).tools, peers, shapeOf(subgraph).builtIn);
+        this.toolboxes.push(...toolboxesIn(subgraph, from, around, peers));
+      }
+      this.agent(from, toolsOf(from), peers, []);
+      graph.handoffs.push(...routes.handoffsAfter(from));
+      for (const [subgraph, around] of layers.filter(([other]) => !isOneAgent(other))) {
+        const entries = new Routes(subgraph, graph.hidden, this.#revealed).entries();
+        graph.delegations.push(...entries.map((to) => ({ from, to })));
+        this.nodes(subgraph, peers, around);
+      }
+    }
+    const opaque = agents.filter((name) => subgraphsOf(compiled.nodes[name]).length === 0);
+    if (opaque.length > 0) graph.hidden.push(`What the code of ${opaque.join(', ')} calls is hidden.`);
+    for (const name of opaque) this.callers.delete(name);
+  }
+
+  /** A node has the tools that its model was given, and those of a tool node that only it leads to. */
+  #toolsByNode(compiled: Graph, routes: Routes, peers: string[], parent?: Graph): (agent: string) => Tool[] {
+    const behind = new Map<string, Tool[]>();
+    for (const [toolNode, callers] of routes.callers()) {
+      const node = compiled.nodes[toolNode];
+      const tools = node && isToolNode(node) ? (node.bound?.tools ?? []) : [];
+      this.toolboxes.push(...callers.map((agent) => ({ agent, tools, parent, peers })));
+      const [caller, other] = callers;
+      if (caller !== undefined && other === undefined) behind.set(caller, [...(behind.get(caller) ?? []), ...tools]);
+      else if (tools.length > 0)
+        this.graph.hidden.push(
+          `Which agent may call each tool of the node ${toolNode} (${tools.map(({ name }) => name).join(', ')}) is hidden.`,
+        );
+    }
+    const boundBy = (agent: string): string[] => [...(this.#revealed?.bound.get(compiled.nodes[agent]) ?? [])];
+    // Where an agent has a tool and no tool node for it, the node that leads to that one only passes its calls on.
+    const passedOn = routes.agents.flatMap((agent) =>
+      boundBy(agent).filter((name) => !behind.get(agent)?.some((tool) => tool.name === name)),
+    );
+    return (agent) => [
+      ...(behind.get(agent) ?? []).filter(({ name }) => !passedOn.includes(name)),
+      ...boundBy(agent).map((name) => shapeOf(compiled).tools.find((tool) => tool.name === name) ?? { name }),
+    ];
+  }
+}
+
+function toolboxesIn({ nodes }: Graph, agent: string, parent: Graph | undefined, peers: string[]): Toolbox[] {
+  return Object.values(nodes)
+    .filter(isToolNode)
+    .map(({ bound }) => ({ agent, tools: bound?.tools ?? [], parent, peers }));
 }
 
 /** A graph, and the graphs within it for as long as each is one agent. */
@@ -115,41 +119,4 @@ function layersOf(compiled: Graph, parent: Graph): [graph: Graph, parent: Graph]
   const { isAgent, agents } = shapeOf(compiled);
   const nested = isAgent || agents.length !== 1 ? [] : subgraphsOf(compiled.nodes[agents[0] as string]);
   return [[compiled, parent], ...nested.flatMap((subgraph) => layersOf(subgraph, compiled))];
-}
-
-/** Where a node's targets are hidden, a tool node that leads back to it is taken to be its own. */
-function toolNodesFor(compiled: Graph, from: string): GraphNode[] {
-  const hidden: string[] = [];
-  const targets = directTargets(compiled, from, hidden);
-  const leadsBack = (name: string): boolean => {
-    const next = directTargets(compiled, name, []);
-    return hidden.length > 0 && next.length === 1 && next[0] === from;
-  };
-  return Object.entries(compiled.nodes)
-    .filter(([name, node]) => isToolNode(node) && (targets.includes(name) || leadsBack(name)))
-    .map(([, node]) => node);
-}
-
-/** The agents that control can reach from a node, through any tool nodes. */
-function targetsOf(compiled: Graph, from: string, hidden: string[]): string[] {
-  const { agents } = shapeOf(compiled);
-  const reached = new Set(directTargets(compiled, from, hidden));
-  for (const name of reached)
-    if (!agents.includes(name)) for (const next of directTargets(compiled, name, hidden)) reached.add(next);
-  return [...reached].filter((name) => agents.includes(name));
-}
-
-function directTargets({ builder, nodes }: Graph, from: string, hidden: string[]): string[] {
-  const edges = [...(builder?.edges ?? []), ...(builder?.waitingEdges ?? [])].filter(([sources]) =>
-    [sources].flat().includes(from),
-  );
-  const conditional = Object.values(builder?.branches?.[from] ?? {}).flatMap(({ ends, path }) => {
-    if (ends) return Object.values(ends);
-    if (path?.func?.name === 'toolsCondition') return 'tools';
-    hidden.push(
-      `Where the conditional edge from ${from === '__start__' ? 'the start' : from} leads is hidden, since it lists no targets.`,
-    );
-    return [];
-  });
-  return [...edges.map(([, to]) => to), ...conditional, ...(nodes[from]?.ends ?? [])];
 }

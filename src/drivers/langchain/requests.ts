@@ -15,6 +15,8 @@ export interface Request {
   step: StepRecorder;
   seat: Seat;
   isOffered: boolean;
+  /** Results in its own prompt that have its id. Some providers use an id again in a later turn. */
+  stale: ChatMessage[];
   /** A tool is at work on it. */
   isClaimed?: boolean;
 }
@@ -63,11 +65,8 @@ export class Requests {
   /** Settles the calls that these messages answer although no tool ran, and returns them. */
   settle(messages: ChatMessage[]): Request[] {
     if (this.open.size === 0) return [];
-    const results = messages.filter((message) => roleOf(message) === 'tool');
     return [...this.open].filter((request) => {
-      const result = request.isClaimed
-        ? undefined
-        : results.findLast((message) => message.tool_call_id === request.call.id);
+      const result = request.isClaimed ? undefined : resultOf(request, messages);
       if (result) this.#answer(request, result);
       return result;
     });
@@ -94,4 +93,13 @@ export class Requests {
       call.span.unseen = true;
     }
   }
+}
+
+/** A result answers only a call that came before it. */
+function resultOf({ call, stale }: Request, messages: ChatMessage[]): ChatMessage | undefined {
+  const last = messages.findLast(
+    (message) => message.tool_call_id === call.id || message.tool_calls?.some(({ id }) => id === call.id),
+  );
+  if (!last || roleOf(last) !== 'tool') return undefined;
+  return stale.some((other) => other === last || (other.id && other.id === last.id)) ? undefined : last;
 }

@@ -13,6 +13,8 @@ export interface Shape {
   /** The nodes that are neither tool nodes nor the framework's own. */
   agents: string[];
   tools: Tool[];
+  /** Those of `tools` that middleware adds. */
+  builtIn: Tool[];
   names: Map<GraphNode, string>;
 }
 
@@ -38,16 +40,25 @@ export function shapeOf({ nodes, name }: Graph): Shape {
     const toolNodes = Object.values(nodes).filter(isToolNode);
     const isReact =
       toolNodes.length === 1 && agents.includes('agent') && agents.every((key) => REACT_NODES.includes(key));
+    const tools = toolNodes.flatMap(({ bound }) => bound?.tools ?? []);
     shape = {
       isAgent: isReact || agents.includes('model_request'),
       name: name === 'LangGraph' ? undefined : name,
       agents,
-      tools: toolNodes.flatMap(({ bound }) => bound?.tools ?? []),
+      tools,
+      builtIn: middlewareTools(tools, Object.values(nodes)),
       names: new Map(entries.map(([key, node]) => [node, key])),
     };
     shapes.set(nodes, shape);
   }
   return shape;
+}
+
+/** `createAgent` lists these after the app's own. Only middleware with a hook before or after has a node to show it. */
+function middlewareTools(tools: Tool[], nodes: GraphNode[]): Tool[] {
+  const shown = nodes.flatMap(({ bound }) => bound?.middleware?.tools ?? []);
+  const first = tools.findIndex((tool) => shown.includes(tool) || subAgentsOf(tool));
+  return first < 0 ? [] : tools.slice(first);
 }
 
 /** Such a graph goes by the name of the node that holds it. */
@@ -61,10 +72,15 @@ export function subgraphsOf(node: GraphNode | undefined): Graph[] {
   return (node?.subgraphs ?? []).map((graph) => (graph as GraphNode['bound'])?.graph ?? graph).filter(isGraph);
 }
 
+/** Where a swarm's handoff tool says that it leads. */
+export function destinationOf(tool: Tool | undefined): string | undefined {
+  const declared = tool?.metadata?.__handoff_destination;
+  return typeof declared === 'string' ? declared : undefined;
+}
+
 /** The agent that a tool's name or metadata says that it transfers to. Only what it returns proves that it does. */
 export function promisedTarget(name: string, tool?: Tool): string | undefined {
-  const declared = tool?.metadata?.__handoff_destination;
-  return typeof declared === 'string' ? declared : TRANSFER.exec(name)?.[1];
+  return destinationOf(tool) ?? TRANSFER.exec(name)?.[1];
 }
 
 /** The sub-agents of deepagents' `task` tool, which names them only in its schema's description. */
@@ -74,7 +90,7 @@ export function subAgentsOf(tool: Tool | undefined): string[] | undefined {
   return isObject(field) ? /Available: (.*)$/s.exec(String(field.description))?.[1]?.split(', ') : undefined;
 }
 
-/** Declares one agent's tools and sub-agents. `peer` gives the agent that a transfer tool leads to. */
+/** Declares the tools and sub-agents that one agent may have. `peer` gives the agent that a transfer tool leads to. */
 export function declareTools(
   agent: string,
   tools: Tool[],
@@ -82,7 +98,7 @@ export function declareTools(
   { recorder }: Session,
 ): void {
   const names = tools.map(({ name }) => name);
-  recorder.declare(
+  recorder.assume(
     agent,
     names.filter((name) => peer(name) === undefined),
     names.flatMap((name) => peer(name) ?? []),

@@ -6,11 +6,14 @@ import { Edges } from './edges.ts';
 import { GraphRun, type Task } from './graph-run.ts';
 import { lastHumanText } from './messages.ts';
 import { peerOf } from './offer.ts';
+import { placeIn } from './place.ts';
 import type { Request } from './requests.ts';
+import { Revealed } from './revealed.ts';
 import { Seat } from './seat.ts';
 import { declareTools, isToolNode, shapeOf, subgraphsOf } from './shape.ts';
 import type { Update } from './state.ts';
 import type { Config, Graph, GraphNode } from './types.ts';
+import { noteWiring } from './wiring.ts';
 
 /** The agent behind a model that a conditional edge from the start calls. */
 const ENTRY = 'start';
@@ -38,6 +41,7 @@ export class TeamRun extends GraphRun {
     this.#host = host;
     this.#input = lastHumanText(input) ?? '';
     this.#declare(graph, this.peers);
+    noteWiring(this.session, graph, undefined, placeIn(scope)?.peers ?? []);
     if (host) host.branch.input = this.#input;
   }
 
@@ -56,6 +60,8 @@ export class TeamRun extends GraphRun {
       if (request.seat === seat) return;
       const caller = sources.includes(request.seat) ? request.seat : this.#returnTo(request, sources);
       served.add(caller);
+      const before = sources.map((source) => source.name);
+      if (!seat.isTaken) Revealed.in(this.session).serve(node, caller.name, before, request.isClaimed === true);
       this.#activate(caller);
     };
     const from = (): Seat[] => (seat.isTaken ? [seat] : served.size > 0 ? [...served] : sources);

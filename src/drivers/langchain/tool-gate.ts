@@ -11,7 +11,8 @@ import { bareRequests } from './model-call.ts';
 import { peerOf } from './offer.ts';
 import { type Place, placeIn } from './place.ts';
 import type { Request, Requests } from './requests.ts';
-import { subAgentsOf } from './shape.ts';
+import { Revealed } from './revealed.ts';
+import { promisedTarget, subAgentsOf } from './shape.ts';
 import { commandIn, interruptsIn, isCommand, isMessage, updateIn } from './state.ts';
 import type { Config, Tool, ToolCall } from './types.ts';
 
@@ -147,6 +148,8 @@ function conclude(
     return;
   }
   const result = messages.findLast((message) => roleOf(message) === 'tool');
+  if (request && targets.length === 0 && result?.status !== 'error' && promisedTarget(call.span.name))
+    Revealed.in(call.scope.session).noteOrdinary(call.agent, call.span.name);
   if (result?.status === 'error') call.fail(textOf(result));
   else if (result) call.finish(result.content);
   else call.finish(isCommand(output) ? undefined : output);

@@ -44,7 +44,7 @@ export interface Config {
 }
 
 export interface GraphNode {
-  bound?: { tools?: Tool[]; runTool?: unknown; graph?: Graph };
+  bound?: { tools?: Tool[]; runTool?: unknown; graph?: Graph; middleware?: { tools?: Tool[] } };
   subgraphs?: Graph[];
   /** Where its `Command`s may go. */
   ends?: string[];
@@ -57,7 +57,10 @@ export interface Graph {
   builder?: {
     edges?: Set<[string, string]>;
     waitingEdges?: Set<[string[], string]>;
-    branches?: Record<string, Record<string, { ends?: Record<string, string>; path?: { func?: { name: string } } }>>;
+    branches?: Record<
+      string,
+      Record<string, { ends?: Record<string, string>; path?: { func?: (state: object) => unknown } }>
+    >;
   };
   checkpointer?: unknown;
   getState(config: Config): Promise<{ config: Config; next: string[] }>;
