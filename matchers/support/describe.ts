@@ -23,7 +23,7 @@ export function fateOf(call: CallSpan): string {
   const why = brief(call.error?.message.replace(/\s+/g, ' '), 400);
   switch (call.status) {
     case 'ok':
-      return 'it succeeded.';
+      return call.unseen ? 'the app answered it without a tool that we could see.' : 'it succeeded.';
     case 'error':
       return `it threw ${why}.`;
     case 'unfinished':
