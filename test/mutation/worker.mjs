@@ -8,6 +8,7 @@ import { TestRunner, vi } from 'vitest';
 // Instrumented code reads the active mutant from here, and counts its hits here.
 globalThis.__stryker__ ??= {};
 const stryker = globalThis.__stryker__;
+stryker.mutantCoverage ??= { static: {}, perTest: {} };
 const sources = import.meta.glob(['../../matchers/**/*.ts', '!**/entries/**', '../../src/trace/*.ts']);
 
 const idOf = (test) => `${relative(process.cwd(), test.file.filepath)}#${getTestName(test)}`;
