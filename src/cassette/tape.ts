@@ -47,6 +47,11 @@ export class Tape {
     this.#company = new Company(options.path, after);
   }
 
+  /** For a run that failed. A client's complaint about a reply does not say where that came from. */
+  get hint(): string[] {
+    return this.#shelf.played.size > 0 ? [`The replies were replayed from the cassette ${this.#options.path}.`] : [];
+  }
+
   /** The recorded response, or `undefined` if the request is to be sent and recorded. */
   replay(request: ModelRequest, { agent, step }: Asker): WireResponse | undefined {
     this.#masker.learnFrom(request);

@@ -42,6 +42,7 @@ export function runErrorMessage(trace: Trace, cause: unknown, session: Session):
       summary,
       ...jestHint(cause),
       ...keyHint(cause, session),
+      ...(session.tape?.hint ?? []),
       excerpt(
         trace,
         failed.map(({ activation }) => activation),

@@ -13,6 +13,7 @@ import { DEFAULT_TIMEOUT_MS, type RunOptions } from './options.ts';
 import { Recorder } from './recorder.ts';
 import { type Scope, scopes } from './scope.ts';
 import { type Ending, seal } from './seal.ts';
+import { Signals } from './signals.ts';
 
 /** What the adapter adds to a run. */
 export interface Extras {
@@ -34,6 +35,7 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 /** One run in progress: its options, its recording and its deadline. */
 export class Session {
   readonly recorder: Recorder = new Recorder();
+  readonly signals: Signals = new Signals();
   readonly options: RunOptions;
   readonly extras: Extras;
   readonly script: ScriptPlayer | undefined;
@@ -55,7 +57,6 @@ export class Session {
   /** For a plain system, the agent that it has reported to be at work in a scope. */
   reporterIn: ((scope: Scope) => Player & { agent: string }) | undefined;
 
-  readonly #controller = new AbortController();
   readonly #timers = new Map<NodeJS.Timeout, ((reason: unknown) => void) | undefined>();
   readonly #slots = new Map<string, unknown>();
   readonly #counts: Partial<Record<Limited, number>> = {};
@@ -75,7 +76,7 @@ export class Session {
   }
 
   get signal(): AbortSignal {
-    return this.#controller.signal;
+    return this.signals.own;
   }
 
   /** Whether drivers answer for models themselves. */
@@ -85,11 +86,6 @@ export class Session {
 
   get hasEnded(): boolean {
     return this.#hasEnded;
-  }
-
-  /** A signal that aborts with the run, or with `own`. */
-  signalWith(own: AbortSignal | undefined): AbortSignal {
-    return own === undefined || own === this.signal ? this.signal : AbortSignal.any([own, this.signal]);
   }
 
   /** A driver's own state for this run. */
@@ -119,6 +115,7 @@ export class Session {
         )
         .finally(() => {
           for (const callback of this.afterWork) callback();
+          this.signals.release();
         });
     });
   }
@@ -218,7 +215,7 @@ export class Session {
 
     // Work that a completed run left behind has nobody to catch an error, so it is not aborted.
     const isCutOff = 'error' in ending;
-    if (isCutOff) this.#controller.abort(ending.status === 'failed' ? undefined : ending.error);
+    if (isCutOff) this.signals.abort(ending.status === 'failed' ? undefined : ending.error);
     for (const [timer, reject] of this.#timers) {
       clearTimeout(timer);
       if (isCutOff) reject?.(this.signal.reason);

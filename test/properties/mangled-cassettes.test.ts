@@ -57,8 +57,6 @@ test.each([
     expect(readFileSync(path).equals(bytes), change).toBe(true);
 
     const isPlayedAsRecorded = isDeepStrictEqual(playedIn(data), playedIn(JSON.parse(text)));
-    // A known gap, which the test below pins: the client's own complaint about a reply does not name the file.
-    if (error?.name === 'RunError' && !isPlayedAsRecorded) return;
     if (error) {
       expect(error.message, change).toContain(path);
       expect(['UsageError', 'RunError'], change).toContain(error.name);
@@ -75,7 +73,7 @@ test.each([
   });
 });
 
-test.fails('a run that fails on a replayed reply names the cassette', async () => {
+test('a run that fails on a replayed reply names the cassette', async () => {
   const team = aiSdk.build({ name: 'clerk', model: sdkModels['openai chat']((await modelServer(() => 'Done.')).url) });
   const path = cassettePath();
   await run(team, 'Go', { cassette: { path, record: 'all' } });

@@ -181,8 +181,8 @@ describe.each([deepAgentsAgent, aiSdk, langChainAgent, deepAgent, swarm, openAiA
   });
 });
 
-// A known gap. For this reason, too, the plans for createDeepAgent have no error beside a parallel call.
-test.fails("a call that is cut off by its neighbour's error is unfinished, since it threw nothing", async () => {
+// What such a call gets done depends on timing, so the plans for createDeepAgent have no error beside a parallel call.
+test("a call that is cut off by its neighbour's error is unfinished, since it threw nothing", async () => {
   const schema = z.object({});
   const tools = {
     slow: { schema, execute: () => new Promise(() => {}) },

@@ -253,3 +253,16 @@ function deferred() {
   });
   return { promise, resolve };
 }
+
+test("an app's own signal reaches its model, and keeps no listener of ours", async () => {
+  const [idle, used] = [new AbortController(), new AbortController()];
+  const ask = (model, { signal }) =>
+    run((prompt) => generate(member('solo', { model }), prompt, {}, { abortSignal: signal }), 'Go');
+  await ask(ownModel('Hi.'), idle);
+  expect(getEventListeners(idle.signal, 'abort')).toEqual([]);
+  const aborting = ({ abortSignal }) => {
+    used.abort(new Error('Enough'));
+    abortSignal.throwIfAborted();
+  };
+  await expect(ask(ownModel(aborting), used)).rejects.toThrow('Enough');
+});

@@ -75,7 +75,7 @@ export class ModelCall {
 }
 
 function withSignal(options: ModelOptions, session: Session): ModelOptions {
-  const abortSignal = session.signalWith(options.abortSignal);
+  const abortSignal = session.signals.with(options.abortSignal);
   return abortSignal === options.abortSignal ? options : { ...options, abortSignal };
 }
 

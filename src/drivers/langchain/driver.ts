@@ -94,7 +94,7 @@ async function converse(
 
 async function send(team: GraphTeam, input: unknown, settings: object, session: Session): Promise<Fields> {
   // LangGraph leaves its listeners on a signal, so each call gets one of its own.
-  const config = { ...settings, signal: AbortSignal.any([session.signal]) };
+  const config = { ...settings, signal: session.signals.fresh() };
   if (session.options.mode !== 'stream') return ((await team.invoke(input, config)) ?? {}) as Fields;
   session.slot(STREAMS_TEXT, () => true);
   let state: Fields = {};

@@ -73,7 +73,7 @@ async function generate(
     } else {
       result = await call.step.ask(
         () => call.offer,
-        () => real(messages, { ...options, signal: session.signalWith(options.signal) }, manager),
+        () => real(messages, { ...options, signal: session.signals.with(options.signal) }, manager),
       );
     }
   } catch (error) {
@@ -102,7 +102,7 @@ async function* stream(
       ? [await scriptedChunk(classes, call, manager)]
       : iterateIn(
           inside,
-          scopes.run(inside, real, messages, { ...options, signal: session.signalWith(options.signal) }, manager),
+          scopes.run(inside, real, messages, { ...options, signal: session.signals.with(options.signal) }, manager),
         );
     for await (const chunk of chunks) {
       whole = whole?.concat(chunk) ?? chunk;

@@ -3,7 +3,7 @@ import { UNNAMED } from '../../run/parent.ts';
 import { activeScope, type Scope, scopes } from '../../run/scope.ts';
 import { capture } from '../../trace/capture.ts';
 import { agentsNamed } from '../../trace/names.ts';
-import { isAsyncIterable, isObject } from '../../trace/values.ts';
+import { isAsyncIterable, isError, isObject } from '../../trace/values.ts';
 import { intercept, ownerOf } from '../intercept.ts';
 import { noteInterrupts } from './approvals.ts';
 import { roleOf, textOf } from './messages.ts';
@@ -74,14 +74,20 @@ async function traceCall(
   if (subAgents) call.span.wrapper = true;
 
   let raw: unknown;
+  let isAtWork = false;
   const run: BodyRunner = async (input, body) => {
     // deepagents checks the name only inside the body.
     const isUnknown = subAgents && isObject(input) && !subAgents.includes(String(input.subagent_type));
     const to = session.stubs.get(tool.name) && place ? peerOf(tool.name, place.tools, place.peers) : undefined;
     if (request && to !== undefined) requests.asTransfer(request, to).accept();
-    raw = await (isUnknown
-      ? body()
-      : call.run(input, (args[1] as Config | undefined)?.context ?? session.context, body));
+    isAtWork = true;
+    try {
+      raw = await (isUnknown
+        ? body()
+        : call.run(input, (args[1] as Config | undefined)?.context ?? session.context, body));
+    } finally {
+      isAtWork = false;
+    }
     return raw;
   };
   try {
@@ -102,7 +108,8 @@ async function traceCall(
     if (request) requests.open.delete(request);
     if (commandIn(error)) conclude(call, commandIn(error), request, requests, place);
     else if (call.span.status === 'pending') call.reject('invalid input', error);
-    else call.fail(error);
+    // LangGraph aborts the neighbours of a call that failed. They were cut off, and threw nothing.
+    else if (!(isAtWork && isError(error) && error.name === 'AbortError')) call.fail(error);
     throw error;
   }
 }

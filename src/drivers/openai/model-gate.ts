@@ -48,7 +48,7 @@ function begin(invocation: Invocation, request: ModelRequest): [Turn, ModelReque
   const turn = invocation.turnFor(request);
   turn.step.begin();
   checkHostedStubs(session, turn.offer.hosted);
-  return [turn, { ...request, signal: session.signalWith(request.signal) }];
+  return [turn, { ...request, signal: session.signals.with(request.signal) }];
 }
 
 async function respond(
