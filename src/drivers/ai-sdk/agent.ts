@@ -26,8 +26,15 @@ interface CallSettings {
 /** Events name no agent. But they hold the tool set, so each call gets a copy of its own to be known by. */
 const roles = shared('ai-sdk-agents', () => new WeakMap<ToolSet, Role>());
 
-export function agentRoleOf(tools: ToolSet | undefined): Role | undefined {
-  return tools && roles.get(tools);
+export function hasAgentRole(tools: ToolSet | undefined): boolean {
+  return tools !== undefined && roles.has(tools);
+}
+
+/** Removes the entry, which would keep its whole run from being collected while young. */
+export function takeAgentRole(tools: ToolSet | undefined): Role | undefined {
+  const role = tools && roles.get(tools);
+  if (tools) roles.delete(tools);
+  return role;
 }
 
 /** Hooks the method through which `generate` and `stream` both get their settings. */

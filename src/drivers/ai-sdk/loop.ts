@@ -6,7 +6,7 @@ import { type Scope, scopes } from '../../run/scope.ts';
 import { StepRecorder } from '../../run/step-recorder.ts';
 import { printName } from '../../trace/print.ts';
 import { lastUserText } from '../../trace/prompts.ts';
-import { agentRoleOf } from './agent.ts';
+import { hasAgentRole, takeAgentRole } from './agent.ts';
 import { resumedBy } from './approvals.ts';
 import { repliesIn } from './conversation.ts';
 import type { Dialect, Role } from './dialect.ts';
@@ -44,7 +44,7 @@ export class Loop {
   }
 
   started(event: StartEvent): unknown {
-    const loading = agentRoleOf(event.tools) ? undefined : this.#dialect.load();
+    const loading = hasAgentRole(event.tools) ? undefined : this.#dialect.load();
     return loading ? loading.then(() => this.started(event)) : this.#guarded(() => this.#start(event));
   }
 
@@ -120,7 +120,7 @@ export class Loop {
     }
     this.#event = event;
     gateTools(event.tools ?? {});
-    this.#role = agentRoleOf(event.tools) ?? this.#dialect.roleAt(event, session, undefined);
+    this.#role = takeAgentRole(event.tools) ?? this.#dialect.roleAt(event, session, undefined);
     const name = this.#role?.name ?? event.functionId;
     const { branch: resumed, approved } = resumedBy(
       event.messages ?? (Array.isArray(event.prompt) ? event.prompt : []),

@@ -22,7 +22,10 @@ export function bareRequests(session: Session): Requests {
   return session.slot('langchain-bare-requests', () => new Requests(session));
 }
 
-const lastSteps = new WeakMap<object, { step: StepRecorder; prompt: Message[] }>();
+/** By activation. */
+function lastStepsIn(session: Session): Map<object, { step: StepRecorder; prompt: Message[] }> {
+  return session.slot('langchain-last-steps', () => new Map());
+}
 
 /** One call of a chat model, as a step of the agent whose node makes it. */
 export class ModelCall {
@@ -102,7 +105,7 @@ export class ModelCall {
     // A hook of an agent's middleware may call a model too. What counts there is what it writes to the state.
     if (this.#place?.isHook) return;
     // Of overlapping calls, the one that started last speaks for the node, whichever finishes last.
-    if (lastSteps.get(step.activation)?.step !== step) return;
+    if (lastStepsIn(step.branch.session).get(step.activation)?.step !== step) return;
     if (output) this.#seat.hear(output.args, true);
     else if (this.#wantsOutput) this.#seat.hear(jsonIn(text) ?? text, true);
     else this.#seat.hear(calls.length === 0 ? text : undefined);
@@ -126,6 +129,7 @@ export class ModelCall {
     branch.input = lastUserText(prompt) || branch.input;
     const activation = this.#seat.take();
     if (activation.input === '') activation.input = branch.input;
+    const lastSteps = lastStepsIn(branch.session);
     const last = lastSteps.get(activation);
     if (last?.step.span.status === 'error' && JSON.stringify(last.prompt) === JSON.stringify(prompt)) return last.step;
     const step = branch.step(activation.agent, undefined, prompt);

@@ -74,20 +74,14 @@ async function traceCall(
   if (subAgents) call.span.wrapper = true;
 
   let raw: unknown;
-  let isAtWork = false;
   const run: BodyRunner = async (input, body) => {
     // deepagents checks the name only inside the body.
     const isUnknown = subAgents && isObject(input) && !subAgents.includes(String(input.subagent_type));
     const to = session.stubs.get(tool.name) && place ? peerOf(tool.name, place.tools, place.peers) : undefined;
     if (request && to !== undefined) requests.asTransfer(request, to).accept();
-    isAtWork = true;
-    try {
-      raw = await (isUnknown
-        ? body()
-        : call.run(input, (args[1] as Config | undefined)?.context ?? session.context, body));
-    } finally {
-      isAtWork = false;
-    }
+    raw = await (isUnknown
+      ? body()
+      : call.run(input, (args[1] as Config | undefined)?.context ?? session.context, body));
     return raw;
   };
   try {
@@ -108,10 +102,14 @@ async function traceCall(
     if (request) requests.open.delete(request);
     if (commandIn(error)) conclude(call, commandIn(error), request, requests, place);
     else if (call.span.status === 'pending') call.reject('invalid input', error);
-    // LangGraph aborts the neighbours of a call that failed. They were cut off, and threw nothing.
-    else if (!(isAtWork && isError(error) && error.name === 'AbortError')) call.fail(error);
+    else if (!isCutOff(error, args[1] as Config | undefined)) call.fail(error);
     throw error;
   }
+}
+
+/** LangGraph aborts the neighbours of a call that failed, and throws in their place. */
+function isCutOff(error: unknown, config: Config | undefined): boolean {
+  return config?.signal?.aborted === true && isError(error) && error.name === 'AbortError';
 }
 
 /** A call that code makes is that of the agent whose node or tool the code is in. */

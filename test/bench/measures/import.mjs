@@ -11,7 +11,8 @@ function importing(folder, ...names) {
 }
 
 export async function measure() {
-  const peers = ['vitest-evals', 'agentevals'];
+  // The root entry of vitest-evals throws outside a Vitest worker.
+  const peers = ['vitest-evals/harness', 'agentevals'];
   const took = await medians(
     {
       ours: importing('..', 'agent-matchers', 'agent-matchers/matchers'),
