@@ -1,5 +1,7 @@
 import { toMermaid } from 'agent-matchers';
 import { expect, test } from 'vitest';
+import { traceOf } from '../../src/trace/read.ts';
+import { Secrets } from '../../src/trace/redaction.ts';
 import { plainRun, reportedRun, soloRun } from '../support/runs.ts';
 
 /** How a diagram shows what an agent said, after it had called a tool with `input`. */
@@ -66,4 +68,53 @@ test("secrets are also found in a tool's output, an agent's input and the run's 
     await plainRun((on) => on.onAgentEnd('clerk', 'Done.'), { output: secret }),
   ];
   for (const result of results) expect(answerIn(result, ['pin'])).toBe('[redacted].');
+});
+
+test.each([
+  ['JSON with spaces', ' [{ "pin" : "otter" }]'],
+  ['JavaScript', "Got { pin: 'otter' }"],
+  ['JSON within text', 'Got "pin":"otter" back'],
+  ['JSON within JSON', 'Got \\"pin\\":\\"otter\\" back'],
+  ['an error', new Error('Wrong pin: otter')],
+])('a value that a text gives away is masked elsewhere too: %s', async (_name, input) => {
+  expect(await masked(input, 'Say otter.')).toBe('Say [redacted].');
+});
+
+test('a quoted value is masked as it reads, and nothing else of its JSON is', async () => {
+  expect(await masked('Got "pin":"caf\\u00e9"', 'Say café.')).toBe('Say [redacted].');
+  expect(await masked(`Got pin: 'a"bc'`, 'Say a"bc.')).toBe('Say [redacted].');
+  expect(await masked('{"pin":"otter","user":"Grace"}', 'Grace, say otter.')).toBe('Grace, say [redacted].');
+});
+
+test('a BigInt is masked, and the words of JSON are not', async () => {
+  expect(await masked({ pin: 1234n }, 'It is 1234.')).toBe('It is [redacted].');
+  expect(await masked('pin: null, pin: true, pin: false', 'null true false')).toBe('null true false');
+});
+
+test('what a RegExp finds by its surroundings is masked without them too', async () => {
+  expect(await masked('CODE otter', 'Say otter.', [/(?<=code )\w+/giy])).toBe('Say [redacted].');
+});
+
+test("secrets are also found in an agent's input and beside a model's call", async () => {
+  const results = [
+    await plainRun((on) => {
+      on.onAgentStart('clerk', { pin: 'Done' });
+      on.onAgentEnd('clerk', 'Done.');
+    }),
+    await soloRun([{ tool: 'read', text: 'Using pin: Done now' }]),
+  ];
+  for (const result of results) expect(answerIn(result, ['pin'])).toBe('[redacted].');
+});
+
+test.each([
+  ['Got "sk-1234…" back', 'Got "[redacted]…" back'],
+  ['Got "…567890" back', 'Got "…[redacted]" back'],
+  ['…2345…', '…[redacted]…'],
+  ['Got sk-1…', 'Got [redacted]…'],
+  ['Got sk-…', 'Got sk-…'],
+  ['2345 of … or 2345', '2345 of … or 2345'],
+  ['Got sk-1234567890.', 'Got [redacted].'],
+])("a report masks a secret that a failure's message cut short: %s", async (message, shown) => {
+  const result = await plainRun((on) => on.onToolUse('clerk', 'work', { pin: ['sk-1234567890', 'otter'] }));
+  expect(new Secrets(traceOf(result), ['pin']).maskMessage(message)).toBe(shown);
 });
