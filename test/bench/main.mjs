@@ -1,4 +1,4 @@
-// Prints the table of docs/performance.md. An argument, such as `overhead`, picks measures by name.
+// Prints the table of docs/measurements.md. An argument, such as `overhead`, picks measures by name.
 import { execFileSync, execSync } from 'node:child_process';
 import { cpus } from 'node:os';
 import { fileURLToPath } from 'node:url';
