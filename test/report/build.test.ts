@@ -1,23 +1,15 @@
 // The reporters themselves run inside Vitest and Jest in test/package/reporters.mjs.
 import { generate } from '@deepagents/agent';
 import { run } from 'agent-matchers';
-import { afterEach, beforeEach, describe, expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { buildReport } from '../../src/report/build.ts';
-import { collectRuns } from '../../src/report/collect.ts';
 import { missesOf, summaryText } from '../../src/report/summary.ts';
-import { collector } from '../../src/run/collector.ts';
 import { shown } from '../support/messages.ts';
 import { contentRun, delegatingRun, plainRun, soloRun } from '../support/runs.ts';
 import { contentTeam, member, searchTool } from '../support/teams.ts';
+import { collectedRuns } from './collected.ts';
 
-let runs;
-beforeEach(() => {
-  runs = [];
-  collectRuns(() => (record) => runs.push(record));
-});
-afterEach(() => {
-  delete collector.begin;
-});
+const runs = collectedRuns();
 
 const report = (options = {}, failures = []) =>
   buildReport([{ file: 'a.test.ts', name: 'a', failures, runs }], options);

@@ -5,21 +5,13 @@ import { ChatOpenAI } from '@langchain/openai';
 import { run } from 'agent-matchers';
 import { createDeepAgent } from 'deepagents';
 import { createAgent, todoListMiddleware, tool } from 'langchain';
-import { afterEach, beforeEach, describe, expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
 import { buildReport } from '../../src/report/build.ts';
-import { collectRuns } from '../../src/report/collect.ts';
-import { collector } from '../../src/run/collector.ts';
 import { OwnChatModel } from '../conformance/frameworks/langchain.ts';
+import { collectedRuns } from './collected.ts';
 
-let runs;
-beforeEach(() => {
-  runs = [];
-  collectRuns(() => (record) => runs.push(record));
-});
-afterEach(() => {
-  delete collector.begin;
-});
+const runs = collectedRuns();
 
 /** The team's parts, with ! before each gap. They must not depend on the order of the runs. */
 function parts() {

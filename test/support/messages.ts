@@ -44,6 +44,12 @@ export function fails(result, assert) {
   return shown(plain.message);
 }
 
+/** For a team with a `toJSON` of its own, which `fails` would take for a run. */
+export function wiringFailure(team) {
+  const error = thrownBy(() => expect(team).toBeWellWired());
+  return error ? shown(error.message) : expect.unreachable('Expected a finding');
+}
+
 /** Checks that the assertion throws as a misuse, under `.not` too. Returns the message. */
 export function throws(result, assert) {
   const [plain, negated] = outcomes(result, assert);

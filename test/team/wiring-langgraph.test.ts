@@ -7,16 +7,7 @@ import { createAgent, tool } from 'langchain';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
 import { OwnChatModel } from '../conformance/frameworks/langchain.ts';
-import { shown } from '../support/messages.ts';
-
-function failureOf(team) {
-  try {
-    expect(team).toBeWellWired();
-  } catch (error) {
-    return shown(error.message);
-  }
-  return expect.unreachable('Expected a finding');
-}
+import { wiringFailure } from '../support/messages.ts';
 
 const modelOf = (...replies) => new OwnChatModel(() => replies.shift());
 const toolOf = (name, output) => tool(() => output, { name, description: name, schema: z.object({}) });
@@ -47,7 +38,7 @@ describe('findings', () => {
   test.each(['hotel', 'Hotels'])('a handoff to %s, which is no node', async (name) => {
     const team = desk(react('flights', [to(name)], { tool: to(name).name }));
     expect((await said(team)).at(-1)).toBe(`Successfully transferred to ${name}`);
-    expect(failureOf(team).text).toBe(
+    expect(wiringFailure(team).text).toBe(
       `expect(team).toBeWellWired()\n\nFound 1 problem:\n- flights cannot hand off to ${name}, which is no node of its graph (flights, hotels). Add that agent, or correct the name in its handoff tool.`,
     );
   });
@@ -60,7 +51,7 @@ describe('findings', () => {
     });
     const team = desk(react('flights', [stray], { tool: stray.name }));
     expect(await said(team)).not.toContain('I am hotels.');
-    expect(failureOf(team).text).toContain(
+    expect(wiringFailure(team).text).toContain(
       "Found 1 problem:\n- flights's tool transfer_to_hotles names no node of its graph. Did you mean hotels? Correct the tool's name, and check where its Command goes.",
     );
   });
@@ -73,7 +64,7 @@ describe('findings', () => {
       tools: [toolOf('transfer_to_math', 'Mine.')],
     }).compile();
     expect(await said(team)).toEqual(['Go', '', 'Mine.', 'Done.']);
-    expect(failureOf(team).text).toContain(
+    expect(wiringFailure(team).text).toContain(
       'Found 1 problem:\n- supervisor has different tools named transfer_to_math, of which only the first ever runs. That is also the name of a handoff to math. Rename one.',
     );
   });
@@ -86,7 +77,7 @@ describe('findings', () => {
       .addEdge(START, 'travel')
       .compile();
     expect((await said(team)).at(-1)).toBe('Successfully transferred to legal');
-    expect(failureOf(team)).toMatchInlineSnapshot(`
+    expect(wiringFailure(team)).toMatchInlineSnapshot(`
       expect(team).toBeWellWired()
 
       Found 1 problem:
@@ -97,7 +88,7 @@ describe('findings', () => {
   test('a handoff from an agent that is in no graph', async () => {
     const team = react('flights', [to('hotels')], { tool: 'transfer_to_hotels' });
     expect(await said(team)).toEqual(['Go', '']);
-    expect(failureOf(team)).toMatchInlineSnapshot(`
+    expect(wiringFailure(team)).toMatchInlineSnapshot(`
       expect(team).toBeWellWired()
 
       Found 1 problem:
@@ -110,7 +101,7 @@ describe('findings', () => {
       .addNode('hotels', react('hotels'))
       .compile();
     expect(await said(team)).toEqual(['Go', '']);
-    expect(failureOf(team)).toMatchInlineSnapshot(`
+    expect(wiringFailure(team)).toMatchInlineSnapshot(`
       expect(team).toBeWellWired()
 
       Found 1 problem:
@@ -124,7 +115,7 @@ describe('findings', () => {
     const agents = [react('Fact Checker'), react('fact_checker')];
     const team = createSupervisor({ agents, llm: modelOf({ tool: 'transfer_to_fact_checker' }, 'Done.') }).compile();
     expect((await said(team)).filter((text) => /^I am/.test(text))).toEqual(['I am Fact Checker.']);
-    expect(failureOf(team)).toMatchInlineSnapshot(`
+    expect(wiringFailure(team)).toMatchInlineSnapshot(`
       expect(team).toBeWellWired()
 
       Found 1 problem:
@@ -136,7 +127,7 @@ describe('findings', () => {
     const flights = react('flights', [to('hotels'), to('Hotels')], { tool: 'transfer_to_hotels' });
     const team = swarm(flights, react('Hotels'), react('hotels'));
     expect((await said(team)).at(-1)).toBe('I am hotels.');
-    expect(failureOf(team)).toMatchInlineSnapshot(`
+    expect(wiringFailure(team)).toMatchInlineSnapshot(`
       expect(team).toBeWellWired()
 
       Found 1 problem:
@@ -163,7 +154,7 @@ describe('findings', () => {
       kind === 'a tool node'
         ? 'What the code of clerk calls is hidden.'
         : 'Any agents that the tools of clerk call are hidden.';
-    expect(failureOf(team).text).toBe(
+    expect(wiringFailure(team).text).toBe(
       `expect(team).toBeWellWired()\n\nFound 1 problem:\n- clerk has different tools named search, of which only the first ever runs. Rename one.\n\nNot checked: ${hidden}`,
     );
   });

@@ -2,16 +2,7 @@ import { Agent, handoff, run as runAgent, tool, toolNamespace, webSearchTool } f
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { modelOf } from '../conformance/frameworks/openai-agents.ts';
-import { shown } from '../support/messages.ts';
-
-function failureOf(team) {
-  try {
-    expect(team).toBeWellWired();
-  } catch (error) {
-    return shown(error.message);
-  }
-  return expect.unreachable('Expected a finding');
-}
+import { wiringFailure } from '../support/messages.ts';
 
 const member = (name, rest, ...replies) =>
   new Agent({ name, instructions: name, model: modelOf(() => replies.shift() ?? name), ...rest });
@@ -35,7 +26,7 @@ describe('findings', () => {
       { tool: 'transfer_to_Billing_EU' },
     );
     expect((await runAgent(team, 'Go')).lastAgent.name).toBe('Billing-EU');
-    expect(failureOf(team)).toMatchInlineSnapshot(`
+    expect(wiringFailure(team)).toMatchInlineSnapshot(`
       expect(team).toBeWellWired()
 
       Found 1 problem:
@@ -53,7 +44,7 @@ describe('findings', () => {
       { tool: 'transfer_to_Desk' },
     );
     expect((await runAgent(team, 'Go')).lastAgent.name).toBe('Legal');
-    expect(failureOf(team)).toMatchInlineSnapshot(`
+    expect(wiringFailure(team)).toMatchInlineSnapshot(`
       expect(team).toBeWellWired()
 
       Found 1 problem:
@@ -64,7 +55,7 @@ describe('findings', () => {
   test('different tools of one name', async () => {
     const team = member('Clerk', { tools: [toolOf('search', 'web'), toolOf('search', 'archive')] }, { tool: 'search' });
     expect(await outputsOf(team)).toEqual(['archive']);
-    expect(failureOf(team)).toMatchInlineSnapshot(`
+    expect(wiringFailure(team)).toMatchInlineSnapshot(`
       expect(team).toBeWellWired()
 
       Found 1 problem:
@@ -76,7 +67,7 @@ describe('findings', () => {
     const name = 'transfer_to_Billing';
     const team = member('Triage', { tools: [toolOf(name, 'ran')], handoffs: [member('Billing')] }, { tool: name });
     expect(await outputsOf(team)).toEqual([]);
-    expect(failureOf(team)).toMatchInlineSnapshot(`
+    expect(wiringFailure(team)).toMatchInlineSnapshot(`
       expect(team).toBeWellWired()
 
       Found 1 problem:
@@ -87,7 +78,7 @@ describe('findings', () => {
   test('tools of one name in one namespace', async () => {
     const team = member('Clerk', { tools: inSpace('crm', toolOf('search', 'a'), toolOf('search', 'b')) });
     await expect(runAgent(team, 'Go')).rejects.toThrow('Duplicate enabled');
-    expect(failureOf(team)).toMatchInlineSnapshot(`
+    expect(wiringFailure(team)).toMatchInlineSnapshot(`
       expect(team).toBeWellWired()
 
       Found 1 problem:
@@ -100,7 +91,7 @@ describe('findings', () => {
       tools: ['a', 'b'].map((output) => toolOf('search', output, { deferLoading: true })),
     });
     await expect(runAgent(team, 'Go')).rejects.toThrow('Duplicate enabled');
-    expect(failureOf(team)).toMatchInlineSnapshot(`
+    expect(wiringFailure(team)).toMatchInlineSnapshot(`
       expect(team).toBeWellWired()
 
       Found 1 problem:
