@@ -1,4 +1,5 @@
 import { UNNAMED } from '../run/parent.ts';
+import { keyOf, partsOf } from '../team/graph.ts';
 import { append } from '../trace/values.ts';
 import { type SeenRun, TeamTally } from './coverage.ts';
 import type { TeamCoverage } from './model.ts';
@@ -46,13 +47,8 @@ function tallyOf([first]: SeenRun[], runs: SeenRun[]): TeamCoverage {
 
 function groupOf(runs: SeenRun[]): Group {
   const coverage = tallyOf(runs, runs);
-  const { agents, handoffs, tools } = coverage;
-  const parts = [
-    ...agents.map(({ name }) => ['agent', name]),
-    ...handoffs.map(({ from, to }) => ['handoff', from, to]),
-    ...tools.map(({ agent, name }) => ['tool', agent, name]),
-  ];
-  return { runs, coverage, parts: new Set(parts.map((part) => JSON.stringify(part))) };
+  const { parts } = partsOf({ ...coverage, agents: coverage.agents.map(({ name }) => name), delegations: [] });
+  return { runs, coverage, parts: new Set(parts.map(keyOf)) };
 }
 
 function isPart({ parts, coverage: part }: Group, whole: Group): boolean {

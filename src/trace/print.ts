@@ -144,8 +144,12 @@ export function mask(text: string, redact: Redaction, replacement: string = MASK
   let masked = text;
   for (const rule of redact) {
     if (typeof rule === 'string') continue;
-    const everywhere = new RegExp(rule.source, `${rule.flags.replace(/[gy]/g, '')}g`);
-    masked = masked.replace(everywhere, (found) => found && replacement);
+    masked = masked.replace(everywhere(rule), (found) => found && replacement);
   }
   return masked;
+}
+
+/** A copy that finds every match, whatever the user's flags and `lastIndex`. */
+export function everywhere({ source, flags }: RegExp): RegExp {
+  return new RegExp(source, `${flags.replace(/[gy]/g, '')}g`);
 }

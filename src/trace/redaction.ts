@@ -1,6 +1,6 @@
 import { types } from 'node:util';
 import { eventsOf } from './events.ts';
-import { MASK, mask, type Redaction } from './print.ts';
+import { everywhere, MASK, mask, type Redaction } from './print.ts';
 import type { Trace } from './types.ts';
 import { isError, isObject, jsonIn } from './values.ts';
 
@@ -71,14 +71,14 @@ function contentsOf(trace: Trace): unknown[] {
 
 function valuesIn(root: unknown, keys: string[], patterns: RegExp[]): string[] {
   const values = new Set<string>();
-  const everywhere = patterns.map(({ source, flags }) => new RegExp(source, `${flags.replace(/[gy]/g, '')}g`));
+  const finders = patterns.map(everywhere);
   const seen = [new Set<object>(), new Set<object>()];
   const visit = (value: unknown, isSecret: boolean): void => {
     if (['string', 'number', 'bigint'].includes(typeof value)) {
       const text = String(value);
       if (isSecret) values.add(text);
       else if (/^\s*[[{]/.test(text)) visit(jsonIn(text), false);
-      for (const pattern of everywhere) for (const [found] of text.matchAll(pattern)) values.add(unquoted(found));
+      for (const pattern of finders) for (const [found] of text.matchAll(pattern)) values.add(unquoted(found));
     }
     const visited = seen[Number(isSecret)];
     if (!isObject(value) || ArrayBuffer.isView(value) || visited?.has(value)) return;
