@@ -106,7 +106,10 @@ function checkNesting({ script, cassette }: RunOptions): void {
 /** The checks that need the whole run: only then is every agent and tool known. */
 function findMistake({ script, stubs, recorder, options }: Session, trace: Trace): UsageError | undefined {
   try {
-    if (options.tools) stubs.checkSpelling(recorder.toolNames(), () => recorder.toolNames());
+    if (options.tools) {
+      const tools = recorder.toolNames();
+      stubs.checkSpelling(tools, () => tools);
+    }
     script?.checkSpelling();
     if (script && trace.status === 'completed' && options.leftover !== 'allow') {
       script.checkLeftovers(() => eventsOf(trace).agents.map(({ activation }) => activation));

@@ -10,6 +10,8 @@ export class SequenceDiagram {
   readonly lines = ['sequenceDiagram', '  actor user as User'];
   readonly #agents: string[];
   readonly #activations: Map<number, Activation>;
+  /** The ids of the activations that handed off. */
+  readonly #followed: Set<number>;
   readonly #redact: Redaction;
   #depth = 1;
 
@@ -17,6 +19,7 @@ export class SequenceDiagram {
     const activations = eventsOf(trace).agents.map(({ activation }) => activation);
     this.#agents = [...new Set(activations.map(({ agent }) => agent))];
     this.#activations = new Map(activations.map((activation) => [activation.id, activation]));
+    this.#followed = new Set(activations.flatMap(({ arrivals }) => arrivals.map(({ from }) => from)));
     this.#redact = redact;
     for (const agent of this.#agents) this.#add(`participant ${this.#id(agent)} as ${label(agent)}`);
     this.#branches(trace.branches, 'user');
@@ -60,9 +63,7 @@ export class SequenceDiagram {
         );
       }
       for (const group of overlapping(activation.work)) this.#together(group, (item) => this.#work(item, id));
-      const isFollowed = [...this.#activations.values()].some(({ arrivals }) =>
-        arrivals.some(({ from }) => from === activation.id),
-      );
+      const isFollowed = this.#followed.has(activation.id);
       const answer = 'answer' in activation ? message(this.#text(activation.answer)) : undefined;
       if (answer) this.#add(isFollowed ? `Note over ${id}: ${answer}` : `${id}-->>${caller}: ${answer}`);
       if (activation.error)
