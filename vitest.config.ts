@@ -6,13 +6,14 @@ extractDocs('.docs');
 
 export default mergeConfig(base, {
   test: {
+    maxWorkers: '100%',
     projects: [
       {
         extends: true,
         test: {
           name: 'unit',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/package/**', '**/node_modules/**', '**/.stryker-tmp/**'],
+          exclude: ['test/package/**', 'test/drift/**', '**/node_modules/**', '**/.stryker-tmp/**'],
         },
       },
       { extends: true, test: { name: 'examples', include: ['examples/test/*.test.ts'] } },

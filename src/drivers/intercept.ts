@@ -11,12 +11,14 @@ export type Interceptor<Self = unknown> = (
 const originals = shared('originals', () => new WeakMap<object, object>());
 
 /**
- * Puts `interceptor` in front of a method, once. It is a proxy, so a mock stays a mock. Returns false if the object is
- * frozen. The interceptor stays in place, because work that outlives a timeout must still be stopped.
+ * Puts `interceptor` in front of a method, once. It is a proxy, so a mock stays a mock. Returns false if there is
+ * no such method, or the object is frozen. The interceptor stays in place, because work that outlives a timeout must
+ * still be stopped.
  */
 export function intercept<Self = unknown>(target: object, key: PropertyKey, interceptor: Interceptor<Self>): boolean {
   const method: unknown = Reflect.get(target, key);
-  if (typeof method !== 'function' || originals.has(method)) return true;
+  if (typeof method !== 'function') return false;
+  if (originals.has(method)) return true;
   const own = Object.getOwnPropertyDescriptor(target, key);
   const proxy = new Proxy(method, {
     apply(original, self, args) {

@@ -1,4 +1,6 @@
+import { existsSync, readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
+import { join } from 'node:path';
 import { UsageError } from '../input/usage-error.ts';
 import { JEST_ESM_HINT, needsJestFlag } from '../run/run-error.ts';
 import { messageOf } from '../trace/capture.ts';
@@ -81,4 +83,12 @@ export function fileOf(name: string): string {
   } catch {
     return '';
   }
+}
+
+/** Looks in the folders themselves, since a package need not export its package.json. */
+export function installedVersion(name: string): string | undefined {
+  const file = (required().resolve.paths(name) ?? [])
+    .map((folder) => join(folder, name, 'package.json'))
+    .find(existsSync);
+  return file && JSON.parse(readFileSync(file, 'utf8')).version;
 }

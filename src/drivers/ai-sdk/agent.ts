@@ -1,4 +1,3 @@
-import { UsageError } from '../../input/usage-error.ts';
 import { activeScope } from '../../run/scope.ts';
 import type { Session } from '../../run/session.ts';
 import { shared } from '../../run/shared.ts';
@@ -7,9 +6,8 @@ import type { Role } from './dialect.ts';
 import type { SdkAgent, Telemetry } from './is-agent.ts';
 import type { ModelCall } from './model-call.ts';
 import { standIn } from './model-gate.ts';
+import { AI } from './needs.ts';
 import type { Model, StopCondition, ToolSet } from './types.ts';
-
-export const SUPPORTED = 'agent-matchers supports ToolLoopAgent of ai 6 and 7';
 
 type Prepared = { model?: Model | string };
 type PrepareStep = (step: { model: Model }) => Promise<Prepared | undefined> | Prepared | undefined;
@@ -39,17 +37,14 @@ export function takeAgentRole(tools: ToolSet | undefined): Role | undefined {
 
 /** Hooks the method through which `generate` and `stream` both get their settings. */
 export function hookSdkAgents(agent: object, listeners: () => object): void {
-  const owner = ownerOf(agent, 'prepareCall');
-  if (!owner) {
-    throw new UsageError(
-      `This agent has no prepareCall() to trace it by. ${SUPPORTED}. Run any other through a function: (prompt) => agent.generate({ prompt }).`,
-    );
-  }
-  intercept<SdkAgent>(owner, 'prepareCall', (proceed, args, self) => {
+  const isHooked = intercept<SdkAgent>(ownerOf(agent, 'prepareCall') ?? agent, 'prepareCall', (proceed, args, self) => {
     const scope = activeScope();
     const settings = proceed(...args) as Promise<CallSettings>;
     return scope ? settings.then((own) => traced(self, own, scope.session, listeners())) : settings;
   });
+  // Only a run that calls such an agent has to stop.
+  for (const method of isHooked ? [] : ['generate', 'stream'])
+    intercept(agent, method, (proceed, args) => (activeScope() ? AI.missing('prepareCall') : proceed(...args)));
 }
 
 function traced(agent: SdkAgent, settings: CallSettings, session: Session, listeners: object): CallSettings {
@@ -62,8 +57,7 @@ function traced(agent: SdkAgent, settings: CallSettings, session: Session, liste
       current = call;
     },
   });
-  const call = (): ModelCall =>
-    current ?? session.refuse(`This version of ai reported none of its steps. ${SUPPORTED}.`);
+  const call = (): ModelCall => current ?? AI.mismatch('It called a model without reporting the step.');
   const withStandIn = (step: { model: Model }, prepared?: Prepared): Prepared | undefined => {
     const model = prepared?.model ?? step.model;
     // Only the SDK can turn an id into a model, and a script needs none.

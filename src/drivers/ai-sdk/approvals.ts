@@ -4,6 +4,9 @@ import type { CallRecorder } from '../../run/call-recorder.ts';
 import type { Scope } from '../../run/scope.ts';
 import type { Session } from '../../run/session.ts';
 import { requestsOf } from '../../trace/events.ts';
+import { printName } from '../../trace/print.ts';
+import { isObject } from '../../trace/values.ts';
+import { AI } from './needs.ts';
 import type { ModelMessage, Part } from './types.ts';
 
 interface Waiting {
@@ -53,4 +56,14 @@ export async function answersFrom(session: Session): Promise<Part[]> {
     answers.push({ type: 'tool-approval-response', approvalId, approved });
   }
   return answers;
+}
+
+/** Approved calls run ahead of the next step. One that we did not see start must not have a tool's output in its prompt. */
+export function checkApprovedCalls(calls: CallRecorder[], messages: ModelMessage[]): void {
+  for (const { id, span } of calls.filter((call) => call.span.status === 'pending')) {
+    const parts = messages.at(-1)?.content;
+    const output = Array.isArray(parts) ? parts.find((part) => part.toolCallId === id)?.output : undefined;
+    if (isObject(output) && !/^error|denied/.test(String(output.type)))
+      AI.mismatch(`It ran the tool ${printName(span.name)} without reporting the call.`);
+  }
 }

@@ -1,8 +1,11 @@
+import { OPEN } from '../../run/clock.ts';
 import { chatMessages, historyIn } from '../../run/conversation.ts';
 import type { Prompt } from '../../run/options.ts';
 import type { Session } from '../../run/session.ts';
 import type { Outcome } from '../driver.ts';
 import { answersFrom } from './approvals.ts';
+import { AI } from './needs.ts';
+import { isSdkResult, readSdkResult } from './results.ts';
 import type { ModelMessage } from './types.ts';
 
 /** What top-level loops have added to the conversation. */
@@ -27,4 +30,12 @@ export async function converse(
     if (answers.length === 0) return { ...outcome, history: messages };
     messages.push({ role: 'tool', content: answers });
   }
+}
+
+/** The outcome of the team's own call, which the listeners must have followed to its end. */
+export async function readAgentResult(result: unknown, session: Session): Promise<Outcome> {
+  if (!isSdkResult(result)) return AI.mismatch('Its result lacks `steps`, `text`, `toolResults` or `totalUsage`.');
+  const outcome = await readSdkResult(result, session);
+  if (session.recorder.branches.some(({ end }) => end !== OPEN)) return outcome;
+  return AI.mismatch('It returned a result without reporting that the call had ended.');
 }

@@ -1,12 +1,11 @@
-import { UsageError } from '../../input/usage-error.ts';
 import type { Session } from '../../run/session.ts';
 import type { Driver, Outcome } from '../driver.ts';
 import { installHooks, sdkListeners } from '../hooks.ts';
 import { explained } from '../returned.ts';
-import { hookSdkAgents, SUPPORTED } from './agent.ts';
-import { converse } from './conversation.ts';
+import { hookSdkAgents } from './agent.ts';
+import { converse, readAgentResult } from './conversation.ts';
 import type { SdkAgent } from './is-agent.ts';
-import { isSdkResult, readSdkResult } from './results.ts';
+import { AI } from './needs.ts';
 import type { ModelMessage } from './types.ts';
 
 export function sdkAgentDriver(agent: SdkAgent): Driver {
@@ -15,6 +14,10 @@ export function sdkAgentDriver(agent: SdkAgent): Driver {
     canStream: true,
     canApprove: true,
     async prepare() {
+      if (!('prepareCall' in agent))
+        AI.mismatch(
+          'This agent has no prepareCall(), as a ToolLoopAgent does. Run any other through a function: (prompt) => agent.generate({ prompt }).',
+        );
       hookSdkAgents(agent, sdkListeners);
       await installHooks(false);
       return (prompt, session) =>
@@ -32,8 +35,7 @@ async function send(agent: SdkAgent, messages: ModelMessage[], session: Session)
     onError() {},
     ...(session.options.context !== undefined && contextOptions(agent, session.context)),
   });
-  if (isSdkResult(result)) return readSdkResult(result, session);
-  throw new UsageError(`This agent's result is not one that we can read. ${SUPPORTED}.`);
+  return readAgentResult(result, session);
 }
 
 /** Each version has its own name for the context, and ignores the other's. */

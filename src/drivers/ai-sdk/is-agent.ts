@@ -22,5 +22,9 @@ export interface SdkAgent {
 }
 
 export function isSdkAgent(value: unknown): value is SdkAgent {
-  return isObject(value) && value.version === 'agent-v1' && typeof value.generate === 'function';
+  return (
+    isObject(value) &&
+    typeof value.generate === 'function' &&
+    (value.version === 'agent-v1' || ('prepareCall' in value && 'settings' in value))
+  );
 }

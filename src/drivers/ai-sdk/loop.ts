@@ -3,28 +3,41 @@ import type { BranchRecorder } from '../../run/branch-recorder.ts';
 import { CallRecorder } from '../../run/call-recorder.ts';
 import { branchFor, UNNAMED } from '../../run/parent.ts';
 import { type Scope, scopes } from '../../run/scope.ts';
+import type { Session } from '../../run/session.ts';
 import { StepRecorder } from '../../run/step-recorder.ts';
 import { printName } from '../../trace/print.ts';
 import { lastUserText } from '../../trace/prompts.ts';
 import { hasAgentRole, takeAgentRole } from './agent.ts';
-import { resumedBy } from './approvals.ts';
+import { checkApprovedCalls, resumedBy } from './approvals.ts';
 import { repliesIn } from './conversation.ts';
 import type { Dialect, Role } from './dialect.ts';
 import { instructionsText, messagesOf, tokensIn } from './messages.ts';
 import { ModelCall } from './model-call.ts';
+import { AI } from './needs.ts';
 import { StepRequests } from './requests.ts';
 import { stopReason } from './stop.ts';
 import { expectExecution, gateTools } from './tool-gate.ts';
 import type { EndEvent, ModelCallEvent, StartEvent, StepResult, ToolStartEvent } from './types.ts';
 
-/** The SDK swallows what a listener throws. Never answering is the only way to keep it from going on. */
-const never = (): Promise<never> => new Promise(() => {});
+/** Stops the run if `action` throws. The SDK swallows what a listener throws, so only a promise that never settles halts it. */
+export function guarded(session: Session, action: () => void): Promise<never> | undefined {
+  try {
+    action();
+    return undefined;
+  } catch (error) {
+    session.stop(
+      isUsageError(error) ? error : new UsageError(`Could not trace this agent: ${error}`, { cause: error }),
+    );
+    return new Promise(() => {});
+  }
+}
 
 /** Translates the events of one `generateText` or `streamText` call into a branch of the trace. */
 export class Loop {
   readonly #scope: Scope;
   readonly #dialect: Dialect;
   readonly #results: StepResult[] = [];
+  #stepsFinished = 0;
   #event: StartEvent = {};
   #branch: BranchRecorder | undefined;
   #role: Role | undefined;
@@ -43,13 +56,17 @@ export class Loop {
     this.#dialect = dialect;
   }
 
+  get isAi7(): boolean {
+    return this.#event.operationId !== undefined;
+  }
+
   started(event: StartEvent): unknown {
     const loading = hasAgentRole(event.tools) ? undefined : this.#dialect.load();
-    return loading ? loading.then(() => this.started(event)) : this.#guarded(() => this.#start(event));
+    return loading ? loading.then(() => this.started(event)) : guarded(this.#scope.session, () => this.#start(event));
   }
 
   stepStarted(event: StartEvent): unknown {
-    return this.#guarded(() => {
+    return guarded(this.#scope.session, () => {
       if (this.#repairing) this.#startRepair(event, this.#repairing);
       else if (this.#branch) this.#startStep(event, this.#branch);
     });
@@ -67,7 +84,8 @@ export class Loop {
   /** Returns a promise only where it must, which keeps tracing cheap. */
   stepFinished(result: StepResult): Promise<void> | undefined {
     const step = this.#step;
-    if (!step) return;
+    if (!step) return this.#branch && AI.mismatch('It finished a step whose start it never reported.');
+    this.#stepsFinished++;
     if (result.finishReason === 'error' && step.span.status !== 'error')
       step.fail(new Error('The model ended its reply with an error'));
     if (step.span.status === 'error') return;
@@ -77,6 +95,7 @@ export class Loop {
     if (this.#requests?.settle(result.content)) return;
     const { output } = this.#event;
     if (!output || output.name === 'text') return void step.branch.answer(result.text);
+    AI.require(output, 'parseCompleteOutput');
     // The SDK parses the output only after its last event, or in a stream only if the app asks for it.
     return output.parseCompleteOutput({ text: result.text }, result).then(
       (parsed) => step.branch.answer(parsed),
@@ -85,10 +104,12 @@ export class Loop {
   }
 
   /** The loop ended. If its last step asked for tools, one of them waits, or a stop condition was met. */
-  async finished({ responseMessages, response }: EndEvent): Promise<void> {
+  async finished({ responseMessages, response, steps }: EndEvent): Promise<void> {
     const branch = this.#branch;
     if (branch && !branch.parent) repliesIn(branch.session).push(...(responseMessages ?? response.messages));
     if (!branch?.isOpen) return;
+    if (steps.length > this.#stepsFinished)
+      AI.mismatch(`Its result has ${steps.length} steps, of which it reported ${this.#stepsFinished}.`);
     if (this.#requests?.isWaiting) return void branch.end('interrupted');
     const reason = await stopReason(this.#role?.stopWhen ?? this.#event.stopWhen, this.#results);
     if (reason === 'cap') branch.end('step-limit');
@@ -98,18 +119,6 @@ export class Loop {
 
   failed(error: unknown): void {
     if (this.#branch?.activation?.status !== 'failed') this.#branch?.fail(error);
-  }
-
-  #guarded(action: () => void): Promise<never> | undefined {
-    try {
-      action();
-      return undefined;
-    } catch (error) {
-      this.#scope.session.stop(
-        isUsageError(error) ? error : new UsageError(`Could not trace this agent: ${error}`, { cause: error }),
-      );
-      return never();
-    }
   }
 
   #start(event: StartEvent): void {
@@ -138,6 +147,7 @@ export class Loop {
 
   #startStep(event: StartEvent, branch: BranchRecorder): void {
     const { session, call } = this.#scope;
+    checkApprovedCalls(this.#approved.splice(0), event.messages ?? []);
     const tools = this.#event.tools ?? {};
     const role = this.#dialect.roleAt(event, session, this.#role) ?? this.#role;
     this.#role = role;
@@ -153,7 +163,7 @@ export class Loop {
     this.#requests = new StepRequests(step, role, tools, this.#dialect);
     const modelCall = new ModelCall(step, role, tools);
     if (role) role.answerWith(modelCall, this.#scope);
-    else if (this.#event.operationId) this.#bareCall = modelCall;
+    else if (this.isAi7) this.#bareCall = modelCall;
     else this.#awaitRequest(event, modelCall);
   }
 

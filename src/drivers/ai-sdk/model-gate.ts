@@ -3,11 +3,14 @@ import { activeScope } from '../../run/scope.ts';
 import { printName } from '../../trace/print.ts';
 import { type Interceptor, intercept } from '../intercept.ts';
 import { ModelCall } from './model-call.ts';
+import { AI } from './needs.ts';
 import type { Model, ModelOptions } from './types.ts';
 
 /** Gates the model object itself, for a framework that holds on to models that it read before any hook. */
 export function gateModel(model: object, agent: string): void {
-  if (intercept(model, 'doGenerate', gate(false)) && intercept(model, 'doStream', gate(true))) return;
+  const gates = Object.entries({ doGenerate: gate(false), doStream: gate(true) }).filter(([method]) => method in model);
+  if (gates.length === 0) AI.mismatch(`The model of ${printName(agent)} has neither doGenerate() nor doStream().`);
+  if (gates.every(([method, interceptor]) => intercept(model, method, interceptor))) return;
   throw new UsageError(
     `The model of ${printName(agent)} is frozen, so it can be neither traced nor scripted. Leave it unfrozen.`,
   );

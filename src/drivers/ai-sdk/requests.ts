@@ -2,9 +2,11 @@ import { DENIED } from '../../run/approval.ts';
 import type { CallRecorder } from '../../run/call-recorder.ts';
 import type { StepRecorder } from '../../run/step-recorder.ts';
 import type { TransferRecorder } from '../../run/transfer-recorder.ts';
+import { printName } from '../../trace/print.ts';
 import { isError, isObject } from '../../trace/values.ts';
 import { awaitApproval } from './approvals.ts';
 import type { Dialect, Role } from './dialect.ts';
+import { AI } from './needs.ts';
 import type { CallPart, Part, ToolSet } from './types.ts';
 
 export type Request = CallRecorder | TransferRecorder;
@@ -50,6 +52,12 @@ export class StepRequests {
       if (part.invalid) refuse(request, part.error);
       else if (isCall(request) && !this.#settleApproval(request, content) && part.providerExecuted)
         settleAtProvider(request, content);
+      if (
+        request.span.status === 'pending' &&
+        resultIn(content, request.id) &&
+        !parts.some((other) => other !== part && other.toolCallId === request.id)
+      )
+        AI.mismatch(`It ran the tool ${printName(part.toolName)} without reporting the call.`);
     }
     return parts.some((part) => !part.providerExecuted);
   }
@@ -85,16 +93,18 @@ export class StepRequests {
 
 function refuse(request: Request, error: unknown): void {
   const original = isObject(error) && error.originalError !== undefined ? error.originalError : error;
-  request.reject(
-    isError(original) && original.name === 'AI_NoSuchToolError' ? 'not available' : 'invalid input',
-    original,
+  const isUnknown = isError(original) && (original.name === 'AI_NoSuchToolError' || 'availableTools' in original);
+  request.reject(isUnknown ? 'not available' : 'invalid input', original);
+}
+
+function resultIn(content: Part[], callId: string): Part | undefined {
+  return content.find(
+    (part) => part.toolCallId === callId && (part.type === 'tool-result' || part.type === 'tool-error'),
   );
 }
 
 function settleAtProvider(call: CallRecorder, content: Part[]): void {
-  const result = content.find(
-    (part) => part.toolCallId === call.id && (part.type === 'tool-result' || part.type === 'tool-error'),
-  );
+  const result = resultIn(content, call.id);
   call.start();
   if (result?.type === 'tool-result') call.finish(result.output);
   else if (result) call.fail(result.error);

@@ -1,7 +1,8 @@
-import { activeScope } from '../../run/scope.ts';
+import { activeScope, type Scope } from '../../run/scope.ts';
 import type { Session } from '../../run/session.ts';
 import type { Dialect } from './dialect.ts';
-import { Loop } from './loop.ts';
+import { guarded, Loop } from './loop.ts';
+import { AI } from './needs.ts';
 import type { EndEvent, ModelCallEvent, StartEvent, StepResult, ToolStartEvent } from './types.ts';
 
 /** Only ai 7 says which call an event belongs to. */
@@ -18,6 +19,28 @@ export function watchAiSdk(ours: object): void {
     holder.AI_SDK_TELEMETRY_INTEGRATIONS = [ours, ...registered.filter((other) => other !== ours)];
 }
 
+/** Also registers through the SDK's own function, in case a version keeps its listeners elsewhere. */
+export function registerWith(sdk: Record<string, unknown>, ours: object): void {
+  const register = ['registerTelemetry', 'registerTelemetryIntegration'].find((name) => name in sdk);
+  if (register) (sdk[register] as (listeners: object) => void)(ours);
+}
+
+/** The listeners that a trace needs, by their names in ai 6 and in ai 7. */
+const REQUIRED = [
+  ['onStart'],
+  ['onStepStart'],
+  ['onToolCallStart', 'onToolExecutionStart'],
+  ['onStepFinish', 'onStepEnd'],
+  ['onFinish', 'onEnd'],
+] as const;
+
+/** The SDK reads each listener that it knows before it calls any. One that it has not read would never be called. */
+function checkListeners(read: Set<string>, { operationId }: StartEvent): void {
+  for (const names of REQUIRED)
+    if (!names.some((name) => read.has(name))) AI.missing((operationId && names[1]) || names[0]);
+  if (operationId && !read.has('executeLanguageModelCall')) AI.missing('executeLanguageModelCall');
+}
+
 function loopsIn(session: Session): Map<unknown, Loop> {
   return session.slot('ai-sdk-loops', () => new Map());
 }
@@ -27,56 +50,46 @@ function loopsIn(session: Session): Map<unknown, Loop> {
  * its own. Outside a run they hand out none. ai 6 reads `onStart` first, which makes up for its lack of a call id.
  */
 export function integration(dialect: Dialect): object {
-  let ownId = {};
-  const listener = <Event>(handle: (loop: Loop, event: Event) => unknown, onlyIn?: 6): Listener<Event> => {
-    const session = activeScope()?.session;
-    const id = ownId;
-    if (!session) return undefined;
-    return (event) => {
-      const loop = loopsIn(session).get(onlyIn ? id : (event.callId ?? id));
-      return loop && handle(loop, event);
+  const read = new Set<string>();
+  let latestId = {};
+  const listeners = {};
+  const define = <Event>(
+    name: string,
+    handle: (event: Event & { callId?: string }, scope: Scope, id: object) => unknown,
+  ): void => {
+    const get = (): Listener<Event> => {
+      read.add(name);
+      if (name === 'onStart') latestId = {};
+      const [scope, id] = [activeScope(), latestId];
+      return scope && ((event) => handle(event, scope, id));
     };
+    Object.defineProperty(listeners, name, { get, enumerable: true });
   };
-  return {
-    get onStart(): Listener<StartEvent> {
-      const scope = activeScope();
-      const id = {};
-      ownId = id;
-      if (!scope) return undefined;
-      return (event) => {
-        if (!TEXT_OPERATIONS.includes(event.operationId)) return undefined;
-        const loop = new Loop(scope, dialect);
-        loopsIn(scope.session).set(event.callId ?? id, loop);
-        return loop.started(event);
-      };
-    },
-    get onStepStart() {
-      return listener<StartEvent>((loop, event) => loop.stepStarted(event));
-    },
-    get onToolCallStart() {
-      return listener<ToolStartEvent>((loop, event) => loop.toolStarting(event));
-    },
-    get onToolExecutionStart() {
-      return listener<ToolStartEvent>((loop, event) => loop.toolStarting(event));
-    },
-    get onStepFinish() {
-      return listener<StepResult>((loop, event) => loop.stepFinished(event), 6);
-    },
-    get onStepEnd() {
-      return listener<StepResult>((loop, event) => loop.stepFinished(event));
-    },
-    get onFinish() {
-      return listener<EndEvent>((loop, event) => loop.finished(event));
-    },
-    get onEnd() {
-      return listener<EndEvent>((loop, event) => loop.finished(event));
-    },
-    get onError() {
-      return listener<{ error: unknown }>((loop, { error }) => loop.failed(error));
-    },
-    get executeLanguageModelCall(): Listener<ModelCallEvent> {
-      const session = activeScope()?.session;
-      return session && ((event) => loopsIn(session).get(event.callId)?.callModel(event) ?? event.execute());
-    },
+  const forward = <Event>(names: string[], handle: (loop: Loop | undefined, event: Event) => unknown): void => {
+    for (const name of names)
+      define<Event>(name, (event, { session }, id) => handle(loopsIn(session).get(event.callId ?? id), event));
   };
+
+  define<StartEvent>('onStart', (event, scope, id) => {
+    if (!TEXT_OPERATIONS.includes(event.operationId)) return undefined;
+    const loop = new Loop(scope, dialect);
+    loopsIn(scope.session).set(event.callId ?? id, loop);
+    return guarded(scope.session, () => checkListeners(read, event)) ?? loop.started(event);
+  });
+  define<StartEvent>('onStepStart', (event, { session }, id) => {
+    if (!read.has('onStart')) return guarded(session, () => AI.missing('onStart'));
+    return loopsIn(session)
+      .get(event.callId ?? id)
+      ?.stepStarted(event);
+  });
+  forward<ToolStartEvent>(['onToolCallStart', 'onToolExecutionStart'], (loop, event) => loop?.toolStarting(event));
+  // ai 7 calls both of its names for this listener.
+  forward<StepResult>(['onStepFinish'], (loop, event) =>
+    read.has('onStepEnd') && loop?.isAi7 ? undefined : loop?.stepFinished(event),
+  );
+  forward<StepResult>(['onStepEnd'], (loop, event) => loop?.stepFinished(event));
+  forward<EndEvent>(['onFinish', 'onEnd'], (loop, event) => loop?.finished(event));
+  forward<{ error: unknown }>(['onError'], (loop, { error }) => loop?.failed(error));
+  forward<ModelCallEvent>(['executeLanguageModelCall'], (loop, event) => loop?.callModel(event) ?? event.execute());
+  return listeners;
 }

@@ -1,6 +1,8 @@
 import { UsageError } from '../../input/usage-error.ts';
 import type { CallRecorder } from '../../run/call-recorder.ts';
+import { UNNAMED } from '../../run/parent.ts';
 import { iterateIn, scopes } from '../../run/scope.ts';
+import type { Session } from '../../run/session.ts';
 import { shared } from '../../run/shared.ts';
 import { printName } from '../../trace/print.ts';
 import { append, isAsyncIterable } from '../../trace/values.ts';
@@ -17,7 +19,7 @@ interface Execution {
 /** By the `messages` array that the SDK passes both to its listeners and to the tool, then by call id. */
 const expected = shared('ai-sdk-executions', () => new WeakMap<object, Map<string, Execution[]>>());
 
-/** Says that the SDK is about to execute this request. Any other use of a tool passes through its gate untouched. */
+/** Says that the SDK is about to execute this request. Any other use of a tool stays out of the trace. */
 export function expectExecution(messages: object, request: Request, dialect: Dialect): void {
   const executions = expected.get(messages) ?? new Map<string, Execution[]>();
   expected.set(messages, executions);
@@ -26,11 +28,14 @@ export function expectExecution(messages: object, request: Request, dialect: Dia
 
 /** Gates the tool objects themselves, because a sub-agent's call has read them before any hook can offer copies. */
 export function gateTools(tools: ToolSet): void {
-  const stubs = scopes.getStore()?.session.stubs;
+  const session = scopes.getStore()?.session;
   for (const [name, tool] of Object.entries(tools)) {
     if (!tool) continue;
-    if (!tool.execute && tool.type !== 'provider' && stubs?.get(name)) lendBody(tool, name);
-    if (intercept(tool, 'execute', gate)) continue;
+    if (session?.stubs.get(name)) {
+      if (!tool.execute && tool.type !== 'provider') lendBody(tool, name);
+      stubbedTools(session).set(tool, name);
+    }
+    if (!tool.execute || intercept(tool, 'execute', gate)) continue;
     const copy = { ...tool };
     intercept(copy, 'execute', gate);
     if (!Reflect.set(tools, name, copy)) {
@@ -52,10 +57,24 @@ function lendBody(tool: Tool, name: string): void {
   });
 }
 
-function gate(proceed: (...args: unknown[]) => unknown, args: unknown[]): unknown {
+/** The tools that a run's stubs replace, each with its name. */
+function stubbedTools(session: Session): Map<unknown, string> {
+  return session.slot('ai-sdk-stubbed-tools', () => new Map());
+}
+
+/** An execution that the SDK did not report still gets its stub. */
+function unreported(tool: Tool | undefined, input: unknown, body: () => unknown): unknown {
+  const scope = scopes.getStore();
+  const name = scope && stubbedTools(scope.session).get(tool);
+  if (!name) return body();
+  const { stubs, context, signal } = scope.session;
+  return stubs.get(name)?.(input, { agent: UNNAMED, context, signal });
+}
+
+function gate(proceed: (...args: unknown[]) => unknown, args: unknown[], tool: Tool | undefined): unknown {
   const [input, options] = args as [unknown, ToolOptions | undefined];
   const execution = options?.messages && expected.get(options.messages)?.get(options.toolCallId)?.shift();
-  if (!execution) return proceed(...args);
+  if (!execution) return unreported(tool, input, () => proceed(...args));
   const { request, dialect } = execution;
   if (!isCall(request)) {
     request.accept();

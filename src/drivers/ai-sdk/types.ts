@@ -87,6 +87,7 @@ export interface StepResult {
 }
 
 export interface EndEvent {
+  steps: unknown[];
   /** ai 6 has the messages of all steps in `response`, and ai 7 only those of the last. */
   responseMessages?: ModelMessage[];
   response: { messages: ModelMessage[] };

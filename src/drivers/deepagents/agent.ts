@@ -1,13 +1,14 @@
 import { isObject } from '../../trace/values.ts';
 import type { Tool, ToolSet } from '../ai-sdk/types.ts';
 import { sourceTest } from '../intercept.ts';
-
-export const PACKAGE = '@deepagents/agent';
-export const SUPPORTED = `agent-matchers supports ${PACKAGE} 0.29 on ai 6`;
-export const TRANSFER_PREFIX = 'transfer_to_';
-/** The key in which the framework notes, in the app's context, who has control. */
-export const ACTIVE_AGENT_KEY = 'currentActiveAgent';
-export const SUB_AGENT_FAILURE = 'An error thrown from a tool call';
+import {
+  ACTIVE_AGENT_KEY,
+  DEEP_AGENTS,
+  REPAIR_PROMPT,
+  SUB_AGENT_FAILURE,
+  TRANSFER_DESCRIPTION,
+  TRANSFER_PREFIX,
+} from './needs.ts';
 
 /** The parts of the framework's `Agent` that we rely on. */
 export interface DeepAgent {
@@ -15,11 +16,30 @@ export interface DeepAgent {
   output?: unknown;
   handoff: { name: string; instructions: unknown; tools: ToolSet };
   handoffToolName: string;
+  handoffTool: ToolSet;
+  asTool(): Tool;
   toHandoffs(): DeepAgent[];
 }
 
 export function isDeepAgent(value: unknown): value is DeepAgent {
-  return isObject(value) && typeof value.handoffToolName === 'string' && typeof value.toHandoffs === 'function';
+  // Any two will do, so that `checkAgent` gets to name one that is missing.
+  return isObject(value) && ['handoffTool', 'handoffToolName', 'toHandoffs'].filter((key) => key in value).length > 1;
+}
+
+const checkedClasses = new WeakSet<object>();
+
+/** Throws unless the agent's class makes its tools as we expect. */
+export function checkAgent(agent: DeepAgent): void {
+  if (checkedClasses.has(Object.getPrototypeOf(agent))) return;
+  DEEP_AGENTS.require(agent, 'handoff', 'handoffTool', 'handoffToolName', 'toHandoffs', 'toolsNames');
+  const transfer = agent.handoffTool[agent.handoffToolName];
+  if (agent.handoffToolName !== TRANSFER_PREFIX + nameOf(agent)) DEEP_AGENTS.missing(TRANSFER_PREFIX);
+  if (!isTransferTool(agent.handoffToolName, transfer)) DEEP_AGENTS.missing(TRANSFER_DESCRIPTION);
+  if (!sourceTest(`.${ACTIVE_AGENT_KEY} =`)(transfer?.execute ?? Object)) DEEP_AGENTS.missing(ACTIVE_AGENT_KEY);
+  if (!isSubAgentTool(agent.asTool())) DEEP_AGENTS.missing(SUB_AGENT_FAILURE);
+  const repair: unknown = Object.getOwnPropertyDescriptor(agent, 'repairToolCall')?.value;
+  if (typeof repair === 'function' && !sourceTest(REPAIR_PROMPT)(repair)) DEEP_AGENTS.missing(REPAIR_PROMPT);
+  checkedClasses.add(Object.getPrototypeOf(agent));
 }
 
 /** A name says nothing, since `toTool()` also names its tool `transfer_to_x`. */
@@ -27,7 +47,7 @@ export function isTransferTool(name: string, tool: Tool | undefined): boolean {
   return (
     name.startsWith(TRANSFER_PREFIX) &&
     tool?.type === 'dynamic' &&
-    /tool to transfer control to/.test(tool.description ?? '')
+    tool.description?.includes(TRANSFER_DESCRIPTION) === true
   );
 }
 
@@ -46,6 +66,7 @@ export function isSubAgentTool(tool: Tool | undefined): boolean {
 
 /** An agent and all that it can reach by handoffs. By name, since a lazy handoff may build a new agent each time. */
 export function reachableFrom(root: DeepAgent): { agent: DeepAgent; handoffs: string[] }[] {
+  checkAgent(root);
   const agents = new Map([[root.handoff.name, root]]);
   const found: { agent: DeepAgent; handoffs: string[] }[] = [];
   for (const agent of agents.values()) {

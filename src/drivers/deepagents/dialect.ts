@@ -1,20 +1,9 @@
-import { UsageError } from '../../input/usage-error.ts';
 import type { Session } from '../../run/session.ts';
 import { isObject } from '../../trace/values.ts';
 import type { Dialect } from '../ai-sdk/dialect.ts';
-import {
-  ACTIVE_AGENT_KEY,
-  type DeepAgent,
-  isSubAgentTool,
-  isTransferTool,
-  ownTools,
-  PACKAGE,
-  reachableFrom,
-  SUB_AGENT_FAILURE,
-  SUPPORTED,
-  TRANSFER_PREFIX,
-} from './agent.ts';
+import { type DeepAgent, isSubAgentTool, isTransferTool, ownTools, reachableFrom } from './agent.ts';
 import { agentBehind, loadFramework } from './framework.ts';
+import { ACTIVE_AGENT_KEY, DEEP_AGENTS, REPAIR_PROMPT, SUB_AGENT_FAILURE, TRANSFER_PREFIX } from './needs.ts';
 import { quieten, takeLoggedError } from './quiet.ts';
 import { AgentRole } from './role.ts';
 
@@ -43,14 +32,13 @@ export const deepAgentsDialect: Dialect = {
     const isOurs =
       Object.entries(tools).some(([name, tool]) => isTransferTool(name, tool)) || (parent?.span.wrapper && activeTools);
     if (!isOurs) return;
-    throw new UsageError(
-      `An agent ran that agent-matchers cannot trace. It comes from another copy of ${PACKAGE} than the one that ` +
-        `agent-matchers loads, or from another version. Keep one copy (npm dedupe), and do not reset modules. ${SUPPORTED}.`,
+    DEEP_AGENTS.mismatch(
+      `An agent ran that did not show itself. If it comes from another copy of ${DEEP_AGENTS.name} than the one that ` +
+        'agent-matchers loads, keep one copy (npm dedupe), and do not reset modules.',
     );
   },
 
-  isRepair: ({ prompt, tools }) =>
-    !tools && typeof prompt === 'string' && prompt.startsWith('The model tried to call the tool "'),
+  isRepair: ({ prompt, tools }) => !tools && typeof prompt === 'string' && prompt.startsWith(`${REPAIR_PROMPT} "`),
 
   isWrapper: isSubAgentTool,
 

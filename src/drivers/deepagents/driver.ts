@@ -2,25 +2,27 @@ import { UsageError } from '../../input/usage-error.ts';
 import type { Prompt } from '../../run/options.ts';
 import type { Session } from '../../run/session.ts';
 import { isPlainObject } from '../../trace/values.ts';
-import { converse } from '../ai-sdk/conversation.ts';
-import { drainChunks, FROM_ASYNC_HINT, isSdkResult, readSdkResult } from '../ai-sdk/results.ts';
+import { converse, readAgentResult } from '../ai-sdk/conversation.ts';
+import { drainChunks, FROM_ASYNC_HINT } from '../ai-sdk/results.ts';
 import type { Driver, Outcome } from '../driver.ts';
 import { installHooks } from '../hooks.ts';
 import { explained } from '../returned.ts';
-import { ACTIVE_AGENT_KEY, type DeepAgent, PACKAGE, SUPPORTED } from './agent.ts';
+import { checkAgent, type DeepAgent } from './agent.ts';
 import { meet } from './dialect.ts';
 import { type Framework, hookAgents, loadFramework } from './framework.ts';
+import { ACTIVE_AGENT_KEY, DEEP_AGENTS } from './needs.ts';
 import { uiMessages } from './ui-messages.ts';
 
 export function deepAgentsDriver(agent: DeepAgent): Driver {
   return {
-    kind: `an ${PACKAGE} agent`,
+    kind: `an ${DEEP_AGENTS.name} agent`,
     canStream: true,
     canSwarm: true,
     canApprove: true,
     async prepare() {
       const framework = await loadFramework();
-      hookAgents(agent);
+      checkAgent(agent);
+      if (!hookAgents(agent)) DEEP_AGENTS.missing('toolsNames');
       await installHooks(false);
       return (prompt, session) => explained(session, () => start(framework, agent, prompt, session));
     },
@@ -32,7 +34,7 @@ async function start(framework: Framework, agent: DeepAgent, prompt: Prompt, ses
   session.recorder.declaresHandoffs = true;
   meet(agent, session);
   const context = withOwnActiveAgent(session.context);
-  return converse(prompt, session, PACKAGE, (messages) =>
+  return converse(prompt, session, DEEP_AGENTS.name, (messages) =>
     send(framework, agent, uiMessages(messages), context, session),
   );
 }
@@ -58,9 +60,7 @@ async function send(
   const result = await (mode === 'stream'
     ? framework.execute(agent, messages, context, { abortSignal, transform: [] })
     : framework.generate(agent, messages, context, { abortSignal }));
-  const outcome = isSdkResult(result) ? await readSdkResult(result, session) : undefined;
-  if (outcome && session.recorder.branches.length > 0) return outcome;
-  throw new UsageError(`This version of ${PACKAGE} or of ai reported none of its steps. ${SUPPORTED}.`);
+  return readAgentResult(result, session);
 }
 
 /** A UI stream carries neither the structured output nor a failure to parse it. */

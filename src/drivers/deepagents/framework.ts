@@ -1,9 +1,9 @@
-import { UsageError } from '../../input/usage-error.ts';
 import { scopes } from '../../run/scope.ts';
 import { shared } from '../../run/shared.ts';
 import { ownerOf } from '../intercept.ts';
 import { loadPeer } from '../load.ts';
-import { type DeepAgent, PACKAGE, SUPPORTED } from './agent.ts';
+import type { DeepAgent } from './agent.ts';
+import { DEEP_AGENTS } from './needs.ts';
 
 type Entry = (agent: DeepAgent, messages: unknown, context: object, config: unknown) => unknown;
 
@@ -17,12 +17,13 @@ export interface Framework {
 const state = shared('deepagents', () => ({
   hooked: new WeakSet<object>(),
   owners: new WeakMap<object, DeepAgent>(),
+  lacksHook: false,
   loading: undefined as Promise<Framework> | undefined,
 }));
 
 export function loadFramework(): Promise<Framework> {
-  state.loading ??= loadPeer<Framework>(PACKAGE).then((framework) => {
-    hookAgents(framework.Agent.prototype);
+  state.loading ??= loadPeer<Framework>(DEEP_AGENTS.name).then((framework) => {
+    state.lacksHook = !hookAgents(framework.Agent.prototype);
     return framework;
   });
   return state.loading;
@@ -32,12 +33,11 @@ export function loadFramework(): Promise<Framework> {
  * At each step the framework passes `agent.toolsNames`, a new array, to the AI SDK as `activeTools`, and the SDK
  * shows that same array to its listeners. Noting who made each array tells exactly whose step it is.
  */
-export function hookAgents(agent: object): void {
+export function hookAgents(agent: object): boolean {
   const owner = ownerOf(agent, 'toolsNames');
-  if (owner && state.hooked.has(owner)) return;
+  if (owner && state.hooked.has(owner)) return true;
   const original = owner && Object.getOwnPropertyDescriptor(owner, 'toolsNames')?.get;
-  if (!owner || !original)
-    throw new UsageError(`This version of ${PACKAGE} has no Agent.toolsNames to trace it by. ${SUPPORTED}.`);
+  if (!owner || !original) return false;
   state.hooked.add(owner);
   Object.defineProperty(owner, 'toolsNames', {
     get(this: DeepAgent): string[] {
@@ -46,8 +46,11 @@ export function hookAgents(agent: object): void {
       return names;
     },
   });
+  return true;
 }
 
 export function agentBehind(activeTools: string[] | undefined): DeepAgent | undefined {
+  // Without the hook, any call that lists its active tools could be an agent's.
+  if (activeTools && state.lacksHook) DEEP_AGENTS.missing('toolsNames');
   return activeTools && state.owners.get(activeTools);
 }

@@ -1,18 +1,11 @@
 import { emptyGraph, type Reading } from '../../team/graph.ts';
-import {
-  type DeepAgent,
-  isSubAgentTool,
-  isTransferTool,
-  nameOf,
-  ownTools,
-  reachableFrom,
-  TRANSFER_PREFIX,
-} from './agent.ts';
+import { type DeepAgent, isSubAgentTool, isTransferTool, nameOf, ownTools, reachableFrom } from './agent.ts';
+import { TRANSFER_PREFIX } from './needs.ts';
 import { wiringFaults } from './wiring.ts';
 
 export function readDeepAgents(root: DeepAgent): Reading {
-  const graph = emptyGraph(nameOf(root));
   const members = reachableFrom(root);
+  const graph = emptyGraph(nameOf(root));
   for (const { agent, handoffs } of members) {
     const from = nameOf(agent);
     graph.agents.push(from);

@@ -1,7 +1,7 @@
 import { branchFor } from '../../run/parent.ts';
 import type { Scope } from '../../run/scope.ts';
 import { GraphRun, type Task } from './graph-run.ts';
-import { lastHumanText } from './messages.ts';
+import { lastHumanText, textOf } from './messages.ts';
 import { peerOf } from './offer.ts';
 import { Seat } from './seat.ts';
 import { declareTools } from './shape.ts';
@@ -11,6 +11,7 @@ import { noteWiring } from './wiring.ts';
 
 /** These end the loop at its cap without an error. */
 const CAP_NODE = 'ModelCallLimitMiddleware.before_model';
+const CAP_NODE_TEXT = 'Model call limits exceeded';
 const CAP_TEXT = 'Sorry, need more steps to process this request.';
 
 /** A graph whose nodes are the parts of one agent's loop. */
@@ -52,7 +53,9 @@ export class AgentRun extends GraphRun {
 
   #note(node: string, update: Update): void {
     if (node === '__start__') return;
-    if (node === CAP_NODE && update.fields.jumpTo === 'end') this.#isCapped = true;
+    if (update.fields.jumpTo === 'end')
+      this.#isCapped ||=
+        node === CAP_NODE || update.messages.some((message) => textOf(message).startsWith(CAP_NODE_TEXT));
     // A schema's title names the tool for structured output, which only now shows what it is.
     if (update.fields.structuredResponse !== undefined && node === 'model_request') {
       for (const request of this.requests.open) {

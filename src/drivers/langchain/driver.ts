@@ -7,12 +7,14 @@ import type { Driver, Outcome } from '../driver.ts';
 import { installHooks } from '../hooks.ts';
 import { explained } from '../returned.ts';
 import { resumeInput } from './approvals.ts';
+import { SAW_GRAPH } from './graphs.ts';
 import { langChain } from './hooks.ts';
 import { messagesIn } from './messages.ts';
 import { STREAMS_TEXT } from './model-gate.ts';
+import { CORE, LANGGRAPH } from './needs.ts';
 import { shapeOf } from './shape.ts';
 import { graphOutcome } from './state.ts';
-import { type Config, type Graph, type GraphTeam, type Interrupt, SUPPORTED } from './types.ts';
+import type { Config, Graph, GraphTeam, Interrupt } from './types.ts';
 
 /** Where a conversation stands. A graph with a checkpointer keeps it in a thread, and any other is given its state again. */
 interface History {
@@ -30,9 +32,7 @@ export function graphDriver(team: GraphTeam): Driver {
       if (!langChain.isHooked) await langChain.hook();
       await installHooks(false);
       if (!langChain.copies.some(({ Runnable }) => graph instanceof Runnable)) {
-        throw new UsageError(
-          `This graph is not built on the copy of @langchain/core that agent-matchers loads. Keep one copy (npm dedupe). ${SUPPORTED}.`,
-        );
+        CORE.mismatch('This graph is not built on the copy that agent-matchers loads. Keep one copy (npm dedupe).');
       }
       if (!('messages' in graph.channels)) {
         throw new UsageError(
@@ -87,6 +87,9 @@ async function converse(
   while (options.approve && Array.isArray(result.__interrupt__)) {
     result = await send(team, await resumeInput(graph, config, result.__interrupt__, session), config, session);
   }
+  if (!session.slot(SAW_GRAPH, () => false)) LANGGRAPH.mismatch('It ran a graph without passing through our hooks.');
+  const isWaiting = session.recorder.branches.at(-1)?.activations.at(-1)?.status === 'interrupted';
+  if (isWaiting) LANGGRAPH.require(result, '__interrupt__');
   const at = hasThreads ? (await graph.getState(config)).config.configurable : undefined;
   const history: History = { state: result, thread: at && { checkpointer: graph.checkpointer, at, queue } };
   return { ...graphOutcome(result, given), history };

@@ -11,12 +11,21 @@ interface Edge {
 export class Edges {
   readonly #due = new Map<string, Edge[]>();
   readonly #started = new Set<string>();
+  /** The node that a write to each channel starts. */
+  readonly #triggered: Map<string, string>;
   #written: [string, Edge][] = [];
 
+  constructor(triggered: Map<string, string>) {
+    this.#triggered = triggered;
+  }
+
   write(from: () => Seat[], [channel, value]: [string, unknown]): void {
-    const node = /^(?:branch:to|join:.*):([^:]+)$/.exec(channel)?.[1];
+    const node = this.#triggered.get(channel);
     if (node !== undefined) this.add(from, node);
-    else if (channel === '__pregel_tasks' && isObject(value))
+    else if (
+      isObject(value) &&
+      (channel === '__pregel_tasks' || (value.lg_name === 'Send' && channel.startsWith('__')))
+    )
       this.#written.push([String(value.node), { from, send: value.args }]);
   }
 

@@ -2,11 +2,12 @@ import { type Scope, scopes } from '../../run/scope.ts';
 import type { Session } from '../../run/session.ts';
 import { noteInterrupts } from './approvals.ts';
 import { messagesIn } from './messages.ts';
+import { LANGGRAPH } from './needs.ts';
 import { PLACE, type Place, placeIn } from './place.ts';
 import { type Request, Requests } from './requests.ts';
 import type { Seat } from './seat.ts';
 import { type Shape, shapeOf } from './shape.ts';
-import { commandIn, interruptsIn, type Update, updateIn } from './state.ts';
+import { commandIn, interruptsIn, isCommand, type Update, updateIn } from './state.ts';
 import { gateRunnableTool } from './tool-gate.ts';
 import type { Config, Graph, GraphNode } from './types.ts';
 
@@ -38,7 +39,7 @@ export abstract class GraphRun {
     this.shape = shapeOf(graph);
     this.requests = new Requests(scope.session);
     this.peers = [...(this.shape.isAgent ? [] : this.shape.agents), ...(placeIn(scope)?.peers ?? [])];
-    for (const tool of this.shape.tools) if (!tool._call) gateRunnableTool(tool);
+    for (const tool of this.shape.tools) if (!('call' in tool || '_call' in tool)) gateRunnableTool(tool);
   }
 
   static is(frame: object | undefined): frame is GraphRun {
@@ -61,6 +62,10 @@ export abstract class GraphRun {
     const name = shape.names.get(node);
     if (name === undefined) return invoke(config);
     session.checkpoint();
+    LANGGRAPH.require(config.configurable, '__pregel_send', '__pregel_task_id', 'checkpoint_ns');
+    LANGGRAPH.require(config.metadata, 'langgraph_step');
+    // LangGraph knows our own `Command`, which resumes a graph, only by that member.
+    if (name === '__start__' && isCommand(input)) LANGGRAPH.missing('lg_name');
     const task = this.begin(name, node, input, config);
     const place: Place = {
       [PLACE]: true,
@@ -71,7 +76,9 @@ export abstract class GraphRun {
       requests,
       tools: shape.tools,
       bindsTools: shape.isAgent,
-      isHook: shape.isAgent && /\.(before|after)_(agent|model)$|_model_hook$/.test(name),
+      isHook:
+        shape.isAgent &&
+        (node.bound?.middleware !== undefined || /\.(before|after)_(agent|model)$|_model_hook$/.test(name)),
       peers: this.peers,
       serve: task.serve,
     };

@@ -5,26 +5,29 @@ import { asList, isObject } from '../../trace/values.ts';
 import { intercept, ownerOf } from '../intercept.ts';
 import { AgentRun } from './agent-run.ts';
 import { GraphRun } from './graph-run.ts';
+import { LANGGRAPH } from './needs.ts';
 import { placeIn } from './place.ts';
 import { Seat } from './seat.ts';
 import { isOneAgent, shapeOf, subgraphsOf } from './shape.ts';
 import { commandIn, interruptsIn, isCommand } from './state.ts';
 import { TeamRun } from './team-run.ts';
-import { type Config, type Graph, type GraphNode, SUPPORTED } from './types.ts';
+import type { Config, Graph, GraphNode } from './types.ts';
+
+/** Set in a run once any graph has started. */
+export const SAW_GRAPH = 'langchain-saw-graph';
 
 type Invokable = { invoke(input: unknown, config: Config): unknown };
 
 /** Hooks the classes of this graph's copy of LangGraph: where a graph runs, and where it gets a node to run. */
-export function hookGraphs(graph: Graph, { session }: Scope): void {
-  const graphs = ownerOf(graph, '_streamIterator');
-  const nodes = ownerOf(Object.values(graph.nodes)[0] ?? {}, 'getNode');
-  if (!graphs || !nodes) session.refuse(`This version of LangGraph has no nodes that we can trace. ${SUPPORTED}.`);
-  intercept<Graph>(graphs as object, '_streamIterator', (proceed, args, self) => {
+export function hookGraphs(graph: Graph): void {
+  const graphs = ownerOf(graph, '_streamIterator') ?? LANGGRAPH.missing('_streamIterator');
+  const nodes = ownerOf(Object.values(graph.nodes)[0] ?? {}, 'getNode') ?? LANGGRAPH.missing('getNode');
+  intercept<Graph>(graphs, '_streamIterator', (proceed, args, self) => {
     const scope = activeScope();
     const chunks = proceed(...args) as AsyncIterable<unknown>;
     return scope ? traced(scope, self, args[0], args[1] ?? {}, chunks) : chunks;
   });
-  intercept<GraphNode>(nodes as object, 'getNode', (proceed, args, node) => {
+  intercept<GraphNode>(nodes, 'getNode', (proceed, args, node) => {
     const run = activeScope()?.frame;
     const runnable = proceed(...args) as Invokable | undefined;
     if (!runnable || !GraphRun.is(run)) return runnable;
@@ -43,6 +46,7 @@ async function* traced(
   chunks: AsyncIterable<unknown>,
 ): AsyncGenerator<unknown> {
   const { session } = scope;
+  session.slot(SAW_GRAPH, () => true);
   const suspended = session.slot('langchain-suspended', () => new Map<string, GraphRun[]>());
   // A subgraph is given its input again when it resumes, in a namespace that names its task.
   const { thread_id: thread, checkpoint_ns: namespace = '' } = config.configurable ?? {};

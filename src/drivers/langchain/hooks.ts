@@ -2,10 +2,11 @@ import { activeScope, scopes } from '../../run/scope.ts';
 import { intercept } from '../intercept.ts';
 import { Peer } from '../load.ts';
 import { hookGraphs } from './graphs.ts';
-import { hookModels, MODEL_HOOK } from './model-gate.ts';
+import { hookModels } from './model-gate.ts';
+import { CORE } from './needs.ts';
 import { isGraph } from './shape.ts';
 import { hookTools } from './tool-gate.ts';
-import { type Classes, SUPPORTED } from './types.ts';
+import type { Classes } from './types.ts';
 
 export interface Runnables {
   Runnable: abstract new () => object;
@@ -25,13 +26,25 @@ export const langChain: Peer<Runnables> = new Peer('@langchain/core/runnables', 
   const core = {} as Modules;
   // In turn, because Jest cannot link modules that two imports share at once.
   for (const name of MODULES) Object.assign(core, await load<object>(`@langchain/core/${name}`));
-  const isSupported = MODEL_HOOK in core.BaseChatModel.prototype && 'call' in core.StructuredTool.prototype;
-  for (const method of ['stream', 'transform']) {
-    intercept(Runnable.prototype, method, (proceed, args, self) => {
-      const scope = isGraph(self) ? activeScope() : undefined;
-      if (scope && !isSupported)
-        scope.session.refuse(`This version of @langchain/core lacks the hooks that we trace by. ${SUPPORTED}.`);
-      if (scope && isGraph(self)) hookGraphs(self, scope);
+  const models = core.BaseChatModel.prototype;
+  const check = (): void => {
+    CORE.require(models, '_separateRunnableConfigFromCallOptionsCompat', '_streamResponseChunks');
+    if (Object.hasOwn(models, 'streamEvents')) CORE.require(models, '_streamChatModelEvents');
+    CORE.require(core.CallbackManager, '_configureSync');
+  };
+  // These public methods lead to every graph and model, so only a run that uses one has to stop.
+  const entries = [
+    [Runnable.prototype, 'stream'],
+    [Runnable.prototype, 'transform'],
+    [models, 'invoke'],
+    [models, 'streamEvents'],
+  ];
+  for (const [owner, method] of entries) {
+    if (!Object.hasOwn(owner, method)) continue;
+    intercept(owner, method, (proceed, args, self) => {
+      if (!activeScope()) return proceed(...args);
+      check();
+      if (isGraph(self)) hookGraphs(self);
       return proceed(...args);
     });
   }
@@ -45,7 +58,9 @@ function keepTracesHome(managers: object): void {
   intercept(managers, '_configureSync', (proceed, args) => {
     const manager = proceed(...args) as Manager | undefined;
     if (!manager || !scopes.getStore()?.session.script) return manager;
-    for (const tracer of manager.handlers.filter(({ name }) => name === 'langchain_tracer'))
+    for (const tracer of manager.handlers.filter(
+      ({ name, constructor: type }) => name === 'langchain_tracer' || type.name === 'LangChainTracer',
+    ))
       manager.removeHandler(tracer);
     return manager;
   });

@@ -10,7 +10,7 @@ import { lastUserText } from '../../trace/prompts.ts';
 import type { Message, Tokens } from '../../trace/types.ts';
 import { jsonIn } from '../../trace/values.ts';
 import { promptOf, textOf, tokensIn } from './messages.ts';
-import { boundTools, offeredTools, offerOf, outputTool } from './offer.ts';
+import { boundTools, offeredTools, offerOf, outputTool, wantsOutput } from './offer.ts';
 import { type Place, placeIn } from './place.ts';
 import { Requests } from './requests.ts';
 import { Revealed } from './revealed.ts';
@@ -47,7 +47,7 @@ export class ModelCall {
     this.#seat = place?.seat ?? new Seat(...branchFor(scope, undefined));
     this.#requests = place?.requests ?? bareRequests(scope.session);
     this.#outputTool = outputTool(tools, options, place);
-    this.#wantsOutput = options.ls_structured_output_format !== undefined;
+    this.#wantsOutput = wantsOutput(options);
     this.offer = { ...offerOf(tools, place), outputTool: this.#outputTool };
     this.#messages = messages;
     this.#requests.settle(messages);

@@ -1,6 +1,7 @@
 import { activeScope, iterateIn, type Scope, scopes } from '../../run/scope.ts';
 import { intercept, ownerOf } from '../intercept.ts';
 import { ModelCall } from './model-call.ts';
+import { CORE } from './needs.ts';
 import type { CallOptions, ChatMessage, ChatModel, Chunk, Classes } from './types.ts';
 
 type Arguments = [ChatMessage[], CallOptions, { handleLLMNewToken(...args: unknown[]): Promise<void> } | undefined];
@@ -8,7 +9,7 @@ type Real<Result> = (...args: Arguments) => Result;
 type Generated = { generations: { text: string; message: ChatMessage }[] };
 
 /** Every way into a model goes through this method of the base class, before it gets to the provider's own. */
-export const MODEL_HOOK = '_separateRunnableConfigFromCallOptionsCompat';
+const MODEL_HOOK = '_separateRunnableConfigFromCallOptionsCompat';
 
 /** Set by the driver that streams, to take the text of top-level agents. */
 export const STREAMS_TEXT = 'langchain-streams-text';
@@ -36,6 +37,7 @@ export function hookModels(classes: Classes): void {
 }
 
 function gateMethods(model: ChatModel, classes: Classes): void {
+  CORE.require(model, '_generate', 'lc_serializable');
   const base = classes.BaseChatModel.prototype;
   const gate = (
     method: string,

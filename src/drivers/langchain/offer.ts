@@ -44,11 +44,18 @@ function namesIn(tool: unknown): string[] {
   return inner ? namesIn(inner) : [String(tool.name ?? tool.type)];
 }
 
+/** Whether the call asks for structured output. The option is known by its value too, in case its name changes. */
+export function wantsOutput(options: CallOptions): boolean {
+  if (options.ls_structured_output_format !== undefined) return true;
+  return Object.values(options).some(
+    (value) => isObject(value) && isObject(value.kwargs) && 'method' in value.kwargs && 'schema' in value,
+  );
+}
+
 /** The tool through which the model is to give structured output, where it is not to write it as text. */
 export function outputTool(offered: string[], options: CallOptions, place: Place | undefined): string | undefined {
   const bodiless = offered.filter((name) => !place?.tools.some((tool) => tool.name === name));
-  if (options.ls_structured_output_format && options.tool_choice && offered.length === 1 && bodiless.length === 1)
-    return offered[0];
+  if (wantsOutput(options) && options.tool_choice && offered.length === 1 && bodiless.length === 1) return offered[0];
   return (
     bodiless.find((name) => /^extract(-\d+)?$/.test(name)) ??
     (place?.bindsTools && options.tool_choice ? bodiless.at(-1) : undefined)

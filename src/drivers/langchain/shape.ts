@@ -1,5 +1,6 @@
 import type { Session } from '../../run/session.ts';
 import { isObject } from '../../trace/values.ts';
+import { DEEPAGENTS, LANGCHAIN, LANGGRAPH } from './needs.ts';
 import type { Graph, GraphNode, GraphTeam, Tool } from './types.ts';
 
 const REACT_NODES = ['agent', 'pre_model_hook', 'post_model_hook', 'generate_structured_response'];
@@ -16,12 +17,18 @@ export interface Shape {
   /** Those of `tools` that middleware adds. */
   builtIn: Tool[];
   names: Map<GraphNode, string>;
+  /** The node that a write to each channel starts. */
+  triggered: Map<string, string>;
 }
 
 const shapes = new WeakMap<object, Shape>();
 
 export function isGraph(value: unknown): value is Graph {
-  return isObject(value) && value.lg_is_pregel === true && isObject(value.nodes);
+  return (
+    isObject(value) &&
+    isObject(value.nodes) &&
+    (value.lg_is_pregel === true || ('channels' in value && 'getState' in value))
+  );
 }
 
 export function isGraphTeam(value: unknown): value is GraphTeam {
@@ -29,12 +36,26 @@ export function isGraphTeam(value: unknown): value is GraphTeam {
 }
 
 export function isToolNode({ bound }: GraphNode): boolean {
-  return Array.isArray(bound?.tools) && typeof bound.runTool === 'function';
+  return Array.isArray(bound?.tools) && ('runTool' in bound || 'handleToolErrors' in bound);
 }
 
-export function shapeOf({ nodes, name }: Graph): Shape {
+/** Throws unless the graph shows its nodes and edges as we expect. */
+function checkGraph(graph: Graph): void {
+  const { nodes, builder, channels } = graph;
+  for (const node of Object.values(nodes)) LANGGRAPH.require(node, 'bound', 'triggers', 'subgraphs');
+  // An entrypoint has neither a builder nor a start node.
+  if (builder) LANGGRAPH.require(nodes, '__start__');
+  if ('__start__' in nodes) LANGGRAPH.require(graph, 'builder');
+  if (builder && 'channels' in builder) LANGGRAPH.require(builder, 'waitingEdges');
+  if ('jumpTo' in channels && Object.values(nodes).some(({ bound }) => bound?.constructor.name === 'AgentNode'))
+    LANGCHAIN.require(nodes, 'model_request');
+}
+
+export function shapeOf(graph: Graph): Shape {
+  const { nodes, name } = graph;
   let shape = shapes.get(nodes);
   if (!shape) {
+    checkGraph(graph);
     const entries = Object.entries(nodes);
     const agents = entries.filter(([key, node]) => !key.startsWith('__') && !isToolNode(node)).map(([key]) => key);
     const toolNodes = Object.values(nodes).filter(isToolNode);
@@ -48,6 +69,7 @@ export function shapeOf({ nodes, name }: Graph): Shape {
       tools,
       builtIn: middlewareTools(tools, Object.values(nodes)),
       names: new Map(entries.map(([key, node]) => [node, key])),
+      triggered: new Map(entries.flatMap(([key, { triggers }]) => triggers.map((channel) => [channel, key] as const))),
     };
     shapes.set(nodes, shape);
   }
@@ -85,9 +107,13 @@ export function promisedTarget(name: string, tool?: Tool): string | undefined {
 
 /** The sub-agents of deepagents' `task` tool, which names them only in its schema's description. */
 export function subAgentsOf(tool: Tool | undefined): string[] | undefined {
-  const field =
-    tool?.name === 'task' && isObject(tool.schema) && isObject(tool.schema.shape) && tool.schema.shape.subagent_type;
-  return isObject(field) ? /Available: (.*)$/s.exec(String(field.description))?.[1]?.split(', ') : undefined;
+  if (tool?.name !== 'task' || !isObject(tool.schema) || !isObject(tool.schema.shape)) return undefined;
+  const field = tool.schema.shape.subagent_type;
+  const names = isObject(field) ? /Available: (.*)$/s.exec(String(field.description))?.[1]?.split(', ') : undefined;
+  // An app may have a `task` tool of its own, but not with deepagents' description.
+  if (!names && tool.description?.startsWith('Launch an ephemeral subagent'))
+    DEEPAGENTS.missing(field ? 'Available: ' : 'subagent_type');
+  return names;
 }
 
 /** Declares the tools and sub-agents that one agent may have. `peer` gives the agent that a transfer tool leads to. */

@@ -1,6 +1,7 @@
 import { asList, type Fields, isObject, isPlainObject } from '../../trace/values.ts';
 import type { Outcome } from '../driver.ts';
 import { messagesIn, roleOf, textOf } from './messages.ts';
+import { LANGGRAPH } from './needs.ts';
 import type { ChatMessage, Interrupt } from './types.ts';
 
 /** What a node or a tool gave back, whether as an update, a `Command` or a list of those. */
@@ -25,11 +26,13 @@ export function updateIn(output: unknown): Update {
 }
 
 export function isCommand(value: unknown): value is { update?: unknown; goto?: unknown } {
-  return isObject(value) && value.lg_name === 'Command';
+  if (!isObject(value)) return false;
+  if (value.lc_direct_tool_output === true && 'goto' in value) LANGGRAPH.require(value, 'lg_name');
+  return value.lg_name === 'Command';
 }
 
 export function isMessage(value: unknown): value is ChatMessage {
-  return isObject(value) && 'lc_kwargs' in value && 'content' in value;
+  return isObject(value) && 'content' in value && ('lc_kwargs' in value || Symbol.for('langchain.message') in value);
 }
 
 /** LangGraph throws to hand control to a parent graph. */
@@ -39,7 +42,8 @@ export function commandIn(error: unknown): object | undefined {
 
 /** LangGraph also throws to stop for a human. */
 export function interruptsIn(error: unknown): Interrupt[] | undefined {
-  return isObject(error) && error.is_bubble_up && Array.isArray(error.interrupts) ? error.interrupts : undefined;
+  if (!isObject(error) || !Array.isArray(error.interrupts)) return undefined;
+  return error.is_bubble_up || error.name === 'GraphInterrupt' ? error.interrupts : undefined;
 }
 
 export function isGraphState(value: unknown): value is Fields {

@@ -23,7 +23,7 @@ export class TeamRun extends GraphRun {
   readonly #parent: Parent | undefined;
   /** The sub-agent that this whole graph is, where its caller has a name for it. */
   readonly #host: Seat | undefined;
-  readonly #edges = new Edges();
+  readonly #edges = new Edges(this.shape.triggered);
   /** The agents at work in this superstep, and those whose tools run in it. */
   readonly #active = new Set<Seat>();
   /** Those of the superstep before. */

@@ -3,11 +3,13 @@ import { UNNAMED } from '../../run/parent.ts';
 import { activeScope, type Scope, scopes } from '../../run/scope.ts';
 import { capture } from '../../trace/capture.ts';
 import { agentsNamed } from '../../trace/names.ts';
+import { printName } from '../../trace/print.ts';
 import { isAsyncIterable, isError, isObject } from '../../trace/values.ts';
 import { intercept, ownerOf } from '../intercept.ts';
 import { noteInterrupts } from './approvals.ts';
 import { roleOf, textOf } from './messages.ts';
 import { bareRequests } from './model-call.ts';
+import { CORE } from './needs.ts';
 import { peerOf } from './offer.ts';
 import { type Place, placeIn } from './place.ts';
 import type { Request, Requests } from './requests.ts';
@@ -23,18 +25,28 @@ type BodyRunner = (input: unknown, body: () => unknown) => unknown;
 
 /** `call` validates the input and then runs `_call`, which each class of tool has for itself. */
 export function hookTools(structuredTool: object): void {
+  intercept<Tool>(structuredTool, 'invoke', (proceed, args, tool) => {
+    if (activeScope()) gateBody(tool);
+    return proceed(...args);
+  });
   intercept<Tool>(structuredTool, 'call', (proceed, args, tool) => {
     const scope = activeScope();
     if (!scope) return proceed(...args);
-    intercept<Tool>(ownerOf(tool, '_call') ?? tool, '_call', (body, bodyArgs) => {
-      const frame = scopes.getStore()?.frame;
-      return frame && BODY in frame
-        ? (frame[BODY] as BodyRunner)(bodyArgs[0], () => body(...bodyArgs))
-        : body(...bodyArgs);
-    });
+    gateBody(tool);
     return traceCall(scope, tool, args, (inner, run) =>
       scopes.run({ ...inner, frame: { [BODY]: run } }, proceed, ...args),
     );
+  });
+}
+
+function gateBody(tool: Tool): void {
+  CORE.require(tool, '_call');
+  intercept<Tool>(ownerOf(tool, '_call') ?? tool, '_call', (body, args, { name }) => {
+    const { frame, session } = scopes.getStore() ?? {};
+    if (frame && BODY in frame) return (frame[BODY] as BodyRunner)(args[0], () => body(...args));
+    if (session?.stubs.get(name))
+      CORE.mismatch(`It was about to run the stubbed tool ${printName(name)} without its call().`);
+    return body(...args);
   });
 }
 

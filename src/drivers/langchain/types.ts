@@ -1,8 +1,6 @@
 // The parts of LangChain and LangGraph that we rely on, by shape.
 import type { Fields } from '../../trace/values.ts';
 
-export const SUPPORTED = 'agent-matchers supports @langchain/core 1 with @langchain/langgraph 1';
-
 export interface ToolCall {
   type?: string;
   id?: string;
@@ -25,9 +23,9 @@ export interface ChatMessage {
 
 export interface Tool {
   name: string;
+  description?: string;
   schema?: unknown;
   metadata?: Fields;
-  _call?: unknown;
 }
 
 export interface Config {
@@ -45,6 +43,7 @@ export interface Config {
 
 export interface GraphNode {
   bound?: { tools?: Tool[]; runTool?: unknown; graph?: Graph; middleware?: { tools?: Tool[] } };
+  triggers: string[];
   subgraphs?: Graph[];
   /** Where its `Command`s may go. */
   ends?: string[];

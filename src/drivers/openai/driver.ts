@@ -1,4 +1,3 @@
-import { UsageError } from '../../input/usage-error.ts';
 import { isApproved } from '../../run/approval.ts';
 import { chatMessages, historyIn } from '../../run/conversation.ts';
 import type { Prompt } from '../../run/options.ts';
@@ -8,24 +7,26 @@ import { installHooks } from '../hooks.ts';
 import { explained } from '../returned.ts';
 import { openAiAgents } from './hooks.ts';
 import { inputOf, itemOf } from './items.ts';
+import { OPENAI_AGENTS } from './needs.ts';
+import { probeTools } from './probe.ts';
 import { readRunResult } from './results.ts';
 import { nameOf, reachableFrom } from './team.ts';
-import { type Agent, type Framework, PACKAGE, type RunResult, SUPPORTED } from './types.ts';
+import type { Agent, Framework, RunResult } from './types.ts';
 
 export function openAiDriver(agent: Agent): Driver {
   return {
-    kind: `an ${PACKAGE} agent`,
+    kind: `an ${OPENAI_AGENTS.name} agent`,
     canStream: true,
     canApprove: true,
     async prepare() {
       if (!openAiAgents.isHooked) await openAiAgents.hook();
       await installHooks(false);
       const framework = openAiAgents.copies.find((copy) => agent instanceof copy.Agent);
-      if (!framework) {
-        throw new UsageError(
-          `This agent is not from the copy of ${PACKAGE} that agent-matchers loads. Keep one copy (npm dedupe). ${SUPPORTED}.`,
+      if (!framework)
+        return OPENAI_AGENTS.mismatch(
+          'This agent is not from the copy that agent-matchers loads. Keep one copy (npm dedupe).',
         );
-      }
+      if (agent.tools.length > 0) await probeTools(framework);
       return (prompt, session) => explained(session, () => start(framework, agent, prompt, session));
     },
   };
@@ -40,7 +41,7 @@ async function start(framework: Framework, root: Agent, prompt: Prompt, session:
   let input: unknown =
     typeof prompt === 'string' && !earlier
       ? prompt
-      : [...(earlier?.history ?? []), ...chatMessages(prompt, PACKAGE).map(itemOf)];
+      : [...(earlier?.history ?? []), ...chatMessages(prompt, OPENAI_AGENTS.name).map(itemOf)];
   for (;;) {
     const result = await framework.run(agent, input, { context, signal, stream: options.mode === 'stream' });
     const outcome = await readRunResult(result, session);

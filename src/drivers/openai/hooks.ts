@@ -4,36 +4,36 @@ import { Peer } from '../load.ts';
 import { gateGuardrails } from './guardrails.ts';
 import { Invocation } from './invocation.ts';
 import { gateModel, gateProvider } from './model-gate.ts';
+import { OPENAI_AGENTS } from './needs.ts';
+import { isProbe, probeTools } from './probe.ts';
 import { nameOf } from './team.ts';
 import { toolEnded, toolStarting } from './tool-gate.ts';
-import {
-  type Agent,
-  type Framework,
-  type Handoff,
-  PACKAGE,
-  type Runner,
-  type RunResult,
-  SUPPORTED,
-  type Tool,
-} from './types.ts';
+import type { Agent, Framework, Handoff, Runner, RunResult, Tool } from './types.ts';
 
-const AGENT_HOOKS = ['emit', 'getSystemPrompt', 'getAllTools', 'getEnabledHandoffs', 'processFinalOutput'];
-
-export const openAiAgents: Peer<Framework> = new Peer(PACKAGE, (framework) => {
+export const openAiAgents: Peer<Framework> = new Peer(OPENAI_AGENTS.name, (framework) => {
   const agents: object = framework.Agent.prototype;
-  const missing = AGENT_HOOKS.find((method) => !(method in agents));
+  const tracer = framework.getGlobalTraceProvider();
   intercept<Runner>(framework.Runner.prototype, 'run', (proceed, args, runner) => {
     const scope = activeScope();
     if (!scope) return proceed(...args);
     return (async () => {
-      if (missing) scope.session.refuse(`This version has no Agent.${missing}() to trace it by. ${SUPPORTED}.`);
-      const invocation = Invocation.startOrResume(scope, args[0], args[1]);
-      gateRunner(runner, args[0]);
-      return follow(invocation, scopes.run(invocation.scope, proceed, ...args) as Promise<RunResult>);
+      const [agent, input, options] = args;
+      OPENAI_AGENTS.require(agents, 'getSystemPrompt', 'getAllTools', 'getEnabledHandoffs', 'processFinalOutput');
+      OPENAI_AGENTS.require(runner, 'inputGuardrailDefs', 'outputGuardrailDefs');
+      OPENAI_AGENTS.require(runner.config, 'modelProvider');
+      OPENAI_AGENTS.require(framework.OpenAIResponsesModel.prototype, 'getResponse', 'getStreamedResponse');
+      OPENAI_AGENTS.require(tracer, 'createTrace', 'createSpan');
+      const invocation = Invocation.startOrResume(scope, agent, input);
+      gateRunner(runner, agent);
+      // A saved state may go straight on to its approved calls.
+      const problem = typeof input === 'string' || Array.isArray(input) ? undefined : await probeTools(framework);
+      if (problem) OPENAI_AGENTS.mismatch(problem);
+      const running = scopes.run(invocation.scope, proceed, agent, input, invocation.watchingCap(options));
+      return follow(invocation, running as Promise<RunResult>);
     })();
   });
-  hookAgents(agents);
-  keepTracesHome(framework);
+  hookAgents(agents, framework);
+  keepTracesHome(tracer, framework);
 });
 
 function gateRunner({ config, inputGuardrailDefs, outputGuardrailDefs }: Runner, agent: Agent): void {
@@ -55,7 +55,7 @@ async function follow(invocation: Invocation, running: Promise<RunResult>): Prom
 }
 
 /** A runner's own events miss the agents under `asTool()`, so these hooks are on the agents. */
-function hookAgents(prototype: object): void {
+function hookAgents(prototype: object, framework: Framework): void {
   const hook = (
     method: string,
     note: (invocation: Invocation, ...call: Parameters<Interceptor<Agent>>) => unknown,
@@ -67,7 +67,9 @@ function hookAgents(prototype: object): void {
 
   hook('getAllTools', async (invocation, proceed, args, agent) => {
     invocation.tools = (await proceed(...args)) as Tool[];
-    invocation.scope.session.recorder.declare(agent.name, invocation.tools.map(nameOf));
+    const { session } = invocation.scope;
+    if (invocation.tools.length > 0 && !isProbe(session)) invocation.toolProblem = await probeTools(framework);
+    session.recorder.declare(agent.name, invocation.tools.map(nameOf));
     return invocation.tools;
   });
   hook('getEnabledHandoffs', async (invocation, proceed, args) => {
@@ -92,9 +94,8 @@ function hookAgents(prototype: object): void {
 }
 
 /** The framework sends its traces to its vendor by default. Those of a scripted run are never made. */
-function keepTracesHome({ getGlobalTraceProvider, NoopTrace }: Framework): void {
+function keepTracesHome(provider: object, { NoopTrace }: Framework): void {
   const isScripted = (): boolean => scopes.getStore()?.session.script !== undefined;
-  const provider = getGlobalTraceProvider();
   intercept(provider, 'createTrace', (proceed, args) => (isScripted() ? new NoopTrace() : proceed(...args)));
   intercept(provider, 'createSpan', (proceed, [options, ...rest]) =>
     proceed(isScripted() ? { ...options, disabled: true } : options, ...rest),

@@ -3,23 +3,16 @@ import type { CallRecorder } from '../../run/call-recorder.ts';
 import { branchFor, underActivation } from '../../run/parent.ts';
 import { activeScope, type Scope } from '../../run/scope.ts';
 import type { Session } from '../../run/session.ts';
+import { printName } from '../../trace/print.ts';
 import { lastUserText } from '../../trace/prompts.ts';
 import type { Activation } from '../../trace/types.ts';
 import { isError } from '../../trace/values.ts';
 import { isCapError } from '../cap.ts';
 import { messagesOf } from './items.ts';
+import { OPENAI_AGENTS } from './needs.ts';
 import { declareTeam, offerOf } from './team.ts';
 import { Turn } from './turn.ts';
-import {
-  type Agent,
-  type Handoff,
-  type Item,
-  type ModelRequest,
-  type RunResult,
-  type RunState,
-  SUPPORTED,
-  type Tool,
-} from './types.ts';
+import type { Agent, Handoff, Item, ModelRequest, RunOptions, RunResult, RunState, Tool } from './types.ts';
 
 const BRAND = Symbol.for('agent-matchers.openai-invocation');
 
@@ -35,10 +28,13 @@ export class Invocation {
   /** What the framework last collected for the agent whose step comes next. */
   tools: Tool[] = [];
   handoffs: Handoff[] = [];
+  /** Why this version's tools cannot be traced, if they cannot. The run stops once a model asks for one. */
+  toolProblem: string | undefined;
   #agent: Agent;
   #turn: Turn | undefined;
   #isNewTurn = true;
   #isHandingOff = false;
+  #isCapped = false;
 
   private constructor(outer: Scope, agent: Agent, input: string | Item[]) {
     const { session } = outer;
@@ -62,6 +58,7 @@ export class Invocation {
     const ids = input.getInterruptions().map(({ rawItem }) => rawItem.callId);
     const siblings = [...interrupted].filter(({ branch }) => branch.parent === scope.parent);
     const resumed = siblings.find((other) => other.calls.some(({ id }) => ids.includes(id))) ?? siblings[0];
+    OPENAI_AGENTS.require(input, '_currentAgent');
     if (!resumed) return new Invocation(scope, input._currentAgent ?? agent, []);
     interrupted.delete(resumed);
     resumed.branch.reopen();
@@ -76,6 +73,20 @@ export class Invocation {
     return this.#turn?.calls ?? [];
   }
 
+  /** An error handler can turn the cap into an answer, and only that handler sees the error. */
+  watchingCap(options: RunOptions | undefined): RunOptions | undefined {
+    if (!options?.errorHandlers) return options;
+    const handlers = Object.entries(options.errorHandlers).map(([kind, handle]) => [
+      kind,
+      handle &&
+        ((failure: { error: unknown }): unknown => {
+          this.#isCapped ||= isCapError(failure.error);
+          return handle(failure);
+        }),
+    ]);
+    return { ...options, errorHandlers: Object.fromEntries(handlers) };
+  }
+
   /** The framework is putting a request together for this agent. */
   prepare(agent: Agent): void {
     this.#agent = agent;
@@ -85,9 +96,11 @@ export class Invocation {
   /** The turn for a model request: a new one, unless the request is a retry. */
   turnFor(request: ModelRequest): Turn {
     if (this.#turn && !this.#isNewTurn) return this.#turn;
+    if (this.#turn && this.#agent.name !== this.activation.agent && !this.#isHandingOff)
+      OPENAI_AGENTS.missing('agent_handoff');
     this.#turn?.settle();
     const step = this.branch.step(this.#agent.name, request.systemInstructions, messagesOf(request.input));
-    this.#turn = new Turn(step, offerOf(request, this.tools, this.handoffs), this.tools);
+    this.#turn = new Turn(step, offerOf(request, this.tools, this.handoffs), this.tools, this.toolProblem);
     this.#isNewTurn = false;
     this.#isHandingOff = false;
     return this.#turn;
@@ -100,7 +113,7 @@ export class Invocation {
 
   answer(agent: Agent, output: string): void {
     if (!this.#turn && this.activation.work.length === 0)
-      this.scope.session.refuse(`An agent answered without a step that we could see. ${SUPPORTED}.`);
+      OPENAI_AGENTS.mismatch('An agent answered without a call to its model that we could see.');
     this.#turn?.settle();
     try {
       this.branch.answer(agent.processFinalOutput(output));
@@ -110,10 +123,12 @@ export class Invocation {
   }
 
   end(result: RunResult): void {
-    // An error handler can turn the cap into an answer.
-    const { _finalOutputSource: source, _currentTurn: turns = 0, _maxTurns: most } = result.state;
-    if (source === 'error_handler' && turns >= (most ?? Infinity)) this.branch.end('step-limit');
-    if (!this.branch.isOpen || result.interruptions.length === 0) return;
+    if (this.#isCapped) return void this.branch.end('step-limit');
+    if (result.cancelled) return;
+    if (result.interruptions.length === 0 && this.branch.isOpen) OPENAI_AGENTS.missing('agent_end');
+    if (!this.#isHandingOff && result.lastAgent.name !== this.activation.agent)
+      OPENAI_AGENTS.mismatch(`Its result comes from ${printName(result.lastAgent.name)}, which it never reported.`);
+    if (!this.branch.isOpen) return;
     this.branch.end('interrupted');
     interruptedIn(this.scope.session).add(this);
   }

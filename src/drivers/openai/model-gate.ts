@@ -7,6 +7,7 @@ import { isObject } from '../../trace/values.ts';
 import { intercept } from '../intercept.ts';
 import { Invocation } from './invocation.ts';
 import { textOf } from './items.ts';
+import { OPENAI_AGENTS } from './needs.ts';
 import type { Turn } from './turn.ts';
 import type { Item, ModelRequest, ModelResponse, StreamEvent } from './types.ts';
 
@@ -15,23 +16,22 @@ type Real<Result> = (request: ModelRequest) => Result;
 /** Gates a model object. A model's name is left to `gateProvider`. */
 export function gateModel(model: unknown): void {
   if (!isObject(model)) return;
-  const isGated =
-    intercept(model, 'getResponse', (proceed, args) => {
+  if (!('getStreamedResponse' in model)) OPENAI_AGENTS.require(model, 'getResponse');
+  for (const [method, answer] of Object.entries({ getResponse: respond, getStreamedResponse: stream })) {
+    const isGated = intercept(model, method, (proceed, args) => {
       const invocation = Invocation.current();
-      return invocation ? respond(invocation, args[0], proceed as Real<Promise<ModelResponse>>) : proceed(...args);
-    }) &&
-    intercept(model, 'getStreamedResponse', (proceed, args) => {
-      const invocation = Invocation.current();
-      return invocation ? stream(invocation, args[0], proceed as Real<AsyncIterable<StreamEvent>>) : proceed(...args);
+      return invocation ? answer(invocation, args[0], proceed as Real<never>) : proceed(...args);
     });
-  if (!isGated)
-    scopes
-      .getStore()
-      ?.session.refuse("An agent's model is frozen, so it can be neither traced nor scripted. Leave it unfrozen.");
+    if (!isGated && method in model)
+      scopes
+        .getStore()
+        ?.session.refuse("An agent's model is frozen, so it can be neither traced nor scripted. Leave it unfrozen.");
+  }
 }
 
 /** Under a script the provider is not asked, since it would want a key. */
 export function gateProvider(provider: object): void {
+  OPENAI_AGENTS.require(provider, 'getModel');
   intercept(provider, 'getModel', (proceed, args) => {
     const session = Invocation.current()?.scope.session;
     if (!session) return proceed(...args);

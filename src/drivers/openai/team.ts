@@ -1,12 +1,13 @@
 import type { Session } from '../../run/session.ts';
 import type { Offer } from '../../script/types.ts';
 import { isObject } from '../../trace/values.ts';
+import { OPENAI_AGENTS } from './needs.ts';
 import type { Agent, Handoff, ModelRequest, Tool } from './types.ts';
 
 export const TRANSFER_PREFIX = 'transfer_to_';
 
 export function isOpenAiAgent(value: unknown): value is Agent {
-  return isObject(value) && typeof value.asTool === 'function' && typeof value.getSystemPrompt === 'function';
+  return isObject(value) && typeof value.asTool === 'function' && ('getSystemPrompt' in value || 'mcpServers' in value);
 }
 
 export function isSubAgentTool(tool: Tool | undefined): boolean {
@@ -15,7 +16,10 @@ export function isSubAgentTool(tool: Tool | undefined): boolean {
 
 /** A tool keeps its namespace under a symbol, and a request or a call in a field. */
 export function namespaceOf(named: { name?: string; namespace?: string }): string | undefined {
-  const key = Object.getOwnPropertySymbols(named).find(({ description }) => description === 'functionToolNamespace');
+  const keys = Object.getOwnPropertySymbols(named).filter((key) => typeof Reflect.get(named, key) === 'string');
+  const key = keys.find(({ description }) => description === 'functionToolNamespace');
+  if (!key && keys.some(({ description }) => description?.startsWith('functionTool')))
+    OPENAI_AGENTS.missing('functionToolNamespace');
   const namespace: string | undefined = key ? Reflect.get(named, key) : named.namespace;
   // The framework gives a deferred tool's call its own name as one.
   return namespace === named.name ? undefined : namespace;

@@ -5,8 +5,9 @@ import { asText, printName } from '../../trace/print.ts';
 import { sourceTest } from '../intercept.ts';
 import type { Invocation } from './invocation.ts';
 import { inputOf } from './items.ts';
+import { OPENAI_AGENTS } from './needs.ts';
 import { nameOf } from './team.ts';
-import { type Invoke, type Item, SUPPORTED, type Tool, type ToolDetails } from './types.ts';
+import type { Invoke, Item, Tool, ToolDetails } from './types.ts';
 
 type Call = Parameters<Invoke>;
 
@@ -98,9 +99,8 @@ async function invokeValidating(
   args: Call,
 ): Promise<{ output: unknown; failure?: { error: unknown } }> {
   const [{ context }, , details] = args;
-  const { session } = call.scope;
   const key = Object.getOwnPropertySymbols(details).find(({ description }) => description === PARSED_INPUT);
-  if (!key) return session.refuse(`This version gives no way to trace a tool's body. ${SUPPORTED}.`);
+  if (!key) return OPENAI_AGENTS.missing('functionToolParsedInputCallback');
   const { [key]: onParsed, signal } = details;
   let stubbed: Promise<unknown> | undefined;
 

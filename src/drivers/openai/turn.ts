@@ -5,6 +5,7 @@ import type { TransferRecorder } from '../../run/transfer-recorder.ts';
 import type { Offer } from '../../script/types.ts';
 import type { Tokens } from '../../trace/types.ts';
 import { inputOf, textOf } from './items.ts';
+import { OPENAI_AGENTS } from './needs.ts';
 import { isSubAgentTool, nameOf, TRANSFER_PREFIX } from './team.ts';
 import type { Item, Tool } from './types.ts';
 
@@ -14,9 +15,11 @@ export class Turn {
   readonly offer: Offer;
   readonly calls: CallRecorder[] = [];
   readonly #tools: Tool[];
+  readonly #toolProblem: string | undefined;
   readonly #transfers: TransferRecorder[] = [];
 
-  constructor(step: StepRecorder, offer: Offer, tools: Tool[]) {
+  constructor(step: StepRecorder, offer: Offer, tools: Tool[], toolProblem: string | undefined) {
+    this.#toolProblem = toolProblem;
     this.step = step;
     this.offer = offer;
     this.#tools = tools;
@@ -50,6 +53,7 @@ export class Turn {
   /** The framework has gone on, so what has not run by now never will. */
   settle(): void {
     for (const call of this.calls) {
+      if (call.span.status === 'unfinished' && !call.isInterrupted) OPENAI_AGENTS.missing('agent_tool_end');
       if (call.span.status !== 'pending') continue;
       if (typeof call.span.input === 'string') call.reject('invalid input', 'Its arguments are not JSON');
       else call.reject('denied', DENIED);
@@ -69,6 +73,7 @@ export class Turn {
       request.reject('not available', `Tool ${name} not found`);
       return;
     }
+    if (this.#toolProblem) OPENAI_AGENTS.mismatch(this.#toolProblem);
     const call = this.step.call(callId, name, inputOf(item));
     if (isSubAgentTool(this.#tools.find((tool) => nameOf(tool) === name))) call.span.wrapper = true;
     this.calls.push(call);

@@ -1,8 +1,5 @@
 // The parts of @openai/agents that we rely on, by shape.
 
-export const PACKAGE = '@openai/agents';
-export const SUPPORTED = `agent-matchers supports ${PACKAGE} 0.20`;
-
 export interface Agent {
   name: string;
   model?: unknown;
@@ -81,9 +78,6 @@ export interface Approval {
 
 export interface RunState {
   _currentAgent?: Agent;
-  _currentTurn?: number;
-  _maxTurns?: number | null;
-  _finalOutputSource?: string;
   getInterruptions(): Approval[];
   approve(request: Approval): void;
   reject(request: Approval): void;
@@ -95,9 +89,15 @@ export interface RunResult {
   history: Item[];
   lastAgent: Agent;
   finalOutput: unknown;
+  rawResponses: unknown[];
+  cancelled?: boolean;
   /** These two only in a streamed result. */
   completed?: Promise<void>;
   toTextStream?(): AsyncIterable<string>;
+}
+
+export interface RunOptions {
+  errorHandlers?: Record<string, ((failure: { error: unknown }) => unknown) | undefined>;
 }
 
 export interface Runner {
@@ -107,8 +107,10 @@ export interface Runner {
 }
 
 export interface Framework {
-  Agent: abstract new () => Agent;
-  Runner: { prototype: object };
+  Agent: new (config: object) => Agent;
+  tool(options: object): Tool;
+  Runner: new (config: object) => { run(agent: Agent, input: string): Promise<RunResult> };
+  OpenAIResponsesModel: { prototype: object };
   NoopTrace: new () => object;
   getGlobalTraceProvider(): object;
   run(agent: Agent, input: unknown, options: object): Promise<RunResult>;

@@ -89,7 +89,7 @@ test('turns that the AI SDK cannot express', async () => {
 
 test('an agent without the hook that we need is refused', async () => {
   const other = { version: 'agent-v1', generate() {}, stream() {} };
-  await expect(run(other, 'Go')).rejects.toThrow('supports ToolLoopAgent of ai 6 and 7');
+  await expect(run(other, 'Go')).rejects.toThrow(/no prepareCall.*tested with ai 6.0 and 7.1/s);
 });
 
 const bareCalls = (first, second) => async (prompt) => {

@@ -128,7 +128,10 @@ test('an agent of another copy of the framework, called by a function, is refuse
 
 test('a version without the hook that we need is refused', async () => {
   expect(await rejection(run({ handoffToolName: 'transfer_to_x', toHandoffs: () => [] }, 'Go'))).toMatchInlineSnapshot(
-    `UsageError: This version of @deepagents/agent has no Agent.toolsNames to trace it by. agent-matchers supports @deepagents/agent 0.29 on ai 6.`,
+    `
+    UsageError: Cannot trace @deepagents/agent 0.29.1. It has no "handoff", which holds an agent's name and tools.
+    agent-matchers is tested with @deepagents/agent 0.29. Install such a version, or a newer agent-matchers.
+  `,
   );
 });
 

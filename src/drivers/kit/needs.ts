@@ -1,0 +1,47 @@
+import { UsageError } from '../../input/usage-error.ts';
+import { scopes } from '../../run/scope.ts';
+import { installedVersion } from '../load.ts';
+
+/**
+ * What a driver needs of one package beyond its documented API. A new version may rename any of it, and the run must
+ * then stop rather than give a wrong trace. test/drift renames each of `members` to prove that it does.
+ */
+export class Needs<Member extends string = string> {
+  readonly name: string;
+  /** The releases that our tests run on, each as `major.minor`. */
+  readonly tested: readonly string[];
+  /** Names and texts in the package's code. Each description completes the sentence "It has no x, which ...". */
+  readonly members: Readonly<Record<Member, string>>;
+
+  constructor(name: string, tested: string[], members: Record<Member, string>) {
+    this.name = name;
+    this.tested = tested;
+    this.members = members;
+  }
+
+  /** Whether a release is installed that our tests do not run on. */
+  get isUntested(): boolean {
+    const version = installedVersion(this.name);
+    return version !== undefined && !this.tested.some((release) => version.startsWith(`${release}.`));
+  }
+
+  /** Stops the run, unless `holder` has each of these members. */
+  require(holder: object | undefined, ...members: Member[]): void {
+    for (const member of members) if (!holder || !(member in holder)) this.missing(member);
+  }
+
+  missing(member: Member): never {
+    return this.mismatch(`It has no ${JSON.stringify(member)}, which ${this.members[member]}.`);
+  }
+
+  /** Stops the run, since the framework may catch what is thrown here. `problem` is a sentence on what it did. */
+  mismatch(problem: string): never {
+    const { name, tested } = this;
+    const error = new UsageError(
+      `Cannot trace ${name} ${installedVersion(name) ?? 'of an unknown version'}. ${problem}\n` +
+        `agent-matchers is tested with ${name} ${tested.join(' and ')}. Install such a version, or a newer agent-matchers.`,
+    );
+    scopes.getStore()?.session.stop(error);
+    throw error;
+  }
+}

@@ -1,0 +1,43 @@
+import { Session } from '../../run/session.ts';
+import { eventsOf } from '../../trace/events.ts';
+import type { Framework } from './types.ts';
+
+/** The copies of the framework whose tools are known to pass through our gate. */
+const proven = new WeakSet<Framework>();
+const PROBE = 'agent-matchers-probe';
+
+/**
+ * Tries our tool gate on a small team of our own, and says what went wrong, if anything. The gate goes up on an event,
+ * so its absence would otherwise show only after one of the app's stubbed tools had really run.
+ */
+export async function probeTools(framework: Framework): Promise<string | undefined> {
+  if (proven.has(framework)) return undefined;
+  let hasBypassedStub = false;
+  const bodies = {
+    stubbed: () => {
+      hasBypassedStub = true;
+    },
+    throwing: () => Promise.reject(new Error('Expected')),
+  };
+  const parameters = { type: 'object', properties: {}, required: [], additionalProperties: false };
+  const script = { [PROBE]: [[{ tool: 'stubbed' }, { tool: 'throwing' }], 'Done.'] };
+  const session = new Session({ script, tools: { stubbed: () => '' } }, { name: PROBE }, undefined);
+  const { trace } = await session.conduct(async () => {
+    const tools = Object.entries(bodies).map(([name, execute]) =>
+      framework.tool({ name, description: name, parameters, execute }),
+    );
+    await new framework.Runner({ tracingDisabled: true }).run(new framework.Agent({ name: PROBE, tools }), 'Go');
+    return { status: 'completed' };
+  });
+
+  if (hasBypassedStub) return 'It runs a tool without reporting the call, so a stub could not replace it.';
+  const [stubbed, throwing] = eventsOf(trace).tools.map(({ call }) => call.status);
+  if (stubbed !== 'ok') return "It gives no way to put a stub in place of a tool's body.";
+  if (throwing !== 'error') return 'It gives no way to see that a tool threw.';
+  proven.add(framework);
+  return undefined;
+}
+
+export function isProbe(session: Session): boolean {
+  return session.extras.name === PROBE;
+}

@@ -1,0 +1,104 @@
+// Renames each member that a driver declares, as the framework loads. Every case must then give the trace that it gives
+// on the unchanged framework, or else the error that names the framework and its version.
+import { execFile } from 'node:child_process';
+import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { promisify } from 'node:util';
+import { build } from 'tsdown';
+import { afterAll, beforeAll, describe, test } from 'vitest';
+
+const FOLDER = resolve('.drift');
+const DRIVERS = readdirSync('src/drivers').filter(
+  (name) => name !== 'kit' && existsSync(`src/drivers/${name}/needs.ts`),
+);
+/** A member is renamed in all packages that share it. */
+const FRAMEWORK_FILES = '/node_modules/(ai7?|@ai-sdk|@deepagents|@langchain|langchain|langsmith|deepagents|@openai)/';
+
+/** The members that only one major version of `ai` has. */
+const ONLY_IN = {
+  ai: ['onToolCallStart', 'onStepFinish', 'onFinish'],
+  ai7: ['onToolExecutionStart', 'onStepEnd', 'onEnd', 'executeLanguageModelCall', 'callId'],
+};
+/** Nothing of a framework runs to show that its mark has changed, so these go by the version number. */
+const MARKS = ['ls:tracing_async_local_storage', 'openai.agents.core.traceProvider'];
+/** Changes beside renames: each event's call is dropped, while its name stays. */
+const DROPPED = {
+  ai: ['await notify\\(\\{ event: baseCallbackEvent, callbacks: onToolCallStart \\}\\);'],
+  '@openai/agents': [
+    '(?<!function )emitFunctionToolStart\\(runner, state._context, agent, toolRun.tool, toolRun.toolCall, refreshRedaction\\);',
+  ],
+};
+
+const escaped = (text) => text.replace(/[.*+?^${}()|[\]\\]/g, '\\$&');
+const renaming = (member) => ({
+  // The cases have models of their own, which would follow the framework. `handoff` there is a script's word.
+  files: member === 'handoff' ? FRAMEWORK_FILES : `${FRAMEWORK_FILES}|/cases/`,
+  pattern: `(?<![\\w$/-])${escaped(member)}${/[a-z]$|__$/i.test(member) ? '(?![\\w$])' : ''}`,
+  // In the middle, so that neither the start nor the end of a name is left to know it by.
+  replacement: `${member.slice(0, member.length / 2)}Z${member.slice(member.length / 2)}`,
+});
+
+let count = 0;
+async function tryCases(driver, settings) {
+  const [output, log] = ['json', 'log'].map((extension) => `${FOLDER}/${++count}.${extension}`);
+  const paths = { ours: `${FOLDER}/ours/index.mjs`, cases: `${FOLDER}/cases/${driver}.mjs`, output, log };
+  const argument = JSON.stringify({ ...paths, files: FRAMEWORK_FILES, ...settings });
+  await promisify(execFile)(process.execPath, ['test/drift/child.mjs', argument]);
+  return {
+    results: JSON.parse(readFileSync(output, 'utf8')),
+    changed: existsSync(log) ? readFileSync(log, 'utf8') : '',
+  };
+}
+
+beforeAll(async () => {
+  const common = { config: false, dts: false, logLevel: 'error', deps: { skipNodeModulesBundle: true } };
+  rmSync(FOLDER, { recursive: true, force: true });
+  await build({ ...common, entry: 'src/index.ts', outDir: `${FOLDER}/ours` });
+  await build({ ...common, entry: DRIVERS.map((name) => `test/drift/cases/${name}.ts`), outDir: `${FOLDER}/cases` });
+});
+afterAll(() => rmSync(FOLDER, { recursive: true }));
+
+for (const driver of DRIVERS) {
+  const packages = Object.values(await import(`../../src/drivers/${driver}/needs.ts`)).filter(({ members }) => members);
+  const versionOf = (name) => JSON.parse(readFileSync(`node_modules/${name}/package.json`, 'utf8')).version;
+
+  describe.each(driver === 'ai-sdk' ? ['ai', 'ai7'] : ['ai'])(`the driver ${driver}, with %s`, (ai) => {
+    let unchanged;
+    beforeAll(async () => {
+      unchanged = (await tryCases(driver, { ai })).results;
+    });
+
+    test('gives every case a result on the versions that it names', ({ expect }) => {
+      const faults = Object.entries(unchanged).filter(([, { error, forbidden }]) => error || forbidden.length > 0);
+      expect(faults).toEqual([]);
+      expect(packages.filter(({ isUntested }) => isUntested)).toEqual([]);
+    });
+
+    const changes = packages.flatMap(({ name, members }) => [
+      ...Object.keys(members)
+        .filter((member) => name !== 'ai' || !ONLY_IN[ai === 'ai' ? 'ai7' : 'ai'].includes(member))
+        .map((member) => [
+          member,
+          { name, ...renaming(member), ...(MARKS.includes(member) && { asRelease: '9.0.0' }) },
+        ]),
+      ...((ai === 'ai' && DROPPED[name]) || []).map((pattern) => [
+        'a call of an event',
+        { name, pattern, replacement: '' },
+      ]),
+    ]);
+    const named = packages.map(({ name, tested }) => {
+      const [from, to] = [`${name} ${versionOf(name)}`, `${name} ${tested.join(' and ')}`].map(escaped);
+      return `UsageError: Cannot trace ${from}\\. .*\\nagent-matchers is tested with ${to}\\.`;
+    });
+
+    test.concurrent.for(changes)('without %s', async ([, change], { expect }) => {
+      const { results, changed } = await tryCases(driver, { ai, ...change });
+      expect(changed).toContain('/node_modules/');
+      for (const [name, { error, value, forbidden }] of Object.entries(results)) {
+        expect.soft(forbidden, name).toEqual([]);
+        if (error) expect.soft(error, name).toMatch(new RegExp(`^(${named.join('|')})`));
+        else expect.soft(value, name).toEqual(unchanged[name].value);
+      }
+    });
+  });
+}
