@@ -1,4 +1,4 @@
-import { UsageError } from '../src/input/usage-error.ts';
+import { UsageError } from '../src/support/usage-error.ts';
 import { readTeam } from '../src/team/describe.ts';
 import { plural } from '../src/trace/print.ts';
 import { holdsTrace } from '../src/trace/read.ts';

@@ -1,4 +1,4 @@
-import { checkOptions } from '../src/input/check.ts';
+import { checkOptions } from '../src/support/check.ts';
 import { DELEGATION_FILTER, delegationFilter } from './support/agent-filters.ts';
 import { defineMatcher, type Matcher } from './support/define.ts';
 import { countVerdict } from './support/filter.ts';

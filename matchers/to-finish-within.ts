@@ -1,5 +1,5 @@
-import { COUNT, check, checkOptions, DURATION, rule } from '../src/input/check.ts';
-import { UsageError } from '../src/input/usage-error.ts';
+import { COUNT, check, checkOptions, DURATION, rule } from '../src/support/check.ts';
+import { UsageError } from '../src/support/usage-error.ts';
 import { hasRun } from '../src/trace/events.ts';
 import { overlapping } from '../src/trace/order.ts';
 import { printNames } from '../src/trace/print.ts';

@@ -1,5 +1,5 @@
-import { BOOLEAN, check, checkOptions, rule } from '../src/input/check.ts';
-import { UsageError } from '../src/input/usage-error.ts';
+import { BOOLEAN, check, checkOptions, rule } from '../src/support/check.ts';
+import { UsageError } from '../src/support/usage-error.ts';
 import { defineMatcher, type Matcher } from './support/define.ts';
 import { EventReader } from './support/expected-events.ts';
 import { Trajectory } from './support/trajectory.ts';

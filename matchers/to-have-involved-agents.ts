@@ -1,5 +1,5 @@
-import { BOOLEAN, check, checkOptions, listOf } from '../src/input/check.ts';
-import { UsageError } from '../src/input/usage-error.ts';
+import { BOOLEAN, check, checkOptions, listOf } from '../src/support/check.ts';
+import { UsageError } from '../src/support/usage-error.ts';
 import { printNames } from '../src/trace/print.ts';
 import { agentsThatRan } from './support/agent-filters.ts';
 import { defineMatcher, type Matcher } from './support/define.ts';

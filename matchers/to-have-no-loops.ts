@@ -1,4 +1,4 @@
-import { checkOptions, listOf, rule } from '../src/input/check.ts';
+import { checkOptions, listOf, rule } from '../src/support/check.ts';
 import type { ToolEvent } from '../src/trace/events.ts';
 import { print, printName } from '../src/trace/print.ts';
 import { append } from '../src/trace/values.ts';

@@ -1,5 +1,5 @@
 import { types } from 'node:util';
-import { check, rule } from '../src/input/check.ts';
+import { check, rule } from '../src/support/check.ts';
 import { printDifferences } from '../src/trace/differences.ts';
 import { brief } from '../src/trace/print.ts';
 import { isAsymmetric, isSchema } from './support/compare.ts';

@@ -1,4 +1,4 @@
-import { check } from '../src/input/check.ts';
+import { check } from '../src/support/check.ts';
 import { plural, printName } from '../src/trace/print.ts';
 import { promptOf } from '../src/trace/prompts.ts';
 import type { Message } from '../src/trace/types.ts';

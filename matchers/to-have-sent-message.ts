@@ -1,4 +1,4 @@
-import { checkOptions } from '../src/input/check.ts';
+import { checkOptions } from '../src/support/check.ts';
 import { messagesOf } from '../src/trace/metadata.ts';
 import { brief, printName } from '../src/trace/print.ts';
 import type { AgentMessage } from '../src/trace/types.ts';

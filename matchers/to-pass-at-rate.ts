@@ -1,5 +1,5 @@
-import { check, checkOptions, rule } from '../src/input/check.ts';
-import { UsageError } from '../src/input/usage-error.ts';
+import { check, checkOptions, rule } from '../src/support/check.ts';
+import { UsageError } from '../src/support/usage-error.ts';
 import { brief } from '../src/trace/print.ts';
 import { isThenable } from '../src/trace/values.ts';
 import { failedTrialsIn, type TrialsResult } from '../src/trials/result.ts';

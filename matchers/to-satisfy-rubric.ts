@@ -1,6 +1,6 @@
 import { CASSETTE } from '../src/cassette/options.ts';
-import { check, checkOptions, rule } from '../src/input/check.ts';
 import { type Attempt, attempts } from '../src/run/attempt.ts';
+import { check, checkOptions, rule } from '../src/support/check.ts';
 import { excerpt } from '../src/trace/excerpt.ts';
 import { indent, shorten } from '../src/trace/print.ts';
 import { isObject } from '../src/trace/values.ts';

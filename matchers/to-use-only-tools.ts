@@ -1,4 +1,4 @@
-import { check, checkOptions, listOf } from '../src/input/check.ts';
+import { check, checkOptions, listOf } from '../src/support/check.ts';
 import { hasRun } from '../src/trace/events.ts';
 import { printNames } from '../src/trace/print.ts';
 import { defineMatcher, type Matcher } from './support/define.ts';

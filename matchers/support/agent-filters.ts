@@ -1,4 +1,4 @@
-import { ANYTHING, oneOf, type Rules } from '../../src/input/check.ts';
+import { ANYTHING, oneOf, type Rules } from '../../src/support/check.ts';
 import type { AgentEvent, DelegationEvent, HandoffEvent } from '../../src/trace/events.ts';
 import { brief, printName, printNames } from '../../src/trace/print.ts';
 import type { DelegationFilter, HandoffFilter } from '../types.ts';

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual, types } from 'node:util';
-import { UsageError } from '../../src/input/usage-error.ts';
+import { UsageError } from '../../src/support/usage-error.ts';
 import { leafOf, TOO_DEEP } from '../../src/trace/capture.ts';
 import type { Difference, Path } from '../../src/trace/differences.ts';
 import { dataKeys, type Fields, isError, isObject, isPlainObject, isThenable } from '../../src/trace/values.ts';

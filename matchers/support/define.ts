@@ -1,4 +1,4 @@
-import { isUsageError, UsageError } from '../../src/input/usage-error.ts';
+import { isUsageError, UsageError } from '../../src/support/usage-error.ts';
 import { excerpt } from '../../src/trace/excerpt.ts';
 import { brief, shorten } from '../../src/trace/print.ts';
 import { traceOf } from '../../src/trace/read.ts';

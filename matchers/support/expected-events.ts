@@ -1,5 +1,5 @@
-import { ANYTHING, check, checkOptions, nearKey, type Rules, rule, unknownKey } from '../../src/input/check.ts';
-import { UsageError } from '../../src/input/usage-error.ts';
+import { ANYTHING, check, checkOptions, nearKey, type Rules, rule, unknownKey } from '../../src/support/check.ts';
+import { UsageError } from '../../src/support/usage-error.ts';
 import type { TraceEvent } from '../../src/trace/events.ts';
 import { brief } from '../../src/trace/print.ts';
 import { append, type Fields, isPlainObject } from '../../src/trace/values.ts';

@@ -1,6 +1,6 @@
 import { types } from 'node:util';
-import { check, type Rule, rule } from '../../src/input/check.ts';
-import { UsageError } from '../../src/input/usage-error.ts';
+import { check, type Rule, rule } from '../../src/support/check.ts';
+import { UsageError } from '../../src/support/usage-error.ts';
 import { type Events, eventsOf } from '../../src/trace/events.ts';
 import { excerpt } from '../../src/trace/excerpt.ts';
 import { agentKey, agentsNamed, misspelt } from '../../src/trace/names.ts';

@@ -1,5 +1,5 @@
 import { types } from 'node:util';
-import { type Rule, rule } from '../../src/input/check.ts';
+import { type Rule, rule } from '../../src/support/check.ts';
 import { brief } from '../../src/trace/print.ts';
 import { type Comparer, isAsymmetric } from './compare.ts';
 

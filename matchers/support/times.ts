@@ -1,5 +1,5 @@
-import { COUNT, checkOptions, type Rule, rule } from '../../src/input/check.ts';
-import { UsageError } from '../../src/input/usage-error.ts';
+import { COUNT, checkOptions, type Rule, rule } from '../../src/support/check.ts';
+import { UsageError } from '../../src/support/usage-error.ts';
 import { isPlainObject } from '../../src/trace/values.ts';
 import type { Times } from '../types.ts';
 

@@ -1,5 +1,5 @@
-import { ANYTHING, oneOf, type Rules } from '../../src/input/check.ts';
-import { UsageError } from '../../src/input/usage-error.ts';
+import { ANYTHING, oneOf, type Rules } from '../../src/support/check.ts';
+import { UsageError } from '../../src/support/usage-error.ts';
 import { hasRun, type ToolEvent } from '../../src/trace/events.ts';
 import { brief, printNames } from '../../src/trace/print.ts';
 import type { CallSpan, ToolCallStatus } from '../../src/trace/types.ts';

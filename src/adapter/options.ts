@@ -1,3 +1,6 @@
+import { RUN_OPTIONS, type RunOptions, TIMEOUT } from '../run/options.ts';
+import { parseScript } from '../script/entries.ts';
+import { Stubs } from '../script/stubs.ts';
 import {
   ANYTHING,
   BOOLEAN,
@@ -9,11 +12,8 @@ import {
   type Rules,
   rule,
   STRING,
-} from '../input/check.ts';
-import { UsageError } from '../input/usage-error.ts';
-import { RUN_OPTIONS, type RunOptions, TIMEOUT } from '../run/options.ts';
-import { parseScript } from '../script/entries.ts';
-import { Stubs } from '../script/stubs.ts';
+} from '../support/check.ts';
+import { UsageError } from '../support/usage-error.ts';
 import { brief, printNames } from '../trace/print.ts';
 import type { AdapterOptions } from './types.ts';
 

@@ -1,6 +1,6 @@
-import type { Prompt, RunOptions } from '../run/options.ts';
+import type { RunOptions } from '../run/options.ts';
 import type { RunMetadata } from '../trace/metadata.ts';
-import type { Tokens } from '../trace/types.ts';
+import type { Prompt, Tokens } from '../trace/types.ts';
 
 /** Rewrites a prompt. For a plain system it may return an object, which is then that system's whole `input`. */
 export type InputTransformer = { transform(prompt: Prompt): Prompt | object | Promise<Prompt | object> }['transform'];

@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { shared } from '../run/shared.ts';
+import { shared } from '../support/shared.ts';
 import type { Entry } from './file.ts';
 
 interface Members {

@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { readFileSync, statSync } from 'node:fs';
 import { z } from 'zod';
-import { UsageError } from '../input/usage-error.ts';
+import { UsageError } from '../support/usage-error.ts';
 import { messageOf } from '../trace/capture.ts';
 import { decode } from '../trace/codec.ts';
 import { isObject } from '../trace/values.ts';

@@ -1,6 +1,5 @@
 import { types } from 'node:util';
-import type { WireEvent } from '../http/body.ts';
-import type { ModelRequest } from '../http/request.ts';
+import type { ModelRequest, WireEvent } from '../session/replayer.ts';
 import { decode, encode } from '../trace/codec.ts';
 import { MASK, mask, type Redaction } from '../trace/print.ts';
 import { append, dataKeys, type Fields, isError, isObject, jsonIn, setField } from '../trace/values.ts';

@@ -1,4 +1,4 @@
-import { UsageError } from '../input/usage-error.ts';
+import { UsageError } from '../support/usage-error.ts';
 import { printDifferences } from '../trace/differences.ts';
 import { plural, printName } from '../trace/print.ts';
 import { differencesBetween } from './json.ts';

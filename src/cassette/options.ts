@@ -1,5 +1,15 @@
 import { types } from 'node:util';
-import { check, checkOptions, FUNCTION, listOf, NON_EMPTY, oneOf, REDACTION, type Rule, rule } from '../input/check.ts';
+import {
+  check,
+  checkOptions,
+  FUNCTION,
+  listOf,
+  NON_EMPTY,
+  oneOf,
+  REDACTION,
+  type Rule,
+  rule,
+} from '../support/check.ts';
 import { isPlainObject } from '../trace/values.ts';
 
 /** Where a run's model traffic is kept, and how. */

@@ -3,7 +3,7 @@ import { dirname, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import lockfile from 'proper-lockfile';
 import writeFileAtomic from 'write-file-atomic';
-import { UsageError } from '../input/usage-error.ts';
+import { UsageError } from '../support/usage-error.ts';
 import { messageOf } from '../trace/capture.ts';
 import { isObject } from '../trace/values.ts';
 import { cassetteText, type Entry } from './file.ts';

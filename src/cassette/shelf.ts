@@ -1,4 +1,4 @@
-import { UsageError } from '../input/usage-error.ts';
+import { UsageError } from '../support/usage-error.ts';
 import { brief, MASK, mask } from '../trace/print.ts';
 import { append } from '../trace/values.ts';
 import type { Entry } from './file.ts';

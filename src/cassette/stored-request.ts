@@ -1,4 +1,4 @@
-import type { ModelRequest } from '../http/request.ts';
+import type { ModelRequest } from '../session/replayer.ts';
 import { type Fields, isObject } from '../trace/values.ts';
 import type { RequestEntry } from './file.ts';
 import { rewrite } from './json.ts';

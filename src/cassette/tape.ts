@@ -1,8 +1,6 @@
-import type { Asker } from '../http/asker.ts';
-import type { WireResponse } from '../http/body.ts';
-import type { ModelRequest } from '../http/request.ts';
-import { UsageError } from '../input/usage-error.ts';
-import type { CallRecorder } from '../run/call-recorder.ts';
+import type { CallRecorder } from '../session/call-recorder.ts';
+import type { ModelRequest, Replayer, Sender, WireResponse } from '../session/replayer.ts';
+import { UsageError } from '../support/usage-error.ts';
 import { decode, encode } from '../trace/codec.ts';
 import { eventsOf } from '../trace/events.ts';
 import { misspelt } from '../trace/names.ts';
@@ -23,7 +21,7 @@ import { StoredRequests } from './stored-request.ts';
 export type Slot = Pick<Entry, 'part' | 'trial' | 'turn'>;
 
 /** One run's use of a cassette. */
-export class Tape {
+export class Tape implements Replayer {
   readonly #options: CassetteOptions;
   readonly #mode: ReturnType<typeof modeOf>;
   readonly #slot: Slot;
@@ -52,14 +50,13 @@ export class Tape {
     return this.#shelf.played.size > 0 ? [`The replies were replayed from the cassette ${this.#options.path}.`] : [];
   }
 
-  /** The recorded response, or `undefined` if the request is to be sent and recorded. */
-  replay(request: ModelRequest, { agent, step }: Asker): WireResponse | undefined {
+  replay(request: ModelRequest, { agent, step }: Sender): WireResponse | undefined {
     this.#masker.learnFrom(request);
     const entry = this.#take(this.#requests.of(request), `${printName(agent)}'s model request`, agent, step?.span);
     return (entry as RequestEntry | undefined)?.response;
   }
 
-  record(request: ModelRequest, { agent, step }: Asker, headers: Headers, seen: () => WireResponse): void {
+  record(request: ModelRequest, { agent, step }: Sender, headers: Headers, seen: () => WireResponse): void {
     const masker = this.#masker;
     const stored = this.#requests.of(request);
     masker.learnFrom({ url: request.url, headers });
@@ -74,7 +71,6 @@ export class Tape {
     });
   }
 
-  /** What stands in for a tool's body, or `undefined` if that is to run. */
   standIn(call: CallRecorder, knownTools: () => Set<string>): (() => unknown) | undefined {
     const { agent, span } = call;
     if (span.wrapper || !this.#records(span.name, knownTools)) return undefined;

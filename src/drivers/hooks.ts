@@ -1,11 +1,11 @@
-import { UsageError } from '../input/usage-error.ts';
-import { shared } from '../run/shared.ts';
+import { fileOf, Peer } from '../support/peer.ts';
+import { shared } from '../support/shared.ts';
+import { UsageError } from '../support/usage-error.ts';
 import { hookSdkAgents } from './ai-sdk/agent.ts';
 import { integration, registerWith, watchAiSdk } from './ai-sdk/telemetry.ts';
 import { deepAgentsDialect } from './deepagents/dialect.ts';
 import { langChain } from './langchain/hooks.ts';
 import { CORE } from './langchain/needs.ts';
-import { fileOf, Peer } from './load.ts';
 import { openAiAgents } from './openai/hooks.ts';
 import { OPENAI_AGENTS } from './openai/needs.ts';
 

@@ -1,9 +1,9 @@
 import { isSdkAgent } from './ai-sdk/is-agent.ts';
 import { isDeepAgent } from './deepagents/agent.ts';
-import type { Driver } from './driver.ts';
-import type { TeamCall } from './function.ts';
+import type { TeamCall } from './function/driver.ts';
 import { isPlainSystem } from './kinds.ts';
-import { isGraphTeam } from './langchain/shape.ts';
+import type { Driver } from './kit/driver.ts';
+import { isGraphTeam } from './langchain/graph/shape.ts';
 import { isOpenAiAgent } from './openai/team.ts';
 
 let loading: Promise<typeof import('./all.ts')> | undefined;

@@ -1,9 +1,9 @@
-import { UsageError } from '../input/usage-error.ts';
+import { UsageError } from '../support/usage-error.ts';
 import { brief } from '../trace/print.ts';
 import { isObject, isThenable } from '../trace/values.ts';
 import { isSdkAgent } from './ai-sdk/is-agent.ts';
 import { isDeepAgent } from './deepagents/agent.ts';
-import { isGraphTeam } from './langchain/shape.ts';
+import { isGraphTeam } from './langchain/graph/shape.ts';
 import { isOpenAiAgent } from './openai/team.ts';
 
 export const PLAIN_METHODS = ['invoke', 'run', 'execute', 'stream'] as const;

@@ -1,10 +1,10 @@
-import type { Session } from '../run/session.ts';
+import type { Session } from '../session/session.ts';
 import { isAsyncIterable, isError, tagOf } from '../trace/values.ts';
 import { chunksOf, drainChunks, isSdkResult, readSdkResult } from './ai-sdk/results.ts';
 import { isCapError } from './cap.ts';
-import type { Outcome } from './driver.ts';
 import { checkLateImports } from './hooks.ts';
-import { graphOutcome, isGraphState, stateIn } from './langchain/state.ts';
+import type { Outcome } from './kit/driver.ts';
+import { graphOutcome, isGraphState, stateIn } from './langchain/graph/state.ts';
 import { isRunResult, readRunResult } from './openai/results.ts';
 
 /** Drains a framework's result or stream that the app's code returned. Gives `undefined` for any other value. */

@@ -1,16 +1,15 @@
-import { branchFor, UNNAMED } from '../run/parent.ts';
-import { askingIn, type Scope } from '../run/scope.ts';
-import type { StepRecorder } from '../run/step-recorder.ts';
 import type { Offer, Reply } from '../script/types.ts';
+import { branchFor } from '../session/parent.ts';
+import type { Sender, WireResponse } from '../session/replayer.ts';
+import { askingIn, type Scope } from '../session/scope.ts';
+import type { StepRecorder } from '../session/step-recorder.ts';
+import { UNNAMED } from '../trace/names.ts';
 import { lastUserText } from '../trace/prompts.ts';
 import { isObject, jsonIn } from '../trace/values.ts';
-import type { WireResponse } from './body.ts';
 import { argumentsIn, type Format, type Question } from './formats/format.ts';
 
 /** Who makes a model request. */
-export interface Asker {
-  agent: string;
-  step?: StepRecorder;
+export interface Asker extends Sender {
   offer: Offer;
   play(): Promise<Reply>;
   /** Present where no driver reads the response. */

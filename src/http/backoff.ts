@@ -1,5 +1,5 @@
-import { intercept, release } from '../drivers/intercept.ts';
-import { type Asking, scopes } from '../run/scope.ts';
+import { type Asking, scopes } from '../session/scope.ts';
+import { intercept, release } from '../support/intercept.ts';
 
 const awaitingRetry = new Set<Asking>();
 

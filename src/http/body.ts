@@ -1,30 +1,8 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { createParser } from 'eventsource-parser';
+import type { WireEvent, WireResponse } from '../session/replayer.ts';
 import { captureFailure } from '../trace/capture.ts';
-import { type Fields, isObject, jsonIn } from '../trace/values.ts';
-
-/** One server-sent event. `text` is data that is not a JSON object, such as `[DONE]`. */
-export interface WireEvent {
-  event?: string;
-  data?: Fields;
-  text?: string;
-}
-
-/** A response as plain data. It has one of `body`, `events`, `text`, `base64` and `error`. */
-export interface WireResponse {
-  status: number;
-  contentType: string;
-  body?: unknown;
-  events?: WireEvent[];
-  text?: string;
-  base64?: string;
-  /** `fetch` threw this, and `status` is 0. */
-  error?: { name: string; message: string };
-  /** The connection broke after this much. */
-  dropped?: true;
-  /** No blank line followed the last event. Some clients read such an event, and others discard it. */
-  unterminated?: true;
-}
+import { isObject, jsonIn } from '../trace/values.ts';
 
 export const JSON_TYPE = 'application/json';
 export const EVENTS_TYPE = 'text/event-stream';

@@ -1,8 +1,8 @@
-import { intercept } from '../drivers/intercept.ts';
-import { UsageError } from '../input/usage-error.ts';
-import { scopes } from '../run/scope.ts';
-import type { Session } from '../run/session.ts';
-import { shared } from '../run/shared.ts';
+import { scopes } from '../session/scope.ts';
+import type { Session } from '../session/session.ts';
+import { intercept } from '../support/intercept.ts';
+import { shared } from '../support/shared.ts';
+import { UsageError } from '../support/usage-error.ts';
 import { isObject } from '../trace/values.ts';
 import { isCertainPath } from './request.ts';
 
@@ -59,7 +59,7 @@ export function guardEscapes(): void {
 /** The run that should have answered this request. The body is a stream by now, so only the path and headers can tell. */
 function escapingFrom({ method, path, headers }: Dispatch): Session | undefined {
   const scope = scopes.getStore();
-  if (!scope || scope.isForwarding || method !== 'POST' || !(scope.session.script || scope.session.tape))
+  if (!scope || scope.isForwarding || method !== 'POST' || !(scope.session.replies || scope.session.replayer))
     return undefined;
   return isCertainPath(pathnameOf(path)) || JSON.stringify(headers ?? '').includes('"anthropic-version"')
     ? scope.session

@@ -1,7 +1,8 @@
-import { intercept } from '../drivers/intercept.ts';
-import { type Scope, scopes } from '../run/scope.ts';
+import type { ModelRequest } from '../session/replayer.ts';
+import { type Scope, scopes } from '../session/scope.ts';
+import { intercept } from '../support/intercept.ts';
 import { isObject } from '../trace/values.ts';
-import { isPossiblePath, type ModelRequest, modelBody } from './request.ts';
+import { isPossiblePath, modelBody } from './request.ts';
 
 type Fetch = typeof globalThis.fetch;
 

@@ -1,5 +1,5 @@
 import { bypass, HttpHandler, passthrough, type RequestHandler } from 'msw';
-import { scopes } from '../run/scope.ts';
+import { scopes } from '../session/scope.ts';
 import type { Fields } from '../trace/values.ts';
 import { msw } from './escape-guard.ts';
 import { serveIn } from './intercept-fetch.ts';
@@ -8,7 +8,7 @@ import { isPossiblePath, modelBody } from './request.ts';
 /** The body of a model request that a script or a cassette must answer. */
 async function claimedBody(request: Request): Promise<Fields | undefined> {
   const scope = scopes.getStore();
-  if (!scope || !(scope.session.script || scope.session.tape) || request.method !== 'POST') return undefined;
+  if (!scope || !(scope.session.replies || scope.session.replayer) || request.method !== 'POST') return undefined;
   const { pathname } = new URL(request.url);
   if (!scope.asking && !isPossiblePath(pathname)) return undefined;
   return modelBody(pathname, await request.clone().text(), scope.asking !== undefined);

@@ -1,15 +1,5 @@
 import { type Fields, isPlainObject, jsonIn } from '../trace/values.ts';
 
-/** A request to a model, of any provider. */
-export interface ModelRequest {
-  url: URL;
-  headers: ConstructorParameters<typeof Headers>[0];
-  body: Fields;
-  signal?: AbortSignal | null;
-  /** Sends it on, as the app made it. */
-  send(): Promise<Response>;
-}
-
 /** Stands for a body that is not JSON, such as a form with a file. */
 export const UPLOAD: Fields = Object.freeze({});
 

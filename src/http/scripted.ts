@@ -1,9 +1,10 @@
-import type { Session } from '../run/session.ts';
 import { errorFor } from '../script/failure.ts';
 import { newId } from '../script/ids.ts';
 import type { Offer, Reply } from '../script/types.ts';
+import type { WireResponse } from '../session/replayer.ts';
+import type { Session } from '../session/session.ts';
 import { isError } from '../trace/values.ts';
-import { EVENTS_TYPE, JSON_TYPE, type WireResponse } from './body.ts';
+import { EVENTS_TYPE, JSON_TYPE } from './body.ts';
 import type { Format, Question, Saying } from './formats/format.ts';
 
 /** A scripted failure without a status is one that no client retries, as it is in process. */

@@ -1,15 +1,16 @@
-import { isUsageError, UsageError } from '../input/usage-error.ts';
-import type { Scope } from '../run/scope.ts';
-import type { StepRecorder } from '../run/step-recorder.ts';
+import type { ModelRequest, WireResponse } from '../session/replayer.ts';
+import type { Scope } from '../session/scope.ts';
+import type { StepRecorder } from '../session/step-recorder.ts';
+import { isUsageError, UsageError } from '../support/usage-error.ts';
 import { printName } from '../trace/print.ts';
 import { type Asker, askerOf, failureIn } from './asker.ts';
 import { skipBackoff } from './backoff.ts';
-import { JSON_TYPE, tap, toResponse, unansweredBy, type WireResponse } from './body.ts';
+import { JSON_TYPE, tap, toResponse, unansweredBy } from './body.ts';
 import { anthropic } from './formats/anthropic.ts';
 import { chat, openAiError } from './formats/chat.ts';
 import { gemini } from './formats/gemini.ts';
 import { responses } from './formats/responses.ts';
-import { type ModelRequest, UPLOAD } from './request.ts';
+import { UPLOAD } from './request.ts';
 import { scriptedResponse } from './scripted.ts';
 
 const FORMATS = [chat, responses, anthropic, gemini];
@@ -23,7 +24,7 @@ export async function serve(scope: Scope, request: ModelRequest): Promise<Respon
   try {
     request.signal?.throwIfAborted();
     session.checkpoint();
-    if (body === UPLOAD && !session.script && !session.tape) return await request.send();
+    if (body === UPLOAD && !session.replies && !session.replayer) return await request.send();
     const asker = askerOf(scope, known);
     if (body === UPLOAD)
       throw new UsageError(
@@ -31,7 +32,7 @@ export async function serve(scope: Scope, request: ModelRequest): Promise<Respon
       );
     const noteAttempt = attemptAt(asker.step);
     let own: WireResponse | undefined;
-    if (!session.script) own = session.tape?.replay(request, asker);
+    if (!session.replies) own = session.replayer?.replay(request, asker);
     else if (known)
       own = scriptedResponse(await asker.play(), asker.offer, known.question, known.format, body.model, session);
     else throw unanswerable(asker, url);
@@ -62,11 +63,11 @@ async function sendOn(
     const unanswered = unansweredBy(error);
     noteAttempt(unanswered);
     asker.hear?.(unanswered);
-    session.tape?.record(request, asker, new Headers(), () => unanswered);
+    session.replayer?.record(request, asker, new Headers(), () => unanswered);
     throw error;
   });
   noteAttempt(live);
-  if (!session.tape && !asker.hear) return live;
+  if (!session.replayer && !asker.hear) return live;
 
   let isHeard = false;
   const hear = (): void => {
@@ -77,7 +78,7 @@ async function sendOn(
   // A client need not read an error's body, nor a stream's end.
   if (!live.ok) hear();
   else session.beforeSeal.push(hear);
-  session.tape?.record(request, asker, live.headers, seen);
+  session.replayer?.record(request, asker, live.headers, seen);
   return response;
 }
 

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import type { CassetteOptions } from '../cassette/options.ts';
-import { loadPeer } from '../drivers/load.ts';
-import { isUsageError, UsageError } from '../input/usage-error.ts';
 import { attempts } from '../run/attempt.ts';
 import { run } from '../run/run.ts';
+import { loadPeer } from '../support/peer.ts';
+import { isUsageError, UsageError } from '../support/usage-error.ts';
 import { messageOf } from '../trace/capture.ts';
 import { outline } from '../trace/outline.ts';
 import { asText, brief } from '../trace/print.ts';

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import { collector } from '../run/collector.ts';
 import { readTeam } from '../team/describe.ts';
-import type { TeamGraph } from '../team/graph.ts';
 import { encode } from '../trace/codec.ts';
 import { eventsOf } from '../trace/events.ts';
+import type { TeamGraph } from '../trace/graph.ts';
 import type { Trace } from '../trace/types.ts';
 import { isPlainObject } from '../trace/values.ts';
 

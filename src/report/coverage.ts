@@ -1,5 +1,5 @@
-import { keyOf, type Parts, partsOf, type TeamGraph, uniqueParts } from '../team/graph.ts';
 import { eventsOf, hasRun } from '../trace/events.ts';
+import { keyOf, type Parts, partsOf, type TeamGraph, uniqueParts } from '../trace/graph.ts';
 import type { TeamPart, Trace, Wiring } from '../trace/types.ts';
 import type { TeamCoverage } from './model.ts';
 

@@ -1,4 +1,4 @@
-import { checkOptions, NON_EMPTY, OBJECT, REDACTION, rule } from '../input/check.ts';
+import { checkOptions, NON_EMPTY, OBJECT, REDACTION, rule } from '../support/check.ts';
 import type { RunRecord } from './collect.ts';
 
 export interface ReporterOptions {

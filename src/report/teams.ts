@@ -1,5 +1,5 @@
-import { UNNAMED } from '../run/parent.ts';
-import { keyOf, partsOf } from '../team/graph.ts';
+import { keyOf, partsOf } from '../trace/graph.ts';
+import { UNNAMED } from '../trace/names.ts';
 import { append } from '../trace/values.ts';
 import { type SeenRun, TeamTally } from './coverage.ts';
 import type { TeamCoverage } from './model.ts';

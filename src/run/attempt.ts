@@ -1,6 +1,6 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
+import { shared } from '../support/shared.ts';
 import type { Trace } from '../trace/types.ts';
-import { shared } from './shared.ts';
 
 /** One of several goes at a test. Each has its own recording in a cassette. */
 export interface Attempt {

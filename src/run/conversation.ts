@@ -1,9 +1,8 @@
-import { type Rule, rule } from '../input/check.ts';
-import { UsageError } from '../input/usage-error.ts';
+import { type Rule, rule } from '../support/check.ts';
+import { UsageError } from '../support/usage-error.ts';
 import { ENDINGS } from '../trace/outline.ts';
-import type { Message } from '../trace/types.ts';
 import { isObject, isPlainObject } from '../trace/values.ts';
-import type { Prompt, RunOptions } from './options.ts';
+import type { RunOptions } from './options.ts';
 import type { Run } from './result.ts';
 
 const CONVERSATION = Symbol.for('agent-matchers.conversation');
@@ -33,8 +32,8 @@ export function turnOf({ after }: RunOptions): number {
   return after ? conversationOf(after).turn + 1 : 0;
 }
 
-export function historyIn<History>({ after }: RunOptions): History | undefined {
-  return after && (conversationOf(after).history as History);
+export function historyIn({ after }: RunOptions): unknown {
+  return after && conversationOf(after).history;
 }
 
 /** The options with the earlier run's context, unless they bring their own. Throws if that run cannot go on. */
@@ -49,18 +48,4 @@ export function continuing(options: RunOptions, kind: string): RunOptions {
   if (earlier !== kind) throw new UsageError(`\`after\` is a run of ${earlier}, so ${kind} cannot continue it.`);
   const hadNone = isPlainObject(after.context) && Reflect.ownKeys(after.context).length === 0;
   return { ...options, context: options.context ?? (hadNone ? undefined : after.context) };
-}
-
-export function asMessages(prompt: Prompt): Message[] {
-  return typeof prompt === 'string' ? [{ role: 'user', content: prompt }] : prompt.map((message) => ({ ...message }));
-}
-
-/** For a framework whose tool messages need the id of a call, which a prompt cannot give. */
-export function chatMessages(prompt: Prompt, framework: string): Message[] {
-  return asMessages(prompt).map(({ role, content }, index) => {
-    if (role !== 'tool' && role !== 'function') return { role, content };
-    throw new UsageError(
-      `prompt[${index}] has the role "${role}", but ${framework} takes only "system", "user" and "assistant".`,
-    );
-  });
 }

@@ -1,14 +1,11 @@
 import { CASSETTE, type CassetteOptions } from '../cassette/options.ts';
-import { ANYTHING, BOOLEAN, check, FUNCTION, oneOf, type Rule, type Rules, rule, STRING } from '../input/check.ts';
 import type { Script, ToolStub } from '../script/types.ts';
-import type { Message } from '../trace/types.ts';
+import { ANYTHING, BOOLEAN, check, FUNCTION, oneOf, type Rule, type Rules, rule, STRING } from '../support/check.ts';
+import type { Prompt } from '../trace/types.ts';
 import { isObject } from '../trace/values.ts';
 import type { ToolCall } from '../trace/views.ts';
 import { EARLIER_RUN } from './conversation.ts';
 import type { Run } from './result.ts';
-
-/** What a team is asked: text, or a conversation. */
-export type Prompt = string | readonly Message[];
 
 /** How `run()` runs a team. */
 export interface RunOptions<Context = unknown> {
@@ -38,8 +35,6 @@ export interface RunOptions<Context = unknown> {
   /** Answers each request for approval, and lets the run go on. Without it, the run ends as `interrupted`. */
   approve?(call: ToolCall): boolean | Promise<boolean>;
 }
-
-export const DEFAULT_TIMEOUT_MS = 300_000;
 
 export const TIMEOUT: Rule = rule(
   'a number of milliseconds above 0 (Infinity for no limit)',

@@ -1,22 +1,30 @@
 import { cassetteOptions } from '../cassette/options.ts';
 import type { Tape } from '../cassette/tape.ts';
-import type { Driver, Outcome } from '../drivers/driver.ts';
 import { driverFor } from '../drivers/index.ts';
+import type { Driver, Outcome } from '../drivers/kit/driver.ts';
+import { asMessages } from '../drivers/kit/prompt.ts';
 import { guardEscapes } from '../http/escape-guard.ts';
 import { interceptFetch } from '../http/intercept-fetch.ts';
-import { UsageError } from '../input/usage-error.ts';
+import { ScriptPlayer } from '../script/player.ts';
+import type { SessionOptions } from '../session/options.ts';
+import { scopes } from '../session/scope.ts';
+import { Session } from '../session/session.ts';
+import { UsageError } from '../support/usage-error.ts';
 import { eventsOf } from '../trace/events.ts';
 import { excerpt } from '../trace/excerpt.ts';
-import type { Trace } from '../trace/types.ts';
+import type { Prompt, Trace } from '../trace/types.ts';
 import { isPlainObject } from '../trace/values.ts';
 import { attempts } from './attempt.ts';
 import { collector } from './collector.ts';
-import { asMessages, continuing, keepConversation, turnOf } from './conversation.ts';
-import type { Prompt, RunOptions } from './options.ts';
+import { continuing, historyIn, keepConversation, turnOf } from './conversation.ts';
+import type { RunOptions } from './options.ts';
 import { FinishedRun, type Run } from './result.ts';
 import { RunError, runErrorMessage } from './run-error.ts';
-import { scopes } from './scope.ts';
-import { type Extras, Session } from './session.ts';
+
+/** What the adapter adds to a run. */
+export interface Extras extends Pick<SessionOptions, 'name' | 'onText' | 'systemInput'> {
+  finalText?(text: string, response: unknown): string | Promise<string>;
+}
 
 export interface Performance {
   run: Run;
@@ -40,7 +48,15 @@ export async function perform(team: unknown, prompt: Prompt, given: RunOptions, 
   const tape = options.cassette === undefined ? undefined : await tapeFor(options.cassette, options);
   interceptFetch();
   if (tape || options.script) guardEscapes();
-  const session = new Session(options, extras, tape);
+  const script =
+    options.script === undefined ? undefined : new ScriptPlayer(options.script, () => session.recorder.agentNames());
+  const session: Session = new Session({
+    ...options,
+    ...extras,
+    replies: script,
+    replayer: tape,
+    history: historyIn(options),
+  });
   let outcome: Outcome | undefined;
   const { trace, misuse, output, error } = await session.conduct(async () => {
     outcome = await start(prompt, session);
@@ -54,7 +70,7 @@ export async function perform(team: unknown, prompt: Prompt, given: RunOptions, 
   collect?.(trace, (typeof options.cassette === 'object' && options.cassette.redact) || [], session.context);
   const run = new FinishedRun(trace, { output, error, context: withoutFrameworkKeys(session) });
   keepConversation(run, { kind: driver.kind, history: outcome?.history, turn: turnOf(options) });
-  const mistake = misuse ?? findMistake(session, trace);
+  const mistake = misuse ?? findMistake(session, script, options, trace);
   const failure = options.throwOnError === false && !mistake ? 'expected' : 'unexpected';
   if (tape) await tape.close(trace, mistake || trace.error ? failure : 'none');
   if (mistake) {
@@ -66,7 +82,7 @@ export async function perform(team: unknown, prompt: Prompt, given: RunOptions, 
     throw Object.defineProperty(rejection, 'run', { value: run });
   }
   if (trace.error && options.throwOnError !== false) {
-    throw new RunError(runErrorMessage(trace, error, session), { run, cause: error });
+    throw new RunError(runErrorMessage(trace, error, session, tape?.hint), { run, cause: error });
   }
   return { run, trace, response: outcome?.response };
 }
@@ -104,7 +120,12 @@ function checkNesting({ script, cassette }: RunOptions): void {
 }
 
 /** The checks that need the whole run: only then is every agent and tool known. */
-function findMistake({ script, stubs, recorder, options }: Session, trace: Trace): UsageError | undefined {
+function findMistake(
+  { stubs, recorder }: Session,
+  script: ScriptPlayer | undefined,
+  options: RunOptions,
+  trace: Trace,
+): UsageError | undefined {
   try {
     if (options.tools) {
       const tools = recorder.toolNames();

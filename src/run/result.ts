@@ -1,4 +1,4 @@
-import { BOOLEAN, checkOptions, REDACTION } from '../input/check.ts';
+import { BOOLEAN, checkOptions, REDACTION } from '../support/check.ts';
 import { encode } from '../trace/codec.ts';
 import { metadataOf, type RunMetadata } from '../trace/metadata.ts';
 import { type OutlineOptions, outline } from '../trace/outline.ts';

@@ -1,3 +1,5 @@
+import type { Session } from '../session/session.ts';
+import { JEST_ESM_HINT, needsJestFlag } from '../support/peer.ts';
 import { messageOf } from '../trace/capture.ts';
 import { eventsOf } from '../trace/events.ts';
 import { excerpt } from '../trace/excerpt.ts';
@@ -5,7 +7,6 @@ import { printName, printNames, shorten } from '../trace/print.ts';
 import type { Trace } from '../trace/types.ts';
 import { isObject } from '../trace/values.ts';
 import type { Run } from './result.ts';
-import type { Session } from './session.ts';
 
 const BRAND = Symbol.for('agent-matchers.run-error');
 
@@ -32,7 +33,7 @@ export class RunError extends Error {
   }
 }
 
-export function runErrorMessage(trace: Trace, cause: unknown, session: Session): string {
+export function runErrorMessage(trace: Trace, cause: unknown, session: Session, hints: string[] = []): string {
   const { agents, tools } = eventsOf(trace);
   if (trace.status === 'failed') {
     const failed = agents.filter(({ activation }) => activation.error?.message === trace.error?.message);
@@ -42,7 +43,7 @@ export function runErrorMessage(trace: Trace, cause: unknown, session: Session):
       summary,
       ...jestHint(cause),
       ...keyHint(cause, session),
-      ...(session.tape?.hint ?? []),
+      ...hints,
       excerpt(
         trace,
         failed.map(({ activation }) => activation),
@@ -77,20 +78,9 @@ function fakeTimersHint(): string[] {
     : [];
 }
 
-export const JEST_ESM_HINT: string =
-  'Jest loads an ESM-only package only with a flag. Run it as: NODE_OPTIONS=--experimental-vm-modules npx jest';
-
-export function needsJestFlag(error: unknown): boolean {
-  if (!isObject(error)) return false;
-  if (error.code === 'ERR_VM_DYNAMIC_IMPORT_CALLBACK_MISSING_FLAG') return true;
-  const isEsmSyntax =
-    /Cannot use import statement outside a module|Unexpected token 'export'|Must use import to load ES Module/;
-  return process.env.JEST_WORKER_ID !== undefined && isEsmSyntax.test(messageOf(error));
-}
-
-function keyHint(cause: unknown, { script, tape }: Session): string[] {
+function keyHint(cause: unknown, { replies, replayer }: Session): string[] {
   const wantsKey = /api.?key.*(missing|not found|not set)|missing (credentials|api.?key)/is.test(messageOf(cause));
-  return wantsKey && (script || tape)
+  return wantsKey && (replies || replayer)
     ? ["The provider's client wants a key before it makes a request. Unless you are recording, any text will do."]
     : [];
 }

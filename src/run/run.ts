@@ -1,12 +1,13 @@
+import type { TeamFunction } from '../drivers/function/types.ts';
 import { checkTeam } from '../drivers/kinds.ts';
-import { checkOptions } from '../input/check.ts';
-import { isUsageError } from '../input/usage-error.ts';
-import type { Message } from '../trace/types.ts';
+import { checkOptions } from '../support/check.ts';
+import { isUsageError } from '../support/usage-error.ts';
+import type { Message, Prompt } from '../trace/types.ts';
 import { attempts } from './attempt.ts';
-import { checkPrompt, type Prompt, RUN_OPTIONS, type RunOptions } from './options.ts';
+import { checkPrompt, RUN_OPTIONS, type RunOptions } from './options.ts';
 import { perform } from './perform.ts';
 import type { Run } from './result.ts';
-import type { AgentOutput, FunctionOutput, TeamFunction, TeamObject } from './team.ts';
+import type { AgentOutput, FunctionOutput, TeamObject } from './team.ts';
 
 type NoContext = Record<string, unknown>;
 

@@ -1,7 +1,7 @@
 import * as matchers from '../../matchers/index.ts';
 import type { Matcher } from '../../matchers/support/define.ts';
-import { check, nearKey, OBJECT } from '../input/check.ts';
-import { UsageError } from '../input/usage-error.ts';
+import { check, nearKey, OBJECT } from '../support/check.ts';
+import { UsageError } from '../support/usage-error.ts';
 import type { Path } from '../trace/differences.ts';
 import { brief } from '../trace/print.ts';
 import { isPlainObject } from '../trace/values.ts';

@@ -1,13 +1,13 @@
 import { dirname, resolve } from 'node:path';
 import { CASSETTE, type CassetteOptions, cassetteOptions } from '../cassette/options.ts';
-import { check } from '../input/check.ts';
-import type { Prompt } from '../run/options.ts';
 import { entryLabel } from '../script/entries.ts';
 import { parseTurn } from '../script/parse.ts';
 import type { Script } from '../script/types.ts';
+import { check } from '../support/check.ts';
 import { messageOf } from '../trace/capture.ts';
 import type { Path } from '../trace/differences.ts';
 import { plural, printNames } from '../trace/print.ts';
+import type { Prompt } from '../trace/types.ts';
 import { type Fields, isPlainObject } from '../trace/values.ts';
 import { defined } from '../trace/views.ts';
 import { assertionsIn } from './assertions.ts';

@@ -1,6 +1,6 @@
-import { nearKey } from '../input/check.ts';
-import { UsageError } from '../input/usage-error.ts';
 import type { Run } from '../run/result.ts';
+import { nearKey } from '../support/check.ts';
+import { UsageError } from '../support/usage-error.ts';
 import { messageOf } from '../trace/capture.ts';
 import type { Path } from '../trace/differences.ts';
 import { brief, indent, printNames } from '../trace/print.ts';

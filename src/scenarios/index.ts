@@ -1,7 +1,8 @@
 import { checkTeam } from '../drivers/kinds.ts';
-import { ANYTHING, check, checkOptions, FUNCTION, listOf, NON_EMPTY, OBJECT, rule } from '../input/check.ts';
-import { UsageError } from '../input/usage-error.ts';
-import { DEFAULT_TIMEOUT_MS, RUN_OPTIONS } from '../run/options.ts';
+import { RUN_OPTIONS } from '../run/options.ts';
+import { DEFAULT_TIMEOUT_MS } from '../session/options.ts';
+import { ANYTHING, check, checkOptions, FUNCTION, listOf, NON_EMPTY, OBJECT, rule } from '../support/check.ts';
+import { UsageError } from '../support/usage-error.ts';
 import { printNames } from '../trace/print.ts';
 import { isObject, isPlainObject } from '../trace/values.ts';
 import type { LoadedCase } from './case.ts';

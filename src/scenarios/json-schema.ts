@@ -1,7 +1,7 @@
 import { dereference, format, type Schema, Validator } from '@cfworker/json-schema';
-import { nearKey } from '../input/check.ts';
 import { jsonWithin } from '../judge/json-within.ts';
 import type { Run } from '../run/result.ts';
+import { nearKey } from '../support/check.ts';
 import { asText, brief } from '../trace/print.ts';
 import { type Fields, isPlainObject, jsonIn } from '../trace/values.ts';
 

@@ -1,8 +1,8 @@
 import { statSync } from 'node:fs';
 import { basename } from 'node:path';
 import { globSync } from 'tinyglobby';
-import { check, listOf, NON_EMPTY } from '../input/check.ts';
-import { UsageError } from '../input/usage-error.ts';
+import { check, listOf, NON_EMPTY } from '../support/check.ts';
+import { UsageError } from '../support/usage-error.ts';
 import { brief } from '../trace/print.ts';
 import { isPlainObject } from '../trace/values.ts';
 import type { LoadedCase } from './case.ts';

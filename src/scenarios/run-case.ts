@@ -1,14 +1,15 @@
 import { toPassAtRate } from '../../matchers/index.ts';
 import type { CassetteOptions } from '../cassette/options.ts';
-import { isUsageError, UsageError } from '../input/usage-error.ts';
 import { attempts } from '../run/attempt.ts';
-import type { Prompt, RunOptions } from '../run/options.ts';
+import type { RunOptions } from '../run/options.ts';
 import type { Run } from '../run/result.ts';
 import { run } from '../run/run.ts';
+import { isUsageError, UsageError } from '../support/usage-error.ts';
 import { messageOf } from '../trace/capture.ts';
 import { excerpt } from '../trace/excerpt.ts';
 import { ENDINGS } from '../trace/outline.ts';
 import { traceOf } from '../trace/read.ts';
+import type { Prompt } from '../trace/types.ts';
 import { isObject } from '../trace/values.ts';
 import { trials } from '../trials/trials.ts';
 import type { Check, Helpers, LoadedCase } from './case.ts';

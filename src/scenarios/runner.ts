@@ -1,5 +1,5 @@
-import { UsageError } from '../input/usage-error.ts';
-import { shared } from '../run/shared.ts';
+import { shared } from '../support/shared.ts';
+import { UsageError } from '../support/usage-error.ts';
 
 export interface Runner {
   describe(name: string, body: () => void): unknown;

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { nearKey } from '../input/check.ts';
+import { nearKey } from '../support/check.ts';
 import type { Path } from '../trace/differences.ts';
 import { brief } from '../trace/print.ts';
 import { isPlainObject } from '../trace/values.ts';

@@ -13,7 +13,7 @@ import {
   visit,
   type YAMLError,
 } from 'yaml';
-import { isUsageError, UsageError } from '../input/usage-error.ts';
+import { isUsageError, UsageError } from '../support/usage-error.ts';
 import { messageOf } from '../trace/capture.ts';
 import type { Path } from '../trace/differences.ts';
 import { brief } from '../trace/print.ts';

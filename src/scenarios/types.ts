@@ -1,7 +1,8 @@
 import type { RubricOptions } from '../../matchers/types.ts';
-import type { Prompt, RunOptions } from '../run/options.ts';
+import type { RunOptions } from '../run/options.ts';
 import type { Run } from '../run/result.ts';
 import type { AnyTeam } from '../run/team.ts';
+import type { Prompt } from '../trace/types.ts';
 
 /** What an evaluator concludes. A number is a score, which must reach the expectation's `threshold`. */
 export type Evaluation = boolean | number | { passed: boolean; score?: number; reason?: string };

@@ -1,4 +1,4 @@
-import { check, rule } from '../input/check.ts';
+import { check, rule } from '../support/check.ts';
 import { isPlainObject } from '../trace/values.ts';
 import { parseTurn } from './parse.ts';
 import type { ParsedTurn, Script, ScriptRequest } from './types.ts';

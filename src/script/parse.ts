@@ -11,8 +11,8 @@ import {
   rule,
   STRING,
   unknownKey,
-} from '../input/check.ts';
-import { UsageError } from '../input/usage-error.ts';
+} from '../support/check.ts';
+import { UsageError } from '../support/usage-error.ts';
 import { messageOf } from '../trace/capture.ts';
 import { brief } from '../trace/print.ts';
 import { type Fields, isError, isPlainObject } from '../trace/values.ts';

@@ -1,4 +1,4 @@
-import { UsageError } from '../input/usage-error.ts';
+import { UsageError } from '../support/usage-error.ts';
 import { messageOf } from '../trace/capture.ts';
 import { agentKey, agentsNamed, misspelt } from '../trace/names.ts';
 import { brief, plural, printName, printNames, shorten } from '../trace/print.ts';

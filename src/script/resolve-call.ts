@@ -1,4 +1,4 @@
-import { UsageError } from '../input/usage-error.ts';
+import { UsageError } from '../support/usage-error.ts';
 import { agentKey, agentsNamed, misspelt } from '../trace/names.ts';
 import { printName, printNames } from '../trace/print.ts';
 import type { Offer, RawCall, ScriptedCall } from './types.ts';

@@ -1,5 +1,5 @@
-import { check, FUNCTION, rule } from '../input/check.ts';
-import { UsageError } from '../input/usage-error.ts';
+import { check, FUNCTION, rule } from '../support/check.ts';
+import { UsageError } from '../support/usage-error.ts';
 import { agentKey, misspelt } from '../trace/names.ts';
 import { printName } from '../trace/print.ts';
 import { isPlainObject } from '../trace/values.ts';

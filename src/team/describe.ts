@@ -2,12 +2,12 @@ import { isSdkAgent } from '../drivers/ai-sdk/is-agent.ts';
 import { isDeepAgent } from '../drivers/deepagents/agent.ts';
 import { readDeepAgents } from '../drivers/deepagents/read.ts';
 import { checkTeam } from '../drivers/kinds.ts';
-import { readGraphTeam } from '../drivers/langchain/read.ts';
-import { isGraphTeam } from '../drivers/langchain/shape.ts';
+import { isGraphTeam } from '../drivers/langchain/graph/shape.ts';
+import { readGraphTeam } from '../drivers/langchain/wiring/read.ts';
 import { readOpenAiAgents } from '../drivers/openai/read.ts';
 import { isOpenAiAgent } from '../drivers/openai/team.ts';
 import type { AnyTeam } from '../run/team.ts';
-import { emptyGraph, type Reading, type TeamGraph, withoutRepeats } from './graph.ts';
+import { emptyGraph, type Reading, type TeamGraph, withoutRepeats } from '../trace/graph.ts';
 
 /**
  * The agents, tools, handoffs and delegations that a team declares, and the parts that its framework hides.

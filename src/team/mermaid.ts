@@ -1,12 +1,12 @@
-import { checkOptions, REDACTION } from '../input/check.ts';
-import { UsageError } from '../input/usage-error.ts';
 import type { Run } from '../run/result.ts';
 import type { AnyTeam } from '../run/team.ts';
+import { checkOptions, REDACTION } from '../support/check.ts';
+import { UsageError } from '../support/usage-error.ts';
+import type { TeamGraph } from '../trace/graph.ts';
 import type { Redaction } from '../trace/print.ts';
 import { traceOf } from '../trace/read.ts';
 import { Secrets } from '../trace/redaction.ts';
 import { readTeam } from './describe.ts';
-import type { TeamGraph } from './graph.ts';
 import { label } from './mermaid-text.ts';
 import { SequenceDiagram } from './sequence-diagram.ts';
 

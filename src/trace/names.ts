@@ -1,3 +1,6 @@
+/** The name of an agent that has none of its own. */
+export const UNNAMED = 'agent';
+
 /** Agent names compare without case and separators, because frameworks rewrite both. */
 export function agentKey(name: string): string {
   return name.toLowerCase().replace(/[\s_.-]/g, '');

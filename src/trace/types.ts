@@ -23,6 +23,9 @@ export interface Message {
   content: string;
 }
 
+/** What a team is asked: text, or a conversation. */
+export type Prompt = string | readonly Message[];
+
 /** Something that one agent told another. */
 export interface AgentMessage {
   from: string;

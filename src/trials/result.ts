@@ -1,4 +1,4 @@
-import { check, rule } from '../input/check.ts';
+import { check, rule } from '../support/check.ts';
 import type { Trace } from '../trace/types.ts';
 import { isObject } from '../trace/values.ts';
 import { allFrom } from './statistics.ts';

@@ -1,7 +1,7 @@
-import { check, checkOptions, FUNCTION, rule } from '../input/check.ts';
-import { isUsageError, UsageError } from '../input/usage-error.ts';
 import { type Attempt, attempts } from '../run/attempt.ts';
 import { SIGNAL } from '../run/options.ts';
+import { check, checkOptions, FUNCTION, rule } from '../support/check.ts';
+import { isUsageError, UsageError } from '../support/usage-error.ts';
 import { isError } from '../trace/values.ts';
 import { progressOf } from './progress.ts';
 import { type FailedTrial, type TrialsResult, trialsResult } from './result.ts';

@@ -6,7 +6,7 @@ import { embed, generateObject, generateText, streamText } from 'ai';
 import OpenAI from 'openai';
 import { afterEach, expect, test, vi } from 'vitest';
 import { z } from 'zod';
-import { originalOf } from '../../src/drivers/intercept.ts';
+import { originalOf } from '../../src/support/intercept.ts';
 import { errorOf, shown, throws } from '../support/messages.ts';
 import { modelServer } from '../support/model-server.ts';
 import { KEY, officialClient, sdkModels, searching } from '../support/providers.ts';

@@ -5,13 +5,13 @@ import { Validator } from '@cfworker/json-schema';
 import { describeScenarios, loadScenarios, runScenario } from 'agent-matchers/scenarios';
 import { afterAll, afterEach, describe, expect, test, vi } from 'vitest';
 import { parse, stringify } from 'yaml';
-import { editorSchema } from '../../src/scenarios/editor-schema.ts';
 import { registered } from '../../src/scenarios/runner.ts';
 import { errorOf, shown } from '../support/messages.ts';
 import { modelServer } from '../support/model-server.ts';
 import { ownModel } from '../support/models.ts';
 import { sdkModels } from '../support/providers.ts';
 import { contentScript, contentTeam, member } from '../support/teams.ts';
+import { editorSchema } from './editor-schema.ts';
 
 const folder = mkdtempSync(join(tmpdir(), 'scenarios-'));
 afterAll(() => rmSync(folder, { recursive: true }));

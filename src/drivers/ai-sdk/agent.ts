@@ -1,7 +1,7 @@
-import { activeScope } from '../../run/scope.ts';
-import type { Session } from '../../run/session.ts';
-import { shared } from '../../run/shared.ts';
-import { intercept, ownerOf } from '../intercept.ts';
+import { activeScope } from '../../session/scope.ts';
+import type { Session } from '../../session/session.ts';
+import { intercept, ownerOf } from '../../support/intercept.ts';
+import { shared } from '../../support/shared.ts';
 import type { Role } from './dialect.ts';
 import type { SdkAgent, Telemetry } from './is-agent.ts';
 import type { ModelCall } from './model-call.ts';
@@ -61,7 +61,7 @@ function traced(agent: SdkAgent, settings: CallSettings, session: Session, liste
   const withStandIn = (step: { model: Model }, prepared?: Prepared): Prepared | undefined => {
     const model = prepared?.model ?? step.model;
     // Only the SDK can turn an id into a model, and a script needs none.
-    if (typeof model === 'string' && !session.script) return prepared;
+    if (typeof model === 'string' && !session.replies) return prepared;
     return { ...prepared, model: standIn(typeof model === 'string' ? step.model : model, call) };
   };
   const { prepareStep: own } = settings;

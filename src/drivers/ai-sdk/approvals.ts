@@ -1,8 +1,8 @@
-import { DENIED, isApproved } from '../../run/approval.ts';
-import type { BranchRecorder } from '../../run/branch-recorder.ts';
-import type { CallRecorder } from '../../run/call-recorder.ts';
-import type { Scope } from '../../run/scope.ts';
-import type { Session } from '../../run/session.ts';
+import { DENIED, isApproved } from '../../session/approval.ts';
+import type { BranchRecorder } from '../../session/branch-recorder.ts';
+import type { CallRecorder } from '../../session/call-recorder.ts';
+import type { Scope } from '../../session/scope.ts';
+import type { Session } from '../../session/session.ts';
 import { requestsOf } from '../../trace/events.ts';
 import { printName } from '../../trace/print.ts';
 import { isObject } from '../../trace/values.ts';

@@ -1,8 +1,8 @@
-import { OPEN } from '../../run/clock.ts';
-import { chatMessages, historyIn } from '../../run/conversation.ts';
-import type { Prompt } from '../../run/options.ts';
-import type { Session } from '../../run/session.ts';
-import type { Outcome } from '../driver.ts';
+import { OPEN } from '../../session/clock.ts';
+import type { Session } from '../../session/session.ts';
+import type { Prompt } from '../../trace/types.ts';
+import type { Outcome } from '../kit/driver.ts';
+import { chatMessages } from '../kit/prompt.ts';
 import { answersFrom } from './approvals.ts';
 import { AI } from './needs.ts';
 import { isSdkResult, readSdkResult } from './results.ts';
@@ -20,7 +20,7 @@ export async function converse(
   framework: string,
   send: (messages: ModelMessage[]) => Promise<Outcome>,
 ): Promise<Outcome> {
-  const earlier = historyIn<ModelMessage[]>(session.options) ?? [];
+  const earlier = (session.options.history as ModelMessage[] | undefined) ?? [];
   const messages = [...earlier, ...(chatMessages(prompt, framework) as ModelMessage[])];
   const replies = repliesIn(session);
   for (;;) {

@@ -1,7 +1,7 @@
-import type { CallRecorder } from '../../run/call-recorder.ts';
-import type { Scope } from '../../run/scope.ts';
-import type { Session } from '../../run/session.ts';
 import type { Offer } from '../../script/types.ts';
+import type { CallRecorder } from '../../session/call-recorder.ts';
+import type { Scope } from '../../session/scope.ts';
+import type { Session } from '../../session/session.ts';
 import type { ModelCall } from './model-call.ts';
 import type { StartEvent, StopCondition, Tool } from './types.ts';
 

@@ -1,6 +1,6 @@
-import type { Session } from '../../run/session.ts';
-import type { Driver, Outcome } from '../driver.ts';
+import type { Session } from '../../session/session.ts';
 import { installHooks, sdkListeners } from '../hooks.ts';
+import type { Driver, Outcome } from '../kit/driver.ts';
 import { explained } from '../returned.ts';
 import { hookSdkAgents } from './agent.ts';
 import { converse, readAgentResult } from './conversation.ts';

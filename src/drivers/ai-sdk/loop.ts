@@ -1,10 +1,11 @@
-import { isUsageError, UsageError } from '../../input/usage-error.ts';
-import type { BranchRecorder } from '../../run/branch-recorder.ts';
-import { CallRecorder } from '../../run/call-recorder.ts';
-import { branchFor, UNNAMED } from '../../run/parent.ts';
-import { type Scope, scopes } from '../../run/scope.ts';
-import type { Session } from '../../run/session.ts';
-import { StepRecorder } from '../../run/step-recorder.ts';
+import type { BranchRecorder } from '../../session/branch-recorder.ts';
+import { CallRecorder } from '../../session/call-recorder.ts';
+import { branchFor } from '../../session/parent.ts';
+import { type Scope, scopes } from '../../session/scope.ts';
+import type { Session } from '../../session/session.ts';
+import { StepRecorder } from '../../session/step-recorder.ts';
+import { isUsageError, UsageError } from '../../support/usage-error.ts';
+import { UNNAMED } from '../../trace/names.ts';
 import { printName } from '../../trace/print.ts';
 import { lastUserText } from '../../trace/prompts.ts';
 import { hasAgentRole, takeAgentRole } from './agent.ts';
@@ -171,7 +172,7 @@ export class Loop {
   #awaitRequest({ model }: StartEvent, modelCall: ModelCall): void {
     const { step, offer } = modelCall;
     // The provider packages name their models as in `openai.chat`.
-    if (this.#scope.session.script && !model?.provider.includes('.')) {
+    if (this.#scope.session.replies && !model?.provider.includes('.')) {
       throw new UsageError(
         `${printName(step.activation.agent)} is a bare generateText or streamText call, whose model a script cannot replace on ai 6. ` +
           'It was not made. Stub the tool that makes it, or use a ToolLoopAgent.',
@@ -182,7 +183,7 @@ export class Loop {
 
   /** A repair costs a model call, so it is a step of the agent that needed it. A script leaves the call unrepaired. */
   #startRepair(event: StartEvent, broken: StepRecorder): void {
-    if (this.#scope.session.script && event.output) {
+    if (this.#scope.session.replies && event.output) {
       // The SDK awaits this just before it calls the model, which the framework chose before any hook could.
       const refusal = Promise.reject(new Error('a scripted call is not repaired'));
       refusal.catch(() => {});

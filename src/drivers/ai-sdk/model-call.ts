@@ -1,8 +1,8 @@
-import { checkHostedStubs } from '../../run/scripted-answer.ts';
-import type { Session } from '../../run/session.ts';
-import type { StepRecorder } from '../../run/step-recorder.ts';
 import type { Offer } from '../../script/types.ts';
+import type { Session } from '../../session/session.ts';
+import type { StepRecorder } from '../../session/step-recorder.ts';
 import { isObject } from '../../trace/values.ts';
+import { checkHostedStubs } from '../kit/scripted-answer.ts';
 import type { Role } from './dialect.ts';
 import { tokensIn } from './messages.ts';
 import { scriptedResult } from './scripted-model.ts';
@@ -53,7 +53,7 @@ export class ModelCall {
     } catch (error) {
       // A broken connection has no header to tell the SDK not to wait.
       if (
-        (session.script || session.tape) &&
+        (session.replies || session.replayer) &&
         isObject(error) &&
         error.isRetryable &&
         Number(error.statusCode ?? 0) < 400

@@ -1,7 +1,7 @@
-import { UsageError } from '../../input/usage-error.ts';
-import { activeScope } from '../../run/scope.ts';
+import { activeScope } from '../../session/scope.ts';
+import { type Interceptor, intercept } from '../../support/intercept.ts';
+import { UsageError } from '../../support/usage-error.ts';
 import { printName } from '../../trace/print.ts';
-import { type Interceptor, intercept } from '../intercept.ts';
 import { ModelCall } from './model-call.ts';
 import { AI } from './needs.ts';
 import type { Model, ModelOptions } from './types.ts';
@@ -23,7 +23,7 @@ function gate(isStream: boolean): Interceptor<Model> {
     const { session, frame } = scope;
     if (ModelCall.is(frame)) return frame.attempt(isStream, args[0], proceed, model.specificationVersion);
     // The script can answer a provider's model over HTTP.
-    if (!session.script || model.provider?.includes('.')) return proceed(...args);
+    if (!session.replies || model.provider?.includes('.')) return proceed(...args);
     return (async () =>
       session.refuse(
         "The app called an agent's model outside any agent, where a script cannot answer. It was not called. " +

@@ -1,7 +1,7 @@
-import { DENIED } from '../../run/approval.ts';
-import type { CallRecorder } from '../../run/call-recorder.ts';
-import type { StepRecorder } from '../../run/step-recorder.ts';
-import type { TransferRecorder } from '../../run/transfer-recorder.ts';
+import { DENIED } from '../../session/approval.ts';
+import type { CallRecorder } from '../../session/call-recorder.ts';
+import type { StepRecorder } from '../../session/step-recorder.ts';
+import type { TransferRecorder } from '../../session/transfer-recorder.ts';
 import { printName } from '../../trace/print.ts';
 import { isError, isObject } from '../../trace/values.ts';
 import { awaitApproval } from './approvals.ts';

@@ -1,6 +1,6 @@
-import type { Session } from '../../run/session.ts';
+import type { Session } from '../../session/session.ts';
 import { isObject } from '../../trace/values.ts';
-import type { Outcome } from '../driver.ts';
+import type { Outcome } from '../kit/driver.ts';
 import type { StreamPart } from './types.ts';
 
 interface SdkResult {
@@ -50,7 +50,7 @@ export async function drainChunks(stream: AsyncIterable<unknown>, session: Sessi
     if (!isRecognised) others.push(chunk);
     if (!delta) continue;
     text += delta;
-    session.extras.onText?.(delta);
+    session.options.onText?.(delta);
   }
   if (failure) throw failure.error;
   return isRecognised || others.length === 0

@@ -1,8 +1,8 @@
-import { type AnswerPart, scriptedAnswer } from '../../run/scripted-answer.ts';
-import type { StepRecorder } from '../../run/step-recorder.ts';
 import { errorFor } from '../../script/failure.ts';
 import type { Offer } from '../../script/types.ts';
+import type { StepRecorder } from '../../session/step-recorder.ts';
 import type { Tokens } from '../../trace/types.ts';
+import { type AnswerPart, scriptedAnswer } from '../kit/scripted-answer.ts';
 import type { StreamPart } from './types.ts';
 
 /** The script's reply, as `doGenerate` or `doStream` of that specification returns it. */

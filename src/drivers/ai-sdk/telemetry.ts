@@ -1,5 +1,5 @@
-import { activeScope, type Scope } from '../../run/scope.ts';
-import type { Session } from '../../run/session.ts';
+import { activeScope, type Scope } from '../../session/scope.ts';
+import type { Session } from '../../session/session.ts';
 import type { Dialect } from './dialect.ts';
 import { guarded, Loop } from './loop.ts';
 import { AI } from './needs.ts';

@@ -1,6 +1,6 @@
+import { sourceTest } from '../../support/intercept.ts';
 import { isObject } from '../../trace/values.ts';
 import type { Tool, ToolSet } from '../ai-sdk/types.ts';
-import { sourceTest } from '../intercept.ts';
 import {
   ACTIVE_AGENT_KEY,
   DEEP_AGENTS,

@@ -1,4 +1,4 @@
-import type { Session } from '../../run/session.ts';
+import type { Session } from '../../session/session.ts';
 import { isObject } from '../../trace/values.ts';
 import type { Dialect } from '../ai-sdk/dialect.ts';
 import { type DeepAgent, isSubAgentTool, isTransferTool, ownTools, reachableFrom } from './agent.ts';

@@ -1,11 +1,11 @@
-import { UsageError } from '../../input/usage-error.ts';
-import type { Prompt } from '../../run/options.ts';
-import type { Session } from '../../run/session.ts';
+import type { Session } from '../../session/session.ts';
+import { UsageError } from '../../support/usage-error.ts';
+import type { Prompt } from '../../trace/types.ts';
 import { isPlainObject } from '../../trace/values.ts';
 import { converse, readAgentResult } from '../ai-sdk/conversation.ts';
 import { drainChunks, FROM_ASYNC_HINT } from '../ai-sdk/results.ts';
-import type { Driver, Outcome } from '../driver.ts';
 import { installHooks } from '../hooks.ts';
+import type { Driver, Outcome } from '../kit/driver.ts';
 import { explained } from '../returned.ts';
 import { checkAgent, type DeepAgent } from './agent.ts';
 import { meet } from './dialect.ts';

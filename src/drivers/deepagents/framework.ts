@@ -1,7 +1,7 @@
-import { scopes } from '../../run/scope.ts';
-import { shared } from '../../run/shared.ts';
-import { ownerOf } from '../intercept.ts';
-import { loadPeer } from '../load.ts';
+import { scopes } from '../../session/scope.ts';
+import { ownerOf } from '../../support/intercept.ts';
+import { loadPeer } from '../../support/peer.ts';
+import { shared } from '../../support/shared.ts';
 import type { DeepAgent } from './agent.ts';
 import { DEEP_AGENTS } from './needs.ts';
 

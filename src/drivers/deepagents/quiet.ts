@@ -1,9 +1,9 @@
 import { stripVTControlCharacters } from 'node:util';
-import type { CallRecorder } from '../../run/call-recorder.ts';
-import { scopes } from '../../run/scope.ts';
-import type { Session } from '../../run/session.ts';
-import { shared } from '../../run/shared.ts';
-import { type Interceptor, intercept, release } from '../intercept.ts';
+import type { CallRecorder } from '../../session/call-recorder.ts';
+import { scopes } from '../../session/scope.ts';
+import type { Session } from '../../session/session.ts';
+import { type Interceptor, intercept, release } from '../../support/intercept.ts';
+import { shared } from '../../support/shared.ts';
 
 const METHODS = ['log', 'error', 'warn', 'dir'] as const;
 const DEBUG_LINE =

@@ -1,4 +1,4 @@
-import { emptyGraph, type Reading } from '../../team/graph.ts';
+import { emptyGraph, type Reading } from '../../trace/graph.ts';
 import { type DeepAgent, isSubAgentTool, isTransferTool, nameOf, ownTools, reachableFrom } from './agent.ts';
 import { TRANSFER_PREFIX } from './needs.ts';
 import { wiringFaults } from './wiring.ts';

@@ -1,7 +1,7 @@
-import { UsageError } from '../../input/usage-error.ts';
-import { type Scope, scopes } from '../../run/scope.ts';
-import type { Session } from '../../run/session.ts';
 import type { Offer } from '../../script/types.ts';
+import { type Scope, scopes } from '../../session/scope.ts';
+import type { Session } from '../../session/session.ts';
+import { UsageError } from '../../support/usage-error.ts';
 import { agentsNamed } from '../../trace/names.ts';
 import { brief, printName } from '../../trace/print.ts';
 import { isObject } from '../../trace/values.ts';

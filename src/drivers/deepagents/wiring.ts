@@ -1,8 +1,8 @@
-import { clashes, type TeamGraph } from '../../team/graph.ts';
+import { originalOf } from '../../support/intercept.ts';
+import { clashes, type TeamGraph } from '../../trace/graph.ts';
 import { printName, printNames } from '../../trace/print.ts';
 import { isObject } from '../../trace/values.ts';
 import type { Tool } from '../ai-sdk/types.ts';
-import { originalOf } from '../intercept.ts';
 import { type DeepAgent, isSubAgentTool, nameOf, ownTools } from './agent.ts';
 
 /** How much longer than the team a chain of distinct agent objects may be, since copies can share a name. */

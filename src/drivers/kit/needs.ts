@@ -1,6 +1,6 @@
-import { UsageError } from '../../input/usage-error.ts';
-import { scopes } from '../../run/scope.ts';
-import { installedVersion } from '../load.ts';
+import { scopes } from '../../session/scope.ts';
+import { installedVersion } from '../../support/peer.ts';
+import { UsageError } from '../../support/usage-error.ts';
 
 /**
  * What a driver needs of one package beyond its documented API. A new version may rename any of it, and the run must

@@ -1,19 +1,19 @@
-import { UsageError } from '../../input/usage-error.ts';
-import { chatMessages, historyIn } from '../../run/conversation.ts';
-import type { Prompt } from '../../run/options.ts';
-import type { Session } from '../../run/session.ts';
+import type { Session } from '../../session/session.ts';
+import { UsageError } from '../../support/usage-error.ts';
+import type { Prompt } from '../../trace/types.ts';
 import { type Fields, isObject, isPlainObject } from '../../trace/values.ts';
-import type { Driver, Outcome } from '../driver.ts';
 import { installHooks } from '../hooks.ts';
+import type { Driver, Outcome } from '../kit/driver.ts';
+import { chatMessages } from '../kit/prompt.ts';
 import { explained } from '../returned.ts';
-import { resumeInput } from './approvals.ts';
-import { SAW_GRAPH } from './graphs.ts';
+import { resumeInput } from './graph/approvals.ts';
+import { SAW_GRAPH } from './graph/hooks.ts';
+import { shapeOf } from './graph/shape.ts';
+import { graphOutcome } from './graph/state.ts';
 import { langChain } from './hooks.ts';
-import { messagesIn } from './messages.ts';
-import { STREAMS_TEXT } from './model-gate.ts';
+import { messagesIn } from './model/messages.ts';
+import { STREAMS_TEXT } from './model/model-gate.ts';
 import { CORE, LANGGRAPH } from './needs.ts';
-import { shapeOf } from './shape.ts';
-import { graphOutcome } from './state.ts';
 import type { Config, Graph, GraphTeam, Interrupt } from './types.ts';
 
 /** Where a conversation stands. A graph with a checkpointer keeps it in a thread, and any other is given its state again. */
@@ -46,7 +46,7 @@ export function graphDriver(team: GraphTeam): Driver {
 
 function start(team: GraphTeam, graph: Graph, prompt: Prompt, session: Session): Promise<Outcome> {
   session.recorder.declaresHandoffs = !shapeOf(graph).isAgent;
-  const earlier = historyIn<History>(session.options);
+  const earlier = session.options.history as History | undefined;
   const thread = earlier?.thread?.checkpointer === graph.checkpointer ? earlier?.thread : undefined;
   // Runs that continue one thread fork it. They take turns, since an interrupt is resumed at the thread's latest state.
   const queue = thread?.queue ?? { last: Promise.resolve() };

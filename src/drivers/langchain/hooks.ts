@@ -1,11 +1,11 @@
-import { activeScope, scopes } from '../../run/scope.ts';
-import { intercept } from '../intercept.ts';
-import { Peer } from '../load.ts';
-import { hookGraphs } from './graphs.ts';
-import { hookModels } from './model-gate.ts';
+import { activeScope, scopes } from '../../session/scope.ts';
+import { intercept } from '../../support/intercept.ts';
+import { Peer } from '../../support/peer.ts';
+import { hookGraphs } from './graph/hooks.ts';
+import { isGraph } from './graph/shape.ts';
+import { hookModels } from './model/model-gate.ts';
 import { CORE } from './needs.ts';
-import { isGraph } from './shape.ts';
-import { hookTools } from './tool-gate.ts';
+import { hookTools } from './tools/tool-gate.ts';
 import type { Classes } from './types.ts';
 
 export interface Runnables {
@@ -57,7 +57,7 @@ export const langChain: Peer<Runnables> = new Peer('@langchain/core/runnables', 
 function keepTracesHome(managers: object): void {
   intercept(managers, '_configureSync', (proceed, args) => {
     const manager = proceed(...args) as Manager | undefined;
-    if (!manager || !scopes.getStore()?.session.script) return manager;
+    if (!manager || !scopes.getStore()?.session.replies) return manager;
     for (const tracer of manager.handlers.filter(
       ({ name, constructor: type }) => name === 'langchain_tracer' || type.name === 'LangChainTracer',
     ))

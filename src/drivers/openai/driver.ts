@@ -1,9 +1,9 @@
-import { isApproved } from '../../run/approval.ts';
-import { chatMessages, historyIn } from '../../run/conversation.ts';
-import type { Prompt } from '../../run/options.ts';
-import type { Session } from '../../run/session.ts';
-import type { Driver, Outcome } from '../driver.ts';
+import { isApproved } from '../../session/approval.ts';
+import type { Session } from '../../session/session.ts';
+import type { Prompt } from '../../trace/types.ts';
 import { installHooks } from '../hooks.ts';
+import type { Driver, Outcome } from '../kit/driver.ts';
+import { chatMessages } from '../kit/prompt.ts';
 import { explained } from '../returned.ts';
 import { openAiAgents } from './hooks.ts';
 import { inputOf, itemOf } from './items.ts';
@@ -35,7 +35,7 @@ export function openAiDriver(agent: Agent): Driver {
 async function start(framework: Framework, root: Agent, prompt: Prompt, session: Session): Promise<Outcome> {
   const { options, context, signal, recorder } = session;
   recorder.declaresHandoffs = true;
-  const earlier = historyIn<RunResult>(options);
+  const earlier = session.options.history as RunResult | undefined;
   // A conversation goes on with the agent that answered last.
   const agent = earlier ? ([...reachableFrom(root)].find(({ name }) => name === earlier.lastAgent.name) ?? root) : root;
   let input: unknown =

@@ -1,7 +1,7 @@
-import type { Parent } from '../../run/parent.ts';
-import { scopes } from '../../run/scope.ts';
+import type { Parent } from '../../session/parent.ts';
+import { scopes } from '../../session/scope.ts';
+import { intercept } from '../../support/intercept.ts';
 import type { Activation, Branch } from '../../trace/types.ts';
-import { intercept } from '../intercept.ts';
 import { Invocation } from './invocation.ts';
 
 /** The branches of each guardrail of one check, in the order in which the guardrails are listed. */

@@ -1,6 +1,6 @@
-import { activeScope, scopes } from '../../run/scope.ts';
-import { type Interceptor, intercept } from '../intercept.ts';
-import { Peer } from '../load.ts';
+import { activeScope, scopes } from '../../session/scope.ts';
+import { type Interceptor, intercept } from '../../support/intercept.ts';
+import { Peer } from '../../support/peer.ts';
 import { gateGuardrails } from './guardrails.ts';
 import { Invocation } from './invocation.ts';
 import { gateModel, gateProvider } from './model-gate.ts';
@@ -95,7 +95,7 @@ function hookAgents(prototype: object, framework: Framework): void {
 
 /** The framework sends its traces to its vendor by default. Those of a scripted run are never made. */
 function keepTracesHome(provider: object, { NoopTrace }: Framework): void {
-  const isScripted = (): boolean => scopes.getStore()?.session.script !== undefined;
+  const isScripted = (): boolean => scopes.getStore()?.session.replies !== undefined;
   intercept(provider, 'createTrace', (proceed, args) => (isScripted() ? new NoopTrace() : proceed(...args)));
   intercept(provider, 'createSpan', (proceed, [options, ...rest]) =>
     proceed(isScripted() ? { ...options, disabled: true } : options, ...rest),

@@ -1,8 +1,8 @@
-import type { BranchRecorder } from '../../run/branch-recorder.ts';
-import type { CallRecorder } from '../../run/call-recorder.ts';
-import { branchFor, underActivation } from '../../run/parent.ts';
-import { activeScope, type Scope } from '../../run/scope.ts';
-import type { Session } from '../../run/session.ts';
+import type { BranchRecorder } from '../../session/branch-recorder.ts';
+import type { CallRecorder } from '../../session/call-recorder.ts';
+import { branchFor, underActivation } from '../../session/parent.ts';
+import { activeScope, type Scope } from '../../session/scope.ts';
+import type { Session } from '../../session/session.ts';
 import { printName } from '../../trace/print.ts';
 import { lastUserText } from '../../trace/prompts.ts';
 import type { Activation } from '../../trace/types.ts';

@@ -1,10 +1,10 @@
-import { iterateIn, scopes } from '../../run/scope.ts';
-import { type AnswerPart, checkHostedStubs, scriptedAnswer } from '../../run/scripted-answer.ts';
 import { errorFor } from '../../script/failure.ts';
+import { iterateIn, scopes } from '../../session/scope.ts';
+import { intercept } from '../../support/intercept.ts';
 import { asText } from '../../trace/print.ts';
 import type { Tokens } from '../../trace/types.ts';
 import { isObject } from '../../trace/values.ts';
-import { intercept } from '../intercept.ts';
+import { type AnswerPart, checkHostedStubs, scriptedAnswer } from '../kit/scripted-answer.ts';
 import { Invocation } from './invocation.ts';
 import { textOf } from './items.ts';
 import { OPENAI_AGENTS } from './needs.ts';

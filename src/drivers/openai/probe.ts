@@ -1,4 +1,5 @@
-import { Session } from '../../run/session.ts';
+import { ScriptPlayer } from '../../script/player.ts';
+import { Session } from '../../session/session.ts';
 import { eventsOf } from '../../trace/events.ts';
 import type { Framework } from './types.ts';
 
@@ -21,7 +22,11 @@ export async function probeTools(framework: Framework): Promise<string | undefin
   };
   const parameters = { type: 'object', properties: {}, required: [], additionalProperties: false };
   const script = { [PROBE]: [[{ tool: 'stubbed' }, { tool: 'throwing' }], 'Done.'] };
-  const session = new Session({ script, tools: { stubbed: () => '' } }, { name: PROBE }, undefined);
+  const session = new Session({
+    name: PROBE,
+    replies: new ScriptPlayer(script, () => []),
+    tools: { stubbed: () => '' },
+  });
   const { trace } = await session.conduct(async () => {
     const tools = Object.entries(bodies).map(([name, execute]) =>
       framework.tool({ name, description: name, parameters, execute }),
@@ -39,5 +44,5 @@ export async function probeTools(framework: Framework): Promise<string | undefin
 }
 
 export function isProbe(session: Session): boolean {
-  return session.extras.name === PROBE;
+  return session.options.name === PROBE;
 }

@@ -1,5 +1,5 @@
 import { inspect } from 'node:util';
-import { clashes, emptyGraph, type Reading } from '../../team/graph.ts';
+import { clashes, emptyGraph, type Reading } from '../../trace/graph.ts';
 import { printName } from '../../trace/print.ts';
 import { isSubAgentTool, nameOf, namespaceOf, reachableFrom, TRANSFER_PREFIX } from './team.ts';
 import type { Agent, Tool } from './types.ts';

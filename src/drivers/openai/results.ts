@@ -1,7 +1,7 @@
-import type { Session } from '../../run/session.ts';
+import type { Session } from '../../session/session.ts';
 import { asText } from '../../trace/print.ts';
 import { isObject } from '../../trace/values.ts';
-import type { Outcome } from '../driver.ts';
+import type { Outcome } from '../kit/driver.ts';
 import type { RunResult } from './types.ts';
 
 export function isRunResult(value: unknown): value is RunResult {
@@ -9,7 +9,7 @@ export function isRunResult(value: unknown): value is RunResult {
 }
 
 export async function readRunResult(result: RunResult, session: Session): Promise<Outcome> {
-  for await (const text of result.toTextStream?.() ?? []) if (text) session.extras.onText?.(text);
+  for await (const text of result.toTextStream?.() ?? []) if (text) session.options.onText?.(text);
   await result.completed;
   if (result.interruptions.length > 0) return { text: '', response: result };
   const { finalOutput } = result;

@@ -1,5 +1,5 @@
-import type { Session } from '../../run/session.ts';
 import type { Offer } from '../../script/types.ts';
+import type { Session } from '../../session/session.ts';
 import { isObject } from '../../trace/values.ts';
 import { OPENAI_AGENTS } from './needs.ts';
 import type { Agent, Handoff, ModelRequest, Tool } from './types.ts';

@@ -1,8 +1,8 @@
 import { promiseHooks } from 'node:v8';
-import { CallRecorder } from '../../run/call-recorder.ts';
-import { scopes } from '../../run/scope.ts';
+import { CallRecorder } from '../../session/call-recorder.ts';
+import { scopes } from '../../session/scope.ts';
+import { sourceTest } from '../../support/intercept.ts';
 import { asText, printName } from '../../trace/print.ts';
-import { sourceTest } from '../intercept.ts';
 import type { Invocation } from './invocation.ts';
 import { inputOf } from './items.ts';
 import { OPENAI_AGENTS } from './needs.ts';

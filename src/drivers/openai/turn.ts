@@ -1,8 +1,8 @@
-import { DENIED } from '../../run/approval.ts';
-import type { CallRecorder } from '../../run/call-recorder.ts';
-import type { StepRecorder } from '../../run/step-recorder.ts';
-import type { TransferRecorder } from '../../run/transfer-recorder.ts';
 import type { Offer } from '../../script/types.ts';
+import { DENIED } from '../../session/approval.ts';
+import type { CallRecorder } from '../../session/call-recorder.ts';
+import type { StepRecorder } from '../../session/step-recorder.ts';
+import type { TransferRecorder } from '../../session/transfer-recorder.ts';
 import type { Tokens } from '../../trace/types.ts';
 import { inputOf, textOf } from './items.ts';
 import { OPENAI_AGENTS } from './needs.ts';

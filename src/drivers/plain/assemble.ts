@@ -1,6 +1,6 @@
-import { OPEN } from '../../run/clock.ts';
-import { checkLimit } from '../../run/limits.ts';
-import type { Session } from '../../run/session.ts';
+import { OPEN } from '../../session/clock.ts';
+import { checkLimit } from '../../session/limits.ts';
+import type { Session } from '../../session/session.ts';
 import { agentKey } from '../../trace/names.ts';
 import type { Activation, Branch } from '../../trace/types.ts';
 import { defined } from '../../trace/views.ts';

@@ -1,4 +1,4 @@
-import { checkLimit } from '../../run/limits.ts';
+import { checkLimit } from '../../session/limits.ts';
 import { agentKey } from '../../trace/names.ts';
 import type { Activation, Branch } from '../../trace/types.ts';
 import type { SentMessage } from './reports.ts';

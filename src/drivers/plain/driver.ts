@@ -1,21 +1,21 @@
-import { check, rule } from '../../input/check.ts';
-import { UsageError } from '../../input/usage-error.ts';
-import type { Prompt } from '../../run/options.ts';
-import type { Session } from '../../run/session.ts';
-import type { SystemConfig, SystemInput } from '../../run/team.ts';
+import type { Session } from '../../session/session.ts';
+import { check, rule } from '../../support/check.ts';
+import { UsageError } from '../../support/usage-error.ts';
 import { callsOf } from '../../trace/events.ts';
 import { asText, printName } from '../../trace/print.ts';
 import { lastUserText } from '../../trace/prompts.ts';
+import type { Prompt } from '../../trace/types.ts';
 import { isAsyncIterable } from '../../trace/values.ts';
-import type { Driver, Outcome } from '../driver.ts';
 import { installHooks } from '../hooks.ts';
 import { PLAIN_METHODS } from '../kinds.ts';
+import type { Driver, Outcome } from '../kit/driver.ts';
+import { withTextHistory } from '../kit/text-history.ts';
 import { explained, frameworkOutcome } from '../returned.ts';
-import { withTextHistory } from '../text-history.ts';
 import { assemble } from './assemble.ts';
 import { Reports } from './reports.ts';
 import { readResult, type SystemResult } from './result.ts';
 import { drainEvents } from './stream.ts';
+import type { SystemConfig, SystemInput } from './types.ts';
 
 type PlainSystem = Partial<Record<(typeof PLAIN_METHODS)[number], (input: object, config: SystemConfig) => unknown>>;
 
@@ -42,7 +42,7 @@ async function start(system: PlainSystem, prompt: Prompt, session: Session): Pro
   const method =
     session.options.mode === 'stream' && available.includes('stream') ? 'stream' : (available[0] as keyof PlainSystem);
   const config = { timeout: session.timeoutMs, signal: session.signal, callbacks: reports.channel() };
-  const returned = await system[method]?.(session.extras.systemInput ?? inputFor(prompt, session), config);
+  const returned = await system[method]?.(session.options.systemInput ?? inputFor(prompt, session), config);
 
   const isEvents = method === 'stream' && isAsyncIterable(returned);
   const outcome = isEvents ? undefined : await frameworkOutcome(returned, session);

@@ -1,4 +1,4 @@
-import type { Session } from '../../run/session.ts';
+import type { Session } from '../../session/session.ts';
 import type { Activation, AgentTrace } from '../../trace/types.ts';
 import { reportedActivation, reportedCall } from './reports.ts';
 

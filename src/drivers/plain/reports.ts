@@ -1,13 +1,13 @@
-import { check, NON_EMPTY } from '../../input/check.ts';
-import { OPEN } from '../../run/clock.ts';
-import { UNNAMED } from '../../run/parent.ts';
-import { type Scope, scopes } from '../../run/scope.ts';
-import type { Session } from '../../run/session.ts';
-import type { SystemCallbacks } from '../../run/team.ts';
+import { OPEN } from '../../session/clock.ts';
+import { type Scope, scopes } from '../../session/scope.ts';
+import type { Session } from '../../session/session.ts';
+import { check, NON_EMPTY } from '../../support/check.ts';
 import { capture, captureFailure } from '../../trace/capture.ts';
+import { UNNAMED } from '../../trace/names.ts';
 import { asText } from '../../trace/print.ts';
 import type { Activation, AgentMessage, CallSpan, Span } from '../../trace/types.ts';
 import { isObject } from '../../trace/values.ts';
+import type { SystemCallbacks } from './types.ts';
 
 export interface SentMessage {
   message: AgentMessage;

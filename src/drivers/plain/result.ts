@@ -1,4 +1,4 @@
-import { COUNT, check, listOf, NON_EMPTY, rule } from '../../input/check.ts';
+import { COUNT, check, listOf, NON_EMPTY, rule } from '../../support/check.ts';
 import { capture } from '../../trace/capture.ts';
 import { asText } from '../../trace/print.ts';
 import type { AgentMessage, AgentTrace, Tokens } from '../../trace/types.ts';

@@ -1,7 +1,7 @@
-import type { Session } from '../../run/session.ts';
-import type { SystemCallbacks } from '../../run/team.ts';
+import type { Session } from '../../session/session.ts';
 import { messageOf } from '../../trace/capture.ts';
 import { type Fields, isError, isObject } from '../../trace/values.ts';
+import type { SystemCallbacks } from './types.ts';
 
 export interface Streamed {
   /** The tokens, joined. */
@@ -45,7 +45,7 @@ export async function drainEvents(
       case 'token':
         if (typeof payload !== 'string' || payload === '') break;
         streamed.text = (streamed.text ?? '') + payload;
-        session.extras.onText?.(payload);
+        session.options.onText?.(payload);
         failure = undefined;
         break;
       case 'error':

@@ -1,7 +1,7 @@
+import type { WireEvent } from '../../session/replayer.ts';
 import { asText } from '../../trace/print.ts';
 import type { Message, Tokens } from '../../trace/types.ts';
 import { type Fields, isObject, jsonIn } from '../../trace/values.ts';
-import type { WireEvent } from '../body.ts';
 
 /** What a request asks of the model. */
 export interface Question {

@@ -1,0 +1,66 @@
+import type { Offer, Reply } from '../../script/types.ts';
+import type { Session } from '../../session/session.ts';
+import type { StepRecorder } from '../../session/step-recorder.ts';
+import { UsageError } from '../../support/usage-error.ts';
+import { messageOf } from '../../trace/capture.ts';
+import { printName } from '../../trace/print.ts';
+import type { Tokens } from '../../trace/types.ts';
+
+type Call = Reply['calls'][number];
+
+/** A call with a `result` ran at the provider. */
+export type AnswerPart = string | (Call & { result?: { output: unknown; isError: boolean } });
+
+/** All that a scripted model says in one call. */
+export interface Answer extends Pick<Reply, 'error' | 'tokens' | 'isOutput'> {
+  parts: AnswerPart[];
+  callsApp: boolean;
+}
+
+/** A provider runs its own tools and goes on within the same model call, so an answer can take several turns. */
+export async function scriptedAnswer(step: StepRecorder, offer: Offer): Promise<Answer> {
+  const parts: AnswerPart[] = [];
+  let tokens: Tokens | undefined;
+  for (;;) {
+    const reply = await step.play(offer);
+    if (reply.tokens) tokens = sum(tokens, reply.tokens);
+    if (reply.text) parts.push(reply.text);
+    const isHosted = (call: Call): boolean => offer.hosted?.includes(call.name) === true;
+    for (const call of reply.calls) parts.push(isHosted(call) ? { ...call, result: await stubbed(step, call) } : call);
+    const callsApp = !reply.calls.every(isHosted);
+    if (callsApp || reply.calls.length === 0)
+      return { parts, callsApp, tokens, error: reply.error, isOutput: reply.isOutput };
+  }
+}
+
+/** Without a script, nothing stands between a provider and its own tools. */
+export function checkHostedStubs(session: Session, hosted: string[] = []): void {
+  const name = hosted.find((tool) => session.stubs.get(tool));
+  if (name === undefined || session.replies) return;
+  session.refuse(
+    `The stub tools.${printName(name)} cannot replace a tool that runs at the provider. Add a script, or remove the stub.`,
+  );
+}
+
+async function stubbed(step: StepRecorder, { id, name, input }: Call): Promise<{ output: unknown; isError: boolean }> {
+  const { session } = step.branch;
+  const { agent } = step.activation;
+  const stub = session.stubs.get(name);
+  session.enforce(() => {
+    session.replies?.accepted(id);
+    if (stub) return;
+    throw new UsageError(
+      `${printName(agent)}'s tool ${printName(name)} runs at the provider, which a script never reaches. ` +
+        `Give it a result: tools: { ${printName(name)}: () => ... }.`,
+    );
+  });
+  try {
+    return { output: await stub?.(input, { agent, context: session.context, signal: session.signal }), isError: false };
+  } catch (error) {
+    return { output: messageOf(error), isError: true };
+  }
+}
+
+function sum(a: Tokens | undefined, b: Tokens): Tokens {
+  return a ? { prompt: a.prompt + b.prompt, completion: a.completion + b.completion, total: a.total + b.total } : b;
+}

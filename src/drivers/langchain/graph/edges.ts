@@ -1,0 +1,52 @@
+import { append, isObject } from '../../../trace/values.ts';
+import type { Seat } from './node-activation.ts';
+
+interface Edge {
+  from: () => Seat[];
+  /** What a `Send` gives its node, by which that task is known. */
+  send?: unknown;
+}
+
+/** The edges that a graph has taken, and whose nodes have yet to run. Plain edges emit no event, but each is a write. */
+export class Edges {
+  readonly #due = new Map<string, Edge[]>();
+  readonly #started = new Set<string>();
+  /** The node that a write to each channel starts. */
+  readonly #triggered: Map<string, string>;
+  #written: [string, Edge][] = [];
+
+  constructor(triggered: Map<string, string>) {
+    this.#triggered = triggered;
+  }
+
+  write(from: () => Seat[], [channel, value]: [string, unknown]): void {
+    const node = this.#triggered.get(channel);
+    if (node !== undefined) this.add(from, node);
+    else if (
+      isObject(value) &&
+      (channel === '__pregel_tasks' || (value.lg_name === 'Send' && channel.startsWith('__')))
+    )
+      this.#written.push([String(value.node), { from, send: value.args }]);
+  }
+
+  add(from: () => Seat[], to: string): void {
+    this.#written.push([to, { from }]);
+  }
+
+  /** What a superstep wrote takes effect in the next. A join keeps its edges until its node runs. */
+  advance(): void {
+    for (const node of this.#started) this.#due.delete(node);
+    this.#started.clear();
+    for (const [node, edge] of this.#written) append(this.#due, node, edge);
+    this.#written = [];
+  }
+
+  /** In the order in which they started, whichever finished first. */
+  sourcesOf(node: string, input: unknown): Seat[] {
+    this.#started.add(node);
+    const edges = this.#due.get(node) ?? [];
+    const sent = edges.filter(({ send }) => send !== undefined && send === input);
+    const seats = new Set((sent.length > 0 ? sent : edges).flatMap(({ from }) => from()));
+    return [...seats].sort((a, b) => a.branch.branch.start - b.branch.branch.start);
+  }
+}

@@ -1,0 +1,106 @@
+import { type Scope, scopes } from '../../../session/scope.ts';
+import type { Session } from '../../../session/session.ts';
+import { messagesIn } from '../model/messages.ts';
+import { LANGGRAPH } from '../needs.ts';
+import { type Request, Requests } from '../tools/open-calls.ts';
+import { gateRunnableTool } from '../tools/tool-gate.ts';
+import type { Config, Graph, GraphNode } from '../types.ts';
+import { noteInterrupts } from './approvals.ts';
+import type { Seat } from './node-activation.ts';
+import { PLACE, type Place, placeIn } from './node-context.ts';
+import { type Shape, shapeOf } from './shape.ts';
+import { commandIn, interruptsIn, isCommand, type Update, updateIn } from './state.ts';
+
+const BRAND = Symbol.for('agent-matchers.graph-run');
+
+/** One execution of one node. */
+export interface Task {
+  /** Whose step a model call in the node is. */
+  readonly seat: Seat;
+  config: Config;
+  /** The node has executed or answered this call. */
+  serve(request: Request): void;
+  end(update: Update): void;
+  fail(error: unknown): void;
+}
+
+/** One invocation of a graph, with any later ones that resume it. A subclass says what its nodes mean. */
+export abstract class GraphRun {
+  readonly [BRAND] = true;
+  readonly session: Session;
+  /** A node stopped for a human. A top-level graph then ends as if nothing had happened. */
+  isInterrupted = false;
+  protected readonly shape: Shape;
+  protected readonly requests: Requests;
+  protected readonly peers: string[];
+
+  constructor(scope: Scope, graph: Graph) {
+    this.session = scope.session;
+    this.shape = shapeOf(graph);
+    this.requests = new Requests(scope.session);
+    this.peers = [...(this.shape.isAgent ? [] : this.shape.agents), ...(placeIn(scope)?.peers ?? [])];
+    for (const tool of this.shape.tools) if (!('call' in tool || '_call' in tool)) gateRunnableTool(tool);
+  }
+
+  static is(frame: object | undefined): frame is GraphRun {
+    return frame !== undefined && BRAND in frame;
+  }
+
+  protected abstract begin(name: string, node: GraphNode, input: unknown, config: Config): Task;
+  abstract resume(): void;
+  abstract finish(): void;
+  abstract stop(status: 'interrupted' | 'handed-off'): void;
+  abstract fail(error: unknown): void;
+
+  async runNode(
+    node: GraphNode,
+    input: unknown,
+    config: Config,
+    invoke: (config: Config) => unknown,
+  ): Promise<unknown> {
+    const { session, requests, shape } = this;
+    const name = shape.names.get(node);
+    if (name === undefined) return invoke(config);
+    session.checkpoint();
+    LANGGRAPH.require(config.configurable, '__pregel_send', '__pregel_task_id', 'checkpoint_ns');
+    LANGGRAPH.require(config.metadata, 'langgraph_step');
+    // LangGraph knows our own `Command`, which resumes a graph, only by that member.
+    if (name === '__start__' && isCommand(input)) LANGGRAPH.missing('lg_name');
+    const task = this.begin(name, node, input, config);
+    const place: Place = {
+      [PLACE]: true,
+      get seat() {
+        return task.seat;
+      },
+      node,
+      requests,
+      tools: shape.tools,
+      bindsTools: shape.isAgent,
+      isHook:
+        shape.isAgent &&
+        (node.bound?.middleware !== undefined || /\.(before|after)_(agent|model)$|_model_hook$/.test(name)),
+      peers: this.peers,
+      serve: task.serve,
+    };
+    const end = (output: unknown): void => task.end(withoutInput(updateIn(output), input));
+    try {
+      const output = await scopes.run({ session, parent: task.seat, frame: place }, invoke, task.config);
+      end(output);
+      return output;
+    } catch (error) {
+      const interrupts = interruptsIn(error);
+      this.isInterrupted ||= interrupts !== undefined;
+      if (interrupts) noteInterrupts(session, interrupts, name, task.seat.name, ({ value }) => value);
+      else if (commandIn(error)) end(commandIn(error));
+      else task.fail(error);
+      throw error;
+    }
+  }
+}
+
+/** A node may return the whole state. What it was given is not what it said. */
+function withoutInput(update: Update, input: unknown): Update {
+  if (update.messages.length === 0) return update;
+  const given = new Set(messagesIn(input));
+  return { ...update, messages: update.messages.filter((message) => !given.has(message)) };
+}

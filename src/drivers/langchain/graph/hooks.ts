@@ -1,0 +1,96 @@
+import { branchFor } from '../../../session/parent.ts';
+import { activeScope, iterateIn, type Scope } from '../../../session/scope.ts';
+import { intercept, ownerOf } from '../../../support/intercept.ts';
+import { agentKey } from '../../../trace/names.ts';
+import { asList, isObject } from '../../../trace/values.ts';
+import { LANGGRAPH } from '../needs.ts';
+import type { Config, Graph, GraphNode } from '../types.ts';
+import { AgentRun } from './agent-run.ts';
+import { GraphRun } from './graph-run.ts';
+import { Seat } from './node-activation.ts';
+import { placeIn } from './node-context.ts';
+import { isOneAgent, shapeOf, subgraphsOf } from './shape.ts';
+import { commandIn, interruptsIn, isCommand } from './state.ts';
+import { TeamRun } from './team-run.ts';
+
+/** Set in a run once any graph has started. */
+export const SAW_GRAPH = 'langchain-saw-graph';
+
+type Invokable = { invoke(input: unknown, config: Config): unknown };
+
+/** Hooks the classes of this graph's copy of LangGraph: where a graph runs, and where it gets a node to run. */
+export function hookGraphs(graph: Graph): void {
+  const graphs = ownerOf(graph, '_streamIterator') ?? LANGGRAPH.missing('_streamIterator');
+  const nodes = ownerOf(Object.values(graph.nodes)[0] ?? {}, 'getNode') ?? LANGGRAPH.missing('getNode');
+  intercept<Graph>(graphs, '_streamIterator', (proceed, args, self) => {
+    const scope = activeScope();
+    const chunks = proceed(...args) as AsyncIterable<unknown>;
+    return scope ? traced(scope, self, args[0], args[1] ?? {}, chunks) : chunks;
+  });
+  intercept<GraphNode>(nodes, 'getNode', (proceed, args, node) => {
+    const run = activeScope()?.frame;
+    const runnable = proceed(...args) as Invokable | undefined;
+    if (!runnable || !GraphRun.is(run)) return runnable;
+    const invoke: Invokable['invoke'] = (input, config) =>
+      run.runNode(node, input, config, (own) => runnable.invoke(input, own));
+    // A copy, since the node may hand out the same one again.
+    return Object.assign(Object.create(Object.getPrototypeOf(runnable)), runnable, { invoke });
+  });
+}
+
+async function* traced(
+  scope: Scope,
+  graph: Graph,
+  input: unknown,
+  config: Config,
+  chunks: AsyncIterable<unknown>,
+): AsyncGenerator<unknown> {
+  const { session } = scope;
+  session.slot(SAW_GRAPH, () => true);
+  const suspended = session.slot('langchain-suspended', () => new Map<string, GraphRun[]>());
+  // A subgraph is given its input again when it resumes, in a namespace that names its task.
+  const { thread_id: thread, checkpoint_ns: namespace = '' } = config.configurable ?? {};
+  const key = `${thread} ${namespace}`;
+  const resumed = namespace !== '' || input === null || isCommand(input) ? suspended.get(key)?.shift() : undefined;
+  resumed?.resume();
+  const run = resumed ?? start(scope, graph, input);
+  const suspend = (): void => {
+    run.stop('interrupted');
+    run.isInterrupted = false;
+    suspended.set(key, [...(suspended.get(key) ?? []), run]);
+  };
+
+  try {
+    for await (const chunk of iterateIn({ session, parent: scope.parent, frame: run }, chunks)) {
+      run.isInterrupted ||= asList(chunk).some((part) => isObject(part) && '__interrupt__' in part);
+      yield chunk;
+    }
+  } catch (error) {
+    if (interruptsIn(error)) suspend();
+    else if (commandIn(error)) run.stop('handed-off');
+    else run.fail(error);
+    throw error;
+  }
+  if (run.isInterrupted) suspend();
+  else run.finish();
+}
+
+function start(scope: Scope, graph: Graph, input: unknown): GraphRun {
+  const { isAgent, name } = shapeOf(graph);
+  const place = placeIn(scope);
+  const task =
+    scope.call?.span.wrapper && isObject(scope.call.span.input) ? scope.call.span.input.subagent_type : undefined;
+  if (typeof task === 'string') {
+    if (isOneAgent(graph)) return new AgentRun(scope, graph, task, input);
+    return new TeamRun(scope, graph, new Seat(...branchFor(scope, task)), input);
+  }
+  // A node that is this graph, or has its name, is the agent. One that merely calls it has a sub-agent.
+  const isTheNode =
+    place !== undefined &&
+    (name === undefined ||
+      agentKey(name) === agentKey(place.seat.name) ||
+      subgraphsOf(place.node).some(({ nodes }) => nodes === graph.nodes));
+  if (isTheNode && isOneAgent(graph)) return new AgentRun(scope, graph, undefined, input);
+  if (isAgent) return new AgentRun(scope, graph, name, input);
+  return new TeamRun(scope, graph, isTheNode ? new Seat(...branchFor(scope, undefined)) : undefined, input);
+}

@@ -1,0 +1,133 @@
+import type { Session } from '../../../session/session.ts';
+import { isObject } from '../../../trace/values.ts';
+import { DEEPAGENTS, LANGCHAIN, LANGGRAPH } from '../needs.ts';
+import type { Graph, GraphNode, GraphTeam, Tool } from '../types.ts';
+
+const REACT_NODES = ['agent', 'pre_model_hook', 'post_model_hook', 'generate_structured_response'];
+const TRANSFER = /^(?:transfer|hand_?off)(?:_back)?_to_(.+)$/;
+
+/** What a compiled graph says of itself. */
+export interface Shape {
+  /** Its nodes are the parts of one agent's loop, as `createAgent` and `createReactAgent` build it. */
+  isAgent: boolean;
+  name: string | undefined;
+  /** The nodes that are neither tool nodes nor the framework's own. */
+  agents: string[];
+  tools: Tool[];
+  /** Those of `tools` that middleware adds. */
+  builtIn: Tool[];
+  names: Map<GraphNode, string>;
+  /** The node that a write to each channel starts. */
+  triggered: Map<string, string>;
+}
+
+const shapes = new WeakMap<object, Shape>();
+
+export function isGraph(value: unknown): value is Graph {
+  return (
+    isObject(value) &&
+    isObject(value.nodes) &&
+    (value.lg_is_pregel === true || ('channels' in value && 'getState' in value))
+  );
+}
+
+export function isGraphTeam(value: unknown): value is GraphTeam {
+  return isGraph(value) || (isObject(value) && typeof value.invoke === 'function' && isGraph(value.graph));
+}
+
+export function isToolNode({ bound }: GraphNode): boolean {
+  return Array.isArray(bound?.tools) && ('runTool' in bound || 'handleToolErrors' in bound);
+}
+
+/** Throws unless the graph shows its nodes and edges as we expect. */
+function checkGraph(graph: Graph): void {
+  const { nodes, builder, channels } = graph;
+  for (const node of Object.values(nodes)) LANGGRAPH.require(node, 'bound', 'triggers', 'subgraphs');
+  // An entrypoint has neither a builder nor a start node.
+  if (builder) LANGGRAPH.require(nodes, '__start__');
+  if ('__start__' in nodes) LANGGRAPH.require(graph, 'builder');
+  if (builder && 'channels' in builder) LANGGRAPH.require(builder, 'waitingEdges');
+  if ('jumpTo' in channels && Object.values(nodes).some(({ bound }) => bound?.constructor.name === 'AgentNode'))
+    LANGCHAIN.require(nodes, 'model_request');
+}
+
+export function shapeOf(graph: Graph): Shape {
+  const { nodes, name } = graph;
+  let shape = shapes.get(nodes);
+  if (!shape) {
+    checkGraph(graph);
+    const entries = Object.entries(nodes);
+    const agents = entries.filter(([key, node]) => !key.startsWith('__') && !isToolNode(node)).map(([key]) => key);
+    const toolNodes = Object.values(nodes).filter(isToolNode);
+    const isReact =
+      toolNodes.length === 1 && agents.includes('agent') && agents.every((key) => REACT_NODES.includes(key));
+    const tools = toolNodes.flatMap(({ bound }) => bound?.tools ?? []);
+    shape = {
+      isAgent: isReact || agents.includes('model_request'),
+      name: name === 'LangGraph' ? undefined : name,
+      agents,
+      tools,
+      builtIn: middlewareTools(tools, Object.values(nodes)),
+      names: new Map(entries.map(([key, node]) => [node, key])),
+      triggered: new Map(entries.flatMap(([key, { triggers }]) => triggers.map((channel) => [channel, key] as const))),
+    };
+    shapes.set(nodes, shape);
+  }
+  return shape;
+}
+
+/** `createAgent` lists these after the app's own. Only middleware with a hook before or after has a node to show it. */
+function middlewareTools(tools: Tool[], nodes: GraphNode[]): Tool[] {
+  const shown = nodes.flatMap(({ bound }) => bound?.middleware?.tools ?? []);
+  const first = tools.findIndex((tool) => shown.includes(tool) || subAgentsOf(tool));
+  return first < 0 ? [] : tools.slice(first);
+}
+
+/** Such a graph goes by the name of the node that holds it. */
+export function isOneAgent(graph: Graph): boolean {
+  const { isAgent, agents } = shapeOf(graph);
+  return isAgent || agents.length === 1;
+}
+
+/** The graphs that a node is, or says that it calls. */
+export function subgraphsOf(node: GraphNode | undefined): Graph[] {
+  return (node?.subgraphs ?? []).map((graph) => (graph as GraphNode['bound'])?.graph ?? graph).filter(isGraph);
+}
+
+/** Where a swarm's handoff tool says that it leads. */
+export function destinationOf(tool: Tool | undefined): string | undefined {
+  const declared = tool?.metadata?.__handoff_destination;
+  return typeof declared === 'string' ? declared : undefined;
+}
+
+/** The agent that a tool's name or metadata says that it transfers to. Only what it returns proves that it does. */
+export function promisedTarget(name: string, tool?: Tool): string | undefined {
+  return destinationOf(tool) ?? TRANSFER.exec(name)?.[1];
+}
+
+/** The sub-agents of deepagents' `task` tool, which names them only in its schema's description. */
+export function subAgentsOf(tool: Tool | undefined): string[] | undefined {
+  if (tool?.name !== 'task' || !isObject(tool.schema) || !isObject(tool.schema.shape)) return undefined;
+  const field = tool.schema.shape.subagent_type;
+  const names = isObject(field) ? /Available: (.*)$/s.exec(String(field.description))?.[1]?.split(', ') : undefined;
+  // An app may have a `task` tool of its own, but not with deepagents' description.
+  if (!names && tool.description?.startsWith('Launch an ephemeral subagent'))
+    DEEPAGENTS.missing(field ? 'Available: ' : 'subagent_type');
+  return names;
+}
+
+/** Declares the tools and sub-agents that one agent may have. `peer` gives the agent that a transfer tool leads to. */
+export function declareTools(
+  agent: string,
+  tools: Tool[],
+  peer: (tool: string) => string | undefined,
+  { recorder }: Session,
+): void {
+  const names = tools.map(({ name }) => name);
+  recorder.assume(
+    agent,
+    names.filter((name) => peer(name) === undefined),
+    names.flatMap((name) => peer(name) ?? []),
+  );
+  for (const name of tools.flatMap((tool) => subAgentsOf(tool) ?? [])) recorder.declare(name);
+}

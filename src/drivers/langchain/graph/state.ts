@@ -1,0 +1,78 @@
+import { asList, type Fields, isObject, isPlainObject } from '../../../trace/values.ts';
+import type { Outcome } from '../../kit/driver.ts';
+import { messagesIn, roleOf, textOf } from '../model/messages.ts';
+import { LANGGRAPH } from '../needs.ts';
+import type { ChatMessage, Interrupt } from '../types.ts';
+
+/** What a node or a tool gave back, whether as an update, a `Command` or a list of those. */
+export interface Update {
+  messages: ChatMessage[];
+  /** The nodes that its commands go to. */
+  targets: string[];
+  fields: Fields;
+}
+
+export function updateIn(output: unknown): Update {
+  const update: Update = { messages: [], targets: [], fields: {} };
+  for (const part of asList(output)) {
+    const changes = isCommand(part) ? part.update : part;
+    const fields = Array.isArray(changes) && isCommand(part) ? Object.fromEntries(changes) : changes;
+    update.messages = update.messages.concat(isMessage(fields) ? [fields] : messagesIn(fields));
+    if (isPlainObject(fields)) Object.assign(update.fields, fields);
+    if (isCommand(part))
+      update.targets.push(...[part.goto ?? []].flat().map((goto) => String(isObject(goto) ? goto.node : goto)));
+  }
+  return update;
+}
+
+export function isCommand(value: unknown): value is { update?: unknown; goto?: unknown } {
+  if (!isObject(value)) return false;
+  if (value.lc_direct_tool_output === true && 'goto' in value) LANGGRAPH.require(value, 'lg_name');
+  return value.lg_name === 'Command';
+}
+
+export function isMessage(value: unknown): value is ChatMessage {
+  return isObject(value) && 'content' in value && ('lc_kwargs' in value || Symbol.for('langchain.message') in value);
+}
+
+/** LangGraph throws to hand control to a parent graph. */
+export function commandIn(error: unknown): object | undefined {
+  return isObject(error) && isCommand(error.command) ? error.command : undefined;
+}
+
+/** LangGraph also throws to stop for a human. */
+export function interruptsIn(error: unknown): Interrupt[] | undefined {
+  if (!isObject(error) || !Array.isArray(error.interrupts)) return undefined;
+  return error.is_bubble_up || error.name === 'GraphInterrupt' ? error.interrupts : undefined;
+}
+
+export function isGraphState(value: unknown): value is Fields {
+  return isMessage(value) || (isPlainObject(value) && Array.isArray(value.messages) && value.messages.some(isMessage));
+}
+
+/** The messages of a graph's stream, whose chunks are states, updates by node, or pieces of messages. */
+export function stateIn(chunks: unknown[]): Fields | undefined {
+  const messages: ChatMessage[] = [];
+  const fields: Fields = {};
+  for (const part of chunks.flat(2)) {
+    const last = messages.at(-1) as (ChatMessage & { concat?(other: ChatMessage): ChatMessage }) | undefined;
+    if (isMessage(part) && last?.concat && last.id === part.id) messages.splice(-1, 1, last.concat(part));
+    else if (isMessage(part)) messages.push(part);
+    else if (isPlainObject(part)) {
+      const update = updateIn(isGraphState(part) ? part : Object.values(part).flat());
+      messages.push(...update.messages.filter(isMessage));
+      Object.assign(fields, update.fields, '__interrupt__' in part && part);
+    }
+  }
+  return messages.length > 0 ? { ...fields, messages } : undefined;
+}
+
+/** `given` are the ids of the messages that the graph was sent, none of which is its answer. */
+export function graphOutcome(state: Fields, given: Set<string | undefined> = new Set()): Outcome {
+  const { messages } = updateIn(state);
+  const last = messages.findLast(
+    (message) => roleOf(message) === 'assistant' && !(message.id && given.has(message.id)),
+  );
+  const outcome = { text: last ? textOf(last) : '', output: state.structuredResponse, response: state };
+  return '__interrupt__' in state ? { ...outcome, status: 'interrupted' } : outcome;
+}

@@ -1,0 +1,87 @@
+import type { Offer } from '../../../script/types.ts';
+import { agentsNamed } from '../../../trace/names.ts';
+import { isObject } from '../../../trace/values.ts';
+import type { Place } from '../graph/node-context.ts';
+import { promisedTarget, subAgentsOf } from '../graph/shape.ts';
+import type { CallOptions, ChatModel, Tool } from '../types.ts';
+
+/** The agent that a tool leads to, if it looks like a transfer tool and that agent exists. */
+export function peerOf(name: string, tools: Tool[], peers: string[]): string | undefined {
+  const promised = promisedTarget(
+    name,
+    tools.find((tool) => tool.name === name),
+  );
+  return promised === undefined ? undefined : agentsNamed(promised, peers)[0];
+}
+
+/** A provider's model gets its tools in the call's options, in that provider's format. A test's own model may not. */
+export function offeredTools(model: ChatModel, options: CallOptions, place: Place | undefined): string[] {
+  if (options.tools) return options.tools.flatMap(namesIn);
+  if (model.lc_serializable && !place?.bindsTools) return [];
+  return [...new Set([...ownTools(model), ...(place?.tools ?? [])].flatMap(namesIn))];
+}
+
+/** The tools that the model was seen to get, and whose calls would come to the app. */
+export function boundTools(model: ChatModel, options: CallOptions): string[] {
+  return (options.tools ?? ownTools(model)).filter((tool) => !isProviders(tool)).flatMap(namesIn);
+}
+
+function ownTools(model: ChatModel): unknown[] {
+  return 'tools' in model && Array.isArray(model.tools) ? model.tools : [];
+}
+
+/** A provider's own tool has a type of its own, or on Gemini a key of its own and no name. */
+function isProviders(tool: unknown): boolean {
+  if (!isObject(tool)) return false;
+  if (tool.type !== undefined) return tool.type !== 'function' && tool.type !== 'custom';
+  return !(tool.name ?? tool.function ?? tool.toolSpec ?? tool.functionDeclarations);
+}
+
+function namesIn(tool: unknown): string[] {
+  if (!isObject(tool)) return [];
+  if (Array.isArray(tool.functionDeclarations)) return tool.functionDeclarations.flatMap(namesIn);
+  const inner = tool.function ?? tool.custom ?? tool.toolSpec;
+  return inner ? namesIn(inner) : [String(tool.name ?? tool.type)];
+}
+
+/** Whether the call asks for structured output. The option is known by its value too, in case its name changes. */
+export function wantsOutput(options: CallOptions): boolean {
+  if (options.ls_structured_output_format !== undefined) return true;
+  return Object.values(options).some(
+    (value) => isObject(value) && isObject(value.kwargs) && 'method' in value.kwargs && 'schema' in value,
+  );
+}
+
+/** The tool through which the model is to give structured output, where it is not to write it as text. */
+export function outputTool(offered: string[], options: CallOptions, place: Place | undefined): string | undefined {
+  const bodiless = offered.filter((name) => !place?.tools.some((tool) => tool.name === name));
+  if (wantsOutput(options) && options.tool_choice && offered.length === 1 && bodiless.length === 1) return offered[0];
+  return (
+    bodiless.find((name) => /^extract(-\d+)?$/.test(name)) ??
+    (place?.bindsTools && options.tool_choice ? bodiless.at(-1) : undefined)
+  );
+}
+
+export function offerOf(tools: string[], place: Place | undefined): Offer {
+  const { tools: known = [], peers = [] } = place ?? {};
+  const task = (to: string, description: string) => ({ name: 'task', input: { description, subagent_type: to } });
+  const subAgents = tools.includes('task') ? subAgentsOf(known.find(({ name }) => name === 'task')) : undefined;
+  const offer: Offer = {
+    tools,
+    handoffs: new Map(),
+    delegates: new Map(subAgents?.map((to) => [to, (description) => task(to, description)])),
+    missingDelegate: subAgents && task,
+    missingHandoff(to) {
+      const [peer] = agentsNamed(to, peers);
+      const why =
+        peer &&
+        'because none of its tools is named transfer_to_ that node. An edge or a Command needs no turn, and any other tool is called with { tool }.';
+      return { name: `transfer_to_${peer ?? to}`, input: {}, why };
+    },
+  };
+  for (const name of tools) {
+    const to = peerOf(name, known, peers);
+    if (to !== undefined) offer.handoffs.set(to, { name, input: {} });
+  }
+  return offer;
+}

@@ -1,0 +1,139 @@
+import { errorFor } from '../../../script/failure.ts';
+import { newId } from '../../../script/ids.ts';
+import type { Offer } from '../../../script/types.ts';
+import { branchFor } from '../../../session/parent.ts';
+import type { Scope } from '../../../session/scope.ts';
+import type { Session } from '../../../session/session.ts';
+import type { StepRecorder } from '../../../session/step-recorder.ts';
+import { lastUserText } from '../../../trace/prompts.ts';
+import type { Message, Tokens } from '../../../trace/types.ts';
+import { jsonIn } from '../../../trace/values.ts';
+import { scriptedAnswer } from '../../kit/scripted-answer.ts';
+import { Seat } from '../graph/node-activation.ts';
+import { type Place, placeIn } from '../graph/node-context.ts';
+import { Requests } from '../tools/open-calls.ts';
+import type { CallOptions, ChatMessage, ChatModel, ToolCall } from '../types.ts';
+import { Revealed } from '../wiring/observed.ts';
+import { boundTools, offeredTools, offerOf, outputTool, wantsOutput } from './available-calls.ts';
+import { promptOf, textOf, tokensIn } from './messages.ts';
+
+/** The calls of models that run outside any graph. */
+export function bareRequests(session: Session): Requests {
+  return session.slot('langchain-bare-requests', () => new Requests(session));
+}
+
+/** By activation. */
+function lastStepsIn(session: Session): Map<object, { step: StepRecorder; prompt: Message[] }> {
+  return session.slot('langchain-last-steps', () => new Map());
+}
+
+/** One call of a chat model, as a step of the agent whose node makes it. */
+export class ModelCall {
+  readonly step: StepRecorder;
+  readonly offer: Offer;
+  readonly #place: Place | undefined;
+  readonly #seat: Seat;
+  readonly #requests: Requests;
+  readonly #messages: ChatMessage[];
+  readonly #wantsOutput: boolean;
+  #outputTool: string | undefined;
+  #tokens: Tokens | undefined;
+
+  constructor(scope: Scope, model: ChatModel, messages: ChatMessage[], options: CallOptions) {
+    const place = placeIn(scope);
+    const prompt = promptOf(messages);
+    const tools = offeredTools(model, options, place);
+    this.#place = place;
+    this.#seat = place?.seat ?? new Seat(...branchFor(scope, undefined));
+    this.#requests = place?.requests ?? bareRequests(scope.session);
+    this.#outputTool = outputTool(tools, options, place);
+    this.#wantsOutput = wantsOutput(options);
+    this.offer = { ...offerOf(tools, place), outputTool: this.#outputTool };
+    this.#messages = messages;
+    this.#requests.settle(messages);
+    this.step = this.#stepFor(prompt);
+    this.#declare(scope.session, boundTools(model, options));
+    this.step.begin();
+  }
+
+  /** The base class's `withStructuredOutput` reads only a chunk, even from `invoke`. */
+  get needsChunk(): boolean {
+    return this.#outputTool !== undefined && !this.#wantsOutput && !this.#place?.bindsTools;
+  }
+
+  /** The script's reply, as the fields of an `AIMessage`. */
+  async scripted(): Promise<{ content: string; tool_calls: ToolCall[]; usage_metadata?: object }> {
+    const { parts, tokens, error, isOutput } = await scriptedAnswer(this.step, this.offer);
+    if (error !== undefined) throw errorFor(error);
+    this.#tokens = tokens;
+    const usage = tokens && {
+      usage_metadata: { input_tokens: tokens.prompt, output_tokens: tokens.completion, total_tokens: tokens.total },
+    };
+    const content = parts.filter((part) => typeof part === 'string').join('');
+    // `withStructuredOutput` of a model that has none of its own binds one tool, under any name.
+    if (isOutput && this.offer.tools.length === 1 && !this.#place?.tools.length) this.#outputTool = this.offer.tools[0];
+    if (isOutput && this.#outputTool) {
+      const id = `output_${newId()}`;
+      return {
+        content: '',
+        tool_calls: [{ type: 'tool_call', id, name: this.#outputTool, args: JSON.parse(content) }],
+        ...usage,
+      };
+    }
+    const calls = parts.filter((part) => typeof part !== 'string');
+    return {
+      content,
+      tool_calls: calls.map(({ id, name, input }) => ({ type: 'tool_call', id, name, args: input })),
+      ...usage,
+    };
+  }
+
+  respond(message: ChatMessage): void {
+    const { step } = this;
+    const text = textOf(message);
+    const output = message.tool_calls?.find(({ name }) => name === this.#outputTool);
+    const calls = (message.tool_calls ?? []).filter((call) => call !== output);
+    step.respond({ text, tokens: this.#tokens ?? tokensIn(message) });
+    for (const { id = '', name, args } of calls) {
+      const isOffered = this.offer.tools.includes(name);
+      const stale = this.#messages.filter((earlier) => earlier.tool_call_id === id);
+      this.#requests.open.add({ call: step.call(id, name, args), step, seat: this.#seat, isOffered, stale });
+    }
+    for (const { id = '', name, args } of message.invalid_tool_calls ?? [])
+      step.call(id, name, args).reject('invalid input', 'Its arguments are not JSON');
+
+    // A hook of an agent's middleware may call a model too. What counts there is what it writes to the state.
+    if (this.#place?.isHook) return;
+    // Of overlapping calls, the one that started last speaks for the node, whichever finishes last.
+    if (lastStepsIn(step.branch.session).get(step.activation)?.step !== step) return;
+    if (output) this.#seat.hear(output.args, true);
+    else if (this.#wantsOutput) this.#seat.hear(jsonIn(text) ?? text, true);
+    else this.#seat.hear(calls.length === 0 ? text : undefined);
+    if (!this.#place) this.#seat.finish();
+  }
+
+  #declare(session: Session, seen: string[]): void {
+    const { agent } = this.step.activation;
+    const transfers = [...this.offer.handoffs.values()].map(({ name }) => name);
+    const tools = this.offer.tools.filter((name) => name !== this.#outputTool);
+    const bound = tools.filter((name) => seen.includes(name) && !/^extract-\d+$/.test(name));
+    const isOwn = (name: string): boolean => !transfers.includes(name);
+    session.recorder.assume(agent, tools.filter(isOwn));
+    session.recorder.declare(agent, bound.filter(isOwn));
+    if (this.#place && !this.#place.bindsTools) Revealed.in(session).bind(this.#place.node, bound);
+  }
+
+  /** Retry middleware and fallbacks send the same prompt again, which is still one step. */
+  #stepFor(prompt: Message[]): StepRecorder {
+    const { branch } = this.#seat;
+    branch.input = lastUserText(prompt) || branch.input;
+    const activation = this.#seat.take();
+    if (activation.input === '') activation.input = branch.input;
+    const lastSteps = lastStepsIn(branch.session);
+    const last = lastSteps.get(activation);
+    if (last?.step.span.status === 'error' && JSON.stringify(last.prompt) === JSON.stringify(prompt)) return last.step;
+    const step = branch.step(activation.agent, undefined, prompt);
+    lastSteps.set(activation, { step, prompt });
+    return step;
+  }
+}

@@ -1,0 +1,138 @@
+import { activeScope, iterateIn, type Scope, scopes } from '../../../session/scope.ts';
+import { intercept, ownerOf } from '../../../support/intercept.ts';
+import { CORE } from '../needs.ts';
+import type { CallOptions, ChatMessage, ChatModel, Chunk, Classes } from '../types.ts';
+import { ModelCall } from './model-call.ts';
+
+type Arguments = [ChatMessage[], CallOptions, { handleLLMNewToken(...args: unknown[]): Promise<void> } | undefined];
+type Real<Result> = (...args: Arguments) => Result;
+type Generated = { generations: { text: string; message: ChatMessage }[] };
+
+/** Every way into a model goes through this method of the base class, before it gets to the provider's own. */
+const MODEL_HOOK = '_separateRunnableConfigFromCallOptionsCompat';
+
+/** Set by the driver that streams, to take the text of top-level agents. */
+export const STREAMS_TEXT = 'langchain-streams-text';
+
+/** Models sit in closures, so each class is gated when one of its models is first used. LangChain's callbacks still fire. */
+export function hookModels(classes: Classes): void {
+  const base = classes.BaseChatModel.prototype;
+  const gated = new WeakSet<object>();
+  intercept<ChatModel>(base, MODEL_HOOK, (proceed, args, model) => {
+    if (activeScope() && !gated.has(model)) gateMethods(model, classes);
+    if (activeScope()) gated.add(model);
+    return proceed(...args);
+  });
+  // A cache would answer for the script, and keep its replies.
+  intercept<ChatModel>(base, 'generate', (proceed, args, model) => {
+    const { cache } = model;
+    if (!cache || !activeScope()?.session.replies) return proceed(...args);
+    model.cache = undefined;
+    try {
+      return proceed(...args);
+    } finally {
+      model.cache = cache;
+    }
+  });
+}
+
+function gateMethods(model: ChatModel, classes: Classes): void {
+  CORE.require(model, '_generate', 'lc_serializable');
+  const base = classes.BaseChatModel.prototype;
+  const gate = (
+    method: string,
+    act: (scope: Scope, self: ChatModel, args: Arguments, real: Real<never>) => unknown,
+  ): void => {
+    const owner = ownerOf(model, method);
+    // The base class tells by identity whether a model has a method of its own.
+    if (!owner || owner === base) return;
+    intercept<ChatModel>(owner, method, (proceed, args, self) => {
+      const scope = activeScope();
+      return scope ? act(scope, self, args as Arguments, proceed as Real<never>) : proceed(...args);
+    });
+  };
+  gate('_generate', (...call) => generate(classes, ...call));
+  gate('_streamResponseChunks', (...call) => stream(classes, ...call));
+  gate('_streamChatModelEvents', (_scope, self, args) => base._streamChatModelEvents?.apply(self, args));
+}
+
+async function generate(
+  { AIMessage, AIMessageChunk }: Classes,
+  scope: Scope,
+  model: ChatModel,
+  [messages, options, manager]: Arguments,
+  real: Real<Promise<Generated>>,
+): Promise<Generated> {
+  const { session } = scope;
+  const call = new ModelCall(scope, model, messages, options);
+  let result: Generated;
+  try {
+    if (session.answersInProcess) {
+      const fields = await call.scripted();
+      result = {
+        generations: [{ text: fields.content, message: new (call.needsChunk ? AIMessageChunk : AIMessage)(fields) }],
+      };
+    } else {
+      result = await call.step.ask(
+        () => call.offer,
+        () => real(messages, { ...options, signal: session.signals.with(options.signal) }, manager),
+      );
+    }
+  } catch (error) {
+    call.step.fail(error);
+    throw error;
+  }
+  call.respond(result.generations[0]?.message ?? { content: '' });
+  return result;
+}
+
+async function* stream(
+  classes: Classes,
+  scope: Scope,
+  model: ChatModel,
+  [messages, options, manager]: Arguments,
+  real: Real<AsyncIterable<Chunk>>,
+): AsyncGenerator<Chunk> {
+  const { session } = scope;
+  const call = new ModelCall(scope, model, messages, options);
+  const inside = call.step.askingScope(() => call.offer);
+  const onText =
+    session.slot(STREAMS_TEXT, () => false) && !call.step.branch.parent ? session.options.onText : undefined;
+  let whole: Chunk | undefined;
+  try {
+    const chunks = session.answersInProcess
+      ? [await scriptedChunk(classes, call, manager)]
+      : iterateIn(
+          inside,
+          scopes.run(inside, real, messages, { ...options, signal: session.signals.with(options.signal) }, manager),
+        );
+    for await (const chunk of chunks) {
+      whole = whole?.concat(chunk) ?? chunk;
+      if (chunk.text) onText?.(chunk.text);
+      yield chunk;
+    }
+  } catch (error) {
+    call.step.fail(error);
+    throw error;
+  }
+  call.respond(whole?.message ?? { content: '' });
+}
+
+async function scriptedChunk(
+  { AIMessageChunk, ChatGenerationChunk }: Classes,
+  call: ModelCall,
+  manager: Arguments[2],
+): Promise<Chunk> {
+  const { tool_calls: calls, ...fields } = await call.scripted();
+  const pieces = calls.map(({ id, name, args }, index) => ({
+    type: 'tool_call_chunk',
+    id,
+    name,
+    index,
+    args: JSON.stringify(args),
+  }));
+  const message = new AIMessageChunk({ ...fields, tool_call_chunks: pieces });
+  const chunk = new ChatGenerationChunk({ text: fields.content, message });
+  await manager?.handleLLMNewToken(fields.content, undefined, undefined, undefined, undefined, { chunk });
+  return chunk;
+}

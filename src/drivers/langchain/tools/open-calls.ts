@@ -1,0 +1,105 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { CallRecorder } from '../../../session/call-recorder.ts';
+import type { Session } from '../../../session/session.ts';
+import type { StepRecorder } from '../../../session/step-recorder.ts';
+import { TransferRecorder } from '../../../session/transfer-recorder.ts';
+import { printName } from '../../../trace/print.ts';
+import type { Seat } from '../graph/node-activation.ts';
+import { promisedTarget } from '../graph/shape.ts';
+import { roleOf, textOf } from '../model/messages.ts';
+import type { ChatMessage, ToolCall } from '../types.ts';
+
+/** A call that a model made, and that has no outcome yet. */
+export interface Request {
+  call: CallRecorder;
+  step: StepRecorder;
+  seat: Seat;
+  isOffered: boolean;
+  /** Results in its own prompt that have its id. Some providers use an id again in a later turn. */
+  stale: ChatMessage[];
+  /** A tool is at work on it. */
+  isClaimed?: boolean;
+}
+
+/** The open calls of one graph. A model call and the tool call that it asks for run in different nodes. */
+export class Requests {
+  readonly open = new Set<Request>();
+
+  constructor(session: Session) {
+    Requests.allIn(session).push(this);
+  }
+
+  static allIn(session: Session): Requests[] {
+    return session.slot('langchain-requests', () => []);
+  }
+
+  /** A hand-written tool node may pass only the arguments, and no id. */
+  claim({ id, name, args }: ToolCall): Request | undefined {
+    const waiting = [...this.open].filter(({ call, isClaimed }) => !isClaimed && call.span.name === name);
+    const request = waiting.find(({ call }) =>
+      id === undefined ? isDeepStrictEqual(call.span.input, args) : call.id === id,
+    );
+    if (request) request.isClaimed = true;
+    return request;
+  }
+
+  of(seat: Seat): Request[] {
+    return [...this.open].filter((request) => request.seat === seat);
+  }
+
+  /** The call was no tool call after all, but structured output or a transfer. */
+  withdraw(request: Request, replacement?: TransferRecorder): void {
+    const { requests } = request.step.span;
+    requests.splice(requests.indexOf(request.call.span), 1, ...(replacement ? [replacement.span] : []));
+    this.open.delete(request);
+  }
+
+  asTransfer(request: Request, to: string): TransferRecorder {
+    const { call, step } = request;
+    const transfer = new TransferRecorder(step.branch, call.id, call.span.name, to);
+    step.branch.session.recorder.undeclareTool(call.agent, call.span.name);
+    this.withdraw(request, transfer);
+    return transfer;
+  }
+
+  /** Settles the calls that these messages answer although no tool ran, and returns them. */
+  settle(messages: ChatMessage[]): Request[] {
+    if (this.open.size === 0) return [];
+    return [...this.open].filter((request) => {
+      const result = request.isClaimed ? undefined : resultOf(request, messages);
+      if (result) this.#answer(request, result);
+      return result;
+    });
+  }
+
+  #answer(request: Request, result: ChatMessage): void {
+    const { call, isOffered } = request;
+    const { session } = call.scope;
+    const { name } = call.span;
+    this.open.delete(request);
+    if (result.status === 'error' || !isOffered) {
+      const to = isOffered ? undefined : promisedTarget(name);
+      (to === undefined ? call : this.asTransfer(request, to)).reject(
+        isOffered ? 'denied' : 'not available',
+        textOf(result),
+      );
+    } else if (session.stubs.get(name)) {
+      session.refuse(
+        `The stub tools.${printName(name)} replaced nothing: the app answered that call without a LangChain tool.`,
+      );
+    } else {
+      call.start();
+      call.finish(textOf(result));
+      call.span.unseen = true;
+    }
+  }
+}
+
+/** A result answers only a call that came before it. */
+function resultOf({ call, stale }: Request, messages: ChatMessage[]): ChatMessage | undefined {
+  const last = messages.findLast(
+    (message) => message.tool_call_id === call.id || message.tool_calls?.some(({ id }) => id === call.id),
+  );
+  if (!last || roleOf(last) !== 'tool') return undefined;
+  return stale.some((other) => other === last || (other.id && other.id === last.id)) ? undefined : last;
+}

@@ -1,0 +1,30 @@
+import type { ToolStub } from '../script/types.ts';
+import type { ToolCall } from '../trace/views.ts';
+import type { Replayer } from './replayer.ts';
+import type { ReplySource } from './reply-source.ts';
+
+export const DEFAULT_TIMEOUT_MS = 300_000;
+
+/** What a session and its drivers need to know of a run. The first group is `run()`'s options of the same names. */
+export interface SessionOptions {
+  context?: unknown;
+  mode?: 'generate' | 'stream' | 'swarm';
+  transport?: 'memory' | 'http';
+  tools?: Readonly<Record<string, ToolStub>>;
+  timeout?: number;
+  signal?: AbortSignal;
+  verbose?: boolean;
+  approve?(call: ToolCall): boolean | Promise<boolean>;
+
+  /** Answers for every model. */
+  replies?: ReplySource;
+  replayer?: Replayer;
+  /** What the driver kept of the run that this one continues. */
+  history?: unknown;
+  /** The team's name in the trace. */
+  name?: string;
+  /** Gets the text of the top-level agents as it streams. */
+  onText?(chunk: string): void;
+  /** Replaces what a plain system would get as its `input`. */
+  systemInput?: object;
+}

@@ -1,0 +1,31 @@
+import { UNNAMED } from '../trace/names.ts';
+import type { Activation } from '../trace/types.ts';
+import { BranchRecorder } from './branch-recorder.ts';
+import type { Scope } from './scope.ts';
+
+/** What a sub-agent runs under: a tool call, or an agent's own code, such as a graph node or a guardrail. */
+export interface Parent {
+  /** Returns the activation that the branch is then under. */
+  adopt(branch: BranchRecorder): Activation;
+  delegatedTo(agent: string): void;
+  /** The parent's own branch, where the agent that starts is the parent itself. `undefined` is an unnamed agent. */
+  lend?(agent: string | undefined): BranchRecorder | undefined;
+}
+
+/** A parent that is an agent's own code. */
+export function underActivation(activation: () => Activation): Parent {
+  return {
+    adopt({ branch }) {
+      const above = activation();
+      above.work.push(branch);
+      return above;
+    },
+    delegatedTo() {},
+  };
+}
+
+/** The branch for an agent that starts in `scope`, and the name that the agent has there. */
+export function branchFor({ session, parent }: Scope, name: string | undefined): [BranchRecorder, string] {
+  const lent = parent?.lend?.(name);
+  return [lent ?? new BranchRecorder(session, parent), name ?? lent?.activation?.agent ?? UNNAMED];
+}

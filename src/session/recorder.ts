@@ -1,0 +1,89 @@
+import { keyOf, uniqueParts } from '../trace/graph.ts';
+import { agentsNamed } from '../trace/names.ts';
+import { PromptWriter } from '../trace/prompts.ts';
+import type { Activation, Branch, DeclaredAgent, Span, TeamPart, Trace, Wiring } from '../trace/types.ts';
+import { Clock } from './clock.ts';
+
+/** The parts of a trace while its run goes on. `seal` turns them into a trace. */
+export class Recorder {
+  readonly clock: Clock = new Clock();
+  readonly prompts: PromptWriter = new PromptWriter();
+  readonly team: Map<string, DeclaredAgent> = new Map();
+  branches: Branch[] = [];
+  /** Branches whose handoffs their driver knows, so that none is inferred from timing. */
+  readonly wired: Set<Branch> = new Set();
+  /** How many delegations each sub-agent's activation is below the top. */
+  readonly depths: Map<Activation, number> = new Map();
+  /** Sub-agents that only the names of their tools suggest. */
+  readonly suspected: Set<string> = new Set();
+  declaresHandoffs = false;
+  reported: Trace['reported'];
+  #activations = 0;
+  /** `team`, less what was only assumed. */
+  readonly #known = new Map<string, DeclaredAgent>();
+  #readings: Omit<Wiring, 'known'>[] | undefined;
+
+  declare(name: string, tools: Iterable<string> = [], handoffs: Iterable<string> = []): void {
+    const agent = { name, tools: [...tools], handoffs: [...handoffs] };
+    extend(this.team, agent);
+    extend(this.#known, agent);
+  }
+
+  /** Declares what an agent may have. Scripts and matchers then know the names, but coverage does not count on them. */
+  assume(name: string, tools: string[], handoffs: string[] = []): void {
+    this.#readings ??= [];
+    extend(this.team, { name, tools, handoffs });
+  }
+
+  noteWiring(reading: Omit<Wiring, 'known'>): void {
+    this.#readings ??= [];
+    this.#readings.push(reading);
+  }
+
+  wiring(): { wiring?: Wiring } {
+    const readings = this.#readings;
+    if (!readings) return {};
+    const all = (list: keyof Omit<Wiring, 'known'>): TeamPart[] =>
+      uniqueParts(readings.flatMap((other) => other[list]));
+    const known = [...this.#known.values()];
+    const expected = all('expected');
+    // An agent's own graph knows nothing of the edges around it.
+    const kept = new Set(expected.map(keyOf));
+    const ruledOut = all('ruledOut').filter((part) => !kept.has(keyOf(part)));
+    return { wiring: { known, expected, builtIn: all('builtIn'), ruledOut } };
+  }
+
+  /** A tool has turned out to be a transfer tool. */
+  undeclareTool(agent: string, tool: string): void {
+    const known = this.team.get(agent);
+    if (known) known.tools = known.tools.filter((name) => name !== tool);
+  }
+
+  /** The declared agents, and each suspected one that is not just another spelling of those. */
+  agents(): DeclaredAgent[] {
+    const unseen = [...this.suspected].filter((name) => agentsNamed(name, this.agentNames()).length === 0);
+    return [...this.team.values(), ...unseen.map((name) => ({ name, tools: [], handoffs: [] }))];
+  }
+
+  agentNames(): string[] {
+    return [...this.team.values()].flatMap(({ name, handoffs }) => [name, ...handoffs]);
+  }
+
+  toolNames(): Set<string> {
+    return new Set([...this.team.values()].flatMap(({ tools }) => tools));
+  }
+
+  activation(agent: string, span: Span): Activation {
+    if (!this.team.has(agent)) this.declare(agent);
+    return { id: this.#activations++, agent, status: 'unfinished', arrivals: [], work: [], ...span };
+  }
+}
+
+function extend(team: Map<string, DeclaredAgent>, { name, tools, handoffs }: DeclaredAgent): void {
+  const known = team.get(name);
+  team.set(name, {
+    name,
+    tools: [...new Set([...(known?.tools ?? []), ...tools])],
+    handoffs: [...new Set([...(known?.handoffs ?? []), ...handoffs])],
+  });
+}

@@ -1,0 +1,52 @@
+import type { Fields } from '../trace/values.ts';
+import type { CallRecorder } from './call-recorder.ts';
+import type { StepRecorder } from './step-recorder.ts';
+
+/** Replays or records the model requests and tool results of one run, as a cassette does. */
+export interface Replayer {
+  /** The recorded response, or `undefined` if the request is to be sent and recorded. */
+  replay(request: ModelRequest, sender: Sender): WireResponse | undefined;
+  /** `seen` gives as much of the response as has arrived. */
+  record(request: ModelRequest, sender: Sender, headers: Headers, seen: () => WireResponse): void;
+  /** What stands in for a tool's body, or `undefined` if that is to run. */
+  standIn(call: CallRecorder, knownTools: () => Set<string>): (() => unknown) | undefined;
+}
+
+/** Who sent a model request. */
+export interface Sender {
+  agent: string;
+  step?: StepRecorder;
+}
+
+/** A request to a model, of any provider. */
+export interface ModelRequest {
+  url: URL;
+  headers: ConstructorParameters<typeof Headers>[0];
+  body: Fields;
+  signal?: AbortSignal | null;
+  /** Sends it on, as the app made it. */
+  send(): Promise<Response>;
+}
+
+/** One server-sent event. `text` is data that is not a JSON object, such as `[DONE]`. */
+export interface WireEvent {
+  event?: string;
+  data?: Fields;
+  text?: string;
+}
+
+/** A response as plain data. It has one of `body`, `events`, `text`, `base64` and `error`. */
+export interface WireResponse {
+  status: number;
+  contentType: string;
+  body?: unknown;
+  events?: WireEvent[];
+  text?: string;
+  base64?: string;
+  /** `fetch` threw this, and `status` is 0. */
+  error?: { name: string; message: string };
+  /** The connection broke after this much. */
+  dropped?: true;
+  /** No blank line followed the last event. Some clients read such an event, and others discard it. */
+  unterminated?: true;
+}

@@ -1,0 +1,21 @@
+import type { Player } from '../script/entries.ts';
+import type { Cue } from '../script/player.ts';
+import type { Reply } from '../script/types.ts';
+
+/**
+ * Answers for the models of one run, as a script does. It is also told what became of each call that it made up.
+ * Whatever it throws is a mistake in the test, and stops the run.
+ */
+export interface ReplySource {
+  next(request: Cue): Promise<Reply & { delay?: number }>;
+  /** An activation has started. Parallel ones reach their models in any order, but start in a fixed one. */
+  reserve(agent: string, activation: Player): void;
+  /** A client has given a call an id of its own. */
+  rename(callId: string, given: string): void;
+  /** The framework is about to carry a call out. */
+  accepted(callId: string): void;
+  /** The framework has turned a call down. */
+  refused(callId: string, why: unknown): void;
+  /** A sub-agent has started under a call. */
+  delegated(callId: string, agent: string): void;
+}

@@ -1,0 +1,215 @@
+// Fake timers replace the globals, but not these.
+
+import { clearTimeout, setTimeout } from 'node:timers';
+import type { Player } from '../script/entries.ts';
+import type { Cue } from '../script/player.ts';
+import { Stubs } from '../script/stubs.ts';
+import type { Reply } from '../script/types.ts';
+import { isUsageError, UsageError } from '../support/usage-error.ts';
+import type { Trace } from '../trace/types.ts';
+import { copyContext } from './context.ts';
+import { checkLimit, type Limited } from './limits.ts';
+import type { SessionOptions } from './options.ts';
+import { DEFAULT_TIMEOUT_MS } from './options.ts';
+import { Recorder } from './recorder.ts';
+import type { Replayer } from './replayer.ts';
+import type { ReplySource } from './reply-source.ts';
+import { type Scope, scopes } from './scope.ts';
+import { type Ending, seal } from './seal.ts';
+import { Signals } from './signals.ts';
+
+export interface Conclusion extends Pick<Ending, 'output' | 'error'> {
+  trace: Trace;
+  /** Set where the test's own mistake stopped the run. */
+  misuse?: UsageError;
+}
+
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** One run in progress: its options, its recording and its deadline. */
+export class Session {
+  readonly recorder: Recorder = new Recorder();
+  readonly signals: Signals = new Signals();
+  readonly options: SessionOptions;
+  readonly replies: ReplySource | undefined;
+  readonly replayer: Replayer | undefined;
+  readonly stubs: Stubs;
+  readonly timeoutMs: number;
+  /** The run's copy. */
+  readonly context: object;
+  /** Keys that a framework keeps in the context for itself. */
+  readonly frameworkKeys: Set<string> = new Set();
+  /** What drivers know that may explain a timeout. */
+  readonly timeoutHints: Set<string> = new Set();
+  /** Called just before the trace is sealed, however the run ends. */
+  readonly beforeSeal: (() => void)[] = [];
+  /** Called when the team's own work ends, which may be long after a timeout. */
+  readonly afterWork: (() => void)[] = [];
+  /** What last ended an agent. Frameworks often report something vaguer in its place. */
+  lastFailure: unknown;
+  /** For a plain system, the agent that it has reported to be at work in a scope. */
+  reporterIn: ((scope: Scope) => Player & { agent: string }) | undefined;
+
+  readonly #timers = new Map<NodeJS.Timeout, ((reason: unknown) => void) | undefined>();
+  readonly #slots = new Map<string, unknown>();
+  readonly #counts: Partial<Record<Limited, number>> = {};
+  #resolve: ((conclusion: Conclusion) => void) | undefined;
+  #hasEnded = false;
+  #deadlineMs = Infinity;
+
+  constructor(options: SessionOptions) {
+    this.options = options;
+    this.replies = options.replies;
+    this.replayer = options.replayer;
+    this.stubs = new Stubs(options.tools);
+    this.timeoutMs = options.timeout ?? DEFAULT_TIMEOUT_MS;
+    this.context = copyContext(options.context ?? {}) as object;
+  }
+
+  get signal(): AbortSignal {
+    return this.signals.own;
+  }
+
+  /** Whether drivers answer for models themselves. */
+  get answersInProcess(): boolean {
+    return this.replies !== undefined && this.options.transport !== 'http';
+  }
+
+  get hasEnded(): boolean {
+    return this.#hasEnded;
+  }
+
+  /** A driver's own state for this run. */
+  slot<Value>(name: string, create: () => Value): Value {
+    if (!this.#slots.has(name)) this.#slots.set(name, create());
+    return this.#slots.get(name) as Value;
+  }
+
+  /** Runs `work` in this run's scope until it ends or is cut off. Never waits for work that ignores the signal. */
+  conduct(work: () => Promise<Ending>): Promise<Conclusion> {
+    return new Promise((resolve) => {
+      this.#resolve = resolve;
+      const { signal } = this.options;
+      if (signal?.aborted) return this.#onAbort();
+      signal?.addEventListener('abort', this.#onAbort);
+      this.#deadlineMs = this.recorder.clock.elapsedMs() + this.timeoutMs;
+      if (this.timeoutMs <= LONGEST_TIMER_MS)
+        this.#timers.set(
+          setTimeout(() => this.#timeOut(), this.timeoutMs),
+          undefined,
+        );
+      scopes
+        .run({ session: this }, work)
+        .then(
+          (ending) => this.#end(ending),
+          (error: unknown) => (isUsageError(error) ? this.stop(error) : this.#end({ status: 'failed', error })),
+        )
+        .finally(() => {
+          for (const callback of this.afterWork) callback();
+          this.signals.release();
+        });
+    });
+  }
+
+  /** Ends the run because of the test's own mistake, out of reach of any `catch` in the framework or the app. */
+  stop(misuse: UsageError): void {
+    this.#end({ status: 'failed', error: misuse }, misuse);
+  }
+
+  /** Stops the run, and throws the same error at the caller. */
+  refuse(message: string): never {
+    const misuse = new UsageError(message);
+    this.stop(misuse);
+    throw misuse;
+  }
+
+  /** Runs a check, and stops the run with what it throws. */
+  enforce(check: () => void): void {
+    try {
+      check();
+    } catch (error) {
+      if (isUsageError(error)) this.stop(error);
+      throw error;
+    }
+  }
+
+  /** Notes one more of something that a trace holds, and stops the run if that is too many. */
+  count(what: Limited): void {
+    const count = (this.#counts[what] ?? 0) + 1;
+    this.#counts[what] = count;
+    this.enforce(() => checkLimit(what, count));
+  }
+
+  /** Throws if no more work may start. A loop that never yields to timers meets its deadline here. */
+  checkpoint(): void {
+    if (this.recorder.clock.elapsedMs() > this.#deadlineMs) this.#timeOut();
+    if (this.#hasEnded) this.signal.throwIfAborted();
+  }
+
+  async play(cue: Cue): Promise<Reply> {
+    if (this.#hasEnded) {
+      throw new UsageError(
+        `${cue.agent} called its model after its scripted run had ended. Await that work inside the team.`,
+      );
+    }
+    const reply = await (this.replies as ReplySource).next(cue).catch((error: UsageError) => {
+      this.stop(error);
+      throw error;
+    });
+    if (reply.delay) await this.#sleep(reply.delay);
+    return reply;
+  }
+
+  #sleep(ms: number): Promise<void> {
+    return new Promise((resolve, reject) => {
+      this.signal.throwIfAborted();
+      if (this.#hasEnded) return;
+      const timer = setTimeout(
+        () => {
+          this.#timers.delete(timer);
+          resolve();
+        },
+        Math.min(ms, LONGEST_TIMER_MS),
+      );
+      this.#timers.set(timer, reject);
+    });
+  }
+
+  readonly #onAbort = (): void => this.#end({ status: 'aborted', error: this.options.signal?.reason });
+
+  #timeOut(): void {
+    this.#end({
+      status: 'timeout',
+      error: new DOMException(`The run timed out after ${this.timeoutMs} ms`, 'TimeoutError'),
+    });
+  }
+
+  /** What a plain system returns at its end can still pass a limit. */
+  #finishRecording(): UsageError | undefined {
+    try {
+      for (const callback of this.beforeSeal) callback();
+      return undefined;
+    } catch (error) {
+      if (isUsageError(error)) return error;
+      throw error;
+    }
+  }
+
+  #end(ending: Ending, misuse?: UsageError): void {
+    if (this.#hasEnded) return;
+    this.#hasEnded = true;
+    this.#deadlineMs = Infinity;
+    this.options.signal?.removeEventListener('abort', this.#onAbort);
+    const excess = this.#finishRecording();
+    const trace = seal(this.recorder, ending, this.options.name);
+    this.#resolve?.({ trace, misuse: misuse ?? excess, output: ending.output, error: ending.error });
+
+    // Work that a completed run left behind has nobody to catch an error, so it is not aborted.
+    const isCutOff = 'error' in ending;
+    if (isCutOff) this.signals.abort(ending.status === 'failed' ? undefined : ending.error);
+    for (const [timer, reject] of this.#timers) {
+      clearTimeout(timer);
+      if (isCutOff) reject?.(this.signal.reason);
+    }
+  }
+}

@@ -1,0 +1,43 @@
+import { UsageError } from '../support/usage-error.ts';
+import { captureFailure } from '../trace/capture.ts';
+import { printName } from '../trace/print.ts';
+import type { Refusal, Transfer } from '../trace/types.ts';
+import type { BranchRecorder } from './branch-recorder.ts';
+
+/** Records a model's request to hand off. */
+export class TransferRecorder {
+  readonly span: Transfer;
+  readonly id: string;
+  readonly #branch: BranchRecorder;
+
+  constructor(branch: BranchRecorder, id: string, tool: string, to: string) {
+    this.#branch = branch;
+    this.id = id;
+    this.span = { kind: 'transfer', tool, to, status: 'unfinished' };
+  }
+
+  /** The framework took the request. It is a handoff only once the agent starts. */
+  accept(): void {
+    const { session } = this.#branch;
+    const { tool } = this.span;
+    session.enforce(() => {
+      session.replies?.accepted(this.id);
+      if (!session.stubs.get(tool)) return;
+      throw new UsageError(
+        `The stub tools.${printName(tool)} names a transfer tool, which cannot be replaced. Remove it.`,
+      );
+    });
+    this.#branch.accept(this.span);
+  }
+
+  fail(error: unknown): void {
+    this.span.status = 'rejected';
+    this.span.error = captureFailure(error);
+  }
+
+  reject(_refusal: Refusal, why: unknown): void {
+    const { session } = this.#branch;
+    this.fail(why);
+    session.enforce(() => session.replies?.refused(this.id, why));
+  }
+}
