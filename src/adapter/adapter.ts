@@ -1,11 +1,12 @@
 import type { TeamFunction } from '../drivers/function/types.ts';
-import { driverFor } from '../drivers/index.ts';
-import { checkTeam } from '../drivers/kinds.ts';
+import type { Runtime } from '../drivers/kit/driver.ts';
 import { checkPrompt, type RunOptions } from '../run/options.ts';
 import type { Extras } from '../run/perform.ts';
 import { perform } from '../run/perform.ts';
 import { withTrace } from '../run/result.ts';
+import { Runtimes } from '../run/runtimes.ts';
 import type { TeamObject } from '../run/team.ts';
+import { driverFor } from '../run/team.ts';
 import { check, rule, STRING } from '../support/check.ts';
 import { metadataOf } from '../trace/metadata.ts';
 import type { Prompt, RunStatus } from '../trace/types.ts';
@@ -48,7 +49,7 @@ export class DeepAgentsAdapter {
   readonly #transformOutput: OutputTransformer | undefined;
 
   constructor(config: AdapterOptions, system: System) {
-    checkTeam(system, OWNER);
+    driverFor(system, OWNER);
     this.#system = system;
     checkAdapterOptions(config, OWNER, true);
     this.#options = { ...config };
@@ -72,7 +73,7 @@ export class DeepAgentsAdapter {
 
   async capabilities(): Promise<AdapterCapabilities> {
     return {
-      streaming: (await driverFor(this.#system)).canStream,
+      streaming: (await this.#runtime()).canStream(this.#system),
       functionCalling: true,
       toolUse: true,
       maxContext: MAX_CONTEXT,
@@ -88,7 +89,7 @@ export class DeepAgentsAdapter {
     const { name, captureTraces, captureMessages } = this.#options;
     const extras: Extras = { ...streaming, name, finalText: (text, response) => this.#finalText(text, response) };
     let prompt: unknown = this.#transformInput ? await this.#transformInput(request.prompt) : request.prompt;
-    if (isPlainObject(prompt) && (await driverFor(this.#system)).takesAnyInput)
+    if (isPlainObject(prompt) && (await this.#runtime()).takesAnyInput)
       [extras.systemInput, prompt] = [prompt, request.prompt];
     checkPrompt(prompt, `${OWNER}, after \`inputTransformer\``);
 
@@ -110,6 +111,10 @@ export class DeepAgentsAdapter {
       finishReason: FINISH_REASONS[run.status],
       raw: { response, metadata },
     };
+  }
+
+  async #runtime(): Promise<Runtime> {
+    return (await Runtimes.load()).of(driverFor(this.#system, OWNER));
   }
 
   async #finalText(text: string, response: unknown): Promise<string> {

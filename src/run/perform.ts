@@ -1,7 +1,6 @@
 import { cassetteOptions } from '../cassette/options.ts';
 import type { Tape } from '../cassette/tape.ts';
-import { driverFor } from '../drivers/index.ts';
-import type { Driver, Outcome } from '../drivers/kit/driver.ts';
+import type { Outcome, Runtime } from '../drivers/kit/driver.ts';
 import { asMessages } from '../drivers/kit/prompt.ts';
 import { guardEscapes } from '../http/escape-guard.ts';
 import { interceptFetch } from '../http/intercept-fetch.ts';
@@ -20,6 +19,8 @@ import { continuing, historyIn, keepConversation, turnOf } from './conversation.
 import type { RunOptions } from './options.ts';
 import { FinishedRun, type Run } from './result.ts';
 import { RunError, runErrorMessage } from './run-error.ts';
+import { isCapError, Runtimes } from './runtimes.ts';
+import { driverFor } from './team.ts';
 
 /** What the adapter adds to a run. */
 export interface Extras extends Pick<SessionOptions, 'name' | 'onText' | 'systemInput'> {
@@ -37,12 +38,13 @@ export interface Performance {
 export async function perform(team: unknown, prompt: Prompt, given: RunOptions, extras: Extras): Promise<Performance> {
   const attempt = attempts.getStore();
   const collect = attempt?.isJudge ? undefined : collector.begin?.(team);
-  const driver = await driverFor(team);
-  checkAbilities(driver, given);
+  const driver = driverFor(team, 'run()');
+  const runtimes = await Runtimes.load();
+  checkAbilities(driver.kind, runtimes.of(driver), given);
   checkNesting(given);
   const options = continuing(given, driver.kind);
   // Loading a framework is no part of the team's time.
-  const start = await driver.prepare();
+  await runtimes.prepare(driver, team);
   if (options.transport && !options.script)
     throw new UsageError('`transport` says how a script answers, and this run has no `script`.');
   const tape = options.cassette === undefined ? undefined : await tapeFor(options.cassette, options);
@@ -56,10 +58,11 @@ export async function perform(team: unknown, prompt: Prompt, given: RunOptions, 
     replies: script,
     replayer: tape,
     history: historyIn(options),
+    isCapError,
   });
   let outcome: Outcome | undefined;
   const { trace, misuse, output, error } = await session.conduct(async () => {
-    outcome = await start(prompt, session);
+    outcome = await runtimes.start(driver, team, prompt, session);
     const text = extras.finalText ? await extras.finalText(outcome.text, outcome.response) : outcome.text;
     return { status: outcome.status ?? 'completed', text, output: outcome.output };
   });
@@ -87,7 +90,7 @@ export async function perform(team: unknown, prompt: Prompt, given: RunOptions, 
   return { run, trace, response: outcome?.response };
 }
 
-function checkAbilities({ kind, canSwarm, canApprove }: Driver, { mode, approve }: RunOptions): void {
+function checkAbilities(kind: string, { canSwarm, canApprove }: Runtime, { mode, approve }: RunOptions): void {
   if (mode === 'swarm' && !canSwarm) {
     throw new UsageError("`mode: 'swarm'` needs an @deepagents/agent agent as the team. Use 'generate' or 'stream'.");
   }

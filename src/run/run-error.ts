@@ -61,7 +61,7 @@ export function runErrorMessage(trace: Trace, cause: unknown, session: Session, 
   if (trace.status === 'aborted')
     return `The run was aborted${who}${waiting}: ${shorten(messageOf(cause), 1000)}\n\n${tree}`;
   const summary = `The run timed out after ${session.timeoutMs} ms${who}${waiting}.`;
-  return [summary, ...fakeTimersHint(), ...session.timeoutHints, tree].join('\n\n');
+  return [summary, ...fakeTimersHint(), ...session.hints.timeout, tree].join('\n\n');
 }
 
 /** A framework's own error often says only what went wrong, and its cause says where. */

@@ -1,5 +1,4 @@
 import type { TeamFunction } from '../drivers/function/types.ts';
-import { checkTeam } from '../drivers/kinds.ts';
 import { checkOptions } from '../support/check.ts';
 import { isUsageError } from '../support/usage-error.ts';
 import type { Message, Prompt } from '../trace/types.ts';
@@ -8,6 +7,7 @@ import { checkPrompt, RUN_OPTIONS, type RunOptions } from './options.ts';
 import { perform } from './perform.ts';
 import type { Run } from './result.ts';
 import type { AgentOutput, FunctionOutput, TeamObject } from './team.ts';
+import { driverFor } from './team.ts';
 
 type NoContext = Record<string, unknown>;
 
@@ -45,7 +45,7 @@ export function run<Result, Context extends object = NoContext>(
 ): Promise<Run<FunctionOutput<Awaited<Result>>, Context>>;
 export async function run(team: unknown, prompt: Prompt, options: RunOptions = {}): Promise<Run> {
   try {
-    checkTeam(team, 'run()');
+    driverFor(team, 'run()');
     checkPrompt(prompt, 'run()');
     checkOptions(options, RUN_OPTIONS, 'run()');
     return (await perform(team, prompt, options, {})).run;

@@ -1,44 +1,49 @@
-type Method = (...args: never[]) => unknown;
+import type { Driver } from '../drivers/kit/driver.ts';
+import type { Method } from '../drivers/kit/types.ts';
+import type { DriverTypes } from '../drivers/registry.ts';
+import { DRIVERS } from '../drivers/registry.ts';
+import { UsageError } from '../support/usage-error.ts';
+import { brief } from '../trace/print.ts';
+import { isObject, isThenable } from '../trace/values.ts';
 
-/** A framework's agent or graph, or a plain system. Told apart by shape, so that these types need no framework. */
-export type TeamObject =
-  | { handoffToolName: string }
-  | { asTool: Method }
-  | { invoke: Method }
-  | { run: Method }
-  | { execute: Method }
-  | { stream: Method };
+/** A framework's agent or graph, or a plain system. */
+export type TeamObject = DriverTypes['team'];
 
 /** Whatever `run()` takes. */
 export type AnyTeam = TeamObject | Method;
 
-type SchemaOutput<Schema> = Schema extends { '~standard': { types?: { output: infer Output } | undefined } }
-  ? Output
-  : unknown;
-
 /** The type of `run.output` for an agent, from its schema. */
-export type AgentOutput<Team> = Team extends { handoffToolName: string; output?: infer Schema }
-  ? SchemaOutput<NonNullable<Schema>>
-  : Team extends { outputType: infer Schema }
-    ? SchemaOutput<Schema>
-    : Team extends { generate(options: never): PromiseLike<{ output: infer Output }> }
-      ? [Output] extends [never]
-        ? unknown
-        : Output
-      : Team extends { invoke(...args: never[]): PromiseLike<{ structuredResponse: infer Output }> }
-        ? Output
-        : unknown;
+export type AgentOutput<Team> = Team extends unknown
+  ? [DriverTypes<Team>['output']] extends [never]
+    ? unknown
+    : DriverTypes<Team>['output']
+  : never;
 
 /** The type of `run.output` for what a function team returns. */
 export type FunctionOutput<Result> = Result extends string
   ? undefined
   : Result extends
-        | { steps: unknown; totalUsage: unknown }
-        | { rawResponses: unknown }
-        | { messages: { lc_kwargs: unknown }[] }
+        | DriverTypes['result']
         | { bodyUsed: boolean }
         | AsyncIterable<unknown>
         | { getReader: Method }
         | Method
     ? unknown
     : Result;
+
+/** The driver of a team. For any other value it throws, in the name of `owner`. */
+export function driverFor(team: unknown, owner: string): Driver {
+  const driver = DRIVERS.find(({ matches }) => matches(team));
+  if (driver) return driver;
+  throw new UsageError(`${owner}: ${whyNoTeam(team)}`);
+}
+
+function whyNoTeam(value: unknown): string {
+  if (isThenable(value)) return 'the team is a promise. Did you forget await?';
+  const [mistake] = DRIVERS.flatMap((driver) => driver.explainMistake?.(value) ?? []);
+  if (mistake) return mistake;
+  const isAgent = (field: unknown): boolean => DRIVERS.some(({ isOpaque, matches }) => !isOpaque && matches(field));
+  const inner = isObject(value) ? Object.keys(value).find((key) => isAgent(value[key])) : undefined;
+  if (inner !== undefined) return `the team is an object that holds an agent. Did you mean its \`${inner}\`?`;
+  return `${brief(value)} is not a team. A team is an agent or a function; any other system must have an invoke(), run(), or execute() method.`;
+}

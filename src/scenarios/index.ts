@@ -1,5 +1,5 @@
-import { checkTeam } from '../drivers/kinds.ts';
 import { RUN_OPTIONS } from '../run/options.ts';
+import { driverFor } from '../run/team.ts';
 import { DEFAULT_TIMEOUT_MS } from '../session/options.ts';
 import { ANYTHING, check, checkOptions, FUNCTION, listOf, NON_EMPTY, OBJECT, rule } from '../support/check.ts';
 import { UsageError } from '../support/usage-error.ts';
@@ -86,7 +86,7 @@ export async function runScenario<Context = unknown>(
 function checkedOptions(options: unknown, owner: string): ScenarioOptions {
   check(options, OBJECT, `${owner}: the options`);
   checkOptions(options, OPTIONS, owner);
-  checkTeam((options as ScenarioOptions).team, `${owner}: \`team\``);
+  driverFor((options as ScenarioOptions).team, `${owner}: \`team\``);
   return options as ScenarioOptions;
 }
 

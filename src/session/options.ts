@@ -19,6 +19,8 @@ export interface SessionOptions {
   /** Answers for every model. */
   replies?: ReplySource;
   replayer?: Replayer;
+  /** Whether any framework threw this because its step cap was reached. */
+  isCapError?(error: unknown): boolean;
   /** What the driver kept of the run that this one continues. */
   history?: unknown;
   /** The team's name in the trace. */

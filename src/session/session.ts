@@ -39,8 +39,8 @@ export class Session {
   readonly context: object;
   /** Keys that a framework keeps in the context for itself. */
   readonly frameworkKeys: Set<string> = new Set();
-  /** What drivers know that may explain a timeout. */
-  readonly timeoutHints: Set<string> = new Set();
+  /** What drivers know that may explain a timeout, or an error in a stream that names no cause. */
+  readonly hints = { timeout: new Set<string>(), streamError: new Set<string>() };
   /** Called just before the trace is sealed, however the run ends. */
   readonly beforeSeal: (() => void)[] = [];
   /** Called when the team's own work ends, which may be long after a timeout. */
@@ -77,6 +77,10 @@ export class Session {
 
   get hasEnded(): boolean {
     return this.#hasEnded;
+  }
+
+  isCapError(error: unknown): boolean {
+    return this.options.isCapError?.(error) === true;
   }
 
   /** A driver's own state for this run. */

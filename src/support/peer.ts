@@ -56,13 +56,15 @@ export class Peer<Module> {
     return [...this.#hooked.keys()];
   }
 
-  /** Whether `hook` would find nothing to do. Asking first spares each run several promises. */
-  get isHooked(): boolean {
-    return this.#file !== undefined && !(this.#file in required().cache);
+  /**
+   * Hooks the ESM build if it is installed, and the CommonJS build if the app uses it. Their classes differ.
+   * Gives no promise once there is nothing left to do, which keeps runs cheap.
+   */
+  hook(): Promise<void> | undefined {
+    return this.#file !== undefined && !(this.#file in required().cache) ? undefined : this.#hookBuilds();
   }
 
-  /** Hooks the ESM build if it is installed, and the CommonJS build if the app uses it. Their classes differ. */
-  async hook(): Promise<void> {
+  async #hookBuilds(): Promise<void> {
     this.#imported ??= loadPeer<Module>(this.#name).then(
       (module) => this.#hookOnce(module, loadPeer),
       () => {},

@@ -3,11 +3,10 @@ import type { Session } from '../../session/session.ts';
 import { intercept, ownerOf } from '../../support/intercept.ts';
 import { shared } from '../../support/shared.ts';
 import type { Role } from './dialect.ts';
-import type { SdkAgent, Telemetry } from './is-agent.ts';
 import type { ModelCall } from './model-call.ts';
 import { standIn } from './model-gate.ts';
 import { AI } from './needs.ts';
-import type { Model, StopCondition, ToolSet } from './types.ts';
+import type { Model, SdkAgent, StopCondition, Telemetry, ToolSet } from './types.ts';
 
 type Prepared = { model?: Model | string };
 type PrepareStep = (step: { model: Model }) => Promise<Prepared | undefined> | Prepared | undefined;
@@ -36,11 +35,11 @@ export function takeAgentRole(tools: ToolSet | undefined): Role | undefined {
 }
 
 /** Hooks the method through which `generate` and `stream` both get their settings. */
-export function hookSdkAgents(agent: object, listeners: () => object): void {
+export function hookSdkAgents(agent: object, listeners: object): void {
   const isHooked = intercept<SdkAgent>(ownerOf(agent, 'prepareCall') ?? agent, 'prepareCall', (proceed, args, self) => {
     const scope = activeScope();
     const settings = proceed(...args) as Promise<CallSettings>;
-    return scope ? settings.then((own) => traced(self, own, scope.session, listeners())) : settings;
+    return scope ? settings.then((own) => traced(self, own, scope.session, listeners)) : settings;
   });
   // Only a run that calls such an agent has to stop.
   for (const method of isHooked ? [] : ['generate', 'stream'])

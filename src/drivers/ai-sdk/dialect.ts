@@ -2,6 +2,7 @@ import type { Offer } from '../../script/types.ts';
 import type { CallRecorder } from '../../session/call-recorder.ts';
 import type { Scope } from '../../session/scope.ts';
 import type { Session } from '../../session/session.ts';
+import { shared } from '../../support/shared.ts';
 import type { ModelCall } from './model-call.ts';
 import type { StartEvent, StopCondition, Tool } from './types.ts';
 
@@ -17,6 +18,9 @@ export interface Role {
   /** The app, or the framework, asked the model to stream. */
   onStream?(): void;
 }
+
+/** The driver of a framework that is built on the AI SDK puts its dialect here. */
+export const dialects = shared('ai-sdk-dialect', (): { current?: Dialect } => ({}));
 
 /** What a framework that is built on the AI SDK adds to its calls. */
 export interface Dialect {

@@ -1,50 +1,26 @@
-import type { Session } from '../../session/session.ts';
-import { installHooks, sdkListeners } from '../hooks.ts';
-import type { Driver, Outcome } from '../kit/driver.ts';
-import { explained } from '../returned.ts';
-import { hookSdkAgents } from './agent.ts';
-import { converse, readAgentResult } from './conversation.ts';
-import type { SdkAgent } from './is-agent.ts';
-import { AI } from './needs.ts';
-import type { ModelMessage } from './types.ts';
+import { emptyGraph } from '../../trace/graph.ts';
+import { UNNAMED } from '../../trace/names.ts';
+import { isObject } from '../../trace/values.ts';
+import type { Driver } from '../kit/driver.ts';
+import type { Method } from '../kit/types.ts';
+import type { SdkAgent } from './types.ts';
 
-export function sdkAgentDriver(agent: SdkAgent): Driver {
-  return {
-    kind: 'an AI SDK agent',
-    canStream: true,
-    canApprove: true,
-    async prepare() {
-      if (!('prepareCall' in agent))
-        AI.mismatch(
-          'This agent has no prepareCall(), as a ToolLoopAgent does. Run any other through a function: (prompt) => agent.generate({ prompt }).',
-        );
-      hookSdkAgents(agent, sdkListeners);
-      await installHooks(false);
-      return (prompt, session) =>
-        explained(session, () => converse(prompt, session, 'the AI SDK', (messages) => send(agent, messages, session)));
-    },
-  };
+export interface AiSdkTypes<Team> {
+  team: { generate: Method; stream: Method };
+  output: Team extends { generate(options: never): PromiseLike<{ output: infer Output }> } ? Output : never;
+  result: { steps: unknown; totalUsage: unknown };
 }
 
-async function send(agent: SdkAgent, messages: ModelMessage[], session: Session): Promise<Outcome> {
-  const result = await agent[session.options.mode === 'stream' ? 'stream' : 'generate']({
-    messages,
-    abortSignal: session.signal,
-    ...(messages.some(({ role }) => role === 'system') && { allowSystemInMessages: true }),
-    // `streamText` would print the error that the run reports.
-    onError() {},
-    ...(session.options.context !== undefined && contextOptions(agent, session.context)),
-  });
-  return readAgentResult(result, session);
-}
-
-/** Each version has its own name for the context, and ignores the other's. */
-function contextOptions({ settings, tools = {} }: SdkAgent, context: object): object {
-  const wanting = Object.keys(tools).filter((name) => tools[name]?.contextSchema);
-  return {
-    experimental_context: context,
-    runtimeContext: context,
-    toolsContext: { ...Object.fromEntries(wanting.map((name) => [name, context])), ...settings?.toolsContext },
-    ...(settings?.callOptionsSchema !== undefined && { options: context }),
-  };
-}
+export const aiSdkDriver: Driver<SdkAgent> = {
+  kind: 'an AI SDK agent',
+  matches: (value): value is SdkAgent =>
+    isObject(value) &&
+    typeof value.generate === 'function' &&
+    (value.version === 'agent-v1' || ('prepareCall' in value && 'settings' in value)),
+  describe({ id, settings, tools = {} }) {
+    const agent = id ?? settings?.telemetry?.functionId ?? settings?.experimental_telemetry?.functionId ?? UNNAMED;
+    const graph = emptyGraph(agent, 'The AI SDK has no graph: any agents that its tools call are hidden.');
+    return { graph: { ...graph, agents: [agent], tools: Object.keys(tools).map((name) => ({ agent, name })) } };
+  },
+  load: () => import('./runtime.ts'),
+};

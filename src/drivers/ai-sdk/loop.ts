@@ -36,7 +36,7 @@ export function guarded(session: Session, action: () => void): Promise<never> | 
 /** Translates the events of one `generateText` or `streamText` call into a branch of the trace. */
 export class Loop {
   readonly #scope: Scope;
-  readonly #dialect: Dialect;
+  readonly #dialect: Dialect | undefined;
   readonly #results: StepResult[] = [];
   #stepsFinished = 0;
   #event: StartEvent = {};
@@ -52,7 +52,7 @@ export class Loop {
   /** The step whose tool call this call mends. */
   #repairing: StepRecorder | undefined;
 
-  constructor(scope: Scope, dialect: Dialect) {
+  constructor(scope: Scope, dialect: Dialect | undefined) {
     this.#scope = scope;
     this.#dialect = dialect;
   }
@@ -62,7 +62,7 @@ export class Loop {
   }
 
   started(event: StartEvent): unknown {
-    const loading = hasAgentRole(event.tools) ? undefined : this.#dialect.load();
+    const loading = hasAgentRole(event.tools) ? undefined : this.#dialect?.load();
     return loading ? loading.then(() => this.started(event)) : guarded(this.#scope.session, () => this.#start(event));
   }
 
@@ -124,13 +124,13 @@ export class Loop {
 
   #start(event: StartEvent): void {
     const { session, call, frame } = this.#scope;
-    if (ModelCall.is(frame) && this.#dialect.isRepair(event)) {
+    if (ModelCall.is(frame) && this.#dialect?.isRepair(event)) {
       this.#repairing = frame.step;
       return;
     }
     this.#event = event;
     gateTools(event.tools ?? {});
-    this.#role = takeAgentRole(event.tools) ?? this.#dialect.roleAt(event, session, undefined);
+    this.#role = takeAgentRole(event.tools) ?? this.#dialect?.roleAt(event, session, undefined);
     const name = this.#role?.name ?? event.functionId;
     const { branch: resumed, approved } = resumedBy(
       event.messages ?? (Array.isArray(event.prompt) ? event.prompt : []),
@@ -140,7 +140,7 @@ export class Loop {
     [this.#branch, this.#name] = resumed
       ? [resumed, name ?? resumed.activation?.agent ?? UNNAMED]
       : branchFor(this.#scope, name);
-    const task = call?.span.wrapper ? this.#dialect.taskOf(call.span.input) : undefined;
+    const task = call?.span.wrapper ? this.#dialect?.taskOf(call.span.input) : undefined;
     this.#branch.input = task ?? lastUserText(messagesOf(event));
     if (this.#role && !this.#role.transferTarget) session.recorder.declare(this.#name, Object.keys(event.tools ?? {}));
     if (this.#role) this.#branch.enter(this.#name);
@@ -150,9 +150,9 @@ export class Loop {
     const { session, call } = this.#scope;
     checkApprovedCalls(this.#approved.splice(0), event.messages ?? []);
     const tools = this.#event.tools ?? {};
-    const role = this.#dialect.roleAt(event, session, this.#role) ?? this.#role;
+    const role = this.#dialect?.roleAt(event, session, this.#role) ?? this.#role;
     this.#role = role;
-    if (!role) this.#dialect.checkUnclaimed(event, call);
+    if (!role) this.#dialect?.checkUnclaimed(event, call);
     // Only its first step shows that a call is no framework's agent.
     if (!role && !this.#step) session.recorder.declare(this.#name, Object.keys(tools));
     const step = branch.step(

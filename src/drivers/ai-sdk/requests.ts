@@ -20,10 +20,10 @@ export class StepRequests {
   readonly #step: StepRecorder;
   readonly #role: Role | undefined;
   readonly #tools: ToolSet;
-  readonly #dialect: Dialect;
+  readonly #dialect: Dialect | undefined;
   readonly #started: { tool: string; request: Request }[] = [];
 
-  constructor(step: StepRecorder, role: Role | undefined, tools: ToolSet, dialect: Dialect) {
+  constructor(step: StepRecorder, role: Role | undefined, tools: ToolSet, dialect: Dialect | undefined) {
     this.#step = step;
     this.#role = role;
     this.#tools = tools;
@@ -86,7 +86,7 @@ export class StepRequests {
     if (to !== undefined) return this.#step.transfer(toolCallId, toolName, to);
     const call = this.#step.call(toolCallId, toolName, input);
     const tool = this.#tools[toolName];
-    if (tool && this.#dialect.isWrapper(tool)) call.span.wrapper = true;
+    if (tool && this.#dialect?.isWrapper(tool)) call.span.wrapper = true;
     return call;
   }
 }

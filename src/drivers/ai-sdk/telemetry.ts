@@ -1,6 +1,7 @@
 import { activeScope, type Scope } from '../../session/scope.ts';
 import type { Session } from '../../session/session.ts';
-import type { Dialect } from './dialect.ts';
+import { shared } from '../../support/shared.ts';
+import { dialects } from './dialect.ts';
 import { guarded, Loop } from './loop.ts';
 import { AI } from './needs.ts';
 import type { EndEvent, ModelCallEvent, StartEvent, StepResult, ToolStartEvent } from './types.ts';
@@ -11,18 +12,18 @@ type Listener<Event> = ((event: Event & { callId?: string }) => unknown) | undef
 const TEXT_OPERATIONS = [undefined, 'ai.generateText', 'ai.streamText'];
 
 /** Registers our listeners with the AI SDK's global telemetry hook, ahead of any other. */
-export function watchAiSdk(ours: object): void {
+export function putListenersFirst(): void {
   const holder = globalThis as { AI_SDK_TELEMETRY_INTEGRATIONS?: object[] };
   const registered = holder.AI_SDK_TELEMETRY_INTEGRATIONS ?? [];
   // Only the first listener runs in the loop's own async context, which @deepagents/agent's roles must change.
-  if (registered[0] !== ours)
-    holder.AI_SDK_TELEMETRY_INTEGRATIONS = [ours, ...registered.filter((other) => other !== ours)];
+  if (registered[0] !== listeners)
+    holder.AI_SDK_TELEMETRY_INTEGRATIONS = [listeners, ...registered.filter((other) => other !== listeners)];
 }
 
 /** Also registers through the SDK's own function, in case a version keeps its listeners elsewhere. */
-export function registerWith(sdk: Record<string, unknown>, ours: object): void {
+export function registerListeners(sdk: Record<string, unknown>): void {
   const register = ['registerTelemetry', 'registerTelemetryIntegration'].find((name) => name in sdk);
-  if (register) (sdk[register] as (listeners: object) => void)(ours);
+  if (register) (sdk[register] as (added: object) => void)(listeners);
 }
 
 /** The listeners that a trace needs, by their names in ai 6 and in ai 7. */
@@ -49,10 +50,10 @@ function loopsIn(session: Session): Map<unknown, Loop> {
  * The SDK reads all listeners at once for each call, in the caller's scope, so getters can hand every call listeners of
  * its own. Outside a run they hand out none. ai 6 reads `onStart` first, which makes up for its lack of a call id.
  */
-export function integration(dialect: Dialect): object {
+function createListeners(): object {
   const read = new Set<string>();
   let latestId = {};
-  const listeners = {};
+  const getters = {};
   const define = <Event>(
     name: string,
     handle: (event: Event & { callId?: string }, scope: Scope, id: object) => unknown,
@@ -63,7 +64,7 @@ export function integration(dialect: Dialect): object {
       const [scope, id] = [activeScope(), latestId];
       return scope && ((event) => handle(event, scope, id));
     };
-    Object.defineProperty(listeners, name, { get, enumerable: true });
+    Object.defineProperty(getters, name, { get, enumerable: true });
   };
   const forward = <Event>(names: string[], handle: (loop: Loop | undefined, event: Event) => unknown): void => {
     for (const name of names)
@@ -72,7 +73,7 @@ export function integration(dialect: Dialect): object {
 
   define<StartEvent>('onStart', (event, scope, id) => {
     if (!TEXT_OPERATIONS.includes(event.operationId)) return undefined;
-    const loop = new Loop(scope, dialect);
+    const loop = new Loop(scope, dialects.current);
     loopsIn(scope.session).set(event.callId ?? id, loop);
     return guarded(scope.session, () => checkListeners(read, event)) ?? loop.started(event);
   });
@@ -91,5 +92,7 @@ export function integration(dialect: Dialect): object {
   forward<EndEvent>(['onFinish', 'onEnd'], (loop, event) => loop?.finished(event));
   forward<{ error: unknown }>(['onError'], (loop, { error }) => loop?.failed(error));
   forward<ModelCallEvent>(['executeLanguageModelCall'], (loop, event) => loop?.callModel(event) ?? event.execute());
-  return listeners;
+  return getters;
 }
+
+export const listeners: object = shared('ai-sdk-telemetry', createListeners);

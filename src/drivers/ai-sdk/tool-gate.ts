@@ -13,14 +13,14 @@ import type { Tool, ToolOptions, ToolSet } from './types.ts';
 
 interface Execution {
   request: Request;
-  dialect: Dialect;
+  dialect: Dialect | undefined;
 }
 
 /** By the `messages` array that the SDK passes both to its listeners and to the tool, then by call id. */
 const expected = shared('ai-sdk-executions', () => new WeakMap<object, Map<string, Execution[]>>());
 
 /** Says that the SDK is about to execute this request. Any other use of a tool stays out of the trace. */
-export function expectExecution(messages: object, request: Request, dialect: Dialect): void {
+export function expectExecution(messages: object, request: Request, dialect: Dialect | undefined): void {
   const executions = expected.get(messages) ?? new Map<string, Execution[]>();
   expected.set(messages, executions);
   append(executions, request.id, { request, dialect });
@@ -82,7 +82,7 @@ function gate(proceed: (...args: unknown[]) => unknown, args: unknown[], tool: T
   }
 
   const finish = (output: unknown): unknown => {
-    const failure = dialect.failureIn(output, request);
+    const failure = dialect?.failureIn(output, request);
     if (failure) request.fail(failure.error);
     else request.finish(output);
     return output;

@@ -117,3 +117,23 @@ export interface Model {
   doGenerate(options: ModelOptions): unknown;
   doStream(options: ModelOptions): unknown;
 }
+
+export interface Telemetry {
+  isEnabled?: boolean;
+  functionId?: string;
+  integrations?: object | object[];
+}
+
+/** The parts of `ToolLoopAgent` that we rely on. */
+export interface SdkAgent {
+  id?: string;
+  tools?: ToolSet;
+  settings?: {
+    callOptionsSchema?: unknown;
+    toolsContext?: object;
+    telemetry?: Telemetry;
+    experimental_telemetry?: Telemetry;
+  };
+  generate(options: object): Promise<unknown>;
+  stream(options: object): Promise<unknown>;
+}

@@ -7,6 +7,9 @@ import { ACTIVE_AGENT_KEY, DEEP_AGENTS, REPAIR_PROMPT, SUB_AGENT_FAILURE, TRANSF
 import { quieten, takeLoggedError } from './quiet.ts';
 import { AgentRole } from './role.ts';
 
+export const FROM_ASYNC_HINT: string =
+  "@deepagents/agent's swarm() calls Array.fromAsync, which Node.js has from version 22. Upgrade, or load a polyfill.";
+
 let isLoaded = false;
 
 export const deepAgentsDialect: Dialect = {
@@ -55,6 +58,7 @@ export const deepAgentsDialect: Dialect = {
 /** Takes note of an agent that starts a call, and of the team behind it. */
 export function meet(root: DeepAgent, session: Session): void {
   session.frameworkKeys.add(ACTIVE_AGENT_KEY);
+  if (!('fromAsync' in Array)) session.hints.streamError.add(`If the team uses swarm() or last(): ${FROM_ASYNC_HINT}`);
   quieten(session);
   for (const { agent, handoffs } of reachableFrom(root)) {
     const tools = ownTools(agent);

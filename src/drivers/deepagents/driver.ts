@@ -1,92 +1,18 @@
-import type { Session } from '../../session/session.ts';
-import { UsageError } from '../../support/usage-error.ts';
-import type { Prompt } from '../../trace/types.ts';
-import { isPlainObject } from '../../trace/values.ts';
-import { converse, readAgentResult } from '../ai-sdk/conversation.ts';
-import { drainChunks, FROM_ASYNC_HINT } from '../ai-sdk/results.ts';
-import { installHooks } from '../hooks.ts';
-import type { Driver, Outcome } from '../kit/driver.ts';
-import { explained } from '../returned.ts';
-import { checkAgent, type DeepAgent } from './agent.ts';
-import { meet } from './dialect.ts';
-import { type Framework, hookAgents, loadFramework } from './framework.ts';
-import { ACTIVE_AGENT_KEY, DEEP_AGENTS } from './needs.ts';
-import { uiMessages } from './ui-messages.ts';
+import type { Driver } from '../kit/driver.ts';
+import type { SchemaOutput } from '../kit/types.ts';
+import type { DeepAgent } from './agent.ts';
+import { isDeepAgent } from './agent.ts';
+import { readDeepAgents } from './read.ts';
 
-export function deepAgentsDriver(agent: DeepAgent): Driver {
-  return {
-    kind: `an ${DEEP_AGENTS.name} agent`,
-    canStream: true,
-    canSwarm: true,
-    canApprove: true,
-    async prepare() {
-      const framework = await loadFramework();
-      checkAgent(agent);
-      if (!hookAgents(agent)) DEEP_AGENTS.missing('toolsNames');
-      await installHooks(false);
-      return (prompt, session) => explained(session, () => start(framework, agent, prompt, session));
-    },
-  };
+export interface DeepAgentsTypes<Team> {
+  team: { handoffToolName: string };
+  output: Team extends { handoffToolName: string; output?: infer Schema } ? SchemaOutput<NonNullable<Schema>> : never;
+  result: never;
 }
 
-async function start(framework: Framework, agent: DeepAgent, prompt: Prompt, session: Session): Promise<Outcome> {
-  if (session.options.mode === 'swarm' && !('fromAsync' in Array)) throw new UsageError(FROM_ASYNC_HINT);
-  session.recorder.declaresHandoffs = true;
-  meet(agent, session);
-  const context = withOwnActiveAgent(session.context);
-  return converse(prompt, session, DEEP_AGENTS.name, (messages) =>
-    send(framework, agent, uiMessages(messages), context, session),
-  );
-}
-
-async function send(
-  framework: Framework,
-  agent: DeepAgent,
-  messages: object[],
-  context: object,
-  session: Session,
-): Promise<Outcome> {
-  const { mode } = session.options;
-  const abortSignal = session.signal;
-  if (mode === 'swarm') {
-    const outcome = await drainChunks(
-      framework.swarm(agent, messages, context, abortSignal) as AsyncIterable<unknown>,
-      session,
-    );
-    return withLastAnswer(outcome, session);
-  }
-
-  // Without a `transform` of its own, `execute` sleeps after each word.
-  const result = await (mode === 'stream'
-    ? framework.execute(agent, messages, context, { abortSignal, transform: [] })
-    : framework.generate(agent, messages, context, { abortSignal }));
-  return readAgentResult(result, session);
-}
-
-/** A UI stream carries neither the structured output nor a failure to parse it. */
-function withLastAnswer(outcome: Outcome, session: Session): Outcome {
-  const last = session.recorder.branches.at(-1)?.activations.at(-1);
-  if (last?.status === 'failed') throw session.lastFailure;
-  return last?.answer === outcome.text ? outcome : { ...outcome, output: last?.answer };
-}
-
-/** A class instance is shared between runs, so the framework's note of who has control must stay out of it. */
-function withOwnActiveAgent(context: object): object {
-  if (isPlainObject(context)) return context;
-  let active: unknown;
-  return new Proxy(context, {
-    get(target, key) {
-      if (key === ACTIVE_AGENT_KEY) return active;
-      const value: unknown = Reflect.get(target, key);
-      // Private fields are out of a proxy's reach.
-      return typeof value === 'function' && key !== 'constructor' && !Object.hasOwn(target, key)
-        ? value.bind(target)
-        : value;
-    },
-    set(target, key, value) {
-      if (key !== ACTIVE_AGENT_KEY) return Reflect.set(target, key, value);
-      active = value;
-      return true;
-    },
-  });
-}
+export const deepAgentsDriver: Driver<DeepAgent> = {
+  kind: 'an @deepagents/agent agent',
+  matches: isDeepAgent,
+  describe: readDeepAgents,
+  load: () => import('./runtime.ts'),
+};

@@ -69,7 +69,7 @@ export class AgentRole implements Role {
 
   onStream(): void {
     if (this.#session.options.mode !== 'stream' || !this.#session.recorder.declaresHandoffs)
-      this.#session.timeoutHints.add(SLEEP_HINT);
+      this.#session.hints.timeout.add(SLEEP_HINT);
   }
 
   #missingHandoff(to: string): { name: string; input: object; why?: string } {

@@ -1,4 +1,5 @@
 import type { Session } from '../../session/session.ts';
+import type { Reading } from '../../trace/graph.ts';
 import type { Prompt } from '../../trace/types.ts';
 
 /** What a team gave back. */
@@ -13,17 +14,50 @@ export interface Outcome {
   history?: unknown;
 }
 
-export type Start = (prompt: Prompt, session: Session) => Promise<Outcome>;
-
-/** Runs one team, and reports what happens to the session's recorder. */
-export interface Driver {
+/**
+ * One kind of team. This part is in the root entry, so it only looks at objects and imports no framework.
+ * `load` gives the part that runs a team.
+ */
+export interface Driver<Team = unknown> {
   /** Such as "a graph", for messages. Only a team of the same kind can continue a run. */
   kind: string;
-  canStream: boolean;
+  /** The team is the app's own code, which shows no agents and may import any framework once it runs. */
+  isOpaque?: boolean;
+  matches(value: unknown): value is Team;
+  /** Says what is wrong with a value that is nearly such a team. */
+  explainMistake?(value: unknown): string | undefined;
+  describe(team: Team): Reading;
+  /** Whether the framework threw this because its step cap was reached. */
+  isCapError?(error: Error): boolean;
+  load(): Promise<{ runtime: Runtime<Team> }>;
+}
+
+/** Runs teams of one kind, and translates what their framework does for the session's recorders. */
+export interface Runtime<Team = unknown> {
   canApprove?: boolean;
   canSwarm?: boolean;
   /** Whether the team takes `systemInput` in place of a prompt. */
   takesAnyInput?: boolean;
-  /** Loads and hooks the framework. */
-  prepare(): Promise<Start>;
+  canStream(team: Team): boolean;
+  /** Every run installs the hooks of all drivers, since any team may call an agent of any framework. */
+  hooks?: Hooks;
+  /** Checks the team, before the run's clock starts. */
+  prepare?(team: Team): Promise<void> | void;
+  start(team: Team, prompt: Prompt, session: Session, readResult: ResultReader): Promise<Outcome>;
+  /** Reads this framework's own result, where the app's code returns one. */
+  readResult?(value: unknown, session: Session): Promise<Outcome> | Outcome | undefined;
+  /** The same for the chunks of a stream that holds no plain text. */
+  readChunks?(chunks: unknown[]): Outcome | undefined;
+  /** Whether the framework throws this in place of the error that ended an agent. */
+  hidesCause?(error: Error): boolean;
 }
+
+export interface Hooks {
+  /** `isOpaque` is that of the team's driver. Gives no promise where there is nothing to wait for, which keeps runs cheap. */
+  install(isOpaque: boolean): Promise<void> | undefined;
+  /** Throws if the framework was loaded too late for its hooks, since its agents would be missing from the trace. */
+  checkInstalled?(): void;
+}
+
+/** Drains a result or stream of any framework. Gives `undefined` for any other value. */
+export type ResultReader = (value: unknown, session: Session) => Promise<Outcome | undefined>;

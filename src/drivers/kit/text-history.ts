@@ -1,14 +1,14 @@
 import { asText } from '../../trace/print.ts';
 import type { Message } from '../../trace/types.ts';
-import type { Start } from './driver.ts';
+import type { Runtime } from './driver.ts';
 import { asMessages } from './prompt.ts';
 
 /** For a team whose only way to take a history is a prompt that lists it. */
-export function withTextHistory(start: Start): Start {
-  return async (prompt, session) => {
+export function withTextHistory<Team>(start: Runtime<Team>['start']): Runtime<Team>['start'] {
+  return async (team, prompt, session, readResult) => {
     const earlier = session.options.history as Message[] | undefined;
     const messages = [...(earlier ?? []), ...asMessages(prompt)];
-    const outcome = await start(earlier ? messages : prompt, session);
+    const outcome = await start(team, earlier ? messages : prompt, session, readResult);
     // Turning an output into text costs time, which only a run that goes on needs to spend.
     const reply = {
       role: 'assistant',

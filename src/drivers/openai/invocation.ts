@@ -7,7 +7,6 @@ import { printName } from '../../trace/print.ts';
 import { lastUserText } from '../../trace/prompts.ts';
 import type { Activation } from '../../trace/types.ts';
 import { isError } from '../../trace/values.ts';
-import { isCapError } from '../cap.ts';
 import { messagesOf } from './items.ts';
 import { OPENAI_AGENTS } from './needs.ts';
 import { declareTeam, offerOf } from './team.ts';
@@ -80,7 +79,7 @@ export class Invocation {
       kind,
       handle &&
         ((failure: { error: unknown }): unknown => {
-          this.#isCapped ||= isCapError(failure.error);
+          this.#isCapped ||= this.branch.session.isCapError(failure.error);
           return handle(failure);
         }),
     ]);
@@ -134,7 +133,7 @@ export class Invocation {
   }
 
   fail(error: unknown): void {
-    if (isCapError(error)) {
+    if (this.branch.session.isCapError(error)) {
       this.#turn?.settle();
       this.branch.end('step-limit');
       return;

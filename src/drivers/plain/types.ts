@@ -24,3 +24,10 @@ export interface SystemConfig {
   signal: AbortSignal;
   callbacks: SystemCallbacks;
 }
+
+/** A run calls the first of these that the system has. */
+export const PLAIN_METHODS = ['invoke', 'run', 'execute', 'stream'] as const;
+
+export type PlainSystem = Partial<
+  Record<(typeof PLAIN_METHODS)[number], (input: object, config: SystemConfig) => unknown>
+>;

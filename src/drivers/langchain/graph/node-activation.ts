@@ -1,7 +1,6 @@
 import type { BranchRecorder } from '../../../session/branch-recorder.ts';
 import type { Parent } from '../../../session/parent.ts';
 import type { Activation } from '../../../trace/types.ts';
-import { isCapError } from '../../cap.ts';
 import { roleOf, textOf } from '../model/messages.ts';
 import type { Request } from '../tools/open-calls.ts';
 import type { Update } from './state.ts';
@@ -102,7 +101,7 @@ export class Seat implements Parent {
 
   fail(error: unknown): void {
     this.take();
-    if (isCapError(error)) this.branch.end('step-limit');
+    if (this.branch.session.isCapError(error)) this.branch.end('step-limit');
     else this.branch.fail(error);
   }
 }

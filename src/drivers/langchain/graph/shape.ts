@@ -35,6 +35,10 @@ export function isGraphTeam(value: unknown): value is GraphTeam {
   return isGraph(value) || (isObject(value) && typeof value.invoke === 'function' && isGraph(value.graph));
 }
 
+export function graphOf(team: GraphTeam): Graph {
+  return team.graph ?? (team as unknown as Graph);
+}
+
 export function isToolNode({ bound }: GraphNode): boolean {
   return Array.isArray(bound?.tools) && ('runTool' in bound || 'handleToolErrors' in bound);
 }

@@ -1,7 +1,6 @@
 import { BranchRecorder } from '../../../session/branch-recorder.ts';
 import type { Parent } from '../../../session/parent.ts';
 import type { Scope } from '../../../session/scope.ts';
-import { isCapError } from '../../cap.ts';
 import { peerOf } from '../model/available-calls.ts';
 import { lastHumanText } from '../model/messages.ts';
 import type { Request } from '../tools/open-calls.ts';
@@ -123,8 +122,8 @@ export class TeamRun extends GraphRun {
 
   fail(error: unknown): void {
     const isBlamed = [...this.#active].some(({ branch }) => branch.activation?.status === 'failed');
-    if (isCapError(error) || !isBlamed)
-      for (const seat of this.#active) if (isCapError(error) || seat.branch.isOpen) seat.fail(error);
+    if (this.session.isCapError(error) || !isBlamed)
+      for (const seat of this.#active) if (this.session.isCapError(error) || seat.branch.isOpen) seat.fail(error);
     this.#closeTogether();
     this.#host?.fail(error);
   }

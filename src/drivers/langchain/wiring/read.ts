@@ -1,5 +1,5 @@
 import { emptyGraph, type Reading, type TeamGraph } from '../../../trace/graph.ts';
-import { destinationOf, isOneAgent, isToolNode, shapeOf, subAgentsOf, subgraphsOf } from '../graph/shape.ts';
+import { destinationOf, graphOf, isOneAgent, isToolNode, shapeOf, subAgentsOf, subgraphsOf } from '../graph/shape.ts';
 import { peerOf } from '../model/available-calls.ts';
 import type { Graph, GraphTeam, Tool } from '../types.ts';
 import { faultsOf, type Toolbox } from './faults.ts';
@@ -7,7 +7,7 @@ import type { Revealed } from './observed.ts';
 import { Routes } from './routes.ts';
 
 export function readGraphTeam(team: GraphTeam): Reading {
-  const compiled = team.graph ?? (team as unknown as Graph);
+  const compiled = graphOf(team);
   const { isAgent, name, tools, builtIn } = shapeOf(compiled);
   const reader = new Reader();
   const { graph, toolboxes, callers } = reader;

@@ -1,0 +1,54 @@
+import type { Session } from '../../session/session.ts';
+import { Peer } from '../../support/peer.ts';
+import type { Outcome, Runtime } from '../kit/driver.ts';
+import { hookSdkAgents } from './agent.ts';
+import { converse, readAgentResult } from './conversation.ts';
+import { AI } from './needs.ts';
+import { isSdkResult, readSdkResult } from './results.ts';
+import { listeners, putListenersFirst, registerListeners } from './telemetry.ts';
+import type { ModelMessage, SdkAgent } from './types.ts';
+
+const sdk = new Peer<Record<string, unknown>>('ai', (exports) => {
+  registerListeners(exports);
+  if ('ToolLoopAgent' in exports) hookSdkAgents((exports.ToolLoopAgent as { prototype: object }).prototype, listeners);
+});
+
+export const runtime: Runtime<SdkAgent> = {
+  canApprove: true,
+  canStream: () => true,
+  hooks: { install: () => sdk.hook()?.then(putListenersFirst) ?? void putListenersFirst() },
+  prepare(agent) {
+    if (!('prepareCall' in agent))
+      AI.mismatch(
+        'This agent has no prepareCall(), as a ToolLoopAgent does. Run any other through a function: (prompt) => agent.generate({ prompt }).',
+      );
+    hookSdkAgents(agent, listeners);
+  },
+  start: (agent, prompt, session) =>
+    converse(prompt, session, 'the AI SDK', (messages) => send(agent, messages, session)),
+  readResult: (value, session) => (isSdkResult(value) ? readSdkResult(value, session) : undefined),
+  hidesCause: ({ name }) => name === 'AI_NoOutputGeneratedError',
+};
+
+async function send(agent: SdkAgent, messages: ModelMessage[], session: Session): Promise<Outcome> {
+  const result = await agent[session.options.mode === 'stream' ? 'stream' : 'generate']({
+    messages,
+    abortSignal: session.signal,
+    ...(messages.some(({ role }) => role === 'system') && { allowSystemInMessages: true }),
+    // `streamText` would print the error that the run reports.
+    onError() {},
+    ...(session.options.context !== undefined && contextOptions(agent, session.context)),
+  });
+  return readAgentResult(result, session);
+}
+
+/** Each version has its own name for the context, and ignores the other's. */
+function contextOptions({ settings, tools = {} }: SdkAgent, context: object): object {
+  const wanting = Object.keys(tools).filter((name) => tools[name]?.contextSchema);
+  return {
+    experimental_context: context,
+    runtimeContext: context,
+    toolsContext: { ...Object.fromEntries(wanting.map((name) => [name, context])), ...settings?.toolsContext },
+    ...(settings?.callOptionsSchema !== undefined && { options: context }),
+  };
+}

@@ -1,0 +1,93 @@
+import type { Session } from '../../session/session.ts';
+import { UsageError } from '../../support/usage-error.ts';
+import type { Prompt } from '../../trace/types.ts';
+import { isPlainObject } from '../../trace/values.ts';
+import { converse, readAgentResult } from '../ai-sdk/conversation.ts';
+import { dialects } from '../ai-sdk/dialect.ts';
+import type { Outcome, Runtime } from '../kit/driver.ts';
+import { drainChunks } from '../kit/streams.ts';
+import { checkAgent, type DeepAgent } from './agent.ts';
+import { deepAgentsDialect, FROM_ASYNC_HINT, meet } from './dialect.ts';
+import { type Framework, hookAgents, loadFramework } from './framework.ts';
+import { ACTIVE_AGENT_KEY, DEEP_AGENTS } from './needs.ts';
+import { uiMessages } from './ui-messages.ts';
+
+export const runtime: Runtime<DeepAgent> = {
+  canApprove: true,
+  canSwarm: true,
+  canStream: () => true,
+  hooks: {
+    install(): undefined {
+      dialects.current ??= deepAgentsDialect;
+    },
+  },
+  async prepare(agent) {
+    await loadFramework();
+    checkAgent(agent);
+    if (!hookAgents(agent)) DEEP_AGENTS.missing('toolsNames');
+  },
+  start,
+};
+
+async function start(agent: DeepAgent, prompt: Prompt, session: Session): Promise<Outcome> {
+  const framework = await loadFramework();
+  if (session.options.mode === 'swarm' && !('fromAsync' in Array)) throw new UsageError(FROM_ASYNC_HINT);
+  session.recorder.declaresHandoffs = true;
+  meet(agent, session);
+  const context = withOwnActiveAgent(session.context);
+  return converse(prompt, session, DEEP_AGENTS.name, (messages) =>
+    send(framework, agent, uiMessages(messages), context, session),
+  );
+}
+
+async function send(
+  framework: Framework,
+  agent: DeepAgent,
+  messages: object[],
+  context: object,
+  session: Session,
+): Promise<Outcome> {
+  const { mode } = session.options;
+  const abortSignal = session.signal;
+  if (mode === 'swarm') {
+    const outcome = await drainChunks(
+      framework.swarm(agent, messages, context, abortSignal) as AsyncIterable<unknown>,
+      session,
+    );
+    return withLastAnswer(outcome, session);
+  }
+
+  // Without a `transform` of its own, `execute` sleeps after each word.
+  const result = await (mode === 'stream'
+    ? framework.execute(agent, messages, context, { abortSignal, transform: [] })
+    : framework.generate(agent, messages, context, { abortSignal }));
+  return readAgentResult(result, session);
+}
+
+/** A UI stream carries neither the structured output nor a failure to parse it. */
+function withLastAnswer(outcome: Outcome, session: Session): Outcome {
+  const last = session.recorder.branches.at(-1)?.activations.at(-1);
+  if (last?.status === 'failed') throw session.lastFailure;
+  return last?.answer === outcome.text ? outcome : { ...outcome, output: last?.answer };
+}
+
+/** A class instance is shared between runs, so the framework's note of who has control must stay out of it. */
+function withOwnActiveAgent(context: object): object {
+  if (isPlainObject(context)) return context;
+  let active: unknown;
+  return new Proxy(context, {
+    get(target, key) {
+      if (key === ACTIVE_AGENT_KEY) return active;
+      const value: unknown = Reflect.get(target, key);
+      // Private fields are out of a proxy's reach.
+      return typeof value === 'function' && key !== 'constructor' && !Object.hasOwn(target, key)
+        ? value.bind(target)
+        : value;
+    },
+    set(target, key, value) {
+      if (key !== ACTIVE_AGENT_KEY) return Reflect.set(target, key, value);
+      active = value;
+      return true;
+    },
+  });
+}

@@ -1,0 +1,18 @@
+import type { Prompt } from '../../trace/types.ts';
+import type { Runtime } from '../kit/driver.ts';
+import { asMessages } from '../kit/prompt.ts';
+import { withTextHistory } from '../kit/text-history.ts';
+import type { TeamFunction } from './types.ts';
+
+/** The other drivers' hooks see the agents that the function calls, so there is little to do but read its result. */
+export const runtime: Runtime<TeamFunction<Prompt>> = {
+  canStream: () => false,
+  start: withTextHistory(async (team, prompt, session, readResult) => {
+    const own = typeof prompt === 'string' ? prompt : asMessages(prompt);
+    const returned = await team(own, { context: session.context, signal: session.signal });
+    // `pipe` gives a function that starts the work.
+    const response: unknown = typeof returned === 'function' ? await returned() : returned;
+    if (typeof response === 'string') return { text: response, response };
+    return (await readResult(response, session)) ?? { text: '', output: response, response };
+  }),
+};

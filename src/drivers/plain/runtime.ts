@@ -1,0 +1,79 @@
+import type { Session } from '../../session/session.ts';
+import { check, rule } from '../../support/check.ts';
+import { UsageError } from '../../support/usage-error.ts';
+import { callsOf } from '../../trace/events.ts';
+import { asText, printName } from '../../trace/print.ts';
+import { lastUserText } from '../../trace/prompts.ts';
+import type { Prompt } from '../../trace/types.ts';
+import { isAsyncIterable } from '../../trace/values.ts';
+import type { Outcome, ResultReader, Runtime } from '../kit/driver.ts';
+import { withTextHistory } from '../kit/text-history.ts';
+import { assemble } from './assemble.ts';
+import { Reports } from './reports.ts';
+import { readResult, type SystemResult } from './result.ts';
+import { drainEvents } from './stream.ts';
+import type { PlainSystem, SystemInput } from './types.ts';
+import { PLAIN_METHODS } from './types.ts';
+
+export const runtime: Runtime<PlainSystem> = {
+  takesAnyInput: true,
+  canStream: (system) => typeof system.stream === 'function',
+  start: withTextHistory(start),
+};
+
+async function start(
+  system: PlainSystem,
+  prompt: Prompt,
+  session: Session,
+  readFrameworkResult: ResultReader,
+): Promise<Outcome> {
+  const reports = new Reports(session);
+  session.reporterIn = (scope) => reports.atWorkIn(scope);
+  let result: SystemResult | undefined;
+  session.beforeSeal.push(() => assemble(session, reports, result));
+
+  const available = PLAIN_METHODS.filter((name) => typeof system[name] === 'function');
+  const method =
+    session.options.mode === 'stream' && available.includes('stream') ? 'stream' : (available[0] as keyof PlainSystem);
+  const config = { timeout: session.timeoutMs, signal: session.signal, callbacks: reports.channel() };
+  const returned = await system[method]?.(session.options.systemInput ?? inputFor(prompt, session), config);
+
+  const isEvents = method === 'stream' && isAsyncIterable(returned);
+  const outcome = isEvents ? undefined : await readFrameworkResult(returned, session);
+  if (method === 'stream' && !outcome)
+    check(returned, rule('an async iterable of events', isAsyncIterable), 'What stream() returns');
+  const streamed = isEvents ? await drainEvents(returned, reports.channel(), session) : undefined;
+  const response = streamed ? streamed.response : returned;
+  if (!outcome) result = readResult(response);
+  checkStubs(session, reports, result);
+
+  const lastAnswer = reports.activations
+    .toSorted((a, b) => a.end - b.end)
+    .findLast((activation) => 'answer' in activation)?.answer;
+  return outcome ?? { text: result?.text ?? streamed?.text ?? asText(lastAnswer), output: result?.output, response };
+}
+
+function inputFor(prompt: Prompt, { context, options }: Session): SystemInput {
+  const text = lastUserText(prompt);
+  const input: SystemInput = { task: text, query: text, input: text };
+  if (options.context !== undefined) input.context = context as SystemInput['context'];
+  if (typeof prompt === 'string') return input;
+
+  input.messages = prompt.map(({ role, content }) => ({ role, content }));
+  const instructions = prompt.filter(({ role }) => role === 'system').map(({ content }) => content);
+  if (instructions.length === 0) return input;
+  input.context = { ...context, systemPrompt: instructions.join('\n\n') };
+  return input;
+}
+
+/** A framework's agents inside the system do get their stubs. The system's own tools cannot. */
+function checkStubs({ stubs }: Session, reports: Reports, result: SystemResult | undefined): void {
+  const reported = reports.activations.flatMap(callsOf).map(({ name }) => name);
+  for (const tool of [...reported, ...(result?.traces.flatMap(({ toolsUsed }) => toolsUsed ?? []) ?? [])]) {
+    if (!stubs.isUnused(tool)) continue;
+    throw new UsageError(
+      `The stub tools.${printName(tool)} replaced nothing: a plain system runs its own tools, and only reports them. ` +
+        'Replace the tool where the system is built.',
+    );
+  }
+}

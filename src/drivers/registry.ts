@@ -1,0 +1,24 @@
+import { type AiSdkTypes, aiSdkDriver } from './ai-sdk/driver.ts';
+import { type DeepAgentsTypes, deepAgentsDriver } from './deepagents/driver.ts';
+import { functionDriver } from './function/driver.ts';
+import type { Driver } from './kit/driver.ts';
+import { type LangChainTypes, langChainDriver } from './langchain/driver.ts';
+import { type OpenAiTypes, openAiDriver } from './openai/driver.ts';
+import { type PlainTypes, plainDriver } from './plain/driver.ts';
+
+/** The first that matches a team runs it. Frameworks come first, since their objects have a plain system's methods too. */
+export const DRIVERS: readonly Driver[] = [
+  deepAgentsDriver,
+  aiSdkDriver,
+  langChainDriver,
+  openAiDriver,
+  plainDriver,
+  functionDriver,
+];
+
+/**
+ * The same drivers for the type checker, by shape, so that the public types need no framework. Each gives the shape
+ * of its `team`, the `output` that it reads from the schema of `Team`, and the shape of its framework's `result`.
+ */
+export type DriverTypes<Team = unknown> =
+  DeepAgentsTypes<Team> | AiSdkTypes<Team> | LangChainTypes<Team> | OpenAiTypes<Team> | PlainTypes;
