@@ -4,8 +4,9 @@ import { intercept, release } from '../support/intercept.ts';
 const awaitingRetry = new Set<Asking>();
 
 /**
- * LangChain waits a second or more before a retry, whatever the response says. So after a failure that no provider
- * sent, the next timer that the model sets is cut short.
+ * Cuts short the next timer that a model sets, after a failure that no provider sent. Only the global `setTimeout` can
+ * do that: LangChain retries with a private copy of p-retry, which takes no option for its delay and waits at least a
+ * second whatever the response says. Replacing that loop would leave the app's real retry rules untested.
  */
 export function skipBackoff(asking: Asking): void {
   const forget = (): void => {

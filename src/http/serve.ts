@@ -3,9 +3,9 @@ import type { Scope } from '../session/scope.ts';
 import type { StepRecorder } from '../session/step-recorder.ts';
 import { isUsageError, UsageError } from '../support/usage-error.ts';
 import { printName } from '../trace/print.ts';
-import { type Asker, askerOf, failureIn } from './asker.ts';
 import { skipBackoff } from './backoff.ts';
 import { JSON_TYPE, tap, toResponse, unansweredBy } from './body.ts';
+import { type Caller, callerOf, failureIn } from './caller.ts';
 import { anthropic } from './formats/anthropic.ts';
 import { chat, openAiError } from './formats/chat.ts';
 import { gemini } from './formats/gemini.ts';
@@ -25,21 +25,21 @@ export async function serve(scope: Scope, request: ModelRequest): Promise<Respon
     request.signal?.throwIfAborted();
     session.checkpoint();
     if (body === UPLOAD && !session.replies && !session.replayer) return await request.send();
-    const asker = askerOf(scope, known);
+    const caller = callerOf(scope, known);
     if (body === UPLOAD)
       throw new UsageError(
-        `${printName(asker.agent)} uploads to ${url.pathname}, which neither a script nor a cassette can answer. It was not sent. Stub the tool that does so.`,
+        `${printName(caller.agent)} uploads to ${url.pathname}, which neither a script nor a cassette can answer. It was not sent. Stub the tool that does so.`,
       );
-    const noteAttempt = attemptAt(asker.step);
+    const noteAttempt = attemptAt(caller.step);
     let own: WireResponse | undefined;
-    if (!session.replies) own = session.replayer?.replay(request, asker);
+    if (!session.replies) own = session.replayer?.replay(request, caller);
     else if (known)
-      own = scriptedResponse(await asker.play(), asker.offer, known.question, known.format, body.model, session);
-    else throw unanswerable(asker, url);
-    if (!own) return await sendOn(scope, request, asker, noteAttempt);
+      own = scriptedResponse(await caller.play(), caller.offer, known.question, known.format, body.model, session);
+    else throw unanswerable(caller, url);
+    if (!own) return await sendOn(scope, request, caller, noteAttempt);
     noteAttempt(own);
     if (scope.asking && failureIn(own)) skipBackoff(scope.asking);
-    asker.hear?.(own);
+    caller.onResponse?.(own);
     return toResponse(own);
   } catch (error) {
     if (!isUsageError(error)) throw error;
@@ -56,29 +56,29 @@ export async function serve(scope: Scope, request: ModelRequest): Promise<Respon
 async function sendOn(
   { session }: Scope,
   request: ModelRequest,
-  asker: Asker,
+  caller: Caller,
   noteAttempt: (response: { status: number }) => void,
 ): Promise<Response> {
   const live = await request.send().catch((error: unknown) => {
     const unanswered = unansweredBy(error);
     noteAttempt(unanswered);
-    asker.hear?.(unanswered);
-    session.replayer?.record(request, asker, new Headers(), () => unanswered);
+    caller.onResponse?.(unanswered);
+    session.replayer?.record(request, caller, new Headers(), () => unanswered);
     throw error;
   });
   noteAttempt(live);
-  if (!session.replayer && !asker.hear) return live;
+  if (!session.replayer && !caller.onResponse) return live;
 
   let isHeard = false;
   const hear = (): void => {
-    if (!isHeard) asker.hear?.(seen());
+    if (!isHeard) caller.onResponse?.(seen());
     isHeard = true;
   };
   const { response, seen } = tap(live, hear);
   // A client need not read an error's body, nor a stream's end.
   if (!live.ok) hear();
   else session.beforeSeal.push(hear);
-  session.replayer?.record(request, asker, live.headers, seen);
+  session.replayer?.record(request, caller, live.headers, seen);
   return response;
 }
 
@@ -96,7 +96,7 @@ function attemptAt(step: StepRecorder | undefined): (response: Pick<WireResponse
   };
 }
 
-function unanswerable({ agent }: Asker, { pathname }: URL): UsageError {
+function unanswerable({ agent }: Caller, { pathname }: URL): UsageError {
   return new UsageError(
     `${printName(agent)} made a model request to ${pathname}, which a script cannot answer. It was not sent. ` +
       'Stub the tool that makes it, or use a cassette.',

@@ -2,6 +2,8 @@ import { cassetteOptions } from '../cassette/options.ts';
 import type { Tape } from '../cassette/tape.ts';
 import type { Outcome, Runtime } from '../drivers/kit/driver.ts';
 import { asMessages } from '../drivers/kit/prompt.ts';
+import { traceRawRequest } from '../drivers/kit/raw-requests.ts';
+import { handleRawRequests } from '../http/caller.ts';
 import { guardEscapes } from '../http/escape-guard.ts';
 import { interceptFetch } from '../http/intercept-fetch.ts';
 import { ScriptPlayer } from '../script/player.ts';
@@ -60,6 +62,7 @@ export async function perform(team: unknown, prompt: Prompt, given: RunOptions, 
     history: historyIn(options),
     isCapError,
   });
+  handleRawRequests(session, traceRawRequest);
   let outcome: Outcome | undefined;
   const { trace, misuse, output, error } = await session.conduct(async () => {
     outcome = await runtimes.start(driver, team, prompt, session);

@@ -3,6 +3,11 @@ import { agentKey, agentsNamed, misspelt } from '../trace/names.ts';
 import { printName, printNames } from '../trace/print.ts';
 import type { Offer, RawCall, ScriptedCall } from './types.ts';
 
+/** For an agent with tools, but no handoffs or sub-agents that we know of. */
+export function plainOffer(tools: string[]): Offer {
+  return { tools, handoffs: new Map(), delegates: new Map() };
+}
+
 /** The tool call that a scripted call stands for. Throws if it is not on offer, unless the script expects that. */
 export function resolveCall(call: ScriptedCall, offer: Offer, agent: string, label: string): RawCall {
   const subject = `${label}: ${printName(agent)} cannot`;

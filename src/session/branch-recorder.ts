@@ -1,5 +1,6 @@
 import { capture, captureFailure } from '../trace/capture.ts';
-import type { Activation, ActivationStatus, Branch, Message, Transfer } from '../trace/types.ts';
+import type { Activation, ActivationStatus, Branch, CallSpan, HandoffVia, Message, Transfer } from '../trace/types.ts';
+import type { CallRecorder } from './call-recorder.ts';
 import { OPEN } from './clock.ts';
 import { checkLimit } from './limits.ts';
 import type { Parent } from './parent.ts';
@@ -67,6 +68,35 @@ export class BranchRecorder {
     return new StepRecorder(this, this.enter(agent), instructions, messages);
   }
 
+  /** Sets the task, also for an activation that began before its task was known. */
+  setInput(input: string): void {
+    this.input = input;
+    if (this.activation?.input === '') this.activation.input = input;
+  }
+
+  /** For a graph: control came to this branch's agent along an edge from `source`, or by a transfer that a model asked for. */
+  arriveFrom(source: BranchRecorder, via: HandoffVia): void {
+    const { activation } = this;
+    // What a graph passes along is its state, not a message to this node.
+    delete activation?.input;
+    this.session.recorder.wired.add(this.branch);
+    if (source.activation) activation?.arrivals.push({ from: source.activation.id, via });
+  }
+
+  /** Moves a call from an earlier activation's step to the start of this one, once the call can change no more. */
+  inherit(call: CallRecorder, step: StepRecorder): void {
+    const activation = this.activation as Activation;
+    this.session.beforeSeal.push(() => {
+      if (step.withdraw(call)) insertAt(activation, activation.start, [call.span]);
+    });
+  }
+
+  /** Ends the branches that are over at one tick, so that none of them counts as earlier than another. */
+  static endTogether(session: Session, branches: BranchRecorder[]): void {
+    const { end } = session.recorder.clock.point();
+    for (const { branch, isOpen } of branches) if (!isOpen) branch.end = end;
+  }
+
   accept(transfer: Transfer): void {
     this.#accepted.push(transfer);
   }
@@ -114,4 +144,10 @@ export class BranchRecorder {
     delete activation.error;
     delete activation.answer;
   }
+}
+
+/** Adds work to an activation at one tick, which makes all of it parallel. */
+export function insertAt({ work }: Activation, tick: number, items: (CallSpan | Branch)[]): void {
+  work.push(...items.map((item) => ({ ...item, start: tick, end: tick })));
+  work.sort((a, b) => a.start - b.start);
 }

@@ -4,7 +4,7 @@ import type { Activation, CallSpan, Refusal } from '../trace/types.ts';
 import { jsonIn } from '../trace/values.ts';
 import type { BranchRecorder } from './branch-recorder.ts';
 import type { Parent } from './parent.ts';
-import { type Scope, scopes } from './scope.ts';
+import type { Scope } from './scope.ts';
 import type { Session } from './session.ts';
 
 /** Records one tool call, from the model's request on. */
@@ -36,23 +36,19 @@ export class CallRecorder implements Parent {
     };
   }
 
-  /** Runs the tool's stub, its recording or else `body`, in this call's scope. Throws, without running any, if it must not run. */
-  run(input: unknown, context: unknown, body: () => unknown): unknown {
-    const session = this.#session;
-    const stub = session.stubs.get(this.span.name);
-    const knownTools = (): Set<string> => session.recorder.toolNames();
-    let standIn = stub && (() => stub(input, { agent: this.agent, context, signal: session.signal }));
-    session.checkpoint();
-    session.enforce(() => {
-      session.replies?.accepted(this.id);
-      if (!stub) session.stubs.checkSpelling([this.span.name], knownTools);
-      standIn ??= session.replayer?.standIn(this, knownTools);
-    });
-    this.start();
-    this.isReplaced = standIn !== undefined;
-    // What a stub returns is the user's own value, with no wrapping to hide.
-    if (stub) delete this.span.wrapper;
-    return scopes.run(this.scope, standIn ?? body);
+  /** Puts the call directly in its activation, where no step of this run asked for it. */
+  addWithoutStep(): void {
+    this.activation.work.push(this.span);
+  }
+
+  /** The tool is the framework's own, around a sub-agent. */
+  markWrapper(): void {
+    this.span.wrapper = true;
+  }
+
+  /** Middleware or a review may edit what the model asked for. */
+  setInput(input: unknown): void {
+    this.span.input = capture(input);
   }
 
   get scope(): Scope {
@@ -64,7 +60,11 @@ export class CallRecorder implements Parent {
     return this.#subAgents.some(({ activation }) => activation?.status === 'interrupted');
   }
 
-  start(): void {
+  /** `standIn` says what runs in place of the tool's body. */
+  start(standIn?: 'stub' | 'recording'): void {
+    this.isReplaced = standIn !== undefined;
+    // What a stub returns is the user's own value, with no wrapping to hide.
+    if (standIn === 'stub') delete this.span.wrapper;
     Object.assign(this.span, this.#session.recorder.clock.open(), { status: 'unfinished' });
   }
 
@@ -73,6 +73,20 @@ export class CallRecorder implements Parent {
     this.span.output = capture(output);
     if (this.#session.replayer) this.result = { value: replayable(output, this.span.output) };
     this.#session.recorder.clock.close(this.span);
+  }
+
+  /** The app dealt with the call out of our sight. `result` is what it told the model, where that is known. */
+  finishUnseen(result?: string): void {
+    if (result !== undefined) {
+      this.start();
+      this.finish(result);
+    }
+    Object.assign(this.span, { status: 'ok', unseen: true });
+  }
+
+  /** The body stopped for a human, and will start again. A sub-agent under it goes on where it stopped. */
+  suspend(): void {
+    if (this.span.branches.length === 0) this.span.status = 'pending';
   }
 
   fail(error: unknown): void {

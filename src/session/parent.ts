@@ -1,7 +1,8 @@
 import { UNNAMED } from '../trace/names.ts';
-import type { Activation } from '../trace/types.ts';
-import { BranchRecorder } from './branch-recorder.ts';
+import type { Activation, Branch } from '../trace/types.ts';
+import { BranchRecorder, insertAt } from './branch-recorder.ts';
 import type { Scope } from './scope.ts';
+import type { Session } from './session.ts';
 
 /** What a sub-agent runs under: a tool call, or an agent's own code, such as a graph node or a guardrail. */
 export interface Parent {
@@ -21,6 +22,27 @@ export function underActivation(activation: () => Activation): Parent {
       return above;
     },
     delegatedTo() {},
+  };
+}
+
+/**
+ * Makes parents whose sub-agents all stand at this moment of the activation, in the order in which the parents were
+ * made, however their work interleaves.
+ */
+export function parallelParents(session: Session, activation: Activation): () => Parent {
+  const tick = session.recorder.clock.point().start;
+  const groups: Branch[][] = [];
+  session.beforeSeal.push(() => insertAt(activation, tick, groups.flat()));
+  return () => {
+    const branches: Branch[] = [];
+    groups.push(branches);
+    return {
+      adopt({ branch }) {
+        branches.push(branch);
+        return activation;
+      },
+      delegatedTo() {},
+    };
   };
 }
 

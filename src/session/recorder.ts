@@ -15,7 +15,7 @@ export class Recorder {
   /** How many delegations each sub-agent's activation is below the top. */
   readonly depths: Map<Activation, number> = new Map();
   /** Sub-agents that only the names of their tools suggest. */
-  readonly suspected: Set<string> = new Set();
+  readonly #suspected = new Set<string>();
   declaresHandoffs = false;
   reported: Trace['reported'];
   #activations = 0;
@@ -33,6 +33,15 @@ export class Recorder {
   assume(name: string, tools: string[], handoffs: string[] = []): void {
     this.#readings ??= [];
     extend(this.team, { name, tools, handoffs });
+  }
+
+  suspectSubAgent(name: string): void {
+    this.#suspected.add(name);
+  }
+
+  /** No agent but those that are declared can receive a handoff. */
+  declareAllHandoffs(): void {
+    this.declaresHandoffs = true;
   }
 
   noteWiring(reading: Omit<Wiring, 'known'>): void {
@@ -61,7 +70,7 @@ export class Recorder {
 
   /** The declared agents, and each suspected one that is not just another spelling of those. */
   agents(): DeclaredAgent[] {
-    const unseen = [...this.suspected].filter((name) => agentsNamed(name, this.agentNames()).length === 0);
+    const unseen = [...this.#suspected].filter((name) => agentsNamed(name, this.agentNames()).length === 0);
     return [...this.team.values(), ...unseen.map((name) => ({ name, tools: [], handoffs: [] }))];
   }
 

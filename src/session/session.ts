@@ -1,7 +1,6 @@
 // Fake timers replace the globals, but not these.
 
 import { clearTimeout, setTimeout } from 'node:timers';
-import type { Player } from '../script/entries.ts';
 import type { Cue } from '../script/player.ts';
 import { Stubs } from '../script/stubs.ts';
 import type { Reply } from '../script/types.ts';
@@ -14,7 +13,7 @@ import { DEFAULT_TIMEOUT_MS } from './options.ts';
 import { Recorder } from './recorder.ts';
 import type { Replayer } from './replayer.ts';
 import type { ReplySource } from './reply-source.ts';
-import { type Scope, scopes } from './scope.ts';
+import { scopes } from './scope.ts';
 import { type Ending, seal } from './seal.ts';
 import { Signals } from './signals.ts';
 
@@ -47,8 +46,6 @@ export class Session {
   readonly afterWork: (() => void)[] = [];
   /** What last ended an agent. Frameworks often report something vaguer in its place. */
   lastFailure: unknown;
-  /** For a plain system, the agent that it has reported to be at work in a scope. */
-  reporterIn: ((scope: Scope) => Player & { agent: string }) | undefined;
 
   readonly #timers = new Map<NodeJS.Timeout, ((reason: unknown) => void) | undefined>();
   readonly #slots = new Map<string, unknown>();

@@ -1,10 +1,11 @@
 import type { Offer, Reply } from '../script/types.ts';
 import { captureFailure } from '../trace/capture.ts';
+import { withInstructions } from '../trace/message-text.ts';
 import { printName } from '../trace/print.ts';
+import { addTokens } from '../trace/tokens.ts';
 import type { Activation, Message, StepSpan, Tokens } from '../trace/types.ts';
 import type { BranchRecorder } from './branch-recorder.ts';
 import { CallRecorder } from './call-recorder.ts';
-import { type Scope, scopes } from './scope.ts';
 import { TransferRecorder } from './transfer-recorder.ts';
 
 /** Records one model call, retries included, and what the model asked for. */
@@ -12,16 +13,16 @@ export class StepRecorder {
   readonly span: StepSpan;
   readonly activation: Activation;
   readonly branch: BranchRecorder;
-  readonly #prompt: Message[];
+  readonly prompt: Message[];
   /** The script's last reply, less the calls that the framework has told of. */
-  #played: { calls: Reply['calls']; hasTokens: boolean } | undefined;
+  #played: { calls: Reply['calls']; tokens: Tokens | undefined } | undefined;
 
   constructor(branch: BranchRecorder, activation: Activation, instructions: string | undefined, messages: Message[]) {
     const { clock, prompts } = branch.session.recorder;
     branch.session.count('steps');
     this.branch = branch;
     this.activation = activation;
-    this.#prompt = instructions ? [{ role: 'system', content: instructions }, ...messages] : messages;
+    this.prompt = withInstructions(instructions, messages);
     // A point on the logical clock: the steps of one activation are never parallel.
     this.span = { kind: 'step', status: 'unfinished', text: '', errors: [], requests: [], ...clock.point() };
     if (instructions) this.span.instructions = prompts.text(instructions);
@@ -29,19 +30,16 @@ export class StepRecorder {
     activation.work.push(this.span);
   }
 
+  /** Whether its agent has started no other step since. */
+  get isLatest(): boolean {
+    return this.activation.work.findLast(({ kind }) => kind === 'step') === this.span;
+  }
+
   /** Starts an attempt. Throws if the run has ended. */
   begin(): void {
     this.branch.session.checkpoint();
     this.branch.reopen();
-  }
-
-  /** Calls the real model, in a scope that tells what it is answering. */
-  ask<Result>(offer: (tools: string[]) => Offer, real: () => Result): Result {
-    return scopes.run(this.askingScope(offer), real);
-  }
-
-  askingScope(offer: (tools: string[]) => Offer): Scope {
-    return { session: this.branch.session, asking: { step: this, offer } };
+    this.#played = undefined;
   }
 
   /** The script's reply to this step. */
@@ -52,13 +50,14 @@ export class StepRecorder {
       agent,
       activation,
       input: branch.input,
-      messages: this.#prompt,
+      messages: this.prompt,
       offer,
       isOverHttp,
     });
     this.#played = {
       calls: [...reply.calls],
-      hasTokens: reply.tokens !== undefined || (!isOverHttp && this.#played?.hasTokens === true),
+      // In process, the turns around a provider's tool are one model call.
+      tokens: isOverHttp ? reply.tokens : addTokens(this.#played?.tokens, reply.tokens),
     };
     return reply;
   }
@@ -75,8 +74,9 @@ export class StepRecorder {
     if (this.span.status !== 'ok') this.span.endMs = session.recorder.clock.elapsedMs();
     this.span.status = 'ok';
     if (text !== undefined) this.span.text = text;
-    // Some wire formats must have a count, so a scripted reply without one has zeros.
-    if (tokens && this.#played?.hasTokens !== false) this.span.tokens = tokens;
+    // A script's own figures are exact, whatever a wire format or a framework makes of them.
+    const counted = this.#played ? this.#played.tokens : tokens;
+    if (counted) this.span.tokens = counted;
   }
 
   /** The agent fails too, until another attempt begins. */
@@ -103,6 +103,26 @@ export class StepRecorder {
     this.#pair(id, tool);
     const transfer = new TransferRecorder(this.branch, id, tool, to);
     this.span.requests.push(transfer.span);
+    return transfer;
+  }
+
+  /** Puts the requests in the model's own order, where the framework told of them in another. */
+  reorder(requests: (CallRecorder | TransferRecorder)[]): void {
+    this.span.requests = requests.map(({ span }) => span);
+  }
+
+  /** Takes a call out of the step, or puts a transfer in its place. Returns whether the step still had it. */
+  withdraw(call: CallRecorder, replacement?: TransferRecorder): boolean {
+    const index = this.span.requests.indexOf(call.span);
+    if (index >= 0) this.span.requests.splice(index, 1, ...(replacement ? [replacement.span] : []));
+    return index >= 0;
+  }
+
+  /** A call has turned out to be a request to hand off. */
+  convertToTransfer(call: CallRecorder, to: string): TransferRecorder {
+    const transfer = new TransferRecorder(this.branch, call.id, call.span.name, to);
+    this.branch.session.recorder.undeclareTool(call.agent, call.span.name);
+    this.withdraw(call, transfer);
     return transfer;
   }
 

@@ -16,8 +16,9 @@ export class TransferRecorder {
     this.span = { kind: 'transfer', tool, to, status: 'unfinished' };
   }
 
-  /** The framework took the request. It is a handoff only once the agent starts. */
-  accept(): void {
+  /** The framework took the request. It is a handoff only once the agent `to` starts. */
+  accept(to: string = this.span.to): void {
+    this.span.to = to;
     const { session } = this.#branch;
     const { tool } = this.span;
     session.enforce(() => {

@@ -1,4 +1,5 @@
 import { eventsOf } from './events.ts';
+import { addTokens } from './tokens.ts';
 import type { CallSpan, HandoffVia, Tokens, ToolCallStatus, Trace } from './types.ts';
 
 /** One model call. */
@@ -74,14 +75,11 @@ export function delegationsOf(trace: Trace): Delegation[] {
 
 /** A plain system's own figure covers the whole run, so it replaces the sum of any steps that we also saw. */
 export function tokensOf(trace: Trace): Tokens {
-  if (trace.reported?.tokens) return { ...trace.reported.tokens };
-  const sum = { prompt: 0, completion: 0, total: 0 };
-  for (const { step } of eventsOf(trace).steps) {
-    sum.prompt += step.tokens?.prompt ?? 0;
-    sum.completion += step.tokens?.completion ?? 0;
-    sum.total += step.tokens?.total ?? 0;
-  }
-  return sum;
+  const sum = eventsOf(trace).steps.reduce<Tokens | undefined>(
+    (total, { step }) => addTokens(total, step.tokens),
+    undefined,
+  );
+  return { prompt: 0, completion: 0, total: 0, ...(trace.reported?.tokens ?? sum) };
 }
 
 /** Every agent that is in the team or in the trace. */

@@ -1,5 +1,5 @@
 import type { BranchRecorder } from '../../session/branch-recorder.ts';
-import { CallRecorder } from '../../session/call-recorder.ts';
+import type { CallRecorder } from '../../session/call-recorder.ts';
 import { branchFor } from '../../session/parent.ts';
 import { type Scope, scopes } from '../../session/scope.ts';
 import type { Session } from '../../session/session.ts';
@@ -8,6 +8,7 @@ import { isUsageError, UsageError } from '../../support/usage-error.ts';
 import { UNNAMED } from '../../trace/names.ts';
 import { printName } from '../../trace/print.ts';
 import { lastUserText } from '../../trace/prompts.ts';
+import { callWithoutStep } from '../kit/tool-call.ts';
 import { hasAgentRole, takeAgentRole } from './agent.ts';
 import { checkApprovedCalls, resumedBy } from './approvals.ts';
 import { repliesIn } from './conversation.ts';
@@ -199,9 +200,6 @@ export class Loop {
   #approvedEarlier({ toolCallId, toolName, input }: ToolStartEvent['toolCall']): CallRecorder | undefined {
     const known = this.#approved.find(({ id }) => id === toolCallId);
     const activation = known ? undefined : this.#branch?.enter(this.#name);
-    if (!activation) return known;
-    const call = new CallRecorder(this.#scope.session, activation, toolCallId, toolName, input);
-    activation.work.push(call.span);
-    return call;
+    return activation ? callWithoutStep(this.#scope.session, activation, toolCallId, toolName, input) : known;
   }
 }

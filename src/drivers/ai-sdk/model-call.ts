@@ -1,12 +1,12 @@
+import { plainOffer } from '../../script/resolve-call.ts';
 import type { Offer } from '../../script/types.ts';
-import type { Session } from '../../session/session.ts';
 import type { StepRecorder } from '../../session/step-recorder.ts';
 import { isObject } from '../../trace/values.ts';
-import { checkHostedStubs } from '../kit/scripted-answer.ts';
+import { callModel } from '../kit/model-call.ts';
 import type { Role } from './dialect.ts';
 import { tokensIn } from './messages.ts';
 import { scriptedResult } from './scripted-model.ts';
-import type { ModelOptions, StreamPart, ToolSet, Usage } from './types.ts';
+import type { ModelOptions, ModelResult, StreamPart, ToolSet } from './types.ts';
 
 const BRAND = Symbol.for('agent-matchers.model-call');
 
@@ -34,23 +34,21 @@ export class ModelCall {
     real: (options: ModelOptions) => unknown,
     specification?: string,
   ): Promise<unknown> {
-    const { step, offer } = this;
+    const { step } = this;
     const { session } = step.branch;
-    const names = (options.tools ?? []).map(({ name }) => name);
-    step.begin();
     if (isStream) this.#role?.onStream?.();
-    try {
-      checkHostedStubs(session, this.#hosted(names));
-      const result = (await (session.answersInProcess
-        ? scriptedResult(step, offer(names), isStream, specification)
-        : step.ask(offer, () => real(withSignal(options, session))))) as {
-        usage?: Usage;
-        stream: ReadableStream<StreamPart>;
-      };
-      if (isStream) return { ...result, stream: watched(result.stream, step) };
-      step.respond({ tokens: tokensIn(result.usage) });
-      return result;
-    } catch (error) {
+    const result = await callModel<ModelResult>(
+      {
+        step,
+        offer: this.offer((options.tools ?? []).map(({ name }) => name)),
+        signal: options.abortSignal,
+        canBreakOff: isStream,
+        scripted: (answer) => scriptedResult(answer, isStream, specification, session.options.mode === 'swarm'),
+        real: (abortSignal) =>
+          real(abortSignal === options.abortSignal ? options : { ...options, abortSignal }) as PromiseLike<ModelResult>,
+      },
+      ({ stream, usage }) => stream ?? step.respond({ tokens: tokensIn(usage) }),
+    ).catch((error: unknown) => {
       // A broken connection has no header to tell the SDK not to wait.
       if (
         (session.replies || session.replayer) &&
@@ -59,24 +57,19 @@ export class ModelCall {
         Number(error.statusCode ?? 0) < 400
       )
         error.responseHeaders = { 'retry-after-ms': '1' };
-      step.fail(error);
       throw error;
-    }
+    });
+    return result.stream ? { ...result, stream: watched(result.stream, step) } : result;
   }
 
   readonly offer = (tools: string[]): Offer => {
-    const offer = this.#role?.offer?.(tools) ?? { tools, handoffs: new Map(), delegates: new Map() };
+    const offer = this.#role?.offer?.(tools) ?? plainOffer(tools);
     return { ...offer, hosted: this.#hosted(tools) };
   };
 
   #hosted(names: string[]): string[] {
     return names.filter((name) => this.#tools[name]?.type === 'provider' && !this.#tools[name].execute);
   }
-}
-
-function withSignal(options: ModelOptions, session: Session): ModelOptions {
-  const abortSignal = session.signals.with(options.abortSignal);
-  return abortSignal === options.abortSignal ? options : { ...options, abortSignal };
 }
 
 function watched(stream: ReadableStream<StreamPart>, step: StepRecorder): ReadableStream<StreamPart> {

@@ -46,7 +46,7 @@ export class StepRequests {
   settle(content: Part[]): boolean {
     const parts = content.filter((part): part is CallPart => part.type === 'tool-call');
     const requests = parts.map((part) => this.#claim(part) ?? this.#record(part));
-    this.#step.span.requests = requests.map(({ span }) => span);
+    this.#step.reorder(requests);
     for (const [index, part] of parts.entries()) {
       const request = requests[index] as Request;
       if (part.invalid) refuse(request, part.error);
@@ -86,7 +86,7 @@ export class StepRequests {
     if (to !== undefined) return this.#step.transfer(toolCallId, toolName, to);
     const call = this.#step.call(toolCallId, toolName, input);
     const tool = this.#tools[toolName];
-    if (tool && this.#dialect?.isWrapper(tool)) call.span.wrapper = true;
+    if (tool && this.#dialect?.isWrapper(tool)) call.markWrapper();
     return call;
   }
 }

@@ -1,28 +1,21 @@
-import { errorFor } from '../../script/failure.ts';
-import type { Offer } from '../../script/types.ts';
-import type { StepRecorder } from '../../session/step-recorder.ts';
 import type { Tokens } from '../../trace/types.ts';
-import { type AnswerPart, scriptedAnswer } from '../kit/scripted-answer.ts';
-import type { StreamPart } from './types.ts';
+import type { Answer, AnswerPart } from '../kit/scripted-answer.ts';
+import type { ModelResult, StreamPart } from './types.ts';
 
 /** The script's reply, as `doGenerate` or `doStream` of that specification returns it. */
-export async function scriptedResult(
-  step: StepRecorder,
-  offer: Offer,
+export function scriptedResult(
+  answer: Answer,
   isStream: boolean,
   specification: string | undefined,
-): Promise<object> {
-  const answer = await scriptedAnswer(step, offer);
+  isSmoothed: boolean,
+): ModelResult {
+  const { error } = answer;
   const content = answer.parts.flatMap(contentOf);
   const ending = endingOf(answer.callsApp ? 'tool-calls' : 'stop', answer.tokens, specification);
-  const error = answer.error === undefined ? undefined : errorFor(answer.error);
-  // An error after some text breaks a stream off.
-  if (error && (!isStream || content.length === 0)) throw error;
   if (!isStream) return { content, ...ending, warnings: [] };
 
-  const isSwarm = step.branch.session.options.mode === 'swarm';
   const parts = content.flatMap((part, index) =>
-    part.type === 'text' ? textParts(part.text as string, `text_${index}`, isSwarm) : part,
+    part.type === 'text' ? textParts(part.text as string, `text_${index}`, isSmoothed) : part,
   );
   const stream = new ReadableStream<StreamPart>({
     start(controller) {

@@ -4,9 +4,9 @@ import type { Session } from '../../session/session.ts';
 import { intercept } from '../../support/intercept.ts';
 import { shared } from '../../support/shared.ts';
 import { UsageError } from '../../support/usage-error.ts';
-import { UNNAMED } from '../../trace/names.ts';
 import { printName } from '../../trace/print.ts';
 import { append, isAsyncIterable } from '../../trace/values.ts';
+import { runTool, runUntracedTool } from '../kit/tool-call.ts';
 import type { Dialect } from './dialect.ts';
 import { isCall, type Request } from './requests.ts';
 import type { Tool, ToolOptions, ToolSet } from './types.ts';
@@ -66,9 +66,7 @@ function stubbedTools(session: Session): Map<unknown, string> {
 function unreported(tool: Tool | undefined, input: unknown, body: () => unknown): unknown {
   const scope = scopes.getStore();
   const name = scope && stubbedTools(scope.session).get(tool);
-  if (!name) return body();
-  const { stubs, context, signal } = scope.session;
-  return stubs.get(name)?.(input, { agent: UNNAMED, context, signal });
+  return name ? runUntracedTool(scope.session, name, input, body) : body();
 }
 
 function gate(proceed: (...args: unknown[]) => unknown, args: unknown[], tool: Tool | undefined): unknown {
@@ -92,7 +90,7 @@ function gate(proceed: (...args: unknown[]) => unknown, args: unknown[], tool: T
     throw error;
   };
   try {
-    const result = request.run(input, options.experimental_context ?? request.scope.session.context, () =>
+    const result = runTool(request, input, options.experimental_context ?? request.scope.session.context, () =>
       proceed(...args),
     );
     return isAsyncIterable(result) ? relay(result, request, finish, fail) : Promise.resolve(result).then(finish, fail);

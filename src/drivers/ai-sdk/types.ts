@@ -109,6 +109,13 @@ export interface StreamPart {
   [field: string]: unknown;
 }
 
+/** What `doGenerate` or `doStream` gives. */
+export interface ModelResult {
+  usage?: Usage;
+  stream?: ReadableStream<StreamPart>;
+  [field: string]: unknown;
+}
+
 export interface Model {
   specificationVersion?: string;
   provider: string;

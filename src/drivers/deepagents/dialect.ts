@@ -70,7 +70,7 @@ export function meet(root: DeepAgent, session: Session): void {
     for (const [name, tool] of tools) {
       if (!isSubAgentTool(tool)) continue;
       if (name.startsWith(TRANSFER_PREFIX)) session.recorder.declare(name.slice(TRANSFER_PREFIX.length));
-      else session.recorder.suspected.add(name);
+      else session.recorder.suspectSubAgent(name);
     }
   }
 }

@@ -32,7 +32,7 @@ export const runtime: Runtime<DeepAgent> = {
 async function start(agent: DeepAgent, prompt: Prompt, session: Session): Promise<Outcome> {
   const framework = await loadFramework();
   if (session.options.mode === 'swarm' && !('fromAsync' in Array)) throw new UsageError(FROM_ASYNC_HINT);
-  session.recorder.declaresHandoffs = true;
+  session.recorder.declareAllHandoffs();
   meet(agent, session);
   const context = withOwnActiveAgent(session.context);
   return converse(prompt, session, DEEP_AGENTS.name, (messages) =>

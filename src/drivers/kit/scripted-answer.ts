@@ -1,10 +1,12 @@
+import { errorFor } from '../../script/failure.ts';
 import type { Offer, Reply } from '../../script/types.ts';
-import type { Session } from '../../session/session.ts';
 import type { StepRecorder } from '../../session/step-recorder.ts';
 import { UsageError } from '../../support/usage-error.ts';
 import { messageOf } from '../../trace/capture.ts';
 import { printName } from '../../trace/print.ts';
+import { addTokens } from '../../trace/tokens.ts';
 import type { Tokens } from '../../trace/types.ts';
+import { stubFor } from './tool-call.ts';
 
 type Call = Reply['calls'][number];
 
@@ -12,7 +14,8 @@ type Call = Reply['calls'][number];
 export type AnswerPart = string | (Call & { result?: { output: unknown; isError: boolean } });
 
 /** All that a scripted model says in one call. */
-export interface Answer extends Pick<Reply, 'error' | 'tokens' | 'isOutput'> {
+export interface Answer extends Pick<Reply, 'tokens' | 'isOutput'> {
+  error?: Error;
   parts: AnswerPart[];
   callsApp: boolean;
 }
@@ -23,29 +26,26 @@ export async function scriptedAnswer(step: StepRecorder, offer: Offer): Promise<
   let tokens: Tokens | undefined;
   for (;;) {
     const reply = await step.play(offer);
-    if (reply.tokens) tokens = sum(tokens, reply.tokens);
+    tokens = addTokens(tokens, reply.tokens);
     if (reply.text) parts.push(reply.text);
     const isHosted = (call: Call): boolean => offer.hosted?.includes(call.name) === true;
     for (const call of reply.calls) parts.push(isHosted(call) ? { ...call, result: await stubbed(step, call) } : call);
     const callsApp = !reply.calls.every(isHosted);
     if (callsApp || reply.calls.length === 0)
-      return { parts, callsApp, tokens, error: reply.error, isOutput: reply.isOutput };
+      return {
+        parts,
+        callsApp,
+        tokens,
+        error: reply.error === undefined ? undefined : errorFor(reply.error),
+        isOutput: reply.isOutput,
+      };
   }
-}
-
-/** Without a script, nothing stands between a provider and its own tools. */
-export function checkHostedStubs(session: Session, hosted: string[] = []): void {
-  const name = hosted.find((tool) => session.stubs.get(tool));
-  if (name === undefined || session.replies) return;
-  session.refuse(
-    `The stub tools.${printName(name)} cannot replace a tool that runs at the provider. Add a script, or remove the stub.`,
-  );
 }
 
 async function stubbed(step: StepRecorder, { id, name, input }: Call): Promise<{ output: unknown; isError: boolean }> {
   const { session } = step.branch;
   const { agent } = step.activation;
-  const stub = session.stubs.get(name);
+  const stub = stubFor(session, name, agent, session.context);
   session.enforce(() => {
     session.replies?.accepted(id);
     if (stub) return;
@@ -55,12 +55,8 @@ async function stubbed(step: StepRecorder, { id, name, input }: Call): Promise<{
     );
   });
   try {
-    return { output: await stub?.(input, { agent, context: session.context, signal: session.signal }), isError: false };
+    return { output: await stub?.(input), isError: false };
   } catch (error) {
     return { output: messageOf(error), isError: true };
   }
-}
-
-function sum(a: Tokens | undefined, b: Tokens): Tokens {
-  return a ? { prompt: a.prompt + b.prompt, completion: a.completion + b.completion, total: a.total + b.total } : b;
 }

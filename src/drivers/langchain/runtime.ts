@@ -50,7 +50,7 @@ export const runtime: Runtime<GraphTeam> = {
 
 function start(team: GraphTeam, prompt: Prompt, session: Session): Promise<Outcome> {
   const graph = graphOf(team);
-  session.recorder.declaresHandoffs = !shapeOf(graph).isAgent;
+  if (!shapeOf(graph).isAgent) session.recorder.declareAllHandoffs();
   const earlier = session.options.history as History | undefined;
   const thread = earlier?.thread?.checkpointer === graph.checkpointer ? earlier?.thread : undefined;
   // Runs that continue one thread fork it. They take turns, since an interrupt is resumed at the thread's latest state.

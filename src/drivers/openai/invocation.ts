@@ -3,10 +3,12 @@ import type { CallRecorder } from '../../session/call-recorder.ts';
 import { branchFor, underActivation } from '../../session/parent.ts';
 import { activeScope, type Scope } from '../../session/scope.ts';
 import type { Session } from '../../session/session.ts';
+import { withInstructions } from '../../trace/message-text.ts';
 import { printName } from '../../trace/print.ts';
 import { lastUserText } from '../../trace/prompts.ts';
 import type { Activation } from '../../trace/types.ts';
 import { isError } from '../../trace/values.ts';
+import { stepOrRetry } from '../kit/retries.ts';
 import { messagesOf } from './items.ts';
 import { OPENAI_AGENTS } from './needs.ts';
 import { declareTeam, offerOf } from './team.ts';
@@ -31,7 +33,6 @@ export class Invocation {
   toolProblem: string | undefined;
   #agent: Agent;
   #turn: Turn | undefined;
-  #isNewTurn = true;
   #isHandingOff = false;
   #isCapped = false;
 
@@ -89,18 +90,21 @@ export class Invocation {
   /** The framework is putting a request together for this agent. */
   prepare(agent: Agent): void {
     this.#agent = agent;
-    this.#isNewTurn = true;
   }
 
-  /** The turn for a model request: a new one, unless the request is a retry. */
   turnFor(request: ModelRequest): Turn {
-    if (this.#turn && !this.#isNewTurn) return this.#turn;
+    const last = this.#turn?.step;
+    // The framework does not wait for a model that ignores the signal of its timeout.
+    if (last?.span.status === 'unfinished') last.fail('The framework gave up on this attempt');
     if (this.#turn && this.#agent.name !== this.activation.agent && !this.#isHandingOff)
       OPENAI_AGENTS.missing('agent_handoff');
     this.#turn?.settle();
-    const step = this.branch.step(this.#agent.name, request.systemInstructions, messagesOf(request.input));
+    const { systemInstructions: instructions } = request;
+    const messages = messagesOf(request.input);
+    const step = stepOrRetry(this.scope.session, this, withInstructions(instructions, messages), () =>
+      this.branch.step(this.#agent.name, instructions, messages),
+    );
     this.#turn = new Turn(step, offerOf(request, this.tools, this.handoffs), this.tools, this.toolProblem);
-    this.#isNewTurn = false;
     this.#isHandingOff = false;
     return this.#turn;
   }

@@ -1,3 +1,4 @@
+import { callText, promptText } from '../../trace/message-text.ts';
 import { asText } from '../../trace/print.ts';
 import type { Message } from '../../trace/types.ts';
 import { asList, isObject } from '../../trace/values.ts';
@@ -9,14 +10,10 @@ export function messagesOf(input: string | Item[]): Message[] {
 }
 
 function messageOf(item: Item): Message | undefined {
-  if (item.role) return { role: item.role, content: textOf(item) };
-  if (item.type === 'function_call') return { role: 'assistant', content: `${item.name}(${item.arguments})` };
+  if (item.role) return { role: item.role, content: promptText(item.content, '') };
+  if (item.type === 'function_call') return { role: 'assistant', content: callText(item.name, item.arguments) };
   if (item.output === undefined) return undefined;
   return { role: 'tool', content: asList(item.output).map(resultText).join('\n') };
-}
-
-export function textOf({ content = '' }: Item): string {
-  return typeof content === 'string' ? content : content.map((part) => part.text ?? part.refusal ?? '').join('');
 }
 
 function resultText(output: unknown): string {

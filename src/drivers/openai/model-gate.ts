@@ -1,14 +1,12 @@
-import { errorFor } from '../../script/failure.ts';
-import { iterateIn, scopes } from '../../session/scope.ts';
+import { scopes } from '../../session/scope.ts';
 import { intercept } from '../../support/intercept.ts';
+import { spokenText } from '../../trace/message-text.ts';
 import { asText } from '../../trace/print.ts';
-import type { Tokens } from '../../trace/types.ts';
 import { isObject } from '../../trace/values.ts';
-import { type AnswerPart, checkHostedStubs, scriptedAnswer } from '../kit/scripted-answer.ts';
+import { callModel, streamModel } from '../kit/model-call.ts';
+import type { Answer, AnswerPart } from '../kit/scripted-answer.ts';
 import { Invocation } from './invocation.ts';
-import { textOf } from './items.ts';
 import { OPENAI_AGENTS } from './needs.ts';
-import type { Turn } from './turn.ts';
 import type { Item, ModelRequest, ModelResponse, StreamEvent } from './types.ts';
 
 type Real<Result> = (request: ModelRequest) => Result;
@@ -43,71 +41,41 @@ export function gateProvider(provider: object): void {
   });
 }
 
-function begin(invocation: Invocation, request: ModelRequest): [Turn, ModelRequest] {
-  const { session } = invocation.scope;
-  const turn = invocation.turnFor(request);
-  turn.step.begin();
-  checkHostedStubs(session, turn.offer.hosted);
-  return [turn, { ...request, signal: session.signals.with(request.signal) }];
-}
-
 async function respond(
   invocation: Invocation,
-  given: ModelRequest,
+  request: ModelRequest,
   real: Real<Promise<ModelResponse>>,
 ): Promise<ModelResponse> {
-  const [turn, request] = begin(invocation, given);
-  const { response, tokens } = await (invocation.scope.session.answersInProcess
-    ? scripted(turn)
-    : turn.step.ask(
-        () => turn.offer,
-        async () => withTokens(await real(request)),
-      )
-  ).catch((error: unknown) => {
-    turn.step.fail(error);
-    throw error;
-  });
-  turn.respond(response.output, tokens);
-  return response;
+  const turn = invocation.turnFor(request);
+  const { step, offer } = turn;
+  return callModel(
+    { step, offer, signal: request.signal, scripted: scriptedResponse, real: (signal) => real({ ...request, signal }) },
+    (response) => turn.respond(response),
+  );
 }
 
 async function* stream(
   invocation: Invocation,
-  given: ModelRequest,
+  request: ModelRequest,
   real: Real<AsyncIterable<StreamEvent>>,
 ): AsyncGenerator<StreamEvent> {
-  if (invocation.scope.session.answersInProcess) {
-    const response = await respond(invocation, given, real as never);
-    yield { type: 'response_started' };
-    for (const item of response.output) if (item.role) yield { type: 'output_text_delta', delta: textOf(item) };
-    yield { type: 'response_done', response };
-    return;
-  }
-  const [turn, request] = begin(invocation, given);
-  const scope = turn.step.askingScope(() => turn.offer);
-  try {
-    for await (const event of iterateIn(scope, scopes.run(scope, real, request))) {
-      if (event.type === 'response_done' && event.response)
-        turn.respond(event.response.output, withTokens(event.response).tokens);
-      yield event;
-    }
-  } catch (error) {
-    turn.step.fail(error);
-    throw error;
-  }
+  const turn = invocation.turnFor(request);
+  const { step, offer } = turn;
+  yield* streamModel(
+    { step, offer, signal: request.signal, scripted: scriptedEvents, real: (signal) => real({ ...request, signal }) },
+    ({ type, response }) => type === 'response_done' && response && turn.respond(response),
+  );
 }
 
-/** The framework's models give zeros where the provider reported nothing. */
-function withTokens(response: ModelResponse): { response: ModelResponse; tokens?: Tokens } {
-  const { inputTokens: prompt = 0, outputTokens: completion = 0 } = response.usage ?? {};
-  return prompt + completion > 0
-    ? { response, tokens: { prompt, completion, total: prompt + completion } }
-    : { response };
+async function* scriptedEvents(answer: Answer): AsyncGenerator<StreamEvent> {
+  const response = scriptedResponse(answer);
+  yield { type: 'response_started' };
+  for (const { role, content } of response.output)
+    if (role) yield { type: 'output_text_delta', delta: spokenText(content) };
+  yield { type: 'response_done', response };
 }
 
-async function scripted({ step, offer }: Turn): Promise<{ response: ModelResponse; tokens?: Tokens }> {
-  const { parts, tokens, error } = await scriptedAnswer(step, offer);
-  if (error !== undefined) throw errorFor(error);
+function scriptedResponse({ parts, tokens }: Answer): ModelResponse {
   const usage = {
     requests: 1,
     inputTokens: tokens?.prompt ?? 0,
@@ -117,8 +85,7 @@ async function scripted({ step, offer }: Turn): Promise<{ response: ModelRespons
     outputTokensDetails: [],
   };
   // Without any item, the framework would ask again.
-  const output = (parts.length === 0 ? [''] : parts).map(scriptedItem);
-  return { response: { id: 'scripted', output, usage } as ModelResponse, tokens };
+  return { id: 'scripted', output: (parts.length === 0 ? [''] : parts).map(scriptedItem), usage };
 }
 
 function scriptedItem(part: AnswerPart): Item {

@@ -36,7 +36,7 @@ function frameworkOf(agent: Agent): Framework {
 async function start(root: Agent, prompt: Prompt, session: Session): Promise<Outcome> {
   const framework = frameworkOf(root);
   const { options, context, signal, recorder } = session;
-  recorder.declaresHandoffs = true;
+  recorder.declareAllHandoffs();
   const earlier = session.options.history as RunResult | undefined;
   // A conversation goes on with the agent that answered last.
   const agent = earlier ? ([...reachableFrom(root)].find(({ name }) => name === earlier.lastAgent.name) ?? root) : root;

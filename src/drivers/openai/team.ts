@@ -49,7 +49,7 @@ export function declareTeam(root: Agent, { recorder }: Session): void {
       agent.tools.map(nameOf),
       targetsOf(agent).map(({ name }) => name),
     );
-    for (const { name } of agent.tools.filter(isSubAgentTool)) recorder.suspected.add(name);
+    for (const { name } of agent.tools.filter(isSubAgentTool)) recorder.suspectSubAgent(name);
   }
 }
 

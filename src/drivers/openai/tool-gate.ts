@@ -1,8 +1,9 @@
 import { promiseHooks } from 'node:v8';
-import { CallRecorder } from '../../session/call-recorder.ts';
+import type { CallRecorder } from '../../session/call-recorder.ts';
 import { scopes } from '../../session/scope.ts';
 import { sourceTest } from '../../support/intercept.ts';
 import { asText, printName } from '../../trace/print.ts';
+import { callWithoutStep, runTool } from '../kit/tool-call.ts';
 import type { Invocation } from './invocation.ts';
 import { inputOf } from './items.ts';
 import { OPENAI_AGENTS } from './needs.ts';
@@ -61,11 +62,9 @@ export function toolEnded(invocation: Invocation, tool: Tool, item: Item, output
 /** A call that was approved before this run began has no step. */
 function callFor(invocation: Invocation, tool: Tool, item: Item): CallRecorder {
   const { activation, calls, scope } = invocation;
-  let call = calls.find((other) => other.id === item.callId && (!begun.has(other) || other.isInterrupted));
-  if (!call) {
-    call = new CallRecorder(scope.session, activation, item.callId ?? '', nameOf(tool), inputOf(item));
-    activation.work.push(call.span);
-  }
+  const call =
+    calls.find((other) => other.id === item.callId && (!begun.has(other) || other.isInterrupted)) ??
+    callWithoutStep(scope.session, activation, item.callId ?? '', nameOf(tool), inputOf(item));
   begun.add(call);
   return call;
 }
@@ -79,7 +78,7 @@ async function invokeTraced(call: CallRecorder, tool: Tool, own: Invoke, args: C
     const [{ context }, , { toolCall = {} }] = args;
     const { output, failure } = validates
       ? await invokeValidating(call, invoke, args)
-      : { output: await call.run(inputOf(toolCall), context, () => invoke(...args)), failure: undefined };
+      : { output: await runTool(call, inputOf(toolCall), context, () => invoke(...args)), failure: undefined };
     if (call.span.status === 'pending') reject();
     else if (call.span.status !== 'unfinished' || call.isInterrupted) return output;
     else if (failure) call.fail(failure.error);
@@ -108,7 +107,7 @@ async function invokeValidating(
   details[key] = (input) => {
     watch.stop();
     onParsed?.(input);
-    const result = call.run(input, context, () => {});
+    const result = runTool(call, input, context, () => {});
     if (!call.isReplaced) return;
     stubbed = Promise.resolve(result);
     skipBody(details, stubbed);

@@ -3,11 +3,12 @@ import { DENIED } from '../../session/approval.ts';
 import type { CallRecorder } from '../../session/call-recorder.ts';
 import type { StepRecorder } from '../../session/step-recorder.ts';
 import type { TransferRecorder } from '../../session/transfer-recorder.ts';
-import type { Tokens } from '../../trace/types.ts';
-import { inputOf, textOf } from './items.ts';
+import { spokenText } from '../../trace/message-text.ts';
+import { tokensFrom } from '../../trace/tokens.ts';
+import { inputOf } from './items.ts';
 import { OPENAI_AGENTS } from './needs.ts';
 import { isSubAgentTool, nameOf, TRANSFER_PREFIX } from './team.ts';
-import type { Item, Tool } from './types.ts';
+import type { Item, ModelResponse, Tool } from './types.ts';
 
 /** One step, and what became of the calls that its model made. */
 export class Turn {
@@ -25,9 +26,9 @@ export class Turn {
     this.#tools = tools;
   }
 
-  respond(output: Item[], tokens: Tokens | undefined): void {
-    const said = output.filter(({ role }) => role === 'assistant').map(textOf);
-    this.step.respond({ text: said.join(''), tokens });
+  respond({ output, usage }: ModelResponse): void {
+    const said = output.filter(({ role }) => role === 'assistant').map(({ content }) => spokenText(content));
+    this.step.respond({ text: said.join(''), tokens: tokensFrom(usage?.inputTokens, usage?.outputTokens) });
     for (const item of output) {
       if (item.type === 'function_call') this.#functionCall(item);
       else if (item.type === 'hosted_tool_call') this.#hostedCall(item);
@@ -39,9 +40,7 @@ export class Turn {
   handOff(to: string): void {
     const [first, ...dropped] = this.#transfers;
     for (const transfer of dropped) transfer.accept();
-    if (!first) return;
-    first.span.to = to;
-    first.accept();
+    first?.accept(to);
   }
 
   /** The framework tells of a transfer's bad input only by throwing. */
@@ -75,7 +74,7 @@ export class Turn {
     }
     if (this.#toolProblem) OPENAI_AGENTS.mismatch(this.#toolProblem);
     const call = this.step.call(callId, name, inputOf(item));
-    if (isSubAgentTool(this.#tools.find((tool) => nameOf(tool) === name))) call.span.wrapper = true;
+    if (isSubAgentTool(this.#tools.find((tool) => nameOf(tool) === name))) call.markWrapper();
     this.calls.push(call);
   }
 

@@ -60,6 +60,7 @@ export interface ModelRequest {
 }
 
 export interface ModelResponse {
+  id?: string;
   output: Item[];
   usage?: { inputTokens?: number; outputTokens?: number };
 }

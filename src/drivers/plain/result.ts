@@ -1,20 +1,10 @@
+import type { SystemResult } from '../../session/reported/assemble.ts';
+import { messageFrom } from '../../session/reported/reports.ts';
 import { COUNT, check, listOf, NON_EMPTY, rule } from '../../support/check.ts';
 import { capture } from '../../trace/capture.ts';
 import { asText } from '../../trace/print.ts';
 import type { AgentMessage, AgentTrace, Tokens } from '../../trace/types.ts';
 import { type Fields, isObject } from '../../trace/values.ts';
-import { messageFrom } from './reports.ts';
-
-/** What a plain system's result says. */
-export interface SystemResult {
-  text?: string;
-  output?: unknown;
-  agents: string[];
-  traces: AgentTrace[];
-  messages: AgentMessage[];
-  tokens?: Tokens;
-  executionTimeMs?: number;
-}
 
 const TEXT_KEYS = ['result', 'output', 'response', 'answer', 'content'];
 const REPORT_KEYS = ['agents', 'traces', 'messages', 'tokenUsage', 'executionTimeMs'];

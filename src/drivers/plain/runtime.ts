@@ -1,3 +1,6 @@
+import { handleRawRequests, untracedCaller } from '../../http/caller.ts';
+import { assemble, type SystemResult } from '../../session/reported/assemble.ts';
+import { Reports } from '../../session/reported/reports.ts';
 import type { Session } from '../../session/session.ts';
 import { check, rule } from '../../support/check.ts';
 import { UsageError } from '../../support/usage-error.ts';
@@ -7,10 +10,10 @@ import { lastUserText } from '../../trace/prompts.ts';
 import type { Prompt } from '../../trace/types.ts';
 import { isAsyncIterable } from '../../trace/values.ts';
 import type { Outcome, ResultReader, Runtime } from '../kit/driver.ts';
+import { traceRawRequest } from '../kit/raw-requests.ts';
 import { withTextHistory } from '../kit/text-history.ts';
-import { assemble } from './assemble.ts';
-import { Reports } from './reports.ts';
-import { readResult, type SystemResult } from './result.ts';
+import { channelsFor } from './callbacks.ts';
+import { readResult } from './result.ts';
 import { drainEvents } from './stream.ts';
 import type { PlainSystem, SystemInput } from './types.ts';
 import { PLAIN_METHODS } from './types.ts';
@@ -28,21 +31,25 @@ async function start(
   readFrameworkResult: ResultReader,
 ): Promise<Outcome> {
   const reports = new Reports(session);
-  session.reporterIn = (scope) => reports.atWorkIn(scope);
+  const channel = channelsFor(reports, session);
+  // A plain system's trace is what it reports, so its own model calls stay out of it.
+  handleRawRequests(session, (scope, request) =>
+    scope.parent ? traceRawRequest(scope, request) : untracedCaller(scope, request, reports.atWorkIn(scope)),
+  );
   let result: SystemResult | undefined;
   session.beforeSeal.push(() => assemble(session, reports, result));
 
   const available = PLAIN_METHODS.filter((name) => typeof system[name] === 'function');
   const method =
     session.options.mode === 'stream' && available.includes('stream') ? 'stream' : (available[0] as keyof PlainSystem);
-  const config = { timeout: session.timeoutMs, signal: session.signal, callbacks: reports.channel() };
+  const config = { timeout: session.timeoutMs, signal: session.signal, callbacks: channel() };
   const returned = await system[method]?.(session.options.systemInput ?? inputFor(prompt, session), config);
 
   const isEvents = method === 'stream' && isAsyncIterable(returned);
   const outcome = isEvents ? undefined : await readFrameworkResult(returned, session);
   if (method === 'stream' && !outcome)
     check(returned, rule('an async iterable of events', isAsyncIterable), 'What stream() returns');
-  const streamed = isEvents ? await drainEvents(returned, reports.channel(), session) : undefined;
+  const streamed = isEvents ? await drainEvents(returned, channel(), session) : undefined;
   const response = streamed ? streamed.response : returned;
   if (!outcome) result = readResult(response);
   checkStubs(session, reports, result);

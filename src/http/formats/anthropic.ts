@@ -1,18 +1,7 @@
+import { promptText, roleFrom, withInstructions } from '../../trace/message-text.ts';
+import { tokensFrom } from '../../trace/tokens.ts';
 import type { Fields } from '../../trace/values.ts';
-import {
-  argumentsIn,
-  at,
-  contentText,
-  type Format,
-  listAt,
-  named,
-  roleIn,
-  type Saying,
-  textAt,
-  tokensFrom,
-  type WireReply,
-  withInstructions,
-} from './format.ts';
+import { argumentsIn, at, type Format, listAt, named, type Saying, textAt, type WireReply } from './format.ts';
 
 const ERRORS: Record<number, string> = {
   401: 'authentication_error',
@@ -27,8 +16,8 @@ export const anthropic: Format = {
   question(body) {
     const tools = listAt(body, 'tools').map((tool) => textAt(tool, 'name'));
     const messages = listAt(body, 'messages').map((message) => ({
-      role: at(message, 'content.0.type') === 'tool_result' ? 'tool' : roleIn(message),
-      content: contentText(message.content),
+      role: at(message, 'content.0.type') === 'tool_result' ? 'tool' : roleFrom(message.role),
+      content: promptText(message.content),
     }));
     // The AI SDK adds a tool of this name where the model has no structured output of its own.
     const forcedTool =

@@ -1,15 +1,7 @@
+import { promptText, roleFrom } from '../../trace/message-text.ts';
+import { tokensFrom } from '../../trace/tokens.ts';
 import type { Fields } from '../../trace/values.ts';
-import {
-  at,
-  contentText,
-  type Format,
-  listAt,
-  roleIn,
-  type Saying,
-  textAt,
-  tokensFrom,
-  type WireReply,
-} from './format.ts';
+import { at, type Format, listAt, type Saying, textAt, type WireReply } from './format.ts';
 
 /** OpenAI Chat Completions, which Groq and many other servers speak too. */
 export const chat: Format = {
@@ -17,8 +9,8 @@ export const chat: Format = {
 
   question: (body) => ({
     messages: listAt(body, 'messages').map((message) => ({
-      role: roleIn(message),
-      content: contentText(message.content),
+      role: roleFrom(message.role),
+      content: promptText(message.content),
     })),
     tools: listAt(body, 'tools')
       .map((tool) => textAt(tool, 'function.name'))

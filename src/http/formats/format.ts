@@ -1,5 +1,4 @@
 import type { WireEvent } from '../../session/replayer.ts';
-import { asText } from '../../trace/print.ts';
 import type { Message, Tokens } from '../../trace/types.ts';
 import { type Fields, isObject, jsonIn } from '../../trace/values.ts';
 
@@ -52,34 +51,9 @@ export function listAt(value: unknown, path: string): Fields[] {
   return Array.isArray(found) ? found.filter(isObject) : [];
 }
 
-/** Content that is a string or a list of parts. */
-export function contentText(content: unknown): string {
-  if (!Array.isArray(content)) return asText(content ?? '');
-  return content
-    .map((part) => textAt(part, 'text') || contentText(at(part, 'content')))
-    .filter(Boolean)
-    .join('\n');
-}
-
-export function roleIn({ role }: Fields): Message['role'] {
-  if (role === 'system' || role === 'developer') return 'system';
-  if (role === 'assistant' || role === 'model') return 'assistant';
-  return role === 'tool' ? role : 'user';
-}
-
-export function withInstructions(instructions: unknown, messages: Message[]): Message[] {
-  return instructions ? [{ role: 'system', content: contentText(instructions) }, ...messages] : messages;
-}
-
 /** For an API whose arguments are an object. Malformed ones go as the text that they are. */
 export function argumentsIn(json: string): unknown {
   return jsonIn(json) ?? json;
-}
-
-export function tokensFrom(prompt: unknown, completion: unknown): Tokens | undefined {
-  return typeof prompt === 'number' && typeof completion === 'number'
-    ? { prompt, completion, total: prompt + completion }
-    : undefined;
 }
 
 export function named(data: Fields): WireEvent {

@@ -1,18 +1,9 @@
+import { promptText, roleFrom, withInstructions } from '../../trace/message-text.ts';
 import { asText } from '../../trace/print.ts';
+import { tokensFrom } from '../../trace/tokens.ts';
 import type { Message } from '../../trace/types.ts';
 import type { Fields } from '../../trace/values.ts';
-import {
-  argumentsIn,
-  at,
-  contentText,
-  type Format,
-  listAt,
-  roleIn,
-  textAt,
-  tokensFrom,
-  type WireReply,
-  withInstructions,
-} from './format.ts';
+import { argumentsIn, at, type Format, listAt, textAt, type WireReply } from './format.ts';
 
 const ERRORS: Record<number, string> = { 401: 'UNAUTHENTICATED', 429: 'RESOURCE_EXHAUSTED', 503: 'UNAVAILABLE' };
 
@@ -62,7 +53,7 @@ function messageIn(content: Fields): Message {
   );
   return results.length > 0
     ? { role: 'tool', content: results.join('\n') }
-    : { role: roleIn(content), content: contentText(content.parts) };
+    : { role: roleFrom(content.role), content: promptText(content.parts) };
 }
 
 function partsOf({ text, calls }: WireReply): Fields[] {

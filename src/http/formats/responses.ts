@@ -1,18 +1,9 @@
+import { promptText, roleFrom, spokenText, withInstructions } from '../../trace/message-text.ts';
+import { tokensFrom } from '../../trace/tokens.ts';
 import type { Message } from '../../trace/types.ts';
 import type { Fields } from '../../trace/values.ts';
 import { openAiError } from './chat.ts';
-import {
-  at,
-  contentText,
-  type Format,
-  listAt,
-  named,
-  roleIn,
-  textAt,
-  tokensFrom,
-  type WireReply,
-  withInstructions,
-} from './format.ts';
+import { at, type Format, listAt, named, textAt, type WireReply } from './format.ts';
 
 /** OpenAI Responses. */
 export const responses: Format = {
@@ -51,7 +42,7 @@ export const responses: Format = {
     const response = last?.response ?? last;
     const items = listAt(response, 'output');
     return {
-      text: items.map((item) => (item.type === 'message' ? contentText(item.content) : '')).join(''),
+      text: items.map((item) => (item.type === 'message' ? spokenText(item.content) : '')).join(''),
       calls: items
         .filter(({ type }) => type === 'function_call')
         .map((item) => ({ id: textAt(item, 'call_id'), name: textAt(item, 'name'), json: textAt(item, 'arguments') })),
@@ -61,8 +52,8 @@ export const responses: Format = {
 };
 
 function messageIn(item: Fields): Message | [] {
-  if (item.type === 'function_call_output') return { role: 'tool', content: contentText(item.output) };
-  return item.role ? { role: roleIn(item), content: contentText(item.content) } : [];
+  if (item.type === 'function_call_output') return { role: 'tool', content: promptText(item.output) };
+  return item.role ? { role: roleFrom(item.role), content: promptText(item.content) } : [];
 }
 
 function responseOf(reply: WireReply): Fields {

@@ -1,5 +1,6 @@
 import type { BranchRecorder } from '../../../session/branch-recorder.ts';
 import type { Parent } from '../../../session/parent.ts';
+import { underActivation } from '../../../session/parent.ts';
 import type { Activation } from '../../../trace/types.ts';
 import { roleOf, textOf } from '../model/messages.ts';
 import type { Request } from '../tools/open-calls.ts';
@@ -35,38 +36,25 @@ export class Seat implements Parent {
   take(): Activation {
     const isFirst = !this.isTaken;
     const activation = this.branch.enter(this.branch.activation?.agent ?? this.name);
-    if (!isFirst || this.sources.length === 0) return activation;
-    // What a graph passes along is its state, not a message to this node.
-    delete activation.input;
-    for (const source of this.sources) {
-      const from = source.branch.activation?.id;
+    for (const source of isFirst ? this.sources : []) {
       const isChosen = [source.branch, ...source.#speakers].some((branch) => branch.claimTransfer(this.name));
-      if (from !== undefined) activation.arrivals.push({ from, via: isChosen ? 'model' : 'code' });
+      this.branch.arriveFrom(source.branch, isChosen ? 'model' : 'code');
     }
     return activation;
   }
 
   adopt(subAgent: BranchRecorder): Activation {
-    const activation = this.take();
-    activation.work.push(subAgent.branch);
     this.#speakers.push(subAgent);
-    return activation;
+    return underActivation(() => this.take()).adopt(subAgent);
   }
 
   delegatedTo(): void {}
 
   /** Takes over a call of an earlier activation, as the first work of this one. */
-  inherit({ call: { span }, step }: Request): void {
-    const activation = this.take();
+  inherit({ call, step }: Request): void {
+    this.take();
     this.#speakers.push(step.branch);
-    this.branch.session.beforeSeal.push(() => {
-      const index = step.span.requests.indexOf(span);
-      if (index < 0) return;
-      step.span.requests.splice(index, 1);
-      // One tick for all calls of a turn, which are parallel.
-      activation.work.push({ ...span, start: activation.start, end: activation.start });
-      activation.work.sort((a, b) => a.start - b.start);
-    });
+    this.branch.inherit(call, step);
   }
 
   lend(agent: string | undefined): BranchRecorder | undefined {

@@ -150,7 +150,6 @@ export class TeamRun extends GraphRun {
   #newSeat(name: string, sources: Seat[]): Seat {
     const branch = new BranchRecorder(this.session, this.#parent);
     branch.input = this.#input;
-    if (sources.length > 0) this.session.recorder.wired.add(branch.branch);
     return new Seat(branch, name, sources);
   }
 
@@ -182,8 +181,10 @@ export class TeamRun extends GraphRun {
   }
 
   #closeTogether(): void {
-    const { end } = this.session.recorder.clock.point();
-    for (const { branch } of this.#active) if (!branch.isOpen) branch.branch.end = end;
+    BranchRecorder.endTogether(
+      this.session,
+      [...this.#active].map(({ branch }) => branch),
+    );
   }
 
   #declare(graph: Graph, peers: string[]): void {

@@ -1,31 +1,23 @@
-import { asText } from '../../../trace/print.ts';
-import type { Message, Tokens } from '../../../trace/types.ts';
+import { callText, promptText, roleFrom, spokenText } from '../../../trace/message-text.ts';
+import type { Message } from '../../../trace/types.ts';
 import { asList, isObject } from '../../../trace/values.ts';
 import type { ChatMessage } from '../types.ts';
 
-const ROLES: Record<string, Message['role']> = {
-  human: 'user',
-  ai: 'assistant',
-  assistant: 'assistant',
-  system: 'system',
-  developer: 'system',
-  tool: 'tool',
-  function: 'function',
-};
-
 export function roleOf({ role, type }: ChatMessage): Message['role'] {
-  return ROLES[role ?? type ?? ''] ?? 'user';
+  return roleFrom(role ?? type);
 }
 
 export function textOf({ content }: ChatMessage): string {
-  if (!Array.isArray(content)) return asText(content);
-  return content.map((part) => (typeof part.text === 'string' ? part.text : '')).join('');
+  return spokenText(content);
 }
 
 export function promptOf(messages: ChatMessage[]): Message[] {
   return messages.map((message) => {
-    const calls = (message.tool_calls ?? []).map(({ name, args }) => `${name}(${asText(args)})`);
-    return { role: roleOf(message), content: [textOf(message), ...calls].filter((text) => text !== '').join('\n') };
+    const calls = (message.tool_calls ?? []).map(({ name, args }) => callText(name, args));
+    return {
+      role: roleOf(message),
+      content: [promptText(message.content, ''), ...calls].filter((text) => text !== '').join('\n'),
+    };
   });
 }
 
@@ -44,10 +36,4 @@ export function messagesIn(state: unknown): ChatMessage[] {
 export function lastHumanText(state: unknown): string | undefined {
   const message = messagesIn(state).findLast((other) => roleOf(other) === 'user');
   return message && textOf(message);
-}
-
-/** A stream's chunks add up to zeros where the provider reported nothing. */
-export function tokensIn({ usage_metadata: usage }: ChatMessage): Tokens | undefined {
-  const total = usage ? usage.input_tokens + usage.output_tokens : 0;
-  return usage && total > 0 ? { prompt: usage.input_tokens, completion: usage.output_tokens, total } : undefined;
 }

@@ -1,4 +1,3 @@
-import { errorFor } from '../../../script/failure.ts';
 import { newId } from '../../../script/ids.ts';
 import type { Offer } from '../../../script/types.ts';
 import { branchFor } from '../../../session/parent.ts';
@@ -6,25 +5,28 @@ import type { Scope } from '../../../session/scope.ts';
 import type { Session } from '../../../session/session.ts';
 import type { StepRecorder } from '../../../session/step-recorder.ts';
 import { lastUserText } from '../../../trace/prompts.ts';
-import type { Message, Tokens } from '../../../trace/types.ts';
+import { tokensFrom } from '../../../trace/tokens.ts';
+import type { Message } from '../../../trace/types.ts';
 import { jsonIn } from '../../../trace/values.ts';
-import { scriptedAnswer } from '../../kit/scripted-answer.ts';
+import { stepOrRetry } from '../../kit/retries.ts';
+import type { Answer } from '../../kit/scripted-answer.ts';
 import { Seat } from '../graph/node-activation.ts';
 import { type Place, placeIn } from '../graph/node-context.ts';
 import { Requests } from '../tools/open-calls.ts';
 import type { CallOptions, ChatMessage, ChatModel, ToolCall } from '../types.ts';
 import { Revealed } from '../wiring/observed.ts';
 import { boundTools, offeredTools, offerOf, outputTool, wantsOutput } from './available-calls.ts';
-import { promptOf, textOf, tokensIn } from './messages.ts';
+import { promptOf, textOf } from './messages.ts';
 
 /** The calls of models that run outside any graph. */
 export function bareRequests(session: Session): Requests {
   return session.slot('langchain-bare-requests', () => new Requests(session));
 }
 
-/** By activation. */
-function lastStepsIn(session: Session): Map<object, { step: StepRecorder; prompt: Message[] }> {
-  return session.slot('langchain-last-steps', () => new Map());
+export interface MessageFields {
+  content: string;
+  tool_calls: ToolCall[];
+  usage_metadata?: object;
 }
 
 /** One call of a chat model, as a step of the agent whose node makes it. */
@@ -37,7 +39,6 @@ export class ModelCall {
   readonly #messages: ChatMessage[];
   readonly #wantsOutput: boolean;
   #outputTool: string | undefined;
-  #tokens: Tokens | undefined;
 
   constructor(scope: Scope, model: ChatModel, messages: ChatMessage[], options: CallOptions) {
     const place = placeIn(scope);
@@ -53,7 +54,6 @@ export class ModelCall {
     this.#requests.settle(messages);
     this.step = this.#stepFor(prompt);
     this.#declare(scope.session, boundTools(model, options));
-    this.step.begin();
   }
 
   /** The base class's `withStructuredOutput` reads only a chunk, even from `invoke`. */
@@ -62,10 +62,7 @@ export class ModelCall {
   }
 
   /** The script's reply, as the fields of an `AIMessage`. */
-  async scripted(): Promise<{ content: string; tool_calls: ToolCall[]; usage_metadata?: object }> {
-    const { parts, tokens, error, isOutput } = await scriptedAnswer(this.step, this.offer);
-    if (error !== undefined) throw errorFor(error);
-    this.#tokens = tokens;
+  fieldsOf({ parts, tokens, isOutput }: Answer): MessageFields {
     const usage = tokens && {
       usage_metadata: { input_tokens: tokens.prompt, output_tokens: tokens.completion, total_tokens: tokens.total },
     };
@@ -88,12 +85,13 @@ export class ModelCall {
     };
   }
 
-  respond(message: ChatMessage): void {
+  respond(message: ChatMessage = { content: '' }): void {
     const { step } = this;
     const text = textOf(message);
     const output = message.tool_calls?.find(({ name }) => name === this.#outputTool);
     const calls = (message.tool_calls ?? []).filter((call) => call !== output);
-    step.respond({ text, tokens: this.#tokens ?? tokensIn(message) });
+    const { usage_metadata: usage } = message;
+    step.respond({ text, tokens: tokensFrom(usage?.input_tokens, usage?.output_tokens) });
     for (const { id = '', name, args } of calls) {
       const isOffered = this.offer.tools.includes(name);
       const stale = this.#messages.filter((earlier) => earlier.tool_call_id === id);
@@ -105,7 +103,7 @@ export class ModelCall {
     // A hook of an agent's middleware may call a model too. What counts there is what it writes to the state.
     if (this.#place?.isHook) return;
     // Of overlapping calls, the one that started last speaks for the node, whichever finishes last.
-    if (lastStepsIn(step.branch.session).get(step.activation)?.step !== step) return;
+    if (!step.isLatest) return;
     if (output) this.#seat.hear(output.args, true);
     else if (this.#wantsOutput) this.#seat.hear(jsonIn(text) ?? text, true);
     else this.#seat.hear(calls.length === 0 ? text : undefined);
@@ -123,17 +121,10 @@ export class ModelCall {
     if (this.#place && !this.#place.bindsTools) Revealed.in(session).bind(this.#place.node, bound);
   }
 
-  /** Retry middleware and fallbacks send the same prompt again, which is still one step. */
   #stepFor(prompt: Message[]): StepRecorder {
     const { branch } = this.#seat;
-    branch.input = lastUserText(prompt) || branch.input;
+    branch.setInput(lastUserText(prompt) || branch.input);
     const activation = this.#seat.take();
-    if (activation.input === '') activation.input = branch.input;
-    const lastSteps = lastStepsIn(branch.session);
-    const last = lastSteps.get(activation);
-    if (last?.step.span.status === 'error' && JSON.stringify(last.prompt) === JSON.stringify(prompt)) return last.step;
-    const step = branch.step(activation.agent, undefined, prompt);
-    lastSteps.set(activation, { step, prompt });
-    return step;
+    return stepOrRetry(branch.session, activation, prompt, () => branch.step(activation.agent, undefined, prompt));
   }
 }

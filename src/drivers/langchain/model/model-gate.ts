@@ -1,7 +1,10 @@
-import { activeScope, iterateIn, type Scope, scopes } from '../../../session/scope.ts';
+import { activeScope, type Scope } from '../../../session/scope.ts';
 import { intercept, ownerOf } from '../../../support/intercept.ts';
+import { callModel, streamModel } from '../../kit/model-call.ts';
+import type { Answer } from '../../kit/scripted-answer.ts';
 import { CORE } from '../needs.ts';
 import type { CallOptions, ChatMessage, ChatModel, Chunk, Classes } from '../types.ts';
+import type { MessageFields } from './model-call.ts';
 import { ModelCall } from './model-call.ts';
 
 type Arguments = [ChatMessage[], CallOptions, { handleLLMNewToken(...args: unknown[]): Promise<void> } | undefined];
@@ -63,27 +66,23 @@ async function generate(
   [messages, options, manager]: Arguments,
   real: Real<Promise<Generated>>,
 ): Promise<Generated> {
-  const { session } = scope;
   const call = new ModelCall(scope, model, messages, options);
-  let result: Generated;
-  try {
-    if (session.answersInProcess) {
-      const fields = await call.scripted();
-      result = {
-        generations: [{ text: fields.content, message: new (call.needsChunk ? AIMessageChunk : AIMessage)(fields) }],
-      };
-    } else {
-      result = await call.step.ask(
-        () => call.offer,
-        () => real(messages, { ...options, signal: session.signals.with(options.signal) }, manager),
-      );
-    }
-  } catch (error) {
-    call.step.fail(error);
-    throw error;
-  }
-  call.respond(result.generations[0]?.message ?? { content: '' });
-  return result;
+  const scripted = (answer: Answer): Generated => {
+    const fields = call.fieldsOf(answer);
+    return {
+      generations: [{ text: fields.content, message: new (call.needsChunk ? AIMessageChunk : AIMessage)(fields) }],
+    };
+  };
+  return callModel(
+    {
+      step: call.step,
+      offer: call.offer,
+      signal: options.signal,
+      scripted,
+      real: (signal) => real(messages, { ...options, signal }, manager),
+    },
+    ({ generations }) => call.respond(generations[0]?.message),
+  );
 }
 
 async function* stream(
@@ -95,35 +94,31 @@ async function* stream(
 ): AsyncGenerator<Chunk> {
   const { session } = scope;
   const call = new ModelCall(scope, model, messages, options);
-  const inside = call.step.askingScope(() => call.offer);
   const onText =
     session.slot(STREAMS_TEXT, () => false) && !call.step.branch.parent ? session.options.onText : undefined;
   let whole: Chunk | undefined;
-  try {
-    const chunks = session.answersInProcess
-      ? [await scriptedChunk(classes, call, manager)]
-      : iterateIn(
-          inside,
-          scopes.run(inside, real, messages, { ...options, signal: session.signals.with(options.signal) }, manager),
-        );
-    for await (const chunk of chunks) {
+  const scripted = (answer: Answer): AsyncIterable<Chunk> => scriptedChunks(classes, call.fieldsOf(answer), manager);
+  yield* streamModel(
+    {
+      step: call.step,
+      offer: call.offer,
+      signal: options.signal,
+      scripted,
+      real: (signal) => real(messages, { ...options, signal }, manager),
+    },
+    (chunk) => {
       whole = whole?.concat(chunk) ?? chunk;
       if (chunk.text) onText?.(chunk.text);
-      yield chunk;
-    }
-  } catch (error) {
-    call.step.fail(error);
-    throw error;
-  }
-  call.respond(whole?.message ?? { content: '' });
+    },
+  );
+  call.respond(whole?.message);
 }
 
-async function scriptedChunk(
+async function* scriptedChunks(
   { AIMessageChunk, ChatGenerationChunk }: Classes,
-  call: ModelCall,
+  { tool_calls: calls, ...fields }: MessageFields,
   manager: Arguments[2],
-): Promise<Chunk> {
-  const { tool_calls: calls, ...fields } = await call.scripted();
+): AsyncGenerator<Chunk> {
   const pieces = calls.map(({ id, name, args }, index) => ({
     type: 'tool_call_chunk',
     id,
@@ -134,5 +129,5 @@ async function scriptedChunk(
   const message = new AIMessageChunk({ ...fields, tool_call_chunks: pieces });
   const chunk = new ChatGenerationChunk({ text: fields.content, message });
   await manager?.handleLLMNewToken(fields.content, undefined, undefined, undefined, undefined, { chunk });
-  return chunk;
+  yield chunk;
 }

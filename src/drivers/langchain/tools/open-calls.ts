@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { CallRecorder } from '../../../session/call-recorder.ts';
 import type { Session } from '../../../session/session.ts';
 import type { StepRecorder } from '../../../session/step-recorder.ts';
-import { TransferRecorder } from '../../../session/transfer-recorder.ts';
+import type { TransferRecorder } from '../../../session/transfer-recorder.ts';
 import { printName } from '../../../trace/print.ts';
 import type { Seat } from '../graph/node-activation.ts';
 import { promisedTarget } from '../graph/shape.ts';
@@ -47,19 +47,15 @@ export class Requests {
     return [...this.open].filter((request) => request.seat === seat);
   }
 
-  /** The call was no tool call after all, but structured output or a transfer. */
-  withdraw(request: Request, replacement?: TransferRecorder): void {
-    const { requests } = request.step.span;
-    requests.splice(requests.indexOf(request.call.span), 1, ...(replacement ? [replacement.span] : []));
+  /** The call was no tool call after all, but structured output. */
+  withdraw(request: Request): void {
     this.open.delete(request);
+    request.step.withdraw(request.call);
   }
 
   asTransfer(request: Request, to: string): TransferRecorder {
-    const { call, step } = request;
-    const transfer = new TransferRecorder(step.branch, call.id, call.span.name, to);
-    step.branch.session.recorder.undeclareTool(call.agent, call.span.name);
-    this.withdraw(request, transfer);
-    return transfer;
+    this.open.delete(request);
+    return request.step.convertToTransfer(request.call, to);
   }
 
   /** Settles the calls that these messages answer although no tool ran, and returns them. */
@@ -88,9 +84,7 @@ export class Requests {
         `The stub tools.${printName(name)} replaced nothing: the app answered that call without a LangChain tool.`,
       );
     } else {
-      call.start();
-      call.finish(textOf(result));
-      call.span.unseen = true;
+      call.finishUnseen(textOf(result));
     }
   }
 }

@@ -1,10 +1,11 @@
-import { CallRecorder } from '../../../session/call-recorder.ts';
+import type { CallRecorder } from '../../../session/call-recorder.ts';
 import { activeScope, type Scope, scopes } from '../../../session/scope.ts';
 import { intercept, ownerOf } from '../../../support/intercept.ts';
 import { capture } from '../../../trace/capture.ts';
-import { agentsNamed, UNNAMED } from '../../../trace/names.ts';
+import { agentsNamed } from '../../../trace/names.ts';
 import { printName } from '../../../trace/print.ts';
 import { isAsyncIterable, isError, isObject } from '../../../trace/values.ts';
+import { callWithoutStep, runTool, runUntracedTool } from '../../kit/tool-call.ts';
 import { noteInterrupts } from '../graph/approvals.ts';
 import { type Place, placeIn } from '../graph/node-context.ts';
 import { promisedTarget, subAgentsOf } from '../graph/shape.ts';
@@ -78,11 +79,11 @@ async function traceCall(
   const request = requests.claim(toolCall);
   if (request) place?.serve(request);
   const call = request?.call ?? callByCode(scope, place, toolCall);
-  if (!call) return invoke(scope, untraced(scope, tool.name));
-  // Middleware or a review may have edited what the model asked for.
-  call.span.input = capture(toolCall.args);
+  // A call that a function team makes is no agent's.
+  if (!call) return invoke(scope, (input, body) => runUntracedTool(session, tool.name, input, body));
+  call.setInput(toolCall.args);
   const subAgents = subAgentsOf(tool);
-  if (subAgents) call.span.wrapper = true;
+  if (subAgents) call.markWrapper();
 
   let raw: unknown;
   const run: BodyRunner = async (input, body) => {
@@ -92,7 +93,7 @@ async function traceCall(
     if (request && to !== undefined) requests.asTransfer(request, to).accept();
     raw = await (isUnknown
       ? body()
-      : call.run(input, (args[1] as Config | undefined)?.context ?? session.context, body));
+      : runTool(call, input, (args[1] as Config | undefined)?.context ?? session.context, body));
     return raw;
   };
   try {
@@ -106,7 +107,7 @@ async function traceCall(
     const interrupts = interruptsIn(error);
     if (interrupts) {
       noteInterrupts(session, interrupts, call.span.name, call.agent, () => call.span.input);
-      if (call.span.branches.length === 0) call.span.status = 'pending';
+      call.suspend();
       if (request) request.isClaimed = false;
       throw error;
     }
@@ -131,19 +132,7 @@ function callByCode(
 ): CallRecorder | undefined {
   const activation = place?.seat.take() ?? outer?.activation;
   // A tool may be a thin wrapper around another of its name.
-  if (!activation || outer?.span.name === name) return undefined;
-  const call = new CallRecorder(session, activation, id, name, args);
-  session.recorder.declare(activation.agent, [name]);
-  activation.work.push(call.span);
-  return call;
-}
-
-/** A call that a function team makes is no agent's, and stays out of the trace. Its stub still holds. */
-function untraced({ session }: Scope, name: string): BodyRunner {
-  const { stubs, context, signal, recorder } = session;
-  const stub = stubs.get(name);
-  if (!stub) session.enforce(() => stubs.checkSpelling([name], () => recorder.toolNames()));
-  return (input, body) => (stub ? stub(input, { agent: UNNAMED, context, signal }) : body());
+  return activation && outer?.span.name !== name ? callWithoutStep(session, activation, id, name, args) : undefined;
 }
 
 /** A tool whose `Command` goes to another agent is a transfer tool, whatever its name. */

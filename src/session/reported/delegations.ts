@@ -1,6 +1,6 @@
-import { checkLimit } from '../../session/limits.ts';
 import { agentKey } from '../../trace/names.ts';
 import type { Activation, Branch } from '../../trace/types.ts';
+import { checkLimit } from '../limits.ts';
 import type { SentMessage } from './reports.ts';
 
 const firstOf = (branch: Branch): Activation => branch.activations[0] as Activation;

@@ -1,13 +1,11 @@
-import { OPEN } from '../../session/clock.ts';
-import { type Scope, scopes } from '../../session/scope.ts';
-import type { Session } from '../../session/session.ts';
-import { check, NON_EMPTY } from '../../support/check.ts';
 import { capture, captureFailure } from '../../trace/capture.ts';
 import { UNNAMED } from '../../trace/names.ts';
 import { asText } from '../../trace/print.ts';
 import type { Activation, AgentMessage, CallSpan, Span } from '../../trace/types.ts';
 import { isObject } from '../../trace/values.ts';
-import type { SystemCallbacks } from './types.ts';
+import { OPEN } from '../clock.ts';
+import { type Scope, scopes } from '../scope.ts';
+import type { Session } from '../session.ts';
 
 export interface SentMessage {
   message: AgentMessage;
@@ -49,41 +47,9 @@ export class Reports {
   readonly messages: SentMessage[] = [];
   readonly errors: { agent?: string; error: Error; activation?: Activation; at: Span }[] = [];
   readonly #session: Session;
-  readonly #accepted = new Map<string, number>();
 
   constructor(session: Session) {
     this.#session = session;
-  }
-
-  /** A streaming system may report one thing through two channels. It counts on the channel that is first. */
-  channel(): SystemCallbacks {
-    const seen = new Map<string, number>();
-    const report = (source: string, names: Record<string, unknown>, record: () => void): void => {
-      this.#session.enforce(() => {
-        for (const [what, name] of Object.entries(names))
-          check(name, NON_EMPTY, `The ${what} that the system gave ${source}`);
-      });
-      const key = JSON.stringify([source, names]);
-      const count = (seen.get(key) ?? 0) + 1;
-      seen.set(key, count);
-      if (count <= (this.#accepted.get(key) ?? 0)) return;
-      this.#accepted.set(key, count);
-      record();
-    };
-    return {
-      onAgentStart: (agent, input) => report('onAgentStart', { agent }, () => this.#start(agent, input)),
-      onAgentEnd: (agent, output) => report('onAgentEnd', { agent }, () => this.#end(agent, output)),
-      onToolUse: (agent, tool, input) => report('onToolUse', { agent, tool }, () => this.#use(agent, tool, input)),
-      onMessage: (from, to, sent) =>
-        report('onMessage', { sender: from, recipient: to }, () => {
-          this.#session.count('reported messages and errors');
-          this.messages.push({
-            message: messageFrom(from, to, sent),
-            tick: this.#session.recorder.clock.point().start,
-          });
-        }),
-      onError: (agent, error) => report('onError', agent ? { agent } : {}, () => this.#fail(agent || undefined, error)),
-    };
   }
 
   /** The agent on whose behalf code in this scope works. */
@@ -92,7 +58,7 @@ export class Reports {
     return open.find((activation) => activation === frame) ?? open.at(-1) ?? { agent: UNNAMED, status: 'answered' };
   }
 
-  #start(agent: string, input: unknown): void {
+  start(agent: string, input: unknown): void {
     const session = this.#session;
     // A loop of instant agents never yields to the timer.
     session.checkpoint();
@@ -120,14 +86,14 @@ export class Reports {
     return activation;
   }
 
-  #end(agent: string, output: unknown): void {
+  end(agent: string, output: unknown): void {
     const activation = this.#current(agent) ?? this.#implied(agent);
     activation.status = 'answered';
     if (output !== undefined) activation.answer = capture(output);
     this.#session.recorder.clock.close(activation);
   }
 
-  #use(agent: string, tool: string, input: unknown): void {
+  use(agent: string, tool: string, input: unknown): void {
     const { clock } = this.#session.recorder;
     const activation =
       this.#current(agent) ?? this.activations.findLast((other) => other.agent === agent) ?? this.#implied(agent);
@@ -135,7 +101,12 @@ export class Reports {
     if (activation.status === 'unknown') clock.close(activation);
   }
 
-  #fail(agent: string | undefined, error: unknown): void {
+  send(from: string, to: string, sent: unknown): void {
+    this.#session.count('reported messages and errors');
+    this.messages.push({ message: messageFrom(from, to, sent), tick: this.#session.recorder.clock.point().start });
+  }
+
+  fail(agent: string | undefined, error: unknown): void {
     this.#session.count('reported messages and errors');
     const at = this.#session.recorder.clock.point();
     this.errors.push({

@@ -1,14 +1,24 @@
-import { OPEN } from '../../session/clock.ts';
-import { checkLimit } from '../../session/limits.ts';
-import type { Session } from '../../session/session.ts';
 import { agentKey } from '../../trace/names.ts';
-import type { Activation, Branch } from '../../trace/types.ts';
+import type { Activation, AgentMessage, AgentTrace, Branch, Tokens } from '../../trace/types.ts';
 import { defined } from '../../trace/views.ts';
+import { OPEN } from '../clock.ts';
+import { checkLimit } from '../limits.ts';
+import type { Session } from '../session.ts';
 import { nestDelegations } from './delegations.ts';
 import { loggedActivations } from './logged.ts';
 import { mergeActivations, mergeMessages } from './merge.ts';
 import { type Reports, reportedActivation } from './reports.ts';
-import type { SystemResult } from './result.ts';
+
+/** What a plain system's result says. */
+export interface SystemResult {
+  text?: string;
+  output?: unknown;
+  agents: string[];
+  traces: AgentTrace[];
+  messages: AgentMessage[];
+  tokens?: Tokens;
+  executionTimeMs?: number;
+}
 
 /**
  * Writes what a plain system said into the recording. Where sources describe the same agent, what we saw of a

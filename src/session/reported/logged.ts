@@ -1,5 +1,5 @@
-import type { Session } from '../../session/session.ts';
 import type { Activation, AgentTrace } from '../../trace/types.ts';
+import type { Session } from '../session.ts';
 import { reportedActivation, reportedCall } from './reports.ts';
 
 const START = /^(agent[_ -]?)?start(ed)?$/i;

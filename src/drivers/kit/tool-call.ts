@@ -1,0 +1,57 @@
+import { CallRecorder } from '../../session/call-recorder.ts';
+import { scopes } from '../../session/scope.ts';
+import type { Session } from '../../session/session.ts';
+import { UNNAMED } from '../../trace/names.ts';
+import type { Activation } from '../../trace/types.ts';
+
+/**
+ * Runs a call's stub, its recorded result or else `body`, in the call's scope. Throws, without running any of them, if
+ * the call must not run.
+ */
+export function runTool(call: CallRecorder, input: unknown, context: unknown, body: () => unknown): unknown {
+  const { scope, span, id, agent } = call;
+  const { session } = scope;
+  let recorded: (() => unknown) | undefined;
+  session.checkpoint();
+  session.enforce(() => session.replies?.accepted(id));
+  const stub = stubFor(session, span.name, agent, context);
+  if (!stub)
+    session.enforce(() => {
+      recorded = session.replayer?.standIn(call, () => session.recorder.toolNames());
+    });
+  call.start(stub ? 'stub' : recorded && 'recording');
+  return scopes.run(scope, stub ? () => stub(input) : (recorded ?? body));
+}
+
+/** Runs a tool that no agent called, and that so stays out of the trace. Its stub still holds. */
+export function runUntracedTool(session: Session, name: string, input: unknown, body: () => unknown): unknown {
+  const stub = stubFor(session, name, UNNAMED, session.context);
+  return stub ? stub(input) : body();
+}
+
+/** A tool's stub, ready to be called. Without one the real tool is next, so a misspelt stub stops the run here. */
+export function stubFor(
+  session: Session,
+  tool: string,
+  agent: string,
+  context: unknown,
+): ((input: unknown) => unknown) | undefined {
+  const { stubs, recorder, signal } = session;
+  const stub = stubs.get(tool);
+  if (!stub) session.enforce(() => stubs.checkSpelling([tool], () => recorder.toolNames()));
+  return stub && ((input) => stub(input, { agent, context, signal }));
+}
+
+/** Records a call that no step of this run asked for: code made it, or it was approved before the run began. */
+export function callWithoutStep(
+  session: Session,
+  activation: Activation,
+  id: string,
+  name: string,
+  input: unknown,
+): CallRecorder {
+  const call = new CallRecorder(session, activation, id, name, input);
+  session.recorder.declare(activation.agent, [name]);
+  call.addWithoutStep();
+  return call;
+}
