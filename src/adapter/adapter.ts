@@ -1,8 +1,8 @@
 import type { TeamFunction } from '../drivers/function/types.ts';
 import type { Runtime } from '../drivers/kit/driver.ts';
+import type { Extras } from '../run/execute.ts';
+import { executeRun } from '../run/execute.ts';
 import { checkPrompt, type RunOptions } from '../run/options.ts';
-import type { Extras } from '../run/perform.ts';
-import { perform } from '../run/perform.ts';
 import { withTrace } from '../run/result.ts';
 import { Runtimes } from '../run/runtimes.ts';
 import type { TeamObject } from '../run/team.ts';
@@ -58,7 +58,7 @@ export class DeepAgentsAdapter {
   }
 
   generate<Request extends AdapterRequest>(request: Request): Promise<AdapterResult> {
-    return this.#perform(request, {}, {});
+    return this.#executeRun(request, {}, {});
   }
 
   /** Yields the text as it comes: in one chunk where the team cannot stream, or where an `outputTransformer` needs it whole. */
@@ -67,7 +67,7 @@ export class DeepAgentsAdapter {
     return textStream((emit, left) => {
       const signal = own ? AbortSignal.any([own, left]) : left;
       const extras = this.#transformOutput ? {} : { onText: emit };
-      return this.#perform(request, { mode: mode === 'swarm' ? mode : 'stream', signal }, extras);
+      return this.#executeRun(request, { mode: mode === 'swarm' ? mode : 'stream', signal }, extras);
     }, onChunk);
   }
 
@@ -83,7 +83,7 @@ export class DeepAgentsAdapter {
   /** Each run cleans up after itself, so there is nothing to release. */
   async close(): Promise<void> {}
 
-  async #perform(request: AdapterRequest, overrides: RunOptions, streaming: Extras): Promise<AdapterResult> {
+  async #executeRun(request: AdapterRequest, overrides: RunOptions, streaming: Extras): Promise<AdapterResult> {
     check(request, rule('{ prompt }', isObject), `${OWNER}: the request`);
     checkPrompt(request.prompt, OWNER);
     const { name, captureTraces, captureMessages } = this.#options;
@@ -93,7 +93,7 @@ export class DeepAgentsAdapter {
       [extras.systemInput, prompt] = [prompt, request.prompt];
     checkPrompt(prompt, `${OWNER}, after \`inputTransformer\``);
 
-    const { run, trace, response } = await perform(
+    const { run, trace, response } = await executeRun(
       this.#system,
       prompt,
       { ...runOptionsIn(this.#options), ...overrides },

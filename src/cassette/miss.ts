@@ -1,33 +1,33 @@
 import { UsageError } from '../support/usage-error.ts';
 import { printDifferences } from '../trace/differences.ts';
 import { plural, printName } from '../trace/print.ts';
+import { type EntryIndex, type Query, queryOf } from './entry-index.ts';
 import { differencesBetween } from './json.ts';
 import type { CassetteOptions } from './options.ts';
-import { type Query, queryOf, type Shelf } from './shelf.ts';
 
-/** `what` is such as "writer's model request". `shelf` is absent where there is no file. */
+/** `what` is such as "writer's model request". `index` is absent where there is no file. */
 export function missError(
   what: string,
   agent: string,
   query: Query,
-  shelf: Shelf | undefined,
+  index: EntryIndex | undefined,
   options: CassetteOptions,
 ): UsageError {
-  const summary = shelf
-    ? `${what} is not in the cassette ${options.path}. ${explain(agent, query, shelf)}`
+  const summary = index
+    ? `${what} is not in the cassette ${options.path}. ${explain(agent, query, index)}`
     : `${what} cannot be replayed: there is no cassette ${options.path}.`;
   return new UsageError(`${summary}\n\n${howToRecord(options)}`);
 }
 
-function explain(agent: string, query: Query, shelf: Shelf): string {
-  const wanted = shelf.normalized(query);
-  const rivals = shelf.entries
+function explain(agent: string, query: Query, index: EntryIndex): string {
+  const wanted = index.normalized(query);
+  const rivals = index.entries
     .filter((entry) => 'tool' in entry === 'tool' in query)
-    .map((entry) => ({ entry, differences: differencesBetween(shelf.normalized(queryOf(entry)), wanted) }));
+    .map((entry) => ({ entry, differences: differencesBetween(index.normalized(queryOf(entry)), wanted) }));
   const same = rivals.filter(({ differences }) => differences.length === 0).length;
   if (same > 0) return `It was recorded ${plural(same, 'time')}, and each entry plays once.`;
   const rank = ({ entry }: (typeof rivals)[number]): number =>
-    (entry.agent === agent ? 0 : 2) + (shelf.played.has(entry) ? 1 : 0);
+    (entry.agent === agent ? 0 : 2) + (index.played.has(entry) ? 1 : 0);
   const [nearest] = rivals.sort((a, b) => rank(a) - rank(b) || a.differences.length - b.differences.length);
   if (!nearest) return 'The file has nothing of the kind for this run.';
   return `The nearest entry, of ${printName(nearest.entry.agent)}, differs (- recorded, + now):\n\n${printDifferences(nearest.differences)}`;

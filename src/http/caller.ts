@@ -1,18 +1,18 @@
-import { plainOffer } from '../script/resolve-call.ts';
-import type { Offer, Reply } from '../script/types.ts';
+import { toolsOnly } from '../script/resolve-call.ts';
+import type { AvailableCalls, Reply } from '../script/types.ts';
 import type { Sender, WireResponse } from '../session/replayer.ts';
 import type { Scope } from '../session/scope.ts';
-import { askingIn } from '../session/scope.ts';
+import { modelCallIn } from '../session/scope.ts';
 import type { Session } from '../session/session.ts';
 import type { StepRecorder } from '../session/step-recorder.ts';
 import { UNNAMED } from '../trace/names.ts';
 import { lastUserText } from '../trace/prompts.ts';
 import type { Activation } from '../trace/types.ts';
-import type { Format, Question } from './formats/format.ts';
+import type { Format, RequestContent } from './formats/format.ts';
 
 /** Who makes a model request, and how the script answers them. */
 export interface Caller extends Sender {
-  offer: Offer;
+  available: AvailableCalls;
   play(): Promise<Reply>;
   /** Present where no driver reads the response. */
   onResponse?(response: WireResponse): void;
@@ -21,7 +21,7 @@ export interface Caller extends Sender {
 /** A request in a format that we speak. */
 export interface ParsedRequest {
   format: Format;
-  question: Question;
+  content: RequestContent;
 }
 
 export type RawRequestHandler = (scope: Scope, request: ParsedRequest | undefined) => Caller;
@@ -36,13 +36,13 @@ export function handleRawRequests(session: Session, handler: RawRequestHandler):
 }
 
 export function callerOf(scope: Scope, request: ParsedRequest | undefined): Caller {
-  const asking = askingIn(scope);
-  if (asking) return stepCaller(asking.step, asking.offer(request?.question.tools ?? []));
+  const modelCall = modelCallIn(scope);
+  if (modelCall) return stepCaller(modelCall.step, modelCall.available(request?.content.tools ?? []));
   return (rawRequestsIn(scope.session).handler ?? untracedCaller)(scope, request);
 }
 
-export function stepCaller(step: StepRecorder, offer: Offer): Caller {
-  return { agent: step.activation.agent, step, offer, play: () => step.play(offer, true) };
+export function stepCaller(step: StepRecorder, available: AvailableCalls): Caller {
+  return { agent: step.activation.agent, step, available, play: () => step.play(available, true) };
 }
 
 /** For a request that stays out of the trace. It takes its turns from the script as `activation`. */
@@ -51,11 +51,15 @@ export function untracedCaller(
   request: ParsedRequest | undefined,
   activation: Pick<Activation, 'agent' | 'status'> = { agent: call?.agent ?? UNNAMED, status: 'answered' },
 ): Caller {
-  const { messages = [], tools = [] } = request?.question ?? {};
+  const { messages = [], tools = [] } = request?.content ?? {};
   const { agent } = activation;
-  const offer = plainOffer(tools);
+  const available = toolsOnly(tools);
   const input = lastUserText(messages);
-  return { agent, offer, play: () => session.play({ agent, activation, input, messages, offer, isOverHttp: true }) };
+  return {
+    agent,
+    available,
+    play: () => session.play({ agent, activation, input, messages, available, isOverHttp: true }),
+  };
 }
 
 export function failureIn({ status, dropped }: Pick<WireResponse, 'status' | 'dropped'>): string | undefined {

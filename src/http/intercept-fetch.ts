@@ -33,11 +33,11 @@ function route(
   const address = given?.url ?? String(input);
   if ((init?.method ?? given?.method)?.toUpperCase() !== 'POST' || !URL.canParse(address)) return send();
   const url = new URL(address);
-  if (!scope.asking && !isPossiblePath(url.pathname)) return send();
+  if (!scope.modelCall && !isPossiblePath(url.pathname)) return send();
 
   const parts = { url, headers: init?.headers ?? given?.headers, signal: init?.signal ?? given?.signal, send };
   return textOf(init?.body, given).then((text) => {
-    const body = modelBody(url.pathname, text, scope.asking !== undefined);
+    const body = modelBody(url.pathname, text, scope.modelCall !== undefined);
     return body ? serveIn(scope, { ...parts, body }) : send();
   });
 }

@@ -10,8 +10,8 @@ async function claimedBody(request: Request): Promise<Fields | undefined> {
   const scope = scopes.getStore();
   if (!scope || !(scope.session.replies || scope.session.replayer) || request.method !== 'POST') return undefined;
   const { pathname } = new URL(request.url);
-  if (!scope.asking && !isPossiblePath(pathname)) return undefined;
-  return modelBody(pathname, await request.clone().text(), scope.asking !== undefined);
+  if (!scope.modelCall && !isPossiblePath(pathname)) return undefined;
+  return modelBody(pathname, await request.clone().text(), scope.modelCall !== undefined);
 }
 
 class ModelHandler extends HttpHandler {

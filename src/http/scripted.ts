@@ -1,16 +1,16 @@
 import { errorFor } from '../script/failure.ts';
 import { newId } from '../script/ids.ts';
-import type { Offer, Reply } from '../script/types.ts';
+import type { AvailableCalls, Reply } from '../script/types.ts';
 import type { WireResponse } from '../session/replayer.ts';
 import type { Session } from '../session/session.ts';
 import { isError } from '../trace/values.ts';
 import { EVENTS_TYPE, JSON_TYPE } from './body.ts';
-import type { Format, Question, Saying } from './formats/format.ts';
+import type { Format, ReplyContent, RequestContent } from './formats/format.ts';
 
 /** A scripted failure without a status is one that no client retries, as it is in process. */
 const NOT_RETRIED = 400;
 
-function sayingOf({ text, calls, tokens, isOutput }: Reply, outputTool: string | undefined, id: string): Saying {
+function contentOf({ text, calls, tokens, isOutput }: Reply, outputTool: string | undefined, id: string): ReplyContent {
   if (isOutput && outputTool)
     return { text: '', calls: [{ id: `output_${id}`, name: outputTool, json: text }], tokens };
   return { text, tokens, calls: calls.map((call) => ({ ...call, json: call.rawInput ?? JSON.stringify(call.input) })) };
@@ -19,13 +19,13 @@ function sayingOf({ text, calls, tokens, isOutput }: Reply, outputTool: string |
 /** A script's reply, in the form that the request asks for. */
 export function scriptedResponse(
   reply: Reply,
-  offer: Offer,
-  question: Question,
+  available: AvailableCalls,
+  content: RequestContent,
   format: Format,
   model: unknown,
   session: Session,
 ): WireResponse {
-  const hosted = reply.calls.find(({ name }) => offer.hosted?.includes(name));
+  const hosted = reply.calls.find(({ name }) => available.hosted?.includes(name));
   if (hosted)
     session.refuse(
       `${hosted.name} runs at the provider, which a script over HTTP cannot stand in for. Remove \`transport\`.`,
@@ -36,11 +36,11 @@ export function scriptedResponse(
   }
   const id = newId();
   const whole = {
-    ...sayingOf(reply, offer.outputTool ?? question.forcedTool, id),
+    ...contentOf(reply, available.outputTool ?? content.forcedTool, id),
     id,
     model: String(model ?? 'scripted'),
   };
-  if (!question.isStream) {
+  if (!content.isStream) {
     const text = JSON.stringify(format.body(whole));
     return {
       status: 200,
@@ -48,10 +48,10 @@ export function scriptedResponse(
       ...(reply.disconnects ? { text: text.slice(0, text.length / 2), dropped: true } : { text }),
     };
   }
-  const [content, ending] = format.events(whole);
+  const [opening, ending] = format.events(whole);
   return {
     status: 200,
     contentType: EVENTS_TYPE,
-    ...(reply.disconnects ? { events: content, dropped: true } : { events: [...content, ...ending] }),
+    ...(reply.disconnects ? { events: opening, dropped: true } : { events: [...opening, ...ending] }),
   };
 }

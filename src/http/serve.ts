@@ -20,7 +20,7 @@ export async function serve(scope: Scope, request: ModelRequest): Promise<Respon
   const { session } = scope;
   const { url, body } = request;
   const format = FORMATS.find((other) => other.matches(url.pathname));
-  const known = format && { format, question: format.question(body, url.pathname) };
+  const known = format && { format, content: format.readRequest(body, url.pathname) };
   try {
     request.signal?.throwIfAborted();
     session.checkpoint();
@@ -34,11 +34,11 @@ export async function serve(scope: Scope, request: ModelRequest): Promise<Respon
     let own: WireResponse | undefined;
     if (!session.replies) own = session.replayer?.replay(request, caller);
     else if (known)
-      own = scriptedResponse(await caller.play(), caller.offer, known.question, known.format, body.model, session);
+      own = scriptedResponse(await caller.play(), caller.available, known.content, known.format, body.model, session);
     else throw unanswerable(caller, url);
     if (!own) return await sendOn(scope, request, caller, noteAttempt);
     noteAttempt(own);
-    if (scope.asking && failureIn(own)) skipBackoff(scope.asking);
+    if (scope.modelCall && failureIn(own)) skipBackoff(scope.modelCall);
     caller.onResponse?.(own);
     return toResponse(own);
   } catch (error) {
@@ -69,15 +69,15 @@ async function sendOn(
   noteAttempt(live);
   if (!session.replayer && !caller.onResponse) return live;
 
-  let isHeard = false;
-  const hear = (): void => {
-    if (!isHeard) caller.onResponse?.(seen());
-    isHeard = true;
+  let isReported = false;
+  const report = (): void => {
+    if (!isReported) caller.onResponse?.(seen());
+    isReported = true;
   };
-  const { response, seen } = tap(live, hear);
+  const { response, seen } = tap(live, report);
   // A client need not read an error's body, nor a stream's end.
-  if (!live.ok) hear();
-  else session.beforeSeal.push(hear);
+  if (!live.ok) report();
+  else session.beforeSeal.push(report);
   session.replayer?.record(request, caller, live.headers, seen);
   return response;
 }

@@ -2,7 +2,7 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import { shared } from '../support/shared.ts';
 import type { Trace } from '../trace/types.ts';
 
-/** One of several goes at a test. Each has its own recording in a cassette. */
+/** One trial of a `trials()` batch, a scenario case or a judge's run. Each has its own recording in a cassette. */
 export interface Attempt {
   trial: number;
   /** Tells apart those that share a cassette without being trials of one test: scenario cases, and judges. */

@@ -3,8 +3,8 @@ import { checkOptions } from '../support/check.ts';
 import { isUsageError } from '../support/usage-error.ts';
 import type { Message, Prompt } from '../trace/types.ts';
 import { attempts } from './attempt.ts';
+import { executeRun } from './execute.ts';
 import { checkPrompt, RUN_OPTIONS, type RunOptions } from './options.ts';
-import { perform } from './perform.ts';
 import type { Run } from './result.ts';
 import type { AgentOutput, FunctionOutput, TeamObject } from './team.ts';
 import { driverFor } from './team.ts';
@@ -48,7 +48,7 @@ export async function run(team: unknown, prompt: Prompt, options: RunOptions = {
     driverFor(team, 'run()');
     checkPrompt(prompt, 'run()');
     checkOptions(options, RUN_OPTIONS, 'run()');
-    return (await perform(team, prompt, options, {})).run;
+    return (await executeRun(team, prompt, options, {})).run;
   } catch (error) {
     const attempt = attempts.getStore();
     if (attempt && isUsageError(error)) attempt.misuse = error;

@@ -30,17 +30,17 @@ export function parseScript(script: Script): Map<string, Entry> {
   );
 }
 
-/** An activation, as far as a script cares. */
-export interface Player {
+/** What a script needs of an activation: its identity and its status. */
+export interface ActivationRef {
   readonly status: string;
 }
 
 /** One agent's way through a list. Each activation takes a whole stretch, so overlapping ones never share turns. */
 export class Cursor {
   readonly turns: ParsedTurn[];
-  readonly #stretches = new Map<Player, ParsedTurn[]>();
+  readonly #stretches = new Map<ActivationRef, ParsedTurn[]>();
   /** Activations that have started, and have yet to ask for a turn. */
-  readonly #enlisted: Player[] = [];
+  readonly #registered: ActivationRef[] = [];
   #next = 0;
 
   constructor(turns: ParsedTurn[]) {
@@ -51,19 +51,19 @@ export class Cursor {
     return this.#next > 0;
   }
 
-  enlist(activation: Player): void {
-    this.#enlisted.push(activation);
+  register(activation: ActivationRef): void {
+    this.#registered.push(activation);
   }
 
   /** The activation's turns. Those that started before it, and are still at work, get theirs first. */
-  claim(activation: Player): ParsedTurn[] {
-    const earlier = this.#enlisted.splice(0, this.#enlisted.indexOf(activation) + 1);
+  claim(activation: ActivationRef): ParsedTurn[] {
+    const earlier = this.#registered.splice(0, this.#registered.indexOf(activation) + 1);
     for (const other of earlier) if (other.status === 'unfinished') this.#reserve(other);
     return this.#reserve(activation);
   }
 
   /** Takes the next stretch, unless the activation still has turns. */
-  #reserve(activation: Player): ParsedTurn[] {
+  #reserve(activation: ActivationRef): ParsedTurn[] {
     const stretch = this.#stretches.get(activation) ?? [];
     this.#stretches.set(activation, stretch);
     if (stretch.length > 0) return stretch;

@@ -3,20 +3,20 @@ import { messageOf } from '../trace/capture.ts';
 import { agentKey, agentsNamed, misspelt } from '../trace/names.ts';
 import { brief, plural, printName, printNames, shorten } from '../trace/print.ts';
 import type { Activation, Message } from '../trace/types.ts';
-import { Cursor, type Entry, EVERY_AGENT, entryLabel, type Player, parseScript } from './entries.ts';
+import { type ActivationRef, Cursor, type Entry, EVERY_AGENT, entryLabel, parseScript } from './entries.ts';
 import { newId } from './ids.ts';
 import { parseTurn } from './parse.ts';
 import { resolveCall } from './resolve-call.ts';
-import type { Offer, ParsedTurn, Reply, Script, ScriptedCall } from './types.ts';
+import type { AvailableCalls, ParsedTurn, Reply, Script, ScriptedCall } from './types.ts';
 
-/** A model call, as a driver puts it to the script. */
-export interface Cue {
+/** A model call that the script is to answer. */
+export interface ReplyRequest {
   agent: string;
   /** Any object that is the same for every step of one activation. */
-  activation: Player;
+  activation: ActivationRef;
   input: string;
   messages: Message[];
-  offer: Offer;
+  available: AvailableCalls;
   isOverHttp?: boolean;
 }
 
@@ -41,24 +41,24 @@ export class ScriptPlayer {
     this.#knownAgents = knownAgents;
   }
 
-  async next(cue: Cue): Promise<Reply & { delay?: number }> {
-    const step = this.#turnsTaken.get(cue.activation) ?? 0;
-    this.#turnsTaken.set(cue.activation, step + 1);
-    const [key, entry] = this.#entryFor(cue.agent);
-    const turn = typeof entry === 'function' ? await ask(entry, key, cue, step) : this.#take(entry, key, cue);
-    if (!cue.isOverHttp && (turn.disconnects || turn.calls.some((call) => 'rawInput' in call)))
+  async next(request: ReplyRequest): Promise<Reply & { delay?: number }> {
+    const step = this.#turnsTaken.get(request.activation) ?? 0;
+    this.#turnsTaken.set(request.activation, step + 1);
+    const [key, entry] = this.#entryFor(request.agent);
+    const turn = typeof entry === 'function' ? await ask(entry, key, request, step) : this.#take(entry, key, request);
+    if (!request.isOverHttp && (turn.disconnects || turn.calls.some((call) => 'rawInput' in call)))
       throw new UsageError(`${turn.label} is a fault on the wire, so it needs \`transport: 'http'\`.`);
     const calls = turn.calls.map((call) => {
-      const raw = resolveCall(call, cue.offer, cue.agent, turn.label);
+      const raw = resolveCall(call, request.available, request.agent, turn.label);
       const id = `call_${newId()}`;
-      this.#calls.set(id, { call, tool: raw.name, agent: cue.agent, label: turn.label });
+      this.#calls.set(id, { call, tool: raw.name, agent: request.agent, label: turn.label });
       return { id, ...raw };
     });
     return { ...turn, calls };
   }
 
   /** Reserves an activation's turns as it starts, since parallel ones reach their models in any order. */
-  reserve(agent: string, activation: Player): void {
+  reserve(agent: string, activation: ActivationRef): void {
     const [key, other] = agentsNamed(agent, this.#entries.keys());
     const turns = this.#entries.get(key ?? EVERY_AGENT);
     if (
@@ -66,7 +66,7 @@ export class ScriptPlayer {
       Array.isArray(turns) &&
       agentsNamed(key ?? agent, [agent, ...this.#knownAgents()]).join() === agent
     )
-      this.#cursorOf(agent, turns).enlist(activation);
+      this.#cursorOf(agent, turns).register(activation);
   }
 
   /** A client has given a scripted call an id of its own. */
@@ -162,7 +162,7 @@ export class ScriptPlayer {
     return cursor;
   }
 
-  #take(turns: ParsedTurn[], key: string, { agent, activation }: Cue): ParsedTurn {
+  #take(turns: ParsedTurn[], key: string, { agent, activation }: ReplyRequest): ParsedTurn {
     const turn = this.#cursorOf(agent, turns).claim(activation).shift();
     if (turn) return turn;
     throw new UsageError(
@@ -172,11 +172,16 @@ export class ScriptPlayer {
   }
 }
 
-async function ask(entry: Exclude<Entry, ParsedTurn[]>, key: string, cue: Cue, step: number): Promise<ParsedTurn> {
-  const { agent, input, messages, offer } = cue;
+async function ask(
+  entry: Exclude<Entry, ParsedTurn[]>,
+  key: string,
+  request: ReplyRequest,
+  step: number,
+): Promise<ParsedTurn> {
+  const { agent, input, messages, available } = request;
   let turn: unknown;
   try {
-    turn = await entry({ agent, step, input, messages, tools: [...offer.tools] });
+    turn = await entry({ agent, step, input, messages, tools: [...available.tools] });
   } catch (cause) {
     throw new UsageError(`${entryLabel(key)} threw at step ${step} of ${printName(agent)}: ${messageOf(cause)}`, {
       cause,

@@ -1,43 +1,43 @@
 import { UsageError } from '../support/usage-error.ts';
 import { agentKey, agentsNamed, misspelt } from '../trace/names.ts';
 import { printName, printNames } from '../trace/print.ts';
-import type { Offer, RawCall, ScriptedCall } from './types.ts';
+import type { AvailableCalls, RawCall, ScriptedCall } from './types.ts';
 
 /** For an agent with tools, but no handoffs or sub-agents that we know of. */
-export function plainOffer(tools: string[]): Offer {
+export function toolsOnly(tools: string[]): AvailableCalls {
   return { tools, handoffs: new Map(), delegates: new Map() };
 }
 
 /** The tool call that a scripted call stands for. Throws if it is not on offer, unless the script expects that. */
-export function resolveCall(call: ScriptedCall, offer: Offer, agent: string, label: string): RawCall {
+export function resolveCall(call: ScriptedCall, available: AvailableCalls, agent: string, label: string): RawCall {
   const subject = `${label}: ${printName(agent)} cannot`;
-  if ('handoff' in call) return resolveHandoff(call.handoff, call.refused, offer, subject);
-  if ('delegate' in call) return resolveDelegate(call.delegate, call.input, call.refused, offer, subject);
-  if (call.refused || offer.tools.includes(call.tool))
+  if ('handoff' in call) return resolveHandoff(call.handoff, call.refused, available, subject);
+  if ('delegate' in call) return resolveDelegate(call.delegate, call.input, call.refused, available, subject);
+  if (call.refused || available.tools.includes(call.tool))
     return 'rawInput' in call
       ? { name: call.tool, input: {}, rawInput: call.rawInput }
       : { name: call.tool, input: call.input };
 
-  const transfers = new Set([...offer.handoffs.values()].map(({ name }) => name));
-  const tools = offer.tools.filter((name) => !transfers.has(name));
+  const transfers = new Set([...available.handoffs.values()].map(({ name }) => name));
+  const tools = available.tools.filter((name) => !transfers.has(name));
   throw new UsageError(
     `${subject} call ${printName(call.tool)}, which is not one of its tools.${guess(call.tool, tools)}\nIts tools: ${printNames(tools)}.`,
   );
 }
 
-function resolveHandoff(to: string, refused: boolean | undefined, offer: Offer, subject: string): RawCall {
-  const found = lookUp(to, offer.handoffs, subject);
+function resolveHandoff(to: string, refused: boolean | undefined, available: AvailableCalls, subject: string): RawCall {
+  const found = lookUp(to, available.handoffs, subject);
   if (found) return found;
-  const missing = offer.missingHandoff?.(to);
+  const missing = available.missingHandoff?.(to);
   if (missing && refused) return missing;
 
   const start = `${subject} hand off to ${printName(to)}`;
-  if (lookUp(to, offer.delegates, subject)) {
+  if (lookUp(to, available.delegates, subject)) {
     throw new UsageError(`${start}, which is its sub-agent. Use { delegate: ${JSON.stringify(to)}, input }.`);
   }
   if (!missing)
     throw new UsageError(`${start}, because its framework has no handoffs. Call a sub-agent through its tool.`);
-  const targets = [...offer.handoffs.keys()];
+  const targets = [...available.handoffs.keys()];
   const why = missing.why ?? `which is not among its handoffs.${guess(to, targets, agentKey)}`;
   throw new UsageError(`${start}, ${why}\nIt can hand off to: ${printNames(targets)}.`);
 }
@@ -46,22 +46,22 @@ function resolveDelegate(
   to: string,
   task: string,
   refused: boolean | undefined,
-  offer: Offer,
+  available: AvailableCalls,
   subject: string,
 ): RawCall {
-  const found = lookUp(to, offer.delegates, subject);
+  const found = lookUp(to, available.delegates, subject);
   if (found) return found(task);
-  if (refused) return offer.missingDelegate?.(to, task) ?? { name: to, input: { input: task } };
+  if (refused) return available.missingDelegate?.(to, task) ?? { name: to, input: { input: task } };
 
   const start = `${subject} delegate to ${printName(to)}`;
-  if (lookUp(to, offer.handoffs, subject)) {
+  if (lookUp(to, available.handoffs, subject)) {
     throw new UsageError(`${start}, which is one of its handoffs. Use { handoff: ${JSON.stringify(to)} }.`);
   }
-  const targets = [...offer.delegates.keys()];
+  const targets = [...available.delegates.keys()];
   throw new UsageError(
     `${start}, because none of its tools is known to lead there.${guess(to, targets, agentKey)}\n` +
       `Its sub-agents go by: ${printNames(targets)}. Where a tool hides its agent, call it with { tool, input }. ` +
-      `Its tools: ${printNames(offer.tools)}.`,
+      `Its tools: ${printNames(available.tools)}.`,
   );
 }
 

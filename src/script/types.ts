@@ -84,7 +84,7 @@ export interface RawCall {
 }
 
 /** What an agent can call at one step, and how its framework spells that. */
-export interface Offer {
+export interface AvailableCalls {
   tools: string[];
   /** Those of `tools` that run at the provider. */
   hosted?: string[];

@@ -74,7 +74,10 @@ export class BranchRecorder {
     if (this.activation?.input === '') this.activation.input = input;
   }
 
-  /** For a graph: control came to this branch's agent along an edge from `source`, or by a transfer that a model asked for. */
+  /**
+   * For a graph: control came to this branch's agent along an edge from `source`, or by a transfer that a model asked
+   * for.
+   */
   arriveFrom(source: BranchRecorder, via: HandoffVia): void {
     const { activation } = this;
     // What a graph passes along is its state, not a message to this node.

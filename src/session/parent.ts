@@ -10,7 +10,7 @@ export interface Parent {
   adopt(branch: BranchRecorder): Activation;
   delegatedTo(agent: string): void;
   /** The parent's own branch, where the agent that starts is the parent itself. `undefined` is an unnamed agent. */
-  lend?(agent: string | undefined): BranchRecorder | undefined;
+  ownBranchFor?(agent: string | undefined): BranchRecorder | undefined;
 }
 
 /** A parent that is an agent's own code. */
@@ -48,6 +48,6 @@ export function parallelParents(session: Session, activation: Activation): () =>
 
 /** The branch for an agent that starts in `scope`, and the name that the agent has there. */
 export function branchFor({ session, parent }: Scope, name: string | undefined): [BranchRecorder, string] {
-  const lent = parent?.lend?.(name);
-  return [lent ?? new BranchRecorder(session, parent), name ?? lent?.activation?.agent ?? UNNAMED];
+  const own = parent?.ownBranchFor?.(name);
+  return [own ?? new BranchRecorder(session, parent), name ?? own?.activation?.agent ?? UNNAMED];
 }

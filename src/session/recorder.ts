@@ -19,7 +19,7 @@ export class Recorder {
   declaresHandoffs = false;
   reported: Trace['reported'];
   #activations = 0;
-  /** `team`, less what was only assumed. */
+  /** The same as `team`, without what `assume` added. */
   readonly #known = new Map<string, DeclaredAgent>();
   #readings: Omit<Wiring, 'known'>[] | undefined;
 
@@ -44,7 +44,7 @@ export class Recorder {
     this.declaresHandoffs = true;
   }
 
-  noteWiring(reading: Omit<Wiring, 'known'>): void {
+  recordWiring(reading: Omit<Wiring, 'known'>): void {
     this.#readings ??= [];
     this.#readings.push(reading);
   }
@@ -56,7 +56,7 @@ export class Recorder {
       uniqueParts(readings.flatMap((other) => other[list]));
     const known = [...this.#known.values()];
     const expected = all('expected');
-    // An agent's own graph knows nothing of the edges around it.
+    // A subgraph may rule out a part that the graph around it declares, and the declaration wins.
     const kept = new Set(expected.map(keyOf));
     const ruledOut = all('ruledOut').filter((part) => !kept.has(keyOf(part)));
     return { wiring: { known, expected, builtIn: all('builtIn'), ruledOut } };

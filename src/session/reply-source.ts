@@ -1,5 +1,5 @@
-import type { Player } from '../script/entries.ts';
-import type { Cue } from '../script/player.ts';
+import type { ActivationRef } from '../script/entries.ts';
+import type { ReplyRequest } from '../script/player.ts';
 import type { Reply } from '../script/types.ts';
 
 /**
@@ -7,9 +7,9 @@ import type { Reply } from '../script/types.ts';
  * Whatever it throws is a mistake in the test, and stops the run.
  */
 export interface ReplySource {
-  next(request: Cue): Promise<Reply & { delay?: number }>;
+  next(request: ReplyRequest): Promise<Reply & { delay?: number }>;
   /** An activation has started. Parallel ones reach their models in any order, but start in a fixed one. */
-  reserve(agent: string, activation: Player): void;
+  reserve(agent: string, activation: ActivationRef): void;
   /** A client has given a call an id of its own. */
   rename(callId: string, given: string): void;
   /** The framework is about to carry a call out. */

@@ -1,5 +1,5 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import type { Offer } from '../script/types.ts';
+import type { AvailableCalls } from '../script/types.ts';
 import { shared } from '../support/shared.ts';
 import type { CallRecorder } from './call-recorder.ts';
 import type { Parent } from './parent.ts';
@@ -13,24 +13,24 @@ export interface Scope {
   parent?: Parent;
   /** The tool call that is running. */
   call?: CallRecorder;
-  /** A driver's own note of what is running here. It ends at the next tool call. */
+  /** A driver's own state for the code that is running here. A tool call starts without one. */
   frame?: object;
-  /** Set inside a real model. */
-  asking?: Asking;
+  /** Set inside the app's own model, while it answers a step. */
+  modelCall?: ModelCallScope;
   /** Set where a real model may be called next, for a driver that cannot get between the framework and the model. */
-  mayAsk?: Asking;
-  /** We have let this request go to the network. */
+  nextModelCall?: ModelCallScope;
+  /** Set while we send a request on to the network, so that our own hooks let it pass. */
   isForwarding?: true;
 }
 
-/** The step that a model is answering, and what its agent can call given the tools that the request lists. */
-export interface Asking {
+/** The step that a model is answering. `available` gives what its agent can call, from the tools that a request lists. */
+export interface ModelCallScope {
   step: StepRecorder;
-  offer(tools: string[]): Offer;
+  available(tools: string[]): AvailableCalls;
 }
 
-export function askingIn({ asking, mayAsk }: Scope): Asking | undefined {
-  return asking ?? (mayAsk?.step.span.status === 'ok' ? undefined : mayAsk);
+export function modelCallIn({ modelCall, nextModelCall }: Scope): ModelCallScope | undefined {
+  return modelCall ?? (nextModelCall?.step.span.status === 'ok' ? undefined : nextModelCall);
 }
 
 export const scopes: AsyncLocalStorage<Scope> = shared('scopes', () => new AsyncLocalStorage<Scope>());
@@ -38,7 +38,7 @@ export const scopes: AsyncLocalStorage<Scope> = shared('scopes', () => new Async
 /** The scope in which a hook must act. Inside a model there is none: a model that wraps another is still one step. */
 export function activeScope(): Scope | undefined {
   const scope = scopes.getStore();
-  return scope?.asking ? undefined : scope;
+  return scope?.modelCall ? undefined : scope;
 }
 
 /** Makes each pull run in `scope`. A generator's body otherwise runs in the scope of whoever asks for its next value. */

@@ -91,7 +91,10 @@ function inferHandoffs(branch: Branch, siblings: Branch[]): void {
   }
 }
 
-/** Code can answer an interruption and go on. It cannot make up for a cap that the framework never told it of. */
+/**
+ * A function may resume an interrupted agent, so only its last branches count for that. A cap anywhere counts, since
+ * it is silent.
+ */
 function statusOf(branches: Branch[]): RunStatus {
   const endedAs = (status: Activation['status']) => (branch: Branch) => branch.activations.at(-1)?.status === status;
   if (branches.some(endedAs('step-limit'))) return 'step-limit';

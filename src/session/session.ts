@@ -1,7 +1,7 @@
 // Fake timers replace the globals, but not these.
 
 import { clearTimeout, setTimeout } from 'node:timers';
-import type { Cue } from '../script/player.ts';
+import type { ReplyRequest } from '../script/player.ts';
 import { Stubs } from '../script/stubs.ts';
 import type { Reply } from '../script/types.ts';
 import { isUsageError, UsageError } from '../support/usage-error.ts';
@@ -17,7 +17,7 @@ import { scopes } from './scope.ts';
 import { type Ending, seal } from './seal.ts';
 import { Signals } from './signals.ts';
 
-export interface Conclusion extends Pick<Ending, 'output' | 'error'> {
+export interface SessionResult extends Pick<Ending, 'output' | 'error'> {
   trace: Trace;
   /** Set where the test's own mistake stopped the run. */
   misuse?: UsageError;
@@ -44,13 +44,13 @@ export class Session {
   readonly beforeSeal: (() => void)[] = [];
   /** Called when the team's own work ends, which may be long after a timeout. */
   readonly afterWork: (() => void)[] = [];
-  /** What last ended an agent. Frameworks often report something vaguer in its place. */
+  /** The error that last ended an agent. Frameworks often report something vaguer in its place. */
   lastFailure: unknown;
 
   readonly #timers = new Map<NodeJS.Timeout, ((reason: unknown) => void) | undefined>();
   readonly #slots = new Map<string, unknown>();
   readonly #counts: Partial<Record<Limited, number>> = {};
-  #resolve: ((conclusion: Conclusion) => void) | undefined;
+  #resolve: ((result: SessionResult) => void) | undefined;
   #hasEnded = false;
   #deadlineMs = Infinity;
 
@@ -87,7 +87,7 @@ export class Session {
   }
 
   /** Runs `work` in this run's scope until it ends or is cut off. Never waits for work that ignores the signal. */
-  conduct(work: () => Promise<Ending>): Promise<Conclusion> {
+  runInScope(work: () => Promise<Ending>): Promise<SessionResult> {
     return new Promise((resolve) => {
       this.#resolve = resolve;
       const { signal } = this.options;
@@ -147,13 +147,13 @@ export class Session {
     if (this.#hasEnded) this.signal.throwIfAborted();
   }
 
-  async play(cue: Cue): Promise<Reply> {
+  async play(request: ReplyRequest): Promise<Reply> {
     if (this.#hasEnded) {
       throw new UsageError(
-        `${cue.agent} called its model after its scripted run had ended. Await that work inside the team.`,
+        `${request.agent} called its model after its scripted run had ended. Await that work inside the team.`,
       );
     }
-    const reply = await (this.replies as ReplySource).next(cue).catch((error: UsageError) => {
+    const reply = await (this.replies as ReplySource).next(request).catch((error: UsageError) => {
       this.stop(error);
       throw error;
     });
@@ -185,7 +185,7 @@ export class Session {
     });
   }
 
-  /** What a plain system returns at its end can still pass a limit. */
+  /** Runs the `beforeSeal` callbacks. Returns an error if what they add, such as a plain system's result, exceeds a limit. */
   #finishRecording(): UsageError | undefined {
     try {
       for (const callback of this.beforeSeal) callback();

@@ -1,4 +1,4 @@
-import type { Offer, Reply } from '../script/types.ts';
+import type { AvailableCalls, Reply } from '../script/types.ts';
 import { captureFailure } from '../trace/capture.ts';
 import { withInstructions } from '../trace/message-text.ts';
 import { printName } from '../trace/print.ts';
@@ -14,7 +14,7 @@ export class StepRecorder {
   readonly activation: Activation;
   readonly branch: BranchRecorder;
   readonly prompt: Message[];
-  /** The script's last reply, less the calls that the framework has told of. */
+  /** The script's reply to this attempt. A call is removed once the framework has reported it. */
   #played: { calls: Reply['calls']; tokens: Tokens | undefined } | undefined;
 
   constructor(branch: BranchRecorder, activation: Activation, instructions: string | undefined, messages: Message[]) {
@@ -43,7 +43,7 @@ export class StepRecorder {
   }
 
   /** The script's reply to this step. */
-  async play(offer: Offer, isOverHttp = false): Promise<Reply> {
+  async play(available: AvailableCalls, isOverHttp = false): Promise<Reply> {
     const { activation, branch } = this;
     const { agent } = activation;
     const reply = await branch.session.play({
@@ -51,7 +51,7 @@ export class StepRecorder {
       activation,
       input: branch.input,
       messages: this.prompt,
-      offer,
+      available,
       isOverHttp,
     });
     this.#played = {
@@ -62,7 +62,7 @@ export class StepRecorder {
     return reply;
   }
 
-  /** May be called again as more becomes known. */
+  /** Records the model's reply. May be called again as more of it becomes known. */
   respond({ text, tokens }: { text?: string; tokens?: Tokens }): void {
     const { session } = this.branch;
     if (session.replies && !this.#played) {
@@ -79,7 +79,7 @@ export class StepRecorder {
     if (counted) this.span.tokens = counted;
   }
 
-  /** The agent fails too, until another attempt begins. */
+  /** Records a failed attempt. The agent counts as failed too, until another attempt begins. */
   fail(error: unknown): void {
     this.span.status = 'error';
     this.span.endMs = this.branch.session.recorder.clock.elapsedMs();
@@ -87,7 +87,7 @@ export class StepRecorder {
     this.branch.fail(error);
   }
 
-  /** For an error that did not end the step. */
+  /** Records an error that did not end the step. */
   noteError(error: unknown): void {
     this.span.errors.push(captureFailure(error));
   }
@@ -126,7 +126,7 @@ export class StepRecorder {
     return transfer;
   }
 
-  /** The script must recognise its call, even under an id that a Gemini client made up. */
+  /** Tells the script under which id its call is known, since Gemini's clients make up their own. */
   #pair(id: string, name: string): void {
     const calls = this.#played?.calls ?? [];
     const played = calls.find((call) => call.id === id) ?? calls.find((call) => call.name === name);

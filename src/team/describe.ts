@@ -1,6 +1,6 @@
 import type { AnyTeam } from '../run/team.ts';
 import { driverFor } from '../run/team.ts';
-import { type Reading, type TeamGraph, withoutRepeats } from '../trace/graph.ts';
+import { type TeamGraph, type TeamReading, withoutRepeats } from '../trace/graph.ts';
 
 /**
  * The agents, tools, handoffs and delegations that a team declares, and the parts that its framework hides.
@@ -12,7 +12,7 @@ export function describeTeam(team: AnyTeam): TeamGraph {
   return readTeam(team, 'describeTeam()').graph;
 }
 
-export function readTeam(team: unknown, owner: string): Reading {
+export function readTeam(team: unknown, owner: string): TeamReading {
   const { graph, findings } = driverFor(team, owner).describe(team);
   return { graph: withoutRepeats(graph), findings: findings && [...new Set(findings)] };
 }

@@ -14,7 +14,7 @@ export interface TeamGraph {
 }
 
 /** What a driver can read from a team. */
-export interface Reading {
+export interface TeamReading {
   graph: TeamGraph;
   /** What would fail in production, each with its fix. Absent where there is no wiring to check. */
   findings?: string[];

@@ -22,7 +22,7 @@ export async function modelServer(brain) {
   return serve(async ({ url, body }, response) => {
     const [path] = url.split('?');
     const format = [chat, responses, anthropic, gemini].find((other) => other.matches(path));
-    const { messages, isStream } = format.question(body, path);
+    const { messages, isStream } = format.readRequest(body, path);
     const textOf = (role) => messages.findLast((message) => message.role === role)?.content ?? '';
     const results = messages.filter(({ role }) => role === 'tool').length;
     const said = await brain({ instructions: textOf('system'), input: textOf('user'), results, count: ++count });

@@ -2,7 +2,7 @@ import { activeScope } from '../../session/scope.ts';
 import type { Session } from '../../session/session.ts';
 import { intercept, ownerOf } from '../../support/intercept.ts';
 import { shared } from '../../support/shared.ts';
-import type { Role } from './dialect.ts';
+import type { StepAgent } from './extension.ts';
 import type { ModelCall } from './model-call.ts';
 import { standIn } from './model-gate.ts';
 import { AI } from './needs.ts';
@@ -20,18 +20,21 @@ interface CallSettings {
   experimental_telemetry?: Telemetry;
 }
 
-/** Events name no agent. But they hold the tool set, so each call gets a copy of its own to be known by. */
-const roles = shared('ai-sdk-agents', () => new WeakMap<ToolSet, Role>());
+/**
+ * The SDK's events name no agent, but they hold the tool set. Each call gets its own copy of that, whose identity
+ * gives the agent.
+ */
+const agentsByTools = shared('ai-sdk-agents', () => new WeakMap<ToolSet, StepAgent>());
 
-export function hasAgentRole(tools: ToolSet | undefined): boolean {
-  return tools !== undefined && roles.has(tools);
+export function isAgentCall(tools: ToolSet | undefined): boolean {
+  return tools !== undefined && agentsByTools.has(tools);
 }
 
 /** Removes the entry, which would keep its whole run from being collected while young. */
-export function takeAgentRole(tools: ToolSet | undefined): Role | undefined {
-  const role = tools && roles.get(tools);
-  if (tools) roles.delete(tools);
-  return role;
+export function takeAgent(tools: ToolSet | undefined): StepAgent | undefined {
+  const agent = tools && agentsByTools.get(tools);
+  if (tools) agentsByTools.delete(tools);
+  return agent;
 }
 
 /** Hooks the method through which `generate` and `stream` both get their settings. */
@@ -49,7 +52,7 @@ export function hookSdkAgents(agent: object, listeners: object): void {
 function traced(agent: SdkAgent, settings: CallSettings, session: Session, listeners: object): CallSettings {
   const tools = { ...settings.tools };
   let current: ModelCall | undefined;
-  roles.set(tools, {
+  agentsByTools.set(tools, {
     name: agent.id,
     stopWhen: settings.stopWhen,
     answerWith(call) {

@@ -8,13 +8,13 @@ import { AI } from './needs.ts';
 import { isSdkResult, readSdkResult } from './results.ts';
 import type { ModelMessage } from './types.ts';
 
-/** What top-level loops have added to the conversation. */
+/** The messages that the team's own calls have added to the conversation. */
 export function repliesIn(session: Session): ModelMessage[] {
   return session.slot('ai-sdk-replies', () => []);
 }
 
-/** Sends the conversation so far, and again with the answers for as long as the agent asks for approval. */
-export async function converse(
+/** Sends the conversation to the agent, and again with the answers for as long as the agent asks for approval. */
+export async function sendTurn(
   prompt: Prompt,
   session: Session,
   framework: string,

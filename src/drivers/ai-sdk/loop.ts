@@ -9,10 +9,10 @@ import { UNNAMED } from '../../trace/names.ts';
 import { printName } from '../../trace/print.ts';
 import { lastUserText } from '../../trace/prompts.ts';
 import { callWithoutStep } from '../kit/tool-call.ts';
-import { hasAgentRole, takeAgentRole } from './agent.ts';
+import { isAgentCall, takeAgent } from './agent.ts';
 import { checkApprovedCalls, resumedBy } from './approvals.ts';
 import { repliesIn } from './conversation.ts';
-import type { Dialect, Role } from './dialect.ts';
+import type { Extension, StepAgent } from './extension.ts';
 import { instructionsText, messagesOf, tokensIn } from './messages.ts';
 import { ModelCall } from './model-call.ts';
 import { AI } from './needs.ts';
@@ -21,7 +21,10 @@ import { stopReason } from './stop.ts';
 import { expectExecution, gateTools } from './tool-gate.ts';
 import type { EndEvent, ModelCallEvent, StartEvent, StepResult, ToolStartEvent } from './types.ts';
 
-/** Stops the run if `action` throws. The SDK swallows what a listener throws, so only a promise that never settles halts it. */
+/**
+ * Stops the run if `action` throws. The SDK swallows what a listener throws, so only a promise that never settles
+ * halts it.
+ */
 export function guarded(session: Session, action: () => void): Promise<never> | undefined {
   try {
     action();
@@ -37,25 +40,25 @@ export function guarded(session: Session, action: () => void): Promise<never> | 
 /** Translates the events of one `generateText` or `streamText` call into a branch of the trace. */
 export class Loop {
   readonly #scope: Scope;
-  readonly #dialect: Dialect | undefined;
+  readonly #extension: Extension | undefined;
   readonly #results: StepResult[] = [];
   #stepsFinished = 0;
   #event: StartEvent = {};
   #branch: BranchRecorder | undefined;
-  #role: Role | undefined;
+  #agent: StepAgent | undefined;
   #name = UNNAMED;
   #step: StepRecorder | undefined;
   #requests: StepRequests | undefined;
-  /** The step of a bare call, which has no role to answer for its model. */
+  /** The current step of a bare call, which belongs to no agent that could gate its model. */
   #bareCall: ModelCall | undefined;
   /** Calls from before an interruption, which run ahead of the first step. */
   #approved: CallRecorder[] = [];
-  /** The step whose tool call this call mends. */
+  /** Set if this call only repairs a tool's input: the step that made the broken call. */
   #repairing: StepRecorder | undefined;
 
-  constructor(scope: Scope, dialect: Dialect | undefined) {
+  constructor(scope: Scope, extension: Extension | undefined) {
     this.#scope = scope;
-    this.#dialect = dialect;
+    this.#extension = extension;
   }
 
   get isAi7(): boolean {
@@ -63,7 +66,7 @@ export class Loop {
   }
 
   started(event: StartEvent): unknown {
-    const loading = hasAgentRole(event.tools) ? undefined : this.#dialect?.load();
+    const loading = isAgentCall(event.tools) ? undefined : this.#extension?.load();
     return loading ? loading.then(() => this.started(event)) : guarded(this.#scope.session, () => this.#start(event));
   }
 
@@ -80,10 +83,10 @@ export class Loop {
 
   toolStarting({ toolCall, messages }: ToolStartEvent): void {
     const request = this.#requests?.add(toolCall) ?? this.#approvedEarlier(toolCall);
-    if (request) expectExecution(messages, request, this.#dialect);
+    if (request) expectExecution(messages, request, this.#extension);
   }
 
-  /** Returns a promise only where it must, which keeps tracing cheap. */
+  /** Records a step's result. Returns a promise only to parse structured output, which keeps tracing cheap. */
   stepFinished(result: StepResult): Promise<void> | undefined {
     const step = this.#step;
     if (!step) return this.#branch && AI.mismatch('It finished a step whose start it never reported.');
@@ -113,7 +116,7 @@ export class Loop {
     if (steps.length > this.#stepsFinished)
       AI.mismatch(`Its result has ${steps.length} steps, of which it reported ${this.#stepsFinished}.`);
     if (this.#requests?.isWaiting) return void branch.end('interrupted');
-    const reason = await stopReason(this.#role?.stopWhen ?? this.#event.stopWhen, this.#results);
+    const reason = await stopReason(this.#agent?.stopWhen ?? this.#event.stopWhen, this.#results);
     if (reason === 'cap') branch.end('step-limit');
     else if (reason === 'finished') branch.answer(this.#results.at(-1)?.text);
     else branch.fail(new Error('It broke off between two steps, with an error that only its stream holds'));
@@ -125,14 +128,14 @@ export class Loop {
 
   #start(event: StartEvent): void {
     const { session, call, frame } = this.#scope;
-    if (ModelCall.is(frame) && this.#dialect?.isRepair(event)) {
+    if (ModelCall.is(frame) && this.#extension?.isRepair(event)) {
       this.#repairing = frame.step;
       return;
     }
     this.#event = event;
     gateTools(event.tools ?? {});
-    this.#role = takeAgentRole(event.tools) ?? this.#dialect?.roleAt(event, session, undefined);
-    const name = this.#role?.name ?? event.functionId;
+    this.#agent = takeAgent(event.tools) ?? this.#extension?.agentAt(event, session, undefined);
+    const name = this.#agent?.name ?? event.functionId;
     const { branch: resumed, approved } = resumedBy(
       event.messages ?? (Array.isArray(event.prompt) ? event.prompt : []),
       this.#scope,
@@ -141,37 +144,38 @@ export class Loop {
     [this.#branch, this.#name] = resumed
       ? [resumed, name ?? resumed.activation?.agent ?? UNNAMED]
       : branchFor(this.#scope, name);
-    const task = call?.span.wrapper ? this.#dialect?.taskOf(call.span.input) : undefined;
+    const task = call?.span.wrapper ? this.#extension?.taskOf(call.span.input) : undefined;
     this.#branch.input = task ?? lastUserText(messagesOf(event));
-    if (this.#role && !this.#role.transferTarget) session.recorder.declare(this.#name, Object.keys(event.tools ?? {}));
-    if (this.#role) this.#branch.enter(this.#name);
+    if (this.#agent && !this.#agent.transferTarget)
+      session.recorder.declare(this.#name, Object.keys(event.tools ?? {}));
+    if (this.#agent) this.#branch.enter(this.#name);
   }
 
   #startStep(event: StartEvent, branch: BranchRecorder): void {
     const { session, call } = this.#scope;
     checkApprovedCalls(this.#approved.splice(0), event.messages ?? []);
     const tools = this.#event.tools ?? {};
-    const role = this.#dialect?.roleAt(event, session, this.#role) ?? this.#role;
-    this.#role = role;
-    if (!role) this.#dialect?.checkUnclaimed(event, call);
+    const agent = this.#extension?.agentAt(event, session, this.#agent) ?? this.#agent;
+    this.#agent = agent;
+    if (!agent) this.#extension?.checkUnclaimed(event, call);
     // Only its first step shows that a call is no framework's agent.
-    if (!role && !this.#step) session.recorder.declare(this.#name, Object.keys(tools));
+    if (!agent && !this.#step) session.recorder.declare(this.#name, Object.keys(tools));
     const step = branch.step(
-      role?.name ?? this.#name,
+      agent?.name ?? this.#name,
       instructionsText(event.instructions ?? event.system),
       messagesOf(event),
     );
     this.#step = step;
-    this.#requests = new StepRequests(step, role, tools, this.#dialect);
-    const modelCall = new ModelCall(step, role, tools);
-    if (role) role.answerWith(modelCall, this.#scope);
+    this.#requests = new StepRequests(step, agent, tools, this.#extension);
+    const modelCall = new ModelCall(step, agent, tools);
+    if (agent) agent.answerWith(modelCall, this.#scope);
     else if (this.isAi7) this.#bareCall = modelCall;
     else this.#awaitRequest(event, modelCall);
   }
 
   /** In ai 6 nothing comes between a bare call and its model, so only the model's HTTP request can be answered. */
   #awaitRequest({ model }: StartEvent, modelCall: ModelCall): void {
-    const { step, offer } = modelCall;
+    const { step, available } = modelCall;
     // The provider packages name their models as in `openai.chat`.
     if (this.#scope.session.replies && !model?.provider.includes('.')) {
       throw new UsageError(
@@ -179,7 +183,7 @@ export class Loop {
           'It was not made. Stub the tool that makes it, or use a ToolLoopAgent.',
       );
     }
-    scopes.enterWith({ ...this.#scope, frame: modelCall, mayAsk: { step, offer } });
+    scopes.enterWith({ ...this.#scope, frame: modelCall, nextModelCall: { step, available } });
   }
 
   /** A repair costs a model call, so it is a step of the agent that needed it. A script leaves the call unrepaired. */
@@ -193,8 +197,8 @@ export class Loop {
     }
     broken.noteError('A tool call had invalid input, which the framework asked a model to repair');
     this.#step = new StepRecorder(broken.branch, broken.activation, undefined, messagesOf(event));
-    const { offer } = new ModelCall(this.#step, undefined, {});
-    scopes.enterWith({ ...this.#scope, frame: undefined, mayAsk: { step: this.#step, offer } });
+    const { available } = new ModelCall(this.#step, undefined, {});
+    scopes.enterWith({ ...this.#scope, frame: undefined, nextModelCall: { step: this.#step, available } });
   }
 
   #approvedEarlier({ toolCallId, toolName, input }: ToolStartEvent['toolCall']): CallRecorder | undefined {

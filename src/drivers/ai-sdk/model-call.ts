@@ -1,9 +1,9 @@
-import { plainOffer } from '../../script/resolve-call.ts';
-import type { Offer } from '../../script/types.ts';
+import { toolsOnly } from '../../script/resolve-call.ts';
+import type { AvailableCalls } from '../../script/types.ts';
 import type { StepRecorder } from '../../session/step-recorder.ts';
 import { isObject } from '../../trace/values.ts';
 import { callModel } from '../kit/model-call.ts';
-import type { Role } from './dialect.ts';
+import type { StepAgent } from './extension.ts';
 import { tokensIn } from './messages.ts';
 import { scriptedResult } from './scripted-model.ts';
 import type { ModelOptions, ModelResult, StreamPart, ToolSet } from './types.ts';
@@ -14,12 +14,12 @@ const BRAND = Symbol.for('agent-matchers.model-call');
 export class ModelCall {
   readonly [BRAND] = true;
   readonly step: StepRecorder;
-  readonly #role: Role | undefined;
+  readonly #agent: StepAgent | undefined;
   readonly #tools: ToolSet;
 
-  constructor(step: StepRecorder, role: Role | undefined, tools: ToolSet) {
+  constructor(step: StepRecorder, agent: StepAgent | undefined, tools: ToolSet) {
     this.step = step;
-    this.#role = role;
+    this.#agent = agent;
     this.#tools = tools;
   }
 
@@ -36,11 +36,11 @@ export class ModelCall {
   ): Promise<unknown> {
     const { step } = this;
     const { session } = step.branch;
-    if (isStream) this.#role?.onStream?.();
+    if (isStream) this.#agent?.onStream?.();
     const result = await callModel<ModelResult>(
       {
         step,
-        offer: this.offer((options.tools ?? []).map(({ name }) => name)),
+        available: this.available((options.tools ?? []).map(({ name }) => name)),
         signal: options.abortSignal,
         canBreakOff: isStream,
         scripted: (answer) => scriptedResult(answer, isStream, specification, session.options.mode === 'swarm'),
@@ -62,9 +62,9 @@ export class ModelCall {
     return result.stream ? { ...result, stream: watched(result.stream, step) } : result;
   }
 
-  readonly offer = (tools: string[]): Offer => {
-    const offer = this.#role?.offer?.(tools) ?? plainOffer(tools);
-    return { ...offer, hosted: this.#hosted(tools) };
+  readonly available = (tools: string[]): AvailableCalls => {
+    const available = this.#agent?.available?.(tools) ?? toolsOnly(tools);
+    return { ...available, hosted: this.#hosted(tools) };
   };
 
   #hosted(names: string[]): string[] {

@@ -5,7 +5,7 @@ import type { TransferRecorder } from '../../session/transfer-recorder.ts';
 import { printName } from '../../trace/print.ts';
 import { isError, isObject } from '../../trace/values.ts';
 import { awaitApproval } from './approvals.ts';
-import type { Dialect, Role } from './dialect.ts';
+import type { Extension, StepAgent } from './extension.ts';
 import { AI } from './needs.ts';
 import type { CallPart, Part, ToolSet } from './types.ts';
 
@@ -18,16 +18,16 @@ export function isCall(request: Request): request is CallRecorder {
 /** What the model asked for in one step. Calls that run show as they start, and the rest when the step ends. */
 export class StepRequests {
   readonly #step: StepRecorder;
-  readonly #role: Role | undefined;
+  readonly #agent: StepAgent | undefined;
   readonly #tools: ToolSet;
-  readonly #dialect: Dialect | undefined;
+  readonly #extension: Extension | undefined;
   readonly #started: { tool: string; request: Request }[] = [];
 
-  constructor(step: StepRecorder, role: Role | undefined, tools: ToolSet, dialect: Dialect | undefined) {
+  constructor(step: StepRecorder, agent: StepAgent | undefined, tools: ToolSet, extension: Extension | undefined) {
     this.#step = step;
-    this.#role = role;
+    this.#agent = agent;
     this.#tools = tools;
-    this.#dialect = dialect;
+    this.#extension = extension;
   }
 
   /** Whether a call waits for approval, or for the app to run it. */
@@ -82,11 +82,11 @@ export class StepRequests {
   }
 
   #record({ toolCallId, toolName, input }: CallPart): Request {
-    const to = this.#role?.transferTarget?.(toolName);
+    const to = this.#agent?.transferTarget?.(toolName);
     if (to !== undefined) return this.#step.transfer(toolCallId, toolName, to);
     const call = this.#step.call(toolCallId, toolName, input);
     const tool = this.#tools[toolName];
-    if (tool && this.#dialect?.isWrapper(tool)) call.markWrapper();
+    if (tool && this.#extension?.isWrapper(tool)) call.markWrapper();
     return call;
   }
 }

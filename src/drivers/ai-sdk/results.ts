@@ -11,7 +11,7 @@ interface SdkResult {
   fullStream?: AsyncIterable<StreamPart>;
 }
 
-/** Asks with `in`, because reading a stream result's properties starts to consume it. */
+/** Tests with `in`, because reading a stream result's properties starts to consume it. */
 export function isSdkResult(value: unknown): value is SdkResult {
   return isObject(value) && 'steps' in value && 'totalUsage' in value && 'text' in value && 'toolResults' in value;
 }

@@ -2,7 +2,7 @@ import type { Session } from '../../session/session.ts';
 import { Peer } from '../../support/peer.ts';
 import type { Outcome, Runtime } from '../kit/driver.ts';
 import { hookSdkAgents } from './agent.ts';
-import { converse, readAgentResult } from './conversation.ts';
+import { readAgentResult, sendTurn } from './conversation.ts';
 import { AI } from './needs.ts';
 import { isSdkResult, readSdkResult } from './results.ts';
 import { listeners, putListenersFirst, registerListeners } from './telemetry.ts';
@@ -25,7 +25,7 @@ export const runtime: Runtime<SdkAgent> = {
     hookSdkAgents(agent, listeners);
   },
   start: (agent, prompt, session) =>
-    converse(prompt, session, 'the AI SDK', (messages) => send(agent, messages, session)),
+    sendTurn(prompt, session, 'the AI SDK', (messages) => send(agent, messages, session)),
   readResult: (value, session) => (isSdkResult(value) ? readSdkResult(value, session) : undefined),
   hidesCause: ({ name }) => name === 'AI_NoOutputGeneratedError',
 };

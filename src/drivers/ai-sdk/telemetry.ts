@@ -1,7 +1,7 @@
 import { activeScope, type Scope } from '../../session/scope.ts';
 import type { Session } from '../../session/session.ts';
 import { shared } from '../../support/shared.ts';
-import { dialects } from './dialect.ts';
+import { extensions } from './extension.ts';
 import { guarded, Loop } from './loop.ts';
 import { AI } from './needs.ts';
 import type { EndEvent, ModelCallEvent, StartEvent, StepResult, ToolStartEvent } from './types.ts';
@@ -15,7 +15,7 @@ const TEXT_OPERATIONS = [undefined, 'ai.generateText', 'ai.streamText'];
 export function putListenersFirst(): void {
   const holder = globalThis as { AI_SDK_TELEMETRY_INTEGRATIONS?: object[] };
   const registered = holder.AI_SDK_TELEMETRY_INTEGRATIONS ?? [];
-  // Only the first listener runs in the loop's own async context, which @deepagents/agent's roles must change.
+  // Only the first listener runs in the loop's own async context, where the @deepagents/agent driver must set the scope.
   if (registered[0] !== listeners)
     holder.AI_SDK_TELEMETRY_INTEGRATIONS = [listeners, ...registered.filter((other) => other !== listeners)];
 }
@@ -73,7 +73,7 @@ function createListeners(): object {
 
   define<StartEvent>('onStart', (event, scope, id) => {
     if (!TEXT_OPERATIONS.includes(event.operationId)) return undefined;
-    const loop = new Loop(scope, dialects.current);
+    const loop = new Loop(scope, extensions.current);
     loopsIn(scope.session).set(event.callId ?? id, loop);
     return guarded(scope.session, () => checkListeners(read, event)) ?? loop.started(event);
   });

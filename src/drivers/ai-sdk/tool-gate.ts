@@ -7,23 +7,26 @@ import { UsageError } from '../../support/usage-error.ts';
 import { printName } from '../../trace/print.ts';
 import { append, isAsyncIterable } from '../../trace/values.ts';
 import { runTool, runUntracedTool } from '../kit/tool-call.ts';
-import type { Dialect } from './dialect.ts';
+import type { Extension } from './extension.ts';
 import { isCall, type Request } from './requests.ts';
 import type { Tool, ToolOptions, ToolSet } from './types.ts';
 
 interface Execution {
   request: Request;
-  dialect: Dialect | undefined;
+  extension: Extension | undefined;
 }
 
 /** By the `messages` array that the SDK passes both to its listeners and to the tool, then by call id. */
 const expected = shared('ai-sdk-executions', () => new WeakMap<object, Map<string, Execution[]>>());
 
-/** Says that the SDK is about to execute this request. Any other use of a tool stays out of the trace. */
-export function expectExecution(messages: object, request: Request, dialect: Dialect | undefined): void {
+/**
+ * Notes that the SDK is about to execute this call, for the tool's gate to find. Any other use of a tool stays out of
+ * the trace.
+ */
+export function expectExecution(messages: object, request: Request, extension: Extension | undefined): void {
   const executions = expected.get(messages) ?? new Map<string, Execution[]>();
   expected.set(messages, executions);
-  append(executions, request.id, { request, dialect });
+  append(executions, request.id, { request, extension });
 }
 
 /** Gates the tool objects themselves, because a sub-agent's call has read them before any hook can offer copies. */
@@ -32,7 +35,7 @@ export function gateTools(tools: ToolSet): void {
   for (const [name, tool] of Object.entries(tools)) {
     if (!tool) continue;
     if (session?.stubs.get(name)) {
-      if (!tool.execute && tool.type !== 'provider') lendBody(tool, name);
+      if (!tool.execute && tool.type !== 'provider') addStubOnlyBody(tool, name);
       stubbedTools(session).set(tool, name);
     }
     if (!tool.execute || intercept(tool, 'execute', gate)) continue;
@@ -46,8 +49,8 @@ export function gateTools(tools: ToolSet): void {
   }
 }
 
-/** A tool that the app runs itself has no body to replace. It gets one that shows only to runs that stub it. */
-function lendBody(tool: Tool, name: string): void {
+/** A tool that the app runs itself has no body to replace. It gets an `execute` that only runs with its stub can see. */
+function addStubOnlyBody(tool: Tool, name: string): void {
   const body = { execute: (): undefined => undefined };
   intercept(body, 'execute', gate);
   Reflect.defineProperty(tool, 'execute', {
@@ -73,14 +76,14 @@ function gate(proceed: (...args: unknown[]) => unknown, args: unknown[], tool: T
   const [input, options] = args as [unknown, ToolOptions | undefined];
   const execution = options?.messages && expected.get(options.messages)?.get(options.toolCallId)?.shift();
   if (!execution) return unreported(tool, input, () => proceed(...args));
-  const { request, dialect } = execution;
+  const { request, extension } = execution;
   if (!isCall(request)) {
     request.accept();
     return proceed(...args);
   }
 
   const finish = (output: unknown): unknown => {
-    const failure = dialect?.failureIn(output, request);
+    const failure = extension?.failureIn(output, request);
     if (failure) request.fail(failure.error);
     else request.finish(output);
     return output;

@@ -42,7 +42,7 @@ export function checkAgent(agent: DeepAgent): void {
   checkedClasses.add(Object.getPrototypeOf(agent));
 }
 
-/** A name says nothing, since `toTool()` also names its tool `transfer_to_x`. */
+/** Goes by the description, since `toTool()` also names its tool `transfer_to_x`. */
 export function isTransferTool(name: string, tool: Tool | undefined): boolean {
   return (
     name.startsWith(TRANSFER_PREFIX) &&

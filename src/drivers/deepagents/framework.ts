@@ -31,7 +31,7 @@ export function loadFramework(): Promise<Framework> {
 
 /**
  * At each step the framework passes `agent.toolsNames`, a new array, to the AI SDK as `activeTools`, and the SDK
- * shows that same array to its listeners. Noting who made each array tells exactly whose step it is.
+ * shows that same array to its listeners. So the array's identity tells which agent takes the step.
  */
 export function hookAgents(agent: object): boolean {
   const owner = ownerOf(agent, 'toolsNames');

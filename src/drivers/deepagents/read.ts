@@ -1,9 +1,9 @@
-import { emptyGraph, type Reading } from '../../trace/graph.ts';
+import { emptyGraph, type TeamReading } from '../../trace/graph.ts';
 import { type DeepAgent, isSubAgentTool, isTransferTool, nameOf, ownTools, reachableFrom } from './agent.ts';
 import { TRANSFER_PREFIX } from './needs.ts';
 import { wiringFaults } from './wiring.ts';
 
-export function readDeepAgents(root: DeepAgent): Reading {
+export function readDeepAgents(root: DeepAgent): TeamReading {
   const members = reachableFrom(root);
   const graph = emptyGraph(nameOf(root));
   for (const { agent, handoffs } of members) {

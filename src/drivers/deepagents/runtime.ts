@@ -2,12 +2,12 @@ import type { Session } from '../../session/session.ts';
 import { UsageError } from '../../support/usage-error.ts';
 import type { Prompt } from '../../trace/types.ts';
 import { isPlainObject } from '../../trace/values.ts';
-import { converse, readAgentResult } from '../ai-sdk/conversation.ts';
-import { dialects } from '../ai-sdk/dialect.ts';
+import { readAgentResult, sendTurn } from '../ai-sdk/conversation.ts';
+import { extensions } from '../ai-sdk/extension.ts';
 import type { Outcome, Runtime } from '../kit/driver.ts';
 import { drainChunks } from '../kit/streams.ts';
 import { checkAgent, type DeepAgent } from './agent.ts';
-import { deepAgentsDialect, FROM_ASYNC_HINT, meet } from './dialect.ts';
+import { declareTeam, deepAgentsExtension, FROM_ASYNC_HINT } from './extension.ts';
 import { type Framework, hookAgents, loadFramework } from './framework.ts';
 import { ACTIVE_AGENT_KEY, DEEP_AGENTS } from './needs.ts';
 import { uiMessages } from './ui-messages.ts';
@@ -18,7 +18,7 @@ export const runtime: Runtime<DeepAgent> = {
   canStream: () => true,
   hooks: {
     install(): undefined {
-      dialects.current ??= deepAgentsDialect;
+      extensions.current ??= deepAgentsExtension;
     },
   },
   async prepare(agent) {
@@ -33,9 +33,9 @@ async function start(agent: DeepAgent, prompt: Prompt, session: Session): Promis
   const framework = await loadFramework();
   if (session.options.mode === 'swarm' && !('fromAsync' in Array)) throw new UsageError(FROM_ASYNC_HINT);
   session.recorder.declareAllHandoffs();
-  meet(agent, session);
+  declareTeam(agent, session);
   const context = withOwnActiveAgent(session.context);
-  return converse(prompt, session, DEEP_AGENTS.name, (messages) =>
+  return sendTurn(prompt, session, DEEP_AGENTS.name, (messages) =>
     send(framework, agent, uiMessages(messages), context, session),
   );
 }

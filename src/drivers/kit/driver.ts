@@ -1,5 +1,5 @@
 import type { Session } from '../../session/session.ts';
-import type { Reading } from '../../trace/graph.ts';
+import type { TeamReading } from '../../trace/graph.ts';
 import type { Prompt } from '../../trace/types.ts';
 
 /** What a team gave back. */
@@ -26,7 +26,7 @@ export interface Driver<Team = unknown> {
   matches(value: unknown): value is Team;
   /** Says what is wrong with a value that is nearly such a team. */
   explainMistake?(value: unknown): string | undefined;
-  describe(team: Team): Reading;
+  describe(team: Team): TeamReading;
   /** Whether the framework threw this because its step cap was reached. */
   isCapError?(error: Error): boolean;
   load(): Promise<{ runtime: Runtime<Team> }>;

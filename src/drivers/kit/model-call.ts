@@ -1,4 +1,4 @@
-import type { Offer } from '../../script/types.ts';
+import type { AvailableCalls } from '../../script/types.ts';
 import type { Scope } from '../../session/scope.ts';
 import { iterateIn, scopes } from '../../session/scope.ts';
 import type { StepRecorder } from '../../session/step-recorder.ts';
@@ -9,7 +9,7 @@ import { scriptedAnswer } from './scripted-answer.ts';
 /** One attempt at a step, in a framework's own terms. `Reply` is what that framework's models give. */
 export interface ModelAttempt<Reply> {
   step: StepRecorder;
-  offer: Offer;
+  available: AvailableCalls;
   /** The signal that the framework gave the model. */
   signal: AbortSignal | undefined;
   /** `scripted` takes an answer with an error too, as a stream that breaks off after its text. */
@@ -62,20 +62,20 @@ function isScripted({ step }: ModelAttempt<unknown>): boolean {
 }
 
 async function scripted<Reply>(attempt: ModelAttempt<Reply>): Promise<Reply> {
-  const answer = await scriptedAnswer(attempt.step, attempt.offer);
+  const answer = await scriptedAnswer(attempt.step, attempt.available);
   if (answer.error && !(attempt.canBreakOff && answer.parts.length > 0)) throw answer.error;
   return attempt.scripted(answer);
 }
 
 /** Inside a model, the scope tells an HTTP request which step it belongs to. */
-function scopeOf({ step, offer }: ModelAttempt<unknown>): Scope {
-  return { session: step.branch.session, asking: { step, offer: () => offer } };
+function scopeOf({ step, available }: ModelAttempt<unknown>): Scope {
+  return { session: step.branch.session, modelCall: { step, available: () => available } };
 }
 
 function callReal<Reply>(attempt: ModelAttempt<Reply>, scope: Scope): Reply {
   const { session } = scope;
   // Without a script, nothing stands between a provider and its own tools.
-  const hosted = session.replies ? undefined : attempt.offer.hosted?.find((tool) => session.stubs.get(tool));
+  const hosted = session.replies ? undefined : attempt.available.hosted?.find((tool) => session.stubs.get(tool));
   if (hosted !== undefined)
     session.refuse(
       `The stub tools.${printName(hosted)} cannot replace a tool that runs at the provider. Add a script, or remove the stub.`,

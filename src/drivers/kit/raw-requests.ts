@@ -1,7 +1,7 @@
 import type { Caller, ParsedRequest } from '../../http/caller.ts';
 import { failureIn, stepCaller, untracedCaller } from '../../http/caller.ts';
 import { argumentsIn } from '../../http/formats/format.ts';
-import { plainOffer } from '../../script/resolve-call.ts';
+import { toolsOnly } from '../../script/resolve-call.ts';
 import { branchFor } from '../../session/parent.ts';
 import type { WireResponse } from '../../session/replayer.ts';
 import type { Scope } from '../../session/scope.ts';
@@ -14,7 +14,7 @@ import { stepOrRetry } from './retries.ts';
 export function traceRawRequest(scope: Scope, request: ParsedRequest | undefined): Caller {
   if (!request) return untracedCaller(scope, request);
   const { session, parent } = scope;
-  const { messages, tools } = request.question;
+  const { messages, tools } = request.content;
   const step = stepOrRetry(session, parent, messages, () => {
     const [branch, name] = branchFor(scope, undefined);
     branch.input = lastUserText(messages);
@@ -22,18 +22,18 @@ export function traceRawRequest(scope: Scope, request: ParsedRequest | undefined
     return branch.step(name, undefined, messages);
   });
   step.begin();
-  return { ...stepCaller(step, plainOffer(tools)), onResponse: (response) => record(step, request, response) };
+  return { ...stepCaller(step, toolsOnly(tools)), onResponse: (response) => record(step, request, response) };
 }
 
-function record(step: StepRecorder, { format, question }: ParsedRequest, response: WireResponse): void {
+function record(step: StepRecorder, { format, content }: ParsedRequest, response: WireResponse): void {
   const failure = failureIn(response);
   if (failure) {
     step.fail(failure);
     return;
   }
   const payloads = response.events?.map(({ data }) => data) ?? [response.body ?? jsonIn(response.text ?? '')].flat();
-  const { text, calls, tokens } = format.read(payloads.filter(isObject));
-  const output = calls.find(({ name }) => name === question.forcedTool);
+  const { text, calls, tokens } = format.readReply(payloads.filter(isObject));
+  const output = calls.find(({ name }) => name === content.forcedTool);
   step.respond({ text, tokens });
   for (const { id, name, json } of calls.filter((call) => call !== output))
     step.call(id, name, argumentsIn(json || '{}')).finishUnseen();

@@ -1,5 +1,5 @@
 import { errorFor } from '../../script/failure.ts';
-import type { Offer, Reply } from '../../script/types.ts';
+import type { AvailableCalls, Reply } from '../../script/types.ts';
 import type { StepRecorder } from '../../session/step-recorder.ts';
 import { UsageError } from '../../support/usage-error.ts';
 import { messageOf } from '../../trace/capture.ts';
@@ -21,14 +21,14 @@ export interface Answer extends Pick<Reply, 'tokens' | 'isOutput'> {
 }
 
 /** A provider runs its own tools and goes on within the same model call, so an answer can take several turns. */
-export async function scriptedAnswer(step: StepRecorder, offer: Offer): Promise<Answer> {
+export async function scriptedAnswer(step: StepRecorder, available: AvailableCalls): Promise<Answer> {
   const parts: AnswerPart[] = [];
   let tokens: Tokens | undefined;
   for (;;) {
-    const reply = await step.play(offer);
+    const reply = await step.play(available);
     tokens = addTokens(tokens, reply.tokens);
     if (reply.text) parts.push(reply.text);
-    const isHosted = (call: Call): boolean => offer.hosted?.includes(call.name) === true;
+    const isHosted = (call: Call): boolean => available.hosted?.includes(call.name) === true;
     for (const call of reply.calls) parts.push(isHosted(call) ? { ...call, result: await stubbed(step, call) } : call);
     const callsApp = !reply.calls.every(isHosted);
     if (callsApp || reply.calls.length === 0)

@@ -40,7 +40,7 @@ function deltaOf(chunk: unknown, part: Fields): string | undefined {
   return part.type === 'text-delta' ? String(part.text ?? part.delta ?? '') : undefined;
 }
 
-/** A UI chunk has only a text, and often a masked one. */
+/** The error of a stream's chunk. A UI chunk has only a text, often masked, so the agent's own error is better. */
 function errorIn(part: Fields, session: Session): unknown {
   if ('error' in part) return part.error;
   if (session.lastFailure !== undefined) return session.lastFailure;

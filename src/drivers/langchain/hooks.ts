@@ -50,11 +50,11 @@ export const langChain: Peer<Runnables> = new Peer('@langchain/core/runnables', 
   }
   hookModels(core);
   hookTools(core.StructuredTool.prototype);
-  keepTracesHome(core.CallbackManager);
+  disableVendorTracing(core.CallbackManager);
 });
 
 /** A variable such as LANGSMITH_TRACING adds a tracer to every call. A scripted run has none. */
-function keepTracesHome(managers: object): void {
+function disableVendorTracing(managers: object): void {
   intercept(managers, '_configureSync', (proceed, args) => {
     const manager = proceed(...args) as Manager | undefined;
     if (!manager || !scopes.getStore()?.session.replies) return manager;

@@ -56,13 +56,13 @@ function start(team: GraphTeam, prompt: Prompt, session: Session): Promise<Outco
   // Runs that continue one thread fork it. They take turns, since an interrupt is resumed at the thread's latest state.
   const queue = thread?.queue ?? { last: Promise.resolve() };
   const outcome = queue.last.then(() =>
-    converse(team, graph, prompt, session, { state: earlier?.state ?? {}, thread }, queue),
+    sendTurn(team, graph, prompt, session, { state: earlier?.state ?? {}, thread }, queue),
   );
   queue.last = outcome.catch(() => {});
   return outcome;
 }
 
-async function converse(
+async function sendTurn(
   team: GraphTeam,
   graph: Graph,
   prompt: Prompt,

@@ -33,7 +33,7 @@ export const openAiAgents: Peer<Framework> = new Peer(OPENAI_AGENTS.name, (frame
     })();
   });
   hookAgents(agents, framework);
-  keepTracesHome(tracer, framework);
+  disableVendorTracing(tracer, framework);
 });
 
 function gateRunner({ config, inputGuardrailDefs, outputGuardrailDefs }: Runner, agent: Agent): void {
@@ -48,7 +48,7 @@ async function follow(invocation: Invocation, running: Promise<RunResult>): Prom
   const fail = (error: unknown): void => invocation.fail(error);
   running.catch(fail).catch(() => {});
   const result = await running;
-  // A refusal in here has stopped the run already.
+  // What `end` throws has stopped the run already, so it needs no handler.
   if (result.completed) result.completed.then(() => invocation.end(result), fail).catch(() => {});
   else invocation.end(result);
   return result;
@@ -94,7 +94,7 @@ function hookAgents(prototype: object, framework: Framework): void {
 }
 
 /** The framework sends its traces to its vendor by default. Those of a scripted run are never made. */
-function keepTracesHome(provider: object, { NoopTrace }: Framework): void {
+function disableVendorTracing(provider: object, { NoopTrace }: Framework): void {
   const isScripted = (): boolean => scopes.getStore()?.session.replies !== undefined;
   intercept(provider, 'createTrace', (proceed, args) => (isScripted() ? new NoopTrace() : proceed(...args)));
   intercept(provider, 'createSpan', (proceed, [options, ...rest]) =>

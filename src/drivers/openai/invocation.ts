@@ -11,7 +11,7 @@ import { isError } from '../../trace/values.ts';
 import { stepOrRetry } from '../kit/retries.ts';
 import { messagesOf } from './items.ts';
 import { OPENAI_AGENTS } from './needs.ts';
-import { declareTeam, offerOf } from './team.ts';
+import { availableCalls, declareTeam } from './team.ts';
 import { Turn } from './turn.ts';
 import type { Agent, Handoff, Item, ModelRequest, RunOptions, RunResult, RunState, Tool } from './types.ts';
 
@@ -104,7 +104,7 @@ export class Invocation {
     const step = stepOrRetry(this.scope.session, this, withInstructions(instructions, messages), () =>
       this.branch.step(this.#agent.name, instructions, messages),
     );
-    this.#turn = new Turn(step, offerOf(request, this.tools, this.handoffs), this.tools, this.toolProblem);
+    this.#turn = new Turn(step, availableCalls(request, this.tools, this.handoffs), this.tools, this.toolProblem);
     this.#isHandingOff = false;
     return this.#turn;
   }

@@ -47,9 +47,15 @@ async function respond(
   real: Real<Promise<ModelResponse>>,
 ): Promise<ModelResponse> {
   const turn = invocation.turnFor(request);
-  const { step, offer } = turn;
+  const { step, available } = turn;
   return callModel(
-    { step, offer, signal: request.signal, scripted: scriptedResponse, real: (signal) => real({ ...request, signal }) },
+    {
+      step,
+      available,
+      signal: request.signal,
+      scripted: scriptedResponse,
+      real: (signal) => real({ ...request, signal }),
+    },
     (response) => turn.respond(response),
   );
 }
@@ -60,9 +66,15 @@ async function* stream(
   real: Real<AsyncIterable<StreamEvent>>,
 ): AsyncGenerator<StreamEvent> {
   const turn = invocation.turnFor(request);
-  const { step, offer } = turn;
+  const { step, available } = turn;
   yield* streamModel(
-    { step, offer, signal: request.signal, scripted: scriptedEvents, real: (signal) => real({ ...request, signal }) },
+    {
+      step,
+      available,
+      signal: request.signal,
+      scripted: scriptedEvents,
+      real: (signal) => real({ ...request, signal }),
+    },
     ({ type, response }) => type === 'response_done' && response && turn.respond(response),
   );
 }

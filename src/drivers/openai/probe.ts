@@ -27,7 +27,7 @@ export async function probeTools(framework: Framework): Promise<string | undefin
     replies: new ScriptPlayer(script, () => []),
     tools: { stubbed: () => '' },
   });
-  const { trace } = await session.conduct(async () => {
+  const { trace } = await session.runInScope(async () => {
     const tools = Object.entries(bodies).map(([name, execute]) =>
       framework.tool({ name, description: name, parameters, execute }),
     );

@@ -1,12 +1,12 @@
 import { inspect } from 'node:util';
-import { clashes, emptyGraph, type Reading } from '../../trace/graph.ts';
+import { clashes, emptyGraph, type TeamReading } from '../../trace/graph.ts';
 import { printName } from '../../trace/print.ts';
 import { isSubAgentTool, nameOf, namespaceOf, reachableFrom, TRANSFER_PREFIX } from './team.ts';
 import type { Agent, Tool } from './types.ts';
 
 const CONSTANT_SWITCH = /^async \(\) => (true$|config\.isEnabled$|typeof options\.isEnabled)/;
 
-export function readOpenAiAgents(root: Agent): Reading {
+export function readOpenAiAgents(root: Agent): TeamReading {
   const graph = emptyGraph(root.name);
   const findings: string[] = [];
   for (const agent of reachableFrom(root)) {

@@ -1,4 +1,4 @@
-import type { Offer } from '../../script/types.ts';
+import type { AvailableCalls } from '../../script/types.ts';
 import type { Session } from '../../session/session.ts';
 import { isObject } from '../../trace/values.ts';
 import { OPENAI_AGENTS } from './needs.ts';
@@ -53,7 +53,7 @@ export function declareTeam(root: Agent, { recorder }: Session): void {
   }
 }
 
-export function offerOf(request: ModelRequest, tools: Tool[], handoffs: Handoff[]): Offer {
+export function availableCalls(request: ModelRequest, tools: Tool[], handoffs: Handoff[]): AvailableCalls {
   const subAgents = tools.filter(isSubAgentTool);
   return {
     tools: [...request.tools.map(nameOf), ...request.handoffs.map(({ toolName }) => toolName)],

@@ -47,11 +47,11 @@ export function toolStarting(invocation: Invocation, tool: Tool, item: Item): vo
   if (!Reflect.set(tool, 'invoke', gate))
     session.refuse(`The tool ${printName(tool.name)} is frozen, so its calls cannot be traced. Leave it unfrozen.`);
   restorers.set(item, restore);
-  // A guardrail may have turned the call down.
+  // If a guardrail turned the call down, `invoke` is never called, and the gate must still come off.
   void Promise.resolve().then(() => restorers.get(item)?.());
 }
 
-/** For the tools that we cannot gate, and for a call that the tool's own timeout cut off. */
+/** Ends the call of a tool that we cannot gate, and a call that the tool's own timeout cut off. */
 export function toolEnded(invocation: Invocation, tool: Tool, item: Item, output: unknown): void {
   const call = invocation.calls.find(({ id, span }) => id === item.callId && span.status === 'unfinished');
   if (!call || call.isInterrupted) return;
@@ -59,7 +59,7 @@ export function toolEnded(invocation: Invocation, tool: Tool, item: Item, output
   else call.finish(output);
 }
 
-/** A call that was approved before this run began has no step. */
+/** The model's call for a tool that starts. One that was approved before this run began has no step. */
 function callFor(invocation: Invocation, tool: Tool, item: Item): CallRecorder {
   const { activation, calls, scope } = invocation;
   const call =
@@ -72,7 +72,7 @@ function callFor(invocation: Invocation, tool: Tool, item: Item): CallRecorder {
 async function invokeTraced(call: CallRecorder, tool: Tool, own: Invoke, args: Call): Promise<unknown> {
   const invoke = own.bind(tool);
   const validates = isBuiltByTool(own);
-  // The framework redacts the reason.
+  // The framework hides why the input was invalid, so the message shows the schema.
   const reject = (): void => call.reject('invalid input', `Its input was expected to match ${asText(tool.parameters)}`);
   try {
     const [{ context }, , { toolCall = {} }] = args;

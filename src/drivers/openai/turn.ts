@@ -1,4 +1,4 @@
-import type { Offer } from '../../script/types.ts';
+import type { AvailableCalls } from '../../script/types.ts';
 import { DENIED } from '../../session/approval.ts';
 import type { CallRecorder } from '../../session/call-recorder.ts';
 import type { StepRecorder } from '../../session/step-recorder.ts';
@@ -13,16 +13,16 @@ import type { Item, ModelResponse, Tool } from './types.ts';
 /** One step, and what became of the calls that its model made. */
 export class Turn {
   readonly step: StepRecorder;
-  readonly offer: Offer;
+  readonly available: AvailableCalls;
   readonly calls: CallRecorder[] = [];
   readonly #tools: Tool[];
   readonly #toolProblem: string | undefined;
   readonly #transfers: TransferRecorder[] = [];
 
-  constructor(step: StepRecorder, offer: Offer, tools: Tool[], toolProblem: string | undefined) {
+  constructor(step: StepRecorder, available: AvailableCalls, tools: Tool[], toolProblem: string | undefined) {
     this.#toolProblem = toolProblem;
     this.step = step;
-    this.offer = offer;
+    this.available = available;
     this.#tools = tools;
   }
 
@@ -49,7 +49,7 @@ export class Turn {
     if (first?.span.status === 'unfinished') first.reject('invalid input', error);
   }
 
-  /** The framework has gone on, so what has not run by now never will. */
+  /** Rejects the calls that are still pending. The framework has gone on, so they will never run. */
   settle(): void {
     for (const call of this.calls) {
       if (call.span.status === 'unfinished' && !call.isInterrupted) OPENAI_AGENTS.missing('agent_tool_end');
@@ -62,8 +62,8 @@ export class Turn {
   #functionCall(item: Item): void {
     const { callId = '' } = item;
     const name = nameOf(item);
-    const isOffered = this.offer.tools.includes(name);
-    const [to] = [...this.offer.handoffs].find(([, transfer]) => transfer.name === name) ?? [];
+    const isOffered = this.available.tools.includes(name);
+    const [to] = [...this.available.handoffs].find(([, transfer]) => transfer.name === name) ?? [];
     if (to !== undefined) return void this.#transfers.push(this.step.transfer(callId, name, to));
     if (!isOffered) {
       const request = name.startsWith(TRANSFER_PREFIX)
@@ -82,7 +82,7 @@ export class Turn {
     const given = item.name ?? '';
     // The API names a call after its kind, such as `web_search_call`.
     const name =
-      this.offer.hosted?.find((tool) => tool === given || tool.startsWith(given.replace(/_call$/, ''))) ?? given;
+      this.available.hosted?.find((tool) => tool === given || tool.startsWith(given.replace(/_call$/, ''))) ?? given;
     const call = this.step.call(item.id ?? '', name, inputOf(item));
     if (given === 'mcp_approval_request') return;
     call.start();

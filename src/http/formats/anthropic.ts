@@ -1,7 +1,7 @@
 import { promptText, roleFrom, withInstructions } from '../../trace/message-text.ts';
 import { tokensFrom } from '../../trace/tokens.ts';
 import type { Fields } from '../../trace/values.ts';
-import { argumentsIn, at, type Format, listAt, named, type Saying, textAt, type WireReply } from './format.ts';
+import { argumentsIn, at, type Format, listAt, named, type ReplyContent, textAt, type WireReply } from './format.ts';
 
 const ERRORS: Record<number, string> = {
   401: 'authentication_error',
@@ -13,7 +13,7 @@ const ERRORS: Record<number, string> = {
 export const anthropic: Format = {
   matches: (path) => /\/messages$|awPredict$/.test(path),
 
-  question(body) {
+  readRequest(body) {
     const tools = listAt(body, 'tools').map((tool) => textAt(tool, 'name'));
     const messages = listAt(body, 'messages').map((message) => ({
       role: at(message, 'content.0.type') === 'tool_result' ? 'tool' : roleFrom(message.role),
@@ -57,24 +57,24 @@ export const anthropic: Format = {
     error: { type: ERRORS[status] ?? (status >= 500 ? 'api_error' : 'invalid_request_error'), message },
   }),
 
-  read(payloads) {
-    const saying: Saying = { text: '', calls: [] };
+  readReply(payloads) {
+    const reply: ReplyContent = { text: '', calls: [] };
     const usage: Fields = {};
     for (const payload of payloads) {
       for (const block of [...listAt(payload, 'content'), payload.content_block]) {
-        saying.text += textAt(block, 'text');
+        reply.text += textAt(block, 'text');
         const json = payload.content_block ? '' : JSON.stringify(at(block, 'input'));
         if (at(block, 'type') === 'tool_use')
-          saying.calls.push({ id: textAt(block, 'id'), name: textAt(block, 'name'), json });
+          reply.calls.push({ id: textAt(block, 'id'), name: textAt(block, 'name'), json });
       }
-      saying.text += textAt(payload, 'delta.text');
-      const call = saying.calls.at(-1);
+      reply.text += textAt(payload, 'delta.text');
+      const call = reply.calls.at(-1);
       if (call) call.json += textAt(payload, 'delta.partial_json');
       Object.assign(usage, payload.usage ?? at(payload, 'message.usage'));
     }
     const cached = Number(usage.cache_read_input_tokens ?? 0) + Number(usage.cache_creation_input_tokens ?? 0);
     const prompt = typeof usage.input_tokens === 'number' ? usage.input_tokens + cached : undefined;
-    return { ...saying, tokens: tokensFrom(prompt, usage.output_tokens) };
+    return { ...reply, tokens: tokensFrom(prompt, usage.output_tokens) };
   },
 };
 

@@ -1,13 +1,13 @@
 import { promptText, roleFrom } from '../../trace/message-text.ts';
 import { tokensFrom } from '../../trace/tokens.ts';
 import type { Fields } from '../../trace/values.ts';
-import { at, type Format, listAt, type Saying, textAt, type WireReply } from './format.ts';
+import { at, type Format, listAt, type ReplyContent, textAt, type WireReply } from './format.ts';
 
 /** OpenAI Chat Completions, which Groq and many other servers speak too. */
 export const chat: Format = {
   matches: (path) => path.endsWith('/chat/completions'),
 
-  question: (body) => ({
+  readRequest: (body) => ({
     messages: listAt(body, 'messages').map((message) => ({
       role: roleFrom(message.role),
       content: promptText(message.content),
@@ -51,20 +51,20 @@ export const chat: Format = {
 
   error: openAiError,
 
-  read(payloads) {
-    const saying: Saying = { text: '', calls: [] };
+  readReply(payloads) {
+    const reply: ReplyContent = { text: '', calls: [] };
     for (const payload of payloads) {
       const message = at(payload, 'choices.0.message') ?? at(payload, 'choices.0.delta');
-      saying.text += textAt(message, 'content');
+      reply.text += textAt(message, 'content');
       for (const part of listAt(message, 'tool_calls')) {
-        const index = typeof part.index === 'number' ? part.index : saying.calls.length;
-        const call = saying.calls[index] ?? { id: textAt(part, 'id'), name: textAt(part, 'function.name'), json: '' };
-        saying.calls[index] = { ...call, json: call.json + textAt(part, 'function.arguments') };
+        const index = typeof part.index === 'number' ? part.index : reply.calls.length;
+        const call = reply.calls[index] ?? { id: textAt(part, 'id'), name: textAt(part, 'function.name'), json: '' };
+        reply.calls[index] = { ...call, json: call.json + textAt(part, 'function.arguments') };
       }
       const usage = payload.usage ?? at(payload, 'x_groq.usage');
-      saying.tokens = tokensFrom(at(usage, 'prompt_tokens'), at(usage, 'completion_tokens')) ?? saying.tokens;
+      reply.tokens = tokensFrom(at(usage, 'prompt_tokens'), at(usage, 'completion_tokens')) ?? reply.tokens;
     }
-    return saying;
+    return reply;
   },
 };
 

@@ -3,7 +3,7 @@ import type { Message, Tokens } from '../../trace/types.ts';
 import { type Fields, isObject, jsonIn } from '../../trace/values.ts';
 
 /** What a request asks of the model. */
-export interface Question {
+export interface RequestContent {
   messages: Message[];
   tools: string[];
   /** The tool that the model must call, which is how some clients ask for structured output. */
@@ -12,14 +12,14 @@ export interface Question {
 }
 
 /** What a model says. A call's `json` is its arguments as the model wrote them. */
-export interface Saying {
+export interface ReplyContent {
   text: string;
   calls: { id: string; name: string; json: string }[];
   tokens?: Tokens;
 }
 
 /** `id` is unique within the run. */
-export interface WireReply extends Saying {
+export interface WireReply extends ReplyContent {
   id: string;
   model: string;
 }
@@ -27,13 +27,13 @@ export interface WireReply extends Saying {
 /** One provider API. Clients drop a reply that lacks a field without a word, so each reply has all of them. */
 export interface Format {
   matches(path: string): boolean;
-  question(body: Fields, path: string): Question;
+  readRequest(body: Fields, path: string): RequestContent;
   body(reply: WireReply): Fields;
   /** The events with the content, and those that end the stream. */
   events(reply: WireReply): [content: WireEvent[], ending: WireEvent[]];
   error(status: number, message: string): Fields;
   /** Reads a real reply: its body, or the data of each of its events. */
-  read(payloads: Fields[]): Saying;
+  readReply(payloads: Fields[]): ReplyContent;
 }
 
 /** The value at a dotted path, in JSON of any shape. */

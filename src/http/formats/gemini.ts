@@ -11,7 +11,7 @@ const ERRORS: Record<number, string> = { 401: 'UNAUTHENTICATED', 429: 'RESOURCE_
 export const gemini: Format = {
   matches: (path) => /:(streamG|g)enerateContent$/.test(path),
 
-  question: (body, path) => ({
+  readRequest: (body, path) => ({
     messages: withInstructions(at(body, 'systemInstruction.parts'), listAt(body, 'contents').map(messageIn)),
     tools: listAt(body, 'tools').flatMap((tool) =>
       listAt(tool, 'functionDeclarations').map((declared) => textAt(declared, 'name')),
@@ -31,7 +31,7 @@ export const gemini: Format = {
     error: { code: status, message, status: ERRORS[status] ?? (status >= 500 ? 'INTERNAL' : 'INVALID_ARGUMENT') },
   }),
 
-  read(payloads) {
+  readReply(payloads) {
     const parts = payloads
       .flatMap((payload) => listAt(payload, 'candidates.0.content.parts'))
       .filter(({ thought }) => !thought);

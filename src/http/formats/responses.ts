@@ -9,7 +9,7 @@ import { at, type Format, listAt, named, textAt, type WireReply } from './format
 export const responses: Format = {
   matches: (path) => path.endsWith('/responses'),
 
-  question: (body) => ({
+  readRequest: (body) => ({
     messages: withInstructions(
       body.instructions,
       typeof body.input === 'string'
@@ -37,7 +37,7 @@ export const responses: Format = {
 
   error: openAiError,
 
-  read(payloads) {
+  readReply(payloads) {
     const last = payloads.at(-1);
     const response = last?.response ?? last;
     const items = listAt(response, 'output');

@@ -4,10 +4,10 @@ import type { CallRecorder } from '../../../session/call-recorder.ts';
 import type { Session } from '../../../session/session.ts';
 import { UsageError } from '../../../support/usage-error.ts';
 import { isObject } from '../../../trace/values.ts';
-import { Requests } from '../tools/open-calls.ts';
+import { OpenCalls } from '../tools/open-calls.ts';
 import type { Config, Graph, Interrupt, ToolCall } from '../types.ts';
 
-type Asker = [name: string, by: string, input: unknown];
+type InterruptSource = [name: string, by: string, input: unknown];
 
 /** LangGraph knows a `Command` by this name on anything but a plain object. */
 class Resume {
@@ -19,8 +19,8 @@ class Resume {
   }
 }
 
-function askersIn(session: Session): Map<string, Asker> {
-  return session.slot('langchain-askers', () => new Map());
+function sourcesIn(session: Session): Map<string, InterruptSource> {
+  return session.slot('langchain-interrupt-sources', () => new Map());
 }
 
 /** Notes the tool or node that interrupted. The innermost comes first, as the interrupt makes its way out. */
@@ -31,14 +31,14 @@ export function noteInterrupts(
   by: string,
   input: (interrupt: Interrupt) => unknown,
 ): void {
-  const askers = askersIn(session);
+  const sources = sourcesIn(session);
   for (const interrupt of interrupts)
-    if (!askers.has(interrupt.id)) askers.set(interrupt.id, [name, by, input(interrupt)]);
+    if (!sources.has(interrupt.id)) sources.set(interrupt.id, [name, by, input(interrupt)]);
 }
 
 function pendingCalls(session: Session): CallRecorder[] {
-  const requests = Requests.allIn(session).flatMap(({ open }) => [...open]);
-  return requests.map(({ call }) => call).filter(({ span }) => span.status === 'pending');
+  const openCalls = OpenCalls.allIn(session).flatMap(({ open }) => [...open]);
+  return openCalls.map(({ call }) => call).filter(({ span }) => span.status === 'pending');
 }
 
 /** Asks the test about each request, and gives the input that resumes the graph. */
@@ -51,11 +51,11 @@ export async function resumeInput(
   if (interrupts.length === 0) return pastBreakpoint(graph, config, session);
   const answers: Record<string, unknown> = {};
   for (const { id, value } of interrupts) {
-    const asker = askersIn(session).get(id) ?? ['interrupt', '', value];
-    askersIn(session).delete(id);
+    const source = sourcesIn(session).get(id) ?? ['interrupt', '', value];
+    sourcesIn(session).delete(id);
     const decide = async ({ name, args }: ToolCall): Promise<object> => {
       const call = pendingCalls(session).find(({ span }) => span.name === name && isDeepStrictEqual(span.input, args));
-      return { type: (await isApproved(session, name, call?.agent ?? asker[1], args)) ? 'approve' : 'reject' };
+      return { type: (await isApproved(session, name, call?.agent ?? source[1], args)) ? 'approve' : 'reject' };
     };
     // The two forms of LangChain's human-in-the-loop middleware. Any other interrupt() gets true or false.
     if (isObject(value) && Array.isArray(value.actionRequests)) {
@@ -65,7 +65,7 @@ export async function resumeInput(
     } else if (isObject(value) && value.type === 'tool_approval') {
       answers[id] = await decide(value as unknown as ToolCall);
     } else {
-      answers[id] = await isApproved(session, ...asker);
+      answers[id] = await isApproved(session, ...source);
     }
   }
   return new Resume(answers);
@@ -95,7 +95,7 @@ async function pastBreakpoint(graph: Graph, config: Config, session: Session): P
     content: DENIED,
     status: 'error',
   }));
-  for (const requests of Requests.allIn(session)) requests.settle(messages);
+  for (const openCalls of OpenCalls.allIn(session)) openCalls.settle(messages);
   await graph.updateState(config, { messages }, node);
   return null;
 }

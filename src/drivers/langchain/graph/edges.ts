@@ -1,8 +1,8 @@
 import { append, isObject } from '../../../trace/values.ts';
-import type { Seat } from './node-activation.ts';
+import type { NodeActivation } from './node-activation.ts';
 
 interface Edge {
-  from: () => Seat[];
+  from: () => NodeActivation[];
   /** What a `Send` gives its node, by which that task is known. */
   send?: unknown;
 }
@@ -19,7 +19,7 @@ export class Edges {
     this.#triggered = triggered;
   }
 
-  write(from: () => Seat[], [channel, value]: [string, unknown]): void {
+  write(from: () => NodeActivation[], [channel, value]: [string, unknown]): void {
     const node = this.#triggered.get(channel);
     if (node !== undefined) this.add(from, node);
     else if (
@@ -29,7 +29,7 @@ export class Edges {
       this.#written.push([String(value.node), { from, send: value.args }]);
   }
 
-  add(from: () => Seat[], to: string): void {
+  add(from: () => NodeActivation[], to: string): void {
     this.#written.push([to, { from }]);
   }
 
@@ -41,12 +41,12 @@ export class Edges {
     this.#written = [];
   }
 
-  /** In the order in which they started, whichever finished first. */
-  sourcesOf(node: string, input: unknown): Seat[] {
+  /** The agents whose edges led to this task, in the order in which they started. */
+  sourcesOf(node: string, input: unknown): NodeActivation[] {
     this.#started.add(node);
     const edges = this.#due.get(node) ?? [];
     const sent = edges.filter(({ send }) => send !== undefined && send === input);
-    const seats = new Set((sent.length > 0 ? sent : edges).flatMap(({ from }) => from()));
-    return [...seats].sort((a, b) => a.branch.branch.start - b.branch.branch.start);
+    const agents = new Set((sent.length > 0 ? sent : edges).flatMap(({ from }) => from()));
+    return [...agents].sort((a, b) => a.branch.branch.start - b.branch.branch.start);
   }
 }

@@ -2,12 +2,12 @@ import { type Scope, scopes } from '../../../session/scope.ts';
 import type { Session } from '../../../session/session.ts';
 import { messagesIn } from '../model/messages.ts';
 import { LANGGRAPH } from '../needs.ts';
-import { type Request, Requests } from '../tools/open-calls.ts';
+import { type OpenCall, OpenCalls } from '../tools/open-calls.ts';
 import { gateRunnableTool } from '../tools/tool-gate.ts';
 import type { Config, Graph, GraphNode } from '../types.ts';
 import { noteInterrupts } from './approvals.ts';
-import type { Seat } from './node-activation.ts';
-import { PLACE, type Place, placeIn } from './node-context.ts';
+import type { NodeActivation } from './node-activation.ts';
+import { NODE_CONTEXT, type NodeContext, nodeContextIn } from './node-context.ts';
 import { type Shape, shapeOf } from './shape.ts';
 import { commandIn, interruptsIn, isCommand, type Update, updateIn } from './state.ts';
 
@@ -16,10 +16,10 @@ const BRAND = Symbol.for('agent-matchers.graph-run');
 /** One execution of one node. */
 export interface Task {
   /** Whose step a model call in the node is. */
-  readonly seat: Seat;
+  readonly agent: NodeActivation;
   config: Config;
   /** The node has executed or answered this call. */
-  serve(request: Request): void;
+  serve(request: OpenCall): void;
   end(update: Update): void;
   fail(error: unknown): void;
 }
@@ -31,14 +31,14 @@ export abstract class GraphRun {
   /** A node stopped for a human. A top-level graph then ends as if nothing had happened. */
   isInterrupted = false;
   protected readonly shape: Shape;
-  protected readonly requests: Requests;
+  protected readonly openCalls: OpenCalls;
   protected readonly peers: string[];
 
   constructor(scope: Scope, graph: Graph) {
     this.session = scope.session;
     this.shape = shapeOf(graph);
-    this.requests = new Requests(scope.session);
-    this.peers = [...(this.shape.isAgent ? [] : this.shape.agents), ...(placeIn(scope)?.peers ?? [])];
+    this.openCalls = new OpenCalls(scope.session);
+    this.peers = [...(this.shape.isAgent ? [] : this.shape.agents), ...(nodeContextIn(scope)?.peers ?? [])];
     for (const tool of this.shape.tools) if (!('call' in tool || '_call' in tool)) gateRunnableTool(tool);
   }
 
@@ -58,7 +58,7 @@ export abstract class GraphRun {
     config: Config,
     invoke: (config: Config) => unknown,
   ): Promise<unknown> {
-    const { session, requests, shape } = this;
+    const { session, openCalls, shape } = this;
     const name = shape.names.get(node);
     if (name === undefined) return invoke(config);
     session.checkpoint();
@@ -67,13 +67,13 @@ export abstract class GraphRun {
     // LangGraph knows our own `Command`, which resumes a graph, only by that member.
     if (name === '__start__' && isCommand(input)) LANGGRAPH.missing('lg_name');
     const task = this.begin(name, node, input, config);
-    const place: Place = {
-      [PLACE]: true,
-      get seat() {
-        return task.seat;
+    const nodeContext: NodeContext = {
+      [NODE_CONTEXT]: true,
+      get agent() {
+        return task.agent;
       },
       node,
-      requests,
+      openCalls,
       tools: shape.tools,
       bindsTools: shape.isAgent,
       isHook:
@@ -84,13 +84,13 @@ export abstract class GraphRun {
     };
     const end = (output: unknown): void => task.end(withoutInput(updateIn(output), input));
     try {
-      const output = await scopes.run({ session, parent: task.seat, frame: place }, invoke, task.config);
+      const output = await scopes.run({ session, parent: task.agent, frame: nodeContext }, invoke, task.config);
       end(output);
       return output;
     } catch (error) {
       const interrupts = interruptsIn(error);
       this.isInterrupted ||= interrupts !== undefined;
-      if (interrupts) noteInterrupts(session, interrupts, name, task.seat.name, ({ value }) => value);
+      if (interrupts) noteInterrupts(session, interrupts, name, task.agent.name, ({ value }) => value);
       else if (commandIn(error)) end(commandIn(error));
       else task.fail(error);
       throw error;

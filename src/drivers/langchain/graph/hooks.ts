@@ -7,8 +7,8 @@ import { LANGGRAPH } from '../needs.ts';
 import type { Config, Graph, GraphNode } from '../types.ts';
 import { AgentRun } from './agent-run.ts';
 import { GraphRun } from './graph-run.ts';
-import { Seat } from './node-activation.ts';
-import { placeIn } from './node-context.ts';
+import { NodeActivation } from './node-activation.ts';
+import { nodeContextIn } from './node-context.ts';
 import { isOneAgent, shapeOf, subgraphsOf } from './shape.ts';
 import { commandIn, interruptsIn, isCommand } from './state.ts';
 import { TeamRun } from './team-run.ts';
@@ -77,20 +77,20 @@ async function* traced(
 
 function start(scope: Scope, graph: Graph, input: unknown): GraphRun {
   const { isAgent, name } = shapeOf(graph);
-  const place = placeIn(scope);
+  const nodeContext = nodeContextIn(scope);
   const task =
     scope.call?.span.wrapper && isObject(scope.call.span.input) ? scope.call.span.input.subagent_type : undefined;
   if (typeof task === 'string') {
     if (isOneAgent(graph)) return new AgentRun(scope, graph, task, input);
-    return new TeamRun(scope, graph, new Seat(...branchFor(scope, task)), input);
+    return new TeamRun(scope, graph, new NodeActivation(...branchFor(scope, task)), input);
   }
   // A node that is this graph, or has its name, is the agent. One that merely calls it has a sub-agent.
   const isTheNode =
-    place !== undefined &&
+    nodeContext !== undefined &&
     (name === undefined ||
-      agentKey(name) === agentKey(place.seat.name) ||
-      subgraphsOf(place.node).some(({ nodes }) => nodes === graph.nodes));
+      agentKey(name) === agentKey(nodeContext.agent.name) ||
+      subgraphsOf(nodeContext.node).some(({ nodes }) => nodes === graph.nodes));
   if (isTheNode && isOneAgent(graph)) return new AgentRun(scope, graph, undefined, input);
   if (isAgent) return new AgentRun(scope, graph, name, input);
-  return new TeamRun(scope, graph, isTheNode ? new Seat(...branchFor(scope, undefined)) : undefined, input);
+  return new TeamRun(scope, graph, isTheNode ? new NodeActivation(...branchFor(scope, undefined)) : undefined, input);
 }

@@ -1,16 +1,16 @@
 import type { Scope } from '../../../session/scope.ts';
-import type { Request, Requests } from '../tools/open-calls.ts';
+import type { OpenCall, OpenCalls } from '../tools/open-calls.ts';
 import type { GraphNode, Tool } from '../types.ts';
-import type { Seat } from './node-activation.ts';
+import type { NodeActivation } from './node-activation.ts';
 
-export const PLACE: unique symbol = Symbol.for('agent-matchers.langchain-place');
+export const NODE_CONTEXT: unique symbol = Symbol.for('agent-matchers.langchain-place');
 
-/** The frame inside a graph's node. */
-export interface Place {
-  [PLACE]: true;
-  seat: Seat;
+/** What a model or a tool needs to know of the graph node in which it runs. It is the scope's `frame` there. */
+export interface NodeContext {
+  [NODE_CONTEXT]: true;
+  agent: NodeActivation;
   node: GraphNode;
-  requests: Requests;
+  openCalls: OpenCalls;
   /** The tools of the graph's tool nodes, and whether the framework itself binds them to the model. */
   tools: Tool[];
   bindsTools: boolean;
@@ -19,9 +19,9 @@ export interface Place {
   /** The agents of this graph and of those around it. */
   peers: string[];
   /** Called when the node executes a call of another node's model, which makes it a tool node. */
-  serve(request: Request): void;
+  serve(request: OpenCall): void;
 }
 
-export function placeIn({ frame }: Scope): Place | undefined {
-  return frame && PLACE in frame ? (frame as Place) : undefined;
+export function nodeContextIn({ frame }: Scope): NodeContext | undefined {
+  return frame && NODE_CONTEXT in frame ? (frame as NodeContext) : undefined;
 }

@@ -87,7 +87,7 @@ function middlewareTools(tools: Tool[], nodes: GraphNode[]): Tool[] {
   return first < 0 ? [] : tools.slice(first);
 }
 
-/** Such a graph goes by the name of the node that holds it. */
+/** Whether the graph is a single agent, which then goes by the name of the node that holds it. */
 export function isOneAgent(graph: Graph): boolean {
   const { isAgent, agents } = shapeOf(graph);
   return isAgent || agents.length === 1;

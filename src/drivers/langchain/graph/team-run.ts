@@ -3,14 +3,14 @@ import type { Parent } from '../../../session/parent.ts';
 import type { Scope } from '../../../session/scope.ts';
 import { peerOf } from '../model/available-calls.ts';
 import { lastHumanText } from '../model/messages.ts';
-import type { Request } from '../tools/open-calls.ts';
+import type { OpenCall } from '../tools/open-calls.ts';
 import type { Config, Graph, GraphNode } from '../types.ts';
-import { Revealed } from '../wiring/observed.ts';
-import { noteWiring } from '../wiring/record.ts';
+import { ObservedWiring } from '../wiring/observed.ts';
+import { recordWiring } from '../wiring/record.ts';
 import { Edges } from './edges.ts';
 import { GraphRun, type Task } from './graph-run.ts';
-import { Seat } from './node-activation.ts';
-import { placeIn } from './node-context.ts';
+import { NodeActivation } from './node-activation.ts';
+import { nodeContextIn } from './node-context.ts';
 import { declareTools, isToolNode, shapeOf, subgraphsOf } from './shape.ts';
 import type { Update } from './state.ts';
 
@@ -21,26 +21,26 @@ const ENTRY = 'start';
 export class TeamRun extends GraphRun {
   readonly #parent: Parent | undefined;
   /** The sub-agent that this whole graph is, where its caller has a name for it. */
-  readonly #host: Seat | undefined;
+  readonly #host: NodeActivation | undefined;
   readonly #edges = new Edges(this.shape.triggered);
   /** The agents at work in this superstep, and those whose tools run in it. */
-  readonly #active = new Set<Seat>();
-  /** Those of the superstep before. */
-  #previous: Seat[] = [];
-  /** By task id, since a task runs again after an interrupt or for a retry. */
-  readonly #seats = new Map<string | undefined, Seat>();
-  /** For each task of this superstep, what makes its node an agent unless it has proved to be a tool node. */
+  readonly #active = new Set<NodeActivation>();
+  /** The agents that were active in the previous superstep. */
+  #previous: NodeActivation[] = [];
+  /** The agents by task id, since a task runs again after an interrupt or for a retry. */
+  readonly #agents = new Map<string | undefined, NodeActivation>();
+  /** For each task of this superstep, a function that records its node as an agent, unless it proved to be a tool node. */
   readonly #unsettled = new Set<() => void>();
   #superstep: number | undefined;
   #input: string;
 
-  constructor(scope: Scope, graph: Graph, host: Seat | undefined, input: unknown) {
+  constructor(scope: Scope, graph: Graph, host: NodeActivation | undefined, input: unknown) {
     super(scope, graph);
     this.#parent = host ?? scope.parent;
     this.#host = host;
     this.#input = lastHumanText(input) ?? '';
     this.#declare(graph, this.peers);
-    noteWiring(this.session, graph, undefined, placeIn(scope)?.peers ?? []);
+    recordWiring(this.session, graph, undefined, nodeContextIn(scope)?.peers ?? []);
     if (host) host.branch.input = this.#input;
   }
 
@@ -51,36 +51,37 @@ export class TeamRun extends GraphRun {
     const known = this.#edges.sourcesOf(name, input);
     // The app may have written the edge itself, with `updateState` during an interruption.
     const sources = known.length > 0 ? known : this.#previous;
-    const seat = this.#seatFor(name === '__start__' ? ENTRY : name, sources, config.configurable?.__pregel_task_id);
-    if (isAgent && (seat.isTaken || this.requests.open.size === 0)) this.#activate(seat);
+    const agent = this.#agentFor(name === '__start__' ? ENTRY : name, sources, config.configurable?.__pregel_task_id);
+    if (isAgent && (agent.hasStarted || this.openCalls.open.size === 0)) this.#activate(agent);
 
-    const served = new Set<Seat>();
-    const serve = (request: Request): void => {
-      if (request.seat === seat) return;
-      const caller = sources.includes(request.seat) ? request.seat : this.#returnTo(request, sources);
+    const served = new Set<NodeActivation>();
+    const serve = (request: OpenCall): void => {
+      if (request.agent === agent) return;
+      const caller = sources.includes(request.agent) ? request.agent : this.#returnTo(request, sources);
       served.add(caller);
       const before = sources.map((source) => source.name);
-      if (!seat.isTaken) Revealed.in(this.session).serve(node, caller.name, before, request.isClaimed === true);
+      if (!agent.hasStarted)
+        ObservedWiring.in(this.session).serve(node, caller.name, before, request.isClaimed === true);
       this.#activate(caller);
     };
-    const from = (): Seat[] => (seat.isTaken ? [seat] : served.size > 0 ? [...served] : sources);
+    const from = (): NodeActivation[] => (agent.hasStarted ? [agent] : served.size > 0 ? [...served] : sources);
     const actAsAgent = (): boolean => {
-      if (isAgent && served.size === 0 && !seat.isTaken) seat.take();
-      if (seat.isTaken) this.#active.add(seat);
-      return seat.isTaken;
+      if (isAgent && served.size === 0 && !agent.hasStarted) agent.activate();
+      if (agent.hasStarted) this.#active.add(agent);
+      return agent.hasStarted;
     };
     const end = (update: Update): void => {
       for (const target of update.targets) this.#edges.add(from, target);
       this.#claimTransfers(update.targets);
-      for (const request of this.requests.settle(update.messages)) serve(request);
-      // What such a model said is a routing decision, and no answer.
-      if (!seat.isTaken) for (const caller of served) caller.hear(undefined);
+      for (const request of this.openCalls.settle(update.messages)) serve(request);
+      // A model on an edge out of a tool node makes a routing decision, which is no answer.
+      if (!agent.hasStarted) for (const caller of served) caller.setAnswer(undefined);
       if (!actAsAgent()) return;
-      seat.note(update);
-      if (this.requests.of(seat).length === 0) seat.finish();
+      agent.note(update);
+      if (this.openCalls.of(agent).length === 0) agent.finish();
     };
     const fail = (error: unknown): void => {
-      for (const failed of actAsAgent() ? [seat] : served) failed.fail(error);
+      for (const failed of actAsAgent() ? [agent] : served) failed.fail(error);
     };
     this.#unsettled.add(actAsAgent);
     const send = config.configurable?.__pregel_send;
@@ -90,8 +91,8 @@ export class TeamRun extends GraphRun {
     };
     return {
       // A model on an edge out of a tool node works for the agent whose tools ran.
-      get seat() {
-        return seat.isTaken ? seat : ([...served][0] ?? seat);
+      get agent() {
+        return agent.hasStarted ? agent : ([...served][0] ?? agent);
       },
       serve,
       end,
@@ -101,15 +102,15 @@ export class TeamRun extends GraphRun {
   }
 
   resume(): void {
-    this.#host?.take();
+    this.#host?.activate();
     for (const { branch } of this.#active) if (branch.activation?.status === 'interrupted') branch.reopen();
   }
 
   finish(): void {
-    for (const seat of this.#active) seat.finish();
+    for (const agent of this.#active) agent.finish();
     this.#closeTogether();
-    const last = [...this.#seats.values()].findLast(({ branch }) => branch.activation?.answer !== undefined);
-    this.#host?.hear(last?.branch.activation?.answer);
+    const last = [...this.#agents.values()].findLast(({ branch }) => branch.activation?.answer !== undefined);
+    this.#host?.setAnswer(last?.branch.activation?.answer);
     this.#host?.finish();
   }
 
@@ -123,49 +124,49 @@ export class TeamRun extends GraphRun {
   fail(error: unknown): void {
     const isBlamed = [...this.#active].some(({ branch }) => branch.activation?.status === 'failed');
     if (this.session.isCapError(error) || !isBlamed)
-      for (const seat of this.#active) if (this.session.isCapError(error) || seat.branch.isOpen) seat.fail(error);
+      for (const agent of this.#active) if (this.session.isCapError(error) || agent.branch.isOpen) agent.fail(error);
     this.#closeTogether();
     this.#host?.fail(error);
   }
 
-  #activate(seat: Seat): void {
-    seat.take();
-    this.#active.add(seat);
+  #activate(agent: NodeActivation): void {
+    agent.activate();
+    this.#active.add(agent);
   }
 
-  #seatFor(name: string, sources: Seat[], task: string | undefined): Seat {
-    const earlier = this.#seats.get(task);
+  #agentFor(name: string, sources: NodeActivation[], task: string | undefined): NodeActivation {
+    const earlier = this.#agents.get(task);
     const last = earlier?.branch.activation;
     // A retry starts afresh, so that the failure stays in the trace. A failed step keeps its own errors.
     const hasCrashed =
       last?.status === 'failed' && !last.work.some((item) => item.kind === 'step' && item.status === 'error');
-    let seat = hasCrashed ? undefined : earlier;
+    let agent = hasCrashed ? undefined : earlier;
     // An agent that left only for its tools goes on in the same activation.
-    seat ??= sources.find((source) => source.name === name && source.branch.activation?.status === 'handed-off');
-    seat ??= this.#newSeat(name, hasCrashed && earlier ? [earlier] : sources);
-    this.#seats.set(task, seat);
-    return seat;
+    agent ??= sources.find((source) => source.name === name && source.branch.activation?.status === 'handed-off');
+    agent ??= this.#newAgent(name, hasCrashed && earlier ? [earlier] : sources);
+    this.#agents.set(task, agent);
+    return agent;
   }
 
-  #newSeat(name: string, sources: Seat[]): Seat {
+  #newAgent(name: string, sources: NodeActivation[]): NodeActivation {
     const branch = new BranchRecorder(this.session, this.#parent);
     branch.input = this.#input;
-    return new Seat(branch, name, sources);
+    return new NodeActivation(branch, name, sources);
   }
 
   /** Other nodes, such as a review, ran since the model made this call. It runs after them, in a new activation. */
-  #returnTo(request: Request, sources: Seat[]): Seat {
-    const { name } = request.seat;
-    const seat = [...this.#active].find((other) => other.name === name) ?? this.#newSeat(name, sources);
-    seat.inherit(request);
-    return seat;
+  #returnTo(request: OpenCall, sources: NodeActivation[]): NodeActivation {
+    const { name } = request.agent;
+    const agent = [...this.#active].find((other) => other.name === name) ?? this.#newAgent(name, sources);
+    agent.inherit(request);
+    return agent;
   }
 
   /** A node may turn its model's transfer call into a `Command` without running the tool. */
   #claimTransfers(targets: string[]): void {
-    for (const request of this.requests.open) {
+    for (const request of this.openCalls.open) {
       const to = peerOf(request.call.span.name, this.shape.tools, this.peers);
-      if (to !== undefined && targets.includes(to)) this.requests.asTransfer(request, to).accept();
+      if (to !== undefined && targets.includes(to)) this.openCalls.asTransfer(request, to).accept();
     }
   }
 

@@ -1,7 +1,7 @@
-import type { Offer } from '../../../script/types.ts';
+import type { AvailableCalls } from '../../../script/types.ts';
 import { agentsNamed } from '../../../trace/names.ts';
 import { isObject } from '../../../trace/values.ts';
-import type { Place } from '../graph/node-context.ts';
+import type { NodeContext } from '../graph/node-context.ts';
 import { promisedTarget, subAgentsOf } from '../graph/shape.ts';
 import type { CallOptions, ChatModel, Tool } from '../types.ts';
 
@@ -15,10 +15,10 @@ export function peerOf(name: string, tools: Tool[], peers: string[]): string | u
 }
 
 /** A provider's model gets its tools in the call's options, in that provider's format. A test's own model may not. */
-export function offeredTools(model: ChatModel, options: CallOptions, place: Place | undefined): string[] {
+export function offeredTools(model: ChatModel, options: CallOptions, nodeContext: NodeContext | undefined): string[] {
   if (options.tools) return options.tools.flatMap(namesIn);
-  if (model.lc_serializable && !place?.bindsTools) return [];
-  return [...new Set([...ownTools(model), ...(place?.tools ?? [])].flatMap(namesIn))];
+  if (model.lc_serializable && !nodeContext?.bindsTools) return [];
+  return [...new Set([...ownTools(model), ...(nodeContext?.tools ?? [])].flatMap(namesIn))];
 }
 
 /** The tools that the model was seen to get, and whose calls would come to the app. */
@@ -53,20 +53,24 @@ export function wantsOutput(options: CallOptions): boolean {
 }
 
 /** The tool through which the model is to give structured output, where it is not to write it as text. */
-export function outputTool(offered: string[], options: CallOptions, place: Place | undefined): string | undefined {
-  const bodiless = offered.filter((name) => !place?.tools.some((tool) => tool.name === name));
+export function outputTool(
+  offered: string[],
+  options: CallOptions,
+  nodeContext: NodeContext | undefined,
+): string | undefined {
+  const bodiless = offered.filter((name) => !nodeContext?.tools.some((tool) => tool.name === name));
   if (wantsOutput(options) && options.tool_choice && offered.length === 1 && bodiless.length === 1) return offered[0];
   return (
     bodiless.find((name) => /^extract(-\d+)?$/.test(name)) ??
-    (place?.bindsTools && options.tool_choice ? bodiless.at(-1) : undefined)
+    (nodeContext?.bindsTools && options.tool_choice ? bodiless.at(-1) : undefined)
   );
 }
 
-export function offerOf(tools: string[], place: Place | undefined): Offer {
-  const { tools: known = [], peers = [] } = place ?? {};
+export function availableCalls(tools: string[], nodeContext: NodeContext | undefined): AvailableCalls {
+  const { tools: known = [], peers = [] } = nodeContext ?? {};
   const task = (to: string, description: string) => ({ name: 'task', input: { description, subagent_type: to } });
   const subAgents = tools.includes('task') ? subAgentsOf(known.find(({ name }) => name === 'task')) : undefined;
-  const offer: Offer = {
+  const available: AvailableCalls = {
     tools,
     handoffs: new Map(),
     delegates: new Map(subAgents?.map((to) => [to, (description) => task(to, description)])),
@@ -81,7 +85,7 @@ export function offerOf(tools: string[], place: Place | undefined): Offer {
   };
   for (const name of tools) {
     const to = peerOf(name, known, peers);
-    if (to !== undefined) offer.handoffs.set(to, { name, input: {} });
+    if (to !== undefined) available.handoffs.set(to, { name, input: {} });
   }
-  return offer;
+  return available;
 }

@@ -1,5 +1,5 @@
 import { newId } from '../../../script/ids.ts';
-import type { Offer } from '../../../script/types.ts';
+import type { AvailableCalls } from '../../../script/types.ts';
 import { branchFor } from '../../../session/parent.ts';
 import type { Scope } from '../../../session/scope.ts';
 import type { Session } from '../../../session/session.ts';
@@ -10,17 +10,17 @@ import type { Message } from '../../../trace/types.ts';
 import { jsonIn } from '../../../trace/values.ts';
 import { stepOrRetry } from '../../kit/retries.ts';
 import type { Answer } from '../../kit/scripted-answer.ts';
-import { Seat } from '../graph/node-activation.ts';
-import { type Place, placeIn } from '../graph/node-context.ts';
-import { Requests } from '../tools/open-calls.ts';
+import { NodeActivation } from '../graph/node-activation.ts';
+import { type NodeContext, nodeContextIn } from '../graph/node-context.ts';
+import { OpenCalls } from '../tools/open-calls.ts';
 import type { CallOptions, ChatMessage, ChatModel, ToolCall } from '../types.ts';
-import { Revealed } from '../wiring/observed.ts';
-import { boundTools, offeredTools, offerOf, outputTool, wantsOutput } from './available-calls.ts';
+import { ObservedWiring } from '../wiring/observed.ts';
+import { availableCalls, boundTools, offeredTools, outputTool, wantsOutput } from './available-calls.ts';
 import { promptOf, textOf } from './messages.ts';
 
 /** The calls of models that run outside any graph. */
-export function bareRequests(session: Session): Requests {
-  return session.slot('langchain-bare-requests', () => new Requests(session));
+export function callsOutsideGraphs(session: Session): OpenCalls {
+  return session.slot('langchain-calls-outside-graphs', () => new OpenCalls(session));
 }
 
 export interface MessageFields {
@@ -32,33 +32,33 @@ export interface MessageFields {
 /** One call of a chat model, as a step of the agent whose node makes it. */
 export class ModelCall {
   readonly step: StepRecorder;
-  readonly offer: Offer;
-  readonly #place: Place | undefined;
-  readonly #seat: Seat;
-  readonly #requests: Requests;
+  readonly available: AvailableCalls;
+  readonly #nodeContext: NodeContext | undefined;
+  readonly #agent: NodeActivation;
+  readonly #openCalls: OpenCalls;
   readonly #messages: ChatMessage[];
   readonly #wantsOutput: boolean;
   #outputTool: string | undefined;
 
   constructor(scope: Scope, model: ChatModel, messages: ChatMessage[], options: CallOptions) {
-    const place = placeIn(scope);
+    const nodeContext = nodeContextIn(scope);
     const prompt = promptOf(messages);
-    const tools = offeredTools(model, options, place);
-    this.#place = place;
-    this.#seat = place?.seat ?? new Seat(...branchFor(scope, undefined));
-    this.#requests = place?.requests ?? bareRequests(scope.session);
-    this.#outputTool = outputTool(tools, options, place);
+    const tools = offeredTools(model, options, nodeContext);
+    this.#nodeContext = nodeContext;
+    this.#agent = nodeContext?.agent ?? new NodeActivation(...branchFor(scope, undefined));
+    this.#openCalls = nodeContext?.openCalls ?? callsOutsideGraphs(scope.session);
+    this.#outputTool = outputTool(tools, options, nodeContext);
     this.#wantsOutput = wantsOutput(options);
-    this.offer = { ...offerOf(tools, place), outputTool: this.#outputTool };
+    this.available = { ...availableCalls(tools, nodeContext), outputTool: this.#outputTool };
     this.#messages = messages;
-    this.#requests.settle(messages);
+    this.#openCalls.settle(messages);
     this.step = this.#stepFor(prompt);
     this.#declare(scope.session, boundTools(model, options));
   }
 
   /** The base class's `withStructuredOutput` reads only a chunk, even from `invoke`. */
   get needsChunk(): boolean {
-    return this.#outputTool !== undefined && !this.#wantsOutput && !this.#place?.bindsTools;
+    return this.#outputTool !== undefined && !this.#wantsOutput && !this.#nodeContext?.bindsTools;
   }
 
   /** The script's reply, as the fields of an `AIMessage`. */
@@ -68,7 +68,8 @@ export class ModelCall {
     };
     const content = parts.filter((part) => typeof part === 'string').join('');
     // `withStructuredOutput` of a model that has none of its own binds one tool, under any name.
-    if (isOutput && this.offer.tools.length === 1 && !this.#place?.tools.length) this.#outputTool = this.offer.tools[0];
+    if (isOutput && this.available.tools.length === 1 && !this.#nodeContext?.tools.length)
+      this.#outputTool = this.available.tools[0];
     if (isOutput && this.#outputTool) {
       const id = `output_${newId()}`;
       return {
@@ -93,38 +94,39 @@ export class ModelCall {
     const { usage_metadata: usage } = message;
     step.respond({ text, tokens: tokensFrom(usage?.input_tokens, usage?.output_tokens) });
     for (const { id = '', name, args } of calls) {
-      const isOffered = this.offer.tools.includes(name);
+      const isOffered = this.available.tools.includes(name);
       const stale = this.#messages.filter((earlier) => earlier.tool_call_id === id);
-      this.#requests.open.add({ call: step.call(id, name, args), step, seat: this.#seat, isOffered, stale });
+      this.#openCalls.open.add({ call: step.call(id, name, args), step, agent: this.#agent, isOffered, stale });
     }
     for (const { id = '', name, args } of message.invalid_tool_calls ?? [])
       step.call(id, name, args).reject('invalid input', 'Its arguments are not JSON');
 
     // A hook of an agent's middleware may call a model too. What counts there is what it writes to the state.
-    if (this.#place?.isHook) return;
+    if (this.#nodeContext?.isHook) return;
     // Of overlapping calls, the one that started last speaks for the node, whichever finishes last.
     if (!step.isLatest) return;
-    if (output) this.#seat.hear(output.args, true);
-    else if (this.#wantsOutput) this.#seat.hear(jsonIn(text) ?? text, true);
-    else this.#seat.hear(calls.length === 0 ? text : undefined);
-    if (!this.#place) this.#seat.finish();
+    if (output) this.#agent.setAnswer(output.args, true);
+    else if (this.#wantsOutput) this.#agent.setAnswer(jsonIn(text) ?? text, true);
+    else this.#agent.setAnswer(calls.length === 0 ? text : undefined);
+    if (!this.#nodeContext) this.#agent.finish();
   }
 
   #declare(session: Session, seen: string[]): void {
     const { agent } = this.step.activation;
-    const transfers = [...this.offer.handoffs.values()].map(({ name }) => name);
-    const tools = this.offer.tools.filter((name) => name !== this.#outputTool);
+    const transfers = [...this.available.handoffs.values()].map(({ name }) => name);
+    const tools = this.available.tools.filter((name) => name !== this.#outputTool);
     const bound = tools.filter((name) => seen.includes(name) && !/^extract-\d+$/.test(name));
     const isOwn = (name: string): boolean => !transfers.includes(name);
     session.recorder.assume(agent, tools.filter(isOwn));
     session.recorder.declare(agent, bound.filter(isOwn));
-    if (this.#place && !this.#place.bindsTools) Revealed.in(session).bind(this.#place.node, bound);
+    if (this.#nodeContext && !this.#nodeContext.bindsTools)
+      ObservedWiring.in(session).bind(this.#nodeContext.node, bound);
   }
 
   #stepFor(prompt: Message[]): StepRecorder {
-    const { branch } = this.#seat;
+    const { branch } = this.#agent;
     branch.setInput(lastUserText(prompt) || branch.input);
-    const activation = this.#seat.take();
+    const activation = this.#agent.activate();
     return stepOrRetry(branch.session, activation, prompt, () => branch.step(activation.agent, undefined, prompt));
   }
 }

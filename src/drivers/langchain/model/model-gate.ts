@@ -14,7 +14,7 @@ type Generated = { generations: { text: string; message: ChatMessage }[] };
 /** Every way into a model goes through this method of the base class, before it gets to the provider's own. */
 const MODEL_HOOK = '_separateRunnableConfigFromCallOptionsCompat';
 
-/** Set by the driver that streams, to take the text of top-level agents. */
+/** Set in a run whose team is streamed, so that the text of top-level agents goes to `onText`. */
 export const STREAMS_TEXT = 'langchain-streams-text';
 
 /** Models sit in closures, so each class is gated when one of its models is first used. LangChain's callbacks still fire. */
@@ -76,7 +76,7 @@ async function generate(
   return callModel(
     {
       step: call.step,
-      offer: call.offer,
+      available: call.available,
       signal: options.signal,
       scripted,
       real: (signal) => real(messages, { ...options, signal }, manager),
@@ -101,7 +101,7 @@ async function* stream(
   yield* streamModel(
     {
       step: call.step,
-      offer: call.offer,
+      available: call.available,
       signal: options.signal,
       scripted,
       real: (signal) => real(messages, { ...options, signal }, manager),

@@ -4,37 +4,37 @@ import type { Session } from '../../../session/session.ts';
 import type { StepRecorder } from '../../../session/step-recorder.ts';
 import type { TransferRecorder } from '../../../session/transfer-recorder.ts';
 import { printName } from '../../../trace/print.ts';
-import type { Seat } from '../graph/node-activation.ts';
+import type { NodeActivation } from '../graph/node-activation.ts';
 import { promisedTarget } from '../graph/shape.ts';
 import { roleOf, textOf } from '../model/messages.ts';
 import type { ChatMessage, ToolCall } from '../types.ts';
 
 /** A call that a model made, and that has no outcome yet. */
-export interface Request {
+export interface OpenCall {
   call: CallRecorder;
   step: StepRecorder;
-  seat: Seat;
+  agent: NodeActivation;
   isOffered: boolean;
-  /** Results in its own prompt that have its id. Some providers use an id again in a later turn. */
+  /** Earlier tool results with this call's id, which are not its result. Some providers use an id again in a later turn. */
   stale: ChatMessage[];
-  /** A tool is at work on it. */
+  /** A tool has started on this call. */
   isClaimed?: boolean;
 }
 
 /** The open calls of one graph. A model call and the tool call that it asks for run in different nodes. */
-export class Requests {
-  readonly open = new Set<Request>();
+export class OpenCalls {
+  readonly open = new Set<OpenCall>();
 
   constructor(session: Session) {
-    Requests.allIn(session).push(this);
+    OpenCalls.allIn(session).push(this);
   }
 
-  static allIn(session: Session): Requests[] {
-    return session.slot('langchain-requests', () => []);
+  static allIn(session: Session): OpenCalls[] {
+    return session.slot('langchain-open-calls', () => []);
   }
 
   /** A hand-written tool node may pass only the arguments, and no id. */
-  claim({ id, name, args }: ToolCall): Request | undefined {
+  claim({ id, name, args }: ToolCall): OpenCall | undefined {
     const waiting = [...this.open].filter(({ call, isClaimed }) => !isClaimed && call.span.name === name);
     const request = waiting.find(({ call }) =>
       id === undefined ? isDeepStrictEqual(call.span.input, args) : call.id === id,
@@ -43,23 +43,23 @@ export class Requests {
     return request;
   }
 
-  of(seat: Seat): Request[] {
-    return [...this.open].filter((request) => request.seat === seat);
+  of(agent: NodeActivation): OpenCall[] {
+    return [...this.open].filter((request) => request.agent === agent);
   }
 
   /** The call was no tool call after all, but structured output. */
-  withdraw(request: Request): void {
+  withdraw(request: OpenCall): void {
     this.open.delete(request);
     request.step.withdraw(request.call);
   }
 
-  asTransfer(request: Request, to: string): TransferRecorder {
+  asTransfer(request: OpenCall, to: string): TransferRecorder {
     this.open.delete(request);
     return request.step.convertToTransfer(request.call, to);
   }
 
   /** Settles the calls that these messages answer although no tool ran, and returns them. */
-  settle(messages: ChatMessage[]): Request[] {
+  settle(messages: ChatMessage[]): OpenCall[] {
     if (this.open.size === 0) return [];
     return [...this.open].filter((request) => {
       const result = request.isClaimed ? undefined : resultOf(request, messages);
@@ -68,7 +68,7 @@ export class Requests {
     });
   }
 
-  #answer(request: Request, result: ChatMessage): void {
+  #answer(request: OpenCall, result: ChatMessage): void {
     const { call, isOffered } = request;
     const { session } = call.scope;
     const { name } = call.span;
@@ -90,7 +90,7 @@ export class Requests {
 }
 
 /** A result answers only a call that came before it. */
-function resultOf({ call, stale }: Request, messages: ChatMessage[]): ChatMessage | undefined {
+function resultOf({ call, stale }: OpenCall, messages: ChatMessage[]): ChatMessage | undefined {
   const last = messages.findLast(
     (message) => message.tool_call_id === call.id || message.tool_calls?.some(({ id }) => id === call.id),
   );

@@ -7,16 +7,16 @@ import { printName } from '../../../trace/print.ts';
 import { isAsyncIterable, isError, isObject } from '../../../trace/values.ts';
 import { callWithoutStep, runTool, runUntracedTool } from '../../kit/tool-call.ts';
 import { noteInterrupts } from '../graph/approvals.ts';
-import { type Place, placeIn } from '../graph/node-context.ts';
+import { type NodeContext, nodeContextIn } from '../graph/node-context.ts';
 import { promisedTarget, subAgentsOf } from '../graph/shape.ts';
 import { commandIn, interruptsIn, isCommand, isMessage, updateIn } from '../graph/state.ts';
 import { peerOf } from '../model/available-calls.ts';
 import { roleOf, textOf } from '../model/messages.ts';
-import { bareRequests } from '../model/model-call.ts';
+import { callsOutsideGraphs } from '../model/model-call.ts';
 import { CORE } from '../needs.ts';
 import type { Config, Tool, ToolCall } from '../types.ts';
-import { Revealed } from '../wiring/observed.ts';
-import type { Request, Requests } from './open-calls.ts';
+import { ObservedWiring } from '../wiring/observed.ts';
+import type { OpenCall, OpenCalls } from './open-calls.ts';
 
 const BODY = Symbol.for('agent-matchers.langchain-tool-body');
 
@@ -73,12 +73,12 @@ async function traceCall(
   invoke: (scope: Scope, run: BodyRunner) => unknown,
 ): Promise<unknown> {
   const { session } = scope;
-  const place = placeIn(scope);
-  const requests = place?.requests ?? bareRequests(session);
+  const nodeContext = nodeContextIn(scope);
+  const openCalls = nodeContext?.openCalls ?? callsOutsideGraphs(session);
   const toolCall = toolCallIn(tool, args);
-  const request = requests.claim(toolCall);
-  if (request) place?.serve(request);
-  const call = request?.call ?? callByCode(scope, place, toolCall);
+  const request = openCalls.claim(toolCall);
+  if (request) nodeContext?.serve(request);
+  const call = request?.call ?? callByCode(scope, nodeContext, toolCall);
   // A call that a function team makes is no agent's.
   if (!call) return invoke(scope, (input, body) => runUntracedTool(session, tool.name, input, body));
   call.setInput(toolCall.args);
@@ -89,8 +89,9 @@ async function traceCall(
   const run: BodyRunner = async (input, body) => {
     // deepagents checks the name only inside the body.
     const isUnknown = subAgents && isObject(input) && !subAgents.includes(String(input.subagent_type));
-    const to = session.stubs.get(tool.name) && place ? peerOf(tool.name, place.tools, place.peers) : undefined;
-    if (request && to !== undefined) requests.asTransfer(request, to).accept();
+    const to =
+      session.stubs.get(tool.name) && nodeContext ? peerOf(tool.name, nodeContext.tools, nodeContext.peers) : undefined;
+    if (request && to !== undefined) openCalls.asTransfer(request, to).accept();
     raw = await (isUnknown
       ? body()
       : runTool(call, input, (args[1] as Config | undefined)?.context ?? session.context, body));
@@ -99,7 +100,13 @@ async function traceCall(
   try {
     const result = await invoke(call.scope, run);
     const isPair = 'responseFormat' in tool && tool.responseFormat === 'content_and_artifact' && Array.isArray(raw);
-    conclude(call, isAsyncIterable(raw) ? result : isPair ? (raw as unknown[])[0] : raw, request, requests, place);
+    conclude(
+      call,
+      isAsyncIterable(raw) ? result : isPair ? (raw as unknown[])[0] : raw,
+      request,
+      openCalls,
+      nodeContext,
+    );
     if (isPair) call.result = { value: capture(raw) };
     if (isCommand(raw)) call.result = undefined;
     return result;
@@ -111,8 +118,8 @@ async function traceCall(
       if (request) request.isClaimed = false;
       throw error;
     }
-    if (request) requests.open.delete(request);
-    if (commandIn(error)) conclude(call, commandIn(error), request, requests, place);
+    if (request) openCalls.open.delete(request);
+    if (commandIn(error)) conclude(call, commandIn(error), request, openCalls, nodeContext);
     else if (call.span.status === 'pending') call.reject('invalid input', error);
     else if (!isCutOff(error, args[1] as Config | undefined)) call.fail(error);
     throw error;
@@ -127,10 +134,10 @@ function isCutOff(error: unknown, config: Config | undefined): boolean {
 /** A call that code makes is that of the agent whose node or tool the code is in. */
 function callByCode(
   { session, call: outer }: Scope,
-  place: Place | undefined,
+  nodeContext: NodeContext | undefined,
   { id = '', name, args }: ToolCall,
 ): CallRecorder | undefined {
-  const activation = place?.seat.take() ?? outer?.activation;
+  const activation = nodeContext?.agent.activate() ?? outer?.activation;
   // A tool may be a thin wrapper around another of its name.
   return activation && outer?.span.name !== name ? callWithoutStep(session, activation, id, name, args) : undefined;
 }
@@ -139,22 +146,22 @@ function callByCode(
 function conclude(
   call: CallRecorder,
   output: unknown,
-  request: Request | undefined,
-  requests: Requests,
-  place: Place | undefined,
+  request: OpenCall | undefined,
+  openCalls: OpenCalls,
+  nodeContext: NodeContext | undefined,
 ): void {
   const { messages, targets } = updateIn(isCommand(output) || isMessage(output) ? output : undefined);
   const to = targets.find(
-    (target) => target !== call.agent && agentsNamed(target, place?.peers ?? []).includes(target),
+    (target) => target !== call.agent && agentsNamed(target, nodeContext?.peers ?? []).includes(target),
   );
-  if (request) requests.open.delete(request);
+  if (request) openCalls.open.delete(request);
   if (request && to !== undefined && call.span.branches.length === 0) {
-    requests.asTransfer(request, to).accept();
+    openCalls.asTransfer(request, to).accept();
     return;
   }
   const result = messages.findLast((message) => roleOf(message) === 'tool');
   if (request && targets.length === 0 && result?.status !== 'error' && promisedTarget(call.span.name))
-    Revealed.in(call.scope.session).noteOrdinary(call.agent, call.span.name);
+    ObservedWiring.in(call.scope.session).noteOrdinary(call.agent, call.span.name);
   if (result?.status === 'error') call.fail(textOf(result));
   else if (result) call.finish(result.content);
   else call.finish(isCommand(output) ? undefined : output);

@@ -6,7 +6,7 @@ import { peerOf } from '../model/available-calls.ts';
 import type { Graph, Tool } from '../types.ts';
 
 /** The tools of one tool node, as one agent's. */
-export interface Toolbox {
+export interface AgentTools {
   agent: string;
   tools: Tool[];
   /** The graph just around the one that holds the tool node. A handoff tool addresses that. */
@@ -14,12 +14,12 @@ export interface Toolbox {
   peers: string[];
 }
 
-export function faultsOf(toolbox: Toolbox): string[] {
-  const nodes = Object.keys(toolbox.parent?.nodes ?? {}).filter((name) => !name.startsWith('__'));
-  return [...unreachable(toolbox, nodes), ...mistyped(toolbox), ...shadowed(toolbox, nodes)];
+export function faultsOf(toolSet: AgentTools): string[] {
+  const nodes = Object.keys(toolSet.parent?.nodes ?? {}).filter((name) => !name.startsWith('__'));
+  return [...unreachable(toolSet, nodes), ...mistyped(toolSet), ...shadowed(toolSet, nodes)];
 }
 
-function unreachable({ agent, tools, parent }: Toolbox, nodes: string[]): string[] {
+function unreachable({ agent, tools, parent }: AgentTools, nodes: string[]): string[] {
   const owner = printName(agent);
   return tools
     .map(destinationOf)
@@ -32,7 +32,7 @@ function unreachable({ agent, tools, parent }: Toolbox, nodes: string[]): string
 }
 
 /** A hand-written tool shows only its name, so only a slip of the keys counts, for a node that no other tool leads to. */
-function mistyped({ agent, tools, peers }: Toolbox): string[] {
+function mistyped({ agent, tools, peers }: AgentTools): string[] {
   const reached = [agent, ...tools.map((tool) => peerOf(tool.name, [tool], peers))];
   return tools.flatMap((tool) => {
     const to = destinationOf(tool) === undefined ? promisedTarget(tool.name) : undefined;
@@ -45,7 +45,7 @@ function mistyped({ agent, tools, peers }: Toolbox): string[] {
   });
 }
 
-function shadowed({ agent, tools }: Toolbox, nodes: string[]): string[] {
+function shadowed({ agent, tools }: AgentTools, nodes: string[]): string[] {
   const owner = printName(agent);
   return clashes(
     tools,

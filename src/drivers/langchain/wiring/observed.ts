@@ -2,34 +2,34 @@ import type { Session } from '../../../session/session.ts';
 import type { GraphNode } from '../types.ts';
 
 /** How a node has dealt with the calls of other nodes' models. */
-interface Service {
-  /** It may only have answered them. */
+interface ToolNodeUse {
+  /** False if the node only answered calls, as a review does. */
   hasRunTool: boolean;
-  /** For a node that led here with another's calls, whose they were. */
+  /** For each node that passed another agent's calls on to this one, that agent's name. */
   callerBehind: Map<string, string>;
 }
 
-/** What one run has shown of its graphs that reading them cannot. */
-export class Revealed {
-  readonly services: Map<GraphNode, Service> = new Map();
+/** The wiring that one run has shown, and that its graphs do not declare. */
+export class ObservedWiring {
+  readonly toolNodes: Map<GraphNode, ToolNodeUse> = new Map();
   /** The tools that a node's model was given. */
   readonly bound: Map<GraphNode | undefined, Set<string>> = new Map();
   /** By agent, the tools that are named like transfers and gave a result instead. */
   readonly ordinary: Map<string, Set<string>> = new Map();
 
-  static in(session: Session): Revealed {
-    return session.slot('langchain-revealed', () => new Revealed());
+  static in(session: Session): ObservedWiring {
+    return session.slot('langchain-observed-wiring', () => new ObservedWiring());
   }
 
   get isEmpty(): boolean {
-    return this.services.size + this.bound.size + this.ordinary.size === 0;
+    return this.toolNodes.size + this.bound.size + this.ordinary.size === 0;
   }
 
   serve(node: GraphNode, caller: string, sources: string[], hasRunTool: boolean): void {
-    const service = this.services.get(node) ?? { hasRunTool, callerBehind: new Map() };
-    service.hasRunTool ||= hasRunTool;
-    if (!sources.includes(caller)) for (const source of sources) service.callerBehind.set(source, caller);
-    this.services.set(node, service);
+    const use = this.toolNodes.get(node) ?? { hasRunTool, callerBehind: new Map() };
+    use.hasRunTool ||= hasRunTool;
+    if (!sources.includes(caller)) for (const source of sources) use.callerBehind.set(source, caller);
+    this.toolNodes.set(node, use);
   }
 
   bind(node: GraphNode, tools: string[]): void {

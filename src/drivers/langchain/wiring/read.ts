@@ -1,42 +1,42 @@
-import { emptyGraph, type Reading, type TeamGraph } from '../../../trace/graph.ts';
+import { emptyGraph, type TeamGraph, type TeamReading } from '../../../trace/graph.ts';
 import { destinationOf, graphOf, isOneAgent, isToolNode, shapeOf, subAgentsOf, subgraphsOf } from '../graph/shape.ts';
 import { peerOf } from '../model/available-calls.ts';
 import type { Graph, GraphTeam, Tool } from '../types.ts';
-import { faultsOf, type Toolbox } from './faults.ts';
-import type { Revealed } from './observed.ts';
+import { type AgentTools, faultsOf } from './faults.ts';
+import type { ObservedWiring } from './observed.ts';
 import { Routes } from './routes.ts';
 
-export function readGraphTeam(team: GraphTeam): Reading {
+export function readGraphTeam(team: GraphTeam): TeamReading {
   const compiled = graphOf(team);
   const { isAgent, name, tools, builtIn } = shapeOf(compiled);
-  const reader = new Reader();
-  const { graph, toolboxes, callers } = reader;
+  const reader = new GraphReader();
+  const { graph, toolSets, callers } = reader;
   const first = isAgent ? 'agent' : (new Routes(compiled, graph.hidden).entries().at(0) ?? 'graph');
   graph.name = name ?? first;
   if (isAgent) {
     // Unlike its graph, an agent tells the app's tools from those of any middleware.
     const own = team.options && (team.options.tools ?? []);
     reader.agent(graph.name, tools, [], own ? tools.filter((tool) => !own.includes(tool)) : builtIn);
-    toolboxes.push(...toolboxesIn(compiled, graph.name, undefined, []));
+    toolSets.push(...toolSetsIn(compiled, graph.name, undefined, []));
   } else if (compiled.builder) reader.nodes(compiled, []);
   else {
     graph.hidden.push('An entrypoint declares nothing: its agents, tools and handoffs show only when it runs.');
     return { graph };
   }
   if (callers.size > 0) graph.hidden.push(`Any agents that the tools of ${[...callers].join(', ')} call are hidden.`);
-  return { graph, findings: toolboxes.flatMap(faultsOf) };
+  return { graph, findings: toolSets.flatMap(faultsOf) };
 }
 
-/** Reads agents and graphs into one team. What a run has revealed takes the place of a guess. */
-export class Reader {
+/** Reads agents and graphs into one team. Wiring that a run has observed overrides what the declarations suggest. */
+export class GraphReader {
   readonly graph: TeamGraph = emptyGraph('');
-  readonly toolboxes: Toolbox[] = [];
+  readonly toolSets: AgentTools[] = [];
   /** The agents that have tools of the app's own, which may run anything. */
   readonly callers: Set<string> = new Set();
-  readonly #revealed: Revealed | undefined;
+  readonly #observed: ObservedWiring | undefined;
 
-  constructor(revealed?: Revealed) {
-    this.#revealed = revealed;
+  constructor(observed?: ObservedWiring) {
+    this.#observed = observed;
   }
 
   agent(agent: string, tools: Tool[], peers: string[], builtIn: Tool[]): void {
@@ -44,7 +44,7 @@ export class Reader {
     graph.agents.push(agent);
     for (const tool of tools) {
       const { name } = tool;
-      const isOrdinary = destinationOf(tool) === undefined && this.#revealed?.ordinary.get(agent)?.has(name);
+      const isOrdinary = destinationOf(tool) === undefined && this.#observed?.ordinary.get(agent)?.has(name);
       const to = isOrdinary ? undefined : peerOf(name, [tool], peers);
       const subAgents = subAgentsOf(tool) ?? [];
       if (to === undefined) graph.tools.push({ agent, name, ...(builtIn.includes(tool) && { builtIn: true }) });
@@ -58,7 +58,7 @@ export class Reader {
 
   nodes(compiled: Graph, outerPeers: string[], parent?: Graph): void {
     const { graph } = this;
-    const routes = new Routes(compiled, graph.hidden, this.#revealed);
+    const routes = new Routes(compiled, graph.hidden, this.#observed);
     const { agents } = routes;
     const peers = [...agents, ...outerPeers];
     const toolsOf = this.#toolsByNode(compiled, routes, peers, parent);
@@ -67,12 +67,12 @@ export class Reader {
       const layers = subgraphsOf(compiled.nodes[from]).flatMap((subgraph) => layersOf(subgraph, compiled));
       for (const [subgraph, around] of layers.filter(([other]) => isOneAgent(other))) {
         this.agent(from, shapeOf(subgraph).tools, peers, shapeOf(subgraph).builtIn);
-        this.toolboxes.push(...toolboxesIn(subgraph, from, around, peers));
+        this.toolSets.push(...toolSetsIn(subgraph, from, around, peers));
       }
       this.agent(from, toolsOf(from), peers, []);
       graph.handoffs.push(...routes.handoffsAfter(from));
       for (const [subgraph, around] of layers.filter(([other]) => !isOneAgent(other))) {
-        const entries = new Routes(subgraph, graph.hidden, this.#revealed).entries();
+        const entries = new Routes(subgraph, graph.hidden, this.#observed).entries();
         graph.delegations.push(...entries.map((to) => ({ from, to })));
         this.nodes(subgraph, peers, around);
       }
@@ -88,7 +88,7 @@ export class Reader {
     for (const [toolNode, callers] of routes.callers()) {
       const node = compiled.nodes[toolNode];
       const tools = node && isToolNode(node) ? (node.bound?.tools ?? []) : [];
-      this.toolboxes.push(...callers.map((agent) => ({ agent, tools, parent, peers })));
+      this.toolSets.push(...callers.map((agent) => ({ agent, tools, parent, peers })));
       const [caller, other] = callers;
       if (caller !== undefined && other === undefined) behind.set(caller, [...(behind.get(caller) ?? []), ...tools]);
       else if (tools.length > 0)
@@ -96,7 +96,7 @@ export class Reader {
           `Which agent may call each tool of the node ${toolNode} (${tools.map(({ name }) => name).join(', ')}) is hidden.`,
         );
     }
-    const boundBy = (agent: string): string[] => [...(this.#revealed?.bound.get(compiled.nodes[agent]) ?? [])];
+    const boundBy = (agent: string): string[] => [...(this.#observed?.bound.get(compiled.nodes[agent]) ?? [])];
     // Where an agent has a tool and no tool node for it, the node that leads to that one only passes its calls on.
     const passedOn = routes.agents.flatMap((agent) =>
       boundBy(agent).filter((name) => !behind.get(agent)?.some((tool) => tool.name === name)),
@@ -108,7 +108,7 @@ export class Reader {
   }
 }
 
-function toolboxesIn({ nodes }: Graph, agent: string, parent: Graph | undefined, peers: string[]): Toolbox[] {
+function toolSetsIn({ nodes }: Graph, agent: string, parent: Graph | undefined, peers: string[]): AgentTools[] {
   return Object.values(nodes)
     .filter(isToolNode)
     .map(({ bound }) => ({ agent, tools: bound?.tools ?? [], parent, peers }));

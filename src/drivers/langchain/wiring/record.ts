@@ -2,19 +2,19 @@ import type { Session } from '../../../session/session.ts';
 import { keyOf, type Parts, partsOf } from '../../../trace/graph.ts';
 import { shapeOf } from '../graph/shape.ts';
 import type { Graph } from '../types.ts';
-import { Revealed } from './observed.ts';
-import { Reader } from './read.ts';
+import { ObservedWiring } from './observed.ts';
+import { GraphReader } from './read.ts';
 
 /** What a graph declares, by the name and the peers that it runs with. */
 const readings = new WeakMap<object, Map<string, Parts>>();
 
-/** Has the trace tell what a graph holds, wherever it runs. `agent` is its name, if it is one agent. */
-export function noteWiring(session: Session, graph: Graph, agent: string | undefined, peers: string[]): void {
+/** Records the graph's declared nodes and edges in the trace. `agent` is the graph's name, if it is one agent. */
+export function recordWiring(session: Session, graph: Graph, agent: string | undefined, peers: string[]): void {
   const { nodes, builder } = graph;
   const key = JSON.stringify([agent, peers]);
   const cached = readings.get(nodes) ?? new Map<string, Parts>();
-  const read = (revealed?: Revealed): Parts => {
-    const reader = new Reader(revealed);
+  const read = (observed?: ObservedWiring): Parts => {
+    const reader = new GraphReader(observed);
     if (agent !== undefined) reader.agent(agent, shapeOf(graph).tools, peers, shapeOf(graph).builtIn);
     else if (builder) reader.nodes(graph, peers);
     return partsOf(reader.graph);
@@ -26,10 +26,10 @@ export function noteWiring(session: Session, graph: Graph, agent: string | undef
   if (noted.has(declared)) return;
   noted.add(declared);
   session.beforeSeal.push(() => {
-    const revealed = Revealed.in(session);
-    const { parts, builtIn } = revealed.isEmpty ? declared : read(revealed);
+    const observed = ObservedWiring.in(session);
+    const { parts, builtIn } = observed.isEmpty ? declared : read(observed);
     const kept = new Set(parts.map(keyOf));
     const ruledOut = declared.parts.filter((part) => !kept.has(keyOf(part)));
-    session.recorder.noteWiring({ expected: parts, builtIn, ruledOut });
+    session.recorder.recordWiring({ expected: parts, builtIn, ruledOut });
   });
 }

@@ -1,7 +1,7 @@
 import { append } from '../../../trace/values.ts';
 import { isToolNode, shapeOf } from '../graph/shape.ts';
 import type { Graph, GraphNode } from '../types.ts';
-import type { Revealed } from './observed.ts';
+import type { ObservedWiring } from './observed.ts';
 
 /** Where a node's edges lead. */
 interface Exits {
@@ -18,13 +18,13 @@ const exitsByGraph = new WeakMap<object, Map<string, Exits>>();
 export class Routes {
   readonly agents: string[];
   readonly #graph: Graph;
-  readonly #revealed: Revealed | undefined;
+  readonly #observed: ObservedWiring | undefined;
   readonly #hidden: string[];
   readonly #toolNodes: string[];
 
-  constructor(graph: Graph, hidden: string[], revealed?: Revealed) {
+  constructor(graph: Graph, hidden: string[], observed?: ObservedWiring) {
     this.#graph = graph;
-    this.#revealed = revealed;
+    this.#observed = observed;
     this.#hidden = hidden;
     this.#toolNodes = Object.keys(graph.nodes).filter((name) => this.#runsTools(name));
     this.agents = shapeOf(graph).agents.filter((name) => !this.#toolNodes.includes(name));
@@ -51,16 +51,16 @@ export class Routes {
 
   #runsTools(name: string): boolean {
     const node = this.#graph.nodes[name] as GraphNode;
-    const service = this.#revealed?.services.get(node);
-    if (isToolNode(node) || !service) return isToolNode(node);
+    const use = this.#observed?.toolNodes.get(node);
+    if (isToolNode(node) || !use) return isToolNode(node);
     // A review answers a call too, when it turns it down, but it has somewhere else to go.
-    return service.hasRunTool || new Set(this.#listed(name)).size <= 1;
+    return use.hasRunTool || new Set(this.#listed(name)).size <= 1;
   }
 
   /** Another node, such as a review, may stand between an agent and its tools. */
   #ownerOf(toolNode: string, from: string): string {
     const node = this.#toolNodes.includes(toolNode) ? this.#graph.nodes[toolNode] : undefined;
-    return (node && this.#revealed?.services.get(node)?.callerBehind.get(from)) ?? from;
+    return (node && this.#observed?.toolNodes.get(node)?.callerBehind.get(from)) ?? from;
   }
 
   /** Where a node's targets are hidden, a tool node that leads back to it is taken to be its own. */

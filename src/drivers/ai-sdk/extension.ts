@@ -1,4 +1,4 @@
-import type { Offer } from '../../script/types.ts';
+import type { AvailableCalls } from '../../script/types.ts';
 import type { CallRecorder } from '../../session/call-recorder.ts';
 import type { Scope } from '../../session/scope.ts';
 import type { Session } from '../../session/session.ts';
@@ -7,30 +7,30 @@ import type { ModelCall } from './model-call.ts';
 import type { StartEvent, StopCondition, Tool } from './types.ts';
 
 /** The agent behind a step. The AI SDK itself knows only calls. */
-export interface Role {
+export interface StepAgent {
   name: string | undefined;
   stopWhen?: StopCondition | StopCondition[];
-  /** Sees to it that the model call that comes next goes through `call`. */
+  /** Routes the agent's next model call through `call`. */
   answerWith(call: ModelCall, scope: Scope): void;
   /** The agent that this tool would hand off to, if it is a transfer tool. Absent where there are no handoffs. */
   transferTarget?(tool: string): string | undefined;
-  offer?(tools: string[]): Offer;
+  available?(tools: string[]): AvailableCalls;
   /** The app, or the framework, asked the model to stream. */
   onStream?(): void;
 }
 
-/** The driver of a framework that is built on the AI SDK puts its dialect here. */
-export const dialects = shared('ai-sdk-dialect', (): { current?: Dialect } => ({}));
+/** The driver of a framework that is built on the AI SDK puts its extension here. */
+export const extensions = shared('ai-sdk-extension', (): { current?: Extension } => ({}));
 
 /** What a framework that is built on the AI SDK adds to its calls. */
-export interface Dialect {
-  /** Resolves once `roleAt` can answer, or is `undefined` if it already can. */
+export interface Extension {
+  /** Resolves once `agentAt` can answer, or is `undefined` if it already can. */
   load(): Promise<void> | undefined;
   /** The agent that the start of a call or of a step shows, if it shows one. */
-  roleAt(event: StartEvent, session: Session, previous: Role | undefined): Role | undefined;
+  agentAt(event: StartEvent, session: Session, previous: StepAgent | undefined): StepAgent | undefined;
   /** Throws if a step that showed no agent is nevertheless this framework's. */
   checkUnclaimed(event: StartEvent, parent: CallRecorder | undefined): void;
-  /** Whether this call only asks a model to mend a tool call's input. */
+  /** Whether this call only asks a model to repair a tool call's input. */
   isRepair(event: StartEvent): boolean;
   /** Whether the framework made this tool to run a sub-agent. */
   isWrapper(tool: Tool): boolean;

@@ -1,5 +1,5 @@
+import type { CassetteSession } from '../cassette/cassette-session.ts';
 import { cassetteOptions } from '../cassette/options.ts';
-import type { Tape } from '../cassette/tape.ts';
 import type { Outcome, Runtime } from '../drivers/kit/driver.ts';
 import { asMessages } from '../drivers/kit/prompt.ts';
 import { traceRawRequest } from '../drivers/kit/raw-requests.ts';
@@ -29,7 +29,7 @@ export interface Extras extends Pick<SessionOptions, 'name' | 'onText' | 'system
   finalText?(text: string, response: unknown): string | Promise<string>;
 }
 
-export interface Performance {
+export interface RunOutcome {
   run: Run;
   trace: Trace;
   /** What the team itself returned. */
@@ -37,7 +37,12 @@ export interface Performance {
 }
 
 /** One run, from checked arguments to a result or a rejection. */
-export async function perform(team: unknown, prompt: Prompt, given: RunOptions, extras: Extras): Promise<Performance> {
+export async function executeRun(
+  team: unknown,
+  prompt: Prompt,
+  given: RunOptions,
+  extras: Extras,
+): Promise<RunOutcome> {
   const attempt = attempts.getStore();
   const collect = attempt?.isJudge ? undefined : collector.begin?.(team);
   const driver = driverFor(team, 'run()');
@@ -49,22 +54,22 @@ export async function perform(team: unknown, prompt: Prompt, given: RunOptions, 
   await runtimes.prepare(driver, team);
   if (options.transport && !options.script)
     throw new UsageError('`transport` says how a script answers, and this run has no `script`.');
-  const tape = options.cassette === undefined ? undefined : await tapeFor(options.cassette, options);
+  const cassette = options.cassette === undefined ? undefined : await openCassette(options.cassette, options);
   interceptFetch();
-  if (tape || options.script) guardEscapes();
+  if (cassette || options.script) guardEscapes();
   const script =
     options.script === undefined ? undefined : new ScriptPlayer(options.script, () => session.recorder.agentNames());
   const session: Session = new Session({
     ...options,
     ...extras,
     replies: script,
-    replayer: tape,
+    replayer: cassette,
     history: historyIn(options),
     isCapError,
   });
   handleRawRequests(session, traceRawRequest);
   let outcome: Outcome | undefined;
-  const { trace, misuse, output, error } = await session.conduct(async () => {
+  const { trace, misuse, output, error } = await session.runInScope(async () => {
     outcome = await runtimes.start(driver, team, prompt, session);
     const text = extras.finalText ? await extras.finalText(outcome.text, outcome.response) : outcome.text;
     return { status: outcome.status ?? 'completed', text, output: outcome.output };
@@ -78,7 +83,7 @@ export async function perform(team: unknown, prompt: Prompt, given: RunOptions, 
   keepConversation(run, { kind: driver.kind, history: outcome?.history, turn: turnOf(options) });
   const mistake = misuse ?? findMistake(session, script, options, trace);
   const failure = options.throwOnError === false && !mistake ? 'expected' : 'unexpected';
-  if (tape) await tape.close(trace, mistake || trace.error ? failure : 'none');
+  if (cassette) await cassette.close(trace, mistake || trace.error ? failure : 'none');
   if (mistake) {
     const tree = trace.branches.length === 0 ? '' : `\n\n${misuse ? stoppedExcerpt(trace) : excerpt(trace)}`;
     const rejection = new UsageError(
@@ -88,7 +93,7 @@ export async function perform(team: unknown, prompt: Prompt, given: RunOptions, 
     throw Object.defineProperty(rejection, 'run', { value: run });
   }
   if (trace.error && options.throwOnError !== false) {
-    throw new RunError(runErrorMessage(trace, error, session, tape?.hint), { run, cause: error });
+    throw new RunError(runErrorMessage(trace, error, session, cassette?.hint), { run, cause: error });
   }
   return { run, trace, response: outcome?.response };
 }
@@ -104,16 +109,16 @@ function checkAbilities(kind: string, { canSwarm, canApprove }: Runtime, { mode,
   }
 }
 
-let taping: Promise<{ Tape: typeof Tape }> | undefined;
+let loading: Promise<{ CassetteSession: typeof CassetteSession }> | undefined;
 
-async function tapeFor(cassette: NonNullable<RunOptions['cassette']>, options: RunOptions): Promise<Tape> {
+async function openCassette(given: NonNullable<RunOptions['cassette']>, options: RunOptions): Promise<CassetteSession> {
   if (options.script) throw new UsageError('`script` and `cassette` would both answer for the models. Keep one.');
-  const checked = cassetteOptions(cassette);
+  const checked = cassetteOptions(given);
   // Only a run with a cassette pays for loading zod.
-  taping ??= import('../cassette/tape.ts');
-  const { Tape } = await taping;
+  loading ??= import('../cassette/cassette-session.ts');
+  const { CassetteSession } = await loading;
   const { trial, part } = attempts.getStore() ?? {};
-  return new Tape(checked, { trial, part, turn: turnOf(options) }, options.after);
+  return new CassetteSession(checked, { trial, part, turn: turnOf(options) }, options.after);
 }
 
 /** An inner run has a scope of its own, so the outer one would neither see nor script its agents. */
@@ -147,7 +152,7 @@ function findMistake(
   }
 }
 
-/** The team did not fail, and the message above the tree has the error already. */
+/** The tree for a run that a mistake stopped. It marks where, and leaves out the error, which the message has already. */
 function stoppedExcerpt(trace: Trace): string {
   const running = eventsOf(trace).agents.filter(({ activation }) => activation.status === 'unfinished');
   const innermost = running.slice(-1).map(({ activation }) => activation);

@@ -1,11 +1,11 @@
-import type { Offer } from '../../script/types.ts';
+import type { AvailableCalls } from '../../script/types.ts';
 import { type Scope, scopes } from '../../session/scope.ts';
 import type { Session } from '../../session/session.ts';
 import { UsageError } from '../../support/usage-error.ts';
 import { agentsNamed } from '../../trace/names.ts';
 import { brief, printName } from '../../trace/print.ts';
 import { isObject } from '../../trace/values.ts';
-import type { Role } from '../ai-sdk/dialect.ts';
+import type { StepAgent } from '../ai-sdk/extension.ts';
 import type { ModelCall } from '../ai-sdk/model-call.ts';
 import { gateModel } from '../ai-sdk/model-gate.ts';
 import type { ToolSet } from '../ai-sdk/types.ts';
@@ -17,7 +17,7 @@ const SLEEP_HINT =
   '`transform`. Under fake timers that sleep never ends: use real timers, or let them advance by themselves.';
 
 /** An agent within one call of `generate`, `execute` or an `asTool` tool. That call's root supplies all the tools. */
-export class AgentRole implements Role {
+export class DeepStepAgent implements StepAgent {
   readonly name: string;
   readonly agent: DeepAgent;
   readonly root: DeepAgent;
@@ -50,8 +50,8 @@ export class AgentRole implements Role {
     return isTransfer ? name.slice(TRANSFER_PREFIX.length) : undefined;
   }
 
-  offer(tools: string[]): Offer {
-    const offer: Offer = {
+  available(tools: string[]): AvailableCalls {
+    const available: AvailableCalls = {
       tools,
       handoffs: new Map(),
       delegates: new Map(),
@@ -59,12 +59,12 @@ export class AgentRole implements Role {
     };
     for (const name of tools) {
       const to = this.transferTarget(name);
-      if (to !== undefined) offer.handoffs.set(to, { name, input: {} });
+      if (to !== undefined) available.handoffs.set(to, { name, input: {} });
       // `toTool()` names its tool after the agent. For `asTool()` that is only a custom, which the run then checks.
       else if (isSubAgentTool(this.#tools[name]))
-        offer.delegates.set(name.replace(/^transfer_to_/, ''), (input) => ({ name, input: { input } }));
+        available.delegates.set(name.replace(/^transfer_to_/, ''), (input) => ({ name, input: { input } }));
     }
-    return offer;
+    return available;
   }
 
   onStream(): void {

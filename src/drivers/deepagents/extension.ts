@@ -1,34 +1,34 @@
 import type { Session } from '../../session/session.ts';
 import { isObject } from '../../trace/values.ts';
-import type { Dialect } from '../ai-sdk/dialect.ts';
+import type { Extension } from '../ai-sdk/extension.ts';
 import { type DeepAgent, isSubAgentTool, isTransferTool, ownTools, reachableFrom } from './agent.ts';
+import { hideDebugLines, takeLoggedError } from './debug-lines.ts';
 import { agentBehind, loadFramework } from './framework.ts';
 import { ACTIVE_AGENT_KEY, DEEP_AGENTS, REPAIR_PROMPT, SUB_AGENT_FAILURE, TRANSFER_PREFIX } from './needs.ts';
-import { quieten, takeLoggedError } from './quiet.ts';
-import { AgentRole } from './role.ts';
+import { DeepStepAgent } from './step-agent.ts';
 
 export const FROM_ASYNC_HINT: string =
   "@deepagents/agent's swarm() calls Array.fromAsync, which Node.js has from version 22. Upgrade, or load a polyfill.";
 
 let isLoaded = false;
 
-export const deepAgentsDialect: Dialect = {
+export const deepAgentsExtension: Extension = {
   // Not before a run makes an AI SDK call: the import is slow, and writes to the user's home folder.
   load() {
     if (isLoaded) return undefined;
-    // If we cannot load it, the app has no such agents, or `checkUnclaimed` will meet one.
+    // If we cannot load it, the app has no such agents, or `checkUnclaimed` will report one.
     const done = (): void => {
       isLoaded = true;
     };
     return loadFramework().then(done, done);
   },
 
-  roleAt({ activeTools, tools = {} }, session, previous) {
+  agentAt({ activeTools, tools = {} }, session, previous) {
     const agent = agentBehind(activeTools);
-    const earlier = previous as AgentRole | undefined;
+    const earlier = previous as DeepStepAgent | undefined;
     if (!agent || agent === earlier?.agent) return undefined;
-    if (!earlier) meet(agent, session);
-    return new AgentRole(agent, earlier?.root ?? agent, tools, session);
+    if (!earlier) declareTeam(agent, session);
+    return new DeepStepAgent(agent, earlier?.root ?? agent, tools, session);
   },
 
   checkUnclaimed({ tools = {}, activeTools }, parent) {
@@ -55,11 +55,11 @@ export const deepAgentsDialect: Dialect = {
   },
 };
 
-/** Takes note of an agent that starts a call, and of the team behind it. */
-export function meet(root: DeepAgent, session: Session): void {
+/** Declares the agent that starts a call, and all that it can hand off to. */
+export function declareTeam(root: DeepAgent, session: Session): void {
   session.frameworkKeys.add(ACTIVE_AGENT_KEY);
   if (!('fromAsync' in Array)) session.hints.streamError.add(`If the team uses swarm() or last(): ${FROM_ASYNC_HINT}`);
-  quieten(session);
+  hideDebugLines(session);
   for (const { agent, handoffs } of reachableFrom(root)) {
     const tools = ownTools(agent);
     session.recorder.declare(

@@ -8,46 +8,46 @@ import { printName } from '../trace/print.ts';
 import type { Span, Trace } from '../trace/types.ts';
 import { bareError } from '../trace/values.ts';
 import { defined } from '../trace/views.ts';
-import { Company } from './company.ts';
+import { ConcurrentRuns } from './concurrent-runs.ts';
+import { EntryIndex, type Query, queryOf } from './entry-index.ts';
 import { type Entry, type RequestEntry, readCassette, type ToolEntry } from './file.ts';
 import { canonical } from './json.ts';
 import { Masker } from './masker.ts';
 import { missError } from './miss.ts';
 import { type CassetteOptions, modeOf } from './options.ts';
-import { type Query, queryOf, Shelf } from './shelf.ts';
 import { StoredRequests } from './stored-request.ts';
 
 /** Which of the runs that share a file this is: its scenario case or rubric, its trial, and its turn in a conversation. */
-export type Slot = Pick<Entry, 'part' | 'trial' | 'turn'>;
+export type RunKey = Pick<Entry, 'part' | 'trial' | 'turn'>;
 
 /** One run's use of a cassette. */
-export class Tape implements Replayer {
+export class CassetteSession implements Replayer {
   readonly #options: CassetteOptions;
   readonly #mode: ReturnType<typeof modeOf>;
-  readonly #slot: Slot;
+  readonly #runKey: RunKey;
   readonly #masker: Masker;
   readonly #requests = new StoredRequests();
-  /** This slot's entries when the run began. */
+  /** The file's entries under this run's key, when the run began. */
   readonly #before: Entry[] | undefined;
-  readonly #shelf: Shelf;
-  readonly #company: Company;
+  readonly #index: EntryIndex;
+  readonly #concurrent: ConcurrentRuns;
   /** What this run played or recorded. An entry is made when the run has ended, and every secret is known. */
   readonly #used: { span: Span | undefined; entry(): Entry }[] = [];
   #hasRecorded = false;
 
-  constructor(options: CassetteOptions, { part, trial, turn }: Slot, after: object | undefined) {
+  constructor(options: CassetteOptions, { part, trial, turn }: RunKey, after: object | undefined) {
     this.#options = options;
     this.#mode = modeOf(options);
-    this.#slot = defined({ part, trial: trial || undefined, turn: turn || undefined });
+    this.#runKey = defined({ part, trial: trial || undefined, turn: turn || undefined });
     this.#masker = new Masker(options.redact);
     this.#before = this.#read()?.filter((entry) => this.#owns(entry));
-    this.#shelf = new Shelf(this.#mode === 'all' ? [] : (this.#before ?? []), options.normalize);
-    this.#company = new Company(options.path, after);
+    this.#index = new EntryIndex(this.#mode === 'all' ? [] : (this.#before ?? []), options.normalize);
+    this.#concurrent = new ConcurrentRuns(options.path, after);
   }
 
   /** For a run that failed. A client's complaint about a reply does not say where that came from. */
   get hint(): string[] {
-    return this.#shelf.played.size > 0 ? [`The replies were replayed from the cassette ${this.#options.path}.`] : [];
+    return this.#index.played.size > 0 ? [`The replies were replayed from the cassette ${this.#options.path}.`] : [];
   }
 
   replay(request: ModelRequest, { agent, step }: Sender): WireResponse | undefined {
@@ -67,7 +67,7 @@ export class Tape implements Replayer {
         events: events && masker.events(events),
         text: text && masker.text(text),
       };
-      return { agent, ...this.#slot, request: this.#masked(stored), response: { ...response, ...defined(content) } };
+      return { agent, ...this.#runKey, request: this.#masked(stored), response: { ...response, ...defined(content) } };
     });
   }
 
@@ -78,7 +78,7 @@ export class Tape implements Replayer {
     const entry = this.#take(query, `${printName(agent)}'s call to ${printName(span.name)}`, agent, span) as
       | ToolEntry
       | undefined;
-    if (!entry) this.#keep(span, () => ({ agent, ...this.#slot, ...this.#masked(query), ...this.#resultOf(call) }));
+    if (!entry) this.#keep(span, () => ({ agent, ...this.#runKey, ...this.#masked(query), ...this.#resultOf(call) }));
     if (!entry || entry.live) return undefined;
     return () => {
       if (entry.error) throw bareError(entry.error.name, entry.error.message);
@@ -96,26 +96,26 @@ export class Tape implements Replayer {
       if (this.#mode !== 'none' && (failure === 'none' || (failure === 'expected' && isWhole())))
         await this.#save(trace);
     } finally {
-      this.#company.leave();
+      this.#concurrent.leave();
     }
   }
 
-  /** Writes this run's entries in place of its slot's old ones, but for those that other runs need. */
+  /** Writes this run's entries in place of the old ones under its key, except those that other runs need. */
   async #save(trace: Trace): Promise<void> {
     const own = this.#inTraceOrder(trace);
-    const company = this.#company;
+    const concurrent = this.#concurrent;
     const { saveCassette } = await import('./save.ts');
     const update = (): Entry[] | undefined => {
       const all = this.#read() ?? [];
       const now = all.filter((entry) => this.#owns(entry));
-      const others = company.hasStranger
+      const others = concurrent.isUsedElsewhere
         ? without(now, this.#mode === 'all' ? this.#replacedBy(own) : [])
-        : without(now, without(now, company.kept));
+        : without(now, without(now, concurrent.kept));
       if (!this.#hasRecorded && this.#mode === 'missing' && without(own, now).length === 0) return undefined;
-      for (const entry of own) company.keep(entry);
+      for (const entry of own) concurrent.keep(entry);
       return [...all.filter((entry) => !this.#owns(entry)), ...without(others, own), ...own];
     };
-    await saveCassette(this.#options.path, update, () => company.noteOwnChange());
+    await saveCassette(this.#options.path, update, () => concurrent.noteOwnChange());
   }
 
   /** The old entries that would otherwise play ahead of these new ones. */
@@ -134,16 +134,16 @@ export class Tape implements Replayer {
   }
 
   #owns({ part, trial, turn }: Entry): boolean {
-    return part === this.#slot.part && trial === this.#slot.trial && turn === this.#slot.turn;
+    return part === this.#runKey.part && trial === this.#runKey.trial && turn === this.#runKey.turn;
   }
 
   #take(query: Query, what: string, agent: string, span: Span | undefined): Entry | undefined {
     const masked = this.#masked(query);
     // Without masks too, since this run's key may be a placeholder that also occurs as ordinary text.
-    const entry = this.#shelf.take(masked) ?? this.#shelf.take(query);
-    if (entry) this.#company.keep(entry);
+    const entry = this.#index.take(masked) ?? this.#index.take(query);
+    if (entry) this.#concurrent.keep(entry);
     if (entry) this.#used.push({ span, entry: () => entry });
-    else if (this.#mode === 'none') throw missError(what, agent, masked, this.#before && this.#shelf, this.#options);
+    else if (this.#mode === 'none') throw missError(what, agent, masked, this.#before && this.#index, this.#options);
     return entry;
   }
 

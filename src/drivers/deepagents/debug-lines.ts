@@ -18,7 +18,7 @@ const state = shared('deepagents-console', () => ({
 }));
 
 /** Keeps the framework's own debug lines out of the console while a run's work goes on. */
-export function quieten(session: Session): void {
+export function hideDebugLines(session: Session): void {
   if (state.sessions.has(session)) return;
   state.sessions.add(session);
   for (const method of METHODS) intercept(console, method, filter(method));

@@ -15,7 +15,7 @@ export function queryOf(entry: Entry): Query {
 const plainKeys = new WeakMap<Entry, string>();
 
 /** The entries that a run may play, each once. */
-export class Shelf {
+export class EntryIndex {
   readonly entries: Entry[];
   readonly played = new Set<Entry>();
   readonly #normalize: CassetteOptions['normalize'];

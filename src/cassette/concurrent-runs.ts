@@ -3,61 +3,61 @@ import { resolve } from 'node:path';
 import { shared } from '../support/shared.ts';
 import type { Entry } from './file.ts';
 
-interface Members {
+interface SharedUse {
   runs: number;
-  /** What any of them has played or saved. */
+  /** The entries that any of these runs has played or saved. */
   kept: Entry[];
-  /** When the file was last changed, as far as they know. */
+  /** The file's modification time when one of these runs last saw it. */
   changedAt: number | undefined;
-  sawStranger: boolean;
+  wasUsedElsewhere: boolean;
 }
 
-const companies = shared('cassette-companies', () => new Map<string, Members>());
-/** By the run that they all continue. */
+const byPath = shared('cassette-concurrent-runs', () => new Map<string, SharedUse>());
+/** The entries of the runs that continue one earlier run, by that run. */
 const branches = shared('cassette-branches', () => new WeakMap<object, Entry[]>());
 
 /** The other runs that use a file beside this one: at overlapping times, or as branches of one conversation. */
-export class Company {
+export class ConcurrentRuns {
   readonly #path: string;
-  readonly #members: Members;
+  readonly #use: SharedUse;
   readonly #siblings: Entry[];
 
   constructor(path: string, after: object | undefined) {
     this.#path = resolve(path);
-    this.#members = companies.get(this.#path) ?? {
+    this.#use = byPath.get(this.#path) ?? {
       runs: 0,
       kept: [],
       changedAt: this.#changedAt(),
-      sawStranger: false,
+      wasUsedElsewhere: false,
     };
-    this.#members.runs++;
-    companies.set(this.#path, this.#members);
+    this.#use.runs++;
+    byPath.set(this.#path, this.#use);
     this.#siblings = (after && branches.get(after)) ?? [];
     if (after) branches.set(after, this.#siblings);
   }
 
   /** The entries that are in use, and so not stale. */
   get kept(): Entry[] {
-    return [...new Set([...this.#members.kept, ...this.#siblings])];
+    return [...new Set([...this.#use.kept, ...this.#siblings])];
   }
 
   /** Whether another process has used the file meanwhile. Which entries it needs is unknown. */
-  get hasStranger(): boolean {
-    this.#members.sawStranger ||= this.#changedAt() !== this.#members.changedAt;
-    return this.#members.sawStranger;
+  get isUsedElsewhere(): boolean {
+    this.#use.wasUsedElsewhere ||= this.#changedAt() !== this.#use.changedAt;
+    return this.#use.wasUsedElsewhere;
   }
 
   keep(entry: Entry): void {
-    this.#members.kept.push(entry);
+    this.#use.kept.push(entry);
     this.#siblings.push(entry);
   }
 
   noteOwnChange(): void {
-    this.#members.changedAt = this.#changedAt();
+    this.#use.changedAt = this.#changedAt();
   }
 
   leave(): void {
-    if (--this.#members.runs === 0) companies.delete(this.#path);
+    if (--this.#use.runs === 0) byPath.delete(this.#path);
   }
 
   #changedAt(): number | undefined {
