@@ -1,10 +1,10 @@
 import type { TeamFunction } from '../drivers/function/types.ts';
-import type { Runtime } from '../drivers/kit/driver.ts';
+import type { Driver } from '../drivers/kit/driver.ts';
 import type { Extras } from '../run/execute.ts';
 import { executeRun } from '../run/execute.ts';
 import { checkPrompt, type RunOptions } from '../run/options.ts';
 import { withTrace } from '../run/result.ts';
-import { Runtimes } from '../run/runtimes.ts';
+import { runtimeOf } from '../run/runtimes.ts';
 import type { TeamObject } from '../run/team.ts';
 import { driverFor } from '../run/team.ts';
 import { check, rule, STRING } from '../support/check.ts';
@@ -45,11 +45,12 @@ export class DeepAgentsAdapter {
   readonly provider = 'deepagents';
   readonly #options: AdapterOptions;
   readonly #system: System;
+  readonly #driver: Driver;
   readonly #transformInput: InputTransformer | undefined;
   readonly #transformOutput: OutputTransformer | undefined;
 
   constructor(config: AdapterOptions, system: System) {
-    driverFor(system, OWNER);
+    this.#driver = driverFor(system, OWNER);
     this.#system = system;
     checkAdapterOptions(config, OWNER, true);
     this.#options = { ...config };
@@ -73,7 +74,7 @@ export class DeepAgentsAdapter {
 
   async capabilities(): Promise<AdapterCapabilities> {
     return {
-      streaming: (await this.#runtime()).canStream(this.#system),
+      streaming: (await runtimeOf(this.#driver)).canStream(this.#system),
       functionCalling: true,
       toolUse: true,
       maxContext: MAX_CONTEXT,
@@ -89,7 +90,7 @@ export class DeepAgentsAdapter {
     const { name, captureTraces, captureMessages } = this.#options;
     const extras: Extras = { ...streaming, name, finalText: (text, response) => this.#finalText(text, response) };
     let prompt: unknown = this.#transformInput ? await this.#transformInput(request.prompt) : request.prompt;
-    if (isPlainObject(prompt) && (await this.#runtime()).takesAnyInput)
+    if (isPlainObject(prompt) && (await runtimeOf(this.#driver)).takesAnyInput)
       [extras.systemInput, prompt] = [prompt, request.prompt];
     checkPrompt(prompt, `${OWNER}, after \`inputTransformer\``);
 
@@ -111,10 +112,6 @@ export class DeepAgentsAdapter {
       finishReason: FINISH_REASONS[run.status],
       raw: { response, metadata },
     };
-  }
-
-  async #runtime(): Promise<Runtime> {
-    return (await Runtimes.load()).of(driverFor(this.#system, OWNER));
   }
 
   async #finalText(text: string, response: unknown): Promise<string> {

@@ -4,6 +4,7 @@ import type { Sender, WireResponse } from '../session/replayer.ts';
 import type { Scope } from '../session/scope.ts';
 import { modelCallIn } from '../session/scope.ts';
 import type { Session } from '../session/session.ts';
+import { perSession } from '../session/session.ts';
 import type { StepRecorder } from '../session/step-recorder.ts';
 import { UNNAMED } from '../trace/names.ts';
 import { lastUserText } from '../trace/prompts.ts';
@@ -26,9 +27,7 @@ export interface ParsedRequest {
 
 export type RawRequestHandler = (scope: Scope, request: ParsedRequest | undefined) => Caller;
 
-function rawRequestsIn(session: Session): { handler?: RawRequestHandler } {
-  return session.slot('http-raw-requests', () => ({}));
-}
+const rawRequestsIn = perSession('http-raw-requests', (): { handler?: RawRequestHandler } => ({}));
 
 /** Says who makes the requests that come from no framework's model, such as those of a raw client. */
 export function handleRawRequests(session: Session, handler: RawRequestHandler): void {

@@ -21,7 +21,7 @@ import { continuing, historyIn, keepConversation, turnOf } from './conversation.
 import type { RunOptions } from './options.ts';
 import { FinishedRun, type Run } from './result.ts';
 import { RunError, runErrorMessage } from './run-error.ts';
-import { isCapError, Runtimes } from './runtimes.ts';
+import { isCapError, prepare, runtimeOf } from './runtimes.ts';
 import { driverFor } from './team.ts';
 
 /** What the adapter adds to a run. */
@@ -46,12 +46,11 @@ export async function executeRun(
   const attempt = attempts.getStore();
   const collect = attempt?.isJudge ? undefined : collector.begin?.(team);
   const driver = driverFor(team, 'run()');
-  const runtimes = await Runtimes.load();
-  checkAbilities(driver.kind, runtimes.of(driver), given);
+  checkAbilities(driver.kind, await runtimeOf(driver), given);
   checkNesting(given);
   const options = continuing(given, driver.kind);
   // Loading a framework is no part of the team's time.
-  await runtimes.prepare(driver, team);
+  const start = await prepare(driver, team);
   if (options.transport && !options.script)
     throw new UsageError('`transport` says how a script answers, and this run has no `script`.');
   const cassette = options.cassette === undefined ? undefined : await openCassette(options.cassette, options);
@@ -59,18 +58,12 @@ export async function executeRun(
   if (cassette || options.script) guardEscapes();
   const script =
     options.script === undefined ? undefined : new ScriptPlayer(options.script, () => session.recorder.agentNames());
-  const session: Session = new Session({
-    ...options,
-    ...extras,
-    replies: script,
-    replayer: cassette,
-    history: historyIn(options),
-    isCapError,
-  });
+  const internals = { replies: script, replayer: cassette, history: historyIn(options), isCapError };
+  const session: Session = new Session({ ...options, ...extras, ...internals });
   handleRawRequests(session, traceRawRequest);
   let outcome: Outcome | undefined;
   const { trace, misuse, output, error } = await session.runInScope(async () => {
-    outcome = await runtimes.start(driver, team, prompt, session);
+    outcome = await start(prompt, session);
     const text = extras.finalText ? await extras.finalText(outcome.text, outcome.response) : outcome.text;
     return { status: outcome.status ?? 'completed', text, output: outcome.output };
   });

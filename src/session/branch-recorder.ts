@@ -53,7 +53,7 @@ export class BranchRecorder {
       previous.status = 'handed-off';
       recorder.clock.close(previous);
     } else if (!this.follows) {
-      this.parent?.delegatedTo(agent);
+      this.parent?.delegatedTo?.(agent);
     }
     const activation = recorder.activation(agent, recorder.clock.open());
     activation.input = this.input;

@@ -8,7 +8,7 @@ import type { Session } from './session.ts';
 export interface Parent {
   /** Returns the activation that the branch is then under. */
   adopt(branch: BranchRecorder): Activation;
-  delegatedTo(agent: string): void;
+  delegatedTo?(agent: string): void;
   /** The parent's own branch, where the agent that starts is the parent itself. `undefined` is an unnamed agent. */
   ownBranchFor?(agent: string | undefined): BranchRecorder | undefined;
 }
@@ -21,7 +21,6 @@ export function underActivation(activation: () => Activation): Parent {
       above.work.push(branch);
       return above;
     },
-    delegatedTo() {},
   };
 }
 
@@ -41,7 +40,6 @@ export function parallelParents(session: Session, activation: Activation): () =>
         branches.push(branch);
         return activation;
       },
-      delegatedTo() {},
     };
   };
 }

@@ -76,10 +76,6 @@ export class Session {
     return this.#hasEnded;
   }
 
-  isCapError(error: unknown): boolean {
-    return this.options.isCapError?.(error) === true;
-  }
-
   /** A driver's own state for this run. */
   slot<Value>(name: string, create: () => Value): Value {
     if (!this.#slots.has(name)) this.#slots.set(name, create());
@@ -213,4 +209,9 @@ export class Session {
       if (isCutOff) reject?.(this.signal.reason);
     }
   }
+}
+
+/** Gives a function that finds a driver's own state for a run, and creates it on first use. */
+export function perSession<Value>(name: string, create: (session: Session) => Value): (session: Session) => Value {
+  return (session) => session.slot(name, () => create(session));
 }

@@ -1,4 +1,5 @@
 import type { TeamPart } from './types.ts';
+import { append } from './values.ts';
 
 /** A team as it is declared, without running it. */
 export interface TeamGraph {
@@ -77,6 +78,6 @@ export function clashes<Item>(
   isSame: (a: Item, b: Item) => boolean,
 ): [string, Item[]][] {
   const groups = new Map<string, Item[]>();
-  for (const item of items) groups.set(key(item), [...(groups.get(key(item)) ?? []), item]);
+  for (const item of items) append(groups, key(item), item);
   return [...groups].filter(([, [first, ...rest]]) => rest.some((other) => !isSame(first as Item, other)));
 }

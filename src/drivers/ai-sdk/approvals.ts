@@ -3,6 +3,7 @@ import type { BranchRecorder } from '../../session/branch-recorder.ts';
 import type { CallRecorder } from '../../session/call-recorder.ts';
 import type { Scope } from '../../session/scope.ts';
 import type { Session } from '../../session/session.ts';
+import { perSession } from '../../session/session.ts';
 import { requestsOf } from '../../trace/events.ts';
 import { printName } from '../../trace/print.ts';
 import { isObject } from '../../trace/values.ts';
@@ -15,9 +16,7 @@ interface Waiting {
 }
 
 /** The calls of a run that await approval, by approval id. */
-function waitingIn(session: Session): Map<string, Waiting> {
-  return session.slot('ai-sdk-approvals', () => new Map());
-}
+const waitingIn = perSession('ai-sdk-approvals', () => new Map<string, Waiting>());
 
 export function awaitApproval(approvalId: string, call: CallRecorder, branch: BranchRecorder): void {
   waitingIn(branch.session).set(approvalId, { call, branch });

@@ -1,5 +1,6 @@
 import { OPEN } from '../../session/clock.ts';
 import type { Session } from '../../session/session.ts';
+import { perSession } from '../../session/session.ts';
 import type { Prompt } from '../../trace/types.ts';
 import type { Outcome } from '../kit/driver.ts';
 import { chatMessages } from '../kit/prompt.ts';
@@ -9,9 +10,7 @@ import { isSdkResult, readSdkResult } from './results.ts';
 import type { ModelMessage } from './types.ts';
 
 /** The messages that the team's own calls have added to the conversation. */
-export function repliesIn(session: Session): ModelMessage[] {
-  return session.slot('ai-sdk-replies', () => []);
-}
+export const repliesIn = perSession('ai-sdk-replies', (): ModelMessage[] => []);
 
 /** Sends the conversation to the agent, and again with the answers for as long as the agent asks for approval. */
 export async function sendTurn(

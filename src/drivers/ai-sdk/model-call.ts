@@ -2,6 +2,7 @@ import { toolsOnly } from '../../script/resolve-call.ts';
 import type { AvailableCalls } from '../../script/types.ts';
 import type { StepRecorder } from '../../session/step-recorder.ts';
 import { isObject } from '../../trace/values.ts';
+import type { ModelAdapter } from '../kit/model-call.ts';
 import { callModel } from '../kit/model-call.ts';
 import type { StepAgent } from './extension.ts';
 import { tokensIn } from './messages.ts';
@@ -37,18 +38,14 @@ export class ModelCall {
     const { step } = this;
     const { session } = step.branch;
     if (isStream) this.#agent?.onStream?.();
-    const result = await callModel<ModelResult>(
-      {
-        step,
-        available: this.available((options.tools ?? []).map(({ name }) => name)),
-        signal: options.abortSignal,
-        canBreakOff: isStream,
-        scripted: (answer) => scriptedResult(answer, isStream, specification, session.options.mode === 'swarm'),
-        real: (abortSignal) =>
-          real(abortSignal === options.abortSignal ? options : { ...options, abortSignal }) as PromiseLike<ModelResult>,
-      },
-      ({ stream, usage }) => stream ?? step.respond({ tokens: tokensIn(usage) }),
-    ).catch((error: unknown) => {
+    const available = this.available((options.tools ?? []).map(({ name }) => name));
+    const adapter: ModelAdapter<ModelResult, ModelResult> = {
+      canBreakOff: isStream,
+      scripted: (answer) => scriptedResult(answer, isStream, specification, session.options.mode === 'swarm'),
+      real: (withRun) => real({ ...options, abortSignal: withRun(options.abortSignal) }) as ModelResult,
+      record: ({ stream, usage }) => stream ?? step.respond({ tokens: tokensIn(usage) }),
+    };
+    const result = await callModel({ step, available }, adapter).catch((error: unknown) => {
       // A broken connection has no header to tell the SDK not to wait.
       if (
         (session.replies || session.replayer) &&

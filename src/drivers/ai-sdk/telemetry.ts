@@ -1,5 +1,5 @@
 import { activeScope, type Scope } from '../../session/scope.ts';
-import type { Session } from '../../session/session.ts';
+import { perSession } from '../../session/session.ts';
 import { shared } from '../../support/shared.ts';
 import { extensions } from './extension.ts';
 import { guarded, Loop } from './loop.ts';
@@ -42,9 +42,7 @@ function checkListeners(read: Set<string>, { operationId }: StartEvent): void {
   if (operationId && !read.has('executeLanguageModelCall')) AI.missing('executeLanguageModelCall');
 }
 
-function loopsIn(session: Session): Map<unknown, Loop> {
-  return session.slot('ai-sdk-loops', () => new Map());
-}
+const loopsIn = perSession('ai-sdk-loops', () => new Map<unknown, Loop>());
 
 /**
  * The SDK reads all listeners at once for each call, in the caller's scope, so getters can hand every call listeners of

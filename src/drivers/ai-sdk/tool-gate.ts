@@ -1,6 +1,6 @@
 import type { CallRecorder } from '../../session/call-recorder.ts';
 import { iterateIn, scopes } from '../../session/scope.ts';
-import type { Session } from '../../session/session.ts';
+import { perSession } from '../../session/session.ts';
 import { intercept } from '../../support/intercept.ts';
 import { shared } from '../../support/shared.ts';
 import { UsageError } from '../../support/usage-error.ts';
@@ -61,9 +61,7 @@ function addStubOnlyBody(tool: Tool, name: string): void {
 }
 
 /** The tools that a run's stubs replace, each with its name. */
-function stubbedTools(session: Session): Map<unknown, string> {
-  return session.slot('ai-sdk-stubbed-tools', () => new Map());
-}
+const stubbedTools = perSession('ai-sdk-stubbed-tools', () => new Map<unknown, string>());
 
 /** An execution that the SDK did not report still gets its stub. */
 function unreported(tool: Tool | undefined, input: unknown, body: () => unknown): unknown {

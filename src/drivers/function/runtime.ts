@@ -13,6 +13,6 @@ export const runtime: Runtime<TeamFunction<Prompt>> = {
     // `pipe` gives a function that starts the work.
     const response: unknown = typeof returned === 'function' ? await returned() : returned;
     if (typeof response === 'string') return { text: response, response };
-    return (await readResult(response, session)) ?? { text: '', output: response, response };
+    return (await readResult(response)) ?? { text: '', output: response, response };
   }),
 };

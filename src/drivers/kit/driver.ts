@@ -60,4 +60,4 @@ export interface Hooks {
 }
 
 /** Drains a result or stream of any framework. Gives `undefined` for any other value. */
-export type ResultReader = (value: unknown, session: Session) => Promise<Outcome | undefined>;
+export type ResultReader = (value: unknown) => Promise<Outcome | undefined>;

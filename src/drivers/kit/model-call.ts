@@ -6,79 +6,80 @@ import { printName } from '../../trace/print.ts';
 import type { Answer } from './scripted-answer.ts';
 import { scriptedAnswer } from './scripted-answer.ts';
 
-/** One attempt at a step, in a framework's own terms. `Reply` is what that framework's models give. */
-export interface ModelAttempt<Reply> {
+/** The step that a model is to answer, and what its agent can call there. */
+export interface StepRequest {
   step: StepRecorder;
   available: AvailableCalls;
-  /** The signal that the framework gave the model. */
-  signal: AbortSignal | undefined;
+}
+
+/** One attempt at a step, in a framework's own terms. `Reply` is what that framework's models give. */
+export interface ModelAdapter<Reply, Item> {
   /** `scripted` takes an answer with an error too, as a stream that breaks off after its text. */
   canBreakOff?: boolean;
   /** Turns the script's answer into a reply. */
   scripted(answer: Answer): Reply;
-  /** Calls the app's model. `signal` also aborts with the run. */
-  real(signal: AbortSignal): Reply;
+  /** Calls the app's model. `withRun` makes the framework's signal abort with the run too. */
+  real(withRun: (signal: AbortSignal | undefined) => AbortSignal): Reply;
+  /** Gets the reply, or each chunk of it, ahead of the framework. */
+  record(item: Item): void;
 }
 
-/** Gets a reply from the script or from the app's model, and records a failure. `record` gets any other reply. */
+/** Gets a reply from the script or from the app's model. A failure is recorded on the step. */
 export async function callModel<Result>(
-  attempt: ModelAttempt<Result | PromiseLike<Result>>,
-  record: (result: Result) => void,
+  request: StepRequest,
+  adapter: ModelAdapter<Result | PromiseLike<Result>, Result>,
 ): Promise<Result> {
   let result: Result;
-  attempt.step.begin();
+  request.step.begin();
   try {
-    result = await (isScripted(attempt) ? scripted(attempt) : callReal(attempt, scopeOf(attempt)));
+    result = await replyTo(request, adapter, (reply) => reply);
   } catch (error) {
-    attempt.step.fail(error);
+    request.step.fail(error);
     throw error;
   }
-  record(result);
+  adapter.record(result);
   return result;
 }
 
-/** The same for a model that streams. `record` gets each chunk ahead of the framework. */
+/** The same for a model that streams. */
 export async function* streamModel<Chunk>(
-  attempt: ModelAttempt<AsyncIterable<Chunk>>,
-  record: (chunk: Chunk) => void,
+  request: StepRequest,
+  adapter: ModelAdapter<AsyncIterable<Chunk>, Chunk>,
 ): AsyncGenerator<Chunk> {
-  attempt.step.begin();
+  request.step.begin();
   try {
-    const scope = scopeOf(attempt);
-    for await (const chunk of isScripted(attempt)
-      ? await scripted(attempt)
-      : iterateIn(scope, callReal(attempt, scope))) {
-      record(chunk);
+    for await (const chunk of await replyTo(request, adapter, (chunks, scope) => iterateIn(scope, chunks))) {
+      adapter.record(chunk);
       yield chunk;
     }
   } catch (error) {
-    attempt.step.fail(error);
+    request.step.fail(error);
     throw error;
   }
 }
 
-function isScripted({ step }: ModelAttempt<unknown>): boolean {
-  return step.branch.session.answersInProcess;
-}
-
-async function scripted<Reply>(attempt: ModelAttempt<Reply>): Promise<Reply> {
-  const answer = await scriptedAnswer(attempt.step, attempt.available);
-  if (answer.error && !(attempt.canBreakOff && answer.parts.length > 0)) throw answer.error;
-  return attempt.scripted(answer);
-}
-
-/** Inside a model, the scope tells an HTTP request which step it belongs to. */
-function scopeOf({ step, available }: ModelAttempt<unknown>): Scope {
-  return { session: step.branch.session, modelCall: { step, available: () => available } };
-}
-
-function callReal<Reply>(attempt: ModelAttempt<Reply>, scope: Scope): Reply {
-  const { session } = scope;
+function replyTo<Reply>(
+  { step, available }: StepRequest,
+  adapter: ModelAdapter<Reply, never>,
+  keepInScope: (reply: Reply, scope: Scope) => Reply,
+): Reply | Promise<Awaited<Reply>> {
+  const { session } = step.branch;
+  if (session.answersInProcess) {
+    return scriptedAnswer(step, available).then((answer) => {
+      if (answer.error && !(adapter.canBreakOff && answer.parts.length > 0)) throw answer.error;
+      return adapter.scripted(answer) as Awaited<Reply>;
+    });
+  }
   // Without a script, nothing stands between a provider and its own tools.
-  const hosted = session.replies ? undefined : attempt.available.hosted?.find((tool) => session.stubs.get(tool));
+  const hosted = session.replies ? undefined : available.hosted?.find((tool) => session.stubs.get(tool));
   if (hosted !== undefined)
     session.refuse(
       `The stub tools.${printName(hosted)} cannot replace a tool that runs at the provider. Add a script, or remove the stub.`,
     );
-  return scopes.run(scope, attempt.real, session.signals.with(attempt.signal));
+  // Inside a model, the scope tells an HTTP request which step it belongs to.
+  const scope: Scope = { session, modelCall: { step, available: () => available } };
+  return keepInScope(
+    scopes.run(scope, adapter.real, (signal) => session.signals.with(signal)),
+    scope,
+  );
 }

@@ -11,7 +11,7 @@ import { graphOf, shapeOf } from './graph/shape.ts';
 import { graphOutcome, isGraphState, stateIn } from './graph/state.ts';
 import { langChain } from './hooks.ts';
 import { messagesIn } from './model/messages.ts';
-import { STREAMS_TEXT } from './model/model-gate.ts';
+import { streamedIn } from './model/model-gate.ts';
 import { CORE, LANGGRAPH } from './needs.ts';
 import type { Config, Graph, GraphTeam, Interrupt } from './types.ts';
 
@@ -104,7 +104,7 @@ async function send(team: GraphTeam, input: unknown, settings: object, session: 
   // LangGraph leaves its listeners on a signal, so each call gets one of its own.
   const config = { ...settings, signal: session.signals.fresh() };
   if (session.options.mode !== 'stream') return ((await team.invoke(input, config)) ?? {}) as Fields;
-  session.slot(STREAMS_TEXT, () => true);
+  streamedIn(session).isStreamed = true;
   let state: Fields = {};
   let interrupts: Interrupt[] | undefined;
   // Asking for `messages` is what makes the models stream.

@@ -2,7 +2,7 @@ import type { BranchRecorder } from '../../session/branch-recorder.ts';
 import type { CallRecorder } from '../../session/call-recorder.ts';
 import { branchFor, underActivation } from '../../session/parent.ts';
 import { activeScope, type Scope } from '../../session/scope.ts';
-import type { Session } from '../../session/session.ts';
+import { perSession } from '../../session/session.ts';
 import { withInstructions } from '../../trace/message-text.ts';
 import { printName } from '../../trace/print.ts';
 import { lastUserText } from '../../trace/prompts.ts';
@@ -17,9 +17,7 @@ import type { Agent, Handoff, Item, ModelRequest, RunOptions, RunResult, RunStat
 
 const BRAND = Symbol.for('agent-matchers.openai-invocation');
 
-function interruptedIn(session: Session): Set<Invocation> {
-  return session.slot('openai-interrupted', () => new Set());
-}
+const interruptedIn = perSession('openai-interrupted', () => new Set<Invocation>());
 
 /** One call of `Runner.run`, with any later calls that resume it, as a branch of the trace. */
 export class Invocation {
@@ -80,7 +78,7 @@ export class Invocation {
       kind,
       handle &&
         ((failure: { error: unknown }): unknown => {
-          this.#isCapped ||= this.branch.session.isCapError(failure.error);
+          this.#isCapped ||= this.branch.session.options.isCapError?.(failure.error) === true;
           return handle(failure);
         }),
     ]);
@@ -137,7 +135,7 @@ export class Invocation {
   }
 
   fail(error: unknown): void {
-    if (this.branch.session.isCapError(error)) {
+    if (this.branch.session.options.isCapError?.(error)) {
       this.#turn?.settle();
       this.branch.end('step-limit');
       return;

@@ -3,13 +3,14 @@ import { intercept } from '../../support/intercept.ts';
 import { spokenText } from '../../trace/message-text.ts';
 import { asText } from '../../trace/print.ts';
 import { isObject } from '../../trace/values.ts';
+import type { ModelAdapter } from '../kit/model-call.ts';
 import { callModel, streamModel } from '../kit/model-call.ts';
 import type { Answer, AnswerPart } from '../kit/scripted-answer.ts';
 import { Invocation } from './invocation.ts';
 import { OPENAI_AGENTS } from './needs.ts';
 import type { Item, ModelRequest, ModelResponse, StreamEvent } from './types.ts';
 
-type Real<Result> = (request: ModelRequest) => Result;
+type Real = ModelAdapter<never, never>['real'];
 
 /** Gates a model object. A model's name is left to `gateProvider`. */
 export function gateModel(model: unknown): void {
@@ -18,7 +19,8 @@ export function gateModel(model: unknown): void {
   for (const [method, answer] of Object.entries({ getResponse: respond, getStreamedResponse: stream })) {
     const isGated = intercept(model, method, (proceed, args) => {
       const invocation = Invocation.current();
-      return invocation ? answer(invocation, args[0], proceed as Real<never>) : proceed(...args);
+      const real: Real = (withRun) => proceed({ ...args[0], signal: withRun(args[0].signal) }) as never;
+      return invocation ? answer(invocation, args[0], real) : proceed(...args);
     });
     if (!isGated && method in model)
       scopes
@@ -41,42 +43,16 @@ export function gateProvider(provider: object): void {
   });
 }
 
-async function respond(
-  invocation: Invocation,
-  request: ModelRequest,
-  real: Real<Promise<ModelResponse>>,
-): Promise<ModelResponse> {
+async function respond(invocation: Invocation, request: ModelRequest, real: Real): Promise<ModelResponse> {
   const turn = invocation.turnFor(request);
-  const { step, available } = turn;
-  return callModel(
-    {
-      step,
-      available,
-      signal: request.signal,
-      scripted: scriptedResponse,
-      real: (signal) => real({ ...request, signal }),
-    },
-    (response) => turn.respond(response),
-  );
+  return callModel(turn, { scripted: scriptedResponse, real, record: (response) => turn.respond(response) });
 }
 
-async function* stream(
-  invocation: Invocation,
-  request: ModelRequest,
-  real: Real<AsyncIterable<StreamEvent>>,
-): AsyncGenerator<StreamEvent> {
+async function* stream(invocation: Invocation, request: ModelRequest, real: Real): AsyncGenerator<StreamEvent> {
   const turn = invocation.turnFor(request);
-  const { step, available } = turn;
-  yield* streamModel(
-    {
-      step,
-      available,
-      signal: request.signal,
-      scripted: scriptedEvents,
-      real: (signal) => real({ ...request, signal }),
-    },
-    ({ type, response }) => type === 'response_done' && response && turn.respond(response),
-  );
+  const record = ({ type, response }: StreamEvent): unknown =>
+    type === 'response_done' && response && turn.respond(response);
+  yield* streamModel(turn, { scripted: scriptedEvents, real, record });
 }
 
 async function* scriptedEvents(answer: Answer): AsyncGenerator<StreamEvent> {

@@ -46,7 +46,7 @@ async function start(
   const returned = await system[method]?.(session.options.systemInput ?? inputFor(prompt, session), config);
 
   const isEvents = method === 'stream' && isAsyncIterable(returned);
-  const outcome = isEvents ? undefined : await readFrameworkResult(returned, session);
+  const outcome = isEvents ? undefined : await readFrameworkResult(returned);
   if (method === 'stream' && !outcome)
     check(returned, rule('an async iterable of events', isAsyncIterable), 'What stream() returns');
   const streamed = isEvents ? await drainEvents(returned, channel(), session) : undefined;

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { DENIED, isApproved } from '../../../session/approval.ts';
 import type { CallRecorder } from '../../../session/call-recorder.ts';
 import type { Session } from '../../../session/session.ts';
+import { perSession } from '../../../session/session.ts';
 import { UsageError } from '../../../support/usage-error.ts';
 import { isObject } from '../../../trace/values.ts';
 import { OpenCalls } from '../tools/open-calls.ts';
@@ -19,9 +20,7 @@ class Resume {
   }
 }
 
-function sourcesIn(session: Session): Map<string, InterruptSource> {
-  return session.slot('langchain-interrupt-sources', () => new Map());
-}
+const sourcesIn = perSession('langchain-interrupt-sources', () => new Map<string, InterruptSource>());
 
 /** Notes the tool or node that interrupted. The innermost comes first, as the interrupt makes its way out. */
 export function noteInterrupts(

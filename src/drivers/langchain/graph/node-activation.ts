@@ -48,8 +48,6 @@ export class NodeActivation implements Parent {
     return underActivation(() => this.activate()).adopt(subAgent);
   }
 
-  delegatedTo(): void {}
-
   /** Takes over a call of an earlier activation, as the first work of this one. */
   inherit({ call, step }: OpenCall): void {
     this.activate();
@@ -89,7 +87,7 @@ export class NodeActivation implements Parent {
 
   fail(error: unknown): void {
     this.activate();
-    if (this.branch.session.isCapError(error)) this.branch.end('step-limit');
+    if (this.branch.session.options.isCapError?.(error)) this.branch.end('step-limit');
     else this.branch.fail(error);
   }
 }

@@ -123,8 +123,9 @@ export class TeamRun extends GraphRun {
 
   fail(error: unknown): void {
     const isBlamed = [...this.#active].some(({ branch }) => branch.activation?.status === 'failed');
-    if (this.session.isCapError(error) || !isBlamed)
-      for (const agent of this.#active) if (this.session.isCapError(error) || agent.branch.isOpen) agent.fail(error);
+    if (this.session.options.isCapError?.(error) || !isBlamed)
+      for (const agent of this.#active)
+        if (this.session.options.isCapError?.(error) || agent.branch.isOpen) agent.fail(error);
     this.#closeTogether();
     this.#host?.fail(error);
   }

@@ -3,6 +3,7 @@ import type { AvailableCalls } from '../../../script/types.ts';
 import { branchFor } from '../../../session/parent.ts';
 import type { Scope } from '../../../session/scope.ts';
 import type { Session } from '../../../session/session.ts';
+import { perSession } from '../../../session/session.ts';
 import type { StepRecorder } from '../../../session/step-recorder.ts';
 import { lastUserText } from '../../../trace/prompts.ts';
 import { tokensFrom } from '../../../trace/tokens.ts';
@@ -19,9 +20,7 @@ import { availableCalls, boundTools, offeredTools, outputTool, wantsOutput } fro
 import { promptOf, textOf } from './messages.ts';
 
 /** The calls of models that run outside any graph. */
-export function callsOutsideGraphs(session: Session): OpenCalls {
-  return session.slot('langchain-calls-outside-graphs', () => new OpenCalls(session));
-}
+export const callsOutsideGraphs = perSession('langchain-calls-outside-graphs', (session) => new OpenCalls(session));
 
 export interface MessageFields {
   content: string;

@@ -1,5 +1,7 @@
-import { activeScope, type Scope } from '../../../session/scope.ts';
+import { activeScope } from '../../../session/scope.ts';
+import { perSession } from '../../../session/session.ts';
 import { intercept, ownerOf } from '../../../support/intercept.ts';
+import type { ModelAdapter } from '../../kit/model-call.ts';
 import { callModel, streamModel } from '../../kit/model-call.ts';
 import type { Answer } from '../../kit/scripted-answer.ts';
 import { CORE } from '../needs.ts';
@@ -7,15 +9,16 @@ import type { CallOptions, ChatMessage, ChatModel, Chunk, Classes } from '../typ
 import type { MessageFields } from './model-call.ts';
 import { ModelCall } from './model-call.ts';
 
-type Arguments = [ChatMessage[], CallOptions, { handleLLMNewToken(...args: unknown[]): Promise<void> } | undefined];
-type Real<Result> = (...args: Arguments) => Result;
+type Manager = { handleLLMNewToken(...args: unknown[]): Promise<void> } | undefined;
+type Arguments = [ChatMessage[], CallOptions, Manager];
+type Real = ModelAdapter<never, never>['real'];
 type Generated = { generations: { text: string; message: ChatMessage }[] };
 
 /** Every way into a model goes through this method of the base class, before it gets to the provider's own. */
 const MODEL_HOOK = '_separateRunnableConfigFromCallOptionsCompat';
 
-/** Set in a run whose team is streamed, so that the text of top-level agents goes to `onText`. */
-export const STREAMS_TEXT = 'langchain-streams-text';
+/** Says whether the team itself is streamed, so that the text of its top-level agents goes to `onText`. */
+export const streamedIn = perSession('langchain-streamed', () => ({ isStreamed: false }));
 
 /** Models sit in closures, so each class is gated when one of its models is first used. LangChain's callbacks still fire. */
 export function hookModels(classes: Classes): void {
@@ -42,82 +45,58 @@ export function hookModels(classes: Classes): void {
 function gateMethods(model: ChatModel, classes: Classes): void {
   CORE.require(model, '_generate', 'lc_serializable');
   const base = classes.BaseChatModel.prototype;
-  const gate = (
-    method: string,
-    act: (scope: Scope, self: ChatModel, args: Arguments, real: Real<never>) => unknown,
-  ): void => {
+  for (const method of ['_generate', '_streamResponseChunks', '_streamChatModelEvents']) {
     const owner = ownerOf(model, method);
     // The base class tells by identity whether a model has a method of its own.
-    if (!owner || owner === base) return;
+    if (!owner || owner === base) continue;
     intercept<ChatModel>(owner, method, (proceed, args, self) => {
       const scope = activeScope();
-      return scope ? act(scope, self, args as Arguments, proceed as Real<never>) : proceed(...args);
+      if (!scope) return proceed(...args);
+      // The base class makes its events from `_streamResponseChunks`.
+      if (method === '_streamChatModelEvents') return base[method]?.apply(self, args);
+      const [messages, options, manager] = args as Arguments;
+      const real: Real = (withRun) =>
+        proceed(messages, { ...options, signal: withRun(options.signal) }, manager) as never;
+      const start = (): ModelCall => new ModelCall(scope, self, messages, options);
+      return method === '_generate' ? generate(classes, start, real) : stream(classes, start, real, manager);
     });
-  };
-  gate('_generate', (...call) => generate(classes, ...call));
-  gate('_streamResponseChunks', (...call) => stream(classes, ...call));
-  gate('_streamChatModelEvents', (_scope, self, args) => base._streamChatModelEvents?.apply(self, args));
+  }
 }
 
 async function generate(
   { AIMessage, AIMessageChunk }: Classes,
-  scope: Scope,
-  model: ChatModel,
-  [messages, options, manager]: Arguments,
-  real: Real<Promise<Generated>>,
+  start: () => ModelCall,
+  real: Real,
 ): Promise<Generated> {
-  const call = new ModelCall(scope, model, messages, options);
+  const call = start();
   const scripted = (answer: Answer): Generated => {
     const fields = call.fieldsOf(answer);
-    return {
-      generations: [{ text: fields.content, message: new (call.needsChunk ? AIMessageChunk : AIMessage)(fields) }],
-    };
+    const message = new (call.needsChunk ? AIMessageChunk : AIMessage)(fields);
+    return { generations: [{ text: fields.content, message }] };
   };
-  return callModel(
-    {
-      step: call.step,
-      available: call.available,
-      signal: options.signal,
-      scripted,
-      real: (signal) => real(messages, { ...options, signal }, manager),
-    },
-    ({ generations }) => call.respond(generations[0]?.message),
-  );
+  return callModel(call, { scripted, real, record: ({ generations }) => call.respond(generations[0]?.message) });
 }
 
-async function* stream(
-  classes: Classes,
-  scope: Scope,
-  model: ChatModel,
-  [messages, options, manager]: Arguments,
-  real: Real<AsyncIterable<Chunk>>,
-): AsyncGenerator<Chunk> {
-  const { session } = scope;
-  const call = new ModelCall(scope, model, messages, options);
-  const onText =
-    session.slot(STREAMS_TEXT, () => false) && !call.step.branch.parent ? session.options.onText : undefined;
+async function* stream(classes: Classes, start: () => ModelCall, real: Real, manager: Manager): AsyncGenerator<Chunk> {
+  const call = start();
+  const { session, parent } = call.step.branch;
+  const onText = streamedIn(session).isStreamed && !parent ? session.options.onText : undefined;
   let whole: Chunk | undefined;
-  const scripted = (answer: Answer): AsyncIterable<Chunk> => scriptedChunks(classes, call.fieldsOf(answer), manager);
-  yield* streamModel(
-    {
-      step: call.step,
-      available: call.available,
-      signal: options.signal,
-      scripted,
-      real: (signal) => real(messages, { ...options, signal }, manager),
-    },
-    (chunk) => {
+  yield* streamModel(call, {
+    scripted: (answer) => scriptedChunks(classes, call.fieldsOf(answer), manager),
+    real,
+    record(chunk) {
       whole = whole?.concat(chunk) ?? chunk;
       if (chunk.text) onText?.(chunk.text);
     },
-  );
+  });
   call.respond(whole?.message);
 }
 
 async function* scriptedChunks(
   { AIMessageChunk, ChatGenerationChunk }: Classes,
   { tool_calls: calls, ...fields }: MessageFields,
-  manager: Arguments[2],
+  manager: Manager,
 ): AsyncGenerator<Chunk> {
   const pieces = calls.map(({ id, name, args }, index) => ({
     type: 'tool_call_chunk',
