@@ -1,5 +1,5 @@
 import { brief, plural, printName } from '../src/trace/print.ts';
-import type { Activation } from '../src/trace/types.ts';
+import type { Activation, CutOff } from '../src/trace/types.ts';
 import { defineMatcher, type Matcher } from './support/define.ts';
 import { describeEnding, describeEvent, describeTransfer, fateOf } from './support/describe.ts';
 import { listed } from './support/filter.ts';
@@ -9,6 +9,11 @@ interface Problem {
   text: string;
   mark: object;
 }
+
+const CUT_OFFS: Record<CutOff, string> = {
+  length: 'cut off at the limit on its tokens',
+  content_filter: "withheld by the provider's filter",
+};
 
 export const toHaveNoErrors: Matcher = defineMatcher('toHaveNoErrors', (subject) => {
   const problems = [...problemsIn(subject)];
@@ -34,6 +39,8 @@ function* problemsIn({ events, trace }: Subject): Generator<Problem> {
     const retried = step.status === 'ok' ? ', and was retried' : '';
     for (const { message } of step.errors)
       yield { text: `${printName(agent)}'s model failed with ${brief(message, 400)}${retried}.`, mark: step };
+    if (step.cutOff)
+      yield { text: `${printName(agent)}'s reply was ${CUT_OFFS[step.cutOff]} (${step.cutOff}).`, mark: step };
   }
   for (const { activation } of events.agents) {
     const fate = endOf(activation, trace.status === 'completed');

@@ -1,6 +1,6 @@
 import { check } from '../src/support/check.ts';
 import { plural, printName } from '../src/trace/print.ts';
-import { promptOf } from '../src/trace/prompts.ts';
+import { allSentTo, promptOf } from '../src/trace/prompts.ts';
 import type { Message } from '../src/trace/types.ts';
 import { agentsThatRan } from './support/agent-filters.ts';
 import { defineMatcher, type Matcher } from './support/define.ts';
@@ -25,7 +25,7 @@ export const toHavePrompted: Matcher = defineMatcher('toHavePrompted', (subject,
   const marks = subject.events.agents.map(({ activation }) => activation).filter((other) => agent.test(other.agent));
   const searched = new Set<string>();
   for (const { agent: prompted, step } of steps) {
-    for (const { role, content } of promptOf(subject.trace.prompts, step)) {
+    for (const { role, content } of allSentTo(subject.trace.prompts, step)) {
       if (searched.has(content)) continue;
       searched.add(content);
       const found = [content, unescaped(content)].find((text) => hasText(subject.comparer, pattern, text));

@@ -1,5 +1,6 @@
 import { UsageError } from '../support/usage-error.ts';
-import { brief, MASK, mask } from '../trace/print.ts';
+import { MASK, mask } from '../trace/masking.ts';
+import { brief } from '../trace/print.ts';
 import { append } from '../trace/values.ts';
 import type { Entry } from './file.ts';
 import { canonical, rewrite } from './json.ts';

@@ -1,7 +1,7 @@
 import { types } from 'node:util';
 import type { ModelRequest, WireEvent } from '../session/replayer.ts';
 import { decode, encode } from '../trace/codec.ts';
-import { MASK, mask, type Redaction } from '../trace/print.ts';
+import { MASK, mask, type Redaction } from '../trace/masking.ts';
 import { append, dataKeys, type Fields, isError, isObject, jsonIn, setField } from '../trace/values.ts';
 import { rewrite } from './json.ts';
 

@@ -1,7 +1,8 @@
 import { stripVTControlCharacters } from 'node:util';
 import { decode } from '../trace/codec.ts';
 import { eventsOf } from '../trace/events.ts';
-import { mask, plural, type Redaction, shorten } from '../trace/print.ts';
+import { mask, type Redaction } from '../trace/masking.ts';
+import { plural, shorten } from '../trace/print.ts';
 import { lastUserText } from '../trace/prompts.ts';
 import { Secrets } from '../trace/redaction.ts';
 import type { Trace } from '../trace/types.ts';

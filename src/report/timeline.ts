@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { eventsOf } from '../trace/events.ts';
+import { mask, type Redaction } from '../trace/masking.ts';
 import { overlapping } from '../trace/order.ts';
-import { mask, print, type Redaction, shorten } from '../trace/print.ts';
+import { print, shorten } from '../trace/print.ts';
 import type { Activation, Branch, CallSpan, Span, StepSpan, Trace, Transfer } from '../trace/types.ts';
 import { jsonIn } from '../trace/values.ts';
 import type { Box, RunDetail } from './model.ts';

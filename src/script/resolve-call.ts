@@ -11,6 +11,8 @@ export function toolsOnly(tools: string[]): AvailableCalls {
 /** The tool call that a scripted call stands for. Throws if it is not on offer, unless the script expects that. */
 export function resolveCall(call: ScriptedCall, available: AvailableCalls, agent: string, label: string): RawCall {
   const subject = `${label}: ${printName(agent)} cannot`;
+  if (available.forbidsCalls && !call.refused)
+    throw new UsageError(`${subject} make a call or hand off at this step, because its tool choice is 'none'.`);
   if ('handoff' in call) return resolveHandoff(call.handoff, call.refused, available, subject);
   if ('delegate' in call) return resolveDelegate(call.delegate, call.input, call.refused, available, subject);
   if (call.refused || available.tools.includes(call.tool))

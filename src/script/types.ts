@@ -86,6 +86,8 @@ export interface RawCall {
 /** What an agent can call at one step, and how its framework spells that. */
 export interface AvailableCalls {
   tools: string[];
+  /** The step's tool choice is `'none'`, so the model may call nothing. */
+  forbidsCalls?: boolean;
   /** Those of `tools` that run at the provider. */
   hosted?: string[];
   /** The tool through which the model gives structured output. */

@@ -96,6 +96,12 @@ export class CallRecorder implements Parent {
     this.#session.recorder.clock.close(this.span);
   }
 
+  /** The body returned a result that reports a failure, as an MCP server's does. A replay must return it again. */
+  failWithResult(error: unknown, output: unknown): void {
+    this.fail(error);
+    if (this.#session.replayer) this.result = { value: replayable(output, capture(output)) };
+  }
+
   reject(refusal: Refusal, why: unknown): void {
     Object.assign(this.span, { status: 'rejected', refusal, error: captureFailure(why) });
     if (refusal !== 'denied') this.#session.enforce(() => this.#session.replies?.refused(this.id, why));

@@ -2,10 +2,12 @@ import type { AvailableCalls, Reply } from '../script/types.ts';
 import { captureFailure } from '../trace/capture.ts';
 import { withInstructions } from '../trace/message-text.ts';
 import { printName } from '../trace/print.ts';
+import { textsIn } from '../trace/sent-text.ts';
 import { addTokens } from '../trace/tokens.ts';
-import type { Activation, Message, StepSpan, Tokens } from '../trace/types.ts';
+import type { Activation, CutOff, Message, StepSpan, Tokens } from '../trace/types.ts';
 import type { BranchRecorder } from './branch-recorder.ts';
 import { CallRecorder } from './call-recorder.ts';
+import { StepTokens } from './step-tokens.ts';
 import { TransferRecorder } from './transfer-recorder.ts';
 
 /** Records one model call, retries included, and what the model asked for. */
@@ -14,6 +16,7 @@ export class StepRecorder {
   readonly activation: Activation;
   readonly branch: BranchRecorder;
   readonly prompt: Message[];
+  readonly #tokens = new StepTokens();
   /** The script's reply to this attempt. A call is removed once the framework has reported it. */
   #played: { calls: Reply['calls']; tokens: Tokens | undefined } | undefined;
 
@@ -40,12 +43,16 @@ export class StepRecorder {
     this.branch.session.checkpoint();
     this.branch.reopen();
     this.#played = undefined;
+    this.#tokens.nextAttempt();
+    delete this.span.cutOff;
   }
 
   /** The script's reply to this step. */
   async play(available: AvailableCalls, isOverHttp = false): Promise<Reply> {
     const { activation, branch } = this;
     const { agent } = activation;
+    // A client that retries inside the model sends a new request without a new `begin`.
+    if (isOverHttp) this.#tokens.nextAttempt();
     const reply = await branch.session.play({
       agent,
       activation,
@@ -59,11 +66,12 @@ export class StepRecorder {
       // In process, the turns around a provider's tool are one model call.
       tokens: isOverHttp ? reply.tokens : addTokens(this.#played?.tokens, reply.tokens),
     };
+    this.#tokens.setAttempt(this.#played.tokens);
     return reply;
   }
 
   /** Records the model's reply. May be called again as more of it becomes known. */
-  respond({ text, tokens }: { text?: string; tokens?: Tokens }): void {
+  respond({ text, tokens, cutOff }: { text?: string; tokens?: Tokens; cutOff?: CutOff }): void {
     const { session } = this.branch;
     if (session.replies && !this.#played) {
       session.refuse(
@@ -74,17 +82,41 @@ export class StepRecorder {
     if (this.span.status !== 'ok') this.span.endMs = session.recorder.clock.elapsedMs();
     this.span.status = 'ok';
     if (text !== undefined) this.span.text = text;
-    // A script's own figures are exact, whatever a wire format or a framework makes of them.
-    const counted = this.#played ? this.#played.tokens : tokens;
-    if (counted) this.span.tokens = counted;
+    if (cutOff) this.noteCutOff(cutOff);
+    this.#count(tokens);
   }
 
   /** Records a failed attempt. The agent counts as failed too, until another attempt begins. */
-  fail(error: unknown): void {
+  fail(error: unknown, tokens?: Tokens): void {
     this.span.status = 'error';
+    this.#count(tokens);
     this.span.endMs = this.branch.session.recorder.clock.elapsedMs();
     this.noteError(error);
     this.branch.fail(error);
+  }
+
+  /** Records the tokens that one HTTP reply reported, whatever the framework makes of that reply. */
+  noteWireTokens(tokens: Tokens | undefined): void {
+    if (!this.#played) this.#tokens.addReply(tokens);
+    this.#count(undefined);
+  }
+
+  noteCutOff(cutOff: CutOff): void {
+    this.span.cutOff = cutOff;
+  }
+
+  /** Records every text in `sent` that the step's messages lack: the framework's own messages, options or a request's body. */
+  noteSent(sent: unknown): void {
+    const known = new Set(this.prompt.map(({ content }) => content));
+    const others = textsIn(sent).filter(({ content }) => !known.has(content));
+    const last = others.length > 0 ? this.branch.session.recorder.prompts.history(others) : undefined;
+    if (last !== undefined && !this.span.alsoSent?.includes(last))
+      this.span.alsoSent = [...(this.span.alsoSent ?? []), last];
+  }
+
+  /** The request came from code that no driver sees. */
+  markRaw(): void {
+    this.span.raw = true;
   }
 
   /** Records an error that did not end the step. */
@@ -124,6 +156,14 @@ export class StepRecorder {
     this.branch.session.recorder.undeclareTool(call.agent, call.span.name);
     this.withdraw(call, transfer);
     return transfer;
+  }
+
+  /** A script's own figures are exact, whatever a wire format or a framework makes of them. */
+  #count(reported: Tokens | undefined): void {
+    if (!this.#played) this.#tokens.setAttempt(reported);
+    const total = this.#tokens.total(this.span.status === 'ok');
+    if (total) this.span.tokens = total;
+    else delete this.span.tokens;
   }
 
   /** Tells the script under which id its call is known, since Gemini's clients make up their own. */

@@ -3,7 +3,7 @@ import type { AnyTeam } from '../run/team.ts';
 import { checkOptions, REDACTION } from '../support/check.ts';
 import { UsageError } from '../support/usage-error.ts';
 import type { TeamGraph } from '../trace/graph.ts';
-import type { Redaction } from '../trace/print.ts';
+import type { Redaction } from '../trace/masking.ts';
 import { traceOf } from '../trace/read.ts';
 import { Secrets } from '../trace/redaction.ts';
 import { readTeam } from './describe.ts';

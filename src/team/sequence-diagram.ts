@@ -1,7 +1,8 @@
 import { eventsOf, isContinuation } from '../trace/events.ts';
+import { mask, type Redaction } from '../trace/masking.ts';
 import { overlapping } from '../trace/order.ts';
 import { ENDINGS } from '../trace/outline.ts';
-import { mask, print, type Redaction } from '../trace/print.ts';
+import { print } from '../trace/print.ts';
 import type { Activation, Branch, CallSpan, StepSpan, Trace } from '../trace/types.ts';
 import { label, message } from './mermaid-text.ts';
 

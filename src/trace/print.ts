@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import { types } from 'node:util';
+import type { Redaction } from './masking.ts';
+import { MASK, mask } from './masking.ts';
 import { dataKeys, type Fields, isError, isObject, isPlainObject, tagOf } from './values.ts';
-
-export type Redaction = readonly (string | RegExp)[];
 
 interface Style {
   redact: Redaction;
@@ -14,7 +14,6 @@ interface Style {
   maxDepth: number;
 }
 
-export const MASK = '[redacted]';
 const MAX_STORED_CHARACTERS = 10_000;
 const WHOLE: Style = {
   redact: [],
@@ -137,19 +136,4 @@ function join(open: string, close: string, items: string[], width: number): stri
   const line = `${open}${padding}${items.join(', ')}${padding}${close}`;
   if (line.length <= width && !line.includes('\n')) return line;
   return `${open}\n${indent(items.join(',\n'))},\n${close}`;
-}
-
-/** Replaces what the RegExps of `redact` match. */
-export function mask(text: string, redact: Redaction, replacement: string = MASK): string {
-  let masked = text;
-  for (const rule of redact) {
-    if (typeof rule === 'string') continue;
-    masked = masked.replace(everywhere(rule), (found) => found && replacement);
-  }
-  return masked;
-}
-
-/** A copy that finds every match, whatever the user's flags and `lastIndex`. */
-export function everywhere({ source, flags }: RegExp): RegExp {
-  return new RegExp(source, `${flags.replace(/[gy]/g, '')}g`);
 }

@@ -46,15 +46,22 @@ export class PromptWriter {
   }
 }
 
-/** All that a step's model was sent, instructions first. */
+/** A step's instructions and messages. */
 export function promptOf(log: PromptLog, step: StepSpan): Message[] {
+  const messages = messagesUpTo(log, step.lastMessage);
+  if (step.instructions === undefined) return messages;
+  return [{ role: 'system', content: log.texts[step.instructions] ?? '' }, ...messages];
+}
+
+/** All the text that a step's model was sent. */
+export function allSentTo(log: PromptLog, step: StepSpan): Message[] {
+  return [...promptOf(log, step), ...(step.alsoSent ?? []).flatMap((last) => messagesUpTo(log, last))];
+}
+
+function messagesUpTo(log: PromptLog, last: number | undefined): Message[] {
   const messages: Message[] = [];
-  let message = log.messages[step.lastMessage ?? -1];
-  while (message) {
+  for (let message = log.messages[last ?? -1]; message; message = log.messages[message.previous ?? -1])
     messages.push({ role: message.role, content: log.texts[message.text] ?? '' });
-    message = log.messages[message.previous ?? -1];
-  }
-  if (step.instructions !== undefined) messages.push({ role: 'system', content: log.texts[step.instructions] ?? '' });
   return messages.reverse();
 }
 

@@ -1,6 +1,6 @@
 import { types } from 'node:util';
 import { eventsOf } from './events.ts';
-import { everywhere, MASK, mask, type Redaction } from './print.ts';
+import { everywhere, MASK, mask, type Redaction } from './masking.ts';
 import type { Trace } from './types.ts';
 import { isError, isObject, jsonIn } from './values.ts';
 

@@ -81,12 +81,21 @@ export interface Transfer {
   error?: Error;
 }
 
+/** A reply ran into the limit on its tokens, or a filter withheld it. */
+export type CutOff = 'length' | 'content_filter';
+
 export interface StepSpan extends Span {
   kind: 'step';
   status: 'ok' | 'error' | 'unfinished';
   /** Indexes into `prompts.texts` and `prompts.messages`. */
   instructions?: number;
   lastMessage?: number;
+  /** Text that the model was sent beside those messages, such as a document. Each index ends one list of messages. */
+  alsoSent?: number[];
+  /** The provider did not give the whole reply. */
+  cutOff?: CutOff;
+  /** The request came from code that no driver sees, so nobody knows which agent that code took it for. */
+  raw?: true;
   text: string;
   tokens?: Tokens;
   /** One for each failed attempt, also where a retry then succeeded. */

@@ -21,6 +21,7 @@ export function traceRawRequest(scope: Scope, request: ParsedRequest | undefined
     session.recorder.declare(name, tools);
     return branch.step(name, undefined, messages);
   });
+  step.markRaw();
   step.begin();
   return { ...stepCaller(step, toolsOnly(tools)), onResponse: (response) => record(step, request, response) };
 }

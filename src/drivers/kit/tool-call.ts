@@ -1,8 +1,10 @@
 import { CallRecorder } from '../../session/call-recorder.ts';
 import { scopes } from '../../session/scope.ts';
 import type { Session } from '../../session/session.ts';
+import { promptText } from '../../trace/message-text.ts';
 import { UNNAMED } from '../../trace/names.ts';
 import type { Activation } from '../../trace/types.ts';
+import { isObject } from '../../trace/values.ts';
 
 /**
  * Runs a call's stub, its recorded result or else `body`, in the call's scope. Throws, without running any of them, if
@@ -54,4 +56,10 @@ export function callWithoutStep(
   session.recorder.declare(activation.agent, [name]);
   call.addWithoutStep();
   return call;
+}
+
+/** Ends a call with what its body returned. An MCP server reports a failure as a result with `isError`. */
+export function finishCall(call: CallRecorder, output: unknown): void {
+  if (!isObject(output) || output.isError !== true || !Array.isArray(output.content)) call.finish(output);
+  else call.failWithResult(promptText(output.content) || 'The tool reported an error', output);
 }

@@ -1,0 +1,33 @@
+import { addTokens } from '../trace/tokens.ts';
+import type { Tokens } from '../trace/types.ts';
+
+/** Adds up the tokens of one step over all its attempts. A framework may drop some, so the wire has a count of its own. */
+export class StepTokens {
+  #failedAttempts: Tokens | undefined;
+  #attempt: Tokens | undefined;
+  #wire: Tokens | undefined;
+  #isWireWhole = true;
+
+  /** The tokens of the current attempt, as the framework or the script gives them. */
+  setAttempt(tokens: Tokens | undefined): void {
+    this.#attempt = tokens ?? this.#attempt;
+  }
+
+  nextAttempt(): void {
+    this.#failedAttempts = addTokens(this.#failedAttempts, this.#attempt);
+    this.#attempt = undefined;
+  }
+
+  /** The tokens of one HTTP reply that the provider accepted. */
+  addReply(tokens: Tokens | undefined): void {
+    this.#wire = addTokens(this.#wire, tokens);
+    this.#isWireWhole = tokens !== undefined;
+  }
+
+  /** The larger count. A step that answered without saying what it cost has none, whatever its failures cost. */
+  total(hasAnswered: boolean): Tokens | undefined {
+    const own = hasAnswered && !this.#attempt ? undefined : addTokens(this.#failedAttempts, this.#attempt);
+    const wire = this.#isWireWhole || own || !hasAnswered ? this.#wire : undefined;
+    return wire && wire.total >= (own?.total ?? 0) ? wire : own;
+  }
+}

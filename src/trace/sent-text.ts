@@ -1,0 +1,57 @@
+import { unescape as decodePercents } from 'node:querystring';
+import { roleFrom } from './message-text.ts';
+import { asText } from './print.ts';
+import type { Message } from './types.ts';
+import type { Fields } from './values.ts';
+import { isObject, tagOf } from './values.ts';
+
+/** Keys whose value is no text for the model: what kind of thing a part is, its id, or something opaque. */
+const NO_TEXT =
+  /^(type|role|status|detail|ttl|ids?|\w+(_ids?|Ids?)|(media|mime)_?type|\w*signature|(\w*encrypted|redacted)_?\w+|cache_?control)$/i;
+/** Keys under which a tool's input or result stands. That is the app's data, which a model reads as JSON. */
+const DATA = /^(input|args|arguments|response|value|json)$/;
+/** Keys under which a file stands. */
+const FILE = /^(data|file_data|image|audio|url|image_url)$/;
+const TEXT_TYPE = /^text\/|[/+](json|xml|yaml|csv)\b/;
+
+/**
+ * Every text in what is sent to a model, whatever its shape: messages, parts, options or the body of a request. A part
+ * that we have never seen is kept, since a secret in it would have leaked all the same.
+ */
+export function textsIn(sent: unknown): Message[] {
+  const texts: Message[] = [];
+  const seen = new Set<object>();
+  const visit = (value: unknown, role: Message['role']): void => {
+    if (typeof value === 'string' && value !== '') texts.push({ role, content: value });
+    if (!isObject(value) || ArrayBuffer.isView(value) || seen.has(value)) return;
+    seen.add(value);
+    const own = value.role === undefined ? role : roleFrom(value.role);
+    for (const [key, item] of Object.entries(value)) {
+      if (NO_TEXT.test(key)) continue;
+      if (FILE.test(key)) visit(fileText(item, value), own);
+      else visit(DATA.test(key) && isObject(item) && !holdsParts(item) ? asText(item) : item, own);
+    }
+  };
+  visit(sent, 'system');
+  return texts;
+}
+
+function holdsParts(value: object): boolean {
+  return Array.isArray(value) && value.every((item) => isObject(item) && ('type' in item || 'role' in item));
+}
+
+/** The text of a file that is given as a URL, as base64 or as bytes. A picture or a sound has none. */
+function fileText(file: unknown, part: Fields): unknown {
+  if (tagOf(file) === 'URL') return fileText(String(file), part);
+  const [, urlType, isBase64, urlData] =
+    (typeof file === 'string' && /^data:([^,]*?)(;base64)?,(.*)$/s.exec(file)) || [];
+  const type = urlType ?? part.mediaType ?? part.media_type ?? part.mimeType ?? part.mime_type;
+  const isLink = typeof file === 'string' && /^[a-z][\w+.-]*:\/\//i.test(file);
+  if (isLink || (isObject(file) && !ArrayBuffer.isView(file))) return file;
+  if (typeof type !== 'string') return part.type === 'image' || 'format' in part ? undefined : file;
+  if (!TEXT_TYPE.test(type)) return undefined;
+  if (ArrayBuffer.isView(file)) return new TextDecoder().decode(file as Uint8Array);
+  if (urlData !== undefined) return isBase64 ? Buffer.from(urlData, 'base64').toString() : decodePercents(urlData);
+  // Some formats give a text file as it is, and others as base64.
+  return typeof file === 'string' && /^[\w+/=\s-]+$/.test(file) ? [file, Buffer.from(file, 'base64').toString()] : file;
+}
