@@ -56,6 +56,16 @@ export class CassetteSession implements Replayer {
     return (entry as RequestEntry | undefined)?.response;
   }
 
+  holds(request: ModelRequest): boolean {
+    try {
+      const query = this.#requests.copy().of(request);
+      return this.#index.has(this.#masked(query)) || this.#index.has(query);
+    } catch {
+      // The request may be another run's, and so one that this run's `normalize` was not written for.
+      return false;
+    }
+  }
+
   record(request: ModelRequest, { agent, step }: Sender, headers: Headers, seen: () => WireResponse): void {
     const masker = this.#masker;
     const stored = this.#requests.of(request);

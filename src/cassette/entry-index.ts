@@ -35,10 +35,19 @@ export class EntryIndex {
   }
 
   take(query: Query): Entry | undefined {
-    const key = canonical(this.normalized(query));
-    const entry = this.#byKey.get(key)?.pop() ?? this.#takeMasked(key);
+    const entry = this.#unplayed(query)?.pop();
     if (entry) this.played.add(entry);
     return entry;
+  }
+
+  has(query: Query): boolean {
+    return this.#unplayed(query) !== undefined;
+  }
+
+  #unplayed(query: Query): Entry[] | undefined {
+    const key = canonical(this.normalized(query));
+    const same = this.#byKey.get(key);
+    return same?.length ? same : this.#unplayedWithMasks(key);
   }
 
   /** A prompt that is read from a file has CRLF in a Windows checkout. */
@@ -65,11 +74,11 @@ export class EntryIndex {
   }
 
   /** A replay has another key, or none, so it cannot mask what the recording did. There a mask stands for one word. */
-  #takeMasked(key: string): Entry | undefined {
+  #unplayedWithMasks(key: string): Entry[] | undefined {
     this.#withMasks ??= [...this.#byKey].flatMap(([other, entries]) =>
       other.includes(MASK) ? [[other.split(MASK), entries]] : [],
     );
-    return this.#withMasks.find(([parts, entries]) => entries.length > 0 && fills(parts, key))?.[1].pop();
+    return this.#withMasks.find(([parts, entries]) => entries.length > 0 && fills(parts, key))?.[1];
   }
 }
 

@@ -15,7 +15,16 @@ export class StoredRequests {
    * Gemini's calls have no ids, so clients make some up, as LangGraph's supervisor does for the calls that it writes into
    * the history. A sub-agent's can turn up in its parent's prompt.
    */
-  readonly #madeUpIds = new Set<string>();
+  readonly #madeUpIds: Set<string>;
+
+  constructor(madeUpIds: Iterable<string> = []) {
+    this.#madeUpIds = new Set(madeUpIds);
+  }
+
+  /** For a request that may be another run's, whose ids this one must not learn. */
+  copy(): StoredRequests {
+    return new StoredRequests(this.#madeUpIds);
+  }
 
   of({ url, body }: ModelRequest): RequestEntry['request'] {
     const query = new URLSearchParams([...url.searchParams].filter(([name]) => PLAIN_PARAMETERS.includes(name)));

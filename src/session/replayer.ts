@@ -6,6 +6,8 @@ import type { StepRecorder } from './step-recorder.ts';
 export interface Replayer {
   /** The recorded response, or `undefined` if the request is to be sent and recorded. */
   replay(request: ModelRequest, sender: Sender): WireResponse | undefined;
+  /** Whether `replay` would answer this request from a recording. It uses up no entry, and never throws. */
+  holds(request: ModelRequest): boolean;
   /** `seen` gives as much of the response as has arrived. */
   record(request: ModelRequest, sender: Sender, headers: Headers, seen: () => WireResponse): void;
   /** What stands in for a tool's body, or `undefined` if that is to run. */
