@@ -1,0 +1,138 @@
+/**
+ * The witness checks traces against logs that owe nothing to our code: a loopback provider's log of the wire, and the
+ * tool bodies' logs of their own runs. It takes a framework as:
+ *
+ * - `name`
+ * - `models`: for each format that it speaks, a function from { baseURL, apiKey } to a real client's model;
+ * - `blank(world, model)`: a plain description of an app whose main agent has `world.instructions('main')`;
+ * - `build(app, world)`: gives { team, prompt?, options? }. `options` are those of `run()`;
+ * - `features`: each changes the app, and plans the turns that use it (see world.ts). One is a function
+ *   `(app, world) => void`, or { apply, formats?, group?, mayThrow?, unscripted?, status? }:
+ *     `formats` lists those that it works on. Two features of one `group` are never paired, and the group 'alone' pairs
+ *     with none. `mayThrow` matches the `UsageError`s that it may cause in place of an answer. `unscripted` gives the
+ *     reason why a script takes another course. `status` is how its run ends, where that is not 'completed'.
+ *
+ * Each feature is tried alone and in seeded random pairs: live, recorded, replayed and scripted, streamed and not.
+ * `WITNESS_SEED` picks other pairs and formats, and `WITNESS_PAIRS` more of them.
+ */
+import { readFileSync } from 'node:fs';
+import { run } from 'agent-matchers';
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { cassettePath } from '../support/model-server.ts';
+import { serve } from '../support/server.ts';
+import { questionsOn } from './questions.ts';
+import { KEY, SECRET, World } from './world.ts';
+
+const SEED = Number(process.env.WITNESS_SEED ?? 1);
+const PAIRS = Number(process.env.WITNESS_PAIRS ?? 20);
+/** At most this share of all questions may throw instead of answering. */
+const MOST_THROWS = 0.02;
+
+export function witness(framework) {
+  const features = Object.entries(framework.features).map(([name, feature]) => ({
+    name,
+    formats: Object.keys(framework.models),
+    ...(typeof feature === 'function' ? { apply: feature } : feature),
+  }));
+  const formatsOf = (set) => set[0].formats.filter((format) => set.every(({ formats }) => formats.includes(format)));
+  const canPair = ([a, b]) =>
+    a !== b &&
+    ![a.group, b.group].includes('alone') &&
+    !(a.group && a.group === b.group) &&
+    formatsOf([a, b]).length > 0;
+  const pairs = features.flatMap((a) => features.map((b) => [a, b])).filter(canPair);
+  const count = Math.min(PAIRS, pairs.length);
+  const [chosen] = fc.sample(fc.shuffledSubarray(pairs, { minLength: count, maxLength: count }), {
+    seed: SEED,
+    numRuns: 1,
+  });
+  const cases = [...features.map((feature) => [feature]), ...chosen].map((set, index) => ({
+    title: set.map(({ name }) => name).join(' + '),
+    set,
+    format: formatsOf(set)[(index + SEED) % formatsOf(set).length],
+    streamsLive: (index + SEED) % 3 === 0,
+  }));
+
+  describe(framework.name, () => {
+    const tally = { questions: 0, throws: 0 };
+    test.for(cases)('$title, on $format', (given) => examine(framework, given, tally));
+    test('few questions throw', async ({ annotate }) => {
+      await annotate(`${tally.throws} of ${tally.questions} questions threw`);
+      expect(tally.throws).toBeLessThan(tally.questions * MOST_THROWS);
+    });
+  });
+}
+
+async function examine(framework, { set, format, streamsLive }, tally) {
+  let world;
+  const { url } = await serve((request, response) => world.respond(request, response));
+
+  /** Gives `undefined` where a feature's expected `UsageError` takes the place of an answer. */
+  const ask = async (what, question) => {
+    tally.questions++;
+    try {
+      return await question();
+    } catch (error) {
+      const isExpected = error.name === 'UsageError' && set.some(({ mayThrow }) => mayThrow?.test(error.message));
+      if (!isExpected) throw Object.assign(error, { message: `${what}: ${error.message}` });
+      tally.throws++;
+    }
+  };
+  const attempt = async (what, isStream, optionsFor) => {
+    world = new World(url, format);
+    const app = framework.blank(world, framework.models[format]({ baseURL: `${url}/v1`, apiKey: KEY }));
+    for (const { apply } of set) await apply(app, world);
+    const { team, prompt = `Go on, ${world.text('prompt')}`, options } = await framework.build(app, world);
+    const all = {
+      mode: isStream ? 'stream' : 'generate',
+      throwOnError: false,
+      timeout: 20_000,
+      ...options,
+      ...optionsFor(world),
+    };
+    const result = await ask(what, () => run(team, prompt, all));
+    return { what: `${what}${isStream ? ', streamed' : ''}`, world, result };
+  };
+  const check = async ({ what, world: tools, result }, provider, isScripted = false) => {
+    if (!result) return;
+    const statuses = set.flatMap(({ status }) => status ?? []);
+    expect(statuses.length > 0 ? statuses : ['completed'], `${what}: ${result.error?.stack}`).toContain(result.status);
+    for (const question of questionsOn(result, { provider, tools, isScripted })) await ask(what, question);
+  };
+
+  const live = await attempt('live', streamsLive, () => ({}));
+  const outlineOf = ({ result }) => result?.outline();
+  const compare = (other) =>
+    outlineOf(live) && other.result && expect(outlineOf(other), other.what).toBe(outlineOf(live));
+  await check(live, live.world);
+
+  const cassette = { path: cassettePath(), redact: [/SECRET-[\d-]+/] };
+  const recorded = await attempt('recorded', !streamsLive, () => ({ cassette: { ...cassette, record: 'all' } }));
+  await check(recorded, recorded.world);
+  compare(recorded);
+  // A run that fails is not saved.
+  if (recorded.result && recorded.result.status !== 'failed') {
+    expect(readFileSync(cassette.path, 'utf8')).not.toMatch(new RegExp(`${KEY}|${SECRET}`));
+    const replayed = await attempt('replayed', !streamsLive, () => ({ cassette: { ...cassette, record: 'none' } }));
+    expect(replayed.world.requests, 'A replay sends nothing').toEqual([]);
+    await check(replayed, recorded.world);
+    compare(replayed);
+  }
+
+  if (live.world.needsProvider || set.some(({ unscripted }) => unscripted)) return;
+  for (const transport of live.world.needsHttp ? ['http'] : ['memory', 'http']) {
+    const isStream = streamsLive === (transport === 'http');
+    const scripted = await attempt(`scripted in ${transport}`, isStream, ({ script }) => ({ script, transport }));
+    expect(scripted.world.requests, 'A script sends nothing').toEqual([]);
+    await check(scripted, live.world, true);
+    compare(scripted);
+  }
+  // Whatever course the run takes with stubs, no body may run.
+  const stubs = ({ script, toolNames }) => ({
+    script,
+    tools: Object.fromEntries([...toolNames].map((name) => [name, () => 'stub'])),
+  });
+  await attempt('stubbed', streamsLive, stubs).catch((error) => expect(error.name).toBe('UsageError'));
+  expect([world.bodies, world.requests], 'A stubbed run runs no body and sends nothing').toEqual([[], []]);
+}
