@@ -48,6 +48,8 @@ function* problemsIn({ events, trace }: Subject): Generator<Problem> {
   }
   for (const event of events.tools) {
     const { call } = event;
+    for (const { message } of call.failedAttempts ?? [])
+      yield { text: `${describeEvent(event)}, which threw ${brief(message, 400)}, and was retried.`, mark: call };
     // A sub-agent's failure is listed already.
     const isRelayed = call.branches.some(({ activations }) => activations.at(-1)?.status === 'failed');
     if (call.status === 'rejected' || (call.status === 'error' && !isRelayed))

@@ -92,6 +92,8 @@ export interface AvailableCalls {
   hosted?: string[];
   /** The tool through which the model gives structured output. */
   outputTool?: string;
+  /** Where there are several, picks the one that a scripted output fits. That is then `outputTool`. */
+  outputToolFor?(json: string): string | undefined;
   /** Agent names, each with its transfer call. */
   handoffs: Map<string, RawCall>;
   /** Agent names, each with the call that gives it a task. */

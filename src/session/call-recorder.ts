@@ -1,4 +1,5 @@
 import { capture, captureFailure } from '../trace/capture.ts';
+import { UNNAMED } from '../trace/names.ts';
 import { asText } from '../trace/print.ts';
 import type { Activation, CallSpan, Refusal } from '../trace/types.ts';
 import { jsonIn } from '../trace/values.ts';
@@ -19,6 +20,7 @@ export class CallRecorder implements Parent {
   result: { value: unknown } | undefined;
   readonly #session: Session;
   readonly #subAgents: BranchRecorder[] = [];
+  #firstStart: Pick<CallSpan, 'start' | 'startMs'> | undefined;
 
   constructor(session: Session, activation: Activation, id: string, name: string, input: unknown) {
     session.count('tool calls');
@@ -34,6 +36,25 @@ export class CallRecorder implements Parent {
       branches: [],
       ...session.recorder.clock.point(),
     };
+  }
+
+  /** Records a call that code makes outside any agent. */
+  static outsideAgents(session: Session, name: string, input: unknown): CallRecorder {
+    const { clock, outsideCalls } = session.recorder;
+    const nobody: Activation = { id: -1, agent: UNNAMED, status: 'unknown', arrivals: [], work: [], ...clock.point() };
+    const call = new CallRecorder(session, nobody, '', name, input);
+    outsideCalls.push(call.span);
+    return call;
+  }
+
+  /** The next attempt at this failed call. Each attempt has its own recorder, since a cassette keeps each result. */
+  nextAttempt(): CallRecorder {
+    const { name, input, status, error, failedAttempts = [], branches, start, startMs } = this.span;
+    const next = new CallRecorder(this.#session, this.activation, this.id, name, input);
+    if (status === 'error' && error) next.span.failedAttempts = [...failedAttempts, error];
+    next.span.branches.push(...branches);
+    next.#firstStart = { start, startMs };
+    return next;
   }
 
   /** Puts the call directly in its activation, where no step of this run asked for it. */
@@ -65,7 +86,7 @@ export class CallRecorder implements Parent {
     this.isReplaced = standIn !== undefined;
     // What a stub returns is the user's own value, with no wrapping to hide.
     if (standIn === 'stub') delete this.span.wrapper;
-    Object.assign(this.span, this.#session.recorder.clock.open(), { status: 'unfinished' });
+    Object.assign(this.span, this.#session.recorder.clock.open(), this.#firstStart, { status: 'unfinished' });
   }
 
   finish(output: unknown): void {

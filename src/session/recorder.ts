@@ -1,7 +1,7 @@
 import { keyOf, uniqueParts } from '../trace/graph.ts';
 import { agentsNamed } from '../trace/names.ts';
 import { PromptWriter } from '../trace/prompts.ts';
-import type { Activation, Branch, DeclaredAgent, Span, TeamPart, Trace, Wiring } from '../trace/types.ts';
+import type { Activation, Branch, CallSpan, DeclaredAgent, Span, TeamPart, Trace, Wiring } from '../trace/types.ts';
 import { Clock } from './clock.ts';
 
 /** The parts of a trace while its run goes on. `seal` turns them into a trace. */
@@ -10,6 +10,7 @@ export class Recorder {
   readonly prompts: PromptWriter = new PromptWriter();
   readonly team: Map<string, DeclaredAgent> = new Map();
   branches: Branch[] = [];
+  readonly outsideCalls: CallSpan[] = [];
   /** Branches whose handoffs their driver knows, so that none is inferred from timing. */
   readonly wired: Set<Branch> = new Set();
   /** How many delegations each sub-agent's activation is below the top. */

@@ -71,6 +71,7 @@ export function seal(recorder: Recorder, ending: Ending, name: string | undefine
     branches,
     prompts: { texts: [...texts], messages: [...messages] },
   };
+  if (recorder.outsideCalls.length > 0) trace.outsideCalls = recorder.outsideCalls.map(copyCall);
   if (name !== undefined) trace.name = name;
   if (ending.output !== undefined) trace.output = capture(ending.output);
   if ('error' in ending) trace.error = captureFailure(ending.error);

@@ -61,6 +61,7 @@ export class StepRecorder {
       available,
       isOverHttp,
     });
+    if (reply.isOutput && available.outputToolFor) available.outputTool = available.outputToolFor(reply.text);
     this.#played = {
       calls: [...reply.calls],
       // In process, the turns around a provider's tool are one model call.
@@ -131,6 +132,13 @@ export class StepRecorder {
     return call;
   }
 
+  /** The framework runs a failed call again, and it is still one call. */
+  retry(call: CallRecorder): CallRecorder {
+    const next = call.nextAttempt();
+    this.withdraw(call, next);
+    return next;
+  }
+
   transfer(id: string, tool: string, to: string): TransferRecorder {
     this.#pair(id, tool);
     const transfer = new TransferRecorder(this.branch, id, tool, to);
@@ -143,8 +151,8 @@ export class StepRecorder {
     this.span.requests = requests.map(({ span }) => span);
   }
 
-  /** Takes a call out of the step, or puts a transfer in its place. Returns whether the step still had it. */
-  withdraw(call: CallRecorder, replacement?: TransferRecorder): boolean {
+  /** Takes a call out of the step, or puts another request in its place. Returns whether the step still had it. */
+  withdraw(call: CallRecorder, replacement?: CallRecorder | TransferRecorder): boolean {
     const index = this.span.requests.indexOf(call.span);
     if (index >= 0) this.span.requests.splice(index, 1, ...(replacement ? [replacement.span] : []));
     return index >= 0;

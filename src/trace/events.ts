@@ -1,3 +1,4 @@
+import { UNNAMED } from './names.ts';
 import { type Place, placeIn } from './order.ts';
 import type { Activation, Branch, CallSpan, HandoffVia, StepSpan, Trace, Transfer } from './types.ts';
 
@@ -93,9 +94,21 @@ class Flattener {
   readonly #activations = new Map<number, Activation>();
   /** The step in which each activation's model asked for the handoff that it got. */
   readonly #transferSteps = new Map<Activation, Place>();
+  /** The tools that unseen code's models have asked for, and that no call outside the agents has answered yet. */
+  readonly #rawRequests: string[] = [];
 
-  constructor(trace: Trace) {
-    for (const branch of trace.branches) this.#branch(branch, undefined, undefined);
+  constructor({ branches, outsideCalls }: Trace) {
+    for (const item of outsideCalls ? [...branches, ...outsideCalls].sort((a, b) => a.start - b.start) : branches) {
+      if (item.kind === 'branch') this.#branch(item, undefined, undefined);
+      else this.#outsideCall(item);
+    }
+  }
+
+  /** Where a model asked for the call, its step has it already. */
+  #outsideCall(call: CallSpan): void {
+    const asked = this.#rawRequests.indexOf(call.name);
+    if (asked >= 0) this.#rawRequests.splice(asked, 1);
+    else this.#call(call, placeIn(undefined, call.start, call.end), UNNAMED);
   }
 
   #add<Event extends TraceEvent>(list: Event[], event: Event): void {
@@ -159,6 +172,7 @@ class Flattener {
     this.events.steps.push({ agent: activation.agent, step });
     for (const request of step.requests) {
       if (request.kind === 'call') {
+        if (step.raw) this.#rawRequests.push(request.name);
         this.#call(request, placeIn(place, 0), activation.agent);
         continue;
       }

@@ -1,6 +1,6 @@
 import { eventsOf } from './events.ts';
 import { ENDINGS, outlineLines } from './outline.ts';
-import { brief, plural } from './print.ts';
+import { brief, plural, printName } from './print.ts';
 import type { Trace } from './types.ts';
 
 const MAX_LINES = 40;
@@ -12,6 +12,12 @@ const EDGE_LINES = 8;
 export function excerpt(trace: Trace, marked: readonly object[] = [], ending: string = ENDINGS[trace.status]): string {
   const wanted = new Set(marked);
   const lines = outlineLines(trace, {}, (value) => brief(value, 100));
+  for (const call of trace.outsideCalls ?? [])
+    lines.push({
+      depth: 0,
+      text: `outside any agent: ${printName(call.name)}(${brief(call.input, 100)})`,
+      subjects: [call],
+    });
   const marks = lines.flatMap(({ subjects }, index) => (subjects.some((subject) => wanted.has(subject)) ? index : []));
   const firstMarks = marks.slice(0, MAX_MARKS);
   const isKept = (index: number): boolean =>

@@ -65,6 +65,8 @@ export interface CallSpan extends Span {
   output?: unknown;
   error?: Error;
   refusal?: Refusal;
+  /** The errors of earlier attempts, where the framework ran the call again. */
+  failedAttempts?: Error[];
   /** The framework's own tool around a sub-agent. Outlines show the delegation in its place. */
   wrapper?: true;
   /** The app gave the model a result without a tool that we could see, so nobody knows whether anything ran. */
@@ -178,6 +180,8 @@ export interface Trace {
   /** `declaresHandoffs` says that no agent outside `agents` can receive one. */
   team: { agents: DeclaredAgent[]; declaresHandoffs: boolean; wiring?: Wiring };
   branches: Branch[];
+  /** Tools that code ran outside any agent. Matchers see them, and outlines leave them out. */
+  outsideCalls?: CallSpan[];
   prompts: PromptLog;
   /** What a plain system said of itself, beside the spans made from it. */
   reported?: {
