@@ -1,5 +1,4 @@
 import type { Driver, Outcome, Runtime } from '../drivers/kit/driver.ts';
-import { chunksOf, drainChunks } from '../drivers/kit/streams.ts';
 import { DRIVERS } from '../drivers/registry.ts';
 import type { Session } from '../session/session.ts';
 import type { Prompt } from '../trace/types.ts';
@@ -51,9 +50,10 @@ async function readResult(value: unknown, session: Session, runtimes: Runtime[])
     const outcome = runtime.readResult?.(value, session);
     if (outcome) return outcome;
   }
-  if (tagOf(value) === 'Response')
-    return { ...(await drainChunks(chunksOf(value as Response), session)), response: value };
-  if (!isAsyncIterable(value)) return undefined;
+  if (tagOf(value) !== 'Response' && !isAsyncIterable(value)) return undefined;
+  // Not a static import, since the root entry loads no parser.
+  const { chunksOf, drainChunks } = await import('../drivers/kit/streams.ts');
+  if (!isAsyncIterable(value)) return { ...(await drainChunks(chunksOf(value as Response), session)), response: value };
   const outcome = await drainChunks(value, session);
   const chunks = outcome.output;
   return (Array.isArray(chunks) && runtimes.flatMap((runtime) => runtime.readChunks?.(chunks) ?? [])[0]) || outcome;

@@ -126,7 +126,7 @@ test('a framework that is first imported during a run is traced, or else named i
 });
 
 test('it installs and runs beside the oldest versions that its peer ranges allow', () => {
-  const oldest = { ai: '2.0.0', '@langchain/core': '0.0.1', '@openai/agents': '0.0.1', msw: '0.49.0' };
+  const oldest = { ai: '^2', '@langchain/core': '0.0.1', '@openai/agents': '0.0.1', msw: '0.49.0' };
   const project = new Project().install({ 'agent-matchers': tarball, ...oldest });
   project.copy('test/package/consumer/old-peers.mjs', 'old-peers.mjs');
   project.passes('node old-peers.mjs', /^Done\./);

@@ -16,14 +16,15 @@ export function putListenersFirst(): void {
   const holder = globalThis as { AI_SDK_TELEMETRY_INTEGRATIONS?: object[] };
   const registered = holder.AI_SDK_TELEMETRY_INTEGRATIONS ?? [];
   // Only the first listener runs in the loop's own async context, where the @deepagents/agent driver must set the scope.
-  if (registered[0] !== listeners)
+  if (registered.lastIndexOf(listeners) !== 0)
     holder.AI_SDK_TELEMETRY_INTEGRATIONS = [listeners, ...registered.filter((other) => other !== listeners)];
 }
 
 /** Also registers through the SDK's own function, in case a version keeps its listeners elsewhere. */
 export function registerListeners(sdk: Record<string, unknown>): void {
   const register = ['registerTelemetry', 'registerTelemetryIntegration'].find((name) => name in sdk);
-  if (register) (sdk[register] as (added: object) => void)(listeners);
+  // Once only: the builds of the SDK and of this package all share one list.
+  if (register) shared('ai-sdk-registered', () => (sdk[register] as (added: object) => unknown)(listeners) ?? true);
 }
 
 /** The listeners that a trace needs, by their names in ai 6 and in ai 7. */
