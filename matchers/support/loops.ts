@@ -82,7 +82,7 @@ function* signaturesUnder(activation: Activation): Generator<string> {
   const calls = callsOf(activation);
   for (const call of calls) yield signatureOf(activation.agent, call);
   const branches = [
-    ...calls.flatMap((call) => call.branches),
+    ...calls.flatMap((call) => [...call.branches, ...(call.guardrails ?? [])]),
     ...activation.work.filter((item) => item.kind === 'branch'),
   ];
   for (const inner of branches.flatMap((branch) => branch.activations)) yield* signaturesUnder(inner);

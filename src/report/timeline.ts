@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { eventsOf } from '../trace/events.ts';
+import { eventsOf, withGuardrails } from '../trace/events.ts';
 import { mask, type Redaction } from '../trace/masking.ts';
 import { overlapping } from '../trace/order.ts';
 import { print, shorten } from '../trace/print.ts';
@@ -67,7 +67,7 @@ class Timeline {
     const { agent, work, status, input, answer, error } = activation;
     let row = this.together(work, first, (item, at) => {
       if (item.kind === 'branch') return this.branch(item, at);
-      return item.kind === 'call' ? this.#call(agent, item, at) : this.#step(activation, item, at);
+      return item.kind === 'call' ? this.#guardedCall(agent, item, at) : this.#step(activation, item, at);
     });
     const last = work.findLast((item) => item.kind === 'step');
     const isTold =
@@ -128,9 +128,15 @@ class Timeline {
       (last, request) =>
         Math.max(
           last,
-          request.kind === 'call' ? this.#call(agent, request, next) : this.#transfer(agent, request, next),
+          request.kind === 'call' ? this.#guardedCall(agent, request, next) : this.#transfer(agent, request, next),
         ),
       next,
+    );
+  }
+
+  #guardedCall(agent: string, call: CallSpan, row: number): number {
+    return this.together(withGuardrails(call), row, (item, at) =>
+      item.kind === 'call' ? this.#call(agent, item, at) : this.branch(item, at),
     );
   }
 

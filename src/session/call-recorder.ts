@@ -76,6 +76,15 @@ export class CallRecorder implements Parent {
     return { session: this.#session, parent: this, call: this };
   }
 
+  /** The scope for the tool's guardrails, whose agents run beside the call and not under it. */
+  get guardrailScope(): Scope {
+    const adopt = ({ branch }: BranchRecorder): Activation => {
+      this.span.guardrails = [...(this.span.guardrails ?? []), branch];
+      return this.activation;
+    };
+    return { session: this.#session, parent: { adopt } };
+  }
+
   /** Whether a sub-agent has stopped for a human. */
   get isInterrupted(): boolean {
     return this.#subAgents.some(({ activation }) => activation?.status === 'interrupted');

@@ -31,6 +31,7 @@ export function seal(recorder: Recorder, ending: Ending, name: string | undefine
   const copyCall = (call: CallSpan): CallSpan => ({
     ...closed(call),
     branches: call.branches.filter(started).map(copyBranch),
+    ...(call.guardrails && { guardrails: call.guardrails.filter(started).map(copyBranch) }),
   });
   const copyStep = (step: StepSpan): StepSpan => ({
     ...step,

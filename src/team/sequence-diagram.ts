@@ -1,4 +1,4 @@
-import { eventsOf, isContinuation } from '../trace/events.ts';
+import { eventsOf, isContinuation, withGuardrails } from '../trace/events.ts';
 import { mask, type Redaction } from '../trace/masking.ts';
 import { overlapping } from '../trace/order.ts';
 import { ENDINGS } from '../trace/outline.ts';
@@ -79,6 +79,9 @@ export class SequenceDiagram {
         item.requests.filter((request) => request.kind === 'call'),
         (call) => this.#work(call, id),
       );
+    else if (item.guardrails)
+      for (const part of withGuardrails(item))
+        this.#work(part === item ? { ...item, guardrails: undefined } : part, id);
     else {
       const ending = item.status === 'ok' ? '' : `${item.status}: `;
       if (!item.wrapper || item.branches.length === 0)

@@ -85,6 +85,11 @@ export function isSilent(activation: Activation | undefined): boolean {
   return activation?.status === 'answered' && !activation.reported && !('answer' in activation);
 }
 
+/** A call and the agents that its guardrails ran, in the order in which they started. */
+export function withGuardrails(call: CallSpan): (CallSpan | Branch)[] {
+  return [call, ...(call.guardrails ?? [])].sort((a, b) => a.start - b.start);
+}
+
 export function callsOf(activation: Activation): CallSpan[] {
   return requestsOf(activation).filter((request) => request.kind === 'call');
 }
@@ -143,7 +148,7 @@ class Flattener {
       this.#add(this.events.agents, { kind: 'agent', place: own, activation, branch, parent });
       for (const item of activation.work) {
         if (item.kind === 'branch') this.#branch(item, own, activation.agent);
-        else if (item.kind === 'call') this.#call(item, placeIn(own, item.start, item.end), activation.agent);
+        else if (item.kind === 'call') this.#guardedCall(item, placeIn(own, item.start, item.end), activation.agent);
         else this.#step(item, placeIn(own, item.start, item.end), activation);
       }
     }
@@ -173,11 +178,18 @@ class Flattener {
     for (const request of step.requests) {
       if (request.kind === 'call') {
         if (step.raw) this.#rawRequests.push(request.name);
-        this.#call(request, placeIn(place, 0), activation.agent);
+        this.#guardedCall(request, placeIn(place, 0), activation.agent);
         continue;
       }
       this.events.transfers.push({ from: activation.agent, transfer: request });
       if (request.status === 'taken') this.#transferSteps.set(activation, place);
+    }
+  }
+
+  #guardedCall(call: CallSpan, place: Place, by: string): void {
+    for (const item of withGuardrails(call)) {
+      if (item.kind === 'branch') this.#branch(item, place, by);
+      else this.#call(item, call.guardrails ? placeIn(place, item.start, item.end) : place, by);
     }
   }
 

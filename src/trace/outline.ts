@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { eventsOf, type HandoffEvent, isContinuation, isSilent, requestsOf } from './events.ts';
+import { eventsOf, type HandoffEvent, isContinuation, isSilent, requestsOf, withGuardrails } from './events.ts';
 import { overlapping } from './order.ts';
 import { indent, print, printName } from './print.ts';
 import type { Activation, Branch, CallSpan, RunStatus, StepSpan, Trace, Transfer } from './types.ts';
@@ -102,7 +102,7 @@ class Outliner {
     for (const group of overlapping(activation.work)) {
       this.#together(group, depth, (item, at) => {
         if (item.kind === 'branch') this.#branch(item, at, true);
-        else if (item.kind === 'call') this.#call(item, at);
+        else if (item.kind === 'call') this.#guardedCall(item, at);
         else this.#step(item, at, item === answering, activation);
       });
     }
@@ -133,7 +133,7 @@ class Outliner {
     // Whether a live model comments on its calls varies, so without text there is no line at all.
     if (step.text && !isAnswer && this.#options.text !== false) this.#add(depth, this.#show(step.text));
     this.#together(step.requests, depth, (request, at) => {
-      if (request.kind === 'call') this.#call(request, at);
+      if (request.kind === 'call') this.#guardedCall(request, at);
       else this.#transfer(request, at, activation);
     });
   }
@@ -143,6 +143,13 @@ class Outliner {
     const handoffs = this.#departures.get(activation)?.filter(({ to }) => to === transfer.to) ?? [];
     if (transfer.status === 'taken') this.#add(depth, arrow, transfer, ...handoffs);
     else this.#add(depth, `${arrow} (${transfer.status})`, transfer);
+  }
+
+  #guardedCall(call: CallSpan, depth: number): void {
+    for (const group of overlapping(withGuardrails(call)))
+      this.#together(group, depth, (item, at) =>
+        item.kind === 'call' ? this.#call(item, at) : this.#branch(item, at, true),
+      );
   }
 
   #call(call: CallSpan, depth: number): void {

@@ -11,7 +11,7 @@ const NO_TEXT =
 /** Keys under which a tool's input or result stands. That is the app's data, which a model reads as JSON. */
 const DATA = /^(input|args|arguments|response|value|json)$/;
 /** Keys under which a file stands. */
-const FILE = /^(data|file_data|image|audio|url|image_url)$/;
+const FILE = /^(data|file|file_data|image|audio|url|image_url)$/;
 const TEXT_TYPE = /^text\/|[/+](json|xml|yaml|csv)\b/;
 
 /**

@@ -71,6 +71,8 @@ export interface CallSpan extends Span {
   wrapper?: true;
   /** The app gave the model a result without a tool that we could see, so nobody knows whether anything ran. */
   unseen?: true;
+  /** The agents that the tool's guardrails ran. They come before or after this call alone, not the rest of its step. */
+  guardrails?: Branch[];
   branches: Branch[];
 }
 

@@ -3,6 +3,7 @@ import type { Scope } from '../../session/scope.ts';
 import { iterateIn, scopes } from '../../session/scope.ts';
 import type { StepRecorder } from '../../session/step-recorder.ts';
 import { printName } from '../../trace/print.ts';
+import type { Tokens } from '../../trace/types.ts';
 import type { Answer } from './scripted-answer.ts';
 import { scriptedAnswer } from './scripted-answer.ts';
 
@@ -22,6 +23,8 @@ export interface ModelAdapter<Reply, Item> {
   real(withRun: (signal: AbortSignal | undefined) => AbortSignal): Reply;
   /** Gets the reply, or each chunk of it, ahead of the framework. */
   record(item: Item): void;
+  /** What an attempt that failed has cost, where that is known. */
+  failedTokens?(): Tokens | undefined;
 }
 
 /** Gets a reply from the script or from the app's model. A failure is recorded on the step. */
@@ -34,7 +37,7 @@ export async function callModel<Result>(
   try {
     result = await replyTo(request, adapter, (reply) => reply);
   } catch (error) {
-    request.step.fail(error);
+    request.step.fail(error, adapter.failedTokens?.());
     throw error;
   }
   adapter.record(result);
@@ -53,7 +56,7 @@ export async function* streamModel<Chunk>(
       yield chunk;
     }
   } catch (error) {
-    request.step.fail(error);
+    request.step.fail(error, adapter.failedTokens?.());
     throw error;
   }
 }
