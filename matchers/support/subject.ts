@@ -28,6 +28,7 @@ export class Subject {
   readonly comparer: Comparer;
   #agents: Set<string> | undefined;
   #tools: Set<string> | undefined;
+  #unsure: Events['steps'] | undefined;
   /** A trajectory may name one tool thousands of times. */
   readonly #toolTests = new Map<string, NameTest>();
 
@@ -101,6 +102,20 @@ export class Subject {
         ? 'A function must call agents of a supported framework. A plain system must use `config.callbacks`, or return `agents` or `traces`.'
         : 'It ended before any agent started.';
     throw this.unanswerable(`The run reported no agent, so nothing is known of its agents or tools. ${advice}`);
+  }
+
+  /** Throws if code that no driver sees may have run such a tool, though the trace lists no call to it. */
+  requireCalls(tool: (name: string) => boolean, agent: NameTest): void {
+    this.#unsure ??= this.events.steps.filter(({ step }) => step.possibleCalls);
+    for (const { agent: by, step } of this.#unsure) {
+      const names = agent.test(by) ? (step.possibleCalls ?? []).filter(tool) : [];
+      if (names.length === 0) continue;
+      throw this.unanswerable(
+        `It is unknown whether ${printName(by)} ran ${printNames(names)}: code that no driver sees forced that call, ` +
+          'as it would for structured output, or got a reply that could not be read.',
+        [step],
+      );
+    }
   }
 
   /** `what` is a plural, such as "steps". */

@@ -52,6 +52,7 @@ export function toolFilter(subject: Subject, name: unknown, options: ToolFilter)
     );
   }
   const tool = subject.tool(name);
+  subject.requireCalls(tool.test, subject.agentOrAny(options.by));
   const criteria = [
     ...(options.by === undefined ? [] : [callerCriterion(subject.agent(options.by))]),
     options.status === undefined ? HAS_RUN : statusCriterion(options.status),

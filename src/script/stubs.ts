@@ -8,7 +8,7 @@ import type { ToolStub } from './types.ts';
 /** The `tools` option of one run. */
 export class Stubs {
   readonly #stubs: Map<string, ToolStub>;
-  readonly #unused = new Set<string>();
+  readonly #runs = new Map<string, number>();
 
   constructor(stubs: Readonly<Record<string, ToolStub>> = {}) {
     check(
@@ -19,9 +19,9 @@ export class Stubs {
     this.#stubs = new Map(Object.entries(stubs));
     for (const [name, stub] of this.#stubs) {
       check(stub, FUNCTION, `The stub tools.${printName(name)}`);
-      this.#unused.add(name);
+      this.#runs.set(name, 0);
       this.#stubs.set(name, (input, info) => {
-        this.#unused.delete(name);
+        this.#runs.set(name, this.runsOf(name) + 1);
         return stub(input, info);
       });
     }
@@ -29,7 +29,12 @@ export class Stubs {
 
   /** Whether the tool has a stub that never ran. */
   isUnused(tool: string): boolean {
-    return this.#unused.has(tool);
+    return this.#runs.get(tool) === 0;
+  }
+
+  /** How often the tool's stub has run. */
+  runsOf(tool: string): number {
+    return this.#runs.get(tool) ?? 0;
   }
 
   get(tool: string): ToolStub | undefined {

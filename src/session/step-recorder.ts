@@ -120,6 +120,18 @@ export class StepRecorder {
     this.span.raw = true;
   }
 
+  /** Code that no driver sees may have run these tools, though the step lists no call to them. */
+  notePossibleCalls(tools: string[]): void {
+    if (tools.length > 0) this.span.possibleCalls = tools;
+    else delete this.span.possibleCalls;
+  }
+
+  /** Records a failed reply that the framework took for a good one, so that its agent went on. */
+  failUnnoticed(error: unknown): void {
+    this.span.status = 'error';
+    this.noteError(error);
+  }
+
   /** Records an error that did not end the step. */
   noteError(error: unknown): void {
     this.span.errors.push(captureFailure(error));

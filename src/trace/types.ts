@@ -100,6 +100,8 @@ export interface StepSpan extends Span {
   cutOff?: CutOff;
   /** The request came from code that no driver sees, so nobody knows which agent that code took it for. */
   raw?: true;
+  /** Tools that such code may have run: a forced call passes for structured output, and some replies cannot be read. */
+  possibleCalls?: string[];
   text: string;
   tokens?: Tokens;
   /** One for each failed attempt, also where a retry then succeeded. */
