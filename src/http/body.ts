@@ -94,6 +94,7 @@ export function tap(live: Response, onEnd?: () => void): { response: Response; s
     },
     cancel(reason) {
       isCancelled = true;
+      onEnd?.();
       // Not awaited: under msw 2 it never settles.
       reader?.cancel(reason).catch(() => {});
     },

@@ -9,19 +9,22 @@ import type { StepRecorder } from '../session/step-recorder.ts';
 import { UNNAMED } from '../trace/names.ts';
 import { lastUserText } from '../trace/prompts.ts';
 import type { Activation } from '../trace/types.ts';
-import type { Format, RequestContent } from './formats/format.ts';
+import type { Fields } from '../trace/values.ts';
+import type { Format, ReadReply, RequestContent } from './formats/format.ts';
 
 /** Who makes a model request, and how the script answers them. */
 export interface Caller extends Sender {
   available: AvailableCalls;
   play(): Promise<Reply>;
   /** Present where no driver reads the response. */
-  onResponse?(response: WireResponse): void;
+  onReply?(reply: ReadReply): void;
 }
 
-/** A request in a format that we speak. */
+/** A request for a model's reply. */
 export interface ParsedRequest {
-  format: Format;
+  /** Absent where we do not speak it. */
+  format?: Format;
+  body: Fields;
   content: RequestContent;
 }
 
@@ -36,8 +39,16 @@ export function handleRawRequests(session: Session, handler: RawRequestHandler):
 
 export function callerOf(scope: Scope, request: ParsedRequest | undefined): Caller {
   const modelCall = modelCallIn(scope);
-  if (modelCall) return stepCaller(modelCall.step, modelCall.available(request?.content.tools ?? []));
-  return (rawRequestsIn(scope.session).handler ?? untracedCaller)(scope, request);
+  if (!modelCall) return (rawRequestsIn(scope.session).handler ?? untracedCaller)(scope, request);
+  const { tools, forbidsCalls } = availableIn(request);
+  const available = modelCall.available(tools);
+  return stepCaller(modelCall.step, forbidsCalls ? { ...available, forbidsCalls } : available);
+}
+
+/** What a request lets the model call. */
+export function availableIn(request: ParsedRequest | undefined): AvailableCalls {
+  const { tools = [], builtInTools = [], forbidsCalls } = request?.content ?? {};
+  return { ...toolsOnly([...tools, ...builtInTools]), hosted: builtInTools, forbidsCalls };
 }
 
 export function stepCaller(step: StepRecorder, available: AvailableCalls): Caller {
@@ -50,9 +61,9 @@ export function untracedCaller(
   request: ParsedRequest | undefined,
   activation: Pick<Activation, 'agent' | 'status'> = { agent: call?.agent ?? UNNAMED, status: 'answered' },
 ): Caller {
-  const { messages = [], tools = [] } = request?.content ?? {};
+  const messages = request?.content.messages ?? [];
   const { agent } = activation;
-  const available = toolsOnly(tools);
+  const available = availableIn(request);
   const input = lastUserText(messages);
   return {
     agent,

@@ -3,17 +3,33 @@ import { newId } from '../script/ids.ts';
 import type { AvailableCalls, Reply } from '../script/types.ts';
 import type { WireResponse } from '../session/replayer.ts';
 import type { Session } from '../session/session.ts';
-import { isError } from '../trace/values.ts';
+import { isError, isObject } from '../trace/values.ts';
 import { EVENTS_TYPE, JSON_TYPE } from './body.ts';
-import type { Format, ReplyContent, RequestContent } from './formats/format.ts';
+import type { Format, ReplyContent, RequestContent, WireCall } from './formats/format.ts';
 
 /** A scripted failure without a status is one that no client retries, as it is in process. */
 const NOT_RETRIED = 400;
 
-function contentOf({ text, calls, tokens, isOutput }: Reply, outputTool: string | undefined, id: string): ReplyContent {
+function contentOf(
+  { text, calls, tokens, isOutput }: Reply,
+  outputTool: string | undefined,
+  { customTools }: RequestContent,
+  id: string,
+): ReplyContent {
   if (isOutput && outputTool)
     return { text: '', calls: [{ id: `output_${id}`, name: outputTool, json: text }], tokens };
-  return { text, tokens, calls: calls.map((call) => ({ ...call, json: call.rawInput ?? JSON.stringify(call.input) })) };
+  return { text, tokens, calls: calls.map((call) => wireCall(call, customTools?.includes(call.name) === true)) };
+}
+
+function wireCall({ id, name, input, rawInput }: Reply['calls'][number], isCustom: boolean): WireCall {
+  // LangChain gives a custom tool's text as `{ input }`, and one script must serve both transports.
+  const text = isObject(input) && Object.keys(input).join() === 'input' ? input.input : input;
+  return {
+    id,
+    name,
+    isCustom,
+    json: rawInput ?? (isCustom && typeof text === 'string' ? text : JSON.stringify(input)),
+  };
 }
 
 /** A script's reply, in the form that the request asks for. */
@@ -25,10 +41,12 @@ export function scriptedResponse(
   model: unknown,
   session: Session,
 ): WireResponse {
-  const hosted = reply.calls.find(({ name }) => available.hosted?.includes(name));
+  // A framework may take any tool that the provider defines for hosted. The request shows which ones the app runs.
+  const hosted = reply.calls.find(({ name }) => available.hosted?.includes(name) && !content.tools.includes(name));
   if (hosted)
     session.refuse(
-      `${hosted.name} runs at the provider, which a script over HTTP cannot stand in for. Remove \`transport\`.`,
+      `${hosted.name} runs at the provider, which a script over HTTP cannot stand in for. ` +
+        (session.options.transport === 'http' ? 'Remove `transport`.' : 'Use a cassette.'),
     );
   if (reply.error !== undefined) {
     const status = typeof reply.error === 'string' || isError(reply.error) ? NOT_RETRIED : reply.error.status;
@@ -36,19 +54,19 @@ export function scriptedResponse(
   }
   const id = newId();
   const whole = {
-    ...contentOf(reply, available.outputTool ?? content.forcedTool, id),
+    ...contentOf(reply, available.outputTool ?? content.forcedTool, content, id),
     id,
     model: String(model ?? 'scripted'),
   };
   if (!content.isStream) {
-    const text = JSON.stringify(format.body(whole));
+    const text = JSON.stringify(format.body(whole, content));
     return {
       status: 200,
       contentType: JSON_TYPE,
       ...(reply.disconnects ? { text: text.slice(0, text.length / 2), dropped: true } : { text }),
     };
   }
-  const [opening, ending] = format.events(whole);
+  const [opening, ending] = format.events(whole, content);
   return {
     status: 200,
     contentType: EVENTS_TYPE,

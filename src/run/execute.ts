@@ -6,6 +6,7 @@ import { traceRawRequest } from '../drivers/kit/raw-requests.ts';
 import { handleRawRequests } from '../http/caller.ts';
 import { guardEscapes } from '../http/escape-guard.ts';
 import { interceptFetch } from '../http/intercept-fetch.ts';
+import { checkStubbedCalls, noteLangChain } from '../http/stub-guard.ts';
 import { ScriptPlayer } from '../script/player.ts';
 import type { SessionOptions } from '../session/options.ts';
 import { scopes } from '../session/scope.ts';
@@ -49,6 +50,7 @@ export async function executeRun(
   checkAbilities(driver.kind, await runtimeOf(driver), given);
   checkNesting(given);
   const options = continuing(given, driver.kind);
+  noteLangChain();
   // Loading a framework is no part of the team's time.
   const start = await prepare(driver, team);
   if (options.transport && !options.script)
@@ -125,15 +127,17 @@ function checkNesting({ script, cassette }: RunOptions): void {
 
 /** The checks that need the whole run: only then is every agent and tool known. */
 function findMistake(
-  { stubs, recorder }: Session,
+  session: Session,
   script: ScriptPlayer | undefined,
   options: RunOptions,
   trace: Trace,
 ): UsageError | undefined {
+  const { stubs, recorder } = session;
   try {
     if (options.tools) {
       const tools = recorder.toolNames();
       stubs.checkSpelling(tools, () => tools);
+      if (trace.status === 'completed') checkStubbedCalls(session);
     }
     script?.checkSpelling();
     if (script && trace.status === 'completed' && options.leftover !== 'allow') {

@@ -1,28 +1,60 @@
 import { promptText, roleFrom, withInstructions } from '../../trace/message-text.ts';
-import { tokensFrom } from '../../trace/tokens.ts';
-import type { Fields } from '../../trace/values.ts';
-import { argumentsIn, at, type Format, listAt, named, type ReplyContent, textAt, type WireReply } from './format.ts';
+import { asText } from '../../trace/print.ts';
+import { addTokens, tokensFrom } from '../../trace/tokens.ts';
+import type { CutOff, Tokens } from '../../trace/types.ts';
+import { type Fields, isObject } from '../../trace/values.ts';
+import type { Format, ReadReply, ToolResult, WireCall, WireReply } from './format.ts';
+import { afterLast, argumentsIn, at, errorText, listAt, named, textAt } from './format.ts';
 
 const ERRORS: Record<number, string> = {
   401: 'authentication_error',
+  402: 'billing_error',
+  403: 'permission_error',
+  404: 'not_found_error',
+  409: 'conflict_error',
+  413: 'request_too_large',
   429: 'rate_limit_error',
+  504: 'timeout_error',
   529: 'overloaded_error',
 };
+const CUT_OFFS: Record<string, CutOff> = {
+  max_tokens: 'length',
+  model_context_window_exceeded: 'length',
+  refusal: 'content_filter',
+};
+const FAILURES = ['server_timeout', 'schema_enforcement_failed'];
+/** Anthropic also defines tools that the app runs, such as bash and the text editor. */
+const SERVER_TOOL = /^(web_search|web_fetch|code_execution|tool_search|advisor|mcp_toolset)/;
 
 /** Anthropic Messages. */
 export const anthropic: Format = {
   matches: (path) => /\/messages$|awPredict$/.test(path),
 
   readRequest(body) {
-    const tools = listAt(body, 'tools').map((tool) => textAt(tool, 'name'));
-    const messages = listAt(body, 'messages').map((message) => ({
+    const defined = listAt(body, 'tools');
+    const isHosted = (tool: Fields): boolean => SERVER_TOOL.test(textAt(tool, 'type'));
+    const nameOf = (tool: Fields): string => textAt(tool, 'name') || textAt(tool, 'type');
+    const tools = defined.filter((tool) => !isHosted(tool)).map(nameOf);
+    const sent = listAt(body, 'messages');
+    const messages = sent.map((message) => ({
       role: at(message, 'content.0.type') === 'tool_result' ? 'tool' : roleFrom(message.role),
       content: promptText(message.content),
     }));
     // The AI SDK adds a tool of this name where the model has no structured output of its own.
     const forcedTool =
       textAt(body, 'tool_choice.name') || (body.tool_choice && tools.includes('json') ? 'json' : undefined);
-    return { messages: withInstructions(body.system, messages), tools, forcedTool, isStream: body.stream === true };
+    return {
+      messages: withInstructions(body.system, messages),
+      tools,
+      builtInTools: defined.filter(isHosted).map(nameOf),
+      hasStoredTools: 'mcp_servers' in body,
+      forcedTool,
+      forbidsCalls: at(body, 'tool_choice.type') === 'none',
+      results: afterLast(sent, ({ role }) => role === 'assistant').flatMap((message) =>
+        resultsIn(listAt(message, 'content'), sent),
+      ),
+      isStream: body.stream === true,
+    };
   },
 
   body: (reply) => ({ ...headOf(reply), content: blocksOf(reply), stop_reason: stopOf(reply) }),
@@ -58,25 +90,69 @@ export const anthropic: Format = {
   }),
 
   readReply(payloads) {
-    const reply: ReplyContent = { text: '', calls: [] };
+    const reply: ReadReply = { text: '', calls: [] };
     const usage: Fields = {};
+    const blocks: Fields[] = [];
+    /** The input of each streamed block, by the block's index. */
+    const inputs = new Map<unknown, string>();
     for (const payload of payloads) {
-      for (const block of [...listAt(payload, 'content'), payload.content_block]) {
+      const message = isObject(payload.message) ? payload.message : payload;
+      const { index, content_block: begun, error } = payload;
+      for (const block of [...listAt(message, 'content'), ...(isObject(begun) ? [{ ...begun, index }] : [])]) {
+        blocks.push(block);
         reply.text += textAt(block, 'text');
-        const json = payload.content_block ? '' : JSON.stringify(at(block, 'input'));
-        if (at(block, 'type') === 'tool_use')
-          reply.calls.push({ id: textAt(block, 'id'), name: textAt(block, 'name'), json });
       }
       reply.text += textAt(payload, 'delta.text');
-      const call = reply.calls.at(-1);
-      if (call) call.json += textAt(payload, 'delta.partial_json');
-      Object.assign(usage, payload.usage ?? at(payload, 'message.usage'));
+      inputs.set(index, (inputs.get(index) ?? '') + textAt(payload, 'delta.partial_json'));
+      // A stream's last event has null for each count that it does not repeat.
+      for (const [key, count] of Object.entries(message.usage ?? {})) usage[key] = count ?? usage[key];
+      const stop = textAt(message, 'stop_reason') || textAt(payload, 'delta.stop_reason');
+      reply.cutOff ??= CUT_OFFS[stop];
+      if (FAILURES.includes(stop)) reply.failure = `The model stopped with ${stop}`;
+      if (error) reply.failure = errorText(error);
+      if (payload.type === 'message_start' || payload.type === 'message_delta')
+        reply.isPartial = payload.type === 'message_start';
     }
-    const cached = Number(usage.cache_read_input_tokens ?? 0) + Number(usage.cache_creation_input_tokens ?? 0);
-    const prompt = typeof usage.input_tokens === 'number' ? usage.input_tokens + cached : undefined;
-    return { ...reply, tokens: tokensFrom(prompt, usage.output_tokens) };
+    const results = new Map(resultsIn(blocks).map((result) => [result.id, result]));
+    for (const block of blocks.filter(({ type }) => String(type).endsWith('tool_use'))) {
+      const id = textAt(block, 'id');
+      const json = inputs.get(block.index) || JSON.stringify(block.input ?? {});
+      const call: WireCall = { id, name: textAt(block, 'name'), json };
+      reply.calls.push(block.type === 'tool_use' ? call : { ...call, isHosted: true, result: results.get(id) });
+      results.delete(id);
+    }
+    return { ...reply, results: [...results.values()], tokens: tokensIn(usage) };
   },
 };
+
+/** A result does not name its tool, but the call in `messages` does. */
+function resultsIn(blocks: Fields[], messages: Fields[] = []): ToolResult[] {
+  return blocks
+    .filter(({ type }) => String(type).endsWith('tool_result'))
+    .map((block) => {
+      const { content } = block;
+      const hasFailed = block.is_error === true || textAt(content, 'type').endsWith('_error');
+      const error = hasFailed ? textAt(content, 'error_code') || promptText(content) || asText(block) : undefined;
+      const id = textAt(block, 'tool_use_id');
+      const call = hasFailed && messages.flatMap((message) => listAt(message, 'content')).find((use) => use.id === id);
+      return { id, name: textAt(call, 'name'), output: content, error };
+    });
+}
+
+/** The top-level counts leave out some iterations, such as a compaction. */
+function tokensIn(usage: Fields): Tokens | undefined {
+  const iterations = listAt(usage, 'iterations');
+  const sum = (parts: Fields[]): Tokens | undefined => parts.map(countOf).reduce(addTokens, undefined);
+  const apart = iterations.filter(({ type }) => type === 'compaction' || type === 'advisor_message');
+  const [byTop, byIterations] = [countOf(usage) && sum([usage, ...apart]), sum(iterations)];
+  return (byIterations?.total ?? 0) > (byTop?.total ?? 0) ? byIterations : byTop;
+}
+
+function countOf(usage: Fields): Tokens | undefined {
+  const cached = Number(usage.cache_read_input_tokens ?? 0) + Number(usage.cache_creation_input_tokens ?? 0);
+  const prompt = typeof usage.input_tokens === 'number' ? usage.input_tokens + cached : undefined;
+  return tokensFrom(prompt, usage.output_tokens);
+}
 
 function headOf({ id, model, tokens }: WireReply): Fields {
   const usage = { input_tokens: tokens?.prompt ?? 0, output_tokens: tokens?.completion ?? 0 };

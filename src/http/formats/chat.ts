@@ -1,72 +1,137 @@
 import { promptText, roleFrom } from '../../trace/message-text.ts';
 import { tokensFrom } from '../../trace/tokens.ts';
+import type { CutOff } from '../../trace/types.ts';
 import type { Fields } from '../../trace/values.ts';
-import { at, type Format, listAt, type ReplyContent, textAt, type WireReply } from './format.ts';
+import type { Format, ReadReply, WireCall, WireReply } from './format.ts';
+import { afterLast, at, errorText, listAt, perChoice, textAt } from './format.ts';
+
+const CUT_OFFS: Record<string, CutOff> = { length: 'length', model_length: 'length', content_filter: 'content_filter' };
 
 /** OpenAI Chat Completions, which Groq and many other servers speak too. */
 export const chat: Format = {
   matches: (path) => path.endsWith('/chat/completions'),
 
-  readRequest: (body) => ({
-    messages: listAt(body, 'messages').map((message) => ({
-      role: roleFrom(message.role),
-      content: promptText(message.content),
-    })),
-    tools: listAt(body, 'tools')
-      .map((tool) => textAt(tool, 'function.name'))
-      .filter(Boolean),
-    forcedTool: textAt(body, 'tool_choice.function.name') || undefined,
-    isStream: body.stream === true,
-  }),
+  readRequest(body) {
+    const messages = listAt(body, 'messages');
+    const tools = [...listAt(body, 'tools'), ...listAt(body, 'functions')];
+    return {
+      messages: messages.map((message) => ({ role: roleFrom(message.role), content: promptText(message.content) })),
+      tools: tools.map(nameOf).filter(Boolean),
+      customTools: tools.filter(({ custom }) => custom).map(nameOf),
+      builtInTools: [
+        ...tools.filter((tool) => !nameOf(tool)).map((tool) => textAt(tool, 'type')),
+        ...(body.web_search_options ? ['web_search'] : []),
+      ],
+      forcedTool: textAt(body, 'tool_choice.function.name') || textAt(body, 'function_call.name') || undefined,
+      forbidsCalls: body.tool_choice === 'none',
+      results: afterLast(messages, ({ role }) => role === 'assistant')
+        .filter(({ role }) => role === 'tool' || role === 'function')
+        .map((result) => ({
+          id: textAt(result, 'tool_call_id'),
+          name: textAt(result, 'name'),
+          output: result.content,
+        })),
+      isStream: body.stream === true,
+      choices: Number(body.n),
+      omitsUsage: at(body, 'stream_options.include_usage') !== true,
+    };
+  },
 
-  body(reply) {
+  body(reply, request) {
     const hasCalls = reply.calls.length > 0;
     const message = {
       role: 'assistant',
       content: reply.text || (hasCalls ? null : ''),
       ...(hasCalls && { tool_calls: callsOf(reply) }),
     };
-    const choices = [{ index: 0, message, finish_reason: finishOf(reply), logprobs: null }];
+    const choices = perChoice(request, (index) => ({ index, message, finish_reason: finishOf(reply), logprobs: null }));
     return { ...headOf(reply), object: 'chat.completion', choices, usage: usageOf(reply) };
   },
 
-  events(reply) {
-    const chunk = (delta: Fields, finish: string | null = null, rest: Fields = {}) => ({
-      data: {
-        ...headOf(reply),
-        object: 'chat.completion.chunk',
-        choices: [{ index: 0, delta, finish_reason: finish }],
-        ...rest,
-      },
-    });
-    const calls = callsOf(reply).map((call, index) => chunk({ tool_calls: [{ index, ...call }] }));
+  events(reply, request) {
+    const chunk = (rest: Fields) => ({ data: { ...headOf(reply), object: 'chat.completion.chunk', ...rest } });
+    const deltas = (delta: Fields, finish: string | null = null, rest: Fields = {}) =>
+      perChoice(request, (index) => chunk({ choices: [{ index, delta, finish_reason: finish }], ...rest }));
+    const calls = callsOf(reply).flatMap((call, index) => deltas({ tool_calls: [{ index, ...call }] }));
     const usage = usageOf(reply);
-    // Groq's client reads a stream's usage only from its own field.
-    const last = chunk({}, finishOf(reply), usage && { usage, x_groq: { usage } });
     return [
-      [chunk({ role: 'assistant', content: reply.text }), ...calls],
-      [last, { text: '[DONE]' }],
+      [...deltas({ role: 'assistant', content: reply.text }), ...calls],
+      [
+        // Groq reports a stream's usage unasked, in a field of its own.
+        ...deltas({}, finishOf(reply), usage && { x_groq: { usage } }),
+        ...(usage && !request?.omitsUsage ? [chunk({ choices: [], usage })] : []),
+        { text: '[DONE]' },
+      ],
     ];
   },
 
   error: openAiError,
 
   readReply(payloads) {
-    const reply: ReplyContent = { text: '', calls: [] };
+    const reply: ReadReply = { text: '', calls: [] };
+    const calls = new Map<string, WireCall>();
     for (const payload of payloads) {
-      const message = at(payload, 'choices.0.message') ?? at(payload, 'choices.0.delta');
-      reply.text += textAt(message, 'content');
-      for (const part of listAt(message, 'tool_calls')) {
-        const index = typeof part.index === 'number' ? part.index : reply.calls.length;
-        const call = reply.calls[index] ?? { id: textAt(part, 'id'), name: textAt(part, 'function.name'), json: '' };
-        reply.calls[index] = { ...call, json: call.json + textAt(part, 'function.arguments') };
+      for (const [position, choice] of listAt(payload, 'choices').entries()) {
+        const index = Number(choice.index ?? position);
+        const message = choice.message ?? choice.delta;
+        if (index === 0) reply.text += textAt(message, 'content');
+        addCalls(calls, index, message);
+        reply.cutOff ??= CUT_OFFS[textAt(choice, 'finish_reason')];
+        if (choice.error || choice.finish_reason === 'error')
+          reply.failure = errorText(choice.error ?? 'The model ended its reply with an error');
       }
+      const error = payload.error ?? at(payload, 'x_groq.error');
+      if (error) reply.failure = errorText(error);
       const usage = payload.usage ?? at(payload, 'x_groq.usage');
-      reply.tokens = tokensFrom(at(usage, 'prompt_tokens'), at(usage, 'completion_tokens')) ?? reply.tokens;
+      reply.tokens =
+        tokensFrom(at(usage, 'prompt_tokens'), at(usage, 'completion_tokens'), at(usage, 'total_tokens')) ??
+        reply.tokens;
     }
-    return reply;
+    // A script gives every choice the same calls.
+    const byId = new Map(
+      [...calls].map(([key, call]) => [call.id ? `${call.id} ${call.name} ${call.json}` : key, call]),
+    );
+    return { ...reply, calls: [...byId.values()] };
   },
 };
+
+/** The name in a tool's definition or in a call to it. */
+function nameOf(tool: Fields): string {
+  return textAt(tool, 'function.name') || textAt(tool, 'custom.name') || textAt(tool, 'name');
+}
+
+/** Adds the calls of one choice's message, or the pieces of them that one of its deltas holds. */
+function addCalls(calls: Map<string, WireCall>, choice: number, message: unknown): void {
+  const legacy = at(message, 'function_call');
+  for (const part of [
+    ...listAt(message, 'tool_calls'),
+    ...(legacy ? [{ index: -1, function: legacy }] : []),
+  ] as Fields[]) {
+    const id = textAt(part, 'id');
+    const key = `${choice} ${part.index ?? `at ${calls.size}`}`;
+    const begun = calls.get(key);
+    // Some servers give every call of a stream the same index.
+    const isNext = begun?.id && id && begun.id !== id && nameOf(part);
+    if (begun && isNext) {
+      calls.delete(key);
+      calls.set(`${key} ${begun.id}`, begun);
+    }
+    const call = calls.get(key) ?? { id, name: '', json: '' };
+    call.name ||= nameOf(part);
+    call.json += textAt(part, 'function.arguments') + textAt(part, 'custom.input');
+    if (part.custom) call.isCustom = true;
+    calls.set(key, call);
+  }
+  // Groq lists the tools that it ran, and OpenAI shows a search only by its citations.
+  for (const tool of listAt(message, 'executed_tools')) {
+    const name = textAt(tool, 'name') || textAt(tool, 'type');
+    const call = { id: '', name, json: textAt(tool, 'arguments'), isHosted: true, result: { output: tool.output } };
+    calls.set(`${choice} hosted ${tool.index ?? calls.size}`, call);
+  }
+  const citations = listAt(message, 'annotations').filter(({ type }) => type === 'url_citation');
+  if (citations.length > 0)
+    calls.set('search', { id: '', name: 'web_search', json: '', isHosted: true, result: { output: citations } });
+}
 
 export function openAiError(status: number, message: string): Fields {
   const type = status === 429 ? 'rate_limit_error' : status >= 500 ? 'server_error' : 'invalid_request_error';
@@ -78,7 +143,11 @@ function headOf({ id, model }: WireReply): Fields {
 }
 
 function callsOf({ calls }: WireReply): Fields[] {
-  return calls.map(({ id, name, json }) => ({ id, type: 'function', function: { name, arguments: json } }));
+  return calls.map(({ id, name, json, isCustom }) =>
+    isCustom
+      ? { id, type: 'custom', custom: { name, input: json } }
+      : { id, type: 'function', function: { name, arguments: json } },
+  );
 }
 
 function finishOf({ calls }: WireReply): string {

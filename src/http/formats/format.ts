@@ -1,21 +1,74 @@
 import type { WireEvent } from '../../session/replayer.ts';
-import type { Message, Tokens } from '../../trace/types.ts';
+import { asText } from '../../trace/print.ts';
+import type { CutOff, Message, Tokens } from '../../trace/types.ts';
 import { type Fields, isObject, jsonIn } from '../../trace/values.ts';
 
 /** What a request asks of the model. */
 export interface RequestContent {
   messages: Message[];
+  /** The tools that the app runs. */
   tools: string[];
+  /** Those of `tools` whose input is free text. */
+  customTools?: string[];
+  /** Tools that the provider runs, or whose calls have a form of their own, so that no script can make them. */
+  builtInTools?: string[];
+  /** The request refers to something that the provider keeps, which may hold more tools. */
+  hasStoredTools?: boolean;
   /** The tool that the model must call, which is how some clients ask for structured output. */
   forcedTool?: string;
+  /** The tool choice is `'none'`. */
+  forbidsCalls?: boolean;
+  /** The results that follow the model's last turn, where the format can tell a call's id or name. */
+  results: ToolResult[];
   isStream: boolean;
+  /** How many alternative replies it asks for, if not one. */
+  choices?: number;
+  /** A stream is not to report its tokens. */
+  omitsUsage?: boolean;
 }
 
-/** What a model says. A call's `json` is its arguments as the model wrote them. */
+/** `id` and `name` are those of the call, or `''` where the format gives none. */
+export interface ToolResult {
+  id: string;
+  name: string;
+  output: unknown;
+  /** Set where the result is marked as a failure. */
+  error?: string;
+}
+
+export interface WireCall {
+  id: string;
+  name: string;
+  /** The arguments as the model wrote them. */
+  json: string;
+  /** Its arguments are free text. */
+  isCustom?: boolean;
+  /** Set where the provider ran it. */
+  result?: Pick<ToolResult, 'output' | 'error'>;
+  /** The provider runs it, though its result may come in a later reply. */
+  isHosted?: boolean;
+}
+
+/** What a model says. */
 export interface ReplyContent {
   text: string;
-  calls: { id: string; name: string; json: string }[];
+  calls: WireCall[];
   tokens?: Tokens;
+}
+
+/** All that a reply with a status of success tells. */
+export interface ReadReply extends ReplyContent {
+  cutOff?: CutOff;
+  /** The failure that it reports all the same. */
+  failure?: string;
+  /** The stream ended before its last count of tokens. */
+  isPartial?: boolean;
+  /** What the model said is not in this reply, or not in a form that we can read. */
+  isUnread?: boolean;
+  /** The results of hosted calls that an earlier reply made. */
+  results?: ToolResult[];
+  /** What the provider keeps, so that a later request can refer to it. */
+  kept?: { id: string; items: Fields[] };
 }
 
 /** `id` is unique within the run. */
@@ -28,13 +81,16 @@ export interface WireReply extends ReplyContent {
 export interface Format {
   matches(path: string): boolean;
   readRequest(body: Fields, path: string): RequestContent;
-  body(reply: WireReply): Fields;
+  body(reply: WireReply, request?: RequestContent): Fields;
   /** The events with the content, and those that end the stream. */
-  events(reply: WireReply): [content: WireEvent[], ending: WireEvent[]];
+  events(reply: WireReply, request?: RequestContent): [content: WireEvent[], ending: WireEvent[]];
   error(status: number, message: string): Fields;
   /** Reads a real reply: its body, or the data of each of its events. */
-  readReply(payloads: Fields[]): ReplyContent;
+  readReply(payloads: Fields[]): ReadReply;
 }
+
+/** OpenAI's limit, which is the highest. */
+const MOST_CHOICES = 128;
 
 /** The value at a dotted path, in JSON of any shape. */
 export function at(value: unknown, path: string): unknown {
@@ -54,6 +110,23 @@ export function listAt(value: unknown, path: string): Fields[] {
 /** For an API whose arguments are an object. Malformed ones go as the text that they are. */
 export function argumentsIn(json: string): unknown {
   return jsonIn(json) ?? json;
+}
+
+/** The items after the last one that is the model's own. */
+export function afterLast(items: Fields[], isModels: (item: Fields) => boolean): Fields[] {
+  // A last turn of the model's is a prefill, which it has yet to write.
+  const sent = items.length > 0 && isModels(items.at(-1) as Fields) ? items.slice(0, -1) : items;
+  return sent.slice(sent.findLastIndex(isModels) + 1);
+}
+
+/** The message of an error object, in the form of any provider. */
+export function errorText(error: unknown): string {
+  return textAt(error, 'message') || asText(error);
+}
+
+/** One value for each of the alternative replies that a request asks for. */
+export function perChoice<Value>(request: RequestContent | undefined, create: (index: number) => Value): Value[] {
+  return Array.from({ length: Math.min(request?.choices || 1, MOST_CHOICES) }, (_, index) => create(index));
 }
 
 export function named(data: Fields): WireEvent {

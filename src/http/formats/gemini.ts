@@ -1,30 +1,59 @@
 import { promptText, roleFrom, withInstructions } from '../../trace/message-text.ts';
 import { asText } from '../../trace/print.ts';
 import { tokensFrom } from '../../trace/tokens.ts';
-import type { Message } from '../../trace/types.ts';
-import type { Fields } from '../../trace/values.ts';
-import { argumentsIn, at, type Format, listAt, textAt, type WireReply } from './format.ts';
+import type { CutOff, Message, Tokens } from '../../trace/types.ts';
+import { type Fields, isObject } from '../../trace/values.ts';
+import type { Format, ReadReply, RequestContent, ToolResult, WireCall, WireReply } from './format.ts';
+import { afterLast, argumentsIn, at, errorText, listAt, perChoice, textAt } from './format.ts';
 
-const ERRORS: Record<number, string> = { 401: 'UNAUTHENTICATED', 429: 'RESOURCE_EXHAUSTED', 503: 'UNAVAILABLE' };
+const ERRORS: Record<number, string> = {
+  401: 'UNAUTHENTICATED',
+  403: 'PERMISSION_DENIED',
+  404: 'NOT_FOUND',
+  409: 'ABORTED',
+  429: 'RESOURCE_EXHAUSTED',
+  503: 'UNAVAILABLE',
+  504: 'DEADLINE_EXCEEDED',
+};
+const FILTERED = /SAFETY|RECITATION|BLOCKLIST|PROHIBITED_CONTENT|SPII|LANGUAGE|MODEL_ARMOR/;
+const FINISHED = /^(|STOP|FINISH_REASON_UNSPECIFIED|MAX_TOKENS)$/;
+/** A hosted tool that shows only in a candidate's metadata, and the list that shows it. */
+const GROUNDING: [name: string, path: string, key?: string][] = [
+  ['google_search', 'groundingMetadata.webSearchQueries'],
+  ['url_context', 'urlContextMetadata.urlMetadata'],
+  ['file_search', 'groundingMetadata.groundingChunks', 'retrievedContext'],
+  ['google_maps', 'groundingMetadata.groundingChunks', 'maps'],
+];
 
 /** Google Gemini. */
 export const gemini: Format = {
   matches: (path) => /:(streamG|g)enerateContent$/.test(path),
 
-  readRequest: (body, path) => ({
-    messages: withInstructions(at(body, 'systemInstruction.parts'), listAt(body, 'contents').map(messageIn)),
-    tools: listAt(body, 'tools').flatMap((tool) =>
-      listAt(tool, 'functionDeclarations').map((declared) => textAt(declared, 'name')),
-    ),
-    forcedTool: textAt(body, 'toolConfig.functionCallingConfig.allowedFunctionNames.0') || undefined,
-    isStream: path.endsWith(':streamGenerateContent'),
-  }),
+  readRequest(body, path) {
+    const contents = listIn(body, 'contents');
+    const tools = listIn(body, 'tools');
+    const choice = field(field(body, 'toolConfig'), 'functionCallingConfig');
+    const allowed = [field(choice, 'allowedFunctionNames') ?? []].flat();
+    return {
+      messages: withInstructions(at(field(body, 'systemInstruction'), 'parts'), contents.map(messageIn)),
+      tools: tools.flatMap((tool) => listIn(tool, 'functionDeclarations').map((declared) => textAt(declared, 'name'))),
+      builtInTools: tools
+        .flatMap((tool) => Object.keys(tool).map(snakeCase))
+        .filter((name) => name !== 'function_declarations'),
+      hasStoredTools: field(body, 'cachedContent') !== undefined,
+      forcedTool: allowed.length === 1 ? String(allowed[0]) : undefined,
+      forbidsCalls: textAt(choice, 'mode').toUpperCase() === 'NONE',
+      results: afterLast(contents, ({ role }) => role === 'model').flatMap(resultsIn),
+      isStream: path.endsWith(':streamGenerateContent'),
+      choices: Number(field(field(body, 'generationConfig'), 'candidateCount')),
+    };
+  },
 
-  body: (reply) => responseOf(reply, partsOf(reply), true),
+  body: (reply, request) => responseOf(reply, request, partsOf(reply), true),
 
-  events: (reply) => [
-    [{ data: responseOf(reply, partsOf(reply), false) }],
-    [{ data: responseOf(reply, [{ text: '' }], true) }],
+  events: (reply, request) => [
+    [{ data: responseOf(reply, request, partsOf(reply), false) }],
+    [{ data: responseOf(reply, request, [{ text: '' }], true) }],
   ],
 
   error: (status, message) => ({
@@ -32,28 +61,91 @@ export const gemini: Format = {
   }),
 
   readReply(payloads) {
-    const parts = payloads
-      .flatMap((payload) => listAt(payload, 'candidates.0.content.parts'))
-      .filter(({ thought }) => !thought);
-    const usage = payloads.findLast(({ usageMetadata }) => usageMetadata)?.usageMetadata;
-    const completion = Number(at(usage, 'candidatesTokenCount') ?? 0) + Number(at(usage, 'thoughtsTokenCount') ?? 0);
-    return {
-      text: parts.map((part) => textAt(part, 'text')).join(''),
-      calls: parts.flatMap(({ functionCall: call }) =>
-        call ? { id: textAt(call, 'id'), name: textAt(call, 'name'), json: asText(at(call, 'args') ?? {}) } : [],
-      ),
-      tokens: tokensFrom(at(usage, 'promptTokenCount'), completion),
-    };
+    const reply: ReadReply = { text: '', calls: [] };
+    const candidates = payloads.flatMap((payload) => listAt(payload, 'candidates'));
+    for (const candidate of candidates) {
+      for (const part of listAt(candidate, 'content.parts')) {
+        if (!part.thought && !candidate.index) reply.text += textAt(part, 'text');
+        addCall(reply.calls, part);
+      }
+      const reason = textAt(candidate, 'finishReason');
+      reply.cutOff ??= cutOffBy(reason);
+      if (!FINISHED.test(reason) && !FILTERED.test(reason)) reply.failure = `The model stopped with ${reason}`;
+    }
+    for (const payload of payloads) {
+      if (at(payload, 'promptFeedback.blockReason')) reply.cutOff = 'content_filter';
+      if (payload.error) reply.failure = errorText(payload.error);
+      reply.tokens = tokensIn(payload.usageMetadata) ?? reply.tokens;
+    }
+    reply.calls.push(...groundingIn(candidates).filter(({ name }) => !reply.calls.some((call) => call.name === name)));
+    return reply;
   },
 };
 
+function snakeCase(name: string): string {
+  return name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+}
+
+/** A request may spell each field in camel case or in snake case. */
+function field(holder: unknown, name: string): unknown {
+  return isObject(holder) ? (holder[name] ?? holder[snakeCase(name)]) : undefined;
+}
+
+/** A request may give a list of one as that item. */
+function listIn(holder: unknown, name: string): Fields[] {
+  return [field(holder, name)].flat().filter(isObject);
+}
+
+function resultsIn(content: Fields): ToolResult[] {
+  return listIn(content, 'parts')
+    .flatMap((part) => listIn(part, 'functionResponse'))
+    .map((result) => {
+      const error = at(result, 'response.error');
+      const [id, name] = [textAt(result, 'id'), textAt(result, 'name')];
+      return { id, name, output: result.response, error: error ? errorText(error) : undefined };
+    });
+}
+
 function messageIn(content: Fields): Message {
-  const results = listAt(content, 'parts').flatMap(({ functionResponse }) =>
-    functionResponse ? asText(at(functionResponse, 'response')) : [],
-  );
+  const results = resultsIn(content).map(({ output }) => asText(output));
   return results.length > 0
     ? { role: 'tool', content: results.join('\n') }
     : { role: roleFrom(content.role), content: promptText(content.parts) };
+}
+
+function addCall(calls: WireCall[], part: Fields): void {
+  const { functionCall, executableCode, codeExecutionResult, toolCall, toolResponse } = part;
+  const asked = functionCall ?? toolCall;
+  const [id, json] = [textAt(asked, 'id'), asText(at(asked, 'args') ?? executableCode ?? {})];
+  const name = textAt(functionCall, 'name');
+  // A script gives every candidate the same calls. The later pieces of a streamed call have no name.
+  if (name && !(id && calls.some((call) => call.id === id && call.name === name && call.json === json)))
+    calls.push({ id, name, json });
+  if (executableCode) calls.push({ id, name: 'code_execution', json, isHosted: true });
+  if (toolCall)
+    calls.push({ id, name: textAt(toolCall, 'toolType').toLowerCase().replace(/_web$/, ''), json, isHosted: true });
+  const output = codeExecutionResult ?? toolResponse;
+  const waiting = output ? calls.find(({ isHosted, result }) => isHosted && !result) : undefined;
+  const hasFailed = /FAILED|DEADLINE/.test(textAt(output, 'outcome'));
+  if (waiting) waiting.result = { output, error: hasFailed ? textAt(output, 'output') || asText(output) : undefined };
+}
+
+function groundingIn(candidates: Fields[]): WireCall[] {
+  return GROUNDING.flatMap(([name, path, key]) => {
+    const found = candidates.flatMap((candidate) => at(candidate, path) ?? []).filter((item) => !key || at(item, key));
+    return found.length > 0 ? { id: '', name, json: '', isHosted: true, result: { output: found } } : [];
+  });
+}
+
+function cutOffBy(reason: string): CutOff | undefined {
+  if (reason === 'MAX_TOKENS') return 'length';
+  return FILTERED.test(reason) ? 'content_filter' : undefined;
+}
+
+function tokensIn(usage: unknown): Tokens | undefined {
+  const count = (name: string): number => Number(at(usage, `${name}TokenCount`) ?? 0);
+  if (typeof at(usage, 'promptTokenCount') !== 'number') return undefined;
+  return tokensFrom(count('prompt') + count('toolUsePrompt'), count('candidates') + count('thoughts'), count('total'));
 }
 
 function partsOf({ text, calls }: WireReply): Fields[] {
@@ -61,14 +153,23 @@ function partsOf({ text, calls }: WireReply): Fields[] {
   return text || calls.length === 0 ? [{ text }, ...uses] : uses;
 }
 
-function responseOf({ id, model, tokens }: WireReply, parts: Fields[], isLast: boolean): Fields {
+function responseOf(
+  { id, model, tokens }: WireReply,
+  request: RequestContent | undefined,
+  parts: Fields[],
+  isLast: boolean,
+): Fields {
   const usageMetadata = tokens && {
     promptTokenCount: tokens.prompt,
     candidatesTokenCount: tokens.completion,
     totalTokenCount: tokens.total,
   };
   return {
-    candidates: [{ index: 0, content: { role: 'model', parts }, ...(isLast && { finishReason: 'STOP' }) }],
+    candidates: perChoice(request, (index) => ({
+      index,
+      content: { role: 'model', parts },
+      ...(isLast && { finishReason: 'STOP' }),
+    })),
     ...(isLast && { usageMetadata }),
     modelVersion: model,
     responseId: id,

@@ -1,27 +1,42 @@
-import { promptText, roleFrom, spokenText, withInstructions } from '../../trace/message-text.ts';
-import { tokensFrom } from '../../trace/tokens.ts';
+import { promptText, roleFrom, withInstructions } from '../../trace/message-text.ts';
 import type { Message } from '../../trace/types.ts';
 import type { Fields } from '../../trace/values.ts';
 import { openAiError } from './chat.ts';
-import { at, type Format, listAt, named, textAt, type WireReply } from './format.ts';
+import { afterLast, type Format, listAt, named, textAt, type WireReply } from './format.ts';
+import { readResponsesReply } from './responses-reply.ts';
 
 /** OpenAI Responses. */
 export const responses: Format = {
   matches: (path) => path.endsWith('/responses'),
 
-  readRequest: (body) => ({
-    messages: withInstructions(
-      body.instructions,
-      typeof body.input === 'string'
-        ? [{ role: 'user', content: body.input }]
-        : listAt(body, 'input').flatMap(messageIn),
-    ),
-    tools: listAt(body, 'tools')
-      .map((tool) => textAt(tool, 'name'))
-      .filter(Boolean),
-    forcedTool: textAt(body, 'tool_choice.name') || undefined,
-    isStream: body.stream === true,
-  }),
+  readRequest(body) {
+    const items = listAt(body, 'input');
+    const tools = listAt(body, 'tools').flatMap((tool) => (tool.type === 'namespace' ? listAt(tool, 'tools') : [tool]));
+    const namesOf = (some: Fields[]): string[] => some.map((tool) => textAt(tool, 'name')).filter(Boolean);
+    return {
+      messages: withInstructions(
+        body.instructions,
+        typeof body.input === 'string' ? [{ role: 'user', content: body.input }] : items.flatMap(messageIn),
+      ),
+      tools: namesOf(tools),
+      customTools: namesOf(tools.filter(({ type }) => type === 'custom')),
+      builtInTools: tools
+        .filter(({ name }) => !name)
+        .map((tool) => textAt(tool, 'type').replace(/(_use)?_preview.*|_\d.*/, '')),
+      hasStoredTools: 'prompt' in body || items.some((item) => 'tools' in item),
+      forcedTool: (textAt(body, 'tool_choice.type') === 'function' && textAt(body, 'tool_choice.name')) || undefined,
+      forbidsCalls: body.tool_choice === 'none',
+      results: afterLast(items, ({ role }) => role === 'assistant')
+        .filter(({ type }) => String(type).endsWith('_output'))
+        .map((item) => ({
+          id: textAt(item, 'call_id') || textAt(item, 'id'),
+          name: '',
+          output: item.output,
+          error: item.status === 'failed' ? promptText(item.output) || 'The tool reported an error' : undefined,
+        })),
+      isStream: body.stream === true,
+    };
+  },
 
   body: responseOf,
 
@@ -37,22 +52,12 @@ export const responses: Format = {
 
   error: openAiError,
 
-  readReply(payloads) {
-    const last = payloads.at(-1);
-    const response = last?.response ?? last;
-    const items = listAt(response, 'output');
-    return {
-      text: items.map((item) => (item.type === 'message' ? spokenText(item.content) : '')).join(''),
-      calls: items
-        .filter(({ type }) => type === 'function_call')
-        .map((item) => ({ id: textAt(item, 'call_id'), name: textAt(item, 'name'), json: textAt(item, 'arguments') })),
-      tokens: tokensFrom(at(response, 'usage.input_tokens'), at(response, 'usage.output_tokens')),
-    };
-  },
+  readReply: readResponsesReply,
 };
 
 function messageIn(item: Fields): Message | [] {
-  if (item.type === 'function_call_output') return { role: 'tool', content: promptText(item.output) };
+  if (item.type === 'function_call_output' || item.type === 'custom_tool_call_output')
+    return { role: 'tool', content: promptText(item.output) };
   return item.role ? { role: roleFrom(item.role), content: promptText(item.content) } : [];
 }
 
@@ -88,11 +93,11 @@ function itemsOf({ id, text, calls }: WireReply): Fields[] {
   return [
     ...(text || calls.length === 0 ? [message] : []),
     ...calls.map((call) => ({
-      type: 'function_call',
-      id: `fc_${call.id}`,
+      ...(call.isCustom
+        ? { type: 'custom_tool_call', id: `ctc_${call.id}`, input: call.json }
+        : { type: 'function_call', id: `fc_${call.id}`, arguments: call.json }),
       call_id: call.id,
       name: call.name,
-      arguments: call.json,
       status: 'completed',
     })),
   ];
@@ -101,6 +106,7 @@ function itemsOf({ id, text, calls }: WireReply): Fields[] {
 function itemEvents(item: Fields, index: number): Fields[] {
   const about = { item_id: item.id, output_index: index };
   const [part] = listAt(item, 'content');
+  const key = 'input' in item ? 'input' : 'arguments';
   const inner = part
     ? [
         { type: 'response.content_part.added', content_index: 0, part: { ...part, text: '' } },
@@ -109,10 +115,10 @@ function itemEvents(item: Fields, index: number): Fields[] {
         { type: 'response.content_part.done', content_index: 0, part },
       ]
     : [
-        { type: 'response.function_call_arguments.delta', delta: item.arguments },
-        { type: 'response.function_call_arguments.done', name: item.name, arguments: item.arguments },
+        { type: `response.${item.type}_${key}.delta`, delta: item[key] },
+        { type: `response.${item.type}_${key}.done`, name: item.name, [key]: item[key] },
       ];
-  const empty = { ...item, status: 'in_progress', ...(part ? { content: [] } : { arguments: '' }) };
+  const empty = { ...item, status: 'in_progress', ...(part ? { content: [] } : { [key]: '' }) };
   return [
     { type: 'response.output_item.added', output_index: index, item: empty },
     ...inner.map((event) => ({ ...event, ...about })),

@@ -1,0 +1,40 @@
+import type { WireResponse } from '../session/replayer.ts';
+import { type Fields, isObject, jsonIn } from '../trace/values.ts';
+import { failureIn, type ParsedRequest } from './caller.ts';
+import { anthropic } from './formats/anthropic.ts';
+import { chat } from './formats/chat.ts';
+import { type Format, listAt, type ReadReply, textAt } from './formats/format.ts';
+import { gemini } from './formats/gemini.ts';
+import { responses } from './formats/responses.ts';
+
+const FORMATS = [chat, responses, anthropic, gemini];
+/** Other APIs in which a model writes a reply, unlike those for embeddings, moderation or files. */
+const OTHER_FORMATS = /\/(interactions|converse(-stream)?|language-model|completions|chat|generate)$/;
+const PROMPT_KEYS = ['messages', 'input', 'prompt', 'message'];
+
+/** What a request asks of a model, or `undefined` if it asks for no reply. */
+export function parseRequest(path: string, body: Fields): ParsedRequest | undefined {
+  // OpenAI's threads have a `/messages` too, to which one message is posted.
+  const format = FORMATS.find((other) => other.matches(path) && (other !== anthropic || !('role' in body)));
+  if (format) return { format, body, content: format.readRequest(body, path) };
+  const asks = OTHER_FORMATS.test(path) && PROMPT_KEYS.some((key) => key in body);
+  if (!asks && !(/\/invoke[\w-]*$/.test(path) && 'messages' in body)) return undefined;
+  const tools = [...listAt(body, 'tools'), ...listAt(body, 'toolConfig.tools')].map(
+    (tool) => ['name', 'function.name', 'toolSpec.name', 'type'].map((key) => textAt(tool, key)).find(Boolean) ?? '',
+  );
+  return { body, content: { messages: [], tools, results: [], isStream: body.stream === true } };
+}
+
+/** What a response says, as far as it has arrived. */
+export function parseReply(format: Format | undefined, response: WireResponse): ReadReply {
+  const failure = failureIn(response);
+  if (response.status >= 400 || response.status === 0) return { text: '', calls: [], failure };
+  const data = response.events?.map((event) => event.data) ?? [response.body ?? jsonIn(response.text ?? '')].flat();
+  const payloads = data.filter(isObject);
+  if (!format || payloads.length === 0) return { text: '', calls: [], failure, isUnread: !failure };
+  const reply = format.readReply(payloads);
+  reply.failure ??= failure;
+  // The count at the start of a stream would pass a budget that the whole reply breaks.
+  if (reply.isPartial && !reply.failure) reply.tokens = undefined;
+  return reply;
+}

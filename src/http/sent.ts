@@ -1,0 +1,62 @@
+import { perSession, type Session } from '../session/session.ts';
+import { type Fields, isObject } from '../trace/values.ts';
+import { at, listAt, type ReadReply, textAt } from './formats/format.ts';
+
+/** The fields of a body that are known to be settings or tool definitions, in lower case and without underscores. */
+const SETTINGS = new Set(
+  [
+    'model models provider route user metadata labels store stream streamoptions servicetier speed inferencegeo include',
+    'tools functions toolchoice functioncall toolconfig mcpservers datasources websearchoptions container betas',
+    'responseformat outputformat outputconfig text verbosity modalities audio stop stopsequences truncation',
+    'reasoning reasoningeffort reasoningformat thinking generationconfig inferenceconfig safetysettings',
+    'safetyidentifier promptcachekey promptcacheretention promptcacheoptions anthropicversion anthropicbeta',
+    'conversation cachedcontent apikey headers',
+  ].flatMap((line) => line.split(' ')),
+);
+
+/** What this run has left with the provider, by the id under which a request can refer to it. */
+const keptIn = perSession('http-kept', () => new Map<string, unknown[]>());
+
+/** All of a request that a model may read, with the history that the provider adds to it. */
+export function sentBy(session: Session, body: Fields): unknown[] {
+  const own = Object.entries(body).filter(([key]) => !SETTINGS.has(key.replaceAll('_', '').toLowerCase()));
+  // The app names a stored prompt's variables, so a name such as `customer_id` says nothing of their values.
+  const variables = Object.values(at(body, 'prompt.variables') ?? {});
+  return [historyOf(session, body), Object.fromEntries(own), variables];
+}
+
+/** Remembers a turn of OpenAI Responses. The provider keeps its items, but not its instructions. */
+export function keepTurn(session: Session, body: Fields, { kept }: ReadReply): void {
+  if (!kept) return;
+  const known = keptIn(session);
+  const input = typeof body.input === 'string' ? { role: 'user', content: body.input } : listAt(body, 'input');
+  const history = [historyOf(session, body), input, kept.items].flat();
+  for (const id of [kept.id, conversationOf(body)]) if (id) known.set(id, history);
+  for (const item of kept.items) known.set(textAt(item, 'id'), [item]);
+}
+
+/** Whether a request to this path leaves text with the provider, for later prompts. */
+export function isStorePath(path: string): boolean {
+  return /\/(conversations(\/[^/]+\/items)?|cachedContents)$/.test(path);
+}
+
+/** Remembers what a request to such a path stored. */
+export function keepStored(session: Session, path: string, body: Fields, reply: unknown): void {
+  const known = keptIn(session);
+  const id = /([^/]+)\/items$/.exec(path)?.[1] ?? (textAt(reply, 'id') || textAt(reply, 'name'));
+  if (id) known.set(id, [...(known.get(id) ?? []), ...sentBy(session, body)]);
+}
+
+function historyOf(session: Session, body: Fields): unknown[] {
+  const known = keptIn(session);
+  if (known.size === 0) return [];
+  const references = listAt(body, 'input').filter(
+    ({ type, role }) => !role && (type ?? 'item_reference') === 'item_reference',
+  );
+  const ids = [body.previous_response_id, conversationOf(body), body.cachedContent, body.cached_content];
+  return [...ids, ...references.map(({ id }) => id)].flatMap((id) => (id ? (known.get(String(id)) ?? []) : []));
+}
+
+function conversationOf({ conversation }: Fields): string {
+  return String((isObject(conversation) ? conversation.id : conversation) ?? '');
+}

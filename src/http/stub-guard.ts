@@ -1,0 +1,86 @@
+import { perSession, type Session } from '../session/session.ts';
+import { shared } from '../support/shared.ts';
+import { UsageError } from '../support/usage-error.ts';
+import { printName } from '../trace/print.ts';
+import type { ParsedRequest } from './caller.ts';
+import type { ReadReply, WireCall } from './formats/format.ts';
+
+const ADVICE = 'Replace the tool where that code gets it, and remove the stub.';
+
+/** For each stubbed tool whose calls were delivered: those that await a result, and how often its stub must have run. */
+const deliveredIn = perSession('http-stubbed-calls', () => new Map<string, { calls: WireCall[]; due: number }>());
+
+/** Whether the app has loaded @langchain/core. Must first be called before any run loads it for its hooks. */
+export function noteLangChain(): boolean {
+  const hadCore = shared('app-has-langchain', () => 'lc_block_translators_registry' in globalThis);
+  return hadCore || Symbol.for('ls:tracing_async_local_storage') in globalThis;
+}
+
+/** Whether the reply to code that no driver sees must be checked before that code gets any of it. */
+export function mayCallStub({ options }: Session, { content }: ParsedRequest): boolean {
+  if (Object.keys(options.tools ?? {}).length === 0) return false;
+  return content.tools.length > 0 || Boolean(content.builtInTools?.length) || content.hasStoredTools === true;
+}
+
+/** Stops the run if a request of such code shows that a stubbed tool really ran, or would let the provider run one. */
+export function guardRequest(session: Session, { format, content }: ParsedRequest): void {
+  const { stubs } = session;
+  const hosted = session.replies ? undefined : content.builtInTools?.find((tool) => stubs.get(tool));
+  if (hosted)
+    session.refuse(
+      `The stub tools.${printName(hosted)} cannot replace a tool that is built into the provider's API. Remove the stub.`,
+    );
+  if (!format) refuseUnread(session, content.tools);
+  for (const [tool, delivered] of deliveredIn(session)) {
+    for (const { id, name } of content.results) {
+      const index = delivered.calls.findIndex((call) => (call.id ? call.id === id : name === tool));
+      delivered.due += delivered.calls.splice(index, index < 0 ? 0 : 1).length;
+    }
+    if (stubs.runsOf(tool) >= delivered.due) continue;
+    session.refuse(
+      `Code that no driver sees sent a result for ${printName(tool)} that the stub tools.${printName(tool)} did not give, ` +
+        `so the real tool may have run. A stub holds there only for a LangChain tool. ${ADVICE}`,
+    );
+  }
+}
+
+/**
+ * Stops the run if a reply to such code calls a stubbed tool, since nothing stands between that code and its tools.
+ * A LangChain tool gets its stub whoever calls it, so with LangChain loaded the result decides.
+ */
+export function guardReply(session: Session, { content }: ParsedRequest, reply: ReadReply): void {
+  const { stubs } = session;
+  if (reply.isUnread) refuseUnread(session, content.tools);
+  for (const call of reply.calls.filter(({ name }) => stubs.get(name))) {
+    const name = printName(call.name);
+    if (call.isHosted) session.refuse(`The provider ran ${name} itself, so the stub tools.${name} replaced nothing.`);
+    if (!noteLangChain())
+      session.refuse(
+        `The model called ${name} in code that no driver sees, where the stub tools.${name} cannot replace it. ` +
+          `The reply was not delivered, so the tool did not run. ${ADVICE}`,
+      );
+    const delivered = deliveredIn(session).get(call.name) ?? { calls: [], due: stubs.runsOf(call.name) };
+    delivered.calls.push(call);
+    deliveredIn(session).set(call.name, delivered);
+  }
+}
+
+/** For a run that completed: throws if a call was delivered, and neither its stub ran nor a result came back. */
+export function checkStubbedCalls(session: Session): void {
+  for (const [tool, { calls, due }] of deliveredIn(session)) {
+    if (calls.length === 0 || session.stubs.runsOf(tool) > due) continue;
+    throw new UsageError(
+      `The model called ${printName(tool)} in code that no driver sees, and the stub tools.${printName(tool)} did not run, ` +
+        `so the real tool may have. A stub holds there only for a LangChain tool. ${ADVICE}`,
+    );
+  }
+}
+
+function refuseUnread(session: Session, offered: string[]): void {
+  const tool = offered.find((name) => session.stubs.get(name));
+  if (tool === undefined) return;
+  session.refuse(
+    `Code that no driver sees offers its model ${printName(tool)}, and the reply cannot be read, ` +
+      `so the stub tools.${printName(tool)} cannot keep the real tool from running. ${ADVICE}`,
+  );
+}

@@ -1,0 +1,46 @@
+import { tool } from '@langchain/core/tools';
+import { run } from 'agent-matchers';
+import { expect, test, vi } from 'vitest';
+import { z } from 'zod';
+import { rawClients } from './clients.ts';
+
+const { ask, offer } = rawClients.chat;
+const URL = 'http://127.0.0.1:9';
+const refunding = { tool: 'refund', input: {} };
+const options = {
+  script: { agent: [refunding, refunding, 'Done.'] },
+  tools: { refund: () => 'stubbed' },
+  leftover: 'allow',
+};
+
+const loop = (execute) => async () => {
+  const messages = [{ role: 'user', content: 'Go' }];
+  for (;;) {
+    const { message } = (await ask(URL, { messages, ...offer('refund') })).choices[0];
+    if (!message.tool_calls) return message.content;
+    messages.push(message, { role: 'tool', tool_call_id: message.tool_calls[0].id, content: await execute() });
+  }
+};
+
+test('with LangChain loaded, a loop that calls a LangChain tool gets its stub', async () => {
+  const real = vi.fn();
+  const refund = tool(real, { name: 'refund', schema: z.object({}) });
+  expect(
+    await run(
+      loop(() => refund.invoke({})),
+      'Go',
+      options,
+    ),
+  ).toHavePrompted('agent', 'stubbed');
+  expect(real).not.toHaveBeenCalled();
+});
+
+test('a result that the stub did not give stops the run at once', async () => {
+  const real = vi.fn(() => 'real');
+  await expect(run(loop(real), 'Go', options)).rejects.toThrow('that the stub tools.refund did not give');
+  expect(real).toHaveBeenCalledOnce();
+});
+
+test('a call that is never answered rejects the run at its end', async () => {
+  await expect(run(() => ask(URL, offer('refund')), 'Go', options)).rejects.toThrow('tools.refund did not run');
+});
