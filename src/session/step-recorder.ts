@@ -2,7 +2,7 @@ import type { AvailableCalls, Reply } from '../script/types.ts';
 import { captureFailure } from '../trace/capture.ts';
 import { withInstructions } from '../trace/message-text.ts';
 import { printName } from '../trace/print.ts';
-import { textsIn } from '../trace/sent-text.ts';
+import { fileDigest, textsIn } from '../trace/sent-text.ts';
 import { addTokens } from '../trace/tokens.ts';
 import type { Activation, CutOff, Message, StepSpan, Tokens } from '../trace/types.ts';
 import type { BranchRecorder } from './branch-recorder.ts';
@@ -109,7 +109,11 @@ export class StepRecorder {
   /** Records every text in `sent` that the step's messages lack: the framework's own messages, options or a request's body. */
   noteSent(sent: unknown): void {
     const known = new Set(this.prompt.map(({ content }) => content));
-    const others = textsIn(sent).filter(({ content }) => !known.has(content));
+    const files = new Set(this.span.files);
+    const others = textsIn(sent, (file) => file && files.add(fileDigest(file))).filter(
+      ({ content }) => !known.has(content),
+    );
+    if (files.size > 0) this.span.files = [...files];
     const last = others.length > 0 ? this.branch.session.recorder.prompts.history(others) : undefined;
     if (last !== undefined && !this.span.alsoSent?.includes(last))
       this.span.alsoSent = [...(this.span.alsoSent ?? []), last];

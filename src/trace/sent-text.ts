@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { unescape as decodePercents } from 'node:querystring';
 import { roleFrom } from './message-text.ts';
 import { asText } from './print.ts';
@@ -16,9 +17,10 @@ const TEXT_TYPE = /^text\/|[/+](json|xml|yaml|csv)\b/;
 
 /**
  * Every text in what is sent to a model, whatever its shape: messages, parts, options or the body of a request. A part
- * that we have never seen is kept, since a secret in it would have leaked all the same.
+ * that we have never seen is kept, since a secret in it would have leaked all the same. `onFile` gets the
+ * content or the id of each file that has no text.
  */
-export function textsIn(sent: unknown): Message[] {
+export function textsIn(sent: unknown, onFile?: (file: unknown) => void): Message[] {
   const texts: Message[] = [];
   const seen = new Set<object>();
   const visit = (value: unknown, role: Message['role']): void => {
@@ -27,13 +29,23 @@ export function textsIn(sent: unknown): Message[] {
     seen.add(value);
     const own = value.role === undefined ? role : roleFrom(value.role);
     for (const [key, item] of Object.entries(value)) {
+      if (/^file_?id$/i.test(key)) onFile?.(item);
       if (NO_TEXT.test(key)) continue;
-      if (FILE.test(key)) visit(fileText(item, value), own);
-      else visit(DATA.test(key) && isObject(item) && !holdsParts(item) ? asText(item) : item, own);
+      if (FILE.test(key)) {
+        const text = fileText(item, value);
+        if (text === undefined) onFile?.(item);
+        visit(text, own);
+      } else visit(DATA.test(key) && isObject(item) && !holdsParts(item) ? asText(item) : item, own);
     }
   };
   visit(sent, 'system');
   return texts;
+}
+
+/** Tells one file from another without keeping it. */
+export function fileDigest(file: unknown): string {
+  const content = ArrayBuffer.isView(file) ? (file as Uint8Array) : String(file);
+  return createHash('sha256').update(content).digest('hex').slice(0, 16);
 }
 
 function holdsParts(value: object): boolean {

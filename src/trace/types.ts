@@ -96,6 +96,8 @@ export interface StepSpan extends Span {
   lastMessage?: number;
   /** Text that the model was sent beside those messages, such as a document. Each index ends one list of messages. */
   alsoSent?: number[];
+  /** A digest of each picture, sound or other file that the model was sent and that has no text. */
+  files?: string[];
   /** The provider did not give the whole reply. */
   cutOff?: CutOff;
   /** The request came from code that no driver sees, so nobody knows which agent that code took it for. */
