@@ -3,6 +3,7 @@ import { UsageError } from '../../src/support/usage-error.ts';
 import { leafOf, TOO_DEEP } from '../../src/trace/capture.ts';
 import type { Difference, Path } from '../../src/trace/differences.ts';
 import { dataKeys, type Fields, isError, isObject, isPlainObject, isThenable } from '../../src/trace/values.ts';
+import { ComparedPairs } from './compared-pairs.ts';
 import { pairUp } from './pairing.ts';
 
 type Tester = (a: unknown, b: unknown, testers: Tester[]) => boolean | undefined;
@@ -33,6 +34,11 @@ export function isSchema(value: unknown): value is Schema {
   return (isObject(value) || typeof value === 'function') && '~standard' in value;
 }
 
+/** Whether an expected value is a list or an object whose parts are compared one by one. */
+export function isData(value: unknown): value is object {
+  return Array.isArray(value) || (isPlainObject(value) && !isAsymmetric(value) && !isSchema(value));
+}
+
 export function comparerFor(context: RunnerContext | undefined): Comparer {
   return new Comparer(context ?? {});
 }
@@ -44,8 +50,6 @@ export function comparerFor(context: RunnerContext | undefined): Comparer {
 export class Comparer {
   readonly #context: RunnerContext;
   readonly #custom: Tester[];
-  /** The pairs being compared, so that cycles end. */
-  readonly #open: [unknown, unknown][] = [];
 
   constructor(context: RunnerContext) {
     this.#context = context;
@@ -61,18 +65,25 @@ export class Comparer {
     return this.differences(expected, actual).length === 0;
   }
 
-  differences(expected: unknown, actual: unknown, path: Path = []): Difference[] {
+  differences(expected: unknown, actual: unknown): Difference[] {
+    return this.#compare(expected, actual, [], new ComparedPairs());
+  }
+
+  #compare(expected: unknown, actual: unknown, path: Path, pairs: ComparedPairs): Difference[] {
     if (actual === TOO_DEEP) throw new UsageError(`The trace does not hold this part of the value: ${TOO_DEEP}.`);
     if (isSchema(expected)) return issuesOf(expected, actual, path);
-    const verdict = this.#whole(expected, actual);
-    if (verdict !== undefined) return verdict ? [] : [{ path, expected, actual }];
-    if (this.#open.some(([a, b]) => a === expected && b === actual)) return [];
-    this.#open.push([expected, actual]);
-    try {
-      return this.#parts(expected as Fields, actual as Fields, path) ?? [{ path, expected, actual }];
-    } finally {
-      this.#open.pop();
-    }
+    const whole = [{ path, expected, actual }];
+    const verdict = this.#whole(expected, actual) ?? pairs.enter(expected, actual);
+    if (verdict !== undefined) return verdict ? [] : whole;
+    const found = this.#parts(expected as Fields, actual as Fields, path, pairs) ?? whole;
+    pairs.leave(expected, actual, found.length === 0);
+    return found;
+  }
+
+  /** Whether two items of a Set or Map can be paired. Their literal fields rule out most pairs without going deeper. */
+  #canPair(expected: unknown, actual: unknown, pairs: ComparedPairs): boolean {
+    if (this.isLiteral && literalsDiffer(expected, actual)) return false;
+    return pairs.attempt(() => this.#compare(expected, actual, [], pairs).length === 0);
   }
 
   /** The verdict, or `undefined` if both are objects that must be compared part by part. */
@@ -95,22 +106,18 @@ export class Comparer {
     return isObject(actual) && kindOf(expected) === kindOf(actual, expected) ? undefined : false;
   }
 
-  #parts(expected: Fields, actual: Fields, path: Path): Difference[] | undefined {
+  #parts(expected: Fields, actual: Fields, path: Path, pairs: ComparedPairs): Difference[] | undefined {
     if (Array.isArray(expected)) {
       if (expected.length !== actual.length) return undefined;
-      return Array.from(expected).flatMap((item, index) => this.differences(item, actual[index], [...path, index]));
+      return Array.from(expected).flatMap((item, index) => this.#compare(item, actual[index], [...path, index], pairs));
     }
     if (types.isSet(expected) || types.isMap(expected)) {
       const wanted: unknown[] = [...expected];
       const found = [...(actual as unknown as Iterable<unknown>)];
       if (wanted.length !== found.length) return undefined;
-      return pairUp(
-        wanted,
-        () => found.keys(),
-        (item, index) => this.matches(item, found[index]),
-      ).unpaired.length === 0
-        ? []
-        : undefined;
+      const indexes = [...found.keys()];
+      const canPair = (item: unknown, index: number): boolean => this.#canPair(item, found[index], pairs);
+      return pairUp(wanted, () => indexes, canPair).unpaired.length === 0 ? [] : undefined;
     }
     const keys = isError(expected) ? ['name', 'message', ...dataKeys(expected)] : dataKeys(expected);
     if (keys.length === 0 && !isPlainObject(expected)) {
@@ -120,13 +127,20 @@ export class Comparer {
     }
     return keys.flatMap((key) => {
       const at = [...path, key];
-      if (Object.hasOwn(actual, key)) return this.differences(expected[key], actual[key], at);
+      if (Object.hasOwn(actual, key)) return this.#compare(expected[key], actual[key], at, pairs);
       // As in `toMatchObject`, a matcher may accept a missing key, and `undefined` does not.
       const isOptional =
         (isAsymmetric(expected[key]) || isSchema(expected[key])) && this.matches(expected[key], undefined);
       return isOptional ? [] : { path: at, expected: expected[key] };
     });
   }
+}
+
+function literalsDiffer(expected: unknown, actual: unknown): boolean {
+  if (!isData(expected) || !isObject(actual)) return false;
+  return Object.entries(expected).some(
+    ([key, item]) => Object(item) !== item && actual[key] !== TOO_DEEP && !Object.is(item, actual[key]),
+  );
 }
 
 /** An error is an object too, unless an error is `wanted`. */

@@ -4,37 +4,52 @@ export interface Pairing<Item> {
   unpaired: Item[];
 }
 
+/** How a search came to a candidate: through this item, which would give up `previous` for it. */
+interface Link {
+  item: number;
+  previous: number | undefined;
+}
+
 /**
  * Gives as many items as possible a candidate of their own (a maximum bipartite matching, by augmenting paths).
- * A greedy pass would let a loose item take the only candidate that a strict one fits.
+ * A greedy pass would let a loose item take the only candidate that a strict one fits. An item that stands in the list
+ * many times is searched for once, not once for each time.
  */
 export function pairUp<Item>(
   items: readonly Item[],
-  candidatesOf: (item: Item) => Iterable<number>,
+  candidatesOf: (item: Item) => readonly number[],
   fits: (item: Item, candidate: number) => boolean,
 ): Pairing<Item> {
   const owners = new Map<number, number>();
-  /** Candidates that a failed search reached. They stay dead ends until the pairing changes. */
-  let reached = new Map<number, Link>();
+  /** How many of its candidates each item has found taken or unfit. Neither changes later. */
+  const skipped = new Map<Item, number>();
+  /** The items that a failed search reached. All that fits them is taken by others of them, for good. */
+  const deadEnds = new Set<Item>();
 
-  /** How a search came to a candidate: through this item, which would give up `previous` for it. */
-  interface Link {
-    item: number;
-    previous: number | undefined;
-  }
+  const freeFor = (item: Item): number | undefined => {
+    const candidates = candidatesOf(item);
+    const isFree = (candidate: number): boolean => !owners.has(candidate) && fits(item, candidate);
+    let index = skipped.get(item) ?? 0;
+    while (index < candidates.length && !isFree(candidates[index] as number)) index++;
+    skipped.set(item, index);
+    return candidates[index];
+  };
 
   const augment = (start: number): boolean => {
     const queue: Link[] = [{ item: start, previous: undefined }];
+    const reached = new Map<number, Link>();
+    const searched = new Set<Item>();
     for (const link of queue) {
       const item = items[link.item] as Item;
+      if (searched.has(item) || deadEnds.has(item)) continue;
+      searched.add(item);
       // Free candidates first: most items then need no search at all.
-      for (const candidate of candidatesOf(item)) {
-        if (owners.has(candidate) || !fits(item, candidate)) continue;
-        owners.set(candidate, link.item);
+      const free = freeFor(item);
+      if (free !== undefined) {
+        owners.set(free, link.item);
         for (let freed = link.previous; freed !== undefined; freed = reached.get(freed)?.previous) {
           owners.set(freed, (reached.get(freed) as Link).item);
         }
-        if (reached.size > 0) reached = new Map();
         return true;
       }
       for (const candidate of candidatesOf(item)) {
@@ -44,6 +59,7 @@ export function pairUp<Item>(
         queue.push({ item: owner, previous: candidate });
       }
     }
+    for (const item of searched) deadEnds.add(item);
     return false;
   };
 

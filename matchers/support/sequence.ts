@@ -1,22 +1,13 @@
-import { fork, isBefore, type Place } from '../../src/trace/order.ts';
-import { pairUp } from './pairing.ts';
+import type { Place } from '../../src/trace/order.ts';
+import { type Cut, covers, follows, isNoLater, Points } from './cuts.ts';
+import { memoized } from './memoized.ts';
+import { type Pairing, pairUp } from './pairing.ts';
 
 /** One expected event. Events are known here by their index in a list where none is before an earlier one. */
 export interface Wanted {
   /** Every event that could fit, ascending. */
   candidates: readonly number[];
   fits(event: number): boolean;
-}
-
-/**
- * A point in a run: just after `place` began, or after all of it ended. Whatever a group was paired with, what may
- * follow it is what follows one such point. So a search needs to keep only the earliest points, never the pairings.
- */
-interface Cut {
-  place: Place;
-  side: 'start' | 'end';
-  /** The events paired on the way here. */
-  trail: { events: number[]; previous: Cut['trail'] } | undefined;
 }
 
 export interface Progress {
@@ -28,91 +19,103 @@ export interface Progress {
 
 /** Pairs each group with events that all come after all those of the group before it. */
 export function followInOrder(groups: Wanted[][], places: readonly Place[]): Progress {
+  const points = new Points(places);
   let cuts: (Cut | undefined)[] = [undefined];
   for (const [index, group] of groups.entries()) {
-    const next: Cut[] = [];
-    for (const from of cuts) advance(from, group, places, index === groups.length - 1, next);
-    if (next.length === 0) return { groups: index, paired: trailOf(cuts[0]) };
-    cuts = next;
+    const search = new GroupSearch(group, points, index === groups.length - 1);
+    for (const from of cuts) search.advance(from);
+    if (search.found.length === 0) return { groups: index, paired: trailOf(cuts[0]) };
+    cuts = search.found;
   }
   return { groups: groups.length, paired: trailOf(cuts[0]) };
 }
 
-/** Adds to `found` the earliest points by which `group` can be complete. */
-function advance(
-  from: Cut | undefined,
-  group: Wanted[],
-  places: readonly Place[],
-  isLast: boolean,
-  found: Cut[],
-): void {
-  const placeOf = (event: number): Place => places[event] as Place;
-  const isOpen = (event: number): boolean => !from || follows(from, placeOf(event));
-  const isNew = (cut: Cut): boolean => !found.some((other) => isNoLater(other, cut));
-  const keep = (cut: Cut, events: number[]): void => {
-    found.splice(0, found.length, ...found.filter((other) => !isNoLater(cut, other)), {
-      ...cut,
-      trail: { events, previous: from?.trail },
-    });
-  };
+/** Finds the earliest points by which one group can be complete. */
+class GroupSearch {
+  found: Cut[] = [];
+  readonly #group: Wanted[];
+  readonly #points: Points;
+  readonly #isLast: boolean;
+  /** For a group of one: the events that have been tried, from whichever point. */
+  readonly #tried = new Set<number>();
 
-  const [only] = group;
-  if (only && group.length === 1) {
-    for (const event of only.candidates) {
-      const cut: Cut = { place: placeOf(event), side: 'start', trail: undefined };
-      if (isOpen(event) && isNew(cut) && only.fits(event)) keep(cut, [event]);
+  constructor(group: Wanted[], points: Points, isLast: boolean) {
+    this.#group = group;
+    this.#points = points;
+    this.#isLast = isLast;
+  }
+
+  advance(from: Cut | undefined): void {
+    const isOpen = (event: number): boolean => !from || follows(from, this.#points.placeOf(event));
+    const [only] = this.#group;
+    if (only && this.#group.length === 1) this.#advanceOne(from, only, isOpen);
+    else if (!this.#isLast) this.#advanceAll(from, isOpen);
+    else if (this.found.length === 0) this.#finish(from, isOpen);
+  }
+
+  #advanceOne(from: Cut | undefined, wanted: Wanted, isOpen: (event: number) => boolean): void {
+    for (const event of wanted.candidates) {
+      if (!isOpen(event) || this.#tried.has(event)) continue;
+      const cut = this.#points.after(event);
+      if (!this.#isNew(cut)) continue;
+      this.#tried.add(event);
+      if (wanted.fits(event)) this.#keep(cut, [event], from);
     }
-    return;
   }
 
-  const pair = (cut?: Cut): number[] | undefined => {
-    const fits = (wanted: Wanted, event: number): boolean =>
-      isOpen(event) && (!cut || covers(cut, placeOf(event))) && wanted.fits(event);
-    const { owners, unpaired } = pairUp(group, (wanted) => wanted.candidates, fits);
-    return unpaired.length === 0 ? [...owners.keys()] : undefined;
-  };
-  const any = pair();
-  if (!any) return;
-  if (isLast) {
-    keep({ place: placeOf(any[0] as number), side: 'end', trail: undefined }, any);
-    return;
+  /** Nothing follows the last group, so any pairing will do. */
+  #finish(from: Cut | undefined, isOpen: (event: number) => boolean): void {
+    const fits = (wanted: Wanted, event: number): boolean => isOpen(event) && wanted.fits(event);
+    const events = pairedEvents(pairUp(this.#group, ({ candidates }) => candidates, fits));
+    if (events) this.#keep(this.#points.after(events[0] as number), events, from);
   }
-  const eligible = [
-    ...new Set(group.flatMap((wanted) => wanted.candidates.filter((event) => isOpen(event) && wanted.fits(event)))),
-  ];
-  for (const cut of cutsAround(eligible.sort((a, b) => a - b).map(placeOf))) {
-    const events = isNew(cut) && pair(cut);
-    if (events) keep(cut, events);
+
+  #advanceAll(from: Cut | undefined, isOpen: (event: number) => boolean): void {
+    // Entries that fit the same events share one list, and so one search.
+    const lists = new Map<string, number[]>();
+    const listOf = memoized(({ candidates, fits }: Wanted) => {
+      const events = candidates.filter((event) => isOpen(event) && fits(event));
+      const key = events.join();
+      if (!lists.has(key)) lists.set(key, events);
+      return lists.get(key) as number[];
+    });
+    const entries = this.#group.map(listOf);
+    const eligible = [...new Set([...lists.values()].flat())].sort((a, b) => a - b);
+    const pairAmong = (events: number[]): number[] | undefined => {
+      if (events.length < entries.length) return undefined;
+      const allowed = new Set(events);
+      return pairedEvents(
+        pairUp(
+          entries,
+          (list) => list,
+          (_list, event) => allowed.has(event),
+        ),
+      );
+    };
+    if (!pairAmong(eligible)) return;
+
+    // A point that is too early rules out all before it, as one that is found rules out all after it.
+    let tooEarly: Cut[] = [];
+    for (const cut of this.#points.around(eligible)) {
+      if (!this.#isNew(cut) || tooEarly.some((other) => isNoLater(cut, other))) continue;
+      const events = pairAmong(eligible.filter((event) => covers(cut, this.#points.placeOf(event))));
+      if (events) this.#keep(cut, events, from);
+      else tooEarly = [...tooEarly.filter((other) => !isNoLater(other, cut)), cut];
+    }
+  }
+
+  #isNew(cut: Cut): boolean {
+    return !this.found.some((other) => isNoLater(other, cut));
+  }
+
+  #keep(cut: Cut, events: number[], from: Cut | undefined): void {
+    const trail = { events, previous: from?.trail };
+    this.found = [...this.found.filter((other) => !isNoLater(cut, other)), { ...cut, trail }];
   }
 }
 
-function* cutsAround(places: Place[]): Generator<Cut> {
-  const ends = new Set<Place>();
-  for (const place of places) {
-    yield { place, side: 'start', trail: undefined };
-    for (let outer: Place | undefined = place; outer && !ends.has(outer); outer = outer.parent) ends.add(outer);
-  }
-  for (const place of ends) yield { place, side: 'end', trail: undefined };
-}
-
-function follows(cut: Cut, place: Place): boolean {
-  if (cut.side === 'start') return isBefore(cut.place, place);
-  const [own, other] = fork(cut.place, place);
-  return own !== other && own.end < other.start;
-}
-
-/** Whether all that follows the cut also follows an event at `place`. */
-function covers(cut: Cut, place: Place): boolean {
-  const [own, other] = fork(cut.place, place);
-  if (own === other) return cut.side === 'end' || place.depth <= cut.place.depth;
-  return cut.side === 'end' && own === cut.place ? other.end <= own.end : other.end < own.start;
-}
-
-/** Whether all that follows `late` also follows `early`. */
-function isNoLater(early: Cut, late: Cut): boolean {
-  if (early.side === 'start') return covers(late, early.place);
-  const [own, other] = fork(early.place, late.place);
-  return own === other ? late.side === 'end' && late.place.depth <= early.place.depth : covers(late, early.place);
+function pairedEvents({ owners, unpaired }: Pairing<unknown>): number[] | undefined {
+  return unpaired.length === 0 ? [...owners.keys()] : undefined;
 }
 
 function trailOf(cut: Cut | undefined): number[][] {

@@ -1,10 +1,12 @@
 import { hasRun, type TraceEvent } from '../../src/trace/events.ts';
 import { isBefore } from '../../src/trace/order.ts';
 import { brief, plural } from '../../src/trace/print.ts';
+import { mergeAlike } from './alike-entries.ts';
 import type { Explanation, Verdict } from './define.ts';
 import { describeEvent, markOf } from './describe.ts';
 import type { ExpectedEvent } from './expected-events.ts';
 import { explainMiss, fitOf, listed, unobserved } from './filter.ts';
+import { memoized } from './memoized.ts';
 import { pairUp } from './pairing.ts';
 import { followInOrder, type Progress, type Wanted } from './sequence.ts';
 import type { Subject } from './subject.ts';
@@ -20,7 +22,7 @@ export class Trajectory {
 
   constructor(subject: Subject, groups: ExpectedEvent[][], label = ({ given }: ExpectedEvent): string => brief(given)) {
     this.#subject = subject;
-    this.#groups = groups;
+    this.#groups = subject.comparer.isLiteral ? mergeAlike(groups) : groups;
     this.#label = label;
   }
 
@@ -55,7 +57,8 @@ export class Trajectory {
   }
 
   #follow(ifUnobserved: boolean): Progress {
-    const groups = this.#groups.map((group) => group.map((expected) => this.#wanted(expected, ifUnobserved)));
+    const wantedOf = memoized((expected: ExpectedEvent) => this.#wanted(expected, ifUnobserved));
+    const groups = this.#groups.map((group) => group.map(wantedOf));
     return followInOrder(
       groups,
       this.#subject.events.all.map(({ place }) => place),
@@ -111,7 +114,7 @@ export class Trajectory {
 
     // Every event is there, so the order is wrong. Name the entry of the next group that has nothing left after the last.
     const earlier = (paired.at(-1) ?? []).map((index) => this.#event(index));
-    const isAfter = (event: TraceEvent): boolean => earlier.every(({ place }) => isBefore(place, event.place));
+    const isAfter = memoized((event: TraceEvent) => earlier.every(({ place }) => isBefore(place, event.place)));
     const group = this.#groups[groups] as ExpectedEvent[];
     const fitsAfter = (expected: ExpectedEvent, index: number): boolean =>
       isAfter(this.#event(index)) && this.#wanted(expected, false).fits(index);
@@ -122,7 +125,7 @@ export class Trajectory {
         (other) => other !== event && !isBefore(other.place, event.place) && !isBefore(event.place, other.place),
       );
     const parallel = found.find(isParallel);
-    const previous = (this.#groups[groups - 1] ?? []).map(this.#label).join(', ');
+    const previous = listed((this.#groups[groups - 1] ?? []).map(this.#label), ', ');
     const why = parallel ? 'they were parallel: neither came first' : 'it did not happen after that';
     const nearest = parallel ?? found.at(-1);
     return {
