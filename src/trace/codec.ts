@@ -16,7 +16,8 @@ export function encode(root: unknown): unknown {
   return { $: 'graph', value: reference(root), shared: [...repeated].map((value) => spell(value, reference)) };
 }
 
-function repeatedObjects(root: unknown): Set<object> {
+/** The objects within a value to which more than one reference leads. */
+export function repeatedObjects(root: unknown): Set<object> {
   const seen = new Set<object>();
   const repeated = new Set<object>();
   const queue = [root];

@@ -1,7 +1,6 @@
-import { isDeepStrictEqual } from 'node:util';
 import { eventsOf, type HandoffEvent, isContinuation, isSilent, requestsOf, withGuardrails } from './events.ts';
 import { overlapping } from './order.ts';
-import { indent, print, printName } from './print.ts';
+import { indent, isSameValue, print, printName } from './print.ts';
 import type { Activation, Branch, CallSpan, RunStatus, StepSpan, Trace, Transfer } from './types.ts';
 import { append } from './values.ts';
 
@@ -185,7 +184,7 @@ class Outliner {
     const answer = trace.branches
       .findLast((branch) => !branch.unplaced && !isSilent(branch.activations.at(-1)))
       ?.activations.at(-1)?.answer;
-    if (result !== '' && !isDeepStrictEqual(result, answer)) this.#add(0, `returned ${this.#part('text', result)}`);
+    if (result !== '' && !isSameValue(result, answer)) this.#add(0, `returned ${this.#part('text', result)}`);
   }
 }
 
@@ -199,7 +198,7 @@ function answeringStep({ work, answer }: Activation): StepSpan | undefined {
 function onlyDelegates(call: CallSpan): boolean {
   if (call.branches.length === 0 || !call.branches.slice(1).every(isContinuation)) return false;
   const last = call.branches.at(-1)?.activations.at(-1);
-  if (call.status === 'ok') return call.wrapper === true || isDeepStrictEqual(call.output, last?.answer);
+  if (call.status === 'ok') return call.wrapper === true || isSameValue(call.output, last?.answer);
   if (call.status === 'error')
     return last?.status === 'failed' && (call.wrapper || last.error?.message === call.error?.message);
   return call.wrapper === true;
