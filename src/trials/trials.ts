@@ -5,6 +5,7 @@ import { isUsageError, UsageError } from '../support/usage-error.ts';
 import { isError } from '../trace/values.ts';
 import { progressOf } from './progress.ts';
 import { type FailedTrial, type TrialsResult, trialsResult } from './result.ts';
+import { interceptSoftAssertions, withSoftAssertions } from './soft-assertions.ts';
 
 export interface TrialsOptions {
   count: number;
@@ -17,7 +18,7 @@ export interface TrialsOptions {
 const POSITIVE = rule('a whole number, 1 or more', (value) => Number.isInteger(value) && Number(value) >= 1);
 
 /**
- * Repeats a test of behaviour that varies. A trial fails by throwing, or by returning `false`.
+ * Repeats a test of behaviour that varies. A trial fails by throwing, by returning `false`, or by a failed `expect.soft`.
  *
  * @example
  * const result = await trials(async () => expect(await run(team, prompt)).toHandoffTo('writer'), { count: 20 });
@@ -28,6 +29,7 @@ export async function trials(trial: (index: number) => unknown, options: TrialsO
   checkOptions(options, { count: POSITIVE, concurrency: POSITIVE, signal: SIGNAL }, 'trials()');
   check(options?.count, POSITIVE, 'trials(): `count`');
   const { count, concurrency = 1, signal } = options;
+  interceptSoftAssertions();
   const outer = attempts.getStore();
   const report = progressOf(count);
   const failed: FailedTrial[] = [];
@@ -39,7 +41,7 @@ export async function trials(trial: (index: number) => unknown, options: TrialsO
       const index = next++;
       const attempt: Attempt = { trial: (outer?.trial ?? 0) * count + index, part: outer?.part };
       try {
-        const returned = await attempts.run(attempt, trial, index);
+        const returned = await attempts.run(attempt, withSoftAssertions, () => trial(index));
         if (attempt.judging)
           throw new UsageError(
             'A trial ended before its judge did. Put `await` before the `expect` of toSatisfyRubric.',
