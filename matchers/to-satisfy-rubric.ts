@@ -1,6 +1,7 @@
 import { CASSETTE } from '../src/cassette/options.ts';
 import { type Attempt, attempts } from '../src/run/attempt.ts';
 import { check, checkOptions, rule } from '../src/support/check.ts';
+import { UsageError } from '../src/support/usage-error.ts';
 import { excerpt } from '../src/trace/excerpt.ts';
 import { indent, shorten } from '../src/trace/print.ts';
 import { isObject } from '../src/trace/values.ts';
@@ -21,14 +22,34 @@ const DEFAULT_THRESHOLD = 0.7;
 
 type AsyncMatcher = (...call: Parameters<Matcher>) => Promise<ReturnType<Matcher>>;
 
-export const toSatisfyRubric: AsyncMatcher = async function (this: RunnerContext | undefined, received, ...args) {
+export const toSatisfyRubric: AsyncMatcher = function (this: RunnerContext | undefined, received, ...args) {
+  const refusal = new AbortController();
+  const verdict = grade(this, received, args, refusal.signal);
+  // An asymmetric matcher reads `pass` from the promise itself, and would take its absence for a failed rubric.
+  return Object.defineProperty(verdict, 'pass', {
+    get() {
+      refusal.abort();
+      verdict.catch(() => {});
+      throw new UsageError(
+        'toSatisfyRubric cannot be an asymmetric matcher, because a runner does not await those. Use `await expect(run).toSatisfyRubric(...)`.',
+      );
+    },
+  });
+};
+
+async function grade(
+  context: RunnerContext | undefined,
+  received: unknown,
+  args: unknown[],
+  refusal: AbortSignal,
+): ReturnType<AsyncMatcher> {
   const [rubric, options] = args as [string, RubricOptions];
   // Without the options, in which a model would print as pages of settings.
-  const header = headerOf('toSatisfyRubric', [rubric], this?.isNot === true);
+  const header = headerOf('toSatisfyRubric', [rubric], context?.isNot === true);
   const attempt: Pick<Attempt, 'judging'> = attempts.getStore() ?? {};
   attempt.judging = (attempt.judging ?? 0) + 1;
   try {
-    const { trace } = subjectOf(received, comparerFor(this));
+    const { trace } = subjectOf(received, comparerFor(context));
     checkArgumentCount(args, 2);
     check(rubric, RUBRIC, 'The rubric');
     checkOptions(options, { model: MODEL, threshold: THRESHOLD, cassette: CASSETTE }, 'toSatisfyRubric');
@@ -36,6 +57,7 @@ export const toSatisfyRubric: AsyncMatcher = async function (this: RunnerContext
     const { model, threshold = DEFAULT_THRESHOLD, cassette } = options;
 
     const { judge } = await import('../src/judge/judge.ts');
+    refusal.throwIfAborted();
     const { score, reasoning } = await judge(trace, rubric, model, cassette);
     const pass = score >= threshold;
     const summary = `The judge gave ${score}, which is ${pass ? 'not ' : ''}below the threshold of ${threshold}:`;
@@ -49,4 +71,4 @@ export const toSatisfyRubric: AsyncMatcher = async function (this: RunnerContext
   } finally {
     attempt.judging--;
   }
-};
+}
