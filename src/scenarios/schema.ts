@@ -28,17 +28,23 @@ const HARMLESS = {
   model: z.unknown().optional(),
   provider: z.unknown().optional(),
 };
+/** Settings for comparing text, which ArtemisKit drops unread. To give its verdicts, so do we. */
+const DROPPED = {
+  normalize: z.unknown().optional(),
+  trim: z.unknown().optional(),
+  ignoreWhitespace: z.unknown().optional(),
+};
 const CASE = { ignoreCase: Flag.optional(), caseSensitive: Flag.optional() };
 const typed = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
   z.strictObject({ type: z.literal(type), ...shape, ...HARMLESS });
-const VALUES = { values: listOf(Filled), mode: z.enum(['all', 'any']).default('all'), ...CASE };
+const VALUES = { values: listOf(Filled), mode: z.enum(['all', 'any']).default('all'), ...CASE, ...DROPPED };
 
 export const EXPECTATIONS = {
   contains: typed('contains', VALUES),
   not_contains: typed('not_contains', VALUES),
-  exact: typed('exact', { value: Text, ...CASE }),
+  exact: typed('exact', { value: Text, ...CASE, ...DROPPED }),
   regex: typed('regex', { pattern: Filled, flags: z.string().optional() }),
-  fuzzy: typed('fuzzy', { value: Filled, threshold: Share.default(0.8) }),
+  fuzzy: typed('fuzzy', { value: Filled, threshold: Share.default(0.8), ...DROPPED }),
   json_schema: typed('json_schema', { schema: Fields }),
   combined: typed('combined', {
     operator: z.enum(['and', 'or']).default('and'),
@@ -139,7 +145,7 @@ export function parseAt<Schema extends z.ZodType>(
   if (issue.code === 'unrecognized_keys')
     throw source.error(
       [...at, issue.keys[0] ?? ''],
-      `Unknown key \`${issue.keys[0]}\`. The keys here are ${known.filter((key) => !(key in HARMLESS)).join(', ')}.`,
+      `Unknown key \`${issue.keys[0]}\`. The keys here are ${known.filter((key) => !(key in HARMLESS || key in DROPPED)).join(', ')}.`,
     );
   const name = at.findLast((key) => typeof key === 'string');
   const subject = name === undefined ? 'The file' : `\`${String(name)}\``;

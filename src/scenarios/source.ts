@@ -1,17 +1,22 @@
 import { readFileSync, statSync } from 'node:fs';
 import {
+  type Alias,
   type Document,
   isAlias,
   isCollection,
   isMap,
   isNode,
+  isPair,
   isScalar,
+  isSeq,
   LineCounter,
   type Node,
+  type Pair,
   parseDocument,
   type ScalarTag,
   visit,
   type YAMLError,
+  type YAMLMap,
 } from 'yaml';
 import { isUsageError, UsageError } from '../support/usage-error.ts';
 import { messageOf } from '../trace/capture.ts';
@@ -64,6 +69,8 @@ export class Source {
   readonly root: unknown;
   readonly #lines = new LineCounter();
   readonly #document: Document;
+  /** The pairs of each map, by the text of their keys. */
+  readonly #pairs = new Map<YAMLMap, Map<PropertyKey, Pair>>();
 
   constructor(file: string) {
     this.file = file;
@@ -72,6 +79,8 @@ export class Source {
       lineCounter: this.#lines,
       merge: true,
       prettyErrors: false,
+      // The parser would compare each key with all before it.
+      uniqueKeys: false,
       customTags: [REGEX],
     });
     // An unknown tag is only a warning, although it drops a word such as the `!response` of an unquoted expression.
@@ -92,10 +101,8 @@ export class Source {
     let offset = 0;
     for (const key of path) {
       if (isAlias(node)) node = node.resolve(this.#document);
-      const pair = isMap(node)
-        ? node.items.find((item) => isScalar(item.key) && String(item.key.value) === key)
-        : undefined;
-      node = isCollection(node) ? node.get(key, true) : undefined;
+      const pair = isMap(node) ? this.#pairs.get(node)?.get(key) : undefined;
+      node = isSeq(node) ? node.get(key, true) : pair?.value;
       const start = pair?.key ?? node;
       if (!isNode(start)) break;
       offset = (start as Node).range?.[0] ?? offset;
@@ -120,16 +127,17 @@ export class Source {
   #values(text: string): unknown {
     try {
       let aliases = 0;
-      visit(this.#document, {
-        Alias() {
+      const anchors = new Map<string, Anchored>();
+      visit(this.#document, (key, node) => {
+        if (isPair(node)) this.#checkKey(node.key, text);
+        if (isMap(node)) this.#index(node);
+        if (isAlias(node)) {
           if (++aliases > MAX_ALIASES) throw new Error(`it has more than ${MAX_ALIASES} aliases`);
-        },
-        Pair: (_key, { key }) => this.#checkKey(key, text),
-        Scalar(key, node) {
-          const { value, source } = node;
-          if (key !== 'key' && (typeof value === 'number' || typeof value === 'boolean'))
-            node.value = new Bare(value, source ?? String(value));
-        },
+          pin(node, anchors.get(node.source));
+        }
+        if ((isScalar(node) || isCollection(node)) && node.anchor) anchors.set(node.anchor, node);
+        if (isScalar(node) && key !== 'key' && (typeof node.value === 'number' || typeof node.value === 'boolean'))
+          node.value = new Bare(node.value, node.source ?? String(node.value));
       });
       const root: unknown = this.#document.toJS({ maxAliasCount: MAX_ALIASES });
       checkSize(root, 0, { values: 0 });
@@ -137,6 +145,22 @@ export class Source {
     } catch (cause) {
       if (isUsageError(cause)) throw cause;
       throw new UsageError(`${this.file} cannot be read: ${messageOf(cause)}.`, { cause });
+    }
+  }
+
+  /** Notes a map's pairs, and refuses a key that stands twice. */
+  #index(map: YAMLMap): void {
+    const pairs = new Map<PropertyKey, Pair>();
+    const keys = new Set<unknown>();
+    this.#pairs.set(map, pairs);
+    for (const pair of map.items) {
+      if (!isScalar(pair.key)) continue;
+      if (keys.has(pair.key.value)) {
+        const { line } = this.#lines.linePos(pair.key.range?.[0] ?? 0);
+        throw new UsageError(`${this.file}:${line}: This is not valid YAML: Map keys must be unique.`);
+      }
+      keys.add(pair.key.value);
+      pairs.set(String(pair.key.value), pair);
     }
   }
 
@@ -149,6 +173,14 @@ export class Source {
       `${this.file}:${this.#lines.linePos(start).line}: ${brief(text.slice(start, end))} stands where a key must, and is no plain text.${advice}`,
     );
   }
+}
+
+type Anchored = ReturnType<Alias['resolve']>;
+
+/** Tells an alias its anchor. Asked without a context, as when aliases are counted, it would walk the whole file. */
+function pin(alias: Alias, anchored: Anchored): void {
+  const resolve = alias.resolve.bind(alias);
+  alias.resolve = (document, context) => (context ? resolve(document, context) : anchored);
 }
 
 function explain({ code, message }: YAMLError, line: string): string {

@@ -9,25 +9,45 @@ import { asWritten, type Bare, mapLeaves, type Source } from './source.ts';
 const PLACEHOLDER = /\{\{\s*([\w.-]+)\s*\}\}|\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
 
 /** A number stays one where a variable is the whole value. */
-export type Variables = Map<string, string | Bare>;
+export type Variables = ReadonlyMap<string, string | Bare>;
+
+/** What a file or a case declares. `templates` names those of its variables that hold a placeholder. */
+interface Declared {
+  values: Variables;
+  templates: string[];
+}
+
+/** A file's variables are read once, not once for each case. */
+const declared = new WeakMap<Fields, Declared>();
 
 /** The variables of a file and of its case, the later overriding the earlier. */
 export function variablesOf(holders: [Fields, Path][], source: Source): Variables {
-  const variables: Variables = new Map();
-  const paths = new Map<string, Path>();
-  for (const [holder, path] of holders) {
-    const at = [...path, 'variables'];
-    const own = filledIn(holder.variables ?? {}, at, new Map(), source) as Record<string, string | Bare>;
-    for (const name of Object.keys(parseAt(schemas.Variables, own, at, source))) {
-      variables.set(name, own[name] ?? '');
-      paths.set(name, [...at, name]);
-    }
-  }
-  for (const [name, value] of variables) {
-    const used = [...String(asWritten(value)).matchAll(PLACEHOLDER)].find(([, other = '']) => variables.has(other));
-    if (used) throw source.error(paths.get(name) ?? [], `A variable cannot use another. Write out ${used[0]}.`);
+  const scopes = holders.map(([holder, path]) => ({ path, ...declaredIn(holder, path, source) }));
+  const filled = scopes.filter(({ values }) => values.size > 0).map(({ values }) => values);
+  const variables: Variables =
+    filled.length === 1 ? (filled[0] as Variables) : new Map(filled.flatMap((values) => [...values]));
+  for (const name of scopes.flatMap(({ templates }) => templates)) {
+    const used = placeholdersIn(variables.get(name)).find(([, other = '']) => variables.has(other));
+    const path = scopes.findLast(({ values }) => values.has(name))?.path ?? [];
+    if (used) throw source.error([...path, 'variables', name], `A variable cannot use another. Write out ${used[0]}.`);
   }
   return variables;
+}
+
+function declaredIn(holder: Fields, path: Path, source: Source): Declared {
+  const known = declared.get(holder);
+  if (known) return known;
+  const at = [...path, 'variables'];
+  const own = filledIn(holder.variables ?? {}, at, new Map(), source) as Record<string, string | Bare>;
+  const names = Object.keys(parseAt(schemas.Variables, own, at, source));
+  const values: Variables = new Map(names.map((name) => [name, own[name] ?? '']));
+  const read = { values, templates: names.filter((name) => placeholdersIn(own[name]).length > 0) };
+  declared.set(holder, read);
+  return read;
+}
+
+function placeholdersIn(value: unknown): RegExpExecArray[] {
+  return [...String(asWritten(value)).matchAll(PLACEHOLDER)];
 }
 
 /** Fills in `{{variable}}` and `${ENV:-default}` in every string and RegExp. What is filled in is not read again. */
