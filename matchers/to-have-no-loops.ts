@@ -5,7 +5,8 @@ import { append } from '../src/trace/values.ts';
 import { defineMatcher, type Explanation, type Matcher } from './support/define.ts';
 import { describeEvent } from './support/describe.ts';
 import { listed } from './support/filter.ts';
-import { signatureOf, worstCycle } from './support/loops.ts';
+import { isObserved, signatureOf, worstCycle } from './support/loops.ts';
+import { worstRepetition } from './support/repeated-answers.ts';
 import { NAME } from './support/subject.ts';
 import { printCount } from './support/times.ts';
 import type { LoopOptions } from './types.ts';
@@ -28,7 +29,6 @@ export const toHaveNoLoops: Matcher = defineMatcher('toHaveNoLoops', (subject, o
     return [...groups.values()].filter((group) => group.length > most);
   };
   const calls = subject.events.tools.filter(({ call }) => !ignored.some(({ test }) => test(call.name)));
-  const isObserved = ({ call }: ToolEvent): boolean => 'input' in call && (call.status !== 'ok' || 'output' in call);
   const loops: Explanation[] = repeats(calls.filter(isObserved), ({ by, call }) => signatureOf(by, call)).map(
     (group) => ({
       text: `${describeEvent(group[0] as ToolEvent)} ${group.length} times with the same input and result.`,
@@ -51,6 +51,9 @@ export const toHaveNoLoops: Matcher = defineMatcher('toHaveNoLoops', (subject, o
       marks: cycle.handoffs,
     });
   }
+  // The loops above repeat answers too, and say more about why.
+  const repetition = loops.length > 0 ? undefined : worstRepetition(subject.trace, calls, limit);
+  if (repetition) loops.push(repetition);
 
   // Calls with different inputs are no loop, whatever they returned. For the rest, a plain system has not said enough.
   for (const group of loops.length > 0

@@ -1,4 +1,4 @@
-import { type AgentEvent, callsOf, type Events, type HandoffEvent } from '../../src/trace/events.ts';
+import { type AgentEvent, callsOf, type Events, type HandoffEvent, type ToolEvent } from '../../src/trace/events.ts';
 import { lastToEnd } from '../../src/trace/order.ts';
 import { print } from '../../src/trace/print.ts';
 import type { Activation, Branch, CallSpan } from '../../src/trace/types.ts';
@@ -18,10 +18,21 @@ interface Walk {
   calls: Set<string>;
 }
 
+const signatures = new WeakMap<CallSpan, string>();
+
 export function signatureOf(agent: string, call: CallSpan): string {
-  // A wrapper's own output holds call ids, and may lack the answer.
-  const output = call.wrapper ? call.branches.map(({ activations }) => activations.at(-1)?.answer) : call.output;
-  return JSON.stringify([agent, call.name, call.status, print(call.input), print(output), call.error?.message]);
+  if (!signatures.has(call)) {
+    // A wrapper's own output holds call ids, and may lack the answer.
+    const output = call.wrapper ? call.branches.map(({ activations }) => activations.at(-1)?.answer) : call.output;
+    const parts = [agent, call.name, call.status, print(call.input), print(output), call.error?.message];
+    signatures.set(call, JSON.stringify(parts));
+  }
+  return signatures.get(call) as string;
+}
+
+/** Whether the run saw enough of a call to tell it from another. */
+export function isObserved({ call }: ToolEvent): boolean {
+  return 'input' in call && (call.status !== 'ok' || 'output' in call);
 }
 
 /** The cycle of handoffs that went round most often with no new tool call in between. */
