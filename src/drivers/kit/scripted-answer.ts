@@ -29,7 +29,8 @@ export async function scriptedAnswer(step: StepRecorder, available: AvailableCal
     tokens = addTokens(tokens, reply.tokens);
     if (reply.text) parts.push(reply.text);
     const isHosted = (call: Call): boolean => available.hosted?.includes(call.name) === true;
-    for (const call of reply.calls) parts.push(isHosted(call) ? { ...call, result: await stubbed(step, call) } : call);
+    for (const call of reply.calls)
+      parts.push(isHosted(call) ? { ...call, result: await hostedResult(step, call) } : call);
     const callsApp = !reply.calls.every(isHosted);
     if (callsApp || reply.calls.length === 0)
       return {
@@ -42,7 +43,11 @@ export async function scriptedAnswer(step: StepRecorder, available: AvailableCal
   }
 }
 
-async function stubbed(step: StepRecorder, { id, name, input }: Call): Promise<{ output: unknown; isError: boolean }> {
+/** What a tool at the provider gives under a script, which is its stub's result. */
+export async function hostedResult(
+  step: StepRecorder,
+  { id, name, input }: Call,
+): Promise<{ output: unknown; isError: boolean }> {
   const { session } = step.branch;
   const { agent } = step.activation;
   const stub = stubFor(session, name, agent, session.context);

@@ -1,9 +1,13 @@
 import type { Parent } from '../../session/parent.ts';
 import { parallelParents } from '../../session/parent.ts';
 import { scopes } from '../../session/scope.ts';
-import { intercept } from '../../support/intercept.ts';
+import { intercept, originalOf } from '../../support/intercept.ts';
 import type { Activation } from '../../trace/types.ts';
 import { Invocation } from './invocation.ts';
+import type { Tool } from './types.ts';
+
+/** The function that the framework makes of a boolean. It knows that one by identity, so it must stay as it is. */
+const CONSTANT_APPROVAL = /^async ?\(\) ?=> ?typeof [\w$]+\.needsApproval/;
 
 const checks = { input: new WeakMap<Activation, () => Parent>(), output: new WeakMap<Activation, () => Parent>() };
 
@@ -25,4 +29,17 @@ export function gateGuardrails(guardrails: object[] | undefined, method: string,
       return scopes.run({ session, parent: nextParent() }, () => proceed(...args));
     });
   }
+}
+
+/** An agent that a tool's guardrail or its `needsApproval` runs comes before or after that one call. */
+export function gateToolGuardrails(tool: Tool): void {
+  for (const guardrail of [...(tool.inputGuardrails ?? []), ...(tool.outputGuardrails ?? [])])
+    intercept(guardrail, 'run', (proceed, args) => besideCall(args[0]?.toolCall?.callId, () => proceed(...args)));
+  if (!CONSTANT_APPROVAL.test(String(originalOf(tool.needsApproval))))
+    intercept(tool, 'needsApproval', (proceed, args) => besideCall(args[2], () => proceed(...args)));
+}
+
+function besideCall(id: string | undefined, check: () => unknown): unknown {
+  const call = Invocation.current()?.calls.find((other) => other.id === id);
+  return call ? scopes.run(call.guardrailScope, check) : check();
 }

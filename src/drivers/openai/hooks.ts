@@ -1,13 +1,17 @@
 import { activeScope, scopes } from '../../session/scope.ts';
+import type { Session } from '../../session/session.ts';
 import { type Interceptor, intercept } from '../../support/intercept.ts';
 import { Peer } from '../../support/peer.ts';
-import { gateGuardrails } from './guardrails.ts';
+import { Attempt } from './attempt.ts';
+import { gateGuardrails, gateToolGuardrails } from './guardrails.ts';
 import { Invocation } from './invocation.ts';
-import { gateModel, gateProvider } from './model-gate.ts';
+import { watchMcpServer } from './mcp.ts';
+import { gateModel, gateProvider, shortenRetries } from './model-gate.ts';
 import { OPENAI_AGENTS } from './needs.ts';
 import { isProbe, probeTools } from './probe.ts';
 import { nameOf } from './team.ts';
 import { toolEnded, toolStarting } from './tool-gate.ts';
+import { disableVendorTracing, refuseOtherCopy } from './tracer.ts';
 import type { Agent, Framework, Handoff, Runner, RunResult, Tool } from './types.ts';
 
 export const openAiAgents: Peer<Framework> = new Peer(OPENAI_AGENTS.name, (framework) => {
@@ -21,24 +25,46 @@ export const openAiAgents: Peer<Framework> = new Peer(OPENAI_AGENTS.name, (frame
       OPENAI_AGENTS.require(agents, 'getSystemPrompt', 'getAllTools', 'getEnabledHandoffs', 'processFinalOutput');
       OPENAI_AGENTS.require(runner, 'inputGuardrailDefs', 'outputGuardrailDefs');
       OPENAI_AGENTS.require(runner.config, 'modelProvider');
-      OPENAI_AGENTS.require(framework.OpenAIResponsesModel.prototype, 'getResponse', 'getStreamedResponse');
+      OPENAI_AGENTS.require(
+        framework.OpenAIResponsesModel.prototype,
+        'getResponse',
+        'getStreamedResponse',
+        '_getUnsuccessfulResponseTerminalType',
+      );
       OPENAI_AGENTS.require(tracer, 'createTrace', 'createSpan');
+      requireHooked(input?._currentAgent ?? agent, scope.session);
       const invocation = Invocation.startOrResume(scope, agent, input);
       gateRunner(runner, agent);
       // A saved state may go straight on to its approved calls.
       const problem = typeof input === 'string' || Array.isArray(input) ? undefined : await probeTools(framework);
       if (problem) OPENAI_AGENTS.mismatch(problem);
-      const running = scopes.run(invocation.scope, proceed, agent, input, invocation.watchingCap(options));
+      const running = scopes.run(invocation.scope, proceed, agent, input, invocation.watchingErrors(options));
       return follow(invocation, running as Promise<RunResult>);
     })();
   });
   hookAgents(agents, framework);
   disableVendorTracing(tracer, framework);
+  for (const server of [framework.MCPServerStdio, framework.MCPServerStreamableHttp, framework.MCPServerSSE])
+    if (server) watchMcpServer(server.prototype);
+  intercept(
+    framework.OpenAIResponsesModel?.prototype ?? {},
+    '_getUnsuccessfulResponseTerminalType',
+    (proceed, args) => {
+      const failure = proceed(...args);
+      if (failure) Attempt.current()?.readFailedReply(args[0]);
+      return failure;
+    },
+  );
 });
+
+function requireHooked(agent: Agent, session: Session): Agent {
+  return openAiAgents.copies.some((copy) => agent instanceof copy.Agent) ? agent : refuseOtherCopy(session, agent.name);
+}
 
 function gateRunner({ config, inputGuardrailDefs, outputGuardrailDefs }: Runner, agent: Agent): void {
   gateProvider(config.modelProvider);
   gateModel(config.model);
+  shortenRetries(config.modelSettings);
   gateGuardrails(inputGuardrailDefs, 'run', 'input');
   gateGuardrails(outputGuardrailDefs, 'run', 'output');
   gateGuardrails(agent.inputGuardrails, 'execute', 'input');
@@ -66,7 +92,9 @@ function hookAgents(prototype: object, framework: Framework): void {
     });
 
   hook('getAllTools', async (invocation, proceed, args, agent) => {
+    for (const server of agent.mcpServers ?? []) watchMcpServer(server);
     invocation.tools = (await proceed(...args)) as Tool[];
+    for (const tool of invocation.tools) gateToolGuardrails(tool);
     const { session } = invocation.scope;
     if (invocation.tools.length > 0 && !isProbe(session)) invocation.toolProblem = await probeTools(framework);
     session.recorder.declare(agent.name, invocation.tools.map(nameOf));
@@ -74,11 +102,13 @@ function hookAgents(prototype: object, framework: Framework): void {
   });
   hook('getEnabledHandoffs', async (invocation, proceed, args) => {
     invocation.handoffs = (await proceed(...args)) as Handoff[];
+    for (const { agentName } of invocation.handoffs) invocation.knownAgents.add(agentName);
     return invocation.handoffs;
   });
   hook('getSystemPrompt', (invocation, proceed, args, agent) => {
     invocation.prepare(agent);
     gateModel(agent.model);
+    shortenRetries(agent.modelSettings);
     gateGuardrails(agent.outputGuardrails, 'execute', 'output');
     return proceed(...args);
   });
@@ -87,17 +117,8 @@ function hookAgents(prototype: object, framework: Framework): void {
     const hasListeners = proceed(...args);
     if (event === 'agent_tool_start') toolStarting(invocation, subject, second.toolCall);
     else if (event === 'agent_tool_end') toolEnded(invocation, subject, third.toolCall, second);
-    else if (event === 'agent_handoff') invocation.handOff(subject);
+    else if (event === 'agent_handoff') invocation.handOff(requireHooked(subject, invocation.scope.session));
     else if (event === 'agent_end') invocation.answer(agent, subject);
     return hasListeners;
   });
-}
-
-/** The framework sends its traces to its vendor by default. Those of a scripted run are never made. */
-function disableVendorTracing(provider: object, { NoopTrace }: Framework): void {
-  const isScripted = (): boolean => scopes.getStore()?.session.replies !== undefined;
-  intercept(provider, 'createTrace', (proceed, args) => (isScripted() ? new NoopTrace() : proceed(...args)));
-  intercept(provider, 'createSpan', (proceed, [options, ...rest]) =>
-    proceed(isScripted() ? { ...options, disabled: true } : options, ...rest),
-  );
 }

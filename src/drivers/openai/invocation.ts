@@ -1,3 +1,4 @@
+import { DENIED } from '../../session/approval.ts';
 import type { BranchRecorder } from '../../session/branch-recorder.ts';
 import type { CallRecorder } from '../../session/call-recorder.ts';
 import { branchFor, underActivation } from '../../session/parent.ts';
@@ -9,11 +10,13 @@ import { lastUserText } from '../../trace/prompts.ts';
 import type { Activation } from '../../trace/types.ts';
 import { isError } from '../../trace/values.ts';
 import { stepOrRetry } from '../kit/retries.ts';
-import { messagesOf } from './items.ts';
+import { callWithoutStep } from '../kit/tool-call.ts';
+import { inputOf, messagesOf } from './items.ts';
 import { OPENAI_AGENTS } from './needs.ts';
-import { availableCalls, declareTeam } from './team.ts';
+import { idOf } from './provider-calls.ts';
+import { declareTeam, nameOfRequest } from './team.ts';
 import { Turn } from './turn.ts';
-import type { Agent, Handoff, Item, ModelRequest, RunOptions, RunResult, RunState, Tool } from './types.ts';
+import type { Agent, Approval, Handoff, Item, ModelRequest, RunOptions, RunResult, RunState, Tool } from './types.ts';
 
 const BRAND = Symbol.for('agent-matchers.openai-invocation');
 
@@ -29,6 +32,13 @@ export class Invocation {
   handoffs: Handoff[] = [];
   /** Why this version's tools cannot be traced, if they cannot. The run stops once a model asks for one. */
   toolProblem: string | undefined;
+  /** The agents that may get control here. Any other that starts in this scope is on another copy of the framework. */
+  readonly knownAgents: Set<string> = new Set();
+  /** The requests for approval at which it last stopped. */
+  waiting: Approval[] = [];
+  /** Those of them that were made before this run, and that the trace does not hold yet. */
+  #inherited: Approval[] = [];
+  readonly #callsWithoutStep: CallRecorder[] = [];
   #agent: Agent;
   #turn: Turn | undefined;
   #isHandingOff = false;
@@ -41,6 +51,7 @@ export class Invocation {
     this.branch.input = lastUserText(messagesOf(input));
     this.branch.enter(agent.name);
     this.#agent = agent;
+    this.knownAgents.add(agent.name);
     this.scope = { session, parent: underActivation(() => this.activation), frame: this };
   }
 
@@ -53,14 +64,27 @@ export class Invocation {
   static startOrResume(scope: Scope, agent: Agent, input: string | Item[] | RunState): Invocation {
     if (typeof input === 'string' || Array.isArray(input)) return new Invocation(scope, agent, input);
     const interrupted = interruptedIn(scope.session);
-    const ids = input.getInterruptions().map(({ rawItem }) => rawItem.callId);
-    const siblings = [...interrupted].filter(({ branch }) => branch.parent === scope.parent);
-    const resumed = siblings.find((other) => other.calls.some(({ id }) => ids.includes(id))) ?? siblings[0];
+    const waiting = input.getInterruptions();
+    const ids = idsOf(waiting);
+    const resumed = [...interrupted].find(
+      (other) =>
+        other.branch.parent === scope.parent &&
+        (ids.length === 0 || idsOf(other.waiting).some((id) => ids.includes(id))),
+    );
     OPENAI_AGENTS.require(input, '_currentAgent');
-    if (!resumed) return new Invocation(scope, input._currentAgent ?? agent, []);
-    interrupted.delete(resumed);
-    resumed.branch.reopen();
-    return resumed;
+    if (resumed) {
+      interrupted.delete(resumed);
+      resumed.branch.reopen();
+      return resumed;
+    }
+    const current = input._currentAgent ?? agent;
+    const invocation = new Invocation(scope, current, []);
+    invocation.waiting = waiting;
+    // A sub-agent resumes from a state of its own, and the answer to a provider's request shows in the next prompt.
+    invocation.#inherited = waiting.filter(
+      ({ agent: asker, rawItem }) => asker.name === current.name && rawItem.type !== 'hosted_tool_call',
+    );
+    return invocation;
   }
 
   get activation(): Activation {
@@ -68,18 +92,29 @@ export class Invocation {
   }
 
   get calls(): CallRecorder[] {
-    return this.#turn?.calls ?? [];
+    return this.#turn?.calls ?? this.#callsWithoutStep;
   }
 
-  /** An error handler can turn the cap into an answer, and only that handler sees the error. */
-  watchingCap(options: RunOptions | undefined): RunOptions | undefined {
+  /** Records a call that no step of this run asked for. */
+  addCall(item: Item, name: string): CallRecorder {
+    const call = callWithoutStep(this.scope.session, this.activation, idOf(item), name, inputOf(item));
+    this.#inherited = this.#inherited.filter(({ rawItem }) => idOf(rawItem) !== call.id);
+    this.calls.push(call);
+    return call;
+  }
+
+  /** An error handler can turn the cap, a refusal or an invalid output into an answer, and only it sees the error. */
+  watchingErrors(options: RunOptions | undefined): RunOptions | undefined {
     if (!options?.errorHandlers) return options;
     const handlers = Object.entries(options.errorHandlers).map(([kind, handle]) => [
       kind,
       handle &&
-        ((failure: { error: unknown }): unknown => {
-          this.#isCapped ||= this.branch.session.options.isCapError?.(failure.error) === true;
-          return handle(failure);
+        (async (failure: { error: unknown }): Promise<unknown> => {
+          const isCap = this.branch.session.options.isCapError?.(failure.error) === true;
+          this.#isCapped ||= isCap;
+          const handled = await handle(failure);
+          if (handled && !isCap && this.#turn?.step.span.status === 'ok') this.#turn.step.noteError(failure.error);
+          return handled;
         }),
     ]);
     return { ...options, errorHandlers: Object.fromEntries(handlers) };
@@ -96,26 +131,27 @@ export class Invocation {
     if (last?.span.status === 'unfinished') last.fail('The framework gave up on this attempt');
     if (this.#turn && this.#agent.name !== this.activation.agent && !this.#isHandingOff)
       OPENAI_AGENTS.missing('agent_handoff');
-    this.#turn?.settle();
+    this.#settle();
     const { systemInstructions: instructions } = request;
     const messages = messagesOf(request.input);
     const step = stepOrRetry(this.scope.session, this, withInstructions(instructions, messages), () =>
       this.branch.step(this.#agent.name, instructions, messages),
     );
-    this.#turn = new Turn(step, availableCalls(request, this.tools, this.handoffs), this.tools, this.toolProblem);
+    this.#turn = new Turn(step, request, this);
     this.#isHandingOff = false;
     return this.#turn;
   }
 
   handOff(to: Agent): void {
     this.#isHandingOff = true;
+    this.knownAgents.add(to.name);
     this.#turn?.handOff(to.name);
   }
 
   answer(agent: Agent, output: string): void {
+    this.#settle();
     if (!this.#turn && this.activation.work.length === 0)
       OPENAI_AGENTS.mismatch('An agent answered without a call to its model that we could see.');
-    this.#turn?.settle();
     try {
       this.branch.answer(agent.processFinalOutput(output));
     } catch (error) {
@@ -130,13 +166,15 @@ export class Invocation {
     if (!this.#isHandingOff && result.lastAgent.name !== this.activation.agent)
       OPENAI_AGENTS.mismatch(`Its result comes from ${printName(result.lastAgent.name)}, which it never reported.`);
     if (!this.branch.isOpen) return;
+    this.waiting = result.interruptions;
+    this.#settle(idsOf(this.waiting));
     this.branch.end('interrupted');
     interruptedIn(this.scope.session).add(this);
   }
 
   fail(error: unknown): void {
     if (this.branch.session.options.isCapError?.(error)) {
-      this.#turn?.settle();
+      this.#settle();
       this.branch.end('step-limit');
       return;
     }
@@ -144,4 +182,16 @@ export class Invocation {
     if (isBadTransfer && !this.#isHandingOff) this.#turn?.failTransfer(error);
     this.branch.fail(error);
   }
+
+  /** The framework has gone on, so each call that has not started was turned down, unless it is still `waiting`. */
+  #settle(waiting: string[] = []): void {
+    this.#turn?.settle(waiting);
+    for (const request of this.#inherited) this.addCall(request.rawItem, nameOfRequest(request));
+    for (const call of this.#callsWithoutStep)
+      if (call.span.status === 'pending' && !waiting.includes(call.id)) call.reject('denied', DENIED);
+  }
+}
+
+function idsOf(requests: Approval[]): string[] {
+  return requests.map(({ rawItem }) => idOf(rawItem));
 }

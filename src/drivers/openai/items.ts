@@ -1,7 +1,7 @@
 import { callText, promptText } from '../../trace/message-text.ts';
 import { asText } from '../../trace/print.ts';
 import type { Message } from '../../trace/types.ts';
-import { asList, isObject } from '../../trace/values.ts';
+import { asList, isObject, jsonIn } from '../../trace/values.ts';
 import type { Item } from './types.ts';
 
 export function messagesOf(input: string | Item[]): Message[] {
@@ -20,15 +20,20 @@ function resultText(output: unknown): string {
   return isObject(output) && typeof output.text === 'string' ? output.text : asText(output);
 }
 
+/** The provider's own type for an item, where the framework has one type for many. */
+export function kindOf({ type = '', name, providerData }: Item): string {
+  return type === 'hosted_tool_call' || type === 'unknown' ? (providerData?.type ?? name ?? type) : type;
+}
+
 /** A call's input. Arguments that are not JSON stay text. */
 export function inputOf(call: Item): unknown {
-  try {
-    return call.arguments === undefined
-      ? (call.action ?? call.operation ?? call.providerData?.action)
-      : JSON.parse(call.arguments);
-  } catch {
-    return call.arguments;
-  }
+  const { arguments: own, action, code = call.code, queries, input, revised_prompt: prompt } = call.providerData ?? {};
+  const given = call.arguments ?? own;
+  if (typeof given === 'string') return jsonIn(given) === undefined ? given : jsonIn(given);
+  const batch = call.actions && call.actions.length > 1 ? call.actions : undefined;
+  const fields = Object.entries({ code, queries, prompt }).filter(([, value]) => value !== undefined);
+  const named = fields.length > 0 ? Object.fromEntries(fields) : undefined;
+  return given ?? batch ?? call.action ?? call.operation ?? action ?? input ?? named;
 }
 
 export function itemOf({ role, content }: Message): object {

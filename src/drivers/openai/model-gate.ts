@@ -1,14 +1,12 @@
 import { scopes } from '../../session/scope.ts';
 import { intercept } from '../../support/intercept.ts';
-import { spokenText } from '../../trace/message-text.ts';
-import { asText } from '../../trace/print.ts';
 import { isObject } from '../../trace/values.ts';
 import type { ModelAdapter } from '../kit/model-call.ts';
 import { callModel, streamModel } from '../kit/model-call.ts';
-import type { Answer, AnswerPart } from '../kit/scripted-answer.ts';
 import { Invocation } from './invocation.ts';
 import { OPENAI_AGENTS } from './needs.ts';
-import type { Item, ModelRequest, ModelResponse, StreamEvent } from './types.ts';
+import { scriptedEvents, scriptedResponse } from './scripted.ts';
+import type { ModelRequest, ModelResponse, ModelSettings, StreamEvent } from './types.ts';
 
 type Real = ModelAdapter<never, never>['real'];
 
@@ -43,50 +41,42 @@ export function gateProvider(provider: object): void {
   });
 }
 
+/** Under a script no retry needs to wait, whatever the runner's policy and backoff say. */
+export function shortenRetries(settings: ModelSettings | undefined): void {
+  if (!settings?.retry) return;
+  intercept(settings.retry, 'policy', (proceed, args) => {
+    if (!scopes.getStore()?.session.replies) return proceed(...args);
+    // A decision has hidden marks of the framework's, which a copy would lose.
+    return Promise.resolve(proceed(...args)).then((decision) =>
+      Object.create(isObject(decision) ? decision : { retry: decision }, { delayMs: { value: 1 } }),
+    );
+  });
+}
+
 async function respond(invocation: Invocation, request: ModelRequest, real: Real): Promise<ModelResponse> {
   const turn = invocation.turnFor(request);
-  return callModel(turn, { scripted: scriptedResponse, real, record: (response) => turn.respond(response) });
+  try {
+    return await callModel<ModelResponse>(turn, {
+      scripted: (answer) => scriptedResponse(answer, turn),
+      real,
+      record: (response) => turn.respond(response),
+      failedTokens: () => turn.attempt.failedTokens,
+    });
+  } catch (error) {
+    turn.attempt.readError(error);
+    throw error;
+  }
 }
 
 async function* stream(invocation: Invocation, request: ModelRequest, real: Real): AsyncGenerator<StreamEvent> {
   const turn = invocation.turnFor(request);
-  const record = ({ type, response }: StreamEvent): unknown =>
-    type === 'response_done' && response && turn.respond(response);
-  yield* streamModel(turn, { scripted: scriptedEvents, real, record });
-}
-
-async function* scriptedEvents(answer: Answer): AsyncGenerator<StreamEvent> {
-  const response = scriptedResponse(answer);
-  yield { type: 'response_started' };
-  for (const { role, content } of response.output)
-    if (role) yield { type: 'output_text_delta', delta: spokenText(content) };
-  yield { type: 'response_done', response };
-}
-
-function scriptedResponse({ parts, tokens }: Answer): ModelResponse {
-  const usage = {
-    requests: 1,
-    inputTokens: tokens?.prompt ?? 0,
-    outputTokens: tokens?.completion ?? 0,
-    totalTokens: tokens?.total ?? 0,
-    inputTokensDetails: [],
-    outputTokensDetails: [],
-  };
-  // Without any item, the framework would ask again.
-  return { id: 'scripted', output: (parts.length === 0 ? [''] : parts).map(scriptedItem), usage };
-}
-
-function scriptedItem(part: AnswerPart): Item {
-  if (typeof part === 'string')
-    return { type: 'message', role: 'assistant', status: 'completed', content: [{ type: 'output_text', text: part }] };
-  const { id, name, input, result } = part;
-  const call = { name, arguments: JSON.stringify(input) };
-  if (!result) return { type: 'function_call', callId: id, status: 'completed', ...call };
-  return {
-    type: 'hosted_tool_call',
-    id,
-    status: result.isError ? 'failed' : 'completed',
-    output: asText(result.output),
-    ...call,
-  };
+  yield* streamModel<StreamEvent>(turn, {
+    scripted: (answer) => scriptedEvents(answer, turn),
+    real,
+    record({ type, response, event }) {
+      if (type === 'model') turn.attempt.readEnding(event);
+      else if (type === 'response_done' && response) turn.respond(response);
+    },
+    failedTokens: () => turn.attempt.failedTokens,
+  });
 }

@@ -17,6 +17,7 @@ export const OPENAI_AGENTS = new Needs('@openai/agents', ['0.20'], {
   getModel: 'turns the name of a model into a model',
   getResponse: 'calls a model',
   getStreamedResponse: 'calls a model that streams',
+  _getUnsuccessfulResponseTerminalType: 'shows a reply that failed or was cut off, and its tokens',
   inputGuardrailDefs: "holds a runner's input guardrails",
   outputGuardrailDefs: "holds a runner's output guardrails",
   _currentAgent: 'says at which agent a saved state resumes',

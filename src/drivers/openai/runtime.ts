@@ -9,13 +9,23 @@ import { inputOf, itemOf } from './items.ts';
 import { OPENAI_AGENTS } from './needs.ts';
 import { probeTools } from './probe.ts';
 import { isRunResult, readRunResult } from './results.ts';
-import { nameOf, reachableFrom } from './team.ts';
+import { nameOfRequest, reachableFrom } from './team.ts';
+import { TRACER, watchSpans } from './tracer.ts';
 import type { Agent, Framework, RunResult } from './types.ts';
+
+const hooks = new LazyHooks(openAiAgents, OPENAI_AGENTS, [OPENAI_AGENTS.name], TRACER);
 
 export const runtime: Runtime<Agent> = {
   canApprove: true,
   canStream: () => true,
-  hooks: new LazyHooks(openAiAgents, OPENAI_AGENTS, [OPENAI_AGENTS.name], 'openai.agents.core.traceProvider'),
+  hooks: {
+    install(isOpaque) {
+      // The app's copy may be one that we cannot load at all.
+      watchSpans();
+      return hooks.install(isOpaque);
+    },
+    checkInstalled: () => hooks.checkInstalled(),
+  },
   async prepare(agent) {
     await openAiAgents.hook();
     const framework = frameworkOf(agent);
@@ -50,8 +60,8 @@ async function start(root: Agent, prompt: Prompt, session: Session): Promise<Out
     if (!options.approve || result.interruptions.length === 0) return { ...outcome, history: result };
     for (const request of result.interruptions) {
       const { agent: asker, rawItem } = request;
-      const name = rawItem.type === 'function_call' ? nameOf(rawItem) : (request.name ?? rawItem.name ?? '');
-      if (await isApproved(session, name, asker.name, inputOf(rawItem))) result.state.approve(request);
+      if (await isApproved(session, nameOfRequest(request), asker.name, inputOf(rawItem)))
+        result.state.approve(request);
       else result.state.reject(request);
     }
     input = result.state;

@@ -2,7 +2,7 @@ import type { AvailableCalls } from '../../script/types.ts';
 import type { Session } from '../../session/session.ts';
 import { isObject } from '../../trace/values.ts';
 import { OPENAI_AGENTS } from './needs.ts';
-import type { Agent, Handoff, ModelRequest, Tool } from './types.ts';
+import type { Agent, Approval, Handoff, ModelRequest, Tool } from './types.ts';
 
 export const TRANSFER_PREFIX = 'transfer_to_';
 
@@ -31,6 +31,10 @@ export function nameOf(named: { name?: string; namespace?: string }): string {
   return namespace ? `${namespace}.${named.name}` : (named.name ?? '');
 }
 
+export function nameOfRequest({ name, rawItem }: Approval): string {
+  return rawItem.type === 'function_call' ? nameOf(rawItem) : (name ?? rawItem.name ?? '');
+}
+
 function targetsOf({ handoffs }: Agent): Agent[] {
   return handoffs.map((target) => ('agentName' in target ? target.agent : target));
 }
@@ -57,7 +61,7 @@ export function availableCalls(request: ModelRequest, tools: Tool[], handoffs: H
   const subAgents = tools.filter(isSubAgentTool);
   return {
     tools: [...request.tools.map(nameOf), ...request.handoffs.map(({ toolName }) => toolName)],
-    hosted: request.tools.filter(({ type }) => type === 'hosted_tool').map(({ name }) => name),
+    forbidsCalls: request.modelSettings?.toolChoice === 'none',
     handoffs: new Map(handoffs.map(({ agentName, toolName }) => [agentName, { name: toolName, input: {} }])),
     // `asTool()` names its tool after the agent unless it is given a name, so the run checks who answers.
     delegates: new Map(subAgents.map((tool) => [tool.name, (input) => ({ name: nameOf(tool), input: { input } })])),

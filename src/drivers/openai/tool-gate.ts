@@ -3,9 +3,11 @@ import type { CallRecorder } from '../../session/call-recorder.ts';
 import { scopes } from '../../session/scope.ts';
 import { sourceTest } from '../../support/intercept.ts';
 import { asText, printName } from '../../trace/print.ts';
-import { callWithoutStep, runTool } from '../kit/tool-call.ts';
-import type { Invocation } from './invocation.ts';
+import { runTool } from '../kit/tool-call.ts';
+import { startBuiltIn } from './built-in-tools.ts';
+import { Invocation } from './invocation.ts';
 import { inputOf } from './items.ts';
+import { finishWithResult } from './mcp.ts';
 import { OPENAI_AGENTS } from './needs.ts';
 import { nameOf } from './team.ts';
 import type { Invoke, Item, Tool, ToolDetails } from './types.ts';
@@ -15,8 +17,8 @@ type Call = Parameters<Invoke>;
 /** The framework calls this key of `details` with the validated input, just before the tool's body. */
 const PARSED_INPUT = 'openai.agents.functionToolParsedInputCallback';
 
-/** What puts a tool's own `invoke` back, for each call that has begun. */
-const restorers = new WeakMap<Item, () => void>();
+/** What puts a tool's own `invoke` back, while our gate stands in for it. */
+const restorers = new WeakMap<Tool, () => void>();
 const isBuiltByTool = sourceTest('invokeWithoutTimeout');
 const begun = new WeakSet<CallRecorder>();
 
@@ -27,28 +29,27 @@ const begun = new WeakSet<CallRecorder>();
 export function toolStarting(invocation: Invocation, tool: Tool, item: Item): void {
   const { session } = invocation.scope;
   const call = callFor(invocation, tool, item);
+  // The gate for a call that a guardrail has just turned down may still be up.
+  restorers.get(tool)?.();
   const { invoke } = tool;
   if (!invoke) {
-    if (session.stubs.get(tool.name))
-      session.refuse(
-        `The stub tools.${printName(tool.name)} cannot replace a ${tool.type} tool. Replace its implementation where the agent is built.`,
-      );
-    call.start();
+    startBuiltIn(invocation, tool, call);
     return;
   }
   const restore = (): void => {
-    restorers.delete(item);
+    if (restorers.get(tool) !== restore) return;
+    restorers.delete(tool);
     tool.invoke = invoke;
   };
   const gate: Invoke = (...args) => {
     restore();
-    return invokeTraced(call, tool, invoke, args);
+    return Invocation.current() === invocation ? invokeTraced(call, tool, invoke, args) : invoke.apply(tool, args);
   };
   if (!Reflect.set(tool, 'invoke', gate))
     session.refuse(`The tool ${printName(tool.name)} is frozen, so its calls cannot be traced. Leave it unfrozen.`);
-  restorers.set(item, restore);
+  restorers.set(tool, restore);
   // If a guardrail turned the call down, `invoke` is never called, and the gate must still come off.
-  void Promise.resolve().then(() => restorers.get(item)?.());
+  void Promise.resolve().then(restore);
 }
 
 /** Ends the call of a tool that we cannot gate, and a call that the tool's own timeout cut off. */
@@ -61,10 +62,9 @@ export function toolEnded(invocation: Invocation, tool: Tool, item: Item, output
 
 /** The model's call for a tool that starts. One that was approved before this run began has no step. */
 function callFor(invocation: Invocation, tool: Tool, item: Item): CallRecorder {
-  const { activation, calls, scope } = invocation;
   const call =
-    calls.find((other) => other.id === item.callId && (!begun.has(other) || other.isInterrupted)) ??
-    callWithoutStep(scope.session, activation, item.callId ?? '', nameOf(tool), inputOf(item));
+    invocation.calls.find((other) => other.id === item.callId && (!begun.has(other) || other.isInterrupted)) ??
+    invocation.addCall(item, nameOf(tool));
   begun.add(call);
   return call;
 }
@@ -82,7 +82,7 @@ async function invokeTraced(call: CallRecorder, tool: Tool, own: Invoke, args: C
     if (call.span.status === 'pending') reject();
     else if (call.span.status !== 'unfinished' || call.isInterrupted) return output;
     else if (failure) call.fail(failure.error);
-    else call.finish(output);
+    else return finishWithResult(call, output);
     return output;
   } catch (error) {
     if (call.span.status === 'pending') reject();
@@ -103,6 +103,7 @@ async function invokeValidating(
   const { [key]: onParsed, signal } = details;
   let stubbed: Promise<unknown> | undefined;
 
+  shareWithOtherCopies(details);
   const watch = watchErrors();
   details[key] = (input) => {
     watch.stop();
@@ -128,6 +129,16 @@ async function invokeValidating(
     };
     return { output: await invoke(...args), failure: { error } };
   }
+}
+
+/** A tool from another copy of the framework looks for the same keys in `details`, but under symbols of its own. */
+function shareWithOtherCopies(details: ToolDetails): void {
+  const get = (base: object, key: string | symbol): unknown => {
+    if (typeof key === 'string') return Reflect.get(base, key, details);
+    const own = Object.getOwnPropertySymbols(details).find(({ description }) => description === key.description);
+    return own && details[own];
+  };
+  Object.setPrototypeOf(details, new Proxy({}, { get }));
 }
 
 /** The one error that the framework does not hand to `errorFunction` is the reason of an aborted signal. */

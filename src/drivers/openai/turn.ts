@@ -4,35 +4,75 @@ import type { CallRecorder } from '../../session/call-recorder.ts';
 import type { StepRecorder } from '../../session/step-recorder.ts';
 import type { TransferRecorder } from '../../session/transfer-recorder.ts';
 import { spokenText } from '../../trace/message-text.ts';
-import { tokensFrom } from '../../trace/tokens.ts';
+import { addTokens, tokensFrom } from '../../trace/tokens.ts';
+import { Attempt } from './attempt.ts';
+import { type HostedMcpTool, hostedMcpTools, runsAtProvider } from './hosted-tools.ts';
+import type { Invocation } from './invocation.ts';
 import { inputOf } from './items.ts';
 import { OPENAI_AGENTS } from './needs.ts';
-import { isSubAgentTool, nameOf, TRANSFER_PREFIX } from './team.ts';
-import type { Item, ModelResponse, Tool } from './types.ts';
+import { providerCallsIn } from './provider-calls.ts';
+import { keepHistory, noteRequest } from './sent.ts';
+import { availableCalls, isSubAgentTool, nameOf, TRANSFER_PREFIX } from './team.ts';
+import type { Item, ModelRequest, ModelResponse, Tool } from './types.ts';
 
-/** One step, and what became of the calls that its model made. */
+const NO_CALLS = ['message', 'reasoning', 'compaction'];
+const BUILT_IN_CALLS = ['shell_call', 'computer_call', 'apply_patch_call'];
+
+/** One attempt at a step, and what became of the calls that its model made. */
 export class Turn {
   readonly step: StepRecorder;
+  readonly attempt: Attempt;
   readonly available: AvailableCalls;
+  readonly tools: Tool[];
+  readonly mcpTools: Map<string, HostedMcpTool>;
+  /** The provider's requests for approval that this request grants. */
+  readonly approved: Item[];
+  /** The calls that the framework is to carry out. */
   readonly calls: CallRecorder[] = [];
-  readonly #tools: Tool[];
+  readonly #request: ModelRequest;
   readonly #toolProblem: string | undefined;
   readonly #transfers: TransferRecorder[] = [];
 
-  constructor(step: StepRecorder, available: AvailableCalls, tools: Tool[], toolProblem: string | undefined) {
-    this.#toolProblem = toolProblem;
+  constructor(step: StepRecorder, request: ModelRequest, { tools, handoffs, toolProblem, waiting }: Invocation) {
+    const { session } = step.branch;
     this.step = step;
-    this.available = available;
-    this.#tools = tools;
+    this.attempt = new Attempt(step);
+    this.tools = tools;
+    this.mcpTools = hostedMcpTools(request.tools, session);
+    this.#request = request;
+    this.#toolProblem = toolProblem;
+    const available = availableCalls(request, tools, handoffs);
+    const mcpNames = [...this.mcpTools.keys()];
+    this.available = {
+      ...available,
+      tools: [...available.tools, ...(session.answersInProcess ? mcpNames : [])],
+      // A request for approval ends the provider's reply, as a call to one of the app's tools does.
+      hosted: [
+        ...request.tools.filter(runsAtProvider).map(({ name }) => name),
+        ...mcpNames.filter((name) => !this.mcpTools.get(name)?.needsApproval),
+      ],
+    };
+    noteRequest(step, request);
+    const input = typeof request.input === 'string' ? [] : request.input;
+    const asked = waiting.map(({ rawItem }) => rawItem);
+    this.approved = providerCallsIn(session).readInput(input, step.activation, asked);
   }
 
-  respond({ output, usage }: ModelResponse): void {
+  respond(response: ModelResponse): void {
+    const { step, attempt } = this;
+    const { output, usage } = response;
     const said = output.filter(({ role }) => role === 'assistant').map(({ content }) => spokenText(content));
-    this.step.respond({ text: said.join(''), tokens: tokensFrom(usage?.inputTokens, usage?.outputTokens) });
+    const tokens = tokensFrom(usage?.inputTokens, usage?.outputTokens, usage?.totalTokens);
+    // A model may hide a failed reply behind a fallback of its own.
+    step.respond({ text: said.join(''), tokens: tokens && addTokens(tokens, attempt.failedTokens) });
+    attempt.readEnding(response.providerData);
+    keepHistory(step, this.#request, response);
     for (const item of output) {
-      if (item.type === 'function_call') this.#functionCall(item);
-      else if (item.type === 'hosted_tool_call') this.#hostedCall(item);
-      else if (item.callId && item.type?.endsWith('_call')) this.#localCall(item);
+      const { type = 'message' } = item;
+      const tool = this.tools.find((other) => `${other.type}_call` === type);
+      if (type === 'function_call') this.#functionCall(item);
+      else if (BUILT_IN_CALLS.includes(type) && !(tool && runsAtProvider(tool))) this.#builtInCall(item, tool);
+      else if (!NO_CALLS.includes(type)) providerCallsIn(step.branch.session).readOutput(item, step, this.tools);
     }
   }
 
@@ -49,9 +89,9 @@ export class Turn {
     if (first?.span.status === 'unfinished') first.reject('invalid input', error);
   }
 
-  /** Rejects the calls that are still pending. The framework has gone on, so they will never run. */
-  settle(): void {
-    for (const call of this.calls) {
+  /** Rejects the calls that are still pending. The framework has gone on, so they will never run, unless they are `waiting`. */
+  settle(waiting: string[] = []): void {
+    for (const call of this.calls.filter(({ id }) => !waiting.includes(id))) {
       if (call.span.status === 'unfinished' && !call.isInterrupted) OPENAI_AGENTS.missing('agent_tool_end');
       if (call.span.status !== 'pending') continue;
       if (typeof call.span.input === 'string') call.reject('invalid input', 'Its arguments are not JSON');
@@ -74,25 +114,14 @@ export class Turn {
     }
     if (this.#toolProblem) OPENAI_AGENTS.mismatch(this.#toolProblem);
     const call = this.step.call(callId, name, inputOf(item));
-    if (isSubAgentTool(this.#tools.find((tool) => nameOf(tool) === name))) call.markWrapper();
+    if (isSubAgentTool(this.tools.find((tool) => nameOf(tool) === name))) call.markWrapper();
     this.calls.push(call);
   }
 
-  #hostedCall(item: Item): void {
-    const given = item.name ?? '';
-    // The API names a call after its kind, such as `web_search_call`.
-    const name =
-      this.available.hosted?.find((tool) => tool === given || tool.startsWith(given.replace(/_call$/, ''))) ?? given;
-    const call = this.step.call(item.id ?? '', name, inputOf(item));
-    if (given === 'mcp_approval_request') return;
-    call.start();
-    if (item.status === 'failed') call.fail(item.output ?? 'It failed at the provider');
-    else call.finish(item.output);
-  }
-
-  /** A shell, computer or patch call. */
-  #localCall(item: Item): void {
-    const tool = this.#tools.find(({ type }) => `${type}_call` === item.type);
-    if (tool) this.calls.push(this.step.call(item.callId ?? '', tool.name, inputOf(item)));
+  #builtInCall(item: Item, tool: Tool | undefined): void {
+    const name = tool?.name ?? (item.type ?? '').replace(/_call$/, '');
+    const call = this.step.call(item.callId ?? '', name, inputOf(item));
+    if (tool) this.calls.push(call);
+    else call.reject('not available', `Tool ${name} not found`);
   }
 }

@@ -5,7 +5,8 @@ export interface Agent {
   model?: unknown;
   tools: Tool[];
   handoffs: (Agent | Handoff)[];
-  mcpServers?: unknown[];
+  modelSettings?: ModelSettings;
+  mcpServers?: object[];
   inputGuardrails: object[];
   outputGuardrails: object[];
   processFinalOutput(output: string): unknown;
@@ -26,7 +27,23 @@ export interface Tool {
   invoke?: Invoke;
   /** Only `asTool()` adds this. */
   on?: unknown;
+  needsApproval?: object;
+  inputGuardrails?: object[];
+  outputGuardrails?: object[];
+  /** The implementation of a shell, patch or computer tool. */
+  shell?: object;
+  editor?: object;
+  computer?: object;
+  environment?: { type?: string };
+  providerData?: {
+    type?: string;
+    server_label?: string;
+    allowed_tools?: ToolFilter;
+    require_approval?: string | { never?: ToolFilter };
+  };
 }
+
+export type ToolFilter = string[] | { tool_names?: string[] };
 
 export interface ToolDetails {
   toolCall?: Item;
@@ -44,11 +61,43 @@ export interface Item {
   namespace?: string;
   status?: string;
   content?: string | { type: string; text?: string; refusal?: string }[];
-  arguments?: string;
+  arguments?: unknown;
   action?: unknown;
+  actions?: unknown[];
   operation?: unknown;
+  code?: string;
   output?: unknown;
-  providerData?: { action?: unknown };
+  tools?: unknown[];
+  /** The fields of the provider's own item that the framework has no place for. */
+  providerData?: {
+    [field: string]: unknown;
+    type?: string;
+    id?: string;
+    call_id?: string;
+    approval_request_id?: string;
+    name?: string;
+    status?: string;
+    tools?: { name: string }[];
+  };
+}
+
+/** A provider's own reply, or a chunk of one. */
+export interface RawReply {
+  choices?: { finish_reason?: string }[];
+  incomplete_details?: { reason?: string };
+  finishReason?: string | { unified?: string };
+  usage?: { input_tokens?: number; output_tokens?: number; total_tokens?: number };
+}
+
+export interface SpanData extends Pick<RawReply, 'usage'> {
+  type: string;
+  name?: string;
+}
+
+export interface ModelSettings {
+  toolChoice?: string;
+  providerData?: object;
+  retry?: object;
 }
 
 export interface ModelRequest {
@@ -56,19 +105,27 @@ export interface ModelRequest {
   input: string | Item[];
   tools: Tool[];
   handoffs: { toolName: string }[];
+  modelSettings?: ModelSettings;
+  prompt?: { variables?: object };
+  conversationId?: string;
+  previousResponseId?: string;
   signal?: AbortSignal;
 }
 
 export interface ModelResponse {
+  /** A streamed reply has the first, and a whole one the second. */
   id?: string;
+  responseId?: string;
   output: Item[];
-  usage?: { inputTokens?: number; outputTokens?: number };
+  usage?: { inputTokens?: number; outputTokens?: number; totalTokens?: number };
+  providerData?: RawReply;
 }
 
 export interface StreamEvent {
   type: string;
   delta?: string;
   response?: ModelResponse;
+  event?: RawReply;
 }
 
 export interface Approval {
@@ -102,7 +159,7 @@ export interface RunOptions {
 }
 
 export interface Runner {
-  config: { model?: unknown; modelProvider: object };
+  config: { model?: unknown; modelSettings?: ModelSettings; modelProvider: object };
   inputGuardrailDefs?: object[];
   outputGuardrailDefs?: object[];
 }
@@ -112,6 +169,9 @@ export interface Framework {
   tool(options: object): Tool;
   Runner: new (config: object) => { run(agent: Agent, input: string): Promise<RunResult> };
   OpenAIResponsesModel: { prototype: object };
+  MCPServerStdio?: { prototype: object };
+  MCPServerStreamableHttp?: { prototype: object };
+  MCPServerSSE?: { prototype: object };
   NoopTrace: new () => object;
   getGlobalTraceProvider(): object;
   run(agent: Agent, input: unknown, options: object): Promise<RunResult>;

@@ -1,0 +1,30 @@
+import type { CallRecorder } from '../../session/call-recorder.ts';
+import { scopes } from '../../session/scope.ts';
+import { intercept } from '../../support/intercept.ts';
+import { isObject } from '../../trace/values.ts';
+import { finishCall } from '../kit/tool-call.ts';
+
+/** The content of each failure that a server reported, by the values that a tool may make of it. */
+const failures = new WeakMap<object, unknown[]>();
+
+/** The framework's MCP tools return a result's content, or its only part, and so drop its `isError`. */
+export function watchMcpServer(server: object): void {
+  for (const method of ['callTool', 'callToolResult'])
+    intercept(server, method, (proceed, args) =>
+      scopes.getStore()?.call ? Promise.resolve(proceed(...args)).then(noteFailure) : proceed(...args),
+    );
+}
+
+function noteFailure(result: unknown): unknown {
+  const content = isObject(result) && result.isError === true && (Array.isArray(result) ? result : result.content);
+  if (Array.isArray(content)) for (const value of [content, ...content].filter(isObject)) failures.set(value, content);
+  return result;
+}
+
+/** Ends a call with what its body or its stand-in returned, and gives what the framework is to get. */
+export function finishWithResult(call: CallRecorder, output: unknown): unknown {
+  const content = isObject(output) ? failures.get(output) : undefined;
+  // A cassette keeps this whole, so that a replay fails as well, and sends the model the same.
+  finishCall(call, content ? { isError: true, content: [...content], passedOn: output } : output);
+  return call.isReplaced && isObject(output) && output.isError === true ? (output.passedOn ?? output) : output;
+}

@@ -1,0 +1,67 @@
+import { newId } from '../../script/ids.ts';
+import { spokenText } from '../../trace/message-text.ts';
+import { asText } from '../../trace/print.ts';
+import type { Answer, AnswerPart } from '../kit/scripted-answer.ts';
+import { hostedResult } from '../kit/scripted-answer.ts';
+import { inputOf } from './items.ts';
+import { idOf } from './provider-calls.ts';
+import type { Turn } from './turn.ts';
+import type { Item, ModelResponse, StreamEvent } from './types.ts';
+
+export async function* scriptedEvents(answer: Answer, turn: Turn): AsyncGenerator<StreamEvent> {
+  const response = await scriptedResponse(answer, turn);
+  yield { type: 'response_started' };
+  for (const { role, content } of response.output)
+    if (role) yield { type: 'output_text_delta', delta: spokenText(content) };
+  yield { type: 'response_done', response };
+}
+
+export async function scriptedResponse({ parts, tokens }: Answer, turn: Turn): Promise<ModelResponse> {
+  const usage = {
+    requests: 1,
+    inputTokens: tokens?.prompt ?? 0,
+    outputTokens: tokens?.completion ?? 0,
+    totalTokens: tokens?.total ?? 0,
+    inputTokensDetails: [],
+    outputTokensDetails: [],
+  };
+  const output: Item[] = [];
+  for (const request of turn.approved) output.push(await approvedItem(request, turn));
+  // Without any item, the framework would ask again.
+  output.push(...(parts.length === 0 ? [''] : parts).map((part) => scriptedItem(part, turn)));
+  const id = `resp_${newId()}`;
+  return { id, responseId: id, output, usage };
+}
+
+/** A provider runs an MCP call at the start of the reply to its approval. */
+async function approvedItem(request: Item, { step }: Turn): Promise<Item> {
+  const { name = '', arguments: json, server_label } = request.providerData ?? {};
+  const result = await hostedResult(step, { id: idOf(request), name, input: inputOf(request) });
+  const fields = { name, arguments: json, server_label, approval_request_id: idOf(request) };
+  return mcpItem(`mcp_${newId()}`, fields, result);
+}
+
+function scriptedItem(part: AnswerPart, { tools, mcpTools }: Turn): Item {
+  if (typeof part === 'string')
+    return { type: 'message', role: 'assistant', status: 'completed', content: [{ type: 'output_text', text: part }] };
+  const { id, name, input, result } = part;
+  const call = { name, arguments: JSON.stringify(input) };
+  const mcpTool = mcpTools.get(name);
+  if (mcpTool) return mcpItem(id, { ...call, server_label: mcpTool.server }, result);
+  if (result) {
+    const status = result.isError ? 'failed' : 'completed';
+    return { type: 'hosted_tool_call', id, status, output: asText(result.output), ...call };
+  }
+  const { type = 'function' } = tools.find((tool) => tool.name === name) ?? {};
+  const fields = { function: call, apply_patch: { operation: input } }[type] ?? { action: input };
+  return { type: `${type}_call`, callId: id, status: 'completed', ...fields };
+}
+
+/** A call to an MCP server's tool. Without a result it is a request for approval. */
+function mcpItem(id: string, fields: Item['providerData'], result?: { output: unknown; isError: boolean }): Item {
+  const type = result ? 'mcp_call' : 'mcp_approval_request';
+  const text = result && asText(result.output);
+  const [output, error] = result?.isError ? [undefined, text] : [text];
+  const providerData = { ...fields, type, id, error };
+  return { type: 'hosted_tool_call', id, name: type, status: 'completed', output, providerData };
+}

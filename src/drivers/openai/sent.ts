@@ -1,0 +1,28 @@
+import { perSession } from '../../session/session.ts';
+import type { StepRecorder } from '../../session/step-recorder.ts';
+import type { ModelRequest, ModelResponse } from './types.ts';
+
+/** Settings that go beside the body of a request. They hold keys, and no model reads them. */
+const TRANSPORT = /^extra_?(headers|query)$/i;
+
+/** What this run has put in each conversation and stored response, by id. */
+const keptIn = perSession('openai-kept-history', () => new Map<string, unknown[]>());
+
+/** Records all that a step's model gets. With `conversationId` or `previousResponseId`, the provider adds the history. */
+export function noteRequest(step: StepRecorder, request: ModelRequest): void {
+  const settings = Object.entries(request.modelSettings?.providerData ?? {}).filter(([key]) => !TRANSPORT.test(key));
+  step.noteSent(historyFor(step, request));
+  step.noteSent([Object.values(request.prompt?.variables ?? {}), Object.fromEntries(settings)]);
+}
+
+/** Remembers what the provider now holds, for the requests that refer to it. */
+export function keepHistory(step: StepRecorder, request: ModelRequest, response: ModelResponse): void {
+  const history = [...historyFor(step, request), ...response.output];
+  for (const id of [request.conversationId, response.responseId ?? response.id])
+    if (id) keptIn(step.branch.session).set(id, history);
+}
+
+function historyFor(step: StepRecorder, { input, conversationId, previousResponseId }: ModelRequest): unknown[] {
+  const kept = keptIn(step.branch.session).get(conversationId ?? previousResponseId ?? '') ?? [];
+  return [...kept, ...(typeof input === 'string' ? [{ role: 'user', content: input }] : input)];
+}

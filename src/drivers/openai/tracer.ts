@@ -1,0 +1,42 @@
+import { activeScope, scopes } from '../../session/scope.ts';
+import type { Session } from '../../session/session.ts';
+import { intercept } from '../../support/intercept.ts';
+import { printName } from '../../trace/print.ts';
+import { isObject } from '../../trace/values.ts';
+import { Attempt } from './attempt.ts';
+import { Invocation } from './invocation.ts';
+import type { Framework, SpanData } from './types.ts';
+
+export const TRACER = 'openai.agents.core.traceProvider';
+
+const isScripted = (): boolean => scopes.getStore()?.session.replies !== undefined;
+
+/**
+ * All copies of the framework share one tracer, and ask it for a span before an agent's model or tools run, also where
+ * tracing is off. That is the only sign of an agent from a copy that we have not hooked.
+ */
+export function watchSpans(): void {
+  const tracer: unknown = Reflect.get(globalThis, Symbol.for(TRACER));
+  if (!isObject(tracer)) return;
+  intercept(tracer, 'createSpan', (proceed, [options, ...rest]) => {
+    const { type, name = '' }: SpanData = options.data;
+    const session = activeScope()?.session;
+    if (session && type === 'agent' && !Invocation.current()?.knownAgents.has(name)) refuseOtherCopy(session, name);
+    const span = proceed(isScripted() ? { ...options, disabled: true } : options, ...rest) as { spanData: SpanData };
+    if (type === 'generation') Attempt.current()?.watchSpan(span.spanData);
+    return span;
+  });
+}
+
+export function refuseOtherCopy(session: Session, agent: string): never {
+  return session.refuse(
+    `${printName(agent)} runs on a second copy of @openai/agents, which can be neither traced nor stubbed. ` +
+      "Keep one copy (npm dedupe), and leave it out of Vitest's server.deps.inline.",
+  );
+}
+
+/** The framework sends its traces to its vendor by default. Those of a scripted run are never made. */
+export function disableVendorTracing(tracer: object, { NoopTrace }: Framework): void {
+  intercept(tracer, 'createTrace', (proceed, args) => (isScripted() ? new NoopTrace() : proceed(...args)));
+  watchSpans();
+}
