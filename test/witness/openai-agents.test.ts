@@ -82,7 +82,14 @@ const hosted = (toolOf, itemsFor) =>
   });
 
 const github = (rest) => hostedMcpTool({ serverLabel: 'github', serverUrl: 'http://127.0.0.1/mcp', ...rest });
-const mcpItem = (type, name, rest) => ({ type, id: `${type}_${name}`, server_label: 'github', name, arguments: '{"q":"a"}', ...rest });
+const mcpItem = (type, name, rest) => ({
+  type,
+  id: `${type}_${name}`,
+  server_label: 'github',
+  name,
+  arguments: '{"q":"a"}',
+  ...rest,
+});
 
 /** A tool whose implementation is the app's, and whose calls are items of their own kind. */
 const builtIn = (toolOf, item) =>
@@ -152,7 +159,8 @@ const tools = {
     { type: 'shell_call', action: { commands: ['ls'] } },
   ),
   applyPatchTool: builtIn(
-    (world) => applyPatchTool({ editor: { deleteFile: world.body('apply_patch', () => Promise.reject(new Error('Locked'))) } }),
+    (world) =>
+      applyPatchTool({ editor: { deleteFile: world.body('apply_patch', () => Promise.reject(new Error('Locked'))) } }),
     { type: 'apply_patch_call', operation: { type: 'delete_file', path: 'a.txt' } },
   ),
   computerTool: builtIn(
@@ -167,7 +175,10 @@ const tools = {
 const hostedTools = {
   webSearchTool: hosted(webSearchTool, (world) => {
     const action = { type: 'search', query: world.text() };
-    return [[{ type: 'web_search_call', id: 'ws', status: 'completed', action }], { name: 'web_search', input: action }];
+    return [
+      [{ type: 'web_search_call', id: 'ws', status: 'completed', action }],
+      { name: 'web_search', input: action },
+    ];
   }),
   fileSearchTool: hosted(
     () => fileSearchTool('vs_1'),
@@ -180,7 +191,10 @@ const hostedTools = {
   codeInterpreterTool: hosted(codeInterpreterTool, (world) => {
     const input = { code: world.text() };
     const item = { type: 'code_interpreter_call', id: 'ci', status: 'completed', container_id: 'c' };
-    return [[{ ...item, ...input, outputs: [{ type: 'logs', logs: world.text() }] }], { name: 'code_interpreter', input }];
+    return [
+      [{ ...item, ...input, outputs: [{ type: 'logs', logs: world.text() }] }],
+      { name: 'code_interpreter', input },
+    ];
   }),
   imageGenerationTool: hosted(imageGenerationTool, () => [
     [{ type: 'image_generation_call', id: 'ig', status: 'generating', result: 'AAAA' }],
@@ -224,16 +238,17 @@ const hostedTools = {
 
 const guardrails = {
   'an input guardrail': (app, world) => app.inputGuardrails.push(guardrailOf('topic', app, world)),
-  'a blocking guardrail': (app, world) => app.inputGuardrails.push(guardrailOf('abuse', app, world, { runInParallel: false })),
+  'a blocking guardrail': (app, world) =>
+    app.inputGuardrails.push(guardrailOf('abuse', app, world, { runInParallel: false })),
   'an output guardrail': (app, world) => app.outputGuardrails.push(guardrailOf('leak', app, world)),
   "a runner's guardrails"(app, world) {
     app.runner.inputGuardrails = [guardrailOf('entry', app, world)];
     app.runner.outputGuardrails = [guardrailOf('exit', app, world)];
   },
   'a tripwire': inGroup(
-    'answer',
-    (app) => app.outputGuardrails.push({ name: 'no', execute: () => sleep(100, { tripwireTriggered: true }) }),
-    { group: 'alone', status: 'failed' },
+    'alone',
+    (app) => app.outputGuardrails.push({ name: 'no', execute: async () => ({ tripwireTriggered: true }) }),
+    { status: 'failed' },
   ),
   'a tool guardrail that rejects': withTool('blocked', (world) => {
     const message = world.text();
@@ -255,7 +270,7 @@ const guardrails = {
 const agents = {
   'a handoff': handingOff(() => ({})),
   'a handoff with input': handingOff(() => ({ inputType: schema, onHandoff() {} }), { q: 'a' }),
-  'a handoff filter': { ...handingOff(() => ({ inputFilter: removeAllTools })), group: 'answer' },
+  'a handoff filter': handingOff(() => ({ inputFilter: removeAllTools })),
   asTool: delegating(),
   'asTool with a stream and an extractor': delegating((world) => {
     const text = world.text();
@@ -300,9 +315,14 @@ const requests = {
     app.run.session = new MemorySession({ initialItems: [{ role: 'user', content: world.text('earlier') }] });
   }),
   conversationId: onResponses((app) => Object.assign(app.run, { conversationId: 'conv_1' }), { group: 'answer' }),
-  previousResponseId: onResponses((app) => Object.assign(app.run, { previousResponseId: 'resp_0' }), { group: 'answer' }),
+  previousResponseId: onResponses((app) => Object.assign(app.run, { previousResponseId: 'resp_0' }), {
+    group: 'answer',
+  }),
   'a stored prompt': onResponses((app, world) => {
-    app.prompt = { promptId: 'pmpt_1', variables: { city: world.text(), note: { type: 'input_text', text: world.text() } } };
+    app.prompt = {
+      promptId: 'pmpt_1',
+      variables: { city: world.text(), note: { type: 'input_text', text: world.text() } },
+    };
   }),
   providerData(app, world) {
     app.modelSettings.providerData = { prediction: { type: 'content', content: world.text() } };
@@ -334,14 +354,15 @@ const requests = {
 };
 
 /** Without options for a runner the team is the agent itself. With them it is a function, which saves and restores its state. */
-function build({ tools, otherTools, runner, run, input, ...config }) {
+function build({ tools, otherTools, runner, run, input, ...config }, _world, stream) {
   const agent = new Agent({ ...config, tools: [...toolsOf(tools), ...otherTools] });
   const approve = ({ name }) => name !== 'denied';
-  if ([runner, run, input].every((given) => Object.keys(given).length === 0)) return { team: agent, options: { approve } };
+  if ([runner, run, input].every((given) => Object.keys(given).length === 0))
+    return { team: agent, options: { approve } };
   const team = async (prompt) => {
     let next = [...input, { role: 'user', content: prompt }];
     for (;;) {
-      const result = await new Runner(runner).run(agent, next, { ...run, stream: builds % 2 === 0 });
+      const result = await new Runner(runner).run(agent, next, { ...run, stream });
       await result.completed;
       if (result.interruptions.length === 0) return result;
       next = await RunState.fromString(agent, String(result.state));

@@ -5,7 +5,7 @@
  * - `name`
  * - `models`: for each format that it speaks, a function from { baseURL, apiKey } to a real client's model;
  * - `blank(world, model)`: a plain description of an app whose main agent has `world.instructions('main')`;
- * - `build(app, world)`: gives { team, prompt?, options? }. `options` are those of `run()`;
+ * - `build(app, world, isStream)`: gives { team, prompt?, options? }. `options` are those of `run()`;
  * - `features`: each changes the app, and plans the turns that use it (see world.ts). One is a function
  *   `(app, world) => void`, or { apply, formats?, group?, mayThrow?, unscripted?, status? }:
  *     `formats` lists those that it works on. Two features of one `group` are never paired, and the group 'alone' pairs
@@ -83,7 +83,7 @@ async function examine(framework, { set, format, streamsLive }, tally) {
     world = new World(url, format);
     const app = framework.blank(world, framework.models[format]({ baseURL: `${url}/v1`, apiKey: KEY }));
     for (const { apply } of set) await apply(app, world);
-    const { team, prompt = `Go on, ${world.text('prompt')}`, options } = await framework.build(app, world);
+    const { team, prompt = `Go on, ${world.text('prompt')}`, options } = await framework.build(app, world, isStream);
     const all = {
       mode: isStream ? 'stream' : 'generate',
       throwOnError: false,

@@ -9,8 +9,17 @@ export const toolOf = (name, execute, rest) =>
   tool({ name, description: name, parameters: z.object({}), execute, ...rest });
 
 export function computerWith(methods) {
-  const idle = ['click', 'doubleClick', 'drag', 'keypress', 'move', 'scroll', 'type', 'wait'].map((name) => [name, () => {}]);
-  return { environment: 'browser', dimensions: [8, 8], screenshot: () => 'AAAA', ...Object.fromEntries(idle), ...methods };
+  const idle = ['click', 'doubleClick', 'drag', 'keypress', 'move', 'scroll', 'type', 'wait'].map((name) => [
+    name,
+    () => {},
+  ]);
+  return {
+    environment: 'browser',
+    dimensions: [8, 8],
+    screenshot: () => 'AAAA',
+    ...Object.fromEntries(idle),
+    ...methods,
+  };
 }
 
 export const said = (text) => ({
