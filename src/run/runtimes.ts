@@ -1,5 +1,7 @@
 import type { Driver, Outcome, Runtime } from '../drivers/kit/driver.ts';
+import { hookQueues } from '../drivers/kit/queues.ts';
 import { DRIVERS } from '../drivers/registry.ts';
+import { waitIn } from '../session/lost-context.ts';
 import type { Session } from '../session/session.ts';
 import type { Prompt } from '../trace/types.ts';
 import { isAsyncIterable, isError, tagOf } from '../trace/values.ts';
@@ -12,6 +14,7 @@ function loadRuntimes(): Promise<Runtime[]> {
     const runtimes: Runtime[] = [];
     // In turn, because Jest cannot link modules that two imports share at once.
     for (const driver of DRIVERS) runtimes.push((await driver.load()).runtime);
+    await hookQueues();
     return runtimes;
   })();
   return loading;
@@ -34,6 +37,7 @@ export async function prepare(
   }
   await runtime.prepare?.(team);
   return async (prompt, session) => {
+    if (driver.isOpaque) waitIn({ session });
     try {
       return await runtime.start(team, prompt, session, (value) => readResult(value, session, all));
     } catch (error) {

@@ -57,6 +57,14 @@ export class ScriptPlayer {
     return { ...turn, calls };
   }
 
+  names(agent: string): boolean {
+    return agentsNamed(agent, this.#entries.keys()).length > 0;
+  }
+
+  covers(agent: string): boolean {
+    return this.names(agent) || this.#entries.has(EVERY_AGENT);
+  }
+
   /** Reserves an activation's turns as it starts, since parallel ones reach their models in any order. */
   reserve(agent: string, activation: ActivationRef): void {
     const [key, other] = agentsNamed(agent, this.#entries.keys());

@@ -12,6 +12,8 @@ export class BranchRecorder {
   readonly session: Session;
   readonly branch: Branch;
   readonly parent: Parent | undefined;
+  /** The parent, where that is a tool call. */
+  call: CallRecorder | undefined;
   /** The latest user text, or a sub-agent's task. */
   input = '';
   /** Control comes from another branch, as between a graph's nodes, and so this is no new delegation. */

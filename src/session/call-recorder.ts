@@ -4,6 +4,7 @@ import { asText } from '../trace/print.ts';
 import type { Activation, CallSpan, Refusal } from '../trace/types.ts';
 import { jsonIn } from '../trace/values.ts';
 import type { BranchRecorder } from './branch-recorder.ts';
+import { waitIn } from './lost-context.ts';
 import type { Parent } from './parent.ts';
 import type { Scope } from './scope.ts';
 import type { Session } from './session.ts';
@@ -19,6 +20,7 @@ export class CallRecorder implements Parent {
   /** What a cassette must return in place of the body. Absent where no plain value will do. */
   result: { value: unknown } | undefined;
   readonly #session: Session;
+  #stopWaiting: (() => void) | undefined;
   readonly #subAgents: BranchRecorder[] = [];
   #firstStart: Pick<CallSpan, 'start' | 'startMs'> | undefined;
 
@@ -90,15 +92,38 @@ export class CallRecorder implements Parent {
     return this.#subAgents.some(({ activation }) => activation?.status === 'interrupted');
   }
 
+  get hasOpenSubAgent(): boolean {
+    return this.#subAgents.some(({ isOpen }) => isOpen);
+  }
+
+  get hasEndedSubAgent(): boolean {
+    return this.#subAgents.some(({ isOpen }) => !isOpen);
+  }
+
+  /** Whether this sub-agent started only after another one under this call had ended. */
+  isAfterAnother({ branch }: BranchRecorder): boolean {
+    return this.#subAgents.some((other) => other.branch.end < branch.start);
+  }
+
+  /** A sub-agent has turned out to belong to another call. */
+  moveSubAgent(subAgent: BranchRecorder, to: CallRecorder): void {
+    this.#subAgents.splice(this.#subAgents.indexOf(subAgent), 1);
+    this.span.branches.splice(this.span.branches.indexOf(subAgent.branch), 1);
+    to.adopt(subAgent);
+  }
+
   /** `standIn` says what runs in place of the tool's body. */
   start(standIn?: 'stub' | 'recording'): void {
     this.isReplaced = standIn !== undefined;
     // What a stub returns is the user's own value, with no wrapping to hide.
     if (standIn === 'stub') delete this.span.wrapper;
     Object.assign(this.span, this.#session.recorder.clock.open(), this.#firstStart, { status: 'unfinished' });
+    this.#stopWaiting?.();
+    if (!standIn) this.#stopWaiting = waitIn(this.scope);
   }
 
   finish(output: unknown): void {
+    this.#stopWaiting?.();
     this.span.status = 'ok';
     this.span.output = capture(output);
     if (this.#session.replayer) this.result = { value: replayable(output, this.span.output) };
@@ -116,10 +141,12 @@ export class CallRecorder implements Parent {
 
   /** The body stopped for a human, and will start again. A sub-agent under it goes on where it stopped. */
   suspend(): void {
+    this.#stopWaiting?.();
     if (this.span.branches.length === 0) this.span.status = 'pending';
   }
 
   fail(error: unknown): void {
+    this.#stopWaiting?.();
     for (const branch of this.#subAgents) if (branch.isOpen) branch.fail(error);
     this.span.status = 'error';
     this.span.error = captureFailure(error);
@@ -138,6 +165,7 @@ export class CallRecorder implements Parent {
   }
 
   adopt(branch: BranchRecorder): Activation {
+    branch.call = this;
     this.#subAgents.push(branch);
     this.span.branches.push(branch.branch);
     return this.activation;

@@ -8,6 +8,10 @@ import type { Reply } from '../script/types.ts';
  */
 export interface ReplySource {
   next(request: ReplyRequest): Promise<Reply & { delay?: number }>;
+  /** Whether it has replies under this agent's own name. */
+  names(agent: string): boolean;
+  /** Whether it has any replies for this agent, if only those for every agent. */
+  covers(agent: string): boolean;
   /** An activation has started. Parallel ones reach their models in any order, but start in a fixed one. */
   reserve(agent: string, activation: ActivationRef): void;
   /** A client has given a call an id of its own. */

@@ -7,6 +7,7 @@ import { addTokens } from '../trace/tokens.ts';
 import type { Activation, CutOff, Message, StepSpan, Tokens } from '../trace/types.ts';
 import type { BranchRecorder } from './branch-recorder.ts';
 import { CallRecorder } from './call-recorder.ts';
+import { checkParent } from './lost-context.ts';
 import { StepTokens } from './step-tokens.ts';
 import { TransferRecorder } from './transfer-recorder.ts';
 
@@ -41,6 +42,7 @@ export class StepRecorder {
   /** Starts an attempt. Throws if the run has ended. */
   begin(): void {
     this.branch.session.checkpoint();
+    checkParent(this.branch, this.activation.agent);
     this.branch.reopen();
     this.#played = undefined;
     this.#tokens.nextAttempt();

@@ -2,12 +2,14 @@ import { activeScope } from '../../session/scope.ts';
 import type { Session } from '../../session/session.ts';
 import { intercept, ownerOf } from '../../support/intercept.ts';
 import { shared } from '../../support/shared.ts';
+import { interceptAgentStart } from '../kit/agent-start.ts';
 import type { StepAgent } from './extension.ts';
 import type { ModelCall } from './model-call.ts';
 import { standIn } from './model-gate.ts';
 import { AI } from './needs.ts';
 import type { Model, SdkAgent, StopCondition, Telemetry, ToolSet } from './types.ts';
 
+type CallInput = { prompt?: unknown; messages?: unknown };
 type Prepared = { model?: Model | string };
 type PrepareStep = (step: { model: Model }) => Promise<Prepared | undefined> | Prepared | undefined;
 
@@ -44,9 +46,16 @@ export function hookSdkAgents(agent: object, listeners: object): void {
     const settings = proceed(...args) as Promise<CallSettings>;
     return scope ? settings.then((own) => traced(self, own, scope.session, listeners)) : settings;
   });
-  // Only a run that calls such an agent has to stop.
-  for (const method of isHooked ? [] : ['generate', 'stream'])
-    intercept(agent, method, (proceed, args) => (activeScope() ? AI.missing('prepareCall') : proceed(...args)));
+  const identify = ({ id }: SdkAgent, [call]: CallInput[]): [string | undefined, unknown] => [
+    id,
+    call?.prompt ?? call?.messages,
+  ];
+  for (const method of ['generate', 'stream']) {
+    interceptAgentStart(ownerOf(agent, method) ?? agent, method, identify, (proceed, args) =>
+      // Only a run that calls such an agent has to stop.
+      !isHooked && activeScope() ? AI.missing('prepareCall') : proceed(...args),
+    );
+  }
 }
 
 function traced(agent: SdkAgent, settings: CallSettings, session: Session, listeners: object): CallSettings {

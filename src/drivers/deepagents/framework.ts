@@ -1,8 +1,10 @@
+import { adoptingScope } from '../../session/lost-context.ts';
 import { scopes } from '../../session/scope.ts';
 import { ownerOf } from '../../support/intercept.ts';
 import { loadPeer } from '../../support/peer.ts';
 import { shared } from '../../support/shared.ts';
 import type { DeepAgent } from './agent.ts';
+import { nameOf } from './agent.ts';
 import { DEEP_AGENTS } from './needs.ts';
 
 type Entry = (agent: DeepAgent, messages: unknown, context: object, config: unknown) => unknown;
@@ -42,6 +44,9 @@ export function hookAgents(agent: object): boolean {
   Object.defineProperty(owner, 'toolsNames', {
     get(this: DeepAgent): string[] {
       const names: string[] = original.call(this);
+      // The framework reads this just before it calls the SDK, and after an await, so its caller keeps its own scope.
+      const owner = adoptingScope(() => [nameOf(this), undefined]);
+      if (owner) scopes.enterWith(owner);
       if (scopes.getStore()) state.owners.set(names, this);
       return names;
     },

@@ -1,8 +1,10 @@
 import { activeScope, scopes } from '../../session/scope.ts';
 import { intercept } from '../../support/intercept.ts';
 import { Peer } from '../../support/peer.ts';
+import { interceptAgentStart } from '../kit/agent-start.ts';
 import { hookGraphs } from './graph/hooks.ts';
-import { isGraph } from './graph/shape.ts';
+import { isGraph, shapeOf } from './graph/shape.ts';
+import { lastHumanText } from './model/messages.ts';
 import { hookModels } from './model/model-gate.ts';
 import { CORE } from './needs.ts';
 import { hookTools } from './tools/tool-gate.ts';
@@ -41,7 +43,7 @@ export const langChain: Peer<Runnables> = new Peer('@langchain/core/runnables', 
   ];
   for (const [owner, method] of entries) {
     if (!Object.hasOwn(owner, method)) continue;
-    intercept(owner, method, (proceed, args, self) => {
+    interceptAgentStart(owner, method, identify, (proceed, args, self) => {
       if (!activeScope()) return proceed(...args);
       check();
       if (isGraph(self)) hookGraphs(self);
@@ -52,6 +54,13 @@ export const langChain: Peer<Runnables> = new Peer('@langchain/core/runnables', 
   hookTools(core.StructuredTool.prototype);
   disableVendorTracing(core.CallbackManager);
 });
+
+/** An agent goes by its name, and any other graph by its first node. */
+function identify(runnable: unknown, [input]: unknown[]): [string | undefined, unknown] {
+  if (!isGraph(runnable)) return [undefined, undefined];
+  const { isAgent, name, agents } = shapeOf(runnable);
+  return [isAgent ? name : agents[0], lastHumanText(input)];
+}
 
 /** A variable such as LANGSMITH_TRACING adds a tracer to every call. A scripted run has none. */
 function disableVendorTracing(managers: object): void {

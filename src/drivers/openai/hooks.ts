@@ -4,6 +4,8 @@ import { type Interceptor, intercept } from '../../support/intercept.ts';
 import { Peer } from '../../support/peer.ts';
 import { Attempt } from './attempt.ts';
 import { gateGuardrails, gateToolGuardrails } from './guardrails.ts';
+import { isObject } from '../../trace/values.ts';
+import { interceptAgentStart } from '../kit/agent-start.ts';
 import { Invocation } from './invocation.ts';
 import { watchMcpServer } from './mcp.ts';
 import { gateModel, gateProvider, shortenRetries } from './model-gate.ts';
@@ -17,7 +19,7 @@ import type { Agent, Framework, Handoff, Runner, RunResult, Tool } from './types
 export const openAiAgents: Peer<Framework> = new Peer(OPENAI_AGENTS.name, (framework) => {
   const agents: object = framework.Agent.prototype;
   const tracer = framework.getGlobalTraceProvider();
-  intercept<Runner>(framework.Runner.prototype, 'run', (proceed, args, runner) => {
+  interceptAgentStart<Runner>(framework.Runner.prototype, 'run', identify, (proceed, args, runner) => {
     const scope = activeScope();
     if (!scope) return proceed(...args);
     return (async () => {
@@ -59,6 +61,10 @@ export const openAiAgents: Peer<Framework> = new Peer(OPENAI_AGENTS.name, (frame
 
 function requireHooked(agent: Agent, session: Session): Agent {
   return openAiAgents.copies.some((copy) => agent instanceof copy.Agent) ? agent : refuseOtherCopy(session, agent.name);
+}
+
+function identify(_runner: Runner, [agent, input]: unknown[]): [string | undefined, unknown] {
+  return [(agent as Agent | undefined)?.name, isObject(input) && !Array.isArray(input) ? undefined : input];
 }
 
 function gateRunner({ config, inputGuardrailDefs, outputGuardrailDefs }: Runner, agent: Agent): void {

@@ -1,3 +1,4 @@
+import { waitIn } from '../../../session/lost-context.ts';
 import { type Scope, scopes } from '../../../session/scope.ts';
 import type { Session } from '../../../session/session.ts';
 import { messagesIn } from '../model/messages.ts';
@@ -83,8 +84,10 @@ export abstract class GraphRun {
       serve: task.serve,
     };
     const end = (output: unknown): void => task.end(withoutInput(updateIn(output), input));
+    const scope: Scope = { session, parent: task.agent, frame: nodeContext };
+    const stopWaiting = shape.isAgent ? undefined : waitIn(scope);
     try {
-      const output = await scopes.run({ session, parent: task.agent, frame: nodeContext }, invoke, task.config);
+      const output = await scopes.run(scope, invoke, task.config);
       end(output);
       return output;
     } catch (error) {
@@ -94,6 +97,8 @@ export abstract class GraphRun {
       else if (commandIn(error)) end(commandIn(error));
       else task.fail(error);
       throw error;
+    } finally {
+      stopWaiting?.();
     }
   }
 }

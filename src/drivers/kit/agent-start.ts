@@ -1,0 +1,20 @@
+import { adoptingScope } from '../../session/lost-context.ts';
+import { scopes } from '../../session/scope.ts';
+import type { Interceptor } from '../../support/intercept.ts';
+import { intercept } from '../../support/intercept.ts';
+
+/**
+ * Intercepts a method that starts an agent. If the call has lost its run, as a queue's job does, `interceptor` runs in
+ * the scope of the run that owns it. `identify` gives the agent's name and its input.
+ */
+export function interceptAgentStart<Self>(
+  target: object,
+  key: string,
+  identify: (self: Self, args: Parameters<Interceptor>[1]) => [name: string | undefined, input: unknown],
+  interceptor: Interceptor<Self> = (proceed, args) => proceed(...args),
+): boolean {
+  return intercept<Self>(target, key, (proceed, args, self) => {
+    const scope = adoptingScope(() => identify(self, args));
+    return scope ? scopes.run(scope, interceptor, proceed, args, self) : interceptor(proceed, args, self);
+  });
+}
