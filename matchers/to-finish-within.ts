@@ -56,6 +56,8 @@ function spent(subject: Subject, measure: Measure, only: NameTest | undefined): 
   subject.requireAgents();
   if (measure === 'ms') return busyMs(subject, agent);
   if (measure === 'toolCalls') return events.tools.filter(({ call, by }) => hasRun(call) && agent.test(by)).length;
+  if (measure === 'handoffs' && !only && subject.mayHidePassingTo(undefined))
+    throw subject.unseenAgentsError('how many handoffs there were');
   if (measure === 'handoffs') return events.handoffs.filter(({ from }) => agent.test(from)).length;
 
   subject.requireModelCalls(agent, measure);

@@ -23,8 +23,10 @@ export const toFollowTrajectory: Matcher = defineMatcher(
       return Array.from(entry, (member, inner) => reader.read(member, `events[${index}][${inner}]`));
     });
     subject.requireAgents();
-    return new Trajectory(subject, options?.ordered === false ? [groups.flat()] : groups).judge(
-      options?.exact === true,
-    );
+    const isExact = options?.exact === true;
+    const verdict = new Trajectory(subject, options?.ordered === false ? [groups.flat()] : groups).judge(isExact);
+    if ((isExact || !verdict.pass) && groups.flat().some(({ filter }) => filter.isPartial))
+      throw subject.unseenAgentsError('whether the run followed this trajectory');
+    return verdict;
   },
 );

@@ -22,6 +22,8 @@ export const toHaveInvolvedAgents: Matcher = defineMatcher(
     const ran = `Agents that ran: ${agentsThatRan(subject)}.`;
     const missing = wanted.filter(({ test }) => !activations.some(({ agent }) => test(agent)));
     if (missing.length > 0) {
+      if (missing.every((agent) => subject.mayHide(names[wanted.indexOf(agent)])))
+        throw subject.unseenAgentsError(`whether ${missing.map(({ label }) => label).join(', ')} ran`);
       return {
         pass: false,
         explain: () => ({ text: `${missing.map(({ label }) => label).join(', ')} never ran.\n${ran}` }),

@@ -17,6 +17,7 @@ export function agentFilter(subject: Subject, name: unknown): Filter<AgentEvent>
     events: subject.events.agents,
     concerns: ({ activation }) => agent.test(activation.agent),
     criteria: [],
+    isPartial: typeof name !== 'string' && subject.mayHide(name),
     describe: describeEvent,
     mark: markOf,
     explainNone: () => ({ text: `${agent.label} never ran.\nAgents that ran: ${agentsThatRan(subject)}.` }),
@@ -32,6 +33,7 @@ export function handoffFilter(subject: Subject, name: unknown, { from, via }: Ha
   const source = subject.agentOrAny(from);
   return {
     events: subject.events.handoffs,
+    isPartial: subject.mayHidePassingTo(name),
     concerns: ({ to }) => target.test(to),
     criteria: [
       { test: (event) => source.test(event.from), miss: () => `, but ${source.label} did not.` },
@@ -81,6 +83,7 @@ export function delegationFilter(subject: Subject, name: unknown, options: Deleg
   const source = subject.agentOrAny(options.from);
   return {
     events: subject.events.delegations,
+    isPartial: subject.mayHidePassingTo(name),
     concerns: ({ to }) => target.test(to),
     criteria: [
       { test: ({ from }) => source.test(from), miss: () => `, but ${source.label} did not.` },

@@ -22,6 +22,8 @@ export interface Filter<Event> {
   /** Whether an event is worth mentioning at all, which is mostly whether it has the right name. */
   concerns(event: Event): boolean;
   criteria: Criterion<Event>[];
+  /** More such events may have happened in code that no driver sees. */
+  isPartial?: boolean;
   /** A clause such as "researcher called search". */
   describe(event: Event): string;
   mark(event: Event): object;
@@ -51,6 +53,8 @@ export function countVerdict<Event>(subject: Subject, filter: Filter<Event>, tim
   const most = found.length + doubtful.length;
   if (pass ? most > range.max : found.length < range.min && most >= range.min)
     throw unobserved(subject, filter, doubtful[0] as Event);
+  if (filter.isPartial && (pass ? range.max < Infinity : found.length < range.min))
+    throw subject.unseenAgentsError('how often this happened');
 
   return {
     pass,

@@ -3,9 +3,9 @@ import { check, type Rule, rule } from '../../src/support/check.ts';
 import { UsageError } from '../../src/support/usage-error.ts';
 import { type Events, eventsOf } from '../../src/trace/events.ts';
 import { excerpt } from '../../src/trace/excerpt.ts';
-import { agentKey, agentsNamed, misspelt } from '../../src/trace/names.ts';
+import { agentKey, agentsNamed, misspelt, UNNAMED } from '../../src/trace/names.ts';
 import { brief, printName, printNames } from '../../src/trace/print.ts';
-import type { Trace } from '../../src/trace/types.ts';
+import type { Activation, Trace } from '../../src/trace/types.ts';
 import { knownAgents, knownTools } from '../../src/trace/views.ts';
 import { type Comparer, isAsymmetric } from './compare.ts';
 
@@ -29,6 +29,7 @@ export class Subject {
   #agents: Set<string> | undefined;
   #tools: Set<string> | undefined;
   #unsure: Events['steps'] | undefined;
+  #unseen: Activation[] | undefined;
   /** A trajectory may name one tool thousands of times. */
   readonly #toolTests = new Map<string, NameTest>();
 
@@ -48,6 +49,33 @@ export class Subject {
     return this.#tools;
   }
 
+  /** The activations in which code without a driver called a model, and may have run agents of any name. */
+  get #unseenAgents(): Activation[] {
+    this.#unseen ??= this.events.agents
+      .map(({ activation }) => activation)
+      // One request within a graph's node is that node's own.
+      .filter(({ agent, work }) => work.filter((item) => 'raw' in item).length > (agent === UNNAMED ? 0 : 1));
+    return this.#unseen;
+  }
+
+  /** Whether an agent of this name may have run out of our sight. One that a driver knows has not. */
+  mayHide(pattern: unknown): boolean {
+    return this.#unseenAgents.length > 0 && (typeof pattern !== 'string' || agentKey(pattern) === UNNAMED);
+  }
+
+  /** Whether control or a task may have passed to such an agent out of our sight, which takes a second model call. */
+  mayHidePassingTo(pattern: unknown): boolean {
+    return this.mayHide(pattern) && this.events.steps.length > 1;
+  }
+
+  /** `question` is a clause such as "whether billing ran". */
+  unseenAgentsError(question: string): UsageError {
+    return this.unanswerable(
+      `Code that no driver sees called a model, through a raw client or another framework. Its agents have no names here, so it is unknown ${question}.`,
+      this.#unseenAgents,
+    );
+  }
+
   /** For an option, which may be left out. */
   agentOrAny(pattern: unknown): NameTest {
     return pattern === undefined ? ANYONE : this.agent(pattern);
@@ -63,6 +91,8 @@ export class Subject {
       );
     }
     if (meant === undefined) this.#checkSpelling('agent', pattern, misspelt(pattern, this.knownAgents, agentKey));
+    if (meant === undefined && this.#unseenAgents.length > 0)
+      throw this.unseenAgentsError(`whether ${printName(pattern)} ran`);
     return { label: printName(meant ?? pattern), test: (name) => name === meant };
   }
 

@@ -1,6 +1,7 @@
-import { randomUUID } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
+import { SCRIPTED_ID_PREFIX } from '../trace/names.ts';
 
 /** Like a provider's ids, these never repeat. LangGraph would take a repeat for what an earlier run left in its state. */
 export function newId(): string {
-  return randomUUID().replaceAll('-', '').slice(0, 24);
+  return SCRIPTED_ID_PREFIX + randomBytes(8).toString('hex');
 }

@@ -1,3 +1,4 @@
+import { AsyncResource } from 'node:async_hooks';
 import { shared } from '../support/shared.ts';
 import { UsageError } from '../support/usage-error.ts';
 import { UNNAMED } from '../trace/names.ts';
@@ -36,6 +37,8 @@ export function adoptingScope(identify: () => [name: string | undefined, input: 
   const [agent, input] = identify();
   // A queue starts the next job as the last one ends, a moment before that job's call does. Only its name can tell then.
   if (agent === undefined || (!isLost(scope) && scope?.session.replies?.covers(agent) !== false)) return undefined;
+  // A call may start an agent on its own task, and not wait for it.
+  if (scope?.call && !scope.session.hasEnded && holdsTask(scope.call, input)) return undefined;
   return ownerAmong((session) => namesAgent(session, agent), printName(agent), input);
 }
 
@@ -45,6 +48,14 @@ export function scopeForRequest(request: ModelRequest): Scope | undefined {
   if (!isLost(scope)) return scope;
   const subject = `A model request to ${request.url.pathname}`;
   return ownerAmong(({ replayer }) => replayer?.holds(request) === true, subject, request.body) ?? scope;
+}
+
+/**
+ * Makes a job run in the present async context, whoever starts it. It keeps the whole context, since LangChain passes
+ * a run's signal in one of its own. While no run waits, the job stays as it is.
+ */
+export function keepContext(job: (...args: unknown[]) => unknown): typeof job {
+  return waiting.size > 0 || scopes.getStore() ? AsyncResource.bind(job) : job;
 }
 
 /** Whether any run could own a request that has no scope. */

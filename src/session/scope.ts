@@ -50,9 +50,3 @@ export function iterateIn<Item>(scope: Scope, items: AsyncIterable<Item>): Async
   };
   return { [Symbol.asyncIterator]: () => scoped };
 }
-
-/** Makes a job run in the present scope, or in none, whoever starts it. The app's own async context is left as it is. */
-export function keepScope<Args extends unknown[], Result>(job: (...args: Args) => Result): (...args: Args) => Result {
-  const scope = scopes.getStore() as Scope;
-  return (...args) => scopes.run(scope, job, ...args);
-}

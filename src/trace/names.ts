@@ -1,6 +1,14 @@
 /** The name of an agent that has none of its own. */
 export const UNNAMED = 'agent';
 
+export const SCRIPTED_ID_PREFIX = 'scripted';
+const SCRIPTED_ID = new RegExp(`${SCRIPTED_ID_PREFIX}[\\da-f]{16}`, 'g');
+
+/** A framework may put a call's id into a value, such as a file's name. A script's ids are random, so a snapshot leaves them out. */
+export function withoutScriptedIds(text: string): string {
+  return text.replace(SCRIPTED_ID, '<id>');
+}
+
 /** Agent names compare without case and separators, because frameworks rewrite both. */
 export function agentKey(name: string): string {
   return name.toLowerCase().replace(/[\s_.-]/g, '');

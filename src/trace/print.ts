@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { repeatedObjects } from './codec.ts';
 import type { Redaction } from './masking.ts';
+import { withoutScriptedIds } from './names.ts';
 import { render, type Style } from './render.ts';
 import { indent, printName, shorten } from './text.ts';
 
@@ -22,7 +23,7 @@ const BRIEF: Style = { ...ONE_LINE, sortKeys: false, maxItems: 12, maxDepth: 4 }
 
 /** A value for a snapshot. This text is a stored format. A digest stands in for most of a huge value. */
 export function print(value: unknown, redact: Redaction = []): string {
-  const text = render(value, redact.length === 0 ? WHOLE : { ...WHOLE, redact });
+  const text = withoutScriptedIds(render(value, redact.length === 0 ? WHOLE : { ...WHOLE, redact }));
   if (text.length <= MAX_STORED_CHARACTERS) return text;
   const digest = createHash('sha256').update(text).digest('hex').slice(0, 16);
   const start = shorten(text.slice(0, 400).replace(/\n */g, ' '), 80) + (typeof value === 'string' ? '"' : '');

@@ -1,27 +1,25 @@
-import { keepScope } from '../../session/scope.ts';
+import { keepContext } from '../../session/lost-context.ts';
 import type { Interceptor } from '../../support/intercept.ts';
 import { intercept } from '../../support/intercept.ts';
 import { installedVersion, loadPeer } from '../../support/peer.ts';
 import { isObject } from '../../trace/values.ts';
 
-type Job = (...args: unknown[]) => unknown;
-
-const withScope: Interceptor = (proceed, [job, ...rest]) =>
-  proceed(typeof job === 'function' ? keepScope(job) : job, ...rest);
+const withContext: Interceptor = (proceed, [job, ...rest]) =>
+  proceed(typeof job === 'function' ? keepContext(job) : job, ...rest);
 
 /** For each library that loses a job's async context: the method through which every job passes, and its hook. */
 const QUEUES: Record<string, [method: string, hook: Interceptor]> = {
-  'p-queue': ['add', withScope],
+  'p-queue': ['add', withContext],
   // p-limit 3 and 4 are closures, which keep their jobs in this queue. Other code may keep any value there.
   'yocto-queue': [
     'enqueue',
-    (proceed, args, self) => (args[0]?.name === 'bound run' ? withScope(proceed, args, self) : proceed(...args)),
+    (proceed, args, self) => (args[0]?.name === 'bound run' ? withContext(proceed, args, self) : proceed(...args)),
   ],
   // `wrap()` holds on to `schedule` from before any hook, and both lead here.
   bottleneck: [
     '_receive',
     (proceed, [job]) =>
-      proceed(typeof job?.task === 'function' ? Object.assign(job, { task: keepScope(job.task as Job) }) : job),
+      proceed(typeof job?.task === 'function' ? Object.assign(job, { task: keepContext(job.task) }) : job),
   ],
 };
 

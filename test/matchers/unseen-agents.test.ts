@@ -1,0 +1,57 @@
+import { run } from 'agent-matchers';
+import { expect, test } from 'vitest';
+import { aiSdk } from '../conformance/frameworks/ai-sdk.ts';
+import { fails, passes, throws } from '../support/messages.ts';
+import { officialClient } from '../support/providers.ts';
+
+const ask = async (content) => {
+  const messages = [{ role: 'user', content }];
+  return (await officialClient('http://127.0.0.1:9').chat.completions.create({ model: 'gpt-5', messages })).choices[0]
+    .message.content;
+};
+const script = { agent: () => 'Billing.' };
+const routed = await run(async (prompt) => ask(await ask(prompt)), 'Refund it', { script });
+
+test('a question on an agent that a raw client may have run says why it has no answer', () => {
+  expect(throws(routed, (it) => it.toHandoffTo('billing'))).toMatchInlineSnapshot(`
+    expect(run).toHandoffTo("billing")
+
+    Code that no driver sees called a model, through a raw client or another framework. Its agents have no names here, so it is unknown whether billing ran.
+
+    Run completed in 2 steps
+      > agent
+          "Billing."
+      > agent
+          "Billing."
+  `);
+});
+
+test.each([
+  (it) => it.toDelegateTo('billing'),
+  (it) => it.toDelegateTo(/./),
+  (it) => it.toHandoffTo(/bill/),
+  (it) => it.toHandoffTo('agent', { times: 0 }),
+  (it) => it.toHaveInvolvedAgents(['billing']),
+  (it) => it.toHaveInvolvedAgents([/bill/]),
+  (it) => it.toFollowTrajectory([{ handoff: /./ }]),
+  (it) => it.toHaveSentMessage(),
+  (it) => it.toHavePrompted('billing', 'Billing.'),
+  (it) => it.toBeAnsweredBy('billing'),
+  (it) => it.toFinishWithin({ handoffs: 0 }),
+  (it) => it.toFinishWithin({ steps: 0, by: 'billing' }),
+])('%s throws', (assert) => {
+  expect(throws(routed, assert).text).toContain('Code that no driver sees called a model');
+});
+
+test('what was seen is still answered', async () => {
+  passes(routed, (it) => it.toHaveInvolvedAgents(['agent']));
+  passes(routed, (it) => it.toFinishWithin({ steps: 2 }));
+  fails(await run(ask, 'Hi', { script }), (it) => it.toHandoffTo(/./));
+
+  const writer = aiSdk.build({ name: 'writer' });
+  const mixed = await run(async (prompt) => aiSdk.ask(writer, await ask(prompt)), 'Hi', {
+    script: { ...script, writer: ['Done.'] },
+  });
+  passes(mixed, (it) => it.toHandoffTo('writer', { times: 1 }));
+  fails(mixed, (it) => it.toDelegateTo('writer'));
+});
