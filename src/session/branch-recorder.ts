@@ -16,8 +16,11 @@ export class BranchRecorder {
   call: CallRecorder | undefined;
   /** The latest user text, or a sub-agent's task. */
   input = '';
-  /** Control comes from another branch, as between a graph's nodes, and so this is no new delegation. */
-  follows = false;
+  /**
+   * True where another branch hands control to this one, as a graph's node does to the next. It is then no new
+   * delegation.
+   */
+  isContinuation = false;
   /** Transfers that the framework carried out in the last step. Which one won shows when the next agent starts. */
   #accepted: Transfer[] = [];
   readonly #depth: number;
@@ -54,7 +57,7 @@ export class BranchRecorder {
     if (previous) {
       previous.status = 'handed-off';
       recorder.clock.close(previous);
-    } else if (!this.follows) {
+    } else if (!this.isContinuation) {
       this.parent?.delegatedTo?.(agent);
     }
     const activation = recorder.activation(agent, recorder.clock.open());
@@ -84,7 +87,7 @@ export class BranchRecorder {
     const { activation } = this;
     // What a graph passes along is its state, not a message to this node.
     delete activation?.input;
-    this.session.recorder.wired.add(this.branch);
+    this.session.recorder.reachedByEdge.add(this.branch);
     if (source.activation) activation?.arrivals.push({ from: source.activation.id, via });
   }
 

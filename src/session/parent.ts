@@ -9,7 +9,7 @@ export interface Parent {
   /** Returns the activation that the branch is then under. */
   adopt(branch: BranchRecorder): Activation;
   delegatedTo?(agent: string): void;
-  /** The parent's own branch, where the agent that starts is the parent itself. `undefined` is an unnamed agent. */
+  /** A graph's node may run an agent that is unnamed, or has the node's name. That agent is the node, and gets its branch. */
   ownBranchFor?(agent: string | undefined): BranchRecorder | undefined;
 }
 
@@ -25,8 +25,8 @@ export function underActivation(activation: () => Activation): Parent {
 }
 
 /**
- * Makes parents whose sub-agents all stand at this moment of the activation, in the order in which the parents were
- * made, however their work interleaves.
+ * Makes parents for checks that run at once, such as guardrails. Their sub-agents are recorded as parallel, at the present
+ * tick and in the order in which the parents were made, whichever really finishes first.
  */
 export function parallelParents(session: Session, activation: Activation): () => Parent {
   const tick = session.recorder.clock.point().start;

@@ -11,8 +11,8 @@ export class Recorder {
   readonly team: Map<string, DeclaredAgent> = new Map();
   branches: Branch[] = [];
   readonly outsideCalls: CallSpan[] = [];
-  /** Branches whose handoffs their driver knows, so that none is inferred from timing. */
-  readonly wired: Set<Branch> = new Set();
+  /** Branches that were reached along a graph's edge. No handoff to them is inferred from timing. */
+  readonly reachedByEdge: Set<Branch> = new Set();
   /** How many delegations each sub-agent's activation is below the top. */
   readonly depths: Map<Activation, number> = new Map();
   /** Sub-agents that only the names of their tools suggest. */
@@ -22,6 +22,7 @@ export class Recorder {
   #activations = 0;
   /** The same as `team`, without what `assume` added. */
   readonly #known = new Map<string, DeclaredAgent>();
+  /** What each graph that ran declares, for coverage. Absent where all declarations are exact. */
   #readings: Omit<Wiring, 'known'>[] | undefined;
 
   declare(name: string, tools: Iterable<string> = [], handoffs: Iterable<string> = []): void {
@@ -30,7 +31,10 @@ export class Recorder {
     extend(this.#known, agent);
   }
 
-  /** Declares what an agent may have. Scripts and matchers then know the names, but coverage does not count on them. */
+  /**
+   * Declares tools and handoffs that are only a guess. Scripts and matchers accept their names, but coverage does not
+   * expect them.
+   */
   assume(name: string, tools: string[], handoffs: string[] = []): void {
     this.#readings ??= [];
     extend(this.team, { name, tools, handoffs });

@@ -13,7 +13,10 @@ export interface Scope {
   parent?: Parent;
   /** The tool call that is running. */
   call?: CallRecorder;
-  /** A driver's own state for the code that is running here. A tool call starts without one. */
+  /**
+   * The state of whichever driver is innermost here, such as its invocation or its graph's node. Each driver knows its
+   * own by a brand. A tool call starts without one.
+   */
   frame?: object;
   /** Set inside the app's own model, while it answers a step. */
   modelCall?: ModelCallScope;

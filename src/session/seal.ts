@@ -58,7 +58,7 @@ export function seal(recorder: Recorder, ending: Ending, name: string | undefine
   const branches = originals.map(copyBranch);
   const placed = branches.filter((branch) => !branch.unplaced);
   for (const [index, branch] of branches.entries()) {
-    if (!branch.unplaced && !recorder.wired.has(originals[index] as Branch)) inferHandoffs(branch, placed);
+    if (!branch.unplaced && !recorder.reachedByEdge.has(originals[index] as Branch)) inferHandoffs(branch, placed);
   }
 
   const { texts, messages } = recorder.prompts.log;

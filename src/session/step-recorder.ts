@@ -108,7 +108,10 @@ export class StepRecorder {
     this.span.cutOff = cutOff;
   }
 
-  /** Records every text in `sent` that the step's messages lack: the framework's own messages, options or a request's body. */
+  /**
+   * Records every text in `sent` that the step's messages lack: the framework's own messages, options or a request's
+   * body.
+   */
   noteSent(sent: unknown): void {
     const known = new Set(this.prompt.map(({ content }) => content));
     const files = new Set(this.span.files);

@@ -6,6 +6,7 @@ export class StepTokens {
   #failedAttempts: Tokens | undefined;
   #attempt: Tokens | undefined;
   #wire: Tokens | undefined;
+  /** False if the last HTTP reply gave no usage, so that the wire's sum lacks it. */
   #isWireWhole = true;
 
   /** The tokens of the current attempt, as the framework or the script gives them. */

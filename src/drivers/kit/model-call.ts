@@ -15,7 +15,10 @@ export interface StepRequest {
 
 /** One attempt at a step, in a framework's own terms. `Reply` is what that framework's models give. */
 export interface ModelAdapter<Reply, Item> {
-  /** `scripted` takes an answer with an error too, as a stream that breaks off after its text. */
+  /**
+   * With this, a scripted turn that has both text and an error goes to `scripted`, to stream the text first. Otherwise
+   * it is thrown.
+   */
   canBreakOff?: boolean;
   /** Turns the script's answer into a reply. */
   scripted(answer: Answer): Reply;

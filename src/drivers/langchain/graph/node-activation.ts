@@ -25,7 +25,7 @@ export class NodeActivation implements Parent {
     this.branch = branch;
     this.name = name;
     this.sources = sources;
-    branch.follows ||= sources.length > 0;
+    branch.isContinuation ||= sources.length > 0;
   }
 
   get hasStarted(): boolean {
