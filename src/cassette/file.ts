@@ -44,6 +44,8 @@ const RequestEntry = z.strictObject({
       error: Thrown.optional(),
       dropped: z.literal(true).optional(),
       unterminated: z.literal(true).optional(),
+      shouldRetry: z.boolean().optional(),
+      retryAfter: z.literal(false).optional(),
     })
     .refine(...hasOneOf('body', 'events', 'text', 'base64', 'error'))
     .refine(({ status, error }) => (status === 0) === (error !== undefined), 'Expected status 0 with `error` only'),

@@ -19,6 +19,8 @@ export function toResponse({
   error,
   dropped,
   unterminated,
+  shouldRetry,
+  retryAfter,
 }: WireResponse): Response {
   if (error?.name === 'TypeError') throw new TypeError(error.message, { cause: socketError() });
   if (error) throw new DOMException(error.message, error.name);
@@ -28,7 +30,11 @@ export function toResponse({
     .slice(0, unterminated ? -1 : undefined);
   const content = base64 === undefined ? (stream ?? text ?? JSON.stringify(body)) : Buffer.from(base64, 'base64');
   // Clients obey these when they retry. The OpenAI client ignores 0 ms, and LangChain retries no 429 without `retry-after`.
-  const headers = { 'content-type': contentType, ...(status >= 400 && { 'retry-after-ms': '1', 'retry-after': '0' }) };
+  const headers = {
+    'content-type': contentType,
+    ...(status >= 400 && { 'retry-after-ms': '1', ...(retryAfter !== false && { 'retry-after': '0' }) }),
+    ...(shouldRetry !== undefined && { 'x-should-retry': String(shouldRetry) }),
+  };
   if (BODILESS.includes(status)) return new Response(null, { status, headers });
   return new Response(dropped ? breakingAfter(content) : content || null, { status, headers });
 }
@@ -107,7 +113,17 @@ export function tap(live: Response, onEnd?: () => void): { response: Response; s
       contentType,
       ...contentOf(Buffer.concat(chunks), contentType, hasEnded),
       ...(dropped && { dropped }),
+      ...retryAdvice(status, headers),
     }),
+  };
+}
+
+/** What an error's headers tell a client about trying again. A replay must lead it to the same choice. */
+function retryAdvice(status: number, headers: Headers): Pick<WireResponse, 'shouldRetry' | 'retryAfter'> {
+  const [should, after] = [headers.get('x-should-retry'), headers.get('retry-after')];
+  return {
+    ...(status >= 400 && (should === 'true' || should === 'false') && { shouldRetry: should === 'true' }),
+    ...(status === 429 && (!after || Number(after) > 60) && { retryAfter: false }),
   };
 }
 
