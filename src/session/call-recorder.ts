@@ -1,11 +1,10 @@
 import { capture, captureFailure } from '../trace/capture.ts';
 import { UNNAMED } from '../trace/names.ts';
-import { asText } from '../trace/print.ts';
 import type { Activation, CallSpan, Refusal } from '../trace/types.ts';
-import { jsonIn } from '../trace/values.ts';
 import type { BranchRecorder } from './branch-recorder.ts';
 import { waitIn } from './lost-context.ts';
 import type { Parent } from './parent.ts';
+import { replayable } from './replayable.ts';
 import type { Scope } from './scope.ts';
 import type { Session } from './session.ts';
 
@@ -115,6 +114,7 @@ export class CallRecorder implements Parent {
   /** `standIn` says what runs in place of the tool's body. */
   start(standIn?: 'stub' | 'recording'): void {
     this.isReplaced = standIn !== undefined;
+    this.result = undefined;
     // What a stub returns is the user's own value, with no wrapping to hide.
     if (standIn === 'stub') delete this.span.wrapper;
     Object.assign(this.span, this.#session.recorder.clock.open(), this.#firstStart, { status: 'unfinished' });
@@ -126,7 +126,7 @@ export class CallRecorder implements Parent {
     this.#stopWaiting?.();
     this.span.status = 'ok';
     this.span.output = capture(output);
-    if (this.#session.replayer) this.result = { value: replayable(output, this.span.output) };
+    if (this.#session.replayer) this.result = { value: replayable(output) };
     this.#session.recorder.clock.close(this.span);
   }
 
@@ -156,7 +156,7 @@ export class CallRecorder implements Parent {
   /** The body returned a result that reports a failure, as an MCP server's does. A replay must return it again. */
   failWithResult(error: unknown, output: unknown): void {
     this.fail(error);
-    if (this.#session.replayer) this.result = { value: replayable(output, capture(output)) };
+    if (this.#session.replayer) this.result = { value: replayable(output) };
   }
 
   reject(refusal: Refusal, why: unknown): void {
@@ -174,10 +174,4 @@ export class CallRecorder implements Parent {
   delegatedTo(agent: string): void {
     this.#session.enforce(() => this.#session.replies?.delegated(this.id, agent));
   }
-}
-
-/** A replay must send the model the same JSON, which a copy of an instance with `toJSON`, such as a decimal, would not. */
-function replayable(output: unknown, copy: unknown): unknown {
-  const json = asText(output);
-  return json === asText(copy) ? copy : (jsonIn(json) ?? copy);
 }

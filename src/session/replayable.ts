@@ -1,0 +1,51 @@
+import { types } from 'node:util';
+import { capture } from '../trace/capture.ts';
+import { isError, isObject, isPlainObject, jsonIn, setField, tagOf } from '../trace/values.ts';
+
+/**
+ * A copy of a tool's result that can stand in for it: a trace captures the same of both, and a model is sent the same.
+ * A captured copy alone would lose the class of binary data, and every `toJSON`.
+ */
+export function replayable(output: unknown): unknown {
+  const restored = new Map<object, unknown>();
+  const restore = (original: unknown, copy: unknown): unknown => {
+    if (!isObject(original) || types.isDate(original)) return copy;
+    if (restored.has(original)) return restored.get(original);
+    if (Buffer.isBuffer(original)) return Buffer.from(original);
+    if (types.isTypedArray(original)) return original.slice();
+    if (types.isArrayBuffer(original)) return original.slice(0);
+    if (tagOf(original) === 'URL') return new URL(String(original));
+    const hasOwnJson = typeof original.toJSON === 'function';
+    if (hasOwnJson && Object.keys(original).length === 0 && !isError(original)) return withJson({}, copy);
+    if (!isObject(copy)) return copy;
+    restored.set(original, copy);
+    let mayDiffer = hasOwnJson || isError(original);
+    for (const key of Object.keys(copy)) {
+      // A getter may throw, and need not give the same twice.
+      const item: unknown = Object.getOwnPropertyDescriptor(original, key)?.value;
+      mayDiffer ||= typeof item === 'function' || typeof item === 'symbol';
+      setField(copy, key, restore(item, copy[key]));
+    }
+    const json = mayDiffer ? jsonOf(original) : undefined;
+    return json === undefined || json === jsonOf(copy) ? copy : withJson(copy, jsonIn(json));
+  };
+  return restore(output, capture(output));
+}
+
+/** Makes `fields` an instance whose JSON is `json`. */
+export function withJson(fields: object, json: unknown): object {
+  // A trace holds a `toJSON` that is a field by its name.
+  const [field, name] = /^\[Function (.*)\]$/.exec(String(Reflect.get(fields, 'toJSON'))) ?? [];
+  const toJSON = Object.defineProperty(() => json, 'name', { value: name });
+  if (isPlainObject(fields) && !field)
+    Object.setPrototypeOf(fields, typeof json === 'string' ? { toString: toJSON } : {});
+  return Object.defineProperty(fields, 'toJSON', { value: toJSON, writable: true, configurable: true });
+}
+
+function jsonOf(value: object): string | undefined {
+  try {
+    return JSON.stringify(value);
+  } catch {
+    return undefined;
+  }
+}
