@@ -1,5 +1,6 @@
 import { type Attempt, attempts } from '../run/attempt.ts';
 import { SIGNAL } from '../run/options.ts';
+import { inBatch } from '../support/batch.ts';
 import { check, checkOptions, FUNCTION, rule } from '../support/check.ts';
 import { isUsageError, UsageError } from '../support/usage-error.ts';
 import { isError } from '../trace/values.ts';
@@ -55,7 +56,7 @@ export async function trials(trial: (index: number) => unknown, options: TrialsO
       report(++done, failed.length);
     }
   };
-  await Promise.all(Array.from({ length: Math.min(concurrency, count) }, work));
+  await inBatch(() => Promise.all(Array.from({ length: Math.min(concurrency, count) }, work)));
   if (misuse) throw misuse;
   signal?.throwIfAborted();
   return trialsResult(
