@@ -1,31 +1,36 @@
 import type { CallRecorder } from '../session/call-recorder.ts';
 import type { ModelRequest, Replayer, Sender, WireResponse } from '../session/replayer.ts';
 import { UsageError } from '../support/usage-error.ts';
-import { decode, encode } from '../trace/codec.ts';
+import { encode } from '../trace/codec.ts';
 import { eventsOf } from '../trace/events.ts';
 import { misspelt } from '../trace/names.ts';
 import { printName } from '../trace/print.ts';
+import { traceOf } from '../trace/read.ts';
+import { cassetteSecretsOf, noteCassetteSecrets } from '../trace/redaction.ts';
 import type { Span, Trace } from '../trace/types.ts';
 import { bareError } from '../trace/values.ts';
 import { defined } from '../trace/views.ts';
+import { CassetteStore, type RunKey, type Update } from './cassette-store.ts';
 import { ConcurrentRuns } from './concurrent-runs.ts';
 import { EntryIndex, type Query, queryOf } from './entry-index.ts';
-import { type Entry, type RequestEntry, readCassette, type ToolEntry } from './file.ts';
+import type { Entry, RequestEntry, ToolEntry } from './file.ts';
 import { canonical } from './json.ts';
-import { Masker } from './masker.ts';
 import { missError } from './miss.ts';
 import { type CassetteOptions, modeOf } from './options.ts';
+import { RunMasks } from './run-masks.ts';
 import { StoredRequests } from './stored-request.ts';
+import { replayedResult } from './stored-result.ts';
 
-/** Which of the runs that share a file this is: its scenario case or rubric, its trial, and its turn in a conversation. */
-export type RunKey = Pick<Entry, 'part' | 'trial' | 'turn'>;
+/** How a tool's body ended. */
+type Outcome = Pick<CallRecorder['span'], 'status' | 'error'> & Pick<CallRecorder, 'result'> & { ranAgents: boolean };
 
 /** One run's use of a cassette. */
 export class CassetteSession implements Replayer {
   readonly #options: CassetteOptions;
   readonly #mode: ReturnType<typeof modeOf>;
   readonly #runKey: RunKey;
-  readonly #masker: Masker;
+  readonly #masks: RunMasks;
+  readonly #store: CassetteStore;
   readonly #requests = new StoredRequests();
   /** The file's entries under this run's key, when the run began. */
   readonly #before: Entry[] | undefined;
@@ -33,16 +38,19 @@ export class CassetteSession implements Replayer {
   readonly #concurrent: ConcurrentRuns;
   /** What this run played or recorded. An entry is made when the run has ended, and every secret is known. */
   readonly #used: { span: Span | undefined; entry(): Entry }[] = [];
+  /** Each call's latest recorded start, whose outcome is filled in if the call starts again. */
+  readonly #starts = new Map<CallRecorder, { outcome?: Outcome }>();
   #hasRecorded = false;
 
   constructor(options: CassetteOptions, { part, trial, turn }: RunKey, after: object | undefined) {
     this.#options = options;
     this.#mode = modeOf(options);
     this.#runKey = defined({ part, trial: trial || undefined, turn: turn || undefined });
-    this.#masker = new Masker(options.redact);
-    this.#before = this.#read()?.filter((entry) => this.#owns(entry));
+    this.#masks = new RunMasks(options.redact ?? [], cassetteSecretsOf(traceOf(after)));
+    this.#store = CassetteStore.open(options.path);
+    this.#before = this.#store.read(this.#runKey, this.#mode === 'all');
     this.#index = new EntryIndex(this.#mode === 'all' ? [] : (this.#before ?? []), options.normalize);
-    this.#concurrent = new ConcurrentRuns(options.path, after);
+    this.#concurrent = new ConcurrentRuns(options.path, canonical(this.#runKey), after);
   }
 
   /** For a run that failed. A client's complaint about a reply does not say where that came from. */
@@ -51,15 +59,16 @@ export class CassetteSession implements Replayer {
   }
 
   replay(request: ModelRequest, { agent, step }: Sender): WireResponse | undefined {
-    this.#masker.learnFrom(request);
+    this.#masks.learnFromHeaders(request);
     const entry = this.#take(this.#requests.of(request), `${printName(agent)}'s model request`, agent, step?.span);
     return (entry as RequestEntry | undefined)?.response;
   }
 
   holds(request: ModelRequest): boolean {
     try {
-      const query = this.#requests.copy().of(request);
-      return this.#index.has(this.#masked(query)) || this.#index.has(query);
+      const masks = new RunMasks(this.#masks.redact, this.#masks.secrets);
+      masks.learnFromHeaders(request);
+      return this.#index.find(this.#requests.copy().of(request), masks) !== undefined;
     } catch {
       // The request may be another run's, and so one that this run's `normalize` was not written for.
       return false;
@@ -67,33 +76,37 @@ export class CassetteSession implements Replayer {
   }
 
   record(request: ModelRequest, { agent, step }: Sender, headers: Headers, seen: () => WireResponse): void {
-    const masker = this.#masker;
     const stored = this.#requests.of(request);
-    masker.learnFrom({ url: request.url, headers });
+    this.#masks.learnFromHeaders({ url: request.url, headers });
     this.#keep(step?.span, () => {
-      const { body, events, text, ...response } = seen();
-      const content = {
-        body: masker.json(body),
-        events: events && masker.events(events),
-        text: text && masker.text(text),
-      };
-      return { agent, ...this.#runKey, request: this.#masked(stored), response: { ...response, ...defined(content) } };
+      const { query, ...masks } = this.#masks.stored(stored);
+      return { agent, ...this.#runKey, request: query, ...masks, response: this.#masks.response(seen()) };
     });
   }
 
   standIn(call: CallRecorder, knownTools: () => Set<string>): (() => unknown) | undefined {
     const { agent, span } = call;
     if (span.wrapper || !this.#records(span.name, knownTools)) return undefined;
+    const earlier = this.#starts.get(call);
+    if (earlier) earlier.outcome ??= outcomeOf(call);
     const query = { tool: span.name, input: encode(span.input) };
     const entry = this.#take(query, `${printName(agent)}'s call to ${printName(span.name)}`, agent, span) as
       | ToolEntry
       | undefined;
-    if (!entry) this.#keep(span, () => ({ agent, ...this.#runKey, ...this.#masked(query), ...this.#resultOf(call) }));
+    if (!entry) this.#recordCall(call, query);
     if (!entry || entry.live) return undefined;
     return () => {
       if (entry.error) throw bareError(entry.error.name, entry.error.message);
-      return decode(entry.output);
+      return replayedResult(entry.output);
     };
+  }
+
+  /** Finds every secret of a run that has ended, before anything of it is written. The report masks the credentials too. */
+  findSecrets(trace: Trace, context: object): void {
+    if (this.#hasRecorded) this.#masks.learnFromRun(trace, context);
+    // Making an entry learns its secrets, which entries before it may repeat.
+    for (const { entry } of this.#used) entry();
+    noteCassetteSecrets(trace, this.#masks.secrets);
   }
 
   /** Saves what was recorded. A failure that the test expects is saved only if no model caused it, and no recording is lost. */
@@ -114,18 +127,23 @@ export class CassetteSession implements Replayer {
   async #save(trace: Trace): Promise<void> {
     const own = this.#inTraceOrder(trace);
     const concurrent = this.#concurrent;
-    const { saveCassette } = await import('./save.ts');
-    const update = (): Entry[] | undefined => {
-      const all = this.#read() ?? [];
-      const now = all.filter((entry) => this.#owns(entry));
-      const others = concurrent.isUsedElsewhere
-        ? without(now, this.#mode === 'all' ? this.#replacedBy(own) : [])
-        : without(now, without(now, concurrent.kept));
-      if (!this.#hasRecorded && this.#mode === 'missing' && without(own, now).length === 0) return undefined;
-      for (const entry of own) concurrent.keep(entry);
-      return [...all.filter((entry) => !this.#owns(entry)), ...without(others, own), ...own];
+    const isUnchanged = (now: Entry[]): boolean =>
+      !this.#hasRecorded && this.#mode === 'missing' && without(own, now).length === 0;
+    const overwritesDamage = this.#mode === 'all';
+    const current = () => ({ isUsedElsewhere: concurrent.isUsedElsewhere, kept: concurrent.kept });
+    const needsNoWrite = !this.#hasRecorded && this.#mode === 'missing';
+    // By a later write, the other runs of this moment have left.
+    const atClose = this.#store.defers ? current() : undefined;
+    const seen = atClose && (this.#store.read(this.#runKey, overwritesDamage) ?? []);
+    const update: Update = (now) => {
+      const { isUsedElsewhere, kept } = atClose ?? current();
+      if (isUnchanged(now)) return undefined;
+      const replaced = this.#mode === 'all' ? this.#replacedBy(own) : [];
+      const others = without(now, isUsedElsewhere ? replaced : without(seen ?? now, kept));
+      return [...without(others, own), ...own];
     };
-    await saveCassette(this.#options.path, update, () => concurrent.noteOwnChange());
+    for (const entry of own) concurrent.keep(entry);
+    await this.#store.update(this.#runKey, update, { overwritesDamage, isOptional: needsNoWrite });
   }
 
   /** The old entries that would otherwise play ahead of these new ones. */
@@ -134,41 +152,33 @@ export class CassetteSession implements Replayer {
     return (this.#before ?? []).filter((entry) => asked.has(canonical(queryOf(entry))));
   }
 
-  #read(): Entry[] | undefined {
-    try {
-      return readCassette(this.#options.path);
-    } catch (error) {
-      if (this.#mode === 'all') return undefined;
-      throw error;
-    }
-  }
-
-  #owns({ part, trial, turn }: Entry): boolean {
-    return part === this.#runKey.part && trial === this.#runKey.trial && turn === this.#runKey.turn;
-  }
-
   #take(query: Query, what: string, agent: string, span: Span | undefined): Entry | undefined {
-    const masked = this.#masked(query);
-    // Without masks too, since this run's key may be a placeholder that also occurs as ordinary text.
-    const entry = this.#index.take(masked) ?? this.#index.take(query);
-    if (entry) this.#concurrent.keep(entry);
-    if (entry) this.#used.push({ span, entry: () => entry });
-    else if (this.#mode === 'none') throw missError(what, agent, masked, this.#before && this.#index, this.#options);
+    const { entry, fills = [] } = this.#index.find(query, this.#masks) ?? {};
+    this.#masks.learnFromFills(fills);
+    if (entry) {
+      this.#index.played.add(entry);
+      this.#concurrent.keep(entry);
+      this.#used.push({ span, entry: () => entry });
+    } else if (this.#mode === 'none') {
+      const [, masked] = this.#masks.forms(query);
+      throw missError(what, agent, masked, this.#before && this.#index, this.#options);
+    }
     return entry;
+  }
+
+  #recordCall(call: CallRecorder, asked: Pick<ToolEntry, 'tool' | 'input'>): void {
+    const start: { outcome?: Outcome } = {};
+    this.#starts.set(call, start);
+    this.#keep(call.span, () => {
+      const { query, ...masks } = this.#masks.stored(asked);
+      const result = this.#resultOf(start.outcome ?? outcomeOf(call));
+      return { agent: call.agent, ...this.#runKey, ...query, ...masks, ...result };
+    });
   }
 
   #keep(span: Span | undefined, entry: () => Entry): void {
     this.#hasRecorded = true;
     this.#used.push({ span, entry });
-  }
-
-  /** Masks the fields' values, but never an entry's own keys. */
-  #masked<Value extends object>(fields: Value): Value {
-    const masked = Object.entries(fields).map(([key, value]) => [
-      key,
-      key === 'tool' ? value : this.#masker.json(value),
-    ]);
-    return Object.fromEntries(masked);
   }
 
   #records(tool: string, knownTools: () => Set<string>): boolean {
@@ -184,10 +194,11 @@ export class CassetteSession implements Replayer {
   }
 
   /** A tool that runs agents or steers a graph must run again, or the replay would take another course. */
-  #resultOf({ span, result }: CallRecorder): Pick<ToolEntry, 'output' | 'error' | 'live'> {
-    if (span.branches.length > 0) return { live: true };
-    if (span.error) return { error: { name: span.error.name, message: this.#masker.text(span.error.message) } };
-    return result ? { output: this.#masker.encoded(result.value) } : { live: true };
+  #resultOf({ ranAgents, status, error, result }: Outcome): Pick<ToolEntry, 'output' | 'error' | 'live'> {
+    if (ranAgents) return { live: true };
+    if (result) return { output: this.#masks.result(result.value) };
+    if (!error || status === 'ok') return { live: true };
+    return { error: { name: error.name, message: this.#masks.text(error.message) } };
   }
 
   /** Parallel requests arrive in any order. The trace's order is the same each time. */
@@ -203,6 +214,10 @@ export class CassetteSession implements Replayer {
     others.sort((a, b) => a.key.length - b.key.length || Number(a.key > b.key) - Number(a.key < b.key));
     return [...placed, ...others].map(({ entry }) => entry);
   }
+}
+
+function outcomeOf({ span: { status, error, branches }, result }: CallRecorder): Outcome {
+  return { status, error, result, ranAgents: branches.length > 0 };
 }
 
 /** `entries` less one copy for each of `others`. */

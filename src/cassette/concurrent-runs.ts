@@ -5,8 +5,8 @@ import type { Entry } from './file.ts';
 
 interface SharedUse {
   runs: number;
-  /** The entries that any of these runs has played or saved. */
-  kept: Entry[];
+  /** The entries that any of these runs has played or saved, by run key. */
+  kept: Map<string, Entry[]>;
   /** The file's modification time when one of these runs last saw it. */
   changedAt: number | undefined;
   wasUsedElsewhere: boolean;
@@ -20,17 +20,20 @@ const branches = shared('cassette-branches', () => new WeakMap<object, Entry[]>(
 export class ConcurrentRuns {
   readonly #path: string;
   readonly #use: SharedUse;
+  readonly #kept: Entry[];
   readonly #siblings: Entry[];
 
-  constructor(path: string, after: object | undefined) {
+  constructor(path: string, runKey: string, after: object | undefined) {
     this.#path = resolve(path);
     this.#use = byPath.get(this.#path) ?? {
       runs: 0,
-      kept: [],
-      changedAt: this.#changedAt(),
+      kept: new Map(),
+      changedAt: changedAt(this.#path),
       wasUsedElsewhere: false,
     };
     this.#use.runs++;
+    this.#kept = this.#use.kept.get(runKey) ?? [];
+    this.#use.kept.set(runKey, this.#kept);
     byPath.set(this.#path, this.#use);
     this.#siblings = (after && branches.get(after)) ?? [];
     if (after) branches.set(after, this.#siblings);
@@ -38,29 +41,31 @@ export class ConcurrentRuns {
 
   /** The entries that are in use, and so not stale. */
   get kept(): Entry[] {
-    return [...new Set([...this.#use.kept, ...this.#siblings])];
+    return [...new Set([...this.#kept, ...this.#siblings])];
   }
 
   /** Whether another process has used the file meanwhile. Which entries it needs is unknown. */
   get isUsedElsewhere(): boolean {
-    this.#use.wasUsedElsewhere ||= this.#changedAt() !== this.#use.changedAt;
+    this.#use.wasUsedElsewhere ||= changedAt(this.#path) !== this.#use.changedAt;
     return this.#use.wasUsedElsewhere;
   }
 
   keep(entry: Entry): void {
-    this.#use.kept.push(entry);
+    this.#kept.push(entry);
     this.#siblings.push(entry);
-  }
-
-  noteOwnChange(): void {
-    this.#use.changedAt = this.#changedAt();
   }
 
   leave(): void {
     if (--this.#use.runs === 0) byPath.delete(this.#path);
   }
+}
 
-  #changedAt(): number | undefined {
-    return statSync(this.#path, { throwIfNoEntry: false })?.mtimeMs;
-  }
+/** This process has just written or touched the file. */
+export function noteOwnChange(path: string): void {
+  const use = byPath.get(resolve(path));
+  if (use) use.changedAt = changedAt(path);
+}
+
+function changedAt(path: string): number | undefined {
+  return statSync(path, { throwIfNoEntry: false })?.mtimeMs;
 }

@@ -1,94 +1,122 @@
-import { UsageError } from '../support/usage-error.ts';
-import { MASK, mask } from '../trace/masking.ts';
-import { brief } from '../trace/print.ts';
+import { MASK } from '../trace/masking.ts';
 import { append } from '../trace/values.ts';
-import type { Entry } from './file.ts';
-import { canonical, rewrite } from './json.ts';
-import type { CassetteOptions } from './options.ts';
+import type { Entry, RequestEntry, ToolEntry } from './file.ts';
+import { canonical } from './json.ts';
+import { type Fill, fillsOf, type MaskKind, MaskTags, type Pattern } from './masks.ts';
+import { type Normalize, normalized } from './normalize.ts';
+import type { RunMasks } from './run-masks.ts';
 
 /** What is matched: a request's method, path and body, or a tool's name and input. */
-export type Query = object;
+export type Query = RequestEntry['request'] | Pick<ToolEntry, 'tool' | 'input'>;
 
 export function queryOf(entry: Entry): Query {
   return 'request' in entry ? entry.request : { tool: entry.tool, input: entry.input };
 }
 
-const plainKeys = new WeakMap<Entry, string>();
+export interface Match {
+  entry: Entry;
+  /** What the query has in the place of the entry's masks. */
+  fills: Fill[];
+}
 
 /** The entries that a run may play, each once. */
 export class EntryIndex {
   readonly entries: Entry[];
-  readonly played = new Set<Entry>();
-  readonly #normalize: CassetteOptions['normalize'];
-  /** Each list is in reverse, so that the next entry comes off its end. */
-  readonly #byKey = new Map<string, Entry[]>();
-  #withMasks: [parts: string[], entries: Entry[]][] | undefined;
+  readonly played: Set<Entry> = new Set();
+  readonly #normalize: Normalize;
+  readonly #lookups: Lookup[];
 
-  constructor(entries: Entry[], normalize: CassetteOptions['normalize']) {
+  constructor(entries: Entry[], normalize: Normalize) {
     this.entries = entries;
     this.#normalize = normalize;
-    for (const entry of entries.toReversed()) {
-      const key = (normalize ? undefined : plainKeys.get(entry)) ?? canonical(this.normalized(queryOf(entry)));
-      if (!normalize) plainKeys.set(entry, key);
-      append(this.#byKey, key, entry);
+    // Numbers are normalised only where nothing else matches, since they may be all that tells two entries apart.
+    this.#lookups = (normalize ? [false, true] : [false]).map((numbers) => new Lookup(this, normalize, numbers));
+  }
+
+  /** The entry that would play for a query. */
+  find(query: Query, masks: RunMasks): Match | undefined {
+    if (this.played.size === this.entries.length) return undefined;
+    for (const lookup of this.#lookups) {
+      const match = lookup.find(query, masks);
+      if (match) return match;
     }
+    return undefined;
   }
 
-  take(query: Query): Entry | undefined {
-    const entry = this.#unplayed(query)?.pop();
-    if (entry) this.played.add(entry);
-    return entry;
-  }
-
-  has(query: Query): boolean {
-    return this.#unplayed(query) !== undefined;
-  }
-
-  #unplayed(query: Query): Entry[] | undefined {
-    const key = canonical(this.normalized(query));
-    const same = this.#byKey.get(key);
-    return same?.length ? same : this.#unplayedWithMasks(key);
-  }
-
-  /** A prompt that is read from a file has CRLF in a Windows checkout. */
   normalized(query: Query): unknown {
-    return rewrite(query, (text) => this.#normalizedText(text.replaceAll('\r\n', '\n')));
-  }
-
-  #normalizedText(text: string): string {
-    const normalize = this.#normalize ?? [];
-    if (typeof normalize !== 'function') return mask(text, normalize, '[ignored]');
-    let rewritten: unknown;
-    try {
-      rewritten = normalize(text);
-    } catch (cause) {
-      throw new UsageError(
-        `cassette: \`normalize\` gets each string of a request, and threw for ${brief(text)}: ${cause}`,
-        { cause },
-      );
-    }
-    if (typeof rewritten === 'string') return rewritten;
-    throw new UsageError(
-      `cassette: \`normalize\` must return a string, but for ${brief(text)} it returned ${brief(rewritten)}.`,
-    );
-  }
-
-  /** A replay has another key, or none, so it cannot mask what the recording did. There a mask stands for one word. */
-  #unplayedWithMasks(key: string): Entry[] | undefined {
-    this.#withMasks ??= [...this.#byKey].flatMap(([other, entries]) =>
-      other.includes(MASK) ? [[other.split(MASK), entries]] : [],
-    );
-    return this.#withMasks.find(([parts, entries]) => entries.length > 0 && fills(parts, key))?.[1];
+    return normalized(query, this.#normalize, true);
   }
 }
 
-function fills([first = '', ...rest]: string[], key: string): boolean {
-  if (!key.startsWith(first)) return false;
-  let at = first.length;
-  for (const part of rest) {
-    const next = key.indexOf(part, at + 1);
-    if (next < 0 || /[\s"]/.test(key.slice(at, next))) return false;
-    at = next + part.length;
+const plainKeys = new WeakMap<Entry, string>();
+
+/** Finds entries by one way of normalising. */
+class Lookup {
+  readonly #index: EntryIndex;
+  readonly #normalize: Normalize;
+  readonly #numbers: boolean;
+  /** Each list is in reverse, so that played entries come off its end. */
+  #byKey: Map<string, Entry[]> | undefined;
+  #patterns: [Entry, Pattern][] | undefined;
+
+  constructor(index: EntryIndex, normalize: Normalize, numbers: boolean) {
+    this.#index = index;
+    this.#normalize = normalize;
+    this.#numbers = numbers;
   }
-  return at === key.length;
+
+  find(query: Query, masks: RunMasks): Match | undefined {
+    const plain = this.#keyOf(query);
+    const unmasked = this.#withKey(plain);
+    if (unmasked) return { entry: unmasked, fills: [] };
+    const current = masks.forms(query).map((form) => this.#keyOf(form));
+    const earlier = this.#keyOf(masks.earlierForm(query));
+    const masked = [...current, earlier].map((key) => this.#withKey(key)).find((entry) => entry !== undefined);
+    if (masked) return { entry: masked, fills: [] };
+    for (const [entry, pattern] of this.#patternsFor(masks.redact.length > 0)) {
+      if (this.#index.played.has(entry)) continue;
+      for (const key of entry.masks ? current : [earlier, plain]) {
+        const fills = fillsOf(pattern, key, masks.credentials);
+        if (fills) return { entry, fills };
+      }
+    }
+    return undefined;
+  }
+
+  #keyOf(query: Query): string {
+    return canonical(normalized(query, this.#normalize, this.#numbers));
+  }
+
+  #withKey(key: string): Entry | undefined {
+    this.#byKey ??= this.#group();
+    const entries = this.#byKey.get(key) ?? [];
+    while (this.#index.played.has(entries.at(-1) as Entry)) entries.pop();
+    return entries.at(-1);
+  }
+
+  #group(): Map<string, Entry[]> {
+    const byKey = new Map<string, Entry[]>();
+    for (const entry of this.#index.entries.toReversed()) {
+      const key = (this.#normalize ? undefined : plainKeys.get(entry)) ?? this.#keyOf(queryOf(entry));
+      if (!this.#normalize) plainKeys.set(entry, key);
+      append(byKey, key, entry);
+    }
+    return byKey;
+  }
+
+  #patternsFor(hasRules: boolean): [Entry, Pattern][] {
+    const tags = new MaskTags();
+    this.#patterns ??= this.#index.entries.flatMap((entry): [Entry, Pattern][] => {
+      if (!JSON.stringify(queryOf(entry)).includes(MASK)) return [];
+      // An entry without `masks` does not say which of them hide a credential.
+      const kindAt = (index: number): MaskKind => {
+        const kind = entry.masks?.[index];
+        if (hasRules) return kind ?? 'credential';
+        return kind === undefined || kind === 'rule' ? 'word' : kind;
+      };
+      const pattern = tags.pattern(this.#keyOf(tags.join(queryOf(entry), kindAt)));
+      return pattern.kinds.length > 0 ? [[entry, pattern]] : [];
+    });
+    return this.#patterns;
+  }
 }

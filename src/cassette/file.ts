@@ -3,8 +3,9 @@ import { readFileSync, statSync } from 'node:fs';
 import { z } from 'zod';
 import { UsageError } from '../support/usage-error.ts';
 import { messageOf } from '../trace/capture.ts';
-import { decode } from '../trace/codec.ts';
 import { isObject } from '../trace/values.ts';
+import { KIND } from './masks.ts';
+import { replayedResult } from './stored-result.ts';
 
 export const FORMAT = 'agent-matchers/cassette';
 /** Users commit these files. A change that an old one would not satisfy needs a new version and a migration. */
@@ -27,12 +28,15 @@ const Owned = {
   turn: z.int().positive().optional(),
 };
 
+/** The kind of each mask in an entry's request or input, in their order. */
+const Masks = z.array(z.string().regex(KIND, 'Expected the kind of a mask')).optional();
 const Thrown = z.strictObject({ name: z.string(), message: z.string() });
 const Event = z.strictObject({ event: z.string().optional(), data: Fields.optional(), text: z.string().optional() });
 
 const RequestEntry = z.strictObject({
   ...Owned,
   request: z.strictObject({ method: z.string(), path: z.string(), body: Fields }),
+  masks: Masks,
   response: z
     .strictObject({
       status: z.int().refine((status) => status === 0 || (status >= 200 && status < 600), 'Expected an HTTP status'),
@@ -56,6 +60,7 @@ const ToolEntry = z
     ...Owned,
     tool: z.string(),
     input: Json,
+    masks: Masks,
     output: Encoded.optional(),
     error: Thrown.optional(),
     live: z.literal(true).optional(),
@@ -73,8 +78,9 @@ export type RequestEntry = z.infer<typeof RequestEntry>;
 export type ToolEntry = z.infer<typeof ToolEntry>;
 export type Entry = RequestEntry | ToolEntry;
 
-/** The last file that was read. Its tests tend to follow each other, and comparing is faster than parsing. */
+/** The last file that was read or written. Its tests tend to follow each other, and comparing is faster than parsing. */
 let last: { text: string; entries: Entry[] } | undefined;
+const checked = new WeakSet<Entry>();
 
 /** A file's entries, or `undefined` if there is no such file. */
 export function readCassette(path: string): Entry[] | undefined {
@@ -118,7 +124,18 @@ function parse(text: string, path: string): Entry[] {
   const [issue] = error?.issues ?? [];
   if (!data)
     throw damaged(`is damaged at ${z.core.toDotPath(issue?.path ?? []) || 'its top level'}: ${issue?.message}`);
-  return [...data.requests, ...data.tools];
+  const entries = [...data.requests, ...data.tools];
+  for (const entry of entries) checked.add(entry);
+  return entries;
+}
+
+/** An entry as reading it back would give it, so that a file just written need not be parsed whole. */
+function asRead(entry: Entry): Entry {
+  const read = checked.has(entry)
+    ? entry
+    : ('tool' in entry ? ToolEntry : RequestEntry).parse(JSON.parse(JSON.stringify(entry)));
+  checked.add(read);
+  return read;
 }
 
 function isTooDeep(value: unknown, depth = 1): boolean {
@@ -128,7 +145,7 @@ function isTooDeep(value: unknown, depth = 1): boolean {
 /** Otherwise a replay would hand the error to the model, as if the tool had thrown it. */
 function isDecodable(json: unknown): boolean {
   try {
-    decode(json);
+    replayedResult(json);
     return true;
   } catch {
     return false;
@@ -147,5 +164,6 @@ export function cassetteText(entries: Entry[]): string {
   const tools = sorted.filter((entry) => 'tool' in entry);
   const text = `${JSON.stringify({ format: FORMAT, version: CASSETTE_VERSION, requests, ...(tools.length > 0 && { tools }) }, null, 2)}\n`;
   if (Buffer.byteLength(text) > MAX_MEGABYTES * 1e6) throw new Error(`it would be larger than ${MAX_MEGABYTES} MB`);
+  last = { text, entries: [...requests, ...tools].map(asRead) };
   return text;
 }

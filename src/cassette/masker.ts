@@ -1,149 +1,147 @@
-import { types } from 'node:util';
-import type { ModelRequest, WireEvent } from '../session/replayer.ts';
-import { decode, encode } from '../trace/codec.ts';
-import { MASK, mask, type Redaction } from '../trace/masking.ts';
-import { append, dataKeys, type Fields, isError, isObject, jsonIn, setField } from '../trace/values.ts';
-import { rewrite } from './json.ts';
+import { isUtf8 } from 'node:buffer';
+import { rewriteJsonIn } from '../trace/json-text.ts';
+import { KnownValues } from '../trace/known-values.ts';
+import { MASK, type Range, type Redaction, rangesOf, replaceRanges } from '../trace/masking.ts';
+import { type CassetteSecrets, valuesIn } from '../trace/redaction.ts';
+import { isSecretArgument, isSecretData, isWorthFinding, partsOf } from './credentials.ts';
+import { type MaskKind, type MaskTags, shapeOf, withPlainMasks } from './masks.ts';
 
-const SECRET_HEADER = /auth|key$|token|secret|cookie|^(openai|anthropic|x-goog-user)-(organi[sz]ation|project)/;
-/** Fields of a body that hold a credential, as those of an MCP server do. */
-const SECRET_FIELD = /^(authorization(_token)?|(x-)?api[_-]?key|(access|refresh|id)_token|client_secret|cookie)$/i;
-/** The query parameters that say what is asked. Any other may be a key. */
-export const PLAIN_PARAMETERS = ['alt', 'api-version', 'beta'];
-/** Counters and limits, which only sound secret. */
-const HARMLESS_HEADER = /ratelimit|idempotency/;
-/** Anything shorter is a placeholder, and masking it would garble ordinary words. */
-const SHORTEST_SECRET = 8;
-/** The fields in which a stream delivers text piece by piece, and those that say which text a piece belongs to. */
-const PIECES = ['content', 'text', 'delta', 'arguments', 'partial_json', 'thinking', 'reasoning', 'reasoning_content'];
-const PIECE_OWNERS = ['type', 'index', 'output_index', 'content_index'];
+/** Whether the app supplied a value, or a model wrote it. */
+export type Author = 'app' | 'model';
 
-/** Keeps credentials, and what the user lists, out of a cassette. */
+const EARLIER_MASK = /\[redacted\][\uE000-\uF8FF]?(#\d+)?/;
+/** A shorter value is masked only where it is a word or a number of its own. */
+const SHORTEST_WITHIN_WORD = 8;
+
+/** The secrets that a run has come across. */
+export class FoundSecrets {
+  readonly known: KnownValues = new KnownValues();
+  /** All of them, also placeholders, which are not looked for in other text. */
+  readonly credentials: Set<string> = new Set();
+
+  constructor({ credentials, values }: CassetteSecrets) {
+    this.addCredentials(credentials);
+    this.addValues(values);
+  }
+
+  addCredentials(credentials: string[]): void {
+    for (const credential of credentials) this.credentials.add(credential);
+    this.addValues(credentials.filter(isWorthFinding));
+  }
+
+  addValues(values: string[]): void {
+    for (const value of values) if (!value.includes(MASK)) this.known.add(value);
+  }
+
+  get summary(): CassetteSecrets {
+    const values = [...this.known.values];
+    return { credentials: values.filter((value) => this.credentials.has(value)), values };
+  }
+}
+
+/** Masks single values, and adds what it masks to `found`. Masking what is masked changes nothing. */
 export class Masker {
   readonly #redact: Redaction;
-  readonly #hasKeys: boolean;
-  #secrets: string[] = [];
+  readonly #found: FoundSecrets;
+  readonly #masksEchoes: boolean;
+  readonly #tags: MaskTags | undefined;
 
-  constructor(redact: Redaction = []) {
+  /** With `echoes: false`, a value is masked only where a rule or its name says so, and not where text repeats it. */
+  constructor(redact: Redaction, found: FoundSecrets, options: { echoes?: boolean; tags?: MaskTags } = {}) {
     this.#redact = redact;
-    this.#hasKeys = redact.some((rule) => typeof rule === 'string');
+    this.#found = found;
+    this.#masksEchoes = options.echoes ?? true;
+    this.#tags = options.tags;
   }
 
-  learnFrom({ url, headers, body }: Pick<ModelRequest, 'url' | 'headers'> & { body?: Fields }): void {
-    // Servers' credentials stand among the tools, or beside them.
-    rewrite(
-      [body?.tools, body?.mcp_servers],
-      (text) => text,
-      (key, holder) => {
-        if (isSecretField(key, holder)) this.#learn([withoutScheme(holder[key] as string)]);
-      },
-    );
-    this.#learn([
-      url.password,
-      ...[...url.searchParams].flatMap(([name, value]) => (PLAIN_PARAMETERS.includes(name) ? [] : value)),
-    ]);
-    for (const [name, value] of new Headers(headers)) {
-      if (!SECRET_HEADER.test(name) || HARMLESS_HEADER.test(name)) continue;
-      const cookies = value.split(';').slice(0, name === 'set-cookie' ? 1 : undefined);
-      this.#learn(
-        name.includes('cookie')
-          ? cookies.map((cookie) => cookie.slice(cookie.indexOf('=') + 1))
-          : [withoutScheme(value)],
-      );
+  /** The JSON within a text is masked first, value by value, so that it stays JSON. */
+  text(text: string, author: Author = 'app'): string {
+    const inner = rewriteJsonIn(text, {
+      text: (given, kind, siblings) =>
+        kind === 'string'
+          ? this.text(given, author)
+          : kind === 'key'
+            ? this.key(given, siblings)
+            : (this.number(given) ?? given),
+      field: (key, read) => (this.hides(key, read, author) ? MASK : undefined),
+    });
+    return this.#replaced(inner, this.#masksEchoes);
+  }
+
+  /** Masks base64 that holds text. */
+  base64(encoded: string): string {
+    const bytes = Buffer.from(encoded, 'base64');
+    const text = isUtf8(bytes) ? bytes.toString() : '';
+    const masked = this.text(text);
+    return masked === text ? encoded : Buffer.from(withPlainMasks(masked)).toString('base64');
+  }
+
+  /** Applies only the RegExps, for the name of a tool or the id of a call. */
+  name(text: string): string {
+    return this.#replaced(text, false);
+  }
+
+  /** The mask for a number of which any part is secret. */
+  number(digits: string): string | undefined {
+    if (this.name(digits) !== digits) return MASK;
+    const isEcho = this.#masksEchoes && this.#echoesIn(digits).length > 0;
+    return isEcho ? this.#mask(`number ${digits.length}`) : undefined;
+  }
+
+  /** Keys that would become one are numbered. `siblings` collects the masked keys of one object. */
+  key(key: string, siblings: Set<string>): string {
+    const masked = this.#replaced(key, this.#masksEchoes);
+    if (masked === key) return key;
+    const plain = withPlainMasks(masked);
+    const isTaken = siblings.has(plain);
+    siblings.add(isTaken ? `${plain}#${siblings.size}` : plain);
+    return isTaken ? masked.replace(EARLIER_MASK, `$&#${siblings.size}`) : masked;
+  }
+
+  /** Whether a field of the app's data is masked whole. */
+  hides(key: string, read: () => unknown, author: Author): boolean {
+    if (this.hasKeyRule(key)) {
+      this.#found.addValues(valuesIn(read(), [], true));
+      return read() !== undefined;
     }
+    const isSecret = (author === 'app' ? isSecretData : isSecretArgument)(key, read);
+    if (isSecret) this.credential(key, String(read()));
+    return isSecret;
   }
 
-  json<Value>(value: Value): Value {
-    return rewrite(
-      value,
-      (text) => this.text(text),
-      (key, holder) => (this.#hides(key, holder) ? MASK : undefined),
-    ) as Value;
+  hasKeyRule(key: string): boolean {
+    return this.#redact.includes(key);
   }
 
-  /** A tool's result, masked and then encoded. The other way round, a mask could land on the encoding's own fields. */
-  encoded(result: unknown): unknown {
-    const seen = new Set<object>();
-    const visit = (value: unknown): unknown => {
-      if (typeof value === 'string') return this.text(value);
-      if (typeof value === 'bigint' || types.isDate(value) || types.isRegExp(value)) {
-        const text = types.isDate(value) ? (value.toJSON() ?? '') : String(value);
-        const masked = this.text(text);
-        return masked === text ? value : masked;
-      }
-      if (!isObject(value) || types.isUint8Array(value) || seen.has(value)) return value;
-      seen.add(value);
-      if (types.isSet(value)) {
-        const items = [...value].map(visit);
-        value.clear();
-        for (const item of items) value.add(item);
-      } else if (types.isMap(value)) {
-        const items = [...value].map(([key, item]) => [visit(key), field(key, item)]);
-        value.clear();
-        for (const [key, item] of items) value.set(key, item);
-      } else {
-        for (const key of [...(isError(value) ? ['message'] : []), ...dataKeys(value)])
-          setField(value, key, Array.isArray(value) ? visit(value[key]) : field(key, value[key]));
-      }
-      return value;
-    };
-    const field = (key: unknown, item: unknown): unknown =>
-      typeof key === 'string' && this.#hides(key, { [key]: item }) ? MASK : visit(item);
-    return encode(visit(decode(encode(result))));
+  /** The mask for a credential that stands under `name`. */
+  credential(name: string, value: string): string {
+    // A name that only ends in "key" may hold an ordinary word, which answers must keep.
+    const isWord = /^\p{L}{1,15}$/u.test(value) && /(?<!api.?)key$/i.test(name) && name !== 'key';
+    if (!isWord) this.#found.addCredentials(partsOf(name, value));
+    return MASK;
   }
 
-  text(text: string): string {
-    const masked = mask(
-      this.#secrets.reduce((rest, secret) => rest.replaceAll(secret, MASK), text),
-      this.#redact,
-    );
-    // Tool arguments and results travel as JSON inside a string.
-    const inner = this.#hasKeys && /^\s*[[{]/.test(masked) ? jsonIn(masked) : undefined;
-    if (inner === undefined) return masked;
-    const rewritten = JSON.stringify(this.json(inner));
-    return rewritten === JSON.stringify(inner) ? masked : rewritten;
+  #replaced(text: string, withEchoes: boolean): string {
+    const matches = rangesOf(text, this.#redact);
+    const echoes = withEchoes ? this.#echoesIn(text) : [];
+    if (matches.length + echoes.length === 0) return text;
+    const earlier = rangesOf(text, [EARLIER_MASK]).map(([start, end]): Range => [start, end, text.slice(start, end)]);
+    const values = matches.map(([start, end]) => text.slice(start, end));
+    this.#found.addValues(values.filter((value) => !MASK.includes(value)));
+    return replaceRanges(text, [...earlier, ...matches, ...echoes]);
   }
 
-  /** A value may be spread over several events. A text that needs masking then moves whole into its first piece. */
-  events(events: WireEvent[]): WireEvent[] {
-    const copies = structuredClone(events);
-    const texts = new Map<string, { holder: Fields; key: string }[]>();
-    const collect = (holder: unknown, path: string): void => {
-      if (!isObject(holder)) return;
-      const here = `${path} ${PIECE_OWNERS.map((key) => holder[key]).join()}`;
-      for (const [key, value] of Object.entries(holder)) {
-        if (typeof value === 'string' && PIECES.includes(key)) append(texts, `${here} ${key}`, { holder, key });
-        else collect(value, `${here} ${key}`);
-      }
-    };
-    for (const { data } of copies) collect(data, '');
-    for (const pieces of texts.values()) {
-      const whole = pieces.map(({ holder, key }) => holder[key]).join('');
-      const masked = this.text(whole);
-      if (masked !== whole)
-        for (const [index, { holder, key }] of pieces.entries()) holder[key] = index === 0 ? masked : '';
-    }
-    return copies.map(({ event, ...rest }) => ({
-      ...(event !== undefined && { event }),
-      ...('data' in rest ? { data: this.json(rest.data) } : { text: this.text(rest.text ?? '') }),
-    }));
+  #echoesIn(text: string): Range[] {
+    const continues = (at: number): boolean => at > 0 && /^(\d\d|\p{L}\p{L})$/u.test(text.slice(at - 1, at + 1));
+    return [...this.#found.known.rangesIn(text)]
+      .filter(([start, end]) => end - start >= SHORTEST_WITHIN_WORD || !(continues(start) || continues(end)))
+      .map(([start, end]) => {
+        const value = text.slice(start, end);
+        return [start, end, this.#mask(this.#found.credentials.has(value) ? 'credential' : shapeOf(value))];
+      });
   }
 
-  #hides(key: string, holder: Fields): boolean {
-    return this.#redact.includes(key) || isSecretField(key, holder);
+  #mask(kind: MaskKind): string {
+    return this.#tags?.mask(kind) ?? MASK;
   }
-
-  #learn(values: string[]): void {
-    const added = values.filter((value) => value.length >= SHORTEST_SECRET && !this.#secrets.includes(value));
-    // The longest first, since one may hold another.
-    if (added.length > 0) this.#secrets = [...this.#secrets, ...added].sort((a, b) => b.length - a.length);
-  }
-}
-
-function isSecretField(key: string, holder: Fields): boolean {
-  return typeof holder[key] === 'string' && SECRET_FIELD.test(key);
-}
-
-function withoutScheme(credential: string): string {
-  return credential.replace(/^\w+ /, '');
 }

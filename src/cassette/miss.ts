@@ -1,5 +1,6 @@
 import { UsageError } from '../support/usage-error.ts';
 import { printDifferences } from '../trace/differences.ts';
+import { MASK } from '../trace/masking.ts';
 import { plural, printName } from '../trace/print.ts';
 import { type EntryIndex, type Query, queryOf } from './entry-index.ts';
 import { differencesBetween } from './json.ts';
@@ -16,7 +17,13 @@ export function missError(
   const summary = index
     ? `${what} is not in the cassette ${options.path}. ${explain(agent, query, index)}`
     : `${what} cannot be replayed: there is no cassette ${options.path}.`;
-  return new UsageError(`${summary}\n\n${howToRecord(options)}`);
+  const replayedMask = [...(index?.played ?? [])].some((entry) =>
+    JSON.stringify('response' in entry ? entry.response : entry.output)?.includes(MASK),
+  );
+  const note = replayedMask
+    ? `A masked value was replayed as ${MASK}. If a tool refused that or worked with it, recording again will not help: add the tool to \`tools\`, stub it, or mask less.\n\n`
+    : '';
+  return new UsageError(`${summary}\n\n${note}${howToRecord(options)}`);
 }
 
 function explain(agent: string, query: Query, index: EntryIndex): string {

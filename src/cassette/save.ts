@@ -1,16 +1,27 @@
-import { existsSync, mkdirSync, statSync, utimesSync } from 'node:fs';
-import { dirname, resolve } from 'node:path';
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  statSync,
+  utimesSync,
+} from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import lockfile from 'proper-lockfile';
 import writeFileAtomic from 'write-file-atomic';
 import { UsageError } from '../support/usage-error.ts';
 import { messageOf } from '../trace/capture.ts';
-import { isObject } from '../trace/values.ts';
+import { isObject, jsonIn } from '../trace/values.ts';
 import { cassetteText, type Entry } from './file.ts';
 
 /** A lock is held for one read and one write. One that is older was left by a process that died. */
 const STALE_MS = 5000;
 const WAIT_MS = 20;
+const UNFINISHED = '.saving';
 
 /**
  * Replaces a cassette with what `update` gives, while no other process can.
@@ -26,7 +37,9 @@ export async function saveCassette(
     const release = await lock(resolve(path));
     try {
       const entries = update();
-      if (entries) writeFileAtomic.sync(path, cassetteText(entries));
+      const target = existsSync(path) ? realpathSync(path) : path;
+      removeLeftovers(target);
+      if (entries) replace(target, cassetteText(entries));
       else if (existsSync(path)) touch(path);
       onSaved();
     } finally {
@@ -34,6 +47,23 @@ export async function saveCassette(
     }
   } catch (cause) {
     throw new UsageError(`The cassette ${path} was not saved: ${messageOf(cause)}`, { cause });
+  }
+}
+
+/** The library names its temporary file `<path>.<number>`, which could be a user's backup. This name cannot. */
+function replace(path: string, text: string): void {
+  writeFileAtomic.sync(path + UNFINISHED, text, { mode: statSync(path, { throwIfNoEntry: false })?.mode });
+  renameSync(path + UNFINISHED, path);
+}
+
+/** Removes what a recorder left that was killed while it wrote. Under the lock, no other is writing. */
+function removeLeftovers(path: string): void {
+  for (const name of readdirSync(dirname(path))) {
+    if (!name.startsWith(basename(path))) continue;
+    const [file, suffix] = [join(dirname(path), name), name.slice(basename(path).length)];
+    // Earlier releases left `<path>.<number>`. Such a file that is whole may be a backup.
+    const isCutOff = /^\.\d{5,10}$/.test(suffix) && jsonIn(readFileSync(file, 'utf8')) === undefined;
+    if (isCutOff || suffix.replace(/\.\d+$/, '') === UNFINISHED) rmSync(file);
   }
 }
 

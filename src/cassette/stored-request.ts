@@ -1,8 +1,8 @@
 import type { ModelRequest } from '../session/replayer.ts';
 import { type Fields, isObject } from '../trace/values.ts';
+import { PLAIN_PARAMETERS } from './credentials.ts';
 import type { RequestEntry } from './file.ts';
 import { rewrite } from './json.ts';
-import { PLAIN_PARAMETERS } from './masker.ts';
 
 const CALL_ID = 'call';
 /** A shorter id could be ordinary text. */

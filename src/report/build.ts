@@ -39,11 +39,11 @@ export function buildReport(given: TestRuns[], { redact = [], exclude = [] }: Re
   };
 }
 
-function opened({ teamKey, team, data }: RunRecord, redact: Redaction): OpenedRun {
+function opened({ teamKey, team, data, credentials }: RunRecord, redact: Redaction): OpenedRun {
   const encoded = JSON.parse(data);
   const trace = decode(encoded.trace) as Trace;
   const rules = [...redact, ...(decode(encoded.redact) as Redaction)];
-  return { teamKey, team, trace, secrets: new Secrets(trace, rules, encoded.context) };
+  return { teamKey, team, trace, secrets: new Secrets(trace, rules, encoded.context, credentials) };
 }
 
 function summaryOf({ team, trace, secrets: { rules: redact } }: OpenedRun): RunSummary {

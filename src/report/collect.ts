@@ -4,6 +4,7 @@ import { readTeam } from '../team/describe.ts';
 import { encode } from '../trace/codec.ts';
 import { eventsOf } from '../trace/events.ts';
 import type { TeamGraph } from '../trace/graph.ts';
+import { cassetteSecretsOf } from '../trace/redaction.ts';
 import type { Trace } from '../trace/types.ts';
 import { isPlainObject } from '../trace/values.ts';
 
@@ -14,6 +15,8 @@ export interface RunRecord {
   team: TeamGraph;
   /** The encoded trace, the `redact` rules of the run's cassette, and what it quotes of the context. As text, which runners copy quickly. */
   data: string;
+  /** Those that the run's cassette masks. */
+  credentials?: string[];
 }
 
 /** How a reporter tells the workers to collect: Vitest provides the first, and Jest's is a variable that names a folder. */
@@ -30,10 +33,19 @@ export function collectRuns(receiver: () => (record: RunRecord) => void): void {
       const name = graph.name || firstAgent || 'team';
       const identity = graph.agents.length > 0 ? JSON.stringify(graph) : identityOf(team, graph.name, firstAgent);
       const teamKey = createHash('sha256').update(identity).digest('hex').slice(0, 12);
+      const encoded = JSON.stringify({
+        trace: encode(trace),
+        redact: encode(redact),
+        context: quotedParts(context, trace),
+      });
       receive({
         teamKey,
         team: { ...graph, name },
-        data: JSON.stringify({ trace: encode(trace), redact: encode(redact), context: quotedParts(context, trace) }),
+        data: encoded,
+        // A runner may write a record to disk, so it holds no credential that its trace does not.
+        credentials: cassetteSecretsOf(trace).credentials.filter((key) =>
+          encoded.includes(JSON.stringify(key).slice(1, -1)),
+        ),
       });
     };
   };

@@ -73,6 +73,7 @@ export async function executeRun(
   trace.prompt =
     typeof prompt === 'string' ? prompt : asMessages(prompt).map(({ role, content }) => ({ role, content }));
   if (attempt) attempt.lastTrace = trace;
+  cassette?.findSecrets(trace, session.context);
   collect?.(trace, (typeof options.cassette === 'object' && options.cassette.redact) || [], session.context);
   const run = new FinishedRun(trace, { output, error, context: withoutFrameworkKeys(session) });
   keepConversation(run, { kind: driver.kind, history: outcome?.history, turn: turnOf(options) });

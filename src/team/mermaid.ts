@@ -3,7 +3,6 @@ import type { AnyTeam } from '../run/team.ts';
 import { checkOptions, REDACTION } from '../support/check.ts';
 import { UsageError } from '../support/usage-error.ts';
 import type { TeamGraph } from '../trace/graph.ts';
-import type { Redaction } from '../trace/masking.ts';
 import { traceOf } from '../trace/read.ts';
 import { Secrets } from '../trace/redaction.ts';
 import { readTeam } from './describe.ts';
@@ -16,7 +15,10 @@ import { SequenceDiagram } from './sequence-diagram.ts';
  * @example
  * console.log(toMermaid(await run(team, 'Write about otters'), { redact: ['password'] }));
  */
-export function toMermaid(teamOrRun: AnyTeam | Run<unknown, unknown>, options?: { redact?: Redaction }): string {
+export function toMermaid(
+  teamOrRun: AnyTeam | Run<unknown, unknown>,
+  options?: { redact?: readonly (string | RegExp)[] },
+): string {
   checkOptions(options, { redact: REDACTION }, 'toMermaid()');
   const trace = traceOf(teamOrRun);
   if (trace) {

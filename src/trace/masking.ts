@@ -1,18 +1,62 @@
-export type Redaction = readonly (string | RegExp)[];
+import { rewriteJsonIn } from './json-text.ts';
+import type { KnownValues } from './known-values.ts';
+
+/** A string is a key whose value is masked. Users give strings and RegExps. */
+export type Redaction = readonly (string | RegExp | KnownValues)[];
 
 export const MASK = '[redacted]';
 
-/** Replaces what the RegExps of `redact` match. */
-export function mask(text: string, redact: Redaction, replacement: string = MASK): string {
-  let masked = text;
-  for (const rule of redact) {
-    if (typeof rule === 'string') continue;
-    masked = masked.replace(everywhere(rule), (found) => found && replacement);
+/** A part of a text, and what takes its place. */
+export type Range = [start: number, end: number, replacement?: string];
+
+/**
+ * Masks a text. The JSON within it is masked as its values would be: a key's value goes, and a RegExp sees each string
+ * without its escapes.
+ */
+export function mask(text: string, redact: Redaction): string {
+  if (redact.length === 0) return text;
+  const keys = redact.filter((rule) => typeof rule === 'string');
+  const finders = redact.filter((rule) => typeof rule !== 'string');
+  const withoutKeys = (given: string): string =>
+    rewriteJsonIn(given, { text: withoutKeys, field: (key) => (keys.includes(key) ? MASK : undefined) });
+  const withinJson = (given: string): string =>
+    rewriteJsonIn(given, { text: (inner) => withinJson(replaceRanges(inner, besideMasks(inner, finders))) });
+  const rest = keys.length > 0 ? withoutKeys(text) : text;
+  // Stored outlines hold what each rule, in turn, makes of the text as it is written.
+  return finders.length > 0 ? withinJson(replaceMatches(rest, finders, MASK)) : rest;
+}
+
+/** Applies each rule in turn to the text as it is written. */
+export function replaceMatches(text: string, rules: Redaction, replacement: string): string {
+  return rules.reduce<string>((rest, rule) => replaceRanges(rest, rangesOf(rest, [rule]), replacement), text);
+}
+
+/** What the rules match in a text. */
+export function rangesOf(text: string, rules: Redaction): Range[] {
+  return rules.flatMap((rule): Range[] => {
+    if (typeof rule === 'string') return [];
+    if ('rangesIn' in rule) return [...rule.rangesIn(text)];
+    const matches = [...text.matchAll(everywhere(rule))].filter(([found]) => found !== '');
+    return matches.map(({ 0: found, index }) => [index, index + found.length]);
+  });
+}
+
+/** Ranges that overlap become one, with the replacement of the one that starts first. */
+export function replaceRanges(text: string, ranges: Range[], otherwise: string = MASK): string {
+  let [result, copied] = ['', 0];
+  for (const [start, end, replacement = otherwise] of ranges.sort((a, b) => a[0] - b[0] || b[1] - a[1])) {
+    if (start >= copied) result += text.slice(copied, start) + replacement;
+    copied = Math.max(copied, end);
   }
-  return masked;
+  return result + text.slice(copied);
+}
+
+/** A rule may match the word in a mask, which must not be masked again. */
+function besideMasks(text: string, rules: Redaction): Range[] {
+  return text.includes(MASK) ? rangesOf(text, [/\[redacted\]/, ...rules]) : rangesOf(text, rules);
 }
 
 /** A copy that finds every match, whatever the user's flags and `lastIndex`. */
-export function everywhere({ source, flags }: RegExp): RegExp {
+function everywhere({ source, flags }: RegExp): RegExp {
   return new RegExp(source, `${flags.replace(/[gy]/g, '')}g`);
 }

@@ -1,11 +1,27 @@
 import { types } from 'node:util';
 import { eventsOf } from './events.ts';
-import { everywhere, MASK, mask, type Redaction } from './masking.ts';
+import { rewriteJsonIn } from './json-text.ts';
+import { KnownValues, SHORTEST_VALUE } from './known-values.ts';
+import { MASK, mask, type Redaction, rangesOf } from './masking.ts';
 import type { Trace } from './types.ts';
 import { isError, isObject, jsonIn } from './values.ts';
 
-/** A shorter value would be found inside ordinary words. */
-const SHORTEST_VALUE = 4;
+/** Registered, because the ESM and CommonJS builds must read each other's runs. A saved run leaves it out. */
+const CASSETTE_SECRETS = Symbol.for('agent-matchers.cassette-secrets');
+
+/** What a run's cassette masks: credentials, and the values that its `redact` rules found. */
+export interface CassetteSecrets {
+  credentials: string[];
+  values: string[];
+}
+
+export function noteCassetteSecrets(trace: Trace, secrets: CassetteSecrets): void {
+  Object.defineProperty(trace, CASSETTE_SECRETS, { value: secrets });
+}
+
+export function cassetteSecretsOf(trace: Trace | undefined): CassetteSecrets {
+  return (trace && Reflect.get(trace, CASSETTE_SECRETS)) ?? { credentials: [], values: [] };
+}
 
 const literal = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|/-]/g, '\\$&');
 
@@ -15,26 +31,31 @@ const literal = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|/-]/g, 
  */
 export class Secrets {
   readonly rules: Redaction;
-  /** The longest first, since one may hold another. */
-  readonly #spellings: string[];
+  readonly #spellings = new KnownValues();
 
   /** `context` is searched too, since instructions quote it. */
-  constructor(trace: Trace, redact: Redaction, context?: unknown) {
+  constructor(
+    trace: Trace,
+    redact: Redaction,
+    context?: unknown,
+    credentials: string[] = cassetteSecretsOf(trace).credentials,
+  ) {
     const keys = redact.filter((rule) => typeof rule === 'string');
     const patterns = [
       ...redact.filter((rule) => typeof rule !== 'string'),
       ...(keys.length > 0 ? [afterKey(keys)] : []),
     ];
-    const values = redact.length > 0 ? valuesIn([contentsOf(trace), context], keys, patterns) : [];
-    const spellings = values.flatMap((value) => [value, JSON.stringify(value).slice(1, -1)]);
-    this.#spellings = [...new Set(spellings)].sort((a, b) => b.length - a.length);
-    const anywhere = values.length > 0 ? [new RegExp(this.#spellings.map(literal).join('|'))] : [];
-    this.rules = [...keys, ...anywhere, ...patterns];
+    const values = redact.length > 0 ? valuesIn([contentsOf(trace), context], [...keys, ...patterns]) : [];
+    for (const value of [...values, ...credentials])
+      for (const spelling of [value, JSON.stringify(value).slice(1, -1)]) this.#spellings.add(spelling);
+    this.rules = [...keys, ...(this.#spellings.values.size > 0 ? [this.#spellings] : []), ...patterns];
   }
 
-  /** For a message, which may have cut a value short with an ellipsis before any rule could see it whole. */
+  /** For a message, which may have cut a value short with an ellipsis, or split it into the lines of a diff. */
   maskMessage(text: string): string {
-    const pieces = mask(text, this.rules).split('…');
+    const lines = new KnownValues();
+    for (const secret of this.#spellings.values) for (const line of secret.split('\n')) lines.add(line.trim());
+    const pieces = mask(mask(text, this.rules), lines.values.size > 0 ? [lines] : []).split('…');
     return pieces
       .map((piece, index) => {
         const rest = index === 0 ? piece : this.#masking(piece, 'start');
@@ -46,8 +67,13 @@ export class Secrets {
   /** Masks as much of one side of the text as is part of a secret. */
   #masking(text: string, side: 'start' | 'end'): string {
     const part = (length: number): string => (side === 'start' ? text.slice(0, length) : text.slice(-length));
-    let length = 0;
-    while (length < text.length && this.#spellings.some((secret) => secret.includes(part(length + 1)))) length++;
+    const secrets = [...this.#spellings.values];
+    let [length, most] = [0, text.length];
+    while (length < most) {
+      const middle = Math.ceil((length + most) / 2);
+      if (secrets.some((secret) => secret.includes(part(middle)))) length = middle;
+      else most = middle - 1;
+    }
     if (length < SHORTEST_VALUE) return text;
     return side === 'start' ? MASK + text.slice(length) : text.slice(0, -length) + MASK;
   }
@@ -62,33 +88,43 @@ function afterKey(keys: string[]): RegExp {
 function contentsOf(trace: Trace): unknown[] {
   const { tools, agents, steps } = eventsOf(trace);
   return [
-    [trace.output, trace.text, trace.error, trace.prompts.texts, trace.reported],
+    [trace.prompt, trace.output, trace.text, trace.error, trace.prompts.texts, trace.reported],
     tools.map(({ call }) => [call.input, call.output, call.error]),
     agents.map(({ activation }) => [activation.input, activation.answer]),
     steps.map(({ step }) => step.text),
   ];
 }
 
-function valuesIn(root: unknown, keys: string[], patterns: RegExp[]): string[] {
+/** The texts and numbers that `redact` would mask in a value. With `isSecret`, all of them. */
+export function valuesIn(root: unknown, redact: Redaction, isSecret = false): string[] {
   const values = new Set<string>();
-  const finders = patterns.map(everywhere);
-  const seen = [new Set<object>(), new Set<object>()];
-  const visit = (value: unknown, isSecret: boolean): void => {
+  const seen = [new Set<unknown>(), new Set<unknown>()];
+  const queue: [unknown, boolean][] = [[root, isSecret]];
+  for (const [value, isHidden] of queue) {
+    const visited = seen[Number(isHidden)];
+    if (visited?.has(value) || ArrayBuffer.isView(value)) continue;
+    visited?.add(value);
     if (['string', 'number', 'bigint'].includes(typeof value)) {
       const text = String(value);
-      if (isSecret) values.add(text);
-      else if (/^\s*[[{]/.test(text)) visit(jsonIn(text), false);
-      for (const pattern of finders) for (const [found] of text.matchAll(pattern)) values.add(unquoted(found));
+      if (isHidden) values.add(text);
+      for (const [start, end] of rangesOf(text, redact)) values.add(unquoted(text.slice(start, end)));
+      rewriteJsonIn(text, {
+        text: (inner) => {
+          queue.push([inner, false]);
+          return inner;
+        },
+        field: (key, read) => void (redact.includes(key) && queue.push([read(), true])),
+      });
     }
-    const visited = seen[Number(isSecret)];
-    if (!isObject(value) || ArrayBuffer.isView(value) || visited?.has(value)) return;
-    visited?.add(value);
-    if (isError(value)) visit(value.message, isSecret);
+    if (!isObject(value)) continue;
+    if (isError(value)) queue.push([value.message, isHidden]);
     const entries = types.isMap(value) || types.isSet(value) ? [...value.entries()] : Object.entries(value);
-    for (const [key, item] of entries) visit(item, isSecret || keys.includes(key as string));
-  };
-  visit(root, false);
-  return [...values].filter((value) => value.length >= SHORTEST_VALUE && !['null', 'true', 'false'].includes(value));
+    for (const [key, item] of entries) {
+      if (!Array.isArray(value)) queue.push([key, false]);
+      queue.push([item, isHidden || redact.includes(key as string)]);
+    }
+  }
+  return [...values].filter((value) => !MASK.includes(value));
 }
 
 function unquoted(text: string): string {

@@ -1,0 +1,23 @@
+import { MASK, type Redaction, replaceMatches } from '../trace/masking.ts';
+import { type Fields, jsonIn } from '../trace/values.ts';
+import { rewrite } from './json.ts';
+
+const SECRET_FIELD = /^(authorization(_token)?|(x-)?api[_-]?key|(access|refresh|id)_token|client_secret|cookie)$/i;
+
+/**
+ * A request as it was masked in an entry that has no `masks`. Users have committed such entries, so this must not
+ * change. It is only for matching, and leaves credentials to the masks that stand for them.
+ */
+export function withEarlierMasks(value: unknown, redact: Redaction): unknown {
+  const hasKeys = redact.some((rule) => typeof rule === 'string');
+  const field = (key: string, holder: Fields): unknown =>
+    redact.includes(key) || (typeof holder[key] === 'string' && SECRET_FIELD.test(key)) ? MASK : undefined;
+  const text = (given: string): string => {
+    const masked = replaceMatches(given, redact, MASK);
+    const inner = hasKeys && /^\s*[[{]/.test(masked) ? jsonIn(masked) : undefined;
+    if (inner === undefined) return masked;
+    const rewritten = JSON.stringify(rewrite(inner, text, field));
+    return rewritten === JSON.stringify(inner) ? masked : rewritten;
+  };
+  return rewrite(value, text, field);
+}

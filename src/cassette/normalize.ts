@@ -1,0 +1,43 @@
+import { UsageError } from '../support/usage-error.ts';
+import { replaceMatches } from '../trace/masking.ts';
+import { brief } from '../trace/print.ts';
+import { isObject } from '../trace/values.ts';
+import { IGNORED } from './masks.ts';
+import type { CassetteOptions } from './options.ts';
+
+export type Normalize = CassetteOptions['normalize'];
+
+/** The random names of the files to which `deepagents` moves a summarised history, and a long message. */
+const HISTORY_FILE = /(\/session_)[\da-f]{8}(?=\.md)|(\/conversation_history\/)[\da-f]{12}\b/g;
+
+/** A request without what does not count when it is matched. With `numbers`, `normalize` sees those too. */
+export function normalized(value: unknown, normalize: Normalize, numbers: boolean): unknown {
+  if (typeof value === 'string') {
+    // A prompt that is read from a file has CRLF in a Windows checkout.
+    return applied(normalize, value.replaceAll('\r\n', '\n').replace(HISTORY_FILE, `$1$2${IGNORED}`));
+  }
+  if (typeof value === 'number' && numbers) {
+    const text = applied(normalize, String(value));
+    return text === String(value) ? value : text;
+  }
+  if (Array.isArray(value)) return value.map((item) => normalized(item, normalize, numbers));
+  if (!isObject(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, normalized(item, normalize, numbers)]));
+}
+
+function applied(normalize: Normalize, text: string): string {
+  if (typeof normalize !== 'function') return normalize ? replaceMatches(text, normalize, IGNORED) : text;
+  let rewritten: unknown;
+  try {
+    rewritten = normalize(text);
+  } catch (cause) {
+    throw new UsageError(
+      `cassette: \`normalize\` gets each string of a request, and threw for ${brief(text)}: ${cause}`,
+      { cause },
+    );
+  }
+  if (typeof rewritten === 'string') return rewritten;
+  throw new UsageError(
+    `cassette: \`normalize\` must return a string, but for ${brief(text)} it returned ${brief(rewritten)}.`,
+  );
+}
