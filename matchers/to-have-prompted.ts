@@ -35,6 +35,15 @@ export const toHavePrompted: Matcher = defineMatcher('toHavePrompted', (subject,
     }
   }
 
+  const skipped = steps.find(({ step }) => step.skippedMiddleware);
+  if (skipped) {
+    throw subject.unanswerable(
+      `${printName(skipped.agent)}'s model has middleware, which may add this text, and the script skipped it. ` +
+        "Pass `transport: 'http'` to run it.",
+      marks,
+    );
+  }
+
   const last = steps.at(-1);
   return {
     pass: false,

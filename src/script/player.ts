@@ -54,7 +54,8 @@ export class ScriptPlayer {
       this.#calls.set(id, { call, tool: raw.name, agent: request.agent, label: turn.label });
       return { id, ...raw };
     });
-    return { ...turn, calls };
+    const text = (turn.isOutput && request.available.wrapOutput?.(turn.text)) || turn.text;
+    return { ...turn, text, calls };
   }
 
   names(agent: string): boolean {

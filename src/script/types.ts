@@ -94,6 +94,8 @@ export interface AvailableCalls {
   outputTool?: string;
   /** Where there are several, picks the one that a scripted output fits. That is then `outputTool`. */
   outputToolFor?(json: string): string | undefined;
+  /** The JSON that a model writes for a scripted output, where the framework asks for a wrapper around it. */
+  wrapOutput?(json: string): string;
   /** Agent names, each with its transfer call. */
   handoffs: Map<string, RawCall>;
   /** Agent names, each with the call that gives it a task. */

@@ -104,6 +104,15 @@ export class StepRecorder {
     this.#count(undefined);
   }
 
+  /** Records the tokens of an attempt that has already failed. */
+  noteTokens(tokens: Tokens | undefined): void {
+    this.#count(tokens);
+  }
+
+  noteSkippedMiddleware(): void {
+    this.span.skippedMiddleware = true;
+  }
+
   noteCutOff(cutOff: CutOff): void {
     this.span.cutOff = cutOff;
   }
