@@ -17,7 +17,15 @@ const FRAMEWORK_FILES = '/node_modules/(ai7?|@ai-sdk|@deepagents|@langchain|lang
 /** The members that only one major version of `ai` has. */
 const ONLY_IN = {
   ai: ['onToolCallStart', 'onStepFinish', 'onFinish'],
-  ai7: ['onToolExecutionStart', 'onStepEnd', 'onEnd', 'executeLanguageModelCall', 'callId'],
+  ai7: [
+    'onToolExecutionStart',
+    'onStepEnd',
+    'onEnd',
+    'executeLanguageModelCall',
+    'callId',
+    'experimental_steering',
+    'experimental_toolCallers',
+  ],
 };
 /** Nothing of a framework runs to show that its mark has changed, so these go by the version number. */
 const MARKS = ['ls:tracing_async_local_storage', 'openai.agents.core.traceProvider'];

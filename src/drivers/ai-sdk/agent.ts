@@ -7,19 +7,17 @@ import type { StepAgent } from './extension.ts';
 import type { ModelCall } from './model-call.ts';
 import { standIn } from './model-gate.ts';
 import { AI } from './needs.ts';
-import type { Model, SdkAgent, StopCondition, Telemetry, ToolSet } from './types.ts';
+import type { CallOptions, Model, SdkAgent, Telemetry, ToolSet } from './types.ts';
 
 type CallInput = { prompt?: unknown; messages?: unknown };
 type Prepared = { model?: Model | string };
 type PrepareStep = (step: { model: Model }) => Promise<Prepared | undefined> | Prepared | undefined;
 
+type TraceTelemetry = (own: Telemetry | undefined, options: CallOptions) => Telemetry;
+
 /** What an agent passes to `generateText` or `streamText`. */
-interface CallSettings {
-  tools?: ToolSet;
-  stopWhen?: StopCondition | StopCondition[];
+interface CallSettings extends CallOptions {
   prepareStep?: PrepareStep;
-  telemetry?: Telemetry;
-  experimental_telemetry?: Telemetry;
 }
 
 /**
@@ -40,11 +38,11 @@ export function takeAgent(tools: ToolSet | undefined): StepAgent | undefined {
 }
 
 /** Hooks the method through which `generate` and `stream` both get their settings. */
-export function hookSdkAgents(agent: object, listeners: object): void {
+export function hookSdkAgents(agent: object, traceTelemetry: TraceTelemetry): void {
   const isHooked = intercept<SdkAgent>(ownerOf(agent, 'prepareCall') ?? agent, 'prepareCall', (proceed, args, self) => {
     const scope = activeScope();
     const settings = proceed(...args) as Promise<CallSettings>;
-    return scope ? settings.then((own) => traced(self, own, scope.session, listeners)) : settings;
+    return scope ? settings.then((own) => traced(self, own, scope.session, traceTelemetry)) : settings;
   });
   const identify = ({ id }: SdkAgent, [call]: CallInput[]): [string | undefined, unknown] => [
     id,
@@ -58,7 +56,12 @@ export function hookSdkAgents(agent: object, listeners: object): void {
   }
 }
 
-function traced(agent: SdkAgent, settings: CallSettings, session: Session, listeners: object): CallSettings {
+function traced(
+  agent: SdkAgent,
+  settings: CallSettings,
+  session: Session,
+  traceTelemetry: TraceTelemetry,
+): CallSettings {
   const tools = { ...settings.tools };
   let current: ModelCall | undefined;
   agentsByTools.set(tools, {
@@ -81,14 +84,6 @@ function traced(agent: SdkAgent, settings: CallSettings, session: Session, liste
     ...settings,
     tools,
     prepareStep,
-    telemetry: including(settings.telemetry ?? settings.experimental_telemetry, listeners),
+    telemetry: traceTelemetry(settings.telemetry ?? settings.experimental_telemetry, { tools }),
   };
-}
-
-/** In ai 7, which alone reads `telemetry`, both of these settings shut out the global listeners. */
-function including(telemetry: Telemetry | undefined, listeners: object): Telemetry | undefined {
-  if (telemetry?.isEnabled === false) return { ...telemetry, isEnabled: true, integrations: [listeners] };
-  return telemetry?.integrations
-    ? { ...telemetry, integrations: [listeners, telemetry.integrations].flat() }
-    : telemetry;
 }

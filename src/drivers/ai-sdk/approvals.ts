@@ -7,39 +7,55 @@ import { perSession } from '../../session/session.ts';
 import { requestsOf } from '../../trace/events.ts';
 import { printName } from '../../trace/print.ts';
 import { isObject } from '../../trace/values.ts';
+import { partsOf } from './messages.ts';
 import { AI } from './needs.ts';
-import type { ModelMessage, Part } from './types.ts';
+import type { CallPart, ModelMessage, Part } from './types.ts';
 
 interface Waiting {
   call: CallRecorder;
   branch: BranchRecorder;
+  providerExecuted: boolean | undefined;
 }
 
 /** The calls of a run that await approval, by approval id. */
 const waitingIn = perSession('ai-sdk-approvals', () => new Map<string, Waiting>());
 
-export function awaitApproval(approvalId: string, call: CallRecorder, branch: BranchRecorder): void {
-  waitingIn(branch.session).set(approvalId, { call, branch });
+export function awaitApproval(approvalId: string, waiting: Waiting): void {
+  waitingIn(waiting.branch.session).set(approvalId, waiting);
 }
 
-/** The branch that these messages resume by answering its requests, and the calls that may now run. */
+/**
+ * The branch that these messages resume by answering its requests, the calls that may now run, and those from
+ * before this run that they deny.
+ */
 export function resumedBy(
   messages: ModelMessage[],
   { session, parent }: Scope,
-): { branch: BranchRecorder | undefined; approved: CallRecorder[] } {
+): { branch: BranchRecorder | undefined; approved: CallRecorder[]; deniedEarlier: CallPart[] } {
   const waiting = waitingIn(session);
   const last = messages.at(-1);
   const approved: CallRecorder[] = [];
+  const deniedEarlier: CallPart[] = [];
   let branch: BranchRecorder | undefined;
-  for (const part of last?.role === 'tool' && Array.isArray(last.content) ? last.content : []) {
-    const found = part.type === 'tool-approval-response' ? waiting.get(part.approvalId ?? '') : undefined;
+  for (const part of last?.role === 'tool' ? partsOf(last) : []) {
+    if (part.type !== 'tool-approval-response') continue;
+    const found = waiting.get(part.approvalId ?? '');
+    if (!found && !part.approved) deniedEarlier.push(...callBehind(part, messages));
     if (!found || found.branch.parent !== parent) continue;
     waiting.delete(part.approvalId ?? '');
     branch = found.branch;
     if (part.approved) approved.push(found.call);
     else found.call.reject('denied', DENIED);
   }
-  return { branch, approved };
+  return { branch, approved, deniedEarlier };
+}
+
+function callBehind({ approvalId }: Part, messages: ModelMessage[]): CallPart[] {
+  const parts = messages.flatMap(partsOf);
+  const request = parts.find((part) => part.type === 'tool-approval-request' && part.approvalId === approvalId);
+  return parts
+    .filter((part): part is CallPart => part.type === 'tool-call' && part.toolCallId === request?.toolCallId)
+    .slice(-1);
 }
 
 /** The test's answers to what the team itself waits for. There are none if it also waits for a result from the app. */
@@ -50,19 +66,28 @@ export async function answersFrom(session: Session): Promise<Part[]> {
   const pending = activation ? requestsOf(activation).filter(({ status }) => status === 'pending') : [];
   if (pending.length > requests.length) return [];
   const answers: Part[] = [];
-  for (const [approvalId, { call }] of requests) {
+  for (const [approvalId, { call, providerExecuted }] of requests) {
     const approved = await isApproved(session, call.span.name, call.agent, call.span.input);
-    answers.push({ type: 'tool-approval-response', approvalId, approved });
+    answers.push({
+      type: 'tool-approval-response',
+      approvalId,
+      approved,
+      ...(providerExecuted && { providerExecuted }),
+    });
   }
   return answers;
 }
 
 /** Approved calls run ahead of the next step. One that we did not see start must not have a tool's output in its prompt. */
 export function checkApprovedCalls(calls: CallRecorder[], messages: ModelMessage[]): void {
-  for (const { id, span } of calls.filter((call) => call.span.status === 'pending')) {
+  for (const call of calls.filter(({ span }) => span.status === 'pending')) {
+    const { id, span } = call;
     const parts = messages.at(-1)?.content;
     const output = Array.isArray(parts) ? parts.find((part) => part.toolCallId === id)?.output : undefined;
-    if (isObject(output) && !/^error|denied/.test(String(output.type)))
-      AI.mismatch(`It ran the tool ${printName(span.name)} without reporting the call.`);
+    if (!isObject(output)) continue;
+    // The SDK checks an approved call again, against the tool's schema and the agent's policy.
+    if (output.type === 'execution-denied') call.reject('denied', DENIED);
+    else if (String(output.type).startsWith('error')) call.reject('invalid input', output.value);
+    else AI.mismatch(`It ran the tool ${printName(span.name)} without reporting the call.`);
   }
 }

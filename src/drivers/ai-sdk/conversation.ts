@@ -12,6 +12,13 @@ import type { ModelMessage } from './types.ts';
 /** The messages that the team's own calls have added to the conversation. */
 export const repliesIn = perSession('ai-sdk-replies', (): ModelMessage[] => []);
 
+const promptIn = perSession('ai-sdk-prompt', () => ({ hasSystemMessage: false }));
+
+/** ai 7 refuses a system message unless the call allows it. The test's own prompt is trusted. */
+export function allowsSystemMessages(session: Session): boolean {
+  return promptIn(session).hasSystemMessage;
+}
+
 /** Sends the conversation to the agent, and again with the answers for as long as the agent asks for approval. */
 export async function sendTurn(
   prompt: Prompt,
@@ -21,6 +28,7 @@ export async function sendTurn(
 ): Promise<Outcome> {
   const earlier = (session.options.history as ModelMessage[] | undefined) ?? [];
   const messages = [...earlier, ...(chatMessages(prompt, framework) as ModelMessage[])];
+  promptIn(session).hasSystemMessage = messages.some(({ role }) => role === 'system');
   const replies = repliesIn(session);
   for (;;) {
     const outcome = await send([...messages]);

@@ -1,3 +1,4 @@
+import { DENIED } from '../../session/approval.ts';
 import type { BranchRecorder } from '../../session/branch-recorder.ts';
 import type { CallRecorder } from '../../session/call-recorder.ts';
 import { branchFor } from '../../session/parent.ts';
@@ -8,18 +9,22 @@ import { isUsageError, UsageError } from '../../support/usage-error.ts';
 import { UNNAMED } from '../../trace/names.ts';
 import { printName } from '../../trace/print.ts';
 import { lastUserText } from '../../trace/prompts.ts';
+import type { Activation } from '../../trace/types.ts';
+import { refuseHostedStub } from '../kit/model-call.ts';
 import { callWithoutStep } from '../kit/tool-call.ts';
 import { isAgentCall, takeAgent } from './agent.ts';
 import { checkApprovedCalls, resumedBy } from './approvals.ts';
 import { repliesIn } from './conversation.ts';
 import type { Extension, StepAgent } from './extension.ts';
-import { instructionsText, messagesOf, tokensIn } from './messages.ts';
+import { cutOffBy, instructionsText, messagesOf, tokensIn, unreadIn } from './messages.ts';
 import { ModelCall } from './model-call.ts';
 import { AI } from './needs.ts';
+import { finishInApp } from './open-calls.ts';
+import { type Caller, ownCode } from './own-code.ts';
 import { StepRequests } from './requests.ts';
 import { stopReason } from './stop.ts';
 import { expectExecution, gateTools } from './tool-gate.ts';
-import type { EndEvent, ModelCallEvent, StartEvent, StepResult, ToolStartEvent } from './types.ts';
+import type { CallOptions, EndEvent, ModelCallEvent, StartEvent, StepResult, ToolStartEvent } from './types.ts';
 
 /**
  * Stops the run if `action` throws. The SDK swallows what a listener throws, so only a promise that never settles
@@ -38,8 +43,12 @@ export function guarded(session: Session, action: () => void): Promise<never> | 
 }
 
 /** Translates the events of one `generateText` or `streamText` call into a branch of the trace. */
-export class Loop {
+export class Loop implements Caller {
   readonly #scope: Scope;
+  /** The scope of the call's own callbacks. */
+  readonly #inner: Scope;
+  /** Known only in ai 7. */
+  readonly #options: CallOptions | undefined;
   readonly #extension: Extension | undefined;
   readonly #results: StepResult[] = [];
   #stepsFinished = 0;
@@ -47,6 +56,7 @@ export class Loop {
   #branch: BranchRecorder | undefined;
   #agent: StepAgent | undefined;
   #name = UNNAMED;
+  #hasGivenWay = false;
   #step: StepRecorder | undefined;
   #requests: StepRequests | undefined;
   /** The current step of a bare call, which belongs to no agent that could gate its model. */
@@ -56,8 +66,10 @@ export class Loop {
   /** Set if this call only repairs a tool's input: the step that made the broken call. */
   #repairing: StepRecorder | undefined;
 
-  constructor(scope: Scope, extension: Extension | undefined) {
+  constructor(scope: Scope, extension: Extension | undefined, options: CallOptions | undefined) {
     this.#scope = scope;
+    this.#inner = { ...scope, parent: ownCode(this, scope) };
+    this.#options = options;
     this.#extension = extension;
   }
 
@@ -65,20 +77,42 @@ export class Loop {
     return this.#event.operationId !== undefined;
   }
 
-  started(event: StartEvent): unknown {
+  get activation(): Activation | undefined {
+    return this.#branch?.isOpen ? this.#branch.activation : undefined;
+  }
+
+  get step(): StepRecorder | undefined {
+    return this.#step;
+  }
+
+  enter(): Activation {
+    this.#branch ??= branchFor(this.#scope, this.#name)[0];
+    return this.#branch.activation ?? this.#branch.enter(this.#name);
+  }
+
+  giveWay(): void {
+    this.#hasGivenWay = true;
+  }
+
+  started(given: StartEvent): unknown {
+    const event = this.#withOwnTools(given);
+    const start = (): unknown => guarded(this.#scope.session, () => this.#start(event));
     const loading = isAgentCall(event.tools) ? undefined : this.#extension?.load();
-    return loading ? loading.then(() => this.started(event)) : guarded(this.#scope.session, () => this.#start(event));
+    scopes.enterWith(this.#inner);
+    return loading ? loading.then(start) : start();
   }
 
   stepStarted(event: StartEvent): unknown {
     return guarded(this.#scope.session, () => {
       if (this.#repairing) this.#startRepair(event, this.#repairing);
-      else if (this.#branch) this.#startStep(event, this.#branch);
+      else if (this.#branch) this.#startStep(this.#withOwnTools(event), this.#branchOfStep(this.#branch));
     });
   }
 
   callModel({ execute, tools }: ModelCallEvent): unknown {
-    return this.#bareCall?.attempt(this.#event.operationId === 'ai.streamText', { tools }, execute);
+    const model = this.#options?.model;
+    const isStream = this.#event.operationId === 'ai.streamText';
+    return this.#bareCall?.attempt(isStream, { tools }, execute, typeof model === 'object' ? model : undefined);
   }
 
   toolStarting({ toolCall, messages }: ToolStartEvent): void {
@@ -93,8 +127,9 @@ export class Loop {
     this.#stepsFinished++;
     if (result.finishReason === 'error' && step.span.status !== 'error')
       step.fail(new Error('The model ended its reply with an error'));
-    if (step.span.status === 'error') return;
-    step.respond({ text: this.#repairing ? '' : result.text, tokens: tokensIn(result.usage) });
+    const tokens = tokensIn(result.usage);
+    if (step.span.status === 'error') return void step.noteTokens(tokens);
+    step.respond({ text: this.#repairing ? '' : result.text, tokens, cutOff: cutOffBy(result.finishReason) });
     if (this.#repairing) return;
     this.#results.push(result);
     if (this.#requests?.settle(result.content)) return;
@@ -116,7 +151,8 @@ export class Loop {
     if (steps.length > this.#stepsFinished)
       AI.mismatch(`Its result has ${steps.length} steps, of which it reported ${this.#stepsFinished}.`);
     if (this.#requests?.isWaiting) return void branch.end('interrupted');
-    const reason = await stopReason(this.#agent?.stopWhen ?? this.#event.stopWhen, this.#results);
+    const stopWhen = this.#agent?.stopWhen ?? this.#event.stopWhen ?? this.#options?.stopWhen;
+    const reason = await stopReason(stopWhen, this.#results);
     if (reason === 'cap') branch.end('step-limit');
     else if (reason === 'finished') branch.answer(this.#results.at(-1)?.text);
     else branch.fail(new Error('It broke off between two steps, with an error that only its stream holds'));
@@ -124,6 +160,18 @@ export class Loop {
 
   failed(error: unknown): void {
     if (this.#branch?.activation?.status !== 'failed') this.#branch?.fail(error);
+  }
+
+  #withOwnTools(event: StartEvent): StartEvent {
+    return this.#options ? { ...event, tools: this.#options.tools } : event;
+  }
+
+  /** A bare call has no agent before its first step. It begins anew after any that its `prepareStep` has run by then. */
+  #branchOfStep(branch: BranchRecorder): BranchRecorder {
+    if (!this.#hasGivenWay || branch.activation) return branch;
+    [this.#branch] = branchFor(this.#scope, this.#name);
+    this.#branch.input = branch.input;
+    return this.#branch;
   }
 
   #start(event: StartEvent): void {
@@ -136,10 +184,9 @@ export class Loop {
     gateTools(event.tools ?? {});
     this.#agent = takeAgent(event.tools) ?? this.#extension?.agentAt(event, session, undefined);
     const name = this.#agent?.name ?? event.functionId;
-    const { branch: resumed, approved } = resumedBy(
-      event.messages ?? (Array.isArray(event.prompt) ? event.prompt : []),
-      this.#scope,
-    );
+    const messages = event.messages ?? (Array.isArray(event.prompt) ? event.prompt : []);
+    const { branch: resumed, approved, deniedEarlier } = resumedBy(messages, this.#scope);
+    finishInApp(session, messages);
     this.#approved = approved;
     [this.#branch, this.#name] = resumed
       ? [resumed, name ?? resumed.activation?.agent ?? UNNAMED]
@@ -149,6 +196,8 @@ export class Loop {
     if (this.#agent && !this.#agent.transferTarget)
       session.recorder.declare(this.#name, Object.keys(event.tools ?? {}));
     if (this.#agent) this.#branch.enter(this.#name);
+    for (const { toolCallId, toolName, input } of deniedEarlier)
+      callWithoutStep(session, this.enter(), toolCallId, toolName, input).reject('denied', DENIED);
   }
 
   #startStep(event: StartEvent, branch: BranchRecorder): void {
@@ -165,16 +214,17 @@ export class Loop {
       instructionsText(event.instructions ?? event.system),
       messagesOf(event),
     );
+    step.noteSent([unreadIn(event.promptMessages ?? event.messages ?? []), event.providerOptions]);
     this.#step = step;
     this.#requests = new StepRequests(step, agent, tools, this.#extension);
-    const modelCall = new ModelCall(step, agent, tools);
-    if (agent) agent.answerWith(modelCall, this.#scope);
+    const modelCall = new ModelCall(step, agent, { tools, toolChoice: event.toolChoice, output: this.#event.output });
+    if (agent) agent.answerWith(modelCall, this.#inner);
     else if (this.isAi7) this.#bareCall = modelCall;
     else this.#awaitRequest(event, modelCall);
   }
 
   /** In ai 6 nothing comes between a bare call and its model, so only the model's HTTP request can be answered. */
-  #awaitRequest({ model }: StartEvent, modelCall: ModelCall): void {
+  #awaitRequest({ model, tools = {}, activeTools }: StartEvent, modelCall: ModelCall): void {
     const { step, available } = modelCall;
     // The provider packages name their models as in `openai.chat`.
     if (this.#scope.session.replies && !model?.provider.includes('.')) {
@@ -183,7 +233,8 @@ export class Loop {
           'It was not made. Stub the tool that makes it, or use a ToolLoopAgent.',
       );
     }
-    scopes.enterWith({ ...this.#scope, frame: modelCall, nextModelCall: { step, available } });
+    refuseHostedStub(this.#scope.session, available(activeTools ?? Object.keys(tools)));
+    scopes.enterWith({ ...this.#inner, frame: modelCall, nextModelCall: { step, available } });
   }
 
   /** A repair costs a model call, so it is a step of the agent that needed it. A script leaves the call unrepaired. */

@@ -1,12 +1,41 @@
 import { promptText } from '../../trace/message-text.ts';
 import { tokensFrom } from '../../trace/tokens.ts';
-import type { Message, Tokens } from '../../trace/types.ts';
-import type { Instructions, StartEvent, Usage } from './types.ts';
+import type { CutOff, Message, Tokens } from '../../trace/types.ts';
+import { isObject } from '../../trace/values.ts';
+import type { Instructions, ModelMessage, Part, StartEvent, Usage } from './types.ts';
 
 export function messagesOf({ prompt, messages }: StartEvent): Message[] {
   const given = messages ?? prompt ?? [];
   if (typeof given === 'string') return [{ role: 'user', content: given }];
   return given.map((message) => ({ role: message.role, content: promptText(message.content) }));
+}
+
+export function partsOf({ content }: ModelMessage): Part[] {
+  return Array.isArray(content) ? content : [];
+}
+
+/** The messages without the parts that `messagesOf` reads in full. Every step repeats them all, so this saves much. */
+export function unreadIn(messages: ModelMessage[]): object[] {
+  return messages.flatMap((message) => {
+    const content = partsOf(message).flatMap((part) => (isRead(part) ? (part.providerOptions ?? []) : untagged(part)));
+    const { role, providerOptions } = message;
+    return content.length > 0 || providerOptions ? { role, content, providerOptions } : [];
+  });
+}
+
+function isRead({ type, output }: Part): boolean {
+  return type === 'tool-result' ? !isObject(output) || output.type !== 'content' : /^(text|tool-call)$/.test(type);
+}
+
+/** ai 7 wraps a file's bytes in an object, apart from their media type. */
+function untagged(part: Part): unknown {
+  if (isObject(part.output) && Array.isArray(part.output.value)) return part.output.value.map(untagged);
+  return isObject(part.data) && part.data.type === 'data' ? { ...part, data: part.data.data } : part;
+}
+
+export function cutOffBy(finishReason: string): CutOff | undefined {
+  if (finishReason === 'content-filter') return 'content_filter';
+  return finishReason === 'length' ? finishReason : undefined;
 }
 
 export function instructionsText(instructions: Instructions): string | undefined {
@@ -22,5 +51,5 @@ export function tokensIn(usage: Usage | undefined): Tokens | undefined {
   const [prompt, completion] = [usage?.inputTokens, usage?.outputTokens].map((count) =>
     typeof count === 'object' ? count.total : count,
   );
-  return tokensFrom(prompt, completion);
+  return tokensFrom(prompt, completion, usage?.totalTokens);
 }

@@ -1,27 +1,33 @@
 import { toolsOnly } from '../../script/resolve-call.ts';
 import type { AvailableCalls } from '../../script/types.ts';
+import { type Scope, scopes } from '../../session/scope.ts';
 import type { StepRecorder } from '../../session/step-recorder.ts';
-import { isObject } from '../../trace/values.ts';
+import { sourceTest } from '../../support/intercept.ts';
+import { isObject, jsonIn } from '../../trace/values.ts';
 import type { ModelAdapter } from '../kit/model-call.ts';
 import { callModel } from '../kit/model-call.ts';
 import type { StepAgent } from './extension.ts';
-import { tokensIn } from './messages.ts';
+import { isHosted } from './hosted-tools.ts';
+import { tokensIn, unreadIn } from './messages.ts';
 import { scriptedResult } from './scripted-model.ts';
-import type { ModelOptions, ModelResult, StreamPart, ToolSet } from './types.ts';
+import type { Model, ModelOptions, ModelResult, StartEvent, StreamPart } from './types.ts';
 
 const BRAND = Symbol.for('agent-matchers.model-call');
+
+/** `wrapLanguageModel` leaves no mark on its model, so we know it by its body. */
+const runsMiddleware = sourceTest('wrapGenerate');
 
 /** The step that the SDK is about to ask a model for. */
 export class ModelCall {
   readonly [BRAND] = true;
   readonly step: StepRecorder;
   readonly #agent: StepAgent | undefined;
-  readonly #tools: ToolSet;
+  readonly #event: StartEvent;
 
-  constructor(step: StepRecorder, agent: StepAgent | undefined, tools: ToolSet) {
+  constructor(step: StepRecorder, agent: StepAgent | undefined, event: StartEvent) {
     this.step = step;
     this.#agent = agent;
-    this.#tools = tools;
+    this.#event = event;
   }
 
   static is(frame: object | undefined): frame is ModelCall {
@@ -33,12 +39,15 @@ export class ModelCall {
     isStream: boolean,
     options: ModelOptions,
     real: (options: ModelOptions) => unknown,
-    specification?: string,
+    model?: Model,
   ): Promise<unknown> {
     const { step } = this;
     const { session } = step.branch;
     if (isStream) this.#agent?.onStream?.();
+    this.#noteSent(options);
+    if (session.answersInProcess && model?.doGenerate && runsMiddleware(model.doGenerate)) step.noteSkippedMiddleware();
     const available = this.available((options.tools ?? []).map(({ name }) => name));
+    const specification = model?.specificationVersion;
     const adapter: ModelAdapter<ModelResult, ModelResult> = {
       canBreakOff: isStream,
       scripted: (answer) => scriptedResult(answer, isStream, specification, session.options.mode === 'swarm'),
@@ -59,14 +68,45 @@ export class ModelCall {
     return result.stream ? { ...result, stream: watched(result.stream, step) } : result;
   }
 
+  /** Records one try at the step, where a script answers over HTTP if at all. */
+  async observe(options: ModelOptions, real: (options: ModelOptions) => unknown, scope: Scope): Promise<unknown> {
+    const { step } = this;
+    step.begin();
+    this.#noteSent(options);
+    try {
+      // Without the frame, a model that this one wraps is not recorded again.
+      const result = (await scopes.run({ ...scope, frame: undefined }, real, options)) as ModelResult;
+      if (result.stream) return { ...result, stream: watched(result.stream, step) };
+      step.respond({ tokens: tokensIn(result.usage) });
+      return result;
+    } catch (error) {
+      step.fail(error);
+      throw error;
+    }
+  }
+
   readonly available = (tools: string[]): AvailableCalls => {
     const available = this.#agent?.available?.(tools) ?? toolsOnly(tools);
-    return { ...available, hosted: this.#hosted(tools) };
+    const { tools: all = {}, toolChoice, output } = this.#event;
+    return {
+      ...available,
+      hosted: tools.filter((name) => isHosted(all[name])),
+      forbidsCalls: (isObject(toolChoice) ? toolChoice.type : toolChoice) === 'none',
+      wrapOutput: (json) => wrapped(json, output?.name),
+    };
   };
 
-  #hosted(names: string[]): string[] {
-    return names.filter((name) => this.#tools[name]?.type === 'provider' && !this.#tools[name].execute);
+  /** The model's own prompt holds the files that the SDK has downloaded. */
+  #noteSent({ prompt = [], tools = [] }: ModelOptions): void {
+    this.step.noteSent([unreadIn(prompt), tools.map(({ description }) => description)]);
   }
+}
+
+/** `Output.array` and `Output.choice` ask the model for an object around their value. A script may give either. */
+function wrapped(json: string, kind: string | undefined): string {
+  const value = jsonIn(json);
+  if (kind === 'array' && Array.isArray(value)) return JSON.stringify({ elements: value });
+  return kind === 'choice' && typeof value === 'string' ? JSON.stringify({ result: value }) : json;
 }
 
 function watched(stream: ReadableStream<StreamPart>, step: StepRecorder): ReadableStream<StreamPart> {
@@ -83,7 +123,8 @@ function watched(stream: ReadableStream<StreamPart>, step: StepRecorder): Readab
         hasFailed = true;
         step.fail(part.error);
       }
-      if (part.type === 'finish' && !hasFailed) step.respond({ tokens: tokensIn(part.usage) });
+      if (part.type === 'finish' && hasFailed) step.noteTokens(tokensIn(part.usage));
+      else if (part.type === 'finish') step.respond({ tokens: tokensIn(part.usage) });
       controller.enqueue(part);
     },
     cancel: (reason) => reader.cancel(reason),

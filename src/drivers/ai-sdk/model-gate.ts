@@ -1,13 +1,24 @@
 import { activeScope } from '../../session/scope.ts';
 import { type Interceptor, intercept } from '../../support/intercept.ts';
+import { shared } from '../../support/shared.ts';
 import { UsageError } from '../../support/usage-error.ts';
 import { printName } from '../../trace/print.ts';
 import { ModelCall } from './model-call.ts';
 import { AI } from './needs.ts';
 import type { Model, ModelOptions } from './types.ts';
 
+/** The other models with a gate are those of bare calls. */
+const agentModels = shared('ai-sdk-agent-models', () => new WeakSet<object>());
+
+/** ai 6 reports no error of a bare call, so its model must. */
+export function observeModel(model: object): void {
+  intercept(model, 'doGenerate', gate(false));
+  intercept(model, 'doStream', gate(true));
+}
+
 /** Gates the model object itself, for a framework that holds on to models that it read before any hook. */
 export function gateModel(model: object, agent: string): void {
+  agentModels.add(model);
   const gates = Object.entries({ doGenerate: gate(false), doStream: gate(true) }).filter(([method]) => method in model);
   if (gates.length === 0) AI.mismatch(`The model of ${printName(agent)} has neither doGenerate() nor doStream().`);
   if (gates.every(([method, interceptor]) => intercept(model, method, interceptor))) return;
@@ -21,7 +32,8 @@ function gate(isStream: boolean): Interceptor<Model> {
     const scope = activeScope();
     if (!scope) return proceed(...args);
     const { session, frame } = scope;
-    if (ModelCall.is(frame)) return frame.attempt(isStream, args[0], proceed, model.specificationVersion);
+    if (!agentModels.has(model)) return ModelCall.is(frame) ? frame.observe(args[0], proceed, scope) : proceed(...args);
+    if (ModelCall.is(frame)) return frame.attempt(isStream, args[0], proceed, model);
     // The script can answer a provider's model over HTTP.
     if (!session.replies || model.provider?.includes('.')) return proceed(...args);
     return (async () =>
@@ -36,7 +48,7 @@ function gate(isStream: boolean): Interceptor<Model> {
 export function standIn(model: Model, call: () => ModelCall | undefined): Model {
   const attempt = (isStream: boolean, options: ModelOptions): unknown => {
     const real = (passed: ModelOptions): unknown => (isStream ? model.doStream(passed) : model.doGenerate(passed));
-    return call()?.attempt(isStream, options, real, model.specificationVersion);
+    return call()?.attempt(isStream, options, real, model);
   };
   return {
     specificationVersion: model.specificationVersion,

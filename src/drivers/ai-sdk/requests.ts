@@ -4,9 +4,11 @@ import type { StepRecorder } from '../../session/step-recorder.ts';
 import type { TransferRecorder } from '../../session/transfer-recorder.ts';
 import { printName } from '../../trace/print.ts';
 import { isError, isObject } from '../../trace/values.ts';
+import { callWithoutStep } from '../kit/tool-call.ts';
 import { awaitApproval } from './approvals.ts';
 import type { Extension, StepAgent } from './extension.ts';
 import { AI } from './needs.ts';
+import { finishAtProvider, openAtProvider, openInApp } from './open-calls.ts';
 import type { CallPart, Part, ToolSet } from './types.ts';
 
 export type Request = CallRecorder | TransferRecorder;
@@ -42,34 +44,55 @@ export class StepRequests {
     return request;
   }
 
-  /** Puts every request in the model's order. Returns whether any was for the app rather than the provider. */
+  /** Puts every request in the model's order. Returns whether any was for the app to run or to approve. */
   settle(content: Part[]): boolean {
-    const parts = content.filter((part): part is CallPart => part.type === 'tool-call');
+    const { session } = this.#step.branch;
+    const open = openAtProvider(session);
+    // After an approval, the provider reports the same call again.
+    const parts = content.filter(
+      (part): part is CallPart => part.type === 'tool-call' && !(part.providerExecuted && open.has(part.toolCallId)),
+    );
     const requests = parts.map((part) => this.#claim(part) ?? this.#record(part));
     this.#step.reorder(requests);
     for (const [index, part] of parts.entries()) {
       const request = requests[index] as Request;
+      // The provider has run its own tool, whatever the client's schema says of the input.
+      if (part.providerExecuted && isCall(request)) {
+        if (!this.#settleApproval(request, part, content)) request.start();
+        if (request.span.status !== 'rejected') open.set(request.id, request);
+        continue;
+      }
       if (part.invalid) refuse(request, part.error);
-      else if (isCall(request) && !this.#settleApproval(request, content) && part.providerExecuted)
-        settleAtProvider(request, content);
+      else if (isCall(request) && !this.#settleApproval(request, part, content) && request.span.status === 'pending')
+        openInApp(session).set(request.id, request);
       if (
         request.span.status === 'pending' &&
-        resultIn(content, request.id) &&
+        content.some((other) => other.toolCallId === request.id && isResult(other)) &&
         !parts.some((other) => other !== part && other.toolCallId === request.id)
       )
         AI.mismatch(`It ran the tool ${printName(part.toolName)} without reporting the call.`);
     }
-    return parts.some((part) => !part.providerExecuted);
+    for (const part of content) if (part.providerExecuted && isResult(part)) this.#settleAtProvider(part as CallPart);
+    return this.isWaiting || parts.some((part) => !part.providerExecuted);
+  }
+
+  /** The result may be that of a call from an earlier step, or from before this run. */
+  #settleAtProvider(result: CallPart): void {
+    const { branch, activation } = this.#step;
+    const { toolCallId, toolName, input } = result;
+    const call = openAtProvider(branch.session).get(toolCallId);
+    if (result.preliminary) return;
+    finishAtProvider(call ?? callWithoutStep(branch.session, activation, toolCallId, toolName, input), result);
   }
 
   /** Returns whether an approval keeps the call from running. In ai 7 the agent's own policy may answer at once. */
-  #settleApproval(call: CallRecorder, content: Part[]): boolean {
+  #settleApproval(call: CallRecorder, { providerExecuted }: Part, content: Part[]): boolean {
     const [request, response] = ['tool-approval-request', 'tool-approval-response'].map((type) =>
       content.find((part) => part.type === type && part.toolCall?.toolCallId === call.id),
     );
     if (!request?.approvalId || response?.approved) return false;
     if (response) call.reject('denied', DENIED);
-    else awaitApproval(request.approvalId, call, this.#step.branch);
+    else awaitApproval(request.approvalId, { call, branch: this.#step.branch, providerExecuted });
     return true;
   }
 
@@ -97,15 +120,6 @@ function refuse(request: Request, error: unknown): void {
   request.reject(isUnknown ? 'not available' : 'invalid input', original);
 }
 
-function resultIn(content: Part[], callId: string): Part | undefined {
-  return content.find(
-    (part) => part.toolCallId === callId && (part.type === 'tool-result' || part.type === 'tool-error'),
-  );
-}
-
-function settleAtProvider(call: CallRecorder, content: Part[]): void {
-  const result = resultIn(content, call.id);
-  call.start();
-  if (result?.type === 'tool-result') call.finish(result.output);
-  else if (result) call.fail(result.error);
+function isResult({ type }: Part): boolean {
+  return type === 'tool-result' || type === 'tool-error';
 }

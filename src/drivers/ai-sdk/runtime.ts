@@ -2,15 +2,18 @@ import type { Session } from '../../session/session.ts';
 import { Peer } from '../../support/peer.ts';
 import type { Outcome, Runtime } from '../kit/driver.ts';
 import { hookSdkAgents } from './agent.ts';
+import { hookCallOptions } from './call-options.ts';
 import { readAgentResult, sendTurn } from './conversation.ts';
 import { AI } from './needs.ts';
 import { isSdkResult, readSdkResult } from './results.ts';
-import { listeners, putListenersFirst, registerListeners } from './telemetry.ts';
+import { putListenersFirst, registerListeners, tracedTelemetry } from './telemetry.ts';
 import type { ModelMessage, SdkAgent } from './types.ts';
 
 const sdk = new Peer<Record<string, unknown>>('ai', (exports) => {
   registerListeners(exports);
-  if ('ToolLoopAgent' in exports) hookSdkAgents((exports.ToolLoopAgent as { prototype: object }).prototype, listeners);
+  hookCallOptions();
+  if ('ToolLoopAgent' in exports)
+    hookSdkAgents((exports.ToolLoopAgent as { prototype: object }).prototype, tracedTelemetry);
 });
 
 export const runtime: Runtime<SdkAgent> = {
@@ -22,7 +25,7 @@ export const runtime: Runtime<SdkAgent> = {
       AI.mismatch(
         'This agent has no prepareCall(), as a ToolLoopAgent does. Run any other through a function: (prompt) => agent.generate({ prompt }).',
       );
-    hookSdkAgents(agent, listeners);
+    hookSdkAgents(agent, tracedTelemetry);
   },
   start: (agent, prompt, session) =>
     sendTurn(prompt, session, 'the AI SDK', (messages) => send(agent, messages, session)),

@@ -4,16 +4,26 @@ import { shared } from '../../support/shared.ts';
 import { extensions } from './extension.ts';
 import { guarded, Loop } from './loop.ts';
 import { AI } from './needs.ts';
-import type { EndEvent, ModelCallEvent, StartEvent, StepResult, ToolStartEvent } from './types.ts';
+import type {
+  CallOptions,
+  EndEvent,
+  ModelCallEvent,
+  StartEvent,
+  StepResult,
+  Telemetry,
+  ToolStartEvent,
+} from './types.ts';
 
 /** Only ai 7 says which call an event belongs to. */
 type Listener<Event> = ((event: Event & { callId?: string }) => unknown) | undefined;
 
 const TEXT_OPERATIONS = [undefined, 'ai.generateText', 'ai.streamText'];
 
+const OPTIONS = Symbol.for('agent-matchers.call-options');
+const holder = globalThis as { AI_SDK_TELEMETRY_INTEGRATIONS?: object[] };
+
 /** Registers our listeners with the AI SDK's global telemetry hook, ahead of any other. */
 export function putListenersFirst(): void {
-  const holder = globalThis as { AI_SDK_TELEMETRY_INTEGRATIONS?: object[] };
   const registered = holder.AI_SDK_TELEMETRY_INTEGRATIONS ?? [];
   // Only the first listener runs in the loop's own async context, where the @deepagents/agent driver must set the scope.
   if (registered.lastIndexOf(listeners) !== 0)
@@ -25,6 +35,27 @@ export function registerListeners(sdk: Record<string, unknown>): void {
   const register = ['registerTelemetry', 'registerTelemetryIntegration'].find((name) => name in sdk);
   // Once only: the builds of the SDK and of this package all share one list.
   if (register) shared('ai-sdk-registered', () => (sdk[register] as (added: object) => unknown)(listeners) ?? true);
+}
+
+/** In ai 7, each of these settings keeps a call, or parts of it, from the global listeners. */
+export function hidesCall(telemetry: Telemetry | undefined): boolean {
+  return isRestricted(telemetry) || Boolean(telemetry?.integrations);
+}
+
+function isRestricted(telemetry: Telemetry | undefined): boolean {
+  return [telemetry?.isEnabled, telemetry?.recordInputs, telemetry?.recordOutputs].includes(false);
+}
+
+/**
+ * Settings for ai 7 under which our listeners see all of a call. They also get its options, since events hold a redacted
+ * copy of the tools and no stop conditions. The app's listeners are left out where they were to see less.
+ */
+export function tracedTelemetry(own: Telemetry | undefined, { model, tools, stopWhen }: CallOptions): Telemetry {
+  const others = isRestricted(own) ? [] : [own?.integrations ?? holder.AI_SDK_TELEMETRY_INTEGRATIONS ?? []].flat();
+  if (own && others.some((other) => OPTIONS in other)) return own;
+  const ours: object = Object.create(listeners, { [OPTIONS]: { value: { model, tools, stopWhen } } });
+  const integrations = [ours, ...others.filter((other) => other !== listeners)];
+  return { ...own, isEnabled: true, recordInputs: true, recordOutputs: true, integrations };
 }
 
 /** The listeners that a trace needs, by their names in ai 6 and in ai 7. */
@@ -55,14 +86,14 @@ function createListeners(): object {
   const getters = {};
   const define = <Event>(
     name: string,
-    handle: (event: Event & { callId?: string }, scope: Scope, id: object) => unknown,
+    handle: (event: Event & { callId?: string }, scope: Scope, id: object, options?: CallOptions) => unknown,
   ): void => {
-    const get = (): Listener<Event> => {
+    function get(this: { [OPTIONS]?: CallOptions }): Listener<Event> {
       read.add(name);
       if (name === 'onStart') latestId = {};
       const [scope, id] = [activeScope(), latestId];
-      return scope && ((event) => handle(event, scope, id));
-    };
+      return scope && ((event) => handle(event, scope, id, this[OPTIONS]));
+    }
     Object.defineProperty(getters, name, { get, enumerable: true });
   };
   const forward = <Event>(names: string[], handle: (loop: Loop | undefined, event: Event) => unknown): void => {
@@ -70,9 +101,9 @@ function createListeners(): object {
       define<Event>(name, (event, { session }, id) => handle(loopsIn(session).get(event.callId ?? id), event));
   };
 
-  define<StartEvent>('onStart', (event, scope, id) => {
+  define<StartEvent>('onStart', (event, scope, id, options) => {
     if (!TEXT_OPERATIONS.includes(event.operationId)) return undefined;
-    const loop = new Loop(scope, extensions.current);
+    const loop = new Loop(scope, extensions.current, options);
     loopsIn(scope.session).set(event.callId ?? id, loop);
     return guarded(scope.session, () => checkListeners(read, event)) ?? loop.started(event);
   });
@@ -94,4 +125,4 @@ function createListeners(): object {
   return getters;
 }
 
-export const listeners: object = shared('ai-sdk-telemetry', createListeners);
+const listeners: object = shared('ai-sdk-telemetry', createListeners);

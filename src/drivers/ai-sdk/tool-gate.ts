@@ -5,9 +5,10 @@ import { intercept } from '../../support/intercept.ts';
 import { shared } from '../../support/shared.ts';
 import { UsageError } from '../../support/usage-error.ts';
 import { printName } from '../../trace/print.ts';
-import { append, isAsyncIterable } from '../../trace/values.ts';
-import { runTool, runUntracedTool } from '../kit/tool-call.ts';
+import { append, isAsyncIterable, isObject } from '../../trace/values.ts';
+import { finishCall, runTool, runUntracedTool } from '../kit/tool-call.ts';
 import type { Extension } from './extension.ts';
+import { isHosted } from './hosted-tools.ts';
 import { isCall, type Request } from './requests.ts';
 import type { Tool, ToolOptions, ToolSet } from './types.ts';
 
@@ -35,7 +36,9 @@ export function gateTools(tools: ToolSet): void {
   for (const [name, tool] of Object.entries(tools)) {
     if (!tool) continue;
     if (session?.stubs.get(name)) {
-      if (!tool.execute && tool.type !== 'provider') addStubOnlyBody(tool, name);
+      if (!tool.execute && !isHosted(tool)) addStubOnlyBody(tool, name);
+      // The MCP client gives each of its tools this key.
+      if ('_meta' in tool) intercept(tool, 'toModelOutput', takePlainValue);
       stubbedTools(session).set(tool, name);
     }
     if (!tool.execute || intercept(tool, 'execute', gate)) continue;
@@ -47,6 +50,13 @@ export function gateTools(tools: ToolSet): void {
       );
     }
   }
+}
+
+/** An MCP tool's `toModelOutput` throws for anything but an object. */
+function takePlainValue(proceed: (...args: unknown[]) => unknown, args: unknown[]): unknown {
+  const [{ output }] = args as [{ output: unknown }];
+  if (isObject(output) || !scopes.getStore()) return proceed(...args);
+  return { type: typeof output === 'string' ? 'text' : 'json', value: output ?? null };
 }
 
 /** A tool that the app runs itself has no body to replace. It gets an `execute` that only runs with its stub can see. */
@@ -83,7 +93,7 @@ function gate(proceed: (...args: unknown[]) => unknown, args: unknown[], tool: T
   const finish = (output: unknown): unknown => {
     const failure = extension?.failureIn(output, request);
     if (failure) request.fail(failure.error);
-    else request.finish(output);
+    else finishCall(request, output);
     return output;
   };
   const fail = (error: unknown): never => {

@@ -7,8 +7,11 @@ export interface Part {
   toolName?: string;
   input?: unknown;
   output?: unknown;
+  /** A file's content. */
+  data?: unknown;
   error?: unknown;
   invalid?: boolean;
+  preliminary?: boolean;
   providerExecuted?: boolean;
   providerOptions?: unknown;
   approvalId?: string;
@@ -25,6 +28,7 @@ export interface CallPart extends Part {
 export interface ModelMessage {
   role: 'system' | 'user' | 'assistant' | 'tool';
   content: string | Part[];
+  providerOptions?: unknown;
 }
 
 export type Instructions = string | ModelMessage | ModelMessage[] | undefined;
@@ -33,8 +37,10 @@ export interface Tool {
   type?: string;
   description?: string;
   contextSchema?: unknown;
-  /** A provider's tool's settings. */
-  args?: unknown;
+  /** A provider's tool's kind and settings. Only ai 7 says who runs it. */
+  id?: string;
+  args?: Record<string, unknown>;
+  isProviderExecuted?: boolean;
   execute?: (input: unknown, options: ToolOptions) => unknown;
 }
 
@@ -64,6 +70,10 @@ export interface StartEvent {
   messages?: ModelMessage[];
   tools?: ToolSet;
   activeTools?: string[];
+  toolChoice?: string | { type: string };
+  providerOptions?: unknown;
+  /** In ai 7, the messages as the model gets them. */
+  promptMessages?: ModelMessage[];
   output?: OutputSpec;
   functionId?: string;
   model?: { provider: string };
@@ -77,6 +87,7 @@ export interface ToolStartEvent {
 export interface Usage {
   inputTokens?: number | { total?: number };
   outputTokens?: number | { total?: number };
+  totalTokens?: number;
 }
 
 export interface StepResult {
@@ -94,7 +105,8 @@ export interface EndEvent {
 }
 
 export interface ModelOptions {
-  tools?: { name: string }[];
+  tools?: { name: string; description?: string }[];
+  prompt?: ModelMessage[];
   abortSignal?: AbortSignal;
 }
 
@@ -127,8 +139,19 @@ export interface Model {
 
 export interface Telemetry {
   isEnabled?: boolean;
+  recordInputs?: boolean;
+  recordOutputs?: boolean;
   functionId?: string;
   integrations?: object | object[];
+}
+
+/** What `generateText` or `streamText` is given. */
+export interface CallOptions {
+  model?: Model | string;
+  tools?: ToolSet;
+  stopWhen?: StopCondition | StopCondition[];
+  telemetry?: Telemetry;
+  experimental_telemetry?: Telemetry;
 }
 
 /** The parts of `ToolLoopAgent` that we rely on. */

@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers';
 import { stripVTControlCharacters } from 'node:util';
 import type { CallRecorder } from '../../session/call-recorder.ts';
 import { scopes } from '../../session/scope.ts';
@@ -13,6 +14,7 @@ const DUMP_HEADING = /^(Debug: NotFound: Agent |Error during agent \(.*\) execut
 
 const state = shared('deepagents-console', () => ({
   sessions: new Set<Session>(),
+  hiddenOnce: new WeakSet<Session>(),
   held: new WeakMap<CallRecorder, { error: unknown; print(): void }[]>(),
   expectsDump: false,
 }));
@@ -22,10 +24,21 @@ export function hideDebugLines(session: Session): void {
   if (state.sessions.has(session)) return;
   state.sessions.add(session);
   for (const method of METHODS) intercept(console, method, filter(method));
-  session.afterWork.push(() => {
+  state.hiddenOnce.add(session);
+  const restore = (): void => {
     state.sessions.delete(session);
     if (state.sessions.size === 0) for (const method of METHODS) release(console, method);
-  });
+  };
+  // The work of a run that was cut off may never end. The framework logs the abort itself at once.
+  const restoreSoon = (): void => void setImmediate(restore);
+  session.afterWork.push(restore);
+  if (session.signal.aborted) restoreSoon();
+  else session.signal.addEventListener('abort', restoreSoon, { once: true });
+}
+
+/** A tool that outlived its run has ended, which the framework is about to log. */
+export function hideLateLines(session: Session): void {
+  if (session.signal.aborted && state.hiddenOnce.has(session)) hideDebugLines(session);
 }
 
 function filter(method: (typeof METHODS)[number]): Interceptor {

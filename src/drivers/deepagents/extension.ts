@@ -1,8 +1,9 @@
 import type { Session } from '../../session/session.ts';
 import { isObject } from '../../trace/values.ts';
 import type { Extension } from '../ai-sdk/extension.ts';
+import { messagesOf } from '../ai-sdk/messages.ts';
 import { type DeepAgent, isSubAgentTool, isTransferTool, ownTools, reachableFrom } from './agent.ts';
-import { hideDebugLines, takeLoggedError } from './debug-lines.ts';
+import { hideDebugLines, hideLateLines, takeLoggedError } from './debug-lines.ts';
 import { agentBehind, loadFramework } from './framework.ts';
 import { ACTIVE_AGENT_KEY, DEEP_AGENTS, REPAIR_PROMPT, SUB_AGENT_FAILURE, TRANSFER_PREFIX } from './needs.ts';
 import { DeepStepAgent } from './step-agent.ts';
@@ -41,13 +42,14 @@ export const deepAgentsExtension: Extension = {
     );
   },
 
-  isRepair: ({ prompt, tools }) => !tools && typeof prompt === 'string' && prompt.startsWith(`${REPAIR_PROMPT} "`),
+  isRepair: (event) => !event.tools && messagesOf(event)[0]?.content.startsWith(`${REPAIR_PROMPT} "`) === true,
 
   isWrapper: isSubAgentTool,
 
   taskOf: (input) => (isObject(input) && typeof input.input === 'string' ? input.input : undefined),
 
   failureIn(output, call) {
+    hideLateLines(call.scope.session);
     const hasFailed = typeof output === 'string' && output.startsWith(SUB_AGENT_FAILURE);
     // The result holds the error as JSON, which for most errors is `{}`. The real one went to the console.
     const logged = takeLoggedError(call, hasFailed);

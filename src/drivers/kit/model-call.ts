@@ -1,6 +1,7 @@
 import type { AvailableCalls } from '../../script/types.ts';
 import type { Scope } from '../../session/scope.ts';
 import { iterateIn, scopes } from '../../session/scope.ts';
+import type { Session } from '../../session/session.ts';
 import type { StepRecorder } from '../../session/step-recorder.ts';
 import { printName } from '../../trace/print.ts';
 import type { Tokens } from '../../trace/types.ts';
@@ -64,6 +65,15 @@ export async function* streamModel<Chunk>(
   }
 }
 
+/** Without a script, nothing stands between a provider and its own tools. */
+export function refuseHostedStub(session: Session, available: AvailableCalls): void {
+  const hosted = session.replies ? undefined : available.hosted?.find((tool) => session.stubs.get(tool));
+  if (hosted !== undefined)
+    session.refuse(
+      `The stub tools.${printName(hosted)} cannot replace a tool that runs at the provider. Add a script, or remove the stub.`,
+    );
+}
+
 function replyTo<Reply>(
   { step, available }: StepRequest,
   adapter: ModelAdapter<Reply, never>,
@@ -76,12 +86,7 @@ function replyTo<Reply>(
       return adapter.scripted(answer) as Awaited<Reply>;
     });
   }
-  // Without a script, nothing stands between a provider and its own tools.
-  const hosted = session.replies ? undefined : available.hosted?.find((tool) => session.stubs.get(tool));
-  if (hosted !== undefined)
-    session.refuse(
-      `The stub tools.${printName(hosted)} cannot replace a tool that runs at the provider. Add a script, or remove the stub.`,
-    );
+  refuseHostedStub(session, available);
   // Inside a model, the scope tells an HTTP request which step it belongs to.
   const scope: Scope = { session, modelCall: { step, available: () => available } };
   return keepInScope(

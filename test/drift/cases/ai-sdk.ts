@@ -16,4 +16,5 @@ export const cases = {
   ...commonCases(aiSdk),
   'a bare generateText': bare(generateText),
   'a bare streamText': bare(streamText),
+  'a bare call without telemetry': bare((options) => generateText({ ...options, telemetry: { isEnabled: false } })),
 };

@@ -1,0 +1,40 @@
+import type { CallRecorder } from '../../session/call-recorder.ts';
+import type { Session } from '../../session/session.ts';
+import { perSession } from '../../session/session.ts';
+import { promptText } from '../../trace/message-text.ts';
+import { asText } from '../../trace/print.ts';
+import { isObject } from '../../trace/values.ts';
+import { finishCall } from '../kit/tool-call.ts';
+import { partsOf } from './messages.ts';
+import type { ModelMessage, Part } from './types.ts';
+
+/** The calls that a provider has yet to finish, by id. It may do so in a later step, or after an approval. */
+export const openAtProvider = perSession('ai-sdk-provider-calls', () => new Map<string | undefined, CallRecorder>());
+
+/** The calls of tools without `execute`, by id. */
+export const openInApp = perSession('ai-sdk-app-calls', () => new Map<string | undefined, CallRecorder>());
+
+export function finishAtProvider(call: CallRecorder, { type, output, error }: Part): void {
+  openAtProvider(call.scope.session).delete(call.id);
+  if (call.span.status === 'pending') call.start();
+  if (type === 'tool-error') call.fail(errorFrom(error));
+  // OpenAI reports a hosted MCP tool's failure within an ordinary result.
+  else if (isObject(output) && output.type === 'call' && output.error) call.fail(errorFrom(output.error));
+  else finishCall(call, output);
+}
+
+/** A provider's error is JSON. */
+function errorFrom(error: unknown): unknown {
+  return isObject(error) && !('message' in error) ? asText(error) : error;
+}
+
+/** An app that runs a call itself gives the result to its next call of the SDK. Nobody saw whether a body ran. */
+export function finishInApp(session: Session, messages: ModelMessage[]): void {
+  const open = openInApp(session);
+  if (open.size === 0) return;
+  for (const part of messages.flatMap(partsOf)) {
+    const call = part.type === 'tool-result' ? open.get(part.toolCallId) : undefined;
+    if (call?.span.status === 'pending') call.finishUnseen(promptText([part]));
+    if (call) open.delete(call.id);
+  }
+}
