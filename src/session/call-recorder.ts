@@ -86,6 +86,15 @@ export class CallRecorder implements Parent {
     return { session: this.#session, parent: { adopt } };
   }
 
+  /** An agent of the same activation has turned out to prepare this call, as by repairing its input. */
+  takeAsGuardrail(recorder: BranchRecorder): void {
+    const { work } = this.activation;
+    const index = work.indexOf(recorder.branch);
+    if (index < 0) return;
+    work.splice(index, 1);
+    this.guardrailScope.parent?.adopt(recorder);
+  }
+
   /** Whether a sub-agent has stopped for a human. */
   get isInterrupted(): boolean {
     return this.#subAgents.some(({ activation }) => activation?.status === 'interrupted');

@@ -1,6 +1,6 @@
 import { activeScope } from '../../session/scope.ts';
 import type { Session } from '../../session/session.ts';
-import { intercept, ownerOf } from '../../support/intercept.ts';
+import { intercept, originalOf, ownerOf } from '../../support/intercept.ts';
 import { shared } from '../../support/shared.ts';
 import { interceptAgentStart } from '../kit/agent-start.ts';
 import type { StepAgent } from './extension.ts';
@@ -39,7 +39,9 @@ export function takeAgent(tools: ToolSet | undefined): StepAgent | undefined {
 
 /** Hooks the method through which `generate` and `stream` both get their settings. */
 export function hookSdkAgents(agent: object, traceTelemetry: TraceTelemetry): void {
-  const isHooked = intercept<SdkAgent>(ownerOf(agent, 'prepareCall') ?? agent, 'prepareCall', (proceed, args, self) => {
+  const owner = ownerOf(agent, 'prepareCall') ?? agent;
+  if (Object.getOwnPropertyDescriptor(owner, 'prepareCall')?.get) return;
+  const isHooked = intercept<SdkAgent>(owner, 'prepareCall', (proceed, args, self) => {
     const scope = activeScope();
     const settings = proceed(...args) as Promise<CallSettings>;
     return scope ? settings.then((own) => traced(self, own, scope.session, traceTelemetry)) : settings;
@@ -54,6 +56,20 @@ export function hookSdkAgents(agent: object, traceTelemetry: TraceTelemetry): vo
       !isHooked && activeScope() ? AI.missing('prepareCall') : proceed(...args),
     );
   }
+}
+
+/**
+ * Under `vi.mock('ai', { spy: true })`, Vitest gives each new agent a copy of each spy that it shares with its prototype,
+ * and cannot copy ours. So only the prototype itself shows the plain spy.
+ */
+function keepSpyWorking(owner: object): void {
+  const hooked: object = Reflect.get(owner, 'prepareCall');
+  if (!('mock' in hooked) || !Object.hasOwn(owner, 'constructor')) return;
+  Object.defineProperty(owner, 'prepareCall', {
+    get(this: object): object {
+      return this === owner ? originalOf(hooked) : hooked;
+    },
+  });
 }
 
 function traced(

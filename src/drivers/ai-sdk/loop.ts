@@ -20,8 +20,8 @@ import { cutOffBy, instructionsText, messagesOf, tokensIn, unreadIn } from './me
 import { ModelCall } from './model-call.ts';
 import { AI } from './needs.ts';
 import { finishInApp } from './open-calls.ts';
-import { type Caller, ownCode } from './own-code.ts';
-import { StepRequests } from './requests.ts';
+import { type Caller, OwnCode } from './own-code.ts';
+import { isCall, StepRequests } from './requests.ts';
 import { stopReason } from './stop.ts';
 import { expectExecution, gateTools } from './tool-gate.ts';
 import type { CallOptions, EndEvent, ModelCallEvent, StartEvent, StepResult, ToolStartEvent } from './types.ts';
@@ -45,6 +45,7 @@ export function guarded(session: Session, action: () => void): Promise<never> | 
 /** Translates the events of one `generateText` or `streamText` call into a branch of the trace. */
 export class Loop implements Caller {
   readonly #scope: Scope;
+  readonly #ownCode: OwnCode;
   /** The scope of the call's own callbacks. */
   readonly #inner: Scope;
   /** Known only in ai 7. */
@@ -56,7 +57,6 @@ export class Loop implements Caller {
   #branch: BranchRecorder | undefined;
   #agent: StepAgent | undefined;
   #name = UNNAMED;
-  #hasGivenWay = false;
   #step: StepRecorder | undefined;
   #requests: StepRequests | undefined;
   /** The current step of a bare call, which belongs to no agent that could gate its model. */
@@ -68,7 +68,8 @@ export class Loop implements Caller {
 
   constructor(scope: Scope, extension: Extension | undefined, options: CallOptions | undefined) {
     this.#scope = scope;
-    this.#inner = { ...scope, parent: ownCode(this, scope) };
+    this.#ownCode = new OwnCode(this, scope);
+    this.#inner = { ...scope, parent: this.#ownCode };
     this.#options = options;
     this.#extension = extension;
   }
@@ -81,17 +82,9 @@ export class Loop implements Caller {
     return this.#branch?.isOpen ? this.#branch.activation : undefined;
   }
 
-  get step(): StepRecorder | undefined {
-    return this.#step;
-  }
-
   enter(): Activation {
     this.#branch ??= branchFor(this.#scope, this.#name)[0];
     return this.#branch.activation ?? this.#branch.enter(this.#name);
-  }
-
-  giveWay(): void {
-    this.#hasGivenWay = true;
   }
 
   started(given: StartEvent): unknown {
@@ -117,6 +110,7 @@ export class Loop implements Caller {
 
   toolStarting({ toolCall, messages }: ToolStartEvent): void {
     const request = this.#requests?.add(toolCall) ?? this.#approvedEarlier(toolCall);
+    if (request && isCall(request)) this.#ownCode.callStarted(request);
     if (request) expectExecution(messages, request, this.#extension);
   }
 
@@ -168,7 +162,7 @@ export class Loop implements Caller {
 
   /** A bare call has no agent before its first step. It begins anew after any that its `prepareStep` has run by then. */
   #branchOfStep(branch: BranchRecorder): BranchRecorder {
-    if (!this.#hasGivenWay || branch.activation) return branch;
+    if (!this.#ownCode.hasStartedSibling || branch.activation) return branch;
     [this.#branch] = branchFor(this.#scope, this.#name);
     this.#branch.input = branch.input;
     return this.#branch;
@@ -183,10 +177,12 @@ export class Loop implements Caller {
     this.#event = event;
     gateTools(event.tools ?? {});
     this.#agent = takeAgent(event.tools) ?? this.#extension?.agentAt(event, session, undefined);
-    const name = this.#agent?.name ?? event.functionId;
+    const name = this.#agent?.name ?? this.#options?.id ?? event.functionId;
     const messages = event.messages ?? (Array.isArray(event.prompt) ? event.prompt : []);
-    const { branch: resumed, approved, deniedEarlier } = resumedBy(messages, this.#scope);
-    finishInApp(session, messages);
+    const { branch: approving, approved, deniedEarlier } = resumedBy(messages, this.#scope);
+    const answered = finishInApp(session, messages);
+    const isSameAgent = answered?.parent === this.#scope.parent && answered?.activation?.agent === (name ?? UNNAMED);
+    const resumed = approving ?? (isSameAgent ? answered : undefined);
     this.#approved = approved;
     [this.#branch, this.#name] = resumed
       ? [resumed, name ?? resumed.activation?.agent ?? UNNAMED]
@@ -216,6 +212,7 @@ export class Loop implements Caller {
     );
     step.noteSent([unreadIn(event.promptMessages ?? event.messages ?? []), event.providerOptions]);
     this.#step = step;
+    this.#ownCode.stepStarted();
     this.#requests = new StepRequests(step, agent, tools, this.#extension);
     const modelCall = new ModelCall(step, agent, { tools, toolChoice: event.toolChoice, output: this.#event.output });
     if (agent) agent.answerWith(modelCall, this.#inner);

@@ -7,9 +7,9 @@ import { isObject, jsonIn } from '../../trace/values.ts';
 import type { ModelAdapter } from '../kit/model-call.ts';
 import { callModel } from '../kit/model-call.ts';
 import type { StepAgent } from './extension.ts';
-import { isHosted } from './hosted-tools.ts';
 import { tokensIn, unreadIn } from './messages.ts';
 import { scriptedResult } from './scripted-model.ts';
+import { isHosted } from './tool-kinds.ts';
 import type { Model, ModelOptions, ModelResult, StartEvent, StreamPart } from './types.ts';
 
 const BRAND = Symbol.for('agent-matchers.model-call');

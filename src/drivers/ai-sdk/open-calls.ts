@@ -1,3 +1,4 @@
+import type { BranchRecorder } from '../../session/branch-recorder.ts';
 import type { CallRecorder } from '../../session/call-recorder.ts';
 import type { Session } from '../../session/session.ts';
 import { perSession } from '../../session/session.ts';
@@ -12,10 +13,13 @@ import type { ModelMessage, Part } from './types.ts';
 export const openAtProvider = perSession('ai-sdk-provider-calls', () => new Map<string | undefined, CallRecorder>());
 
 /** The calls of tools without `execute`, by id. */
-export const openInApp = perSession('ai-sdk-app-calls', () => new Map<string | undefined, CallRecorder>());
+export const openInApp = perSession(
+  'ai-sdk-app-calls',
+  () => new Map<string | undefined, { call: CallRecorder; branch: BranchRecorder }>(),
+);
 
-export function finishAtProvider(call: CallRecorder, { type, output, error }: Part): void {
-  openAtProvider(call.scope.session).delete(call.id);
+/** Ends a call whose body we did not run, with the result that its step holds. */
+export function finishWith(call: CallRecorder, { type, output, error }: Part): void {
   if (call.span.status === 'pending') call.start();
   if (type === 'tool-error') call.fail(errorFrom(error));
   // OpenAI reports a hosted MCP tool's failure within an ordinary result.
@@ -28,13 +32,19 @@ function errorFrom(error: unknown): unknown {
   return isObject(error) && !('message' in error) ? asText(error) : error;
 }
 
-/** An app that runs a call itself gives the result to its next call of the SDK. Nobody saw whether a body ran. */
-export function finishInApp(session: Session, messages: ModelMessage[]): void {
+/**
+ * An app that runs a call itself gives the result to its next call of the SDK. Nobody saw whether a body ran. Returns the
+ * branch that waited for it.
+ */
+export function finishInApp(session: Session, messages: ModelMessage[]): BranchRecorder | undefined {
   const open = openInApp(session);
-  if (open.size === 0) return;
-  for (const part of messages.flatMap(partsOf)) {
-    const call = part.type === 'tool-result' ? open.get(part.toolCallId) : undefined;
-    if (call?.span.status === 'pending') call.finishUnseen(promptText([part]));
-    if (call) open.delete(call.id);
+  let branch: BranchRecorder | undefined;
+  for (const part of open.size > 0 ? messages.flatMap(partsOf) : []) {
+    const waiting = part.type === 'tool-result' ? open.get(part.toolCallId) : undefined;
+    if (waiting?.call.span.status !== 'pending') continue;
+    open.delete(part.toolCallId);
+    waiting.call.finishUnseen(promptText([part]));
+    branch = waiting.branch;
   }
+  return branch;
 }

@@ -1,40 +1,46 @@
-import { type BranchRecorder, insertAt } from '../../session/branch-recorder.ts';
+import type { BranchRecorder } from '../../session/branch-recorder.ts';
+import type { CallRecorder } from '../../session/call-recorder.ts';
 import { branchFor, type Parent, underActivation } from '../../session/parent.ts';
 import type { Scope } from '../../session/scope.ts';
-import type { StepRecorder } from '../../session/step-recorder.ts';
 import type { Activation } from '../../trace/types.ts';
 
-/** The call of the SDK whose callbacks these are. */
+/** A call of the SDK. */
 export interface Caller {
   /** Absent before its agent has started, and after it has ended. */
   readonly activation: Activation | undefined;
-  readonly step: StepRecorder | undefined;
   enter(): Activation;
-  /** Another agent has started before this one could. */
-  giveWay(): void;
 }
 
-/** The parent of an agent that one of a call's own callbacks runs, such as `prepareStep` or `repairToolCall`. */
-export function ownCode(caller: Caller, outer: Scope): Parent {
-  return {
-    ownBranchFor(agent) {
-      if (caller.activation) return undefined;
-      caller.giveWay();
-      return branchFor(outer, agent)[0];
-    },
-    adopt(branch) {
-      const activation = caller.activation ?? caller.enter();
-      const { step } = caller;
-      if (step) outer.session.beforeSeal.push(() => putBesideLaterCalls(branch, step));
-      return underActivation(() => activation).adopt(branch);
-    },
-  };
-}
+/** The parent of the agents that a call's own callbacks run, such as `prepareStep` or `repairToolCall`. */
+export class OwnCode implements Parent {
+  /** Whether an agent has started while the caller had none. It stands where the caller does. */
+  hasStartedSibling = false;
+  readonly #caller: Caller;
+  readonly #outer: Scope;
+  #sinceStep: BranchRecorder[] = [];
 
-/** A step stands at one point with all its calls. An agent that ran before one of them must not seem to follow it. */
-function putBesideLaterCalls({ branch }: BranchRecorder, { span, activation }: StepRecorder): void {
-  if (!span.requests.some((call) => call.kind === 'call' && call.status !== 'rejected' && call.end > branch.end))
-    return;
-  activation.work.splice(activation.work.indexOf(branch), 1);
-  insertAt(activation, span.start, [branch]);
+  constructor(caller: Caller, outer: Scope) {
+    this.#caller = caller;
+    this.#outer = outer;
+  }
+
+  ownBranchFor(agent: string | undefined): BranchRecorder | undefined {
+    if (this.#caller.activation) return undefined;
+    this.hasStartedSibling = true;
+    return branchFor(this.#outer, agent)[0];
+  }
+
+  adopt(branch: BranchRecorder): Activation {
+    this.#sinceStep.push(branch);
+    return underActivation(() => this.#caller.enter()).adopt(branch);
+  }
+
+  stepStarted(): void {
+    this.#sinceStep = [];
+  }
+
+  /** An agent that ran between a step and one of its calls must not seem to follow that call. */
+  callStarted(call: CallRecorder): void {
+    for (const branch of this.#sinceStep.splice(0)) call.takeAsGuardrail(branch);
+  }
 }

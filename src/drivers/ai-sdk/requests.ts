@@ -8,7 +8,8 @@ import { callWithoutStep } from '../kit/tool-call.ts';
 import { awaitApproval } from './approvals.ts';
 import type { Extension, StepAgent } from './extension.ts';
 import { AI } from './needs.ts';
-import { finishAtProvider, openAtProvider, openInApp } from './open-calls.ts';
+import { finishWith, openAtProvider, openInApp } from './open-calls.ts';
+import { isToolSearch } from './tool-kinds.ts';
 import type { CallPart, Part, ToolSet } from './types.ts';
 
 export type Request = CallRecorder | TransferRecorder;
@@ -64,7 +65,7 @@ export class StepRequests {
       }
       if (part.invalid) refuse(request, part.error);
       else if (isCall(request) && !this.#settleApproval(request, part, content) && request.span.status === 'pending')
-        openInApp(session).set(request.id, request);
+        this.#settleUngated(request, content);
       if (
         request.span.status === 'pending' &&
         content.some((other) => other.toolCallId === request.id && isResult(other)) &&
@@ -76,13 +77,22 @@ export class StepRequests {
     return this.isWaiting || parts.some((part) => !part.providerExecuted);
   }
 
+  /** A call that reached no gate is the app's to run, unless it is ai 7's tool search, whose body the SDK makes anew. */
+  #settleUngated(call: CallRecorder, content: Part[]): void {
+    const { branch } = this.#step;
+    const result = content.find((part) => part.toolCallId === call.id && isResult(part));
+    if (result && isToolSearch(this.#tools[call.span.name])) finishWith(call, result);
+    else openInApp(branch.session).set(call.id, { call, branch });
+  }
+
   /** The result may be that of a call from an earlier step, or from before this run. */
   #settleAtProvider(result: CallPart): void {
     const { branch, activation } = this.#step;
     const { toolCallId, toolName, input } = result;
     const call = openAtProvider(branch.session).get(toolCallId);
     if (result.preliminary) return;
-    finishAtProvider(call ?? callWithoutStep(branch.session, activation, toolCallId, toolName, input), result);
+    openAtProvider(branch.session).delete(toolCallId);
+    finishWith(call ?? callWithoutStep(branch.session, activation, toolCallId, toolName, input), result);
   }
 
   /** Returns whether an approval keeps the call from running. In ai 7 the agent's own policy may answer at once. */

@@ -12,8 +12,10 @@ import type { ModelMessage, SdkAgent } from './types.ts';
 const sdk = new Peer<Record<string, unknown>>('ai', (exports) => {
   registerListeners(exports);
   hookCallOptions();
-  if ('ToolLoopAgent' in exports)
-    hookSdkAgents((exports.ToolLoopAgent as { prototype: object }).prototype, tracedTelemetry);
+  if (!('ToolLoopAgent' in exports)) return;
+  const { prototype, mock } = exports.ToolLoopAgent as { prototype: object; mock?: { instances: object[] } };
+  // Where the class is a spy, the agents that exist already have methods of their own.
+  for (const agent of [prototype, ...(mock?.instances ?? [])]) hookSdkAgents(agent, tracedTelemetry);
 });
 
 export const runtime: Runtime<SdkAgent> = {

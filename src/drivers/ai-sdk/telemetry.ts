@@ -50,10 +50,10 @@ function isRestricted(telemetry: Telemetry | undefined): boolean {
  * Settings for ai 7 under which our listeners see all of a call. They also get its options, since events hold a redacted
  * copy of the tools and no stop conditions. The app's listeners are left out where they were to see less.
  */
-export function tracedTelemetry(own: Telemetry | undefined, { model, tools, stopWhen }: CallOptions): Telemetry {
+export function tracedTelemetry(own: Telemetry | undefined, { id, model, tools, stopWhen }: CallOptions): Telemetry {
   const others = isRestricted(own) ? [] : [own?.integrations ?? holder.AI_SDK_TELEMETRY_INTEGRATIONS ?? []].flat();
   if (own && others.some((other) => OPTIONS in other)) return own;
-  const ours: object = Object.create(listeners, { [OPTIONS]: { value: { model, tools, stopWhen } } });
+  const ours: object = Object.create(listeners, { [OPTIONS]: { value: { id, model, tools, stopWhen } } });
   const integrations = [ours, ...others.filter((other) => other !== listeners)];
   return { ...own, isEnabled: true, recordInputs: true, recordOutputs: true, integrations };
 }

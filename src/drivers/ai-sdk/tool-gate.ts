@@ -8,8 +8,8 @@ import { printName } from '../../trace/print.ts';
 import { append, isAsyncIterable, isObject } from '../../trace/values.ts';
 import { finishCall, runTool, runUntracedTool } from '../kit/tool-call.ts';
 import type { Extension } from './extension.ts';
-import { isHosted } from './hosted-tools.ts';
 import { isCall, type Request } from './requests.ts';
+import { isHosted, isToolSearch } from './tool-kinds.ts';
 import type { Tool, ToolOptions, ToolSet } from './types.ts';
 
 interface Execution {
@@ -36,6 +36,8 @@ export function gateTools(tools: ToolSet): void {
   for (const [name, tool] of Object.entries(tools)) {
     if (!tool) continue;
     if (session?.stubs.get(name)) {
+      if (isToolSearch(tool))
+        session.refuse(`The stub tools.${printName(name)} cannot replace the SDK's own tool search. Remove the stub.`);
       if (!tool.execute && !isHosted(tool)) addStubOnlyBody(tool, name);
       // The MCP client gives each of its tools this key.
       if ('_meta' in tool) intercept(tool, 'toModelOutput', takePlainValue);

@@ -147,6 +147,8 @@ export interface Telemetry {
 
 /** What `generateText` or `streamText` is given. */
 export interface CallOptions {
+  /** An agent passes its own along. */
+  id?: string;
   model?: Model | string;
   tools?: ToolSet;
   stopWhen?: StopCondition | StopCondition[];

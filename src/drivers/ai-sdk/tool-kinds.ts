@@ -13,3 +13,7 @@ export function isHosted(tool: Tool | undefined): boolean {
   if (id === 'openai.tool_search') return args.execution !== 'client';
   return tool.isProviderExecuted ?? !RUN_BY_APP.test(id);
 }
+
+export function isToolSearch(tool: Tool | undefined): boolean {
+  return tool !== undefined && Symbol.for('vercel.ai.toolSearch') in tool;
+}
