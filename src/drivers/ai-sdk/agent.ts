@@ -62,14 +62,18 @@ export function hookSdkAgents(agent: object, traceTelemetry: TraceTelemetry): vo
  * Under `vi.mock('ai', { spy: true })`, Vitest gives each new agent a copy of each spy that it shares with its prototype,
  * and cannot copy ours. So only the prototype itself shows the plain spy.
  */
-function keepSpyWorking(owner: object): void {
-  const hooked: object = Reflect.get(owner, 'prepareCall');
-  if (!('mock' in hooked) || !Object.hasOwn(owner, 'constructor')) return;
-  Object.defineProperty(owner, 'prepareCall', {
-    get(this: object): object {
-      return this === owner ? originalOf(hooked) : hooked;
-    },
-  });
+export function keepSpyWorking(prototype: object): void {
+  for (const method of ['prepareCall', 'generate', 'stream']) {
+    const hooked: unknown = Reflect.get(prototype, method);
+    Object.defineProperty(prototype, method, {
+      get(this: object): unknown {
+        return this === prototype ? originalOf(hooked) : hooked;
+      },
+      set(this: object, value: unknown): void {
+        Object.defineProperty(this, method, { value, configurable: true, writable: true });
+      },
+    });
+  }
 }
 
 function traced(

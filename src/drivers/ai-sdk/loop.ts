@@ -16,7 +16,7 @@ import { isAgentCall, takeAgent } from './agent.ts';
 import { checkApprovedCalls, resumedBy } from './approvals.ts';
 import { repliesIn } from './conversation.ts';
 import type { Extension, StepAgent } from './extension.ts';
-import { cutOffBy, instructionsText, messagesOf, tokensIn, unreadIn } from './messages.ts';
+import { cutOffBy, instructionsText, messagesOf, promptOptions, tokensIn, unreadIn } from './messages.ts';
 import { ModelCall } from './model-call.ts';
 import { AI } from './needs.ts';
 import { finishInApp } from './open-calls.ts';
@@ -210,7 +210,7 @@ export class Loop implements Caller {
       instructionsText(event.instructions ?? event.system),
       messagesOf(event),
     );
-    step.noteSent([unreadIn(event.promptMessages ?? event.messages ?? []), event.providerOptions]);
+    step.noteSent([unreadIn(event.promptMessages ?? event.messages ?? []), promptOptions(session, event)]);
     this.#step = step;
     this.#ownCode.stepStarted();
     this.#requests = new StepRequests(step, agent, tools, this.#extension);

@@ -1,3 +1,5 @@
+import { sentBy } from '../../http/sent.ts';
+import type { Session } from '../../session/session.ts';
 import { promptText } from '../../trace/message-text.ts';
 import { tokensFrom } from '../../trace/tokens.ts';
 import type { CutOff, Message, Tokens } from '../../trace/types.ts';
@@ -31,6 +33,13 @@ function isRead({ type, output }: Part): boolean {
 function untagged(part: Part): unknown {
   if (isObject(part.output) && Array.isArray(part.output.value)) return part.output.value.map(untagged);
   return isObject(part.data) && part.data.type === 'data' ? { ...part, data: part.data.data } : part;
+}
+
+/** What each provider's options add to the prompt. The gateway's only say where a request goes, and with which keys. */
+export function promptOptions(session: Session, { providerOptions = {} }: StartEvent): unknown[] {
+  return Object.entries(providerOptions).map(
+    ([provider, options]) => provider !== 'gateway' && isObject(options) && sentBy(session, options),
+  );
 }
 
 export function cutOffBy(finishReason: string): CutOff | undefined {

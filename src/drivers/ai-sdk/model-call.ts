@@ -44,7 +44,8 @@ export class ModelCall {
     const { step } = this;
     const { session } = step.branch;
     if (isStream) this.#agent?.onStream?.();
-    this.#noteSent(options);
+    // Unlike the step's event in ai 6, this prompt holds the files that the SDK has downloaded.
+    step.noteSent(unreadIn(options.prompt ?? []));
     if (session.answersInProcess && model?.doGenerate && runsMiddleware(model.doGenerate)) step.noteSkippedMiddleware();
     const available = this.available((options.tools ?? []).map(({ name }) => name));
     const specification = model?.specificationVersion;
@@ -72,7 +73,7 @@ export class ModelCall {
   async observe(options: ModelOptions, real: (options: ModelOptions) => unknown, scope: Scope): Promise<unknown> {
     const { step } = this;
     step.begin();
-    this.#noteSent(options);
+    step.noteSent(unreadIn(options.prompt ?? []));
     try {
       // Without the frame, a model that this one wraps is not recorded again.
       const result = (await scopes.run({ ...scope, frame: undefined }, real, options)) as ModelResult;
@@ -95,11 +96,6 @@ export class ModelCall {
       wrapOutput: (json) => wrapped(json, output?.name),
     };
   };
-
-  /** The model's own prompt holds the files that the SDK has downloaded. */
-  #noteSent({ prompt = [], tools = [] }: ModelOptions): void {
-    this.step.noteSent([unreadIn(prompt), tools.map(({ description }) => description)]);
-  }
 }
 
 /** `Output.array` and `Output.choice` ask the model for an object around their value. A script may give either. */

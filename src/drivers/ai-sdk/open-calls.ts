@@ -18,6 +18,21 @@ export const openInApp = perSession(
   () => new Map<string | undefined, { call: CallRecorder; branch: BranchRecorder }>(),
 );
 
+/** After an approval a provider reports the same call again, perhaps under a new id. The call then goes by that id. */
+export function isReportedAgain(part: Part, content: Part[], open: Map<string | undefined, CallRecorder>): boolean {
+  if (!part.providerExecuted || content.some(({ toolCall }) => toolCall?.toolCallId === part.toolCallId)) return false;
+  for (const [id, call] of open) {
+    const { name, input, status } = call.span;
+    const isSame = id === part.toolCallId || (name === part.toolName && asText(input) === asText(part.input));
+    if (!isSame || status !== 'pending') continue;
+    open.delete(id);
+    open.set(part.toolCallId, call);
+    call.start();
+    return true;
+  }
+  return false;
+}
+
 /** Ends a call whose body we did not run, with the result that its step holds. */
 export function finishWith(call: CallRecorder, { type, output, error }: Part): void {
   if (call.span.status === 'pending') call.start();

@@ -8,7 +8,7 @@ import { callWithoutStep } from '../kit/tool-call.ts';
 import { awaitApproval } from './approvals.ts';
 import type { Extension, StepAgent } from './extension.ts';
 import { AI } from './needs.ts';
-import { finishWith, openAtProvider, openInApp } from './open-calls.ts';
+import { finishWith, isReportedAgain, openAtProvider, openInApp } from './open-calls.ts';
 import { isToolSearch } from './tool-kinds.ts';
 import type { CallPart, Part, ToolSet } from './types.ts';
 
@@ -49,9 +49,8 @@ export class StepRequests {
   settle(content: Part[]): boolean {
     const { session } = this.#step.branch;
     const open = openAtProvider(session);
-    // After an approval, the provider reports the same call again.
     const parts = content.filter(
-      (part): part is CallPart => part.type === 'tool-call' && !(part.providerExecuted && open.has(part.toolCallId)),
+      (part): part is CallPart => part.type === 'tool-call' && !isReportedAgain(part, content, open),
     );
     const requests = parts.map((part) => this.#claim(part) ?? this.#record(part));
     this.#step.reorder(requests);

@@ -1,7 +1,7 @@
 import type { Session } from '../../session/session.ts';
 import { Peer } from '../../support/peer.ts';
 import type { Outcome, Runtime } from '../kit/driver.ts';
-import { hookSdkAgents } from './agent.ts';
+import { hookSdkAgents, keepSpyWorking } from './agent.ts';
 import { hookCallOptions } from './call-options.ts';
 import { readAgentResult, sendTurn } from './conversation.ts';
 import { AI } from './needs.ts';
@@ -16,6 +16,7 @@ const sdk = new Peer<Record<string, unknown>>('ai', (exports) => {
   const { prototype, mock } = exports.ToolLoopAgent as { prototype: object; mock?: { instances: object[] } };
   // Where the class is a spy, the agents that exist already have methods of their own.
   for (const agent of [prototype, ...(mock?.instances ?? [])]) hookSdkAgents(agent, tracedTelemetry);
+  if (mock) keepSpyWorking(prototype);
 });
 
 export const runtime: Runtime<SdkAgent> = {

@@ -71,7 +71,7 @@ export interface StartEvent {
   tools?: ToolSet;
   activeTools?: string[];
   toolChoice?: string | { type: string };
-  providerOptions?: unknown;
+  providerOptions?: object;
   /** In ai 7, the messages as the model gets them. */
   promptMessages?: ModelMessage[];
   output?: OutputSpec;
@@ -105,7 +105,7 @@ export interface EndEvent {
 }
 
 export interface ModelOptions {
-  tools?: { name: string; description?: string }[];
+  tools?: { name: string }[];
   prompt?: ModelMessage[];
   abortSignal?: AbortSignal;
 }

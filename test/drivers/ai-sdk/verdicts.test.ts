@@ -99,11 +99,10 @@ describe.each(inVersionsAndModes)('on $version, in mode $mode', ({ sdk, createOp
     expect((await run(agentOf({ model }), 'Go', { mode, throwOnError: false })).tokens.total).toBe(15);
   });
 
-  test('documents, reasoning, options and descriptions count as prompted', async () => {
+  test('documents, reasoning and options count as prompted', async () => {
     const file = (data) => ({ type: 'file', mediaType: 'text/plain', data });
     const agent = agentOf({
       providerOptions: { openai: { instructions: 'in the options' } },
-      tools: { work: toolOf(() => 'ok', { description: 'in a description' }) },
     });
     const messages = [
       {
@@ -118,7 +117,7 @@ describe.each(inVersionsAndModes)('on $version, in mode $mode', ({ sdk, createOp
       { role: 'user', content: 'Go' },
     ];
     const result = await run(() => agent[mode]({ messages }), 'Go', { script: { main: ['Done.'] } });
-    for (const place of ['the options', 'a description', 'bytes', 'base64', 'a URL', 'reasoning'])
+    for (const place of ['the options', 'bytes', 'base64', 'a URL', 'reasoning'])
       expect(result).toHavePrompted('main', `in ${place}`);
   });
 
