@@ -7,11 +7,13 @@ import { isGraph, shapeOf } from './graph/shape.ts';
 import { lastHumanText } from './model/messages.ts';
 import { hookModels } from './model/model-gate.ts';
 import { CORE } from './needs.ts';
-import { hookTools } from './tools/tool-gate.ts';
+import { asOwnCopy, watchOtherCopies } from './other-copies.ts';
+import { gateRunnableTool, hookTools } from './tools/tool-gate.ts';
 import type { Classes } from './types.ts';
 
 export interface Runnables {
   Runnable: abstract new () => object;
+  RunnableToolLike?: { prototype: object };
 }
 
 interface Manager {
@@ -24,7 +26,8 @@ type Modules = Classes & { StructuredTool: { prototype: object }; CallbackManage
 const MODULES = ['language_models/chat_models', 'messages', 'outputs', 'tools', 'callbacks/manager'];
 
 /** Only @langchain/core is loaded: every LangChain package shares it, and LangGraph may be out of our reach. */
-export const langChain: Peer<Runnables> = new Peer('@langchain/core/runnables', async ({ Runnable }, load) => {
+export const langChain: Peer<Runnables> = new Peer('@langchain/core/runnables', async (runnables, load) => {
+  const { Runnable, RunnableToolLike } = runnables;
   const core = {} as Modules;
   // In turn, because Jest cannot link modules that two imports share at once.
   for (const name of MODULES) Object.assign(core, await load<object>(`@langchain/core/${name}`));
@@ -51,8 +54,10 @@ export const langChain: Peer<Runnables> = new Peer('@langchain/core/runnables', 
     });
   }
   hookModels(core);
-  hookTools(core.StructuredTool.prototype);
+  hookTools(core.StructuredTool.prototype, core);
+  if (RunnableToolLike) gateRunnableTool(RunnableToolLike.prototype, core);
   disableVendorTracing(core.CallbackManager);
+  watchOtherCopies(true);
 });
 
 /** An agent goes by its name, and any other graph by its first node. */
@@ -65,7 +70,7 @@ function identify(runnable: unknown, [input]: unknown[]): [string | undefined, u
 /** A variable such as LANGSMITH_TRACING adds a tracer to every call. A scripted run has none. */
 function disableVendorTracing(managers: object): void {
   intercept(managers, '_configureSync', (proceed, args) => {
-    const manager = proceed(...args) as Manager | undefined;
+    const manager = asOwnCopy(() => proceed(...args)) as Manager | undefined;
     if (!manager || !scopes.getStore()?.session.replies) return manager;
     for (const tracer of manager.handlers.filter(
       ({ name, constructor: type }) => name === 'langchain_tracer' || type.name === 'LangChainTracer',

@@ -43,6 +43,10 @@ export const LANGCHAIN = new Needs('langchain', ['1.6'], {
   before_model: "names the nodes of middleware that runs ahead of an agent's model",
 });
 
+export const ANTHROPIC = new Needs('@langchain/anthropic', ['1.6'], {
+  createStreamWithRetry: "gives a stream's calls of hosted tools",
+});
+
 export const DEEPAGENTS = new Needs('deepagents', ['1.16'], {
   subagent_type: 'says which sub-agent gets a task',
   'Available: ': 'lists the sub-agents',

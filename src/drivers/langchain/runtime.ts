@@ -13,6 +13,7 @@ import { langChain } from './hooks.ts';
 import { messagesIn } from './model/messages.ts';
 import { streamedIn } from './model/model-gate.ts';
 import { CORE, LANGGRAPH } from './needs.ts';
+import { watchOtherCopies } from './other-copies.ts';
 import type { Config, Graph, GraphTeam, Interrupt } from './types.ts';
 
 /** Where a conversation stands. A graph with a checkpointer keeps it in a thread, and any other is given its state again. */
@@ -21,15 +22,19 @@ interface History {
   thread?: { checkpointer: unknown; at: Config['configurable']; queue: { last: Promise<unknown> } };
 }
 
+const PACKAGES = ['@langchain/langgraph', 'langchain', 'deepagents'];
+const hooks = new LazyHooks(langChain, CORE, PACKAGES, 'ls:tracing_async_local_storage');
+
 export const runtime: Runtime<GraphTeam> = {
   canApprove: true,
   canStream: () => true,
-  hooks: new LazyHooks(
-    langChain,
-    CORE,
-    ['@langchain/langgraph', 'langchain', 'deepagents'],
-    'ls:tracing_async_local_storage',
-  ),
+  hooks: {
+    install(isOpaque) {
+      watchOtherCopies(false);
+      return hooks.install(isOpaque);
+    },
+    checkInstalled: () => hooks.checkInstalled(),
+  },
   async prepare(team) {
     const graph = graphOf(team);
     await langChain.hook();

@@ -13,18 +13,23 @@ export interface ChatMessage {
   id?: string;
   type?: string;
   role?: string;
+  name?: string;
   content: string | Fields[];
   tool_calls?: ToolCall[];
   invalid_tool_calls?: ToolCall[];
   tool_call_id?: string;
   status?: string;
-  usage_metadata?: { input_tokens: number; output_tokens: number };
+  usage_metadata?: { input_tokens: number; output_tokens: number; total_tokens?: number };
+  additional_kwargs?: Fields;
+  response_metadata?: Fields;
 }
 
 export interface Tool {
   name: string;
   description?: string;
   schema?: unknown;
+  returnDirect?: boolean;
+  responseFormat?: string;
   metadata?: Fields;
 }
 
@@ -89,11 +94,17 @@ export interface CallOptions {
 export interface ChatModel {
   lc_serializable?: boolean;
   cache?: unknown;
+  withStructuredOutput?: unknown;
+  invocationParams?(options: CallOptions): unknown;
 }
 
-export interface Chunk {
+export interface Generation {
   text: string;
   message: ChatMessage;
+  generationInfo?: Fields;
+}
+
+export interface Chunk extends Generation {
   concat(other: Chunk): Chunk;
 }
 
@@ -101,6 +112,7 @@ export interface Chunk {
 export interface Classes {
   BaseChatModel: { prototype: Record<string, (...args: unknown[]) => unknown> };
   AIMessage: new (fields: object) => ChatMessage;
+  ToolMessage: new (fields: object) => ChatMessage;
   AIMessageChunk: new (fields: object) => ChatMessage;
   ChatGenerationChunk: new (fields: object) => Chunk;
 }

@@ -1,3 +1,4 @@
+import { ChatAnthropic } from '@langchain/anthropic';
 import { LangChainTracer } from '@langchain/core/tracers/tracer_langchain';
 import {
   Command,
@@ -92,6 +93,11 @@ export const cases = {
     model._streamChatModelEvents = forbid('the model');
     return run(async (prompt) => (await model.streamEvents(prompt)).text, { script: { agent: ['Done.'] } });
   },
+  "Anthropic's model": ({ run }) =>
+    run(createAgent({ model: new ChatAnthropic({ model: 'claude-sonnet-4-5', apiKey: 'unused' }) }), {
+      mode: 'stream',
+      script: { agent: ['Done.'] },
+    }),
   LangSmith: ({ run, forbid }) => {
     const send = forbid('LangSmith');
     const callbacks = [new LangChainTracer({ client: { createRun: send, updateRun: send } })];

@@ -2,6 +2,7 @@ import { branchFor } from '../../../session/parent.ts';
 import type { Scope } from '../../../session/scope.ts';
 import { peerOf } from '../model/available-calls.ts';
 import { lastHumanText, textOf } from '../model/messages.ts';
+import type { DeclineTest } from '../tools/open-calls.ts';
 import type { Config, Graph, GraphNode } from '../types.ts';
 import { recordWiring } from '../wiring/record.ts';
 import { GraphRun, type Task } from './graph-run.ts';
@@ -30,7 +31,8 @@ export class AgentRun extends GraphRun {
   }
 
   protected begin(name: string, _node: GraphNode, _input: unknown, config: Config): Task {
-    return { agent: this.#agent, config, serve() {}, end: (update) => this.#note(name, update), fail() {} };
+    const end: Task['end'] = (update, isDeclined) => this.#note(name, update, isDeclined);
+    return { agent: this.#agent, config, serve() {}, end, fail() {} };
   }
 
   resume(): void {
@@ -51,18 +53,19 @@ export class AgentRun extends GraphRun {
     this.#agent.fail(error);
   }
 
-  #note(node: string, update: Update): void {
+  #note(node: string, update: Update, isDeclined: DeclineTest): void {
     if (node === '__start__') return;
     if (update.fields.jumpTo === 'end')
       this.#isCapped ||=
         node === CAP_NODE || update.messages.some((message) => textOf(message).startsWith(CAP_NODE_TEXT));
     // A schema's title names the tool for structured output, which only now shows what it is.
     if (update.fields.structuredResponse !== undefined && node === 'model_request') {
+      this.openCalls.outputs.clear();
       for (const request of this.openCalls.open) {
         if (update.messages.some(({ tool_call_id: id }) => id === request.call.id)) this.openCalls.withdraw(request);
       }
     }
-    this.openCalls.settle(update.messages);
+    this.openCalls.settle(update.messages, isDeclined);
     this.#agent.note(update);
   }
 }

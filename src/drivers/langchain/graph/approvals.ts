@@ -35,6 +35,18 @@ export function noteInterrupts(
     if (!sources.has(interrupt.id)) sources.set(interrupt.id, [name, by, input(interrupt)]);
 }
 
+/** What the latest `Command` resumed a graph with: one answer, or the answers by the ids of their interrupts. */
+export const resumedIn = perSession('langchain-resumed', (): { resume?: unknown } => ({}));
+
+/** Whether the answer to these interrupts was a plain no. */
+export function wasRefused(session: Session, interrupts: Interrupt[]): boolean {
+  const { resume } = resumedIn(session);
+  return interrupts.every(({ id }) => {
+    const answer = isObject(resume) && id in resume ? resume[id] : resume;
+    return answer === false || (isObject(answer) && answer.approved === false);
+  });
+}
+
 function pendingCalls(session: Session): CallRecorder[] {
   const openCalls = OpenCalls.allIn(session).flatMap(({ open }) => [...open]);
   return openCalls.map(({ call }) => call).filter(({ span }) => span.status === 'pending');

@@ -3,13 +3,13 @@ import { type Scope, scopes } from '../../../session/scope.ts';
 import type { Session } from '../../../session/session.ts';
 import { messagesIn } from '../model/messages.ts';
 import { LANGGRAPH } from '../needs.ts';
-import { type OpenCall, OpenCalls } from '../tools/open-calls.ts';
+import { type DeclineTest, type OpenCall, OpenCalls } from '../tools/open-calls.ts';
 import { gateRunnableTool } from '../tools/tool-gate.ts';
-import type { Config, Graph, GraphNode } from '../types.ts';
-import { noteInterrupts } from './approvals.ts';
+import type { Config, Graph, GraphNode, Interrupt } from '../types.ts';
+import { noteInterrupts, wasRefused } from './approvals.ts';
 import type { NodeActivation } from './node-activation.ts';
 import { NODE_CONTEXT, type NodeContext, nodeContextIn } from './node-context.ts';
-import { type Shape, shapeOf } from './shape.ts';
+import { isToolNode, type Shape, shapeOf } from './shape.ts';
 import { commandIn, interruptsIn, isCommand, type Update, updateIn } from './state.ts';
 
 const BRAND = Symbol.for('agent-matchers.graph-run');
@@ -21,7 +21,7 @@ export interface Task {
   config: Config;
   /** The node has executed or answered this call. */
   serve(request: OpenCall): void;
-  end(update: Update): void;
+  end(update: Update, isDeclined: DeclineTest): void;
   fail(error: unknown): void;
 }
 
@@ -34,6 +34,8 @@ export abstract class GraphRun {
   protected readonly shape: Shape;
   protected readonly openCalls: OpenCalls;
   protected readonly peers: string[];
+  /** What each task that stopped for a human has asked. */
+  readonly #questions = new Map<string | undefined, Interrupt[]>();
 
   constructor(scope: Scope, graph: Graph) {
     this.session = scope.session;
@@ -68,6 +70,8 @@ export abstract class GraphRun {
     // LangGraph knows our own `Command`, which resumes a graph, only by that member.
     if (name === '__start__' && isCommand(input)) LANGGRAPH.missing('lg_name');
     const task = this.begin(name, node, input, config);
+    const taskId = config.configurable?.__pregel_task_id;
+    const isDeclined = this.#declineTest(node, this.#questions.get(taskId));
     const nodeContext: NodeContext = {
       [NODE_CONTEXT]: true,
       get agent() {
@@ -82,8 +86,9 @@ export abstract class GraphRun {
         (node.bound?.middleware !== undefined || /\.(before|after)_(agent|model)$|_model_hook$/.test(name)),
       peers: this.peers,
       serve: task.serve,
+      isDeclined,
     };
-    const end = (output: unknown): void => task.end(withoutInput(updateIn(output), input));
+    const end = (output: unknown): void => task.end(withoutInput(updateIn(output), input), isDeclined);
     const scope: Scope = { session, parent: task.agent, frame: nodeContext };
     const stopWaiting = shape.isAgent ? undefined : waitIn(scope);
     try {
@@ -93,6 +98,7 @@ export abstract class GraphRun {
     } catch (error) {
       const interrupts = interruptsIn(error);
       this.isInterrupted ||= interrupts !== undefined;
+      if (interrupts) this.#questions.set(taskId, interrupts);
       if (interrupts) noteInterrupts(session, interrupts, name, task.agent.name, ({ value }) => value);
       else if (commandIn(error)) end(commandIn(error));
       else task.fail(error);
@@ -100,6 +106,17 @@ export abstract class GraphRun {
     } finally {
       stopWaiting?.();
     }
+  }
+
+  /**
+   * A node that answers a call by itself may have run code of its own for it. It has turned the call down if it took the
+   * call from a tool node, if a human said no, or if it asked a human and then left the tool's body alone.
+   */
+  #declineTest(node: GraphNode, questions: Interrupt[] | undefined): DeclineTest {
+    return ({ call, hasBody }) =>
+      !isToolNode(node) &&
+      (this.shape.tools.some(({ name }) => name === call.span.name) ||
+        (questions !== undefined && (hasBody || wasRefused(this.session, questions))));
   }
 }
 

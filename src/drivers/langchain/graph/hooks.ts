@@ -6,6 +6,7 @@ import { asList, isObject } from '../../../trace/values.ts';
 import { LANGGRAPH } from '../needs.ts';
 import type { Config, Graph, GraphNode } from '../types.ts';
 import { AgentRun } from './agent-run.ts';
+import { resumedIn } from './approvals.ts';
 import { GraphRun } from './graph-run.ts';
 import { NodeActivation } from './node-activation.ts';
 import { nodeContextIn } from './node-context.ts';
@@ -52,6 +53,7 @@ async function* traced(
   const { thread_id: thread, checkpoint_ns: namespace = '' } = config.configurable ?? {};
   const key = `${thread} ${namespace}`;
   const resumed = namespace !== '' || input === null || isCommand(input) ? suspended.get(key)?.shift() : undefined;
+  if (isCommand(input)) resumedIn(session).resume = input.resume;
   resumed?.resume();
   const run = resumed ?? start(scope, graph, input);
   const suspend = (): void => {

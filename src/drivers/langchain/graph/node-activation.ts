@@ -3,8 +3,13 @@ import type { Parent } from '../../../session/parent.ts';
 import { underActivation } from '../../../session/parent.ts';
 import type { Activation } from '../../../trace/types.ts';
 import { roleOf, textOf } from '../model/messages.ts';
+import { directResultIn } from '../tools/direct-results.ts';
 import type { OpenCall } from '../tools/open-calls.ts';
+import type { ChatMessage } from '../types.ts';
 import type { Update } from './state.ts';
+
+/** What the agents of the subgraph that a node has run have answered. */
+const relayed = new WeakMap<BranchRecorder, unknown[]>();
 
 /**
  * One turn of a graph's node as an agent. It enters the trace only once it does something, since a hand-written node
@@ -20,6 +25,7 @@ export class NodeActivation implements Parent {
   /** The last thing that the agent said, or its structured output. */
   #said: { answer: unknown } | undefined;
   #isStructured = false;
+  #directResult: ChatMessage | undefined;
 
   constructor(branch: BranchRecorder, name: string, sources: NodeActivation[] = []) {
     this.branch = branch;
@@ -65,6 +71,7 @@ export class NodeActivation implements Parent {
   setAnswer(answer: unknown, isStructured = false): void {
     this.#said = answer === undefined ? undefined : { answer };
     this.#isStructured = isStructured;
+    this.#directResult = undefined;
   }
 
   /** Takes the answer from what the node wrote to the state, which overrides its model's reply. */
@@ -72,6 +79,14 @@ export class NodeActivation implements Parent {
     const last = messages.findLast((message) => roleOf(message) === 'assistant');
     if (fields.structuredResponse !== undefined) this.setAnswer(fields.structuredResponse, true);
     else if (last && !this.#isStructured && !last.tool_calls?.length) this.setAnswer(textOf(last));
+    else this.noteResults(messages);
+  }
+
+  /** The result of a `returnDirect` tool is the answer, unless the model speaks again. */
+  noteResults(messages: ChatMessage[]): void {
+    const result = directResultIn(this.#directResult ? [this.#directResult, ...messages] : messages);
+    if (result) this.setAnswer(textOf(result));
+    this.#directResult = result;
   }
 
   get answer(): unknown {
@@ -80,9 +95,19 @@ export class NodeActivation implements Parent {
 
   /** Ends the activation with what it said. If another framework's agent ran as this node, that has ended it already. */
   finish(): void {
-    if (!this.branch.isOpen) return;
+    const answers = relayed.get(this.branch);
+    const hasOwnAnswer = answers && this.#said && !answers.includes(this.#said.answer);
+    if (!this.branch.isOpen && !hasOwnAnswer) return;
     if (this.#said) this.branch.answer(this.#said.answer);
     else this.branch.end('answered');
+  }
+
+  /** Ends the activation with the last of its subgraph's answers, unless its node goes on to write one of its own. */
+  relay(answers: unknown[]): void {
+    this.setAnswer(answers.findLast((answer) => answer !== undefined));
+    this.finish();
+    // A structured answer may reach the state as a message, so only text can be told from the node's own.
+    if (answers.every((answer) => typeof (answer ?? '') === 'string')) relayed.set(this.branch, answers);
   }
 
   fail(error: unknown): void {

@@ -1,5 +1,5 @@
 import type { Scope } from '../../../session/scope.ts';
-import type { OpenCall, OpenCalls } from '../tools/open-calls.ts';
+import type { DeclineTest, OpenCall, OpenCalls } from '../tools/open-calls.ts';
 import type { GraphNode, Tool } from '../types.ts';
 import type { NodeActivation } from './node-activation.ts';
 
@@ -20,6 +20,7 @@ export interface NodeContext {
   peers: string[];
   /** Called when the node executes a call of another node's model, which makes it a tool node. */
   serve(request: OpenCall): void;
+  isDeclined: DeclineTest;
 }
 
 export function nodeContextIn({ frame }: Scope): NodeContext | undefined {

@@ -2,6 +2,7 @@ import { asList, type Fields, isObject, isPlainObject } from '../../../trace/val
 import type { Outcome } from '../../kit/driver.ts';
 import { messagesIn, roleOf, textOf } from '../model/messages.ts';
 import { LANGGRAPH } from '../needs.ts';
+import { directResultIn } from '../tools/direct-results.ts';
 import type { ChatMessage, Interrupt } from '../types.ts';
 
 /** What a node or a tool gave back, whether as an update, a `Command` or a list of those. */
@@ -25,7 +26,7 @@ export function updateIn(output: unknown): Update {
   return update;
 }
 
-export function isCommand(value: unknown): value is { update?: unknown; goto?: unknown } {
+export function isCommand(value: unknown): value is { update?: unknown; goto?: unknown; resume?: unknown } {
   if (!isObject(value)) return false;
   if (value.lc_direct_tool_output === true && 'goto' in value) LANGGRAPH.require(value, 'lg_name');
   return value.lg_name === 'Command';
@@ -73,6 +74,8 @@ export function graphOutcome(state: Fields, given: Set<string | undefined> = new
   const last = messages.findLast(
     (message) => roleOf(message) === 'assistant' && !(message.id && given.has(message.id)),
   );
-  const outcome = { text: last ? textOf(last) : '', output: state.structuredResponse, response: state };
+  const results = messages.slice(messages.findLastIndex((message) => roleOf(message) !== 'tool') + 1);
+  const answer = directResultIn(results) ?? last;
+  const outcome = { text: answer ? textOf(answer) : '', output: state.structuredResponse, response: state };
   return '__interrupt__' in state ? { ...outcome, status: 'interrupted' } : outcome;
 }

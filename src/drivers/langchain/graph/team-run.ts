@@ -2,7 +2,7 @@ import { BranchRecorder } from '../../../session/branch-recorder.ts';
 import type { Parent } from '../../../session/parent.ts';
 import type { Scope } from '../../../session/scope.ts';
 import { peerOf } from '../model/available-calls.ts';
-import { lastHumanText } from '../model/messages.ts';
+import { lastHumanText, roleOf } from '../model/messages.ts';
 import type { OpenCall } from '../tools/open-calls.ts';
 import type { Config, Graph, GraphNode } from '../types.ts';
 import { ObservedWiring } from '../wiring/observed.ts';
@@ -12,7 +12,6 @@ import { GraphRun, type Task } from './graph-run.ts';
 import { NodeActivation } from './node-activation.ts';
 import { nodeContextIn } from './node-context.ts';
 import { declareTools, isToolNode, shapeOf, subgraphsOf } from './shape.ts';
-import type { Update } from './state.ts';
 
 /** The agent behind a model that a conditional edge from the start calls. */
 const ENTRY = 'start';
@@ -30,7 +29,9 @@ export class TeamRun extends GraphRun {
   /** The agents by task id, since a task runs again after an interrupt or for a retry. */
   readonly #agents = new Map<string | undefined, NodeActivation>();
   /** For each task of this superstep, a function that records its node as an agent, unless it proved to be a tool node. */
-  readonly #unsettled = new Set<() => void>();
+  readonly #unsettled = new Map<string | undefined, () => void>();
+  /** By task id, the agent to which a node gave control back by running its call. */
+  readonly #returned = new Map<string | undefined, NodeActivation[]>();
   #superstep: number | undefined;
   #input: string;
 
@@ -50,17 +51,26 @@ export class TeamRun extends GraphRun {
     const isAgent = !isToolNode(node) && !name.startsWith('__');
     const known = this.#edges.sourcesOf(name, input);
     // The app may have written the edge itself, with `updateState` during an interruption.
-    const sources = known.length > 0 ? known : this.#previous;
-    const agent = this.#agentFor(name === '__start__' ? ENTRY : name, sources, config.configurable?.__pregel_task_id);
+    const task = config.configurable?.__pregel_task_id;
+    let sources = this.#returned.get(task) ?? (known.length > 0 ? known : this.#previous);
+    let agent = this.#agentFor(name === '__start__' ? ENTRY : name, sources, task);
     if (isAgent && (agent.hasStarted || this.openCalls.open.size === 0)) this.#activate(agent);
 
     const served = new Set<NodeActivation>();
     const serve = (request: OpenCall): void => {
       if (request.agent === agent) return;
+      // The node has acted as an agent, say by asking a human. The call runs after that, and the rest is a tool node's work.
+      if (agent.hasStarted) {
+        this.#handOff(agent);
+        sources = [this.#returnTo(request, [agent])];
+        agent = this.#newAgent(name, sources);
+        this.#agents.set(task, agent);
+        this.#returned.set(task, sources);
+      }
       const caller = sources.includes(request.agent) ? request.agent : this.#returnTo(request, sources);
       served.add(caller);
       const before = sources.map((source) => source.name);
-      if (!agent.hasStarted)
+      if (!this.#returned.has(task))
         ObservedWiring.in(this.session).serve(node, caller.name, before, request.isClaimed === true);
       this.#activate(caller);
     };
@@ -70,12 +80,22 @@ export class TeamRun extends GraphRun {
       if (agent.hasStarted) this.#active.add(agent);
       return agent.hasStarted;
     };
-    const end = (update: Update): void => {
+    const end: Task['end'] = (update, isDeclined) => {
       for (const target of update.targets) this.#edges.add(from, target);
       this.#claimTransfers(update.targets);
-      for (const request of this.openCalls.settle(update.messages)) serve(request);
+      for (const request of this.openCalls.settle(update.messages, isDeclined)) if (!agent.hasStarted) serve(request);
       // A model on an edge out of a tool node makes a routing decision, which is no answer.
-      if (!agent.hasStarted) for (const caller of served) caller.setAnswer(undefined);
+      for (const caller of agent.hasStarted ? [] : served) {
+        caller.setAnswer(undefined);
+        caller.noteResults(update.messages);
+      }
+      // A review that has run the calls may still have the last word.
+      if (this.#returned.has(task) && update.messages.some((message) => roleOf(message) === 'assistant')) {
+        for (const caller of served) this.#handOff(caller);
+        agent = this.#newAgent(name, [...served]);
+        this.#agents.set(task, agent);
+        agent.activate();
+      }
       if (!actAsAgent()) return;
       agent.note(update);
       if (this.openCalls.of(agent).length === 0) agent.finish();
@@ -83,7 +103,7 @@ export class TeamRun extends GraphRun {
     const fail = (error: unknown): void => {
       for (const failed of actAsAgent() ? [agent] : served) failed.fail(error);
     };
-    this.#unsettled.add(actAsAgent);
+    this.#unsettled.set(task, actAsAgent);
     const send = config.configurable?.__pregel_send;
     const __pregel_send: typeof send = (writes) => {
       for (const write of writes) this.#edges.write(from, write);
@@ -109,13 +129,11 @@ export class TeamRun extends GraphRun {
   finish(): void {
     for (const agent of this.#active) agent.finish();
     this.#closeTogether();
-    const last = [...this.#agents.values()].findLast(({ branch }) => branch.activation?.answer !== undefined);
-    this.#host?.setAnswer(last?.branch.activation?.answer);
-    this.#host?.finish();
+    this.#host?.relay([...this.#agents.values()].map(({ branch }) => branch.activation?.answer));
   }
 
   stop(status: 'interrupted' | 'handed-off'): void {
-    for (const settle of this.#unsettled) settle();
+    for (const settle of this.#unsettled.values()) settle();
     for (const { branch } of this.#active) if (branch.isOpen) branch.end(status);
     this.#closeTogether();
     this.#host?.branch.end(status);
@@ -133,6 +151,12 @@ export class TeamRun extends GraphRun {
   #activate(agent: NodeActivation): void {
     agent.activate();
     this.#active.add(agent);
+  }
+
+  /** Ends an activation within the superstep, ahead of what its node does next. */
+  #handOff(agent: NodeActivation): void {
+    agent.branch.end('handed-off');
+    this.#active.delete(agent);
   }
 
   #agentFor(name: string, sources: NodeActivation[], task: string | undefined): NodeActivation {
@@ -160,6 +184,7 @@ export class TeamRun extends GraphRun {
     const { name } = request.agent;
     const agent = [...this.#active].find((other) => other.name === name) ?? this.#newAgent(name, sources);
     agent.inherit(request);
+    this.#active.add(agent);
     return agent;
   }
 

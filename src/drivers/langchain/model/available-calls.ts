@@ -1,9 +1,12 @@
 import type { AvailableCalls } from '../../../script/types.ts';
 import { agentsNamed } from '../../../trace/names.ts';
-import { isObject } from '../../../trace/values.ts';
+import { type Fields, isObject } from '../../../trace/values.ts';
 import type { NodeContext } from '../graph/node-context.ts';
 import { promisedTarget, subAgentsOf } from '../graph/shape.ts';
 import type { CallOptions, ChatModel, Tool } from '../types.ts';
+
+/** Tools that a provider defines, and that the app has to run. */
+const RUN_BY_APP = /^(bash|text_editor|computer|memory|shell|local_shell|apply_patch|namespace)(_|$)/;
 
 /** The agent that a tool leads to, if it looks like a transfer tool and that agent exists. */
 export function peerOf(name: string, tools: Tool[], peers: string[]): string | undefined {
@@ -26,6 +29,23 @@ export function boundTools(model: ChatModel, options: CallOptions): string[] {
   return (options.tools ?? ownTools(model)).filter((tool) => !isProviders(tool)).flatMap(namesIn);
 }
 
+/** The tools that run at the provider. */
+export function hostedTools(model: ChatModel, options: CallOptions, nodeContext: NodeContext | undefined): string[] {
+  return (options.tools ?? ownTools(model))
+    .filter((tool) => isProviders(tool) && !RUN_BY_APP.test(String((tool as Fields).type)))
+    .flatMap(namesIn)
+    .filter((name) => !nodeContext?.tools.some((tool) => tool.name === name));
+}
+
+/** Whether the model was given this tool as a LangChain tool. A provider's model keeps only schemas. */
+export function hasBody(name: string, model: ChatModel, options: CallOptions): boolean {
+  return (options.tools ?? ownTools(model)).some((tool) => isObject(tool) && tool.name === name && 'invoke' in tool);
+}
+
+export function forbidsCalls({ tool_choice: choice }: CallOptions): boolean {
+  return (isObject(choice) ? choice.type : choice) === 'none';
+}
+
 function ownTools(model: ChatModel): unknown[] {
   return 'tools' in model && Array.isArray(model.tools) ? model.tools : [];
 }
@@ -37,33 +57,14 @@ function isProviders(tool: unknown): boolean {
   return !(tool.name ?? tool.function ?? tool.toolSpec ?? tool.functionDeclarations);
 }
 
-function namesIn(tool: unknown): string[] {
+export function namesIn(tool: unknown): string[] {
   if (!isObject(tool)) return [];
   if (Array.isArray(tool.functionDeclarations)) return tool.functionDeclarations.flatMap(namesIn);
   const inner = tool.function ?? tool.custom ?? tool.toolSpec;
-  return inner ? namesIn(inner) : [String(tool.name ?? tool.type)];
-}
-
-/** Whether the call asks for structured output. The option is known by its value too, in case its name changes. */
-export function wantsOutput(options: CallOptions): boolean {
-  if (options.ls_structured_output_format !== undefined) return true;
-  return Object.values(options).some(
-    (value) => isObject(value) && isObject(value.kwargs) && 'method' in value.kwargs && 'schema' in value,
-  );
-}
-
-/** The tool through which the model is to give structured output, where it is not to write it as text. */
-export function outputTool(
-  offered: string[],
-  options: CallOptions,
-  nodeContext: NodeContext | undefined,
-): string | undefined {
-  const bodiless = offered.filter((name) => !nodeContext?.tools.some((tool) => tool.name === name));
-  if (wantsOutput(options) && options.tool_choice && offered.length === 1 && bodiless.length === 1) return offered[0];
-  return (
-    bodiless.find((name) => /^extract(-\d+)?$/.test(name)) ??
-    (nodeContext?.bindsTools && options.tool_choice ? bodiless.at(-1) : undefined)
-  );
+  if (inner) return namesIn(inner);
+  // A hosted MCP server may list the tools that the model can call on it.
+  const listed = tool.type === 'mcp' && Array.isArray(tool.allowed_tools) ? tool.allowed_tools.map(String) : [];
+  return (tool.name ?? tool.type) ? [String(tool.name ?? tool.type), ...listed] : Object.keys(tool);
 }
 
 export function availableCalls(tools: string[], nodeContext: NodeContext | undefined): AvailableCalls {

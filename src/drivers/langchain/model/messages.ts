@@ -21,6 +21,26 @@ export function promptOf(messages: ChatMessage[]): Message[] {
   });
 }
 
+/** The fields of a request that define tools and formats, or that are not for the model to read. */
+const NO_PROMPT = /tool|function|format|schema|config$|^(model\w*|text|metadata|user|mcp_servers|include|betas)$/i;
+
+/**
+ * What a model gets beside the words and calls of `promptOf`: other parts of its messages, and settings such as
+ * `instructions`. An artifact, and what the app keeps in a message for itself, is not sent.
+ */
+export function alsoSent(messages: ChatMessage[], parameters: unknown): unknown[] {
+  const settings = Object.entries(parameters ?? {}).filter(([key]) => !NO_PROMPT.test(key));
+  const parts = messages.map((message) => {
+    const { function_call, tool_calls, tool_outputs, reasoning } = message.additional_kwargs ?? {};
+    const calls = message.tool_calls?.length
+      ? undefined
+      : (tool_calls ?? message.invalid_tool_calls?.map(({ args }) => args));
+    const content = typeof message.content === 'string' ? undefined : message.content;
+    return { role: roleOf(message), parts: [content, calls, function_call, tool_outputs, reasoning] };
+  });
+  return [Object.fromEntries(settings), ...parts];
+}
+
 /** The messages of a state or an update, in any form that the message reducer takes. */
 export function messagesIn(state: unknown): ChatMessage[] {
   if (!isObject(state) || state.messages === undefined) return [];

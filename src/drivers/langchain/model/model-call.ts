@@ -7,17 +7,21 @@ import { perSession } from '../../../session/session.ts';
 import type { StepRecorder } from '../../../session/step-recorder.ts';
 import { lastUserText } from '../../../trace/prompts.ts';
 import { tokensFrom } from '../../../trace/tokens.ts';
-import type { Message } from '../../../trace/types.ts';
+import type { Activation, Message } from '../../../trace/types.ts';
 import { jsonIn } from '../../../trace/values.ts';
 import { stepOrRetry } from '../../kit/retries.ts';
 import type { Answer } from '../../kit/scripted-answer.ts';
 import { NodeActivation } from '../graph/node-activation.ts';
 import { type NodeContext, nodeContextIn } from '../graph/node-context.ts';
-import { OpenCalls } from '../tools/open-calls.ts';
-import type { CallOptions, ChatMessage, ChatModel, ToolCall } from '../types.ts';
+import { type OpenCall, OpenCalls, type OutputCall } from '../tools/open-calls.ts';
+import type { CallOptions, ChatMessage, ChatModel, Generation, ToolCall } from '../types.ts';
 import { ObservedWiring } from '../wiring/observed.ts';
-import { availableCalls, boundTools, offeredTools, outputTool, wantsOutput } from './available-calls.ts';
-import { promptOf, textOf } from './messages.ts';
+import { availableCalls, boundTools, forbidsCalls, hasBody, hostedTools, offeredTools } from './available-calls.ts';
+import { cutOffIn } from './cut-off.ts';
+import { type HostedPart, recordHosted } from './hosted-calls.ts';
+import { hostedParts } from './hosted-parts.ts';
+import { alsoSent, promptOf, textOf } from './messages.ts';
+import { outputToolFor, outputTools, wantsOutput } from './output-tools.ts';
 
 /** The calls of models that run outside any graph. */
 export const callsOutsideGraphs = perSession('langchain-calls-outside-graphs', (session) => new OpenCalls(session));
@@ -37,27 +41,41 @@ export class ModelCall {
   readonly #openCalls: OpenCalls;
   readonly #messages: ChatMessage[];
   readonly #wantsOutput: boolean;
-  #outputTool: string | undefined;
+  readonly #hasBody: (tool: string) => boolean;
+  #outputTools: string[];
+  /** The calls that a script has had the provider make. */
+  #scriptedHosted: HostedPart[] = [];
 
-  constructor(scope: Scope, model: ChatModel, messages: ChatMessage[], options: CallOptions) {
+  constructor(scope: Scope, model: ChatModel, messages: ChatMessage[], options: CallOptions, marksOutput: boolean) {
     const nodeContext = nodeContextIn(scope);
-    const prompt = promptOf(messages);
     const tools = offeredTools(model, options, nodeContext);
+    const hosted = hostedTools(model, options, nodeContext);
     this.#nodeContext = nodeContext;
-    this.#agent = nodeContext?.agent ?? new NodeActivation(...branchFor(scope, undefined));
+    this.#hasBody = (name) => hasBody(name, model, options) || !!nodeContext?.tools.some((tool) => tool.name === name);
     this.#openCalls = nodeContext?.openCalls ?? callsOutsideGraphs(scope.session);
-    this.#outputTool = outputTool(tools, options, nodeContext);
+    const bodiless = tools.filter((name) => !this.#hasBody(name) && !hosted.includes(name));
+    const outputs = outputTools(tools, bodiless, options, nodeContext, marksOutput);
+    this.#outputTools = outputs;
     this.#wantsOutput = wantsOutput(options);
-    this.available = { ...availableCalls(tools, nodeContext), outputTool: this.#outputTool };
+    this.available = {
+      ...availableCalls(tools, nodeContext),
+      hosted,
+      forbidsCalls: forbidsCalls(options),
+      outputTool: outputs[0],
+      outputToolFor: outputs.length > 1 ? (json) => outputToolFor(json, outputs, options) : undefined,
+    };
     this.#messages = messages;
-    this.#openCalls.settle(messages);
-    this.step = this.#stepFor(prompt);
+    this.#openCalls.settle(messages, nodeContext?.isDeclined);
+    const agent = nodeContext?.agent;
+    this.step = stepFor(scope, agent, promptOf(messages));
+    this.#agent = agent ?? new NodeActivation(this.step.branch, this.step.activation.agent);
+    this.step.noteSent(alsoSent(messages, model.invocationParams?.(options)));
     this.#declare(scope.session, boundTools(model, options));
   }
 
   /** The base class's `withStructuredOutput` reads only a chunk, even from `invoke`. */
   get needsChunk(): boolean {
-    return this.#outputTool !== undefined && !this.#wantsOutput && !this.#nodeContext?.bindsTools;
+    return this.#outputTools.length > 0 && !this.#wantsOutput && !this.#nodeContext?.bindsTools;
   }
 
   /** The script's reply, as the fields of an `AIMessage`. */
@@ -68,37 +86,48 @@ export class ModelCall {
     const content = parts.filter((part) => typeof part === 'string').join('');
     // `withStructuredOutput` of a model that has none of its own binds one tool, under any name.
     if (isOutput && this.available.tools.length === 1 && !this.#nodeContext?.tools.length)
-      this.#outputTool = this.available.tools[0];
-    if (isOutput && this.#outputTool) {
+      this.#outputTools = this.available.tools;
+    const outputTool = this.available.outputTool ?? this.#outputTools[0];
+    const calls = parts.filter((part) => typeof part !== 'string');
+    this.#scriptedHosted = calls.flatMap(({ result, ...call }) => (result ? { ...call, result } : []));
+    if (isOutput && outputTool) {
       const id = `output_${newId()}`;
       return {
         content: '',
-        tool_calls: [{ type: 'tool_call', id, name: this.#outputTool, args: JSON.parse(content) }],
+        tool_calls: [{ type: 'tool_call', id, name: outputTool, args: JSON.parse(content) }],
         ...usage,
       };
     }
-    const calls = parts.filter((part) => typeof part !== 'string');
     return {
       content,
-      tool_calls: calls.map(({ id, name, input }) => ({ type: 'tool_call', id, name, args: input })),
+      tool_calls: calls.flatMap(({ id, name, input, result }) =>
+        result ? [] : { type: 'tool_call', id, name, args: input },
+      ),
       ...usage,
     };
   }
 
-  respond(message: ChatMessage = { content: '' }): void {
+  /** Notes what a reply, or a chunk of it, says of how it ended. */
+  noteEnding(generation: Generation): void {
+    const cutOff = cutOffIn(generation);
+    if (cutOff) this.step.noteCutOff(cutOff);
+  }
+
+  respond(generation: Generation = { text: '', message: { content: '' } }): void {
     const { step } = this;
+    const { message } = generation;
     const text = textOf(message);
-    const output = message.tool_calls?.find(({ name }) => name === this.#outputTool);
-    const calls = (message.tool_calls ?? []).filter((call) => call !== output);
+    const outputs = message.tool_calls?.filter(({ name }) => this.#outputTools.includes(name)) ?? [];
+    const calls = (message.tool_calls ?? []).filter((call) => !outputs.includes(call));
+    const [output] = outputs;
     const { usage_metadata: usage } = message;
-    step.respond({ text, tokens: tokensFrom(usage?.input_tokens, usage?.output_tokens) });
-    for (const { id = '', name, args } of calls) {
-      const isOffered = this.available.tools.includes(name);
-      const stale = this.#messages.filter((earlier) => earlier.tool_call_id === id);
-      this.#openCalls.open.add({ call: step.call(id, name, args), step, agent: this.#agent, isOffered, stale });
-    }
+    step.respond({ text, tokens: tokensFrom(usage?.input_tokens, usage?.output_tokens, usage?.total_tokens) });
+    recordHosted(step, [...this.#scriptedHosted, ...hostedParts(generation, step)], this.available.hosted ?? []);
+    for (const call of calls) this.#openCalls.open.add(this.#request(call));
+    for (const call of outputs) this.#openCalls.outputs.add(this.#output(call));
+    // In a stream, the input of a provider's tool is left over as a call with no name.
     for (const { id = '', name, args } of message.invalid_tool_calls ?? [])
-      step.call(id, name, args).reject('invalid input', 'Its arguments are not JSON');
+      if (name || id) step.call(id, name, args).reject('invalid input', 'Its arguments are not JSON');
 
     // A hook of an agent's middleware may call a model too. What counts there is what it writes to the state.
     if (this.#nodeContext?.isHook) return;
@@ -110,10 +139,43 @@ export class ModelCall {
     if (!this.#nodeContext) this.#agent.finish();
   }
 
+  #request({ id = '', name, args }: ToolCall): OpenCall {
+    const { step } = this;
+    const isOffered = this.available.tools.includes(name);
+    const call = step.call(id, name, args);
+    return { call, step, agent: this.#agent, isOffered, hasBody: this.#hasBody(name), stale: this.#resultsFor(id) };
+  }
+
+  #output(call: ToolCall): OutputCall {
+    const { step } = this;
+    const agent = this.#agent;
+    return {
+      call,
+      step,
+      stale: this.#resultsFor(call.id),
+      asCall: () => {
+        agent.setAnswer(undefined);
+        if (!this.#nodeContext) step.branch.reopen();
+        if (!this.#nodeContext) agent.finish();
+        return this.#request(call);
+      },
+      // An agent that accepts an output has withdrawn its call by now.
+      onResult: (result) => {
+        if (!this.#nodeContext?.bindsTools) return;
+        step.noteError(`Its output was refused: ${textOf(result)}`);
+        agent.setAnswer(undefined);
+      },
+    };
+  }
+
+  #resultsFor(id: string | undefined): ChatMessage[] {
+    return this.#messages.filter((earlier) => earlier.tool_call_id === id);
+  }
+
   #declare(session: Session, seen: string[]): void {
     const { agent } = this.step.activation;
     const transfers = [...this.available.handoffs.values()].map(({ name }) => name);
-    const tools = this.available.tools.filter((name) => name !== this.#outputTool);
+    const tools = this.available.tools.filter((name) => !this.#outputTools.includes(name));
     const bound = tools.filter((name) => seen.includes(name) && !/^extract-\d+$/.test(name));
     const isOwn = (name: string): boolean => !transfers.includes(name);
     session.recorder.assume(agent, tools.filter(isOwn));
@@ -121,11 +183,16 @@ export class ModelCall {
     if (this.#nodeContext && !this.#nodeContext.bindsTools)
       ObservedWiring.in(session).bind(this.#nodeContext.node, bound);
   }
+}
 
-  #stepFor(prompt: Message[]): StepRecorder {
-    const { branch } = this.#agent;
-    branch.setInput(lastUserText(prompt) || branch.input);
-    const activation = this.#agent.activate();
-    return stepOrRetry(branch.session, activation, prompt, () => branch.step(activation.agent, undefined, prompt));
-  }
+/** Outside a graph each call is an agent of its own, unless it is a retry or a fallback of one that failed. */
+function stepFor(scope: Scope, agent: NodeActivation | undefined, prompt: Message[]): StepRecorder {
+  const begin = (own: NodeActivation): Activation => {
+    own.branch.setInput(lastUserText(prompt) || own.branch.input);
+    return own.activate();
+  };
+  return stepOrRetry(scope.session, agent ? begin(agent) : scope.parent, prompt, () => {
+    const own = agent ?? new NodeActivation(...branchFor(scope, undefined));
+    return own.branch.step(begin(own).agent, undefined, prompt);
+  });
 }

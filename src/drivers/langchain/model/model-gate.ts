@@ -5,14 +5,15 @@ import type { ModelAdapter } from '../../kit/model-call.ts';
 import { callModel, streamModel } from '../../kit/model-call.ts';
 import type { Answer } from '../../kit/scripted-answer.ts';
 import { CORE } from '../needs.ts';
-import type { CallOptions, ChatMessage, ChatModel, Chunk, Classes } from '../types.ts';
+import type { CallOptions, ChatMessage, ChatModel, Chunk, Classes, Generation } from '../types.ts';
 import type { MessageFields } from './model-call.ts';
 import { ModelCall } from './model-call.ts';
+import { keepStreamedBlocks } from './streamed-blocks.ts';
 
 type Manager = { handleLLMNewToken(...args: unknown[]): Promise<void> } | undefined;
 type Arguments = [ChatMessage[], CallOptions, Manager];
 type Real = ModelAdapter<never, never>['real'];
-type Generated = { generations: { text: string; message: ChatMessage }[] };
+type Generated = { generations: Generation[] };
 
 /** Every way into a model goes through this method of the base class, before it gets to the provider's own. */
 const MODEL_HOOK = '_separateRunnableConfigFromCallOptionsCompat';
@@ -29,10 +30,11 @@ export function hookModels(classes: Classes): void {
     if (activeScope()) gated.add(model);
     return proceed(...args);
   });
-  // A cache would answer for the script, and keep its replies.
+  // A cache would answer for a script or a cassette, and keep their replies.
   intercept<ChatModel>(base, 'generate', (proceed, args, model) => {
     const { cache } = model;
-    if (!cache || !activeScope()?.session.replies) return proceed(...args);
+    const session = activeScope()?.session;
+    if (!cache || !(session?.replies ?? session?.replayer)) return proceed(...args);
     model.cache = undefined;
     try {
       return proceed(...args);
@@ -45,6 +47,7 @@ export function hookModels(classes: Classes): void {
 function gateMethods(model: ChatModel, classes: Classes): void {
   CORE.require(model, '_generate', 'lc_serializable');
   const base = classes.BaseChatModel.prototype;
+  keepStreamedBlocks(model);
   for (const method of ['_generate', '_streamResponseChunks', '_streamChatModelEvents']) {
     const owner = ownerOf(model, method);
     // The base class tells by identity whether a model has a method of its own.
@@ -57,7 +60,8 @@ function gateMethods(model: ChatModel, classes: Classes): void {
       const [messages, options, manager] = args as Arguments;
       const real: Real = (withRun) =>
         proceed(messages, { ...options, signal: withRun(options.signal) }, manager) as never;
-      const start = (): ModelCall => new ModelCall(scope, self, messages, options);
+      const marksOutput = self.withStructuredOutput !== base.withStructuredOutput;
+      const start = (): ModelCall => new ModelCall(scope, self, messages, options, marksOutput);
       return method === '_generate' ? generate(classes, start, real) : stream(classes, start, real, manager);
     });
   }
@@ -74,7 +78,11 @@ async function generate(
     const message = new (call.needsChunk ? AIMessageChunk : AIMessage)(fields);
     return { generations: [{ text: fields.content, message }] };
   };
-  return callModel(call, { scripted, real, record: ({ generations }) => call.respond(generations[0]?.message) });
+  const record = ({ generations }: Generated): void => {
+    for (const generation of generations) call.noteEnding(generation);
+    call.respond(generations[0]);
+  };
+  return callModel(call, { scripted, real, record });
 }
 
 async function* stream(classes: Classes, start: () => ModelCall, real: Real, manager: Manager): AsyncGenerator<Chunk> {
@@ -87,10 +95,11 @@ async function* stream(classes: Classes, start: () => ModelCall, real: Real, man
     real,
     record(chunk) {
       whole = whole?.concat(chunk) ?? chunk;
+      call.noteEnding(chunk);
       if (chunk.text) onText?.(chunk.text);
     },
   });
-  call.respond(whole?.message);
+  call.respond(whole);
 }
 
 async function* scriptedChunks(

@@ -19,11 +19,30 @@ export interface OpenCall {
   stale: ChatMessage[];
   /** A tool has started on this call. */
   isClaimed?: boolean;
+  /** The model was given a LangChain tool of this name, and not only its schema. */
+  hasBody: boolean;
+  /** Another tool ran under this call's id. */
+  isReplaced?: boolean;
+  /** A tool ran for it with other arguments and no id. */
+  isEdited?: boolean;
 }
+
+/** A call that was taken for structured output. Only a tool that then runs for it shows that it was none. */
+export interface OutputCall extends Pick<OpenCall, 'step' | 'stale'> {
+  call: ToolCall;
+  asCall(): OpenCall;
+  /** The framework has answered it. */
+  onResult(result: ChatMessage): void;
+}
+
+/** Whether a result without a run of the tool means that the call was turned down. */
+export type DeclineTest = (request: OpenCall) => boolean;
 
 /** The open calls of one graph. A model call and the tool call that it asks for run in different nodes. */
 export class OpenCalls {
   readonly open = new Set<OpenCall>();
+  readonly outputs = new Set<OutputCall>();
+  readonly #closed = new Set<OpenCall>();
 
   constructor(session: Session) {
     OpenCalls.allIn(session).push(this);
@@ -33,14 +52,25 @@ export class OpenCalls {
     return session.slot('langchain-open-calls', () => []);
   }
 
-  /** A hand-written tool node may pass only the arguments, and no id. */
-  claim({ id, name, args }: ToolCall): OpenCall | undefined {
-    const waiting = [...this.open].filter(({ call, isClaimed }) => !isClaimed && call.span.name === name);
-    const request = waiting.find(({ call }) =>
-      id === undefined ? isDeepStrictEqual(call.span.input, args) : call.id === id,
-    );
-    if (request) request.isClaimed = true;
+  /**
+   * The model's call that a tool is about to run, if any. `mayEdit` tells the calls that the code around the tool could
+   * have changed, although it passes no id to say so.
+   */
+  claim(toolCall: ToolCall, mayEdit: (request: OpenCall) => boolean): OpenCall | undefined {
+    const waiting = [...this.open].filter(({ isClaimed }) => !isClaimed);
+    const request =
+      waiting.find((other) => isCall(other, toolCall)) ??
+      this.#runAgain(toolCall) ??
+      this.#replace(waiting, toolCall) ??
+      this.#fromOutput(toolCall) ??
+      edited(waiting.filter(mayEdit), toolCall);
+    if (request) this.open.add(Object.assign(request, { isClaimed: true }));
     return request;
+  }
+
+  /** The call's tool has returned or thrown. It may be run again until its result is in the conversation. */
+  close(request: OpenCall): void {
+    if (this.open.delete(request)) this.#closed.add(request);
   }
 
   of(agent: NodeActivation): OpenCall[] {
@@ -55,25 +85,60 @@ export class OpenCalls {
 
   asTransfer(request: OpenCall, to: string): TransferRecorder {
     this.open.delete(request);
+    this.#closed.delete(request);
     return request.step.convertToTransfer(request.call, to);
   }
 
   /** Settles the calls that these messages answer although no tool ran, and returns them. */
-  settle(messages: ChatMessage[]): OpenCall[] {
+  settle(messages: ChatMessage[], isDeclined: DeclineTest = () => false): OpenCall[] {
+    for (const request of this.#closed)
+      if (!request.step.isLatest || resultOf(request, messages)) this.#closed.delete(request);
+    for (const output of this.outputs) {
+      const result = output.step.isLatest ? resultOf(output, messages) : undefined;
+      if (result) output.onResult(result);
+      if (result || !output.step.isLatest) this.outputs.delete(output);
+    }
     if (this.open.size === 0) return [];
     return [...this.open].filter((request) => {
       const result = request.isClaimed ? undefined : resultOf(request, messages);
-      if (result) this.#answer(request, result);
+      if (result) this.#answer(request, result, request.isReplaced || isDeclined(request));
       return result;
     });
   }
 
-  #answer(request: OpenCall, result: ChatMessage): void {
+  /** A retry is the same call. Any other run under the same id is a call of its own, in the same turn. */
+  #runAgain(toolCall: ToolCall): OpenCall | undefined {
+    const closed = [...this.#closed];
+    const failed = closed.find((request) => isCall(request, toolCall) && request.call.span.status !== 'ok');
+    if (failed) {
+      this.#closed.delete(failed);
+      return { ...failed, call: failed.step.retry(failed.call) };
+    }
+    // After a turn's only call, it stands as a later call by code.
+    const earlier = closed.find(({ call }) => call.id === toolCall.id);
+    return earlier && (earlier.isEdited || earlier.step.span.requests.length > 1)
+      ? beside(earlier, toolCall)
+      : undefined;
+  }
+
+  /** A reviewer or middleware has put another tool under the id of a call. */
+  #replace(waiting: OpenCall[], toolCall: ToolCall): OpenCall | undefined {
+    const replaced = waiting.find(({ call }) => call.id === toolCall.id);
+    return replaced && beside(Object.assign(replaced, { isReplaced: true }), toolCall);
+  }
+
+  #fromOutput({ id, name }: ToolCall): OpenCall | undefined {
+    const output = [...this.outputs].find(({ call }) => call.name === name && (id === undefined || call.id === id));
+    if (output) this.outputs.delete(output);
+    return output?.asCall();
+  }
+
+  #answer(request: OpenCall, result: ChatMessage, isDeclined: boolean): void {
     const { call, isOffered } = request;
     const { session } = call.scope;
     const { name } = call.span;
     this.open.delete(request);
-    if (result.status === 'error' || !isOffered) {
+    if (isDeclined || result.status === 'error' || !isOffered) {
       const to = isOffered ? undefined : promisedTarget(name);
       (to === undefined ? call : this.asTransfer(request, to)).reject(
         isOffered ? 'denied' : 'not available',
@@ -89,8 +154,25 @@ export class OpenCalls {
   }
 }
 
+/** A hand-written tool node may pass only the arguments, and no id. */
+function isCall({ call }: OpenCall, { id, name, args }: ToolCall): boolean {
+  return call.span.name === name && (id === undefined ? isDeepStrictEqual(call.span.input, args) : call.id === id);
+}
+
+function beside({ step, agent, stale }: OpenCall, { id = '', name, args }: ToolCall): OpenCall {
+  return { call: step.call(id, name, args), step, agent, stale, isOffered: true, hasBody: true };
+}
+
+/** Of the calls to this tool, the one that has the most arguments left as they were. */
+function edited(requests: OpenCall[], { name, args }: ToolCall): OpenCall | undefined {
+  const kept = ({ call }: OpenCall): number =>
+    Object.entries(args ?? {}).filter(([key, value]) => isDeepStrictEqual(Object(call.span.input)[key], value)).length;
+  const [request] = requests.filter(({ call }) => call.span.name === name).sort((a, b) => kept(b) - kept(a));
+  return request && Object.assign(request, { isEdited: true });
+}
+
 /** A result answers only a call that came before it. */
-function resultOf({ call, stale }: OpenCall, messages: ChatMessage[]): ChatMessage | undefined {
+function resultOf({ call, stale }: OpenCall | OutputCall, messages: ChatMessage[]): ChatMessage | undefined {
   const last = messages.findLast(
     (message) => message.tool_call_id === call.id || message.tool_calls?.some(({ id }) => id === call.id),
   );

@@ -1,30 +1,32 @@
-import type { CallRecorder } from '../../../session/call-recorder.ts';
+import { CallRecorder } from '../../../session/call-recorder.ts';
 import { activeScope, type Scope, scopes } from '../../../session/scope.ts';
 import { intercept, ownerOf } from '../../../support/intercept.ts';
 import { capture } from '../../../trace/capture.ts';
-import { agentsNamed } from '../../../trace/names.ts';
 import { printName } from '../../../trace/print.ts';
-import { isAsyncIterable, isError, isObject } from '../../../trace/values.ts';
+import { isError, isObject } from '../../../trace/values.ts';
 import { callWithoutStep, runTool, runUntracedTool } from '../../kit/tool-call.ts';
 import { noteInterrupts } from '../graph/approvals.ts';
 import { type NodeContext, nodeContextIn } from '../graph/node-context.ts';
-import { promisedTarget, subAgentsOf } from '../graph/shape.ts';
-import { commandIn, interruptsIn, isCommand, isMessage, updateIn } from '../graph/state.ts';
+import { subAgentsOf } from '../graph/shape.ts';
+import { commandIn, interruptsIn, isCommand } from '../graph/state.ts';
 import { peerOf } from '../model/available-calls.ts';
-import { roleOf, textOf } from '../model/messages.ts';
 import { callsOutsideGraphs } from '../model/model-call.ts';
 import { CORE } from '../needs.ts';
-import type { Config, Tool, ToolCall } from '../types.ts';
-import { ObservedWiring } from '../wiring/observed.ts';
-import type { OpenCall, OpenCalls } from './open-calls.ts';
+import type { Classes, Config, Tool, ToolCall } from '../types.ts';
+import { noteDirectResult } from './direct-results.ts';
+import { asResultOf, conclude, finishWith, fromRecording, isPair, outputOf } from './results.ts';
 
 const BODY = Symbol.for('agent-matchers.langchain-tool-body');
 
 /** Runs a tool's body, once its input has been validated. */
 type BodyRunner = (input: unknown, body: () => unknown) => unknown;
+type Invoke = (scope: Scope, run: BodyRunner) => unknown;
+
+/** The frames of tools that run outside any agent, each with its tool's name. */
+const wrappers = new WeakMap<object, string>();
 
 /** `call` validates the input and then runs `_call`, which each class of tool has for itself. */
-export function hookTools(structuredTool: object): void {
+export function hookTools(structuredTool: object, classes: Classes): void {
   intercept<Tool>(structuredTool, 'invoke', (proceed, args, tool) => {
     if (activeScope()) gateBody(tool);
     return proceed(...args);
@@ -33,7 +35,7 @@ export function hookTools(structuredTool: object): void {
     const scope = activeScope();
     if (!scope) return proceed(...args);
     gateBody(tool);
-    return traceCall(scope, tool, args, (inner, run) =>
+    return traceCall(scope, tool, args, classes, (inner, run) =>
       scopes.run({ ...inner, frame: { [BODY]: run } }, proceed, ...args),
     );
   });
@@ -50,12 +52,12 @@ function gateBody(tool: Tool): void {
   });
 }
 
-/** For a tool of a tool node that is no `StructuredTool`, such as `runnable.asTool()`. All of it counts as its body. */
-export function gateRunnableTool(tool: Tool): void {
-  intercept(tool, 'invoke', (proceed, args) => {
+/** For a tool that is no `StructuredTool`, such as `runnable.asTool()`, or for its class. All of it counts as its body. */
+export function gateRunnableTool(owner: object, classes?: Classes): void {
+  intercept<Tool>(owner, 'invoke', (proceed, args, tool) => {
     const scope = activeScope();
     return scope
-      ? traceCall(scope, tool, args, (_, run) => run(toolCallIn(tool, args).args, () => proceed(...args)))
+      ? traceCall(scope, tool, args, classes, (_, run) => run(toolCallIn(tool, args).args, () => proceed(...args)))
       : proceed(...args);
   });
 }
@@ -70,17 +72,20 @@ async function traceCall(
   scope: Scope,
   tool: Tool,
   args: unknown[],
-  invoke: (scope: Scope, run: BodyRunner) => unknown,
+  classes: Classes | undefined,
+  invoke: Invoke,
 ): Promise<unknown> {
   const { session } = scope;
   const nodeContext = nodeContextIn(scope);
   const openCalls = nodeContext?.openCalls ?? callsOutsideGraphs(session);
   const toolCall = toolCallIn(tool, args);
-  const request = openCalls.claim(toolCall);
+  // A prebuilt agent passes ids, and a tool's own code runs no call of the model that it works for.
+  const request = openCalls.claim(toolCall, ({ step }) =>
+    nodeContext ? !nodeContext.bindsTools : step.branch.parent === scope.parent,
+  );
   if (request) nodeContext?.serve(request);
   const call = request?.call ?? callByCode(scope, nodeContext, toolCall);
-  // A call that a function team makes is no agent's.
-  if (!call) return invoke(scope, (input, body) => runUntracedTool(session, tool.name, input, body));
+  if (!call) return runWithoutAgent(scope, tool, toolCall, invoke);
   call.setInput(toolCall.args);
   const subAgents = subAgentsOf(tool);
   if (subAgents) call.markWrapper();
@@ -92,22 +97,17 @@ async function traceCall(
     const to =
       session.stubs.get(tool.name) && nodeContext ? peerOf(tool.name, nodeContext.tools, nodeContext.peers) : undefined;
     if (request && to !== undefined) openCalls.asTransfer(request, to).accept();
-    raw = await (isUnknown
-      ? body()
-      : runTool(call, input, (args[1] as Config | undefined)?.context ?? session.context, body));
+    const context = (args[1] as Config | undefined)?.context ?? session.context;
+    raw = await (isUnknown ? body() : runTool(call, input, context, body));
+    if (session.stubs.get(tool.name)) raw = asResultOf(tool, raw);
+    else if (call.isReplaced && classes) raw = fromRecording(tool, raw, call.id, classes);
     return raw;
   };
   try {
     const result = await invoke(call.scope, run);
-    const isPair = 'responseFormat' in tool && tool.responseFormat === 'content_and_artifact' && Array.isArray(raw);
-    conclude(
-      call,
-      isAsyncIterable(raw) ? result : isPair ? (raw as unknown[])[0] : raw,
-      request,
-      openCalls,
-      nodeContext,
-    );
-    if (isPair) call.result = { value: capture(raw) };
+    conclude(call, outputOf(tool, raw, result), request, openCalls, nodeContext);
+    if (request && tool.returnDirect && call.span.status === 'ok') noteDirectResult(request);
+    if (isPair(tool, raw) && call.span.status === 'ok') call.result = { value: capture(raw) };
     if (isCommand(raw)) call.result = undefined;
     return result;
   } catch (error) {
@@ -118,10 +118,35 @@ async function traceCall(
       if (request) request.isClaimed = false;
       throw error;
     }
-    if (request) openCalls.open.delete(request);
+    if (request) openCalls.close(request);
     if (commandIn(error)) conclude(call, commandIn(error), request, openCalls, nodeContext);
     else if (call.span.status === 'pending') call.reject('invalid input', error);
     else if (!isCutOff(error, args[1] as Config | undefined)) call.fail(error);
+    throw error;
+  }
+}
+
+/** A call that a function team makes is no agent's. The agents that it runs stay at the top of the trace. */
+async function runWithoutAgent(scope: Scope, tool: Tool, { name, args }: ToolCall, invoke: Invoke): Promise<unknown> {
+  const { session } = scope;
+  const isWrapped = scope.call?.span.name === name || (scope.frame !== undefined && wrappers.get(scope.frame) === name);
+  const call = isWrapped ? undefined : CallRecorder.outsideAgents(session, name, args);
+  let raw: unknown;
+  const run: BodyRunner = async (input, body) => {
+    const frame = {};
+    wrappers.set(frame, name);
+    call?.start();
+    raw = await scopes.run({ ...scope, frame }, () => runUntracedTool(session, name, input, body));
+    if (session.stubs.get(name)) raw = asResultOf(tool, raw);
+    return raw;
+  };
+  try {
+    const result = await invoke(scope, run);
+    if (call) finishWith(call, outputOf(tool, raw, result));
+    return result;
+  } catch (error) {
+    if (call?.span.status === 'pending') call.reject('invalid input', error);
+    else call?.fail(error);
     throw error;
   }
 }
@@ -140,29 +165,4 @@ function callByCode(
   const activation = nodeContext?.agent.activate() ?? outer?.activation;
   // A tool may be a thin wrapper around another of its name.
   return activation && outer?.span.name !== name ? callWithoutStep(session, activation, id, name, args) : undefined;
-}
-
-/** A tool whose `Command` goes to another agent is a transfer tool, whatever its name. */
-function conclude(
-  call: CallRecorder,
-  output: unknown,
-  request: OpenCall | undefined,
-  openCalls: OpenCalls,
-  nodeContext: NodeContext | undefined,
-): void {
-  const { messages, targets } = updateIn(isCommand(output) || isMessage(output) ? output : undefined);
-  const to = targets.find(
-    (target) => target !== call.agent && agentsNamed(target, nodeContext?.peers ?? []).includes(target),
-  );
-  if (request) openCalls.open.delete(request);
-  if (request && to !== undefined && call.span.branches.length === 0) {
-    openCalls.asTransfer(request, to).accept();
-    return;
-  }
-  const result = messages.findLast((message) => roleOf(message) === 'tool');
-  if (request && targets.length === 0 && result?.status !== 'error' && promisedTarget(call.span.name))
-    ObservedWiring.in(call.scope.session).noteOrdinary(call.agent, call.span.name);
-  if (result?.status === 'error') call.fail(textOf(result));
-  else if (result) call.finish(result.content);
-  else call.finish(isCommand(output) ? undefined : output);
 }

@@ -1,0 +1,20 @@
+import { AIMessage } from '@langchain/core/messages';
+import { MessagesAnnotation, Send, START, StateGraph } from '@langchain/langgraph';
+import { run } from 'agent-matchers';
+import { expect, test } from 'vitest';
+import { OwnChatModel } from '../../conformance/frameworks/langchain.ts';
+
+const model = new OwnChatModel();
+const speak = async ({ messages }) => ({ messages: [await model.invoke(messages)] });
+const only = (name, node) => new StateGraph(MessagesAnnotation).addNode(name, node).addEdge(START, name);
+const fanOut = only('plan', speak)
+  .addNode('worker', speak)
+  .addConditionalEdges('plan', () => ['x', 'y'].map((topic) => new Send('worker', { messages: [topic] })))
+  .compile();
+const script = { plan: ['Two topics.'], worker: ({ input }) => `On ${input}.` };
+
+test('a node that runs a subgraph answers with what it writes itself', async () => {
+  const research = async (state) => ({ messages: [new AIMessage(`${(await fanOut.invoke(state)).messages.length}`)] });
+  const result = await run(only('research', research).compile(), 'Go', { script });
+  expect(result.outline()).toMatch(/"On y\."\n {4}"4"$/);
+});
