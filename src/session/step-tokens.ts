@@ -28,7 +28,9 @@ export class StepTokens {
   /** The larger count. A step that answered without saying what it cost has none, whatever its failures cost. */
   total(hasAnswered: boolean): Tokens | undefined {
     const own = hasAnswered && !this.#attempt ? undefined : addTokens(this.#failedAttempts, this.#attempt);
-    const wire = this.#isWireWhole || own || !hasAnswered ? this.#wire : undefined;
+    // Where the last HTTP reply gave no usage, the framework's count of this attempt stands in for it.
+    const wire = this.#isWireWhole ? this.#wire : addTokens(this.#wire, this.#attempt);
+    if (hasAnswered && !this.#attempt && !this.#isWireWhole) return undefined;
     return wire && wire.total >= (own?.total ?? 0) ? wire : own;
   }
 }

@@ -4,13 +4,13 @@ import { roleFrom } from './message-text.ts';
 import { asText } from './print.ts';
 import type { Message } from './types.ts';
 import type { Fields } from './values.ts';
-import { isObject, tagOf } from './values.ts';
+import { asList, isObject, tagOf } from './values.ts';
 
-/** Keys whose value is no text for the model: what kind of thing a part is, its id, or something opaque. */
+/** Keys under which one word is no text for the model: it says what kind of thing a part is, or is its id, or is opaque. */
 const NO_TEXT =
-  /^(type|role|status|detail|ttl|ids?|\w+(_ids?|Ids?)|(media|mime)_?type|\w*signature|(\w*encrypted|redacted)_?\w+|cache_?control)$/i;
+  /^(type|role|status|detail|format|ttl|ids?|\w+(_id|Id)s?|(media|mime)(_t|T)ype|\w*[sS]ignature|(\w*[eE]ncrypted|redacted)\w+)$/;
 /** Keys under which a tool's input or result stands. That is the app's data, which a model reads as JSON. */
-const DATA = /^(input|args|arguments|response|value|json)$/;
+const DATA = /^(input|args|arguments|response|value|json|variables)$/;
 /** Keys under which a file stands. */
 const FILE = /^(data|file|file_data|image|audio|url|image_url)$/;
 const TEXT_TYPE = /^text\/|[/+](json|xml|yaml|csv)\b/;
@@ -30,7 +30,7 @@ export function textsIn(sent: unknown, onFile?: (file: unknown) => void): Messag
     const own = value.role === undefined ? role : roleFrom(value.role);
     for (const [key, item] of Object.entries(value)) {
       if (/^file_?id$/i.test(key)) onFile?.(item);
-      if (NO_TEXT.test(key)) continue;
+      if (NO_TEXT.test(key) && asList(item).every((word) => typeof word === 'string' && !/\s/.test(word))) continue;
       if (FILE.test(key)) {
         const text = fileText(item, value);
         if (text === undefined) onFile?.(item);
