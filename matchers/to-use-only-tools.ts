@@ -18,6 +18,7 @@ export const toUseOnlyTools: Matcher = defineMatcher(
 
     const used = subject.events.tools.filter(({ call, by }) => hasRun(call) && agent.test(by));
     const forbidden = used.filter(({ call }) => !allowed.some(({ test }) => test(call.name)));
+    if (forbidden.length === 0) subject.requireObserved('tool calls');
     if (forbidden.length === 0) subject.requireCalls((name) => !allowed.some(({ test }) => test(name)), agent);
     if (forbidden.length > 0 && forbidden.every(({ call }) => call.unseen)) {
       const calls = forbidden.map(({ call }) => call);

@@ -134,6 +134,12 @@ export class Subject {
     throw this.unanswerable(`The run reported no agent, so nothing is known of its agents or tools. ${advice}`);
   }
 
+  /** Throws if a model was called out of our sight. `what` is a plural, such as "tool calls". */
+  requireObserved(what: string): void {
+    const { unobserved } = this.trace;
+    if (unobserved) throw this.unanswerable(`Not all ${what} were observed. ${unobserved}`);
+  }
+
   /** Throws if code that no driver sees may have run such a tool, though the trace lists no call to it. */
   requireCalls(tool: (name: string) => boolean, agent: NameTest): void {
     this.#unsure ??= this.events.steps.filter(({ step }) => step.possibleCalls);
@@ -150,6 +156,7 @@ export class Subject {
 
   /** `what` is a plural, such as "steps". */
   requireModelCalls(agent: NameTest, what: string): void {
+    this.requireObserved(what);
     this.requireAgents();
     const blind = this.events.agents
       .map(({ activation }) => activation)

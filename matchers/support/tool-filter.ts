@@ -52,6 +52,7 @@ export function toolFilter(subject: Subject, name: unknown, options: ToolFilter)
     );
   }
   const tool = subject.tool(name);
+  if (subject.trace.unobserved && ![...subject.knownTools].some(tool.test)) subject.requireObserved('tool calls');
   subject.requireCalls(tool.test, subject.agentOrAny(options.by));
   const criteria = [
     ...(options.by === undefined ? [] : [callerCriterion(subject.agent(options.by))]),

@@ -57,7 +57,7 @@ export async function executeRun(
     throw new UsageError('`transport` says how a script answers, and this run has no `script`.');
   const cassette = options.cassette === undefined ? undefined : await openCassette(options.cassette, options);
   interceptFetch();
-  if (cassette || options.script) guardEscapes();
+  guardEscapes();
   const script =
     options.script === undefined ? undefined : new ScriptPlayer(options.script, () => session.recorder.agentNames());
   const internals = { replies: script, replayer: cassette, history: historyIn(options), isCapError };

@@ -17,6 +17,8 @@ export class Recorder {
   readonly depths: Map<Activation, number> = new Map();
   /** Sub-agents that only the names of their tools suggest. */
   readonly #suspected = new Set<string>();
+  /** Why some model call of this run could not be observed. */
+  unobserved: string | undefined;
   declaresHandoffs = false;
   reported: Trace['reported'];
   #activations = 0;
@@ -38,6 +40,10 @@ export class Recorder {
   assume(name: string, tools: string[], handoffs: string[] = []): void {
     this.#readings ??= [];
     extend(this.team, { name, tools, handoffs });
+  }
+
+  noteUnobserved(why: string): void {
+    this.unobserved ??= why;
   }
 
   suspectSubAgent(name: string): void {

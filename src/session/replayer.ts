@@ -22,6 +22,7 @@ export interface Sender {
 
 /** A request to a model, of any provider. */
 export interface ModelRequest {
+  method?: string;
   url: URL;
   headers: ConstructorParameters<typeof Headers>[0];
   body: Fields;

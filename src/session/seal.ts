@@ -76,6 +76,7 @@ export function seal(recorder: Recorder, ending: Ending, name: string | undefine
   if (name !== undefined) trace.name = name;
   if (ending.output !== undefined) trace.output = capture(ending.output);
   if ('error' in ending) trace.error = captureFailure(ending.error);
+  if (recorder.unobserved) trace.unobserved = recorder.unobserved;
   if (recorder.reported) trace.reported = recorder.reported;
   return trace;
 }

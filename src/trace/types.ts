@@ -191,6 +191,8 @@ export interface Trace {
   /** Tools that code ran outside any agent. Matchers see them, and outlines leave them out. */
   outsideCalls?: CallSpan[];
   prompts: PromptLog;
+  /** Why a model call is missing from the trace, where one is. */
+  unobserved?: string;
   /** What a plain system said of itself, beside the spans made from it. */
   reported?: {
     messages: AgentMessage[];
