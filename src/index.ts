@@ -2,6 +2,7 @@ export { createDeepAgentsAdapter, DeepAgentsAdapter } from './adapter/adapter.ts
 export type { AdapterOptions, AdapterResult } from './adapter/types.ts';
 export type { CassetteOptions } from './cassette/options.ts';
 export type { SystemCallbacks, SystemConfig, SystemInput } from './drivers/plain/types.ts';
+export { forbidRealModels } from './http/forbid-real-models.ts';
 export { fetch } from './http/intercept-fetch.ts';
 export type { RunOptions } from './run/options.ts';
 export type { Run } from './run/result.ts';

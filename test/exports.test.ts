@@ -36,6 +36,7 @@ const EXPORTS = {
     'createDeepAgentsAdapter',
     'describeTeam',
     'fetch',
+    'forbidRealModels',
     'run',
     'toMermaid',
     'trials',

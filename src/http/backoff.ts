@@ -1,22 +1,40 @@
-import { type ModelCallScope, scopes } from '../session/scope.ts';
-import { intercept, release } from '../support/intercept.ts';
+import { type Scope, scopes } from '../session/scope.ts';
+import { type Interceptor, intercept, release } from '../support/intercept.ts';
 
-const awaitingRetry = new Set<ModelCallScope>();
+/** Where clients wait between attempts. They set other timers after a failure too, such as one for reading its body. */
+const RETRY_MODULE = /node_modules.*[\\/](p-retry|retry|internal[\\/]utils[\\/]sleep)[\\/.]/;
+
+/** The scopes in which a request has failed, with how many retries may follow there. */
+const awaitingRetry = new Map<object, number>();
 
 /**
- * Cuts short the next timer that a model sets, after a failure that no provider sent. Only the global `setTimeout` can
- * do that: LangChain retries with a private copy of p-retry, which takes no option for its delay and waits at least a
- * second whatever the response says. Replacing that loop would leave the app's real retry rules untested.
+ * Cuts short the wait before a client retries, after a failure that no provider sent. Only the global `setTimeout` can
+ * do that: LangChain and @google/genai retry with p-retry, which waits at least a second whatever the response says.
+ * Replacing that loop would leave the app's real retry rules untested.
  */
-export function skipBackoff(modelCall: ModelCallScope): void {
-  const forget = (): void => {
-    awaitingRetry.delete(modelCall);
-    if (awaitingRetry.size === 0) release(globalThis, 'setTimeout');
-  };
-  awaitingRetry.add(modelCall);
-  modelCall.step.branch.session.beforeSeal.push(forget);
-  intercept(globalThis, 'setTimeout', (proceed, [callback, delay, ...rest]) => {
-    const here = scopes.getStore()?.modelCall;
-    return proceed(callback, here && awaitingRetry.delete(here) ? 1 : delay, ...rest);
-  });
+export function skipBackoff(scope: Scope): void {
+  const key = keyOf(scope);
+  if (!awaitingRetry.has(key))
+    scope.session.beforeSeal.push(() => {
+      awaitingRetry.delete(key);
+      if (awaitingRetry.size === 0) release(globalThis, 'setTimeout');
+    });
+  awaitingRetry.set(key, (awaitingRetry.get(key) ?? 0) + 1);
+  intercept(globalThis, 'setTimeout', shorten);
+}
+
+const shorten: Interceptor = (proceed, [callback, delay, ...rest]) => {
+  const here = scopes.getStore();
+  const count = (here && awaitingRetry.get(keyOf(here))) || 0;
+  if (!here || count === 0) return proceed(callback, delay, ...rest);
+  const trace = { stack: '' };
+  Error.captureStackTrace(trace, shorten);
+  // The lines are the header, our proxy and its caller.
+  if (!RETRY_MODULE.test(trace.stack.split('\n')[2] ?? '')) return proceed(callback, delay, ...rest);
+  awaitingRetry.set(keyOf(here), count - 1);
+  return proceed(callback, 1, ...rest);
+};
+
+function keyOf({ modelCall, call, session }: Scope): object {
+  return modelCall ?? call ?? session;
 }

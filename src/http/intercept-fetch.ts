@@ -1,8 +1,10 @@
 import type { ModelRequest } from '../session/replayer.ts';
 import { type Scope, scopes } from '../session/scope.ts';
 import { intercept } from '../support/intercept.ts';
+import { UsageError } from '../support/usage-error.ts';
 import { isObject } from '../trace/values.ts';
-import { isPossiblePath, modelBody } from './request.ts';
+import { bannedMessage, bans } from './ban.ts';
+import { isProviderClient, mayBeForModel, modelBody, type RequestHead } from './request.ts';
 
 type Fetch = typeof globalThis.fetch;
 
@@ -28,25 +30,41 @@ function route(
   send: () => Promise<Response>,
 ): Promise<Response> {
   const scope = scopes.getStore();
-  if (!scope || scope.isForwarding) return send();
+  if (scope ? scope.isForwarding : bans.size === 0) return send();
   const given = isObject(input) && 'url' in input ? (input as Request) : undefined;
   const address = given?.url ?? String(input);
-  if ((init?.method ?? given?.method)?.toUpperCase() !== 'POST' || !URL.canParse(address)) return send();
+  if (!URL.canParse(address)) return send();
   const url = new URL(address);
-  if (!scope.modelCall && !isPossiblePath(url.pathname)) return send();
+  const method = (init?.method ?? given?.method ?? 'GET').toUpperCase();
+  const headers = init?.headers ?? given?.headers;
+  const head = { method, host: url.host, path: url.pathname, headers };
+  const isInsideModel = scope?.modelCall !== undefined;
+  if (!mayBeForModel(head, isInsideModel)) return send();
 
-  const parts = { url, headers: init?.headers ?? given?.headers, signal: init?.signal ?? given?.signal, send };
+  const parts = { method, url, headers, signal: init?.signal ?? given?.signal, send };
   return textOf(init?.body, given).then((text) => {
-    const body = modelBody(url.pathname, text, scope.modelCall !== undefined);
-    return body ? serveIn(scope, { ...parts, body }) : send();
+    const body = modelBody(head, text, isInsideModel);
+    if (!body) return send();
+    return scope ? serveIn(scope, { ...parts, body }) : refuseBanned(head);
   });
 }
 
-async function textOf(body: RequestInit['body'], request: Request | undefined): Promise<string> {
+async function textOf(body: RequestInit['body'], request: Request | undefined): Promise<string | undefined> {
   if (typeof body === 'string') return body;
-  if (body === undefined) return (await request?.clone().text()) ?? '';
+  if (body === undefined || body === null) return (await request?.clone().text()) ?? '';
   // Reading a stream would take it from the request.
-  return ArrayBuffer.isView(body) || (isObject(body) && 'size' in body) ? new Response(body).text() : '';
+  const isReadable = ArrayBuffer.isView(body) || 'byteLength' in body || 'size' in body;
+  return isReadable ? new Response(body).text() : undefined;
+}
+
+/** A provider's client would retry an error that is thrown, and then hide its message. */
+function refuseBanned({ path, headers }: RequestHead): Response {
+  const message = bannedMessage(path);
+  if (!isProviderClient(headers)) throw new UsageError(message);
+  return Response.json(
+    { type: 'error', error: { type: 'invalid_request_error', code: 400, message } },
+    { status: 400 },
+  );
 }
 
 let serving: Promise<typeof import('./serve.ts')> | undefined;

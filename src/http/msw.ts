@@ -3,15 +3,16 @@ import { scopes } from '../session/scope.ts';
 import type { Fields } from '../trace/values.ts';
 import { msw } from './escape-guard.ts';
 import { serveIn } from './intercept-fetch.ts';
-import { isPossiblePath, modelBody } from './request.ts';
+import { mayBeForModel, modelBody } from './request.ts';
 
 /** The body of a model request that a script or a cassette must answer. */
 async function claimedBody(request: Request): Promise<Fields | undefined> {
   const scope = scopes.getStore();
-  if (!scope || !(scope.session.replies || scope.session.replayer) || request.method !== 'POST') return undefined;
-  const { pathname } = new URL(request.url);
-  if (!scope.modelCall && !isPossiblePath(pathname)) return undefined;
-  return modelBody(pathname, await request.clone().text(), scope.modelCall !== undefined);
+  if (!scope || !(scope.session.replies || scope.session.replayer)) return undefined;
+  const { host, pathname: path } = new URL(request.url);
+  const head = { method: request.method, host, path, headers: request.headers };
+  const isInsideModel = scope.modelCall !== undefined;
+  return mayBeForModel(head, isInsideModel) ? modelBody(head, await request.clone().text(), isInsideModel) : undefined;
 }
 
 class ModelHandler extends HttpHandler {
@@ -31,14 +32,15 @@ class ModelHandler extends HttpHandler {
 export function modelHandlers(): RequestHandler[] {
   msw.isUsed = true;
   return [
-    new ModelHandler('POST', /./, async ({ request }) => {
+    new ModelHandler(/./, /./, async ({ request }) => {
       const scope = scopes.getStore();
       const body = await claimedBody(request);
       // This is our own request, on its way to be recorded.
       if (!scope || !body || scope.isForwarding) return passthrough();
       msw.answers++;
-      const { url, headers, signal } = request;
+      const { method, url, headers, signal } = request;
       const response = await serveIn(scope, {
+        method,
         url: new URL(url),
         headers,
         signal,

@@ -14,8 +14,9 @@ const PROMPT_KEYS = ['messages', 'input', 'prompt', 'message'];
 
 /** What a request asks of a model, or `undefined` if it asks for no reply. */
 export function parseRequest(path: string, body: Fields): ParsedRequest | undefined {
-  // OpenAI's threads have a `/messages` too, to which one message is posted.
-  const format = FORMATS.find((other) => other.matches(path) && (other !== anthropic || !('role' in body)));
+  if (/count.tokens/.test(path)) return undefined;
+  // Other APIs have a `/messages` too, such as OpenAI's threads.
+  const format = FORMATS.find((other) => other.matches(path) && (other !== anthropic || 'messages' in body));
   if (format) return { format, body, content: format.readRequest(body, path) };
   const asks = OTHER_FORMATS.test(path) && PROMPT_KEYS.some((key) => key in body);
   if (!asks && !(/\/invoke[\w-]*$/.test(path) && 'messages' in body)) return undefined;

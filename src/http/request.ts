@@ -1,40 +1,86 @@
-import { type Fields, isPlainObject, jsonIn } from '../trace/values.ts';
+import { type Fields, isObject, isPlainObject, jsonIn } from '../trace/values.ts';
 
 /** Stands for a body that is not JSON, such as a form with a file. */
 export const UPLOAD: Fields = Object.freeze({});
+
+/** What can be known of a request without its body, on any transport. */
+export interface RequestHead {
+  method: string;
+  host: string;
+  path: string;
+  headers?: unknown;
+}
 
 /** Paths that only a model's API has. */
 const CERTAIN = new RegExp(
   [
     '/chat/completions',
     '/(v1|openai|deployments/[^/]+)/(responses(/compact)?|embeddings|moderations|images/(generations|edits|variations)|audio/(speech|transcriptions|translations))',
-    ':(streamGenerate|generate|embed|batchEmbed)Contents?',
+    '/(responses/input_tokens|messages/count_tokens|v1/messages/batches|v1(alpha|beta)\\d*/interactions)',
+    ':(streamGenerate|generate|batchGenerate|embed|batchEmbed)Contents?',
+    ':(count|compute)Tokens',
     '/models/[^/]+:predict\\w*',
     '/model/[^/]+/(converse|invoke)[\\w-]*',
     '/ai/\\w+-model',
+    '/google\\.(ai\\.generativelanguage|cloud\\.aiplatform)\\.[\\w./]+',
   ]
     .map((path) => `${path}$`)
     .join('|'),
 );
 /** Paths that a tool's API may have too, such as a chat service's `/messages`. */
 const POSSIBLE =
-  /\/(responses|messages|completions|embeddings|embed|rerank|chat|generate|generations|speech|videos)$|:(streamR|r)awPredict$/;
+  /\/(responses|messages|completions|interactions|embeddings|embed|rerank|chat|generate|generations|speech|videos)$|:(streamR|r)awPredict$/;
+/** Where a model's API takes a WebSocket. */
+const SOCKET = /\/(v1|openai)\/(realtime|responses)$|\/BidiGenerate\w+$|\.BidiGenerate\w+$/;
+const PROVIDER_HOST = new RegExp(
+  `(^|\\.)(${[
+    'api\\.(openai|anthropic|groq|deepseek|cohere)\\.com',
+    'api\\.(mistral|x|cerebras|fireworks|together)\\.(ai|xyz)',
+    '(openai|services\\.ai)\\.azure\\.com',
+    '(generativelanguage|([\\w-]+-)?aiplatform)\\.googleapis\\.com',
+    'bedrock(-agent)?-runtime\\.[\\w-]+\\.amazonaws\\.com',
+    'openrouter\\.ai',
+    'ai-gateway\\.vercel\\.sh',
+  ].join('|')})(:\\d+)?$`,
+);
+/** How the providers' clients name themselves in their headers, at any base URL. */
+const PROVIDER_CLIENT =
+  /\banthropic-version\b|\b(\w*OpenAI|Anthropic\w*|Groq|Cerebras|Together)\/JS\b|\bAgents\/JavaScript|langchainjs-\w*-?openai|google-genai-sdk\/|genai-js\/|\bai-sdk\/(?!provider-utils|mcp)[a-z]/i;
+/** Signing in and exporting traces ask nothing of a model. */
+const EXEMPT = /token$|oauth|\/traces\/ingest$/i;
 
-export function isCertainPath(path: string): boolean {
-  return CERTAIN.test(path);
+export function isProviderClient(headers: unknown): boolean {
+  if (!headers) return false;
+  const pairs = isObject(headers) && Symbol.iterator in headers ? [...(headers as Iterable<unknown>)] : headers;
+  return PROVIDER_CLIENT.test(JSON.stringify(pairs));
 }
 
-export function isPossiblePath(path: string): boolean {
-  return CERTAIN.test(path) || POSSIBLE.test(path);
+/** Whether a request goes to a model provider, whatever it asks for there. */
+export function isForProvider({ method, host, path, headers }: RequestHead): boolean {
+  if (method === 'POST' && CERTAIN.test(path)) return true;
+  return !EXEMPT.test(path) && (PROVIDER_HOST.test(host) || isProviderClient(headers));
 }
 
-/** The body of a POST, if that is a model request. Whatever a model itself posts as JSON is one, unless it is signing in. */
-export function modelBody(path: string, text: string, isInsideModel: boolean): Fields | undefined {
-  const body = jsonIn(text);
-  if (!isPlainObject(body)) return CERTAIN.test(path) ? UPLOAD : undefined;
-  if (/token$|oauth/i.test(path) || 'grant_type' in body) return undefined;
+export function isModelSocket(path: string): boolean {
+  return SOCKET.test(path);
+}
+
+/** Whether a request is worth reading, to see if it is a model request. */
+export function mayBeForModel(head: RequestHead, isInsideModel: boolean): boolean {
+  return (head.method === 'POST' && (isInsideModel || POSSIBLE.test(head.path))) || isForProvider(head);
+}
+
+/**
+ * The body of a request, if that is a model request. Whatever a model itself posts as JSON is one, unless it is signing
+ * in. `text` is `undefined` for a body that cannot be read without taking it from the request.
+ */
+export function modelBody(head: RequestHead, text: string | undefined, isInsideModel: boolean): Fields | undefined {
+  const body = text === '' ? {} : jsonIn(text ?? '');
+  if (!isPlainObject(body)) return isForProvider(head) ? UPLOAD : undefined;
+  if (EXEMPT.test(head.path) || 'grant_type' in body) return undefined;
   const namesModel = typeof body.model === 'string' || 'anthropic_version' in body;
   const asks = ['messages', 'input', 'prompt', 'texts', 'documents'].some((key) => key in body);
-  const isStoredPrompt = path.endsWith('/responses') && isPlainObject(body.prompt) && 'input' in body;
-  return isInsideModel || CERTAIN.test(path) || (namesModel && asks) || isStoredPrompt ? body : undefined;
+  const isStoredPrompt = head.path.endsWith('/responses') && isPlainObject(body.prompt) && 'input' in body;
+  const isForModel = (isInsideModel && text !== '') || (namesModel && asks) || isStoredPrompt;
+  return isForModel || isForProvider(head) ? body : undefined;
 }

@@ -4,6 +4,7 @@ import { isUsageError, UsageError } from '../support/usage-error.ts';
 import { printName } from '../trace/print.ts';
 import { Attempt } from './attempt.ts';
 import { skipBackoff } from './backoff.ts';
+import { bannedMessage, bans } from './ban.ts';
 import { JSON_TYPE, tap, toResponse, unansweredBy } from './body.ts';
 import { type Caller, callerOf, failureIn } from './caller.ts';
 import { openAiError } from './formats/chat.ts';
@@ -16,12 +17,16 @@ import { guardReply, guardRequest, mayCallStub } from './stub-guard.ts';
 export async function serve(scope: Scope, request: ModelRequest): Promise<Response> {
   const { session } = scope;
   const { url, body } = request;
-  const parsed = body === UPLOAD ? undefined : parseRequest(url.pathname, body);
+  const parsed = body === UPLOAD || request.method !== 'POST' ? undefined : parseRequest(url.pathname, body);
   const raw = modelCallIn(scope) ? undefined : parsed;
   try {
     request.signal?.throwIfAborted();
+    const isLive = !session.replies && !session.replayer;
+    if (isLive && bans.size > 0) throw new UsageError(bannedMessage(url.pathname));
+    // An app may still clean up at its provider when the run has been cut off.
+    if (isLive && request.method !== 'POST') return await request.send();
     session.checkpoint();
-    if (body === UPLOAD && !session.replies && !session.replayer) return await request.send();
+    if (isLive && body === UPLOAD) return await request.send();
     if (raw && session.options.tools) guardRequest(session, raw);
     const caller = callerOf(scope, parsed);
     if (body === UPLOAD)
@@ -44,7 +49,7 @@ export async function serve(scope: Scope, request: ModelRequest): Promise<Respon
         .arrayBuffer()
         .catch(() => {});
     if (own) attempt.receive(own);
-    if (own && failureIn(own) && scope.modelCall) skipBackoff(scope.modelCall);
+    if (own && failureIn(own)) skipBackoff(scope);
     const reply = raw && session.options.tools && (own || isGuarded) && attempt.read();
     if (reply) guardReply(session, raw, reply);
     return live ?? toResponse(own as WireResponse);

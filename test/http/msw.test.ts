@@ -88,9 +88,12 @@ test("the official client, built with msw's fetch, retries a scripted 429", asyn
   ).toBe('Done.');
 });
 
-test('a request that gets past handlers which are not listening rejects the run', async () => {
+test('a request to handlers which are not listening is not sent', async () => {
   server.close();
-  await expect(run(() => viaHttp('/v1/chat/completions', QUESTION), 'Go', { script: {} })).rejects.toThrow('went out');
+  await expect(run(() => viaHttp('/v1/chat/completions', QUESTION), 'Go', { script: {} })).rejects.toThrow(
+    'was not sent',
+  );
+  expect(provider.requests).toEqual([]);
   // msw 3 refuses to close a server twice.
   server.listen();
 });
