@@ -117,7 +117,7 @@ export class Trajectory {
     const isAfter = memoized((event: TraceEvent) => earlier.every(({ place }) => isBefore(place, event.place)));
     const group = this.#groups[groups] as ExpectedEvent[];
     const fitsAfter = (expected: ExpectedEvent, index: number): boolean =>
-      isAfter(this.#event(index)) && this.#wanted(expected, false).fits(index);
+      this.#wanted(expected, false).fits(index) && isAfter(this.#event(index));
     const stuck = pairUp(group, ({ candidates }) => candidates, fitsAfter).unpaired[0] ?? (group[0] as ExpectedEvent);
     const found = this.#fitting(stuck).filter((event) => !isAfter(event));
     const isParallel = (event: TraceEvent): boolean =>
