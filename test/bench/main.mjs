@@ -13,6 +13,7 @@ const MEASURES = [
   ['replay'],
   ...['@deepagents/agent', 'AI SDK', 'createAgent', 'OpenAI Agents'].map((framework) => ['heap', framework]),
   ['size'],
+  ...['linked', 'group', 'scenario', 'timeouts'].map((name) => [name, 'growth']),
 ];
 
 const quietly = { stdio: ['ignore', 'ignore', 'inherit'] };

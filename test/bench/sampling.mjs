@@ -1,4 +1,5 @@
 import { performance } from 'node:perf_hooks';
+import { setTimeout as sleep } from 'node:timers/promises';
 
 export const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 
@@ -31,4 +32,16 @@ export function row(work, ours, other, ratio, { most, faster } = {}) {
   if (!most && !faster) return [work, ours, other, result, ''];
   const isMet = faster ? ratio >= faster : ratio <= most;
   return [work, ours, other, result, `${faster ? `≥ ${faster}` : `≤ ${most}`}×: ${isMet ? 'met' : '**missed**'}`];
+}
+
+/** The row for work at ten times its size against once. `samplerAt` gets 1 or 10. */
+export async function growthRow(work, smaller, samplerAt) {
+  const { small, large } = await medians({ small: samplerAt(1), large: samplerAt(10) }, { warmUp: 2, rounds: 5 });
+  return row(work, ms(large), `${smaller}: ${ms(small)}`, large / small, { most: 15 });
+}
+
+export async function heapMegabytes() {
+  // Weak references let go only between turns of the event loop.
+  for (let pass = 0; pass < 3; pass++) await sleep(20).then(() => globalThis.gc());
+  return process.memoryUsage().heapUsed / 1e6;
 }

@@ -5,7 +5,7 @@ import { timelineOf } from '../../src/report/timeline.ts';
 import { asText, brief, print } from '../../src/trace/print.ts';
 import { traceOf } from '../../src/trace/read.ts';
 import { marked, upTo, why } from '../matchers/support.ts';
-import { linkedPosts } from '../support/linked.mjs';
+import { linkedPosts } from '../support/linked-posts.mjs';
 import { fails, passes } from '../support/messages.ts';
 import { plainRun, soloRun } from '../support/runs.ts';
 

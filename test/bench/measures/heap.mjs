@@ -1,16 +1,13 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { run } from 'agent-matchers';
 import { expect } from 'agent-matchers/expect';
 import { LOOPS, PROMPT } from '../loops.mjs';
-import { figure, row, time } from '../sampling.mjs';
+import { figure, heapMegabytes, row, time } from '../sampling.mjs';
 
 export async function measure(framework) {
   const { team } = await LOOPS[framework](3);
   const heapAfter = async (runs) => {
     await time(async () => expect(await run(team, PROMPT)).toHaveUsedTool('search'), runs);
-    // Weak references let go only between turns of the event loop.
-    for (let pass = 0; pass < 3; pass++) await sleep(20).then(() => globalThis.gc());
-    return process.memoryUsage().heapUsed / 1e6;
+    return heapMegabytes();
   };
   const early = await heapAfter(1000);
   const late = await heapAfter(9000);
