@@ -2,6 +2,7 @@ import { activeScope, scopes } from '../../session/scope.ts';
 import type { Session } from '../../session/session.ts';
 import { type Interceptor, intercept } from '../../support/intercept.ts';
 import { Peer } from '../../support/peer.ts';
+import { printName } from '../../trace/print.ts';
 import { isObject } from '../../trace/values.ts';
 import { interceptAgentStart } from '../kit/agent-start.ts';
 import { Attempt } from './attempt.ts';
@@ -118,13 +119,25 @@ function hookAgents(prototype: object, framework: Framework): void {
     gateGuardrails(agent.outputGuardrails, 'execute', 'output');
     return proceed(...args);
   });
-  hook('emit', (invocation, proceed, args, agent) => {
+  intercept<Agent>(prototype, 'emit', (proceed, args, agent) => {
     const [event, , subject, second, third] = args;
+    const invocation = Invocation.current();
+    if (!invocation && event === 'agent_tool_start') refuseStubWithoutRunner(subject);
     const hasListeners = proceed(...args);
+    if (!invocation) return hasListeners;
     if (event === 'agent_tool_start') toolStarting(invocation, subject, second.toolCall);
     else if (event === 'agent_tool_end') toolEnded(invocation, subject, third.toolCall, second);
     else if (event === 'agent_handoff') invocation.handOff(requireHooked(subject, invocation.scope.session));
     else if (event === 'agent_end') invocation.answer(agent, subject);
     return hasListeners;
   });
+}
+
+/** A `RealtimeSession` runs an agent's tools by itself. */
+function refuseStubWithoutRunner(tool: Tool): void {
+  const session = activeScope()?.session;
+  if (session?.stubs.get(nameOf(tool)))
+    session.refuse(
+      `The stub tools.${printName(nameOf(tool))} cannot replace a tool that runs without a Runner, as in a RealtimeSession.`,
+    );
 }

@@ -82,7 +82,7 @@ export class Invocation {
     invocation.waiting = waiting;
     // A sub-agent resumes from a state of its own, and the answer to a provider's request shows in the next prompt.
     invocation.#inherited = waiting.filter(
-      ({ agent: asker, rawItem }) => asker.name === current.name && rawItem.type !== 'hosted_tool_call',
+      ({ agent: asker, rawItem }) => asker === current && rawItem.type !== 'hosted_tool_call',
     );
     return invocation;
   }
@@ -126,9 +126,7 @@ export class Invocation {
   }
 
   turnFor(request: ModelRequest): Turn {
-    const last = this.#turn?.step;
-    // The framework does not wait for a model that ignores the signal of its timeout.
-    if (last?.span.status === 'unfinished') last.fail('The framework gave up on this attempt');
+    this.#turn?.abandonIfUnanswered();
     if (this.#turn && this.#agent.name !== this.activation.agent && !this.#isHandingOff)
       OPENAI_AGENTS.missing('agent_handoff');
     this.#settle();

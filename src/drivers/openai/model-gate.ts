@@ -10,6 +10,8 @@ import type { ModelRequest, ModelResponse, ModelSettings, StreamEvent } from './
 
 type Real = ModelAdapter<never, never>['real'];
 
+const WEB_SOCKET_MODELS = ['OpenAIResponsesWSModel', 'OpenAIHostedMultiAgentModel'];
+
 /** Gates a model object. A model's name is left to `gateProvider`. */
 export function gateModel(model: unknown): void {
   if (!isObject(model)) return;
@@ -17,7 +19,10 @@ export function gateModel(model: unknown): void {
   for (const [method, answer] of Object.entries({ getResponse: respond, getStreamedResponse: stream })) {
     const isGated = intercept(model, method, (proceed, args) => {
       const invocation = Invocation.current();
-      const real: Real = (withRun) => proceed({ ...args[0], signal: withRun(args[0].signal) }) as never;
+      const real: Real = (withRun) => {
+        refuseWebSocket(model);
+        return proceed({ ...args[0], signal: withRun(args[0].signal) }) as never;
+      };
       return invocation ? answer(invocation, args[0], real) : proceed(...args);
     });
     if (!isGated && method in model)
@@ -25,6 +30,18 @@ export function gateModel(model: unknown): void {
         .getStore()
         ?.session.refuse("An agent's model is frozen, so it can be neither traced nor scripted. Leave it unfrozen.");
   }
+}
+
+/** Neither a script over HTTP nor a cassette can stand between such a model and its provider. */
+function refuseWebSocket(model: object): void {
+  const session = scopes.getStore()?.session;
+  if (!session?.replies && !session?.replayer) return;
+  for (let kind = model.constructor; kind; kind = Object.getPrototypeOf(kind))
+    if (WEB_SOCKET_MODELS.includes(kind.name))
+      session.refuse(
+        `${kind.name} uses a WebSocket, which neither a cassette nor \`transport: 'http'\` can answer. ` +
+          'Use OpenAIResponsesModel, or a script without `transport`.',
+      );
 }
 
 /** Under a script the provider is not asked, since it would want a key. */

@@ -32,6 +32,7 @@ export class Turn {
   readonly #request: ModelRequest;
   readonly #toolProblem: string | undefined;
   readonly #transfers: TransferRecorder[] = [];
+  #isAbandoned = false;
 
   constructor(step: StepRecorder, request: ModelRequest, { tools, handoffs, toolProblem, waiting }: Invocation) {
     const { session } = step.branch;
@@ -58,7 +59,15 @@ export class Turn {
     this.approved = providerCallsIn(session).readInput(input, step.activation, asked);
   }
 
+  /** The framework does not wait for a model that ignores the signal of its timeout, nor read its late reply. */
+  abandonIfUnanswered(): void {
+    if (this.step.span.status !== 'unfinished') return;
+    this.#isAbandoned = true;
+    this.step.fail('The framework gave up on this attempt');
+  }
+
   respond(response: ModelResponse): void {
+    if (this.#isAbandoned) return;
     const { step, attempt } = this;
     const { output, usage } = response;
     const said = output.filter(({ role }) => role === 'assistant').map(({ content }) => spokenText(content));

@@ -1,8 +1,18 @@
-import { OpenAIChatCompletionsModel, Runner, retryPolicies, run as runAgent } from '@openai/agents';
+import { setImmediate } from 'node:timers/promises';
+import {
+  OpenAIChatCompletionsModel,
+  OpenAIConversationsSession,
+  OpenAIResponsesWSModel,
+  Runner,
+  retryPolicies,
+  run as runAgent,
+  Usage,
+} from '@openai/agents';
 import { run } from 'agent-matchers';
+import OpenAI from 'openai';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
-import { sse } from '../../support/model-server.ts';
+import { cassettePath, sse } from '../../support/model-server.ts';
 import { serve } from '../../support/server.ts';
 import { clientFor, member, responsesModel, said, toolOf } from './support.ts';
 
@@ -115,4 +125,48 @@ test("under a script, a retry does not wait for the runner's or the agent's back
   }
   const script = { a: [{ error: { status: 400 } }] };
   await expect(run(member('a', settings()), 'Go', { script })).rejects.toThrow('status 400');
+});
+
+test('a reply that comes after its timeout and its retry is not recorded', async () => {
+  const late = {};
+  const replies = [
+    new Promise((resolve) => Object.assign(late, { resolve })),
+    { output: [said('Done.')], usage: new Usage() },
+  ];
+  const modelSettings = {
+    timeoutMs: 200,
+    retry: { maxRetries: 1, policy: () => ({ retry: true, delayMs: 0, approveUnsafeReplay: true }) },
+  };
+  const team = member('a', { model: { getResponse: async () => replies.shift() }, modelSettings });
+  const app = async (text) => {
+    const result = await runAgent(team, text);
+    late.resolve({
+      output: [{ type: 'function_call', callId: 'c1', name: 'pay', arguments: '{}' }],
+      usage: new Usage(),
+    });
+    await setImmediate();
+    return result;
+  };
+  expect((await run(app, 'Go')).outline()).toBe('Run completed\n  a\n    "Done."');
+});
+
+test('a model that uses a WebSocket rejects a run that could not answer for it', async () => {
+  const { url, requests } = await serve();
+  const team = member('a', { model: new OpenAIResponsesWSModel(clientFor(url), 'gpt-4.1') });
+  const script = { a: ['Done.'] };
+  for (const options of [{ script, transport: 'http' }, { cassette: { path: cassettePath(), record: 'all' } }])
+    await expect(run(team, 'Go', options)).rejects.toThrow('uses a WebSocket');
+  expect([(await run(team, 'Go', { script })).text, requests]).toEqual(['Done.', []]);
+});
+
+test('a script sends nothing to the provider that keeps an OpenAIConversationsSession', async () => {
+  const { url, requests } = await serve(() => ({ id: 'conv_1', data: [] }));
+  for (const conversationId of [undefined, 'conv_1']) {
+    const app = (text) => {
+      const client = new OpenAI({ baseURL: `${url}/v1`, apiKey: 'unused' });
+      return runAgent(member('a'), text, { session: new OpenAIConversationsSession({ client, conversationId }) });
+    };
+    await expect(run(app, 'Go', { script: { a: ['Done.'] } })).rejects.toMatchObject({ name: 'UsageError' });
+  }
+  expect(requests).toEqual([]);
 });

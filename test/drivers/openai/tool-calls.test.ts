@@ -1,7 +1,10 @@
+import { EventEmitter } from 'node:events';
 import { applyPatchTool, computerTool, getAllMcpTools, RunState, run as runAgent, shellTool } from '@openai/agents';
+import { RealtimeAgent, RealtimeSession } from '@openai/agents/realtime';
 import { run } from 'agent-matchers';
 import { expect, test, vi } from 'vitest';
 import { z } from 'zod';
+import { cassettePath } from '../../support/model-server.ts';
 import { mcpServer } from './mcp-server.ts';
 import { computerWith, member, responsesModel, said, toolOf } from './support.ts';
 
@@ -154,4 +157,58 @@ test('a batch of computer actions is the input of one call, which a declined saf
   const tools = [computerTool({ computer, onSafetyCheck: () => false })];
   const result = await run(member('a', { tools, model: await responsesModel([item], [said('No.')]) }), 'Go');
   expect(result.toolCalls).toMatchObject([{ input: actions, status: 'rejected' }]);
+});
+
+test("a sub-agent's denial that arrives in a second run is that agent's rejected call", async () => {
+  const clerk = member('clerk', { tools: [toolOf('wipe', () => 'Ok', { needsApproval: true })] });
+  const team = member('a', { tools: [clerk.asTool({})] });
+  const pause = vi.fn((text) => runAgent(team, text));
+  await run(pause, 'Go', { script: { a: [{ delegate: 'clerk', input: 'Wipe' }], clerk: [{ tool: 'wipe' }] } });
+  const state = await RunState.fromString(team, String((await pause.mock.results[0].value).state));
+  state.reject(state.getInterruptions()[0]);
+  const result = await run(() => runAgent(team, state), 'Go', { script: { a: ['Done.'], clerk: ['No.'] } });
+  expect(result.toolCalls.filter(({ name }) => name === 'wipe')).toMatchObject([{ by: 'clerk', status: 'rejected' }]);
+});
+
+test('a constant needsApproval stays the function that the framework knows', async () => {
+  const pay = toolOf('pay', () => 'Ok', { needsApproval: true });
+  const { needsApproval } = pay;
+  await run(member('a', { tools: [pay] }), 'Go', { script: { a: ['Done.'] } });
+  expect(pay.needsApproval).toBe(needsApproval);
+});
+
+test("a recorded MCP failure replays as that failure, without the server's tool", async () => {
+  const find = vi.fn(() => ({ content: [{ type: 'text', text: 'Down' }], isError: true }));
+  const asked = { type: 'function_call', id: 'fc_1', call_id: 'c1', name: 'find', arguments: '{"q":"a"}' };
+  const model = await responsesModel([asked], [said('Sorry.')]);
+  model._client.fetch = (...args) => fetch(...args);
+  const team = member('a', { model, mcpServers: [await mcpServer({ find })] });
+  const cassette = { path: cassettePath(), tools: true };
+  const recorded = await run(team, 'Go', { cassette: { ...cassette, record: 'all' } });
+  const replayed = await run(team, 'Go', { cassette: { ...cassette, record: 'none' } });
+  expect(replayed.outline()).toBe(recorded.outline());
+  expect([callsOf(replayed), find.mock.calls.length]).toEqual([['find error'], 1]);
+});
+
+test('a RealtimeSession rejects the run before a stubbed tool runs', async () => {
+  const execute = vi.fn();
+  const idle = ['connect', 'sendFunctionCallOutput', 'updateSessionConfig'].map((name) => [name, () => {}]);
+  const transport = Object.assign(new EventEmitter(), Object.fromEntries(idle));
+  const app = async () => {
+    const session = new RealtimeSession(new RealtimeAgent({ name: 'a', tools: [toolOf('pay', execute)] }), {
+      transport,
+    });
+    await session.connect({ apiKey: 'unused' });
+    transport.emit('turn_started', { type: 'response_started', providerData: { response: { id: 'r1' } } });
+    transport.emit('function_call', {
+      type: 'function_call',
+      name: 'pay',
+      callId: 'c1',
+      arguments: '{}',
+      responseId: 'r1',
+    });
+    await new Promise((resolve) => session.on('error', resolve).on('agent_tool_end', resolve));
+  };
+  await expect(run(app, 'Go', { tools: { pay: () => 'stub' } })).rejects.toThrow('as in a RealtimeSession');
+  expect(execute).not.toHaveBeenCalled();
 });
