@@ -59,7 +59,7 @@ export class Turn {
     this.approved = providerCallsIn(session).readInput(input, step.activation, asked);
   }
 
-  /** The framework does not wait for a model that ignores the signal of its timeout, nor read its late reply. */
+  /** The framework does not wait for a model that ignores the signal of its timeout, if that model streams. */
   abandonIfUnanswered(): void {
     if (this.step.span.status !== 'unfinished') return;
     this.#isAbandoned = true;
@@ -72,6 +72,9 @@ export class Turn {
     const { output, usage } = response;
     const said = output.filter(({ role }) => role === 'assistant').map(({ content }) => spokenText(content));
     const tokens = tokensFrom(usage?.inputTokens, usage?.outputTokens, usage?.totalTokens);
+    const { signal } = this.#request;
+    // The framework throws away a reply that comes after its timeout.
+    if (signal?.aborted && this.#request.modelSettings?.timeoutMs) return void step.fail(signal.reason, tokens);
     // A model may hide a failed reply behind a fallback of its own.
     step.respond({ text: said.join(''), tokens: tokens && addTokens(tokens, attempt.failedTokens) });
     attempt.readEnding(response.providerData);

@@ -96,6 +96,7 @@ export interface SpanData extends Pick<RawReply, 'usage'> {
 
 export interface ModelSettings {
   toolChoice?: string;
+  timeoutMs?: number;
   providerData?: object;
   retry?: object;
 }

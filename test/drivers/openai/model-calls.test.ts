@@ -1,4 +1,4 @@
-import { setImmediate } from 'node:timers/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import {
   OpenAIChatCompletionsModel,
   OpenAIConversationsSession,
@@ -6,7 +6,6 @@ import {
   Runner,
   retryPolicies,
   run as runAgent,
-  Usage,
 } from '@openai/agents';
 import { run } from 'agent-matchers';
 import OpenAI from 'openai';
@@ -127,27 +126,18 @@ test("under a script, a retry does not wait for the runner's or the agent's back
   await expect(run(member('a', settings()), 'Go', { script })).rejects.toThrow('status 400');
 });
 
-test('a reply that comes after its timeout and its retry is not recorded', async () => {
-  const late = {};
-  const replies = [
-    new Promise((resolve) => Object.assign(late, { resolve })),
-    { output: [said('Done.')], usage: new Usage() },
-  ];
-  const modelSettings = {
-    timeoutMs: 200,
-    retry: { maxRetries: 1, policy: () => ({ retry: true, delayMs: 0, approveUnsafeReplay: true }) },
-  };
-  const team = member('a', { model: { getResponse: async () => replies.shift() }, modelSettings });
+test.for(['generate', 'stream'])('a reply that comes after its timeout is a failed attempt: %s', async (mode) => {
+  const retry = { maxRetries: 1, policy: () => ({ retry: true, approveUnsafeReplay: true }) };
+  const team = member('a', { tools: [toolOf('pay', () => '')], modelSettings: { timeoutMs: 300, retry } });
   const app = async (text) => {
-    const result = await runAgent(team, text);
-    late.resolve({
-      output: [{ type: 'function_call', callId: 'c1', name: 'pay', arguments: '{}' }],
-      usage: new Usage(),
-    });
-    await setImmediate();
+    const result = await runAgent(team, text, { stream: mode === 'stream' });
+    await result.completed;
+    await sleep(100);
     return result;
   };
-  expect((await run(app, 'Go')).outline()).toBe('Run completed\n  a\n    "Done."');
+  const result = await run(app, 'Go', { script: { a: [{ tool: 'pay', delay: 320 }, 'Done.'] } });
+  expect([result.outline(), result.steps.length]).toEqual(['Run completed\n  a\n    "Done."', 1]);
+  expect(result).not.toHaveNoErrors();
 });
 
 test('a model that uses a WebSocket rejects a run that could not answer for it', async () => {
