@@ -6,11 +6,10 @@ import { intercept } from '../../support/intercept.ts';
 import { shared } from '../../support/shared.ts';
 import { eventsOf } from '../../trace/events.ts';
 import { printName } from '../../trace/print.ts';
-import { tokensFrom } from '../../trace/tokens.ts';
 import type { StepSpan, Trace } from '../../trace/types.ts';
 import { isObject, jsonIn } from '../../trace/values.ts';
 import { stubFor } from '../kit/tool-call.ts';
-import { alsoSent, promptOf, textOf } from './model/messages.ts';
+import { alsoSent, promptOf, textOf, tokensOf } from './model/messages.ts';
 import { finishWith } from './tools/results.ts';
 import type { ChatMessage, Generation } from './types.ts';
 
@@ -117,13 +116,12 @@ function recordUnsent(scope: Scope, messages: ChatMessage[], reply: ChatMessage 
     scope.session.refuse(`A model on a second copy of @langchain/core answered in place of the script. ${ADVICE}`);
   const [branch, name] = branchFor(scope, undefined);
   const step = branch.step(name, undefined, promptOf(messages));
-  const { usage_metadata: usage } = reply;
   unsent.add(step.span);
   step.markRaw();
   step.noteSent(alsoSent(messages, undefined));
   step.respond({
     text: textOf(reply),
-    tokens: tokensFrom(usage?.input_tokens, usage?.output_tokens, usage?.total_tokens),
+    tokens: tokensOf(reply),
   });
   branch.answer(textOf(reply));
 }

@@ -1,7 +1,7 @@
 import { InMemoryCache } from '@langchain/core/caches';
 import { AIMessage, HumanMessage, ToolMessage } from '@langchain/core/messages';
 import { run } from 'agent-matchers';
-import { createAgent, createMiddleware, toolStrategy } from 'langchain';
+import { createAgent, createMiddleware, modelFallbackMiddleware, toolStrategy } from 'langchain';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
 import { OwnChatModel } from '../../conformance/frameworks/langchain.ts';
@@ -164,6 +164,17 @@ test.each([
   const result = await run(team, 'Go', { script: { agent: [{ error: 'Overloaded' }, 'Done.'] } });
   expect([result.steps.length, result.outline()]).toEqual([1, 'Run completed\n  agent\n    "Done."']);
   expect(() => expect(result).toHaveNoErrors()).toThrow('and was retried');
+});
+
+test('a stream that breaks off counts its tokens beside those of its fallback', async () => {
+  const broken = new OwnChatModel(() => 'It');
+  broken._streamResponseChunks = async function* (...args) {
+    yield* OwnChatModel.prototype._streamResponseChunks.apply(this, args);
+    throw new Error('Reset');
+  };
+  const middleware = [modelFallbackMiddleware(new OwnChatModel(() => 'Done.'))];
+  const result = await run(createAgent({ model: broken, middleware }), 'Go', { mode: 'stream' });
+  expect([result.steps.length, result.tokens.total]).toEqual([1, 30]);
 });
 
 test("a cassette neither reads nor fills a model's cache", async () => {

@@ -35,6 +35,8 @@ const failFirst = (world) => world.plan('main', { error: { status: 400 } });
 const answers = (value) => RunnableLambda.from(() => value);
 /** A tool's error ends a run whose middleware wraps calls, unless that handles it. */
 const WRAPS = { group: 'alone' };
+/** Gemini's client makes up a random call id, which these features put into a prompt, so that a replay misses. */
+const WITH_IDS = ['chat', 'responses', 'anthropic'];
 
 export const middlewareFeatures = {
   anthropicPromptCachingMiddleware: using(
@@ -99,7 +101,7 @@ export const middlewareFeatures = {
     return langchain.dynamicSystemPromptMiddleware(() => text);
   }),
   'humanInTheLoopMiddleware, approving': review('approved', 'batched', true),
-  'humanInTheLoopMiddleware, denying': review('denied', 'batched', false),
+  'humanInTheLoopMiddleware, denying': { ...review('denied', 'batched', false), formats: WITH_IDS },
   'humanInTheLoopMiddleware, a call at a time': { ...review('single', 'per_call', true), ...WRAPS },
   llmToolSelectorMiddleware: using(
     'selected',
@@ -130,10 +132,14 @@ export const middlewareFeatures = {
     () => langchain.piiMiddleware('email', { strategy: 'redact', applyToToolResults: true }),
     { execute: (world) => () => `ada@example.com ${world.text()}` },
   ),
-  piiRedactionMiddleware: using('form', () => {
-    vi.spyOn(console, 'warn').mockImplementationOnce(() => {});
-    return langchain.piiRedactionMiddleware({ rules: { ssn: /\d{3}-\d{2}-\d{4}/g } });
-  }),
+  piiRedactionMiddleware: using(
+    'form',
+    () => {
+      vi.spyOn(console, 'warn').mockImplementationOnce(() => {});
+      return langchain.piiRedactionMiddleware({ rules: { ssn: /\d{3}-\d{2}-\d{4}/g } });
+    },
+    { group: 'alone' },
+  ),
   providerToolSearchMiddleware: using(
     'deferred',
     () => langchain.providerToolSearchMiddleware({ searchableTools: ['deferred'] }),
@@ -213,8 +219,7 @@ export const deepFeatures = {
     );
   },
   'a result that is evicted to a file': using('dump', () => undefined, {
-    // Gemini's client makes up a random call id, which names the file.
-    formats: ['chat', 'responses', 'anthropic'],
+    formats: WITH_IDS,
     execute: (world) => () => `${world.text()}\n${'a line of text\n'.repeat(7000)}`,
   }),
   'a sub-agent'(app, world) {
@@ -227,10 +232,14 @@ export const deepFeatures = {
       { name: spec.name, description: spec.name, runnable: langchain.createAgent(spec) },
     ];
   },
-  interruptOn: using('guarded', (app) => {
-    app.options.approve = () => false;
-    app.interruptOn = { guarded: true };
-  }),
+  interruptOn: using(
+    'guarded',
+    (app) => {
+      app.options.approve = () => false;
+      app.interruptOn = { guarded: true };
+    },
+    { formats: WITH_IDS },
+  ),
   createMemoryMiddleware: using('recall', (_app, world) =>
     deep.createMemoryMiddleware({
       backend: backendWith({ '/AGENTS.md': world.text('memory') }),

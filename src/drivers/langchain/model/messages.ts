@@ -1,5 +1,6 @@
 import { callText, promptText, roleFrom, spokenText } from '../../../trace/message-text.ts';
-import type { Message } from '../../../trace/types.ts';
+import { tokensFrom } from '../../../trace/tokens.ts';
+import type { Message, Tokens } from '../../../trace/types.ts';
 import { asList, isObject } from '../../../trace/values.ts';
 import type { ChatMessage } from '../types.ts';
 
@@ -9,6 +10,11 @@ export function roleOf({ role, type }: ChatMessage): Message['role'] {
 
 export function textOf({ content }: ChatMessage): string {
   return spokenText(content);
+}
+
+export function tokensOf(message: ChatMessage | undefined): Tokens | undefined {
+  const usage = message?.usage_metadata;
+  return tokensFrom(usage?.input_tokens, usage?.output_tokens, usage?.total_tokens);
 }
 
 export function promptOf(messages: ChatMessage[]): Message[] {

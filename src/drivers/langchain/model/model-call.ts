@@ -6,7 +6,6 @@ import type { Session } from '../../../session/session.ts';
 import { perSession } from '../../../session/session.ts';
 import type { StepRecorder } from '../../../session/step-recorder.ts';
 import { lastUserText } from '../../../trace/prompts.ts';
-import { tokensFrom } from '../../../trace/tokens.ts';
 import type { Activation, Message } from '../../../trace/types.ts';
 import { jsonIn } from '../../../trace/values.ts';
 import { stepOrRetry } from '../../kit/retries.ts';
@@ -20,7 +19,7 @@ import { availableCalls, boundTools, forbidsCalls, hasBody, hostedTools, offered
 import { cutOffIn } from './cut-off.ts';
 import { type HostedPart, recordHosted } from './hosted-calls.ts';
 import { hostedParts } from './hosted-parts.ts';
-import { alsoSent, promptOf, textOf } from './messages.ts';
+import { alsoSent, promptOf, textOf, tokensOf } from './messages.ts';
 import { outputToolFor, outputTools, wantsOutput } from './output-tools.ts';
 
 /** The calls of models that run outside any graph. */
@@ -120,8 +119,7 @@ export class ModelCall {
     const outputs = message.tool_calls?.filter(({ name }) => this.#outputTools.includes(name)) ?? [];
     const calls = (message.tool_calls ?? []).filter((call) => !outputs.includes(call));
     const [output] = outputs;
-    const { usage_metadata: usage } = message;
-    step.respond({ text, tokens: tokensFrom(usage?.input_tokens, usage?.output_tokens, usage?.total_tokens) });
+    step.respond({ text, tokens: tokensOf(message) });
     recordHosted(step, [...this.#scriptedHosted, ...hostedParts(generation, step)], this.available.hosted ?? []);
     for (const call of calls) this.#openCalls.open.add(this.#request(call));
     for (const call of outputs) this.#openCalls.outputs.add(this.#output(call));

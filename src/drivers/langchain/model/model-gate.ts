@@ -6,6 +6,7 @@ import { callModel, streamModel } from '../../kit/model-call.ts';
 import type { Answer } from '../../kit/scripted-answer.ts';
 import { CORE } from '../needs.ts';
 import type { CallOptions, ChatMessage, ChatModel, Chunk, Classes, Generation } from '../types.ts';
+import { tokensOf } from './messages.ts';
 import type { MessageFields } from './model-call.ts';
 import { ModelCall } from './model-call.ts';
 import { keepStreamedBlocks } from './streamed-blocks.ts';
@@ -90,7 +91,7 @@ async function* stream(classes: Classes, start: () => ModelCall, real: Real, man
   const { session, parent } = call.step.branch;
   const onText = streamedIn(session).isStreamed && !parent ? session.options.onText : undefined;
   let whole: Chunk | undefined;
-  yield* streamModel(call, {
+  const chunks = streamModel(call, {
     scripted: (answer) => scriptedChunks(classes, call.fieldsOf(answer), manager),
     real,
     record(chunk) {
@@ -99,6 +100,12 @@ async function* stream(classes: Classes, start: () => ModelCall, real: Real, man
       if (chunk.text) onText?.(chunk.text);
     },
   });
+  try {
+    yield* chunks;
+  } catch (error) {
+    call.step.noteTokens(tokensOf(whole?.message));
+    throw error;
+  }
   call.respond(whole);
 }
 
