@@ -61,7 +61,7 @@ test('a large value stays spelt out if it has no cycle, or repeats nothing', () 
 test('a ring that is longer than the stack is deep has a text', () => {
   const ring = upTo(5000).map((id) => ({ id }));
   for (const [id, link] of ring.entries()) Object.assign(link, { next: ring[id + 1], previous: ring.at(id - 1) });
-  expect(asText(ring[0]).match(/id: /g)).toHaveLength(5000);
+  expect(new Set(asText(ring[0]).match(/id: \d+/g)).size).toBe(5000);
 });
 
 test('a brief text is the start of a longer one', () => {
