@@ -16,7 +16,7 @@ const INTEGRATION = {
   unfit: /vi\.(mock|doMock|resetModules)\(|node:child_process|from 'msw/,
   testTimeout: 1500,
   slowestTestMs: 300,
-  budgetMs: Number(process.env.MUTATION_BUDGET_MS ?? 800),
+  budgetMs: Number(process.env.MUTATION_BUDGET_MS ?? 600),
 };
 
 export const SUITES = { unit: UNIT, integration: INTEGRATION };

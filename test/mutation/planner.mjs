@@ -12,6 +12,8 @@ export class Planner {
   #budgetMs;
   /** How many tests reach each mutant. */
   #reach = new Map();
+  /** For each test, from 0 to 1: how much it reaches that others do not, as the test of an error does. */
+  #distinctness = new Map();
   /** For each source file, most recent first. Neighbouring mutants tend to die of the same tests. */
   #killers = new Map();
 
@@ -22,6 +24,10 @@ export class Planner {
     this.#budgetMs = budgetMs;
     for (const mutant of tests.flatMap(({ id }) => Object.keys(coverage.perTest[id])))
       this.#reach.set(mutant, (this.#reach.get(mutant) ?? 0) + 1);
+    for (const { id } of tests) {
+      const share = Object.keys(coverage.perTest[id]).reduce((sum, mutant) => sum + 1 / this.#reach.get(mutant), 0);
+      this.#distinctness.set(id, share / (share + 5));
+    }
   }
 
   noteKiller(source, id) {
@@ -47,9 +53,9 @@ export class Planner {
     return [[path, [first]], ...(rest.length > 0 ? [[path, rest]] : []), ...later];
   }
 
-  /** A test is promising if it is quick, and reaches code near the mutant that few other tests reach. */
+  /** A test is promising if it is quick, and reaches code that few other tests reach, above all near the mutant. */
   #promise(id, mutant) {
-    let rarity = 0.001;
+    let rarity = 0.001 + 0.2 * this.#distinctness.get(id);
     for (let near = Number(mutant) - NEIGHBOURS; near <= Number(mutant) + NEIGHBOURS; near++) {
       if (near in this.#perTest[id]) rarity += 1 / this.#reach.get(String(near));
     }
