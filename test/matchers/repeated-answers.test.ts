@@ -4,7 +4,9 @@ import { ChatOpenAI } from '@langchain/openai';
 import { Agent, run as runAgent } from '@openai/agents';
 import { run } from 'agent-matchers';
 import { ToolLoopAgent } from 'ai';
+import { createAgent } from 'langchain';
 import { expect, test } from 'vitest';
+import { z } from 'zod';
 import { fails, passes } from '../support/messages.ts';
 import { plainRun } from '../support/runs.ts';
 import { looseTool, unreachableModel } from '../support/teams.ts';
@@ -163,4 +165,58 @@ test("a plain system's agent is a loop if it reports the same input and answer",
     });
   fails(await asking(() => 'Ready?'), noLoops());
   passes(await asking((index) => `Is ${index} ready?`), noLoops());
+});
+
+test.each([
+  ['the AI SDK', (url) => clerk().generate({ messages: [{ role: 'user', content: [{ type: 'image', image: url }] }] })],
+  [
+    'OpenAI Agents',
+    (url) => runAgent(new Agent({ name: 'clerk' }), [{ role: 'user', content: [{ type: 'input_image', image: url }] }]),
+  ],
+  ['LangChain', (url) => model.invoke([new HumanMessage({ content: [{ type: 'image_url', image_url: { url } }] })])],
+])('on %s, another picture is another prompt', async (_framework, show) => {
+  const picture = (index) => `data:image/png;base64,${btoa(`picture ${index}`)}`;
+  passes(
+    await run(
+      inTurn(3, (index) => show(picture(index))),
+      'Go',
+      always('An otter.'),
+    ),
+    noLoops(),
+  );
+  fails(
+    await run(
+      inTurn(3, () => show(picture(0))),
+      'Go',
+      always('An otter.'),
+    ),
+    noLoops(),
+  );
+});
+
+test.each(['jsonSchema', 'functionCalling'])('a structured answer by %s repeats too', async (method) => {
+  const judge = model.withStructuredOutput(z.object({ score: z.number() }), { method });
+  const judging = forever(async () => (await judge.invoke('Grade it')) && {});
+  let score = 0;
+  fails(await run(judging, 'Go', always({ output: { score } })), noLoops());
+  passes(
+    await run(
+      judging,
+      'Go',
+      always(() => ({ output: { score: score++ } })),
+    ),
+    noLoops(),
+  );
+});
+
+test('so does an agent that is a node, and one to which code gives its own answers back', async () => {
+  fails(await run(forever(createAgent({ name: 'writer', model }).graph), 'Go', always('Draft.')), noLoops());
+  const messages = [{ role: 'user', content: 'Write' }];
+  const chatting = inTurn(3, async () => messages.push(...(await clerk().generate({ messages })).response.messages));
+  fails(await run(chatting, 'Go', always('Draft.')), noLoops());
+  let history = 'Write';
+  const asking = inTurn(3, async () => {
+    ({ history } = await runAgent(new Agent({ name: 'clerk' }), history));
+  });
+  fails(await run(asking, 'Go', always('Draft.')), noLoops());
 });
