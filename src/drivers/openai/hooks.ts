@@ -2,7 +2,6 @@ import { activeScope, scopes } from '../../session/scope.ts';
 import type { Session } from '../../session/session.ts';
 import { type Interceptor, intercept } from '../../support/intercept.ts';
 import { Peer } from '../../support/peer.ts';
-import { printName } from '../../trace/print.ts';
 import { isObject } from '../../trace/values.ts';
 import { interceptAgentStart } from '../kit/agent-start.ts';
 import { Attempt } from './attempt.ts';
@@ -12,6 +11,7 @@ import { watchMcpServer } from './mcp.ts';
 import { gateModel, gateProvider, shortenRetries } from './model-gate.ts';
 import { OPENAI_AGENTS } from './needs.ts';
 import { isProbe, probeTools } from './probe.ts';
+import { checkRealtimeAgent, refuseStubWithoutRunner } from './sockets.ts';
 import { nameOf } from './team.ts';
 import { toolEnded, toolStarting } from './tool-gate.ts';
 import { disableVendorTracing, refuseOtherCopy } from './tracer.ts';
@@ -95,6 +95,7 @@ function hookAgents(prototype: object, framework: Framework): void {
   ): void =>
     void intercept<Agent>(prototype, method, (proceed, args, agent) => {
       const invocation = Invocation.current();
+      if (!invocation && method === 'getSystemPrompt') checkRealtimeAgent(agent);
       return invocation ? note(invocation, proceed, args, agent) : proceed(...args);
     });
 
@@ -131,13 +132,4 @@ function hookAgents(prototype: object, framework: Framework): void {
     else if (event === 'agent_end') invocation.answer(agent, subject);
     return hasListeners;
   });
-}
-
-/** A `RealtimeSession` runs an agent's tools by itself. */
-function refuseStubWithoutRunner(tool: Tool): void {
-  const session = activeScope()?.session;
-  if (session?.stubs.get(nameOf(tool)))
-    session.refuse(
-      `The stub tools.${printName(nameOf(tool))} cannot replace a tool that runs without a Runner, as in a RealtimeSession.`,
-    );
 }

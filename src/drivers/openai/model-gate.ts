@@ -6,11 +6,10 @@ import { callModel, streamModel } from '../kit/model-call.ts';
 import { Invocation } from './invocation.ts';
 import { OPENAI_AGENTS } from './needs.ts';
 import { scriptedEvents, scriptedResponse } from './scripted.ts';
+import { checkSocketModel } from './sockets.ts';
 import type { ModelRequest, ModelResponse, ModelSettings, StreamEvent } from './types.ts';
 
 type Real = ModelAdapter<never, never>['real'];
-
-const WEB_SOCKET_MODELS = ['OpenAIResponsesWSModel', 'OpenAIHostedMultiAgentModel'];
 
 /** Gates a model object. A model's name is left to `gateProvider`. */
 export function gateModel(model: unknown): void {
@@ -20,7 +19,7 @@ export function gateModel(model: unknown): void {
     const isGated = intercept(model, method, (proceed, args) => {
       const invocation = Invocation.current();
       const real: Real = (withRun) => {
-        refuseWebSocket(model);
+        checkSocketModel(model);
         return proceed({ ...args[0], signal: withRun(args[0].signal) }) as never;
       };
       return invocation ? answer(invocation, args[0], real) : proceed(...args);
@@ -30,18 +29,6 @@ export function gateModel(model: unknown): void {
         .getStore()
         ?.session.refuse("An agent's model is frozen, so it can be neither traced nor scripted. Leave it unfrozen.");
   }
-}
-
-/** Neither a script over HTTP nor a cassette can stand between such a model and its provider. */
-function refuseWebSocket(model: object): void {
-  const session = scopes.getStore()?.session;
-  if (!session?.replies && !session?.replayer) return;
-  for (let kind = model.constructor; kind; kind = Object.getPrototypeOf(kind))
-    if (WEB_SOCKET_MODELS.includes(kind.name))
-      session.refuse(
-        `${kind.name} uses a WebSocket, which neither a cassette nor \`transport: 'http'\` can answer. ` +
-          'Use OpenAIResponsesModel, or a script without `transport`.',
-      );
 }
 
 /** Under a script the provider is not asked, since it would want a key. */

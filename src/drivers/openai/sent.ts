@@ -1,3 +1,4 @@
+import { sentBy } from '../../http/sent.ts';
 import { perSession } from '../../session/session.ts';
 import type { StepRecorder } from '../../session/step-recorder.ts';
 import type { ModelRequest, ModelResponse } from './types.ts';
@@ -10,9 +11,10 @@ const keptIn = perSession('openai-kept-history', () => new Map<string, unknown[]
 
 /** Records all that a step's model gets. With `conversationId` or `previousResponseId`, the provider adds the history. */
 export function noteRequest(step: StepRecorder, request: ModelRequest): void {
-  const settings = Object.entries(request.modelSettings?.providerData ?? {}).filter(([key]) => !TRANSPORT.test(key));
+  const { extraBody, extra_body, ...given } = request.modelSettings?.providerData ?? {};
+  const fields = Object.entries({ prompt: request.prompt, ...given, ...extraBody, ...extra_body });
   step.noteSent(historyFor(step, request));
-  step.noteSent([Object.values(request.prompt?.variables ?? {}), Object.fromEntries(settings)]);
+  step.noteSent(sentBy(step.branch.session, Object.fromEntries(fields.filter(([key]) => !TRANSPORT.test(key)))));
 }
 
 /** Remembers what the provider now holds, for the requests that refer to it. */

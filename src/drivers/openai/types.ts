@@ -97,7 +97,7 @@ export interface SpanData extends Pick<RawReply, 'usage'> {
 export interface ModelSettings {
   toolChoice?: string;
   timeoutMs?: number;
-  providerData?: object;
+  providerData?: { extraBody?: object; extra_body?: object };
   retry?: object;
 }
 
@@ -107,7 +107,7 @@ export interface ModelRequest {
   tools: Tool[];
   handoffs: { toolName: string }[];
   modelSettings?: ModelSettings;
-  prompt?: { variables?: object };
+  prompt?: object;
   conversationId?: string;
   previousResponseId?: string;
   signal?: AbortSignal;

@@ -7,10 +7,12 @@ import {
   retryPolicies,
   run as runAgent,
 } from '@openai/agents';
+import { OpenAIHostedMultiAgentModel } from '@openai/agents-openai/experimental/hosted-multi-agent';
 import { run } from 'agent-matchers';
 import OpenAI from 'openai';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
+import { modelOf } from '../../conformance/frameworks/openai-agents.ts';
 import { cassettePath, sse } from '../../support/model-server.ts';
 import { serve } from '../../support/server.ts';
 import { clientFor, member, responsesModel, said, toolOf } from './support.ts';
@@ -37,8 +39,8 @@ describe.for(['generate', 'stream'])('%s', (mode) => {
     ['content_filter', 'no text', () => chatModel(null, 'content_filter')],
     ['length', 'Responses', () => responsesModel(incomplete('max_output_tokens'))],
     ['content_filter', 'Responses', () => responsesModel(incomplete('content_filter'))],
-  ])('a reply that ends with %s says so, and its tokens count: %s', async ([reason, , modelOf]) => {
-    const result = await run(member('a', { model: await modelOf() }), 'Go', { mode, throwOnError: false });
+  ])('a reply that ends with %s says so, and its tokens count: %s', async ([reason, , build]) => {
+    const result = await run(member('a', { model: await build() }), 'Go', { mode, throwOnError: false });
     expect(() => expect(result).toHaveNoErrors()).toThrow(`(${reason})`);
     expect(result.tokens.total).toBe(9010);
   });
@@ -98,11 +100,14 @@ test("files, a prompt's variables and provider settings count as prompted, and h
   const file = `data:text/plain;base64,${btoa('In the file')}`;
   const team = member('a', {
     prompt: { promptId: 'pmpt_1', variables: { user_id: 'In a variable' } },
-    modelSettings: { providerData: { instructions: 'In a setting', extraHeaders: { 'x-key': 'In a header' } } },
+    modelSettings: {
+      providerData: { instructions: 'In a setting', user: 'No prompt', extraHeaders: { 'x-key': 'In a header' } },
+    },
   });
   const input = [{ role: 'user', content: [{ type: 'input_file', file, filename: 'a.txt' }] }];
   const result = await run(() => runAgent(team, input), 'Go', { script: { a: ['Done.'] } });
   for (const text of ['In the file', 'In a variable', 'In a setting']) expect(result).toHavePrompted('a', text);
+  expect(result).not.toHavePrompted('a', 'No prompt');
   expect(JSON.stringify(result)).not.toContain('In a header');
 });
 
@@ -159,4 +164,16 @@ test('a script sends nothing to the provider that keeps an OpenAIConversationsSe
     await expect(run(app, 'Go', { script: { a: ['Done.'] } })).rejects.toMatchObject({ name: 'UsageError' });
   }
   expect(requests).toEqual([]);
+});
+
+test('questions on the agents that a model runs at the provider throw', async () => {
+  const { url } = await serve();
+  const model = Object.assign(
+    new OpenAIHostedMultiAgentModel(clientFor(url), 'gpt-5'),
+    modelOf(() => 'Done.'),
+  );
+  const result = await run(member('a', { model }), 'Go');
+  expect(result.text).toBe('Done.');
+  expect(() => expect(result).not.toDelegateTo('researcher')).toThrow('runs its agents at the provider');
+  expect(() => expect(result).toUseOnlyTools([])).toThrow('runs its agents at the provider');
 });

@@ -190,9 +190,9 @@ test("a recorded MCP failure replays as that failure, without the server's tool"
   expect([callsOf(replayed), find.mock.calls.length]).toEqual([['find error'], 1]);
 });
 
-test('a RealtimeSession rejects the run before a stubbed tool runs', async () => {
+test('a RealtimeSession runs no stubbed tool, does not connect under a script, and makes questions throw', async () => {
   const execute = vi.fn();
-  const idle = ['connect', 'sendFunctionCallOutput', 'updateSessionConfig'].map((name) => [name, () => {}]);
+  const idle = ['connect', 'sendFunctionCallOutput', 'updateSessionConfig'].map((name) => [name, vi.fn()]);
   const transport = Object.assign(new EventEmitter(), Object.fromEntries(idle));
   const app = async () => {
     const session = new RealtimeSession(new RealtimeAgent({ name: 'a', tools: [toolOf('pay', execute)] }), {
@@ -209,6 +209,10 @@ test('a RealtimeSession rejects the run before a stubbed tool runs', async () =>
     });
     await new Promise((resolve) => session.on('error', resolve).on('agent_tool_end', resolve));
   };
+  await expect(run(app, 'Go', { script: { a: ['Hi.'] } })).rejects.toThrow('neither a script nor a cassette');
+  expect(transport.connect).not.toHaveBeenCalled();
   await expect(run(app, 'Go', { tools: { pay: () => 'stub' } })).rejects.toThrow('as in a RealtimeSession');
   expect(execute).not.toHaveBeenCalled();
+  const result = await run(app, 'Go');
+  expect(() => expect(result).toUseOnlyTools([])).toThrow('RealtimeSession');
 });
