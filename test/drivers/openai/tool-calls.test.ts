@@ -214,5 +214,5 @@ test('a RealtimeSession runs no stubbed tool, does not connect under a script, a
   await expect(run(app, 'Go', { tools: { pay: () => 'stub' } })).rejects.toThrow('as in a RealtimeSession');
   expect(execute).not.toHaveBeenCalled();
   const result = await run(app, 'Go');
-  expect(() => expect(result).toUseOnlyTools([])).toThrow('RealtimeSession');
+  expect(() => expect(result).toUseOnlyTools([])).toThrow('nothing is known');
 });
