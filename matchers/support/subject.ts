@@ -91,6 +91,7 @@ export class Subject {
       );
     }
     if (meant === undefined) this.#checkSpelling('agent', pattern, misspelt(pattern, this.knownAgents, agentKey));
+    if (meant === undefined) this.requireObserved('agents');
     if (meant === undefined && this.#unseenAgents.length > 0)
       throw this.unseenAgentsError(`whether ${printName(pattern)} ran`);
     return { label: printName(meant ?? pattern), test: (name) => name === meant };
