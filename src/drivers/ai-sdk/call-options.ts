@@ -1,7 +1,8 @@
 import { activeScope, type Scope } from '../../session/scope.ts';
 import type { Session } from '../../session/session.ts';
 import { shared } from '../../support/shared.ts';
-import { isObject } from '../../trace/values.ts';
+import { type Fields, isObject } from '../../trace/values.ts';
+import { scopedCallbacks } from './callbacks.ts';
 import { allowsSystemMessages } from './conversation.ts';
 import { observeModel } from './model-gate.ts';
 import { hidesCall, tracedTelemetry } from './telemetry.ts';
@@ -26,8 +27,8 @@ export function hookCallOptions(): void {
       get(this: CallOptions): undefined {
         const scope = activeScope();
         if (!scope || !Object.hasOwn(this, 'model')) return;
-        if (key !== AI_6_OPTION) traceCall(this, scope);
-        else if (isObject(this.model)) observeModel(this.model);
+        if (key === AI_6_OPTION) traceOnAi6(this, scope);
+        else if (!state.pending.has(this)) traceOnAi7(this, scope);
       },
       set(this: object, value: unknown): void {
         Reflect.defineProperty(this, key, { value, configurable: true, enumerable: true, writable: true });
@@ -36,10 +37,18 @@ export function hookCallOptions(): void {
   }
 }
 
-function traceCall(options: CallOptions, { session, parent }: Scope): void {
-  if (state.pending.has(options)) return;
+function traceOnAi6(options: CallOptions, scope: Scope): void {
+  if (isObject(options.model)) observeModel(options.model);
+  for (const [name, callback] of scopedCallbacks(options as Fields, { ...scope }, false))
+    overrideOnce(options, name, callback);
+}
+
+function traceOnAi7(options: CallOptions, outer: Scope): void {
+  const { session, parent } = outer;
+  const scope = { ...outer };
+  for (const [name, callback] of scopedCallbacks(options as Fields, scope, true)) overrideOnce(options, name, callback);
   const own = options.telemetry ?? options.experimental_telemetry;
-  const telemetry = tracedTelemetry(own, options);
+  const telemetry = tracedTelemetry(own, options, scope);
   if (!parent && allowsSystemMessages(session)) overrideOnce(options, 'allowSystemInMessages', true);
   if (overrideOnce(options, 'telemetry', telemetry, () => state.pending.delete(options))) state.pending.add(options);
   else if (hidesCall(own)) refuseHidden(session);

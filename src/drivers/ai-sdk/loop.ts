@@ -66,10 +66,10 @@ export class Loop implements Caller {
   /** Set if this call only repairs a tool's input: the step that made the broken call. */
   #repairing: StepRecorder | undefined;
 
-  constructor(scope: Scope, extension: Extension | undefined, options: CallOptions | undefined) {
+  constructor(scope: Scope, inner: Scope, extension: Extension | undefined, options: CallOptions | undefined) {
     this.#scope = scope;
     this.#ownCode = new OwnCode(this, scope);
-    this.#inner = { ...scope, parent: this.#ownCode };
+    this.#inner = Object.assign(inner, { parent: this.#ownCode });
     this.#options = options;
     this.#extension = extension;
   }
@@ -231,7 +231,8 @@ export class Loop implements Caller {
       );
     }
     refuseHostedStub(this.#scope.session, available(activeTools ?? Object.keys(tools)));
-    scopes.enterWith({ ...this.#inner, frame: modelCall, nextModelCall: { step, available } });
+    // The scope itself changes, since the loop keeps it where a callback of the app's has run ahead of this listener.
+    scopes.enterWith(Object.assign(this.#inner, { frame: modelCall, nextModelCall: { step, available } }));
   }
 
   /** A repair costs a model call, so it is a step of the agent that needed it. A script leaves the call unrepaired. */

@@ -64,6 +64,9 @@ export class ModelCall {
         Number(error.statusCode ?? 0) < 400
       )
         error.responseHeaders = { 'retry-after-ms': '1' };
+      // @deepagents/agent sends a sub-agent's error to the model as JSON, where headers such as `date` would never replay.
+      if (session.replayer && isObject(error) && 'responseHeaders' in error)
+        Reflect.defineProperty(error, 'responseHeaders', { enumerable: false });
       throw error;
     });
     return result.stream ? { ...result, stream: watched(result.stream, step) } : result;

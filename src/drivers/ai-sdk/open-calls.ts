@@ -36,10 +36,16 @@ export function isReportedAgain(part: Part, content: Part[], open: Map<string | 
 /** Ends a call whose body we did not run, with the result that its step holds. */
 export function finishWith(call: CallRecorder, { type, output, error }: Part): void {
   if (call.span.status === 'pending') call.start();
-  if (type === 'tool-error') call.fail(errorFrom(error));
-  // OpenAI reports a hosted MCP tool's failure within an ordinary result.
-  else if (isObject(output) && output.type === 'call' && output.error) call.fail(errorFrom(output.error));
+  const failure = type === 'tool-error' ? (error ?? 'The tool failed') : failureIn(output);
+  if (failure) call.fail(errorFrom(failure));
   else finishCall(call, output);
+}
+
+/** OpenAI's hosted MCP tools and Gemini's code execution report a failure within an ordinary result. */
+function failureIn(output: unknown): unknown {
+  if (!isObject(output)) return undefined;
+  if (output.type === 'call') return output.error;
+  return /^OUTCOME_(FAILED|DEADLINE_EXCEEDED)$/.test(String(output.outcome)) && (output.output || output.outcome);
 }
 
 /** A provider's error is JSON. */

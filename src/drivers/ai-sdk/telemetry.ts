@@ -1,6 +1,7 @@
 import { activeScope, type Scope } from '../../session/scope.ts';
 import { perSession } from '../../session/session.ts';
 import { shared } from '../../support/shared.ts';
+import { scopesByEvent } from './callbacks.ts';
 import { extensions } from './extension.ts';
 import { guarded, Loop } from './loop.ts';
 import { AI } from './needs.ts';
@@ -16,6 +17,9 @@ import type {
 
 /** Only ai 7 says which call an event belongs to. */
 type Listener<Event> = ((event: Event & { callId?: string }) => unknown) | undefined;
+
+/** `scope` is the one in which the call's own callbacks run. */
+type KnownOptions = CallOptions & { scope?: Scope };
 
 const TEXT_OPERATIONS = [undefined, 'ai.generateText', 'ai.streamText'];
 
@@ -50,11 +54,14 @@ function isRestricted(telemetry: Telemetry | undefined): boolean {
  * Settings for ai 7 under which our listeners see all of a call. They also get its options, since events hold a redacted
  * copy of the tools and no stop conditions. The app's listeners are left out where they were to see less.
  */
-export function tracedTelemetry(own: Telemetry | undefined, { id, model, tools, stopWhen }: CallOptions): Telemetry {
+export function tracedTelemetry(
+  own: Telemetry | undefined,
+  { id, model, tools, stopWhen }: CallOptions,
+  scope?: Scope,
+): Telemetry {
   const others = isRestricted(own) ? [] : [own?.integrations ?? holder.AI_SDK_TELEMETRY_INTEGRATIONS ?? []].flat();
-  if (own && others.some((other) => OPTIONS in other)) return own;
-  const ours: object = Object.create(listeners, { [OPTIONS]: { value: { id, model, tools, stopWhen } } });
-  const integrations = [ours, ...others.filter((other) => other !== listeners)];
+  const ours: object = Object.create(listeners, { [OPTIONS]: { value: { id, model, tools, stopWhen, scope } } });
+  const integrations = [ours, ...others.filter((other) => other !== listeners && !(OPTIONS in other))];
   return { ...own, isEnabled: true, recordInputs: true, recordOutputs: true, integrations };
 }
 
@@ -86,9 +93,9 @@ function createListeners(): object {
   const getters = {};
   const define = <Event>(
     name: string,
-    handle: (event: Event & { callId?: string }, scope: Scope, id: object, options?: CallOptions) => unknown,
+    handle: (event: Event & { callId?: string }, scope: Scope, id: object, options?: KnownOptions) => unknown,
   ): void => {
-    function get(this: { [OPTIONS]?: CallOptions }): Listener<Event> {
+    function get(this: { [OPTIONS]?: KnownOptions }): Listener<Event> {
       read.add(name);
       if (name === 'onStart') latestId = {};
       const [scope, id] = [activeScope(), latestId];
@@ -103,7 +110,12 @@ function createListeners(): object {
 
   define<StartEvent>('onStart', (event, scope, id, options) => {
     if (!TEXT_OPERATIONS.includes(event.operationId)) return undefined;
-    const loop = new Loop(scope, extensions.current, options);
+    const loop = new Loop(
+      scope,
+      options?.scope ?? scopesByEvent.get(event) ?? { ...scope },
+      extensions.current,
+      options,
+    );
     loopsIn(scope.session).set(event.callId ?? id, loop);
     return guarded(scope.session, () => checkListeners(read, event)) ?? loop.started(event);
   });
