@@ -6,7 +6,7 @@ import { intercept } from '../support/intercept.ts';
 import { shared } from '../support/shared.ts';
 import { UsageError } from '../support/usage-error.ts';
 import { isObject } from '../trace/values.ts';
-import { type Escape, escapeOf, stopFor } from './escapes.ts';
+import { dropEarlierBans, type Escape, escapeOf, stopFor } from './escapes.ts';
 import type { RequestHead } from './request.ts';
 
 const DISPATCHERS = [1, 2].map((version) => Symbol.for(`undici.globalDispatcher.${version}`));
@@ -29,6 +29,7 @@ const HTTP2 = 'node:http2. Give it a transport that uses fetch';
 
 /** Watches the transports below our `fetch`, for model requests that must not go out. */
 export function guardEscapes(): void {
+  dropEarlierBans();
   // Node creates the dispatcher, which its own `fetch` looks up for each request, when something of `fetch` is first used.
   if (!DISPATCHERS.some((key) => key in globalThis)) new Headers();
   // An app may replace the dispatcher at any time.
@@ -40,7 +41,9 @@ export function guardEscapes(): void {
       return proceed(...args);
     });
   }
-  shared('escape-guards', () => [guardOtherDispatchers(), guardNodeHttp(), guardHttp2()]);
+  // msw 3 puts Node's own methods back when its server closes.
+  guardNodeHttp();
+  shared('escape-guards', () => [guardOtherDispatchers(), guardHttp2()]);
 }
 
 function refuse(found: Escape | undefined): void {
@@ -67,7 +70,7 @@ function guardOtherDispatchers(): void {
 
 function guardNodeHttp(): void {
   const { Agent, ClientRequest } = process.getBuiltinModule('node:http');
-  const checked = new WeakSet<ClientRequest>();
+  const checked = shared('checked-requests', () => new WeakSet<ClientRequest>());
   const check = (request: ClientRequest): Escape | undefined => {
     if (checked.has(request)) return undefined;
     checked.add(request);

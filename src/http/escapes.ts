@@ -1,3 +1,4 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
 import { modelCallIn, scopes } from '../session/scope.ts';
 import type { Session } from '../session/session.ts';
 import { UsageError } from '../support/usage-error.ts';
@@ -7,6 +8,15 @@ import { isForProvider, isModelSocket, type RequestHead } from './request.ts';
 
 /** Paths at which a model writes a reply, which would be a step if we could read it. */
 const GENERATION = /\/(completions|responses|messages|interactions|converse[\w-]*|language-model)$|GenerateContent$/i;
+
+/** Jest gives each test file its own globals, but Node's modules and our hooks on them serve every file of a worker. */
+const HOLDER = AsyncLocalStorage;
+const CURRENT_BANS = Symbol.for('agent-matchers.1.current-bans');
+
+/** Ends the bans of earlier test files, whose hooks would take this file's runs for code outside any run. */
+export function dropEarlierBans(): void {
+  Reflect.set(HOLDER, CURRENT_BANS, bans);
+}
 
 /** A model request that got past our `fetch`, and must not go out. */
 export interface Escape {
@@ -21,7 +31,7 @@ export interface Escape {
  */
 export function escapeOf(given: RequestHead, transport: string): Escape | undefined {
   const scope = scopes.getStore();
-  if (scope ? scope.isForwarding : bans.size === 0) return undefined;
+  if (scope ? scope.isForwarding : bans.size === 0 || Reflect.get(HOLDER, CURRENT_BANS) !== bans) return undefined;
   const path = given.path.replace(/\?.*/s, '');
   const isSocket = given.method === 'GET' && isModelSocket(path);
   if (!isSocket && !isForProvider({ ...given, path })) return undefined;

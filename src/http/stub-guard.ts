@@ -33,7 +33,7 @@ export function guardRequest(session: Session, { format, content }: ParsedReques
   if (!format) refuseUnread(session, content.tools);
   for (const [tool, delivered] of deliveredIn(session)) {
     for (const { id, name } of content.results) {
-      const index = delivered.calls.findIndex((call) => (call.id ? call.id === id : name === tool));
+      const index = delivered.calls.findIndex((call) => (call.id && id ? call.id === id : name === tool));
       delivered.due += delivered.calls.splice(index, index < 0 ? 0 : 1).length;
     }
     if (stubs.runsOf(tool) >= delivered.due) continue;

@@ -144,3 +144,8 @@ test('without `transport`, a bare call retries a scripted 500 and an agent does 
   expect((await run(() => generateText({ model, prompt: 'Go' }), 'Go', { script })).text).toBe('Hi');
   await expect(run(new ToolLoopAgent({ model }), 'Go', { script })).rejects.toThrow('status 500');
 });
+
+test('a request with `functions` gets a `function_call`', async () => {
+  const { choices } = await answered(() => rawClients.chat.ask(URL, { functions: [{ name: 'f' }] }), { tool: 'f' });
+  expect(choices).toMatchObject([{ finish_reason: 'function_call', message: { function_call: { name: 'f' } } }]);
+});

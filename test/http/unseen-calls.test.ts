@@ -177,3 +177,46 @@ describe('a result that is marked as an error', () => {
     expect(await run(asking('anthropic', url, { messages: later }), 'Go')).toHaveNoErrors();
   });
 });
+
+describe('a stream', () => {
+  const streamed = async (format, events) => run(asking(format, (await replying(events)).url, { stream: true }), 'Go');
+  const delta = (fields, finish_reason) => ({ choices: [{ index: 0, delta: fields, finish_reason }] });
+
+  test("keeps the input of Anthropic's hosted call apart from that of the call before it", async () => {
+    const block = (index, content_block, partial_json) => [
+      { type: 'content_block_start', index, content_block },
+      { type: 'content_block_delta', index, delta: { type: 'input_json_delta', partial_json } },
+    ];
+    const result = await streamed('anthropic', [
+      ...block(0, { type: 'tool_use', id: 't', name: 'refund', input: {} }, '{"id":"7"}'),
+      ...block(1, { ...search, input: {} }, '{"query":"q"}'),
+      ...block(2, searched([]), ''),
+    ]);
+    expect(result.toolCalls.map(({ input }) => input)).toEqual([{ id: '7' }, { query: 'q' }]);
+  });
+
+  test('keeps the calls of a response that never completes', async () => {
+    const result = await streamed('responses', [
+      { type: 'response.created', response: bodies.responses({ status: 'in_progress', output: [], usage: null }) },
+      { type: 'response.output_item.done', output_index: 0, item: mcp },
+    ]);
+    expect(callsOf(result)).toEqual([['delete_repo', { repo: 'a' }, 'ok']]);
+  });
+
+  test('keeps calls apart that share an index', async () => {
+    const call = (id) => delta({ tool_calls: [{ index: 0, id, function: { name: id, arguments: '{}' } }] });
+    expect((await streamed('chat', [call('a'), call('b')])).toolCalls.map(({ name }) => name)).toEqual(['a', 'b']);
+  });
+
+  test.each([
+    ['chat', [delta({ content: 'Hi' }), delta({}, 'length')], '(length)'],
+    ['responses', [{ type: 'response.incomplete', response: bodies.responses({ status: 'incomplete' }) }], '(length)'],
+    ['responses', [{ type: 'response.failed', response: bodies.responses({ status: 'failed' }) }], 'status failed'],
+    ['anthropic', [{ type: 'message_delta', delta: { stop_reason: 'refusal' } }], '(content_filter)'],
+    ['gemini', [{ promptFeedback: { blockReason: 'SAFETY' } }], '(content_filter)'],
+    ['gemini', [bodies.gemini({ finishReason: 'MALFORMED_FUNCTION_CALL' })], 'MALFORMED_FUNCTION_CALL'],
+  ])('that ends badly is an error: %s %#', async (format, events, why) => {
+    const result = await streamed(format, events);
+    expect(() => expect(result).toHaveNoErrors()).toThrow(why);
+  });
+});

@@ -2,7 +2,7 @@ import { promptText, roleFrom } from '../../trace/message-text.ts';
 import { tokensFrom } from '../../trace/tokens.ts';
 import type { CutOff } from '../../trace/types.ts';
 import type { Fields } from '../../trace/values.ts';
-import type { Format, ReadReply, WireCall, WireReply } from './format.ts';
+import type { Format, ReadReply, RequestContent, WireCall, WireReply } from './format.ts';
 import { afterLast, at, errorText, listAt, perChoice, textAt } from './format.ts';
 
 const CUT_OFFS: Record<string, CutOff> = { length: 'length', model_length: 'length', content_filter: 'content_filter' };
@@ -33,6 +33,7 @@ export const chat: Format = {
         })),
       isStream: body.stream === true,
       choices: Number(body.n),
+      usesFunctions: 'functions' in body,
       omitsUsage: at(body, 'stream_options.include_usage') !== true,
     };
   },
@@ -42,9 +43,14 @@ export const chat: Format = {
     const message = {
       role: 'assistant',
       content: reply.text || (hasCalls ? null : ''),
-      ...(hasCalls && { tool_calls: callsOf(reply) }),
+      ...(hasCalls && fieldOf(callsOf(reply), request)),
     };
-    const choices = perChoice(request, (index) => ({ index, message, finish_reason: finishOf(reply), logprobs: null }));
+    const choices = perChoice(request, (index) => ({
+      index,
+      message,
+      finish_reason: finishOf(reply, request),
+      logprobs: null,
+    }));
     return { ...headOf(reply), object: 'chat.completion', choices, usage: usageOf(reply) };
   },
 
@@ -52,13 +58,13 @@ export const chat: Format = {
     const chunk = (rest: Fields) => ({ data: { ...headOf(reply), object: 'chat.completion.chunk', ...rest } });
     const deltas = (delta: Fields, finish: string | null = null, rest: Fields = {}) =>
       perChoice(request, (index) => chunk({ choices: [{ index, delta, finish_reason: finish }], ...rest }));
-    const calls = callsOf(reply).flatMap((call, index) => deltas({ tool_calls: [{ index, ...call }] }));
+    const calls = callsOf(reply).flatMap((call, index) => deltas(fieldOf([{ index, ...call }], request)));
     const usage = usageOf(reply);
     return [
       [...deltas({ role: 'assistant', content: reply.text }), ...calls],
       [
         // Groq reports a stream's usage unasked, in a field of its own.
-        ...deltas({}, finishOf(reply), usage && { x_groq: { usage } }),
+        ...deltas({}, finishOf(reply, request), usage && { x_groq: { usage } }),
         ...(usage && !request?.omitsUsage ? [chunk({ choices: [], usage })] : []),
         { text: '[DONE]' },
       ],
@@ -150,8 +156,13 @@ function callsOf({ calls }: WireReply): Fields[] {
   );
 }
 
-function finishOf({ calls }: WireReply): string {
-  return calls.length > 0 ? 'tool_calls' : 'stop';
+function fieldOf(calls: Fields[], request: RequestContent | undefined): Fields {
+  return request?.usesFunctions ? { function_call: calls[0]?.function } : { tool_calls: calls };
+}
+
+function finishOf({ calls }: WireReply, request: RequestContent | undefined): string {
+  if (calls.length === 0) return 'stop';
+  return request?.usesFunctions ? 'function_call' : 'tool_calls';
 }
 
 function usageOf({ tokens }: WireReply): Fields | undefined {

@@ -23,6 +23,8 @@ export interface RequestContent {
   isStream: boolean;
   /** How many alternative replies it asks for, if not one. */
   choices?: number;
+  /** It offers its tools as Chat Completions' older `functions`, whose reply holds one call. */
+  usesFunctions?: boolean;
   /** A stream is not to report its tokens. */
   omitsUsage?: boolean;
 }
