@@ -13,13 +13,19 @@ const deliveredIn = perSession('http-stubbed-calls', () => new Map<string, { cal
 /** Whether the app has loaded @langchain/core. Must first be called before any run loads it for its hooks. */
 export function noteLangChain(): boolean {
   const hadCore = shared('app-has-langchain', () => 'lc_block_translators_registry' in globalThis);
-  return hadCore || Symbol.for('ls:tracing_async_local_storage') in globalThis;
+  return hadCore || Reflect.get(globalThis, Symbol.for('ls:tracing_async_local_storage')) !== undefined;
 }
 
 /** Whether the reply to code that no driver sees must be checked before that code gets any of it. */
 export function mayCallStub({ options }: Session, { content }: ParsedRequest): boolean {
   if (Object.keys(options.tools ?? {}).length === 0) return false;
-  return content.tools.length > 0 || Boolean(content.builtInTools?.length) || content.hasStoredTools === true;
+  // Holding back a stream changes its timing, so that is kept to those that can hold a call.
+  return (
+    !content.isStream ||
+    content.tools.length > 0 ||
+    Boolean(content.builtInTools?.length) ||
+    content.hasStoredTools === true
+  );
 }
 
 /** Stops the run if a request of such code shows that a stubbed tool really ran, or would let the provider run one. */

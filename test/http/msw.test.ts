@@ -91,7 +91,7 @@ test("the official client, built with msw's fetch, retries a scripted 429", asyn
 test('a request to handlers which are not listening is not sent', async () => {
   server.close();
   await expect(run(() => viaHttp('/v1/chat/completions', QUESTION), 'Go', { script: {} })).rejects.toThrow(
-    'was not sent',
+    /was not sent.* that is listening/,
   );
   expect(provider.requests).toEqual([]);
   // msw 3 refuses to close a server twice.
