@@ -4,11 +4,12 @@ import { createAgent } from 'langchain';
 import { expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { OwnChatModel } from '../../conformance/frameworks/langchain.ts';
+import { serve } from '../../support/server.ts';
 import { toolOf } from './support.ts';
 
 /** Modules that nobody else can load again, as with a nested install. */
 const require = createRequire(import.meta.url);
-const other = { ...require('langchain'), ...require('@langchain/core/tools') };
+const other = { ...require('langchain'), ...require('@langchain/core/tools'), ...require('@langchain/openai') };
 for (const file of Object.keys(require.cache)) if (file.includes('langchain')) delete require.cache[file];
 
 function otherAgent(refund) {
@@ -46,6 +47,20 @@ test("a second copy's tool without a stub is used, and its agent is not passed o
   expect(result).toHaveUsedTool('refund', { input: { id: '7' }, output: 'Refunded.', times: 1 });
   expect(result).toHaveUsedTool('ask', { times: 1 });
   expect(() => expect(result).not.toDelegateTo('billing')).toThrow('no driver sees');
+});
+
+test("a script answers a second copy's provider, and its stubbed tool still never runs", async () => {
+  vi.spyOn(console, 'error').mockImplementationOnce(() => {});
+  const body = vi.fn(() => 'Refunded.');
+  const { url } = await serve();
+  const llm = new other.ChatOpenAI({ model: 'gpt-4.1', apiKey: 'unused', configuration: { baseURL: `${url}/v1` } });
+  const agent = other.createAgent({ model: llm, tools: [other.tool(body, fields)] });
+  const team = (prompt) => agent.invoke({ messages: [prompt] });
+  const script = { agent: [{ tool: 'refund', input: { id: '7' } }, 'Done.'] };
+  await expect(run(team, 'Go', { script, tools: { refund: () => 'Stub.' } })).rejects.toThrow('second copy');
+  expect(body).not.toHaveBeenCalled();
+  const result = await run(team, 'Go', { script });
+  expect([result.text, result.steps.length, result.toolCalls.length]).toEqual(['Done.', 2, 1]);
 });
 
 test("a second copy's own model does not answer for a script", async () => {

@@ -18,3 +18,11 @@ test('a node that runs a subgraph answers with what it writes itself', async () 
   const result = await run(only('research', research).compile(), 'Go', { script });
   expect(result.outline()).toMatch(/"On y\."\n {4}"4"$/);
 });
+
+test('a node that repeats one answer to one prompt is a loop', async () => {
+  const graph = only('clerk', async () => void (await model.invoke('Go')))
+    .addEdge('clerk', 'clerk')
+    .compile();
+  const result = await run(graph.withConfig({ recursionLimit: 5 }), 'Go', { script: { clerk: () => 'Again.' } });
+  expect(result).not.toHaveNoLoops();
+});
