@@ -1,6 +1,7 @@
 import { capture, captureFailure } from '../trace/capture.ts';
 import { UNNAMED } from '../trace/names.ts';
 import type { Activation, CallSpan, Refusal } from '../trace/types.ts';
+import { isError } from '../trace/values.ts';
 import type { BranchRecorder } from './branch-recorder.ts';
 import { waitIn } from './lost-context.ts';
 import type { Parent } from './parent.ts';
@@ -18,6 +19,8 @@ export class CallRecorder implements Parent {
   isReplaced = false;
   /** What a cassette must return in place of the body. Absent where no plain value will do. */
   result: { value: unknown } | undefined;
+  /** What the body threw, where that is no error. A framework words it differently for the model. */
+  thrown: { value: unknown } | undefined;
   readonly #session: Session;
   #stopWaiting: (() => void) | undefined;
   readonly #subAgents: BranchRecorder[] = [];
@@ -159,6 +162,7 @@ export class CallRecorder implements Parent {
     for (const branch of this.#subAgents) if (branch.isOpen) branch.fail(error);
     this.span.status = 'error';
     this.span.error = captureFailure(error);
+    if (this.#session.replayer) this.thrown = isError(error) ? undefined : { value: replayable(error) };
     this.#session.recorder.clock.close(this.span);
   }
 

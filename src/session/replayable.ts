@@ -16,18 +16,18 @@ export function replayable(output: unknown): unknown {
     if (types.isArrayBuffer(original)) return original.slice(0);
     if (tagOf(original) === 'URL') return new URL(String(original));
     const hasOwnJson = typeof original.toJSON === 'function';
-    if (hasOwnJson && Object.keys(original).length === 0 && !isError(original)) return withJson({}, copy);
+    const isContainer = isError(original) || Array.isArray(original) || types.isMap(original) || types.isSet(original);
+    if (hasOwnJson && !isContainer && Object.keys(original).length === 0) return withJson({}, copy);
     if (!isObject(copy)) return copy;
     restored.set(original, copy);
     let mayDiffer = hasOwnJson || isError(original);
     for (const key of Object.keys(copy)) {
-      // A getter may throw, and need not give the same twice.
-      const item: unknown = Object.getOwnPropertyDescriptor(original, key)?.value;
+      const item = attempt(() => original[key]);
       mayDiffer ||= typeof item === 'function' || typeof item === 'symbol';
       setField(copy, key, restore(item, copy[key]));
     }
-    const json = mayDiffer ? jsonOf(original) : undefined;
-    return json === undefined || json === jsonOf(copy) ? copy : withJson(copy, jsonIn(json));
+    const json = mayDiffer ? attempt(() => JSON.stringify(original)) : undefined;
+    return json === undefined || json === attempt(() => JSON.stringify(copy)) ? copy : withJson(copy, jsonIn(json));
   };
   return restore(output, capture(output));
 }
@@ -42,9 +42,10 @@ export function withJson(fields: object, json: unknown): object {
   return Object.defineProperty(fields, 'toJSON', { value: toJSON, writable: true, configurable: true });
 }
 
-function jsonOf(value: object): string | undefined {
+/** A getter may throw, and a cycle has no JSON. */
+function attempt<Value>(read: () => Value): Value | undefined {
   try {
-    return JSON.stringify(value);
+    return read();
   } catch {
     return undefined;
   }
