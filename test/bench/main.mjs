@@ -11,6 +11,7 @@ const MEASURES = [
   ['trajectory'],
   ['stream'],
   ['replay'],
+  ['recording'],
   ...['@deepagents/agent', 'AI SDK', 'createAgent', 'OpenAI Agents'].map((framework) => ['heap', framework]),
   ['size'],
   ...['linked', 'group', 'scenario', 'timeouts'].map((name) => [name, 'growth']),
