@@ -8,7 +8,6 @@ import { printName } from '../trace/print.ts';
 import { traceOf } from '../trace/read.ts';
 import { cassetteSecretsOf, noteCassetteSecrets } from '../trace/redaction.ts';
 import type { Span, Trace } from '../trace/types.ts';
-import { bareError } from '../trace/values.ts';
 import { defined } from '../trace/views.ts';
 import { CassetteStore, type RunKey, type Update } from './cassette-store.ts';
 import { ConcurrentRuns } from './concurrent-runs.ts';
@@ -19,10 +18,7 @@ import { missError } from './miss.ts';
 import { type CassetteOptions, modeOf } from './options.ts';
 import { RunMasks } from './run-masks.ts';
 import { StoredRequests } from './stored-request.ts';
-import { replayedResult } from './stored-result.ts';
-
-/** How a tool's body ended. */
-type Outcome = Pick<CallRecorder['span'], 'status' | 'error'> & Pick<CallRecorder, 'result'> & { ranAgents: boolean };
+import { type Outcome, outcomeOf, replayOutcome, storedOutcome } from './tool-outcome.ts';
 
 /** One run's use of a cassette. */
 export class CassetteSession implements Replayer {
@@ -95,10 +91,7 @@ export class CassetteSession implements Replayer {
       | undefined;
     if (!entry) this.#recordCall(call, query);
     if (!entry || entry.live) return undefined;
-    return () => {
-      if (entry.error) throw bareError(entry.error.name, entry.error.message);
-      return replayedResult(entry.output);
-    };
+    return () => replayOutcome(entry);
   }
 
   /** Finds every secret of a run that has ended, before anything of it is written. The report masks the credentials too. */
@@ -127,23 +120,21 @@ export class CassetteSession implements Replayer {
   async #save(trace: Trace): Promise<void> {
     const own = this.#inTraceOrder(trace);
     const concurrent = this.#concurrent;
-    const isUnchanged = (now: Entry[]): boolean =>
-      !this.#hasRecorded && this.#mode === 'missing' && without(own, now).length === 0;
     const overwritesDamage = this.#mode === 'all';
     const current = () => ({ isUsedElsewhere: concurrent.isUsedElsewhere, kept: concurrent.kept });
-    const needsNoWrite = !this.#hasRecorded && this.#mode === 'missing';
+    const onlyReplayed = !this.#hasRecorded && this.#mode === 'missing';
     // By a later write, the other runs of this moment have left.
     const atClose = this.#store.defers ? current() : undefined;
     const seen = atClose && (this.#store.read(this.#runKey, overwritesDamage) ?? []);
     const update: Update = (now) => {
       const { isUsedElsewhere, kept } = atClose ?? current();
-      if (isUnchanged(now)) return undefined;
+      if (onlyReplayed && without(own, now).length === 0) return undefined;
       const replaced = this.#mode === 'all' ? this.#replacedBy(own) : [];
       const others = without(now, isUsedElsewhere ? replaced : without(seen ?? now, kept));
       return [...without(others, own), ...own];
     };
     for (const entry of own) concurrent.keep(entry);
-    await this.#store.update(this.#runKey, update, { overwritesDamage, isOptional: needsNoWrite });
+    await this.#store.update(this.#runKey, update, { overwritesDamage, isOptional: onlyReplayed });
   }
 
   /** The old entries that would otherwise play ahead of these new ones. */
@@ -171,7 +162,7 @@ export class CassetteSession implements Replayer {
     this.#starts.set(call, start);
     this.#keep(call.span, () => {
       const { query, ...masks } = this.#masks.stored(asked);
-      const result = this.#resultOf(start.outcome ?? outcomeOf(call));
+      const result = storedOutcome(start.outcome ?? outcomeOf(call), this.#masks);
       return { agent: call.agent, ...this.#runKey, ...query, ...masks, ...result };
     });
   }
@@ -193,14 +184,6 @@ export class CassetteSession implements Replayer {
     return false;
   }
 
-  /** A tool that runs agents or steers a graph must run again, or the replay would take another course. */
-  #resultOf({ ranAgents, status, error, result }: Outcome): Pick<ToolEntry, 'output' | 'error' | 'live'> {
-    if (ranAgents) return { live: true };
-    if (result) return { output: this.#masks.result(result.value) };
-    if (!error || status === 'ok') return { live: true };
-    return { error: { name: error.name, message: this.#masks.text(error.message) } };
-  }
-
   /** Parallel requests arrive in any order. The trace's order is the same each time. */
   #inTraceOrder(trace: Trace): Entry[] {
     const { steps, tools } = eventsOf(trace);
@@ -214,10 +197,6 @@ export class CassetteSession implements Replayer {
     others.sort((a, b) => a.key.length - b.key.length || Number(a.key > b.key) - Number(a.key < b.key));
     return [...placed, ...others].map(({ entry }) => entry);
   }
-}
-
-function outcomeOf({ span: { status, error, branches }, result }: CallRecorder): Outcome {
-  return { status, error, result, ranAgents: branches.length > 0 };
 }
 
 /** `entries` less one copy for each of `others`. */

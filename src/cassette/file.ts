@@ -63,6 +63,7 @@ const ToolEntry = z
     masks: Masks,
     output: Encoded.optional(),
     error: Thrown.optional(),
+    thrown: Encoded.optional(),
     live: z.literal(true).optional(),
   })
   .refine(...hasOneOf('output', 'error', 'live'));

@@ -22,7 +22,10 @@ export function normalized(value: unknown, normalize: Normalize, numbers: boolea
   }
   if (Array.isArray(value)) return value.map((item) => normalized(item, normalize, numbers));
   if (!isObject(value)) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, normalized(item, normalize, numbers)]));
+  // A result's id names its call. LangChain adds the tool's name to a replayed result, where the tool may have left it out.
+  const isResult = value.role === 'tool' && 'tool_call_id' in value;
+  const fields = Object.entries(value).filter(([key]) => !(isResult && key === 'name'));
+  return Object.fromEntries(fields.map(([key, item]) => [key, normalized(item, normalize, numbers)]));
 }
 
 function applied(normalize: Normalize, text: string): string {

@@ -14,7 +14,7 @@ const TYPED_ARRAY = /^(Big)?(Int|Uint|Float)\d+(Clamped)?Array$/;
 /** A tool's result, masked and then encoded. The other way round, a mask could land on the encoding's own fields. */
 export function storedResult(result: unknown, masker: Masker): unknown {
   const copies = new Map<object, unknown>();
-  const visit = (value: unknown): unknown => {
+  const visit = (value: unknown, isWithheld = false): unknown => {
     if (typeof value === 'string') return masker.text(value);
     if (typeof value === 'number' || typeof value === 'bigint') return masker.number(String(value)) ?? value;
     if (!isObject(value)) return value;
@@ -22,20 +22,20 @@ export function storedResult(result: unknown, masker: Masker): unknown {
     const leaf = storedLeaf(value, masker);
     if (leaf !== undefined) return leaf;
     const copy = emptyLike(value, masker);
-    const { toJSON } = value;
-    const stored = typeof toJSON === 'function' ? { [INSTANCE]: 'toJSON', value: copy, json: visit(toJSON()) } : copy;
+    const json: unknown = typeof value.toJSON === 'function' ? value.toJSON() : value;
+    const stored = json === value ? copy : { [INSTANCE]: 'toJSON', value: copy, json: visit(json) };
     copies.set(value, stored);
     const keys = new Set<string>();
     const field = (key: unknown, item: unknown): unknown => {
       if (typeof key !== 'string') return visit(item);
       if (masker.hides(key, () => item, 'app')) return MASK;
       // What `toJSON` leaves out was never meant to be stored, and may be a password.
-      const isWithheld = typeof toJSON === 'function' && !JSON.stringify(toJSON())?.includes(`"${key}":`);
-      if (isWithheld && typeof item === 'string' && isSecretSetting(key, value)) return MASK;
-      return visit(typeof item === 'function' ? capture(item) : item);
+      const isLeftOut = isWithheld || !(isObject(json) && (json === value || key in json));
+      if (isLeftOut && typeof item === 'string' && isSecretSetting(key, value)) return MASK;
+      return visit(typeof item === 'function' ? capture(item) : item, isLeftOut);
     };
     if (types.isSet(value)) for (const item of value) (copy as Set<unknown>).add(visit(item));
-    else if (Array.isArray(value)) for (const item of value) (copy as unknown[]).push(visit(item));
+    else if (Array.isArray(value)) for (const item of value) (copy as unknown[]).push(visit(item, isWithheld));
     else if (types.isMap(value))
       for (const [key, item] of value)
         (copy as Map<unknown, unknown>).set(

@@ -19,7 +19,7 @@ const TOKEN = [
   String.raw`[{}[\]]`,
 ].join('|');
 const SCALAR = new RegExp(String.raw`${STRING}|${SINGLE_QUOTED}|[^\s,}\]]+`, 'y');
-const BRACKETS = new RegExp(String.raw`${STRING}|[{}[\]]`, 'g');
+const BRACKETS = new RegExp(String.raw`(?<!\\)${STRING}|[{}[\]]`, 'g');
 const COLON = /\s*:\s*/y;
 
 /**
@@ -88,5 +88,8 @@ function unquoted(token: string): string {
   const quote = token.charAt(0);
   if (quote !== '"' && quote !== "'") return token;
   const inner = token.slice(1, token.endsWith(quote) ? -1 : undefined);
+  if (!inner.includes('\\')) return inner;
+  const json = jsonIn(`"${inner}"`);
+  if (typeof json === 'string') return json;
   return inner.replace(/\\(?:u[\da-fA-F]{4}|.)/g, (code) => (jsonIn(`"${code}"`) as string | undefined) ?? code);
 }

@@ -1,5 +1,6 @@
 import { mkdirSync, readdirSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { ToolMessage } from '@langchain/core/messages';
 import { ChatOpenAI } from '@langchain/openai';
 import { run, trials } from 'agent-matchers';
 import { createDeepAgent } from 'deepagents';
@@ -23,6 +24,11 @@ class Sealed {
     return { id: 7 };
   }
 }
+class Rows extends Map {
+  toJSON() {
+    return [...this];
+  }
+}
 const price = new Money();
 const RESULTS = {
   'a Buffer': Buffer.from('otter'),
@@ -35,6 +41,11 @@ const RESULTS = {
   'a typed array': new Int16Array([1, -2]),
   'an instance with toJSON': price,
   'such instances as fields': { list: [price, price], sealed: new Sealed(), at: new Date(0), tags: new Set(['a']) },
+  'a Map with toJSON, behind a getter': {
+    get rows() {
+      return new Rows([['a', 1]]);
+    },
+  },
   'a URL': new URL('https://example.com/a'),
   'words under the names of credentials': { authorization: 'granted', cookie: 'chocolate chip', next_token: 'p2' },
   "an MCP server's failure": { isError: true, content: [{ type: 'text', text: 'No such row' }] },
@@ -62,11 +73,29 @@ describe.each(['openai chat in the AI SDK', 'ChatOpenAI in createAgent', 'openai
         expect(execute).toHaveBeenCalledOnce();
       },
     );
+
+    test.each([
+      ['a string', 'No such row'],
+      ['an object', { reason: 'full' }],
+      ['an error with a code', Object.assign(new Error('Busy'), { code: 'EBUSY', status: 503 })],
+    ])('where the tool threw %s', async (_name, thrown) => {
+      const team = await looking(clientNamed(name), () => Promise.reject(thrown));
+      const { result, replay } = await recorded(team, 'Go', { tools: true });
+      const views = (run) => [run.outline(), { ...run.toolCalls[0].error }];
+      expect(views(await replay())).toEqual(views(result));
+    });
   },
 );
 
+test("a LangChain tool's message with status error replays as that message", async () => {
+  const execute = vi.fn(() => new ToolMessage({ content: 'No row', status: 'error', tool_call_id: 'call_look_0_0' }));
+  const team = await looking(clientNamed('ChatOpenAI in createAgent'), execute);
+  const { result, replay } = await recorded(team, 'Go', { tools: true });
+  expect([(await replay()).outline(), execute.mock.calls.length]).toEqual([result.outline(), 1]);
+});
+
 test('a password that toJSON leaves out is not stored', async () => {
-  const user = Object.assign(new Money(), { passwordHash: 'hunter2' });
+  const user = Object.assign(new Money(), { passwordHash: 'hunter2', pools: [{ password: 'hunter2' }] });
   const team = await looking(clientNamed('openai chat in the AI SDK'), () => user);
   const { file, replay } = await recorded(team, 'Go', { tools: true });
   expect([file.includes('hunter2'), (await replay()).toolCalls[0].output.cents]).toEqual([false, 500]);
