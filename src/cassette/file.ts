@@ -28,7 +28,7 @@ const Owned = {
   turn: z.int().positive().optional(),
 };
 
-/** The kind of each mask in an entry's request or input, in their order. */
+/** The kind of each mask in an entry's request or input, in the order of sorted keys. */
 const Masks = z.array(z.string().regex(KIND, 'Expected the kind of a mask')).optional();
 const Thrown = z.strictObject({ name: z.string(), message: z.string() });
 const Event = z.strictObject({ event: z.string().optional(), data: Fields.optional(), text: z.string().optional() });

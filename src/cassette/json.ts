@@ -2,21 +2,17 @@ import type { Difference, Path } from '../trace/differences.ts';
 import { type Fields, isObject } from '../trace/values.ts';
 import { defined } from '../trace/views.ts';
 
-/** A copy of JSON with each string rewritten, and each field that `field` gives a value for replaced. `name` rewrites keys. */
+/** A copy of JSON with each string rewritten, and each field that `field` gives a value for replaced. */
 export function rewrite(
   value: unknown,
   text: (text: string) => string,
   field?: (key: string, holder: Fields) => unknown,
-  name?: (key: string) => string,
 ): unknown {
   if (typeof value === 'string') return text(value);
-  if (Array.isArray(value)) return value.map((item) => rewrite(item, text, field, name));
+  if (Array.isArray(value)) return value.map((item) => rewrite(item, text, field));
   if (!isObject(value)) return value;
   return Object.fromEntries(
-    Object.entries(value).map(([key, item]) => [
-      name?.(key) ?? key,
-      field?.(key, value) ?? rewrite(item, text, field, name),
-    ]),
+    Object.entries(value).map(([key, item]) => [key, field?.(key, value) ?? rewrite(item, text, field)]),
   );
 }
 

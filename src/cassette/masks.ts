@@ -1,6 +1,5 @@
 import { MASK } from '../trace/masking.ts';
-import { jsonIn } from '../trace/values.ts';
-import { rewrite } from './json.ts';
+import { isObject, jsonIn } from '../trace/values.ts';
 
 /**
  * What a mask in a request stands for, which decides what matches it:
@@ -36,7 +35,7 @@ export class MaskTags {
     return MASK + String.fromCharCode(FIRST_TAG + this.#kinds.indexOf(kind));
   }
 
-  /** The plain form, and each mask's kind in the order in which they stand. */
+  /** The plain form, and each mask's kind. */
   split<Value>(tagged: Value): [plain: Value, kinds: MaskKind[]] {
     const kinds: MaskKind[] = [];
     const plain = eachMask(tagged, (tag) => {
@@ -77,9 +76,15 @@ export function withPlainMasks(text: string): string {
   return text.replace(MASKS, MASK);
 }
 
+/** Goes through an object in the order of its sorted keys, since a formatter may reorder those of a file. */
 function eachMask<Value>(value: Value, replace: (tag: string) => string): Value {
-  const text = (given: string): string => given.replace(MASKS, (_, tag) => replace(tag));
-  return rewrite(value, text, undefined, text) as Value;
+  if (typeof value === 'string') return value.replace(MASKS, (_, tag) => replace(tag)) as Value;
+  if (Array.isArray(value)) return value.map((item) => eachMask(item, replace)) as Value;
+  if (!isObject(value)) return value;
+  const keys = Object.keys(value);
+  const sorted = keys.toSorted((a, b) => (withPlainMasks(a) < withPlainMasks(b) ? -1 : 1));
+  const fields = new Map(sorted.map((key) => [key, [eachMask(key, replace), eachMask(value[key], replace)]]));
+  return Object.fromEntries(keys.map((key) => fields.get(key) as [string, unknown])) as Value;
 }
 
 /** A request's JSON, with a mask of each kind between its parts. */

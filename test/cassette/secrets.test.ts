@@ -1,3 +1,4 @@
+import { writeFileSync } from 'node:fs';
 import { run, toMermaid } from 'agent-matchers';
 import { describe, expect, test } from 'vitest';
 import { buildReport } from '../../src/report/build.ts';
@@ -164,6 +165,15 @@ describe('a mask matches', () => {
     for (const key of [KEY, 'none']) expect((await replay(`Use ${key} now`, teamWith())).status).toBe('completed');
     for (const word of ['undefined', 'something'])
       await expect(replay(`Use ${word} now`, teamWith())).rejects.toThrow(MISS);
+  });
+
+  test("the same after a formatter has reordered the file's keys", async () => {
+    const team = (await posting(() => ({ ssn: SSN })))({ about: `Of ${SSN}` });
+    const { path, file, replay } = await recorded(team, 'Refund ACC-1', { redact: ['ssn', /ACC-\d+/] });
+    const reversed = (_, item) =>
+      item?.constructor === Object ? Object.fromEntries(Object.entries(item).reverse()) : item;
+    writeFileSync(path, JSON.stringify(JSON.parse(file, reversed)));
+    expect((await replay()).status).toBe('completed');
   });
 
   test('a number that a later reply showed to be secret', async () => {
