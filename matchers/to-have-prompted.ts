@@ -35,11 +35,11 @@ export const toHavePrompted: Matcher = defineMatcher('toHavePrompted', (subject,
     }
   }
 
-  const skipped = steps.find(({ step }) => step.skippedMiddleware);
-  if (skipped) {
+  const unseen = steps.find(({ step }) => step.unseenMiddleware);
+  if (unseen) {
     throw subject.unanswerable(
-      `${printName(skipped.agent)}'s model has middleware, which may add this text, and the script skipped it. ` +
-        "Pass `transport: 'http'` to run it.",
+      `${printName(unseen.agent)}'s model has middleware, which may add this text, and no HTTP request showed what it sent. ` +
+        "Under a script, pass `transport: 'http'`.",
       marks,
     );
   }

@@ -109,8 +109,15 @@ export class StepRecorder {
     this.#count(tokens);
   }
 
-  noteSkippedMiddleware(): void {
-    this.span.skippedMiddleware = true;
+  /** The model has middleware, so only a request can show the whole prompt. */
+  noteMiddleware(): void {
+    this.span.unseenMiddleware = true;
+  }
+
+  /** Records the text of a request as it went on the wire. */
+  noteRequest(sent: unknown): void {
+    delete this.span.unseenMiddleware;
+    this.noteSent(sent);
   }
 
   noteCutOff(cutOff: CutOff): void {

@@ -98,8 +98,8 @@ export interface StepSpan extends Span {
   alsoSent?: number[];
   /** A digest of each picture, sound or other file that the model was sent and that has no text. */
   files?: string[];
-  /** A script answered in place of a model with middleware, which may have added to the prompt. */
-  skippedMiddleware?: true;
+  /** The model has middleware, and no request showed what that added to the prompt. */
+  unseenMiddleware?: true;
   /** The provider did not give the whole reply. */
   cutOff?: CutOff;
   /** The request came from code that no driver sees, so nobody knows which agent that code took it for. */

@@ -46,7 +46,7 @@ export class ModelCall {
     if (isStream) this.#agent?.onStream?.();
     // Unlike the step's event in ai 6, this prompt holds the files that the SDK has downloaded.
     step.noteSent(unreadIn(options.prompt ?? []));
-    if (session.answersInProcess && model?.doGenerate && runsMiddleware(model.doGenerate)) step.noteSkippedMiddleware();
+    if (model?.doGenerate && runsMiddleware(model.doGenerate)) step.noteMiddleware();
     const available = this.available((options.tools ?? []).map(({ name }) => name));
     const specification = model?.specificationVersion;
     const adapter: ModelAdapter<ModelResult, ModelResult> = {
@@ -73,9 +73,15 @@ export class ModelCall {
   }
 
   /** Records one try at the step, where a script answers over HTTP if at all. */
-  async observe(options: ModelOptions, real: (options: ModelOptions) => unknown, scope: Scope): Promise<unknown> {
+  async observe(
+    options: ModelOptions,
+    real: (options: ModelOptions) => unknown,
+    scope: Scope,
+    model: Model,
+  ): Promise<unknown> {
     const { step } = this;
     step.begin();
+    if (model.doGenerate && runsMiddleware(model.doGenerate)) step.noteMiddleware();
     step.noteSent(unreadIn(options.prompt ?? []));
     try {
       // Without the frame, a model that this one wraps is not recorded again.

@@ -32,7 +32,8 @@ function gate(isStream: boolean): Interceptor<Model> {
     const scope = activeScope();
     if (!scope) return proceed(...args);
     const { session, frame } = scope;
-    if (!agentModels.has(model)) return ModelCall.is(frame) ? frame.observe(args[0], proceed, scope) : proceed(...args);
+    if (!agentModels.has(model))
+      return ModelCall.is(frame) ? frame.observe(args[0], proceed, scope, model) : proceed(...args);
     if (ModelCall.is(frame)) return frame.attempt(isStream, args[0], proceed, model);
     // The script can answer a provider's model over HTTP.
     if (!session.replies || model.provider?.includes('.')) return proceed(...args);

@@ -128,6 +128,13 @@ describe.each(inVersionsAndModes)('on $version, in mode $mode', ({ sdk, createOp
     expect(throws(result, (it) => it.toHavePrompted('main', 'secret')).text).toContain("transport: 'http'");
   });
 
+  test('so is one that middleware may have given to a model in this process', async () => {
+    const model = sdk.wrapLanguageModel({ model: ownModel('Done.'), middleware: {} });
+    throws(await run((prompt) => sdk[`${mode}Text`]({ model, prompt }), 'Go'), (it) =>
+      it.toHavePrompted('agent', 'secret'),
+    );
+  });
+
   test('an agent that prepareStep or a repair runs is a sub-agent, in its place', async () => {
     const ask = (id) => agentOf({ id, model: ownModel('Yes.') }).generate({ prompt: 'Help' });
     const agent = agentOf({
