@@ -26,6 +26,7 @@ export interface ParsedRequest {
   format?: Format;
   body: Fields;
   content: RequestContent;
+  userAgent?: string | null;
 }
 
 export type RawRequestHandler = (scope: Scope, request: ParsedRequest | undefined) => Caller;

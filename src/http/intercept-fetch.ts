@@ -1,3 +1,4 @@
+import { isAnyRunReplaying, scopeForRequest } from '../session/lost-context.ts';
 import type { ModelRequest } from '../session/replayer.ts';
 import { type Scope, scopes } from '../session/scope.ts';
 import { intercept } from '../support/intercept.ts';
@@ -30,7 +31,7 @@ function route(
   send: () => Promise<Response>,
 ): Promise<Response> {
   const scope = scopes.getStore();
-  if (scope ? scope.isForwarding : bans.size === 0) return send();
+  if (scope ? scope.isForwarding : bans.size === 0 && !isAnyRunReplaying()) return send();
   const given = isObject(input) && 'url' in input ? (input as Request) : undefined;
   const address = given?.url ?? String(input);
   if (!URL.canParse(address)) return send();
@@ -45,7 +46,10 @@ function route(
   return textOf(init?.body, given).then((text) => {
     const body = modelBody(head, text, isInsideModel);
     if (!body) return send();
-    return scope ? serveIn(scope, { ...parts, body }) : refuseBanned(head);
+    const request = { ...parts, body };
+    const owner = scopeForRequest(request);
+    if (owner) return serveIn(owner, request);
+    return bans.size > 0 ? refuseBanned(head) : send();
   });
 }
 

@@ -19,6 +19,7 @@ export async function serve(scope: Scope, request: ModelRequest): Promise<Respon
   const { url, body } = request;
   const parsed = body === UPLOAD || request.method !== 'POST' ? undefined : parseRequest(url.pathname, body);
   const raw = modelCallIn(scope) ? undefined : parsed;
+  if (raw) raw.userAgent = new Headers(request.headers).get('user-agent');
   try {
     request.signal?.throwIfAborted();
     const isLive = !session.replies && !session.replayer;

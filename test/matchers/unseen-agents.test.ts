@@ -1,8 +1,10 @@
 import { run } from 'agent-matchers';
+import { generateObject } from 'ai';
 import { expect, test } from 'vitest';
+import { z } from 'zod';
 import { aiSdk } from '../conformance/frameworks/ai-sdk.ts';
 import { fails, passes, throws } from '../support/messages.ts';
-import { officialClient } from '../support/providers.ts';
+import { officialClient, sdkModels } from '../support/providers.ts';
 
 const ask = async (content) => {
   const messages = [{ role: 'user', content }];
@@ -54,4 +56,15 @@ test('what was seen is still answered', async () => {
   });
   passes(mixed, (it) => it.toHandoffTo('writer', { times: 1 }));
   fails(mixed, (it) => it.toDelegateTo('writer'));
+});
+
+test.each(['openai chat', 'anthropic'])('generateObject on %s hides no agent', async (provider) => {
+  const model = sdkModels[provider]('http://127.0.0.1:9');
+  const writer = aiSdk.build({ name: 'writer' });
+  const route = async (prompt) => {
+    await generateObject({ model, prompt, schema: z.object({ to: z.string() }) });
+    return aiSdk.ask(writer, prompt);
+  };
+  const result = await run(route, 'Hi', { script: { agent: [{ output: { to: 'writer' } }], writer: ['Done.'] } });
+  fails(result, (it) => it.toHandoffTo('billing'));
 });

@@ -1,6 +1,7 @@
 import { AsyncResource } from 'node:async_hooks';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { END, MessagesAnnotation, START, StateGraph } from '@langchain/langgraph';
+import { ChatOpenAI } from '@langchain/openai';
 import { run } from 'agent-matchers';
 import Bottleneck from 'bottleneck';
 import pLimit from 'p-limit';
@@ -12,6 +13,8 @@ import { deepAgentsAgent } from '../conformance/frameworks/deepagents-agent.ts';
 import { langChainAgent } from '../conformance/frameworks/langchain.ts';
 import { openAiAgents } from '../conformance/frameworks/openai-agents.ts';
 import { errorOf } from '../support/messages.ts';
+import { cassettePath, modelServer } from '../support/model-server.ts';
+import { officialClient } from '../support/providers.ts';
 
 /** Each is made before any run, as a module's own would be. */
 const LIBRARIES = {
@@ -158,4 +161,27 @@ describe.each([aiSdk, deepAgentsAgent, langChainAgent, openAiAgents])('$name', (
     for (const team of [ask, graph])
       expect(await run(team, 'Go', { script: { analyst: ['Twelve.'] } })).toHaveOutput('Twelve.');
   });
+});
+
+test('a request with no run is answered by the one waiting run whose cassette holds it', async () => {
+  const { url, requests } = await modelServer(() => 'Twelve.');
+  const client = officialClient(url);
+  const ask = async (content) =>
+    (await client.chat.completions.create({ model: 'gpt-5', messages: [{ role: 'user', content }] })).choices[0].message
+      .content;
+  const path = cassettePath();
+  const recorded = await run(ask, 'Count', { cassette: { path, record: 'all' } });
+  const queued = (prompt) => sleep(50).then(() => detached(() => ask(prompt)));
+
+  expect((await run(queued, 'Count', { cassette: path })).outline()).toBe(recorded.outline());
+  const errors = await Promise.all([1, 2].map(() => errorOf(run(queued, 'Count', { cassette: path }))));
+  for (const { message } of errors) expect(message).toContain('several runs could have started it');
+  expect(requests).toHaveLength(1);
+});
+
+test("a model's own queue keeps the requests of two runs apart", async () => {
+  const model = new ChatOpenAI({ model: 'gpt-4.1', apiKey: 'unused', maxConcurrency: 1 });
+  const team = langChainAgent.build({ name: 'solo', model });
+  const go = (text) => run(team, 'Go', { transport: 'http', script: { solo: [{ text, delay: 30 }] } });
+  expect((await Promise.all(['A', 'B', 'C'].map(go))).map(({ text }) => text)).toEqual(['A', 'B', 'C']);
 });

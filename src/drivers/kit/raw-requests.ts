@@ -36,9 +36,15 @@ export function traceRawRequest(scope: Scope, request: ParsedRequest | undefined
       if (error !== undefined) failUnseen(callWithoutStep(session, activation, id, tool || id, undefined), error);
     return branch.step(name, undefined, messages);
   });
-  step.markRaw();
+  if (!isGenerateObject(request)) step.markRaw();
   step.begin();
   return { ...stepCaller(step, availableIn(request)), onReply: (reply) => record(step, request, reply) };
+}
+
+/** The AI SDK's listeners see its other calls. This one has no loop and no name, so no agent can be hidden in it. */
+function isGenerateObject({ userAgent, content }: ParsedRequest): boolean {
+  const version = Number(/^ai\/(\d+)/.exec(userAgent ?? '')?.[1]);
+  return version >= 6 && content.tools.every((name) => name === content.forcedTool);
 }
 
 function record(step: StepRecorder, request: ParsedRequest, reply: ReadReply): void {

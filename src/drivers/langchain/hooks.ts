@@ -1,3 +1,4 @@
+import { keepContext } from '../../session/lost-context.ts';
 import { activeScope, scopes } from '../../session/scope.ts';
 import { intercept } from '../../support/intercept.ts';
 import { Peer } from '../../support/peer.ts';
@@ -21,9 +22,20 @@ interface Manager {
   removeHandler(handler: object): void;
 }
 
-type Modules = Classes & { StructuredTool: { prototype: object }; CallbackManager: object };
+type Modules = Classes & {
+  StructuredTool: { prototype: object };
+  CallbackManager: object;
+  AsyncCaller: { prototype: object };
+};
 
-const MODULES = ['language_models/chat_models', 'messages', 'outputs', 'tools', 'callbacks/manager'];
+const MODULES = [
+  'language_models/chat_models',
+  'messages',
+  'outputs',
+  'tools',
+  'callbacks/manager',
+  'utils/async_caller',
+];
 
 /** Only @langchain/core is loaded: every LangChain package shares it, and LangGraph may be out of our reach. */
 export const langChain: Peer<Runnables> = new Peer('@langchain/core/runnables', async (runnables, load) => {
@@ -54,11 +66,21 @@ export const langChain: Peer<Runnables> = new Peer('@langchain/core/runnables', 
     });
   }
   hookModels(core);
+  hookRequestQueues(core.AsyncCaller.prototype);
   hookTools(core.StructuredTool.prototype, core);
   if (RunnableToolLike) gateRunnableTool(RunnableToolLike.prototype, core);
   disableVendorTracing(core.CallbackManager);
   watchOtherCopies(true);
 });
+
+/** A model with `maxConcurrency` queues its requests in a copy of p-queue that only @langchain/core can reach. */
+function hookRequestQueues(callers: object): void {
+  for (const [index, method] of ['call', 'callWithOptions'].entries()) {
+    intercept<{ maxConcurrency?: number }>(callers, method, (proceed, args, { maxConcurrency }) =>
+      proceed(...(Number.isFinite(maxConcurrency) ? args.with(index, keepContext(args[index])) : args)),
+    );
+  }
+}
 
 /** An agent goes by its name, and any other graph by its first node. */
 function identify(runnable: unknown, [input]: unknown[]): [string | undefined, unknown] {
