@@ -79,8 +79,14 @@ class Outliner {
   }
 
   #together<Item extends object>(items: Item[], depth: number, write: (item: Item, depth: number) => void): void {
+    // Agents that a sub-agent handed off to stand under its name, which is further in than its arrow.
+    const isInset =
+      depth > 0 && items.every((item) => 'activations' in item && isContinuation(item as object as Branch));
     if (items.length > 1)
-      this.#add(depth, items.some((item) => 'unplaced' in item) ? 'in unknown order:' : 'in parallel:');
+      this.#add(
+        isInset ? depth + 1 : depth,
+        items.some((item) => 'unplaced' in item) ? 'in unknown order:' : 'in parallel:',
+      );
     for (const item of items) write(item, items.length > 1 ? depth + 1 : depth);
   }
 
@@ -98,15 +104,18 @@ class Outliner {
 
   #activation(activation: Activation, depth: number): void {
     const answering = activation.status === 'answered' ? answeringStep(activation) : undefined;
+    const say = (): void => this.#add(depth, this.#part('text', activation.answer), ...(answering ? [answering] : []));
+    // A hook may ask a model after the answer.
+    const isFollowed = answering !== undefined && answering !== activation.work.findLast(({ kind }) => kind === 'step');
     for (const group of overlapping(activation.work)) {
       this.#together(group, depth, (item, at) => {
         if (item.kind === 'branch') this.#branch(item, at, true);
         else if (item.kind === 'call') this.#guardedCall(item, at);
         else this.#step(item, at, item === answering, activation);
+        if (isFollowed && item === answering) say();
       });
     }
-    if ('answer' in activation)
-      this.#add(depth, this.#part('text', activation.answer), ...(answering ? [answering] : []));
+    if ('answer' in activation && !isFollowed && !repeatsFanOut(activation)) say();
     if (activation.status === 'failed') {
       const failed = activation.work.filter((item) => item.kind === 'step' && item.status === 'error');
       this.#add(depth, `failed: ${this.#part('text', activation.error?.message)}`, ...failed);
@@ -192,6 +201,17 @@ class Outliner {
 function answeringStep({ work, answer }: Activation): StepSpan | undefined {
   const steps = work.filter((item) => item.kind === 'step');
   return steps.findLast(({ text }) => text === answer) ?? (typeof answer === 'string' ? undefined : steps.at(-1));
+}
+
+/** Whether a node's answer is only that of an agent in its subgraph, which has fanned out. */
+function repeatsFanOut({ work, answer }: Activation): boolean {
+  const branches = work.filter((item) => item.kind === 'branch');
+  return (
+    branches.length === work.length &&
+    branches.some(isContinuation) &&
+    overlapping(branches).some((group) => group.length > 1) &&
+    branches.some(({ activations }) => isSameValue(activations.at(-1)?.answer, answer))
+  );
 }
 
 /** Whether a call's own line would add nothing to that of its sub-agent. */

@@ -177,7 +177,7 @@ test("a call has the input that its tool ran with, and a hook's model does not a
     script: { agent: [...script.agent, 'SAFE'] },
   });
   expect(result.outline()).toBe(
-    'Run completed\n  agent\n    search({ q: "edited" }) = "edited for undefined"\n    "SAFE"\n    "Done."',
+    'Run completed\n  agent\n    search({ q: "edited" }) = "edited for undefined"\n    "Done."\n    "SAFE"',
   );
 });
 

@@ -26,3 +26,18 @@ test('a node that repeats one answer to one prompt is a loop', async () => {
   const result = await run(graph.withConfig({ recursionLimit: 5 }), 'Go', { script: { clerk: () => 'Again.' } });
   expect(result).not.toHaveNoLoops();
 });
+
+test("a subgraph's fan-out stands inside its node, and each answer is said once", async () => {
+  expect(await run(only('research', fanOut).compile(), 'Go', { script })).toMatchInlineSnapshot(`
+    Run completed
+      research
+        ↳ plan("Go")
+            "Two topics."
+            → worker (by code)
+          in parallel:
+            worker
+              "On x."
+            worker
+              "On y."
+  `);
+});
