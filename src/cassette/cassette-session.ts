@@ -80,6 +80,10 @@ export class CassetteSession implements Replayer {
     });
   }
 
+  noteMadeUpId(id: string): void {
+    this.#requests.noteMadeUpId(id);
+  }
+
   standIn(call: CallRecorder, knownTools: () => Set<string>): (() => unknown) | undefined {
     const { agent, span } = call;
     if (span.wrapper || !this.#records(span.name, knownTools)) return undefined;

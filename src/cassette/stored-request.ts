@@ -26,6 +26,10 @@ export class StoredRequests {
     return new StoredRequests(this.#madeUpIds);
   }
 
+  noteMadeUpId(id: string): void {
+    this.#madeUpIds.add(id);
+  }
+
   of({ url, body }: ModelRequest): RequestEntry['request'] {
     const query = new URLSearchParams([...url.searchParams].filter(([name]) => PLAIN_PARAMETERS.includes(name)));
     const path = url.pathname + (query.size > 0 ? `?${query}` : '');

@@ -10,6 +10,8 @@ export interface Replayer {
   holds(request: ModelRequest): boolean;
   /** `seen` gives as much of the response as has arrived. */
   record(request: ModelRequest, sender: Sender, headers: Headers, seen: () => WireResponse): void;
+  /** A client has made up this call id, which the framework may put into a later prompt. */
+  noteMadeUpId(id: string): void;
   /** What stands in for a tool's body, or `undefined` if that is to run. */
   standIn(call: CallRecorder, knownTools: () => Set<string>): (() => unknown) | undefined;
 }

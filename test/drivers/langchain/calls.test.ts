@@ -257,3 +257,13 @@ describe('a returnDirect tool', () => {
     );
   });
 });
+
+test("a denial that quotes a call id of Gemini's client replays", async () => {
+  const { model: llm } = await provider('gemini', [{ tool: 'send' }]);
+  const tools = [toolOf('send', () => 'Sent.', { schema: z.object({}) })];
+  const middleware = [humanInTheLoopMiddleware({ interruptOn: { send: true } })];
+  const team = createAgent({ model: llm, tools, middleware, checkpointer: new MemorySaver() });
+  const path = cassettePath();
+  for (const record of ['all', 'none'])
+    expect((await run(team, 'Go', { approve: () => false, cassette: { path, record } })).text).toBe('Done.');
+});

@@ -22,6 +22,9 @@ import { hostedParts } from './hosted-parts.ts';
 import { alsoSent, promptOf, textOf, tokensOf } from './messages.ts';
 import { outputToolFor, outputTools, wantsOutput } from './output-tools.ts';
 
+/** The form of the call ids that Gemini's client makes up. */
+const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
+
 /** The calls of models that run outside any graph. */
 export const callsOutsideGraphs = perSession('langchain-calls-outside-graphs', (session) => new OpenCalls(session));
 
@@ -141,6 +144,7 @@ export class ModelCall {
     const { step } = this;
     const isOffered = this.available.tools.includes(name);
     const call = step.call(id, name, args);
+    if (UUID.test(id)) step.branch.session.replayer?.noteMadeUpId(id);
     return { call, step, agent: this.#agent, isOffered, hasBody: this.#hasBody(name), stale: this.#resultsFor(id) };
   }
 
