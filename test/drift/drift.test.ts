@@ -22,6 +22,7 @@ const ONLY_IN = {
     'onStepEnd',
     'onEnd',
     'executeLanguageModelCall',
+    'ai.generateText',
     'callId',
     'experimental_steering',
     'experimental_toolCallers',

@@ -104,7 +104,7 @@ export class Loop implements Caller {
 
   callModel({ execute, tools }: ModelCallEvent): unknown {
     const model = this.#options?.model;
-    const isStream = this.#event.operationId === 'ai.streamText';
+    const isStream = /stream/i.test(this.#event.operationId ?? '');
     return this.#bareCall?.attempt(isStream, { tools }, execute, typeof model === 'object' ? model : undefined);
   }
 
@@ -174,6 +174,7 @@ export class Loop implements Caller {
       this.#repairing = frame.step;
       return;
     }
+    if (!('tools' in event)) AI.mismatch('It does not say which tools a call has, so a stub could not replace one.');
     this.#event = event;
     gateTools(event.tools ?? {});
     this.#agent = takeAgent(event.tools) ?? this.#extension?.agentAt(event, session, undefined);

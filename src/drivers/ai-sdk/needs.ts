@@ -12,6 +12,7 @@ export const AI = new Needs('ai', ['6.0', '7.1'], {
   onStepEnd: 'reports the result of a step',
   onEnd: 'reports that a call has ended',
   executeLanguageModelCall: 'lets a script answer a bare call',
+  'ai.generateText': 'marks a call that may use tools',
   callId: 'says which call an event belongs to',
   experimental_steering: 'shows the options of a bare call',
   experimental_toolCallers: 'shows the options of a bare call',

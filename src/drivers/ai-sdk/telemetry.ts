@@ -109,7 +109,7 @@ function createListeners(): object {
   };
 
   define<StartEvent>('onStart', (event, scope, id, options) => {
-    if (!TEXT_OPERATIONS.includes(event.operationId)) return undefined;
+    if (!TEXT_OPERATIONS.includes(event.operationId) && !('toolChoice' in event)) return undefined;
     const loop = new Loop(
       scope,
       options?.scope ?? scopesByEvent.get(event) ?? { ...scope },

@@ -18,6 +18,8 @@ export const LANGGRAPH = new Needs('@langchain/langgraph', ['1.7'], {
   lg_is_pregel: 'marks a graph',
   lg_name: 'marks a Command or a Send',
   is_bubble_up: 'marks an interrupt',
+  interrupts: 'says what an interrupt waits for',
+  command: 'says where a subgraph sends its parent',
   _streamIterator: 'runs a graph',
   getNode: 'gives the code of a node that is about to run',
   bound: "holds a node's own code",
@@ -40,6 +42,7 @@ export const LANGGRAPH = new Needs('@langchain/langgraph', ['1.7'], {
 export const LANGCHAIN = new Needs('langchain', ['1.6'], {
   model_request: "names the node that calls an agent's model",
   ModelCallLimitMiddleware: 'names the middleware that ends an agent at its cap',
+  jumpTo: 'shows that middleware has ended an agent',
   before_model: "names the nodes of middleware that runs ahead of an agent's model",
 });
 

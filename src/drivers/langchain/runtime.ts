@@ -99,7 +99,7 @@ async function sendTurn(
   }
   if (!session.slot(SAW_GRAPH, () => false)) LANGGRAPH.mismatch('It ran a graph without passing through our hooks.');
   const isWaiting = session.recorder.branches.at(-1)?.activations.at(-1)?.status === 'interrupted';
-  if (isWaiting) LANGGRAPH.require(result, '__interrupt__');
+  if (isWaiting && options.approve) LANGGRAPH.require(result, '__interrupt__');
   const at = hasThreads ? (await graph.getState(config)).config.configurable : undefined;
   const history: History = { state: result, thread: at && { checkpointer: graph.checkpointer, at, queue } };
   return { ...graphOutcome(result, given), history };

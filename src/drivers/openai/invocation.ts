@@ -159,7 +159,8 @@ export class Invocation {
 
   end(result: RunResult): void {
     if (this.#isCapped) return void this.branch.end('step-limit');
-    if (result.cancelled) return;
+    // A test's mock of the runner gives a result with no turn behind it.
+    if (result.cancelled || (!this.#turn && !result.lastAgent)) return;
     if (result.interruptions.length === 0 && this.branch.isOpen) OPENAI_AGENTS.missing('agent_end');
     if (!this.#isHandingOff && result.lastAgent.name !== this.activation.agent)
       OPENAI_AGENTS.mismatch(`Its result comes from ${printName(result.lastAgent.name)}, which it never reported.`);

@@ -1,6 +1,7 @@
 import { ScriptPlayer } from '../../script/player.ts';
 import { Session } from '../../session/session.ts';
 import { eventsOf } from '../../trace/events.ts';
+import { OPENAI_AGENTS } from './needs.ts';
 import type { Framework } from './types.ts';
 
 /** The copies of the framework whose tools are known to pass through our gate. */
@@ -12,7 +13,9 @@ const PROBE = 'agent-matchers-probe';
  * so its absence would otherwise show only after one of the app's stubbed tools had really run.
  */
 export async function probeTools(framework: Framework): Promise<string | undefined> {
-  if (proven.has(framework)) return undefined;
+  // A test's own spy on the runner would count our run, and its mock would answer it.
+  if (proven.has(framework) || ('_isMockFunction' in framework.Runner.prototype.run && !OPENAI_AGENTS.isUntested))
+    return undefined;
   let hasBypassedStub = false;
   const bodies = {
     stubbed: () => {
@@ -27,7 +30,7 @@ export async function probeTools(framework: Framework): Promise<string | undefin
     replies: new ScriptPlayer(script, () => []),
     tools: { stubbed: () => '' },
   });
-  const { trace } = await session.runInScope(async () => {
+  const { trace, misuse } = await session.runInScope(async () => {
     const tools = Object.entries(bodies).map(([name, execute]) =>
       framework.tool({ name, description: name, parameters, execute }),
     );
@@ -36,6 +39,8 @@ export async function probeTools(framework: Framework): Promise<string | undefin
   });
 
   if (hasBypassedStub) return 'It runs a tool without reporting the call, so a stub could not replace it.';
+  // One of our other guards stopped the probe, as it will stop the app's run.
+  if (misuse) return undefined;
   const [stubbed, throwing] = eventsOf(trace).tools.map(({ call }) => call.status);
   if (stubbed !== 'ok') return "It gives no way to put a stub in place of a tool's body.";
   if (throwing !== 'error') return 'It gives no way to see that a tool threw.';

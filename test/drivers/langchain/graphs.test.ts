@@ -4,6 +4,7 @@ import {
   Annotation,
   Command,
   END,
+  Graph,
   interrupt,
   MemorySaver,
   MessagesAnnotation,
@@ -562,4 +563,17 @@ test('a thread id in the context joins no two runs', async () => {
   const options = { context: { thread_id: '1' }, script: { clerk: ['Hi.'] } };
   await run(graph, 'Secret', options);
   expect(await run(graph, 'Other', options)).not.toHavePrompted('clerk', 'Secret');
+});
+
+test('a plain Graph, which has no state and no start node, is traced', async () => {
+  const graph = new Graph()
+    .addNode('a', (text) => `${text}!`)
+    .addNode('b', (text) => `${text}?`)
+    .addEdge(START, 'a')
+    .addEdge('a', 'b')
+    .addEdge('b', END)
+    .compile();
+  const result = await run((text) => graph.invoke(text), 'Go');
+  expect(result.text).toBe('Go!?');
+  expect(result).toHandoffTo('b');
 });

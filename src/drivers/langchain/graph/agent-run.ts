@@ -2,6 +2,7 @@ import { branchFor } from '../../../session/parent.ts';
 import type { Scope } from '../../../session/scope.ts';
 import { peerOf } from '../model/available-calls.ts';
 import { lastHumanText, textOf } from '../model/messages.ts';
+import { LANGCHAIN } from '../needs.ts';
 import type { DeclineTest } from '../tools/open-calls.ts';
 import type { Config, Graph, GraphNode } from '../types.ts';
 import { recordWiring } from '../wiring/record.ts';
@@ -55,9 +56,9 @@ export class AgentRun extends GraphRun {
 
   #note(node: string, update: Update, isDeclined: DeclineTest): void {
     if (node === '__start__') return;
-    if (update.fields.jumpTo === 'end')
-      this.#isCapped ||=
-        node === CAP_NODE || update.messages.some((message) => textOf(message).startsWith(CAP_NODE_TEXT));
+    const hasCapText = update.messages.some((message) => textOf(message).startsWith(CAP_NODE_TEXT));
+    if (hasCapText && node === CAP_NODE) LANGCHAIN.require(update.fields, 'jumpTo');
+    if (update.fields.jumpTo === 'end') this.#isCapped ||= node === CAP_NODE || hasCapText;
     // A schema's title names the tool for structured output, which only now shows what it is.
     if (update.fields.structuredResponse !== undefined && node === 'model_request') {
       this.openCalls.outputs.clear();

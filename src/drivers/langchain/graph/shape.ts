@@ -47,10 +47,12 @@ export function isToolNode({ bound }: GraphNode): boolean {
 function checkGraph(graph: Graph): void {
   const { nodes, builder, channels } = graph;
   for (const node of Object.values(nodes)) LANGGRAPH.require(node, 'bound', 'triggers', 'subgraphs');
-  // An entrypoint has neither a builder nor a start node.
-  if (builder) LANGGRAPH.require(nodes, '__start__');
+  // Only a StateGraph has a start node. An entrypoint has no builder either.
   if ('__start__' in nodes) LANGGRAPH.require(graph, 'builder');
-  if (builder && 'channels' in builder) LANGGRAPH.require(builder, 'waitingEdges');
+  if (builder && 'channels' in builder) {
+    LANGGRAPH.require(nodes, '__start__');
+    LANGGRAPH.require(builder, 'waitingEdges');
+  }
   if ('jumpTo' in channels && Object.values(nodes).some(({ bound }) => bound?.constructor.name === 'AgentNode'))
     LANGCHAIN.require(nodes, 'model_request');
 }

@@ -38,11 +38,13 @@ export function isMessage(value: unknown): value is ChatMessage {
 
 /** LangGraph throws to hand control to a parent graph. */
 export function commandIn(error: unknown): object | undefined {
+  if (isObject(error) && error.name === 'ParentCommand') LANGGRAPH.require(error, 'command');
   return isObject(error) && isCommand(error.command) ? error.command : undefined;
 }
 
 /** LangGraph also throws to stop for a human. */
 export function interruptsIn(error: unknown): Interrupt[] | undefined {
+  if (isObject(error) && error.name === 'GraphInterrupt') LANGGRAPH.require(error, 'interrupts');
   if (!isObject(error) || !Array.isArray(error.interrupts)) return undefined;
   return error.is_bubble_up || error.name === 'GraphInterrupt' ? error.interrupts : undefined;
 }

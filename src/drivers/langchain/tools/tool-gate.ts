@@ -1,7 +1,7 @@
 import { CallRecorder } from '../../../session/call-recorder.ts';
+import { replayable } from '../../../session/replayable.ts';
 import { activeScope, type Scope, scopes } from '../../../session/scope.ts';
 import { intercept, ownerOf } from '../../../support/intercept.ts';
-import { capture } from '../../../trace/capture.ts';
 import { printName } from '../../../trace/print.ts';
 import { isError, isObject } from '../../../trace/values.ts';
 import { callWithoutStep, runTool, runUntracedTool } from '../../kit/tool-call.ts';
@@ -107,7 +107,7 @@ async function traceCall(
     const result = await invoke(call.scope, run);
     conclude(call, outputOf(tool, raw, result), request, openCalls, nodeContext);
     if (request && tool.returnDirect && call.span.status === 'ok') noteDirectResult(request);
-    if (isPair(tool, raw) && call.span.status === 'ok') call.result = { value: capture(raw) };
+    if (isPair(tool, raw) && call.span.status === 'ok') call.result = { value: replayable(raw) };
     if (isCommand(raw)) call.result = undefined;
     return result;
   } catch (error) {
