@@ -1,4 +1,5 @@
 import { check } from '../src/support/check.ts';
+import { MASK } from '../src/trace/masking.ts';
 import { plural, printName } from '../src/trace/print.ts';
 import { allSentTo, promptOf } from '../src/trace/prompts.ts';
 import type { Message } from '../src/trace/types.ts';
@@ -40,6 +41,14 @@ export const toHavePrompted: Matcher = defineMatcher('toHavePrompted', (subject,
     throw subject.unanswerable(
       `${printName(unseen.agent)}'s model has middleware, which may add this text, and no HTTP request showed what it sent. ` +
         "Under a script, pass `transport: 'http'`.",
+      marks,
+    );
+  }
+
+  if (subject.trace.hasReplayedMask && [...searched].some((content) => content.includes(MASK))) {
+    throw subject.unanswerable(
+      `${agent.label}'s model was sent a value that the cassette replays as ${MASK}, and which may hold this text. ` +
+        'Stub the tool that returns it, or use a script.',
       marks,
     );
   }

@@ -60,16 +60,19 @@ export class Subject {
 
   /** Whether an agent of this name may have run out of our sight. One that a driver knows has not. */
   mayHide(pattern: unknown): boolean {
-    return this.#unseenAgents.length > 0 && (typeof pattern !== 'string' || agentKey(pattern) === UNNAMED);
+    const isBlind = this.#unseenAgents.length > 0 || this.trace.unobserved !== undefined;
+    return isBlind && (typeof pattern !== 'string' || agentKey(pattern) === UNNAMED);
   }
 
   /** Whether control or a task may have passed to such an agent out of our sight, which takes a second model call. */
   mayHidePassingTo(pattern: unknown): boolean {
-    return this.mayHide(pattern) && this.events.steps.length > 1;
+    return this.mayHide(pattern) && (this.events.steps.length > 1 || this.trace.unobserved !== undefined);
   }
 
   /** `question` is a clause such as "whether billing ran". */
   unseenAgentsError(question: string): UsageError {
+    const { unobserved } = this.trace;
+    if (unobserved) return this.unanswerable(`It is unknown ${question}. ${unobserved}`);
     return this.unanswerable(
       `Code that no driver sees called a model, through a raw client or another framework. Its agents have no names here, so it is unknown ${question}.`,
       this.#unseenAgents,

@@ -104,6 +104,7 @@ export class CassetteSession implements Replayer {
     // Making an entry learns its secrets, which entries before it may repeat.
     for (const { entry } of this.#used) entry();
     noteCassetteSecrets(trace, this.#masks.secrets);
+    if (this.#index.hasPlayedMask) trace.hasReplayedMask = true;
   }
 
   /** Saves what was recorded. A failure that the test expects is saved only if no model caused it, and no recording is lost. */

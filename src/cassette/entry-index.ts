@@ -33,6 +33,12 @@ export class EntryIndex {
     this.#lookups = (normalize ? [false, true] : [false]).map((numbers) => new Lookup(this, normalize, numbers));
   }
 
+  get hasPlayedMask(): boolean {
+    return [...this.played].some((entry) =>
+      JSON.stringify('response' in entry ? entry.response : entry.output)?.includes(MASK),
+    );
+  }
+
   /** The entry that would play for a query. */
   find(query: Query, masks: RunMasks): Match | undefined {
     if (this.played.size === this.entries.length) return undefined;

@@ -17,10 +17,7 @@ export function missError(
   const summary = index
     ? `${what} is not in the cassette ${options.path}. ${explain(agent, query, index)}`
     : `${what} cannot be replayed: there is no cassette ${options.path}.`;
-  const replayedMask = [...(index?.played ?? [])].some((entry) =>
-    JSON.stringify('response' in entry ? entry.response : entry.output)?.includes(MASK),
-  );
-  const note = replayedMask
+  const note = index?.hasPlayedMask
     ? `A masked value was replayed as ${MASK}. If a tool refused that or worked with it, recording again will not help: add the tool to \`tools\`, stub it, or mask less.\n\n`
     : '';
   return new UsageError(`${summary}\n\n${note}${howToRecord(options)}`);

@@ -30,12 +30,12 @@ export class StoredRequests {
     this.#madeUpIds.add(id);
   }
 
-  of({ url, body }: ModelRequest): RequestEntry['request'] {
+  of({ method = 'POST', url, body }: ModelRequest): RequestEntry['request'] {
     const query = new URLSearchParams([...url.searchParams].filter(([name]) => PLAIN_PARAMETERS.includes(name)));
     const path = url.pathname + (query.size > 0 ? `?${query}` : '');
     for (const [, id] of JSON.stringify(body).matchAll(CALL_UUID)) this.#madeUpIds.add(id as string);
     return {
-      method: 'POST',
+      method,
       path,
       body: 'contents' in body || this.#madeUpIds.size > 0 ? this.#withoutIds(body) : body,
     };

@@ -193,6 +193,8 @@ export interface Trace {
   prompts: PromptLog;
   /** Why a model call is missing from the trace, where one is. */
   unobserved?: string;
+  /** A cassette replayed a masked value, so a prompt may lack text that it has in a real run. */
+  hasReplayedMask?: true;
   /** What a plain system said of itself, beside the spans made from it. */
   reported?: {
     messages: AgentMessage[];

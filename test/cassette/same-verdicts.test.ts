@@ -207,3 +207,21 @@ describe('trials', () => {
     expect(promptsIn(path)).toEqual(['0', '1', '2']);
   });
 });
+
+test('a replay cannot tell that a masked value did not reach a model', async () => {
+  const team = await looking(clientNamed('openai chat in the AI SDK'), () => ({ card: '4111-1111' }));
+  const { result, replay } = await recorded(team, 'Go', { tools: true, redact: ['card'] });
+  const replayed = await replay();
+  expect(result).toHavePrompted('clerk', '4111-1111');
+  expect(result).not.toHavePrompted('clerk', '5500');
+  expect(replayed).toHavePrompted('clerk', 'card');
+  expect(() => expect(replayed).not.toHavePrompted('clerk', '4111-1111')).toThrow('replays as [redacted]');
+});
+
+test('a request that fetches a stored reply keeps its method', async () => {
+  const { url } = await serve(() => ({ id: 'resp_1', object: 'response', output: [] }));
+  const client = officialClient(url);
+  const { file, replay } = await recorded(async () => (await client.responses.retrieve('resp_1')).id, 'Go');
+  expect(file).toContain('"method": "GET"');
+  expect((await replay()).text).toBe('resp_1');
+});

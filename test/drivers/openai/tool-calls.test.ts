@@ -215,4 +215,10 @@ test('a RealtimeSession runs no stubbed tool, does not connect under a script, a
   expect(execute).not.toHaveBeenCalled();
   const result = await run(app, 'Go');
   expect(() => expect(result).toUseOnlyTools([])).toThrow('nothing is known');
+  const mixed = await run(async () => {
+    await runAgent(member('b', { model: await responsesModel([said('Hi.')]) }), 'Go');
+    await app();
+  }, 'Go');
+  expect(() => expect(mixed).not.toHaveInvolvedAgents([/^a$/])).toThrow('which is not traced');
+  expect(() => expect(mixed).not.toHandoffTo(/^a$/)).toThrow('which is not traced');
 });
