@@ -5,6 +5,7 @@ import { Peer } from '../../support/peer.ts';
 import { isObject } from '../../trace/values.ts';
 import { interceptAgentStart } from '../kit/agent-start.ts';
 import { Attempt } from './attempt.ts';
+import { stubDirectCalls } from './direct-calls.ts';
 import { gateGuardrails, gateToolGuardrails } from './guardrails.ts';
 import { Invocation } from './invocation.ts';
 import { watchMcpServer } from './mcp.ts';
@@ -102,8 +103,11 @@ function hookAgents(prototype: object, framework: Framework): void {
   hook('getAllTools', async (invocation, proceed, args, agent) => {
     for (const server of agent.mcpServers ?? []) watchMcpServer(server);
     invocation.tools = (await proceed(...args)) as Tool[];
-    for (const tool of invocation.tools) gateToolGuardrails(tool);
     const { session } = invocation.scope;
+    for (const tool of invocation.tools) {
+      gateToolGuardrails(tool);
+      stubDirectCalls(tool, session);
+    }
     if (invocation.tools.length > 0 && !isProbe(session)) invocation.toolProblem = await probeTools(framework);
     session.recorder.declare(agent.name, invocation.tools.map(nameOf));
     return invocation.tools;

@@ -222,3 +222,15 @@ test('a RealtimeSession runs no stubbed tool, does not connect under a script, a
   expect(() => expect(mixed).not.toHaveInvolvedAgents([/^a$/])).toThrow('which is not traced');
   expect(() => expect(mixed).not.toHandoffTo(/^a$/)).toThrow('which is not traced');
 });
+
+test("a stub holds where one tool's code invokes another, and only in its own run", async () => {
+  const execute = vi.fn(() => 'real');
+  const pay = toolOf('pay', execute, { parameters: z.object({ sum: z.number() }) });
+  const order = toolOf('order', (_, context) => pay.invoke(context, '{"sum":5}'));
+  const team = member('a', { tools: [order, pay] });
+  const script = { a: [{ tool: 'order' }, { tool: 'pay', input: { sum: 7 } }, 'Done.'] };
+  const outputs = async (tools) => (await run(team, 'Go', { script, tools })).toolCalls.map(({ output }) => output);
+  expect(await outputs({ pay: ({ sum }) => `stub ${sum}` })).toEqual(['stub 5', 'stub 7']);
+  expect(execute).not.toHaveBeenCalled();
+  expect(await outputs({})).toEqual(['real', 'real']);
+});
