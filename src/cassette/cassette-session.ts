@@ -54,6 +54,10 @@ export class CassetteSession implements Replayer {
     return this.#index.played.size > 0 ? [`The replies were replayed from the cassette ${this.#options.path}.`] : [];
   }
 
+  get hasReplayedMask(): boolean {
+    return this.#index.hasPlayedMask;
+  }
+
   replay(request: ModelRequest, { agent, step }: Sender): WireResponse | undefined {
     this.#masks.learnFromHeaders(request);
     const entry = this.#take(this.#requests.of(request), `${printName(agent)}'s model request`, agent, step?.span);
@@ -104,7 +108,6 @@ export class CassetteSession implements Replayer {
     // Making an entry learns its secrets, which entries before it may repeat.
     for (const { entry } of this.#used) entry();
     noteCassetteSecrets(trace, this.#masks.secrets);
-    if (this.#index.hasPlayedMask) trace.hasReplayedMask = true;
   }
 
   /** Saves what was recorded. A failure that the test expects is saved only if no model caused it, and no recording is lost. */

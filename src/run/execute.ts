@@ -72,6 +72,7 @@ export async function executeRun(
 
   trace.prompt =
     typeof prompt === 'string' ? prompt : asMessages(prompt).map(({ role, content }) => ({ role, content }));
+  if (cassette?.hasReplayedMask) trace.hasReplayedMask = true;
   if (attempt) attempt.lastTrace = trace;
   cassette?.findSecrets(trace, session.context);
   collect?.(trace, (typeof options.cassette === 'object' && options.cassette.redact) || [], session.context);
