@@ -148,7 +148,7 @@ function checkVersions(versions, env) {
     project.folder,
   );
   project.passes(
-    'npx vitest run test/conformance/ai-sdk.test.ts test/drivers/ai-sdk test/http/msw.test.ts',
+    'npx vitest run test/conformance/ai-sdk.test.ts test/drivers/ai-sdk/agent.test.ts test/http/msw.test.ts',
     /Test Files +3 passed/,
   );
   project.write('types/runner.ts', `import { expect } from 'vitest';\n${project.read('types/assertions.ts')}`);
@@ -165,6 +165,8 @@ test('Node 24, Vitest 5, ai 7 and msw 3', { skip: !NODE_24_BIN && 'NODE_24_BIN n
     { PATH: NODE_24_BIN + delimiter + process.env.PATH },
   );
   assert.match(project.run('node --version'), /^v24\./);
+  // Vitest 3 cannot spy on a class at all.
+  project.passes('npx vitest run test/drivers/ai-sdk/spied.test.ts', /Tests +1 passed/);
   return checkVitestReporter(t, project);
 });
 

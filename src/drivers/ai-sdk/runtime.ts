@@ -13,7 +13,9 @@ const sdk = new Peer<Record<string, unknown>>('ai', (exports) => {
   registerListeners(exports);
   hookCallOptions();
   if (!('ToolLoopAgent' in exports)) return;
-  const { prototype, mock } = exports.ToolLoopAgent as { prototype: object; mock?: { instances: object[] } };
+  const { prototype } = exports.ToolLoopAgent as { prototype: object };
+  // Under `vi.mock`, an installed package still imports the real class. Its prototype leads to the spy.
+  const { mock } = prototype.constructor as { mock?: { instances: object[] } };
   // Where the class is a spy, the agents that exist already have methods of their own.
   for (const agent of [prototype, ...(mock?.instances ?? [])]) hookSdkAgents(agent, tracedTelemetry);
   if (mock) keepSpyWorking(prototype);
