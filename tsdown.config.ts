@@ -21,6 +21,7 @@ export default defineConfig([
     target: 'node20.19',
     dts: true,
     cjsDefault: false,
+    copy: 'src/http/child-guard.cjs',
     // What the root entry and the matchers need at once is one file, since each file adds to a cold import.
     outputOptions: { codeSplitting: { groups: [{ name: 'core', test: /(src|matchers)[\\/]index\.ts$/ }] } },
     logLevel: 'warn',

@@ -58,6 +58,8 @@ function* problemsIn({ events, trace }: Subject): Generator<Problem> {
   for (const { from, transfer } of events.transfers) {
     if (transfer.status === 'rejected') yield { text: describeTransfer(from, transfer), mark: transfer };
   }
+  for (const error of trace.failedResults ?? [])
+    yield { text: `The system told its model that a tool failed with ${brief(error, 400)}.`, mark: trace };
   for (const report of trace.reported?.errors ?? []) {
     const source = report.agent === undefined ? 'The system' : printName(report.agent);
     yield { text: `${source} reported ${brief(report.error.message, 400)}.`, mark: report };

@@ -1,4 +1,5 @@
 import { afterEach, beforeEach, describe, expect, test } from '@jest/globals';
+import { guardChildren } from '../../src/http/children.ts';
 import { interceptFetch } from '../../src/http/intercept-fetch.ts';
 import { collectInJest } from '../../src/report/jest-collect.ts';
 import { registered } from '../../src/scenarios/runner.ts';
@@ -14,5 +15,6 @@ expect.extend(matchers);
 expect.addSnapshotSerializer(serializer);
 registered.runner = { describe, test };
 collectInJest({ expect, beforeEach, afterEach });
-// Now, since some clients keep the `fetch` that they are built with.
+// Now, since some clients keep the `fetch` that they are built with, and CommonJS modules keep `Worker`.
 interceptFetch();
+guardChildren();

@@ -1,3 +1,4 @@
+import { guardChildren } from '../../src/http/children.ts';
 import { interceptFetch } from '../../src/http/intercept-fetch.ts';
 import { collectInJest, type JestHooks } from '../../src/report/jest-collect.ts';
 import * as matchers from '../index.ts';
@@ -24,5 +25,6 @@ if (!expect) {
 expect.extend(matchers);
 expect.addSnapshotSerializer(serializer);
 collectInJest(globalThis as unknown as JestHooks);
-// Now, since some clients keep the `fetch` that they are built with.
+// Now, since some clients keep the `fetch` that they are built with, and CommonJS modules keep `Worker`.
 interceptFetch();
+guardChildren();

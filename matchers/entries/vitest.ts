@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { guardChildren } from '../../src/http/children.ts';
 import { interceptFetch } from '../../src/http/intercept-fetch.ts';
 import { collectInVitest } from '../../src/report/vitest-collect.ts';
 import { registered } from '../../src/scenarios/runner.ts';
@@ -14,5 +15,6 @@ expect.extend(matchers);
 expect.addSnapshotSerializer(serializer);
 registered.runner = { describe, test };
 collectInVitest();
-// Now, since some clients keep the `fetch` that they are built with.
+// Now, since some clients keep the `fetch` that they are built with, and CommonJS modules keep `Worker`.
 interceptFetch();
+guardChildren();

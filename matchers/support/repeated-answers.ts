@@ -109,7 +109,7 @@ class AnswerReader {
     const messages = allSentTo(this.#trace.prompts, step)
       .filter(({ content }) => content !== step.text && content !== activation.answer)
       .map(({ content }) => this.#idOf(content));
-    const key = JSON.stringify([activation.agent, this.#idOf(answer), [...new Set(messages)], step.files]);
+    const key = JSON.stringify([activation.agent, step.model, this.#idOf(answer), [...new Set(messages)], step.files]);
     this.answers.push({ activation, place: placeIn(place, step.start, step.end), key, series: key, how: SAME_PROMPT });
   }
 

@@ -1,3 +1,4 @@
+import { gatewayModel } from '../http/request.ts';
 import type { CallRecorder } from '../session/call-recorder.ts';
 import type { ModelRequest, Replayer, Sender, WireResponse } from '../session/replayer.ts';
 import { UsageError } from '../support/usage-error.ts';
@@ -54,13 +55,22 @@ export class CassetteSession implements Replayer {
     return this.#index.played.size > 0 ? [`The replies were replayed from the cassette ${this.#options.path}.`] : [];
   }
 
+  get mayRecord(): boolean {
+    return this.#mode !== 'none';
+  }
+
   get hasReplayedMask(): boolean {
     return this.#index.hasPlayedMask;
   }
 
   replay(request: ModelRequest, { agent, step }: Sender): WireResponse | undefined {
     this.#masks.learnFromHeaders(request);
-    const entry = this.#take(this.#requests.of(request), `${printName(agent)}'s model request`, agent, step?.span);
+    const entry = this.#take(
+      this.#queryFor(request, this.#requests, this.#masks),
+      `${printName(agent)}'s model request`,
+      agent,
+      step?.span,
+    );
     return (entry as RequestEntry | undefined)?.response;
   }
 
@@ -68,7 +78,7 @@ export class CassetteSession implements Replayer {
     try {
       const masks = new RunMasks(this.#masks.redact, this.#masks.secrets);
       masks.learnFromHeaders(request);
-      return this.#index.find(this.#requests.copy().of(request), masks) !== undefined;
+      return this.#index.find(this.#queryFor(request, this.#requests.copy(), masks), masks) !== undefined;
     } catch {
       // The request may be another run's, and so one that this run's `normalize` was not written for.
       return false;
@@ -86,6 +96,10 @@ export class CassetteSession implements Replayer {
 
   noteMadeUpId(id: string): void {
     this.#requests.noteMadeUpId(id);
+  }
+
+  lists(tool: string): boolean {
+    return typeof this.#options.tools === 'object' && this.#options.tools.includes(tool);
   }
 
   standIn(call: CallRecorder, knownTools: () => Set<string>): (() => unknown) | undefined {
@@ -149,6 +163,13 @@ export class CassetteSession implements Replayer {
   #replacedBy(entries: Entry[]): Entry[] {
     const asked = new Set(entries.map((entry) => canonical(queryOf(entry))));
     return (this.#before ?? []).filter((entry) => asked.has(canonical(queryOf(entry))));
+  }
+
+  /** The first release stored a gateway's request without its model, and such an entry still plays. */
+  #queryFor(request: ModelRequest, requests: StoredRequests, masks: RunMasks): Query {
+    const query = requests.of(request);
+    const earlier = { ...query, path: request.url.pathname };
+    return gatewayModel(request.headers) && this.#index.find(earlier, masks) ? earlier : query;
   }
 
   #take(query: Query, what: string, agent: string, span: Span | undefined): Entry | undefined {

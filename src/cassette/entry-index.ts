@@ -1,4 +1,5 @@
 import { MASK } from '../trace/masking.ts';
+import { asText } from '../trace/print.ts';
 import { append } from '../trace/values.ts';
 import type { Entry, RequestEntry, ToolEntry } from './file.ts';
 import { canonical } from './json.ts';
@@ -34,9 +35,7 @@ export class EntryIndex {
   }
 
   get hasPlayedMask(): boolean {
-    return [...this.played].some((entry) =>
-      JSON.stringify('response' in entry ? entry.response : entry.output)?.includes(MASK),
-    );
+    return [...this.played].some(replaysMask);
   }
 
   /** The entry that would play for a query. */
@@ -52,6 +51,14 @@ export class EntryIndex {
   normalized(query: Query): unknown {
     return normalized(query, this.#normalize, true);
   }
+}
+
+const maskedEntries = new WeakMap<Entry, boolean>();
+
+function replaysMask(entry: Entry): boolean {
+  if (!maskedEntries.has(entry))
+    maskedEntries.set(entry, asText('response' in entry ? entry.response : entry.output).includes(MASK));
+  return maskedEntries.get(entry) === true;
 }
 
 const plainKeys = new WeakMap<Entry, string>();

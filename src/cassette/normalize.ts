@@ -24,7 +24,8 @@ export function normalized(value: unknown, normalize: Normalize, numbers: boolea
   if (!isObject(value)) return value;
   // A result's id names its call. LangChain adds the tool's name to a replayed result, where the tool may have left it out.
   const isResult = value.role === 'tool' && 'tool_call_id' in value;
-  const fields = Object.entries(value).filter(([key]) => !(isResult && key === 'name'));
+  // The gateway's body holds the headers too, and they name the SDK's version.
+  const fields = Object.entries(value).filter(([key]) => !(isResult && key === 'name') && key !== 'user-agent');
   return Object.fromEntries(fields.map(([key, item]) => [key, normalized(item, normalize, numbers)]));
 }
 

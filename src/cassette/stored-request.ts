@@ -1,3 +1,4 @@
+import { gatewayModel } from '../http/request.ts';
 import type { ModelRequest } from '../session/replayer.ts';
 import { type Fields, isObject } from '../trace/values.ts';
 import { PLAIN_PARAMETERS } from './credentials.ts';
@@ -30,8 +31,12 @@ export class StoredRequests {
     this.#madeUpIds.add(id);
   }
 
-  of({ method = 'POST', url, body }: ModelRequest): RequestEntry['request'] {
+  of({ method = 'POST', url, headers, body }: ModelRequest): RequestEntry['request'] {
     const query = new URLSearchParams([...url.searchParams].filter(([name]) => PLAIN_PARAMETERS.includes(name)));
+    // The gateway takes these two in headers.
+    const model = gatewayModel(headers);
+    if (model) query.set('model', model);
+    if (model && new Headers(headers).get('ai-language-model-streaming') === 'true') query.set('stream', 'true');
     const path = url.pathname + (query.size > 0 ? `?${query}` : '');
     for (const [, id] of JSON.stringify(body).matchAll(CALL_UUID)) this.#madeUpIds.add(id as string);
     return {

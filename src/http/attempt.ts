@@ -38,7 +38,7 @@ export class Attempt {
     this.#step = step;
     if (step) openIn(session).failed.get(step)?.settle(true);
     this.#errorsBefore = step?.span.errors.length ?? 0;
-    if (parsed) step?.noteRequest(sentBy(session, request.body));
+    if (parsed) step?.noteRequest(sentBy(session, request.body), parsed.model);
   }
 
   /** Whether the body of a response can tell us anything. */

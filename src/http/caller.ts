@@ -8,6 +8,7 @@ import { perSession } from '../session/session.ts';
 import type { StepRecorder } from '../session/step-recorder.ts';
 import { UNNAMED } from '../trace/names.ts';
 import { lastUserText } from '../trace/prompts.ts';
+import { toolChoiceFrom } from '../trace/tool-choice.ts';
 import type { Activation } from '../trace/types.ts';
 import type { Fields } from '../trace/values.ts';
 import type { Format, ReadReply, RequestContent } from './formats/format.ts';
@@ -26,7 +27,8 @@ export interface ParsedRequest {
   format?: Format;
   body: Fields;
   content: RequestContent;
-  userAgent?: string | null;
+  model: string | undefined;
+  userAgent: string | null;
 }
 
 export type RawRequestHandler = (scope: Scope, request: ParsedRequest | undefined) => Caller;
@@ -48,7 +50,8 @@ export function callerOf(scope: Scope, request: ParsedRequest | undefined): Call
 
 /** What a request lets the model call. */
 export function availableIn(request: ParsedRequest | undefined): AvailableCalls {
-  const { tools = [], builtInTools = [], forbidsCalls } = request?.content ?? {};
+  const { tools = [], builtInTools = [], toolChoice } = request?.content ?? {};
+  const forbidsCalls = toolChoiceFrom(toolChoice) === 'none';
   return { ...toolsOnly([...tools, ...builtInTools]), hosted: builtInTools, forbidsCalls };
 }
 

@@ -1,29 +1,35 @@
-import type { WireResponse } from '../session/replayer.ts';
-import { type Fields, isObject, jsonIn } from '../trace/values.ts';
+import type { ModelRequest, WireResponse } from '../session/replayer.ts';
+import { isObject, jsonIn } from '../trace/values.ts';
 import { failureIn, type ParsedRequest } from './caller.ts';
 import { anthropic } from './formats/anthropic.ts';
 import { chat } from './formats/chat.ts';
 import { type Format, listAt, type ReadReply, textAt } from './formats/format.ts';
+import { gateway } from './formats/gateway.ts';
 import { gemini } from './formats/gemini.ts';
 import { responses } from './formats/responses.ts';
+import { modelOf } from './request.ts';
 
-const FORMATS = [chat, responses, anthropic, gemini];
+const FORMATS = [chat, responses, anthropic, gemini, gateway];
 /** Other APIs in which a model writes a reply, unlike those for embeddings, moderation or files. */
-const OTHER_FORMATS = /\/(interactions|converse(-stream)?|language-model|completions|chat|generate)$/;
+const OTHER_FORMATS = /\/(interactions|converse(-stream)?|completions|chat|generate)$/;
 const PROMPT_KEYS = ['messages', 'input', 'prompt', 'message'];
 
 /** What a request asks of a model, or `undefined` if it asks for no reply. */
-export function parseRequest(path: string, body: Fields): ParsedRequest | undefined {
+export function parseRequest(request: ModelRequest): ParsedRequest | undefined {
+  const { body } = request;
+  const path = request.url.pathname;
+  const headers = new Headers(request.headers);
+  const head = { body, model: modelOf(request), userAgent: headers.get('user-agent') };
   if (/count.tokens/.test(path)) return undefined;
   // Other APIs have a `/messages` too, such as OpenAI's threads.
   const format = FORMATS.find((other) => other.matches(path) && (other !== anthropic || 'messages' in body));
-  if (format) return { format, body, content: format.readRequest(body, path) };
+  if (format) return { ...head, format, content: format.readRequest(body, path, headers) };
   const asks = OTHER_FORMATS.test(path) && PROMPT_KEYS.some((key) => key in body);
   if (!asks && !(/\/invoke[\w-]*$/.test(path) && 'messages' in body)) return undefined;
   const tools = [...listAt(body, 'tools'), ...listAt(body, 'toolConfig.tools')].map(
     (tool) => ['name', 'function.name', 'toolSpec.name', 'type'].map((key) => textAt(tool, key)).find(Boolean) ?? '',
   );
-  return { body, content: { messages: [], tools, results: [], isStream: body.stream === true } };
+  return { ...head, content: { messages: [], tools, results: [], isStream: body.stream === true } };
 }
 
 /** What a response says, as far as it has arrived. */

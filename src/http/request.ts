@@ -1,3 +1,5 @@
+import { unescape as decodePercents } from 'node:querystring';
+import type { ModelRequest } from '../session/replayer.ts';
 import { type Fields, isObject, isPlainObject, jsonIn } from '../trace/values.ts';
 
 /** Stands for a body that is not JSON, such as a form with a file. */
@@ -49,6 +51,14 @@ const PROVIDER_CLIENT =
 /** Signing in and exporting traces ask nothing of a model. */
 const EXEMPT = /token$|oauth|\/traces\/ingest$/i;
 
+/** What `isForProvider` goes by, for a guard that cannot import it. */
+export const PROVIDER_PATTERNS: Record<string, string> = {
+  paths: CERTAIN.source,
+  hosts: PROVIDER_HOST.source,
+  clients: PROVIDER_CLIENT.source,
+  exempt: EXEMPT.source,
+};
+
 export function isProviderClient(headers: unknown): boolean {
   if (!headers) return false;
   const pairs = isObject(headers) && Symbol.iterator in headers ? [...(headers as Iterable<unknown>)] : headers;
@@ -83,4 +93,16 @@ export function modelBody(head: RequestHead, text: string | undefined, isInsideM
   const isStoredPrompt = head.path.endsWith('/responses') && isPlainObject(body.prompt) && 'input' in body;
   const isForModel = (isInsideModel && text !== '') || (namesModel && asks) || isStoredPrompt;
   return isForModel || isForProvider(head) ? body : undefined;
+}
+
+/** The model that a request names: in its body, in the gateway's headers, or in its path. */
+export function modelOf({ body, headers, url }: ModelRequest): string | undefined {
+  if (typeof body.model === 'string') return body.model.replace(/^models\//, '');
+  const inPath = /\/(?:models?|deployments)\/([^/:]+)/.exec(url.pathname)?.[1];
+  return gatewayModel(headers) ?? (inPath && decodePercents(inPath));
+}
+
+export function gatewayModel(given: ModelRequest['headers']): string | undefined {
+  const headers = new Headers(given);
+  return headers.get('ai-language-model-id') ?? headers.get('ai-model-id') ?? undefined;
 }

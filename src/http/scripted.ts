@@ -38,7 +38,7 @@ export function scriptedResponse(
   available: AvailableCalls,
   content: RequestContent,
   format: Format,
-  model: unknown,
+  model: string | undefined,
   session: Session,
 ): WireResponse {
   // A framework may take any tool that the provider defines for hosted. The request shows which ones the app runs.
@@ -56,7 +56,7 @@ export function scriptedResponse(
   const whole = {
     ...contentOf(reply, available.outputTool ?? content.forcedTool, content, id),
     id,
-    model: String(model ?? 'scripted'),
+    model: model ?? 'scripted',
   };
   if (!content.isStream) {
     const text = JSON.stringify(format.body(whole, content));

@@ -7,8 +7,10 @@ import { skipBackoff } from './backoff.ts';
 import { bannedMessage, bans } from './ban.ts';
 import { JSON_TYPE, tap, toResponse, unansweredBy } from './body.ts';
 import { type Caller, callerOf, failureIn } from './caller.ts';
+import { scriptedEmbeddings } from './embeddings.ts';
 import { openAiError } from './formats/chat.ts';
 import { parseRequest } from './parse.ts';
+import { refusePlaceholderKey } from './placeholder-keys.ts';
 import { UPLOAD } from './request.ts';
 import { scriptedResponse } from './scripted.ts';
 import { guardReply, guardRequest, mayCallStub } from './stub-guard.ts';
@@ -17,9 +19,8 @@ import { guardReply, guardRequest, mayCallStub } from './stub-guard.ts';
 export async function serve(scope: Scope, request: ModelRequest): Promise<Response> {
   const { session } = scope;
   const { url, body } = request;
-  const parsed = body === UPLOAD || request.method !== 'POST' ? undefined : parseRequest(url.pathname, body);
+  const parsed = body === UPLOAD || request.method !== 'POST' ? undefined : parseRequest(request);
   const raw = modelCallIn(scope) ? undefined : parsed;
-  if (raw) raw.userAgent = new Headers(request.headers).get('user-agent');
   try {
     request.signal?.throwIfAborted();
     const isLive = !session.replies && !session.replayer;
@@ -29,6 +30,8 @@ export async function serve(scope: Scope, request: ModelRequest): Promise<Respon
     session.checkpoint();
     if (isLive && body === UPLOAD) return await request.send();
     if (raw && session.options.tools) guardRequest(session, raw);
+    const vectors = session.replies && !parsed && scriptedEmbeddings(request);
+    if (vectors) return Response.json(vectors);
     const caller = callerOf(scope, parsed);
     if (body === UPLOAD)
       throw new UsageError(
@@ -39,7 +42,14 @@ export async function serve(scope: Scope, request: ModelRequest): Promise<Respon
     let own: WireResponse | undefined;
     if (!session.replies) own = session.replayer?.replay(request, caller);
     else if (parsed?.format)
-      own = scriptedResponse(await caller.play(), caller.available, parsed.content, parsed.format, body.model, session);
+      own = scriptedResponse(
+        await caller.play(),
+        caller.available,
+        parsed.content,
+        parsed.format,
+        parsed.model,
+        session,
+      );
     else throw unanswerable(caller, url);
 
     const live = own ? undefined : await sendOn(scope, request, caller, attempt);
@@ -67,6 +77,7 @@ export async function serve(scope: Scope, request: ModelRequest): Promise<Respon
 }
 
 async function sendOn({ session }: Scope, request: ModelRequest, caller: Caller, attempt: Attempt): Promise<Response> {
+  refusePlaceholderKey(request);
   const live = await request.send().catch((error: unknown) => {
     const unanswered = unansweredBy(error);
     attempt.receive(unanswered);

@@ -4,8 +4,10 @@ import type { Outcome, Runtime } from '../drivers/kit/driver.ts';
 import { asMessages } from '../drivers/kit/prompt.ts';
 import { traceRawRequest } from '../drivers/kit/raw-requests.ts';
 import { handleRawRequests } from '../http/caller.ts';
+import { guardChildren, watchChildren } from '../http/children.ts';
 import { guardEscapes } from '../http/escape-guard.ts';
 import { interceptFetch } from '../http/intercept-fetch.ts';
+import { supplyPlaceholderKeys } from '../http/placeholder-keys.ts';
 import { checkStubbedCalls, noteLangChain } from '../http/stub-guard.ts';
 import { ScriptPlayer } from '../script/player.ts';
 import type { SessionOptions } from '../session/options.ts';
@@ -58,11 +60,14 @@ export async function executeRun(
   const cassette = options.cassette === undefined ? undefined : await openCassette(options.cassette, options);
   interceptFetch();
   guardEscapes();
+  guardChildren();
+  if (options.script || cassette) supplyPlaceholderKeys();
   const script =
     options.script === undefined ? undefined : new ScriptPlayer(options.script, () => session.recorder.agentNames());
   const internals = { replies: script, replayer: cassette, history: historyIn(options), isCapError };
   const session: Session = new Session({ ...options, ...extras, ...internals });
   handleRawRequests(session, traceRawRequest);
+  watchChildren(session);
   let outcome: Outcome | undefined;
   const { trace, misuse, output, error } = await session.runInScope(async () => {
     outcome = await start(prompt, session);

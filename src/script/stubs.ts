@@ -27,6 +27,11 @@ export class Stubs {
     }
   }
 
+  /** Whether any tool must not really run. */
+  get areInForce(): boolean {
+    return this.#stubs.size > 0;
+  }
+
   /** Whether the tool has a stub that never ran. */
   isUnused(tool: string): boolean {
     return this.#runs.get(tool) === 0;

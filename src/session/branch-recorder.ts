@@ -1,5 +1,6 @@
 import { capture, captureFailure } from '../trace/capture.ts';
 import type { Activation, ActivationStatus, Branch, CallSpan, HandoffVia, Message, Transfer } from '../trace/types.ts';
+import { isObject, jsonIn } from '../trace/values.ts';
 import type { CallRecorder } from './call-recorder.ts';
 import { OPEN } from './clock.ts';
 import { checkLimit } from './limits.ts';
@@ -121,6 +122,12 @@ export class BranchRecorder {
   answer(answer: unknown): void {
     const activation = this.end('answered');
     if (activation) activation.answer = capture(answer);
+  }
+
+  /** Answers with the JSON of an object that the app asked for. */
+  answerJson(json: string): void {
+    this.answer(json);
+    if (this.activation && isObject(jsonIn(json))) this.activation.isJson = true;
   }
 
   fail(error: unknown): void {

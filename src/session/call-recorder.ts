@@ -66,6 +66,12 @@ export class CallRecorder implements Parent {
     this.activation.work.push(this.span);
   }
 
+  /** The code of `outer`'s tool makes this call, which so takes that call's place in the order. */
+  placeWithin(outer: CallRecorder | undefined): this {
+    if (outer) this.span.within = outer.span.start;
+    return this;
+  }
+
   /** The tool is the framework's own, around a sub-agent. */
   markWrapper(): void {
     this.span.wrapper = true;

@@ -19,6 +19,9 @@ export class Recorder {
   readonly #suspected = new Set<string>();
   /** Why some model call of this run could not be observed. */
   unobserved: string | undefined;
+  /** Whether it has started a worker thread or another process. */
+  hasChild = false;
+  readonly failedResults: Set<string> = new Set();
   declaresHandoffs = false;
   reported: Trace['reported'];
   #activations = 0;
@@ -44,6 +47,15 @@ export class Recorder {
 
   noteUnobserved(why: string): void {
     this.unobserved ??= why;
+  }
+
+  noteChild(): void {
+    this.hasChild = true;
+  }
+
+  /** A plain system has sent its model a tool's result that is marked as a failure. */
+  noteFailedResult(error: string): void {
+    this.failedResults.add(error);
   }
 
   suspectSubAgent(name: string): void {

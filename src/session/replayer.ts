@@ -4,6 +4,8 @@ import type { StepRecorder } from './step-recorder.ts';
 
 /** Replays or records the model requests and tool results of one run, as a cassette does. */
 export interface Replayer {
+  /** Whether a request that it does not hold is sent. */
+  readonly mayRecord: boolean;
   /** The recorded response, or `undefined` if the request is to be sent and recorded. */
   replay(request: ModelRequest, sender: Sender): WireResponse | undefined;
   /** Whether `replay` would answer this request from a recording. It uses up no entry, and never throws. */
@@ -12,6 +14,8 @@ export interface Replayer {
   record(request: ModelRequest, sender: Sender, headers: Headers, seen: () => WireResponse): void;
   /** A client has made up this call id, which the framework may put into a later prompt. */
   noteMadeUpId(id: string): void;
+  /** Whether the test has named this tool as one to record. */
+  lists(tool: string): boolean;
   /** What stands in for a tool's body, or `undefined` if that is to run. */
   standIn(call: CallRecorder, knownTools: () => Set<string>): (() => unknown) | undefined;
 }

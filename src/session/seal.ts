@@ -77,6 +77,7 @@ export function seal(recorder: Recorder, ending: Ending, name: string | undefine
   if (ending.output !== undefined) trace.output = capture(ending.output);
   if ('error' in ending) trace.error = captureFailure(ending.error);
   if (recorder.unobserved) trace.unobserved = recorder.unobserved;
+  if (recorder.failedResults.size > 0) trace.failedResults = [...recorder.failedResults];
   if (recorder.reported) trace.reported = recorder.reported;
   return trace;
 }

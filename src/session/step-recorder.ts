@@ -1,13 +1,13 @@
 import type { AvailableCalls, Reply } from '../script/types.ts';
 import { captureFailure } from '../trace/capture.ts';
-import { withInstructions } from '../trace/message-text.ts';
 import { printName } from '../trace/print.ts';
-import { fileDigest, textsIn } from '../trace/sent-text.ts';
 import { addTokens } from '../trace/tokens.ts';
+import { toolChoiceFrom } from '../trace/tool-choice.ts';
 import type { Activation, CutOff, Message, StepSpan, Tokens } from '../trace/types.ts';
 import type { BranchRecorder } from './branch-recorder.ts';
 import { CallRecorder } from './call-recorder.ts';
 import { checkParent } from './lost-context.ts';
+import { StepPrompt } from './step-prompt.ts';
 import { StepTokens } from './step-tokens.ts';
 import { TransferRecorder } from './transfer-recorder.ts';
 
@@ -16,7 +16,7 @@ export class StepRecorder {
   readonly span: StepSpan;
   readonly activation: Activation;
   readonly branch: BranchRecorder;
-  readonly prompt: Message[];
+  readonly prompt: StepPrompt;
   readonly #tokens = new StepTokens();
   /** The script's reply to this attempt. A call is removed once the framework has reported it. */
   #played: { calls: Reply['calls']; tokens: Tokens | undefined } | undefined;
@@ -26,11 +26,9 @@ export class StepRecorder {
     branch.session.count('steps');
     this.branch = branch;
     this.activation = activation;
-    this.prompt = withInstructions(instructions, messages);
     // A point on the logical clock: the steps of one activation are never parallel.
     this.span = { kind: 'step', status: 'unfinished', text: '', errors: [], requests: [], ...clock.point() };
-    if (instructions) this.span.instructions = prompts.text(instructions);
-    if (messages.length > 0) this.span.lastMessage = prompts.history(messages);
+    this.prompt = new StepPrompt(this.span, prompts, instructions, messages);
     activation.work.push(this.span);
   }
 
@@ -59,7 +57,7 @@ export class StepRecorder {
       agent,
       activation,
       input: branch.input,
-      messages: this.prompt,
+      messages: this.prompt.messages,
       available,
       isOverHttp,
     });
@@ -76,7 +74,7 @@ export class StepRecorder {
   /** Records the model's reply. May be called again as more of it becomes known. */
   respond({ text, tokens, cutOff }: { text?: string; tokens?: Tokens; cutOff?: CutOff }): void {
     const { session } = this.branch;
-    if (session.replies && !this.#played) {
+    if (session.replies && !this.#played && !this.prompt.isHeld) {
       session.refuse(
         `${printName(this.activation.agent)}'s model answered by itself, without an HTTP request that the script could answer. ` +
           "Remove `transport`, or use 'agent-matchers/msw' for a client that does not use fetch.",
@@ -109,35 +107,35 @@ export class StepRecorder {
     this.#count(tokens);
   }
 
-  /** The model has middleware, so only a request can show the whole prompt. */
+  /** Middleware has caught this step's failure, and answered all the same. */
+  recover(): void {
+    this.span.status = 'unfinished';
+    this.branch.reopen();
+  }
+
+  /** Records the model that the app chose, and what that may call. */
+  noteSettings(model: string | undefined, tools: string[], choice: unknown): void {
+    const toolChoice = toolChoiceFrom(choice);
+    if (model) this.span.model = model;
+    this.span.tools = tools;
+    if (toolChoice === 'auto') delete this.span.toolChoice;
+    else this.span.toolChoice = toolChoice;
+  }
+
+  /** The model has middleware that we cannot get behind, so only a request can show the prompt. */
   noteMiddleware(): void {
     this.span.unseenMiddleware = true;
   }
 
   /** Records the text of a request as it went on the wire. */
-  noteRequest(sent: unknown): void {
+  noteRequest(sent: unknown, model: string | undefined): void {
     delete this.span.unseenMiddleware;
-    this.noteSent(sent);
+    if (model) this.span.model ??= model;
+    this.prompt.add(sent);
   }
 
   noteCutOff(cutOff: CutOff): void {
     this.span.cutOff = cutOff;
-  }
-
-  /**
-   * Records every text in `sent` that the step's messages lack: the framework's own messages, options or a request's
-   * body.
-   */
-  noteSent(sent: unknown): void {
-    const known = new Set(this.prompt.map(({ content }) => content));
-    const files = new Set(this.span.files);
-    const others = textsIn(sent, (file) => file && files.add(fileDigest(file))).filter(
-      ({ content }) => !known.has(content),
-    );
-    if (files.size > 0) this.span.files = [...files];
-    const last = others.length > 0 ? this.branch.session.recorder.prompts.history(others) : undefined;
-    if (last !== undefined && !this.span.alsoSent?.includes(last))
-      this.span.alsoSent = [...(this.span.alsoSent ?? []), last];
   }
 
   /** The request came from code that no driver sees. */

@@ -1,6 +1,7 @@
 import { UNNAMED } from './names.ts';
 import { type Place, placeIn } from './order.ts';
 import type { Activation, Branch, CallSpan, HandoffVia, StepSpan, Trace, Transfer } from './types.ts';
+import { append, jsonIn } from './values.ts';
 
 export interface AgentEvent {
   kind: 'agent';
@@ -80,6 +81,11 @@ export function isContinuation({ activations }: Branch): boolean {
   return (activations[0]?.arrivals.length ?? 0) > 0;
 }
 
+/** An activation's answer, as the app got it. */
+export function answerOf({ answer, isJson }: Activation): unknown {
+  return isJson ? jsonIn(String(answer)) : answer;
+}
+
 /** A graph's node can finish without saying anything. */
 export function isSilent(activation: Activation | undefined): boolean {
   return activation?.status === 'answered' && !activation.reported && !('answer' in activation);
@@ -102,11 +108,21 @@ class Flattener {
   /** The tools that unseen code's models have asked for, and that no call outside the agents has answered yet. */
   readonly #rawRequests: string[] = [];
 
+  /** The calls that tools' own code made, by the `start` of the outer call, and those that have been listed there. */
+  readonly #inner = new Map<number, CallSpan[]>();
+  readonly #listed = new Set<CallSpan>();
+
   constructor({ branches, outsideCalls }: Trace) {
+    this.#noteInner(outsideCalls ?? []);
     for (const item of outsideCalls ? [...branches, ...outsideCalls].sort((a, b) => a.start - b.start) : branches) {
       if (item.kind === 'branch') this.#branch(item, undefined, undefined);
-      else this.#outsideCall(item);
+      else if (!this.#listed.has(item)) this.#outsideCall(item);
     }
+  }
+
+  #noteInner(work: Activation['work']): void {
+    for (const item of work)
+      if (item.kind === 'call' && item.within !== undefined) append(this.#inner, item.within, item);
   }
 
   /** Where a model asked for the call, its step has it already. */
@@ -146,7 +162,9 @@ class Flattener {
       this.#arrivals(activation, place, index);
       const own = placeIn(place, index);
       this.#add(this.events.agents, { kind: 'agent', place: own, activation, branch, parent });
+      this.#noteInner(activation.work);
       for (const item of activation.work) {
+        if (item.kind === 'call' && this.#listed.has(item)) continue;
         if (item.kind === 'branch') this.#branch(item, own, activation.agent);
         else if (item.kind === 'call') this.#guardedCall(item, placeIn(own, item.start, item.end), activation.agent);
         else this.#step(item, placeIn(own, item.start, item.end), activation);
@@ -195,6 +213,14 @@ class Flattener {
 
   #call(call: CallSpan, place: Place, by: string): void {
     this.#add(this.events.tools, { kind: 'tool', place, by, call });
-    for (const branch of call.branches) this.#branch(branch, place, by);
+    const inner = this.#inner.get(call.start);
+    this.#inner.delete(call.start);
+    for (const item of inner ? [...call.branches, ...inner].sort((a, b) => a.start - b.start) : call.branches) {
+      if (item.kind === 'branch') this.#branch(item, place, by);
+      else {
+        this.#listed.add(item);
+        this.#call(item, placeIn(place, item.start, item.end), by);
+      }
+    }
   }
 }

@@ -1,4 +1,12 @@
-import { eventsOf, type HandoffEvent, isContinuation, isSilent, requestsOf, withGuardrails } from './events.ts';
+import {
+  answerOf,
+  eventsOf,
+  type HandoffEvent,
+  isContinuation,
+  isSilent,
+  requestsOf,
+  withGuardrails,
+} from './events.ts';
 import { overlapping } from './order.ts';
 import { indent, isSameValue, print, printName } from './print.ts';
 import type { Activation, Branch, CallSpan, RunStatus, StepSpan, Trace, Transfer } from './types.ts';
@@ -14,6 +22,11 @@ export interface OutlineOptions {
   text?: boolean;
   /** A string masks the value of every key of that name. A RegExp masks the text that it matches. */
   redact?: readonly (string | RegExp)[];
+}
+
+/** What only a message shows, since stored outlines must stay as they are. */
+interface LineOptions extends OutlineOptions {
+  parsesJson?: boolean;
 }
 
 /** `subjects` are the spans and events that the line stands for, so that a message can point at it. */
@@ -46,17 +59,17 @@ export function outline(trace: Trace, options: OutlineOptions = {}): string {
   );
 }
 
-export function outlineLines(trace: Trace, options: OutlineOptions, show: (value: unknown) => string): Line[] {
+export function outlineLines(trace: Trace, options: LineOptions, show: (value: unknown) => string): Line[] {
   return new Outliner(trace, options, show).lines;
 }
 
 class Outliner {
   readonly lines: Line[] = [];
   readonly #departures = new Map<Activation, HandoffEvent[]>();
-  readonly #options: OutlineOptions;
+  readonly #options: LineOptions;
   readonly #show: (value: unknown) => string;
 
-  constructor(trace: Trace, options: OutlineOptions, show: (value: unknown) => string) {
+  constructor(trace: Trace, options: LineOptions, show: (value: unknown) => string) {
     this.#options = options;
     this.#show = show;
     for (const handoff of eventsOf(trace).handoffs) append(this.#departures, handoff.source, handoff);
@@ -72,6 +85,10 @@ class Outliner {
 
   #part(part: 'inputs' | 'outputs' | 'text', value: unknown): string {
     return this.#options[part] === false ? LEFT_OUT : this.#show(value);
+  }
+
+  #answerOf(activation: Activation | undefined): unknown {
+    return this.#options.parsesJson && activation ? answerOf(activation) : activation?.answer;
   }
 
   #input(span: { input?: unknown }): string {
@@ -104,7 +121,8 @@ class Outliner {
 
   #activation(activation: Activation, depth: number): void {
     const answering = activation.status === 'answered' ? answeringStep(activation) : undefined;
-    const say = (): void => this.#add(depth, this.#part('text', activation.answer), ...(answering ? [answering] : []));
+    const say = (): void =>
+      this.#add(depth, this.#part('text', this.#answerOf(activation)), ...(answering ? [answering] : []));
     // A hook may ask a model after the answer.
     const isFollowed = answering !== undefined && answering !== activation.work.findLast(({ kind }) => kind === 'step');
     for (const group of overlapping(activation.work)) {
@@ -190,10 +208,11 @@ class Outliner {
     }
     if (trace.status !== 'completed') return;
     const result = trace.output === undefined ? trace.text : trace.output;
-    const answer = trace.branches
+    const last = trace.branches
       .findLast((branch) => !branch.unplaced && !isSilent(branch.activations.at(-1)))
-      ?.activations.at(-1)?.answer;
-    if (result !== '' && !isSameValue(result, answer)) this.#add(0, `returned ${this.#part('text', result)}`);
+      ?.activations.at(-1);
+    if (result !== '' && !isSameValue(result, last?.answer) && !isSameValue(result, this.#answerOf(last)))
+      this.#add(0, `returned ${this.#part('text', result)}`);
   }
 }
 

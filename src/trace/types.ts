@@ -71,6 +71,8 @@ export interface CallSpan extends Span {
   wrapper?: true;
   /** The app gave the model a result without a tool that we could see, so nobody knows whether anything ran. */
   unseen?: true;
+  /** For a call that another tool's code made: the `start` of that other call. */
+  within?: number;
   /** The agents that the tool's guardrails ran. They come before or after this call alone, not the rest of its step. */
   guardrails?: Branch[];
   branches: Branch[];
@@ -88,17 +90,25 @@ export interface Transfer {
 /** A reply ran into the limit on its tokens, or a filter withheld it. */
 export type CutOff = 'length' | 'content_filter';
 
+/** What a step lets its model call, in the AI SDK's words. */
+export type ToolChoice = 'auto' | 'none' | 'required' | { type: 'tool'; toolName: string };
+
 export interface StepSpan extends Span {
   kind: 'step';
   status: 'ok' | 'error' | 'unfinished';
   /** Indexes into `prompts.texts` and `prompts.messages`. */
   instructions?: number;
   lastMessage?: number;
+  /** The id of the model that the app chose, and the tools on offer. Runs saved by the first release have neither. */
+  model?: string;
+  tools?: string[];
+  /** Absent for `'auto'`. */
+  toolChoice?: ToolChoice;
   /** Text that the model was sent beside those messages, such as a document. Each index ends one list of messages. */
   alsoSent?: number[];
   /** A digest of each picture, sound or other file that the model was sent and that has no text. */
   files?: string[];
-  /** The model has middleware, and no request showed what that added to the prompt. */
+  /** The model has middleware that we could not get behind, and no request showed what that made of the prompt. */
   unseenMiddleware?: true;
   /** The provider did not give the whole reply. */
   cutOff?: CutOff;
@@ -125,6 +135,8 @@ export interface Activation extends Span {
   input?: unknown;
   /** The agent's text, or its structured output. */
   answer?: unknown;
+  /** The answer is the JSON of an object that the app asked for. Stored outlines hold it as text. */
+  isJson?: true;
   error?: Error;
   /** The handoffs that started this activation. `from` is an activation's id. One from the same agent is no handoff. */
   arrivals: { from: number; via: HandoffVia }[];
@@ -193,6 +205,8 @@ export interface Trace {
   prompts: PromptLog;
   /** Why a model call is missing from the trace, where one is. */
   unobserved?: string;
+  /** The failures that a plain system sent its model as tool results, whether or not it reported them. */
+  failedResults?: string[];
   /** A cassette replayed a masked value, so a prompt may lack text that it has in a real run. */
   hasReplayedMask?: true;
   /** What a plain system said of itself, beside the spans made from it. */

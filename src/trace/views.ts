@@ -1,6 +1,7 @@
 import { eventsOf } from './events.ts';
+import { promptOf } from './prompts.ts';
 import { addTokens } from './tokens.ts';
-import type { CallSpan, HandoffVia, Tokens, ToolCallStatus, Trace } from './types.ts';
+import type { CallSpan, HandoffVia, Message, Tokens, ToolCallStatus, ToolChoice, Trace } from './types.ts';
 
 /** One model call. */
 export interface Step {
@@ -11,6 +12,13 @@ export interface Step {
   /** Absent where the model reported none. */
   tokens?: Tokens;
   error?: Error;
+  /** What the model was sent, instructions first. Tool calls and results are text. */
+  readonly prompt: Message[];
+  /** The id of the model that the app chose, also under a script. Absent where the model shows none. */
+  readonly model?: string;
+  /** The names of the tools on offer, transfer tools included. */
+  readonly tools: string[];
+  readonly toolChoice: ToolChoice;
 }
 
 /** A tool call that a model or system made, whether or not it ran. */
@@ -43,16 +51,26 @@ export function defined<Shape extends object>(fields: Shape): Shape {
   return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)) as Shape;
 }
 
+/** Adds fields that `toEqual` and snapshots do not see, since users compare these objects whole. */
+export function withHidden<Shown extends object, Hidden extends object>(shown: Shown, hidden: Hidden): Shown & Hidden {
+  for (const [key, field] of Object.entries(Object.getOwnPropertyDescriptors(hidden)))
+    Object.defineProperty(shown, key, { ...field, enumerable: false });
+  return shown as Shown & Hidden;
+}
+
 export function stepsOf(trace: Trace): Step[] {
-  return eventsOf(trace).steps.map(({ agent, step }) =>
-    defined({
-      agent,
-      text: step.text,
-      requested: step.requests.map((request) => (request.kind === 'call' ? request.name : request.tool)),
-      tokens: step.tokens,
-      error: step.errors.at(-1),
-    }),
-  );
+  return eventsOf(trace).steps.map(({ agent, step }) => {
+    const requested = step.requests.map((request) => (request.kind === 'call' ? request.name : request.tool));
+    return withHidden(defined({ agent, text: step.text, requested, tokens: step.tokens, error: step.errors.at(-1) }), {
+      // Every prompt repeats the history, so making them all at once would take quadratic time.
+      get prompt(): Message[] {
+        return promptOf(trace.prompts, step);
+      },
+      model: step.model,
+      tools: [...(step.tools ?? [])],
+      toolChoice: step.toolChoice ?? 'auto',
+    });
+  });
 }
 
 export function toolCallOf({ name, input, output, status, error }: CallSpan, by: string): ToolCall {

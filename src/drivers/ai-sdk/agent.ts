@@ -1,4 +1,4 @@
-import { activeScope } from '../../session/scope.ts';
+import { activeScope, scopes } from '../../session/scope.ts';
 import type { Session } from '../../session/session.ts';
 import { intercept, originalOf, ownerOf } from '../../support/intercept.ts';
 import { shared } from '../../support/shared.ts';
@@ -7,18 +7,10 @@ import type { StepAgent } from './extension.ts';
 import type { ModelCall } from './model-call.ts';
 import { standIn } from './model-gate.ts';
 import { AI } from './needs.ts';
-import type { CallOptions, Model, SdkAgent, Telemetry, ToolSet } from './types.ts';
+import type { CallOptions, Model, Prepared, PrepareStep, SdkAgent, Telemetry, ToolSet } from './types.ts';
 
 type CallInput = { prompt?: unknown; messages?: unknown };
-type Prepared = { model?: Model | string };
-type PrepareStep = (step: { model: Model }) => Promise<Prepared | undefined> | Prepared | undefined;
-
 type TraceTelemetry = (own: Telemetry | undefined, options: CallOptions) => Telemetry;
-
-/** What an agent passes to `generateText` or `streamText`. */
-interface CallSettings extends CallOptions {
-  prepareStep?: PrepareStep;
-}
 
 /**
  * The SDK's events name no agent, but they hold the tool set. Each call gets its own copy of that, whose identity
@@ -43,7 +35,7 @@ export function hookSdkAgents(agent: object, traceTelemetry: TraceTelemetry): vo
   if (Object.getOwnPropertyDescriptor(owner, 'prepareCall')?.get) return;
   const isHooked = intercept<SdkAgent>(owner, 'prepareCall', (proceed, args, self) => {
     const scope = activeScope();
-    const settings = proceed(...args) as Promise<CallSettings>;
+    const settings = proceed(...args) as Promise<CallOptions>;
     return scope ? settings.then((own) => traced(self, own, scope.session, traceTelemetry)) : settings;
   });
   const identify = ({ id }: SdkAgent, [call]: CallInput[]): [string | undefined, unknown] => [
@@ -76,27 +68,28 @@ export function keepSpyWorking(prototype: object): void {
   }
 }
 
-function traced(
-  agent: SdkAgent,
-  settings: CallSettings,
-  session: Session,
-  traceTelemetry: TraceTelemetry,
-): CallSettings {
+function traced(agent: SdkAgent, settings: CallOptions, session: Session, traceTelemetry: TraceTelemetry): CallOptions {
   const tools = { ...settings.tools };
   let current: ModelCall | undefined;
+  let hasStandIn = true;
   agentsByTools.set(tools, {
     name: agent.id,
     stopWhen: settings.stopWhen,
-    answerWith(call) {
+    answerWith(call, scope) {
       current = call;
+      if (!hasStandIn) scopes.enterWith(call.scopeWithin(scope));
     },
   });
   const call = (): ModelCall => current ?? AI.mismatch('It called a model without reporting the step.');
   const withStandIn = (step: { model: Model }, prepared?: Prepared): Prepared | undefined => {
     const model = prepared?.model ?? step.model;
     // Only the SDK can turn an id into a model, and a script needs none.
-    if (typeof model === 'string' && !session.replies) return prepared;
-    return { ...prepared, model: standIn(typeof model === 'string' ? step.model : model, call) };
+    hasStandIn = typeof model !== 'string' || session.answersInProcess;
+    if (!hasStandIn) return prepared;
+    const { specificationVersion, supportedUrls } = step.model;
+    const named = (modelId: string): Model =>
+      ({ specificationVersion, supportedUrls, provider: 'gateway', modelId }) as Model;
+    return { ...prepared, model: standIn(typeof model === 'string' ? named(model) : model, call) };
   };
   const { prepareStep: own } = settings;
   const prepareStep: PrepareStep = own ? async (step) => withStandIn(step, await own(step)) : withStandIn;

@@ -1,6 +1,7 @@
 import { type Scope, scopes } from '../../session/scope.ts';
 import { shared } from '../../support/shared.ts';
 import type { Fields } from '../../trace/values.ts';
+import type { CallOptions } from './types.ts';
 
 type Callback = (event: object) => unknown;
 
@@ -11,6 +12,9 @@ const EARLY = ['experimental_onStart', 'experimental_onStepStart'];
 
 /** In ai 6, the scope that was made for a call, by its start event. */
 export const scopesByEvent = shared('ai-sdk-call-scopes', () => new WeakMap<object, Scope>());
+
+/** In ai 7, the model that `prepareStep` has chosen for the current step, by the scope of its call. */
+export const stepModels = shared('ai-sdk-step-models', () => new WeakMap<Scope, CallOptions['model']>());
 
 /** Replacements for a call's own callbacks, which make them run in `scope`. */
 export function scopedCallbacks(options: Fields, scope: Scope, isAi7: boolean): [string, Callback][] {

@@ -14,10 +14,13 @@ import { refuseHostedStub } from '../kit/model-call.ts';
 import { callWithoutStep } from '../kit/tool-call.ts';
 import { isAgentCall, takeAgent } from './agent.ts';
 import { checkApprovedCalls, resumedBy } from './approvals.ts';
+import { stepModels } from './callbacks.ts';
 import { repliesIn } from './conversation.ts';
 import type { Extension, StepAgent } from './extension.ts';
 import { cutOffBy, instructionsText, messagesOf, promptOptions, tokensIn, unreadIn } from './messages.ts';
 import { ModelCall } from './model-call.ts';
+import { isObserved } from './model-gate.ts';
+import { usesHttp } from './models.ts';
 import { AI } from './needs.ts';
 import { finishInApp } from './open-calls.ts';
 import { type Caller, OwnCode } from './own-code.ts';
@@ -103,7 +106,7 @@ export class Loop implements Caller {
   }
 
   callModel({ execute, tools }: ModelCallEvent): unknown {
-    const model = this.#options?.model;
+    const model = stepModels.get(this.#inner) ?? this.#options?.model;
     const isStream = /stream/i.test(this.#event.operationId ?? '');
     return this.#bareCall?.attempt(isStream, { tools }, execute, typeof model === 'object' ? model : undefined);
   }
@@ -129,7 +132,7 @@ export class Loop implements Caller {
     if (this.#requests?.settle(result.content)) return;
     const { output } = this.#event;
     if (!output || output.name === 'text') return void step.branch.answer(result.text);
-    AI.require(output, 'parseCompleteOutput');
+    if (!output.parseCompleteOutput) return AI.missing('parseCompleteOutput');
     // The SDK parses the output only after its last event, or in a stream only if the app asks for it.
     return output.parseCompleteOutput({ text: result.text }, result).then(
       (parsed) => step.branch.answer(parsed),
@@ -211,21 +214,30 @@ export class Loop implements Caller {
       instructionsText(event.instructions ?? event.system),
       messagesOf(event),
     );
-    step.noteSent([unreadIn(event.promptMessages ?? event.messages ?? []), promptOptions(session, event)]);
+    step.prompt.add([unreadIn(event.promptMessages ?? event.messages ?? []), promptOptions(session, event)]);
+    step.noteSettings(
+      event.model?.modelId ?? event.modelId,
+      event.activeTools?.filter((name) => name in tools) ?? Object.keys(tools),
+      event.toolChoice,
+    );
     this.#step = step;
     this.#ownCode.stepStarted();
     this.#requests = new StepRequests(step, agent, tools, this.#extension);
-    const modelCall = new ModelCall(step, agent, { tools, toolChoice: event.toolChoice, output: this.#event.output });
+    const modelCall = new ModelCall(
+      step,
+      agent,
+      { tools, toolChoice: event.toolChoice, output: this.#event.output },
+      { prefersHttp: !agent && !this.isAi7 },
+    );
     if (agent) agent.answerWith(modelCall, this.#inner);
     else if (this.isAi7) this.#bareCall = modelCall;
     else this.#awaitRequest(event, modelCall);
   }
 
-  /** In ai 6 nothing comes between a bare call and its model, so only the model's HTTP request can be answered. */
+  /** In ai 6 no listener comes between a bare call and its model. The model's gate, or its HTTP request, finds the step. */
   #awaitRequest({ model, tools = {}, activeTools }: StartEvent, modelCall: ModelCall): void {
     const { step, available } = modelCall;
-    // The provider packages name their models as in `openai.chat`.
-    if (this.#scope.session.replies && !model?.provider.includes('.')) {
+    if (this.#scope.session.replies && model && !usesHttp(model) && !isObserved(model.modelId)) {
       throw new UsageError(
         `${printName(step.activation.agent)} is a bare generateText or streamText call, whose model a script cannot replace on ai 6. ` +
           'It was not made. Stub the tool that makes it, or use a ToolLoopAgent.',
@@ -233,7 +245,7 @@ export class Loop implements Caller {
     }
     refuseHostedStub(this.#scope.session, available(activeTools ?? Object.keys(tools)));
     // The scope itself changes, since the loop keeps it where a callback of the app's has run ahead of this listener.
-    scopes.enterWith(Object.assign(this.#inner, { frame: modelCall, nextModelCall: { step, available } }));
+    scopes.enterWith(Object.assign(this.#inner, modelCall.scopeWithin(this.#inner)));
   }
 
   /** A repair costs a model call, so it is a step of the agent that needed it. A script leaves the call unrepaired. */
@@ -247,6 +259,7 @@ export class Loop implements Caller {
     }
     broken.noteError('A tool call had invalid input, which the framework asked a model to repair');
     this.#step = new StepRecorder(broken.branch, broken.activation, undefined, messagesOf(event));
+    this.#step.noteSettings(event.model?.modelId ?? event.modelId, [], undefined);
     const { available } = new ModelCall(this.#step, undefined, {});
     scopes.enterWith({ ...this.#scope, frame: undefined, nextModelCall: { step: this.#step, available } });
   }

@@ -2,20 +2,26 @@ import { toolsOnly } from '../../script/resolve-call.ts';
 import type { AvailableCalls } from '../../script/types.ts';
 import { type Scope, scopes } from '../../session/scope.ts';
 import type { StepRecorder } from '../../session/step-recorder.ts';
-import { sourceTest } from '../../support/intercept.ts';
-import { isObject, jsonIn } from '../../trace/values.ts';
+import { isObject } from '../../trace/values.ts';
 import type { ModelAdapter } from '../kit/model-call.ts';
 import { callModel } from '../kit/model-call.ts';
+import { wrappedOutput } from '../kit/wrapped-output.ts';
 import type { StepAgent } from './extension.ts';
-import { tokensIn, unreadIn } from './messages.ts';
+import { messagesOf, promptOptions, tokensIn, unreadIn } from './messages.ts';
+import { observeModel } from './model-gate.ts';
+import { hasMiddleware, modelBehind, usesHttp } from './models.ts';
 import { scriptedResult } from './scripted-model.ts';
 import { isHosted } from './tool-kinds.ts';
 import type { Model, ModelOptions, ModelResult, StartEvent, StreamPart } from './types.ts';
 
 const BRAND = Symbol.for('agent-matchers.model-call');
 
-/** `wrapLanguageModel` leaves no mark on its model, so we know it by its body. */
-const runsMiddleware = sourceTest('wrapGenerate');
+/** How a step gets to its model. */
+interface Route {
+  /** A script answers a provider's model over HTTP, whatever `transport` says. */
+  prefersHttp?: boolean;
+  isBelowMiddleware?: boolean;
+}
 
 /** The step that the SDK is about to ask a model for. */
 export class ModelCall {
@@ -23,15 +29,27 @@ export class ModelCall {
   readonly step: StepRecorder;
   readonly #agent: StepAgent | undefined;
   readonly #event: StartEvent;
+  readonly #route: Route;
 
-  constructor(step: StepRecorder, agent: StepAgent | undefined, event: StartEvent) {
+  constructor(step: StepRecorder, agent: StepAgent | undefined, event: StartEvent, route: Route = {}) {
     this.step = step;
     this.#agent = agent;
     this.#event = event;
+    this.#route = route;
   }
 
   static is(frame: object | undefined): frame is ModelCall {
     return frame !== undefined && BRAND in frame;
+  }
+
+  /** Whether a call of a model belongs to this step. Middleware may call its model again after a reply. */
+  get isOpen(): boolean {
+    return this.step.span.status !== 'ok' || this.#route.isBelowMiddleware === true;
+  }
+
+  /** The scope for a model that we may have no gate on. Its HTTP request is then this step's. */
+  scopeWithin(scope: Scope): Scope {
+    return { ...scope, frame: this, nextModelCall: { step: this.step, available: this.available } };
   }
 
   /** One try at the step, by the script or else by `real`. */
@@ -44,10 +62,16 @@ export class ModelCall {
     const { step } = this;
     const { session } = step.branch;
     if (isStream) this.#agent?.onStream?.();
+    if (model && hasMiddleware(model)) {
+      const inner = modelBehind(model);
+      if (inner && observeModel(inner)) return this.#throughMiddleware(() => real(options));
+      step.noteMiddleware();
+    }
+    if (this.#route.isBelowMiddleware) this.#notePassed(options, model);
     // Unlike the step's event in ai 6, this prompt holds the files that the SDK has downloaded.
-    step.noteSent(unreadIn(options.prompt ?? []));
-    if (model?.doGenerate && runsMiddleware(model.doGenerate)) step.noteMiddleware();
+    step.prompt.add(unreadIn(options.prompt ?? []));
     const available = this.available((options.tools ?? []).map(({ name }) => name));
+    const isOverHttp = this.#route.prefersHttp && model && usesHttp(model);
     const specification = model?.specificationVersion;
     const adapter: ModelAdapter<ModelResult, ModelResult> = {
       canBreakOff: isStream,
@@ -55,7 +79,7 @@ export class ModelCall {
       real: (withRun) => real({ ...options, abortSignal: withRun(options.abortSignal) }) as ModelResult,
       record: ({ stream, usage }) => stream ?? step.respond({ tokens: tokensIn(usage) }),
     };
-    const result = await callModel({ step, available }, adapter).catch((error: unknown) => {
+    const result = await callModel({ step, available, isOverHttp }, adapter).catch((error: unknown) => {
       // A broken connection has no header to tell the SDK not to wait.
       if (
         (session.replies || session.replayer) &&
@@ -72,27 +96,33 @@ export class ModelCall {
     return result.stream ? { ...result, stream: watched(result.stream, step) } : result;
   }
 
-  /** Records one try at the step, where a script answers over HTTP if at all. */
-  async observe(
-    options: ModelOptions,
-    real: (options: ModelOptions) => unknown,
-    scope: Scope,
-    model: Model,
-  ): Promise<unknown> {
+  /** Runs the app's middleware. The gate on the model below it comes back to `attempt`. */
+  async #throughMiddleware(real: () => unknown): Promise<unknown> {
     const { step } = this;
-    step.begin();
-    if (model.doGenerate && runsMiddleware(model.doGenerate)) step.noteMiddleware();
-    step.noteSent(unreadIn(options.prompt ?? []));
+    const { session } = step.branch;
+    const below = new ModelCall(step, this.#agent, this.#event, { ...this.#route, isBelowMiddleware: true });
+    const failures = step.span.errors.length;
+    session.checkpoint();
+    step.prompt.hold();
     try {
-      // Without the frame, a model that this one wraps is not recorded again.
-      const result = (await scopes.run({ ...scope, frame: undefined }, real, options)) as ModelResult;
-      if (result.stream) return { ...result, stream: watched(result.stream, step) };
-      step.respond({ tokens: tokensIn(result.usage) });
+      const result = await scopes.run(below.scopeWithin(scopes.getStore() ?? { session }), real);
+      if (step.span.status === 'error') step.recover();
       return result;
     } catch (error) {
-      step.fail(error);
+      if (step.span.status !== 'error' || step.span.errors.length === failures) step.fail(error);
       throw error;
     }
+  }
+
+  #notePassed({ prompt, providerOptions, tools = [], toolChoice }: ModelOptions, model: Model | undefined): void {
+    const { step } = this;
+    step.prompt.pass(messagesOf({ messages: prompt }));
+    step.prompt.add(promptOptions(step.branch.session, { providerOptions }));
+    step.noteSettings(
+      model?.modelId,
+      tools.map(({ name }) => name),
+      toolChoice,
+    );
   }
 
   readonly available = (tools: string[]): AvailableCalls => {
@@ -102,16 +132,9 @@ export class ModelCall {
       ...available,
       hosted: tools.filter((name) => isHosted(all[name])),
       forbidsCalls: (isObject(toolChoice) ? toolChoice.type : toolChoice) === 'none',
-      wrapOutput: (json) => wrapped(json, output?.name),
+      wrapOutput: (json) => wrappedOutput(json, output?.name),
     };
   };
-}
-
-/** `Output.array` and `Output.choice` ask the model for an object around their value. A script may give either. */
-function wrapped(json: string, kind: string | undefined): string {
-  const value = jsonIn(json);
-  if (kind === 'array' && Array.isArray(value)) return JSON.stringify({ elements: value });
-  return kind === 'choice' && typeof value === 'string' ? JSON.stringify({ result: value }) : json;
 }
 
 function watched(stream: ReadableStream<StreamPart>, step: StepRecorder): ReadableStream<StreamPart> {

@@ -4,16 +4,27 @@ import { shared } from '../../support/shared.ts';
 import { UsageError } from '../../support/usage-error.ts';
 import { printName } from '../../trace/print.ts';
 import { ModelCall } from './model-call.ts';
+import { usesHttp } from './models.ts';
 import { AI } from './needs.ts';
+import { objectCall } from './objects.ts';
 import type { Model, ModelOptions } from './types.ts';
 
 /** The other models with a gate are those of bare calls. */
 const agentModels = shared('ai-sdk-agent-models', () => new WeakSet<object>());
 
-/** ai 6 reports no error of a bare call, so its model must. */
-export function observeModel(model: object): void {
-  intercept(model, 'doGenerate', gate(false));
+/** The ids of the models that `observeModel` has gated. A step's event shows no more of its model. */
+const observedIds = shared('ai-sdk-observed-models', () => new Set<string>());
+
+/** Gates a model that a bare call uses, or that is below middleware. Returns false for one that is frozen. */
+export function observeModel(model: Model): boolean {
   intercept(model, 'doStream', gate(true));
+  const isGated = intercept(model, 'doGenerate', gate(false));
+  if (isGated) observedIds.add(model.modelId);
+  return isGated;
+}
+
+export function isObserved(modelId: string): boolean {
+  return observedIds.has(modelId);
 }
 
 /** Gates the model object itself, for a framework that holds on to models that it read before any hook. */
@@ -32,11 +43,11 @@ function gate(isStream: boolean): Interceptor<Model> {
     const scope = activeScope();
     if (!scope) return proceed(...args);
     const { session, frame } = scope;
-    if (!agentModels.has(model))
-      return ModelCall.is(frame) ? frame.observe(args[0], proceed, scope, model) : proceed(...args);
-    if (ModelCall.is(frame)) return frame.attempt(isStream, args[0], proceed, model);
+    const forObject = objectCall(scope, isStream, args[0], proceed, model);
+    if (forObject) return forObject;
+    if (ModelCall.is(frame) && frame.isOpen) return frame.attempt(isStream, args[0], proceed, model);
     // The script can answer a provider's model over HTTP.
-    if (!session.replies || model.provider?.includes('.')) return proceed(...args);
+    if (!agentModels.has(model) || !session.replies || usesHttp(model)) return proceed(...args);
     return (async () =>
       session.refuse(
         "The app called an agent's model outside any agent, where a script cannot answer. It was not called. " +

@@ -16,6 +16,7 @@ export const AI = new Needs('ai', ['6.0', '7.1'], {
   callId: 'says which call an event belongs to',
   experimental_steering: 'shows the options of a bare call',
   experimental_toolCallers: 'shows the options of a bare call',
+  experimental_sandbox: 'shows the options of a bare call',
   prepareCall: "gives the settings of an agent's call",
   'agent-v1': 'marks an agent',
   AI_NoSuchToolError: 'names the error for a tool that does not exist',

@@ -6,7 +6,7 @@ import { shared } from '../../support/shared.ts';
 import { UsageError } from '../../support/usage-error.ts';
 import { printName } from '../../trace/print.ts';
 import { append, isAsyncIterable, isObject } from '../../trace/values.ts';
-import { finishCall, runTool, runUntracedTool } from '../kit/tool-call.ts';
+import { finishCall, runByHand, runTool } from '../kit/tool-call.ts';
 import type { Extension } from './extension.ts';
 import { isCall, type Request } from './requests.ts';
 import { isHosted, isToolSearch } from './tool-kinds.ts';
@@ -20,10 +20,7 @@ interface Execution {
 /** By the `messages` array that the SDK passes both to its listeners and to the tool, then by call id. */
 const expected = shared('ai-sdk-executions', () => new WeakMap<object, Map<string, Execution[]>>());
 
-/**
- * Notes that the SDK is about to execute this call, for the tool's gate to find. Any other use of a tool stays out of
- * the trace.
- */
+/** Notes that the SDK is about to execute this call, for the tool's gate to find. */
 export function expectExecution(messages: object, request: Request, extension: Extension | undefined): void {
   const executions = expected.get(messages) ?? new Map<string, Execution[]>();
   expected.set(messages, executions);
@@ -41,8 +38,8 @@ export function gateTools(tools: ToolSet): void {
       if (!tool.execute && !isHosted(tool)) addStubOnlyBody(tool, name);
       // The MCP client gives each of its tools this key.
       if ('_meta' in tool) intercept(tool, 'toModelOutput', takePlainValue);
-      stubbedTools(session).set(tool, name);
     }
+    if (session) toolNames(session).set(tool, name);
     if (!tool.execute || intercept(tool, 'execute', gate)) continue;
     const copy = { ...tool };
     intercept(copy, 'execute', gate);
@@ -72,14 +69,14 @@ function addStubOnlyBody(tool: Tool, name: string): void {
   });
 }
 
-/** The tools that a run's stubs replace, each with its name. */
-const stubbedTools = perSession('ai-sdk-stubbed-tools', () => new Map<unknown, string>());
+/** The tools of the calls that a run has started, each with its name. */
+const toolNames = perSession('ai-sdk-tool-names', () => new Map<unknown, string>());
 
-/** An execution that the SDK did not report still gets its stub. */
+/** An execution that the SDK did not report is one that the app's own code makes. */
 function unreported(tool: Tool | undefined, input: unknown, body: () => unknown): unknown {
   const scope = scopes.getStore();
-  const name = scope && stubbedTools(scope.session).get(tool);
-  return name ? runUntracedTool(scope.session, name, input, body) : body();
+  const name = scope && toolNames(scope.session).get(tool);
+  return name ? runByHand(scope, name, input, body) : body();
 }
 
 function gate(proceed: (...args: unknown[]) => unknown, args: unknown[], tool: Tool | undefined): unknown {

@@ -54,8 +54,8 @@ export type ToolSet = Record<string, Tool | undefined>;
 
 export interface OutputSpec {
   name?: string;
-  responseFormat: PromiseLike<unknown>;
-  parseCompleteOutput(result: { text: string }, context: object): Promise<unknown>;
+  responseFormat?: PromiseLike<unknown>;
+  parseCompleteOutput?(result: { text: string }, context: object): Promise<unknown>;
 }
 
 export type StopCondition = (state: { steps: StepResult[] }) => boolean | PromiseLike<boolean>;
@@ -76,7 +76,9 @@ export interface StartEvent {
   promptMessages?: ModelMessage[];
   output?: OutputSpec;
   functionId?: string;
-  model?: { provider: string };
+  /** ai 7 has the two fields of `model` on the event itself. */
+  model?: { provider: string; modelId: string };
+  modelId?: string;
 }
 
 export interface ToolStartEvent {
@@ -107,6 +109,8 @@ export interface EndEvent {
 export interface ModelOptions {
   tools?: { name: string }[];
   prompt?: ModelMessage[];
+  toolChoice?: { type: string };
+  providerOptions?: object;
   abortSignal?: AbortSignal;
 }
 
@@ -145,6 +149,9 @@ export interface Telemetry {
   integrations?: object | object[];
 }
 
+export type Prepared = { model?: Model | string };
+export type PrepareStep = (step: { model: Model }) => Promise<Prepared | undefined> | Prepared | undefined;
+
 /** What `generateText` or `streamText` is given. */
 export interface CallOptions {
   /** An agent passes its own along. */
@@ -154,6 +161,11 @@ export interface CallOptions {
   stopWhen?: StopCondition | StopCondition[];
   telemetry?: Telemetry;
   experimental_telemetry?: Telemetry;
+  prepareStep?: PrepareStep;
+  experimental_prepareStep?: PrepareStep;
+  providerOptions?: object;
+  /** `generateObject`'s kind of output, such as `'array'`. */
+  output?: unknown;
 }
 
 /** The parts of `ToolLoopAgent` that we rely on. */

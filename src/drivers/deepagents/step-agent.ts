@@ -34,14 +34,14 @@ export class DeepStepAgent implements StepAgent {
 
   answerWith(call: ModelCall, scope: Scope): void {
     const model = this.agent.model ?? this.root.model;
-    if (!isObject(model)) {
+    if (!isObject(model) && typeof model !== 'string') {
       throw new UsageError(
-        `The model of ${printName(this.name)} must be a model object, such as openai('gpt-5'), but it is ${brief(model)}.`,
+        `The model of ${printName(this.name)} must be a model or its id, such as openai('gpt-5'), but it is ${brief(model)}.`,
       );
     }
-    gateModel(model, this.name);
-    // From here the SDK goes straight on to the model, whose gate finds the step in the scope.
-    scopes.enterWith({ ...scope, frame: call });
+    if (isObject(model)) gateModel(model, this.name);
+    // From here the SDK goes straight on to the model, whose gate or request finds the step in the scope.
+    scopes.enterWith(isObject(model) ? { ...scope, frame: call } : call.scopeWithin(scope));
   }
 
   transferTarget(name: string): string | undefined {

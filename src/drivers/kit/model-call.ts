@@ -12,6 +12,8 @@ import { scriptedAnswer } from './scripted-answer.ts';
 export interface StepRequest {
   step: StepRecorder;
   available: AvailableCalls;
+  /** The app's model is called under a script too, which then answers its HTTP request. */
+  isOverHttp?: boolean;
 }
 
 /** One attempt at a step, in a framework's own terms. `Reply` is what that framework's models give. */
@@ -75,12 +77,12 @@ export function refuseHostedStub(session: Session, available: AvailableCalls): v
 }
 
 function replyTo<Reply>(
-  { step, available }: StepRequest,
+  { step, available, isOverHttp }: StepRequest,
   adapter: ModelAdapter<Reply, never>,
   keepInScope: (reply: Reply, scope: Scope) => Reply,
 ): Reply | Promise<Awaited<Reply>> {
   const { session } = step.branch;
-  if (session.answersInProcess) {
+  if (session.answersInProcess && !isOverHttp) {
     return scriptedAnswer(step, available).then((answer) => {
       if (answer.error && !(adapter.canBreakOff && answer.parts.length > 0)) throw answer.error;
       return adapter.scripted(answer) as Awaited<Reply>;

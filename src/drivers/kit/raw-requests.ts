@@ -1,17 +1,22 @@
 import type { Caller, ParsedRequest } from '../../http/caller.ts';
 import { availableIn, stepCaller, untracedCaller } from '../../http/caller.ts';
-import { argumentsIn, type ReadReply, type ToolResult, type WireCall } from '../../http/formats/format.ts';
+import { argumentsIn, at, type ReadReply, type ToolResult, type WireCall } from '../../http/formats/format.ts';
 import type { CallRecorder } from '../../session/call-recorder.ts';
 import { branchFor } from '../../session/parent.ts';
 import type { Scope } from '../../session/scope.ts';
 import { perSession, type Session } from '../../session/session.ts';
 import type { StepRecorder } from '../../session/step-recorder.ts';
+import { shared } from '../../support/shared.ts';
 import { lastUserText } from '../../trace/prompts.ts';
 import { stepOrRetry } from './retries.ts';
 import { callWithoutStep } from './tool-call.ts';
+import { wrappedOutput } from './wrapped-output.ts';
 
 /** How the AI SDK describes the tool that it forces for structured output. No code runs that tool. */
 const OUTPUT_TOOL = '"Respond with a JSON object."';
+
+/** The frame within the model of a `generateObject` or `streamObject` call. */
+export const OBJECT_CALL: object = shared('object-call-frame', () => ({}));
 
 /** A call whose result has not been seen. A forced one is recorded only if a result shows that it was a real call. */
 interface AwaitedCall extends WireCall {
@@ -36,15 +41,26 @@ export function traceRawRequest(scope: Scope, request: ParsedRequest | undefined
       if (error !== undefined) failUnseen(callWithoutStep(session, activation, id, tool || id, undefined), error);
     return branch.step(name, undefined, messages);
   });
-  if (!isGenerateObject(request)) step.markRaw();
+  const isForObject = isObjectCall(scope, request);
+  if (!isForObject) step.markRaw();
+  const available = availableIn(request);
+  step.noteSettings(request.model, available.tools, request.content.toolChoice);
   step.begin();
-  return { ...stepCaller(step, availableIn(request)), onReply: (reply) => record(step, request, reply) };
+  if (isForObject) available.wrapOutput = (json) => wrappedOutput(json, outputKindIn(request));
+  return { ...stepCaller(step, available), onReply: (reply) => record(step, request, reply) };
 }
 
-/** The AI SDK's listeners see its other calls. This one has no loop and no name, so no agent can be hidden in it. */
-function isGenerateObject({ userAgent, content }: ParsedRequest): boolean {
-  const version = Number(/^ai\/(\d+)/.exec(userAgent ?? '')?.[1]);
-  return version >= 6 && content.tools.every((name) => name === content.forcedTool);
+/** The AI SDK's listeners see its other calls. These have no loop and no name, so no agent can be hidden in one. */
+function isObjectCall({ frame }: Scope, { userAgent, content, body }: ParsedRequest): boolean {
+  // A model that is given by its id has no gate to set the frame.
+  const isSdks = Number(/^ai\/(\d+)/.exec(userAgent ?? '')?.[1]) >= 6 || at(body, 'responseFormat.type') === 'json';
+  return (frame === OBJECT_CALL || isSdks) && content.tools.every((name) => name === content.forcedTool);
+}
+
+/** The wrapper that the AI SDK asks for shows in its schema, wherever the format puts that. */
+function outputKindIn({ body }: ParsedRequest): string | undefined {
+  const [, key] = /"required":\["(elements|result)"\]/.exec(JSON.stringify(body)) ?? [];
+  return key && (key === 'elements' ? 'array' : 'choice');
 }
 
 function record(step: StepRecorder, request: ParsedRequest, reply: ReadReply): void {
@@ -70,6 +86,7 @@ function record(step: StepRecorder, request: ParsedRequest, reply: ReadReply): v
   if (failure) step.fail(failure, tokens);
   else if (forced) branch.answer(argumentsIn(forced.json));
   else if (isUnread || calls.some(({ isHosted }) => !isHosted)) branch.end('answered');
+  else if (!step.span.raw) branch.answerJson(text);
   else branch.answer(text);
 }
 

@@ -14,7 +14,7 @@ export function stepOrRetry(
 ): StepRecorder {
   const byCaller = session.slot('retriable-steps', () => new Map<unknown, StepRecorder[]>());
   const candidates = (byCaller.get(caller) ?? []).filter((step) => step.span.status !== 'ok' && step.isLatest);
-  const retried = candidates.find((step) => step.span.status === 'error' && isSamePrompt(step.prompt, prompt));
+  const retried = candidates.find((step) => step.span.status === 'error' && isSamePrompt(step.prompt.messages, prompt));
   const step = retried ?? startStep();
   byCaller.set(caller, retried ? candidates : [...candidates, step]);
   return step;

@@ -1,10 +1,11 @@
 import { CallRecorder } from '../../session/call-recorder.ts';
+import type { Scope } from '../../session/scope.ts';
 import { scopes } from '../../session/scope.ts';
 import type { Session } from '../../session/session.ts';
 import { promptText } from '../../trace/message-text.ts';
 import { UNNAMED } from '../../trace/names.ts';
 import type { Activation } from '../../trace/types.ts';
-import { isObject } from '../../trace/values.ts';
+import { isAsyncIterable, isObject, isThenable } from '../../trace/values.ts';
 
 /**
  * Runs a call's stub, its recorded result or else `body`, in the call's scope. Throws, without running any of them, if
@@ -29,6 +30,28 @@ export function runTool(call: CallRecorder, input: unknown, context: unknown, bo
 export function runUntracedTool(session: Session, name: string, input: unknown, body: () => unknown): unknown {
   const stub = stubFor(session, name, UNNAMED, session.context);
   return stub ? stub(input) : body();
+}
+
+/** The same, for a framework that does not tell of such a call. Matchers see it, and outlines leave it out. */
+export function runByHand({ session, call: outer }: Scope, name: string, input: unknown, body: () => unknown): unknown {
+  // A tool may be a thin wrapper around another of its name.
+  if (outer?.span.name === name) return body();
+  const stub = stubFor(session, name, outer?.agent ?? UNNAMED, session.context);
+  const call = CallRecorder.outsideAgents(session, name, input).placeWithin(outer);
+  call.start();
+  try {
+    const result = stub ? stub(input) : body();
+    if (isThenable(result))
+      result.then(
+        (output) => finishCall(call, output),
+        (error) => call.fail(error),
+      );
+    else if (!isAsyncIterable(result)) finishCall(call, result);
+    return result;
+  } catch (error) {
+    call.fail(error);
+    throw error;
+  }
 }
 
 /** A tool's stub, ready to be called. Without one the real tool is next, so a misspelt stub stops the run here. */

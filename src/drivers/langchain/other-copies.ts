@@ -118,7 +118,7 @@ function recordUnsent(scope: Scope, messages: ChatMessage[], reply: ChatMessage 
   const step = branch.step(name, undefined, promptOf(messages));
   unsent.add(step.span);
   step.markRaw();
-  step.noteSent(alsoSent(messages, undefined));
+  step.prompt.add(alsoSent(messages, undefined));
   step.respond({
     text: textOf(reply),
     tokens: tokensOf(reply),

@@ -92,6 +92,8 @@ export interface CallOptions {
 }
 
 export interface ChatModel {
+  model?: unknown;
+  modelName?: unknown;
   lc_serializable?: boolean;
   cache?: unknown;
   withStructuredOutput?: unknown;

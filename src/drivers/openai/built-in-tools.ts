@@ -22,6 +22,10 @@ export function startBuiltIn(invocation: Invocation, tool: Tool, call: CallRecor
     session.refuse(
       `The stub tools.${printName(tool.name)} cannot replace a ${tool.type} tool. Replace its implementation where the agent is built.`,
     );
+  if (session.replayer?.lists(tool.name))
+    session.refuse(
+      `cassette: \`tools\` lists ${printName(tool.name)}, but a ${tool.type} tool can be neither recorded nor replayed.`,
+    );
   session.checkpoint();
   call.start();
   for (const kind of ['shell', 'editor', 'computer'] as const) {

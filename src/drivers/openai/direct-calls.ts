@@ -1,30 +1,33 @@
-import { scopes } from '../../session/scope.ts';
-import type { Session } from '../../session/session.ts';
+import { activeScope } from '../../session/scope.ts';
+import { intercept } from '../../support/intercept.ts';
 import { jsonIn } from '../../trace/values.ts';
-import { runUntracedTool } from '../kit/tool-call.ts';
+import { runByHand } from '../kit/tool-call.ts';
 import { Invocation } from './invocation.ts';
 import { nameOf } from './team.ts';
 import type { Invoke, Tool } from './types.ts';
 
 /**
- * Makes a tool's stub hold where the app's own code calls its `invoke`. This takes a getter, because the framework must
- * still read the original, by whose identity it finds the tool's parser.
+ * Gates a tool where the app's own code calls its `invoke`. This takes a getter, because the framework must still read
+ * the original, by whose identity it finds the tool's parser.
  */
-export function stubDirectCalls(tool: Tool, session: Session): void {
+export function gateDirectCalls(tool: Tool): void {
   const name = nameOf(tool);
   let own = Object.getOwnPropertyDescriptor(tool, 'invoke')?.value as Invoke | undefined;
-  if (!own || !session.stubs.get(name)) return;
-  const original = own;
-  const stubbed: Invoke = async (...args) => {
-    const body = (): unknown => original.apply(tool, args);
-    const scope = scopes.getStore();
-    return scope ? runUntracedTool(scope.session, name, jsonIn(args[1]) ?? args[1], body) : body();
+  if (!own) return;
+  const forApp = (): Invoke | undefined => {
+    const gated = { invoke: own };
+    intercept(gated, 'invoke', (proceed, args) => {
+      const scope = activeScope();
+      return scope
+        ? Promise.resolve(runByHand(scope, name, jsonIn(args[1]) ?? args[1], () => proceed(...args)))
+        : proceed(...args);
+    });
+    return gated.invoke;
   };
   Reflect.defineProperty(tool, 'invoke', {
     get() {
-      const scope = scopes.getStore();
-      const isApp = scope && !Invocation.current() && scope.call?.span.name !== name;
-      return isApp && scope.session.stubs.get(name) ? stubbed : own;
+      const scope = activeScope();
+      return scope && !Invocation.current() && scope.call?.span.name !== name ? forApp() : own;
     },
     set(value: Invoke) {
       own = value;

@@ -5,7 +5,7 @@ import { Peer } from '../../support/peer.ts';
 import { isObject } from '../../trace/values.ts';
 import { interceptAgentStart } from '../kit/agent-start.ts';
 import { Attempt } from './attempt.ts';
-import { stubDirectCalls } from './direct-calls.ts';
+import { gateDirectCalls } from './direct-calls.ts';
 import { gateGuardrails, gateToolGuardrails } from './guardrails.ts';
 import { Invocation } from './invocation.ts';
 import { watchMcpServer } from './mcp.ts';
@@ -38,7 +38,7 @@ export const openAiAgents: Peer<Framework> = new Peer(OPENAI_AGENTS.name, (frame
       OPENAI_AGENTS.require(tracer, 'createTrace', 'createSpan');
       requireHooked(input?._currentAgent ?? agent, scope.session);
       const invocation = Invocation.startOrResume(scope, agent, input);
-      gateRunner(runner, agent);
+      gateRunner(runner, agent, framework);
       // A saved state may go straight on to its approved calls.
       const problem = typeof input === 'string' || Array.isArray(input) ? undefined : await probeTools(framework);
       if (problem) OPENAI_AGENTS.mismatch(problem);
@@ -69,8 +69,12 @@ function identify(_runner: Runner, [agent, input]: unknown[]): [string | undefin
   return [(agent as Agent | undefined)?.name, isObject(input) && !Array.isArray(input) ? undefined : input];
 }
 
-function gateRunner({ config, inputGuardrailDefs, outputGuardrailDefs }: Runner, agent: Agent): void {
-  gateProvider(config.modelProvider);
+function gateRunner(
+  { config, inputGuardrailDefs, outputGuardrailDefs }: Runner,
+  agent: Agent,
+  framework: Framework,
+): void {
+  gateProvider(config.modelProvider, framework);
   gateModel(config.model);
   shortenRetries(config.modelSettings);
   gateGuardrails(inputGuardrailDefs, 'run', 'input');
@@ -106,7 +110,7 @@ function hookAgents(prototype: object, framework: Framework): void {
     const { session } = invocation.scope;
     for (const tool of invocation.tools) {
       gateToolGuardrails(tool);
-      stubDirectCalls(tool, session);
+      gateDirectCalls(tool);
     }
     if (invocation.tools.length > 0 && !isProbe(session)) invocation.toolProblem = await probeTools(framework);
     session.recorder.declare(agent.name, invocation.tools.map(nameOf));

@@ -125,7 +125,7 @@ export class Invocation {
     this.#agent = agent;
   }
 
-  turnFor(request: ModelRequest): Turn {
+  turnFor(request: ModelRequest, model: string | undefined): Turn {
     this.#turn?.abandonIfUnanswered();
     if (this.#turn && this.#agent.name !== this.activation.agent && !this.#isHandingOff)
       OPENAI_AGENTS.missing('agent_handoff');
@@ -136,6 +136,7 @@ export class Invocation {
       this.branch.step(this.#agent.name, instructions, messages),
     );
     this.#turn = new Turn(step, request, this);
+    step.noteSettings(model, this.#turn.available.tools, request.modelSettings?.toolChoice);
     this.#isHandingOff = false;
     return this.#turn;
   }

@@ -1,13 +1,16 @@
 import { scopes } from '../../session/scope.ts';
+import { privateFieldsOf } from '../../support/hidden-values.ts';
 import { intercept } from '../../support/intercept.ts';
-import { isObject } from '../../trace/values.ts';
+import type { Fields } from '../../trace/values.ts';
+import { isObject, isPlainObject } from '../../trace/values.ts';
 import type { ModelAdapter } from '../kit/model-call.ts';
 import { callModel, streamModel } from '../kit/model-call.ts';
 import { Invocation } from './invocation.ts';
 import { OPENAI_AGENTS } from './needs.ts';
 import { scriptedEvents, scriptedResponse } from './scripted.ts';
 import { checkSocketModel } from './sockets.ts';
-import type { ModelRequest, ModelResponse, ModelSettings, StreamEvent } from './types.ts';
+import type { Turn } from './turn.ts';
+import type { Framework, ModelResponse, ModelSettings, StreamEvent } from './types.ts';
 
 type Real = ModelAdapter<never, never>['real'];
 
@@ -22,7 +25,7 @@ export function gateModel(model: unknown): void {
         checkSocketModel(model);
         return proceed({ ...args[0], signal: withRun(args[0].signal) }) as never;
       };
-      return invocation ? answer(invocation, args[0], real) : proceed(...args);
+      return invocation ? answer(() => invocation.turnFor(args[0], modelIdOf(model)), real) : proceed(...args);
     });
     if (!isGated && method in model)
       scopes
@@ -31,13 +34,27 @@ export function gateModel(model: unknown): void {
   }
 }
 
+const modelIds = new WeakMap<object, string | undefined>();
+
+/** The Responses model has its id in `_model`. The Chat Completions model and the AI SDK's adapter keep theirs private. */
+function modelIdOf(model: Fields): string | undefined {
+  if (!modelIds.has(model)) {
+    const own = model._model ?? (isPlainObject(model) ? undefined : privateFieldsOf(model)['#model']);
+    const id = isObject(own) ? own.modelId : own;
+    modelIds.set(model, typeof id === 'string' ? id : undefined);
+  }
+  return modelIds.get(model);
+}
+
 /** Under a script the provider is not asked, since it would want a key. */
-export function gateProvider(provider: object): void {
+export function gateProvider(provider: object, { getDefaultModel }: Framework): void {
   OPENAI_AGENTS.require(provider, 'getModel');
   intercept(provider, 'getModel', (proceed, args) => {
     const session = Invocation.current()?.scope.session;
     if (!session) return proceed(...args);
-    const found = session.answersInProcess ? { getResponse() {}, getStreamedResponse() {} } : proceed(...args);
+    const found = session.answersInProcess
+      ? { _model: args[0] || getDefaultModel?.(), getResponse() {}, getStreamedResponse() {} }
+      : proceed(...args);
     return Promise.resolve(found).then((model) => {
       gateModel(model);
       return model;
@@ -57,8 +74,8 @@ export function shortenRetries(settings: ModelSettings | undefined): void {
   });
 }
 
-async function respond(invocation: Invocation, request: ModelRequest, real: Real): Promise<ModelResponse> {
-  const turn = invocation.turnFor(request);
+async function respond(start: () => Turn, real: Real): Promise<ModelResponse> {
+  const turn = start();
   try {
     return await callModel<ModelResponse>(turn, {
       scripted: (answer) => scriptedResponse(answer, turn),
@@ -72,8 +89,8 @@ async function respond(invocation: Invocation, request: ModelRequest, real: Real
   }
 }
 
-async function* stream(invocation: Invocation, request: ModelRequest, real: Real): AsyncGenerator<StreamEvent> {
-  const turn = invocation.turnFor(request);
+async function* stream(start: () => Turn, real: Real): AsyncGenerator<StreamEvent> {
+  const turn = start();
   yield* streamModel<StreamEvent>(turn, {
     scripted: (answer) => scriptedEvents(answer, turn),
     real,

@@ -13,8 +13,8 @@ const keptIn = perSession('openai-kept-history', () => new Map<string, unknown[]
 export function noteRequest(step: StepRecorder, request: ModelRequest): void {
   const { extraBody, extra_body, ...given } = request.modelSettings?.providerData ?? {};
   const fields = Object.entries({ prompt: request.prompt, ...given, ...extraBody, ...extra_body });
-  step.noteSent(historyFor(step, request));
-  step.noteSent(sentBy(step.branch.session, Object.fromEntries(fields.filter(([key]) => !TRANSPORT.test(key)))));
+  step.prompt.add(historyFor(step, request));
+  step.prompt.add(sentBy(step.branch.session, Object.fromEntries(fields.filter(([key]) => !TRANSPORT.test(key)))));
 }
 
 /** Remembers what the provider now holds, for the requests that refer to it. */

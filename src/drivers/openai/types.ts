@@ -174,6 +174,7 @@ export interface Framework {
   MCPServerStreamableHttp?: { prototype: object };
   MCPServerSSE?: { prototype: object };
   NoopTrace: new () => object;
+  getDefaultModel?(): string;
   getGlobalTraceProvider(): object;
   run(agent: Agent, input: unknown, options: object): Promise<RunResult>;
 }

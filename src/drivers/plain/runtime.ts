@@ -33,9 +33,12 @@ async function start(
   const reports = new Reports(session);
   const channel = channelsFor(reports, session);
   // A plain system's trace is what it reports, so its own model calls stay out of it.
-  handleRawRequests(session, (scope, request) =>
-    scope.parent ? traceRawRequest(scope, request) : untracedCaller(scope, request, reports.atWorkIn(scope)),
-  );
+  handleRawRequests(session, (scope, request) => {
+    if (scope.parent) return traceRawRequest(scope, request);
+    for (const { error } of request?.content.results ?? [])
+      if (error !== undefined) session.recorder.noteFailedResult(error);
+    return untracedCaller(scope, request, reports.atWorkIn(scope));
+  });
   let result: SystemResult | undefined;
   session.beforeSeal.push(() => assemble(session, reports, result));
 

@@ -49,7 +49,7 @@ export const anthropic: Format = {
       builtInTools: defined.filter(isHosted).map(nameOf),
       hasStoredTools: 'mcp_servers' in body,
       forcedTool,
-      forbidsCalls: at(body, 'tool_choice.type') === 'none',
+      toolChoice: body.tool_choice,
       results: afterLast(sent, ({ role }) => role === 'assistant').flatMap((message) =>
         resultsIn(listAt(message, 'content'), sent),
       ),

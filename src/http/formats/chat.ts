@@ -23,7 +23,7 @@ export const chat: Format = {
         ...(body.web_search_options ? ['web_search'] : []),
       ],
       forcedTool: textAt(body, 'tool_choice.function.name') || textAt(body, 'function_call.name') || undefined,
-      forbidsCalls: body.tool_choice === 'none',
+      toolChoice: body.tool_choice ?? body.function_call,
       results: afterLast(messages, ({ role }) => role === 'assistant')
         .filter(({ role }) => role === 'tool' || role === 'function')
         .map((result) => ({

@@ -16,8 +16,8 @@ export interface RequestContent {
   hasStoredTools?: boolean;
   /** The tool that the model must call, which is how some clients ask for structured output. */
   forcedTool?: string;
-  /** The tool choice is `'none'`. */
-  forbidsCalls?: boolean;
+  /** The tool choice, as the format spells it. */
+  toolChoice?: unknown;
   /** The results that follow the model's last turn, where the format can tell a call's id or name. */
   results: ToolResult[];
   isStream: boolean;
@@ -82,7 +82,7 @@ export interface WireReply extends ReplyContent {
 /** One provider API. Clients drop a reply that lacks a field without a word, so each reply has all of them. */
 export interface Format {
   matches(path: string): boolean;
-  readRequest(body: Fields, path: string): RequestContent;
+  readRequest(body: Fields, path: string, headers?: Headers): RequestContent;
   body(reply: WireReply, request?: RequestContent): Fields;
   /** The events with the content, and those that end the stream. */
   events(reply: WireReply, request?: RequestContent): [content: WireEvent[], ending: WireEvent[]];

@@ -42,7 +42,12 @@ export const gemini: Format = {
         .filter((name) => name !== 'function_declarations'),
       hasStoredTools: field(body, 'cachedContent') !== undefined,
       forcedTool: allowed.length === 1 ? String(allowed[0]) : undefined,
-      forbidsCalls: textAt(choice, 'mode').toUpperCase() === 'NONE',
+      toolChoice:
+        allowed.length === 1
+          ? { name: allowed[0] }
+          : textAt(choice, 'mode')
+              .toLowerCase()
+              .replace(/^(mode_unspecified)?$/, 'auto'),
       results: afterLast(contents, ({ role }) => role === 'model').flatMap(resultsIn),
       isStream: path.endsWith(':streamGenerateContent'),
       choices: Number(field(field(body, 'generationConfig'), 'candidateCount')),

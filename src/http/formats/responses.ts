@@ -25,7 +25,7 @@ export const responses: Format = {
         .map((tool) => textAt(tool, 'type').replace(/(_use)?_preview.*|_\d.*/, '')),
       hasStoredTools: 'prompt' in body || items.some((item) => 'tools' in item),
       forcedTool: (textAt(body, 'tool_choice.type') === 'function' && textAt(body, 'tool_choice.name')) || undefined,
-      forbidsCalls: body.tool_choice === 'none',
+      toolChoice: body.tool_choice,
       results: afterLast(items, ({ role }) => role === 'assistant')
         .filter(({ type }) => String(type).endsWith('_output'))
         .map((item) => ({

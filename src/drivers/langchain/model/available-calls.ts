@@ -42,8 +42,8 @@ export function hasBody(name: string, model: ChatModel, options: CallOptions): b
   return (options.tools ?? ownTools(model)).some((tool) => isObject(tool) && tool.name === name && 'invoke' in tool);
 }
 
-export function forbidsCalls({ tool_choice: choice }: CallOptions): boolean {
-  return (isObject(choice) ? choice.type : choice) === 'none';
+export function modelIdOf({ model, modelName }: ChatModel): string | undefined {
+  return [model, modelName].find((id) => typeof id === 'string')?.replace(/^models\//, '');
 }
 
 function ownTools(model: ChatModel): unknown[] {

@@ -6,6 +6,7 @@ import type { Session } from '../../../session/session.ts';
 import { perSession } from '../../../session/session.ts';
 import type { StepRecorder } from '../../../session/step-recorder.ts';
 import { lastUserText } from '../../../trace/prompts.ts';
+import { toolChoiceFrom } from '../../../trace/tool-choice.ts';
 import type { Activation, Message } from '../../../trace/types.ts';
 import { jsonIn } from '../../../trace/values.ts';
 import { stepOrRetry } from '../../kit/retries.ts';
@@ -15,7 +16,7 @@ import { type NodeContext, nodeContextIn } from '../graph/node-context.ts';
 import { type OpenCall, OpenCalls, type OutputCall } from '../tools/open-calls.ts';
 import type { CallOptions, ChatMessage, ChatModel, Generation, ToolCall } from '../types.ts';
 import { ObservedWiring } from '../wiring/observed.ts';
-import { availableCalls, boundTools, forbidsCalls, hasBody, hostedTools, offeredTools } from './available-calls.ts';
+import { availableCalls, boundTools, hasBody, hostedTools, modelIdOf, offeredTools } from './available-calls.ts';
 import { cutOffIn } from './cut-off.ts';
 import { type HostedPart, recordHosted } from './hosted-calls.ts';
 import { hostedParts } from './hosted-parts.ts';
@@ -62,7 +63,7 @@ export class ModelCall {
     this.available = {
       ...availableCalls(tools, nodeContext),
       hosted,
-      forbidsCalls: forbidsCalls(options),
+      forbidsCalls: toolChoiceFrom(options.tool_choice) === 'none',
       outputTool: outputs[0],
       outputToolFor: outputs.length > 1 ? (json) => outputToolFor(json, outputs, options) : undefined,
     };
@@ -71,7 +72,8 @@ export class ModelCall {
     const agent = nodeContext?.agent;
     this.step = stepFor(scope, agent, promptOf(messages));
     this.#agent = agent ?? new NodeActivation(this.step.branch, this.step.activation.agent);
-    this.step.noteSent(alsoSent(messages, model.invocationParams?.(options)));
+    this.step.prompt.add(alsoSent(messages, model.invocationParams?.(options)));
+    this.step.noteSettings(modelIdOf(model), tools, options.tool_choice);
     this.#declare(scope.session, boundTools(model, options));
   }
 

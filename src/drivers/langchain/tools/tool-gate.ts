@@ -164,5 +164,7 @@ function callByCode(
 ): CallRecorder | undefined {
   const activation = nodeContext?.agent.activate() ?? outer?.activation;
   // A tool may be a thin wrapper around another of its name.
-  return activation && outer?.span.name !== name ? callWithoutStep(session, activation, id, name, args) : undefined;
+  return activation && outer?.span.name !== name
+    ? callWithoutStep(session, activation, id, name, args).placeWithin(outer)
+    : undefined;
 }

@@ -1,0 +1,36 @@
+import { closureOf } from '../../support/hidden-values.ts';
+import { originalOf, sourceTest } from '../../support/intercept.ts';
+import { isObject } from '../../trace/values.ts';
+import type { Model } from './types.ts';
+
+/** `wrapLanguageModel` leaves no mark on its model, so we know it by its body. */
+const isWrapper = sourceTest('wrapGenerate');
+const innerModels = new WeakMap<object, Model | undefined>();
+
+/** Whether a model is a provider's, whose request a script can answer. Their packages name them as in `openai.chat`. */
+export function usesHttp({ provider = '' }: { provider?: string }): boolean {
+  return provider.includes('.') || provider === 'gateway';
+}
+
+export function hasMiddleware(model: Model): boolean {
+  return typeof model.doGenerate === 'function' && isWrapper(model.doGenerate);
+}
+
+/** The model below all of a model's middleware, or `undefined` if it is out of reach. */
+export function modelBehind(wrapped: Model): Model | undefined {
+  if (!innerModels.has(wrapped)) {
+    const inner = Object.values(closureOf(originalOf(wrapped.doGenerate))).find(isModel);
+    innerModels.set(wrapped, inner && (hasMiddleware(inner) || isAdapter(inner)) ? modelBehind(inner) : inner);
+  }
+  return innerModels.get(wrapped);
+}
+
+function isModel(value: unknown): value is Model {
+  return isObject(value) && typeof value.doGenerate === 'function';
+}
+
+/** The SDK adapts a model of an older specification with a proxy, which makes its methods anew each time. */
+function isAdapter(model: Model): boolean {
+  const first = model.doGenerate;
+  return model.doGenerate !== first;
+}

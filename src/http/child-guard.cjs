@@ -1,0 +1,36 @@
+// Loaded by the worker threads and Node.js processes that a run starts. See children.ts, which passes the settings.
+// It is JavaScript because such a child has no compiler.
+const { appendFileSync, readFileSync } = require('node:fs');
+const { Agent } = require('node:http');
+
+const { modeFile, requestsFile, paths, hosts, clients, exempt } = JSON.parse(process.env.AGENT_MATCHERS_GUARD ?? '{}');
+
+/** Reports a model request to the runs in progress, and throws if one of them is offline. */
+function check(method, host, path, headers) {
+  const test = (pattern, text) => new RegExp(pattern, 'i').test(text);
+  const isProviders = !test(exempt, path) && (test(hosts, host) || test(clients, JSON.stringify(headers)));
+  if (!isProviders && !(method.toUpperCase() === 'POST' && test(paths, path))) return;
+  let mode;
+  try {
+    mode = readFileSync(modeFile, 'utf8');
+  } catch {
+    // The tests have ended, and this child has outlived them.
+    return;
+  }
+  if (mode !== 'idle') appendFileSync(requestsFile, `${path}\n`);
+  if (mode === 'offline') throw new Error(`agent-matchers refused a model request to ${path}`);
+}
+
+if (modeFile) {
+  const { fetch } = globalThis;
+  globalThis.fetch = async (input, init) => {
+    const { host, pathname } = new URL(input.url ?? input);
+    check(init?.method ?? input.method ?? 'GET', host, pathname, [...new Headers(init?.headers ?? input.headers)]);
+    return fetch(input, init);
+  };
+  const { addRequest } = Agent.prototype;
+  Agent.prototype.addRequest = function (request, ...rest) {
+    check(request.method, request.host, request.path.replace(/\?.*/s, ''), request.getHeaders());
+    return addRequest.call(this, request, ...rest);
+  };
+}

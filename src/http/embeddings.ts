@@ -1,0 +1,100 @@
+import { createHash } from 'node:crypto';
+import type { ModelRequest } from '../session/replayer.ts';
+import { asText } from '../trace/print.ts';
+import { asList, type Fields, isObject } from '../trace/values.ts';
+import { listAt, textAt } from './formats/format.ts';
+import { modelOf } from './request.ts';
+
+/** The length of a model's vectors where the request asks for none. The first pattern that fits its id decides. */
+const SIZES: [model: RegExp, size: number][] = [
+  [/text-embedding-3-large|gemini-embedding/, 3072],
+  [/embed-.*light|minilm|bge-small/i, 384],
+  [/voyage-3-lite/, 512],
+  [/embedding-00[145]|multilingual-embedding|nomic-embed|embeddinggemma|bge-base/, 768],
+  [/mistral-embed|voyage|embed-\w+-v3|titan-embed-text-v2|mxbai|bge-/, 1024],
+];
+/** That of OpenAI's small models, and of Cohere's v4. */
+const USUAL_SIZE = 1536;
+const SIZE_KEY = /^(dimensions|output_?dimension(ality)?)$/i;
+/** Each word adds to several places, so that no two words become one by chance. */
+const PLACES_PER_WORD = 8;
+
+const words = new Intl.Segmenter('en', { granularity: 'word' });
+
+/** The reply to a request for embeddings, in its API's form, or `undefined` for any other request. */
+export function scriptedEmbeddings(request: ModelRequest): Fields | undefined {
+  const { url, body } = request;
+  const model = modelOf(request) ?? '';
+  const size = sizeIn(body) ?? SIZES.find(([pattern]) => pattern.test(model))?.[1] ?? USUAL_SIZE;
+  const embed = (input: unknown): number[] => vectorOf(asText(input), size);
+  const ofContent = (holder: Fields): Fields => ({
+    values: embed(
+      listAt(holder, 'content.parts')
+        .map((part) => textAt(part, 'text'))
+        .join(' '),
+    ),
+  });
+  // A list of numbers is one text, given as tokens.
+  const inputs =
+    Array.isArray(body.input) && typeof body.input[0] === 'number'
+      ? [body.input]
+      : asList(body.input ?? body.texts ?? body.values ?? []);
+  switch (/[/:]([\w-]+)$/.exec(url.pathname)?.[1]) {
+    case 'embeddings': {
+      const encode = (vector: number[]): unknown =>
+        body.encoding_format === 'base64' ? Buffer.from(new Float32Array(vector).buffer).toString('base64') : vector;
+      const data = inputs.map((input, index) => ({ object: 'embedding', index, embedding: encode(embed(input)) }));
+      return {
+        id: 'scripted',
+        object: 'list',
+        model,
+        data,
+        usage: { prompt_tokens: 0, completion_tokens: 0, total_tokens: 0 },
+      };
+    }
+    case 'embedding-model':
+      return { embeddings: inputs.map(embed), usage: { tokens: 0 } };
+    case 'embedContent':
+      return { embedding: ofContent(body) };
+    case 'batchEmbedContents':
+      return { embeddings: listAt(body, 'requests').map(ofContent) };
+    case 'embed': {
+      // Cohere groups the vectors by type where it is asked for types. Ollama never is.
+      const vectors = inputs.map(embed);
+      const embeddings = body.embedding_types ? { float: vectors } : vectors;
+      return { id: 'scripted', model, embeddings, texts: inputs, meta: { billed_units: { input_tokens: 0 } } };
+    }
+    default:
+      return undefined;
+  }
+}
+
+/** The length that a request asks for, at whichever depth its API has that setting. */
+function sizeIn(value: unknown): number | undefined {
+  if (!isObject(value)) return undefined;
+  for (const [key, item] of Object.entries(value)) {
+    const size = SIZE_KEY.test(key) && Number.isInteger(item) && Number(item) > 0 ? Number(item) : sizeIn(item);
+    if (size) return size;
+  }
+  return undefined;
+}
+
+/** A vector of length 1, to which each word of the text adds at places that its hash picks. */
+function vectorOf(text: string, size: number): number[] {
+  const vector = new Array<number>(size).fill(0);
+  const found = [...words.segment(text.normalize('NFKC').toLowerCase())].flatMap(({ segment, isWordLike }) =>
+    isWordLike ? segment : [],
+  );
+  for (const word of new Set(found.length > 0 ? found : [text])) {
+    const hash = createHash('sha256').update(word).digest();
+    for (let place = 0; place < PLACES_PER_WORD; place++) {
+      const bits = hash.readInt32LE(4 * place);
+      const index = Math.abs(bits) % size;
+      // Uneven weights, so that even in a short vector the signs never cancel out.
+      vector[index] = (vector[index] as number) + Math.sign(bits) * (1 + Math.abs(bits) / 2 ** 34);
+    }
+  }
+  const length = Math.hypot(...vector);
+  // Clients that ask for base64 get 32-bit floats, and all others must get the same.
+  return vector.map((value) => Math.fround(value / length));
+}

@@ -1,0 +1,66 @@
+import type { Runtime } from 'node:inspector';
+
+// Some frameworks keep what we need in a closure or a private field. Only V8's inspector can read those. A session
+// within the process opens no port, and answers at once. One reading takes about a millisecond.
+
+/** Jest gives a test its own globals, so values pass through a module that the inspector's context has too. */
+const SLOT = 'agent-matchers.inspected';
+const HOLDER = `process.getBuiltinModule('node:inspector')[Symbol.for('${SLOT}')]`;
+
+interface Property {
+  name: string;
+  value?: Runtime.RemoteObject;
+}
+type Properties = Partial<Record<'result' | 'internalProperties' | 'privateProperties', Property[]>>;
+type Reader = (object: Runtime.RemoteObject | undefined) => Properties;
+
+/** The variables of the innermost enclosing function that a closure keeps, by name. */
+export function closureOf(closure: object): Record<string, unknown> {
+  return inspected(closure, (target, read) => {
+    const scopes = read(target).internalProperties?.find(({ name }) => name === '[[Scopes]]');
+    const scope = read(scopes?.value).result?.find(({ value }) => value?.description?.startsWith('Closure'));
+    return read(scope?.value).result;
+  });
+}
+
+/** An instance's private fields, by names such as `#model`. */
+export function privateFieldsOf(instance: object): Record<string, unknown> {
+  return inspected(instance, (target, read) => read(target).privateProperties);
+}
+
+/** Gives nothing where Node.js has no inspector, or forbids it. */
+function inspected(
+  target: object,
+  pick: (target: Runtime.RemoteObject, read: Reader) => Property[] | undefined,
+): Record<string, unknown> {
+  const found: Record<string, unknown> = {};
+  if (!process.features.inspector || process.permission) return found;
+  const inspector = process.getBuiltinModule('node:inspector');
+  const session = new inspector.Session();
+  const post = <Result>(method: string, parameters: object): Result => {
+    let answer: unknown = {};
+    session.post(method, parameters, (_error, result) => {
+      answer = result ?? answer;
+    });
+    return answer as Result;
+  };
+  const evaluate = (key: string): Runtime.RemoteObject =>
+    post<Runtime.EvaluateReturnType>('Runtime.evaluate', { expression: `${HOLDER}.${key}` }).result;
+  const read: Reader = (object) => post('Runtime.getProperties', { objectId: object?.objectId, ownProperties: true });
+  Reflect.set(inspector, Symbol.for(SLOT), { target, found });
+  session.connect();
+  try {
+    const { objectId } = evaluate('found');
+    for (const { name, value } of pick(evaluate('target'), read) ?? []) {
+      post('Runtime.callFunctionOn', {
+        objectId,
+        functionDeclaration: 'function (name, value) { this[name] = value; }',
+        arguments: [{ value: name }, value?.objectId ? { objectId: value.objectId } : { value: value?.value }],
+      });
+    }
+    return found;
+  } finally {
+    session.disconnect();
+    Reflect.deleteProperty(inspector, Symbol.for(SLOT));
+  }
+}

@@ -1,0 +1,93 @@
+import { execFile, execFileSync } from 'node:child_process';
+import { once } from 'node:events';
+import { promisify } from 'node:util';
+import { Worker } from 'node:worker_threads';
+import { run } from 'agent-matchers';
+import { ToolLoopAgent } from 'ai';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { toolOf } from '../drivers/ai-sdk/versions.ts';
+import { errorOf, throws } from '../support/messages.ts';
+import { ownModel } from '../support/models.ts';
+import { serve } from '../support/server.ts';
+
+const posting = (url) => `fetch(${JSON.stringify(url)}, { method: 'POST', body: '{}' }).catch(() => {})`;
+const postingByHttp = (url) =>
+  `try { require('node:http').request(${JSON.stringify(url)}, { method: 'POST' }, (reply) => reply.resume()).end('{}') } catch {}`;
+const teamWith = (work) =>
+  new ToolLoopAgent({
+    model: ownModel({ tool: 'work' }, 'Done.'),
+    tools: { work: toolOf(async () => void (await work())) },
+  });
+const script = { agent: [{ tool: 'work' }, 'Done.'] };
+const MODEL = '/v1/chat/completions';
+
+describe.each([
+  ['a worker thread', (code) => once(new Worker(code, { eval: true }), 'exit')],
+  ['a process', (code) => promisify(execFile)(process.execPath, ['-e', code], { env: {} })],
+])('%s', (_name, start) => {
+  test.each([posting, postingByHttp])(
+    'cannot reach a model under a script, even if it hides the error',
+    async (codeFor) => {
+      const { url, requests } = await serve();
+      const error = await errorOf(
+        run(
+          teamWith(() => start(codeFor(url + MODEL))),
+          'Go',
+          { script },
+        ),
+      );
+      expect([error.name, requests]).toEqual(['UsageError', []]);
+      expect(error.message).toContain(`another process made a model request to ${MODEL}`);
+    },
+  );
+
+  test('reaches it in a live run, whose tokens are then unknown', async () => {
+    const { url, requests } = await serve();
+    const result = await run(
+      teamWith(() => start(posting(url + MODEL))),
+      'Go',
+    );
+    expect(requests.length).toBe(1);
+    expect(throws(result, (it) => it.toFinishWithin({ tokens: 100 })).text).toContain(
+      'A worker thread or another process',
+    );
+  });
+
+  test('does other work as ever', async () => {
+    const { url, requests } = await serve();
+    const result = await run(
+      teamWith(() => start(posting(`${url}/orders`))),
+      'Go',
+      { script },
+    );
+    expect(requests.length).toBe(1);
+    expect(result).toFinishWithin({ steps: 2 });
+  });
+});
+
+test('a process that blocks is guarded too, and keeps its arguments and its variables', async () => {
+  const code = `console.log(process.env.A); ${posting(`http://127.0.0.1:9${MODEL}`)}`;
+  let printed;
+  const work = () => {
+    printed = execFileSync(process.execPath, ['-e', code], { env: { A: 'b=c' }, encoding: 'utf8' });
+  };
+  expect((await errorOf(run(teamWith(work), 'Go', { script }))).message).toContain('It was not sent');
+  expect(printed).toBe('b=c\n');
+});
+
+test("a pool's worker is held to each later run, and to none between runs", async () => {
+  const { url, requests } = await serve();
+  const code = `const { parentPort } = require('node:worker_threads');
+    parentPort.on('message', async () => { await ${posting(url + MODEL)}; parentPort.postMessage(0); });`;
+  let worker;
+  onTestFinished(() => worker.terminate());
+  const job = () => {
+    worker ??= new Worker(code, { eval: true });
+    worker.postMessage(0);
+    return once(worker, 'message');
+  };
+  await run(teamWith(job), 'Go');
+  await errorOf(run(teamWith(job), 'Go', { script }));
+  await job();
+  expect(requests.length).toBe(2);
+});
