@@ -9,6 +9,7 @@ export { toHaveNoErrors } from './to-have-no-errors.ts';
 export { toHaveNoLoops } from './to-have-no-loops.ts';
 export { toHaveOutput } from './to-have-output.ts';
 export { toHavePrompted } from './to-have-prompted.ts';
+export { toHaveRequestedApproval } from './to-have-requested-approval.ts';
 export { toHaveSentMessage } from './to-have-sent-message.ts';
 export { toHaveUsedTool } from './to-have-used-tool.ts';
 export { toPassAtRate } from './to-pass-at-rate.ts';

@@ -35,6 +35,8 @@ export const toHaveNoErrors: Matcher = defineMatcher('toHaveNoErrors', (subject)
 });
 
 function* problemsIn({ events, trace }: Subject): Generator<Problem> {
+  if (Number(trace.httpStatus) >= 400)
+    yield { text: `The route answered with status ${trace.httpStatus}.`, mark: trace };
   for (const { agent, step } of events.steps) {
     const retried = step.status === 'ok' ? ', and was retried' : '';
     for (const { message } of step.errors)

@@ -1,7 +1,7 @@
 import { types } from 'node:util';
 import { check, rule } from '../src/support/check.ts';
 import { printDifferences } from '../src/trace/differences.ts';
-import { brief } from '../src/trace/print.ts';
+import { asText, brief } from '../src/trace/print.ts';
 import { isAsymmetric, isSchema } from './support/compare.ts';
 import { defineMatcher, type Matcher } from './support/define.ts';
 import { hasText, quote, TEXT, verbFor } from './support/text.ts';
@@ -12,7 +12,9 @@ export const toHaveOutput: Matcher = defineMatcher('toHaveOutput', ({ trace, com
     rule('a string, a RegExp, an object or a schema', (value) => value !== undefined),
     'The pattern',
   );
-  const { text, output } = trace;
+  const { output } = trace;
+  // A run without text must not pass `.not` for words that its output holds.
+  const text = trace.text || (output === undefined ? '' : asText(output));
   // A matcher or a predicate could mean either, so it gets the output where there is one.
   const meansEither = isAsymmetric(pattern) || (typeof pattern === 'function' && !isSchema(pattern));
 

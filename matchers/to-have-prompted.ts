@@ -1,13 +1,15 @@
-import { check } from '../src/support/check.ts';
+import { check, checkOptions, rule } from '../src/support/check.ts';
 import { MASK } from '../src/trace/masking.ts';
 import { plural, printName } from '../src/trace/print.ts';
 import { allSentTo, promptOf } from '../src/trace/prompts.ts';
-import type { Message } from '../src/trace/types.ts';
+import type { Message, StepSpan } from '../src/trace/types.ts';
 import { agentsThatRan } from './support/agent-filters.ts';
 import { defineMatcher, type Matcher } from './support/define.ts';
 import { listed } from './support/filter.ts';
-import { hasText, quote, TEXT } from './support/text.ts';
-import type { Name, TextPattern } from './types.ts';
+import { memoized } from './support/memoized.ts';
+import type { NameTest, Subject } from './support/subject.ts';
+import { hasText, nearestIn, quote, TEXT } from './support/text.ts';
+import type { Name, PromptFilter, TextPattern } from './types.ts';
 
 const PLACES: Record<Message['role'], string> = {
   system: 'its instructions',
@@ -17,26 +19,87 @@ const PLACES: Record<Message['role'], string> = {
   function: 'a tool result',
 };
 
-export const toHavePrompted: Matcher = defineMatcher('toHavePrompted', (subject, name: Name, pattern: TextPattern) => {
-  const agent = subject.agent(name);
-  check(pattern, TEXT, 'The pattern');
-  subject.requireModelCalls(agent, 'prompts');
+const STEP = rule("a whole number, or 'every'", (value) => Number.isInteger(value) || value === 'every');
+const MOST_MESSAGES = 8;
 
-  const steps = subject.events.steps.filter((step) => agent.test(step.agent));
-  const marks = subject.events.agents.map(({ activation }) => activation).filter((other) => agent.test(other.agent));
-  const searched = new Set<string>();
-  for (const { agent: prompted, step } of steps) {
-    for (const { role, content } of allSentTo(subject.trace.prompts, step)) {
-      if (searched.has(content)) continue;
-      searched.add(content);
-      const found = [content, unescaped(content)].find((text) => hasText(subject.comparer, pattern, text));
-      if (found === undefined) continue;
-      const text = `${printName(prompted)}'s model was sent this in ${PLACES[role]}:\n\n  ${quote(found, pattern)}`;
-      return { pass: true, explain: () => ({ text, marks: marks.filter(({ work }) => work.includes(step)) }) };
+/** One of an agent's steps, with its position among them. */
+interface NumberedStep {
+  agent: string;
+  step: StepSpan;
+  index: number;
+}
+
+export const toHavePrompted: Matcher = defineMatcher(
+  'toHavePrompted',
+  (subject, name: Name, pattern: TextPattern, options?: PromptFilter) => {
+    const agent = subject.agent(name);
+    check(pattern, TEXT, 'The pattern');
+    checkOptions(options, { step: STEP }, 'toHavePrompted');
+    subject.requireModelCalls(agent, 'prompts');
+    const which = options?.step;
+    const all = subject.events.steps
+      .filter((step) => agent.test(step.agent))
+      .map((step, index) => ({ ...step, index }));
+    const steps = typeof which === 'number' ? [stepAt(subject, agent, all, which)] : all;
+    const marksOf = (marked: NumberedStep[]): object[] =>
+      subject.events.agents
+        .map(({ activation }) => activation)
+        .filter(({ work }) => marked.some(({ step }) => work.includes(step)));
+    const find = finderOf(subject, pattern);
+    const at = ({ index }: NumberedStep): string => (which === undefined ? '' : ` at step ${index}`);
+
+    const hit = steps.find((step) => find(step));
+    const misses = which === 'every' || !hit ? steps.filter((step) => !find(step)) : [];
+    if (hit && misses.length === 0) {
+      const { role, content } = find(hit) as Message;
+      const when = which === 'every' ? ' at every step, first' : at(hit);
+      const text = `${printName(hit.agent)}'s model was sent this${when} in ${PLACES[role]}:\n\n  ${quote(content, pattern)}`;
+      return { pass: true, explain: () => ({ text, marks: marksOf([hit]) }) };
     }
-  }
+    const marks =
+      misses.length > 0
+        ? marksOf(misses)
+        : subject.events.agents.map(({ activation }) => activation).filter((other) => agent.test(other.agent));
+    requireWholePrompts(subject, agent, misses, marks);
+    return {
+      pass: false,
+      explain() {
+        const shown = which === 'every' ? misses[0] : misses.at(-1);
+        if (!shown)
+          return { text: `${agent.label} never called its model.\nAgents that ran: ${agentsThatRan(subject)}.` };
+        const summary =
+          which === undefined
+            ? `In ${plural(steps.length, 'step')}, ${agent.label}'s model was sent no such text. Its last prompt:`
+            : `${agent.label}'s model was sent no such text${at(shown)}, of ${plural(all.length, 'step')}. That prompt:`;
+        return { text: `${summary}\n\n${promptLines(promptOf(subject.trace.prompts, shown.step), pattern)}`, marks };
+      },
+    };
+  },
+);
 
-  const unseen = steps.find(({ step }) => step.unseenMiddleware);
+function stepAt(subject: Subject, agent: NameTest, steps: NumberedStep[], index: number): NumberedStep {
+  const step = steps.at(index);
+  if (step) return step;
+  throw subject.unanswerable(
+    `${agent.label} took ${plural(steps.length, 'step')}, so it has no step ${index}. Steps count from 0, or back from -1.`,
+  );
+}
+
+/** Gives a function that finds the pattern in what a step was sent. Steps repeat their history, so it tests each text once. */
+function finderOf({ trace, comparer }: Subject, pattern: TextPattern): (step: NumberedStep) => Message | undefined {
+  const matchIn = memoized((content: string) =>
+    [content, unescaped(content)].find((text) => hasText(comparer, pattern, text)),
+  );
+  return ({ step }) => {
+    const message = allSentTo(trace.prompts, step).find(({ content }) => matchIn(content) !== undefined);
+    return message && { role: message.role, content: matchIn(message.content) as string };
+  };
+}
+
+/** Throws if a step that lacks the text may have been sent it all the same. */
+function requireWholePrompts(subject: Subject, agent: NameTest, misses: NumberedStep[], marks: object[]): void {
+  const { trace } = subject;
+  const unseen = misses.find(({ step }) => step.unseenMiddleware);
   if (unseen) {
     throw subject.unanswerable(
       `${printName(unseen.agent)}'s model has middleware, which may add this text, and no HTTP request showed what it sent. ` +
@@ -44,28 +107,26 @@ export const toHavePrompted: Matcher = defineMatcher('toHavePrompted', (subject,
       marks,
     );
   }
-
-  if (subject.trace.hasReplayedMask && [...searched].some((content) => content.includes(MASK))) {
+  if (
+    trace.hasReplayedMask &&
+    misses.some(({ step }) => allSentTo(trace.prompts, step).some(({ content }) => content.includes(MASK)))
+  ) {
     throw subject.unanswerable(
       `${agent.label}'s model was sent a value that the cassette replays as ${MASK}, and which may hold this text. ` +
         'Stub the tool that returns it, or use a script.',
       marks,
     );
   }
+}
 
-  const last = steps.at(-1);
-  return {
-    pass: false,
-    explain() {
-      if (!last) return { text: `${agent.label} never called its model.\nAgents that ran: ${agentsThatRan(subject)}.` };
-      const lines = promptOf(subject.trace.prompts, last.step).map(
-        ({ role, content }) => `  ${role}: ${quote(content.trim())}`,
-      );
-      const summary = `In ${plural(steps.length, 'step')}, ${agent.label}'s model was sent no such text.`;
-      return { text: `${summary} Its last prompt:\n\n${listed(lines)}`, marks };
-    },
-  };
-});
+/** A line for each message. Of a long prompt, those around the one that is nearest to the pattern. */
+function promptLines(messages: Message[], pattern: TextPattern): string {
+  const scores = messages.map(({ content }) => nearestIn(content, pattern).score);
+  const nearest = scores.indexOf(scores.reduce((best, score) => Math.max(best, score), 0));
+  const first = nearest < MOST_MESSAGES ? 0 : nearest - 2;
+  const lines = messages.slice(first).map(({ role, content }) => `  ${role}: ${quote(content.trim(), pattern)}`);
+  return (first > 0 ? `  … ${plural(first, 'message')}\n` : '') + listed(lines);
+}
 
 /** Tool calls and results reach a model as JSON. A secret with a quote or a line break in it has leaked all the same. */
 function unescaped(text: string): string {

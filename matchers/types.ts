@@ -1,5 +1,5 @@
 import type { CassetteOptions } from '../src/cassette/options.ts';
-import type { HandoffVia, ToolCallStatus } from '../src/trace/types.ts';
+import type { Approval, HandoffVia, ToolCallStatus } from '../src/trace/types.ts';
 
 /** Such as `expect.stringContaining('x')`. */
 export interface AsymmetricMatcher {
@@ -16,7 +16,17 @@ export type Times = number | { min?: number; max?: number };
 type Predicate<Value = unknown> = { test(value: Value): unknown }['test'];
 
 /** A part of a value as for `toMatchObject`, an asymmetric matcher, a predicate or a Standard Schema. */
-export type ValuePattern = Predicate | object | string | number | boolean | bigint | null | undefined;
+export type ValuePattern =
+  | Predicate
+  | { readonly [key: string]: ValuePattern }
+  | readonly ValuePattern[]
+  | object
+  | string
+  | number
+  | boolean
+  | bigint
+  | null
+  | undefined;
 
 /** A string is looked for within the text. */
 export type TextPattern = string | RegExp | AsymmetricMatcher | Predicate<string>;
@@ -28,6 +38,15 @@ export interface ToolFilter {
   output?: ValuePattern;
   /** Without it, any call that ran. */
   status?: ToolCallStatus;
+  /** With `'requested'` or `'denied'`, the call need not have run. */
+  approval?: Approval;
+}
+
+export type ApprovalFilter = Pick<ToolFilter, 'by' | 'input'> & Counted;
+
+export interface PromptFilter {
+  /** One of that agent's steps, counted from 0 or back from -1, or all of them. Without it, any step. */
+  step?: number | 'every';
 }
 
 export interface HandoffFilter {
@@ -114,6 +133,13 @@ export interface AgentMatchers {
    */
   toHaveUsedTool<S>(this: S, name: Name, options?: ToolFilter & Counted): Result<S>;
   /**
+   * A human was asked about such a call, whatever the answer. A graph's node that pauses goes by its own name too.
+   *
+   * @example
+   * expect(result).toHaveRequestedApproval('refund', { input: { id: '7' } });
+   */
+  toHaveRequestedApproval<S>(this: S, name: Name, options?: ApprovalFilter): Result<S>;
+  /**
    * Control moved to this agent, and it really started.
    *
    * @example
@@ -179,7 +205,7 @@ export interface AgentMatchers {
    * @example
    * expect(result).not.toHavePrompted('writer', /api[_-]?key/i);
    */
-  toHavePrompted<S>(this: S, agent: Name, pattern: TextPattern): Result<S>;
+  toHavePrompted<S>(this: S, agent: Name, pattern: TextPattern, options?: PromptFilter): Result<S>;
   /**
    * The run completed, and nothing in it failed or was refused, even if the team recovered.
    *

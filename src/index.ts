@@ -1,6 +1,7 @@
 export { createDeepAgentsAdapter, DeepAgentsAdapter } from './adapter/adapter.ts';
 export type { AdapterOptions, AdapterResult } from './adapter/types.ts';
 export type { CassetteOptions } from './cassette/options.ts';
+export type { PromptMessage } from './drivers/kit/prompt.ts';
 export type { SystemCallbacks, SystemConfig, SystemInput } from './drivers/plain/types.ts';
 export { forbidRealModels } from './http/forbid-real-models.ts';
 export { fetch } from './http/intercept-fetch.ts';
@@ -11,6 +12,7 @@ export { RunError } from './run/run-error.ts';
 export type { Script, ScriptRequest, ToolStub, Turn } from './script/types.ts';
 export { describeTeam } from './team/describe.ts';
 export { toMermaid } from './team/mermaid.ts';
+export type { ApprovalRequest } from './trace/approvals.ts';
 export type { TeamGraph } from './trace/graph.ts';
 export type { RunMetadata } from './trace/metadata.ts';
 export type { OutlineOptions } from './trace/outline.ts';

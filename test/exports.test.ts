@@ -8,6 +8,7 @@ const EXPORTS = {
   index: [
     'AdapterOptions',
     'AdapterResult',
+    'ApprovalRequest',
     'CassetteOptions',
     'DeepAgentsAdapter',
     'Delegation',
@@ -15,6 +16,7 @@ const EXPORTS = {
     'Message',
     'OutlineOptions',
     'Prompt',
+    'PromptMessage',
     'Run',
     'RunError',
     'RunMetadata',
@@ -55,6 +57,7 @@ const EXPORTS = {
     'toHaveNoLoops',
     'toHaveOutput',
     'toHavePrompted',
+    'toHaveRequestedApproval',
     'toHaveSentMessage',
     'toHaveUsedTool',
     'toPassAtRate',

@@ -55,7 +55,7 @@ export function headerOf(name: string, args: unknown[], isNot: boolean, received
 
 export function checkArgumentCount(args: unknown[], most: number): void {
   if (args.slice(most).every((arg) => arg === undefined)) return;
-  const allowed = ['no arguments', 'one argument', 'at most two arguments'][most];
+  const allowed = ['no arguments', 'one argument', 'at most two arguments', 'at most three arguments'][most];
   throw new UsageError(`This matcher takes ${allowed}, but it got ${args.length}.`);
 }
 

@@ -130,7 +130,7 @@ export class Subject {
   }
 
   requireAgents(): void {
-    if (this.events.agents.length > 0) return;
+    if (this.events.agents.length > 0 || (this.trace.isWhole && !this.trace.unobserved)) return;
     const advice =
       this.trace.status === 'completed'
         ? 'A function must call agents of a supported framework. A plain system must use `config.callbacks`, or return `agents` or `traces`.'

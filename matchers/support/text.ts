@@ -3,6 +3,10 @@ import { type Rule, rule } from '../../src/support/check.ts';
 import { brief } from '../../src/trace/print.ts';
 import { type Comparer, isAsymmetric } from './compare.ts';
 
+const WORD = /[\p{L}\p{N}]+/gu;
+/** As much as a quote shows after the place that it points at. */
+const STRETCH = 160;
+
 export const TEXT: Rule = rule(
   'a RegExp, a matcher, or a string that is not empty (every text contains the empty one)',
   (value) =>
@@ -17,10 +21,40 @@ export function hasText(comparer: Comparer, pattern: unknown, text: string): boo
   return typeof pattern === 'string' ? text.includes(pattern) : comparer.matches(pattern, text);
 }
 
-/** The part of a text around the place where the pattern matches, or else its start. */
+/** The part of a text around the place where the pattern matches, or else comes nearest to matching. */
 export function quote(text: string, pattern?: unknown): string {
-  const at = typeof pattern === 'string' ? text.indexOf(pattern) : types.isRegExp(pattern) ? text.search(pattern) : 0;
+  const found =
+    typeof pattern === 'string' ? text.indexOf(pattern) : types.isRegExp(pattern) ? text.search(pattern) : 0;
+  const at = found < 0 ? nearestIn(text, pattern).at : found;
   return brief(at > 80 ? `…${text.slice(at - 40)}` : text, 240);
+}
+
+/** Where a short stretch of a text holds the most of a pattern's words, and how many letters of them. */
+export function nearestIn(text: string, pattern: unknown): { at: number; score: number } {
+  const source = types.isRegExp(pattern)
+    ? pattern.source.replace(/\\[a-z]/gi, ' ')
+    : typeof pattern === 'string'
+      ? pattern
+      : '';
+  const wanted = new Set(source.toLowerCase().match(WORD)?.map(stemOf));
+  const hits = [...text.matchAll(WORD)].flatMap(({ 0: word, index }) => {
+    const stem = stemOf(word.toLowerCase());
+    return wanted.has(stem) ? { stem, at: index } : [];
+  });
+  let best = { at: 0, score: 0 };
+  for (const [index, { at }] of hits.entries()) {
+    const stems = new Set(
+      hits.slice(index, index + STRETCH / 2).flatMap((hit) => (hit.at < at + STRETCH ? hit.stem : [])),
+    );
+    const score = [...stems].join('').length;
+    if (score > best.score) best = { at, score };
+  }
+  return best;
+}
+
+/** Words that begin alike count as the same, such as "source" and "sources". */
+function stemOf(word: string): string {
+  return word.slice(0, 5);
 }
 
 export function verbFor(pattern: unknown): 'contain' | 'match' {

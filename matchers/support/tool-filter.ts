@@ -2,7 +2,7 @@ import { ANYTHING, oneOf, type Rules } from '../../src/support/check.ts';
 import { UsageError } from '../../src/support/usage-error.ts';
 import { hasRun, type ToolEvent } from '../../src/trace/events.ts';
 import { brief, printNames } from '../../src/trace/print.ts';
-import type { CallSpan, ToolCallStatus } from '../../src/trace/types.ts';
+import type { Approval, CallSpan, ToolCallStatus } from '../../src/trace/types.ts';
 import type { ToolFilter } from '../types.ts';
 import { describeEvent, fateOf, markOf } from './describe.ts';
 import type { Criterion, Filter } from './filter.ts';
@@ -13,6 +13,7 @@ export const TOOL_FILTER: Rules = {
   by: NAME,
   input: ANYTHING,
   output: ANYTHING,
+  approval: oneOf('requested', 'granted', 'denied'),
   status: oneOf('ok', 'error', 'unfinished', 'rejected', 'pending'),
 };
 
@@ -44,7 +45,29 @@ function outputOf({ call }: ToolEvent): Observed {
   return 'output' in call ? { value: call.output } : undefined;
 }
 
-export function toolFilter(subject: Subject, name: unknown, options: ToolFilter): Filter<ToolEvent> {
+/** `'any'` stands for a call that a human was asked about, whatever the answer. */
+type Options = Omit<ToolFilter, 'approval'> & { approval?: Approval | 'any' };
+
+function approvalCriterion(subject: Subject, wanted: Approval | 'any'): Criterion<ToolEvent> {
+  if (subject.events.steps.some(({ step }) => !step.tools))
+    throw subject.unanswerable('This run was saved by a release that recorded no approvals. Save it again.');
+  return {
+    part: 'approval',
+    test({ call }) {
+      const { approval, status } = call;
+      if (!approval) return call.unseen || (status === 'ok' && !('output' in call)) ? undefined : false;
+      // The call went on with an answer of the app's own, which may have meant either.
+      const isUnclear = approval === 'requested' && status !== 'pending' && wanted !== 'any';
+      return isUnclear ? undefined : wanted === 'any' || wanted === approval;
+    },
+    miss: ({ call }) =>
+      call.approval
+        ? `, but its approval was ${call.approval}${call.approval === 'requested' ? ', and not answered' : ''}.`
+        : ', but no approval was requested.',
+  };
+}
+
+export function toolFilter(subject: Subject, name: unknown, options: Options): Filter<ToolEvent> {
   const target = subject.transferTarget(name);
   if (target !== undefined) {
     throw new UsageError(
@@ -54,9 +77,12 @@ export function toolFilter(subject: Subject, name: unknown, options: ToolFilter)
   const tool = subject.tool(name);
   if (subject.trace.unobserved && ![...subject.knownTools].some(tool.test)) subject.requireObserved('tool calls');
   subject.requireCalls(tool.test, subject.agentOrAny(options.by));
+  const { approval, status } = options;
   const criteria = [
     ...(options.by === undefined ? [] : [callerCriterion(subject.agent(options.by))]),
-    options.status === undefined ? HAS_RUN : statusCriterion(options.status),
+    ...(approval === undefined ? [] : [approvalCriterion(subject, approval)]),
+    // A call that was not approved seldom ran, so asking for that as well would never match.
+    ...(status ? [statusCriterion(status)] : approval === undefined || approval === 'granted' ? [HAS_RUN] : []),
     ...valueCriterion(subject, options, 'input', inputOf),
     ...valueCriterion(subject, options, 'output', outputOf),
   ];

@@ -49,6 +49,10 @@ export function escapeOf(given: RequestHead, transport: string): Escape | undefi
     return refusal(
       `A model request to ${path} was not sent, since its reply could call ${printName(stub)} past the stub: ${uses}.`,
     );
+  if ((options.realTools ?? true) !== true)
+    return refusal(
+      `A model request to ${path} was not sent, since its reply could call a tool past \`realTools\`: ${uses}.`,
+    );
   recorder.noteUnobserved(`A model request to ${path} could not be read, since ${uses}.`);
   return undefined;
 }

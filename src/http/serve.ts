@@ -13,7 +13,7 @@ import { parseRequest } from './parse.ts';
 import { refusePlaceholderKey } from './placeholder-keys.ts';
 import { UPLOAD } from './request.ts';
 import { scriptedResponse } from './scripted.ts';
-import { guardReply, guardRequest, mayCallStub } from './stub-guard.ts';
+import { guardReply, guardRequest, mayCallStub, refuseForbiddenHosted } from './stub-guard.ts';
 
 /** Answers one model request of a run: from its script, from its cassette, or by sending it on. */
 export async function serve(scope: Scope, request: ModelRequest): Promise<Response> {
@@ -29,7 +29,7 @@ export async function serve(scope: Scope, request: ModelRequest): Promise<Respon
     if (isLive && request.method !== 'POST') return await request.send();
     session.checkpoint();
     if (isLive && body === UPLOAD) return await request.send();
-    if (raw && session.options.tools) guardRequest(session, raw);
+    if (raw && session.stubs.areInForce) guardRequest(session, raw);
     const vectors = session.replies && !parsed && scriptedEmbeddings(request);
     if (vectors) return Response.json(vectors);
     const caller = callerOf(scope, parsed);
@@ -38,7 +38,9 @@ export async function serve(scope: Scope, request: ModelRequest): Promise<Respon
         `${printName(caller.agent)} uploads to ${url.pathname}, which neither a script nor a cassette can answer. It was not sent. Stub the tool that does so.`,
       );
     const attempt = new Attempt(session, caller, request, parsed);
-    const isGuarded = raw !== undefined && mayCallStub(session, raw);
+    // The tool that `generateObject` forces is none that code runs.
+    const mayRunTools = raw !== undefined && (caller.step?.span.raw ?? !caller.step);
+    const isGuarded = mayRunTools && mayCallStub(session, raw);
     let own: WireResponse | undefined;
     if (!session.replies) own = session.replayer?.replay(request, caller);
     else if (parsed?.format)
@@ -61,7 +63,7 @@ export async function serve(scope: Scope, request: ModelRequest): Promise<Respon
         .catch(() => {});
     if (own) attempt.receive(own);
     if (own && failureIn(own)) skipBackoff(scope);
-    const reply = raw && session.options.tools && (own || isGuarded) && attempt.read();
+    const reply = mayRunTools && session.stubs.areInForce && (own || isGuarded) && attempt.read();
     if (reply) guardReply(session, raw, reply);
     return live ?? toResponse(own as WireResponse);
   } catch (error) {
@@ -78,6 +80,7 @@ export async function serve(scope: Scope, request: ModelRequest): Promise<Respon
 
 async function sendOn({ session }: Scope, request: ModelRequest, caller: Caller, attempt: Attempt): Promise<Response> {
   refusePlaceholderKey(request);
+  refuseForbiddenHosted(session, caller.available.hosted);
   const live = await request.send().catch((error: unknown) => {
     const unanswered = unansweredBy(error);
     attempt.receive(unanswered);

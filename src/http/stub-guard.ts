@@ -17,8 +17,8 @@ export function noteLangChain(): boolean {
 }
 
 /** Whether the reply to code that no driver sees must be checked before that code gets any of it. */
-export function mayCallStub({ options }: Session, { content }: ParsedRequest): boolean {
-  if (Object.keys(options.tools ?? {}).length === 0) return false;
+export function mayCallStub({ stubs }: Session, { content }: ParsedRequest): boolean {
+  if (!stubs.areInForce) return false;
   // Holding back a stream changes its timing, so that is kept to those that can hold a call.
   return (
     !content.isStream ||
@@ -57,6 +57,12 @@ export function guardRequest(session: Session, { format, content }: ParsedReques
 export function guardReply(session: Session, { content }: ParsedRequest, reply: ReadReply): void {
   const { stubs } = session;
   if (reply.isUnread) refuseUnread(session, content.tools);
+  const forbidden = reply.calls.find(({ name, isHosted }) => !isHosted && stubs.forbids(name))?.name;
+  if (forbidden !== undefined)
+    session.refuse(
+      `The model called ${printName(forbidden)} in code that no driver sees, and \`realTools\` does not allow that tool. ` +
+        `The reply was not delivered, so it did not run. ${stubs.adviceOn(forbidden, false)}`,
+    );
   for (const call of reply.calls.filter(({ name }) => stubs.get(name))) {
     const name = printName(call.name);
     if (call.isHosted) session.refuse(`The provider ran ${name} itself, so the stub tools.${name} replaced nothing.`);
@@ -82,9 +88,24 @@ export function checkStubbedCalls(session: Session): void {
   }
 }
 
-function refuseUnread(session: Session, offered: string[]): void {
-  const tool = offered.find((name) => session.stubs.get(name));
+/** Stops the run before a request goes out that would let the provider run a tool that `realTools` does not allow. */
+export function refuseForbiddenHosted(session: Session, hosted: string[] = []): void {
+  const tool = hosted.find((name) => session.stubs.forbids(name));
   if (tool === undefined) return;
+  session.refuse(
+    `A model is offered ${printName(tool)}, which would run at the provider, and \`realTools\` does not allow that tool. ` +
+      `The request was not sent. ${session.stubs.adviceOn(tool, false)}`,
+  );
+}
+
+function refuseUnread(session: Session, offered: string[]): void {
+  const { stubs } = session;
+  const tool = offered.find((name) => stubs.get(name) || stubs.forbids(name));
+  if (tool === undefined) return;
+  if (stubs.forbids(tool))
+    session.refuse(
+      `Code that no driver sees offers its model ${printName(tool)}, and the reply cannot be read, so \`realTools\` cannot keep that tool from running. ${stubs.adviceOn(tool, false)}`,
+    );
   session.refuse(
     `Code that no driver sees offers its model ${printName(tool)}, and the reply cannot be read, ` +
       `so the stub tools.${printName(tool)} cannot keep the real tool from running. ${ADVICE}`,

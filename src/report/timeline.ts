@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
-import { eventsOf, withGuardrails } from '../trace/events.ts';
+import { answerOf, eventsOf, withGuardrails } from '../trace/events.ts';
 import { mask, type Redaction } from '../trace/masking.ts';
 import { overlapping } from '../trace/order.ts';
 import { print, shorten } from '../trace/print.ts';
-import type { Activation, Branch, CallSpan, Span, StepSpan, Trace, Transfer } from '../trace/types.ts';
+import type { Activation, Branch, CallSpan, Pause, Span, StepSpan, Trace, Transfer } from '../trace/types.ts';
 import { jsonIn } from '../trace/values.ts';
 import type { Box, RunDetail } from './model.ts';
 
@@ -12,7 +12,8 @@ const MAX_TEXT = 20_000;
 /** A run as boxes in lanes. Rows follow the run's structure rather than its clock, since scripted steps take no time. */
 export function timelineOf(trace: Trace, redact: Redaction): RunDetail {
   const timeline = new Timeline(trace, redact);
-  timeline.together(trace.branches, 0, (branch, row) => timeline.branch(branch, row));
+  const end = timeline.together(trace.branches, 0, (branch, row) => timeline.branch(branch, row));
+  (trace.pauses ?? []).reduce((row, pause) => timeline.pause(pause, row), end);
   const texts = trace.prompts.texts.map((text) => timeline.text(text));
   return { lanes: timeline.lanes, boxes: timeline.boxes, texts, messages: trace.prompts.messages };
 }
@@ -47,6 +48,12 @@ class Timeline {
 
   branch({ activations }: Branch, row: number): number {
     return activations.reduce((next, activation) => this.#activation(activation, next), row);
+  }
+
+  pause({ name, by, payload, approval }: Pause, row: number): number {
+    if (!this.lanes.includes(by)) this.lanes.push(by);
+    const box = { kind: 'agent' as const, title: `${name} paused`, summary: `approval ${approval}`, isBad: false };
+    return this.#add(by, row, { ...box, facts: [['Approval', approval]] }, { Asked: payload });
   }
 
   #add(agent: string, row: number, box: Omit<Box, 'lane' | 'row' | 'texts'>, texts: Record<string, unknown>): number {
@@ -97,8 +104,10 @@ class Timeline {
     return byCode.length > 0 ? row + 1 : row;
   }
 
-  #step({ agent, input, work }: Activation, step: StepSpan, row: number): number {
-    const { text, tokens, errors, requests, instructions, lastMessage } = step;
+  #step(activation: Activation, step: StepSpan, row: number): number {
+    const { agent, input, work } = activation;
+    const text = step.text === activation.answer ? answerOf(activation) : step.text;
+    const { tokens, errors, requests, instructions, lastMessage } = step;
     const asked = requests.map((request) => (request.kind === 'call' ? request.name : request.tool));
     const error = errors.map(({ message }) => message).join('\n') || undefined;
     const used: [string, string] = [
@@ -114,7 +123,7 @@ class Timeline {
       title,
       summary,
       isBad: step.status !== 'ok' || errors.length > 0,
-      facts: [...timeOf(step), used],
+      facts: [...timeOf(step), used, ...settingsOf(step)],
       instructions,
       lastMessage,
     };
@@ -141,17 +150,18 @@ class Timeline {
   }
 
   #call(agent: string, call: CallSpan, row: number): number {
-    const { name, status, input, output, error, refusal } = call;
+    const { name, status, input, output, error, refusal, approval, payload } = call;
     const state = refusal ? `${status}: ${refusal}` : status;
-    const summary = status === 'ok' ? this.text(input ?? '') : state;
+    const outcome = status === 'ok' ? this.text(input ?? '') : state;
+    const summary = approval ? `approval ${approval}, ${outcome}` : outcome;
     const box = {
       kind: 'call' as const,
       title: name,
       summary,
       isBad: status !== 'ok',
-      facts: [['Status', state] as [string, string], ...timeOf(call)],
+      facts: [['Status', state], ...(approval ? [['Approval', approval]] : []), ...timeOf(call)] as Box['facts'],
     };
-    const next = this.#add(agent, row, box, { Input: input, Output: output, Error: error?.message });
+    const next = this.#add(agent, row, box, { Input: input, Asked: payload, Output: output, Error: error?.message });
     return this.together(call.branches, next, (branch, at) => this.branch(branch, at));
   }
 
@@ -169,6 +179,13 @@ class Timeline {
       { Error: error?.message },
     );
   }
+}
+
+function settingsOf({ model, tools = [], toolChoice }: StepSpan): Box['facts'] {
+  const choice = typeof toolChoice === 'object' ? toolChoice.toolName : (toolChoice ?? '');
+  return Object.entries({ Model: model ?? '', Tools: tools.join(', '), 'Tool choice': choice }).filter(
+    ([, value]) => value !== '',
+  );
 }
 
 function timeOf({ startMs, endMs }: Span): Box['facts'] {

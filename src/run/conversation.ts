@@ -8,7 +8,7 @@ import type { Run } from './result.ts';
 const CONVERSATION = Symbol.for('agent-matchers.conversation');
 
 /** What a driver needs to go on from a run. Only the driver of that `kind` can read `history`. */
-interface Conversation {
+interface Continuation {
   kind: string;
   history: unknown;
   turn: number;
@@ -19,11 +19,11 @@ export const EARLIER_RUN: Rule = rule(
   (value) => isObject(value) && CONVERSATION in value,
 );
 
-export function keepConversation(run: Run, conversation: Conversation): void {
+export function keepConversation(run: Run, conversation: Continuation): void {
   Object.defineProperty(run, CONVERSATION, { value: conversation });
 }
 
-function conversationOf(run: Run): Conversation {
+function conversationOf(run: object): Continuation {
   return Reflect.get(run, CONVERSATION);
 }
 
@@ -37,11 +37,17 @@ export function historyIn({ after }: RunOptions): unknown {
 }
 
 /** The options with the earlier run's context, unless they bring their own. Throws if that run cannot go on. */
-export function continuing(options: RunOptions, kind: string): RunOptions {
+export function continuing(options: RunOptions, kind: string, isResuming: boolean): RunOptions {
   const { after } = options;
   if (!after) return options;
-  if (after.status !== 'completed') {
-    const advice = after.status === 'interrupted' ? ' To answer its requests, give that run `approve`.' : '';
+  if (isResuming && after.status !== 'interrupted')
+    throw new UsageError(
+      `A prompt of null resumes an interrupted run, but the one in \`after\` ${ENDINGS[after.status]}.`,
+    );
+  if (isResuming && !options.approve)
+    throw new UsageError('Resuming an interrupted run takes `approve`, to answer what it waits for.');
+  if (!isResuming && after.status !== 'completed') {
+    const advice = after.status === 'interrupted' ? ' To resume it, pass null as the prompt, and `approve`.' : '';
     throw new UsageError(`\`after\` needs a run that completed, but this one ${ENDINGS[after.status]}.${advice}`);
   }
   const earlier = conversationOf(after).kind;

@@ -1,26 +1,29 @@
 import type { CassetteSession } from '../cassette/cassette-session.ts';
 import { cassetteOptions } from '../cassette/options.ts';
 import type { Outcome, Runtime } from '../drivers/kit/driver.ts';
-import { asMessages } from '../drivers/kit/prompt.ts';
+import type { RunInput } from '../drivers/kit/prompt.ts';
+import { isConversation, textMessages } from '../drivers/kit/prompt.ts';
 import { traceRawRequest } from '../drivers/kit/raw-requests.ts';
 import { handleRawRequests } from '../http/caller.ts';
 import { guardChildren, watchChildren } from '../http/children.ts';
 import { guardEscapes } from '../http/escape-guard.ts';
 import { interceptFetch } from '../http/intercept-fetch.ts';
 import { supplyPlaceholderKeys } from '../http/placeholder-keys.ts';
-import { checkStubbedCalls, noteLangChain } from '../http/stub-guard.ts';
+import { noteLangChain } from '../http/stub-guard.ts';
 import { ScriptPlayer } from '../script/player.ts';
 import type { SessionOptions } from '../session/options.ts';
 import { scopes } from '../session/scope.ts';
 import { Session } from '../session/session.ts';
 import { UsageError } from '../support/usage-error.ts';
-import { eventsOf } from '../trace/events.ts';
-import { excerpt } from '../trace/excerpt.ts';
-import type { Prompt, Trace } from '../trace/types.ts';
+import { capture } from '../trace/capture.ts';
+import { asText } from '../trace/print.ts';
+import type { Trace } from '../trace/types.ts';
 import { isPlainObject } from '../trace/values.ts';
 import { attempts } from './attempt.ts';
 import { collector } from './collector.ts';
 import { continuing, historyIn, keepConversation, turnOf } from './conversation.ts';
+import { attachmentsOf } from './input.ts';
+import { findMistake, rejectionFor } from './mistakes.ts';
 import type { RunOptions } from './options.ts';
 import { FinishedRun, type Run } from './result.ts';
 import { RunError, runErrorMessage } from './run-error.ts';
@@ -42,16 +45,17 @@ export interface RunOutcome {
 /** One run, from checked arguments to a result or a rejection. */
 export async function executeRun(
   team: unknown,
-  prompt: Prompt,
+  prompt: RunInput,
   given: RunOptions,
   extras: Extras,
 ): Promise<RunOutcome> {
   const attempt = attempts.getStore();
   const collect = attempt?.isJudge ? undefined : collector.begin?.(team);
   const driver = driverFor(team, 'run()');
-  checkAbilities(driver.kind, await runtimeOf(driver), given);
+  checkAbilities(driver.kind, await runtimeOf(driver), prompt, given);
+  const attachments = Array.isArray(prompt) ? await attachmentsOf(prompt) : [];
   checkNesting(given);
-  const options = continuing(given, driver.kind);
+  const options = continuing(given, driver.kind, prompt === null);
   noteLangChain();
   // Loading a framework is no part of the team's time.
   const start = await prepare(driver, team);
@@ -64,7 +68,13 @@ export async function executeRun(
   if (options.script || cassette) supplyPlaceholderKeys();
   const script =
     options.script === undefined ? undefined : new ScriptPlayer(options.script, () => session.recorder.agentNames());
-  const internals = { replies: script, replayer: cassette, history: historyIn(options), isCapError };
+  const internals = {
+    replies: script,
+    replayer: cassette,
+    history: historyIn(options),
+    interrupts: options.after?.interrupts,
+    isCapError,
+  };
   const session: Session = new Session({ ...options, ...extras, ...internals });
   handleRawRequests(session, traceRawRequest);
   watchChildren(session);
@@ -75,32 +85,39 @@ export async function executeRun(
     return { status: outcome.status ?? 'completed', text, output: outcome.output };
   });
 
-  trace.prompt =
-    typeof prompt === 'string' ? prompt : asMessages(prompt).map(({ role, content }) => ({ role, content }));
+  if (prompt !== null)
+    trace.prompt =
+      typeof prompt === 'string'
+        ? prompt
+        : isConversation(prompt)
+          ? textMessages(prompt)
+          : asText(capture(prompt.state));
+  if (attachments.length > 0) trace.attachments = attachments;
   if (cassette?.hasReplayedMask) trace.hasReplayedMask = true;
   if (attempt) attempt.lastTrace = trace;
   cassette?.findSecrets(trace, session.context);
   collect?.(trace, (typeof options.cassette === 'object' && options.cassette.redact) || [], session.context);
-  const run = new FinishedRun(trace, { output, error, context: withoutFrameworkKeys(session) });
+  const run = new FinishedRun(trace, { ...session.results, output, error, context: withoutFrameworkKeys(session) });
   keepConversation(run, { kind: driver.kind, history: outcome?.history, turn: turnOf(options) });
   const mistake = misuse ?? findMistake(session, script, options, trace);
   const failure = options.throwOnError === false && !mistake ? 'expected' : 'unexpected';
   if (cassette) await cassette.close(trace, mistake || trace.error ? failure : 'none');
-  if (mistake) {
-    const tree = trace.branches.length === 0 ? '' : `\n\n${misuse ? stoppedExcerpt(trace) : excerpt(trace)}`;
-    const rejection = new UsageError(
-      mistake.message + tree,
-      mistake.cause === undefined ? {} : { cause: mistake.cause },
-    );
-    throw Object.defineProperty(rejection, 'run', { value: run });
-  }
+  if (mistake)
+    throw Object.defineProperty(rejectionFor(mistake, mistake === misuse, trace, options), 'run', { value: run });
   if (trace.error && options.throwOnError !== false) {
     throw new RunError(runErrorMessage(trace, error, session, cassette?.hint), { run, cause: error });
   }
   return { run, trace, response: outcome?.response };
 }
 
-function checkAbilities(kind: string, { canSwarm, canApprove }: Runtime, { mode, approve }: RunOptions): void {
+function checkAbilities(
+  kind: string,
+  { canSwarm, canApprove, hasState }: Runtime,
+  prompt: RunInput,
+  { mode, approve }: RunOptions,
+): void {
+  if (prompt && !isConversation(prompt) && !hasState)
+    throw new UsageError(`Only a graph starts from \`{ state }\`. Give ${kind} a prompt.`);
   if (mode === 'swarm' && !canSwarm) {
     throw new UsageError("`mode: 'swarm'` needs an @deepagents/agent agent as the team. Use 'generate' or 'stream'.");
   }
@@ -130,37 +147,6 @@ function checkNesting({ script, cassette }: RunOptions): void {
   outer.refuse(
     'The team started another run() or adapter, whose agents this run could neither trace nor script. Call those agents directly.',
   );
-}
-
-/** The checks that need the whole run: only then is every agent and tool known. */
-function findMistake(
-  session: Session,
-  script: ScriptPlayer | undefined,
-  options: RunOptions,
-  trace: Trace,
-): UsageError | undefined {
-  const { stubs, recorder } = session;
-  try {
-    if (options.tools) {
-      const tools = recorder.toolNames();
-      stubs.checkSpelling(tools, () => tools);
-      if (trace.status === 'completed') checkStubbedCalls(session);
-    }
-    script?.checkSpelling();
-    if (script && trace.status === 'completed' && options.leftover !== 'allow') {
-      script.checkLeftovers(() => eventsOf(trace).agents.map(({ activation }) => activation));
-    }
-    return undefined;
-  } catch (error) {
-    return error as UsageError;
-  }
-}
-
-/** The tree for a run that a mistake stopped. It marks where, and leaves out the error, which the message has already. */
-function stoppedExcerpt(trace: Trace): string {
-  const running = eventsOf(trace).agents.filter(({ activation }) => activation.status === 'unfinished');
-  const innermost = running.slice(-1).map(({ activation }) => activation);
-  return excerpt({ ...trace, status: 'aborted' }, innermost, 'stopped');
 }
 
 function withoutFrameworkKeys({ context, frameworkKeys }: Session): object {

@@ -1,22 +1,41 @@
+import { types } from 'node:util';
 import { CASSETTE, type CassetteOptions } from '../cassette/options.ts';
+import type { RealTools } from '../script/stubs.ts';
 import type { Script, ToolStub } from '../script/types.ts';
-import { ANYTHING, BOOLEAN, check, FUNCTION, oneOf, type Rule, type Rules, rule, STRING } from '../support/check.ts';
-import type { Prompt } from '../trace/types.ts';
+import type { Decision } from '../session/approval.ts';
+import {
+  ANYTHING,
+  BOOLEAN,
+  FUNCTION,
+  listOf,
+  NON_EMPTY,
+  oneOf,
+  type Rule,
+  type Rules,
+  rule,
+} from '../support/check.ts';
+import type { ApprovalRequest } from '../trace/approvals.ts';
 import { isObject } from '../trace/values.ts';
-import type { ToolCall } from '../trace/views.ts';
 import { EARLIER_RUN } from './conversation.ts';
 import type { Run } from './result.ts';
 
+/** `Inputs` has the input of each tool that the team's type shows. */
+type ToolStubs<Context, Inputs> = unknown extends Inputs
+  ? Readonly<Record<string, ToolStub<Context>>>
+  : { readonly [Name in keyof Inputs]?: ToolStub<Context, Inputs[Name]> } & Readonly<Record<string, ToolStub<Context>>>;
+
 /** How `run()` runs a team. */
-export interface RunOptions<Context = unknown> {
+export interface RunOptions<Context = unknown, Inputs = unknown> {
   /** Replaces every model. Without it, the team's own models run. */
   script?: Script;
   /** With `'http'`, the real provider clients run, and the script answers their requests. Default `'memory'`. */
   transport?: 'memory' | 'http';
   /** Replays the team's model requests from this file, or records them to it. */
   cassette?: string | CassetteOptions;
-  /** Replaces the bodies of these tools. Their schemas still validate, and other tools really run. */
-  tools?: Readonly<Record<string, ToolStub<Context>>>;
+  /** Replaces the bodies of these tools. Their schemas still validate. */
+  tools?: ToolStubs<Context, Inputs>;
+  /** Which tools without a stub may really run. A call to any other rejects the run. Default `true`, for all. */
+  realTools?: RealTools;
   /** The framework's context. The run works on a copy, and returns it as `run.context`. */
   context?: Context;
   /** Default `'generate'`. `'swarm'` is for `@deepagents/agent`. */
@@ -30,10 +49,10 @@ export interface RunOptions<Context = unknown> {
   leftover?: 'error' | 'allow';
   /** Shows the framework's own debug lines. */
   verbose?: boolean;
-  /** Continues the conversation of this run, with its history and context. Verdicts cover the new turn only. */
-  after?: Run<unknown, Context>;
+  /** Continues the conversation of this run, with its history and context. Verdicts cover the new turn only. With `null` as the prompt, resumes an interrupted run. */
+  after?: Run<unknown, Context, unknown>;
   /** Answers each request for approval, and lets the run go on. Without it, the run ends as `interrupted`. */
-  approve?(call: ToolCall): boolean | Promise<boolean>;
+  approve?(call: ApprovalRequest): Decision | Promise<Decision>;
 }
 
 export const TIMEOUT: Rule = rule(
@@ -46,10 +65,19 @@ export const SIGNAL = rule(
   (value) => isObject(value) && 'aborted' in value && 'addEventListener' in value,
 );
 
+const TOOL_NAMES = listOf(
+  '',
+  rule('', (value) => NON_EMPTY.accepts(value) || types.isRegExp(value)),
+);
+
 export const RUN_OPTIONS: Rules = {
   // These two have checks of their own, which can point at the entry.
   script: ANYTHING,
   tools: ANYTHING,
+  realTools: rule(
+    'true, false or a list of names and RegExps',
+    (value) => BOOLEAN.accepts(value) || TOOL_NAMES.accepts(value),
+  ),
   transport: oneOf('memory', 'http'),
   cassette: CASSETTE,
   context: rule('an object', isObject),
@@ -62,20 +90,3 @@ export const RUN_OPTIONS: Rules = {
   after: EARLIER_RUN,
   approve: FUNCTION,
 };
-
-const PROMPT = rule(
-  'a string or a list of at least one { role, content }',
-  (value) => typeof value === 'string' || (Array.isArray(value) && value.length > 0),
-);
-const MESSAGE = rule('{ role, content }', isObject);
-const ROLE = oneOf('system', 'user', 'assistant', 'tool', 'function');
-
-export function checkPrompt(prompt: unknown, owner: string): asserts prompt is Prompt {
-  check(prompt, PROMPT, `${owner}: the prompt`);
-  if (!Array.isArray(prompt)) return;
-  for (const [index, message] of prompt.entries()) {
-    check(message, MESSAGE, `${owner}: prompt[${index}]`);
-    check(message.role, ROLE, `${owner}: prompt[${index}].role`);
-    check(message.content, STRING, `${owner}: prompt[${index}].content`);
-  }
-}

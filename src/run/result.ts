@@ -1,25 +1,30 @@
+import type { RouteResponse, Session } from '../session/session.ts';
 import { BOOLEAN, checkOptions, REDACTION } from '../support/check.ts';
+import type { ApprovalRequest } from '../trace/approvals.ts';
+import { interruptsOf } from '../trace/approvals.ts';
 import { encode } from '../trace/codec.ts';
 import { metadataOf, type RunMetadata } from '../trace/metadata.ts';
 import { type OutlineOptions, outline } from '../trace/outline.ts';
 import { SAVED_RUN, TRACE } from '../trace/read.ts';
 import type { RunStatus, Tokens, Trace } from '../trace/types.ts';
+import type { Fields } from '../trace/values.ts';
 import { isError } from '../trace/values.ts';
+import type { RunStep } from '../trace/views.ts';
 import {
   type Delegation,
   defined,
   delegationsOf,
   type Handoff,
   handoffsOf,
-  type Step,
   stepsOf,
   type ToolCall,
   tokensOf,
   toolCallsOf,
+  withHidden,
 } from '../trace/views.ts';
 
 /** What a team did with one prompt. Pass it to `expect`. */
-export interface Run<Output = unknown, Context = unknown> {
+export interface Run<Output = unknown, Context = unknown, State = Record<string, unknown>> {
   readonly text: string;
   /** The structured output, where the team has one. */
   readonly output: Output;
@@ -32,7 +37,13 @@ export interface Run<Output = unknown, Context = unknown> {
   readonly tokens: Tokens;
   readonly latencyMs: number;
   readonly metadata: RunMetadata;
-  readonly steps: Step[];
+  /** What a function team answered, if that was a `Response`. */
+  readonly response?: RouteResponse;
+  /** The final state of a graph, also of one that a function ran. */
+  readonly state: State | undefined;
+  /** What an interrupted run waits for. */
+  readonly interrupts: ApprovalRequest[];
+  readonly steps: RunStep[];
   /** Refused calls are included. Transfers are not. */
   readonly toolCalls: ToolCall[];
   readonly handoffs: Handoff[];
@@ -44,11 +55,11 @@ export interface Run<Output = unknown, Context = unknown> {
    * expect(result.outline({ text: false, redact: ['orderId'] })).toMatchSnapshot();
    */
   outline(options?: OutlineOptions): string;
-  /** All but `context`, in a versioned form that the matchers accept. */
+  /** All but `context`, `state` and `response`, in a versioned form that the matchers accept. */
   toJSON(): Record<string, unknown>;
 }
 
-const OUTLINE_OPTIONS = { inputs: BOOLEAN, outputs: BOOLEAN, text: BOOLEAN, redact: REDACTION };
+const OUTLINE_OPTIONS = { inputs: BOOLEAN, outputs: BOOLEAN, text: BOOLEAN, approvals: BOOLEAN, redact: REDACTION };
 
 /** Attaches a trace where the matchers find it, and where printing, copying and comparing do not. */
 export function withTrace<Holder extends object>(holder: Holder, trace: Trace): Holder {
@@ -62,16 +73,27 @@ export class FinishedRun implements Run {
   readonly error: Error | undefined;
   readonly context: unknown;
   readonly latencyMs: number;
+  declare readonly response: RouteResponse | undefined;
+  declare readonly state: Fields | undefined;
   declare readonly [TRACE]: Trace;
 
-  constructor(trace: Trace, { output, error, context }: { output?: unknown; error?: unknown; context: unknown }) {
+  constructor(
+    trace: Trace,
+    {
+      output,
+      error,
+      context,
+      response,
+      state,
+    }: Session['results'] & { output?: unknown; error?: unknown; context: unknown },
+  ) {
     this.text = trace.text;
     this.output = output;
     this.status = trace.status;
     this.error = isError(error) ? error : trace.error;
     this.context = context;
     this.latencyMs = trace.latencyMs;
-    withTrace(this, trace);
+    withTrace(withHidden(this, { response, state }), trace);
   }
 
   get tokens(): Tokens {
@@ -82,7 +104,11 @@ export class FinishedRun implements Run {
     return withTrace(metadataOf(this[TRACE]), this[TRACE]);
   }
 
-  get steps(): Step[] {
+  get interrupts(): ApprovalRequest[] {
+    return interruptsOf(this[TRACE]);
+  }
+
+  get steps(): RunStep[] {
     return stepsOf(this[TRACE]);
   }
 

@@ -79,7 +79,9 @@ function fakeTimersHint(): string[] {
 }
 
 function keyHint(cause: unknown, { replies, replayer }: Session): string[] {
-  const wantsKey = /api.?key.*(missing|not found|not set)|missing (credentials|api.?key)/is.test(messageOf(cause));
+  const wantsKey = /api.?key.*(missing|not found|not set)|missing (credentials|api.?key)|set an api.?key/is.test(
+    messageOf(cause),
+  );
   return wantsKey && (replies || replayer)
     ? ["The provider's client wants a key that this run could not supply. Unless you are recording, any text will do."]
     : [];

@@ -1,17 +1,20 @@
 import type { Driver, Outcome, Runtime } from '../drivers/kit/driver.ts';
+import type { RunInput } from '../drivers/kit/prompt.ts';
 import { hookQueues } from '../drivers/kit/queues.ts';
+import { drainChunks } from '../drivers/kit/streams.ts';
 import { DRIVERS } from '../drivers/registry.ts';
 import { waitIn } from '../session/lost-context.ts';
 import type { Session } from '../session/session.ts';
-import type { Prompt } from '../trace/types.ts';
 import { isAsyncIterable, isError, tagOf } from '../trace/values.ts';
 
-let loading: Promise<Runtime[]> | undefined;
+type AnyRuntime = Runtime<unknown, RunInput>;
+
+let loading: Promise<AnyRuntime[]> | undefined;
 
 /** The running parts of all drivers. They load with the first run, which keeps them out of a cold import. */
-function loadRuntimes(): Promise<Runtime[]> {
+function loadRuntimes(): Promise<AnyRuntime[]> {
   loading ??= (async () => {
-    const runtimes: Runtime[] = [];
+    const runtimes: AnyRuntime[] = [];
     // In turn, because Jest cannot link modules that two imports share at once.
     for (const driver of DRIVERS) runtimes.push((await driver.load()).runtime);
     await hookQueues();
@@ -20,17 +23,17 @@ function loadRuntimes(): Promise<Runtime[]> {
   return loading;
 }
 
-export async function runtimeOf(driver: Driver): Promise<Runtime> {
-  return (await loadRuntimes())[DRIVERS.indexOf(driver)] as Runtime;
+export async function runtimeOf(driver: Driver): Promise<AnyRuntime> {
+  return (await loadRuntimes())[DRIVERS.indexOf(driver)] as AnyRuntime;
 }
 
 /** Hooks every framework that the team may use. Gives the function that runs it, and says what its errors mean. */
 export async function prepare(
   driver: Driver,
   team: unknown,
-): Promise<(prompt: Prompt, session: Session) => Promise<Outcome>> {
+): Promise<(prompt: RunInput, session: Session) => Promise<Outcome>> {
   const all = await loadRuntimes();
-  const runtime = all[DRIVERS.indexOf(driver)] as Runtime;
+  const runtime = all[DRIVERS.indexOf(driver)] as AnyRuntime;
   for (const { hooks } of all) {
     const installing = hooks?.install(driver.isOpaque === true);
     if (installing) await installing;
@@ -49,18 +52,20 @@ export async function prepare(
   };
 }
 
-async function readResult(value: unknown, session: Session, runtimes: Runtime[]): Promise<Outcome | undefined> {
+async function readResult(value: unknown, session: Session, runtimes: AnyRuntime[]): Promise<Outcome | undefined> {
   for (const runtime of runtimes) {
     const outcome = runtime.readResult?.(value, session);
     if (outcome) return outcome;
   }
-  if (tagOf(value) !== 'Response' && !isAsyncIterable(value)) return undefined;
   // Not a static import, since the root entry loads no parser.
-  const { chunksOf, drainChunks } = await import('../drivers/kit/streams.ts');
-  if (!isAsyncIterable(value)) return { ...(await drainChunks(chunksOf(value as Response), session)), response: value };
+  if (tagOf(value) === 'Response')
+    return (await import('../drivers/kit/response.ts')).readResponse(value as Response, session);
+  if (!isAsyncIterable(value)) return undefined;
   const outcome = await drainChunks(value, session);
   const chunks = outcome.output;
-  return (Array.isArray(chunks) && runtimes.flatMap((runtime) => runtime.readChunks?.(chunks) ?? [])[0]) || outcome;
+  return (
+    (Array.isArray(chunks) && runtimes.flatMap((runtime) => runtime.readChunks?.(chunks, session) ?? [])[0]) || outcome
+  );
 }
 
 /** Whether any framework threw this because its step cap was reached. */

@@ -47,3 +47,12 @@ function whyNoTeam(value: unknown): string {
   if (inner !== undefined) return `the team is an object that holds an agent. Did you mean its \`${inner}\`?`;
   return `${brief(value)} is not a team. A team is an agent or a function; any other system must have an invoke(), run(), or execute() method.`;
 }
+
+/** What the drivers that have such a type read from a team's. */
+type Shown<Team, Key extends string> = Extract<DriverTypes<Team>, Record<Key, unknown>>[Key];
+
+/** The input of each tool that a team's type shows, by name, or `unknown` if it shows none. */
+export type ToolInputs<Team> = [Shown<Team, 'inputs'>] extends [never] ? unknown : Shown<Team, 'inputs'>;
+
+/** The type of `run.state`. */
+export type GraphState<Team> = [Shown<Team, 'state'>] extends [never] ? Record<string, unknown> : Shown<Team, 'state'>;

@@ -20,6 +20,14 @@ export interface ReplyRequest {
   isOverHttp?: boolean;
 }
 
+const NO_TURN_LEFT = 'has no turn left';
+const NO_ENTRY = 'the script has no entry for it';
+
+/** Whether this error says that an agent took more turns than its script has. */
+export function isOutOfTurns({ message }: Error): boolean {
+  return message.includes(NO_TURN_LEFT) || message.includes(NO_ENTRY);
+}
+
 interface PlayedCall {
   call: ScriptedCall;
   tool: string;
@@ -162,7 +170,7 @@ export class ScriptPlayer {
     const advice = typo
       ? `It has ${entryLabel(typo)}. Did you mean ${printName(agent)}?`
       : `It has entries for: ${printNames(this.#entries.keys())}.`;
-    throw new UsageError(`${printName(agent)} called its model, but the script has no entry for it. ${advice}`);
+    throw new UsageError(`${printName(agent)} called its model, but ${NO_ENTRY}. ${advice}`);
   }
 
   #cursorOf(agent: string, turns: ParsedTurn[]): Cursor {
@@ -175,7 +183,7 @@ export class ScriptPlayer {
     const turn = this.#cursorOf(agent, turns).claim(activation).shift();
     if (turn) return turn;
     throw new UsageError(
-      `${printName(agent)} called its model, but ${entryLabel(key)} has no turn left: it has ${plural(turns.length, 'turn')}. ` +
+      `${printName(agent)} called its model, but ${entryLabel(key)} ${NO_TURN_LEFT}: it has ${plural(turns.length, 'turn')}. ` +
         'Add what the model should do next.',
     );
   }

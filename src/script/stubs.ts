@@ -5,12 +5,18 @@ import { printName } from '../trace/print.ts';
 import { isPlainObject } from '../trace/values.ts';
 import type { ToolStub } from './types.ts';
 
-/** The `tools` option of one run. */
+/** The tools without a stub that may really run: all, none, or those with these names. */
+export type RealTools = boolean | readonly (string | RegExp)[];
+
+/** The `tools` and `realTools` options of one run. */
 export class Stubs {
   readonly #stubs: Map<string, ToolStub>;
   readonly #runs = new Map<string, number>();
 
-  constructor(stubs: Readonly<Record<string, ToolStub>> = {}) {
+  readonly #realTools: RealTools;
+
+  constructor(stubs: Readonly<Record<string, ToolStub>> = {}, realTools: RealTools = true) {
+    this.#realTools = realTools;
     check(
       stubs,
       rule("an object of tool names and functions, such as { search: () => ['a result'] }", isPlainObject),
@@ -29,7 +35,22 @@ export class Stubs {
 
   /** Whether any tool must not really run. */
   get areInForce(): boolean {
-    return this.#stubs.size > 0;
+    return this.#stubs.size > 0 || this.#realTools !== true;
+  }
+
+  /** Whether a tool has no stub, and may not really run either. */
+  forbids(tool: string): boolean {
+    const real = this.#realTools;
+    if (real === true || this.#stubs.has(tool)) return false;
+    return real === false || !real.some((name) => (typeof name === 'string' ? name === tool : tool.search(name) >= 0));
+  }
+
+  /** The end of a message about a tool that is forbidden. */
+  adviceOn(tool: string, canStub = true): string {
+    const listed = [this.#realTools].flat().filter((name) => typeof name === 'string');
+    const typo = listed.find((name) => misspelt(name, [tool]));
+    const advice = `${canStub ? `Stub it with tools: { ${printName(tool)}: () => ... }, or add` : 'Add'} it to \`realTools\`.`;
+    return typo ? `${advice} That lists ${printName(typo)}: did you mean ${printName(tool)}?` : advice;
   }
 
   /** Whether the tool has a stub that never ran. */

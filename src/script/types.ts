@@ -62,7 +62,9 @@ export interface StubInfo<Context = unknown> {
 }
 
 /** Stands in for a tool's body. A method's type, so that a stub may declare the input that it expects. */
-export type ToolStub<Context = unknown> = { stub(input: unknown, info: StubInfo<Context>): unknown }['stub'];
+export type ToolStub<Context = unknown, Input = unknown> = {
+  stub(input: Input, info: StubInfo<Context>): unknown;
+}['stub'];
 
 /** Every form of turn, in one shape. */
 export interface ParsedTurn {

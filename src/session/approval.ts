@@ -1,20 +1,56 @@
 import { UsageError } from '../support/usage-error.ts';
+import type { ApprovalRequest } from '../trace/approvals.ts';
 import { capture, messageOf } from '../trace/capture.ts';
 import { brief, printName } from '../trace/print.ts';
+import { isPlainObject } from '../trace/values.ts';
+import { withHidden } from '../trace/views.ts';
 import type { Session } from './session.ts';
 
 export const DENIED = 'The call was denied';
 
+/** What `approve` may answer: yes, no, yes with another input, no with a reason, or a value for `interrupt()` to return. */
+export type Decision = boolean | { input: unknown } | { deny: string } | { resume: unknown };
+
+const FORMS = { input: '{ input }', deny: '{ deny }', resume: '{ resume }' };
+type Form = keyof typeof FORMS;
+
+/** Whatever takes the answer, such as a framework, and the answers that it takes beside `true` and `false`. */
+export interface Receiver<Taken extends Form> {
+  name: string;
+  takes: Taken[];
+}
+
 /** Asks the test's `approve` about one request. */
-export async function isApproved(session: Session, name: string, by: string, input: unknown): Promise<boolean> {
+export async function decide<Taken extends Form>(
+  session: Session,
+  { name, by, input, payload }: Omit<ApprovalRequest, 'status'>,
+  receiver: Receiver<Taken>,
+): Promise<boolean | (Taken extends Form ? Extract<Decision, Record<Taken, unknown>> : never)> {
   const subject = `${printName(by)}'s call to ${printName(name)}`;
+  const hidden = { payload: capture(payload), approval: 'requested' as const };
   session.checkpoint();
   let answer: unknown;
   try {
-    answer = await session.options.approve?.({ name, by, input: capture(input), status: 'pending' });
+    answer = await session.options.approve?.(
+      withHidden({ name, by, input: capture(input), status: 'pending' as const }, hidden),
+    );
   } catch (cause) {
     throw new UsageError(`\`approve\` threw for ${subject}: ${messageOf(cause)}`, { cause });
   }
-  if (typeof answer === 'boolean') return answer;
-  throw new UsageError(`\`approve\` must return true or false, but for ${subject} it returned ${brief(answer)}.`);
+  const form = formOf(answer);
+  if (typeof answer === 'boolean' || receiver.takes.includes(form as Taken)) return answer as never;
+  const choices = ['true', 'false', ...receiver.takes.map((taken) => FORMS[taken])];
+  const allowed = `${choices.slice(0, -1).join(', ')} or ${choices.at(-1)}`;
+  throw new UsageError(
+    form
+      ? `\`approve\` returned ${FORMS[form]} for ${subject}, which ${receiver.name} cannot express. Return ${allowed}.`
+      : `\`approve\` must return ${allowed}, but for ${subject} it returned ${brief(answer)}.`,
+  );
+}
+
+function formOf(answer: unknown): Form | undefined {
+  const [[key = '', value] = [], other] = isPlainObject(answer) ? Object.entries(answer) : [];
+  const isValid =
+    key === 'deny' ? typeof value === 'string' : key === 'input' ? isPlainObject(value) : value !== undefined;
+  return !other && isValid && Object.hasOwn(FORMS, key) ? (key as Form) : undefined;
 }

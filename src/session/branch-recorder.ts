@@ -1,8 +1,9 @@
 import { capture, captureFailure } from '../trace/capture.ts';
-import type { Activation, ActivationStatus, Branch, CallSpan, HandoffVia, Message, Transfer } from '../trace/types.ts';
+import type { Activation, ActivationStatus, Branch, HandoffVia, Message, Transfer } from '../trace/types.ts';
 import { isObject, jsonIn } from '../trace/values.ts';
 import type { CallRecorder } from './call-recorder.ts';
 import { OPEN } from './clock.ts';
+import { insertAt } from './insert-at.ts';
 import { checkLimit } from './limits.ts';
 import type { Parent } from './parent.ts';
 import type { Session } from './session.ts';
@@ -159,10 +160,4 @@ export class BranchRecorder {
     delete activation.error;
     delete activation.answer;
   }
-}
-
-/** Adds work to an activation at one tick, which makes all of it parallel. */
-export function insertAt({ work }: Activation, tick: number, items: (CallSpan | Branch)[]): void {
-  work.push(...items.map((item) => ({ ...item, start: tick, end: tick })));
-  work.sort((a, b) => a.start - b.start);
 }

@@ -1,6 +1,6 @@
 import { capture, captureFailure } from '../trace/capture.ts';
 import { UNNAMED } from '../trace/names.ts';
-import type { Activation, CallSpan, Refusal } from '../trace/types.ts';
+import type { Activation, Approval, CallSpan, Refusal } from '../trace/types.ts';
 import { isError } from '../trace/values.ts';
 import type { BranchRecorder } from './branch-recorder.ts';
 import { waitIn } from './lost-context.ts';
@@ -53,9 +53,10 @@ export class CallRecorder implements Parent {
 
   /** The next attempt at this failed call. Each attempt has its own recorder, since a cassette keeps each result. */
   nextAttempt(): CallRecorder {
-    const { name, input, status, error, failedAttempts = [], branches, start, startMs } = this.span;
+    const { name, input, status, error, failedAttempts = [], branches, start, startMs, approval } = this.span;
     const next = new CallRecorder(this.#session, this.activation, this.id, name, input);
     if (status === 'error' && error) next.span.failedAttempts = [...failedAttempts, error];
+    if (approval) next.span.approval = approval;
     next.span.branches.push(...branches);
     next.#firstStart = { start, startMs };
     return next;
@@ -75,6 +76,17 @@ export class CallRecorder implements Parent {
   /** The tool is the framework's own, around a sub-agent. */
   markWrapper(): void {
     this.span.wrapper = true;
+  }
+
+  /** A human is asked about this call: by the framework, by the tool's own code, or by a node that holds it up. */
+  requestApproval(asker: Pick<CallSpan, 'payload' | 'isHeld'> = {}): this {
+    Object.assign(this.span, capture(asker), { approval: 'requested' });
+    return this;
+  }
+
+  /** Records the human's answer. Without this, what becomes of the call shows it. */
+  noteApproval(approval: Approval): void {
+    this.span.approval = approval;
   }
 
   /** Middleware or a review may edit what the model asked for. */
@@ -133,6 +145,8 @@ export class CallRecorder implements Parent {
   start(standIn?: 'stub' | 'recording'): void {
     this.isReplaced = standIn !== undefined;
     this.result = undefined;
+    // A tool that asks by itself starts again whatever the answer was.
+    if (this.span.approval === 'requested' && !('payload' in this.span)) this.span.approval = 'granted';
     // What a stub returns is the user's own value, with no wrapping to hide.
     if (standIn === 'stub') delete this.span.wrapper;
     Object.assign(this.span, this.#session.recorder.clock.open(), this.#firstStart, { status: 'unfinished' });
@@ -150,11 +164,12 @@ export class CallRecorder implements Parent {
 
   /** The app dealt with the call out of our sight. `result` is what it told the model, where that is known. */
   finishUnseen(result?: string): void {
+    const { approval } = this.span;
     if (result !== undefined) {
       this.start();
       this.finish(result);
     }
-    Object.assign(this.span, { status: 'ok', unseen: true });
+    Object.assign(this.span, { status: 'ok', unseen: true }, approval && { approval });
   }
 
   /** The body stopped for a human, and will start again. A sub-agent under it goes on where it stopped. */
@@ -180,6 +195,7 @@ export class CallRecorder implements Parent {
 
   reject(refusal: Refusal, why: unknown): void {
     Object.assign(this.span, { status: 'rejected', refusal, error: captureFailure(why) });
+    if (refusal === 'denied' && this.span.approval === 'requested') this.span.approval = 'denied';
     if (refusal !== 'denied') this.#session.enforce(() => this.#session.replies?.refused(this.id, why));
   }
 

@@ -1,5 +1,7 @@
+import type { RealTools } from '../script/stubs.ts';
 import type { ToolStub } from '../script/types.ts';
-import type { ToolCall } from '../trace/views.ts';
+import type { ApprovalRequest } from '../trace/approvals.ts';
+import type { Decision } from './approval.ts';
 import type { Replayer } from './replayer.ts';
 import type { ReplySource } from './reply-source.ts';
 
@@ -14,7 +16,8 @@ export interface SessionOptions {
   timeout?: number;
   signal?: AbortSignal;
   verbose?: boolean;
-  approve?(call: ToolCall): boolean | Promise<boolean>;
+  approve?(call: ApprovalRequest): Decision | Promise<Decision>;
+  realTools?: RealTools;
 
   /** Answers for every model. */
   replies?: ReplySource;
@@ -23,6 +26,8 @@ export interface SessionOptions {
   isCapError?(error: unknown): boolean;
   /** What the driver kept of the run that this one continues. */
   history?: unknown;
+  /** What that run waits for, if this one resumes it. */
+  interrupts?: ApprovalRequest[];
   /** The team's name in the trace. */
   name?: string;
   /** Gets the text of the top-level agents as it streams. */

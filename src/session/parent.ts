@@ -1,6 +1,7 @@
 import { UNNAMED } from '../trace/names.ts';
 import type { Activation, Branch } from '../trace/types.ts';
-import { BranchRecorder, insertAt } from './branch-recorder.ts';
+import { BranchRecorder } from './branch-recorder.ts';
+import { insertAt } from './insert-at.ts';
 import type { Scope } from './scope.ts';
 import type { Session } from './session.ts';
 

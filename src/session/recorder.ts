@@ -1,7 +1,20 @@
+import { capture } from '../trace/capture.ts';
 import { keyOf, uniqueParts } from '../trace/graph.ts';
 import { agentsNamed } from '../trace/names.ts';
 import { PromptWriter } from '../trace/prompts.ts';
-import type { Activation, Branch, CallSpan, DeclaredAgent, Span, TeamPart, Trace, Wiring } from '../trace/types.ts';
+import type {
+  Activation,
+  Approval,
+  Branch,
+  CallSpan,
+  DeclaredAgent,
+  Pause,
+  Span,
+  TeamPart,
+  Trace,
+  Wiring,
+} from '../trace/types.ts';
+import { defined } from '../trace/views.ts';
 import { Clock } from './clock.ts';
 
 /** The parts of a trace while its run goes on. `seal` turns them into a trace. */
@@ -22,6 +35,9 @@ export class Recorder {
   /** Whether it has started a worker thread or another process. */
   hasChild = false;
   readonly failedResults: Set<string> = new Set();
+  readonly pauses: Pause[] = [];
+  httpStatus: number | undefined;
+  seesAllRequests = false;
   declaresHandoffs = false;
   reported: Trace['reported'];
   #activations = 0;
@@ -47,6 +63,22 @@ export class Recorder {
 
   noteUnobserved(why: string): void {
     this.unobserved ??= why;
+  }
+
+  /** The team reports nothing itself, and a script or a cassette gets all its model requests. */
+  noteSeesAllRequests(): void {
+    this.seesAllRequests = true;
+  }
+
+  noteHttpStatus(status: number): void {
+    this.httpStatus = status;
+  }
+
+  /** Records that a graph's node has stopped for a human. Returns a function that records the answer. */
+  pause(name: string, by: string, payload: unknown): (approval: Approval) => void {
+    const pause: Pause = defined({ name, by, payload: capture(payload), approval: 'requested' });
+    this.pauses.push(pause);
+    return (approval) => void Object.assign(pause, { approval, isAnswered: true });
   }
 
   noteChild(): void {

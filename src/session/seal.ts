@@ -76,6 +76,9 @@ export function seal(recorder: Recorder, ending: Ending, name: string | undefine
   if (name !== undefined) trace.name = name;
   if (ending.output !== undefined) trace.output = capture(ending.output);
   if ('error' in ending) trace.error = captureFailure(ending.error);
+  if (recorder.pauses.length > 0) trace.pauses = recorder.pauses.map((pause) => ({ ...pause }));
+  if (recorder.httpStatus !== undefined) trace.httpStatus = recorder.httpStatus;
+  if (recorder.seesAllRequests && !recorder.hasChild) trace.isWhole = true;
   if (recorder.unobserved) trace.unobserved = recorder.unobserved;
   if (recorder.failedResults.size > 0) trace.failedResults = [...recorder.failedResults];
   if (recorder.reported) trace.reported = recorder.reported;

@@ -23,6 +23,15 @@ export interface SessionResult extends Pick<Ending, 'output' | 'error'> {
   misuse?: UsageError;
 }
 
+/** What a route handler answered. */
+export interface RouteResponse {
+  status: number;
+  /** By their names in lower case. */
+  headers: Record<string, string>;
+  /** The value of JSON, the list of an event stream's parts, text, or else bytes. */
+  body: unknown;
+}
+
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** One run in progress: its options, its recording and its deadline. */
@@ -44,6 +53,8 @@ export class Session {
   readonly beforeSeal: (() => void)[] = [];
   /** Called when the team's own work ends, which may be long after a timeout. */
   readonly afterWork: (() => void)[] = [];
+  /** What the team has left beside its answer: a route's response, and the state of its last graph. */
+  readonly results: { response?: RouteResponse; state?: unknown } = {};
   /** The error that last ended an agent. Frameworks often report something vaguer in its place. */
   lastFailure: unknown;
 
@@ -58,7 +69,7 @@ export class Session {
     this.options = options;
     this.replies = options.replies;
     this.replayer = options.replayer;
-    this.stubs = new Stubs(options.tools);
+    this.stubs = new Stubs(options.tools, options.realTools);
     this.timeoutMs = options.timeout ?? DEFAULT_TIMEOUT_MS;
     this.context = copyContext(options.context ?? {}) as object;
   }

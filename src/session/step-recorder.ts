@@ -6,6 +6,7 @@ import { toolChoiceFrom } from '../trace/tool-choice.ts';
 import type { Activation, CutOff, Message, StepSpan, Tokens } from '../trace/types.ts';
 import type { BranchRecorder } from './branch-recorder.ts';
 import { CallRecorder } from './call-recorder.ts';
+import { insertAt } from './insert-at.ts';
 import { checkParent } from './lost-context.ts';
 import { StepPrompt } from './step-prompt.ts';
 import { StepTokens } from './step-tokens.ts';
@@ -30,6 +31,24 @@ export class StepRecorder {
     this.span = { kind: 'step', status: 'unfinished', text: '', errors: [], requests: [], ...clock.point() };
     this.prompt = new StepPrompt(this.span, prompts, instructions, messages);
     activation.work.push(this.span);
+  }
+
+  /** Stands for a step of the run that this one resumes. Only its calls are in the trace, at the start of their agent. */
+  static ofEarlierRun(branch: BranchRecorder, activation: Activation): StepRecorder {
+    const step = new StepRecorder(branch, activation, undefined, []);
+    const { beforeSeal } = branch.session;
+    activation.work.pop();
+    // Last of all, since a later activation may inherit a call.
+    beforeSeal.push(() =>
+      beforeSeal.push(() =>
+        insertAt(
+          activation,
+          activation.start,
+          step.span.requests.filter((request) => request.kind === 'call'),
+        ),
+      ),
+    );
+    return step;
   }
 
   /** Whether its agent has started no other step since. */

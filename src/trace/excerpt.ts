@@ -11,7 +11,7 @@ const EDGE_LINES = 8;
 /** The outline for a message: values cut short, `>` beside each marked span, and a long run cut down around them. */
 export function excerpt(trace: Trace, marked: readonly object[] = [], ending: string = ENDINGS[trace.status]): string {
   const wanted = new Set(marked);
-  const lines = outlineLines(trace, { parsesJson: true }, (value) => brief(value, 100));
+  const lines = outlineLines(trace, { isMessage: true, approvals: true }, (value) => brief(value, 100));
   for (const call of trace.outsideCalls ?? [])
     lines.push({
       depth: 0,

@@ -1,3 +1,4 @@
+import { labelling } from './attachments.ts';
 import {
   answerOf,
   eventsOf,
@@ -9,7 +10,7 @@ import {
 } from './events.ts';
 import { overlapping } from './order.ts';
 import { indent, isSameValue, print, printName } from './print.ts';
-import type { Activation, Branch, CallSpan, RunStatus, StepSpan, Trace, Transfer } from './types.ts';
+import type { Activation, Branch, CallSpan, Pause, RunStatus, StepSpan, Trace, Transfer } from './types.ts';
 import { append } from './values.ts';
 
 /** What `run.outline()` leaves out or masks. */
@@ -20,13 +21,15 @@ export interface OutlineOptions {
   outputs?: boolean;
   /** Show what agents said and answered. Default `true`. */
   text?: boolean;
+  /** Show the requests for approval, and their answers. Default `false`. */
+  approvals?: boolean;
   /** A string masks the value of every key of that name. A RegExp masks the text that it matches. */
   redact?: readonly (string | RegExp)[];
 }
 
 /** What only a message shows, since stored outlines must stay as they are. */
 interface LineOptions extends OutlineOptions {
-  parsesJson?: boolean;
+  isMessage?: boolean;
 }
 
 /** `subjects` are the spans and events that the line stands for, so that a message can point at it. */
@@ -53,7 +56,8 @@ const LEFT_OUT = '…';
 
 /** The text of a snapshot. Users commit it, so any change to it is a change of format. */
 export function outline(trace: Trace, options: OutlineOptions = {}): string {
-  const lines = outlineLines(trace, options, (value) => print(value, options.redact));
+  const substitute = trace.attachments && labelling(trace.attachments);
+  const lines = outlineLines(trace, options, (value) => print(value, options.redact, substitute));
   return [`Run ${ENDINGS[trace.status]}`, ...lines.map(({ depth, text }) => indent(text, '  '.repeat(depth + 1)))].join(
     '\n',
   );
@@ -73,9 +77,11 @@ class Outliner {
     this.#options = options;
     this.#show = show;
     for (const handoff of eventsOf(trace).handoffs) append(this.#departures, handoff.source, handoff);
+    if (trace.attachments) this.#add(0, `attached ${trace.attachments.map(({ label }) => label).join(', ')}`);
     for (const group of overlapping(trace.branches)) {
       this.#together(group, 0, (branch, depth) => this.#branch(branch, depth, false));
     }
+    for (const pause of options.approvals ? (trace.pauses ?? []) : []) this.#pause(pause);
     this.#result(trace);
   }
 
@@ -88,7 +94,7 @@ class Outliner {
   }
 
   #answerOf(activation: Activation | undefined): unknown {
-    return this.#options.parsesJson && activation ? answerOf(activation) : activation?.answer;
+    return this.#options.isMessage && activation ? answerOf(activation) : activation?.answer;
   }
 
   #input(span: { input?: unknown }): string {
@@ -179,13 +185,27 @@ class Outliner {
   }
 
   #call(call: CallSpan, depth: number): void {
-    const isHidden = onlyDelegates(call);
-    if (!isHidden) this.#add(depth, `${printName(call.name)}(${this.#input(call)})${this.#outcome(call)}`, call);
+    const isHidden = onlyDelegates(call) && !this.#approval(call);
+    if (!isHidden)
+      this.#add(
+        depth,
+        `${printName(call.name)}(${this.#input(call)})${this.#outcome(call)}${this.#approval(call)}`,
+        call,
+      );
     for (const group of overlapping(call.branches)) {
       this.#together(group, isHidden ? depth : depth + 1, (branch, at) =>
         this.#branch(branch, at, true, isHidden ? call : undefined),
       );
     }
+  }
+
+  #approval({ approval }: Pick<CallSpan, 'approval'>): string {
+    return approval && this.#options.approvals ? ` (approval ${approval})` : '';
+  }
+
+  #pause(pause: Pause): void {
+    const question = 'payload' in pause ? ` with ${this.#part('inputs', pause.payload)}` : '';
+    this.#add(0, `${printName(pause.name)} paused${question}${this.#approval(pause)}`, pause);
   }
 
   #outcome(call: CallSpan): string {
@@ -211,7 +231,9 @@ class Outliner {
     const last = trace.branches
       .findLast((branch) => !branch.unplaced && !isSilent(branch.activations.at(-1)))
       ?.activations.at(-1);
-    if (result !== '' && !isSameValue(result, last?.answer) && !isSameValue(result, this.#answerOf(last)))
+    if (this.#options.isMessage && trace.httpStatus)
+      this.#add(0, `responded ${trace.httpStatus}${result === '' ? '' : ` with ${this.#show(result)}`}`, trace);
+    else if (result !== '' && !isSameValue(result, last?.answer) && !isSameValue(result, this.#answerOf(last)))
       this.#add(0, `returned ${this.#part('text', result)}`);
   }
 }

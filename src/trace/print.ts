@@ -22,8 +22,10 @@ const ONE_LINE: Style = { ...WHOLE, width: Infinity };
 const BRIEF: Style = { ...ONE_LINE, sortKeys: false, maxItems: 12, maxDepth: 4 };
 
 /** A value for a snapshot. This text is a stored format. A digest stands in for most of a huge value. */
-export function print(value: unknown, redact: Redaction = []): string {
-  const text = withoutScriptedIds(render(value, redact.length === 0 ? WHOLE : { ...WHOLE, redact }));
+export function print(value: unknown, redact: Redaction = [], substitute?: Style['substitute']): string {
+  const text = withoutScriptedIds(
+    render(value, redact.length === 0 && !substitute ? WHOLE : { ...WHOLE, redact, substitute }),
+  );
   if (text.length <= MAX_STORED_CHARACTERS) return text;
   const digest = createHash('sha256').update(text).digest('hex').slice(0, 16);
   const start = shorten(text.slice(0, 400).replace(/\n */g, ' '), 80) + (typeof value === 'string' ? '"' : '');

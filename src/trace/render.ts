@@ -15,6 +15,8 @@ export interface Style {
   maxDepth: number;
   /** Values after so many are left out, for text that is cut off before them anyway. */
   maxValues: number;
+  /** Gives what is printed in a value's place. */
+  substitute?(value: unknown): unknown;
 }
 
 const MAX_REPEATED_CHARACTERS = 1_000_000;
@@ -53,8 +55,9 @@ class Printer {
     this.#style = style;
   }
 
-  print(value: unknown): string {
-    const { redact, maxText, maxValues } = this.#style;
+  print(given: unknown): string {
+    const { redact, maxText, maxValues, substitute } = this.#style;
+    const value = substitute ? substitute(given) : given;
     if (++this.#values > maxValues) return '';
     if (typeof value === 'string') return JSON.stringify(shorten(mask(value, redact), maxText));
     if (typeof value === 'bigint') return `${mask(String(value), redact)}n`;

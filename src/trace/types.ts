@@ -56,6 +56,27 @@ export interface Span {
 
 export type Refusal = 'not available' | 'invalid input' | 'denied';
 
+/** What became of a request for a human's approval. It stays `requested` until there is an answer that says yes or no. */
+export type Approval = 'requested' | 'granted' | 'denied';
+
+/** A graph's node stopped for a human. */
+export interface Pause {
+  /** The node, and the agent that it is or works for. */
+  name: string;
+  by: string;
+  payload?: unknown;
+  approval: Approval;
+  isAnswered?: true;
+}
+
+/** A picture or another file in a run's prompt. */
+export interface Attachment {
+  /** Such as `[image/png, 68 bytes]`. */
+  label: string;
+  /** Of its bytes. Absent for a link. */
+  digest?: string;
+}
+
 /** `input` and `output` are absent, rather than `undefined`, where they were not observed. */
 export interface CallSpan extends Span {
   kind: 'call';
@@ -65,6 +86,11 @@ export interface CallSpan extends Span {
   output?: unknown;
   error?: Error;
   refusal?: Refusal;
+  approval?: Approval;
+  /** What the tool's own code asked a human. */
+  payload?: unknown;
+  /** The request for approval is a node's pause, which is about this call. */
+  isHeld?: true;
   /** The errors of earlier attempts, where the framework ran the call again. */
   failedAttempts?: Error[];
   /** The framework's own tool around a sub-agent. Outlines show the delegation in its place. */
@@ -190,7 +216,10 @@ export interface Trace {
   name?: string;
   /** What this run was asked, without the turns before it. */
   prompt?: string | Message[];
+  attachments?: Attachment[];
   status: RunStatus;
+  /** The status of the `Response` that a route answered with. */
+  httpStatus?: number;
   error?: Error;
   text: string;
   output?: unknown;
@@ -202,7 +231,10 @@ export interface Trace {
   branches: Branch[];
   /** Tools that code ran outside any agent. Matchers see them, and outlines leave them out. */
   outsideCalls?: CallSpan[];
+  pauses?: Pause[];
   prompts: PromptLog;
+  /** No model request can have gone unseen, so a run without agents has called no model. */
+  isWhole?: true;
   /** Why a model call is missing from the trace, where one is. */
   unobserved?: string;
   /** The failures that a plain system sent its model as tool results, whether or not it reported them. */

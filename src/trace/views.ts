@@ -1,7 +1,7 @@
 import { eventsOf } from './events.ts';
 import { promptOf } from './prompts.ts';
 import { addTokens } from './tokens.ts';
-import type { CallSpan, HandoffVia, Message, Tokens, ToolCallStatus, ToolChoice, Trace } from './types.ts';
+import type { Approval, CallSpan, HandoffVia, Message, Tokens, ToolCallStatus, ToolChoice, Trace } from './types.ts';
 
 /** One model call. */
 export interface Step {
@@ -13,13 +13,16 @@ export interface Step {
   tokens?: Tokens;
   error?: Error;
   /** What the model was sent, instructions first. Tool calls and results are text. */
-  readonly prompt: Message[];
+  readonly prompt?: Message[];
   /** The id of the model that the app chose, also under a script. Absent where the model shows none. */
   readonly model?: string;
   /** The names of the tools on offer, transfer tools included. */
-  readonly tools: string[];
-  readonly toolChoice: ToolChoice;
+  readonly tools?: string[];
+  readonly toolChoice?: ToolChoice;
 }
+
+/** A step as a run gives it. `Step` leaves these fields out, for the steps that a test expects. */
+export type RunStep = Step & Required<Pick<Step, 'prompt' | 'tools' | 'toolChoice'>>;
 
 /** A tool call that a model or system made, whether or not it ran. */
 export interface ToolCall {
@@ -29,6 +32,8 @@ export interface ToolCall {
   output?: unknown;
   status: ToolCallStatus;
   error?: Error;
+  /** Absent where no human was asked. */
+  readonly approval?: Approval;
 }
 
 /** Control moved from one agent to another, which really started. */
@@ -58,7 +63,7 @@ export function withHidden<Shown extends object, Hidden extends object>(shown: S
   return shown as Shown & Hidden;
 }
 
-export function stepsOf(trace: Trace): Step[] {
+export function stepsOf(trace: Trace): RunStep[] {
   return eventsOf(trace).steps.map(({ agent, step }) => {
     const requested = step.requests.map((request) => (request.kind === 'call' ? request.name : request.tool));
     return withHidden(defined({ agent, text: step.text, requested, tokens: step.tokens, error: step.errors.at(-1) }), {
@@ -73,8 +78,8 @@ export function stepsOf(trace: Trace): Step[] {
   });
 }
 
-export function toolCallOf({ name, input, output, status, error }: CallSpan, by: string): ToolCall {
-  return defined({ name, by, input, output, status, error });
+export function toolCallOf({ name, input, output, status, error, approval }: CallSpan, by: string): ToolCall {
+  return withHidden(defined({ name, by, input, output, status, error }), { approval });
 }
 
 export function toolCallsOf(trace: Trace): ToolCall[] {

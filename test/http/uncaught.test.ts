@@ -1,8 +1,8 @@
 import { request } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { createOpenAI } from '@ai-sdk/openai';
+import { ChatGoogleGenerativeAI } from '@langchain/google-genai';
 import { fetch as exportedFetch, run } from 'agent-matchers';
-import { embed, generateObject, generateText, streamText } from 'ai';
+import { generateObject, generateText, streamText } from 'ai';
 import OpenAI from 'openai';
 import { afterEach, expect, test, vi } from 'vitest';
 import { z } from 'zod';
@@ -107,7 +107,7 @@ test('what the script cannot answer is refused, even if the app swallows the err
   const early = new OpenAI({ baseURL: `${url}/v1`, apiKey: KEY, fetch: originalOf(fetch) });
   const bodies = [
     () => ask(officialClient(url), 'Go'),
-    () => embed({ model: createOpenAI({ baseURL: `${url}/v1`, apiKey: KEY }).embedding('e'), value: 'x' }),
+    () => officialClient(url).moderations.create({ input: 'x' }),
     () => ask(early, 'Go'),
     async () => request(`${url}/v1/chat/completions`, { method: 'POST' }).end('{}'),
   ];
@@ -126,7 +126,7 @@ test('what the script cannot answer is refused, even if the app swallows the err
     );
   expect(shown(messages.join('\n'))).toMatchInlineSnapshot(`
     agent called its model, but the script has no entry for it. It has entries for: clerk.
-    clerk made a model request to /v1/embeddings, which a script cannot answer. It was not sent. Stub the tool that makes it, or use a cassette.
+    clerk made a model request to /v1/moderations, which a script cannot answer. It was not sent. Stub the tool that makes it, or use a cassette.
     A model request to /v1/chat/completions was not sent, since its client uses a fetch that it took before agent-matchers was set up. Build the client after the set-up file has run, or give it the \`fetch\` that 'agent-matchers' exports.
     A model request to /v1/chat/completions was not sent, since its client uses node:http. Add modelHandlers() from 'agent-matchers/msw' to an msw server.
   `);
@@ -190,10 +190,8 @@ test('mistakes with `transport`', async () => {
     clerk's model answered by itself, without an HTTP request that the script could answer. Remove \`transport\`, or use 'agent-matchers/msw' for a client that does not use fetch.
     \`script\` and \`cassette\` would both answer for the models. Keep one.
   `);
-  const keyless = member('clerk', { model: createOpenAI({ baseURL: url })('gpt-5') });
-  await expect(run(keyless, 'Go', { script: { clerk: ['Hi'] }, transport: 'http' })).rejects.toThrow(
-    'any text will do',
-  );
+  const keyless = () => new ChatGoogleGenerativeAI({ model: 'gemini-2.5-flash', baseUrl: url }).invoke('Hi');
+  await expect(run(keyless, 'Go', { script: { agent: ['Hi'] } })).rejects.toThrow('any text will do');
 });
 
 test('moderations and uploads do not go out either', async () => {

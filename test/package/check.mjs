@@ -90,9 +90,12 @@ for (const [runner, line, types, extensions] of RUNNERS) {
 test('the types of the API, the README and the examples', () => {
   app.copy('examples/src', 'examples/src');
   app.copy('examples/test', 'examples/test');
-  app.typeCheck(['types/api.ts', 'types/ai-sdk.ts', 'types/frameworks.ts', 'src', 'test', 'examples'], {
-    types: ['node', 'agent-matchers/vitest'],
-  });
+  app.typeCheck(
+    ['types/api.ts', 'types/ai-sdk.ts', 'types/apps.ts', 'types/frameworks.ts', 'src', 'test', 'examples'],
+    {
+      types: ['node', 'agent-matchers/vitest'],
+    },
+  );
 });
 
 test('the public types hold no `any`, and need no other package', () => {

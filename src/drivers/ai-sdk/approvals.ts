@@ -1,12 +1,16 @@
-import { DENIED, isApproved } from '../../session/approval.ts';
+import { DENIED, decide } from '../../session/approval.ts';
 import type { BranchRecorder } from '../../session/branch-recorder.ts';
 import type { CallRecorder } from '../../session/call-recorder.ts';
 import type { Scope } from '../../session/scope.ts';
 import type { Session } from '../../session/session.ts';
 import { perSession } from '../../session/session.ts';
+import { UsageError } from '../../support/usage-error.ts';
+import type { ApprovalRequest } from '../../trace/approvals.ts';
 import { requestsOf } from '../../trace/events.ts';
+import { UNNAMED } from '../../trace/names.ts';
 import { printName } from '../../trace/print.ts';
 import { isObject } from '../../trace/values.ts';
+import { defined } from '../../trace/views.ts';
 import { partsOf } from './messages.ts';
 import { AI } from './needs.ts';
 import type { CallPart, ModelMessage, Part } from './types.ts';
@@ -40,12 +44,14 @@ export function resumedBy(
   for (const part of last?.role === 'tool' ? partsOf(last) : []) {
     if (part.type !== 'tool-approval-response') continue;
     const found = waiting.get(part.approvalId ?? '');
-    if (!found && !part.approved) deniedEarlier.push(...callBehind(part, messages));
+    if (!found && !part.approved)
+      deniedEarlier.push(...callBehind(part, messages).map((call) => ({ ...call, reason: part.reason })));
     if (!found || found.branch.parent !== parent) continue;
     waiting.delete(part.approvalId ?? '');
     branch = found.branch;
+    found.call.noteApproval(part.approved ? 'granted' : 'denied');
     if (part.approved) approved.push(found.call);
-    else found.call.reject('denied', DENIED);
+    else found.call.reject('denied', part.reason ?? DENIED);
   }
   return { branch, approved, deniedEarlier };
 }
@@ -66,16 +72,54 @@ export async function answersFrom(session: Session): Promise<Part[]> {
   const pending = activation ? requestsOf(activation).filter(({ status }) => status === 'pending') : [];
   if (pending.length > requests.length) return [];
   const answers: Part[] = [];
-  for (const [approvalId, { call, providerExecuted }] of requests) {
-    const approved = await isApproved(session, call.span.name, call.agent, call.span.input);
-    answers.push({
-      type: 'tool-approval-response',
-      approvalId,
-      approved,
-      ...(providerExecuted && { providerExecuted }),
-    });
+  for (const [approvalId, { call, providerExecuted }] of requests)
+    answers.push(await answerTo(session, approvalId, { ...call.span, by: call.agent }, providerExecuted));
+  return answers;
+}
+
+/** The test's answers to the requests at which an earlier run stopped. `messages` are that run's. */
+export async function answersToEarlier(session: Session, messages: ModelMessage[]): Promise<Part[]> {
+  const parts = messages.flatMap(partsOf);
+  const has = (type: string, key: 'approvalId' | 'toolCallId', part: Part): boolean =>
+    parts.some((other) => other.type === type && other[key] === part[key]);
+  const requests = parts.filter(
+    (part) => part.type === 'tool-approval-request' && !has('tool-approval-response', 'approvalId', part),
+  );
+  const forApp = parts.find(
+    (part) =>
+      part.type === 'tool-call' &&
+      !part.providerExecuted &&
+      !has('tool-result', 'toolCallId', part) &&
+      !has('tool-approval-request', 'toolCallId', part),
+  );
+  if (forApp)
+    throw new UsageError(
+      `The run waits for the app to run ${printName(String(forApp.toolName))}, which \`approve\` cannot answer. Stub that tool.`,
+    );
+  const answers: Part[] = [];
+  for (const request of requests) {
+    const [{ toolName: name, input, providerExecuted }] = callBehind(request, messages) as [CallPart];
+    const by = session.options.interrupts?.find((other) => other.name === name)?.by ?? UNNAMED;
+    answers.push(await answerTo(session, request.approvalId ?? '', { name, by, input }, providerExecuted));
   }
   return answers;
+}
+
+async function answerTo(
+  session: Session,
+  approvalId: string,
+  request: Omit<ApprovalRequest, 'status'>,
+  providerExecuted: boolean | undefined,
+): Promise<Part> {
+  const decision = await decide(session, request, { name: 'the AI SDK', takes: ['deny'] });
+  const reason = typeof decision === 'object' ? decision.deny : undefined;
+  return defined({
+    type: 'tool-approval-response',
+    approvalId,
+    approved: decision === true,
+    reason,
+    providerExecuted: providerExecuted || undefined,
+  });
 }
 
 /** Approved calls run ahead of the next step. One that we did not see start must not have a tool's output in its prompt. */

@@ -1,10 +1,10 @@
 import { OPEN } from '../../session/clock.ts';
 import type { Session } from '../../session/session.ts';
 import { perSession } from '../../session/session.ts';
-import type { Prompt } from '../../trace/types.ts';
 import type { Outcome } from '../kit/driver.ts';
+import type { Conversation } from '../kit/prompt.ts';
 import { chatMessages } from '../kit/prompt.ts';
-import { answersFrom } from './approvals.ts';
+import { answersFrom, answersToEarlier } from './approvals.ts';
 import { AI } from './needs.ts';
 import { isSdkResult, readSdkResult } from './results.ts';
 import type { ModelMessage } from './types.ts';
@@ -21,13 +21,17 @@ export function allowsSystemMessages(session: Session): boolean {
 
 /** Sends the conversation to the agent, and again with the answers for as long as the agent asks for approval. */
 export async function sendTurn(
-  prompt: Prompt,
+  prompt: Conversation | null,
   session: Session,
   framework: string,
   send: (messages: ModelMessage[]) => Promise<Outcome>,
 ): Promise<Outcome> {
   const earlier = (session.options.history as ModelMessage[] | undefined) ?? [];
-  const messages = [...earlier, ...(chatMessages(prompt, framework) as ModelMessage[])];
+  const added =
+    prompt === null
+      ? [{ role: 'tool', content: await answersToEarlier(session, earlier) }]
+      : chatMessages(prompt, framework);
+  const messages = [...earlier, ...(added as ModelMessage[])];
   promptIn(session).hasSystemMessage = messages.some(({ role }) => role === 'system');
   const replies = repliesIn(session);
   for (;;) {

@@ -5,9 +5,19 @@ import type { Driver } from '../kit/driver.ts';
 import type { Method } from '../kit/types.ts';
 import type { SdkAgent } from './types.ts';
 
+/** A tool may lack `execute`, but the type of every tool has this callback. */
+type InputOf<Tool> = Tool extends { onInputAvailable?: (event: infer Event) => unknown }
+  ? Event extends { input: infer Input }
+    ? Input
+    : unknown
+  : unknown;
+
 export interface AiSdkTypes<Team> {
   team: { generate: Method; stream: Method };
   output: Team extends { generate(options: never): PromiseLike<{ output: infer Output }> } ? Output : never;
+  inputs: Team extends { version: 'agent-v1'; tools: infer Tools }
+    ? { [Name in keyof Tools as string extends Name ? never : Name]: InputOf<Tools[Name]> }
+    : never;
   result: { steps: unknown; totalUsage: unknown };
 }
 

@@ -196,8 +196,10 @@ export class Loop implements Caller {
     if (this.#agent && !this.#agent.transferTarget)
       session.recorder.declare(this.#name, Object.keys(event.tools ?? {}));
     if (this.#agent) this.#branch.enter(this.#name);
-    for (const { toolCallId, toolName, input } of deniedEarlier)
-      callWithoutStep(session, this.enter(), toolCallId, toolName, input).reject('denied', DENIED);
+    for (const { toolCallId, toolName, input, reason } of deniedEarlier)
+      callWithoutStep(session, this.enter(), toolCallId, toolName, input)
+        .requestApproval()
+        .reject('denied', reason ?? DENIED);
   }
 
   #startStep(event: StartEvent, branch: BranchRecorder): void {
@@ -267,6 +269,8 @@ export class Loop implements Caller {
   #approvedEarlier({ toolCallId, toolName, input }: ToolStartEvent['toolCall']): CallRecorder | undefined {
     const known = this.#approved.find(({ id }) => id === toolCallId);
     const activation = known ? undefined : this.#branch?.enter(this.#name);
-    return activation ? callWithoutStep(this.#scope.session, activation, toolCallId, toolName, input) : known;
+    return activation
+      ? callWithoutStep(this.#scope.session, activation, toolCallId, toolName, input).requestApproval()
+      : known;
   }
 }

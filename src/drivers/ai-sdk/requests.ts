@@ -99,8 +99,13 @@ export class StepRequests {
     const [request, response] = ['tool-approval-request', 'tool-approval-response'].map((type) =>
       content.find((part) => part.type === type && part.toolCall?.toolCallId === call.id),
     );
-    if (!request?.approvalId || response?.approved) return false;
-    if (response) call.reject('denied', DENIED);
+    if (!request?.approvalId) return false;
+    call.requestApproval();
+    if (response?.approved) {
+      call.noteApproval('granted');
+      return false;
+    }
+    if (response) call.reject('denied', response.reason ?? DENIED);
     else awaitApproval(request.approvalId, { call, branch: this.#step.branch, providerExecuted });
     return true;
   }

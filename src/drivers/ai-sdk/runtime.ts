@@ -1,6 +1,7 @@
 import type { Session } from '../../session/session.ts';
 import { Peer } from '../../support/peer.ts';
 import type { Outcome, Runtime } from '../kit/driver.ts';
+import type { Conversation } from '../kit/prompt.ts';
 import { hookSdkAgents, keepSpyWorking } from './agent.ts';
 import { hookCallOptions } from './call-options.ts';
 import { readAgentResult, sendTurn } from './conversation.ts';
@@ -21,7 +22,7 @@ const sdk = new Peer<Record<string, unknown>>('ai', (exports) => {
   if (mock) keepSpyWorking(prototype);
 });
 
-export const runtime: Runtime<SdkAgent> = {
+export const runtime: Runtime<SdkAgent, Conversation | null> = {
   canApprove: true,
   canStream: () => true,
   hooks: { install: () => sdk.hook()?.then(putListenersFirst) ?? void putListenersFirst() },

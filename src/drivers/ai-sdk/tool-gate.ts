@@ -8,6 +8,7 @@ import { printName } from '../../trace/print.ts';
 import { append, isAsyncIterable, isObject } from '../../trace/values.ts';
 import { finishCall, runByHand, runTool } from '../kit/tool-call.ts';
 import type { Extension } from './extension.ts';
+import { extensions } from './extension.ts';
 import { isCall, type Request } from './requests.ts';
 import { isHosted, isToolSearch } from './tool-kinds.ts';
 import type { Tool, ToolOptions, ToolSet } from './types.ts';
@@ -76,7 +77,7 @@ const toolNames = perSession('ai-sdk-tool-names', () => new Map<unknown, string>
 function unreported(tool: Tool | undefined, input: unknown, body: () => unknown): unknown {
   const scope = scopes.getStore();
   const name = scope && toolNames(scope.session).get(tool);
-  return name ? runByHand(scope, name, input, body) : body();
+  return name ? runByHand(scope, name, input, body, extensions.current?.isWrapper(tool as Tool) === true) : body();
 }
 
 function gate(proceed: (...args: unknown[]) => unknown, args: unknown[], tool: Tool | undefined): unknown {

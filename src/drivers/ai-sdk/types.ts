@@ -16,6 +16,8 @@ export interface Part {
   providerOptions?: unknown;
   approvalId?: string;
   approved?: boolean;
+  /** Why an approval was denied. */
+  reason?: string;
   /** The call that an approval is about. */
   toolCall?: { toolCallId: string };
 }

@@ -1,10 +1,10 @@
 import type { Session } from '../../session/session.ts';
 import { UsageError } from '../../support/usage-error.ts';
-import type { Prompt } from '../../trace/types.ts';
 import { isPlainObject } from '../../trace/values.ts';
 import { readAgentResult, sendTurn } from '../ai-sdk/conversation.ts';
 import { extensions } from '../ai-sdk/extension.ts';
 import type { Outcome, Runtime } from '../kit/driver.ts';
+import type { Conversation } from '../kit/prompt.ts';
 import { drainChunks } from '../kit/streams.ts';
 import { checkAgent, type DeepAgent } from './agent.ts';
 import { declareTeam, deepAgentsExtension, FROM_ASYNC_HINT } from './extension.ts';
@@ -12,7 +12,7 @@ import { type Framework, hookAgents, loadFramework } from './framework.ts';
 import { ACTIVE_AGENT_KEY, DEEP_AGENTS } from './needs.ts';
 import { uiMessages } from './ui-messages.ts';
 
-export const runtime: Runtime<DeepAgent> = {
+export const runtime: Runtime<DeepAgent, Conversation | null> = {
   canApprove: true,
   canSwarm: true,
   canStream: () => true,
@@ -29,7 +29,7 @@ export const runtime: Runtime<DeepAgent> = {
   start,
 };
 
-async function start(agent: DeepAgent, prompt: Prompt, session: Session): Promise<Outcome> {
+async function start(agent: DeepAgent, prompt: Conversation | null, session: Session): Promise<Outcome> {
   const framework = await loadFramework();
   if (session.options.mode === 'swarm' && !('fromAsync' in Array)) throw new UsageError(FROM_ASYNC_HINT);
   session.recorder.declareAllHandoffs();

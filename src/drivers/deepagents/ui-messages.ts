@@ -1,6 +1,7 @@
 import { asText } from '../../trace/print.ts';
 import type { Fields } from '../../trace/values.ts';
 import type { ModelMessage, Part } from '../ai-sdk/types.ts';
+import { fileOfPart } from '../kit/prompt-parts.ts';
 
 /** The framework takes only UI messages, in which a call's request, approval and result are one part. */
 export function uiMessages(messages: ModelMessage[]): object[] {
@@ -9,6 +10,16 @@ export function uiMessages(messages: ModelMessage[]): object[] {
   const partsOf = (part: Part): Fields | [] => {
     const { type, toolCallId, toolName, input, approvalId, providerExecuted, providerOptions } = part;
     if (type === 'text' || type === 'reasoning') return { type, text: part.text, providerMetadata: providerOptions };
+    if (type === 'image' || type === 'file') {
+      const { mediaType, url } = fileOfPart(part as Parameters<typeof fileOfPart>[0]);
+      return {
+        type: 'file',
+        mediaType,
+        url,
+        filename: Reflect.get(part, 'filename'),
+        providerMetadata: providerOptions,
+      };
+    }
     if (type === 'tool-call') {
       const call = { type: 'dynamic-tool', state: 'input-available', toolCallId, toolName, input, providerExecuted };
       return calls.set(toolCallId, { ...call, callProviderMetadata: providerOptions }).get(toolCallId) ?? [];
@@ -16,7 +27,10 @@ export function uiMessages(messages: ModelMessage[]): object[] {
     const call = calls.get(toolCallId) ?? approvals.get(approvalId) ?? {};
     if (type === 'tool-approval-request') approvals.set(approvalId, call);
     if (type === 'tool-approval-response')
-      Object.assign(call, { state: 'approval-responded', approval: { id: approvalId, approved: part.approved } });
+      Object.assign(call, {
+        state: 'approval-responded',
+        approval: { id: approvalId, approved: part.approved, reason: part.reason },
+      });
     if (type === 'tool-result') Object.assign(call, resultIn(part.output as Fields));
     return [];
   };

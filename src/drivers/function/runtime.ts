@@ -1,13 +1,14 @@
-import type { Prompt } from '../../trace/types.ts';
 import type { Runtime } from '../kit/driver.ts';
+import type { Conversation } from '../kit/prompt.ts';
 import { asMessages } from '../kit/prompt.ts';
 import { withTextHistory } from '../kit/text-history.ts';
 import type { TeamFunction } from './types.ts';
 
 /** The other drivers' hooks see the agents that the function calls, so there is little to do but read its result. */
-export const runtime: Runtime<TeamFunction<Prompt>> = {
+export const runtime: Runtime<TeamFunction<Conversation>> = {
   canStream: () => false,
   start: withTextHistory(async (team, prompt, session, readResult) => {
+    if (session.replies || session.replayer) session.recorder.noteSeesAllRequests();
     const own = typeof prompt === 'string' ? prompt : asMessages(prompt);
     const returned = await team(own, { context: session.context, signal: session.signal });
     // `pipe` gives a function that starts the work.

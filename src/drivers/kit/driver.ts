@@ -1,6 +1,6 @@
 import type { Session } from '../../session/session.ts';
 import type { TeamReading } from '../../trace/graph.ts';
-import type { Prompt } from '../../trace/types.ts';
+import type { Conversation, RunInput } from './prompt.ts';
 
 /** What a team gave back. */
 export interface Outcome {
@@ -29,12 +29,15 @@ export interface Driver<Team = unknown> {
   describe(team: Team): TeamReading;
   /** Whether the framework threw this because its step cap was reached. */
   isCapError?(error: Error): boolean;
-  load(): Promise<{ runtime: Runtime<Team> }>;
+  load(): Promise<{ runtime: Runtime<Team, RunInput> }>;
 }
 
 /** Runs teams of one kind, and translates what their framework does for the session's recorders. */
-export interface Runtime<Team = unknown> {
+export interface Runtime<Team = unknown, Input = Conversation> {
+  /** Such a runtime also takes `null` as its input, to resume the run in `history`. */
   canApprove?: boolean;
+  /** Whether it takes `{ state }` as its input. */
+  hasState?: boolean;
   canSwarm?: boolean;
   /** Whether the team takes `systemInput` in place of a prompt. */
   takesAnyInput?: boolean;
@@ -43,11 +46,11 @@ export interface Runtime<Team = unknown> {
   hooks?: Hooks;
   /** Checks the team, before the run's clock starts. */
   prepare?(team: Team): Promise<void> | void;
-  start(team: Team, prompt: Prompt, session: Session, readResult: ResultReader): Promise<Outcome>;
+  start(team: Team, prompt: Input, session: Session, readResult: ResultReader): Promise<Outcome>;
   /** Reads this framework's own result, where the app's code returns one. */
   readResult?(value: unknown, session: Session): Promise<Outcome> | Outcome | undefined;
   /** The same for the chunks of a stream that holds no plain text. */
-  readChunks?(chunks: unknown[]): Outcome | undefined;
+  readChunks?(chunks: unknown[], session: Session): Outcome | undefined;
   /** Whether the framework throws this in place of the error that ended an agent. */
   hidesCause?(error: Error): boolean;
 }

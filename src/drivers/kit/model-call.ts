@@ -1,3 +1,4 @@
+import { refuseForbiddenHosted } from '../../http/stub-guard.ts';
 import type { AvailableCalls } from '../../script/types.ts';
 import type { Scope } from '../../session/scope.ts';
 import { iterateIn, scopes } from '../../session/scope.ts';
@@ -69,6 +70,8 @@ export async function* streamModel<Chunk>(
 
 /** Without a script, nothing stands between a provider and its own tools. */
 export function refuseHostedStub(session: Session, available: AvailableCalls): void {
+  // A cassette may hold the reply, and then nothing runs.
+  if (!session.replies && !session.replayer) refuseForbiddenHosted(session, available.hosted);
   const hosted = session.replies ? undefined : available.hosted?.find((tool) => session.stubs.get(tool));
   if (hosted !== undefined)
     session.refuse(

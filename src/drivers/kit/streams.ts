@@ -1,11 +1,10 @@
-import { createParser } from 'eventsource-parser';
 import type { Session } from '../../session/session.ts';
 import type { Fields } from '../../trace/values.ts';
-import { isObject, isPlainObject, jsonIn } from '../../trace/values.ts';
+import { isObject } from '../../trace/values.ts';
 import type { Outcome } from './driver.ts';
 
 /** Drains a stream of text, of SDK parts or of UI message chunks. Its text is that of the last step. */
-export async function drainChunks(stream: AsyncIterable<unknown>, session: Session): Promise<Outcome> {
+export async function drainChunks(stream: AsyncIterable<unknown> | unknown[], session: Session): Promise<Outcome> {
   const others: unknown[] = [];
   const decoder = new TextDecoder();
   let text = '';
@@ -45,16 +44,4 @@ function errorIn(part: Fields, session: Session): unknown {
   if ('error' in part) return part.error;
   if (session.lastFailure !== undefined) return session.lastFailure;
   return new Error([String(part.errorText).trim(), ...session.hints.streamError].join('\n'));
-}
-
-/** The body of a route handler's response: the chunks of an event stream, a JSON value, or text. */
-export async function* chunksOf(response: Response): AsyncGenerator<unknown> {
-  const type = response.headers.get('content-type') ?? '';
-  const body = await response.text();
-  if (!type.includes('event-stream')) return yield type.includes('json') ? JSON.parse(body) : body;
-  const events: string[] = [];
-  createParser({ onEvent: ({ data }) => events.push(data) }).feed(`${body}\n\n`);
-  // Some routes put no blank line between events, which then arrive as the lines of one.
-  const chunks = events.flatMap((data) => (jsonIn(data) === undefined ? data.split('\n') : data));
-  yield* chunks.map(jsonIn).filter(isPlainObject);
 }

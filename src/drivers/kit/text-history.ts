@@ -1,12 +1,12 @@
 import { asText } from '../../trace/print.ts';
-import type { Message } from '../../trace/types.ts';
 import type { Runtime } from './driver.ts';
+import type { PromptMessage } from './prompt.ts';
 import { asMessages } from './prompt.ts';
 
 /** For a team whose only way to take a history is a prompt that lists it. */
 export function withTextHistory<Team>(start: Runtime<Team>['start']): Runtime<Team>['start'] {
   return async (team, prompt, session, readResult) => {
-    const earlier = session.options.history as Message[] | undefined;
+    const earlier = session.options.history as PromptMessage[] | undefined;
     const messages = [...(earlier ?? []), ...asMessages(prompt)];
     const outcome = await start(team, earlier ? messages : prompt, session, readResult);
     // Turning an output into text costs time, which only a run that goes on needs to spend.

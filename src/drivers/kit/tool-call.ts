@@ -4,14 +4,21 @@ import { scopes } from '../../session/scope.ts';
 import type { Session } from '../../session/session.ts';
 import { promptText } from '../../trace/message-text.ts';
 import { UNNAMED } from '../../trace/names.ts';
+import { printName } from '../../trace/text.ts';
 import type { Activation } from '../../trace/types.ts';
 import { isAsyncIterable, isObject, isThenable } from '../../trace/values.ts';
 
 /**
  * Runs a call's stub, its recorded result or else `body`, in the call's scope. Throws, without running any of them, if
- * the call must not run.
+ * the call must not run. `isFrameworks` says that the body only hands off or works in memory, so `realTools` allows it.
  */
-export function runTool(call: CallRecorder, input: unknown, context: unknown, body: () => unknown): unknown {
+export function runTool(
+  call: CallRecorder,
+  input: unknown,
+  context: unknown,
+  body: () => unknown,
+  isFrameworks?: () => boolean,
+): unknown {
   const { scope, span, id, agent } = call;
   const { session } = scope;
   let recorded: (() => unknown) | undefined;
@@ -22,6 +29,8 @@ export function runTool(call: CallRecorder, input: unknown, context: unknown, bo
     session.enforce(() => {
       recorded = session.replayer?.standIn(call, () => session.recorder.toolNames());
     });
+  if (!recorded && !span.wrapper && session.stubs.forbids(span.name) && !isFrameworks?.())
+    checkRealTool(session, span.name, agent);
   call.start(stub ? 'stub' : recorded && 'recording');
   return scopes.run(scope, stub ? () => stub(input) : (recorded ?? body));
 }
@@ -29,14 +38,22 @@ export function runTool(call: CallRecorder, input: unknown, context: unknown, bo
 /** Runs a tool that no agent called, and that so stays out of the trace. Its stub still holds. */
 export function runUntracedTool(session: Session, name: string, input: unknown, body: () => unknown): unknown {
   const stub = stubFor(session, name, UNNAMED, session.context);
+  checkRealTool(session, name);
   return stub ? stub(input) : body();
 }
 
 /** The same, for a framework that does not tell of such a call. Matchers see it, and outlines leave it out. */
-export function runByHand({ session, call: outer }: Scope, name: string, input: unknown, body: () => unknown): unknown {
+export function runByHand(
+  { session, call: outer }: Scope,
+  name: string,
+  input: unknown,
+  body: () => unknown,
+  isSubAgent: boolean,
+): unknown {
   // A tool may be a thin wrapper around another of its name.
   if (outer?.span.name === name) return body();
   const stub = stubFor(session, name, outer?.agent ?? UNNAMED, session.context);
+  if (!isSubAgent) checkRealTool(session, name, outer?.agent);
   const call = CallRecorder.outsideAgents(session, name, input).placeWithin(outer);
   call.start();
   try {
@@ -52,6 +69,15 @@ export function runByHand({ session, call: outer }: Scope, name: string, input: 
     call.fail(error);
     throw error;
   }
+}
+
+/** Stops the run if a tool that is about to really run may not. `agent` is absent where the app's own code calls it. */
+export function checkRealTool(session: Session, tool: string, agent?: string, canStub = true): void {
+  if (!session.stubs.forbids(tool)) return;
+  const caller = agent === undefined ? 'The app' : printName(agent);
+  session.refuse(
+    `${caller} called ${printName(tool)}, which \`realTools\` does not allow. It did not run. ${session.stubs.adviceOn(tool, canStub)}`,
+  );
 }
 
 /** A tool's stub, ready to be called. Without one the real tool is next, so a misspelt stub stops the run here. */

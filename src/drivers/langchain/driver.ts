@@ -1,13 +1,27 @@
 import { isObject } from '../../trace/values.ts';
 import type { Driver } from '../kit/driver.ts';
-import type { Method } from '../kit/types.ts';
+import type { Method, SchemaOutput } from '../kit/types.ts';
 import { isGraphTeam } from './graph/shape.ts';
 import type { GraphTeam } from './types.ts';
 import { readGraphTeam } from './wiring/read.ts';
 
+type InputsOf<Tools> = {
+  [Tool in Tools as Tool extends { name: infer Name extends string }
+    ? string extends Name
+      ? never
+      : Name
+    : never]: Tool extends { schema: infer Schema } ? SchemaOutput<Schema> : unknown;
+};
+
 export interface LangChainTypes<Team> {
   team: { invoke: Method };
   output: Team extends { invoke(...args: never[]): PromiseLike<{ structuredResponse: infer Output }> } ? Output : never;
+  inputs: Team extends { '~agentTypes': { Tools: readonly (infer Tool)[] } } ? InputsOf<Tool> : never;
+  state: Team extends ({ lg_is_pregel: boolean } | { '~agentTypes': unknown }) & {
+    invoke(...args: never[]): PromiseLike<infer State>;
+  }
+    ? State
+    : never;
   result: { messages: { lc_kwargs: unknown }[] };
 }
 

@@ -3,6 +3,7 @@ import { activeScope, scopes } from '../../session/scope.ts';
 import { intercept } from '../../support/intercept.ts';
 import { Peer } from '../../support/peer.ts';
 import { interceptAgentStart } from '../kit/agent-start.ts';
+import { isInUntracedGraph } from './graph/graph-run.ts';
 import { hookGraphs } from './graph/hooks.ts';
 import { isGraph, shapeOf } from './graph/shape.ts';
 import { lastHumanText } from './model/messages.ts';
@@ -10,7 +11,7 @@ import { hookModels } from './model/model-gate.ts';
 import { CORE } from './needs.ts';
 import { asOwnCopy, watchOtherCopies } from './other-copies.ts';
 import { gateRunnableTool, hookTools } from './tools/tool-gate.ts';
-import type { Classes } from './types.ts';
+import type { Classes, Config } from './types.ts';
 
 export interface Runnables {
   Runnable: abstract new () => object;
@@ -83,8 +84,8 @@ function hookRequestQueues(callers: object): void {
 }
 
 /** An agent goes by its name, and any other graph by its first node. */
-function identify(runnable: unknown, [input]: unknown[]): [string | undefined, unknown] {
-  if (!isGraph(runnable)) return [undefined, undefined];
+function identify(runnable: unknown, [input, config]: unknown[]): [string | undefined, unknown] {
+  if (!isGraph(runnable) || isInUntracedGraph(config as Config | undefined)) return [undefined, undefined];
   const { isAgent, name, agents } = shapeOf(runnable);
   return [isAgent ? name : agents[0], lastHumanText(input)];
 }

@@ -31,6 +31,8 @@ export const LANGGRAPH = new Needs('@langchain/langgraph', ['1.7'], {
   __start__: 'names the node at which a graph begins',
   __interrupt__: 'lists what a graph waits for',
   __pregel_send: 'shows the edges that a node takes',
+  __pregel_read: "reads a graph's state",
+  outputChannels: "lists the fields of a graph's state",
   __pregel_tasks: 'carries a Send',
   __pregel_task_id: "tells a node's runs apart",
   langgraph_step: 'shows which nodes are parallel',

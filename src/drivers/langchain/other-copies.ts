@@ -8,7 +8,7 @@ import { eventsOf } from '../../trace/events.ts';
 import { printName } from '../../trace/print.ts';
 import type { StepSpan, Trace } from '../../trace/types.ts';
 import { isObject, jsonIn } from '../../trace/values.ts';
-import { stubFor } from '../kit/tool-call.ts';
+import { checkRealTool, stubFor } from '../kit/tool-call.ts';
 import { alsoSent, promptOf, textOf, tokensOf } from './model/messages.ts';
 import { finishWith } from './tools/results.ts';
 import type { ChatMessage, Generation } from './types.ts';
@@ -96,6 +96,7 @@ function handlerFor(scope: Scope): object {
         session.refuse(
           `The tool ${printName(label)} is built on a second copy of @langchain/core, where no stub can replace it. ${ADVICE}`,
         );
+      checkRealTool(session, label, undefined, false);
       call = CallRecorder.outsideAgents(session, label, typeof input === 'string' ? (jsonIn(input) ?? input) : input);
       call.start();
     },
@@ -118,6 +119,7 @@ function recordUnsent(scope: Scope, messages: ChatMessage[], reply: ChatMessage 
   const step = branch.step(name, undefined, promptOf(messages));
   unsent.add(step.span);
   step.markRaw();
+  step.noteSettings(undefined, [], undefined);
   step.prompt.add(alsoSent(messages, undefined));
   step.respond({
     text: textOf(reply),

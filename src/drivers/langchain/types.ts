@@ -28,6 +28,7 @@ export interface Tool {
   name: string;
   description?: string;
   schema?: unknown;
+  func?: unknown;
   returnDirect?: boolean;
   responseFormat?: string;
   metadata?: Fields;
@@ -41,7 +42,10 @@ export interface Config {
   configurable?: {
     thread_id?: string;
     checkpoint_ns?: string;
+    checkpoint_id?: string;
     __pregel_task_id?: string;
+    __pregel_checkpointer?: unknown;
+    __pregel_read?(channels: string | string[]): unknown;
     __pregel_send?(writes: [channel: string, value: unknown][]): void;
   };
 }
@@ -67,6 +71,7 @@ export interface Graph {
     >;
   };
   checkpointer?: unknown;
+  outputChannels: string | string[];
   getState(config: Config): Promise<{ config: Config; next: string[] }>;
   updateState(config: Config, values: object, asNode: string): Promise<unknown>;
 }
@@ -82,6 +87,23 @@ export interface GraphTeam {
 export interface Interrupt {
   id: string;
   value: unknown;
+}
+
+/** One saved moment of a thread. */
+export interface CheckpointTuple {
+  config: Config;
+  parentConfig?: Config;
+  checkpoint: { id: string; channel_versions: object };
+  metadata?: object;
+  pendingWrites?: [task: string, channel: string, value: unknown][];
+}
+
+export interface Checkpointer {
+  getTuple(config: Config): Promise<CheckpointTuple | undefined>;
+  list(config: Config): AsyncIterable<CheckpointTuple>;
+  put(config: Config, checkpoint: CheckpointTuple['checkpoint'], ...rest: unknown[]): Promise<unknown>;
+  putWrites(config: Config, ...rest: unknown[]): Promise<unknown>;
+  getDeltaChannelHistory?(options: { config: Config; channels: string[] }): Promise<unknown>;
 }
 
 export interface CallOptions {

@@ -3,6 +3,7 @@ import { scopes } from '../../session/scope.ts';
 import { intercept } from '../../support/intercept.ts';
 import { printName } from '../../trace/print.ts';
 import { isObject } from '../../trace/values.ts';
+import { checkRealTool } from '../kit/tool-call.ts';
 import { Invocation } from './invocation.ts';
 import type { Tool } from './types.ts';
 
@@ -26,6 +27,7 @@ export function startBuiltIn(invocation: Invocation, tool: Tool, call: CallRecor
     session.refuse(
       `cassette: \`tools\` lists ${printName(tool.name)}, but a ${tool.type} tool can be neither recorded nor replayed.`,
     );
+  checkRealTool(session, tool.name, call.agent, false);
   session.checkpoint();
   call.start();
   for (const kind of ['shell', 'editor', 'computer'] as const) {

@@ -3,7 +3,7 @@ import { intercept } from '../../support/intercept.ts';
 import { jsonIn } from '../../trace/values.ts';
 import { runByHand } from '../kit/tool-call.ts';
 import { Invocation } from './invocation.ts';
-import { nameOf } from './team.ts';
+import { isSubAgentTool, nameOf } from './team.ts';
 import type { Invoke, Tool } from './types.ts';
 
 /**
@@ -19,7 +19,9 @@ export function gateDirectCalls(tool: Tool): void {
     intercept(gated, 'invoke', (proceed, args) => {
       const scope = activeScope();
       return scope
-        ? Promise.resolve(runByHand(scope, name, jsonIn(args[1]) ?? args[1], () => proceed(...args)))
+        ? Promise.resolve(
+            runByHand(scope, name, jsonIn(args[1]) ?? args[1], () => proceed(...args), isSubAgentTool(tool)),
+          )
         : proceed(...args);
     });
     return gated.invoke;

@@ -35,6 +35,13 @@ export function gateGuardrails(guardrails: object[] | undefined, method: string,
 export function gateToolGuardrails(tool: Tool): void {
   for (const guardrail of [...(tool.inputGuardrails ?? []), ...(tool.outputGuardrails ?? [])])
     intercept(guardrail, 'run', (proceed, args) => besideCall(args[0]?.toolCall?.callId, () => proceed(...args)));
+  // With this callback the app answers a request at once, so the run never pauses.
+  intercept(tool, 'onApproval', (proceed, args) => {
+    Invocation.current()
+      ?.calls.find(({ id }) => id === args[1]?.rawItem?.callId)
+      ?.requestApproval();
+    return proceed(...args);
+  });
   if (!CONSTANT_APPROVAL.test(String(originalOf(tool.needsApproval))))
     intercept(tool, 'needsApproval', (proceed, args) => besideCall(args[2], () => proceed(...args)));
 }

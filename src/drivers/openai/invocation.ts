@@ -1,4 +1,3 @@
-import { DENIED } from '../../session/approval.ts';
 import type { BranchRecorder } from '../../session/branch-recorder.ts';
 import type { CallRecorder } from '../../session/call-recorder.ts';
 import { branchFor, underActivation } from '../../session/parent.ts';
@@ -11,6 +10,7 @@ import type { Activation } from '../../trace/types.ts';
 import { isError } from '../../trace/values.ts';
 import { stepOrRetry } from '../kit/retries.ts';
 import { callWithoutStep } from '../kit/tool-call.ts';
+import { turnDown } from './decisions.ts';
 import { inputOf, messagesOf } from './items.ts';
 import { OPENAI_AGENTS } from './needs.ts';
 import { idOf } from './provider-calls.ts';
@@ -98,6 +98,7 @@ export class Invocation {
   /** Records a call that no step of this run asked for. */
   addCall(item: Item, name: string): CallRecorder {
     const call = callWithoutStep(this.scope.session, this.activation, idOf(item), name, inputOf(item));
+    if (this.#inherited.some(({ rawItem }) => idOf(rawItem) === call.id)) call.requestApproval();
     this.#inherited = this.#inherited.filter(({ rawItem }) => idOf(rawItem) !== call.id);
     this.calls.push(call);
     return call;
@@ -167,7 +168,9 @@ export class Invocation {
       OPENAI_AGENTS.mismatch(`Its result comes from ${printName(result.lastAgent.name)}, which it never reported.`);
     if (!this.branch.isOpen) return;
     this.waiting = result.interruptions;
-    this.#settle(idsOf(this.waiting));
+    const ids = idsOf(this.waiting);
+    this.#settle(ids);
+    for (const call of this.calls) if (call.span.status === 'pending' && ids.includes(call.id)) call.requestApproval();
     this.branch.end('interrupted');
     interruptedIn(this.scope.session).add(this);
   }
@@ -188,7 +191,7 @@ export class Invocation {
     this.#turn?.settle(waiting);
     for (const request of this.#inherited) this.addCall(request.rawItem, nameOfRequest(request));
     for (const call of this.#callsWithoutStep)
-      if (call.span.status === 'pending' && !waiting.includes(call.id)) call.reject('denied', DENIED);
+      if (call.span.status === 'pending' && !waiting.includes(call.id)) turnDown(call);
   }
 }
 

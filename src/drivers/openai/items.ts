@@ -35,9 +35,3 @@ export function inputOf(call: Item): unknown {
   const named = fields.length > 0 ? Object.fromEntries(fields) : undefined;
   return given ?? batch ?? call.action ?? call.operation ?? action ?? input ?? named;
 }
-
-export function itemOf({ role, content }: Message): object {
-  return role === 'assistant'
-    ? { role, status: 'completed', content: [{ type: 'output_text', text: content }] }
-    : { role, content };
-}

@@ -1,4 +1,3 @@
-import { DENIED } from '../../session/approval.ts';
 import type { CallRecorder } from '../../session/call-recorder.ts';
 import { perSession, type Session } from '../../session/session.ts';
 import type { StepRecorder } from '../../session/step-recorder.ts';
@@ -6,6 +5,7 @@ import { asText, printName } from '../../trace/print.ts';
 import type { Activation } from '../../trace/types.ts';
 import { isObject } from '../../trace/values.ts';
 import { callWithoutStep } from '../kit/tool-call.ts';
+import { turnDown } from './decisions.ts';
 import { inputOf, kindOf } from './items.ts';
 import type { Item, Tool } from './types.ts';
 
@@ -56,7 +56,7 @@ export class ProviderCalls {
       }
       this.#answered.add(id);
       this.#open.delete(id);
-      (open ?? callWithoutStep(this.#session, activation, id, name, inputOf(request))).reject('denied', DENIED);
+      turnDown(open ?? callWithoutStep(this.#session, activation, id, name, inputOf(request)).requestApproval());
     }
     return approved;
   }
@@ -83,6 +83,7 @@ export class ProviderCalls {
     const call = known ?? step.call(idOf(item), name, inputOf(item));
     recorder.declare(call.agent, [name]);
     this.#open.set(call.id, call);
+    if (kind === 'mcp_approval_request' || (requestId && !known)) call.requestApproval();
     if (kind === 'mcp_approval_request') return;
     if (requestId) this.#answered.add(requestId);
     // These are the app's to run, and the framework ignores them.

@@ -1,21 +1,24 @@
-import { isApproved } from '../../session/approval.ts';
+import { decide } from '../../session/approval.ts';
 import type { Session } from '../../session/session.ts';
-import type { Prompt } from '../../trace/types.ts';
 import type { Outcome, Runtime } from '../kit/driver.ts';
 import { LazyHooks } from '../kit/lazy-hooks.ts';
+import type { Conversation } from '../kit/prompt.ts';
 import { chatMessages } from '../kit/prompt.ts';
+import { noteDecision } from './decisions.ts';
 import { openAiAgents } from './hooks.ts';
-import { inputOf, itemOf } from './items.ts';
+import { inputOf } from './items.ts';
 import { OPENAI_AGENTS } from './needs.ts';
 import { probeTools } from './probe.ts';
+import { itemsOf } from './prompt.ts';
+import { idOf } from './provider-calls.ts';
 import { isRunResult, readRunResult } from './results.ts';
 import { nameOfRequest, reachableFrom } from './team.ts';
 import { TRACER, watchSpans } from './tracer.ts';
-import type { Agent, Framework, RunResult } from './types.ts';
+import type { Agent, Framework, RunResult, RunState } from './types.ts';
 
 const hooks = new LazyHooks(openAiAgents, OPENAI_AGENTS, [OPENAI_AGENTS.name], TRACER);
 
-export const runtime: Runtime<Agent> = {
+export const runtime: Runtime<Agent, Conversation | null> = {
   canApprove: true,
   canStream: () => true,
   hooks: {
@@ -43,27 +46,58 @@ function frameworkOf(agent: Agent): Framework {
   );
 }
 
-async function start(root: Agent, prompt: Prompt, session: Session): Promise<Outcome> {
+/** Where a conversation stands. `agent` is the one that its last run started at. */
+interface History {
+  agent: Agent;
+  result: RunResult;
+}
+
+async function start(root: Agent, prompt: Conversation | null, session: Session): Promise<Outcome> {
   const framework = frameworkOf(root);
   const { options, context, signal, recorder } = session;
   recorder.declareAllHandoffs();
-  const earlier = session.options.history as RunResult | undefined;
+  const earlier = session.options.history as History | undefined;
   // A conversation goes on with the agent that answered last.
-  const agent = earlier ? ([...reachableFrom(root)].find(({ name }) => name === earlier.lastAgent.name) ?? root) : root;
-  let input: unknown =
-    typeof prompt === 'string' && !earlier
-      ? prompt
-      : [...(earlier?.history ?? []), ...chatMessages(prompt, OPENAI_AGENTS.name).map(itemOf)];
+  const first = prompt === null ? earlier?.agent : earlier?.result.lastAgent;
+  const agent = (first && [...reachableFrom(root)].find(({ name }) => name === first.name)) ?? root;
+  let input: unknown = prompt;
+  if (prompt === null)
+    input = await answered(await copyOfState(framework, agent, (earlier as History).result, context), session);
+  else if (earlier || typeof prompt !== 'string')
+    input = [...(earlier?.result.history ?? []), ...chatMessages(prompt, OPENAI_AGENTS.name).flatMap(itemsOf)];
   for (;;) {
     const result = await framework.run(agent, input, { context, signal, stream: options.mode === 'stream' });
     const outcome = await readRunResult(result, session);
-    if (!options.approve || result.interruptions.length === 0) return { ...outcome, history: result };
-    for (const request of result.interruptions) {
-      const { agent: asker, rawItem } = request;
-      if (await isApproved(session, nameOfRequest(request), asker.name, inputOf(rawItem)))
-        result.state.approve(request);
-      else result.state.reject(request);
-    }
-    input = result.state;
+    if (!options.approve || result.interruptions.length === 0) return { ...outcome, history: { agent, result } };
+    input = await answered(result.state, session);
   }
+}
+
+/** Resuming changes a state, and one run may be resumed several times. */
+function copyOfState(
+  { RunState, RunContext }: Framework,
+  agent: Agent,
+  { state, runContext }: RunResult,
+  context: object,
+): Promise<RunState> {
+  // The context need not be JSON, and the new run has its own copy.
+  const own = runContext.context;
+  runContext.context = {};
+  try {
+    return RunState.fromStringWithContext(agent, state.toString(), new RunContext(context));
+  } finally {
+    runContext.context = own;
+  }
+}
+
+/** Writes the test's answers into a state that waits for them. */
+async function answered(state: RunState, session: Session): Promise<RunState> {
+  for (const request of state.getInterruptions()) {
+    const call = { name: nameOfRequest(request), by: request.agent.name, input: inputOf(request.rawItem) };
+    const decision = await decide(session, call, { name: OPENAI_AGENTS.name, takes: ['deny'] });
+    noteDecision(session, idOf(request.rawItem), decision);
+    if (decision === true) state.approve(request);
+    else state.reject(request, decision ? { message: decision.deny } : undefined);
+  }
+  return state;
 }

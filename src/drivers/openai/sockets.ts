@@ -1,6 +1,7 @@
 import { activeScope, scopes } from '../../session/scope.ts';
 import type { Session } from '../../session/session.ts';
 import { printName } from '../../trace/print.ts';
+import { checkRealTool } from '../kit/tool-call.ts';
 import { nameOf } from './team.ts';
 import type { Agent, Tool } from './types.ts';
 
@@ -29,6 +30,7 @@ export function checkRealtimeAgent(agent: Agent): void {
 /** A `RealtimeSession` runs an agent's tools by itself. */
 export function refuseStubWithoutRunner(tool: Tool): void {
   const session = activeScope()?.session;
+  if (session) checkRealTool(session, nameOf(tool), undefined, false);
   if (session?.stubs.get(nameOf(tool)))
     session.refuse(
       `The stub tools.${printName(nameOf(tool))} cannot replace a tool that runs without a Runner, as in a RealtimeSession.`,

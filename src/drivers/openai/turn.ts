@@ -1,11 +1,11 @@
 import type { AvailableCalls } from '../../script/types.ts';
-import { DENIED } from '../../session/approval.ts';
 import type { CallRecorder } from '../../session/call-recorder.ts';
 import type { StepRecorder } from '../../session/step-recorder.ts';
 import type { TransferRecorder } from '../../session/transfer-recorder.ts';
 import { spokenText } from '../../trace/message-text.ts';
 import { addTokens, tokensFrom } from '../../trace/tokens.ts';
 import { Attempt } from './attempt.ts';
+import { turnDown } from './decisions.ts';
 import { type HostedMcpTool, hostedMcpTools, runsAtProvider } from './hosted-tools.ts';
 import type { Invocation } from './invocation.ts';
 import { inputOf } from './items.ts';
@@ -107,7 +107,7 @@ export class Turn {
       if (call.span.status === 'unfinished' && !call.isInterrupted) OPENAI_AGENTS.missing('agent_tool_end');
       if (call.span.status !== 'pending') continue;
       if (typeof call.span.input === 'string') call.reject('invalid input', 'Its arguments are not JSON');
-      else call.reject('denied', DENIED);
+      else turnDown(call);
     }
   }
 

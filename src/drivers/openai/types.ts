@@ -139,11 +139,12 @@ export interface RunState {
   _currentAgent?: Agent;
   getInterruptions(): Approval[];
   approve(request: Approval): void;
-  reject(request: Approval): void;
+  reject(request: Approval, options?: { message: string }): void;
 }
 
 export interface RunResult {
   state: RunState;
+  runContext: { context: unknown };
   interruptions: Approval[];
   history: Item[];
   lastAgent: Agent;
@@ -173,6 +174,8 @@ export interface Framework {
   MCPServerStdio?: { prototype: object };
   MCPServerStreamableHttp?: { prototype: object };
   MCPServerSSE?: { prototype: object };
+  RunState: { fromStringWithContext(agent: Agent, saved: string, context: object): Promise<RunState> };
+  RunContext: new (context: object) => object;
   NoopTrace: new () => object;
   getDefaultModel?(): string;
   getGlobalTraceProvider(): object;

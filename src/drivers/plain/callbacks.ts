@@ -1,6 +1,7 @@
 import type { Reports } from '../../session/reported/reports.ts';
 import type { Session } from '../../session/session.ts';
 import { check, NON_EMPTY } from '../../support/check.ts';
+import { printName } from '../../trace/text.ts';
 import type { SystemCallbacks } from './types.ts';
 
 /**
@@ -26,11 +27,23 @@ export function channelsFor(reports: Reports, session: Session): () => SystemCal
     return {
       onAgentStart: (agent, input) => report('onAgentStart', { agent }, () => reports.start(agent, input)),
       onAgentEnd: (agent, output) => report('onAgentEnd', { agent }, () => reports.end(agent, output)),
-      onToolUse: (agent, tool, input) => report('onToolUse', { agent, tool }, () => reports.use(agent, tool, input)),
+      onToolUse: (agent, tool, input) =>
+        report('onToolUse', { agent, tool }, () => {
+          reports.use(agent, tool, input);
+          checkReportedTool(session, tool);
+        }),
       onMessage: (from, to, sent) =>
         report('onMessage', { sender: from, recipient: to }, () => reports.send(from, to, sent)),
       onError: (agent, error) =>
         report('onError', agent ? { agent } : {}, () => reports.fail(agent || undefined, error)),
     };
   };
+}
+
+/** A plain system runs its own tools. Throwing from its report is all that can stop one. */
+export function checkReportedTool(session: Session, tool: string): void {
+  if (!session.stubs.forbids(tool)) return;
+  session.refuse(
+    `The system reported a call to ${printName(tool)}, which \`realTools\` does not allow. A plain system runs its own tools, so it may have run. ${session.stubs.adviceOn(tool, false)}`,
+  );
 }

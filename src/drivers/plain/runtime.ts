@@ -7,12 +7,14 @@ import { UsageError } from '../../support/usage-error.ts';
 import { callsOf } from '../../trace/events.ts';
 import { asText, printName } from '../../trace/print.ts';
 import { lastUserText } from '../../trace/prompts.ts';
-import type { Prompt } from '../../trace/types.ts';
+import type { Message } from '../../trace/types.ts';
 import { isAsyncIterable } from '../../trace/values.ts';
 import type { Outcome, ResultReader, Runtime } from '../kit/driver.ts';
+import type { Conversation } from '../kit/prompt.ts';
+import { textMessages } from '../kit/prompt.ts';
 import { traceRawRequest } from '../kit/raw-requests.ts';
 import { withTextHistory } from '../kit/text-history.ts';
-import { channelsFor } from './callbacks.ts';
+import { channelsFor, checkReportedTool } from './callbacks.ts';
 import { readResult } from './result.ts';
 import { drainEvents } from './stream.ts';
 import type { PlainSystem, SystemInput } from './types.ts';
@@ -26,7 +28,7 @@ export const runtime: Runtime<PlainSystem> = {
 
 async function start(
   system: PlainSystem,
-  prompt: Prompt,
+  prompt: Conversation,
   session: Session,
   readFrameworkResult: ResultReader,
 ): Promise<Outcome> {
@@ -63,24 +65,27 @@ async function start(
   return outcome ?? { text: result?.text ?? streamed?.text ?? asText(lastAnswer), output: result?.output, response };
 }
 
-function inputFor(prompt: Prompt, { context, options }: Session): SystemInput {
-  const text = lastUserText(prompt);
+function inputFor(prompt: Conversation, { context, options }: Session): SystemInput {
+  const messages = textMessages(prompt);
+  const text = lastUserText(messages);
   const input: SystemInput = { task: text, query: text, input: text };
   if (options.context !== undefined) input.context = context as SystemInput['context'];
   if (typeof prompt === 'string') return input;
 
-  input.messages = prompt.map(({ role, content }) => ({ role, content }));
-  const instructions = prompt.filter(({ role }) => role === 'system').map(({ content }) => content);
+  // A message with parts goes as it is, though the type that plain systems are written against has only text.
+  input.messages = prompt.map(({ role, content }) => ({ role, content }) as Message);
+  const instructions = messages.filter(({ role }) => role === 'system').map(({ content }) => content);
   if (instructions.length === 0) return input;
   input.context = { ...context, systemPrompt: instructions.join('\n\n') };
   return input;
 }
 
 /** A framework's agents inside the system do get their stubs. The system's own tools cannot. */
-function checkStubs({ stubs }: Session, reports: Reports, result: SystemResult | undefined): void {
+function checkStubs(session: Session, reports: Reports, result: SystemResult | undefined): void {
   const reported = reports.activations.flatMap(callsOf).map(({ name }) => name);
   for (const tool of [...reported, ...(result?.traces.flatMap(({ toolsUsed }) => toolsUsed ?? []) ?? [])]) {
-    if (!stubs.isUnused(tool)) continue;
+    checkReportedTool(session, tool);
+    if (!session.stubs.isUnused(tool)) continue;
     throw new UsageError(
       `The stub tools.${printName(tool)} replaced nothing: a plain system runs its own tools, and only reports them. ` +
         'Replace the tool where the system is built.',

@@ -87,6 +87,7 @@ export const langChainAgent = {
   build: (spec) => capped(agentOf(spec, { checkpointer: checkpointerFor(spec) }), spec),
   delegate: (to, task) => ({ tool: to, input: { task } }),
   approvesSubAgents: true,
+  canEdit: true,
   ask,
 };
 
@@ -117,6 +118,7 @@ export const deepAgent = {
     ),
   ownDelegate: (to, description) => ({ tool: 'task', input: { subagent_type: to, description } }),
   approvesSubAgents: true,
+  canEdit: true,
   // Its middleware lets a tool's error, and so a sub-agent's, end the run.
   rethrowsToolErrors: true,
   ask,
@@ -148,5 +150,6 @@ export const swarm = {
   dropsOutput: true,
   delegate: langChainAgent.delegate,
   approvesSubAgents: true,
+  canEdit: true,
   ask,
 };

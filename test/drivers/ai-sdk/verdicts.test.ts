@@ -121,18 +121,10 @@ describe.each(inVersionsAndModes)('on $version, in mode $mode', ({ sdk, createOp
       expect(result).toHavePrompted('main', `in ${place}`);
   });
 
-  test('a text that skipped middleware may have added is unknown', async () => {
-    const model = sdk.wrapLanguageModel({ model: unreachableModel(), middleware: {} });
+  test('where middleware cannot be run, a text that it may have added is unknown', async () => {
+    const model = sdk.wrapLanguageModel({ model: Object.freeze({ ...unreachableModel() }), middleware: {} });
     const result = await play({ model }, ['Done.']);
-    expect(result).toHavePrompted('main', 'Go');
     expect(throws(result, (it) => it.toHavePrompted('main', 'secret')).text).toContain("transport: 'http'");
-  });
-
-  test('so is one that middleware may have given to a model in this process', async () => {
-    const model = sdk.wrapLanguageModel({ model: ownModel('Done.'), middleware: {} });
-    throws(await run((prompt) => sdk[`${mode}Text`]({ model, prompt }), 'Go'), (it) =>
-      it.toHavePrompted('agent', 'secret'),
-    );
   });
 
   test('an agent that prepareStep or a repair runs is a sub-agent, in its place', async () => {

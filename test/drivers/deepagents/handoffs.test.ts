@@ -317,16 +317,9 @@ describe('context', () => {
   });
 });
 
-test('a model given as a string is refused, not called', async () => {
-  expect(
-    await rejection(
-      run(agent({ name: 'solo', prompt: '', model: 'openai/gpt-5' }), 'Go', { script: { solo: ['Hi'] } }),
-    ),
-  ).toMatchInlineSnapshot(`
-    UsageError: The model of solo must be a model object, such as openai('gpt-5'), but it is "openai/gpt-5".
-
-    Run stopped after 1 step
-      > solo
-          unfinished
-  `);
+test('a model that is neither an object nor an id is refused, not called', async () => {
+  const error = await rejection(run(agent({ name: 'solo', prompt: '', model: 5 }), 'Go', { script: { solo: ['Hi'] } }));
+  expect(error.text).toContain(
+    "UsageError: The model of solo must be a model or its id, such as openai('gpt-5'), but it is 5.",
+  );
 });

@@ -70,16 +70,8 @@ describe('a script never reaches a model', () => {
   test('through a bare generateText in a tool', async () => {
     const model = unreachableModel();
     const team = member('solo', { tools: { sum: looseTool(() => generateText({ model, prompt: 'Sum up' })) } });
-    expect(await rejection(run(team, 'Go', { script: { solo: [{ tool: 'sum' }, 'Done.'] } }))).toMatchInlineSnapshot(`
-      UsageError: agent is a bare generateText or streamText call, whose model a script cannot replace on ai 6. It was not made. Stub the tool that makes it, or use a ToolLoopAgent.
-
-      Run stopped after 2 steps
-          solo
-            sum({}) unfinished
-        >     ↳ agent("Sum up")
-                  unfinished
-            unfinished
-    `);
+    const result = await run(team, 'Go', { script: { solo: [{ tool: 'sum' }, 'Done.'], agent: ['In short.'] } });
+    expect(result).toDelegateTo('agent', { from: 'solo', output: 'In short.' });
     expect(model.doGenerateCalls).toEqual([]);
   });
 

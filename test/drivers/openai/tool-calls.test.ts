@@ -230,7 +230,7 @@ test("a stub holds where one tool's code invokes another, and only in its own ru
   const team = member('a', { tools: [order, pay] });
   const script = { a: [{ tool: 'order' }, { tool: 'pay', input: { sum: 7 } }, 'Done.'] };
   const outputs = async (tools) => (await run(team, 'Go', { script, tools })).toolCalls.map(({ output }) => output);
-  expect(await outputs({ pay: ({ sum }) => `stub ${sum}` })).toEqual(['stub 5', 'stub 7']);
+  expect(await outputs({ pay: ({ sum }) => `stub ${sum}` })).toEqual(['stub 5', 'stub 5', 'stub 7']);
   expect(execute).not.toHaveBeenCalled();
-  expect(await outputs({})).toEqual(['real', 'real']);
+  expect(await outputs({})).toEqual(['real', 'real', 'real']);
 });

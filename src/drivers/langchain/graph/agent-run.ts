@@ -36,6 +36,14 @@ export class AgentRun extends GraphRun {
     return { agent: this.#agent, config, serve() {}, end, fail() {} };
   }
 
+  protected restoreAgent(): NodeActivation {
+    return this.#agent;
+  }
+
+  get nextNode(): string {
+    return this.#agent.name;
+  }
+
   resume(): void {
     this.#agent.activate();
   }

@@ -1,14 +1,11 @@
-import { isDeepStrictEqual } from 'node:util';
-import { DENIED, isApproved } from '../../../session/approval.ts';
+import { DENIED, decide } from '../../../session/approval.ts';
 import type { CallRecorder } from '../../../session/call-recorder.ts';
 import type { Session } from '../../../session/session.ts';
-import { perSession } from '../../../session/session.ts';
 import { UsageError } from '../../../support/usage-error.ts';
-import { isObject } from '../../../trace/values.ts';
-import { OpenCalls } from '../tools/open-calls.ts';
-import type { Config, Graph, Interrupt, ToolCall } from '../types.ts';
-
-type InterruptSource = [name: string, by: string, input: unknown];
+import { printName } from '../../../trace/print.ts';
+import { type Fields, isObject } from '../../../trace/values.ts';
+import type { ChatMessage, Config, Graph, Interrupt } from '../types.ts';
+import { type Question, type Review, Reviews } from './reviews.ts';
 
 /** LangGraph knows a `Command` by this name on anything but a plain object. */
 class Resume {
@@ -20,93 +17,83 @@ class Resume {
   }
 }
 
-const sourcesIn = perSession('langchain-interrupt-sources', () => new Map<string, InterruptSource>());
-
-/** Notes the tool or node that interrupted. The innermost comes first, as the interrupt makes its way out. */
-export function noteInterrupts(
-  session: Session,
-  interrupts: Interrupt[],
-  name: string,
-  by: string,
-  input: (interrupt: Interrupt) => unknown,
-): void {
-  const sources = sourcesIn(session);
-  for (const interrupt of interrupts)
-    if (!sources.has(interrupt.id)) sources.set(interrupt.id, [name, by, input(interrupt)]);
-}
-
-/** What the latest `Command` resumed a graph with: one answer, or the answers by the ids of their interrupts. */
-export const resumedIn = perSession('langchain-resumed', (): { resume?: unknown } => ({}));
-
-/** Whether the answer to these interrupts was a plain no. */
-export function wasRefused(session: Session, interrupts: Interrupt[]): boolean {
-  const { resume } = resumedIn(session);
-  return interrupts.every(({ id }) => {
-    const answer = isObject(resume) && id in resume ? resume[id] : resume;
-    return answer === false || (isObject(answer) && answer.approved === false);
-  });
-}
-
-function pendingCalls(session: Session): CallRecorder[] {
-  const openCalls = OpenCalls.allIn(session).flatMap(({ open }) => [...open]);
-  return openCalls.map(({ call }) => call).filter(({ span }) => span.status === 'pending');
-}
-
-/** Asks the test about each request, and gives the input that resumes the graph. */
-export async function resumeInput(
-  graph: Graph,
-  config: Config,
-  interrupts: Interrupt[],
-  session: Session,
-): Promise<unknown> {
-  if (interrupts.length === 0) return pastBreakpoint(graph, config, session);
-  const answers: Record<string, unknown> = {};
-  for (const { id, value } of interrupts) {
-    const source = sourcesIn(session).get(id) ?? ['interrupt', '', value];
-    sourcesIn(session).delete(id);
-    const decide = async ({ name, args }: ToolCall): Promise<object> => {
-      const call = pendingCalls(session).find(({ span }) => span.name === name && isDeepStrictEqual(span.input, args));
-      return { type: (await isApproved(session, name, call?.agent ?? source[1], args)) ? 'approve' : 'reject' };
+/** Asks the test about each interrupt, and gives the input that resumes the graph. */
+export async function resumeInput(interrupts: Interrupt[], session: Session): Promise<object> {
+  const answers: Fields = {};
+  for (const { id, value: payload } of interrupts) {
+    const unknown: Review = {
+      form: 'node',
+      payload,
+      questions: [{ name: 'interrupt', by: '', input: payload, calls: [] }],
     };
-    // The two forms of LangChain's human-in-the-loop middleware. Any other interrupt() gets true or false.
-    if (isObject(value) && Array.isArray(value.actionRequests)) {
-      const decisions: object[] = [];
-      for (const action of value.actionRequests) decisions.push(await decide(action));
-      answers[id] = { decisions };
-    } else if (isObject(value) && value.type === 'tool_approval') {
-      answers[id] = await decide(value as unknown as ToolCall);
-    } else {
-      answers[id] = await isApproved(session, ...source);
+    const { form, questions } = Reviews.in(session).open.get(id) ?? unknown;
+    if (form === 'tool' || form === 'node') {
+      const decision = await decide(
+        session,
+        { ...(questions[0] as Question), payload },
+        { name: "the app's own interrupt()", takes: ['resume'] },
+      );
+      answers[id] = typeof decision === 'object' ? decision.resume : decision;
+      continue;
     }
+    const decisions: unknown[] = [];
+    for (const question of questions) decisions.push(await middlewareDecision(question, payload as Fields, session));
+    // A test may give the whole answer that the middleware takes.
+    const whole = decisions.find((decision) => isObject(decision) && 'decisions' in decision);
+    answers[id] = form === 'batched' ? (whole ?? { decisions }) : decisions[0];
   }
   return new Resume(answers);
 }
 
-/** `interruptBefore` stops ahead of a node, which then runs whole or not at all. */
-async function pastBreakpoint(graph: Graph, config: Config, session: Session): Promise<null> {
+async function middlewareDecision(question: Question, { reviewConfigs }: Fields, session: Session): Promise<unknown> {
+  const { name } = question;
+  const decision = await decide(session, question, { name: 'LangChain', takes: ['input', 'deny', 'resume'] });
+  if (isObject(decision) && 'resume' in decision) return decision.resume;
+  const action = isObject(decision) && 'input' in decision ? { name, args: decision.input } : undefined;
+  const type = action ? 'edit' : decision === true ? 'approve' : 'reject';
+  const configs = (reviewConfigs ?? []) as { actionName: string; allowedDecisions: string[] }[];
+  const allowed = configs.find(({ actionName }) => actionName === name)?.allowedDecisions;
+  if (allowed && !allowed.includes(type))
+    throw new UsageError(
+      `\`approve\` answered "${type}" for ${printName(name)}, whose \`allowedDecisions\` are only: ${allowed.join(', ')}.`,
+    );
+  if (action) return reviewConfigs ? { type, editedAction: action } : { type, edited_action: action };
+  return isObject(decision) && 'deny' in decision ? { type, message: decision.deny } : { type };
+}
+
+/**
+ * Asks the test about a breakpoint, which stops ahead of a node that then runs whole or not at all. Gives the results of
+ * the calls that it denies, which are already in the graph's state.
+ */
+export async function passBreakpoint(
+  graph: Graph,
+  config: Config,
+  calls: CallRecorder[],
+  session: Session,
+): Promise<ChatMessage[]> {
   const [node = ''] = (await graph.getState(config)).next;
-  const calls = pendingCalls(session);
-  const denied: CallRecorder[] = [];
-  for (const call of calls)
-    if (!(await isApproved(session, call.span.name, call.agent, call.span.input))) denied.push(call);
-  if (calls.length === 0 ? await isApproved(session, node, node, undefined) : denied.length === 0) return null;
-  if (calls.length === 0)
-    throw new UsageError(
-      `The graph stopped at a breakpoint before ${node}, which \`approve\` cannot deny. Leave \`approve\` out to end the run there.`,
-    );
-  if (denied.length < calls.length) {
-    throw new UsageError(
-      `The graph stopped at a breakpoint before ${node}, where \`approve\` can deny only all of that node's tool calls.`,
-    );
+  const reviews = Reviews.in(session);
+  const refusal = (why: string): UsageError =>
+    new UsageError(`The graph stopped at a breakpoint before ${node}, ${why}`);
+  const receiver = { name: 'a breakpoint', takes: ['deny' as const] };
+  if (calls.length === 0 && (await decide(session, { name: node, by: node, input: undefined }, receiver)) !== true)
+    throw refusal('which `approve` cannot deny. Leave `approve` out to end the run there.');
+  const messages: ChatMessage[] = [];
+  for (const call of calls) {
+    const { name, input } = call.span;
+    const decision = await decide(session, { name, by: call.agent, input }, receiver);
+    reviews.note(call, decision === true ? 'granted' : 'denied');
+    if (decision !== true)
+      messages.push({
+        role: 'tool',
+        tool_call_id: call.id,
+        name,
+        content: decision ? decision.deny : DENIED,
+        status: 'error',
+      });
   }
-  const messages = denied.map(({ id, span }) => ({
-    role: 'tool',
-    tool_call_id: id,
-    name: span.name,
-    content: DENIED,
-    status: 'error',
-  }));
-  for (const openCalls of OpenCalls.allIn(session)) openCalls.settle(messages);
+  if (messages.length === 0) return [];
+  if (messages.length < calls.length) throw refusal("where `approve` can deny only all of that node's tool calls.");
   await graph.updateState(config, { messages }, node);
-  return null;
+  return messages;
 }

@@ -33,6 +33,11 @@ export class Edges {
     this.#written.push([to, { from }]);
   }
 
+  /** A node that this superstep has an edge to. */
+  get nextNode(): string | undefined {
+    return this.#written.map(([node]) => node).sort()[0];
+  }
+
   /** What a superstep wrote takes effect in the next. A join keeps its edges until its node runs. */
   advance(): void {
     for (const node of this.#started) this.#due.delete(node);

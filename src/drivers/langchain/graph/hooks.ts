@@ -1,15 +1,17 @@
 import { branchFor } from '../../../session/parent.ts';
 import { activeScope, iterateIn, type Scope } from '../../../session/scope.ts';
+import { perSession, type Session } from '../../../session/session.ts';
 import { intercept, ownerOf } from '../../../support/intercept.ts';
 import { agentKey } from '../../../trace/names.ts';
 import { asList, isObject } from '../../../trace/values.ts';
 import { LANGGRAPH } from '../needs.ts';
-import type { Config, Graph, GraphNode } from '../types.ts';
+import type { ChatMessage, Config, Graph, GraphNode } from '../types.ts';
 import { AgentRun } from './agent-run.ts';
-import { resumedIn } from './approvals.ts';
+import { keepOwnCheckpointers } from './checkpoints.ts';
 import { GraphRun } from './graph-run.ts';
 import { NodeActivation } from './node-activation.ts';
 import { nodeContextIn } from './node-context.ts';
+import { Reviews } from './reviews.ts';
 import { isOneAgent, shapeOf, subgraphsOf } from './shape.ts';
 import { commandIn, interruptsIn, isCommand } from './state.ts';
 import { TeamRun } from './team-run.ts';
@@ -17,12 +19,22 @@ import { TeamRun } from './team-run.ts';
 /** Set in a run once any graph has started. */
 export const SAW_GRAPH = 'langchain-saw-graph';
 
+/** The graph runs that wait for a human, by thread and namespace: this run's, and those of the run that it resumes. */
+export const pausedIn = perSession('langchain-paused', () => ({
+  suspended: new Map<string, GraphRun[]>(),
+  /** By namespace alone, since a run that is resumed again goes on in a copy of its thread. */
+  earlier: new Map<string, GraphRun[]>(),
+  /** The results of the calls that the test has denied at a breakpoint of that run. */
+  denials: [] as ChatMessage[],
+}));
+
 type Invokable = { invoke(input: unknown, config: Config): unknown };
 
 /** Hooks the classes of this graph's copy of LangGraph: where a graph runs, and where it gets a node to run. */
 export function hookGraphs(graph: Graph): void {
   const graphs = ownerOf(graph, '_streamIterator') ?? LANGGRAPH.missing('_streamIterator');
   const nodes = ownerOf(Object.values(graph.nodes)[0] ?? {}, 'getNode') ?? LANGGRAPH.missing('getNode');
+  keepOwnCheckpointers(graph);
   intercept<Graph>(graphs, '_streamIterator', (proceed, args, self) => {
     const scope = activeScope();
     const chunks = proceed(...args) as AsyncIterable<unknown>;
@@ -48,15 +60,23 @@ async function* traced(
 ): AsyncGenerator<unknown> {
   const { session } = scope;
   session.slot(SAW_GRAPH, () => true);
-  const suspended = session.slot('langchain-suspended', () => new Map<string, GraphRun[]>());
+  const { suspended, earlier } = pausedIn(session);
+  const reviews = Reviews.in(session);
   // A subgraph is given its input again when it resumes, in a namespace that names its task.
   const { thread_id: thread, checkpoint_ns: namespace = '' } = config.configurable ?? {};
-  const key = `${thread} ${namespace}`;
+  const key = `${thread}\0${namespace}`;
   const resumed = namespace !== '' || input === null || isCommand(input) ? suspended.get(key)?.shift() : undefined;
-  if (isCommand(input)) resumedIn(session).resume = input.resume;
+  if (isCommand(input)) reviews.resumed(input.resume);
+  if (input === null && !scope.parent) reviews.passedBreakpoint();
   resumed?.resume();
   const run = resumed ?? start(scope, graph, input);
+  const inherited = resumed ? undefined : earlier.get(namespace)?.shift();
+  if (inherited) run.restore(inherited);
+  if (inherited) run.openCalls.settle(pausedIn(session).denials);
+  const keepState = scope.parent ? undefined : stateKeeper(session, graph, run);
   const suspend = (): void => {
+    if (!run.hasQuestion) reviews.askedAtBreakpoint(run.openCalls.pending, run.nextNode);
+    run.hasQuestion = false;
     run.stop('interrupted');
     run.isInterrupted = false;
     suspended.set(key, [...(suspended.get(key) ?? []), run]);
@@ -72,9 +92,21 @@ async function* traced(
     else if (commandIn(error)) run.stop('handed-off');
     else run.fail(error);
     throw error;
+  } finally {
+    keepState?.();
   }
   if (run.isInterrupted) suspend();
   else run.finish();
+}
+
+/** Gives a function that makes a graph's state the run's. Of several graphs it is the last to start, whichever ends last. */
+function stateKeeper(session: Session, graph: Graph, run: GraphRun): () => void {
+  const latest = session.slot('langchain-latest-graph', () => ({ run }));
+  latest.run = run;
+  LANGGRAPH.require(graph, 'outputChannels');
+  return () => {
+    if (latest.run === run && run.read) session.results.state = run.read(graph.outputChannels);
+  };
 }
 
 function start(scope: Scope, graph: Graph, input: unknown): GraphRun {

@@ -81,3 +81,12 @@ export function graphOutcome(state: Fields, given: Set<string | undefined> = new
   const outcome = { text: answer ? textOf(answer) : '', output: state.structuredResponse, response: state };
   return '__interrupt__' in state ? { ...outcome, status: 'interrupted' } : outcome;
 }
+
+/** The outcome of a graph whose answer may be any field of its state. Where it says nothing, those are its output. */
+export function stateOutcome(state: unknown, given?: Set<string | undefined>): Outcome {
+  if (!isPlainObject(state)) return typeof state === 'string' ? { text: state } : { text: '', output: state };
+  const outcome = graphOutcome(state, given);
+  const { messages: _messages, __interrupt__, ...fields } = state;
+  const isSilent = outcome.text === '' && outcome.output === undefined && !__interrupt__;
+  return isSilent && Object.keys(fields).length > 0 ? { ...outcome, output: fields } : outcome;
+}

@@ -54,7 +54,7 @@ export class TeamRun extends GraphRun {
     const task = config.configurable?.__pregel_task_id;
     let sources = this.#returned.get(task) ?? (known.length > 0 ? known : this.#previous);
     let agent = this.#agentFor(name === '__start__' ? ENTRY : name, sources, task);
-    if (isAgent && (agent.hasStarted || this.openCalls.open.size === 0)) this.#activate(agent);
+    if (isAgent && (agent.hasStarted || this.openCalls.open.size === 0 || this.hasAsked(task))) this.#activate(agent);
 
     const served = new Set<NodeActivation>();
     const serve = (request: OpenCall): void => {
@@ -119,6 +119,16 @@ export class TeamRun extends GraphRun {
       fail,
       config: { ...config, configurable: { ...config.configurable, __pregel_send } },
     };
+  }
+
+  protected restoreAgent(name: string): NodeActivation {
+    const agent = this.#newAgent(name, []);
+    this.#activate(agent);
+    return agent;
+  }
+
+  get nextNode(): string {
+    return this.#edges.nextNode ?? ENTRY;
   }
 
   resume(): void {

@@ -27,7 +27,7 @@ import { outputToolFor, outputTools, wantsOutput } from './output-tools.ts';
 const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
 
 /** The calls of models that run outside any graph. */
-export const callsOutsideGraphs = perSession('langchain-calls-outside-graphs', (session) => new OpenCalls(session));
+export const callsOutsideGraphs = perSession('langchain-calls-outside-graphs', () => new OpenCalls());
 
 export interface MessageFields {
   content: string;

@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { CallRecorder } from '../../../session/call-recorder.ts';
-import type { Session } from '../../../session/session.ts';
 import type { StepRecorder } from '../../../session/step-recorder.ts';
 import type { TransferRecorder } from '../../../session/transfer-recorder.ts';
 import { printName } from '../../../trace/print.ts';
@@ -44,14 +43,6 @@ export class OpenCalls {
   readonly outputs = new Set<OutputCall>();
   readonly #closed = new Set<OpenCall>();
 
-  constructor(session: Session) {
-    OpenCalls.allIn(session).push(this);
-  }
-
-  static allIn(session: Session): OpenCalls[] {
-    return session.slot('langchain-open-calls', () => []);
-  }
-
   /**
    * The model's call that a tool is about to run, if any. `mayEdit` tells the calls that the code around the tool could
    * have changed, although it passes no id to say so.
@@ -71,6 +62,11 @@ export class OpenCalls {
   /** The call's tool has returned or thrown. It may be run again until its result is in the conversation. */
   close(request: OpenCall): void {
     if (this.open.delete(request)) this.#closed.add(request);
+  }
+
+  /** The calls that have not started. */
+  get pending(): CallRecorder[] {
+    return [...this.open].map(({ call }) => call).filter(({ span }) => span.status === 'pending');
   }
 
   of(agent: NodeActivation): OpenCall[] {
@@ -138,7 +134,7 @@ export class OpenCalls {
     const { session } = call.scope;
     const { name } = call.span;
     this.open.delete(request);
-    if (isDeclined || result.status === 'error' || !isOffered) {
+    if (isDeclined || call.span.approval === 'denied' || result.status === 'error' || !isOffered) {
       const to = isOffered ? undefined : promisedTarget(name);
       (to === undefined ? call : this.asTransfer(request, to)).reject(
         isOffered ? 'denied' : 'not available',
@@ -147,6 +143,10 @@ export class OpenCalls {
     } else if (session.stubs.get(name)) {
       session.refuse(
         `The stub tools.${printName(name)} replaced nothing: the app answered that call without a LangChain tool.`,
+      );
+    } else if (session.stubs.forbids(name)) {
+      session.refuse(
+        `The app answered a call to ${printName(name)} without a LangChain tool, so code that \`realTools\` does not allow may have run. ${session.stubs.adviceOn(name, false)}`,
       );
     } else {
       call.finishUnseen(textOf(result));

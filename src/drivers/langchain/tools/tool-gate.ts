@@ -5,15 +5,16 @@ import { intercept, ownerOf } from '../../../support/intercept.ts';
 import { printName } from '../../../trace/print.ts';
 import { isError, isObject } from '../../../trace/values.ts';
 import { callWithoutStep, runTool, runUntracedTool } from '../../kit/tool-call.ts';
-import { noteInterrupts } from '../graph/approvals.ts';
 import { type NodeContext, nodeContextIn } from '../graph/node-context.ts';
-import { subAgentsOf } from '../graph/shape.ts';
+import { Reviews } from '../graph/reviews.ts';
+import { destinationOf, subAgentsOf } from '../graph/shape.ts';
 import { commandIn, interruptsIn, isCommand } from '../graph/state.ts';
 import { peerOf } from '../model/available-calls.ts';
 import { callsOutsideGraphs } from '../model/model-call.ts';
 import { CORE } from '../needs.ts';
 import type { Classes, Config, Tool, ToolCall } from '../types.ts';
 import { noteDirectResult } from './direct-results.ts';
+import { isInMemory } from './in-memory.ts';
 import { asResultOf, conclude, finishWith, fromRecording, isPair, outputOf } from './results.ts';
 
 const BODY = Symbol.for('agent-matchers.langchain-tool-body');
@@ -94,11 +95,12 @@ async function traceCall(
   const run: BodyRunner = async (input, body) => {
     // deepagents checks the name only inside the body.
     const isUnknown = subAgents && isObject(input) && !subAgents.includes(String(input.subagent_type));
-    const to =
-      session.stubs.get(tool.name) && nodeContext ? peerOf(tool.name, nodeContext.tools, nodeContext.peers) : undefined;
+    const peer = (): string | undefined => nodeContext && peerOf(tool.name, nodeContext.tools, nodeContext.peers);
+    const to = session.stubs.get(tool.name) && peer();
     if (request && to !== undefined) openCalls.asTransfer(request, to).accept();
+    const isFrameworks = (): boolean => (destinationOf(tool) ?? peer()) !== undefined || isInMemory(tool);
     const context = (args[1] as Config | undefined)?.context ?? session.context;
-    raw = await (isUnknown ? body() : runTool(call, input, context, body));
+    raw = await (isUnknown ? body() : runTool(call, input, context, body, isFrameworks));
     if (session.stubs.get(tool.name)) raw = asResultOf(tool, raw);
     else if (call.isReplaced && classes) raw = fromRecording(tool, raw, call.id, classes);
     return raw;
@@ -113,7 +115,7 @@ async function traceCall(
   } catch (error) {
     const interrupts = interruptsIn(error);
     if (interrupts) {
-      noteInterrupts(session, interrupts, call.span.name, call.agent, () => call.span.input);
+      Reviews.in(session).askedInTool(interrupts, call);
       call.suspend();
       if (request) request.isClaimed = false;
       throw error;

@@ -1,0 +1,140 @@
+import { unescape as decodePercents } from 'node:querystring';
+import { types } from 'node:util';
+import { filetypemime } from 'magic-bytes.js';
+import { DENIED } from '../../session/approval.ts';
+import { check, NON_EMPTY, type Rules, rule, STRING } from '../../support/check.ts';
+import { UsageError } from '../../support/usage-error.ts';
+import { promptText } from '../../trace/message-text.ts';
+import { asText, brief, plural } from '../../trace/print.ts';
+import { fileDigest } from '../../trace/sent-text.ts';
+import type { Attachment } from '../../trace/types.ts';
+import { type Fields, isObject, tagOf } from '../../trace/values.ts';
+import type { PromptMessage, PromptPart } from './prompt.ts';
+
+type FilePart = Extract<PromptPart, { type: 'image' | 'file' }>;
+type ResultPart = Extract<PromptPart, { type: 'tool-result' }>;
+
+const LINK = /^[a-z][\w+.-]*:\/\//i;
+const DATA_URL = /^data:([^;,]*)[^,]*?(;base64)?,(.*)$/s;
+const DATA = rule('bytes, base64 or a URL', (given) => {
+  const value = untagged(given);
+  if (typeof value !== 'string')
+    return types.isUint8Array(value) || types.isArrayBuffer(value) || tagOf(value) === 'URL';
+  return LINK.test(value) || DATA_URL.test(value) || /^[\w+/\s-]+={0,2}\s*$/.test(value);
+});
+const OUTPUT = rule(
+  "{ type: 'text' or 'json', value }",
+  (value) =>
+    isObject(value) &&
+    (value.type === 'execution-denied' ||
+      (/^((error-)?(text|json)|content)$/.test(String(value.type)) && 'value' in value)),
+);
+const CALL = { toolCallId: NON_EMPTY, toolName: NON_EMPTY };
+
+/** The parts that every driver takes: the roles whose messages may hold each, and its fields. */
+const PARTS: Record<string, [roles: string[], fields: Rules]> = {
+  text: [['user', 'assistant'], { text: STRING }],
+  reasoning: [['assistant'], { text: STRING }],
+  image: [['user'], { image: DATA }],
+  file: [['user', 'assistant'], { data: DATA, mediaType: NON_EMPTY }],
+  'tool-call': [['assistant'], { ...CALL, input: rule("the tool's input", (value) => value !== undefined) }],
+  'tool-result': [['tool', 'assistant'], { ...CALL, output: OUTPUT }],
+};
+const APPROVAL_PART = /^tool-approval-(request|response)$/;
+
+/** Checks the parts of a prompt's messages, and gives its pictures and files. */
+export function checkParts(messages: readonly PromptMessage[], owner: string): Attachment[] {
+  const attachments: Attachment[] = [];
+  const unanswered = new Map<unknown, string>();
+  for (const [index, { role, content }] of messages.entries()) {
+    for (const [position, given] of typeof content === 'string' ? [] : content.entries()) {
+      const label = `${owner}: prompt[${index}].content[${position}]`;
+      const part = checkPart(given, role, label);
+      if (part.type === 'image' || part.type === 'file') attachments.push(attachmentOf(part as FilePart, label));
+      if (part.type === 'tool-call') unanswered.set(part.toolCallId, label);
+      if (part.type === 'tool-approval-request') unanswered.delete(part.toolCallId);
+      const isAnswer =
+        part.type !== 'tool-result' || unanswered.delete(part.toolCallId) || hasApprovalOf(part, messages);
+      if (!isAnswer)
+        throw new UsageError(`${label} is the result of ${brief(part.toolCallId)}, which is no open call before it.`);
+    }
+  }
+  const [open] = unanswered.values();
+  if (open)
+    throw new UsageError(`${open} is a tool call without a result. Add a message with the role "tool" after it.`);
+  return attachments;
+}
+
+function checkPart(given: unknown, role: string, label: string): Fields {
+  const type = isObject(given) ? String(given.type) : '';
+  const kinds = `a part of type ${Object.keys(PARTS).join(', ')}`;
+  check(
+    given,
+    rule(kinds, () => Object.hasOwn(PARTS, type) || APPROVAL_PART.test(type)),
+    label,
+  );
+  const [roles = [role], fields = {}] = PARTS[type] ?? [];
+  if (!roles.includes(role))
+    throw new UsageError(`${label} is of type "${type}", which a message with the role "${role}" cannot hold.`);
+  for (const [key, expected] of Object.entries(fields)) check((given as Fields)[key], expected, `${label}.${key}`);
+  return given as Fields;
+}
+
+function hasApprovalOf({ toolCallId }: Fields, messages: readonly PromptMessage[]): boolean {
+  return messages
+    .flatMap(({ content }) => content as readonly Fields[])
+    .some((part) => part.type === 'tool-approval-request' && part.toolCallId === toolCallId);
+}
+
+/** A message's parts, for a framework that is not the AI SDK. Reasoning is one provider's own, so it is left out. */
+export function portableParts({ role, content }: PromptMessage, framework: string): PromptPart[] {
+  const parts = (typeof content === 'string' ? [{ type: 'text', text: content }] : content) as PromptPart[];
+  const own = parts.find(
+    ({ type }) => APPROVAL_PART.test(type) || (role === 'assistant' && (type === 'file' || type === 'tool-result')),
+  );
+  if (own)
+    throw new UsageError(
+      `The prompt has a part of type "${own.type}" in a message with the role "${role}", which ${framework} cannot take.`,
+    );
+  return parts.filter(({ type }) => type !== 'reasoning');
+}
+
+/** A picture or a file. `url` is a link, or else holds the bytes. */
+export function fileOfPart(part: FilePart): { mediaType: string; url: string; bytes?: Buffer } {
+  const data = untagged(part.type === 'image' ? part.image : part.data);
+  const text = typeof data === 'string' || tagOf(data) === 'URL' ? String(data) : undefined;
+  if (text && LINK.test(text)) return { mediaType: part.mediaType ?? 'image/*', url: text };
+  const [, urlType, isBase64, urlData] = DATA_URL.exec(text ?? '') ?? [];
+  const bytes =
+    text === undefined
+      ? Buffer.from(data as Uint8Array)
+      : urlData !== undefined && !isBase64
+        ? Buffer.from(decodePercents(urlData))
+        : Buffer.from(urlData ?? text, 'base64');
+  const mediaType = part.mediaType ?? (urlType || filetypemime(bytes)[0]) ?? 'image/*';
+  return { mediaType, url: `data:${mediaType};base64,${bytes.toString('base64')}`, bytes };
+}
+
+/** What a model is told of a tool's result. */
+export function resultOfPart({ output: { type, value, reason } }: ResultPart): { text: string; isError: boolean } {
+  if (type === 'execution-denied') return { text: reason ?? DENIED, isError: true };
+  if (type === 'content' && (value as Fields[]).some((item) => item.type !== 'text'))
+    throw new UsageError("The prompt has a tool's result with a picture or a file, which only the AI SDK takes.");
+  return { text: type === 'content' ? promptText(value) : asText(value), isError: type.startsWith('error') };
+}
+
+function attachmentOf(part: FilePart, label: string): Attachment {
+  const { mediaType, bytes } = fileOfPart(part);
+  check(
+    mediaType,
+    rule('a type such as "image/png"', () => /^[\w.+-]+(\/[\w.+*;= -]+)?$/.test(mediaType)),
+    `${label}.mediaType`,
+  );
+  if (!bytes) return { label: `[${mediaType}, a link]` };
+  return { label: `[${mediaType}, ${plural(bytes.length, 'byte')}]`, digest: fileDigest(bytes) };
+}
+
+/** ai 7 may wrap a file's content in an object that says which kind it is. */
+function untagged(data: unknown): unknown {
+  return isObject(data) && (data.type === 'data' || data.type === 'url') ? (data.data ?? data.url) : data;
+}

@@ -1,0 +1,108 @@
+import { intercept, ownerOf } from '../../../support/intercept.ts';
+import { loadPeer } from '../../../support/peer.ts';
+import { append, isObject } from '../../../trace/values.ts';
+import { defined } from '../../../trace/views.ts';
+import type { Checkpointer, CheckpointTuple, Config, Graph } from '../types.ts';
+
+const BRAND = Symbol.for('agent-matchers.lent-checkpointer');
+
+type Write = (saver: Checkpointer) => Promise<unknown>;
+
+/**
+ * The checkpointer for a graph whose server would supply one. Until the graph is resumed it only notes what it is given,
+ * and finds nothing. So a graph that never pauses runs as it does without one, and its state is never serialised.
+ */
+export class LentCheckpointer implements Checkpointer {
+  readonly [BRAND] = true;
+  readonly #writes: Write[];
+  #saver: Checkpointer | undefined;
+
+  constructor(earlier?: LentCheckpointer) {
+    this.#writes = earlier ? [...earlier.#writes] : [];
+  }
+
+  static is(value: unknown): value is LentCheckpointer {
+    return isObject(value) && BRAND in value;
+  }
+
+  /** Saves all that was noted, so that the graph can be resumed. */
+  async open(): Promise<void> {
+    if (this.#saver) return;
+    const { MemorySaver } = await loadPeer<{ MemorySaver: new () => Checkpointer }>('@langchain/langgraph');
+    this.#saver = new MemorySaver();
+    for (const write of this.#writes) await write(this.#saver);
+  }
+
+  async put(config: Config, checkpoint: CheckpointTuple['checkpoint'], ...rest: unknown[]): Promise<Config> {
+    const at = inThread(config, 'lent');
+    await this.#write((saver) => saver.put(at, checkpoint, ...rest));
+    return { configurable: { checkpoint_ns: at.configurable?.checkpoint_ns, checkpoint_id: checkpoint.id } };
+  }
+
+  async putWrites(config: Config, ...rest: unknown[]): Promise<void> {
+    const at = inThread(config, 'lent');
+    await this.#write((saver) => saver.putWrites(at, ...rest));
+  }
+
+  async getTuple(config: Config): Promise<CheckpointTuple | undefined> {
+    const tuple = await this.#saver?.getTuple(inThread(config, 'lent'));
+    return tuple && { ...tuple, config: inThread(tuple.config, config.configurable?.thread_id) };
+  }
+
+  async *list(config: Config): AsyncGenerator<CheckpointTuple> {
+    yield* this.#saver?.list(inThread(config, 'lent')) ?? [];
+  }
+
+  async getDeltaChannelHistory({ config, channels }: { config: Config; channels: string[] }): Promise<unknown> {
+    const history = await this.#saver?.getDeltaChannelHistory?.({ config: inThread(config, 'lent'), channels });
+    return history ?? Object.fromEntries(channels.map((channel) => [channel, { writes: [] }]));
+  }
+
+  getNextVersion(current = 0): number {
+    return current + 1;
+  }
+
+  #write(write: Write): Promise<unknown> | undefined {
+    this.#writes.push(write);
+    return this.#saver && write(this.#saver);
+  }
+}
+
+/** A lent checkpointer wins over a graph's own. A sub-agent with a memory must keep it, as it does where none is lent. */
+export function keepOwnCheckpointers(graph: Graph): void {
+  intercept<Graph>(
+    ownerOf(graph, '_resolveCheckpointer') ?? {},
+    '_resolveCheckpointer',
+    (proceed, args, { checkpointer }) => {
+      const resolved = proceed(...args);
+      return LentCheckpointer.is(resolved) && isObject(checkpointer) ? checkpointer : resolved;
+    },
+  );
+}
+
+/** All the checkpoints of a thread, oldest first. */
+export async function checkpointsOf(saver: Checkpointer, thread_id: string): Promise<CheckpointTuple[]> {
+  const tuples: CheckpointTuple[] = [];
+  for await (const tuple of saver.list({ configurable: { thread_id } })) tuples.unshift(tuple);
+  return tuples;
+}
+
+/** Writes checkpoints to a new thread, and gives its id. */
+export async function copyThread(saver: Checkpointer, tuples: CheckpointTuple[]): Promise<string> {
+  const thread = crypto.randomUUID();
+  for (const { config, parentConfig, checkpoint, metadata, pendingWrites = [] } of tuples) {
+    const parent = parentConfig ?? { configurable: { checkpoint_ns: config.configurable?.checkpoint_ns } };
+    await saver.put(inThread(parent, thread), checkpoint, metadata, checkpoint.channel_versions);
+    const byTask = new Map<string, unknown[]>();
+    for (const [task, ...write] of pendingWrites) append(byTask, task, write);
+    for (const [task, writes] of byTask) await saver.putWrites(inThread(config, thread), writes, task);
+  }
+  return thread;
+}
+
+function inThread(
+  { configurable: { checkpoint_ns = '', checkpoint_id } = {} }: Config,
+  thread_id: string | undefined,
+): Config {
+  return { configurable: defined({ thread_id, checkpoint_ns, checkpoint_id }) };
+}

@@ -1,0 +1,167 @@
+import { copyContext } from '../../session/context.ts';
+import type { Session } from '../../session/session.ts';
+import { unknownKey } from '../../support/check.ts';
+import { UsageError } from '../../support/usage-error.ts';
+import type { Fields } from '../../trace/values.ts';
+import { append, asList, isObject, isPlainObject } from '../../trace/values.ts';
+import type { Outcome } from '../kit/driver.ts';
+import type { Conversation, RunInput } from '../kit/prompt.ts';
+import { chatMessages, isConversation } from '../kit/prompt.ts';
+import { passBreakpoint, resumeInput } from './graph/approvals.ts';
+import { checkpointsOf, copyThread, LentCheckpointer } from './graph/checkpoints.ts';
+import { pausedIn, SAW_GRAPH } from './graph/hooks.ts';
+import { Reviews } from './graph/reviews.ts';
+import { graphOf, shapeOf } from './graph/shape.ts';
+import { graphOutcome, stateOutcome } from './graph/state.ts';
+import { messagesIn } from './model/messages.ts';
+import { streamedIn } from './model/model-gate.ts';
+import { LANGGRAPH } from './needs.ts';
+import { messagesFor } from './prompt.ts';
+import type { Checkpointer, CheckpointTuple, Config, Graph, GraphTeam, Interrupt } from './types.ts';
+
+/** Where a conversation stands. A graph with a checkpointer keeps it in a thread, and any other is given its state again. */
+interface History {
+  state: Fields;
+  thread?: { checkpointer: unknown; at: Config['configurable']; queue: { last: Promise<unknown> } };
+  /** What it takes to resume an interrupted run. `checkpoints` are its thread's, from before it was first resumed. */
+  pause?: { session: Session; lent: LentCheckpointer | undefined; checkpoints?: CheckpointTuple[] };
+}
+
+export function startTurn(team: GraphTeam, prompt: RunInput, session: Session): Promise<Outcome> {
+  const graph = graphOf(team);
+  if (!shapeOf(graph).isAgent) session.recorder.declareAllHandoffs();
+  const { state = {}, pause, thread: own } = (session.options.history ?? {}) as Partial<History>;
+  const thread = own?.checkpointer === graph.checkpointer ? own : undefined;
+  if (prompt === null && !thread && !(pause?.lent && graph.checkpointer === undefined))
+    throw new UsageError('The interrupted run cannot be resumed, since this graph does not have its checkpointer.');
+  // Runs that continue one thread fork it. They take turns, since an interrupt is resumed at the thread's latest state.
+  const queue = thread?.queue ?? { last: Promise.resolve() };
+  const outcome = queue.last.then(() => sendTurn(team, prompt, session, { state, thread, pause }, queue));
+  queue.last = outcome.catch(() => {});
+  return outcome;
+}
+
+async function sendTurn(
+  team: GraphTeam,
+  prompt: RunInput,
+  session: Session,
+  earlier: History,
+  queue: { last: Promise<unknown> },
+): Promise<Outcome> {
+  const { options, context } = session;
+  const graph = graphOf(team);
+  const hasThreads = isObject(graph.checkpointer);
+  const lent = graph.checkpointer === undefined ? new LentCheckpointer(earlier.pause?.lent) : undefined;
+  // Older graphs read from `configurable` what newer ones read from `context`.
+  const configurable = {
+    ...(isPlainObject(context) && context),
+    ...(hasThreads && { thread_id: await threadFor(earlier) }),
+    ...(lent && { __pregel_checkpointer: lent }),
+  };
+  const config = { configurable, ...(options.context !== undefined && { context }) };
+  const input = prompt === null ? undefined : inputFor(graph, prompt, earlier);
+  const given = new Set([...messagesIn(earlier.state), ...messagesIn(input)].map(({ id }) => id));
+  if (earlier.pause) inheritPause(session, earlier.pause.session);
+  let result = input
+    ? await send(team, input, { ...config, configurable: { ...configurable, ...earlier.thread?.at } }, session)
+    : earlier.state;
+  while (options.approve && Array.isArray(result.__interrupt__)) {
+    await lent?.open();
+    result = await send(team, await answersTo(result.__interrupt__, graph, config, session), config, session);
+  }
+  if (!session.slot(SAW_GRAPH, () => false)) LANGGRAPH.mismatch('It ran a graph without passing through our hooks.');
+  const isWaiting = session.recorder.branches.at(-1)?.activations.at(-1)?.status === 'interrupted';
+  if (isWaiting && options.approve) LANGGRAPH.require(result, '__interrupt__');
+  const at = hasThreads ? (await graph.getState(config)).config.configurable : undefined;
+  const history: History = {
+    state: result,
+    thread: at && { checkpointer: graph.checkpointer, at, queue },
+    pause: '__interrupt__' in result ? { session, lent } : undefined,
+  };
+  const hasOwnState = !('messages' in graph.channels) || (prompt !== null && !isConversation(prompt));
+  return { ...(hasOwnState ? stateOutcome(result, given) : graphOutcome(result, given)), history };
+}
+
+/** Resuming uses a pause up, so a run that is resumed again goes on in a copy of its thread. */
+async function threadFor({ thread, pause }: History): Promise<string> {
+  const id = thread?.at?.thread_id ?? crypto.randomUUID();
+  if (!thread || !pause) return id;
+  const saver = thread.checkpointer as Checkpointer;
+  if (pause.checkpoints) return copyThread(saver, pause.checkpoints);
+  pause.checkpoints = await checkpointsOf(saver, id);
+  return id;
+}
+
+function inputFor(graph: Graph, prompt: NonNullable<RunInput>, { thread, state: earlier }: History): Fields {
+  const { structuredResponse: _stale, ...state } = thread ? {} : earlier;
+  const added = isConversation(prompt)
+    ? { messages: promptMessages(graph, prompt) }
+    : checkedState(graph, prompt.state);
+  const messages = [...messagesIn(state), ...(added.messages === undefined ? [] : asList(added.messages))];
+  return { ...state, ...added, ...(messages.length > 0 && { messages }) };
+}
+
+function promptMessages(graph: Graph, prompt: Conversation): object[] {
+  if (!('messages' in graph.channels))
+    throw new UsageError(
+      `This graph's state has no \`messages\` to put the prompt in. Start it from a state: run(graph, { state: { ${fieldsOf(graph)[0]}: ... } }).`,
+    );
+  return chatMessages(prompt, 'LangGraph')
+    .flatMap(messagesFor)
+    .map((message) => ({ ...message, id: crypto.randomUUID() }));
+}
+
+/** LangGraph drops a field that it does not know, and a reducer may change the value that it is given. */
+function checkedState(graph: Graph, state: Fields): Fields {
+  const fields = fieldsOf(graph);
+  const unknown =
+    graph.builder && !fields.includes('__root__') && Object.keys(state).find((key) => !(key in graph.channels));
+  if (unknown) throw unknownKey(unknown, fields, 'run(): `state`', 'field');
+  return copyContext(state) as Fields;
+}
+
+function fieldsOf({ channels }: Graph): string[] {
+  return Object.keys(channels).filter((name) => name === '__root__' || !/^(__|branch:|join:)/.test(name));
+}
+
+function inheritPause(session: Session, interrupted: Session): void {
+  Reviews.in(session).inherit(Reviews.in(interrupted));
+  for (const [key, runs] of pausedIn(interrupted).suspended)
+    for (const run of runs) append(pausedIn(session).earlier, key.slice(key.indexOf('\0') + 1), run);
+}
+
+/** The input with which a graph goes on. A breakpoint has no interrupts. */
+async function answersTo(
+  interrupts: Interrupt[],
+  graph: Graph,
+  config: Config,
+  session: Session,
+): Promise<object | null> {
+  if (interrupts.length > 0) return resumeInput(interrupts, session);
+  const paused = pausedIn(session);
+  const runs = [...paused.earlier.values(), ...paused.suspended.values()].flat();
+  paused.denials = await passBreakpoint(
+    graph,
+    config,
+    runs.flatMap(({ openCalls }) => openCalls.pending),
+    session,
+  );
+  for (const run of runs) if (run.session === session) run.openCalls.settle(paused.denials);
+  return null;
+}
+
+async function send(team: GraphTeam, input: unknown, settings: object, session: Session): Promise<Fields> {
+  // LangGraph leaves its listeners on a signal, so each call gets one of its own.
+  const config = { ...settings, signal: session.signals.fresh() };
+  if (session.options.mode !== 'stream') return ((await team.invoke(input, config)) ?? {}) as Fields;
+  streamedIn(session).isStreamed = true;
+  let state: Fields = {};
+  let interrupts: Interrupt[] | undefined;
+  // Asking for `messages` is what makes the models stream.
+  for await (const [mode, chunk] of await team.stream(input, { ...config, streamMode: ['values', 'messages'] })) {
+    if (mode !== 'values' || !isObject(chunk)) continue;
+    if (Array.isArray(chunk.__interrupt__)) interrupts = [...(interrupts ?? []), ...chunk.__interrupt__];
+    else state = chunk;
+  }
+  return interrupts ? { ...state, __interrupt__: interrupts } : state;
+}

@@ -1,0 +1,62 @@
+import { checkStubbedCalls } from '../http/stub-guard.ts';
+import { isOutOfTurns, type ScriptPlayer } from '../script/player.ts';
+import type { Session } from '../session/session.ts';
+import { UsageError } from '../support/usage-error.ts';
+import { eventsOf, hasRun } from '../trace/events.ts';
+import { excerpt } from '../trace/excerpt.ts';
+import { printNames } from '../trace/print.ts';
+import type { Trace } from '../trace/types.ts';
+import type { RunOptions } from './options.ts';
+
+/** The checks that need the whole run: only then is every agent and tool known. */
+export function findMistake(
+  session: Session,
+  script: ScriptPlayer | undefined,
+  options: RunOptions,
+  trace: Trace,
+): UsageError | undefined {
+  const { stubs, recorder } = session;
+  try {
+    if (options.tools) {
+      const tools = recorder.toolNames();
+      stubs.checkSpelling(tools, () => tools);
+      if (trace.status === 'completed') checkStubbedCalls(session);
+    }
+    script?.checkSpelling();
+    if (script && trace.status === 'completed' && options.leftover !== 'allow') {
+      script.checkLeftovers(() => eventsOf(trace).agents.map(({ activation }) => activation));
+    }
+    return undefined;
+  } catch (error) {
+    return error as UsageError;
+  }
+}
+
+/** The error that a mistake in the test rejects a run with. `hasStopped` says that it cut the run short. */
+export function rejectionFor(mistake: UsageError, hasStopped: boolean, trace: Trace, options: RunOptions): UsageError {
+  const isEmpty = trace.branches.length === 0 && trace.httpStatus === undefined;
+  const tree = isEmpty ? '' : `\n\n${hasStopped ? stoppedExcerpt(trace) : excerpt(trace, [trace])}`;
+  return new UsageError(
+    mistake.message + pauseHint(mistake, trace, options) + tree,
+    mistake.cause === undefined ? {} : { cause: mistake.cause },
+  );
+}
+
+/** A script that ends where the test expects a pause runs out of turns if that pause does not come. */
+function pauseHint(mistake: UsageError, trace: Trace, { approve }: RunOptions): string {
+  if (!isOutOfTurns(mistake)) return '';
+  const { steps, tools } = eventsOf(trace);
+  const last = steps.findLast(({ step }) => step.requests.length > 0)?.step.requests ?? [];
+  const unasked = last.flatMap((call) => (call.kind === 'call' && hasRun(call) && !call.approval ? call.name : []));
+  if (unasked.length > 0)
+    return `\nIf you expected a pause: ${printNames(unasked)} ran without a request for approval.`;
+  const hasPaused = trace.pauses || tools.some(({ call }) => call.approval);
+  return approve && !hasPaused ? '\nNothing has paused the run for `approve`.' : '';
+}
+
+/** The tree for a run that a mistake stopped. It marks where, and leaves out the error, which the message has already. */
+function stoppedExcerpt(trace: Trace): string {
+  const running = eventsOf(trace).agents.filter(({ activation }) => activation.status === 'unfinished');
+  const innermost = running.slice(-1).map(({ activation }) => activation);
+  return excerpt({ ...trace, status: 'aborted' }, innermost, 'stopped');
+}
