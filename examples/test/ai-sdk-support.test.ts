@@ -15,7 +15,7 @@ test('a large refund waits for a human', async () => {
   const result = await run(support, 'My lamp is cracked', { script });
 
   expect(result.status).toBe('interrupted');
-  expect(result).toHaveUsedTool('refund', { status: 'pending' });
+  expect(result).toHaveRequestedApproval('refund', { input: { euros: 250 } });
 });
 
 test('once approved, it follows the policy check', async () => {
