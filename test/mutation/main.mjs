@@ -1,20 +1,19 @@
 // Runs Stryker from the repository's root. Arguments name areas, and may narrow them to some of their files.
 // `--incremental` reuses the results of the last such run. It does not try new tests on mutants in module-level code,
 // so its score may be too low.
-import { resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { Stryker } from '@stryker-mutator/core';
 import { globSync } from 'tinyglobby';
-import { AREAS, SUITES } from './areas.mjs';
+import { AREAS } from './areas.mjs';
 
 const { values, positionals } = parseArgs({ options: { incremental: { type: 'boolean' } }, allowPositionals: true });
 const files = positionals.filter((word) => word.endsWith('.ts'));
 const names = positionals.filter((word) => !files.includes(word));
 const areas = Object.entries(AREAS)
   .filter(([name]) => names.length === 0 || names.includes(name))
-  .map(([name, { suite, sources }]) => ({
+  .map(([name, { sources, leastScore = null }]) => ({
     name,
-    suite,
+    leastScore,
     sources: globSync(sources).filter((file) => files.length === 0 || files.includes(file)),
   }))
   .filter(({ sources }) => sources.length > 0);
@@ -23,20 +22,16 @@ if (unknown)
   throw new Error(`${unknown} is no area, and no file in one. The areas are ${Object.keys(AREAS).join(', ')}.`);
 
 const rows = [];
-for (const [suite, { leastScore = null }] of Object.entries(SUITES)) {
-  const chosen = areas.filter((area) => area.suite === suite);
-  const mutate = chosen.flatMap(({ sources }) => sources);
-  if (mutate.length === 0) continue;
-  Object.assign(process.env, { MUTATION_SUITE: suite, MUTATION_SOURCES: mutate.join() });
-  const report = `test/mutation/reports/${chosen.map(({ name }) => name).join('-')}`;
+for (const { name, sources, leastScore } of areas) {
+  Object.assign(process.env, { MUTATION_AREA: name, MUTATION_SOURCES: sources.join() });
+  const report = `test/mutation/reports/${name}`;
   const mutants = await new Stryker({
-    mutate,
+    mutate: sources,
     plugins: ['./test/mutation/plugin.mjs'],
     testRunner: 'warm-vitest',
     coverageAnalysis: 'perTest',
     concurrency: 1,
     timeoutMS: 15_000,
-    dryRunTimeoutMinutes: 15,
     maxTestRunnerReuse: 1000,
     disableTypeChecks: false,
     // Stryker would load TypeScript to rewrite this file, which the tests do not need.
@@ -51,17 +46,16 @@ for (const [suite, { leastScore = null }] of Object.entries(SUITES)) {
     jsonReporter: { fileName: `${report}.json` },
     thresholds: { high: 90, low: 90, break: leastScore },
   }).runMutationTest();
-  for (const area of chosen) rows.push(rowOf(area, mutants));
+  rows.push(rowOf(name, mutants));
 }
 process.stdout.write(
   '| Area | Mutants | Killed | Timed out | Survived | Not reached | Score |\n|---|---|---|---|---|---|---|\n',
 );
 for (const cells of rows) process.stdout.write(`| ${cells.join(' | ')} |\n`);
 
-function rowOf({ name, sources }, mutants) {
-  const paths = new Set(sources.map((file) => resolve(file)));
+function rowOf(name, mutants) {
   const counts = ['Killed', 'Timeout', 'Survived', 'NoCoverage'].map(
-    (wanted) => mutants.filter(({ fileName, status }) => status === wanted && paths.has(resolve(fileName))).length,
+    (wanted) => mutants.filter(({ status }) => status === wanted).length,
   );
   const total = counts.reduce((sum, count) => sum + count);
   return [name, total, ...counts, `${((100 * (counts[0] + counts[1])) / total).toFixed(1)}%`];

@@ -1,11 +1,9 @@
 // Stryker's own Vitest runner starts a worker for each mutant, which then spends seconds importing the frameworks.
 // This one starts Vitest once, and sends each mutant to the same worker.
 import { once } from 'node:events';
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { declareClassPlugin, PluginKind } from '@stryker-mutator/api/plugin';
 import { TestStatus } from '@stryker-mutator/api/test-runner';
 import { createVitest } from 'vitest/node';
-import { current } from './areas.mjs';
 
 class WarmVitest {
   #channel;
@@ -21,8 +19,7 @@ class WarmVitest {
     this.#channel = new BroadcastChannel('mutation');
     this.#vitest = await createVitest('test', { config: 'test/mutation/vitest.config.mjs', watch: false });
     const specifications = await this.#vitest.globTestSpecifications();
-    const paths = specifications.map(({ moduleId }) => moduleId).sort();
-    this.#files = paths.filter((path) => !current().unfit?.test(readFileSync(path, 'utf8')));
+    this.#files = specifications.map(({ moduleId }) => moduleId).sort();
     this.#ended = this.#vitest.start([this.#files[0]]).then(({ unhandledErrors }) => {
       throw new Error(`The Vitest worker ended: ${unhandledErrors[0]?.message}`);
     });
@@ -31,9 +28,7 @@ class WarmVitest {
   }
 
   async dryRun() {
-    const { tests, coverage, leftOut } = await this.#ask({ kind: 'survey' });
-    mkdirSync(new URL('reports', import.meta.url), { recursive: true });
-    writeFileSync(new URL(`reports/${process.env.MUTATION_SUITE}-left-out.txt`, import.meta.url), leftOut.join('\n'));
+    const { tests, coverage } = await this.#ask({ kind: 'survey' });
     return {
       status: 'complete',
       tests: tests.map((test) => ({ ...test, status: TestStatus.Success })),
@@ -43,14 +38,7 @@ class WarmVitest {
 
   mutantRun({ activeMutant, mutantActivation, testFilter, hitLimit }) {
     const isStatic = mutantActivation === 'static';
-    return this.#ask({
-      kind: 'mutant',
-      id: activeMutant.id,
-      source: activeMutant.fileName,
-      isStatic,
-      testFilter,
-      hitLimit,
-    });
+    return this.#ask({ kind: 'mutant', id: activeMutant.id, isStatic, testFilter, hitLimit });
   }
 
   dispose() {

@@ -2,12 +2,12 @@ import { mergeConfig } from 'vitest/config';
 import { base } from '../support/vitest-base.ts';
 import { current } from './areas.mjs';
 
-const { tests, testNamePattern, testTimeout } = current();
+const { tests, slowTests, testTimeout } = current();
 
 export default mergeConfig(base, {
   test: {
     include: tests,
-    testNamePattern,
+    testNamePattern: slowTests && new RegExp(`^(?!.*(${slowTests.join('|')}))`),
     testTimeout,
     hookTimeout: testTimeout,
     runner: 'test/mutation/worker.mjs',

@@ -2,7 +2,6 @@
 import { on } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
-import { performance } from 'node:perf_hooks';
 import { startTests } from '@vitest/runner';
 import { getTestName, getTests } from '@vitest/runner/utils';
 import { TestRunner, vi } from 'vitest';
@@ -13,24 +12,15 @@ import { Planner } from './planner.mjs';
 globalThis.__stryker__ ??= {};
 const stryker = globalThis.__stryker__;
 stryker.mutantCoverage ??= { static: {}, perTest: {} };
-const suite = current();
+const area = current();
 /** In Stryker's sandbox, for the workers that follow this one. */
 const SURVEY = 'survey.json';
+/** The runs that wait for the app's code. One that a mutant keeps from ending would claim the work of later tests. */
+const WAITING_RUNS = Symbol.for('agent-matchers.1.waiting-scopes');
 
 const idOf = (test) => `${relative(process.cwd(), test.file.filepath)}#${getTestName(test)}`;
 const failureOf = (task) =>
   task && (task.result?.errors?.[0] ? String(task.result.errors[0].message) : failureOf(task.suite));
-
-/** The tests of a file that pass within `slowestMs`. In a suite without that limit, every test must pass. */
-function usable(path, { tests, failure }, slowestMs, leftOut) {
-  if (failure && !slowestMs) throw new Error(`${path} fails without a mutant: ${failure}`);
-  if (failure && tests.length === 0) leftOut.push(`${path}: ${failure}`);
-  return tests.filter((test) => {
-    const why = failureOf(test) ?? (test.result.duration > slowestMs ? 'slow' : undefined);
-    if (why) leftOut.push(`${idOf(test)}: ${why.split('\n')[0]}`);
-    return !why;
-  });
-}
 
 export default class MutationRunner extends TestRunner {
   #isServing = false;
@@ -39,7 +29,6 @@ export default class MutationRunner extends TestRunner {
   /** The ids of the tests to run, or `undefined` for all. */
   #wanted;
   #hasFailed = false;
-  #isSurveying = false;
   #planner;
 
   /** Vitest calls this before its only file, and never gets control back. */
@@ -75,7 +64,7 @@ export default class MutationRunner extends TestRunner {
   }
 
   onBeforeRunTask(test) {
-    if (this.#hasFailed && !this.#isSurveying) test.mode = 'skip';
+    if (this.#hasFailed) test.mode = 'skip';
     stryker.currentTestId = idOf(test);
     return super.onBeforeRunTask(test);
   }
@@ -92,7 +81,7 @@ export default class MutationRunner extends TestRunner {
     this.#isSetUp = false;
     vi.resetModules();
     // Now, since a module that loads during a test would count its top level as that test's.
-    for (const source of suite.sources) await this.moduleRunner.import(resolve(source));
+    for (const source of area.sources) await this.moduleRunner.import(resolve(source));
   }
 
   async #runFile(path, ids) {
@@ -102,6 +91,7 @@ export default class MutationRunner extends TestRunner {
     const [file] = await startTests([path], this);
     // A test that failed may not have cleaned up.
     vi.useRealTimers().restoreAllMocks().unstubAllGlobals().unstubAllEnvs();
+    globalThis[WAITING_RUNS]?.clear();
     const tests = getTests(file).filter((test) => test.mode === 'run');
     const failed = tests.find(failureOf);
     // A file that throws while it loads has no tests.
@@ -109,26 +99,21 @@ export default class MutationRunner extends TestRunner {
     return { tests, failure, killer: failed && idOf(failed) };
   }
 
-  /** Imports the frameworks now, so that the time does not count against the first mutant. */
+  /** Loads and hooks the frameworks now, so that no mutant takes part in that, or is charged with its time. */
   async #warmUp({ files }) {
-    for (const path of files) await this.#runFile(path, []);
+    for (const path of files) await this.#runFile(path);
     return {};
   }
 
   /** Runs every test, and finds the mutants that each one reaches. */
   async #survey({ files }) {
     const { perTest } = stryker.mutantCoverage;
-    const survey = { tests: [], loadMs: {}, coverage: { static: stryker.mutantCoverage.static, perTest: {} } };
-    const leftOut = [];
-    this.#isSurveying = true;
-    const chosen = suite.slowestTestMs ? await this.#screen(files, leftOut) : files.map((path) => [path]);
-    for (const [path, ids] of chosen) {
+    const survey = { tests: [], coverage: { static: stryker.mutantCoverage.static, perTest: {} } };
+    for (const path of files) {
       for (const id of Object.keys(perTest)) delete perTest[id];
-      const start = performance.now();
-      const outcome = await this.#runFile(path, ids);
-      const testsMs = outcome.tests.reduce((sum, test) => sum + (test.result?.duration ?? 0), 0);
-      survey.loadMs[path] = Math.max(0, performance.now() - start - testsMs);
-      for (const test of usable(path, outcome, suite.slowestTestMs, leftOut)) {
+      const { tests, failure, killer } = await this.#runFile(path);
+      if (failure !== undefined) throw new Error(`${killer ?? path} fails without a mutant: ${failure}`);
+      for (const test of tests) {
         const id = idOf(test);
         if (id in survey.coverage.perTest) continue;
         // What a file's top level reaches, all its tests depend on.
@@ -138,26 +123,11 @@ export default class MutationRunner extends TestRunner {
         survey.tests.push({ id, name: getTestName(test), fileName: path, timeSpentMs: test.result.duration });
       }
     }
-    this.#isSurveying = false;
     writeFileSync(SURVEY, JSON.stringify(survey));
-    return { ...survey, leftOut };
+    return survey;
   }
 
-  /**
-   * A first pass, after which every framework has our hooks. The survey then runs on new modules under those old hooks,
-   * as mutants do, and so finds the tests that cannot.
-   */
-  async #screen(files, leftOut) {
-    const chosen = [];
-    for (const path of files) {
-      const tests = usable(path, await this.#runFile(path), 3 * suite.slowestTestMs, leftOut);
-      if (tests.length > 0) chosen.push([path, tests.map(idOf)]);
-    }
-    await this.#load();
-    return chosen;
-  }
-
-  async #tryMutant({ id, source, isStatic, testFilter, hitLimit }) {
+  async #tryMutant({ id, isStatic, testFilter, hitLimit }) {
     Object.assign(stryker, { hitCount: 0, hitLimit });
     try {
       if (isStatic || this.#hasStaticMutant) await this.#load(isStatic ? id : undefined);
@@ -165,16 +135,16 @@ export default class MutationRunner extends TestRunner {
       return { status: 'error', errorMessage: String(error) };
     }
     stryker.activeMutant = id;
-    this.#planner ??= new Planner(JSON.parse(readFileSync(SURVEY, 'utf8')), suite.budgetMs);
+    this.#planner ??= new Planner(JSON.parse(readFileSync(SURVEY, 'utf8')));
     let nrOfTests = 0;
-    for (const [path, ids] of this.#planner.plan(id, source, testFilter)) {
+    for (const [path, ids] of this.#planner.plan(id, testFilter)) {
       const { tests, failure, killer } = await this.#runFile(path, ids);
       nrOfTests += tests.length;
       if (failure === undefined) continue;
       const isEndless = stryker.hitCount > hitLimit;
       await this.#checkPassesUnmutated(path, killer ? [killer] : []);
       if (isEndless) return { status: 'timeout', reason: 'Hit limit reached' };
-      if (killer) this.#planner.noteKiller(source, killer);
+      if (killer) this.#planner.noteKiller(killer);
       return { status: 'killed', killedBy: killer ? [killer] : [], failureMessage: failure.slice(0, 300), nrOfTests };
     }
     return { status: 'survived', nrOfTests };
