@@ -1,0 +1,64 @@
+// What a driver does where a framework is not as it was tested. These states cannot be had with the installed releases.
+import { run } from 'agent-matchers';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { LazyHooks } from '../../src/drivers/kit/lazy-hooks.ts';
+import { Needs } from '../../src/drivers/kit/needs.ts';
+import { installedVersion } from '../../src/support/peer.ts';
+
+const version = installedVersion('zod');
+const release = version.split('.').slice(0, 2).join('.');
+
+describe('Needs', () => {
+  const needs = new Needs('zod', ['1.0', '2.0'], { parse: 'reads a value', check: 'checks it' });
+
+  test('a release is untested unless its major and minor are listed, or it is not installed', () => {
+    const isUntested = (name, ...tested) => new Needs(name, tested, {}).isUntested;
+    expect([isUntested('zod', '1.0', release), isUntested('not-installed', '1.0')]).toEqual([false, false]);
+    expect([isUntested('zod', '1.0'), isUntested('zod', release.slice(0, -1))]).toEqual([true, true]);
+  });
+
+  test('a missing member is named, with the versions that work', () => {
+    needs.require(Object.create({ parse: undefined }), 'parse');
+    expect(() => needs.require({ parse() {} }, 'parse', 'check')).toThrow(
+      `Cannot trace zod ${version}. It has no "check", which checks it.\n` +
+        'agent-matchers is tested with zod 1.0 and 2.0. Install such a version, or a newer agent-matchers.',
+    );
+    expect(() => needs.require(undefined, 'parse')).toThrow('It has no "parse"');
+    expect(() => new Needs('not-installed', [], {}).mismatch('It broke.')).toThrow('of an unknown version. It broke.');
+  });
+
+  test('a mismatch rejects the run, although the framework catches it', async () => {
+    const team = () => (async () => needs.mismatch('It broke.'))().catch(() => 'Swallowed.');
+    await expect(run(team, 'Go')).rejects.toThrow('It broke.');
+  });
+});
+
+describe('LazyHooks', () => {
+  const MARK = 'agent-matchers.test.framework';
+  function hooksFor({ isInstalled = true, isUntested = false, isLoaded = false, wasTried = false }) {
+    if (isLoaded) globalThis[Symbol.for(MARK)] = true;
+    onTestFinished(() => void delete globalThis[Symbol.for(MARK)]);
+    const peer = { hook: vi.fn(), wasTried };
+    return [new LazyHooks(peer, { isUntested }, ['not-installed', ...(isInstalled ? ['zod'] : [])], MARK), peer];
+  }
+
+  test.each([
+    ['the app has loaded it', { isLoaded: true, isInstalled: false }, false, 1],
+    ["the team is the app's own code, which may import it", {}, true, 1],
+    ['its release may set another mark', { isUntested: true }, false, 1],
+    ['nothing suggests that the team uses it', {}, false, 0],
+    ['it is not installed', { isInstalled: false }, true, 0],
+  ])('a framework is loaded only if it may run: %s', (_name, state, isOpaque, times) => {
+    const [hooks, peer] = hooksFor(state);
+    hooks.install(isOpaque);
+    expect(peer.hook).toHaveBeenCalledTimes(times);
+  });
+
+  test('only a framework that was loaded without its hooks is an error', () => {
+    hooksFor({})[0].checkInstalled();
+    hooksFor({ isLoaded: true, wasTried: true })[0].checkInstalled();
+    expect(() => hooksFor({ isLoaded: true })[0].checkInstalled()).toThrow(
+      'not-installed was first imported during the run, too late to trace its agents',
+    );
+  });
+});
