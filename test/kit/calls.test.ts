@@ -75,6 +75,39 @@ test("a real model's signal aborts with the run, although the app passes none", 
   expect(getResponse.mock.calls[0][0].signal.reason).toBe('Enough');
 });
 
+describe("a tool that the app's own code invokes", () => {
+  async function callsOf(execute) {
+    const clerk = aiSdk.build({
+      name: 'clerk',
+      brain: () => 'Hi',
+      tools: { refund: { schema: z.object({}), execute } },
+    });
+    const team = async () => {
+      await aiSdk.ask(clerk, 'Go');
+      return clerk.tools.refund.execute({ id: '7' }, {});
+    };
+    const { toolCalls, status } = await run(team, 'Go', { throwOnError: false });
+    return [status, ...toolCalls];
+  }
+  const call = { name: 'refund', input: { id: '7' } };
+  const fail = () => {
+    throw new Error('No funds');
+  };
+
+  test('is a call with its result, given at once or later', async () => {
+    for (const execute of [() => 'Refunded.', async () => 'Refunded.'])
+      expect(await callsOf(execute)).toMatchObject(['completed', { ...call, status: 'ok', output: 'Refunded.' }]);
+  });
+
+  test('is a call with its error, which the app still gets', async () => {
+    for (const execute of [fail, async () => fail()])
+      expect(await callsOf(execute)).toMatchObject([
+        'failed',
+        { ...call, status: 'error', error: { message: 'No funds' } },
+      ]);
+  });
+});
+
 const content = [{ type: 'text', text: 'No funds' }];
 
 test.each([

@@ -28,6 +28,7 @@ export const AREAS = {
     tests: [
       'test/kit/*.test.ts',
       'test/drivers/openai/{model-calls,provider-tools}.test.ts',
+      'test/drivers/ai-sdk/objects.test.ts',
       'test/http/unseen-calls.test.ts',
     ],
     slowTests: ['a reply that comes after its timeout', 'a reply that calls a stubbed tool is never delivered'],

@@ -137,15 +137,6 @@ describe('a step over HTTP', () => {
     expect(stepOf(result)).toMatchObject({ raw: true, files: [expect.any(String)], alsoSent: [expect.any(Number)] });
   });
 
-  test('cannot be said to lack a text, if middleware may have added it and no request was seen', async () => {
-    answering(bodies.chat());
-    const middleware = { specificationVersion: 'v3' };
-    const resultOn = (model) =>
-      run(aiSdk.build({ name: 'clerk', model: wrapLanguageModel({ model, middleware }) }), 'Go');
-    expect(stepOf(await resultOn(ownModel('Hi'))).unseenMiddleware).toBe(true);
-    expect(await resultOn(sdkModels['openai chat']('http://127.0.0.1:9'))).not.toHavePrompted('clerk', 'hunter2');
-  });
-
   test("holds a script to its calls, although Gemini's client gives them ids of its own", async () => {
     const calls = (input) => [
       { tool: 'refund', input: { id: '7' } },
@@ -176,6 +167,33 @@ describe('a step over HTTP', () => {
     await expect(run(team, 'Go', { transport: 'http', script: { clerk: ['Hi'] } })).rejects.toThrow(
       "clerk's model answered by itself, without an HTTP request that the script could answer. Remove `transport`",
     );
+  });
+});
+
+describe("a model's middleware", () => {
+  const runWith = (middleware, turns) => {
+    const model = wrapLanguageModel({ model: ownModel(), middleware: { specificationVersion: 'v3', ...middleware } });
+    return run(aiSdk.build({ name: 'clerk', model }), 'My pin is 4711', { script: { clerk: turns } });
+  };
+  const asking = (params, text) => ({ ...params, prompt: [{ role: 'user', content: [{ type: 'text', text }] }] });
+
+  test('decides what counts as prompted', async () => {
+    const result = await runWith({ transformParams: ({ params }) => asking(params, 'Scrubbed') }, ['Hi']);
+    expect(result).toHavePrompted('clerk', 'Scrubbed');
+    for (const text of ['4711', 'You are the clerk.']) expect(result).not.toHavePrompted('clerk', text);
+  });
+
+  test('that answers by itself has sent nothing, and needs no turn', async () => {
+    const result = await runWith({ wrapGenerate: () => ownModel('Cached.').doGenerate({}) }, []);
+    expect(result.text).toBe('Cached.');
+    expect(result).not.toHavePrompted('clerk', '4711');
+  });
+
+  test('that calls the model twice has sent both prompts', async () => {
+    const wrapGenerate = ({ model, params, doGenerate }) =>
+      doGenerate().then(() => model.doGenerate(asking(params, 'Again')));
+    const result = await runWith({ wrapGenerate }, ['One', 'Two']);
+    for (const text of ['4711', 'Again']) expect(result).toHavePrompted('clerk', text);
   });
 });
 
