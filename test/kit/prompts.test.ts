@@ -23,6 +23,6 @@ test("a team that changes its messages leaves the test's own alone", async () =>
 
 test.each(['tool', 'function'])('a framework refuses a message of the role %s, which has no call', async (role) => {
   await expect(run(aiSdk.build({ name: 'clerk' }), [user('One'), { role, content: 'Two' }])).rejects.toThrow(
-    `prompt[1] has the role "${role}", but the AI SDK takes only "system", "user" and "assistant".`,
+    `prompt[1] has the role "${role}", but the AI SDK takes text only from "system", "user" and "assistant".`,
   );
 });

@@ -50,7 +50,7 @@ test("a UI chunk's masked error gives way to the agent's own", async () => {
 });
 
 test("a route's body is read by its content type", async () => {
-  expect(await routed('{"n":1}', 'application/json')).toMatchObject({ text: '', output: [{ n: 1 }] });
+  expect(await routed('{"n":1}', 'application/json')).toHaveProperty('output', { n: 1 });
   expect((await routed('{"n":1}', 'text/plain')).text).toBe('{"n":1}');
   expect((await run(() => new Response(Buffer.from('Hi')), 'Go')).text).toBe('Hi');
 });

@@ -92,6 +92,15 @@ describe('`approve`', () => {
     expect(approve).toHaveBeenCalledWith({ name: 'refund', by: 'clerk', input: { id: '7' }, status: 'pending' });
   });
 
+  test.each([[undefined], ['yes'], [{ deny: 1 }], [{ input: 1 }], [{ deny: 'No', input: {} }], [{ allow: true }]])(
+    'that returns %j rejects the run, since that is no decision',
+    async (answer) => {
+      await expect(run(team(), 'Go', { script, approve: () => answer })).rejects.toThrow(
+        /^`approve` must return true, .* but for clerk's call to refund it returned/,
+      );
+    },
+  );
+
   test('that throws rejects the run with that cause', async () => {
     const cause = new Error('Broke');
     const error = await errorOf(run(team(), 'Go', { script, approve: () => Promise.reject(cause) }));
