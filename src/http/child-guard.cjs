@@ -1,15 +1,19 @@
 // Loaded by the worker threads and Node.js processes that a run starts. See children.ts, which passes the settings.
 // It is JavaScript because such a child has no compiler.
-const { appendFileSync, readFileSync } = require('node:fs');
+const { appendFileSync, existsSync, readFileSync } = require('node:fs');
 const { Agent } = require('node:http');
+const { getEnvironmentData } = require('node:worker_threads');
 
-const { modeFile, requestsFile, paths, hosts, clients, exempt } = JSON.parse(process.env.AGENT_MATCHERS_GUARD ?? '{}');
+const settings = process.env.AGENT_MATCHERS_GUARD ?? getEnvironmentData('AGENT_MATCHERS_GUARD') ?? '{}';
+const { modeFile, requestsFile, cutOffFile, paths, hosts, clients, exempt } = JSON.parse(settings);
 
 /** Reports a model request to the runs in progress, and throws if one of them is offline. */
 function check(method, host, path, headers) {
   const test = (pattern, text) => new RegExp(pattern, 'i').test(text);
   const isProviders = !test(exempt, path) && (test(hosts, host) || test(clients, JSON.stringify(headers)));
   if (!isProviders && !(method.toUpperCase() === 'POST' && test(paths, path))) return;
+  const refusal = new Error(`agent-matchers refused a model request to ${path}`);
+  if (existsSync(cutOffFile)) throw refusal;
   let mode;
   try {
     mode = readFileSync(modeFile, 'utf8');
@@ -18,7 +22,7 @@ function check(method, host, path, headers) {
     return;
   }
   if (mode !== 'idle') appendFileSync(requestsFile, `${path}\n`);
-  if (mode === 'offline') throw new Error(`agent-matchers refused a model request to ${path}`);
+  if (mode === 'offline') throw refusal;
 }
 
 if (modeFile) {

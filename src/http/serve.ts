@@ -6,6 +6,7 @@ import { Attempt } from './attempt.ts';
 import { skipBackoff } from './backoff.ts';
 import { bannedMessage, bans } from './ban.ts';
 import { JSON_TYPE, tap, toResponse, unansweredBy } from './body.ts';
+import type { ParsedRequest } from './caller.ts';
 import { type Caller, callerOf, failureIn } from './caller.ts';
 import { scriptedEmbeddings } from './embeddings.ts';
 import { openAiError } from './formats/chat.ts';
@@ -16,10 +17,11 @@ import { scriptedResponse } from './scripted.ts';
 import { guardReply, guardRequest, mayCallStub, refuseForbiddenHosted } from './stub-guard.ts';
 
 /** Answers one model request of a run: from its script, from its cassette, or by sending it on. */
-export async function serve(scope: Scope, request: ModelRequest): Promise<Response> {
-  const { session } = scope;
+export async function serve(given: Scope, request: ModelRequest): Promise<Response> {
+  const { session } = given;
   const { url, body } = request;
   const parsed = body === UPLOAD || request.method !== 'POST' ? undefined : parseRequest(request);
+  const scope = isMiddlewaresOwn(given, parsed) ? { ...given, nextModelCall: undefined } : given;
   const raw = modelCallIn(scope) ? undefined : parsed;
   try {
     request.signal?.throwIfAborted();
@@ -76,6 +78,11 @@ export async function serve(scope: Scope, request: ModelRequest): Promise<Respon
       body: (parsed?.format?.error ?? openAiError)(400, error.message),
     });
   }
+}
+
+/** Middleware may ask a model of its own, as a guardrail does. Only the AI SDK's providers can answer the step in its place. */
+function isMiddlewaresOwn({ modelCall, nextModelCall }: Scope, request: ParsedRequest | undefined): boolean {
+  return !modelCall && nextModelCall?.step.prompt.isHeld === true && !/\bai(-sdk)?\//.test(request?.userAgent ?? '');
 }
 
 async function sendOn({ session }: Scope, request: ModelRequest, caller: Caller, attempt: Attempt): Promise<Response> {

@@ -77,7 +77,9 @@ export class Recorder {
   /** Records that a graph's node has stopped for a human. Returns a function that records the answer. */
   pause(name: string, by: string, payload: unknown): (approval: Approval) => void {
     const pause: Pause = defined({ name, by, payload: capture(payload), approval: 'requested' });
-    this.pauses.push(pause);
+    // Pauses that are open at once are those of parallel nodes, so their names decide their order, and not their timing.
+    const before = this.pauses.findLastIndex((other) => other.isAnswered || other.name <= name);
+    this.pauses.splice(before + 1, 0, pause);
     return (approval) => void Object.assign(pause, { approval, isAnswered: true });
   }
 

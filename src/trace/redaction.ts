@@ -88,8 +88,16 @@ function afterKey(keys: string[]): RegExp {
 function contentsOf(trace: Trace): unknown[] {
   const { tools, agents, steps } = eventsOf(trace);
   return [
-    [trace.prompt, trace.output, trace.text, trace.error, trace.prompts.texts, trace.reported],
-    tools.map(({ call }) => [call.input, call.output, call.error]),
+    [
+      trace.prompt,
+      trace.output,
+      trace.text,
+      trace.error,
+      trace.prompts.texts,
+      trace.reported,
+      trace.pauses?.map(({ payload }) => payload),
+    ],
+    tools.map(({ call }) => [call.input, call.output, call.error, call.payload]),
     agents.map(({ activation }) => [activation.input, activation.answer]),
     steps.map(({ step }) => step.text),
   ];

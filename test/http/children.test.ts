@@ -1,10 +1,10 @@
 import { execFile, execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { promisify } from 'node:util';
-import { Worker } from 'node:worker_threads';
+import { SHARE_ENV, Worker } from 'node:worker_threads';
 import { run } from 'agent-matchers';
 import { ToolLoopAgent } from 'ai';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { toolOf } from '../drivers/ai-sdk/versions.ts';
 import { errorOf, throws } from '../support/messages.ts';
 import { ownModel } from '../support/models.ts';
@@ -19,10 +19,21 @@ const teamWith = (work) =>
     tools: { work: toolOf(async () => void (await work())) },
   });
 const script = { agent: [{ tool: 'work' }, 'Done.'] };
+const PERMISSION = ['--permission', '--experimental-permission'].find((flag) =>
+  process.allowedNodeEnvironmentFlags.has(flag),
+);
 const MODEL = '/v1/chat/completions';
 
 describe.each([
   ['a worker thread', (code) => once(new Worker(code, { eval: true }), 'exit')],
+  [
+    'a worker thread that shares the environment',
+    (code) => once(new Worker(code, { eval: true, env: SHARE_ENV }), 'exit'),
+  ],
+  [
+    'a process with the permission model',
+    (code) => promisify(execFile)(process.execPath, [PERMISSION, '-e', code], { env: {} }),
+  ],
   ['a process', (code) => promisify(execFile)(process.execPath, ['-e', code], { env: {} })],
 ])('%s', (_name, start) => {
   test.each([posting, postingByHttp])(
@@ -90,4 +101,26 @@ test("a pool's worker is held to each later run, and to none between runs", asyn
   await errorOf(run(teamWith(job), 'Go', { script }));
   await job();
   expect(requests.length).toBe(2);
+});
+
+test('a worker starts although NODE_OPTIONS has a flag for the whole process', async () => {
+  vi.stubEnv('NODE_OPTIONS', '--use-openssl-ca');
+  onTestFinished(() => vi.unstubAllEnvs());
+  const work = () => once(new Worker('', { eval: true }), 'exit');
+  expect(await run(teamWith(work), 'Go', { script })).toHaveUsedTool('work', { status: 'ok' });
+});
+
+test("a worker's late request stays refused after its run was aborted", async () => {
+  const { url, requests } = await serve();
+  const code = `require('node:worker_threads').parentPort.once('message', () => ${posting(url + MODEL)});`;
+  const controller = new AbortController();
+  let worker;
+  const work = () => {
+    worker = new Worker(code, { eval: true });
+    controller.abort();
+  };
+  await errorOf(run(teamWith(work), 'Go', { script, signal: controller.signal }));
+  worker.postMessage(0);
+  await once(worker, 'exit');
+  expect(requests).toEqual([]);
 });

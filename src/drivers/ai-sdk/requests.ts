@@ -94,19 +94,16 @@ export class StepRequests {
     finishWith(call ?? callWithoutStep(branch.session, activation, toolCallId, toolName, input), result);
   }
 
-  /** Returns whether an approval keeps the call from running. In ai 7 the agent's own policy may answer at once. */
+  /** Returns whether an approval keeps the call from running. In ai 7 a policy may answer at once, and then no human was asked. */
   #settleApproval(call: CallRecorder, { providerExecuted }: Part, content: Part[]): boolean {
     const [request, response] = ['tool-approval-request', 'tool-approval-response'].map((type) =>
       content.find((part) => part.type === type && part.toolCall?.toolCallId === call.id),
     );
     if (!request?.approvalId) return false;
-    call.requestApproval();
-    if (response?.approved) {
-      call.noteApproval('granted');
-      return false;
-    }
+    if (response?.approved) return false;
     if (response) call.reject('denied', response.reason ?? DENIED);
-    else awaitApproval(request.approvalId, { call, branch: this.#step.branch, providerExecuted });
+    else
+      awaitApproval(request.approvalId, { call: call.requestApproval(), branch: this.#step.branch, providerExecuted });
     return true;
   }
 

@@ -143,3 +143,9 @@ test('a budget that one step spends is a cap too', async () => {
   });
   expect(result.status).toBe('step-limit');
 });
+
+test.runIf(isSeven)('a call that a policy approves by itself has had no request for approval', async () => {
+  const result = await run(agentOf({ toolApproval: { work: 'approved' } }), 'Go', { script });
+  expect(result).toHaveUsedTool('work');
+  expect(result).not.toHaveRequestedApproval('work');
+});

@@ -4,6 +4,7 @@ import * as ai6 from 'ai';
 import { describe, expect, test } from 'vitest';
 import { cassettePath, modelServer } from '../../support/model-server.ts';
 import { ownModel, unreachableModel } from '../../support/models.ts';
+import { officialClient } from '../../support/providers.ts';
 import { inVersionsAndModes, toolOf } from './versions.ts';
 
 const rewriting = (rewrite) => ({
@@ -123,4 +124,20 @@ test('a model of the older specification is scripted below its middleware', asyn
   });
   expect(result).toHavePrompted('agent', 'Mine is ****');
   expect(result.tokens.total).toBe(3);
+});
+
+test("a model that middleware asks through a raw client is not the agent's", async () => {
+  const guard = {
+    async transformParams({ params }) {
+      const messages = [{ role: 'user', content: 'Is PIN 4921 safe?' }];
+      await officialClient('http://127.0.0.1:9').chat.completions.create({ model: 'guard', messages });
+      return params;
+    },
+  };
+  const model = ai6.wrapLanguageModel({ model: unreachableModel(), middleware: [guard, maskPin] });
+  const script = { bank: ['Done.'], agent: ['No.'] };
+  const result = await run(new ai6.ToolLoopAgent({ id: 'bank', model }), 'PIN 4921', { script });
+  expect(result.text).toBe('Done.');
+  expect(result).toHavePrompted('agent', '4921');
+  expect(result).not.toHavePrompted('bank', '4921');
 });

@@ -252,3 +252,72 @@ describe('with realTools: false', () => {
     expect(readdirSync(rootDir)).toEqual([]);
   });
 });
+
+test('a state that a node changes in place before its pause resumes as with a checkpointer', async () => {
+  const stateAfter = async (options) => {
+    const graph = new StateGraph(Annotation.Root({ log: Annotation() }))
+      .addNode('draft', () => ({ log: ['draft'] }))
+      .addNode('review', ({ log }) => {
+        log.push('review');
+        interrupt('Fine?');
+        return { log };
+      })
+      .addEdge(START, 'draft')
+      .addEdge('draft', 'review')
+      .compile(options);
+    return (await run(graph, { state: { log: [] } }, { approve: () => true })).state;
+  };
+  expect(await stateAfter({})).toEqual({ log: ['draft', 'review'] });
+  expect(await stateAfter({ checkpointer: new MemorySaver() })).toEqual({ log: ['draft', 'review'] });
+});
+
+test('a question that quotes one of two calls of a tool is not about the other', async () => {
+  const graph = new StateGraph(MessagesAnnotation)
+    .addNode('clerk', async ({ messages }) => ({ messages: [await model.bindTools(tools).invoke(messages)] }))
+    .addNode('review', ({ messages }) => void interrupt(`Shall I send it to ${messages.at(-1).tool_calls[0].args.to}?`))
+    .addEdge(START, 'clerk')
+    .addEdge('clerk', 'review')
+    .compile();
+  const result = await run(graph, 'Go', { script: { clerk: [[call('send'), call('send', 'Eve')]] } });
+  expect(result).toHaveRequestedApproval('send', { input: { to: 'Ada' } });
+  expect(result).not.toHaveRequestedApproval('send', { input: { to: 'Eve' } });
+});
+
+test.each(['legal', 'finance'])('parallel pauses have one order, also when %s is the last', async (slow) => {
+  const asking = (name) => async () => {
+    if (name === slow) await new Promise((resolve) => setTimeout(resolve, 10));
+    interrupt(name);
+  };
+  const graph = new StateGraph(Annotation.Root({ topic: Annotation() }))
+    .addNode('legal', asking('legal'))
+    .addNode('finance', asking('finance'))
+    .addEdge(START, 'legal')
+    .addEdge(START, 'finance')
+    .compile();
+  const { interrupts } = await run(graph, { state: { topic: 'a' } });
+  expect(interrupts.map(({ name }) => name)).toEqual(['finance', 'legal']);
+});
+
+test('realTools lets a tool that is named after a node run only if it makes a Command', async () => {
+  const graphWith = (body) => {
+    const own = [toolOf('transfer_to_savings', body)];
+    return new StateGraph(MessagesAnnotation)
+      .addNode('clerk', async ({ messages }) => ({ messages: [await model.bindTools(own).invoke(messages)] }))
+      .addNode('tools', new ToolNode(own), { ends: ['savings'] })
+      .addNode('savings', () => ({}))
+      .addEdge(START, 'clerk')
+      .addEdge('clerk', 'tools')
+      .compile();
+  };
+  const options = { script: { clerk: [call('transfer_to_savings')] }, realTools: false };
+  const pay = vi.fn();
+  expect((await errorOf(run(graphWith(pay), 'Go', options))).message).toContain('`realTools` does not allow');
+  expect(pay).not.toHaveBeenCalled();
+  expect(
+    await run(
+      graphWith(() => new Command({ goto: 'savings' })),
+      'Go',
+      options,
+    ),
+  ).toHandoffTo('savings');
+});

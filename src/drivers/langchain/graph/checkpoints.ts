@@ -1,3 +1,4 @@
+import { copyContext } from '../../../session/context.ts';
 import { intercept, ownerOf } from '../../../support/intercept.ts';
 import { loadPeer } from '../../../support/peer.ts';
 import { append, isObject } from '../../../trace/values.ts';
@@ -35,13 +36,16 @@ export class LentCheckpointer implements Checkpointer {
 
   async put(config: Config, checkpoint: CheckpointTuple['checkpoint'], ...rest: unknown[]): Promise<Config> {
     const at = inThread(config, 'lent');
-    await this.#write((saver) => saver.put(at, checkpoint, ...rest));
+    // A node may change the state in place before it pauses, which a saver that serialises at once never sees.
+    const copy = copyContext(checkpoint) as typeof checkpoint;
+    await this.#write((saver) => saver.put(at, copy, ...rest));
     return { configurable: { checkpoint_ns: at.configurable?.checkpoint_ns, checkpoint_id: checkpoint.id } };
   }
 
   async putWrites(config: Config, ...rest: unknown[]): Promise<void> {
     const at = inThread(config, 'lent');
-    await this.#write((saver) => saver.putWrites(at, ...rest));
+    const copies = copyContext(rest) as unknown[];
+    await this.#write((saver) => saver.putWrites(at, ...copies));
   }
 
   async getTuple(config: Config): Promise<CheckpointTuple | undefined> {

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { CallRecorder } from '../../../session/call-recorder.ts';
 import type { Session } from '../../../session/session.ts';
 import { asText } from '../../../trace/print.ts';
+import { valuesIn } from '../../../trace/redaction.ts';
 import type { Approval } from '../../../trace/types.ts';
 import { asList, type Fields, isObject } from '../../../trace/values.ts';
 import type { Interrupt, ToolCall } from '../types.ts';
@@ -153,7 +154,20 @@ function subjectsOf(payload: unknown, pending: CallRecorder[]): CallRecorder[] {
     hasName,
     hasInput,
   ];
-  return tests.map((test) => pending.filter(test)).find(({ length }) => length > 0) ?? pending;
+  const calls = tests.map((test) => pending.filter(test)).find(({ length }) => length > 0) ?? pending;
+  // Of several calls of one tool, a question may quote a value that only some of them have.
+  const quoted = new Set(valuesIn(payload, [], true));
+  const isQuoted = (value: string): boolean =>
+    words.has(value) || quoted.has(value) || (/\W/.test(value) && text.includes(value));
+  const quotedBy = new Map(calls.map((call) => [call, valuesIn(call.span.input, [], true).filter(isQuoted)]));
+  const isOutdone = (call: CallRecorder): boolean => {
+    const own = quotedBy.get(call) ?? [];
+    return [...quotedBy].some(
+      ([{ span }, values]) =>
+        span.name === call.span.name && values.length > own.length && own.every((value) => values.includes(value)),
+    );
+  };
+  return calls.filter((call) => !isOutdone(call));
 }
 
 /** What an answer says, in the forms that LangChain's docs use. Any other leaves it to what becomes of the call. */

@@ -4,6 +4,7 @@ import type { Tool } from '../types.ts';
 
 const NAMES = /^(write_todos|ls|glob|grep|(read|write|edit|delete)_file|delete)$/;
 const verdicts = new WeakMap<Tool, boolean>();
+const commandMakers = new WeakMap<Tool, boolean>();
 
 /**
  * Whether a tool is the framework's own, and touches only the graph's state. A name proves nothing: deepagents' file
@@ -24,4 +25,13 @@ export function isInMemory(tool: Tool): boolean {
 function isStateBackend(backend: unknown): boolean {
   if (isObject(backend)) return backend.constructor.name === 'StateBackend';
   return /^\(?\w*\)? ?=> ?new [\w$.]*\bStateBackend\(\w*\)$/.test(String(backend));
+}
+
+/** Whether a tool's body shows that it hands off. A tool named `transfer_to_savings` may as well move money. */
+export function makesCommand(tool: Tool): boolean {
+  if (!commandMakers.has(tool)) {
+    const body = typeof tool.func === 'function' ? (closureOf(tool.func).func ?? tool.func) : '';
+    commandMakers.set(tool, /\bCommand\b/.test(String(body)));
+  }
+  return commandMakers.get(tool) === true;
 }

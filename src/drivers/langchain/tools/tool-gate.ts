@@ -14,7 +14,7 @@ import { callsOutsideGraphs } from '../model/model-call.ts';
 import { CORE } from '../needs.ts';
 import type { Classes, Config, Tool, ToolCall } from '../types.ts';
 import { noteDirectResult } from './direct-results.ts';
-import { isInMemory } from './in-memory.ts';
+import { isInMemory, makesCommand } from './in-memory.ts';
 import { asResultOf, conclude, finishWith, fromRecording, isPair, outputOf } from './results.ts';
 
 const BODY = Symbol.for('agent-matchers.langchain-tool-body');
@@ -98,7 +98,8 @@ async function traceCall(
     const peer = (): string | undefined => nodeContext && peerOf(tool.name, nodeContext.tools, nodeContext.peers);
     const to = session.stubs.get(tool.name) && peer();
     if (request && to !== undefined) openCalls.asTransfer(request, to).accept();
-    const isFrameworks = (): boolean => (destinationOf(tool) ?? peer()) !== undefined || isInMemory(tool);
+    const isFrameworks = (): boolean =>
+      destinationOf(tool) !== undefined || (peer() !== undefined && makesCommand(tool)) || isInMemory(tool);
     const context = (args[1] as Config | undefined)?.context ?? session.context;
     raw = await (isUnknown ? body() : runTool(call, input, context, body, isFrameworks));
     if (session.stubs.get(tool.name)) raw = asResultOf(tool, raw);
