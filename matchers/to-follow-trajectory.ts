@@ -27,6 +27,8 @@ export const toFollowTrajectory: Matcher = defineMatcher(
     const verdict = new Trajectory(subject, options?.ordered === false ? [groups.flat()] : groups).judge(isExact);
     if ((isExact || !verdict.pass) && groups.flat().some(({ filter }) => filter.isPartial))
       throw subject.unseenAgentsError('whether the run followed this trajectory');
+    const [doubt] = isExact || !verdict.pass ? groups.flat().flatMap(({ filter }) => filter.doubt?.() ?? []) : [];
+    if (doubt) throw doubt;
     return verdict;
   },
 );

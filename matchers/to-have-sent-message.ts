@@ -21,6 +21,7 @@ export const toHaveSentMessage: Matcher = defineMatcher('toHaveSentMessage', (su
   const { handoffs, delegations } = subject.events;
   const filter: Filter<AgentMessage> = {
     events: messages,
+    doubt: () => subject.possibleDelegation(sender, recipient) ?? subject.possibleDelegation(recipient, sender),
     isPartial: subject.mayHidePassingTo(to) && subject.mayHide(from),
     concerns: (message) => sender.test(message.from) && recipient.test(message.to),
     criteria: [

@@ -23,7 +23,7 @@ export const toUseOnlyTools: Matcher = defineMatcher(
     if (forbidden.length > 0 && forbidden.every(({ call }) => call.unseen)) {
       const calls = forbidden.map(({ call }) => call);
       throw subject.unanswerable(
-        `The app answered for ${printNames(calls.map(({ name }) => name))} without a tool that could be observed, so it is unknown whether anything ran.`,
+        `The app answered for ${printNames(calls.map(({ name }) => name))} without a tool that could be observed, so it is unknown whether anything ran.${subject.loopAdvice}`,
         calls,
       );
     }

@@ -83,6 +83,7 @@ export function delegationFilter(subject: Subject, name: unknown, options: Deleg
   const source = subject.agentOrAny(options.from);
   return {
     events: subject.events.delegations,
+    doubt: () => subject.possibleDelegation(source, target),
     isPartial: subject.mayHidePassingTo(name),
     concerns: ({ to }) => target.test(to),
     criteria: [

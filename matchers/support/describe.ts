@@ -58,3 +58,6 @@ export function describeEnding({ trace }: { trace: Trace }): string {
   const why = trace.status === 'failed' ? ` with ${brief(trace.error?.message, 400)}` : '';
   return `The run did not complete: it ${ENDINGS[trace.status]}${why}.`;
 }
+
+/** Why the outcome of a call in a hand-written loop is unknown, as the end of a sentence. */
+export const UNMARKED = 'the result that the app sent does not say whether the tool threw. Assert on its `output`.';

@@ -1,4 +1,5 @@
 import { plural } from '../../src/trace/print.ts';
+import { isObject } from '../../src/trace/values.ts';
 import type { Times } from '../types.ts';
 import type { Explanation, Verdict } from './define.ts';
 import type { Subject } from './subject.ts';
@@ -14,6 +15,8 @@ export interface Criterion<Event> {
   distance?(event: Event): number;
   /** What was not observed. */
   part?: string;
+  /** Says more of why, where there is more to say. */
+  whyUnobserved?(event: Event): string | undefined;
 }
 
 /** Selects events of one kind. Single matchers and trajectories share these. */
@@ -24,6 +27,8 @@ export interface Filter<Event> {
   criteria: Criterion<Event>[];
   /** More such events may have happened in code that no driver sees. */
   isPartial?: boolean;
+  /** The same, for a reason of the filter's own. */
+  doubt?(): Error | undefined;
   /** A clause such as "researcher called search". */
   describe(event: Event): string;
   mark(event: Event): object;
@@ -53,8 +58,10 @@ export function countVerdict<Event>(subject: Subject, filter: Filter<Event>, tim
   const most = found.length + doubtful.length;
   if (pass ? most > range.max : found.length < range.min && most >= range.min)
     throw unobserved(subject, filter, doubtful[0] as Event);
-  if (filter.isPartial && (pass ? range.max < Infinity : found.length < range.min))
-    throw subject.unseenAgentsError('how often this happened');
+  const couldChange = pass ? range.max < Infinity : found.length < range.min;
+  const doubt =
+    couldChange && (filter.isPartial ? subject.unseenAgentsError('how often this happened') : filter.doubt?.());
+  if (doubt) throw doubt;
 
   return {
     pass,
@@ -72,11 +79,16 @@ export function countVerdict<Event>(subject: Subject, filter: Filter<Event>, tim
 }
 
 export function unobserved<Event>(subject: Subject, filter: Filter<Event>, event: Event): Error {
-  const part = filter.criteria.find((criterion) => criterion.test(event) === undefined)?.part;
-  return subject.unanswerable(
-    `${filter.describe(event)}, but the system never reported its ${part}, so there is nothing to compare.`,
-    [filter.mark(event)],
-  );
+  const criterion = filter.criteria.find((other) => other.test(event) === undefined);
+  const why =
+    criterion?.whyUnobserved?.(event) ??
+    `the system never reported its ${criterion?.part}, so there is nothing to compare.`;
+  const advice = isUnseenCall(event) ? subject.loopAdvice : '';
+  return subject.unanswerable(`${filter.describe(event)}, but ${why}${advice}`, [filter.mark(event)]);
+}
+
+function isUnseenCall(event: unknown): boolean {
+  return isObject(event) && isObject(event.call) && event.call.unseen === true;
 }
 
 /** Why the events that came nearest did not count. The nearest are those that satisfied the most criteria. */

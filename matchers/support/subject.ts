@@ -19,6 +19,8 @@ export const NAME: Rule = rule(
   (value) => (typeof value === 'string' && value !== '') || types.isRegExp(value) || isAsymmetric(value),
 );
 
+const NAMING_ADVICE = "Pass `agents` to run(), as in `agents: { billing: 'a part of its instructions' }`.";
+
 const ANYONE: NameTest = { label: 'any agent', test: () => true };
 
 /** The run that a matcher judges, and the questions that it must refuse because no answer would be true. */
@@ -60,7 +62,7 @@ export class Subject {
 
   /** Whether an agent of this name may have run out of our sight. One that a driver knows has not. */
   mayHide(pattern: unknown): boolean {
-    const isBlind = this.#unseenAgents.length > 0 || this.trace.unobserved !== undefined;
+    const isBlind = (this.#unseenAgents.length > 0 && !this.trace.tracesLoops) || this.trace.unobserved !== undefined;
     return isBlind && (typeof pattern !== 'string' || agentKey(pattern) === UNNAMED);
   }
 
@@ -73,9 +75,32 @@ export class Subject {
   unseenAgentsError(question: string): UsageError {
     const { unobserved } = this.trace;
     if (unobserved) return this.unanswerable(`It is unknown ${question}. ${unobserved}`);
+    const advice = this.trace.tracesLoops ? 'Name that agent in `agents`.' : NAMING_ADVICE;
     return this.unanswerable(
-      `Code that no driver sees called a model, through a raw client or another framework. Its agents have no names here, so it is unknown ${question}.`,
+      `Code that no driver sees called a model, through a raw client or another framework. Its agents have no names here, so it is unknown ${question}. ${advice}`,
       this.#unseenAgents,
+    );
+  }
+
+  /** What to add to an error on calls that the app ran out of our sight. */
+  get loopAdvice(): string {
+    if (this.trace.tracesLoops) return ' No later request carried a result for a tool on offer.';
+    return ' To trace a hand-written loop from its requests, pass `agents: {}` to run().';
+  }
+
+  /** The error for a count of delegations that agents of unknown origin could change, if there are such agents. */
+  possibleDelegation(from: NameTest, to: NameTest): UsageError | undefined {
+    const event = this.events.agents.find(
+      ({ branch, activation }) =>
+        branch.possibleCallers?.some(from.test) && activation === branch.activations[0] && to.test(activation.agent),
+    );
+    return (
+      event &&
+      this.unanswerable(
+        `${printName(event.activation.agent)} ran while a call of ${printNames(event.branch.possibleCallers ?? [])} awaited its result. ` +
+          "That call's input does not hold its task, and no result holds its answer, so it is unknown whether this was a delegation.",
+        [event.activation],
+      )
     );
   }
 
@@ -152,7 +177,8 @@ export class Subject {
       if (names.length === 0) continue;
       throw this.unanswerable(
         `It is unknown whether ${printName(by)} ran ${printNames(names)}: code that no driver sees forced that call, ` +
-          'as it would for structured output, or got a reply that could not be read.',
+          'as it would for structured output, or got a reply that could not be read.' +
+          (this.trace.tracesLoops ? '' : this.loopAdvice),
         [step],
       );
     }

@@ -4,7 +4,7 @@ import { hasRun, type ToolEvent } from '../../src/trace/events.ts';
 import { brief, printNames } from '../../src/trace/print.ts';
 import type { Approval, CallSpan, ToolCallStatus } from '../../src/trace/types.ts';
 import type { ToolFilter } from '../types.ts';
-import { describeEvent, fateOf, markOf } from './describe.ts';
+import { describeEvent, fateOf, markOf, UNMARKED } from './describe.ts';
 import type { Criterion, Filter } from './filter.ts';
 import { NAME, type NameTest, type Subject } from './subject.ts';
 import { type Observed, valueCriterion } from './value-criterion.ts';
@@ -21,12 +21,18 @@ export const TOOL_FILTER: Rules = {
 function hasStatus(call: CallSpan, status: ToolCallStatus | undefined): boolean | undefined {
   if (call.unseen) return undefined;
   if (status === undefined) return hasRun(call);
+  if (call.isUnmarked && (status === 'ok' || status === 'error')) return undefined;
   const isUnreported = call.status === 'ok' && !('output' in call);
   return isUnreported && hasRun({ status }) ? undefined : call.status === status;
 }
 
 function statusCriterion(status: ToolCallStatus | undefined): Criterion<ToolEvent> {
-  return { part: 'outcome', test: ({ call }) => hasStatus(call, status), miss: ({ call }) => `, but ${fateOf(call)}` };
+  return {
+    part: 'outcome',
+    test: ({ call }) => hasStatus(call, status),
+    whyUnobserved: ({ call }) => (call.isUnmarked ? UNMARKED : undefined),
+    miss: ({ call }) => `, but ${fateOf(call)}`,
+  };
 }
 
 /** Shared, since a trajectory may hold thousands of filters. */
@@ -55,7 +61,8 @@ function approvalCriterion(subject: Subject, wanted: Approval | 'any'): Criterio
     part: 'approval',
     test({ call }) {
       const { approval, status } = call;
-      if (!approval) return call.unseen || (status === 'ok' && !('output' in call)) ? undefined : false;
+      if (!approval)
+        return call.unseen || call.isInferred || (status === 'ok' && !('output' in call)) ? undefined : false;
       // The call went on with an answer of the app's own, which may have meant either.
       const isUnclear = approval === 'requested' && status !== 'pending' && wanted !== 'any';
       return isUnclear ? undefined : wanted === 'any' || wanted === approval;

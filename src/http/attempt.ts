@@ -38,7 +38,7 @@ export class Attempt {
     this.#step = step;
     if (step) openIn(session).failed.get(step)?.settle(true);
     this.#errorsBefore = step?.span.errors.length ?? 0;
-    if (parsed) step?.noteRequest(sentBy(session, request.body), parsed.model);
+    if (parsed) step?.noteRequest(sentBy(session, parsed.body), parsed.model);
   }
 
   /** Whether the body of a response can tell us anything. */
@@ -71,7 +71,7 @@ export class Attempt {
     if (step && reply.failure) open.failed.set(step, this);
     const { url, body } = this.#request;
     if (isStorePath(url.pathname)) keepStored(this.#session, url.pathname, body, response.body);
-    keepTurn(this.#session, body, reply);
+    keepTurn(this.#session, this.#parsed?.body ?? body, reply);
     this.#caller.onReply?.(reply);
     if (reply.tokens || !(reply.failure || reply.isUnread)) step?.noteWireTokens(reply.tokens);
     if (reply.cutOff) step?.noteCutOff(reply.cutOff);

@@ -1,6 +1,10 @@
+import type { ModelRequest } from '../session/replayer.ts';
 import { perSession, type Session } from '../session/session.ts';
-import { type Fields, isObject } from '../trace/values.ts';
+import type { Fields } from '../trace/values.ts';
+import { defined } from '../trace/views.ts';
+import { toolsOnOffer } from './formats/anthropic.ts';
 import { at, listAt, type ReadReply, textAt } from './formats/format.ts';
+import { conversationOf } from './formats/responses.ts';
 
 /** The fields of a body that are known to be settings or tool definitions, in lower case and without underscores. */
 const SETTINGS = new Set(
@@ -10,7 +14,7 @@ const SETTINGS = new Set(
     'responseformat outputformat outputconfig text verbosity modalities audio stop stopsequences truncation',
     'reasoning reasoningeffort reasoningformat thinking generationconfig inferenceconfig safetysettings',
     'safetyidentifier promptcachekey promptcacheretention promptcacheoptions anthropicversion anthropicbeta',
-    'conversation cachedcontent apikey headers',
+    'conversation thread cachedcontent apikey headers',
   ].flatMap((line) => line.split(' ')),
 );
 
@@ -25,11 +29,29 @@ export function sentBy(session: Session, body: Fields): unknown[] {
   return [historyOf(session, body), Object.fromEntries(own), variables];
 }
 
-/** Remembers a turn of OpenAI Responses. The provider keeps its items, but not its instructions. */
+/** The instructions and tools of each of Anthropic's threads, by the ids of its replies. */
+const threadsIn = perSession('http-threads', () => new Map<string, Fields>());
+
+/** A request with what its thread adds, since only a thread's first request has the instructions and the tools. */
+export function withThread(session: Session, request: ModelRequest): ModelRequest {
+  const thread = request.body.thread ? threadsIn(session).get(previousIdOf(request.body)) : undefined;
+  return thread ? { ...request, body: { ...thread, ...request.body } } : request;
+}
+
+/** The id of the reply that a request continues at the provider, or `''`. */
+export function previousIdOf(body: Fields): string {
+  return textAt(body, 'previous_response_id') || textAt(body, 'thread.previous_message_id');
+}
+
+/** Remembers a turn of OpenAI Responses or of Anthropic's threads. The first keeps its items, but not its instructions. */
 export function keepTurn(session: Session, body: Fields, { kept }: ReadReply): void {
-  if (!kept) return;
+  if (!kept || ('messages' in body && !body.thread)) return;
+  if (body.thread) threadsIn(session).set(kept.id, defined({ system: body.system, tools: toolsOnOffer(body) }));
   const known = keptIn(session);
-  const input = typeof body.input === 'string' ? { role: 'user', content: body.input } : listAt(body, 'input');
+  const input =
+    typeof body.input === 'string'
+      ? { role: 'user', content: body.input }
+      : listAt(body, body.thread ? 'messages' : 'input');
   const history = [historyOf(session, body), input, kept.items].flat();
   for (const id of [kept.id, conversationOf(body)]) if (id) known.set(id, history);
   for (const item of kept.items) known.set(textAt(item, 'id'), [item]);
@@ -53,10 +75,6 @@ function historyOf(session: Session, body: Fields): unknown[] {
   const references = listAt(body, 'input').filter(
     ({ type, role }) => !role && (type ?? 'item_reference') === 'item_reference',
   );
-  const ids = [body.previous_response_id, conversationOf(body), body.cachedContent, body.cached_content];
+  const ids = [previousIdOf(body), conversationOf(body), body.cachedContent, body.cached_content];
   return [...ids, ...references.map(({ id }) => id)].flatMap((id) => (id ? (known.get(String(id)) ?? []) : []));
-}
-
-function conversationOf({ conversation }: Fields): string {
-  return String((isObject(conversation) ? conversation.id : conversation) ?? '');
 }

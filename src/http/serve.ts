@@ -14,13 +14,14 @@ import { parseRequest } from './parse.ts';
 import { refusePlaceholderKey } from './placeholder-keys.ts';
 import { UPLOAD } from './request.ts';
 import { scriptedResponse } from './scripted.ts';
-import { guardReply, guardRequest, mayCallStub, refuseForbiddenHosted } from './stub-guard.ts';
+import { withThread } from './sent.ts';
+import { guardReply, guardRequest, mustReadFirst, refuseForbiddenHosted } from './stub-guard.ts';
 
 /** Answers one model request of a run: from its script, from its cassette, or by sending it on. */
 export async function serve(given: Scope, request: ModelRequest): Promise<Response> {
   const { session } = given;
   const { url, body } = request;
-  const parsed = body === UPLOAD || request.method !== 'POST' ? undefined : parseRequest(request);
+  const parsed = body === UPLOAD || request.method !== 'POST' ? undefined : parseRequest(withThread(session, request));
   const scope = isMiddlewaresOwn(given, parsed) ? { ...given, nextModelCall: undefined } : given;
   const raw = modelCallIn(scope) ? undefined : parsed;
   try {
@@ -42,7 +43,7 @@ export async function serve(given: Scope, request: ModelRequest): Promise<Respon
     const attempt = new Attempt(session, caller, request, parsed);
     // The tool that `generateObject` forces is none that code runs.
     const mayRunTools = raw !== undefined && (caller.step?.span.raw ?? !caller.step);
-    const isGuarded = mayRunTools && mayCallStub(session, raw);
+    const isGuarded = mayRunTools && mustReadFirst(session, raw);
     let own: WireResponse | undefined;
     if (!session.replies) own = session.replayer?.replay(request, caller);
     else if (parsed?.format)
@@ -65,8 +66,8 @@ export async function serve(given: Scope, request: ModelRequest): Promise<Respon
         .catch(() => {});
     if (own) attempt.receive(own);
     if (own && failureIn(own)) skipBackoff(scope);
-    const reply = mayRunTools && session.stubs.areInForce && (own || isGuarded) && attempt.read();
-    if (reply) guardReply(session, raw, reply);
+    const reply = mayRunTools && (own || isGuarded) && attempt.read();
+    if (reply && session.stubs.areInForce) guardReply(session, raw, reply);
     return live ?? toResponse(own as WireResponse);
   } catch (error) {
     if (!isUsageError(error)) throw error;

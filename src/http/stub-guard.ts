@@ -16,9 +16,12 @@ export function noteLangChain(): boolean {
   return hadCore || Reflect.get(globalThis, Symbol.for('ls:tracing_async_local_storage')) !== undefined;
 }
 
-/** Whether the reply to code that no driver sees must be checked before that code gets any of it. */
-export function mayCallStub({ stubs }: Session, { content }: ParsedRequest): boolean {
-  if (!stubs.areInForce) return false;
+/**
+ * Whether the reply to code that no driver sees must be read before that code gets any of it: to check it for stubs, or
+ * because a traced loop may run a call before the stream has ended.
+ */
+export function mustReadFirst({ stubs, options }: Session, { content }: ParsedRequest): boolean {
+  if (!stubs.areInForce && !options.agents) return false;
   // Holding back a stream changes its timing, so that is kept to those that can hold a call.
   return (
     !content.isStream ||

@@ -28,7 +28,7 @@ import type { RunOptions } from './options.ts';
 import { FinishedRun, type Run } from './result.ts';
 import { RunError, runErrorMessage } from './run-error.ts';
 import { isCapError, prepare, runtimeOf } from './runtimes.ts';
-import { driverFor } from './team.ts';
+import { driverFor, wrappingHint } from './team.ts';
 
 /** What the adapter adds to a run. */
 export interface Extras extends Pick<SessionOptions, 'name' | 'onText' | 'systemInput'> {
@@ -105,7 +105,10 @@ export async function executeRun(
   if (mistake)
     throw Object.defineProperty(rejectionFor(mistake, mistake === misuse, trace, options), 'run', { value: run });
   if (trace.error && options.throwOnError !== false) {
-    throw new RunError(runErrorMessage(trace, error, session, cassette?.hint), { run, cause: error });
+    throw new RunError(
+      runErrorMessage(trace, error, session, [...(cassette?.hint ?? []), ...wrappingHint(team, trace)]),
+      { run, cause: error },
+    );
   }
   return { run, trace, response: outcome?.response };
 }

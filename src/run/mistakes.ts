@@ -1,9 +1,11 @@
 import { checkStubbedCalls } from '../http/stub-guard.ts';
+import { EVERY_AGENT } from '../script/entries.ts';
 import { isOutOfTurns, type ScriptPlayer } from '../script/player.ts';
 import type { Session } from '../session/session.ts';
 import { UsageError } from '../support/usage-error.ts';
 import { eventsOf, hasRun } from '../trace/events.ts';
 import { excerpt } from '../trace/excerpt.ts';
+import { UNNAMED } from '../trace/names.ts';
 import { printNames } from '../trace/print.ts';
 import type { Trace } from '../trace/types.ts';
 import type { RunOptions } from './options.ts';
@@ -37,7 +39,7 @@ export function rejectionFor(mistake: UsageError, hasStopped: boolean, trace: Tr
   const isEmpty = trace.branches.length === 0 && trace.httpStatus === undefined;
   const tree = isEmpty ? '' : `\n\n${hasStopped ? stoppedExcerpt(trace) : excerpt(trace, [trace])}`;
   return new UsageError(
-    mistake.message + pauseHint(mistake, trace, options) + tree,
+    mistake.message + pauseHint(mistake, trace, options) + namingHint(mistake, options) + tree,
     mistake.cause === undefined ? {} : { cause: mistake.cause },
   );
 }
@@ -52,6 +54,15 @@ function pauseHint(mistake: UsageError, trace: Trace, { approve }: RunOptions): 
     return `\nIf you expected a pause: ${printNames(unasked)} ran without a request for approval.`;
   const hasPaused = trace.pauses || tools.some(({ call }) => call.approval);
   return approve && !hasPaused ? '\nNothing has paused the run for `approve`.' : '';
+}
+
+/** A script may name agents that the run knows only as unnamed model calls. */
+function namingHint(mistake: UsageError, { script = {}, agents }: RunOptions): string {
+  const isUnnamed = isOutOfTurns(mistake) && mistake.message.startsWith(`${UNNAMED} `) && !(UNNAMED in script);
+  if (!isUnnamed || Object.keys(script).every((name) => name === EVERY_AGENT)) return '';
+  return agents
+    ? '\nThis model call fits none of `agents`.'
+    : "\nThis model call has no name of its own. To give it one, pass `agents`, as in `agents: { billing: 'a part of its instructions' }`.";
 }
 
 /** The tree for a run that a mistake stopped. It marks where, and leaves out the error, which the message has already. */

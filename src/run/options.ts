@@ -2,6 +2,7 @@ import { types } from 'node:util';
 import { CASSETTE, type CassetteOptions } from '../cassette/options.ts';
 import type { RealTools } from '../script/stubs.ts';
 import type { Script, ToolStub } from '../script/types.ts';
+import type { AgentPatterns } from '../session/agent-names.ts';
 import type { Decision } from '../session/approval.ts';
 import {
   ANYTHING,
@@ -36,6 +37,8 @@ export interface RunOptions<Context = unknown, Inputs = unknown> {
   tools?: ToolStubs<Context, Inputs>;
   /** Which tools without a stub may really run. A call to any other rejects the run. Default `true`, for all. */
   realTools?: RealTools;
+  /** Traces hand-written loops from their requests, and names the model calls that have no name. `{}` for one unnamed loop. */
+  agents?: AgentPatterns;
   /** The framework's context. The run works on a copy, and returns it as `run.context`. */
   context?: Context;
   /** Default `'generate'`. `'swarm'` is for `@deepagents/agent`. */
@@ -71,9 +74,10 @@ const TOOL_NAMES = listOf(
 );
 
 export const RUN_OPTIONS: Rules = {
-  // These two have checks of their own, which can point at the entry.
+  // These three have checks of their own, which can point at the entry.
   script: ANYTHING,
   tools: ANYTHING,
+  agents: ANYTHING,
   realTools: rule(
     'true, false or a list of names and RegExps',
     (value) => BOOLEAN.accepts(value) || TOOL_NAMES.accepts(value),

@@ -78,6 +78,9 @@ export class Cursor {
       stretch.push(turn);
       if (endsStretch(turn)) break;
     }
+    // A hand-written loop may start an agent afresh, and never send the result that its earlier activation waits for.
+    for (const [earlier, rest] of this.#stretches)
+      if (stretch.length === 0 && earlier.status === 'interrupted') stretch.push(...rest.splice(0));
     return stretch;
   }
 

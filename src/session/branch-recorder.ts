@@ -71,6 +71,15 @@ export class BranchRecorder {
     return activation;
   }
 
+  /** Gives control to the agent of a loop's next request. If the last reply held a call, the model chose that handoff. */
+  continueAs(agent: string): Activation {
+    const previous = this.activation;
+    const hasCalled = Boolean(previous?.work.findLast((item) => item.kind === 'step')?.requests.length);
+    const activation = this.enter(agent);
+    if (previous && activation !== previous && hasCalled) activation.arrivals = [{ from: previous.id, via: 'model' }];
+    return activation;
+  }
+
   step(agent: string, instructions: string | undefined, messages: Message[]): StepRecorder {
     return new StepRecorder(this, this.enter(agent), instructions, messages);
   }
@@ -85,7 +94,7 @@ export class BranchRecorder {
    * For a graph: control came to this branch's agent along an edge from `source`, or by a transfer that a model asked
    * for.
    */
-  arriveFrom(source: BranchRecorder, via: HandoffVia): void {
+  arriveFrom(source: { activation: Activation | undefined }, via: HandoffVia): void {
     const { activation } = this;
     // What a graph passes along is its state, not a message to this node.
     delete activation?.input;
@@ -147,6 +156,11 @@ export class BranchRecorder {
     }
     clock.close(this.branch);
     return activation;
+  }
+
+  /** A hand-written loop has ended without sending the results that its agent waited for. */
+  giveUpWaiting(): void {
+    if (this.activation) this.activation.status = 'answered';
   }
 
   /** Frameworks do not always say whether they will go on after an error or an answer, so an ending can be undone. */

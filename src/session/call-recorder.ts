@@ -1,7 +1,8 @@
 import { capture, captureFailure } from '../trace/capture.ts';
+import { mcpErrorIn } from '../trace/message-text.ts';
 import { UNNAMED } from '../trace/names.ts';
-import type { Activation, Approval, CallSpan, Refusal } from '../trace/types.ts';
-import { isError } from '../trace/values.ts';
+import type { Activation, Approval, CallSpan, Refusal, StepSpan } from '../trace/types.ts';
+import { isError, jsonIn } from '../trace/values.ts';
 import type { BranchRecorder } from './branch-recorder.ts';
 import { waitIn } from './lost-context.ts';
 import type { Parent } from './parent.ts';
@@ -71,6 +72,11 @@ export class CallRecorder implements Parent {
   placeWithin(outer: CallRecorder | undefined): this {
     if (outer) this.span.within = outer.span.start;
     return this;
+  }
+
+  /** The call has been recorded late, and began with this step. */
+  startWith({ start, startMs }: StepSpan): void {
+    Object.assign(this.span, { start, startMs });
   }
 
   /** The tool is the framework's own, around a sub-agent. */
@@ -163,13 +169,31 @@ export class CallRecorder implements Parent {
   }
 
   /** The app dealt with the call out of our sight. `result` is what it told the model, where that is known. */
-  finishUnseen(result?: string): void {
+  finishUnseen(result?: string, isError?: boolean): void {
     const { approval } = this.span;
+    if (result !== undefined && this.#session.options.agents) {
+      this.finishFromResult(result, isError ? result : undefined);
+      return;
+    }
     if (result !== undefined) {
       this.start();
       this.finish(result);
     }
     Object.assign(this.span, { status: 'ok', unseen: true }, approval && { approval });
+  }
+
+  /** A later request carries the call's result. `isMarked` says that its format would have shown a failure. */
+  finishFromResult(result: unknown, error: string | undefined, isMarked = false): void {
+    const json = typeof result === 'string' ? jsonIn(result) : undefined;
+    const output = json === undefined ? result : json;
+    const failure = error ?? mcpErrorIn(output);
+    delete this.span.unseen;
+    this.span.isInferred = true;
+    if (failure === undefined && !isMarked) this.span.isUnmarked = true;
+    if (failure === undefined) this.finish(output);
+    else this.fail(failure);
+    // A cassette could not stand in for this body.
+    this.result = undefined;
   }
 
   /** The body stopped for a human, and will start again. A sub-agent under it goes on where it stopped. */

@@ -1,6 +1,7 @@
 import type { RealTools } from '../script/stubs.ts';
 import type { ToolStub } from '../script/types.ts';
 import type { ApprovalRequest } from '../trace/approvals.ts';
+import type { AgentPatterns } from './agent-names.ts';
 import type { Decision } from './approval.ts';
 import type { Replayer } from './replayer.ts';
 import type { ReplySource } from './reply-source.ts';
@@ -18,6 +19,7 @@ export interface SessionOptions {
   verbose?: boolean;
   approve?(call: ApprovalRequest): Decision | Promise<Decision>;
   realTools?: RealTools;
+  agents?: AgentPatterns;
 
   /** Answers for every model. */
   replies?: ReplySource;

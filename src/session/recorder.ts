@@ -39,6 +39,7 @@ export class Recorder {
   httpStatus: number | undefined;
   seesAllRequests = false;
   declaresHandoffs = false;
+  tracesLoops = false;
   reported: Trace['reported'];
   #activations = 0;
   /** The same as `team`, without what `assume` added. */
@@ -59,6 +60,12 @@ export class Recorder {
   assume(name: string, tools: string[], handoffs: string[] = []): void {
     this.#readings ??= [];
     extend(this.team, { name, tools, handoffs });
+  }
+
+  /** The test has asked for hand-written loops to be traced, and has named these agents in them. */
+  declareLoops(agents: string[]): void {
+    this.tracesLoops = true;
+    for (const agent of agents) this.declare(agent);
   }
 
   noteUnobserved(why: string): void {

@@ -79,6 +79,7 @@ export function seal(recorder: Recorder, ending: Ending, name: string | undefine
   if (recorder.pauses.length > 0) trace.pauses = recorder.pauses.map((pause) => ({ ...pause }));
   if (recorder.httpStatus !== undefined) trace.httpStatus = recorder.httpStatus;
   if (recorder.seesAllRequests && !recorder.hasChild) trace.isWhole = true;
+  if (recorder.tracesLoops) trace.tracesLoops = true;
   if (recorder.unobserved) trace.unobserved = recorder.unobserved;
   if (recorder.failedResults.size > 0) trace.failedResults = [...recorder.failedResults];
   if (recorder.reported) trace.reported = recorder.reported;

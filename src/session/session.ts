@@ -6,7 +6,9 @@ import { Stubs } from '../script/stubs.ts';
 import type { Reply } from '../script/types.ts';
 import { isUsageError, UsageError } from '../support/usage-error.ts';
 import type { Trace } from '../trace/types.ts';
+import { checkAgentPatterns } from './agent-names.ts';
 import { copyContext } from './context.ts';
+import { nestInferredDelegations } from './inferred-delegations.ts';
 import { checkLimit, type Limited } from './limits.ts';
 import type { SessionOptions } from './options.ts';
 import { DEFAULT_TIMEOUT_MS } from './options.ts';
@@ -72,6 +74,8 @@ export class Session {
     this.stubs = new Stubs(options.tools, options.realTools);
     this.timeoutMs = options.timeout ?? DEFAULT_TIMEOUT_MS;
     this.context = copyContext(options.context ?? {}) as object;
+    if (options.agents !== undefined) checkAgentPatterns(options.agents);
+    if (options.agents) this.recorder.declareLoops(Object.keys(options.agents));
   }
 
   get signal(): AbortSignal {
@@ -196,6 +200,7 @@ export class Session {
   #finishRecording(): UsageError | undefined {
     try {
       for (const callback of this.beforeSeal) callback();
+      if (this.options.agents) nestInferredDelegations(this.recorder.branches);
       return undefined;
     } catch (error) {
       if (isUsageError(error)) return error;

@@ -47,3 +47,9 @@ function partText(part: unknown): string {
 export function withInstructions(instructions: unknown, messages: Message[]): Message[] {
   return instructions ? [{ role: 'system', content: promptText(instructions) }, ...messages] : messages;
 }
+
+/** An MCP server reports a tool's failure as an ordinary result with `isError`. */
+export function mcpErrorIn(result: unknown): string | undefined {
+  if (!isObject(result) || result.isError !== true || !Array.isArray(result.content)) return undefined;
+  return promptText(result.content) || 'The tool reported an error';
+}

@@ -97,6 +97,10 @@ export interface CallSpan extends Span {
   wrapper?: true;
   /** The app gave the model a result without a tool that we could see, so nobody knows whether anything ran. */
   unseen?: true;
+  /** We know that it ran only because a later request carried its result. */
+  isInferred?: true;
+  /** That result was marked neither as a failure nor as a success, so `ok` may hide an error. */
+  isUnmarked?: true;
   /** For a call that another tool's code made: the `start` of that other call. */
   within?: number;
   /** The agents that the tool's guardrails ran. They come before or after this call alone, not the rest of its step. */
@@ -138,7 +142,7 @@ export interface StepSpan extends Span {
   unseenMiddleware?: true;
   /** The provider did not give the whole reply. */
   cutOff?: CutOff;
-  /** The request came from code that no driver sees, so nobody knows which agent that code took it for. */
+  /** The request came from code that no driver sees. Without `tracesLoops`, nobody knows which agent that code took it for. */
   raw?: true;
   /** Tools that such code may have run: a forced call passes for structured output, and some replies cannot be read. */
   possibleCalls?: string[];
@@ -180,6 +184,8 @@ export interface Branch extends Span {
   activations: Activation[];
   /** The system named the agent without saying when it ran. */
   unplaced?: true;
+  /** It ran while calls of these agents awaited their results, and nothing shows whether one of them started it. */
+  possibleCallers?: string[];
 }
 
 /** Prompts repeat their history, so each message links to the one before it and each text is stored once. */
@@ -235,6 +241,8 @@ export interface Trace {
   prompts: PromptLog;
   /** No model request can have gone unseen, so a run without agents has called no model. */
   isWhole?: true;
+  /** The run had the `agents` option, so the requests of code without a driver are linked into conversations. */
+  tracesLoops?: true;
   /** Why a model call is missing from the trace, where one is. */
   unobserved?: string;
   /** The failures that a plain system sent its model as tool results, whether or not it reported them. */

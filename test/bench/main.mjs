@@ -14,7 +14,7 @@ const MEASURES = [
   ['recording'],
   ...['@deepagents/agent', 'AI SDK', 'createAgent', 'OpenAI Agents'].map((framework) => ['heap', framework]),
   ['size'],
-  ...['linked', 'group', 'scenario', 'timeouts'].map((name) => [name, 'growth']),
+  ...['linking', 'linked', 'group', 'scenario', 'timeouts'].map((name) => [name, 'growth']),
 ];
 
 const quietly = { stdio: ['ignore', 'ignore', 'inherit'] };

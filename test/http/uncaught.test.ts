@@ -190,7 +190,8 @@ test('mistakes with `transport`', async () => {
     clerk's model answered by itself, without an HTTP request that the script could answer. Remove \`transport\`, or use 'agent-matchers/msw' for a client that does not use fetch.
     \`script\` and \`cassette\` would both answer for the models. Keep one.
   `);
-  const keyless = () => new ChatGoogleGenerativeAI({ model: 'gemini-2.5-flash', baseUrl: url }).invoke('Hi');
+  const keyless = () =>
+    new ChatGoogleGenerativeAI({ model: 'gemini-2.5-flash', baseUrl: url, apiKey: '' }).invoke('Hi');
   await expect(run(keyless, 'Go', { script: { agent: ['Hi'] } })).rejects.toThrow('any text will do');
 });
 

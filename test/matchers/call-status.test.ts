@@ -44,7 +44,7 @@ test('a call that awaits approval never ran', async () => {
 
     Run was interrupted after 1 step
         clerk
-      >   refund({}) pending
+      >   refund({}) pending (approval requested)
   `);
   expect(why(fails(result, (it) => it.toHaveUsedTool('publish')))).toBe(
     'No agent called publish.\nTools that ran: none.',
@@ -87,7 +87,7 @@ test('a call that the app answered by hand may not have run', async () => {
   const result = await run(graph, 'Go', { script: { clerk: [{ tool: 'search' }, 'Done.'] } });
   throws(result, (it) => it.toHaveUsedTool('search'));
   expect(gist(throws(result, (it) => it.toUseOnlyTools(['save'])))).toEqual([
-    'The app answered for search without a tool that could be observed, so it is unknown whether anything ran.',
+    'The app answered for search without a tool that could be observed, so it is unknown whether anything ran. To trace a hand-written loop from its requests, pass `agents: {}` to run().',
     'search({}) = "No."',
   ]);
   fails(result, (it) => it.toUseOnlyTools([]));

@@ -1,5 +1,7 @@
 // The reporters themselves run inside Vitest and Jest in test/package/reporters.mjs.
+
 import { generate } from '@deepagents/agent';
+import { interrupt, MessagesAnnotation, START, StateGraph } from '@langchain/langgraph';
 import { run } from 'agent-matchers';
 import { describe, expect, test } from 'vitest';
 import { buildReport } from '../../src/report/build.ts';
@@ -163,6 +165,11 @@ describe('`redact` holds', () => {
           context: { login: { password: SECRET } },
           ...saying('Hi.'),
         }),
+      'in the question of a pause': () => {
+        const ask = () => interrupt({ question: `Use ${SECRET}?`, password: SECRET });
+        const graph = new StateGraph(MessagesAnnotation).addNode('ask', ask).addEdge(START, 'ask').compile();
+        return run(graph, 'Go');
+      },
       'for a number': () => returning({ card: Number(CARD) }),
       'after a line break in JSON': () => returning({ text: `Card:\n${CARD}` }),
       'in single quotes': () => throwing(`Bad config: { password: '${SECRET}' }`),

@@ -51,14 +51,14 @@ test('bad input names the value and the fix', async () => {
     run(): the prompt must be a string or a list of at least one { role, content }, but it is undefined.
     run(): the prompt must be a string or a list of at least one { role, content }, but it is [].
     run(): prompt[0].role must be "system", "user", "assistant", "tool" or "function", but it is "robot".
-    run(): prompt[0].content must be a string, but it is [].
-    prompt[0] has the role "tool", but @deepagents/agent takes only "system", "user" and "assistant".
+    run(): prompt[0].content must be a string or a list of parts, but it is [].
+    prompt[0] has the role "tool", but @deepagents/agent takes text only from "system", "user" and "assistant". Give a tool's result as a list of { type: 'tool-result' } parts.
     run(): the options must be an object, but it is null.
     run(): \`timeout\` must be a number of milliseconds above 0 (Infinity for no limit), but it is -1.
     run(): \`timeout\` must be a number of milliseconds above 0 (Infinity for no limit), but it is "5s".
     run(): unknown option \`timout\`. Did you mean \`timeout\`?
     run(): unknown option \`model\`. Did you mean \`mode\`?
-    run(): unknown option \`retries\`. The options are script, tools, transport, cassette, context, mode, timeout, signal, throwOnError, leftover, verbose, after, approve.
+    run(): unknown option \`retries\`. The options are script, tools, agents, realTools, transport, cassette, context, mode, timeout, signal, throwOnError, leftover, verbose, after, approve.
     run(): \`mode\` must be "generate", "stream" or "swarm", but it is "fast".
     run(): \`signal\` must be an AbortSignal, but it is AbortController {}.
     run(): \`context\` must be an object, but it is "x".

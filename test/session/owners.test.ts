@@ -80,6 +80,7 @@ describe.each([
   test('is no concern of a waiting run whose script does not name it', async () => {
     let release;
     const other = run(() => new Promise((resolve) => (release = resolve)), 'Go', { script: { writer: echo } });
+    await vi.waitUntil(() => release, 20_000);
     const result = await managing({ ask: batch(2, start) }, [[asking('a'), asking('b')]]);
     release('Done.');
     expect([tasksOf(result)[1], (await other).status]).toEqual([['a', 'b'], 'completed']);

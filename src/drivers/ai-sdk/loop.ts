@@ -1,3 +1,4 @@
+import { nameFor } from '../../session/agent-names.ts';
 import { DENIED } from '../../session/approval.ts';
 import type { BranchRecorder } from '../../session/branch-recorder.ts';
 import type { CallRecorder } from '../../session/call-recorder.ts';
@@ -17,7 +18,7 @@ import { checkApprovedCalls, resumedBy } from './approvals.ts';
 import { stepModels } from './callbacks.ts';
 import { repliesIn } from './conversation.ts';
 import type { Extension, StepAgent } from './extension.ts';
-import { cutOffBy, instructionsText, messagesOf, promptOptions, tokensIn, unreadIn } from './messages.ts';
+import { cutOffBy, describeCall, instructionsText, messagesOf, promptOptions, tokensIn, unreadIn } from './messages.ts';
 import { ModelCall } from './model-call.ts';
 import { isObserved } from './model-gate.ts';
 import { usesHttp } from './models.ts';
@@ -60,6 +61,8 @@ export class Loop implements Caller {
   #branch: BranchRecorder | undefined;
   #agent: StepAgent | undefined;
   #name = UNNAMED;
+  /** The `agents` option names each step. */
+  #isNameless = false;
   #step: StepRecorder | undefined;
   #requests: StepRequests | undefined;
   /** The current step of a bare call, which belongs to no agent that could gate its model. */
@@ -181,21 +184,26 @@ export class Loop implements Caller {
     this.#event = event;
     gateTools(event.tools ?? {});
     this.#agent = takeAgent(event.tools) ?? this.#extension?.agentAt(event, session, undefined);
-    const name = this.#agent?.name ?? this.#options?.id ?? event.functionId;
+    const own = this.#agent?.name ?? this.#options?.id ?? event.functionId;
+    const name = own ?? nameFor(session, () => describeCall(event));
+    this.#isNameless = own === undefined && session.options.agents !== undefined && !this.#scope.parent?.ownBranchFor;
     const messages = event.messages ?? (Array.isArray(event.prompt) ? event.prompt : []);
     const { branch: approving, approved, deniedEarlier } = resumedBy(messages, this.#scope);
     const answered = finishInApp(session, messages);
-    const isSameAgent = answered?.parent === this.#scope.parent && answered?.activation?.agent === (name ?? UNNAMED);
-    const resumed = approving ?? (isSameAgent ? answered : undefined);
+    const continues =
+      answered?.parent === this.#scope.parent &&
+      (this.#isNameless || answered?.activation?.agent === (name ?? UNNAMED));
+    const resumed = approving ?? (continues ? answered : undefined);
     this.#approved = approved;
     [this.#branch, this.#name] = resumed
-      ? [resumed, name ?? resumed.activation?.agent ?? UNNAMED]
+      ? [resumed, name ?? (this.#isNameless ? UNNAMED : (resumed.activation?.agent ?? UNNAMED))]
       : branchFor(this.#scope, name);
     const task = call?.span.wrapper ? this.#extension?.taskOf(call.span.input) : undefined;
     this.#branch.input = task ?? lastUserText(messagesOf(event));
     if (this.#agent && !this.#agent.transferTarget)
       session.recorder.declare(this.#name, Object.keys(event.tools ?? {}));
-    if (this.#agent) this.#branch.enter(this.#name);
+    if (this.#agent && this.#isNameless) this.#branch.continueAs(this.#name);
+    else if (this.#agent) this.#branch.enter(this.#name);
     for (const { toolCallId, toolName, input, reason } of deniedEarlier)
       callWithoutStep(session, this.enter(), toolCallId, toolName, input)
         .requestApproval()
@@ -209,8 +217,14 @@ export class Loop implements Caller {
     const agent = this.#extension?.agentAt(event, session, this.#agent) ?? this.#agent;
     this.#agent = agent;
     if (!agent) this.#extension?.checkUnclaimed(event, call);
+    // A `prepareStep` may give each step the instructions of another agent.
+    if (this.#isNameless && agent?.name === undefined) {
+      this.#name = nameFor(session, () => describeCall({ tools, ...event })) ?? UNNAMED;
+      session.recorder.declare(this.#name, event.activeTools ?? Object.keys(tools));
+      branch.continueAs(this.#name);
+    }
     // Only its first step shows that a call is no framework's agent.
-    if (!agent && !this.#step) session.recorder.declare(this.#name, Object.keys(tools));
+    if (!agent && !this.#step && !this.#isNameless) session.recorder.declare(this.#name, Object.keys(tools));
     const step = branch.step(
       agent?.name ?? this.#name,
       instructionsText(event.instructions ?? event.system),

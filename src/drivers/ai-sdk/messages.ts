@@ -1,6 +1,8 @@
 import { sentBy } from '../../http/sent.ts';
+import type { AgentCall } from '../../session/agent-names.ts';
+import { agentCallOf } from '../../session/agent-names.ts';
 import type { Session } from '../../session/session.ts';
-import { promptText } from '../../trace/message-text.ts';
+import { promptText, withInstructions } from '../../trace/message-text.ts';
 import { tokensFrom } from '../../trace/tokens.ts';
 import type { CutOff, Message, Tokens } from '../../trace/types.ts';
 import { isObject } from '../../trace/values.ts';
@@ -61,4 +63,13 @@ export function tokensIn(usage: Usage | undefined): Tokens | undefined {
     typeof count === 'object' ? count.total : count,
   );
   return tokensFrom(prompt, completion, usage?.totalTokens);
+}
+
+export function describeCall(event: StartEvent): AgentCall {
+  const messages = withInstructions(instructionsText(event.instructions ?? event.system), messagesOf(event));
+  return agentCallOf(
+    messages,
+    event.activeTools ?? Object.keys(event.tools ?? {}),
+    event.model?.modelId ?? event.modelId,
+  );
 }

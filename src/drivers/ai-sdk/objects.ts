@@ -1,3 +1,4 @@
+import { agentCallOf, nameFor } from '../../session/agent-names.ts';
 import { branchFor } from '../../session/parent.ts';
 import { type Scope, scopes } from '../../session/scope.ts';
 import type { StepRecorder } from '../../session/step-recorder.ts';
@@ -37,7 +38,7 @@ export function objectCall(
   const options = { ...given, providerOptions: own.providerOptions };
   // A provider's request shows all that there is to record, and stored outlines hold what the wire gave.
   if (usesHttp(model)) return scopes.run({ ...scope, frame: OBJECT_CALL, nextModelCall: undefined }, real, options);
-  const step = stepFor(scope, options);
+  const step = stepFor(scope, options, model);
   step.noteSettings(model.modelId, [], undefined);
   const call = new ModelCall(step, undefined, {
     output: { name: own.output === 'enum' ? 'choice' : String(own.output) },
@@ -45,10 +46,13 @@ export function objectCall(
   return call.attempt(isStream, options, real, model).then((result) => answering(result as ModelResult, step));
 }
 
-function stepFor(scope: Scope, { prompt }: ModelOptions): StepRecorder {
+function stepFor(scope: Scope, { prompt }: ModelOptions, { modelId }: Model): StepRecorder {
   const messages = messagesOf({ messages: prompt });
   return stepOrRetry(scope.session, scope.parent, messages, () => {
-    const [branch, name] = branchFor(scope, undefined);
+    const [branch, name] = branchFor(
+      scope,
+      nameFor(scope.session, () => agentCallOf(messages, [], modelId)),
+    );
     branch.input = lastUserText(messages);
     return branch.step(name, undefined, messages);
   });

@@ -64,7 +64,10 @@ export function finishInApp(session: Session, messages: ModelMessage[]): BranchR
     const waiting = part.type === 'tool-result' ? open.get(part.toolCallId) : undefined;
     if (waiting?.call.span.status !== 'pending') continue;
     open.delete(part.toolCallId);
-    waiting.call.finishUnseen(promptText([part]));
+    waiting.call.finishUnseen(
+      promptText([part]),
+      isObject(part.output) && String(part.output.type).startsWith('error'),
+    );
     branch = waiting.branch;
   }
   return branch;

@@ -1,9 +1,8 @@
 import type { AvailableCalls } from '../../script/types.ts';
 import { type Scope, scopes } from '../../session/scope.ts';
 import type { Session } from '../../session/session.ts';
-import { UsageError } from '../../support/usage-error.ts';
 import { agentsNamed } from '../../trace/names.ts';
-import { brief, printName } from '../../trace/print.ts';
+import { printName } from '../../trace/print.ts';
 import { isObject } from '../../trace/values.ts';
 import type { StepAgent } from '../ai-sdk/extension.ts';
 import type { ModelCall } from '../ai-sdk/model-call.ts';
@@ -34,11 +33,6 @@ export class DeepStepAgent implements StepAgent {
 
   answerWith(call: ModelCall, scope: Scope): void {
     const model = this.agent.model ?? this.root.model;
-    if (!isObject(model) && typeof model !== 'string') {
-      throw new UsageError(
-        `The model of ${printName(this.name)} must be a model or its id, such as openai('gpt-5'), but it is ${brief(model)}.`,
-      );
-    }
     if (isObject(model)) gateModel(model, this.name);
     // From here the SDK goes straight on to the model, whose gate or request finds the step in the scope.
     scopes.enterWith(isObject(model) ? { ...scope, frame: call } : call.scopeWithin(scope));

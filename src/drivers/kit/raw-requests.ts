@@ -8,6 +8,9 @@ import { perSession, type Session } from '../../session/session.ts';
 import type { StepRecorder } from '../../session/step-recorder.ts';
 import { shared } from '../../support/shared.ts';
 import { lastUserText } from '../../trace/prompts.ts';
+import type { Activation } from '../../trace/types.ts';
+import type { AwaitedCall } from './conversations.ts';
+import { Conversations } from './conversations.ts';
 import { stepOrRetry } from './retries.ts';
 import { callWithoutStep } from './tool-call.ts';
 import { wrappedOutput } from './wrapped-output.ts';
@@ -18,27 +21,26 @@ const OUTPUT_TOOL = '"Respond with a JSON object."';
 /** The frame within the model of a `generateObject` or `streamObject` call. */
 export const OBJECT_CALL: object = shared('object-call-frame', () => ({}));
 
-/** A call whose result has not been seen. A forced one is recorded only if a result shows that it was a real call. */
-interface AwaitedCall extends WireCall {
-  record(): CallRecorder;
-}
-
 const callsIn = perSession('raw-calls', () => ({ awaited: [] as AwaitedCall[], answered: new Set<string>() }));
 
-/** Records a request that no framework's model made as the one step of an unnamed agent. */
+/** Records a request that no framework's model made: as a step of its conversation, or else as the one step of an unnamed agent. */
 export function traceRawRequest(scope: Scope, request: ParsedRequest | undefined): Caller {
   if (!request) return untracedCaller(scope, request);
   const { session, parent } = scope;
   const { messages, tools, results } = request.content;
-  const strangers = results.filter((result) => !settle(session, result));
+  const conversations = session.options.agents && Conversations.in(session);
+  const strangers = conversations ? results : results.filter((result) => !settle(session, result));
+  // These calls were made before this run, and their tools have failed since.
+  const recordStrangers = (activation: Activation): void => {
+    for (const { id, name: tool, error } of strangers)
+      if (error !== undefined) failUnseen(callWithoutStep(session, activation, id, tool || id, undefined), error);
+  };
   const step = stepOrRetry(session, parent, messages, () => {
+    if (conversations) return conversations.step(scope, request, recordStrangers);
     const [branch, name] = branchFor(scope, undefined);
     branch.input = lastUserText(messages);
     session.recorder.declare(name, tools);
-    const activation = branch.enter(name);
-    // The call was made before this run, and its tool has failed since.
-    for (const { id, name: tool, error } of strangers)
-      if (error !== undefined) failUnseen(callWithoutStep(session, activation, id, tool || id, undefined), error);
+    recordStrangers(branch.enter(name));
     return branch.step(name, undefined, messages);
   });
   const isForObject = isObjectCall(scope, request);
@@ -47,7 +49,23 @@ export function traceRawRequest(scope: Scope, request: ParsedRequest | undefined
   step.noteSettings(request.model, available.tools, request.content.toolChoice);
   step.begin();
   if (isForObject) available.wrapOutput = (json) => wrappedOutput(json, outputKindIn(request));
-  return { ...stepCaller(step, available), onReply: (reply) => record(step, request, reply) };
+  const onReply = (reply: ReadReply): void => {
+    for (const result of reply.results ?? []) settle(session, result);
+    const awaited = record(step, request, reply);
+    if (!conversations) callsIn(session).awaited.push(...awaited);
+    else if (!reply.failure)
+      conversations.replied(
+        step,
+        reply,
+        awaited.filter(({ name }) => mayRun(request, name)),
+      );
+  };
+  return { ...stepCaller(step, available), onReply };
+}
+
+/** A result for a tool that was not on offer is most likely an error message, but the app may have run that tool. */
+function mayRun(request: ParsedRequest, tool: string): boolean {
+  return request.content.hasStoredTools === true || availableIn(request).tools.includes(tool);
 }
 
 /** The AI SDK's listeners see its other calls. These have no loop and no name, so no agent can be hidden in one. */
@@ -63,12 +81,13 @@ function outputKindIn({ body }: ParsedRequest): string | undefined {
   return key && (key === 'elements' ? 'array' : 'choice');
 }
 
-function record(step: StepRecorder, request: ParsedRequest, reply: ReadReply): void {
+/** Gives the calls whose results are yet to come. */
+function record(step: StepRecorder, request: ParsedRequest, reply: ReadReply): AwaitedCall[] {
   const { branch } = step;
   const { text, calls, tokens, failure, isUnread } = reply;
-  const { awaited } = callsIn(branch.session);
+  const awaited: AwaitedCall[] = [];
   const forced = calls.find(({ name, isHosted }) => name === request.content.forcedTool && !isHosted);
-  for (const result of reply.results ?? []) settle(branch.session, result);
+
   if (!failure) step.respond({ text, tokens });
   for (const call of calls.filter((other) => other !== forced)) {
     const recorded = step.call(call.id, call.name, inputOf(call));
@@ -88,6 +107,7 @@ function record(step: StepRecorder, request: ParsedRequest, reply: ReadReply): v
   else if (isUnread || calls.some(({ isHosted }) => !isHosted)) branch.end('answered');
   else if (!step.span.raw) branch.answerJson(text);
   else branch.answer(text);
+  return awaited;
 }
 
 /** Pairs a result with its call. Returns false if no reply in this run made that call. */
@@ -108,6 +128,7 @@ function recordForced(step: StepRecorder, call: WireCall): CallRecorder {
   const { branch, activation } = step;
   const recorded = step.call(call.id, call.name, inputOf(call));
   recorded.finishUnseen();
+  recorded.startWith(step.span);
   step.notePossibleCalls([]);
   // Its input was no answer after all.
   if (step.isLatest && branch.activation === activation && activation.status === 'answered') branch.end('answered');

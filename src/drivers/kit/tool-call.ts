@@ -2,11 +2,11 @@ import { CallRecorder } from '../../session/call-recorder.ts';
 import type { Scope } from '../../session/scope.ts';
 import { scopes } from '../../session/scope.ts';
 import type { Session } from '../../session/session.ts';
-import { promptText } from '../../trace/message-text.ts';
+import { mcpErrorIn } from '../../trace/message-text.ts';
 import { UNNAMED } from '../../trace/names.ts';
 import { printName } from '../../trace/text.ts';
 import type { Activation } from '../../trace/types.ts';
-import { isAsyncIterable, isObject, isThenable } from '../../trace/values.ts';
+import { isAsyncIterable, isThenable } from '../../trace/values.ts';
 
 /**
  * Runs a call's stub, its recorded result or else `body`, in the call's scope. Throws, without running any of them, if
@@ -107,8 +107,9 @@ export function callWithoutStep(
   return call;
 }
 
-/** Ends a call with what its body returned. An MCP server reports a failure as a result with `isError`. */
+/** Ends a call with what its body returned, which may report a failure. */
 export function finishCall(call: CallRecorder, output: unknown): void {
-  if (!isObject(output) || output.isError !== true || !Array.isArray(output.content)) call.finish(output);
-  else call.failWithResult(promptText(output.content) || 'The tool reported an error', output);
+  const error = mcpErrorIn(output);
+  if (error === undefined) call.finish(output);
+  else call.failWithResult(error, output);
 }

@@ -105,7 +105,9 @@ function hookAgents(prototype: object, framework: Framework): void {
     });
 
   hook('getAllTools', async (invocation, proceed, args, agent) => {
-    for (const server of agent.mcpServers ?? []) watchMcpServer(server);
+    // An app's own kind of server may have dropped `isError` from what its client returned.
+    for (const server of agent.mcpServers ?? [])
+      for (const holder of [server, ...Object.values(server).filter(isObject)]) watchMcpServer(holder);
     invocation.tools = (await proceed(...args)) as Tool[];
     const { session } = invocation.scope;
     for (const tool of invocation.tools) {

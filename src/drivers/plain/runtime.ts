@@ -34,9 +34,9 @@ async function start(
 ): Promise<Outcome> {
   const reports = new Reports(session);
   const channel = channelsFor(reports, session);
-  // A plain system's trace is what it reports, so its own model calls stay out of it.
+  // A plain system's trace is what it reports, so its own model calls stay out of it unless the test asks for them.
   handleRawRequests(session, (scope, request) => {
-    if (scope.parent) return traceRawRequest(scope, request);
+    if (scope.parent || session.options.agents) return traceRawRequest(scope, request);
     for (const { error } of request?.content.results ?? [])
       if (error !== undefined) session.recorder.noteFailedResult(error);
     return untracedCaller(scope, request, reports.atWorkIn(scope));

@@ -1,4 +1,4 @@
-import { promptText, roleFrom, withInstructions } from '../../trace/message-text.ts';
+import { promptText, roleFrom, spokenText, withInstructions } from '../../trace/message-text.ts';
 import { asText } from '../../trace/print.ts';
 import { addTokens, tokensFrom } from '../../trace/tokens.ts';
 import type { CutOff, Tokens } from '../../trace/types.ts';
@@ -31,7 +31,7 @@ export const anthropic: Format = {
   matches: (path) => /\/messages$|awPredict$/.test(path),
 
   readRequest(body) {
-    const defined = listAt(body, 'tools');
+    const defined = toolsOnOffer(body);
     const isHosted = (tool: Fields): boolean => SERVER_TOOL.test(textAt(tool, 'type'));
     const nameOf = (tool: Fields): string => textAt(tool, 'name') || textAt(tool, 'type');
     const tools = defined.filter((tool) => !isHosted(tool)).map(nameOf);
@@ -47,7 +47,7 @@ export const anthropic: Format = {
       messages: withInstructions(body.system, messages),
       tools,
       builtInTools: defined.filter(isHosted).map(nameOf),
-      hasStoredTools: 'mcp_servers' in body,
+      hasStoredTools: 'mcp_servers' in body || (at(body, 'thread.type') === 'continue' && !('tools' in body)),
       forcedTool,
       toolChoice: body.tool_choice,
       results: afterLast(sent, ({ role }) => role === 'assistant').flatMap((message) =>
@@ -56,6 +56,20 @@ export const anthropic: Format = {
       isStream: body.stream === true,
     };
   },
+
+  readHistory: (body) => [
+    ...(body.thread
+      ? [{ isModels: true, text: '', calls: [], results: [], id: textAt(body, 'thread.previous_message_id') }]
+      : []),
+    ...listAt(body, 'messages').map((message) => ({
+      isModels: message.role === 'assistant',
+      text: spokenText(message.content),
+      calls: listAt(message, 'content')
+        .filter(({ type }) => type === 'tool_use')
+        .map((use) => ({ id: textAt(use, 'id'), name: textAt(use, 'name'), json: asText(use.input) })),
+      results: message.role === 'assistant' ? [] : resultsIn(listAt(message, 'content')),
+    })),
+  ],
 
   body: (reply) => ({ ...headOf(reply), content: blocksOf(reply), stop_reason: stopOf(reply) }),
 
@@ -121,9 +135,28 @@ export const anthropic: Format = {
       reply.calls.push(block.type === 'tool_use' ? call : { ...call, isHosted: true, result: results.get(id) });
       results.delete(id);
     }
-    return { ...reply, results: [...results.values()], tokens: tokensIn(usage) };
+    const id = textAt(payloads[0], 'id') || textAt(payloads[0], 'message.id');
+    const content = [
+      { type: 'text', text: reply.text },
+      ...reply.calls.map(({ json }) => ({ type: 'tool_use', input: json })),
+    ];
+    const kept = { id, items: [{ role: 'assistant', content }] };
+    return { ...reply, results: [...results.values()], tokens: tokensIn(usage), kept };
   },
 };
+
+/** The tools of a request, after the additions and removals within its messages. */
+export function toolsOnOffer(body: Fields): Fields[] {
+  const tools = listAt(body, 'tools');
+  const removed = new Set<unknown>();
+  for (const { type, tool } of listAt(body, 'messages').flatMap((message) => listAt(message, 'content'))) {
+    const definition = at(tool, 'definition');
+    if (type === 'tool_removal') removed.add(at(tool, 'name'));
+    if (type === 'tool_addition') removed.delete(at(definition ?? tool, 'name'));
+    if (type === 'tool_addition' && isObject(definition)) tools.push(definition);
+  }
+  return tools.filter(({ name }) => name === undefined || !removed.has(name));
+}
 
 /** A result does not name its tool, but the call in `messages` does. */
 function resultsIn(blocks: Fields[], messages: Fields[] = []): ToolResult[] {
@@ -135,7 +168,7 @@ function resultsIn(blocks: Fields[], messages: Fields[] = []): ToolResult[] {
       const error = hasFailed ? textAt(content, 'error_code') || promptText(content) || asText(block) : undefined;
       const id = textAt(block, 'tool_use_id');
       const call = hasFailed && messages.flatMap((message) => listAt(message, 'content')).find((use) => use.id === id);
-      return { id, name: textAt(call, 'name'), output: content, error };
+      return { id, name: textAt(call, 'name'), output: content, error, isMarkedOk: block.is_error === false };
     });
 }
 

@@ -1,8 +1,8 @@
-import { promptText, roleFrom } from '../../trace/message-text.ts';
+import { promptText, roleFrom, spokenText } from '../../trace/message-text.ts';
 import { tokensFrom } from '../../trace/tokens.ts';
 import type { CutOff } from '../../trace/types.ts';
 import type { Fields } from '../../trace/values.ts';
-import type { Format, ReadReply, RequestContent, WireCall, WireReply } from './format.ts';
+import type { Format, ReadReply, RequestContent, ToolResult, WireCall, WireReply } from './format.ts';
 import { afterLast, at, errorText, listAt, perChoice, textAt } from './format.ts';
 
 const CUT_OFFS: Record<string, CutOff> = { length: 'length', model_length: 'length', content_filter: 'content_filter' };
@@ -24,19 +24,23 @@ export const chat: Format = {
       ],
       forcedTool: textAt(body, 'tool_choice.function.name') || textAt(body, 'function_call.name') || undefined,
       toolChoice: body.tool_choice ?? body.function_call,
-      results: afterLast(messages, ({ role }) => role === 'assistant')
-        .filter(({ role }) => role === 'tool' || role === 'function')
-        .map((result) => ({
-          id: textAt(result, 'tool_call_id'),
-          name: textAt(result, 'name'),
-          output: result.content,
-        })),
+      results: afterLast(messages, ({ role }) => role === 'assistant').flatMap(resultsIn),
       isStream: body.stream === true,
       choices: Number(body.n),
       usesFunctions: 'functions' in body,
       omitsUsage: at(body, 'stream_options.include_usage') !== true,
     };
   },
+
+  readHistory: (body) =>
+    listAt(body, 'messages')
+      .filter(({ role }) => roleFrom(role) !== 'system')
+      .map((message) => {
+        const calls = new Map<string, WireCall>();
+        addCalls(calls, 0, message);
+        const isModels = message.role === 'assistant';
+        return { isModels, text: spokenText(message.content), calls: [...calls.values()], results: resultsIn(message) };
+      }),
 
   body(reply, request) {
     const hasCalls = reply.calls.length > 0;
@@ -100,6 +104,11 @@ export const chat: Format = {
     return { ...reply, calls: [...byId.values()] };
   },
 };
+
+function resultsIn(message: Fields): ToolResult[] {
+  if (roleFrom(message.role) !== 'tool') return [];
+  return [{ id: textAt(message, 'tool_call_id'), name: textAt(message, 'name'), output: message.content }];
+}
 
 /** The name in a tool's definition or in a call to it. */
 function nameOf(tool: Fields): string {

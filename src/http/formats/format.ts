@@ -36,6 +36,18 @@ export interface ToolResult {
   output: unknown;
   /** Set where the result is marked as a failure. */
   error?: string;
+  /** Set where it is marked as no failure. */
+  isMarkedOk?: boolean;
+}
+
+/** One message or item of a request's history, apart from its instructions. */
+export interface HistoryEntry {
+  isModels: boolean;
+  text: string;
+  calls: WireCall[];
+  results: ToolResult[];
+  /** The id of a reply, an item or a conversation that the provider keeps. */
+  id?: string;
 }
 
 export interface WireCall {
@@ -83,6 +95,7 @@ export interface WireReply extends ReplyContent {
 export interface Format {
   matches(path: string): boolean;
   readRequest(body: Fields, path: string, headers?: Headers): RequestContent;
+  readHistory(body: Fields): HistoryEntry[];
   body(reply: WireReply, request?: RequestContent): Fields;
   /** The events with the content, and those that end the stream. */
   events(reply: WireReply, request?: RequestContent): [content: WireEvent[], ending: WireEvent[]];

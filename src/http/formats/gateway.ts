@@ -1,8 +1,9 @@
-import { promptText, roleFrom } from '../../trace/message-text.ts';
+import { promptText, roleFrom, spokenText } from '../../trace/message-text.ts';
 import { asText } from '../../trace/print.ts';
 import { tokensFrom } from '../../trace/tokens.ts';
 import type { CutOff } from '../../trace/types.ts';
 import type { Fields } from '../../trace/values.ts';
+import type { ToolResult } from './format.ts';
 import { afterLast, at, errorText, type Format, listAt, type ReadReply, textAt, type WireReply } from './format.ts';
 
 const CUT_OFFS: Record<string, CutOff> = { length: 'length', 'content-filter': 'content_filter' };
@@ -20,17 +21,26 @@ export const gateway: Format = {
       tools: namesOf(true),
       builtInTools: namesOf(false),
       toolChoice: body.toolChoice,
-      results: afterLast(prompt, ({ role }) => role === 'assistant')
-        .flatMap((message) => listAt(message, 'content'))
-        .filter(({ type }) => type === 'tool-result')
-        .map((part) => {
-          const output = at(part, 'output.value');
-          const error = textAt(part, 'output.type').startsWith('error') ? asText(output) : undefined;
-          return { id: textAt(part, 'toolCallId'), name: textAt(part, 'toolName'), output, error };
-        }),
+      results: afterLast(prompt, ({ role }) => role === 'assistant').flatMap(resultsIn),
       isStream: headers?.get('ai-language-model-streaming') === 'true',
     };
   },
+
+  readHistory: (body) =>
+    listAt(body, 'prompt')
+      .filter(({ role }) => role !== 'system')
+      .map((message) => ({
+        isModels: message.role === 'assistant',
+        text: spokenText(message.content),
+        calls: listAt(message, 'content')
+          .filter(({ type }) => type === 'tool-call')
+          .map((part) => ({
+            id: textAt(part, 'toolCallId'),
+            name: textAt(part, 'toolName'),
+            json: asText(part.input),
+          })),
+        results: resultsIn(message),
+      })),
 
   body: (reply) => ({
     content: [...(reply.text ? [{ type: 'text', text: reply.text }] : []), ...callsOf(reply)],
@@ -80,6 +90,16 @@ export const gateway: Format = {
     return reply;
   },
 };
+
+function resultsIn(message: Fields): ToolResult[] {
+  return listAt(message, 'content')
+    .filter(({ type }) => type === 'tool-result')
+    .map((part) => {
+      const output = at(part, 'output.value');
+      const error = textAt(part, 'output.type').startsWith('error') ? asText(output) : undefined;
+      return { id: textAt(part, 'toolCallId'), name: textAt(part, 'toolName'), output, error };
+    });
+}
 
 function callsOf({ calls }: WireReply): Fields[] {
   return calls.map(({ id, name, json }) => ({ type: 'tool-call', toolCallId: id, toolName: name, input: json }));

@@ -1,4 +1,4 @@
-import { promptText, roleFrom, withInstructions } from '../../trace/message-text.ts';
+import { promptText, roleFrom, spokenText, withInstructions } from '../../trace/message-text.ts';
 import { asText } from '../../trace/print.ts';
 import { tokensFrom } from '../../trace/tokens.ts';
 import type { CutOff, Message, Tokens } from '../../trace/types.ts';
@@ -53,6 +53,19 @@ export const gemini: Format = {
       choices: Number(field(field(body, 'generationConfig'), 'candidateCount')),
     };
   },
+
+  readHistory: (body) =>
+    listIn(body, 'contents').map((content) => {
+      const parts = listIn(content, 'parts');
+      return {
+        isModels: content.role === 'model',
+        text: spokenText(parts.filter(({ thought }) => !thought)),
+        calls: parts
+          .flatMap((part) => listIn(part, 'functionCall'))
+          .map((call) => ({ id: textAt(call, 'id'), name: textAt(call, 'name'), json: asText(call.args ?? {}) })),
+        results: resultsIn(content).map((result) => ({ ...result, output: unwrapped(result.output) })),
+      };
+    }),
 
   body: (reply, request) => responseOf(reply, request, partsOf(reply), true),
 
@@ -109,6 +122,11 @@ function resultsIn(content: Fields): ToolResult[] {
       const [id, name] = [textAt(result, 'id'), textAt(result, 'name')];
       return { id, name, output: result.response, error: error ? errorText(error) : undefined };
     });
+}
+
+/** A result must be an object, so the API takes its `output` for the function's output where it has that key. */
+function unwrapped(response: unknown): unknown {
+  return isObject(response) && Object.keys(response).join() === 'output' ? response.output : response;
 }
 
 function messageIn(content: Fields): Message {

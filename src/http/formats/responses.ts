@@ -1,7 +1,10 @@
-import { promptText, roleFrom, withInstructions } from '../../trace/message-text.ts';
+import { promptText, roleFrom, spokenText, withInstructions } from '../../trace/message-text.ts';
+import { asText } from '../../trace/print.ts';
 import type { Message } from '../../trace/types.ts';
 import type { Fields } from '../../trace/values.ts';
+import { isObject } from '../../trace/values.ts';
 import { openAiError } from './chat.ts';
+import type { HistoryEntry, ToolResult } from './format.ts';
 import { afterLast, type Format, listAt, named, textAt, type WireReply } from './format.ts';
 import { readResponsesReply } from './responses-reply.ts';
 
@@ -26,16 +29,17 @@ export const responses: Format = {
       hasStoredTools: 'prompt' in body || items.some((item) => 'tools' in item),
       forcedTool: (textAt(body, 'tool_choice.type') === 'function' && textAt(body, 'tool_choice.name')) || undefined,
       toolChoice: body.tool_choice,
-      results: afterLast(items, ({ role }) => role === 'assistant')
-        .filter(({ type }) => String(type).endsWith('_output'))
-        .map((item) => ({
-          id: textAt(item, 'call_id') || textAt(item, 'id'),
-          name: '',
-          output: item.output,
-          error: item.status === 'failed' ? promptText(item.output) || 'The tool reported an error' : undefined,
-        })),
+      results: afterLast(items, ({ role }) => role === 'assistant').flatMap(resultsIn),
       isStream: body.stream === true,
     };
+  },
+
+  readHistory(body) {
+    const kept = textAt(body, 'previous_response_id') || conversationOf(body);
+    const items = typeof body.input === 'string' ? [{ role: 'user', content: body.input }] : listAt(body, 'input');
+    return [...(kept ? [{ id: kept }] : []), ...items]
+      .filter((item: Fields) => roleFrom(item.role) !== 'system')
+      .map(entryOf);
   },
 
   body: responseOf,
@@ -54,6 +58,25 @@ export const responses: Format = {
 
   readReply: readResponsesReply,
 };
+
+/** The id of the conversation that a request adds to, or `''`. */
+export function conversationOf({ conversation }: Fields): string {
+  return String((isObject(conversation) ? conversation.id : conversation) ?? '');
+}
+
+function resultsIn(item: Fields): ToolResult[] {
+  if (!String(item.type).endsWith('_output')) return [];
+  const error = item.status === 'failed' ? promptText(item.output) || 'The tool reported an error' : undefined;
+  return [{ id: textAt(item, 'call_id') || textAt(item, 'id'), name: '', output: item.output, error }];
+}
+
+function entryOf(item: Fields): HistoryEntry {
+  const results = resultsIn(item);
+  const isModels = item.role ? item.role === 'assistant' : results.length === 0;
+  const call = { id: textAt(item, 'call_id'), name: textAt(item, 'name'), json: asText(item.arguments) };
+  const calls = isModels && call.id ? [call] : [];
+  return { isModels, text: spokenText(item.content), calls, results, id: textAt(item, 'id') };
+}
 
 function messageIn(item: Fields): Message | [] {
   if (item.type === 'function_call_output' || item.type === 'custom_tool_call_output')

@@ -122,7 +122,12 @@ describe.each(inVersionsAndModes)('on $version, in mode $mode', ({ sdk, createOp
   });
 
   test('where middleware cannot be run, a text that it may have added is unknown', async () => {
-    const model = sdk.wrapLanguageModel({ model: Object.freeze({ ...unreachableModel() }), middleware: {} });
+    // ai 7 cannot adapt a frozen model of an older specification.
+    const frozen = Object.freeze({
+      ...unreachableModel(),
+      ...('registerTelemetry' in sdk && { specificationVersion: 'v4' }),
+    });
+    const model = sdk.wrapLanguageModel({ model: frozen, middleware: {} });
     const result = await play({ model }, ['Done.']);
     expect(throws(result, (it) => it.toHavePrompted('main', 'secret')).text).toContain("transport: 'http'");
   });

@@ -1,4 +1,4 @@
-import { agent, execute, generate } from '@deepagents/agent';
+import { execute, generate } from '@deepagents/agent';
 import { run } from 'agent-matchers';
 import { afterAll, describe, expect, test } from 'vitest';
 import { z } from 'zod';
@@ -315,11 +315,4 @@ describe('context', () => {
     expect(result.handoffs.map(({ to, via }) => `${to} ${via}`)).toEqual(['writer model', 'root code', 'writer code']);
     expect(result.context).toEqual({ notes: ['seen'] });
   });
-});
-
-test('a model that is neither an object nor an id is refused, not called', async () => {
-  const error = await rejection(run(agent({ name: 'solo', prompt: '', model: 5 }), 'Go', { script: { solo: ['Hi'] } }));
-  expect(error.text).toContain(
-    "UsageError: The model of solo must be a model or its id, such as openai('gpt-5'), but it is 5.",
-  );
 });

@@ -170,6 +170,7 @@ test("a sub-agent's script that runs out rejects the run, though the framework s
   };
   expect(await rejection(run(hierarchy(), 'Go', { script, throwOnError: false }))).toMatchInlineSnapshot(`
     UsageError: analyst called its model, but script.analyst has no turn left: it has 1 turn. Add what the model should do next.
+    If you expected a pause: search ran without a request for approval.
 
     Run stopped after 3 steps
         manager

@@ -129,7 +129,7 @@ test('a state without messages runs through a function, and each Send is an acti
       returned { notes: ["On diet", "On sleep"], topics: ["diet", "sleep"] }
   `);
   expect(await rejection(run(graph, 'Go'))).toMatchInlineSnapshot(
-    `UsageError: This graph's state has no \`messages\` to put the prompt in. Pass a function that builds its input: (prompt) => graph.invoke({ topic: prompt }).`,
+    `UsageError: This graph's state has no \`messages\` to put the prompt in. Start it from a state: run(graph, { state: { topics: ... } }).`,
   );
 });
 
@@ -167,7 +167,7 @@ test('a call that the app answers without a tool has no known outcome', async ()
   expect(throws(result, (it) => it.toHaveUsedTool('search'))).toMatchInlineSnapshot(`
     expect(run).toHaveUsedTool("search")
 
-    clerk called search, but the system never reported its outcome, so there is nothing to compare.
+    clerk called search, but the system never reported its outcome, so there is nothing to compare. To trace a hand-written loop from its requests, pass \`agents: {}\` to run().
 
     Run completed in 2 steps
         clerk

@@ -1,5 +1,6 @@
 import { branchFor } from '../../../session/parent.ts';
 import type { Scope } from '../../../session/scope.ts';
+import { UNNAMED } from '../../../trace/names.ts';
 import { peerOf } from '../model/available-calls.ts';
 import { lastHumanText, textOf } from '../model/messages.ts';
 import { LANGCHAIN } from '../needs.ts';
@@ -25,6 +26,8 @@ export class AgentRun extends GraphRun {
     super(scope, graph);
     this.#agent = new NodeActivation(...branchFor(scope, name));
     this.#agent.branch.input = lastHumanText(input) ?? this.#agent.branch.input;
+    // The `agents` option goes by a model call, so such an agent starts with its first.
+    if (this.#agent.name === UNNAMED && Object.keys(this.session.options.agents ?? {}).length > 0) return;
     const { tools } = this.shape;
     declareTools(this.#agent.name, tools, (tool) => peerOf(tool, tools, this.peers), this.session);
     recordWiring(this.session, graph, this.#agent.name, this.peers);

@@ -17,7 +17,8 @@ const relayed = new WeakMap<BranchRecorder, unknown[]>();
  */
 export class NodeActivation implements Parent {
   readonly branch: BranchRecorder;
-  readonly name: string;
+  /** The `agents` option may name an unnamed agent before it starts. */
+  name: string;
   /** The nodes whose edges led to this one. */
   readonly sources: NodeActivation[];
   /** Branches of sub-agents and earlier turns whose transfer calls count as this node's. */

@@ -54,7 +54,8 @@ export class TeamRun extends GraphRun {
     const task = config.configurable?.__pregel_task_id;
     let sources = this.#returned.get(task) ?? (known.length > 0 ? known : this.#previous);
     let agent = this.#agentFor(name === '__start__' ? ENTRY : name, sources, task);
-    if (isAgent && (agent.hasStarted || this.openCalls.open.size === 0 || this.hasAsked(task))) this.#activate(agent);
+    const resumesQuestion = this.hasAsked(task) && !this.#returned.has(task);
+    if (isAgent && (agent.hasStarted || this.openCalls.open.size === 0 || resumesQuestion)) this.#activate(agent);
 
     const served = new Set<NodeActivation>();
     const serve = (request: OpenCall): void => {

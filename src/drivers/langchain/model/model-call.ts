@@ -1,10 +1,12 @@
 import { newId } from '../../../script/ids.ts';
 import type { AvailableCalls } from '../../../script/types.ts';
+import { agentCallOf, nameFor } from '../../../session/agent-names.ts';
 import { branchFor } from '../../../session/parent.ts';
 import type { Scope } from '../../../session/scope.ts';
 import type { Session } from '../../../session/session.ts';
 import { perSession } from '../../../session/session.ts';
 import type { StepRecorder } from '../../../session/step-recorder.ts';
+import { UNNAMED } from '../../../trace/names.ts';
 import { lastUserText } from '../../../trace/prompts.ts';
 import { toolChoiceFrom } from '../../../trace/tool-choice.ts';
 import type { Activation, Message } from '../../../trace/types.ts';
@@ -70,7 +72,10 @@ export class ModelCall {
     this.#messages = messages;
     this.#openCalls.settle(messages, nodeContext?.isDeclined);
     const agent = nodeContext?.agent;
-    this.step = stepFor(scope, agent, promptOf(messages));
+    const prompt = promptOf(messages);
+    const name = (): string | undefined => nameFor(scope.session, () => agentCallOf(prompt, tools, modelIdOf(model)));
+    if (agent?.name === UNNAMED && !agent.hasStarted) agent.name = name() ?? UNNAMED;
+    this.step = stepFor(scope, agent, prompt, name);
     this.#agent = agent ?? new NodeActivation(this.step.branch, this.step.activation.agent);
     this.step.prompt.add(alsoSent(messages, model.invocationParams?.(options)));
     this.step.noteSettings(modelIdOf(model), tools, options.tool_choice);
@@ -190,13 +195,18 @@ export class ModelCall {
 }
 
 /** Outside a graph each call is an agent of its own, unless it is a retry or a fallback of one that failed. */
-function stepFor(scope: Scope, agent: NodeActivation | undefined, prompt: Message[]): StepRecorder {
+function stepFor(
+  scope: Scope,
+  agent: NodeActivation | undefined,
+  prompt: Message[],
+  name: () => string | undefined,
+): StepRecorder {
   const begin = (own: NodeActivation): Activation => {
     own.branch.setInput(lastUserText(prompt) || own.branch.input);
     return own.activate();
   };
   return stepOrRetry(scope.session, agent ? begin(agent) : scope.parent, prompt, () => {
-    const own = agent ?? new NodeActivation(...branchFor(scope, undefined));
+    const own = agent ?? new NodeActivation(...branchFor(scope, name()));
     return own.branch.step(begin(own).agent, undefined, prompt);
   });
 }

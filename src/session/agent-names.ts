@@ -1,0 +1,72 @@
+import { types } from 'node:util';
+import { check, FUNCTION, NON_EMPTY, rule } from '../support/check.ts';
+import { messageOf } from '../trace/capture.ts';
+import { brief, printNames } from '../trace/print.ts';
+import { lastUserText } from '../trace/prompts.ts';
+import { printName } from '../trace/text.ts';
+import type { Message } from '../trace/types.ts';
+import { isPlainObject, isThenable } from '../trace/values.ts';
+import type { Session } from './session.ts';
+
+/** A model call that has no name of its own, as a function in `agents` gets it. */
+export interface AgentCall {
+  instructions: string;
+  /** The latest user text. */
+  input: string;
+  /** The names of the tools on offer. */
+  tools: string[];
+  model: string | undefined;
+}
+
+/** For each agent, what its model calls are known by: a part of their instructions, a RegExp for those, or a test. */
+export type AgentPatterns = Readonly<Record<string, string | RegExp | ((call: AgentCall) => boolean)>>;
+
+const PATTERNS = rule(
+  "an object of agent names and their patterns, such as { billing: 'You handle invoices' }",
+  isPlainObject,
+);
+const PATTERN = rule(
+  'a part of its instructions, a RegExp or a function',
+  (value) => NON_EMPTY.accepts(value) || types.isRegExp(value) || FUNCTION.accepts(value),
+);
+
+export function checkAgentPatterns(patterns: AgentPatterns): void {
+  check(patterns, PATTERNS, '`agents`');
+  for (const [name, pattern] of Object.entries(patterns)) {
+    check(name, NON_EMPTY, 'Each name in `agents`');
+    check(pattern, PATTERN, `agents.${printName(name)}`);
+  }
+}
+
+export function agentCallOf(messages: Message[], tools: string[], model: string | undefined): AgentCall {
+  const instructions = messages.flatMap(({ role, content }) => (role === 'system' ? content : [])).join('\n');
+  return { instructions, input: lastUserText(messages), tools: [...tools], model };
+}
+
+/** The name that the `agents` option gives a model call. `describe` is called only where there is such an option. */
+export function nameFor(session: Session, describe: () => AgentCall): string | undefined {
+  const patterns = Object.entries(session.options.agents ?? {});
+  if (patterns.length === 0) return undefined;
+  const call = describe();
+  const names = patterns.filter(([name, pattern]) => fits(session, name, pattern, call)).map(([name]) => name);
+  if (names.length < 2) return names[0];
+  return session.refuse(
+    `A model call fits more than one of \`agents\`: ${printNames(names)}. Narrow their patterns. Its instructions: ${brief(call.instructions, 400)}`,
+  );
+}
+
+function fits(session: Session, name: string, pattern: AgentPatterns[string], call: AgentCall): boolean {
+  if (typeof pattern === 'string') return call.instructions.includes(pattern);
+  if (typeof pattern !== 'function') return call.instructions.search(pattern) >= 0;
+  let verdict: unknown;
+  try {
+    verdict = pattern(call);
+  } catch (error) {
+    session.refuse(`agents.${printName(name)} threw: ${messageOf(error)}`);
+  }
+  if (isThenable(verdict))
+    session.refuse(
+      `agents.${printName(name)} returned a promise, which would always count as true. Make it synchronous.`,
+    );
+  return Boolean(verdict);
+}
