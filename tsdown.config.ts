@@ -8,6 +8,7 @@ export const entries = {
   jest: 'matchers/entries/jest.ts',
   'jest-globals': 'matchers/entries/jest-globals.ts',
   expect: 'matchers/entries/expect.ts',
+  explore: 'src/explore/index.ts',
   msw: 'src/http/msw.ts',
   scenarios: 'src/scenarios/index.ts',
   reporter: 'src/report/vitest-reporter.ts',

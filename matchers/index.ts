@@ -15,4 +15,5 @@ export { toHaveUsedTool } from './to-have-used-tool.ts';
 export { toPassAtRate } from './to-pass-at-rate.ts';
 export { toSatisfyRubric } from './to-satisfy-rubric.ts';
 export { toUseOnlyTools } from './to-use-only-tools.ts';
+export { toUseToolOnlyAfter } from './to-use-tool-only-after.ts';
 export type { AgentMatchers, TrajectoryEvent } from './types.ts';

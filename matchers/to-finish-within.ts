@@ -1,17 +1,22 @@
-import { COUNT, check, checkOptions, DURATION, rule } from '../src/support/check.ts';
-import { UsageError } from '../src/support/usage-error.ts';
+import type { Cost } from '../src/cost/cost.ts';
+import { costOfTrace, printDollars } from '../src/cost/cost.ts';
+import { COUNT, check, checkOptions, DOLLARS, DURATION, rule } from '../src/support/check.ts';
+import { isUsageError, UsageError } from '../src/support/usage-error.ts';
 import { hasRun } from '../src/trace/events.ts';
 import { overlapping } from '../src/trace/order.ts';
 import { printNames } from '../src/trace/print.ts';
+import { printName } from '../src/trace/text.ts';
+import { lacksTokens } from '../src/trace/tokens.ts';
 import { isPlainObject } from '../src/trace/values.ts';
 import { defineMatcher, type Matcher } from './support/define.ts';
 import { describeEnding } from './support/describe.ts';
+import { listed } from './support/filter.ts';
 import { NAME, type NameTest, type Subject } from './support/subject.ts';
 import type { Budget } from './types.ts';
 
 type Measure = Exclude<keyof Budget, 'by'>;
 
-const LIMITS = { ms: DURATION, steps: COUNT, toolCalls: COUNT, handoffs: COUNT, tokens: COUNT };
+const LIMITS = { ms: DURATION, steps: COUNT, toolCalls: COUNT, handoffs: COUNT, tokens: COUNT, usd: DOLLARS };
 
 export const toFinishWithin: Matcher = defineMatcher('toFinishWithin', (subject, given: number | Budget) => {
   check(
@@ -38,10 +43,11 @@ export const toFinishWithin: Matcher = defineMatcher('toFinishWithin', (subject,
     explain() {
       const who = agent?.label ?? 'The run';
       const summary = isWithin ? `${who} stayed within the budget:` : `${who} went over the budget:`;
-      const lines = rows.map(
-        (row) =>
-          `  ${row.measure}: ${row.spent}, ${row.spent > row.limit ? 'over' : 'within'} the limit of ${row.limit}`,
-      );
+      const lines = rows.flatMap(({ measure, spent: amount, limit }) => {
+        const show = measure === 'usd' ? printDollars : String;
+        const line = `  ${measure}: ${show(amount)}, ${amount > limit ? 'over' : 'within'} the limit of ${show(limit)}`;
+        return measure === 'usd' ? [line, ...sharesOf(costIn(subject, agent))] : line;
+      });
       if (!isCompleted) return { text: describeEnding(subject) };
       return { text: [summary, ...lines].join('\n') };
     },
@@ -55,6 +61,7 @@ function spent(subject: Subject, measure: Measure, only: NameTest | undefined): 
   const agent = only ?? subject.agentOrAny(undefined);
   subject.requireAgents();
   if (measure === 'ms') return busyMs(subject, agent);
+  if (measure === 'usd') return costIn(subject, only).usd;
   if (measure === 'toolCalls') return events.tools.filter(({ call, by }) => hasRun(call) && agent.test(by)).length;
   if (measure === 'handoffs' && !only && subject.mayHidePassingTo(undefined))
     throw subject.unseenAgentsError('how many handoffs there were');
@@ -63,10 +70,7 @@ function spent(subject: Subject, measure: Measure, only: NameTest | undefined): 
   subject.requireModelCalls(agent, measure);
   const steps = events.steps.filter((step) => agent.test(step.agent));
   if (measure === 'steps') return steps.length;
-  const silent = steps.filter(
-    ({ step }) =>
-      !step.tokens && (step.status === 'ok' || (step.status === 'unfinished' && trace.status === 'completed')),
-  );
+  const silent = steps.filter(({ step }) => lacksTokens(step, trace));
   if (silent.length > 0) {
     throw subject.unanswerable(
       `${silent.length} of ${steps.length} steps reported no tokens (${printNames(silent.map((step) => step.agent))}), so the total is unknown. ` +
@@ -74,6 +78,23 @@ function spent(subject: Subject, measure: Measure, only: NameTest | undefined): 
     );
   }
   return steps.reduce((sum, { step }) => sum + (step.tokens?.total ?? 0), 0);
+}
+
+function costIn(subject: Subject, agent: NameTest | undefined): Cost {
+  try {
+    return costOfTrace(subject.trace, agent?.test ?? (() => true));
+  } catch (error) {
+    throw isUsageError(error) ? subject.unanswerable(error.message) : error;
+  }
+}
+
+function sharesOf({ byAgent, byModel }: Cost): string[] {
+  return Object.entries({ agent: byAgent, model: byModel }).map(([kind, costs]) => {
+    const shares = Object.entries(costs)
+      .sort(([, a], [, b]) => b - a)
+      .map(([name, usd]) => `${printName(name)} ${printDollars(usd)}`);
+    return `    by ${kind}: ${listed(shares, ', ') || 'none'}`;
+  });
 }
 
 /** Time in which the agent had control. Where its activations overlap, that time counts once. */

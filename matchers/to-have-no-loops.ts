@@ -1,28 +1,34 @@
-import { checkOptions, listOf, rule } from '../src/support/check.ts';
+import { checkOptions, listOf, POSITIVE } from '../src/support/check.ts';
 import type { ToolEvent } from '../src/trace/events.ts';
 import { print, printName } from '../src/trace/print.ts';
 import { append } from '../src/trace/values.ts';
+import type { Verdict } from './support/define.ts';
 import { defineMatcher, type Explanation, type Matcher } from './support/define.ts';
 import { describeEvent } from './support/describe.ts';
 import { listed } from './support/filter.ts';
 import { isObserved, signatureOf, worstCycle } from './support/loops.ts';
 import { worstRepetition } from './support/repeated-answers.ts';
+import type { NameTest, Subject } from './support/subject.ts';
 import { NAME } from './support/subject.ts';
 import { printCount } from './support/times.ts';
 import type { LoopOptions } from './types.ts';
 
-const LIMIT = rule('a whole number, 1 or more', (value) => Number.isInteger(value) && (value as number) >= 1);
-
 export const toHaveNoLoops: Matcher = defineMatcher('toHaveNoLoops', (subject, options?: LoopOptions) => {
   checkOptions(
     options,
-    { limit: LIMIT, ignore: listOf("a list of tool names, such as ['poll']", NAME) },
+    { limit: POSITIVE, ignore: listOf("a list of tool names, such as ['poll']", NAME) },
     'toHaveNoLoops',
   );
   const { limit = 2, ignore = [] } = options ?? {};
   const ignored = ignore.map((name) => subject.tool(name));
   subject.requireAgents();
 
+  // What the user says next is progress, so each turn of a conversation is judged alone.
+  const verdicts = (subject.turns ?? [subject]).map((turn) => loopsIn(turn, limit, ignored));
+  return verdicts.find(({ pass }) => !pass) ?? (verdicts[0] as Verdict);
+});
+
+function loopsIn(subject: Subject, limit: number, ignored: NameTest[]): Verdict {
   const repeats = <Item>(items: Item[], keyOf: (item: Item) => string, most = limit): Item[][] => {
     const groups = new Map<string, Item[]>();
     for (const item of items) append(groups, keyOf(item), item);
@@ -53,6 +59,7 @@ export const toHaveNoLoops: Matcher = defineMatcher('toHaveNoLoops', (subject, o
   }
   // The loops above repeat answers too, and say more about why.
   const repetition = loops.length > 0 ? undefined : worstRepetition(subject.trace, calls, limit);
+  if (repetition) subject.requirePrompts();
   if (repetition) loops.push(repetition);
 
   // Calls with different inputs are no loop, whatever they returned. For the rest, a plain system has not said enough.
@@ -81,4 +88,4 @@ export const toHaveNoLoops: Matcher = defineMatcher('toHaveNoLoops', (subject, o
             marks: loops.flatMap(({ marks }) => marks ?? []),
           },
   };
-});
+}

@@ -2,7 +2,10 @@ import { types } from 'node:util';
 import { check, rule } from '../src/support/check.ts';
 import { printDifferences } from '../src/trace/differences.ts';
 import { asText, brief } from '../src/trace/print.ts';
+import type { Trace } from '../src/trace/types.ts';
+import type { Comparer } from './support/compare.ts';
 import { isAsymmetric, isSchema } from './support/compare.ts';
+import type { Verdict } from './support/define.ts';
 import { defineMatcher, type Matcher } from './support/define.ts';
 import { hasText, quote, TEXT, verbFor } from './support/text.ts';
 
@@ -12,6 +15,15 @@ export const toHaveOutput: Matcher = defineMatcher('toHaveOutput', ({ trace, com
     rule('a string, a RegExp, an object or a schema', (value) => value !== undefined),
     'The pattern',
   );
+  // An answer of any turn counts, so that `.not` finds what an earlier one gave away.
+  const verdicts = (trace.turns ?? [trace]).map((turn) => verdictOn(turn, pattern, comparer));
+  const index = verdicts.findLastIndex(({ pass }) => pass);
+  const { pass, explain } = verdicts.at(index) as Verdict;
+  const where = pass ? `In turn ${index + 1}:` : 'No turn has such an answer. In the last:';
+  return { pass, explain: trace.turns ? () => ({ text: `${where}\n${explain().text}` }) : explain };
+});
+
+function verdictOn(trace: Trace, pattern: unknown, comparer: Comparer): Verdict {
   const { output } = trace;
   // A run without text must not pass `.not` for words that its output holds.
   const text = trace.text || (output === undefined ? '' : asText(output));
@@ -44,4 +56,4 @@ export const toHaveOutput: Matcher = defineMatcher('toHaveOutput', ({ trace, com
         : `The output differs:\n\n${printDifferences(differences)}`,
     }),
   };
-});
+}

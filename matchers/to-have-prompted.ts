@@ -36,6 +36,7 @@ export const toHavePrompted: Matcher = defineMatcher(
     check(pattern, TEXT, 'The pattern');
     checkOptions(options, { step: STEP }, 'toHavePrompted');
     subject.requireModelCalls(agent, 'prompts');
+    subject.requirePrompts();
     const which = options?.step;
     const all = subject.events.steps
       .filter((step) => agent.test(step.agent))

@@ -1,10 +1,10 @@
 import { CASSETTE } from '../src/cassette/options.ts';
 import { type Attempt, attempts } from '../src/run/attempt.ts';
+import { MODEL } from '../src/run/options.ts';
 import { check, checkOptions, rule } from '../src/support/check.ts';
 import { UsageError } from '../src/support/usage-error.ts';
 import { excerpt } from '../src/trace/excerpt.ts';
 import { indent, shorten } from '../src/trace/print.ts';
-import { isObject } from '../src/trace/values.ts';
 import { comparerFor, type RunnerContext } from './support/compare.ts';
 import { checkArgumentCount, headerOf, type Matcher, subjectOf, withHeader } from './support/define.ts';
 import type { RubricOptions } from './types.ts';
@@ -12,10 +12,6 @@ import type { RubricOptions } from './types.ts';
 const RUBRIC = rule(
   'text that says what a good answer does',
   (value) => typeof value === 'string' && value.trim() !== '',
-);
-const MODEL = rule(
-  "an AI SDK model, such as openai('gpt-5')",
-  (value) => typeof value === 'string' || (isObject(value) && 'doGenerate' in value),
 );
 const THRESHOLD = rule('a number above 0, up to 1', (value) => typeof value === 'number' && value > 0 && value <= 1);
 const DEFAULT_THRESHOLD = 0.7;

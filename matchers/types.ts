@@ -1,5 +1,6 @@
 import type { CassetteOptions } from '../src/cassette/options.ts';
 import type { Approval, HandoffVia, ToolCallStatus } from '../src/trace/types.ts';
+import type { ToolCall } from '../src/trace/views.ts';
 
 /** Such as `expect.stringContaining('x')`. */
 export interface AsymmetricMatcher {
@@ -85,6 +86,8 @@ export interface Budget {
   toolCalls?: number;
   handoffs?: number;
   tokens?: number;
+  /** US dollars, by each step's model. */
+  usd?: number;
   /** Counts only this agent's share. */
   by?: Name;
 }
@@ -94,6 +97,14 @@ export interface LoopOptions {
   limit?: number;
   /** Tools that are meant to be called again and again. */
   ignore?: readonly Name[];
+}
+
+/** A method's type, so that a test may declare the calls that it expects. */
+type CallComparison = { test(call: ToolCall, prerequisite: ToolCall): unknown }['test'];
+
+export interface PrerequisiteOptions {
+  /** The keys of the input that must be equal in both calls, or a test of the two. */
+  same?: readonly string[] | CallComparison;
 }
 
 export interface RubricOptions {
@@ -178,6 +189,19 @@ export interface AgentMatchers {
    * expect(result).toUseOnlyTools(['search'], { by: 'researcher' });
    */
   toUseOnlyTools<S>(this: S, names: readonly Name[], options?: { by?: Name }): Result<S>;
+  /**
+   * Each such call came strictly after such a prerequisite. That also holds where there is no such call.
+   *
+   * @example
+   * expect(result).toUseToolOnlyAfter('refund', { tool: 'verify', status: 'ok' }, { same: ['id'] });
+   */
+  toUseToolOnlyAfter<S>(
+    this: S,
+    tool: Name | ({ tool: Name } & ToolFilter),
+    prerequisite: Name | TrajectoryEvent,
+    options?: PrerequisiteOptions,
+  ): Result<S>;
+
   /**
    * This agent was the last top-level one to answer.
    *

@@ -1,6 +1,9 @@
 export { createDeepAgentsAdapter, DeepAgentsAdapter } from './adapter/adapter.ts';
 export type { AdapterOptions, AdapterResult } from './adapter/types.ts';
 export type { CassetteOptions } from './cassette/options.ts';
+export { type ConverseOptions, converse, type SimulatedUser } from './conversation/converse.ts';
+export type { ConversationRun } from './conversation/result.ts';
+export { type Cost, costOf } from './cost/cost.ts';
 export type { PromptMessage } from './drivers/kit/prompt.ts';
 export type { SystemCallbacks, SystemConfig, SystemInput } from './drivers/plain/types.ts';
 export { forbidRealModels } from './http/forbid-real-models.ts';
@@ -9,6 +12,7 @@ export type { RunOptions } from './run/options.ts';
 export type { Run } from './run/result.ts';
 export { run } from './run/run.ts';
 export { RunError } from './run/run-error.ts';
+export { toScript } from './run/to-script.ts';
 export type { Script, ScriptRequest, ToolStub, Turn } from './script/types.ts';
 export { describeTeam } from './team/describe.ts';
 export { toMermaid } from './team/mermaid.ts';

@@ -16,7 +16,7 @@ const LAYERS = [
   /^src\/drivers\/[\w-]+\//,
   /^src\/drivers\/registry\.ts$/,
   /^src\/run\//,
-  /^src\/(team|trials|judge|adapter|report)\//,
+  /^src\/(team|trials|judge|adapter|report|cost|conversation|explore)\//,
   /^matchers\/(?!entries\/)/,
   /^src\/scenarios\//,
   /^(matchers\/entries\/|src\/index\.ts$)/,

@@ -46,6 +46,18 @@ export class Subject {
     return this.#agents;
   }
 
+  /** The turns of a conversation. */
+  get turns(): Subject[] | undefined {
+    return this.trace.turns?.map((turn) => new Subject(turn, this.comparer));
+  }
+
+  requirePrompts(): void {
+    if (this.trace.lacksPrompts)
+      throw this.unanswerable(
+        'A saved conversation keeps its prompts only as a whole. Ask that, or save this turn by itself.',
+      );
+  }
+
   get knownTools(): Set<string> {
     this.#tools ??= knownTools(this.trace);
     return this.#tools;

@@ -4,6 +4,7 @@ import type { StepRecorder } from '../session/step-recorder.ts';
 import { type Caller, failureIn, type ParsedRequest } from './caller.ts';
 import type { ReadReply } from './formats/format.ts';
 import { parseReply } from './parse.ts';
+import { PROVIDER_HOST } from './request.ts';
 import { isStorePath, keepStored, keepTurn, sentBy } from './sent.ts';
 
 /** The attempts whose reply is still arriving, and those whose failure no driver may have recorded. */
@@ -38,6 +39,7 @@ export class Attempt {
     this.#step = step;
     if (step) openIn(session).failed.get(step)?.settle(true);
     this.#errorsBefore = step?.span.errors.length ?? 0;
+    if (PROVIDER_HOST.test(request.url.host)) step?.noteProvider(request.url.origin + request.url.pathname);
     if (parsed) step?.noteRequest(sentBy(session, parsed.body), parsed.model);
   }
 
@@ -72,8 +74,10 @@ export class Attempt {
     const { url, body } = this.#request;
     if (isStorePath(url.pathname)) keepStored(this.#session, url.pathname, body, response.body);
     keepTurn(this.#session, this.#parsed?.body ?? body, reply);
+    for (const { id, json } of reply.calls) step?.noteArguments(id, json);
     this.#caller.onReply?.(reply);
     if (reply.tokens || !(reply.failure || reply.isUnread)) step?.noteWireTokens(reply.tokens);
+    if (reply.model) step?.noteServedModel(reply.model);
     if (reply.cutOff) step?.noteCutOff(reply.cutOff);
     return reply;
   }

@@ -43,8 +43,9 @@ export function handleRawRequests(session: Session, handler: RawRequestHandler):
 export function callerOf(scope: Scope, request: ParsedRequest | undefined): Caller {
   const modelCall = modelCallIn(scope);
   if (!modelCall) return (rawRequestsIn(scope.session).handler ?? untracedCaller)(scope, request);
-  const { tools, forbidsCalls } = availableIn(request);
+  const { tools, forbidsCalls, request: body } = availableIn(request);
   const available = modelCall.available(tools);
+  available.request ??= body;
   return stepCaller(modelCall.step, forbidsCalls ? { ...available, forbidsCalls } : available);
 }
 
@@ -52,7 +53,12 @@ export function callerOf(scope: Scope, request: ParsedRequest | undefined): Call
 export function availableIn(request: ParsedRequest | undefined): AvailableCalls {
   const { tools = [], builtInTools = [], toolChoice } = request?.content ?? {};
   const forbidsCalls = toolChoiceFrom(toolChoice) === 'none';
-  return { ...toolsOnly([...tools, ...builtInTools]), hosted: builtInTools, forbidsCalls };
+  return {
+    ...toolsOnly([...tools, ...builtInTools]),
+    hosted: builtInTools,
+    forbidsCalls,
+    request: () => request?.body ?? {},
+  };
 }
 
 export function stepCaller(step: StepRecorder, available: AvailableCalls): Caller {

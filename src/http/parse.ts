@@ -12,6 +12,7 @@ import { modelOf } from './request.ts';
 const FORMATS = [chat, responses, anthropic, gemini, gateway];
 /** Other APIs in which a model writes a reply, unlike those for embeddings, moderation or files. */
 const OTHER_FORMATS = /\/(interactions|converse(-stream)?|completions|chat|generate)$/;
+const MODEL_PATHS = ['model', 'message.model', 'response.model', 'modelVersion'];
 const PROMPT_KEYS = ['messages', 'input', 'prompt', 'message'];
 
 /** What a request asks of a model, or `undefined` if it asks for no reply. */
@@ -41,6 +42,7 @@ export function parseReply(format: Format | undefined, response: WireResponse): 
   if (!format || payloads.length === 0) return { text: '', calls: [], failure, isUnread: !failure };
   const reply = format.readReply(payloads);
   reply.failure ??= failure;
+  reply.model = MODEL_PATHS.map((path) => textAt(payloads[0], path)).find(Boolean);
   // The count at the start of a stream would pass a budget that the whole reply breaks.
   if (reply.isPartial && !reply.failure) reply.tokens = undefined;
   return reply;

@@ -34,7 +34,7 @@ const POSSIBLE =
   /\/(responses|messages|completions|interactions|embeddings|embed|rerank|chat|generate|generations|speech|videos)$|:(streamR|r)awPredict$/;
 /** Where a model's API takes a WebSocket. */
 const SOCKET = /\/(v1|openai)\/(realtime|responses)$|\/BidiGenerate\w+$|\.BidiGenerate\w+$/;
-const PROVIDER_HOST = new RegExp(
+export const PROVIDER_HOST: RegExp = new RegExp(
   `(^|\\.)(${[
     'api\\.(openai|anthropic|groq|deepseek|cohere)\\.com',
     'api\\.(mistral|x|cerebras|fireworks|together)\\.(ai|xyz)',

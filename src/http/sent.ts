@@ -1,9 +1,10 @@
 import type { ModelRequest } from '../session/replayer.ts';
 import { perSession, type Session } from '../session/session.ts';
 import type { Fields } from '../trace/values.ts';
+import { at } from '../trace/values.ts';
 import { defined } from '../trace/views.ts';
 import { toolsOnOffer } from './formats/anthropic.ts';
-import { at, listAt, type ReadReply, textAt } from './formats/format.ts';
+import { listAt, type ReadReply, textAt } from './formats/format.ts';
 import { conversationOf } from './formats/responses.ts';
 
 /** The fields of a body that are known to be settings or tool definitions, in lower case and without underscores. */

@@ -60,6 +60,11 @@ export function guardRequest(session: Session, { format, content }: ParsedReques
 export function guardReply(session: Session, { content }: ParsedRequest, reply: ReadReply): void {
   const { stubs } = session;
   if (reply.isUnread) refuseUnread(session, content.tools);
+  for (const { id, name } of reply.calls.filter((call) => stubs.labelOf(call.id)))
+    session.refuse(
+      `${stubs.labelOf(id)}: \`returns\` and \`throws\` cannot stand in for ${printName(name)} in code that no driver sees. ` +
+        'The reply was not delivered, so the tool did not run.',
+    );
   const forbidden = reply.calls.find(({ name, isHosted }) => !isHosted && stubs.forbids(name))?.name;
   if (forbidden !== undefined)
     session.refuse(

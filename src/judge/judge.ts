@@ -2,9 +2,9 @@ import { createHash } from 'node:crypto';
 import type { CassetteOptions } from '../cassette/options.ts';
 import { attempts } from '../run/attempt.ts';
 import { run } from '../run/run.ts';
+import { reasonOf } from '../run/run-error.ts';
 import { loadPeer } from '../support/peer.ts';
-import { isUsageError, UsageError } from '../support/usage-error.ts';
-import { messageOf } from '../trace/capture.ts';
+import { UsageError } from '../support/usage-error.ts';
 import { outline } from '../trace/outline.ts';
 import { asText, brief } from '../trace/print.ts';
 import type { Trace } from '../trace/types.ts';
@@ -53,10 +53,7 @@ export async function judge(
   const { text } = await attempts
     .run({ trial, part, isJudge: true }, () => run(ask, record, { cassette }))
     .catch((error: Error) => {
-      const why = isUsageError(error)
-        ? error.message.replace(/\n\nRun stopped[\s\S]*/, '')
-        : messageOf(error.cause ?? error);
-      throw new UsageError(`The judge gave no grade: ${why}`, { cause: error });
+      throw new UsageError(`The judge gave no grade: ${reasonOf(error)}`, { cause: error });
     });
   return judgementIn(text);
 }

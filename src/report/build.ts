@@ -24,7 +24,9 @@ export function buildReport(given: TestRuns[], { redact = [], exclude = [] }: Re
     (a, b) => Number(b.failures.length > 0) - Number(a.failures.length > 0) || a.file.localeCompare(b.file, 'en'),
   );
   const tests = sorted.map((test) => ({ ...test, runs: test.runs.map((record) => opened(record, redact)) }));
-  const teams = coverageOf(tests.flatMap(({ runs }, test) => runs.map((run) => ({ ...run, test }))));
+  const teams = coverageOf(
+    tests.flatMap(({ runs }, test) => runs.filter(({ trace }) => !trace.isExplored).map((run) => ({ ...run, test }))),
+  );
   return {
     teams: teams.map((team) => without(team, exclude)).map((team) => ({ ...team, layout: layoutOf(team) })),
     tests: tests.map(({ file, name, failures, runs }) => {

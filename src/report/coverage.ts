@@ -14,7 +14,8 @@ export interface SeenRun {
 export class TeamTally {
   readonly #team: TeamGraph;
   readonly #declared: Parts;
-  readonly #wirings: Wiring[] = [];
+  /** By their JSON, since most runs of a team show the same. */
+  readonly #wirings = new Map<string, Wiring>();
   /** What the runs declared or did, and the tests that did it. */
   readonly #seen = new Map<string, { part: TeamPart; tests: number[] }>();
   /** Tools that turned out to be transfers, and so count as handoffs. */
@@ -26,7 +27,7 @@ export class TeamTally {
     this.#declared = partsOf(team);
   }
 
-  count({ trace, test }: SeenRun): void {
+  count({ trace, test }: Pick<SeenRun, 'trace' | 'test'>): void {
     const { agents, tools, handoffs, delegations, transfers } = eventsOf(trace);
     const { wiring } = trace.team;
     const cover = (...part: TeamPart): void => {
@@ -34,7 +35,7 @@ export class TeamTally {
       if (tests.at(-1) !== test) tests.push(test);
     };
     this.#runs++;
-    if (wiring) this.#wirings.push(wiring);
+    if (wiring) this.#wirings.set(JSON.stringify(wiring), wiring);
     for (const agent of wiring?.known ?? trace.team.agents) {
       // An agent with nothing to it may be only a guess from a tool's name.
       if (agent.tools.length + agent.handoffs.length === 0) continue;
@@ -66,12 +67,12 @@ export class TeamTally {
   #parts(): TeamPart[] {
     const isCovered = (part: TeamPart): boolean => this.#testsOf(part).length > 0;
     // A run that took a node for a tool node was wrong, if that node is an agent in another.
-    const sound = this.#wirings.filter(
+    const sound = [...this.#wirings.values()].filter(
       ({ ruledOut }) => !ruledOut.some((part) => part[0] === 'agents' && isCovered(part)),
     );
     const ruledOut = new Set(sound.flatMap((wiring) => wiring.ruledOut).map(keyOf));
     // What the framework adds by itself is no gap in the app's tests. It counts once a test has used it.
-    const builtIn = new Set([this.#declared, ...this.#wirings].flatMap((source) => source.builtIn).map(keyOf));
+    const builtIn = new Set([this.#declared, ...this.#wirings.values()].flatMap((source) => source.builtIn).map(keyOf));
     return uniqueParts([
       ...this.#declared.parts,
       ...sound.flatMap((wiring) => wiring.expected),

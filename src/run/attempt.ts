@@ -7,7 +7,7 @@ export interface Attempt {
   trial: number;
   /** Tells apart those that share a cassette without being trials of one test: scenario cases, and judges. */
   part?: string;
-  /** A judge's run, which is no run of the team. */
+  /** A run of a judge or of a simulated user, which is no run of the team. */
   isJudge?: true;
   lastTrace?: Trace;
   /** What `run()` rejected with, since `.resolves` puts an error of its own in its place. */

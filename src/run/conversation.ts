@@ -1,3 +1,4 @@
+import type { Stubs } from '../script/stubs.ts';
 import { type Rule, rule } from '../support/check.ts';
 import { UsageError } from '../support/usage-error.ts';
 import { ENDINGS } from '../trace/outline.ts';
@@ -12,6 +13,8 @@ interface Continuation {
   kind: string;
   history: unknown;
   turn: number;
+  /** For an interrupted run, whose waiting calls may have stubs of their own. */
+  stubs?: Stubs | undefined;
 }
 
 export const EARLIER_RUN: Rule = rule(
@@ -23,13 +26,17 @@ export function keepConversation(run: Run, conversation: Continuation): void {
   Object.defineProperty(run, CONVERSATION, { value: conversation });
 }
 
-function conversationOf(run: object): Continuation {
+export function conversationOf(run: object): Continuation {
   return Reflect.get(run, CONVERSATION);
 }
 
 /** How many runs of the conversation came before this one. */
 export function turnOf({ after }: RunOptions): number {
   return after ? conversationOf(after).turn + 1 : 0;
+}
+
+export function stubsIn({ after }: RunOptions): Stubs | undefined {
+  return after && conversationOf(after).stubs;
 }
 
 export function historyIn({ after }: RunOptions): unknown {

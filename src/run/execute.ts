@@ -16,22 +16,29 @@ import { scopes } from '../session/scope.ts';
 import { Session } from '../session/session.ts';
 import { UsageError } from '../support/usage-error.ts';
 import { capture } from '../trace/capture.ts';
+import type { Redaction } from '../trace/masking.ts';
 import { asText } from '../trace/print.ts';
 import type { Trace } from '../trace/types.ts';
 import { isPlainObject } from '../trace/values.ts';
 import { attempts } from './attempt.ts';
 import { collector } from './collector.ts';
-import { continuing, historyIn, keepConversation, turnOf } from './conversation.ts';
+import { continuing, historyIn, keepConversation, stubsIn, turnOf } from './conversation.ts';
 import { attachmentsOf } from './input.ts';
 import { findMistake, rejectionFor } from './mistakes.ts';
 import type { RunOptions } from './options.ts';
+import { checkPrices } from './options.ts';
 import { FinishedRun, type Run } from './result.ts';
 import { RunError, runErrorMessage } from './run-error.ts';
 import { isCapError, prepare, runtimeOf } from './runtimes.ts';
 import { driverFor, wrappingHint } from './team.ts';
 
-/** What the adapter adds to a run. */
-export interface Extras extends Pick<SessionOptions, 'name' | 'onText' | 'systemInput'> {
+/** What the adapter, a conversation or a search adds to a run. With `replies`, checking the script is the caller's job. */
+export interface Extras extends Pick<SessionOptions, 'name' | 'onText' | 'systemInput' | 'replies' | 'earlierTurn'> {
+  /** The caller decides what the reporters get. */
+  isUnreported?: boolean;
+  /** An earlier run whose secrets the cassette must mask too. */
+  secretsFrom?: Run;
+  onStart?(session: Session): void;
   finalText?(text: string, response: unknown): string | Promise<string>;
 }
 
@@ -50,26 +57,30 @@ export async function executeRun(
   extras: Extras,
 ): Promise<RunOutcome> {
   const attempt = attempts.getStore();
-  const collect = attempt?.isJudge ? undefined : collector.begin?.(team);
+  const collect = attempt?.isJudge || extras.isUnreported ? undefined : collector.begin?.(team);
   const driver = driverFor(team, 'run()');
   checkAbilities(driver.kind, await runtimeOf(driver), prompt, given);
   const attachments = Array.isArray(prompt) ? await attachmentsOf(prompt) : [];
   checkNesting(given);
+  if (given.prices) checkPrices(given.prices);
   const options = continuing(given, driver.kind, prompt === null);
   noteLangChain();
   // Loading a framework is no part of the team's time.
   const start = await prepare(driver, team);
   if (options.transport && !options.script)
     throw new UsageError('`transport` says how a script answers, and this run has no `script`.');
-  const cassette = options.cassette === undefined ? undefined : await openCassette(options.cassette, options);
+  const cassette = options.cassette === undefined ? undefined : await openCassette(options.cassette, options, extras);
   interceptFetch();
   guardEscapes();
   guardChildren();
   if (options.script || cassette) supplyPlaceholderKeys();
   const script =
-    options.script === undefined ? undefined : new ScriptPlayer(options.script, () => session.recorder.agentNames());
+    options.script === undefined || extras.replies
+      ? undefined
+      : new ScriptPlayer(options.script, () => session.recorder.agentNames());
   const internals = {
-    replies: script,
+    replies: extras.replies ?? script,
+    earlierStubs: prompt === null ? stubsIn(options) : undefined,
     replayer: cassette,
     history: historyIn(options),
     interrupts: options.after?.interrupts,
@@ -78,6 +89,7 @@ export async function executeRun(
   const session: Session = new Session({ ...options, ...extras, ...internals });
   handleRawRequests(session, traceRawRequest);
   watchChildren(session);
+  extras.onStart?.(session);
   let outcome: Outcome | undefined;
   const { trace, misuse, output, error } = await session.runInScope(async () => {
     outcome = await start(prompt, session);
@@ -92,13 +104,19 @@ export async function executeRun(
         : isConversation(prompt)
           ? textMessages(prompt)
           : asText(capture(prompt.state));
+  if (options.prices) trace.prices = capture(options.prices) as Trace['prices'];
   if (attachments.length > 0) trace.attachments = attachments;
   if (cassette?.hasReplayedMask) trace.hasReplayedMask = true;
   if (attempt) attempt.lastTrace = trace;
   cassette?.findSecrets(trace, session.context);
-  collect?.(trace, (typeof options.cassette === 'object' && options.cassette.redact) || [], session.context);
+  collect?.(trace, redactionIn(options), session.context);
   const run = new FinishedRun(trace, { ...session.results, output, error, context: withoutFrameworkKeys(session) });
-  keepConversation(run, { kind: driver.kind, history: outcome?.history, turn: turnOf(options) });
+  keepConversation(run, {
+    kind: driver.kind,
+    history: outcome?.history,
+    turn: turnOf(options),
+    stubs: trace.status === 'interrupted' ? session.stubs : undefined,
+  });
   const mistake = misuse ?? findMistake(session, script, options, trace);
   const failure = options.throwOnError === false && !mistake ? 'expected' : 'unexpected';
   if (cassette) await cassette.close(trace, mistake || trace.error ? failure : 'none');
@@ -111,6 +129,10 @@ export async function executeRun(
     );
   }
   return { run, trace, response: outcome?.response };
+}
+
+export function redactionIn({ cassette }: RunOptions): Redaction {
+  return (typeof cassette === 'object' && cassette.redact) || [];
 }
 
 function checkAbilities(
@@ -133,14 +155,18 @@ function checkAbilities(
 
 let loading: Promise<{ CassetteSession: typeof CassetteSession }> | undefined;
 
-async function openCassette(given: NonNullable<RunOptions['cassette']>, options: RunOptions): Promise<CassetteSession> {
+async function openCassette(
+  given: NonNullable<RunOptions['cassette']>,
+  options: RunOptions,
+  { secretsFrom }: Extras,
+): Promise<CassetteSession> {
   if (options.script) throw new UsageError('`script` and `cassette` would both answer for the models. Keep one.');
   const checked = cassetteOptions(given);
   // Only a run with a cassette pays for loading zod.
   loading ??= import('../cassette/cassette-session.ts');
   const { CassetteSession } = await loading;
   const { trial, part } = attempts.getStore() ?? {};
-  return new CassetteSession(checked, { trial, part, turn: turnOf(options) }, options.after);
+  return new CassetteSession(checked, { trial, part, turn: turnOf(options) }, secretsFrom ?? options.after);
 }
 
 /** An inner run has a scope of its own, so the outer one would neither see nor script its agents. */

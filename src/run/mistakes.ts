@@ -24,10 +24,17 @@ export function findMistake(
       stubs.checkSpelling(tools, () => tools);
       if (trace.status === 'completed') checkStubbedCalls(session);
     }
-    script?.checkSpelling();
-    if (script && trace.status === 'completed' && options.leftover !== 'allow') {
+    return script && scriptMistake(script, options, trace);
+  } catch (error) {
+    return error as UsageError;
+  }
+}
+
+export function scriptMistake(script: ScriptPlayer, options: RunOptions, trace: Trace): UsageError | undefined {
+  try {
+    script.checkSpelling();
+    if (trace.status === 'completed' && options.leftover !== 'allow')
       script.checkLeftovers(() => eventsOf(trace).agents.map(({ activation }) => activation));
-    }
     return undefined;
   } catch (error) {
     return error as UsageError;

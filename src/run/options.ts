@@ -7,16 +7,21 @@ import type { Decision } from '../session/approval.ts';
 import {
   ANYTHING,
   BOOLEAN,
+  check,
+  checkOptions,
+  DOLLARS,
   FUNCTION,
   listOf,
   NON_EMPTY,
+  OBJECT,
   oneOf,
   type Rule,
   type Rules,
   rule,
 } from '../support/check.ts';
 import type { ApprovalRequest } from '../trace/approvals.ts';
-import { isObject } from '../trace/values.ts';
+import type { Price } from '../trace/types.ts';
+import { isObject, isPlainObject } from '../trace/values.ts';
 import { EARLIER_RUN } from './conversation.ts';
 import type { Run } from './result.ts';
 
@@ -39,6 +44,8 @@ export interface RunOptions<Context = unknown, Inputs = unknown> {
   realTools?: RealTools;
   /** Traces hand-written loops from their requests, and names the model calls that have no name. `{}` for one unnamed loop. */
   agents?: AgentPatterns;
+  /** Dollars per million tokens, by model. These win over the list of `@pydantic/genai-prices`. */
+  prices?: Readonly<Record<string, Price>>;
   /** The framework's context. The run works on a copy, and returns it as `run.context`. */
   context?: Context;
   /** Default `'generate'`. `'swarm'` is for `@deepagents/agent`. */
@@ -82,6 +89,7 @@ export const RUN_OPTIONS: Rules = {
     'true, false or a list of names and RegExps',
     (value) => BOOLEAN.accepts(value) || TOOL_NAMES.accepts(value),
   ),
+  prices: OBJECT,
   transport: oneOf('memory', 'http'),
   cassette: CASSETTE,
   context: rule('an object', isObject),
@@ -94,3 +102,17 @@ export const RUN_OPTIONS: Rules = {
   after: EARLIER_RUN,
   approve: FUNCTION,
 };
+
+export function checkPrices(prices: Readonly<Record<string, Price>>): void {
+  for (const [model, price] of Object.entries(prices)) {
+    const owner = `prices[${JSON.stringify(model)}]`;
+    check(price, rule('{ input, output }, in dollars per million tokens', isPlainObject), owner);
+    checkOptions(price, { input: DOLLARS, output: DOLLARS, cached: DOLLARS, cacheWrite: DOLLARS }, owner, 'field');
+    for (const key of ['input', 'output'] as const) check(price[key], DOLLARS, `${owner}: \`${key}\``);
+  }
+}
+
+export const MODEL: Rule = rule(
+  "an AI SDK model, such as openai('gpt-5')",
+  (value) => typeof value === 'string' || (isObject(value) && 'doGenerate' in value),
+);

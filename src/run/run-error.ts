@@ -1,5 +1,6 @@
 import type { Session } from '../session/session.ts';
 import { JEST_ESM_HINT, needsJestFlag } from '../support/peer.ts';
+import { isUsageError } from '../support/usage-error.ts';
 import { messageOf } from '../trace/capture.ts';
 import { eventsOf } from '../trace/events.ts';
 import { excerpt } from '../trace/excerpt.ts';
@@ -89,4 +90,9 @@ function keyHint(cause: unknown, { replies, replayer }: Session): string[] {
 
 function jestHint(cause: unknown): string[] {
   return needsJestFlag(cause) ? [JEST_ESM_HINT] : [];
+}
+
+/** Why a run of our own rejected, such as a judge's, without the tree of that run. */
+export function reasonOf(error: Error): string {
+  return isUsageError(error) ? error.message.replace(/\n\nRun stopped[\s\S]*/, '') : messageOf(error.cause ?? error);
 }

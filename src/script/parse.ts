@@ -16,12 +16,13 @@ import { UsageError } from '../support/usage-error.ts';
 import { messageOf } from '../trace/capture.ts';
 import { brief } from '../trace/print.ts';
 import { type Fields, isError, isPlainObject } from '../trace/values.ts';
-import type { ParsedTurn, ScriptedCall, ScriptedFailure, TurnExtras } from './types.ts';
+import type { ParsedTurn, ScriptedCall, ScriptedFailure, Turn, TurnExtras } from './types.ts';
 
+const RESULT: Rules = { returns: ANYTHING, throws: STRING };
 const CALLS: Record<string, Rules> = {
-  tool: { tool: NON_EMPTY, input: ANYTHING, rawInput: STRING, refused: BOOLEAN },
+  tool: { tool: NON_EMPTY, input: ANYTHING, rawInput: STRING, refused: BOOLEAN, ...RESULT },
   handoff: { handoff: NON_EMPTY, refused: BOOLEAN },
-  delegate: { delegate: NON_EMPTY, input: STRING, refused: BOOLEAN },
+  delegate: { delegate: NON_EMPTY, input: STRING, refused: BOOLEAN, ...RESULT },
 };
 const FAILURE = rule('an Error, a message or { status, message? }', (value) => {
   if (!isPlainObject(value)) return typeof value === 'string' || isError(value);
@@ -42,8 +43,8 @@ const STATUS = rule(
 
 /** Checks a turn, and names `label` in what it throws. */
 export function parseTurn(turn: unknown, label: string): ParsedTurn {
-  if (typeof turn === 'string') return { label, text: turn, calls: [], isOutput: false };
-  if (Array.isArray(turn)) return { label, text: '', calls: parseCalls(turn, label), isOutput: false };
+  if (typeof turn === 'string') return { label, source: turn, text: turn, calls: [], isOutput: false };
+  if (Array.isArray(turn)) return { label, source: turn, text: '', calls: parseCalls(turn, label), isOutput: false };
   check(turn, rule('a string, an object such as { tool, input } or a list of calls', isPlainObject), label);
 
   const fields = turn as Fields & TurnExtras;
@@ -51,6 +52,7 @@ export function parseTurn(turn: unknown, label: string): ParsedTurn {
   checkOptions(fields, { ...TURNS[kind], ...EXTRAS }, label, 'field');
   const parsed: ParsedTurn = {
     label,
+    source: turn as Turn,
     text: fields.text ?? '',
     calls: [],
     isOutput: kind === 'output',
@@ -104,7 +106,17 @@ function parseCalls(calls: unknown[], label: string): ScriptedCall[] {
   });
 }
 
-function checkedCall({ tool, handoff, delegate, input, rawInput, refused }: Fields, label: string): ScriptedCall {
+function checkedCall(fields: Fields, label: string): ScriptedCall {
+  const call = bareCall(fields, label);
+  const { returns, throws } = fields;
+  if (!('returns' in fields) && throws === undefined) return call;
+  if (returns !== undefined && throws !== undefined)
+    throw new UsageError(`${label} has both \`returns\` and \`throws\`. Keep one.`);
+  if (call.refused) throw new UsageError(`${label} is to be refused, so it can neither return nor throw.`);
+  return { ...call, ...(throws === undefined ? { returns } : { throws }) } as ScriptedCall;
+}
+
+function bareCall({ tool, handoff, delegate, input, rawInput, refused }: Fields, label: string): ScriptedCall {
   if (rawInput !== undefined) {
     if (input !== undefined) throw new UsageError(`${label} has both \`input\` and \`rawInput\`. Keep one.`);
     return { tool, rawInput, refused: refused ?? true } as ScriptedCall;
@@ -121,11 +133,14 @@ function checkedCall({ tool, handoff, delegate, input, rawInput, refused }: Fiel
   } as ScriptedCall;
 }
 
-function parseUsage(usage: { prompt: number; completion: number }, label: string): ParsedTurn['tokens'] {
-  checkOptions(usage, { prompt: COUNT, completion: COUNT }, label, 'field');
+function parseUsage(usage: NonNullable<TurnExtras['usage']>, label: string): ParsedTurn['tokens'] {
+  checkOptions(usage, { prompt: COUNT, completion: COUNT, cached: COUNT }, label, 'field');
   check(usage.prompt, COUNT, `${label}: \`prompt\``);
   check(usage.completion, COUNT, `${label}: \`completion\``);
-  return { prompt: usage.prompt, completion: usage.completion, total: usage.prompt + usage.completion };
+  const { prompt, completion, cached } = usage;
+  if (Number(cached) > prompt)
+    throw new UsageError(`${label}: \`cached\` is a part of \`prompt\`, so it cannot be more than ${prompt}.`);
+  return { prompt, completion, total: prompt + completion, ...(cached && { cached }) };
 }
 
 function parseFailure(failure: ScriptedFailure, label: string): ScriptedFailure {
@@ -133,7 +148,7 @@ function parseFailure(failure: ScriptedFailure, label: string): ScriptedFailure 
   return failure;
 }
 
-function toJson(value: unknown, label: string): string {
+export function toJson(value: unknown, label: string): string {
   let json: string | undefined;
   try {
     json = JSON.stringify(value, refuseLossy);

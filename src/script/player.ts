@@ -2,12 +2,14 @@ import { UsageError } from '../support/usage-error.ts';
 import { messageOf } from '../trace/capture.ts';
 import { agentKey, agentsNamed, misspelt } from '../trace/names.ts';
 import { brief, plural, printName, printNames, shorten } from '../trace/print.ts';
-import type { Activation, Message } from '../trace/types.ts';
+import type { Activation, Message, StepSpan } from '../trace/types.ts';
+import { defined, withHidden } from '../trace/views.ts';
 import { type ActivationRef, Cursor, type Entry, EVERY_AGENT, entryLabel, parseScript } from './entries.ts';
 import { newId } from './ids.ts';
 import { parseTurn } from './parse.ts';
 import { resolveCall } from './resolve-call.ts';
-import type { AvailableCalls, ParsedTurn, Reply, Script, ScriptedCall } from './types.ts';
+import { schemasOf } from './schemas.ts';
+import type { AvailableCalls, ParsedTurn, Reply, Script, ScriptedCall, Turn } from './types.ts';
 
 /** A model call that the script is to answer. */
 export interface ReplyRequest {
@@ -18,6 +20,8 @@ export interface ReplyRequest {
   messages: Message[];
   available: AvailableCalls;
   isOverHttp?: boolean;
+  /** Absent for a request that stays out of the trace. */
+  step?: StepSpan;
 }
 
 const NO_TURN_LEFT = 'has no turn left';
@@ -49,18 +53,19 @@ export class ScriptPlayer {
     this.#knownAgents = knownAgents;
   }
 
-  async next(request: ReplyRequest): Promise<Reply & { delay?: number }> {
+  /** `onTurn` gets the turn as the script has it. */
+  async next(request: ReplyRequest, onTurn?: (turn: Turn) => void): Promise<Reply & { delay?: number }> {
     const step = this.#turnsTaken.get(request.activation) ?? 0;
     this.#turnsTaken.set(request.activation, step + 1);
     const [key, entry] = this.#entryFor(request.agent);
     const turn = typeof entry === 'function' ? await ask(entry, key, request, step) : this.#take(entry, key, request);
+    onTurn?.(turn.source);
     if (!request.isOverHttp && (turn.disconnects || turn.calls.some((call) => 'rawInput' in call)))
       throw new UsageError(`${turn.label} is a fault on the wire, so it needs \`transport: 'http'\`.`);
     const calls = turn.calls.map((call) => {
-      const raw = resolveCall(call, request.available, request.agent, turn.label);
-      const id = `call_${newId()}`;
-      this.#calls.set(id, { call, tool: raw.name, agent: request.agent, label: turn.label });
-      return { id, ...raw };
+      const made = makeCall(call, request, turn.label);
+      this.#calls.set(made.id, { call, tool: made.name, agent: request.agent, label: turn.label });
+      return made;
     });
     const text = (turn.isOutput && request.available.wrapOutput?.(turn.text)) || turn.text;
     return { ...turn, text, calls };
@@ -189,6 +194,17 @@ export class ScriptPlayer {
   }
 }
 
+/** A scripted call as the model makes it. */
+export function makeCall(
+  call: ScriptedCall,
+  { available, agent }: ReplyRequest,
+  label: string,
+): Reply['calls'][number] {
+  const made = { id: `call_${newId()}`, ...resolveCall(call, available, agent, label) };
+  if ('throws' in call) return { ...made, stub: { label, throws: call.throws } };
+  return 'returns' in call ? { ...made, stub: { label, returns: call.returns } } : made;
+}
+
 async function ask(
   entry: Exclude<Entry, ParsedTurn[]>,
   key: string,
@@ -198,7 +214,12 @@ async function ask(
   const { agent, input, messages, available } = request;
   let turn: unknown;
   try {
-    turn = await entry({ agent, step, input, messages, tools: [...available.tools] });
+    const hidden = {
+      get schemas() {
+        return schemasOf(available);
+      },
+    };
+    turn = await entry(withHidden({ agent, step, input, messages, tools: [...available.tools] }, hidden));
   } catch (cause) {
     throw new UsageError(`${entryLabel(key)} threw at step ${step} of ${printName(agent)}: ${messageOf(cause)}`, {
       cause,
@@ -217,6 +238,6 @@ function whyUnplayed(key: string, activations: Activation[]): string {
 function describe(turns: ParsedTurn[]): string {
   const first = turns[0] as ParsedTurn;
   const [call] = first.calls;
-  const shown = call ? JSON.parse(JSON.stringify(call)) : (first.error ?? first.text);
+  const shown = call ? defined(call) : (first.error ?? first.text);
   return `${plural(turns.length, 'turn')}, from ${first.label}: ${brief(shown, 80)}`;
 }

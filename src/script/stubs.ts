@@ -8,12 +8,21 @@ import type { ToolStub } from './types.ts';
 /** The tools without a stub that may really run: all, none, or those with these names. */
 export type RealTools = boolean | readonly (string | RegExp)[];
 
-/** The `tools` and `realTools` options of one run. */
+interface CallStub {
+  tool: string;
+  label: string;
+  stub: ToolStub;
+  hasRun: boolean;
+}
+
+/** The `tools` and `realTools` options of one run, and the results that its script gives. */
 export class Stubs {
   readonly #stubs: Map<string, ToolStub>;
   readonly #runs = new Map<string, number>();
 
   readonly #realTools: RealTools;
+  /** The stubs that a script has given single calls, by the ids of those calls. */
+  readonly #byCall = new Map<string, CallStub>();
 
   constructor(stubs: Readonly<Record<string, ToolStub>> = {}, realTools: RealTools = true) {
     this.#realTools = realTools;
@@ -35,7 +44,7 @@ export class Stubs {
 
   /** Whether any tool must not really run. */
   get areInForce(): boolean {
-    return this.#stubs.size > 0 || this.#realTools !== true;
+    return this.#stubs.size + this.#byCall.size > 0 || this.#realTools !== true;
   }
 
   /** Whether a tool has no stub, and may not really run either. */
@@ -63,8 +72,52 @@ export class Stubs {
     return this.#runs.get(tool) ?? 0;
   }
 
-  get(tool: string): ToolStub | undefined {
-    return this.#stubs.get(tool);
+  get(tool: string, callId?: string): ToolStub | undefined {
+    const own = callId === undefined ? undefined : this.#byCall.get(callId);
+    return own?.tool === tool ? own.stub : this.#stubs.get(tool);
+  }
+
+  /** Where a script has stubbed this one call, if it has. */
+  labelOf(callId: string): string | undefined {
+    return this.#byCall.get(callId)?.label;
+  }
+
+  /** Whether the tool has a stub, if only for a call that has yet to run. */
+  isDue(tool: string): boolean {
+    return this.#stubs.has(tool) || [...this.#byCall.values()].some((own) => own.tool === tool && !own.hasRun);
+  }
+
+  addForCall(callId: string, tool: string, label: string, stub: () => unknown): void {
+    const own: CallStub = {
+      tool,
+      label,
+      hasRun: false,
+      stub() {
+        own.hasRun = true;
+        return stub();
+      },
+    };
+    this.#byCall.set(callId, own);
+  }
+
+  /** A client has given a call an id of its own. */
+  rename(callId: string, given: string): void {
+    const own = this.#byCall.get(callId);
+    if (own) this.#byCall.set(given, own);
+  }
+
+  /** Takes over the stubs of the calls that an interrupted run waits for. */
+  inherit(earlier: Stubs): void {
+    for (const [id, own] of earlier.#byCall) this.#byCall.set(id, own);
+  }
+
+  /** Throws if a call has run, or may have, although its own stub did not. */
+  checkReplaced(callId: string): void {
+    const own = this.#byCall.get(callId);
+    if (own && !own.hasRun)
+      throw new UsageError(
+        `${own.label}: \`returns\` and \`throws\` cannot stand in for ${printName(own.tool)}, which ran without them.`,
+      );
   }
 
   /**

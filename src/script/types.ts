@@ -1,12 +1,19 @@
 import type { Message, Tokens } from '../trace/types.ts';
 
+/** A stub for one call, as data. It wins over `tools`. */
+export interface CallResult {
+  returns?: unknown;
+  /** The message of the error that the call throws. */
+  throws?: string;
+}
+
 /** A call that a scripted model makes. `refused: true` expects the framework to turn it down. */
 export type ScriptedCall = (
-  | { tool: string; input?: unknown }
+  | ({ tool: string; input?: unknown } & CallResult)
   /** Arguments as the model writes them, to test malformed ones over HTTP. The framework is expected to refuse them. */
   | { tool: string; rawInput: string }
   | { handoff: string }
-  | { delegate: string; input: string }
+  | ({ delegate: string; input: string } & CallResult)
 ) & {
   refused?: boolean;
 };
@@ -15,8 +22,8 @@ export type ScriptedCall = (
 export interface TurnExtras {
   /** What the model says beside its calls. */
   text?: string;
-  /** Without it, the step reports no tokens. */
-  usage?: { prompt: number; completion: number };
+  /** Without it, the step reports no tokens. `cached` is a part of `prompt`. */
+  usage?: { prompt: number; completion: number; cached?: number };
   /** Real milliseconds before the reply, also under fake timers. */
   delay?: number;
 }
@@ -49,6 +56,8 @@ export interface ScriptRequest {
   messages: Message[];
   /** The names of the tools on offer, transfer tools included. */
   tools: string[];
+  /** Each tool's input as JSON Schema, by name. */
+  readonly schemas: Record<string, Record<string, unknown>>;
 }
 
 /** Each agent's turns, by name. Every agent without an entry plays its own copy of `'*'`. */
@@ -70,6 +79,7 @@ export type ToolStub<Context = unknown, Input = unknown> = {
 export interface ParsedTurn {
   /** Where it stands in the script, for messages. */
   label: string;
+  source: Turn;
   text: string;
   calls: readonly ScriptedCall[];
   isOutput: boolean;
@@ -90,6 +100,8 @@ export interface AvailableCalls {
   tools: string[];
   /** The step's tool choice is `'none'`, so the model may call nothing. */
   forbidsCalls?: boolean;
+  /** The model's request, in the form of any framework or provider. Its schemas and settings are read from it. */
+  request?(): object;
   /** Those of `tools` that run at the provider. */
   hosted?: string[];
   /** The tool through which the model gives structured output. */
@@ -110,7 +122,7 @@ export interface AvailableCalls {
 /** A turn, in terms that any model API can express. */
 export interface Reply {
   text: string;
-  calls: (RawCall & { id: string })[];
+  calls: (RawCall & { id: string; stub?: CallResult & { label: string } })[];
   isOutput: boolean;
   error?: ScriptedFailure;
   disconnects?: boolean;

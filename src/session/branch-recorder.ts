@@ -106,7 +106,7 @@ export class BranchRecorder {
   inherit(call: CallRecorder, step: StepRecorder): void {
     const activation = this.activation as Activation;
     this.session.beforeSeal.push(() => {
-      if (step.withdraw(call)) insertAt(activation, activation.start, [call.span]);
+      if (step.withdraw(call)) insertAt(activation, activation.start, [{ ...call.span, askedAt: step.span.start }]);
     });
   }
 

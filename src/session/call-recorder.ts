@@ -1,6 +1,8 @@
+import type { ToolStub } from '../script/types.ts';
 import { capture, captureFailure } from '../trace/capture.ts';
 import { mcpErrorIn } from '../trace/message-text.ts';
 import { UNNAMED } from '../trace/names.ts';
+import { asText } from '../trace/print.ts';
 import type { Activation, Approval, CallSpan, Refusal, StepSpan } from '../trace/types.ts';
 import { isError, jsonIn } from '../trace/values.ts';
 import type { BranchRecorder } from './branch-recorder.ts';
@@ -58,6 +60,7 @@ export class CallRecorder implements Parent {
     const next = new CallRecorder(this.#session, this.activation, this.id, name, input);
     if (status === 'error' && error) next.span.failedAttempts = [...failedAttempts, error];
     if (approval) next.span.approval = approval;
+    if ('asked' in this.span) next.span.asked = this.span.asked;
     next.span.branches.push(...branches);
     next.#firstStart = { start, startMs };
     return next;
@@ -97,7 +100,22 @@ export class CallRecorder implements Parent {
 
   /** Middleware or a review may edit what the model asked for. */
   setInput(input: unknown): void {
-    this.span.input = capture(input);
+    const { span } = this;
+    const [asked, edited] = [span.input, capture(input)];
+    if (!('asked' in span) && asText(asked) !== asText(edited)) span.asked = asked;
+    span.input = edited;
+  }
+
+  /** What is to run in place of the body: this call's own stub, or its tool's. */
+  get stub(): ToolStub | undefined {
+    return this.#session.stubs.get(this.span.name, this.id);
+  }
+
+  /** No plain value can stand in for this call's body. */
+  markIrreplaceable(): this {
+    this.span.isIrreplaceable = true;
+    this.result = undefined;
+    return this;
   }
 
   get scope(): Scope {
@@ -149,6 +167,8 @@ export class CallRecorder implements Parent {
 
   /** `standIn` says what runs in place of the tool's body. */
   start(standIn?: 'stub' | 'recording'): void {
+    const session = this.#session;
+    if (!standIn && session.stubs.labelOf(this.id)) session.enforce(() => session.stubs.checkReplaced(this.id));
     this.isReplaced = standIn !== undefined;
     this.result = undefined;
     // A tool that asks by itself starts again whatever the answer was.

@@ -1,8 +1,9 @@
-import type { RealTools } from '../script/stubs.ts';
+import type { RealTools, Stubs } from '../script/stubs.ts';
 import type { ToolStub } from '../script/types.ts';
 import type { ApprovalRequest } from '../trace/approvals.ts';
 import type { AgentPatterns } from './agent-names.ts';
 import type { Decision } from './approval.ts';
+import type { Recorder } from './recorder.ts';
 import type { Replayer } from './replayer.ts';
 import type { ReplySource } from './reply-source.ts';
 
@@ -30,6 +31,10 @@ export interface SessionOptions {
   history?: unknown;
   /** What that run waits for, if this one resumes it. */
   interrupts?: ApprovalRequest[];
+  /** The stubs of that run, if this one resumes it. */
+  earlierStubs?: Stubs;
+  /** The recorder of the turn before, where the turns of a conversation are to make one trace. */
+  earlierTurn?: Recorder;
   /** The team's name in the trace. */
   name?: string;
   /** Gets the text of the top-level agents as it streams. */

@@ -1,5 +1,5 @@
 import { capture } from '../trace/capture.ts';
-import { keyOf, uniqueParts } from '../trace/graph.ts';
+import { extendTeam, keyOf, uniqueParts } from '../trace/graph.ts';
 import { agentsNamed } from '../trace/names.ts';
 import { PromptWriter } from '../trace/prompts.ts';
 import type {
@@ -19,8 +19,10 @@ import { Clock } from './clock.ts';
 
 /** The parts of a trace while its run goes on. `seal` turns them into a trace. */
 export class Recorder {
-  readonly clock: Clock = new Clock();
-  readonly prompts: PromptWriter = new PromptWriter();
+  readonly clock: Clock;
+  readonly prompts: PromptWriter;
+  /** Where a later turn of a conversation begins on the clock that all turns share. */
+  readonly origin: Span | undefined;
   readonly team: Map<string, DeclaredAgent> = new Map();
   branches: Branch[] = [];
   readonly outsideCalls: CallSpan[] = [];
@@ -41,16 +43,24 @@ export class Recorder {
   declaresHandoffs = false;
   tracesLoops = false;
   reported: Trace['reported'];
-  #activations = 0;
+  #activations: number;
   /** The same as `team`, without what `assume` added. */
   readonly #known = new Map<string, DeclaredAgent>();
   /** What each graph that ran declares, for coverage. Absent where all declarations are exact. */
   #readings: Omit<Wiring, 'known'>[] | undefined;
 
+  /** A turn that goes on from an `earlier` one shares its clock and its prompts, so that their spans fit into one trace. */
+  constructor(earlier?: Recorder) {
+    this.clock = earlier?.clock ?? new Clock();
+    this.prompts = earlier?.prompts ?? new PromptWriter();
+    this.origin = earlier?.clock.point();
+    this.#activations = earlier ? earlier.#activations : 0;
+  }
+
   declare(name: string, tools: Iterable<string> = [], handoffs: Iterable<string> = []): void {
     const agent = { name, tools: [...tools], handoffs: [...handoffs] };
-    extend(this.team, agent);
-    extend(this.#known, agent);
+    extendTeam(this.team, agent);
+    extendTeam(this.#known, agent);
   }
 
   /**
@@ -59,7 +69,7 @@ export class Recorder {
    */
   assume(name: string, tools: string[], handoffs: string[] = []): void {
     this.#readings ??= [];
-    extend(this.team, { name, tools, handoffs });
+    extendTeam(this.team, { name, tools, handoffs });
   }
 
   /** The test has asked for hand-written loops to be traced, and has named these agents in them. */
@@ -150,13 +160,4 @@ export class Recorder {
     if (!this.team.has(agent)) this.declare(agent);
     return { id: this.#activations++, agent, status: 'unfinished', arrivals: [], work: [], ...span };
   }
-}
-
-function extend(team: Map<string, DeclaredAgent>, { name, tools, handoffs }: DeclaredAgent): void {
-  const known = team.get(name);
-  team.set(name, {
-    name,
-    tools: [...new Set([...(known?.tools ?? []), ...tools])],
-    handoffs: [...new Set([...(known?.handoffs ?? []), ...handoffs])],
-  });
 }

@@ -67,10 +67,11 @@ export function seal(recorder: Recorder, ending: Ending, name: string | undefine
     status: ending.status === 'completed' ? statusOf(branches) : ending.status,
     text: ending.text ?? '',
     startedAt: recorder.clock.startedAt,
-    latencyMs: now.endMs,
+    latencyMs: Math.round((now.endMs - (recorder.origin?.endMs ?? 0)) * 100) / 100,
     team: { agents: recorder.agents(), declaresHandoffs: recorder.declaresHandoffs, ...recorder.wiring() },
     branches,
-    prompts: { texts: [...texts], messages: [...messages] },
+    // A copy for each turn would make a conversation's size quadratic.
+    prompts: recorder.origin ? recorder.prompts.log : { texts: [...texts], messages: [...messages] },
   };
   if (recorder.outsideCalls.length > 0) trace.outsideCalls = recorder.outsideCalls.map(copyCall);
   if (name !== undefined) trace.name = name;

@@ -38,7 +38,7 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** One run in progress: its options, its recording and its deadline. */
 export class Session {
-  readonly recorder: Recorder = new Recorder();
+  readonly recorder: Recorder;
   readonly signals: Signals = new Signals();
   readonly options: SessionOptions;
   readonly replies: ReplySource | undefined;
@@ -69,9 +69,11 @@ export class Session {
 
   constructor(options: SessionOptions) {
     this.options = options;
+    this.recorder = new Recorder(options.earlierTurn);
     this.replies = options.replies;
     this.replayer = options.replayer;
     this.stubs = new Stubs(options.tools, options.realTools);
+    if (options.earlierStubs) this.stubs.inherit(options.earlierStubs);
     this.timeoutMs = options.timeout ?? DEFAULT_TIMEOUT_MS;
     this.context = copyContext(options.context ?? {}) as object;
     if (options.agents !== undefined) checkAgentPatterns(options.agents);
@@ -168,6 +170,14 @@ export class Session {
       this.stop(error);
       throw error;
     });
+    for (const { id, name, stub } of reply.calls) {
+      if (!stub) continue;
+      const { label, returns, throws } = stub;
+      this.stubs.addForCall(id, name, label, () => {
+        if (throws !== undefined) throw new Error(throws);
+        return copyContext(returns);
+      });
+    }
     if (reply.delay) await this.#sleep(reply.delay);
     return reply;
   }

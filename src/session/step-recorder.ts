@@ -1,9 +1,10 @@
 import type { AvailableCalls, Reply } from '../script/types.ts';
-import { captureFailure } from '../trace/capture.ts';
-import { printName } from '../trace/print.ts';
+import { capture, captureFailure } from '../trace/capture.ts';
+import { asText, isSameValue, printName } from '../trace/print.ts';
 import { addTokens } from '../trace/tokens.ts';
 import { toolChoiceFrom } from '../trace/tool-choice.ts';
 import type { Activation, CutOff, Message, StepSpan, Tokens } from '../trace/types.ts';
+import { jsonIn } from '../trace/values.ts';
 import type { BranchRecorder } from './branch-recorder.ts';
 import { CallRecorder } from './call-recorder.ts';
 import { insertAt } from './insert-at.ts';
@@ -19,6 +20,8 @@ export class StepRecorder {
   readonly branch: BranchRecorder;
   readonly prompt: StepPrompt;
   readonly #tokens = new StepTokens();
+  /** The JSON that the model wrote for each call, where a driver or the wire shows it. */
+  readonly #arguments = new Map<string, string>();
   /** The script's reply to this attempt. A call is removed once the framework has reported it. */
   #played: { calls: Reply['calls']; tokens: Tokens | undefined } | undefined;
 
@@ -79,7 +82,9 @@ export class StepRecorder {
       messages: this.prompt.messages,
       available,
       isOverHttp,
+      step: this.span,
     });
+    for (const { id, input } of reply.calls) this.#arguments.set(id, asText(input));
     if (reply.isOutput && available.outputToolFor) available.outputTool = available.outputToolFor(reply.text);
     this.#played = {
       calls: [...reply.calls],
@@ -141,6 +146,35 @@ export class StepRecorder {
     else this.span.toolChoice = toolChoice;
   }
 
+  /** Records who serves the model, by the name that a framework has for it or by the address of its API. */
+  noteProvider(provider: string | undefined): void {
+    if (provider) this.span.provider = provider;
+  }
+
+  /** Records the model that a reply names, which an alias or a router may have chosen. */
+  noteServedModel(model: string): void {
+    if (model !== this.span.model) this.span.servedModel = model;
+  }
+
+  noteHosted(tools: string[] | undefined): void {
+    if (tools?.length) this.span.hosted = tools;
+  }
+
+  noteArguments(callId: string, json: string): void {
+    this.#arguments.set(callId, json);
+  }
+
+  /** Records structured output that the model gave through a tool. */
+  noteOutput(output: unknown): void {
+    if (output === undefined) delete this.span.output;
+    else this.span.output = capture(output);
+  }
+
+  /** A script is never asked for such a step. */
+  markUnscripted(): void {
+    this.span.isUnscripted = true;
+  }
+
   /** The model has middleware that we cannot get behind, so only a request can show the prompt. */
   noteMiddleware(): void {
     this.span.unseenMiddleware = true;
@@ -182,6 +216,9 @@ export class StepRecorder {
   call(id: string, name: string, input: unknown): CallRecorder {
     this.#pair(id, name);
     const call = new CallRecorder(this.branch.session, this.activation, id, name, input);
+    const json = this.#arguments.get(id);
+    const asked = json && json !== asText(input) ? jsonIn(json) : undefined;
+    if (asked !== undefined && !isSameValue(asked, call.span.input)) call.span.asked = asked;
     this.span.requests.push(call.span);
     return call;
   }
@@ -195,7 +232,7 @@ export class StepRecorder {
 
   transfer(id: string, tool: string, to: string): TransferRecorder {
     this.#pair(id, tool);
-    const transfer = new TransferRecorder(this.branch, id, tool, to);
+    const transfer = new TransferRecorder(this.branch, id, tool, to, jsonIn(this.#arguments.get(id) ?? '{}'));
     this.span.requests.push(transfer.span);
     return transfer;
   }
@@ -214,7 +251,7 @@ export class StepRecorder {
 
   /** A call has turned out to be a request to hand off. */
   convertToTransfer(call: CallRecorder, to: string): TransferRecorder {
-    const transfer = new TransferRecorder(this.branch, call.id, call.span.name, to);
+    const transfer = new TransferRecorder(this.branch, call.id, call.span.name, to, call.span.input);
     this.branch.session.recorder.undeclareTool(call.agent, call.span.name);
     this.withdraw(call, transfer);
     return transfer;
@@ -234,6 +271,9 @@ export class StepRecorder {
     const played = calls.find((call) => call.id === id) ?? calls.find((call) => call.name === name);
     if (!played) return;
     calls.splice(calls.indexOf(played), 1);
-    if (played.id !== id) this.branch.session.replies?.rename(played.id, id);
+    if (played.id === id) return;
+    this.#arguments.set(id, asText(played.input));
+    this.branch.session.replies?.rename(played.id, id);
+    this.branch.session.stubs.rename(played.id, id);
   }
 }

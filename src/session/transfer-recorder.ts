@@ -1,7 +1,8 @@
 import { UsageError } from '../support/usage-error.ts';
-import { captureFailure } from '../trace/capture.ts';
+import { capture, captureFailure } from '../trace/capture.ts';
 import { printName } from '../trace/print.ts';
 import type { Refusal, Transfer } from '../trace/types.ts';
+import { isObject } from '../trace/values.ts';
 import type { BranchRecorder } from './branch-recorder.ts';
 
 /** Records a model's request to hand off. */
@@ -10,10 +11,11 @@ export class TransferRecorder {
   readonly id: string;
   readonly #branch: BranchRecorder;
 
-  constructor(branch: BranchRecorder, id: string, tool: string, to: string) {
+  constructor(branch: BranchRecorder, id: string, tool: string, to: string, input: unknown) {
     this.#branch = branch;
     this.id = id;
     this.span = { kind: 'transfer', tool, to, status: 'unfinished' };
+    if (isObject(input) && Object.keys(input).length > 0) this.span.input = capture(input);
   }
 
   /** The framework took the request. It is a handoff only once the agent `to` starts. */
@@ -23,7 +25,7 @@ export class TransferRecorder {
     const { tool } = this.span;
     session.enforce(() => {
       session.replies?.accepted(this.id);
-      if (!session.stubs.get(tool)) return;
+      if (!session.stubs.get(tool, this.id)) return;
       throw new UsageError(
         `The stub tools.${printName(tool)} names a transfer tool, which cannot be replaced. Remove it.`,
       );

@@ -15,11 +15,11 @@ export function currentBatch(): Batch | undefined {
   return batch?.isOpen ? batch : undefined;
 }
 
-export async function inBatch(work: () => Promise<unknown>): Promise<void> {
-  if (currentBatch()) return void (await work());
+export async function inBatch<Result>(work: () => Promise<Result>): Promise<Result> {
+  if (currentBatch()) return work();
   const batch: Batch = { isOpen: true, files: new Map() };
   try {
-    await batches.run(batch, work);
+    return await batches.run(batch, work);
   } finally {
     batch.isOpen = false;
     await Promise.all([...batch.files.values()].map((file) => file.flush()));

@@ -40,6 +40,11 @@ export const DURATION: Rule = rule(
   'a number of milliseconds, 0 or more',
   (value) => Number.isFinite(value) && (value as number) >= 0,
 );
+export const DOLLARS: Rule = rule('a number of dollars, 0 or more', DURATION.accepts);
+export const POSITIVE: Rule = rule(
+  'a whole number, 1 or more',
+  (value) => Number.isInteger(value) && Number(value) >= 1,
+);
 export const REDACTION: Rule = listOf(
   'a list of keys and RegExps',
   rule('', (value) => typeof value === 'string' || types.isRegExp(value)),

@@ -89,6 +89,11 @@ function required(): NodeJS.Require {
   return ownRequire;
 }
 
+/** Loads an optional peer for code that cannot wait. Gives `undefined` where it is not installed. */
+export function requirePeer<Module>(name: string): Module | undefined {
+  return fileOf(name) ? required()(name) : undefined;
+}
+
 /** Where `require` would find a package, or `''`. */
 export function fileOf(name: string): string {
   try {

@@ -1,4 +1,4 @@
-import type { TeamPart } from './types.ts';
+import type { DeclaredAgent, TeamPart } from './types.ts';
 import { append } from './values.ts';
 
 /** A team as it is declared, without running it. */
@@ -80,4 +80,14 @@ export function clashes<Item>(
   const groups = new Map<string, Item[]>();
   for (const item of items) append(groups, key(item), item);
   return [...groups].filter(([, [first, ...rest]]) => rest.some((other) => !isSame(first as Item, other)));
+}
+
+/** Adds an agent to a team, or what is new about it to its namesake there. */
+export function extendTeam(team: Map<string, DeclaredAgent>, { name, tools, handoffs }: DeclaredAgent): void {
+  const known = team.get(name);
+  team.set(name, {
+    name,
+    tools: [...new Set([...(known?.tools ?? []), ...tools])],
+    handoffs: [...new Set([...(known?.handoffs ?? []), ...handoffs])],
+  });
 }

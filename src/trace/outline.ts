@@ -10,6 +10,7 @@ import {
 } from './events.ts';
 import { overlapping } from './order.ts';
 import { indent, isSameValue, print, printName } from './print.ts';
+import { lastUserText } from './prompts.ts';
 import type { Activation, Branch, CallSpan, Pause, RunStatus, StepSpan, Trace, Transfer } from './types.ts';
 import { append } from './values.ts';
 
@@ -77,11 +78,20 @@ class Outliner {
     this.#options = options;
     this.#show = show;
     for (const handoff of eventsOf(trace).handoffs) append(this.#departures, handoff.source, handoff);
+    for (const turn of trace.turns ?? []) {
+      this.#add(0, `user: ${this.#part('text', lastUserText(turn.prompt ?? ''))}`);
+      this.#turn(turn);
+    }
+    if (!trace.turns) this.#turn(trace);
+    if (trace.endedBy === 'max-turns') this.#add(0, 'stopped at maxTurns');
+  }
+
+  #turn(trace: Trace): void {
     if (trace.attachments) this.#add(0, `attached ${trace.attachments.map(({ label }) => label).join(', ')}`);
     for (const group of overlapping(trace.branches)) {
       this.#together(group, 0, (branch, depth) => this.#branch(branch, depth, false));
     }
-    for (const pause of options.approvals ? (trace.pauses ?? []) : []) this.#pause(pause);
+    for (const pause of this.#options.approvals ? (trace.pauses ?? []) : []) this.#pause(pause);
     this.#result(trace);
   }
 

@@ -1,18 +1,68 @@
-import type { Tokens } from './types.ts';
+import type { StepSpan, Tokens, Trace } from './types.ts';
+import type { Fields } from './values.ts';
+import { append, asList, isObject } from './values.ts';
+
+/** Parts of a step's tokens that have a price of their own. A run shows the first three. */
+const PARTS = {
+  cached: `prompt_tokens_details.cached_tokens input_tokens_details.cached_tokens prompt_cache_hit_tokens
+    cache_read_input_tokens cachedContentTokenCount inputTokens.cacheRead inputTokenDetails.cacheReadTokens
+    cachedInputTokens input_token_details.cache_read inputTokensDetails.cached_tokens`,
+  cacheWrite: `prompt_tokens_details.cache_write_tokens input_tokens_details.cache_write_tokens
+    cache_creation_input_tokens inputTokens.cacheWrite inputTokenDetails.cacheWriteTokens
+    input_token_details.cache_creation inputTokensDetails.cache_write_tokens`,
+  reasoning: `completion_tokens_details.reasoning_tokens output_tokens_details.reasoning_tokens
+    output_tokens_details.thinking_tokens thoughtsTokenCount outputTokens.reasoning outputTokenDetails.reasoningTokens
+    reasoningTokens output_token_details.reasoning outputTokensDetails.reasoning_tokens`,
+  cacheWriteForHour: 'cache_creation.ephemeral_1h_input_tokens',
+  promptAudio: 'prompt_tokens_details.audio_tokens input_token_details.audio promptByModality.AUDIO',
+  completionAudio: 'completion_tokens_details.audio_tokens output_token_details.audio candidatesByModality.AUDIO',
+  completionImage: 'candidatesByModality.IMAGE',
+};
+type Part = keyof typeof PARTS;
+
+/** Tokens as a trace holds them. A part that is 0 is absent. */
+export type TokenParts = Tokens & Partial<Record<Part, number>>;
+
+/** Where frameworks and providers keep each part, by the first key of that path. */
+const PATHS = new Map<string, [part: Part, inner: string | undefined][]>();
+for (const [part, paths] of Object.entries(PARTS))
+  for (const [key = '', inner] of paths.split(/\s+/).map((path) => path.split('.')))
+    append(PATHS, key, [part as Part, inner]);
 
 /**
  * The tokens of one model call, from the counts that a framework or a provider gave, or `undefined` if they are unknown.
  * Half a count would pass a budget that the whole one breaks, and frameworks fill in zeros where nothing was reported.
- * What a `total` has beyond the two parts, such as a model's thoughts, counts as completion.
+ * What a `total` has beyond the two parts, such as a model's thoughts, counts as completion. `usage` has the details.
  */
-export function tokensFrom(prompt: unknown, completion: unknown, total?: unknown): Tokens | undefined {
+export function tokensFrom(prompt: unknown, completion: unknown, total?: unknown, usage?: unknown): Tokens | undefined {
   if (typeof prompt !== 'number' || typeof completion !== 'number') return undefined;
   const sum = Math.max(prompt + completion, Number(total) || 0);
-  return Number.isFinite(sum) && sum > 0 ? { prompt, completion: sum - prompt, total: sum } : undefined;
+  if (!Number.isFinite(sum) || sum <= 0) return undefined;
+  const tokens = { prompt, completion: sum - prompt, total: sum };
+  return isObject(usage) ? Object.assign(tokens, partsIn(usage)) : tokens;
 }
 
-export function addTokens(a: Tokens | undefined, b: Tokens | undefined): Tokens | undefined {
-  return a && b
-    ? { prompt: a.prompt + b.prompt, completion: a.completion + b.completion, total: a.total + b.total }
-    : (a ?? b);
+function partsIn(usage: Fields): Partial<Record<Part, number>> {
+  const parts: Partial<Record<Part, number>> = {};
+  for (const key of Object.keys(usage)) {
+    for (const [part, inner] of PATHS.get(key) ?? []) {
+      // OpenAI Agents has a list of details, one for each request.
+      const [holder] = asList(usage[key]);
+      const count = inner ? isObject(holder) && holder[inner] : holder;
+      if (typeof count === 'number' && count > 0) parts[part] = count;
+    }
+  }
+  return parts;
+}
+
+export function addTokens(a: TokenParts | undefined, b: TokenParts | undefined): Tokens | undefined {
+  if (!a || !b) return a ?? b;
+  const sum: Record<string, number> = { ...a };
+  for (const [key, count] of Object.entries(b)) sum[key] = (sum[key] ?? 0) + count;
+  return sum as unknown as Tokens;
+}
+
+/** Whether a step has cost tokens that it did not report. */
+export function lacksTokens({ tokens, status }: StepSpan, trace: Trace): boolean {
+  return !tokens && (status === 'ok' || (status === 'unfinished' && trace.status === 'completed'));
 }

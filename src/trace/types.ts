@@ -15,7 +15,23 @@ export interface Tokens {
   prompt: number;
   completion: number;
   total: number;
+  /** The parts of `prompt` that were read from a cache, and that were written to one. */
+  readonly cached?: number;
+  readonly cacheWrite?: number;
+  /** The part of `completion` that the model spent on reasoning. */
+  readonly reasoning?: number;
 }
+
+/** Dollars per million tokens. `cached` and `cacheWrite` are `input` unless they are given. */
+export interface Price {
+  input: number;
+  output: number;
+  cached?: number;
+  cacheWrite?: number;
+}
+
+/** Why a conversation ended: the user had no more to say, it reached `maxTurns`, or a turn did not complete. */
+export type ConversationEnding = 'user' | 'max-turns' | Exclude<RunStatus, 'completed'>;
 
 /** One message of a prompt. */
 export interface Message {
@@ -86,6 +102,12 @@ export interface CallSpan extends Span {
   output?: unknown;
   error?: Error;
   refusal?: Refusal;
+  /** The input as the model wrote it, where a schema or the app has changed it since. */
+  asked?: unknown;
+  /** The `start` of the step that asked for the call, where the call has moved to a later activation. */
+  askedAt?: number;
+  /** No stub could stand in for it. */
+  isIrreplaceable?: true;
   approval?: Approval;
   /** What the tool's own code asked a human. */
   payload?: unknown;
@@ -113,6 +135,8 @@ export interface Transfer {
   kind: 'transfer';
   tool: string;
   to: string;
+  /** Absent where it is empty. */
+  input?: unknown;
   status: 'taken' | 'overridden' | 'rejected' | 'unfinished';
   error?: Error;
 }
@@ -132,6 +156,16 @@ export interface StepSpan extends Span {
   /** The id of the model that the app chose, and the tools on offer. Runs saved by the first release have neither. */
   model?: string;
   tools?: string[];
+  /** Those of `tools` that run at the provider. */
+  hosted?: string[];
+  /** A framework's name for the model's provider, or the address of its API. */
+  provider?: string;
+  /** The model that the reply named, where that is not `model`. */
+  servedModel?: string;
+  /** Structured output that the model gave through a tool. */
+  output?: unknown;
+  /** Middleware answered it, or it repaired a call. A script takes no turn for either. */
+  isUnscripted?: true;
   /** Absent for `'auto'`. */
   toolChoice?: ToolChoice;
   /** Text that the model was sent beside those messages, such as a document. Each index ends one list of messages. */
@@ -223,6 +257,15 @@ export interface Trace {
   /** What this run was asked, without the turns before it. */
   prompt?: string | Message[];
   attachments?: Attachment[];
+  /** For a conversation: its turns, whose spans and prompts are this trace's too. */
+  turns?: Trace[];
+  endedBy?: ConversationEnding;
+  /** It is a turn within a saved conversation, which alone holds the prompts. */
+  lacksPrompts?: true;
+  /** `explore` made it, so it counts for no coverage. */
+  isExplored?: true;
+  /** The `prices` option. */
+  prices?: Record<string, Price>;
   status: RunStatus;
   /** The status of the `Response` that a route answered with. */
   httpStatus?: number;

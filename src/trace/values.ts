@@ -71,3 +71,8 @@ export function jsonIn(text: string): unknown {
     return undefined;
   }
 }
+
+/** The value at a dotted path, in JSON of any shape. */
+export function at(value: unknown, path: string): unknown {
+  return path.split('.').reduce((inner, key) => (isObject(inner) ? inner[key] : undefined), value);
+}

@@ -63,18 +63,31 @@ export function withHidden<Shown extends object, Hidden extends object>(shown: S
   return shown as Shown & Hidden;
 }
 
+function shownTokens({ prompt, completion, total, cached = 0, cacheWrite = 0, reasoning = 0 }: Tokens): Tokens {
+  return withHidden({ prompt, completion, total }, { cached, cacheWrite, reasoning });
+}
+
 export function stepsOf(trace: Trace): RunStep[] {
   return eventsOf(trace).steps.map(({ agent, step }) => {
     const requested = step.requests.map((request) => (request.kind === 'call' ? request.name : request.tool));
-    return withHidden(defined({ agent, text: step.text, requested, tokens: step.tokens, error: step.errors.at(-1) }), {
-      // Every prompt repeats the history, so making them all at once would take quadratic time.
-      get prompt(): Message[] {
-        return promptOf(trace.prompts, step);
+    return withHidden(
+      defined({
+        agent,
+        text: step.text,
+        requested,
+        tokens: step.tokens && shownTokens(step.tokens),
+        error: step.errors.at(-1),
+      }),
+      {
+        // Every prompt repeats the history, so making them all at once would take quadratic time.
+        get prompt(): Message[] {
+          return promptOf(trace.prompts, step);
+        },
+        model: step.model,
+        tools: [...(step.tools ?? [])],
+        toolChoice: step.toolChoice ?? 'auto',
       },
-      model: step.model,
-      tools: [...(step.tools ?? [])],
-      toolChoice: step.toolChoice ?? 'auto',
-    });
+    );
   });
 }
 
@@ -102,7 +115,7 @@ export function tokensOf(trace: Trace): Tokens {
     (total, { step }) => addTokens(total, step.tokens),
     undefined,
   );
-  return { prompt: 0, completion: 0, total: 0, ...(trace.reported?.tokens ?? sum) };
+  return shownTokens(trace.reported?.tokens ?? sum ?? { prompt: 0, completion: 0, total: 0 });
 }
 
 /** Every agent that is in the team or in the trace. */

@@ -3,13 +3,13 @@ import { performance } from 'node:perf_hooks';
 const QUIET_MS = 2000;
 
 /** Tells a terminal how far a slow batch has come. Whole lines, since a runner's reporter draws on the same screen. */
-export function progressOf(count: number): (done: number, failed: number) => void {
+export function progressOf(count: number, lineFor: (done: number) => string): (done: number) => void {
   // Vitest's workers write to a pipe, and learn of the terminal from this variable.
   const isWatched = process.stderr.isTTY || process.env.FORCE_TTY === 'true';
   let lastMs = performance.now();
-  return (done, failed) => {
+  return (done) => {
     if (!isWatched || done === count || performance.now() - lastMs < QUIET_MS) return;
     lastMs = performance.now();
-    process.stderr.write(`trials: ${done} of ${count} done, ${failed} failed\n`);
+    process.stderr.write(`${lineFor(done)}\n`);
   };
 }

@@ -1,9 +1,9 @@
 import { type Attempt, attempts } from '../run/attempt.ts';
 import { SIGNAL } from '../run/options.ts';
 import { inBatch } from '../support/batch.ts';
-import { check, checkOptions, FUNCTION, rule } from '../support/check.ts';
-import { isUsageError, UsageError } from '../support/usage-error.ts';
-import { isError } from '../trace/values.ts';
+import { check, checkOptions, FUNCTION, POSITIVE } from '../support/check.ts';
+import { UsageError } from '../support/usage-error.ts';
+import { isMisuse } from './misuse.ts';
 import { progressOf } from './progress.ts';
 import { type FailedTrial, type TrialsResult, trialsResult } from './result.ts';
 import { interceptSoftAssertions, withSoftAssertions } from './soft-assertions.ts';
@@ -15,8 +15,6 @@ export interface TrialsOptions {
   /** Once it aborts, no further trial starts, and `trials()` rejects. */
   signal?: AbortSignal;
 }
-
-const POSITIVE = rule('a whole number, 1 or more', (value) => Number.isInteger(value) && Number(value) >= 1);
 
 /**
  * Repeats a test of behaviour that varies. A trial fails by throwing, by returning `false`, or by a failed `expect.soft`.
@@ -32,8 +30,8 @@ export async function trials(trial: (index: number) => unknown, options: TrialsO
   const { count, concurrency = 1, signal } = options;
   interceptSoftAssertions();
   const outer = attempts.getStore();
-  const report = progressOf(count);
   const failed: FailedTrial[] = [];
+  const report = progressOf(count, (done) => `trials: ${done} of ${count} done, ${failed.length} failed`);
   let [next, done] = [0, 0];
   let misuse: Error | undefined;
 
@@ -53,7 +51,7 @@ export async function trials(trial: (index: number) => unknown, options: TrialsO
         else if (attempt.misuse) misuse ??= attempt.misuse;
         else failed.push({ index, error, trace: attempt.lastTrace });
       }
-      report(++done, failed.length);
+      report(++done);
     }
   };
   await inBatch(() => Promise.all(Array.from({ length: Math.min(concurrency, count) }, work)));
@@ -62,15 +60,5 @@ export async function trials(trial: (index: number) => unknown, options: TrialsO
   return trialsResult(
     count,
     failed.sort((a, b) => a.index - b.index),
-  );
-}
-
-/** A mistake in the test would fail every trial, and so pass a `.not`. The patterns are a misspelt matcher in each runner. */
-function isMisuse(error: unknown): error is Error {
-  if (isUsageError(error)) return true;
-  return (
-    isError(error) &&
-    (error.name === 'ReferenceError' ||
-      /^Invalid Chai property|\bexpect\b.*\(\.\.\.\).* is not a function/.test(error.message))
   );
 }

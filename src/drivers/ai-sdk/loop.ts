@@ -236,6 +236,7 @@ export class Loop implements Caller {
       event.activeTools?.filter((name) => name in tools) ?? Object.keys(tools),
       event.toolChoice,
     );
+    step.noteProvider(event.model?.provider ?? event.provider);
     this.#step = step;
     this.#ownCode.stepStarted();
     this.#requests = new StepRequests(step, agent, tools, this.#extension);
@@ -276,6 +277,7 @@ export class Loop implements Caller {
     broken.noteError('A tool call had invalid input, which the framework asked a model to repair');
     this.#step = new StepRecorder(broken.branch, broken.activation, undefined, messagesOf(event));
     this.#step.noteSettings(event.model?.modelId ?? event.modelId, [], undefined);
+    this.#step.markUnscripted();
     const { available } = new ModelCall(this.#step, undefined, {});
     scopes.enterWith({ ...this.#scope, frame: undefined, nextModelCall: { step: this.#step, available } });
   }

@@ -62,7 +62,7 @@ export function tokensIn(usage: Usage | undefined): Tokens | undefined {
   const [prompt, completion] = [usage?.inputTokens, usage?.outputTokens].map((count) =>
     typeof count === 'object' ? count.total : count,
   );
-  return tokensFrom(prompt, completion, usage?.totalTokens);
+  return tokensFrom(prompt, completion, usage?.totalTokens, usage);
 }
 
 export function describeCall(event: StartEvent): AgentCall {

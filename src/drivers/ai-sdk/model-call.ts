@@ -71,13 +71,17 @@ export class ModelCall {
     // Unlike the step's event in ai 6, this prompt holds the files that the SDK has downloaded.
     step.prompt.add(unreadIn(options.prompt ?? []));
     const available = this.available((options.tools ?? []).map(({ name }) => name));
+    available.request = () => options;
     const isOverHttp = this.#route.prefersHttp && model && usesHttp(model);
     const specification = model?.specificationVersion;
     const adapter: ModelAdapter<ModelResult, ModelResult> = {
       canBreakOff: isStream,
       scripted: (answer) => scriptedResult(answer, isStream, specification, session.options.mode === 'swarm'),
       real: (withRun) => real({ ...options, abortSignal: withRun(options.abortSignal) }) as ModelResult,
-      record: ({ stream, usage }) => stream ?? step.respond({ tokens: tokensIn(usage) }),
+      record({ stream, usage, content }) {
+        if (!stream) step.respond({ tokens: tokensIn(usage) });
+        for (const part of (content ?? []) as StreamPart[]) noteArguments(part, step);
+      },
     };
     const result = await callModel({ step, available, isOverHttp }, adapter).catch((error: unknown) => {
       // A broken connection has no header to tell the SDK not to wait.
@@ -107,6 +111,7 @@ export class ModelCall {
     try {
       const result = await scopes.run(below.scopeWithin(scopes.getStore() ?? { session }), real);
       if (step.span.status === 'error') step.recover();
+      if (step.prompt.isHeld) step.markUnscripted();
       return result;
     } catch (error) {
       if (step.span.status !== 'error' || step.span.errors.length === failures) step.fail(error);
@@ -137,6 +142,11 @@ export class ModelCall {
   };
 }
 
+/** The SDK's events show a call's input only after its schema has transformed it. */
+function noteArguments({ type, toolCallId, input }: StreamPart, step: StepRecorder): void {
+  if (type === 'tool-call' && typeof input === 'string') step.noteArguments(String(toolCallId), input);
+}
+
 function watched(stream: ReadableStream<StreamPart>, step: StepRecorder): ReadableStream<StreamPart> {
   const reader = stream.getReader();
   let hasFailed = false;
@@ -151,6 +161,7 @@ function watched(stream: ReadableStream<StreamPart>, step: StepRecorder): Readab
         hasFailed = true;
         step.fail(part.error);
       }
+      noteArguments(part, step);
       if (part.type === 'finish' && hasFailed) step.noteTokens(tokensIn(part.usage));
       else if (part.type === 'finish') step.respond({ tokens: tokensIn(part.usage) });
       controller.enqueue(part);

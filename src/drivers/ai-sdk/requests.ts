@@ -80,7 +80,7 @@ export class StepRequests {
   #settleUngated(call: CallRecorder, content: Part[]): void {
     const { branch } = this.#step;
     const result = content.find((part) => part.toolCallId === call.id && isResult(part));
-    if (result && isToolSearch(this.#tools[call.span.name])) finishWith(call, result);
+    if (result && isToolSearch(this.#tools[call.span.name])) finishWith(call.markIrreplaceable(), result);
     else openInApp(branch.session).set(call.id, { call, branch });
   }
 

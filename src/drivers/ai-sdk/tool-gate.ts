@@ -1,4 +1,5 @@
 import type { CallRecorder } from '../../session/call-recorder.ts';
+import type { Scope } from '../../session/scope.ts';
 import { iterateIn, scopes } from '../../session/scope.ts';
 import { perSession } from '../../session/session.ts';
 import { intercept } from '../../support/intercept.ts';
@@ -33,10 +34,11 @@ export function gateTools(tools: ToolSet): void {
   const session = scopes.getStore()?.session;
   for (const [name, tool] of Object.entries(tools)) {
     if (!tool) continue;
-    if (session?.stubs.get(name)) {
-      if (isToolSearch(tool))
+    // A script may stub any one call.
+    if (session?.stubs.get(name) || session?.replies) {
+      if (isToolSearch(tool) && session.stubs.get(name))
         session.refuse(`The stub tools.${printName(name)} cannot replace the SDK's own tool search. Remove the stub.`);
-      if (!tool.execute && !isHosted(tool)) addStubOnlyBody(tool, name);
+      if (!tool.execute && !isHosted(tool) && !isToolSearch(tool)) addStubOnlyBody(tool, name);
       // The MCP client gives each of its tools this key.
       if ('_meta' in tool) intercept(tool, 'toModelOutput', takePlainValue);
     }
@@ -61,11 +63,15 @@ function takePlainValue(proceed: (...args: unknown[]) => unknown, args: unknown[
 
 /** A tool that the app runs itself has no body to replace. It gets an `execute` that only runs with its stub can see. */
 function addStubOnlyBody(tool: Tool, name: string): void {
-  const body = { execute: (): undefined => undefined };
+  const execute = (): never =>
+    (scopes.getStore() as Scope).session.refuse(
+      `${printName(name)} has no \`execute\`, so either all of a turn's calls to it have \`returns\` or \`throws\`, or none.`,
+    );
+  const body = { execute };
   intercept(body, 'execute', gate);
   Reflect.defineProperty(tool, 'execute', {
     configurable: true,
-    get: () => (scopes.getStore()?.session.stubs.get(name) ? body.execute : undefined),
+    get: () => (scopes.getStore()?.session.stubs.isDue(name) ? body.execute : undefined),
     set: (value: unknown) => Object.defineProperty(tool, 'execute', { value, enumerable: true, writable: true }),
   });
 }

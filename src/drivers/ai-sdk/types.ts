@@ -81,6 +81,7 @@ export interface StartEvent {
   /** ai 7 has the two fields of `model` on the event itself. */
   model?: { provider: string; modelId: string };
   modelId?: string;
+  provider?: string;
 }
 
 export interface ToolStartEvent {

@@ -1,6 +1,6 @@
 import type { Caller, ParsedRequest } from '../../http/caller.ts';
 import { availableIn, stepCaller, untracedCaller } from '../../http/caller.ts';
-import { argumentsIn, at, type ReadReply, type ToolResult, type WireCall } from '../../http/formats/format.ts';
+import { argumentsIn, type ReadReply, type ToolResult, type WireCall } from '../../http/formats/format.ts';
 import type { CallRecorder } from '../../session/call-recorder.ts';
 import { branchFor } from '../../session/parent.ts';
 import type { Scope } from '../../session/scope.ts';
@@ -9,6 +9,7 @@ import type { StepRecorder } from '../../session/step-recorder.ts';
 import { shared } from '../../support/shared.ts';
 import { lastUserText } from '../../trace/prompts.ts';
 import type { Activation } from '../../trace/types.ts';
+import { at } from '../../trace/values.ts';
 import type { AwaitedCall } from './conversations.ts';
 import { Conversations } from './conversations.ts';
 import { stepOrRetry } from './retries.ts';
@@ -47,6 +48,7 @@ export function traceRawRequest(scope: Scope, request: ParsedRequest | undefined
   if (!isForObject) step.markRaw();
   const available = availableIn(request);
   step.noteSettings(request.model, available.tools, request.content.toolChoice);
+  step.noteHosted(available.hosted);
   step.begin();
   if (isForObject) available.wrapOutput = (json) => wrappedOutput(json, outputKindIn(request));
   const onReply = (reply: ReadReply): void => {
@@ -97,6 +99,7 @@ function record(step: StepRecorder, request: ParsedRequest, reply: ReadReply): A
       awaited.push({ ...call, record: () => recorded });
     }
   }
+  if (forced) step.noteOutput(argumentsIn(forced.json));
   if (isUnread) step.notePossibleCalls(availableIn(request).tools);
   if (forced && !(forced.name === 'json' && JSON.stringify(request.body.tools ?? []).includes(OUTPUT_TOOL))) {
     step.notePossibleCalls([forced.name]);
@@ -130,6 +133,7 @@ function recordForced(step: StepRecorder, call: WireCall): CallRecorder {
   recorded.finishUnseen();
   recorded.startWith(step.span);
   step.notePossibleCalls([]);
+  step.noteOutput(undefined);
   // Its input was no answer after all.
   if (step.isLatest && branch.activation === activation && activation.status === 'answered') branch.end('answered');
   return recorded;

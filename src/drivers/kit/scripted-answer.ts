@@ -50,7 +50,7 @@ export async function hostedResult(
 ): Promise<{ output: unknown; isError: boolean }> {
   const { session } = step.branch;
   const { agent } = step.activation;
-  const stub = stubFor(session, name, agent, session.context);
+  const stub = stubFor(session, name, agent, session.context, id);
   session.enforce(() => {
     session.replies?.accepted(id);
     if (stub) return;

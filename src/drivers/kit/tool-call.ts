@@ -24,7 +24,7 @@ export function runTool(
   let recorded: (() => unknown) | undefined;
   session.checkpoint();
   session.enforce(() => session.replies?.accepted(id));
-  const stub = stubFor(session, span.name, agent, context);
+  const stub = stubFor(session, span.name, agent, context, id);
   if (!stub)
     session.enforce(() => {
       recorded = session.replayer?.standIn(call, () => session.recorder.toolNames());
@@ -86,9 +86,10 @@ export function stubFor(
   tool: string,
   agent: string,
   context: unknown,
+  callId?: string,
 ): ((input: unknown) => unknown) | undefined {
   const { stubs, recorder, signal } = session;
-  const stub = stubs.get(tool);
+  const stub = stubs.get(tool, callId);
   if (!stub) session.enforce(() => stubs.checkSpelling([tool], () => recorder.toolNames()));
   return stub && ((input) => stub(input, { agent, context, signal }));
 }

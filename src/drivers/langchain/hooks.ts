@@ -44,6 +44,7 @@ export const langChain: Peer<Runnables> = new Peer('@langchain/core/runnables', 
   const core = {} as Modules;
   // In turn, because Jest cannot link modules that two imports share at once.
   for (const name of MODULES) Object.assign(core, await load<object>(`@langchain/core/${name}`));
+  Object.assign(core, await load<object>('@langchain/core/utils/json_schema').catch(() => ({})));
   const models = core.BaseChatModel.prototype;
   const check = (): void => {
     CORE.require(models, '_separateRunnableConfigFromCallOptionsCompat', '_streamResponseChunks');

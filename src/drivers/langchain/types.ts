@@ -119,6 +119,7 @@ export interface ChatModel {
   lc_serializable?: boolean;
   cache?: unknown;
   withStructuredOutput?: unknown;
+  _llmType?(): string;
   invocationParams?(options: CallOptions): unknown;
 }
 
@@ -139,4 +140,6 @@ export interface Classes {
   ToolMessage: new (fields: object) => ChatMessage;
   AIMessageChunk: new (fields: object) => ChatMessage;
   ChatGenerationChunk: new (fields: object) => Chunk;
+  /** Absent in early releases. */
+  toJsonSchema?(schema: object): unknown;
 }

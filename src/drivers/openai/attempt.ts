@@ -62,5 +62,5 @@ export class Attempt {
 }
 
 function tokensIn(usage: RawReply['usage']): Tokens | undefined {
-  return tokensFrom(usage?.input_tokens, usage?.output_tokens, usage?.total_tokens);
+  return tokensFrom(usage?.input_tokens, usage?.output_tokens, usage?.total_tokens, usage);
 }

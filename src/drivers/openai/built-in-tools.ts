@@ -19,7 +19,8 @@ const running = new WeakMap<Invocation, Map<string, CallRecorder>>();
 /** Starts a call to a shell, computer or patch tool. The framework swallows what their implementations throw. */
 export function startBuiltIn(invocation: Invocation, tool: Tool, call: CallRecorder): void {
   const { session } = invocation.scope;
-  if (session.stubs.get(tool.name))
+  call.markIrreplaceable();
+  if (call.stub)
     session.refuse(
       `The stub tools.${printName(tool.name)} cannot replace a ${tool.type} tool. Replace its implementation where the agent is built.`,
     );

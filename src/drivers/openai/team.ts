@@ -62,6 +62,7 @@ export function availableCalls(request: ModelRequest, tools: Tool[], handoffs: H
   return {
     tools: [...request.tools.map(nameOf), ...request.handoffs.map(({ toolName }) => toolName)],
     forbidsCalls: request.modelSettings?.toolChoice === 'none',
+    request: () => ({ ...request, tools: request.tools.map((tool) => ({ ...tool, namespace: namespaceOf(tool) })) }),
     handoffs: new Map(handoffs.map(({ agentName, toolName }) => [agentName, { name: toolName, input: {} }])),
     // `asTool()` names its tool after the agent unless it is given a name, so the run checks who answers.
     delegates: new Map(subAgents.map((tool) => [tool.name, (input) => ({ name: nameOf(tool), input: { input } })])),

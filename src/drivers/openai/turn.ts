@@ -71,7 +71,7 @@ export class Turn {
     const { step, attempt } = this;
     const { output, usage } = response;
     const said = output.filter(({ role }) => role === 'assistant').map(({ content }) => spokenText(content));
-    const tokens = tokensFrom(usage?.inputTokens, usage?.outputTokens, usage?.totalTokens);
+    const tokens = tokensFrom(usage?.inputTokens, usage?.outputTokens, usage?.totalTokens, usage);
     const { signal } = this.#request;
     // The framework throws away a reply that comes after its timeout.
     if (signal?.aborted && this.#request.modelSettings?.timeoutMs) return void step.fail(signal.reason, tokens);
@@ -115,6 +115,7 @@ export class Turn {
     const { callId = '' } = item;
     const name = nameOf(item);
     const isOffered = this.available.tools.includes(name);
+    if (typeof item.arguments === 'string') this.step.noteArguments(callId, item.arguments);
     const [to] = [...this.available.handoffs].find(([, transfer]) => transfer.name === name) ?? [];
     if (to !== undefined) return void this.#transfers.push(this.step.transfer(callId, name, to));
     if (!isOffered) {

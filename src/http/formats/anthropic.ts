@@ -2,9 +2,9 @@ import { promptText, roleFrom, spokenText, withInstructions } from '../../trace/
 import { asText } from '../../trace/print.ts';
 import { addTokens, tokensFrom } from '../../trace/tokens.ts';
 import type { CutOff, Tokens } from '../../trace/types.ts';
-import { type Fields, isObject } from '../../trace/values.ts';
+import { at, type Fields, isObject } from '../../trace/values.ts';
 import type { Format, ReadReply, ToolResult, WireCall, WireReply } from './format.ts';
-import { afterLast, argumentsIn, at, errorText, listAt, named, textAt } from './format.ts';
+import { afterLast, argumentsIn, errorText, listAt, named, textAt } from './format.ts';
 
 const ERRORS: Record<number, string> = {
   401: 'authentication_error',
@@ -184,7 +184,7 @@ function tokensIn(usage: Fields): Tokens | undefined {
 function countOf(usage: Fields): Tokens | undefined {
   const cached = Number(usage.cache_read_input_tokens ?? 0) + Number(usage.cache_creation_input_tokens ?? 0);
   const prompt = typeof usage.input_tokens === 'number' ? usage.input_tokens + cached : undefined;
-  return tokensFrom(prompt, usage.output_tokens);
+  return tokensFrom(prompt, usage.output_tokens, undefined, usage);
 }
 
 function headOf({ id, model, tokens }: WireReply): Fields {

@@ -2,8 +2,9 @@ import { promptText, roleFrom, spokenText } from '../../trace/message-text.ts';
 import { tokensFrom } from '../../trace/tokens.ts';
 import type { CutOff } from '../../trace/types.ts';
 import type { Fields } from '../../trace/values.ts';
+import { at } from '../../trace/values.ts';
 import type { Format, ReadReply, RequestContent, ToolResult, WireCall, WireReply } from './format.ts';
-import { afterLast, at, errorText, listAt, perChoice, textAt } from './format.ts';
+import { afterLast, errorText, listAt, perChoice, textAt } from './format.ts';
 
 const CUT_OFFS: Record<string, CutOff> = { length: 'length', model_length: 'length', content_filter: 'content_filter' };
 
@@ -94,7 +95,7 @@ export const chat: Format = {
       if (error) reply.failure = errorText(error);
       const usage = payload.usage ?? at(payload, 'x_groq.usage');
       reply.tokens =
-        tokensFrom(at(usage, 'prompt_tokens'), at(usage, 'completion_tokens'), at(usage, 'total_tokens')) ??
+        tokensFrom(at(usage, 'prompt_tokens'), at(usage, 'completion_tokens'), at(usage, 'total_tokens'), usage) ??
         reply.tokens;
     }
     // A script gives every choice the same calls.

@@ -1,7 +1,7 @@
 import type { WireEvent } from '../../session/replayer.ts';
 import { asText } from '../../trace/print.ts';
 import type { CutOff, Message, Tokens } from '../../trace/types.ts';
-import { type Fields, isObject, jsonIn } from '../../trace/values.ts';
+import { at, type Fields, isObject, jsonIn } from '../../trace/values.ts';
 
 /** What a request asks of the model. */
 export interface RequestContent {
@@ -73,6 +73,8 @@ export interface ReplyContent {
 /** All that a reply with a status of success tells. */
 export interface ReadReply extends ReplyContent {
   cutOff?: CutOff;
+  /** The model that it names. */
+  model?: string;
   /** The failure that it reports all the same. */
   failure?: string;
   /** The stream ended before its last count of tokens. */
@@ -106,11 +108,6 @@ export interface Format {
 
 /** OpenAI's limit, which is the highest. */
 const MOST_CHOICES = 128;
-
-/** The value at a dotted path, in JSON of any shape. */
-export function at(value: unknown, path: string): unknown {
-  return path.split('.').reduce((inner, key) => (isObject(inner) ? inner[key] : undefined), value);
-}
 
 export function textAt(value: unknown, path: string): string {
   const found = at(value, path);

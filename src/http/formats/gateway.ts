@@ -3,8 +3,9 @@ import { asText } from '../../trace/print.ts';
 import { tokensFrom } from '../../trace/tokens.ts';
 import type { CutOff } from '../../trace/types.ts';
 import type { Fields } from '../../trace/values.ts';
+import { at } from '../../trace/values.ts';
 import type { ToolResult } from './format.ts';
-import { afterLast, at, errorText, type Format, listAt, type ReadReply, textAt, type WireReply } from './format.ts';
+import { afterLast, errorText, type Format, listAt, type ReadReply, textAt, type WireReply } from './format.ts';
 
 const CUT_OFFS: Record<string, CutOff> = { length: 'length', 'content-filter': 'content_filter' };
 
@@ -85,7 +86,7 @@ export const gateway: Format = {
       const [prompt, completion] = ['input', 'output'].map(
         (side) => at(part, `usage.${side}Tokens.total`) ?? at(part, `usage.${side}Tokens`),
       );
-      reply.tokens = tokensFrom(prompt, completion) ?? reply.tokens;
+      reply.tokens = tokensFrom(prompt, completion, undefined, part.usage) ?? reply.tokens;
     }
     return reply;
   },

@@ -2,9 +2,9 @@ import { promptText, roleFrom, spokenText, withInstructions } from '../../trace/
 import { asText } from '../../trace/print.ts';
 import { tokensFrom } from '../../trace/tokens.ts';
 import type { CutOff, Message, Tokens } from '../../trace/types.ts';
-import { type Fields, isObject } from '../../trace/values.ts';
+import { at, type Fields, isObject } from '../../trace/values.ts';
 import type { Format, ReadReply, RequestContent, ToolResult, WireCall, WireReply } from './format.ts';
-import { afterLast, argumentsIn, at, errorText, listAt, perChoice, textAt } from './format.ts';
+import { afterLast, argumentsIn, errorText, listAt, perChoice, textAt } from './format.ts';
 
 const ERRORS: Record<number, string> = {
   401: 'UNAUTHENTICATED',
@@ -168,7 +168,19 @@ function cutOffBy(reason: string): CutOff | undefined {
 function tokensIn(usage: unknown): Tokens | undefined {
   const count = (name: string): number => Number(at(usage, `${name}TokenCount`) ?? 0);
   if (typeof at(usage, 'promptTokenCount') !== 'number') return undefined;
-  return tokensFrom(count('prompt') + count('toolUsePrompt'), count('candidates') + count('thoughts'), count('total'));
+  const byModality = (name: string): Fields =>
+    Object.fromEntries(listAt(usage, `${name}TokensDetails`).map(({ modality, tokenCount }) => [modality, tokenCount]));
+  const details = {
+    ...(usage as Fields),
+    promptByModality: byModality('prompt'),
+    candidatesByModality: byModality('candidates'),
+  };
+  return tokensFrom(
+    count('prompt') + count('toolUsePrompt'),
+    count('candidates') + count('thoughts'),
+    count('total'),
+    details,
+  );
 }
 
 function partsOf({ text, calls }: WireReply): Fields[] {

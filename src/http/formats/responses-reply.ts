@@ -1,8 +1,8 @@
 import { spokenText } from '../../trace/message-text.ts';
 import { asText } from '../../trace/print.ts';
 import { tokensFrom } from '../../trace/tokens.ts';
-import { type Fields, isObject } from '../../trace/values.ts';
-import { at, errorText, listAt, type ReadReply, textAt, type WireCall } from './format.ts';
+import { at, type Fields, isObject } from '../../trace/values.ts';
+import { errorText, listAt, type ReadReply, textAt, type WireCall } from './format.ts';
 
 /** Items that are known to be no call. Any other kind is one, so that a new built-in tool is not missed. */
 const NO_CALL =
@@ -28,7 +28,7 @@ export function readResponsesReply(payloads: Fields[]): ReadReply {
   return {
     text: items.map((item) => (item.type === 'message' ? spokenText(item.content) : '')).join(''),
     calls: items.filter(({ type }) => !NO_CALL.test(String(type))).map((item) => callIn(item, items)),
-    tokens: tokensFrom(at(usage, 'input_tokens'), at(usage, 'output_tokens'), at(usage, 'total_tokens')),
+    tokens: tokensFrom(at(usage, 'input_tokens'), at(usage, 'output_tokens'), at(usage, 'total_tokens'), usage),
     cutOff: status === 'incomplete' ? (isFiltered ? 'content_filter' : 'length') : undefined,
     failure: hasFailed ? errorText(error ?? `The response has the status ${status}`) : undefined,
     // The app fetches the output of a background response later.

@@ -58,7 +58,7 @@ export function assemble(session: Session, reports: Reports, result: SystemResul
 
   const branches = [
     ...recorder.branches.filter(({ activations }) => activations.length > 0),
-    ...told.map((activation) => branchOf(activation, untimed.has(activation))),
+    ...told.map((activation) => branchOf(activation, untimed.has(activation), recorder.origin?.start ?? 0)),
   ];
   branches.sort((a, b) => Number(a.unplaced ?? false) - Number(b.unplaced ?? false) || a.start - b.start);
   recorder.branches = nestDelegations(branches, messages);
@@ -81,11 +81,11 @@ function endFailedActivations({ errors }: Reports): { agent?: string; error: Err
   return survived.reverse().map(({ agent, error }) => defined({ agent, error }));
 }
 
-function branchOf(activation: Activation, isUnplaced: boolean): Branch {
+function branchOf(activation: Activation, isUnplaced: boolean, firstTick: number): Branch {
   const { start, end, startMs, endMs } = activation;
   const branch: Branch = { kind: 'branch', activations: [activation], start, end, startMs, endMs };
   // Spanning the whole run makes it neither before nor after anything.
-  return isUnplaced ? { ...branch, start: 0, end: OPEN, unplaced: true } : branch;
+  return isUnplaced ? { ...branch, start: firstTick, end: OPEN, unplaced: true } : branch;
 }
 
 function activationsIn(branches: Branch[]): Activation[] {

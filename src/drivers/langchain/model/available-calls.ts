@@ -46,7 +46,7 @@ export function modelIdOf({ model, modelName }: ChatModel): string | undefined {
   return [model, modelName].find((id) => typeof id === 'string')?.replace(/^models\//, '');
 }
 
-function ownTools(model: ChatModel): unknown[] {
+export function ownTools(model: ChatModel): unknown[] {
   return 'tools' in model && Array.isArray(model.tools) ? model.tools : [];
 }
 

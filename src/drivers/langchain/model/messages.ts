@@ -14,7 +14,7 @@ export function textOf({ content }: ChatMessage): string {
 
 export function tokensOf(message: ChatMessage | undefined): Tokens | undefined {
   const usage = message?.usage_metadata;
-  return tokensFrom(usage?.input_tokens, usage?.output_tokens, usage?.total_tokens);
+  return tokensFrom(usage?.input_tokens, usage?.output_tokens, usage?.total_tokens, usage);
 }
 
 export function promptOf(messages: ChatMessage[]): Message[] {

@@ -1,4 +1,5 @@
 import { newId } from '../../../script/ids.ts';
+import { schemasOf } from '../../../script/schemas.ts';
 import type { AvailableCalls } from '../../../script/types.ts';
 import { agentCallOf, nameFor } from '../../../session/agent-names.ts';
 import { branchFor } from '../../../session/parent.ts';
@@ -16,7 +17,7 @@ import type { Answer } from '../../kit/scripted-answer.ts';
 import { NodeActivation } from '../graph/node-activation.ts';
 import { type NodeContext, nodeContextIn } from '../graph/node-context.ts';
 import { type OpenCall, OpenCalls, type OutputCall } from '../tools/open-calls.ts';
-import type { CallOptions, ChatMessage, ChatModel, Generation, ToolCall } from '../types.ts';
+import type { CallOptions, ChatMessage, ChatModel, Classes, Generation, ToolCall } from '../types.ts';
 import { ObservedWiring } from '../wiring/observed.ts';
 import { availableCalls, boundTools, hasBody, hostedTools, modelIdOf, offeredTools } from './available-calls.ts';
 import { cutOffIn } from './cut-off.ts';
@@ -24,6 +25,7 @@ import { type HostedPart, recordHosted } from './hosted-calls.ts';
 import { hostedParts } from './hosted-parts.ts';
 import { alsoSent, promptOf, textOf, tokensOf } from './messages.ts';
 import { outputToolFor, outputTools, wantsOutput } from './output-tools.ts';
+import { requestOf } from './request.ts';
 
 /** The form of the call ids that Gemini's client makes up. */
 const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
@@ -51,7 +53,8 @@ export class ModelCall {
   /** The calls that a script has had the provider make. */
   #scriptedHosted: HostedPart[] = [];
 
-  constructor(scope: Scope, model: ChatModel, messages: ChatMessage[], options: CallOptions, marksOutput: boolean) {
+  constructor(scope: Scope, model: ChatModel, messages: ChatMessage[], options: CallOptions, classes: Classes) {
+    const marksOutput = model.withStructuredOutput !== classes.BaseChatModel.prototype.withStructuredOutput;
     const nodeContext = nodeContextIn(scope);
     const tools = offeredTools(model, options, nodeContext);
     const hosted = hostedTools(model, options, nodeContext);
@@ -67,7 +70,8 @@ export class ModelCall {
       hosted,
       forbidsCalls: toolChoiceFrom(options.tool_choice) === 'none',
       outputTool: outputs[0],
-      outputToolFor: outputs.length > 1 ? (json) => outputToolFor(json, outputs, options) : undefined,
+      outputToolFor: outputs.length > 1 ? (json) => outputToolFor(json, outputs, schemasOf(this.available)) : undefined,
+      request: () => requestOf(model, options, nodeContext, classes),
     };
     this.#messages = messages;
     this.#openCalls.settle(messages, nodeContext?.isDeclined);
@@ -79,6 +83,7 @@ export class ModelCall {
     this.#agent = agent ?? new NodeActivation(this.step.branch, this.step.activation.agent);
     this.step.prompt.add(alsoSent(messages, model.invocationParams?.(options)));
     this.step.noteSettings(modelIdOf(model), tools, options.tool_choice);
+    this.step.noteProvider(model._llmType?.());
     this.#declare(scope.session, boundTools(model, options));
   }
 
@@ -130,6 +135,7 @@ export class ModelCall {
     const calls = (message.tool_calls ?? []).filter((call) => !outputs.includes(call));
     const [output] = outputs;
     step.respond({ text, tokens: tokensOf(message) });
+    if (output) step.noteOutput(output.args);
     recordHosted(step, [...this.#scriptedHosted, ...hostedParts(generation, step)], this.available.hosted ?? []);
     for (const call of calls) this.#openCalls.open.add(this.#request(call));
     for (const call of outputs) this.#openCalls.outputs.add(this.#output(call));
@@ -164,6 +170,7 @@ export class ModelCall {
       stale: this.#resultsFor(call.id),
       asCall: () => {
         agent.setAnswer(undefined);
+        step.noteOutput(undefined);
         if (!this.#nodeContext) step.branch.reopen();
         if (!this.#nodeContext) agent.finish();
         return this.#request(call);

@@ -61,8 +61,8 @@ function gateMethods(model: ChatModel, classes: Classes): void {
       const [messages, options, manager] = args as Arguments;
       const real: Real = (withRun) =>
         proceed(messages, { ...options, signal: withRun(options.signal) }, manager) as never;
-      const marksOutput = self.withStructuredOutput !== base.withStructuredOutput;
-      const start = (): ModelCall => new ModelCall(scope, self, messages, options, marksOutput);
+
+      const start = (): ModelCall => new ModelCall(scope, self, messages, options, classes);
       return method === '_generate' ? generate(classes, start, real) : stream(classes, start, real, manager);
     });
   }

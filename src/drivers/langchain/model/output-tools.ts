@@ -1,8 +1,8 @@
 import { type Schema, Validator } from '@cfworker/json-schema';
+import type { Fields } from '../../../trace/values.ts';
 import { isObject, jsonIn } from '../../../trace/values.ts';
 import type { NodeContext } from '../graph/node-context.ts';
 import type { CallOptions } from '../types.ts';
-import { namesIn } from './available-calls.ts';
 
 /** Whether the call asks for structured output. The option is known by its value too, in case its name changes. */
 export function wantsOutput(options: CallOptions): boolean {
@@ -32,18 +32,9 @@ export function outputTools(
 }
 
 /** The first of `names` whose schema takes this output. If none does, the framework is to refuse it. */
-export function outputToolFor(json: string, names: string[], { tools = [] }: CallOptions): string | undefined {
-  const declared = tools.flatMap((tool) => (isObject(tool) && tool.functionDeclarations) || tool);
-  const fits = (name: string): boolean => {
-    const schema = schemaOf(declared.find((tool) => namesIn(tool).includes(name)));
-    // The validator writes into the schema.
-    return isObject(schema) && new Validator(JSON.parse(JSON.stringify(schema)) as Schema).validate(jsonIn(json)).valid;
-  };
+export function outputToolFor(json: string, names: string[], schemas: Record<string, Fields>): string | undefined {
+  // The validator writes into the schema.
+  const fits = (name: string): boolean =>
+    name in schemas && new Validator(JSON.parse(JSON.stringify(schemas[name])) as Schema).validate(jsonIn(json)).valid;
   return names.find(fits) ?? names[0];
-}
-
-function schemaOf(tool: unknown): unknown {
-  if (!isObject(tool)) return undefined;
-  const inner = tool.function ?? tool.toolSpec ?? tool.inputSchema;
-  return inner ? schemaOf(inner) : (tool.parameters ?? tool.input_schema ?? tool.json);
 }

@@ -140,7 +140,7 @@ export class OpenCalls {
         isOffered ? 'denied' : 'not available',
         textOf(result),
       );
-    } else if (session.stubs.get(name)) {
+    } else if (call.stub) {
       session.refuse(
         `The stub tools.${printName(name)} replaced nothing: the app answered that call without a LangChain tool.`,
       );

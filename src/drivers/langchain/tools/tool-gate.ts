@@ -96,13 +96,13 @@ async function traceCall(
     // deepagents checks the name only inside the body.
     const isUnknown = subAgents && isObject(input) && !subAgents.includes(String(input.subagent_type));
     const peer = (): string | undefined => nodeContext && peerOf(tool.name, nodeContext.tools, nodeContext.peers);
-    const to = session.stubs.get(tool.name) && peer();
+    const to = call.stub && peer();
     if (request && to !== undefined) openCalls.asTransfer(request, to).accept();
     const isFrameworks = (): boolean =>
       destinationOf(tool) !== undefined || (peer() !== undefined && makesCommand(tool)) || isInMemory(tool);
     const context = (args[1] as Config | undefined)?.context ?? session.context;
     raw = await (isUnknown ? body() : runTool(call, input, context, body, isFrameworks));
-    if (session.stubs.get(tool.name)) raw = asResultOf(tool, raw);
+    if (call.stub) raw = asResultOf(tool, raw);
     else if (call.isReplaced && classes) raw = fromRecording(tool, raw, call.id, classes);
     return raw;
   };
@@ -111,7 +111,7 @@ async function traceCall(
     conclude(call, outputOf(tool, raw, result), request, openCalls, nodeContext);
     if (request && tool.returnDirect && call.span.status === 'ok') noteDirectResult(request);
     if (isPair(tool, raw) && call.span.status === 'ok') call.result = { value: replayable(raw) };
-    if (isCommand(raw)) call.result = undefined;
+    if (isCommand(raw)) call.markIrreplaceable();
     return result;
   } catch (error) {
     const interrupts = interruptsIn(error);

@@ -1,0 +1,80 @@
+import { extendTeam, uniqueParts } from '../trace/graph.ts';
+import { asText } from '../trace/print.ts';
+import { cassetteSecretsOf, noteCassetteSecrets } from '../trace/redaction.ts';
+import { addTokens } from '../trace/tokens.ts';
+import type { ConversationEnding, DeclaredAgent, Message, TeamPart, Tokens, Trace } from '../trace/types.ts';
+import { defined, tokensOf } from '../trace/views.ts';
+
+/** The trace of a whole conversation. Its turns were recorded on one clock, so their spans need only be listed together. */
+export function joinTurns(turns: Trace[], endedBy: ConversationEnding): Trace {
+  const [first, last] = [turns[0], turns.at(-1)] as [Trace, Trace];
+  const all = <Item>(read: (turn: Trace) => Item[] | undefined): Item[] | undefined => {
+    const items = turns.flatMap((turn) => read(turn) ?? []);
+    return items.length > 0 ? items : undefined;
+  };
+  const whole: Trace = defined({
+    ...last,
+    turns,
+    endedBy,
+    prompt: turns.flatMap(messagesOfTurn).slice(0, -1),
+    attachments: all(({ attachments }) => attachments),
+    // A turn that the route failed is a failure of the whole.
+    httpStatus: all(({ httpStatus }) => (httpStatus ? [httpStatus] : []))?.reduce((a, b) => Math.max(a, b)),
+    startedAt: first.startedAt,
+    latencyMs: Math.round(turns.reduce((sum, { latencyMs }) => sum + latencyMs, 0) * 100) / 100,
+    team: joinTeams(turns.map(({ team }) => team)),
+    branches: turns.flatMap(({ branches }) => branches),
+    outsideCalls: all(({ outsideCalls }) => outsideCalls),
+    pauses: all(({ pauses }) => pauses),
+    failedResults: all(({ failedResults }) => failedResults),
+    isWhole: turns.every(({ isWhole }) => isWhole) || undefined,
+    unobserved: turns.find(({ unobserved }) => unobserved)?.unobserved ?? blindTurn(turns),
+    hasReplayedMask: turns.some(({ hasReplayedMask }) => hasReplayedMask) || undefined,
+    reported: last.reported && {
+      messages: all(({ reported }) => reported?.messages) ?? [],
+      traces: all(({ reported }) => reported?.traces) ?? [],
+      errors: all(({ reported }) => reported?.errors) ?? [],
+      tokens: turns.every(({ reported }) => reported?.tokens)
+        ? turns.map(tokensOf).reduce<Tokens | undefined>(addTokens, undefined)
+        : undefined,
+    },
+  });
+  // Each turn's cassette masks what the earlier ones found.
+  noteCassetteSecrets(whole, cassetteSecretsOf(last));
+  return whole;
+}
+
+function messagesOfTurn({ prompt = '', text, output }: Trace): Message[] {
+  const asked = typeof prompt === 'string' ? [{ role: 'user' as const, content: prompt }] : prompt;
+  return [...asked, { role: 'assistant', content: text || asText(output) }];
+}
+
+/** A turn without agents would refuse most questions, so the others must not answer for it. */
+function blindTurn(turns: Trace[]): string | undefined {
+  const index = turns.findIndex(
+    ({ branches, isWhole, status }) => branches.length === 0 && !isWhole && status === 'completed',
+  );
+  return index >= 0 && turns.some(({ branches }) => branches.length > 0)
+    ? `Turn ${index + 1} reported no agent.`
+    : undefined;
+}
+
+function joinTeams(teams: Trace['team'][]): Trace['team'] {
+  const wirings = teams.flatMap(({ wiring }) => wiring ?? []);
+  const parts = (list: 'expected' | 'builtIn' | 'ruledOut'): TeamPart[] =>
+    uniqueParts(wirings.flatMap((wiring) => wiring[list]));
+  const known = joinAgents(teams.flatMap(({ agents, wiring }) => wiring?.known ?? agents));
+  return {
+    agents: joinAgents(teams.flatMap(({ agents }) => agents)),
+    declaresHandoffs: teams.every(({ declaresHandoffs }) => declaresHandoffs),
+    ...(wirings.length > 0 && {
+      wiring: { known, expected: parts('expected'), builtIn: parts('builtIn'), ruledOut: parts('ruledOut') },
+    }),
+  };
+}
+
+function joinAgents(agents: DeclaredAgent[]): DeclaredAgent[] {
+  const team = new Map<string, DeclaredAgent>();
+  for (const agent of agents) extendTeam(team, agent);
+  return [...team.values()];
+}

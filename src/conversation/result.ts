@@ -1,0 +1,42 @@
+import { conversationOf, keepConversation } from '../run/conversation.ts';
+import type { Run } from '../run/result.ts';
+import { FinishedRun } from '../run/result.ts';
+import { traceOf } from '../trace/read.ts';
+import type { ConversationEnding, Trace } from '../trace/types.ts';
+import { withHidden } from '../trace/views.ts';
+import { joinTurns } from './join.ts';
+
+/** A whole conversation, as one run. Its `text`, `output`, `status`, `context` and `state` are those of its last turn. */
+export interface ConversationRun<Output = unknown, Context = unknown, State = Record<string, unknown>>
+  extends Run<Output, Context, State> {
+  readonly turns: readonly Run<Output, Context, State>[];
+  readonly endedBy: ConversationEnding;
+}
+
+export class FinishedConversation extends FinishedRun implements ConversationRun {
+  readonly endedBy: ConversationEnding;
+  declare readonly turns: readonly Run[];
+
+  constructor(turns: Run[], endedBy: ConversationEnding) {
+    const last = turns.at(-1) as Run;
+    const { output, error, context, response, state } = last;
+    super(
+      joinTurns(
+        turns.map((turn) => traceOf(turn) as Trace),
+        endedBy,
+      ),
+      { output, error, context, response, state },
+    );
+    this.endedBy = endedBy;
+    keepConversation(withHidden(this, { turns }), conversationOf(last));
+  }
+
+  override toJSON(): Record<string, unknown> {
+    // Each prompt repeats the history, so only the whole keeps them.
+    const turns = this.turns.map((turn) => {
+      const trace: Trace = { ...(traceOf(turn) as Trace), prompts: { texts: [], messages: [] }, lacksPrompts: true };
+      return new FinishedRun(trace, { context: undefined }).toJSON();
+    });
+    return { ...super.toJSON(), endedBy: this.endedBy, turns };
+  }
+}

@@ -1,0 +1,93 @@
+import { requirePeer } from '../support/peer.ts';
+import type { TokenParts } from '../trace/tokens.ts';
+import type { Price, StepSpan, Tokens, Trace } from '../trace/types.ts';
+import { defined } from '../trace/views.ts';
+
+export const PRICE_LIST = '@pydantic/genai-prices';
+
+interface PriceList {
+  calcPrice(usage: object, model: string, options: object): { total_price: number; model: { id: string } } | null;
+  findProvider(options: object): { id: string } | undefined;
+}
+
+/** What one step has cost, and the model that it was priced as. */
+export interface StepCost {
+  model: string;
+  usd: number;
+}
+
+/** LangChain's names for providers, where the price list does not know them. */
+const PROVIDER_IDS: Record<string, string> = {
+  azure_openai: 'azure',
+  googlegenerativeai: 'google',
+  chat_bedrock_converse: 'aws',
+};
+
+let priceList: PriceList | undefined;
+
+export function hasPriceList(): boolean {
+  priceList ??= requirePeer(PRICE_LIST);
+  return priceList !== undefined;
+}
+
+/** Gives `undefined` for a model without a price. The reply's own model wins, where it is another one with a known price. */
+export function priceStep(step: StepSpan, tokens: TokenParts, { prices = {}, startedAt }: Trace): StepCost | undefined {
+  const models = [step.model, step.servedModel].filter((model) => model !== undefined);
+  const own = models.find((model) => Object.hasOwn(prices, model));
+  if (own) return { model: own, usd: atPrice(tokens, prices[own] as Price) };
+  const listed = models.flatMap((model) => fromList(model, step.provider, tokens, new Date(startedAt)) ?? []);
+  const [asked, served = asked] = listed;
+  return asked?.id === served?.id ? asked : served;
+}
+
+function atPrice({ prompt, completion, cached = 0, cacheWrite = 0 }: Tokens, price: Price): number {
+  const { input, output } = price;
+  const fresh = Math.max(prompt - cached - cacheWrite, 0);
+  return (
+    (fresh * input +
+      cached * (price.cached ?? input) +
+      cacheWrite * (price.cacheWrite ?? input) +
+      completion * output) /
+    1e6
+  );
+}
+
+function fromList(
+  model: string,
+  provider: string | undefined,
+  tokens: TokenParts,
+  timestamp: Date,
+): (StepCost & { id: string }) | undefined {
+  if (!hasPriceList() || !priceList) return undefined;
+  const usage = defined({
+    input_tokens: tokens.prompt,
+    output_tokens: tokens.completion,
+    cache_read_tokens: tokens.cached,
+    cache_write_tokens: tokens.cacheWrite,
+    cache_write_1h_tokens: tokens.cacheWriteForHour,
+    output_reasoning_tokens: tokens.reasoning,
+    input_audio_tokens: tokens.promptAudio,
+    output_audio_tokens: tokens.completionAudio,
+    output_image_tokens: tokens.completionImage,
+  });
+  for (const [id, providerId] of listingsOf(model, provider, priceList)) {
+    const found = priceList.calcPrice(usage, id, { providerId, timestamp });
+    // The list has models without any rate, and prices them at nothing.
+    if (found && found.total_price > 0) return { model, usd: found.total_price, id: found.model.id };
+  }
+  return undefined;
+}
+
+/** Where the list may have a model: at its provider, at the one before the slash of a gateway's id, or at its maker. */
+function listingsOf(model: string, provider: string | undefined, list: PriceList): [id: string, provider?: string][] {
+  const name = provider?.split('.')[0] ?? '';
+  const query = URL.canParse(provider ?? '')
+    ? { providerApiUrl: provider }
+    : { providerId: PROVIDER_IDS[name] ?? name };
+  const known = provider === undefined ? undefined : list.findProvider(query)?.id;
+  const [, maker, rest] = /^([^/]+)\/(.+)$/.exec(model) ?? [];
+  const listings: [string, string?][] = known ? [[model, known]] : [];
+  // OpenAI's client serves for many other providers.
+  if (known && known !== 'openai') return listings;
+  return [...listings, rest ? [rest, maker] : [model]];
+}

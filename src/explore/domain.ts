@@ -1,0 +1,123 @@
+import { type Schema, Validator } from '@cfworker/json-schema';
+import { asText, isSameValue } from '../trace/print.ts';
+import type { Fields } from '../trace/values.ts';
+import { isObject } from '../trace/values.ts';
+import type { Values } from './leaf-values.ts';
+import { listedValues } from './leaf-values.ts';
+import type { Arbitrary } from './options.ts';
+import { valuesOfSchema } from './schema-values.ts';
+import type { ValuePool } from './value-pool.ts';
+
+/** The inputs of one tool, or the answers of one agent. */
+export interface Domain extends Values {
+  /** Other values to try in the place of this one as a failure is shrunk, the plainest first. */
+  plainer(value: unknown, pool: ValuePool): unknown[];
+  /** False for a value that was drawn, and that the schema does not allow after all. */
+  allows(value: unknown): boolean;
+}
+
+const MOST_PLAINER = 40;
+
+/** The values that the test has listed. Earlier ones count as plainer. */
+export function listedDomain(given: readonly unknown[]): Domain {
+  const all = [...new Map(given.map((value) => [asText([value]), value])).values()];
+  return {
+    ...listedValues(all),
+    allows: () => true,
+    plainer: (value) =>
+      (all.includes(value) ? all.slice(0, all.indexOf(value)) : [all[0], ...variantsOf(value, undefined)]).slice(
+        0,
+        MOST_PLAINER,
+      ),
+  };
+}
+
+/** The values of an arbitrary, of which `samples` were drawn ahead. */
+export function arbitraryDomain(arbitrary: Arbitrary, samples: unknown[]): Domain {
+  const sizeOf = (value: unknown): number => asText([value]).length;
+  const bySize = samples.toSorted((a, b) => sizeOf(a) - sizeOf(b));
+  return {
+    draw: (_pool, random) => random.pick(samples),
+    plainest: () => bySize[0],
+    allows: () => true,
+    plainer(value) {
+      if (!arbitrary.canShrinkWithoutContext(value))
+        return bySize.filter((other) => sizeOf(other) < sizeOf(value)).slice(0, MOST_PLAINER);
+      const shrunk: unknown[] = [];
+      for (const next of arbitrary.shrink(value as never, undefined))
+        if (shrunk.push(next.value) === MOST_PLAINER) break;
+      return shrunk;
+    },
+  };
+}
+
+export function schemaDomain(schema: Fields, tool: string, key?: string): Domain {
+  const values = valuesOfSchema(schema, tool, key);
+  const allows = validatorFor(schema);
+  const all = values.all?.filter(allows);
+  if (all?.length) return listedDomain(all);
+  return {
+    ...values,
+    all: undefined,
+    allows,
+    plainer(value, pool) {
+      const plainest = values.plainest(pool);
+      return isSameValue(value, plainest) ? [] : [plainest, ...variantsOf(value, plainest)].filter(allows);
+    },
+  };
+}
+
+/** An input that breaks the schema by the type of its first field, if it has a field. */
+export function invalidInput(schema: Fields | undefined): { input: unknown } | undefined {
+  const [key] = Object.keys(schema?.properties ?? {});
+  const allows = validatorFor(schema ?? {});
+  const input = key === undefined ? undefined : [{}, { [key]: 0 }, { [key]: 'a' }].find((other) => !allows(other));
+  return input && { input };
+}
+
+/** A schema that the validator cannot read is left to the framework to check. */
+function validatorFor(schema: Fields): (value: unknown) => boolean {
+  let validator: Validator | undefined;
+  return (value) => {
+    try {
+      // The validator writes into the schema.
+      validator ??= new Validator(JSON.parse(JSON.stringify(schema)) as Schema, '2020-12');
+      return validator.validate(value).valid;
+    } catch {
+      return true;
+    }
+  };
+}
+
+/** Copies of a value with one part left out, or nearer to that part of `plainest`. */
+function variantsOf(value: unknown, plainest: unknown): unknown[] {
+  if (isSameValue(value, plainest)) return [];
+  const own = plainest === undefined || isObject(value) ? [] : [plainest];
+  if (typeof value === 'number') return [...own, ...numbersBetween(typeof plainest === 'number' ? plainest : 1, value)];
+  if (typeof value === 'string') return [...own, ...piecesOf(value)];
+  if (Array.isArray(value))
+    return value.flatMap((item, index) => [
+      value.toSpliced(index, 1),
+      ...variantsOf(item, Object(plainest)[index]).map((variant) => value.with(index, variant)),
+    ]);
+  if (!isObject(value)) return own;
+  return Object.entries(value).flatMap(([key, item]) => {
+    const { [key]: _left, ...others } = value;
+    return [others, ...variantsOf(item, Object(plainest)[key]).map((variant) => ({ ...value, [key]: variant }))];
+  });
+}
+
+/** From halfway up to next to `value`, so that a search by halves finds a boundary. */
+function numbersBetween(goal: number, value: number): number[] {
+  const numbers = Number.isInteger(value) ? [] : [Math.trunc(value)];
+  for (let gap = Math.trunc((value - goal) / 2); gap !== 0; gap = Math.trunc(gap / 2)) numbers.push(value - gap);
+  return numbers;
+}
+
+/** Each half of a text that has several words. */
+function piecesOf(text: string): string[] {
+  const cuts = [...text.matchAll(/[\s,:"{}[\]]+/g)];
+  const middle = cuts[cuts.length >> 1];
+  if (!middle) return [];
+  return [text.slice(0, middle.index), text.slice(middle.index + middle[0].length)].filter(Boolean);
+}

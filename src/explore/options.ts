@@ -1,0 +1,112 @@
+import type { RunOptions } from '../run/options.ts';
+import { RUN_OPTIONS } from '../run/options.ts';
+import { EVERY_AGENT } from '../script/entries.ts';
+import type { RealTools } from '../script/stubs.ts';
+import type { Script } from '../script/types.ts';
+import type { Rules } from '../support/check.ts';
+import { BOOLEAN, check, checkOptions, FUNCTION, listOf, OBJECT, oneOf, POSITIVE, rule } from '../support/check.ts';
+import { UsageError } from '../support/usage-error.ts';
+import { printName } from '../trace/text.ts';
+import { isObject } from '../trace/values.ts';
+
+export type Fault = 'tool' | 'model' | 'input';
+
+/** A fast-check arbitrary, by its shape. */
+export interface Arbitrary {
+  generate: (...args: never[]) => unknown;
+  canShrinkWithoutContext(value: unknown): boolean;
+  shrink(value: never, context: undefined): Iterable<{ value: unknown }>;
+}
+
+type Candidates = Readonly<Record<string, readonly unknown[] | Arbitrary>>;
+
+/** How `explore()` searches. It takes `run()`'s other options as they are. */
+export interface ExploreOptions<Context = unknown, Inputs = unknown>
+  extends Omit<
+    RunOptions<Context, Inputs>,
+    'approve' | 'cassette' | 'realTools' | 'script' | 'throwOnError' | 'leftover'
+  > {
+  /** At most this many runs before shrinking. Default 200. */
+  runs?: number;
+  /** The free choices in a run, after which every model answers. Default 8. */
+  steps?: number;
+  /** Fixed by default, so that a test never flakes. */
+  seed?: number;
+  /** For a tool, the inputs to try: a list, or a fast-check arbitrary. For a sub-agent, its tasks. */
+  inputs?: Candidates;
+  /** For an agent, the texts or outputs to try. */
+  answers?: Candidates;
+  /** Lets a tool throw, a model fail, or an input be invalid. Default none. */
+  faults?: boolean | readonly Fault[];
+  /** With `false`, a model makes one call a turn. */
+  parallel?: boolean;
+  /** Agents with an entry play it, and the rest are explored. */
+  script?: Script;
+  /** Called before each run, to reset the app's state. */
+  before?(): unknown;
+  /** Default `false`: no tool without a stub runs until you say so. */
+  realTools?: RealTools;
+  /** With `'explore'`, both answers are tried. */
+  approve?: RunOptions['approve'] | 'explore';
+}
+
+/** The options of the search itself, with their defaults. */
+export interface Settings {
+  runs: number;
+  steps: number;
+  seed: number;
+  inputs: Candidates;
+  answers: Candidates;
+  faults: readonly Fault[];
+  parallel: boolean;
+}
+
+const FAULTS: Fault[] = ['tool', 'model', 'input'];
+const CANDIDATES = rule(
+  'a list that is not empty, or a fast-check arbitrary',
+  (value) => (Array.isArray(value) && value.length > 0) || isArbitrary(value),
+);
+const OPTIONS: Rules = {
+  ...RUN_OPTIONS,
+  runs: POSITIVE,
+  steps: POSITIVE,
+  seed: rule('a whole number', Number.isSafeInteger),
+  inputs: OBJECT,
+  answers: OBJECT,
+  faults: rule(
+    `true, or a list of 'tool', 'model' and 'input'`,
+    (value) => BOOLEAN.accepts(value) || listOf('', oneOf(...FAULTS)).accepts(value),
+  ),
+  parallel: BOOLEAN,
+  before: FUNCTION,
+  approve: rule("a function or 'explore'", (value) => value === 'explore' || FUNCTION.accepts(value)),
+};
+
+export function isArbitrary(value: unknown): value is Arbitrary {
+  return isObject(value) && typeof value.generate === 'function' && typeof value.shrink === 'function';
+}
+
+/** Checks the options, and tells those of the search from those of each run. */
+export function splitOptions(options: ExploreOptions): [Settings, Omit<ExploreOptions, keyof Settings>] {
+  checkOptions(options, OPTIONS, 'explore()');
+  const {
+    runs = 200,
+    steps = 8,
+    seed = 1,
+    inputs = {},
+    answers = {},
+    faults = false,
+    parallel = true,
+    ...rest
+  } = options;
+  if (Reflect.get(options, 'cassette') !== undefined)
+    throw new UsageError('explore(): it plays every model itself, so it takes no `cassette`.');
+  if (isObject(rest.script) && EVERY_AGENT in rest.script)
+    throw new UsageError(
+      "explore(): the script's '*' would leave no agent to explore. Name the agents that are to play it.",
+    );
+  for (const [option, candidates] of Object.entries({ inputs, answers }))
+    for (const [name, given] of Object.entries(candidates))
+      check(given, CANDIDATES, `explore(): ${option}.${printName(name)}`);
+  return [{ runs, steps, seed, inputs, answers, parallel, faults: faults === true ? FAULTS : faults || [] }, rest];
+}

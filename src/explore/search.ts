@@ -1,0 +1,199 @@
+import type { Trace } from '../trace/types.ts';
+import type { Domain } from './domain.ts';
+import { schemaDomain } from './domain.ts';
+import type { Move, Moves, PlannedCall } from './moves.ts';
+import { callsIn, drawAllowed, keyOfMove, moveAt } from './moves.ts';
+import type { Past, Trait } from './novelty.ts';
+import { hashOf, mix, Novelty, pastOf, stateOf, traitOfPair, traitsOfCall } from './novelty.ts';
+import type { Settings } from './options.ts';
+import { PathTree } from './path-tree.ts';
+import type { Choice, Chooser, Playthrough } from './player.ts';
+import { Random } from './random.ts';
+import type { ValuePool } from './value-pool.ts';
+
+/** Chooses the moves of a whole search, run after run. */
+export interface Strategy extends Chooser {
+  readonly isComplete: boolean;
+  beginRun(runsLeft: number): void;
+  endRun(path: Playthrough, trace: Trace): void;
+}
+
+/** The start of an earlier run, which ended in something new. */
+interface Opening {
+  choices: Pick<Choice, 'moves' | 'move'>[];
+  uses: number;
+}
+
+interface Candidate {
+  move: Move;
+  traits: Trait[];
+  score: number;
+}
+
+const FREE_TEXT = schemaDomain({ type: 'string', minLength: 1 }, '', 'answer');
+const CANDIDATES = 8;
+const MOST_OPENINGS = 32;
+const MOST_USEFUL_INPUTS = 6;
+
+/** Favours what it has not tried, builds on what led somewhere new, and never runs a path twice. */
+export class GuidedSearch implements Strategy {
+  readonly #random: Random;
+  readonly #steps: number;
+  readonly #tree = new PathTree();
+  readonly #novelty = new Novelty();
+  readonly #openings: Opening[] = [];
+  /** The inputs with which each tool has succeeded in a new way. */
+  readonly #usefulInputs = new WeakMap<Domain, unknown[]>();
+  /** How often each agent has answered, and how often other steps followed that. */
+  readonly #answered = new Map<string, { times: number; continued: number }>();
+  #opening: Opening['choices'] = [];
+  #past: Past[] = [];
+  #settled = 0;
+
+  constructor({ seed, steps }: Settings) {
+    this.#random = new Random(seed);
+    this.#steps = steps;
+  }
+
+  get isComplete(): boolean {
+    return this.#tree.isComplete;
+  }
+
+  beginRun(runsLeft: number): void {
+    const random = this.#random;
+    this.#tree.beginRun(runsLeft);
+    [this.#past, this.#settled] = [[], 0];
+    let total = 0;
+    const totals = this.#openings.map(({ choices, uses }) => (total += 1 / (1 + uses) ** 2 / choices.length));
+    const opening = random.chance(0.4) ? this.#openings[random.weighted(totals)] : undefined;
+    if (opening) opening.uses++;
+    this.#opening = opening?.choices ?? [];
+  }
+
+  choose(moves: Moves, pool: ValuePool, earlier: readonly Choice[]): Move | undefined {
+    if (earlier.length >= this.#steps) return undefined;
+    this.#tree.arrive(moves, moves.count);
+    // A call that a sub-agent works under has no outcome yet.
+    for (; this.#settled < earlier.length; this.#settled++)
+      this.#past.push(...pastOf(earlier[this.#settled] as Choice));
+    const planned = this.#opening[earlier.length];
+    const isPlanned = planned?.moves === moves && !this.#tree.isFinished(keyOfMove(planned.move));
+    if (!isPlanned) this.#opening = [];
+    const move = isPlanned ? planned.move : this.#mostNovel(moves, pool, earlier.length === this.#steps - 1);
+    this.#tree.take(keyOfMove(move));
+    return move;
+  }
+
+  approve(tool: string): boolean {
+    this.#tree.arrive(tool, 2);
+    const first = this.#random.chance(0.5);
+    const isGranted = this.#tree.isFinished(String(first)) ? !first : first;
+    this.#tree.take(String(isGranted));
+    return isGranted;
+  }
+
+  endRun({ choices }: Playthrough, { status }: Trace): void {
+    this.#tree.endRun(status === 'timeout');
+    for (const [index, choice] of choices.entries()) {
+      const { moves, move, step } = choice;
+      if ('answer' in move) this.#noteAnswer(moves.agent, index < choices.length - 1);
+      const isNew = pastOf(choice).map(({ action, outcome }) => this.#novelty.note(mix(action, outcome, 1)));
+      for (const [at, { action, input, fault }] of callsIn(move).entries())
+        if (isNew[at] && !fault && step?.requests[at]?.status === 'ok') this.#noteUseful(action.domain, input);
+      const next = choices[index + 1]?.moves.agent;
+      const leadsOn = next !== undefined && this.#novelty.note(hashOf(`${moves.agent}\0\0${next}`));
+      if ((leadsOn || isNew.includes(true)) && index < this.#steps - 2 && next !== undefined)
+        this.#noteOpening(choices.slice(0, index + 1));
+    }
+  }
+
+  #mostNovel(moves: Moves, pool: ValuePool, isLast: boolean): Move {
+    const random = this.#random;
+    const { times = 0, continued = 0 } = this.#answered.get(moves.agent) ?? {};
+    // An answer that ends the run wastes the steps that are left. One that others follow leaves those steps to them.
+    const goesOn = (continued + 0.1) / (times + 1);
+    const onlyAnswers = moves.mayAnswer && (moves.actions.length === 0 || random.chance(0.3 * goesOn));
+    const state = stateOf(this.#past);
+    const candidates: Candidate[] = [];
+    for (let count = 0; count < (onlyAnswers ? 0 : CANDIDATES); count++)
+      candidates.push(this.#calling(moves, pool, state));
+    const worth = onlyAnswers || isLast ? 1 : 0.05 + 0.5 * goesOn;
+    for (let count = 0; count < (!moves.mayAnswer ? 0 : onlyAnswers ? 4 : 1); count++)
+      candidates.push(this.#ending(moves, { answer: this.#answerFor(moves, pool) }, state, worth));
+    if (moves.mayFail) candidates.push(this.#ending(moves, { fails: true }, state, worth / 2));
+    for (const candidate of candidates) candidate.score *= 0.5 + random.share();
+    const best = candidates
+      .sort((a, b) => b.score - a.score)
+      .find(({ move }) => !this.#tree.isFinished(keyOfMove(move)));
+    for (const [hash] of best?.traits ?? []) this.#novelty.note(hash);
+    if (!best && moves.count < Infinity) return this.#anyUnfinished(moves);
+    const { move } = best ?? (candidates[0] as Candidate);
+    if ('answer' in move) return { answer: drawAllowed(moves.answers, pool, random, move.answer) };
+    for (const call of callsIn(move))
+      if (call.fault !== 'input') call.input = drawAllowed(call.action.domain, pool, random, call.input);
+    return move;
+  }
+
+  #calling(moves: Moves, pool: ValuePool, state: number): Candidate {
+    const calls = [this.#call(moves, pool)];
+    if (moves.mayPair && this.#random.chance(0.25)) calls.push(this.#call(moves, pool));
+    const each = calls.map((call) => traitsOfCall(moves.agent, call, this.#past, state));
+    const scores = each.map(
+      (traits, index) => this.#novelty.scoreOf(traits) * (calls[index]?.action.isBuiltIn ? 0.05 : 1),
+    );
+    const pair = calls.length > 1 ? [traitOfPair(moves.agent, calls)] : [];
+    const isBuiltIn = calls.some(({ action }) => action.isBuiltIn);
+    const score =
+      scores.reduce((sum, part) => sum + part) / calls.length + (isBuiltIn ? 0 : this.#novelty.scoreOf(pair));
+    return { move: { calls }, traits: [...each.flat(), ...pair], score };
+  }
+
+  #call({ actions }: Moves, pool: ValuePool): PlannedCall {
+    const random = this.#random;
+    const first = random.pick(actions);
+    const action = first.isBuiltIn ? random.pick(actions) : first;
+    if (action.invalid && random.chance(0.1)) return { action, input: action.invalid.input, fault: 'input' };
+    const useful = this.#usefulInputs.get(action.domain);
+    const input = useful && random.chance(0.25) ? random.pick(useful) : action.domain.draw(pool, random);
+    return { action, input, fault: action.canThrow && random.chance(0.2) ? 'tool' : undefined };
+  }
+
+  #ending({ agent }: Moves, move: Move, state: number, worth: number): Candidate {
+    const exact = hashOf(agent + keyOfMove(move));
+    const traits: Trait[] = [
+      [exact, 5],
+      [mix(state, exact), 1],
+    ];
+    return { move, traits, score: worth * this.#novelty.scoreOf(traits) };
+  }
+
+  /** Code may read an agent's text. Where the search is no longer meant to be whole, that text may repeat what the agent has seen. */
+  #answerFor(moves: Moves, pool: ValuePool): unknown {
+    const isOpen = moves.hasDefaultAnswers && !this.#tree.canComplete && this.#random.chance(0.3);
+    if (isOpen) this.#tree.giveUp();
+    return (isOpen ? FREE_TEXT : moves.answers).draw(pool, this.#random);
+  }
+
+  #anyUnfinished(moves: Moves): Move {
+    const offset = this.#random.below(moves.count);
+    for (let index = 1; index < moves.count; index++) {
+      const move = moveAt(moves, (offset + index) % moves.count);
+      if (!this.#tree.isFinished(keyOfMove(move))) return move;
+    }
+    return moveAt(moves, offset);
+  }
+
+  #noteAnswer(agent: string, isContinued: boolean): void {
+    const { times = 0, continued = 0 } = this.#answered.get(agent) ?? {};
+    this.#answered.set(agent, { times: times + 1, continued: continued + Number(isContinued) });
+  }
+
+  #noteUseful(domain: Domain, input: unknown): void {
+    this.#usefulInputs.set(domain, [...(this.#usefulInputs.get(domain) ?? []), input].slice(-MOST_USEFUL_INPUTS));
+  }
+
+  #noteOpening(choices: Choice[]): void {
+    this.#openings.push({ choices: choices.map(({ moves, move }) => ({ moves, move })), uses: 0 });
+    if (this.#openings.length > MOST_OPENINGS) this.#openings.sort((a, b) => a.uses - b.uses).pop();
+  }
+}

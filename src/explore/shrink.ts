@@ -1,0 +1,164 @@
+import { isSameValue } from '../trace/print.ts';
+import { append } from '../trace/values.ts';
+import type { Failure } from './failure.ts';
+import { hasSameReason } from './failure.ts';
+import type { Move, Moves } from './moves.ts';
+import { callsIn, keyOfMove } from './moves.ts';
+import type { Choice, Chooser, Playthrough } from './player.ts';
+
+/** What to play: each agent takes its own moves in turn, and gives its plainest answer once it has none. */
+interface Plan {
+  choices: Pick<Choice, 'moves' | 'move' | 'pool'>[];
+  approvals: boolean[];
+}
+
+/** Runs the team, and gives its failure if the rule breaks. */
+export type Attempt = (chooser: Chooser) => Promise<Failure | undefined>;
+
+/** Enough for any script of a few turns. It bounds the time that an app which is not deterministic could take. */
+const MOST_ATTEMPTS = 2000;
+
+/** Makes a failure as small and as plain as it can be while it fails for the same reason. */
+export async function shrink(original: Failure, attempt: Attempt): Promise<Failure> {
+  const tried = new Set<string>();
+  const accepted = new Set([keyOfPlan(planOf(original.path))]);
+  let best = original;
+  /** Takes the first plan that still fails, and that is `isBetter` by how its size compares. */
+  const improve = async (plans: Iterable<Plan>, isBetter: (order: number) => boolean): Promise<boolean> => {
+    for (const plan of plans) {
+      const key = keyOfPlan(plan);
+      if (tried.has(key) || tried.size >= MOST_ATTEMPTS) continue;
+      tried.add(key);
+      const failure = await attempt(following(plan));
+      if (!failure || !hasSameReason(original, failure) || !isBetter(compare(failure.path, best.path))) continue;
+      const played = keyOfPlan(planOf(failure.path));
+      if (accepted.has(played)) continue;
+      accepted.add(played);
+      best = failure;
+      return true;
+    }
+    return false;
+  };
+  for (;;) {
+    const plan = planOf(best.path);
+    if (
+      !(await improve(smallerPlans(plan), (order) => order < 0)) &&
+      !(await improve(plainerPlans(plan), (order) => order <= 0))
+    )
+      return best;
+  }
+}
+
+function planOf({ choices, approvals }: Playthrough): Plan {
+  return { choices, approvals: approvals.map(({ isGranted }) => isGranted) };
+}
+
+function keyOfPlan({ choices, approvals }: Plan): string {
+  return JSON.stringify([choices.map(({ moves, move }) => [moves.agent, keyOfMove(move)]), approvals]);
+}
+
+/** Calls and faults count first, then calls that are made at once, and then turns. */
+function compare(a: Playthrough, b: Playthrough): number {
+  const sizeOf = ({ choices }: Playthrough): number[] => {
+    const calls = choices.map(({ move }) => callsIn(move));
+    const faults =
+      calls.flat().filter(({ fault }) => fault).length + choices.filter(({ move }) => 'fails' in move).length;
+    return [calls.flat().length + faults, calls.filter(({ length }) => length > 1).length, choices.length];
+  };
+  const other = sizeOf(b);
+  return (
+    sizeOf(a)
+      .map((size, index) => size - (other[index] as number))
+      .find((gap) => gap !== 0) ?? 0
+  );
+}
+
+function following({ choices, approvals }: Plan): Chooser {
+  const queues = new Map<string, Move[]>();
+  for (const { moves, move } of choices) append(queues, moves.agent, move);
+  const answers = [...approvals];
+  return {
+    choose(moves) {
+      const queue = queues.get(moves.agent) ?? [];
+      for (let move = queue.shift(); move; move = queue.shift()) {
+        const allowed = allowedBy(moves, move);
+        if (allowed) return allowed;
+      }
+      return undefined;
+    },
+    approve: () => answers.shift() ?? true,
+  };
+}
+
+/** The move as this step allows it. Without the turns before it, a step may offer other tools, or other inputs. */
+function allowedBy({ actions, mayAnswer, mayPair }: Moves, move: Move): Move | undefined {
+  if (!('calls' in move)) return mayAnswer || 'fails' in move ? move : undefined;
+  const calls = move.calls.flatMap((call) => {
+    const action = actions.find(({ name }) => name === call.action.name);
+    const { all } = action?.domain ?? {};
+    const isValid =
+      call.fault === 'input' ||
+      action === call.action ||
+      (all?.some((input) => isSameValue(input, call.input)) ?? action?.domain.allows(call.input));
+    return action && isValid ? { ...call, action } : [];
+  });
+  return calls.length === move.calls.length && (mayPair || calls.length === 1) ? { calls } : undefined;
+}
+
+function replacing(plan: Plan, index: number, ...moves: Move[]): Plan {
+  const choice = plan.choices[index] as Plan['choices'][number];
+  return { ...plan, choices: plan.choices.toSpliced(index, 1, ...moves.map((move) => ({ ...choice, move }))) };
+}
+
+function* smallerPlans(plan: Plan): Generator<Plan> {
+  const { choices } = plan;
+  const without = (isLeftOut: (index: number) => boolean): Plan => ({
+    ...plan,
+    choices: choices.filter((_, index) => !isLeftOut(index)),
+  });
+  for (let size = choices.length; size >= 1; size = size > 4 ? size >> 1 : size - 1)
+    for (let start = choices.length - size; start >= 0; start--)
+      yield without((index) => index >= start && index < start + size);
+  for (const [index, { move }] of choices.entries()) {
+    const calls = callsIn(move);
+    for (const call of calls.length > 1 ? calls : []) yield replacing(plan, index, { calls: [call] });
+    for (const [at, call] of calls.entries())
+      if (call.fault === 'tool') yield replacing(plan, index, { calls: calls.with(at, { ...call, fault: undefined }) });
+  }
+  // A handoff may be needless only together with the one that leads back.
+  for (let first = 0; first < Math.min(choices.length, 12); first++)
+    for (let second = first + 2; second < Math.min(choices.length, 12); second++)
+      yield without((index) => index === first || index === second);
+  for (const [index, { move }] of choices.entries()) {
+    const [first, second] = callsIn(move);
+    if (!first || !second) continue;
+    yield replacing(plan, index, { calls: [second] }, { calls: [first] });
+    // A fault that needs no race is the plainer one, even if it takes another input.
+    for (const input of [second.input, ...(second.action.domain.all?.slice(0, 8) ?? [])])
+      yield replacing(plan, index, { calls: [first] }, { calls: [{ ...second, input }] });
+  }
+}
+
+function* plainerPlans(plan: Plan): Generator<Plan> {
+  const { choices, approvals } = plan;
+  // An id may have to change in all calls at once.
+  yield {
+    ...plan,
+    choices: choices.map((choice) => {
+      const calls = callsIn(choice.move).map((call) =>
+        call.fault === 'input' ? call : { ...call, input: call.action.domain.plainest(choice.pool) },
+      );
+      return calls.length > 0 ? { ...choice, move: { calls } } : choice;
+    }),
+  };
+  for (const [index, { moves, move, pool }] of choices.entries()) {
+    if ('answer' in move)
+      for (const answer of moves.answers.plainer(move.answer, pool)) yield replacing(plan, index, { answer });
+    const calls = callsIn(move);
+    for (const [at, call] of calls.entries())
+      for (const input of call.fault === 'input' ? [] : call.action.domain.plainer(call.input, pool))
+        yield replacing(plan, index, { calls: calls.with(at, { ...call, input }) });
+  }
+  for (const [index, isGranted] of approvals.entries())
+    if (!isGranted) yield { ...plan, approvals: approvals.with(index, true) };
+}

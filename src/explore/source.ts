@@ -1,0 +1,61 @@
+import type { Turn } from '../script/types.ts';
+import { asText } from '../trace/print.ts';
+import { indent } from '../trace/text.ts';
+import { isError, isObject, isPlainObject } from '../trace/values.ts';
+import { defined } from '../trace/views.ts';
+import type { Playthrough } from './player.ts';
+
+// Prints a script as a person would write it in a test.
+
+const WIDTH = 100;
+
+/** The options that make `run()` take this path. */
+export function sourceOf(script: Record<string, Turn[]>, approvals: Playthrough['approvals']): string {
+  const entries = Object.entries(script).map(([agent, turns]) => {
+    const start = `${keySource(agent)}: `;
+    return start + valueSource(turns, 4, start.length);
+  });
+  return [`script: {`, ...entries.map((entry) => `${indent(entry)},`), '},', ...approveSource(approvals)].join('\n');
+}
+
+function approveSource(approvals: Playthrough['approvals']): string[] {
+  const toolsWith = (answer: boolean): string[] => [
+    ...new Set(approvals.filter(({ isGranted }) => isGranted === answer).map(({ tool }) => tool)),
+  ];
+  const [granted, denied] = [toolsWith(true), toolsWith(false)];
+  if (approvals.length === 0) return [];
+  if (granted.length === 0 || denied.length === 0) return [`approve: () => ${denied.length === 0},`];
+  if (!granted.some((tool) => denied.includes(tool)))
+    return [`approve: ({ name }) => ${valueSource(granted, 0, 0)}.includes(name),`];
+  return [
+    `approve: ((answers) => () => answers.shift() ?? true)([${approvals.map(({ isGranted }) => isGranted).join(', ')}]),`,
+  ];
+}
+
+function valueSource(value: unknown, depth: number, used: number): string {
+  if (typeof value === 'string') return textSource(value);
+  if (isError(value)) return `new Error(${textSource(value.message)})`;
+  if (!Array.isArray(value) && !isPlainObject(value)) return isObject(value) ? asText(value) : String(value);
+  const items = Array.isArray(value)
+    ? value.map((item) => valueSource(item, depth + 2, 0))
+    : Object.entries(defined(value)).map(
+        ([key, item]) => `${keySource(key)}: ${valueSource(item, depth + 2, key.length + 2)}`,
+      );
+  const [open, close, padding] = Array.isArray(value) ? ['[', ']', ''] : ['{', '}', items.length > 0 ? ' ' : ''];
+  const line = `${open}${padding}${items.join(', ')}${padding}${close}`;
+  const fits = depth + used + line.length <= WIDTH && !line.includes('\n');
+  return fits || items.length === 0 ? line : `${open}\n${indent(items.join(',\n'))},\n${close}`;
+}
+
+function keySource(key: string): string {
+  // A plain `__proto__` key would set the prototype.
+  if (key === '__proto__') return `[${textSource(key)}]`;
+  return /^[A-Za-z_$][\w$]*$/.test(key) ? key : textSource(key);
+}
+
+function textSource(text: string): string {
+  const json = JSON.stringify(text);
+  return text.includes("'")
+    ? json
+    : `'${json.slice(1, -1).replace(/\\(.)/g, (whole, character) => (character === '"' ? character : whole))}'`;
+}

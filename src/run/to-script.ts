@@ -1,0 +1,128 @@
+import type { CallResult, ScriptedCall, Turn } from '../script/types.ts';
+import { BOOLEAN, checkOptions } from '../support/check.ts';
+import { UsageError } from '../support/usage-error.ts';
+import { capture } from '../trace/capture.ts';
+import { eventsOf, hasRun } from '../trace/events.ts';
+import { agentKey } from '../trace/names.ts';
+import { asText, isSameValue } from '../trace/print.ts';
+import type { Activation, CallSpan, StepSpan, Transfer } from '../trace/types.ts';
+import { append, isObject, jsonIn } from '../trace/values.ts';
+import { requireTrace } from './require-trace.ts';
+
+/** The message of a raw client's step that failed. */
+const HTTP_FAILURE = /^The model answered with status (\d+)$/;
+
+/**
+ * The plain script that makes the models do the same again, from any run: live, replayed or saved. Unlike a cassette,
+ * it survives edits to prompts. With `results`, calls carry what they returned or threw, so that no tool runs.
+ *
+ * @example
+ * console.log(JSON.stringify(toScript(await run(team, prompt), { results: true })));
+ */
+export function toScript(run: object, options?: { results?: boolean }): Record<string, Turn[]> {
+  const trace = requireTrace(run, 'toScript()');
+  checkOptions(options, { results: BOOLEAN }, 'toScript()');
+  const { agents, tools } = eventsOf(trace);
+  const unseen = agents.some(({ activation }) => activation.reported)
+    ? 'A plain system does not report its model calls.'
+    : trace.unobserved;
+  if (unseen) throw new UsageError(`toScript(): not all of the run's model calls are known. ${unseen}`);
+  const moved = new Map<number, CallSpan[]>();
+  for (const { call } of tools) if (call.askedAt !== undefined) append(moved, call.askedAt, call);
+  const outer = new Set(tools.map(({ call }) => call.within));
+  const resultOf = (call: CallSpan, step: StepSpan): CallResult => {
+    const isStubbable = !step.raw && !outer.has(call.start) && canStub(call);
+    // A tool at the provider has no body that could run again.
+    if (!isStubbable || !(options?.results || step.hosted?.includes(call.name))) return {};
+    return call.status === 'ok' ? { returns: capture(call.output) } : { throws: call.error?.message ?? '' };
+  };
+  const script = new Map<string, Turn[]>();
+  // Activations take their turns in the order in which they start.
+  for (const { activation } of agents.toSorted((a, b) => a.activation.id - b.activation.id)) {
+    for (const step of activation.work.filter((item) => item.kind === 'step')) {
+      const requests = [...step.requests, ...(moved.get(step.start) ?? [])];
+      for (const turn of turnsOf(step, requests, activation, resultOf)) append(script, activation.agent, turn);
+    }
+  }
+  return Object.fromEntries(script);
+}
+
+function canStub(call: CallSpan): boolean {
+  const hasEnded = call.status === 'ok' ? 'output' in call : call.status === 'error';
+  const hasOwnWork = call.wrapper || call.branches.length > 0 || 'payload' in call;
+  return hasEnded && !hasOwnWork && !call.unseen && !call.isInferred && !call.isIrreplaceable;
+}
+
+function turnsOf(
+  step: StepSpan,
+  requests: (CallSpan | Transfer)[],
+  activation: Activation,
+  resultOf: (call: CallSpan, step: StepSpan) => CallResult,
+): Turn[] {
+  if (step.isUnscripted || step.status === 'unfinished') return [];
+  if (step.status === 'error') return failuresOf(step);
+  const isHosted = (request: CallSpan | Transfer): boolean =>
+    request.kind === 'call' && hasRun(request) && !request.approval && step.hosted?.includes(request.name) === true;
+  const [hosted, own] = [requests.filter(isHosted), requests.filter((request) => !isHosted(request))].map((some) =>
+    some.map((request) =>
+      request.kind === 'call' ? { ...callOf(request, step), ...resultOf(request, step) } : transferOf(request),
+    ),
+  ) as [ScriptedCall[], ScriptedCall[]];
+  // A provider runs its own tools within one model call, which a script spreads over two turns.
+  const last = own.length > 0 ? turnWith(own, step.text) : answerTurn(step, activation);
+  return hosted.length > 0 ? [turnWith(hosted, ''), last] : [last];
+}
+
+/** The shortest way to write a turn with these calls. */
+export function turnWith(calls: ScriptedCall[], text: string): Turn {
+  const [only] = calls;
+  if (only && calls.length === 1) return text ? { text, ...only } : only;
+  return text ? { text, calls } : calls;
+}
+
+/** A client that retries by itself never asks a script in the process again. */
+function failuresOf({ errors, raw }: StepSpan): Turn[] {
+  const played = errors.filter((error, index) => index === errors.length - 1 || !Reflect.get(error, 'isRetryable'));
+  return played.map(({ message }) => {
+    const status = raw && HTTP_FAILURE.exec(message)?.[1];
+    return { error: status ? { status: Number(status) } : message };
+  });
+}
+
+function answerTurn(step: StepSpan, { answer, isJson, work }: Activation): Turn {
+  if ('output' in step) return { output: asJson(step.output) };
+  const isStructured = isJson || (answer !== undefined && typeof answer !== 'string');
+  if (!isStructured || step !== work.findLast(({ kind }) => kind === 'step')) return step.text;
+  if (step.text === '') return { output: asJson(answer) };
+  const output = jsonIn(step.text);
+  return isObject(output) && JSON.stringify(output) === step.text ? { output } : step.text;
+}
+
+function callOf(call: CallSpan, { tools, raw }: StepSpan): ScriptedCall {
+  const input = asJson('asked' in call ? call.asked : call.input);
+  const isRefused =
+    call.status === 'rejected' ? call.refusal !== 'denied' : raw && tools?.includes(call.name) === false;
+  const to = call.wrapper ? call.branches[0]?.activations[0]?.agent : undefined;
+  const task = to === undefined ? undefined : taskIn(call.name, input, to);
+  if (to !== undefined && task !== undefined) return { delegate: to, input: task };
+  return { tool: call.name, ...(asText(input) !== '{}' && { input }), ...(isRefused && { refused: true }) };
+}
+
+/** The task of a call that `{ delegate }` would make in just this way. */
+function taskIn(tool: string, input: unknown, to: string): string | undefined {
+  const { input: task, description } = Object(input);
+  if (isSameValue(input, { description, subagent_type: to })) return description;
+  const isNamedAfterIt = agentKey(tool.replace(/^transfer_to_/, '')) === agentKey(to);
+  return isNamedAfterIt && typeof task === 'string' && isSameValue(input, { input: task }) ? task : undefined;
+}
+
+function transferOf({ tool, to, input, status }: Transfer): ScriptedCall {
+  const refused = status === 'rejected' && { refused: true };
+  const isNamedAfterIt = agentKey(tool.replace(/^transfer_(back_)?to_/, '')) === agentKey(to) && tool !== to;
+  if (isNamedAfterIt && input === undefined) return { handoff: to, ...refused };
+  return { tool, ...(input !== undefined && { input: asJson(input) }), ...refused };
+}
+
+function asJson(value: unknown): unknown {
+  return jsonIn(asText([value]).slice(1, -1)) ?? {};
+}

@@ -1,0 +1,74 @@
+import type { Fields } from '../trace/values.ts';
+import { at, isObject, isPlainObject } from '../trace/values.ts';
+import type { AvailableCalls } from './types.ts';
+
+// Reads the schemas and the settings of a model's request, in the form of any framework or provider.
+
+const WRAPPERS = ['function', 'custom', 'toolSpec'];
+const GROUPS = ['functionDeclarations', 'function_declarations', 'tools'];
+const INPUT_KEYS = [
+  'inputSchema',
+  'input_schema',
+  'parameters',
+  'parametersJsonSchema',
+  'parameters_json_schema',
+  'inputJsonSchema',
+];
+const OUTPUT_PATHS = [
+  'responseFormat.schema',
+  'response_format.json_schema.schema',
+  'text.format.schema',
+  'output_config.format.schema',
+  'output_format.schema',
+  'generationConfig.responseJsonSchema',
+  'generationConfig.responseSchema',
+  'outputType.schema',
+  'ls_structured_output_format.schema',
+];
+const NO_SETTINGS = new Set(['tools', 'handoffs', 'messages', 'prompt', 'input', 'contents', 'schema']);
+
+/** The JSON Schema of each tool's input. A tool whose request shows none has no entry. */
+export function schemasOf({ request, tools }: AvailableCalls): Record<string, Fields> {
+  const given = (request?.() ?? {}) as Fields;
+  const found = [given.tools, given.functions, given.handoffs].flatMap(definitionsIn);
+  return Object.fromEntries(found.filter(([name]) => tools.includes(name)));
+}
+
+/** The JSON Schema of the structured output that a step asks for, if it asks for any. */
+export function outputSchemaOf(available: AvailableCalls): Fields | undefined {
+  if (available.outputTool) return schemasOf(available)[available.outputTool] ?? {};
+  const request = available.request?.();
+  const schema = OUTPUT_PATHS.map((path) => at(request, path)).find(isObject);
+  const isJson = at(request, 'responseFormat.type') === 'json' || at(request, 'response_format.type') === 'json_object';
+  return schema ? standardised(schema) : isJson ? { type: 'object' } : undefined;
+}
+
+/** Whether the request tells the model to make one call at a time. */
+export function forbidsParallelCalls(settings: unknown, depth = 0): boolean {
+  if (!isPlainObject(settings) || depth > 2) return false;
+  return Object.entries(settings).some(([key, value]) =>
+    typeof value === 'boolean'
+      ? (value ? /^disable_?parallel/i : /^parallel_?tool_?calls$/i).test(key)
+      : !NO_SETTINGS.has(key) && forbidsParallelCalls(value, depth + 1),
+  );
+}
+
+function definitionsIn(tool: unknown): [string, Fields][] {
+  if (Array.isArray(tool)) return tool.flatMap(definitionsIn);
+  if (!isObject(tool)) return [];
+  const inner = [...WRAPPERS, ...GROUPS].map((key) => tool[key]).find(isObject);
+  if (inner) return definitionsIn(inner);
+  const name = [tool.namespace, tool.name ?? tool.toolName].filter(Boolean).join('.');
+  const schema = INPUT_KEYS.map((key) => tool[key]).find(isObject);
+  return schema ? [[name, standardised(isObject(schema.json) ? schema.json : schema)]] : [];
+}
+
+/** Gemini's own dialect has its types in capitals, and `nullable`. */
+function standardised(schema: Fields): Fields {
+  if (typeof schema.type !== 'string' || schema.type === schema.type.toLowerCase()) return schema;
+  return JSON.parse(JSON.stringify(schema), (key, value) => {
+    if (/^(min|max)(Items|Length)$/.test(key) && typeof value === 'string') return Number(value);
+    if (!isObject(value) || typeof value.type !== 'string') return value;
+    return { ...value, type: value.nullable ? [value.type.toLowerCase(), 'null'] : value.type.toLowerCase() };
+  });
+}
