@@ -1,6 +1,6 @@
 import { mergeConfig } from 'vitest/config';
 import { extractDocs } from './test/docs/extract.mjs';
-import { base } from './test/support/vitest-base.ts';
+import { base, MASTRA_TESTS } from './test/support/vitest-base.ts';
 
 extractDocs('.docs');
 
@@ -13,10 +13,10 @@ export default mergeConfig(base, {
         test: {
           name: 'unit',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/package/**', 'test/drift/**', '**/node_modules/**', '**/.stryker-tmp/**'],
+          exclude: ['test/package/**', 'test/drift/**', '**/node_modules/**', '**/.stryker-tmp/**', ...MASTRA_TESTS],
         },
       },
-      { extends: true, test: { name: 'examples', include: ['examples/test/*.test.ts'] } },
+      { extends: true, test: { name: 'examples', include: ['examples/test/*.test.ts'], exclude: MASTRA_TESTS } },
       { extends: true, test: { name: 'docs', include: ['.docs/**/*.test.ts'] } },
     ],
   },

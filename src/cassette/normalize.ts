@@ -9,12 +9,15 @@ export type Normalize = CassetteOptions['normalize'];
 
 /** The random names of the files to which `deepagents` moves a summarised history, and a long message. */
 const HISTORY_FILE = /(\/session_)[\da-f]{8}(?=\.md)|(\/conversation_history\/)[\da-f]{12}\b/g;
+/** The random id that Mastra adds to a workflow's result, in JSON text. */
+const RUN_ID = /("runId":")[\da-f-]{36}(?=")/g;
 
 /** A request without what does not count when it is matched. With `numbers`, `normalize` sees those too. */
 export function normalized(value: unknown, normalize: Normalize, numbers: boolean): unknown {
   if (typeof value === 'string') {
     // A prompt that is read from a file has CRLF in a Windows checkout.
-    return applied(normalize, value.replaceAll('\r\n', '\n').replace(HISTORY_FILE, `$1$2${IGNORED}`));
+    const text = value.replaceAll('\r\n', '\n').replace(HISTORY_FILE, `$1$2${IGNORED}`);
+    return applied(normalize, text.replace(RUN_ID, `$1${IGNORED}`));
   }
   if (typeof value === 'number' && numbers) {
     const text = applied(normalize, String(value));

@@ -3,11 +3,15 @@ import { type DeepAgentsTypes, deepAgentsDriver } from './deepagents/driver.ts';
 import { functionDriver } from './function/driver.ts';
 import type { Driver } from './kit/driver.ts';
 import { type LangChainTypes, langChainDriver } from './langchain/driver.ts';
+import { type MastraTypes, mastraAgentDriver, mastraWorkflowDriver } from './mastra/driver.ts';
 import { type OpenAiTypes, openAiDriver } from './openai/driver.ts';
 import { type PlainTypes, plainDriver } from './plain/driver.ts';
 
 /** The first that matches a team runs it. Frameworks come first, since their objects have a plain system's methods too. */
 export const DRIVERS: readonly Driver[] = [
+  // Ahead of the AI SDK, whose reader would take Mastra's results for its own.
+  mastraAgentDriver,
+  mastraWorkflowDriver,
   deepAgentsDriver,
   aiSdkDriver,
   langChainDriver,
@@ -22,4 +26,4 @@ export const DRIVERS: readonly Driver[] = [
  * It may add the `inputs` of the team's tools, and its `state`.
  */
 export type DriverTypes<Team = unknown> =
-  DeepAgentsTypes<Team> | AiSdkTypes<Team> | LangChainTypes<Team> | OpenAiTypes<Team> | PlainTypes;
+  DeepAgentsTypes<Team> | AiSdkTypes<Team> | LangChainTypes<Team> | OpenAiTypes<Team> | MastraTypes<Team> | PlainTypes;

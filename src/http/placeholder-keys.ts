@@ -3,7 +3,7 @@ import { scopes } from '../session/scope.ts';
 import { shared } from '../support/shared.ts';
 import { UsageError } from '../support/usage-error.ts';
 
-const PREFIX = 'placeholder-for-';
+export const PREFIX = 'placeholder-for-';
 /** The AI SDK's providers read a key with this function only where they cannot do without it. */
 const NEEDS_KEY = /\bloadApiKey\b/;
 /** Other clients may sign in another way. Each of these keys is supplied unless a variable beside it says that they do. */

@@ -8,11 +8,15 @@ import { build } from 'tsdown';
 import { afterAll, beforeAll, describe, test } from 'vitest';
 
 const FOLDER = resolve('.drift');
+const { NODE_24_BIN } = process.env;
+/** Mastra needs Node.js 22.13, and without one its driver is left out. */
+const MASTRA_NODE = NODE_24_BIN ? resolve(NODE_24_BIN, 'node') : Number.parseInt(process.versions.node, 10) >= 22 && process.execPath;
+const nodeFor = (driver) => (driver === 'mastra' ? MASTRA_NODE : process.execPath);
 const DRIVERS = readdirSync('src/drivers').filter(
-  (name) => name !== 'kit' && existsSync(`src/drivers/${name}/needs.ts`),
+  (name) => name !== 'kit' && existsSync(`src/drivers/${name}/needs.ts`) && nodeFor(name),
 );
 /** A member is renamed in all packages that share it. */
-const FRAMEWORK_FILES = '/node_modules/(ai7?|@ai-sdk|@deepagents|@langchain|langchain|langsmith|deepagents|@openai)/';
+const FRAMEWORK_FILES = '/node_modules/(ai7?|@ai-sdk|@deepagents|@langchain|langchain|langsmith|deepagents|@openai|@mastra)/';
 
 /** The members that only one major version of `ai` has. */
 const ONLY_IN = {
@@ -29,7 +33,7 @@ const ONLY_IN = {
   ],
 };
 /** Nothing of a framework runs to show that its mark has changed, so these go by the version number. */
-const MARKS = ['ls:tracing_async_local_storage', 'openai.agents.core.traceProvider'];
+const MARKS = ['ls:tracing_async_local_storage', 'openai.agents.core.traceProvider', 'mastra.storage.runFenceContext'];
 /** Changes beside renames: each event's call is dropped, while its name stays. */
 const DROPPED = {
   ai: ['await notify\\(\\{ event: baseCallbackEvent, callbacks: onToolCallStart \\}\\);'],
@@ -52,7 +56,7 @@ async function tryCases(driver, settings) {
   const [output, log] = ['json', 'log'].map((extension) => `${FOLDER}/${++count}.${extension}`);
   const paths = { ours: `${FOLDER}/ours/index.mjs`, cases: `${FOLDER}/cases/${driver}.mjs`, output, log };
   const argument = JSON.stringify({ ...paths, files: FRAMEWORK_FILES, ...settings });
-  await promisify(execFile)(process.execPath, ['test/drift/child.mjs', argument]);
+  await promisify(execFile)(nodeFor(driver), ['test/drift/child.mjs', argument]);
   return {
     results: JSON.parse(readFileSync(output, 'utf8')),
     changed: existsSync(log) ? readFileSync(log, 'utf8') : '',

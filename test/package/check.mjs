@@ -16,7 +16,7 @@ const app = new Project().install({
   ...README_TEAM,
   ...TYPES,
   ...versionsOf('deepagents', 'langchain', '@langchain/core', '@langchain/langgraph', '@langchain/langgraph-swarm'),
-  ...versionsOf('@langchain/openai', '@openai/agents', 'msw'),
+  ...versionsOf('@langchain/openai', '@openai/agents', '@mastra/core', 'msw'),
   ...versionsOf('vitest', 'jest', '@jest/globals', '@types/jest'),
 });
 app.copy('test/package/consumer');
@@ -91,7 +91,7 @@ test('the types of the API, the README and the examples', () => {
   app.copy('examples/src', 'examples/src');
   app.copy('examples/test', 'examples/test');
   app.typeCheck(
-    ['types/api.ts', 'types/ai-sdk.ts', 'types/apps.ts', 'types/frameworks.ts', 'src', 'test', 'examples'],
+    ['types/api.ts', 'types/ai-sdk.ts', 'types/apps.ts', 'types/frameworks.ts', 'types/mastra.ts', 'src', 'test', 'examples'],
     {
       types: ['node', 'agent-matchers/vitest'],
     },

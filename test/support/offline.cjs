@@ -8,6 +8,8 @@ for (const name of Object.keys(process.env)) {
   if (/^(LANGSMITH|LANGCHAIN)_|_API_KEY$|^(https?|all)_proxy$/i.test(name)) delete process.env[name];
 }
 process.env.OPENAI_AGENTS_DISABLE_TRACING = '1';
+process.env.MASTRA_TELEMETRY_DISABLED = '1';
+process.env.MASTRA_OFFLINE = '1';
 // For the examples and the docs, which build their providers as an app does.
 process.env.OPENAI_BASE_URL = 'http://127.0.0.1:9/v1';
 

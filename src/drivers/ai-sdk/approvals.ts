@@ -11,7 +11,7 @@ import { UNNAMED } from '../../trace/names.ts';
 import { printName } from '../../trace/print.ts';
 import { isObject } from '../../trace/values.ts';
 import { defined } from '../../trace/views.ts';
-import { partsOf } from './messages.ts';
+import { partsOf } from '../kit/sdk/messages.ts';
 import { AI } from './needs.ts';
 import type { CallPart, ModelMessage, Part } from './types.ts';
 

@@ -17,15 +17,15 @@ import { checkApprovedCalls, resumedBy } from './approvals.ts';
 import { stepModels } from './callbacks.ts';
 import { repliesIn } from './conversation.ts';
 import type { Extension, StepAgent } from './extension.ts';
-import { cutOffBy, instructionsText, messagesOf, promptOptions, tokensIn, unreadIn } from './messages.ts';
+import { cutOffBy, instructionsText, messagesOf, promptOptions, tokensIn, unreadIn } from '../kit/sdk/messages.ts';
 import { ModelCall } from './model-call.ts';
 import { isObserved } from './model-gate.ts';
-import { usesHttp } from './models.ts';
+import { usesHttp } from '../kit/sdk/models.ts';
 import { AI } from './needs.ts';
 import { finishInApp } from './open-calls.ts';
 import { type Caller, OwnCode } from './own-code.ts';
 import { isCall, StepRequests } from './requests.ts';
-import { stopReason } from './stop.ts';
+import { stopReason } from '../kit/sdk/stop.ts';
 import { expectExecution, gateTools } from './tool-gate.ts';
 import type { CallOptions, EndEvent, ModelCallEvent, StartEvent, StepResult, ToolStartEvent } from './types.ts';
 

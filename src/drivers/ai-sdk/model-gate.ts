@@ -4,7 +4,7 @@ import { shared } from '../../support/shared.ts';
 import { UsageError } from '../../support/usage-error.ts';
 import { printName } from '../../trace/print.ts';
 import { ModelCall } from './model-call.ts';
-import { usesHttp } from './models.ts';
+import { usesHttp } from '../kit/sdk/models.ts';
 import { AI } from './needs.ts';
 import { objectCall } from './objects.ts';
 import type { Model, ModelOptions } from './types.ts';

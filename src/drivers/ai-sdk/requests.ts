@@ -9,7 +9,7 @@ import { awaitApproval } from './approvals.ts';
 import type { Extension, StepAgent } from './extension.ts';
 import { AI } from './needs.ts';
 import { finishWith, isReportedAgain, openAtProvider, openInApp } from './open-calls.ts';
-import { isToolSearch } from './tool-kinds.ts';
+import { isToolSearch } from '../kit/sdk/tool-kinds.ts';
 import type { CallPart, Part, ToolSet } from './types.ts';
 
 export type Request = CallRecorder | TransferRecorder;

@@ -10,7 +10,7 @@ import { finishCall, runByHand, runTool } from '../kit/tool-call.ts';
 import type { Extension } from './extension.ts';
 import { extensions } from './extension.ts';
 import { isCall, type Request } from './requests.ts';
-import { isHosted, isToolSearch } from './tool-kinds.ts';
+import { isHosted, isToolSearch } from '../kit/sdk/tool-kinds.ts';
 import type { Tool, ToolOptions, ToolSet } from './types.ts';
 
 interface Execution {

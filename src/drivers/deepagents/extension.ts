@@ -1,7 +1,7 @@
 import type { Session } from '../../session/session.ts';
 import { isObject } from '../../trace/values.ts';
 import type { Extension } from '../ai-sdk/extension.ts';
-import { messagesOf } from '../ai-sdk/messages.ts';
+import { messagesOf } from '../kit/sdk/messages.ts';
 import { type DeepAgent, isSubAgentTool, isTransferTool, ownTools, reachableFrom } from './agent.ts';
 import { hideDebugLines, hideLateLines, takeLoggedError } from './debug-lines.ts';
 import { agentBehind, loadFramework } from './framework.ts';

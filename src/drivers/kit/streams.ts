@@ -13,7 +13,7 @@ export async function drainChunks(stream: AsyncIterable<unknown> | unknown[], se
   let failure: { error: unknown } | undefined;
   for await (const chunk of stream) {
     session.checkpoint();
-    const part = isObject(chunk) ? chunk : {};
+    const part = isObject(chunk) ? unwrapped(chunk) : {};
     const delta = ArrayBuffer.isView(chunk)
       ? decoder.decode(chunk as Uint8Array, { stream: true })
       : deltaOf(chunk, part);
@@ -32,6 +32,12 @@ export async function drainChunks(stream: AsyncIterable<unknown> | unknown[], se
   return isRecognised || others.length === 0
     ? { text, response: stream }
     : { text: '', output: others, response: stream };
+}
+
+/** Mastra keeps a chunk's fields under `payload`, and has its own name for the start of a step. */
+function unwrapped(chunk: Fields): Fields {
+  if (chunk.from !== 'AGENT' || !isObject(chunk.payload)) return chunk;
+  return { ...chunk.payload, type: chunk.type === 'step-start' ? 'start-step' : chunk.type };
 }
 
 function deltaOf(chunk: unknown, part: Fields): string | undefined {

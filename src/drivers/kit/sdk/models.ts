@@ -1,6 +1,6 @@
-import { closureOf } from '../../support/hidden-values.ts';
-import { originalOf, sourceTest } from '../../support/intercept.ts';
-import { isObject } from '../../trace/values.ts';
+import { closureOf } from '../../../support/hidden-values.ts';
+import { originalOf, sourceTest } from '../../../support/intercept.ts';
+import { isObject } from '../../../trace/values.ts';
 import type { Model } from './types.ts';
 
 /** `wrapLanguageModel` leaves no mark on its model, so we know it by its body. */

@@ -1,5 +1,5 @@
-import type { Tokens } from '../../trace/types.ts';
-import type { Answer, AnswerPart } from '../kit/scripted-answer.ts';
+import type { Tokens } from '../../../trace/types.ts';
+import type { Answer, AnswerPart } from '../scripted-answer.ts';
 import type { ModelResult, StreamPart } from './types.ts';
 
 /** The script's reply, as `doGenerate` or `doStream` of that specification returns it. */

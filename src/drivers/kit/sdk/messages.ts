@@ -1,9 +1,9 @@
-import { sentBy } from '../../http/sent.ts';
-import type { Session } from '../../session/session.ts';
-import { promptText } from '../../trace/message-text.ts';
-import { tokensFrom } from '../../trace/tokens.ts';
-import type { CutOff, Message, Tokens } from '../../trace/types.ts';
-import { isObject } from '../../trace/values.ts';
+import { sentBy } from '../../../http/sent.ts';
+import type { Session } from '../../../session/session.ts';
+import { promptText } from '../../../trace/message-text.ts';
+import { tokensFrom } from '../../../trace/tokens.ts';
+import type { CutOff, Message, Tokens } from '../../../trace/types.ts';
+import { isObject } from '../../../trace/values.ts';
 import type { Instructions, ModelMessage, Part, StartEvent, Usage } from './types.ts';
 
 export function messagesOf({ prompt, messages }: StartEvent): Message[] {

@@ -1,4 +1,4 @@
-import { isObject } from '../../trace/values.ts';
+import { isObject } from '../../../trace/values.ts';
 import type { Tool } from './types.ts';
 
 /** The tools that a provider defines and the app runs. ai 6 does not tell them from those that the provider runs. */

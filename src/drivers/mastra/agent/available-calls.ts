@@ -1,0 +1,41 @@
+import { toolsOnly } from '../../../script/resolve-call.ts';
+import type { AvailableCalls } from '../../../script/types.ts';
+import { type Fields, jsonIn } from '../../../trace/values.ts';
+import type { ModelOptions } from '../../kit/sdk/types.ts';
+import { wrappedOutput } from '../../kit/wrapped-output.ts';
+import type { Invocation } from './invocation.ts';
+import { isProviderTool, MEMORY_TOOL } from './tool-gate.ts';
+
+/** What Mastra sends a model. */
+export interface StepOptions extends ModelOptions {
+  tools?: { name: string; type?: string; id?: string }[];
+  responseFormat?: { schema?: { properties?: Fields } };
+}
+
+/** What the model may call at one step. Its tools are declared, since a function or a processor may have chosen them. */
+export function availableAt({ session, name: agent, tools, wrappers }: Invocation, options: StepOptions): AvailableCalls {
+  const offered = options.tools ?? [];
+  const names = offered.map(({ name }) => name);
+  const hasBody = (id: string | undefined): boolean => Object.values(tools).some((tool) => tool?.id === id && tool?.execute);
+  const available: AvailableCalls = {
+    ...toolsOnly(names),
+    hosted: offered.filter((tool) => isProviderTool(tool) && !hasBody(tool.id)).map(({ name }) => name),
+    forbidsCalls: options.toolChoice?.type === 'none',
+    missingDelegate: (to, prompt) => ({ name: `agent-${to}`, input: { prompt } }),
+    wrapOutput(json) {
+      const isChoice = 'result' in (options.responseFormat?.schema?.properties ?? {});
+      return wrappedOutput(json, Array.isArray(jsonIn(json)) ? 'array' : isChoice ? 'choice' : undefined);
+    },
+  };
+  for (const name of names) {
+    const subAgent = wrappers.get(String(tools[name]?.id));
+    if (subAgent === undefined) continue;
+    available.delegates.set(subAgent, (prompt) => ({ name, input: { prompt } }));
+    session.recorder.declare(subAgent);
+  }
+  // What Mastra adds by itself is no gap in the app's tests.
+  for (const name of names)
+    if (name === MEMORY_TOOL) session.recorder.assume(agent, [name]);
+    else session.recorder.declare(agent, [name]);
+  return available;
+}

@@ -1,0 +1,173 @@
+import type { BranchRecorder } from '../../../session/branch-recorder.ts';
+import type { CallRecorder } from '../../../session/call-recorder.ts';
+import { branchFor, underActivation } from '../../../session/parent.ts';
+import { type Scope, scopes } from '../../../session/scope.ts';
+import type { Session } from '../../../session/session.ts';
+import { printName } from '../../../trace/print.ts';
+import type { Activation } from '../../../trace/types.ts';
+import { asList } from '../../../trace/values.ts';
+import { stopReason } from '../../kit/sdk/stop.ts';
+import type { StepResult, StopCondition } from '../../kit/sdk/types.ts';
+import { MASTRA } from '../needs.ts';
+import { questionsIn, runKey } from '../questions.ts';
+import { stepsOf } from '../shape.ts';
+import type { ToolRunner } from '../tool-objects.ts';
+import type * as mastra from '../types.ts';
+import { AgentCalls, type Resumption } from './calls.ts';
+import { failureIn, lastText } from './results.ts';
+import { checkGated, runAddedTool } from './tool-gate.ts';
+
+const BRAND = Symbol.for('agent-matchers.mastra-invocation');
+export const AGENT_LOOP = 'agentic-loop';
+
+/** Translates one call of an agent, and any that resume it, into a branch of the trace. */
+export class Invocation implements ToolRunner {
+  readonly [BRAND] = true;
+  readonly session: Session;
+  readonly name: string;
+  readonly branch: BranchRecorder;
+  readonly activation: Activation;
+  /** The scope of the agent's loop. An agent that starts there is a processor's or a callback's, and so a sub-agent. */
+  readonly scope: Scope;
+  readonly calls: AgentCalls = new AgentCalls(this);
+  /** The ids of the tools that Mastra puts around sub-agents and workflows, each with the name of its agent. */
+  readonly wrappers: Map<string, string | undefined> = new Map();
+  /** Work that Mastra does not wait for, and that the run must. */
+  readonly background: Promise<unknown>[] = [];
+  /** The tools of the current step. */
+  tools: mastra.Tools = {};
+  runId: string | undefined;
+  readonly #agent: mastra.Agent | undefined;
+  readonly #call: CallRecorder | undefined;
+  #loop: { options: mastra.LoopOptions; steps: StepResult[]; isAtStop: boolean } | undefined;
+  readonly #seen = new Set<string>();
+  #failure: { error: unknown } | undefined;
+
+  constructor(outer: Scope, agent: mastra.Agent | undefined, name: string, task: string) {
+    this.session = outer.session;
+    this.#agent = agent;
+    this.#call = outer.call;
+    [this.branch, this.name] = branchFor(outer, name);
+    this.branch.setInput(task);
+    this.activation = this.branch.enter(this.name);
+    this.scope = { session: this.session, parent: underActivation(() => this.activation), frame: this };
+  }
+
+  static is(frame: object | undefined): frame is Invocation {
+    return frame !== undefined && BRAND in frame;
+  }
+
+  isStarting(agent: mastra.Agent): boolean {
+    return agent === this.#agent && !this.#loop;
+  }
+
+  resume(resumption: Resumption): void {
+    this.#loop = undefined;
+    this.calls.resumption = resumption;
+    this.branch.reopen();
+  }
+
+  /** Runs `generate` or `stream`, and records an ending that comes from outside the loop. */
+  async follow<Result extends mastra.AgentResult | mastra.AgentStream>(start: () => Promise<Result>): Promise<Result> {
+    try {
+      const result = await scopes.run(this.scope, start);
+      if ('getFullOutput' in result && this.#loop) return result;
+      // A stream has no loop if an input processor has tripped, and is over then.
+      const failure = failureIn('getFullOutput' in result ? await result.getFullOutput() : result);
+      if (failure) this.fail(failure.error);
+      else if (!this.#loop) MASTRA.mismatch(`${printName(this.name)} answered without a loop that we could follow.`);
+      return result;
+    } catch (error) {
+      this.fail(error);
+      throw error;
+    }
+  }
+
+  /** Gives the loop's options with our listeners among them, or nothing if the agent has its loop already. */
+  startLoop(options: mastra.LoopOptions): mastra.LoopOptions | undefined {
+    if (this.#loop) return undefined;
+    const { runId, tools = {}, stopWhen, onIterationComplete, options: callbacks } = options;
+    const loop = { options, steps: [] as StepResult[], isAtStop: true };
+    this.#loop = loop;
+    this.runId = runId;
+    this.tools = tools;
+    checkGated(this, options);
+    const keepSteps: StopCondition = ({ steps }) => {
+      loop.steps = steps;
+      return false;
+    };
+    return {
+      ...options,
+      stopWhen: stopWhen && [...asList(stopWhen), keepSteps],
+      onIterationComplete(iteration) {
+        loop.isAtStop = iteration.isFinal;
+        return onIterationComplete?.(iteration);
+      },
+      options: {
+        ...callbacks,
+        onError: (event) => {
+          this.fail(event.error);
+          return callbacks?.onError?.(event);
+        },
+        onFinish: async (result, context) => {
+          this.#finish({ ...result, tripwire: context?.outputResultTripwire ?? result.tripwire });
+          await callbacks?.onFinish?.(result, context);
+          await Promise.allSettled(this.background);
+        },
+      },
+    };
+  }
+
+  /** The loop is made of workflows. Notes their ids and those of their steps. */
+  noteWorkflow({ workflowId, graph }: mastra.Execution): void {
+    for (const id of [workflowId, ...graph.steps.flatMap(stepsOf).map(({ name }) => name)]) this.#seen.add(id);
+  }
+
+  /** Stops the run before a model is asked, unless we will see what becomes of its calls. */
+  checkLoop(): void {
+    for (const member of [AGENT_LOOP, 'toolCallStep'] as const) if (!this.#seen.has(member)) MASTRA.missing(member);
+  }
+
+  /** Records how the loop ended. Its stream may be read much later, or never. */
+  async endLoop({ status, error }: mastra.WorkflowResult): Promise<void> {
+    const { calls, branch, session } = this;
+    if (status === 'suspended') {
+      const questions = [...calls.questions.values()];
+      questionsIn(session).set(runKey(AGENT_LOOP, String(this.runId)), questions);
+      if (this.#call) questionsIn(session).set(this.#call, questions);
+      return void branch.end('interrupted');
+    }
+    calls.dropUnrun();
+    if (status !== 'success') this.fail(error ?? new Error(`Its loop ended as ${status}`));
+    else if (this.#failure) branch.fail(this.#failure.error);
+    else if (!branch.isOpen) return;
+    else if (calls.isWaiting) branch.end('interrupted');
+    else if (await this.#isCapped()) branch.end('step-limit');
+    else branch.answer(calls.step?.span.text ?? '');
+  }
+
+  fail(error: unknown): void {
+    if (this.#failure) return;
+    this.#failure = { error };
+    this.branch.fail(error);
+  }
+
+  runOwnTool(tool: mastra.Tool, input: unknown, context: mastra.ToolContext | undefined, body: () => unknown): unknown {
+    return runAddedTool(this, tool, input, context, body);
+  }
+
+  /** Mastra stops at its cap without a word. The model has then made calls whose results it never got. */
+  async #isCapped(): Promise<boolean> {
+    const { options, steps = [], isAtStop } = this.#loop ?? {};
+    return this.calls.awaitsResults && isAtStop === true && (await stopReason(options?.stopWhen, steps)) !== 'finished';
+  }
+
+  /** Takes the answer as the output processors have left it, and as the schema has parsed it. */
+  #finish(result: mastra.AgentResult): void {
+    const failure = failureIn(result);
+    if (failure) this.fail(failure.error);
+    const { status, answer, work, end } = this.activation;
+    const final = result.object ?? lastText(result);
+    if (status === 'answered' && (final !== answer || (work.at(-1)?.start ?? 0) > end)) this.branch.answer(final);
+  }
+}

@@ -1,0 +1,107 @@
+import { skipBackoff } from '../../../http/backoff.ts';
+import { PREFIX } from '../../../http/placeholder-keys.ts';
+import { modelCallIn, type Scope, scopes } from '../../../session/scope.ts';
+import type { StepRecorder } from '../../../session/step-recorder.ts';
+import { intercept } from '../../../support/intercept.ts';
+import { messageOf } from '../../../trace/capture.ts';
+import { callModel, type ModelAdapter } from '../../kit/model-call.ts';
+import { stepOrRetry } from '../../kit/retries.ts';
+import { messagesOf, promptOptions, unreadIn } from '../../kit/sdk/messages.ts';
+import { hasMiddleware, usesHttp } from '../../kit/sdk/models.ts';
+import { scriptedResult } from '../../kit/sdk/scripted-model.ts';
+import type { Model, ModelResult } from '../../kit/sdk/types.ts';
+import type { Installer } from '../installer.ts';
+import { availableAt, type StepOptions } from './available-calls.ts';
+import { Invocation } from './invocation.ts';
+import { recordReply } from './reply.ts';
+
+interface Models {
+  ModelRouterLanguageModel: { prototype: object };
+  resolveModelConfig(model: object): Promise<object>;
+}
+
+/** Mastra's wrappers whose model has middleware. */
+const withMiddleware = new WeakSet<object>();
+
+/** Mastra puts a wrapper of its own around every model, so the gates go on those classes and the app's model stays as it is. */
+export async function hookModels(installer: Installer, llm: Models): Promise<void> {
+  const router = llm.ModelRouterLanguageModel.prototype;
+  const wrappers = await Promise.all(
+    ['v2', 'v3', 'v4'].map((specificationVersion) => llm.resolveModelConfig({ specificationVersion })),
+  );
+  for (const prototype of [router, ...wrappers.map(Object.getPrototypeOf)])
+    for (const method of ['doGenerate', 'doStream'])
+      installer.hook<Model>(prototype, method, (scope, proceed, [options], model) =>
+        modelCallIn(scope) ? proceed(options) : answer(scope, model, method === 'doStream', options, proceed),
+      );
+
+  installer.hook(installer.Agent.prototype, 'resolveModelConfig', async (_scope, proceed, args) => {
+    const wrapper = (await proceed(...args)) as object;
+    if (hasMiddleware(Object(args[0]))) withMiddleware.add(wrapper);
+    return wrapper;
+  });
+  if (!intercept(router, 'resolveAuth', withPlaceholderKey)) installer.noteMissing('resolveAuth');
+}
+
+/** A model that is given by its name needs no key where the run answers its requests. */
+async function withPlaceholderKey(proceed: (...args: unknown[]) => unknown, args: unknown[]): Promise<unknown> {
+  const { replies, replayer } = scopes.getStore()?.session ?? {};
+  try {
+    return await proceed(...args);
+  } catch (error) {
+    const [variable] = /\b[A-Z][A-Z\d_]*_(KEY|TOKEN|PAT)\b/.exec(messageOf(error)) ?? [];
+    if (!variable || !(replies || replayer)) throw error;
+    return { apiKey: PREFIX + variable };
+  }
+}
+
+async function answer(
+  scope: Scope,
+  model: Model,
+  isStream: boolean,
+  options: StepOptions,
+  real: (options: StepOptions) => unknown,
+): Promise<ModelResult> {
+  const { session, frame } = scope;
+  if (!Invocation.is(frame))
+    return session.refuse(
+      "A Mastra model was called outside an agent's generate() or stream(), as by a durable agent or the app's own code, where it " +
+        'can be neither traced nor scripted. It was not called. Call a plain Agent, or stub the tool that calls it.',
+    );
+  frame.checkLoop();
+  const step = startStep(frame, model, options);
+  const available = availableAt(frame, options);
+  step.noteSettings(model.modelId, available.tools, options.toolChoice);
+  const adapter: ModelAdapter<ModelResult, ModelResult> = {
+    canBreakOff: isStream,
+    // Mastra reads only a reply's stream, whichever method it has called.
+    scripted: (reply) => scriptedResult(reply, true, model.specificationVersion, false),
+    real: (withRun) => real({ ...options, abortSignal: withRun(options.abortSignal) }) as ModelResult,
+    record() {},
+  };
+  // Middleware is below this gate, so it runs only if the script answers the request.
+  const isOverHttp = withMiddleware.has(model) && usesHttp(model);
+  try {
+    return recordReply(frame, step, await callModel({ step, available, isOverHttp }, adapter));
+  } catch (error) {
+    if (session.replies || session.replayer) skipBackoff(scope);
+    throw error;
+  }
+}
+
+function startStep({ session, branch, name, calls }: Invocation, model: Model, options: StepOptions): StepRecorder {
+  const { prompt = [], providerOptions } = options;
+  const messages = messagesOf({ messages: prompt });
+  const instructions = messages[0]?.role === 'system' ? messages[0].content : undefined;
+  const step = stepOrRetry(session, branch, messages, () =>
+    branch.step(name, instructions, messages.slice(instructions ? 1 : 0)),
+  );
+  calls.startStep(step, prompt);
+  if (withMiddleware.has(model)) {
+    // Middleware may change the prompt, so only its request shows what was sent. A script still reads the messages.
+    step.prompt.hold();
+    step.prompt.messages = messages;
+    step.noteMiddleware();
+  } else step.prompt.add([unreadIn(prompt), promptOptions(session, { providerOptions })]);
+  return step;
+}

@@ -1,0 +1,34 @@
+import type { Session } from '../../../session/session.ts';
+import { bareError, isObject } from '../../../trace/values.ts';
+import type { Outcome } from '../../kit/driver.ts';
+import { drainChunks } from '../../kit/streams.ts';
+import type { AgentResult, AgentStream } from '../types.ts';
+
+/** Tests with `in`, because reading a stream's properties starts to consume it. */
+export function isAgentResult(value: unknown): value is AgentResult | AgentStream {
+  return isObject(value) && 'runId' in value && ('rememberedMessages' in value || 'getFullOutput' in value);
+}
+
+/** Mastra reports a tripwire, an abort and some errors as fields of a result. */
+export function failureIn({ error, tripwire, finishReason }: Partial<AgentResult>): { error: unknown } | undefined {
+  if (error) return { error };
+  if (tripwire) return { error: bareError('TripWire', tripwire.reason) };
+  return /^(error|abort|aborted)$/.test(String(finishReason))
+    ? { error: new Error(`The agent finished with the reason "${finishReason}"`) }
+    : undefined;
+}
+
+/** Mastra's own `text` runs the texts of all steps together. */
+export function lastText({ steps }: AgentResult): string {
+  return steps?.at(-1)?.text ?? '';
+}
+
+/** The outcome of `generate` or `stream`. Its history is the conversation, in the form in which Mastra stores it. */
+export async function readAgentResult(given: AgentResult | AgentStream, session: Session): Promise<Outcome> {
+  if ('getFullOutput' in given) await drainChunks(given.fullStream, session);
+  const result = 'getFullOutput' in given ? await given.getFullOutput() : given;
+  const failure = failureIn(result);
+  if (failure) throw failure.error;
+  const text = result.finishReason === 'suspended' ? '' : lastText(result);
+  return { text, output: result.object, response: given, history: result.messages };
+}

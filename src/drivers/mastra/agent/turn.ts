@@ -1,0 +1,71 @@
+import { randomUUID } from 'node:crypto';
+import { copyContext } from '../../../session/context.ts';
+import type { Session } from '../../../session/session.ts';
+import { UsageError } from '../../../support/usage-error.ts';
+import { printName } from '../../../trace/print.ts';
+import type { Outcome } from '../../kit/driver.ts';
+import { type Conversation, chatMessages, type PromptMessage } from '../../kit/prompt.ts';
+import { requestContextOf } from '../context.ts';
+import { runKey } from '../questions.ts';
+import { type Answered, answerAll, type Resumable, resumeEarlier, type Suspension } from '../suspension.ts';
+import type { Agent, AgentOptions, Framework } from '../types.ts';
+import { AGENT_LOOP } from './invocation.ts';
+import { readAgentResult } from './results.ts';
+
+/** Where a conversation stands. An agent with memory keeps it in a thread, and any other is sent its messages again. */
+interface History {
+  runId: string;
+  messages: unknown[];
+  /** Mastra stores no system messages. */
+  system: PromptMessage[];
+  thread?: { memory: AgentOptions['memory']; isContinued: boolean };
+  suspension?: Suspension;
+}
+
+export async function sendTurn(
+  framework: Framework,
+  agent: Agent,
+  prompt: Conversation | null,
+  session: Session,
+): Promise<Outcome> {
+  const earlier = session.options.history as History | undefined;
+  const requestContext = requestContextOf(framework, session);
+  const thread = agent.hasOwnMemory() ? await threadFor(agent, earlier, requestContext) : undefined;
+  const runId = (prompt === null && earlier?.runId) || randomUUID();
+  const isStream = session.options.mode === 'stream';
+  const options = (): object => ({ runId, requestContext, memory: thread?.memory, abortSignal: session.signals.fresh() });
+  const team: Resumable = {
+    key: runKey(AGENT_LOOP, runId),
+    hasStorage: agent.getMastraInstance() !== undefined,
+    resume: async (target, data) =>
+      readAgentResult(await agent[isStream ? 'resumeStream' : 'resumeGenerate'](data, { ...options(), ...target }), session),
+  };
+  const added = prompt === null ? [] : chatMessages(prompt, 'Mastra');
+  const system = [...(earlier?.system ?? []), ...added.filter(({ role }) => role === 'system')];
+
+  let answered: Answered;
+  if (prompt === null) answered = await resumeEarlier(earlier?.suspension, team, session);
+  else {
+    const stored = earlier?.thread && thread ? [] : (copyContext(earlier?.messages ?? []) as unknown[]);
+    const messages = [...(earlier?.system ?? []), ...stored, ...added];
+    const result = await agent[isStream ? 'stream' : 'generate'](messages, options());
+    answered = await answerAll(team, session, await readAgentResult(result, session));
+  }
+  const { outcome, suspension } = answered;
+  const history: History = { runId, messages: outcome.history as unknown[], system, thread, suspension };
+  return { ...outcome, history };
+}
+
+/** Each conversation gets a thread and a resource of its own, unless the app has chosen them. */
+async function threadFor(agent: Agent, earlier: History | undefined, requestContext: object): Promise<History['thread']> {
+  if (earlier?.thread?.isContinued)
+    throw new UsageError(
+      `The run in \`after\` has been continued before, and ${printName(agent.id)}'s memory has moved on since. Run the earlier turns again.`,
+    );
+  if (earlier?.thread) {
+    earlier.thread.isContinued = true;
+    return { memory: earlier.thread.memory, isContinued: false };
+  }
+  const { thread = randomUUID(), resource = randomUUID() } = (await agent.getDefaultOptions({ requestContext })).memory ?? {};
+  return { memory: { thread, resource }, isContinued: false };
+}

@@ -1,0 +1,49 @@
+import { activeScope, type Scope } from '../../session/scope.ts';
+import { type Interceptor, intercept } from '../../support/intercept.ts';
+import { MASTRA, type Member } from './needs.ts';
+import type { Framework } from './types.ts';
+
+type InRun<Self> = (scope: Scope, ...rest: Parameters<Interceptor<Self>>) => unknown;
+
+/** Puts the hooks on one build of Mastra, and keeps what was missing for the first run that needs it. */
+export class Installer {
+  readonly Agent: Framework['Agent'];
+  framework: Framework | undefined;
+  #refusal: (() => never) | undefined;
+
+  constructor(Agent: Framework['Agent']) {
+    this.Agent = Agent;
+  }
+
+  /** Intercepts a method within runs. Outside one it passes straight on. */
+  hook<Self>(target: object, method: string, inRun: InRun<Self>): void {
+    const isHooked = intercept<Self>(target, method, (proceed, args, self) => {
+      const scope = activeScope();
+      return scope ? inRun(scope, proceed, args, self) : proceed(...args);
+    });
+    if (!isHooked) this.noteMissing(method);
+  }
+
+  /** Stops any run that calls this method. */
+  forbid(target: object, method: string, message: string): void {
+    intercept(target, method, (proceed, args) => {
+      const session = activeScope()?.session;
+      return session ? (async () => session.refuse(message))() : proceed(...args);
+    });
+  }
+
+  noteMissing(method: string): void {
+    if (method in MASTRA.members) this.#refusal ??= () => MASTRA.missing(method as Member);
+    else this.noteProblem(`It has no ${method}().`);
+  }
+
+  noteProblem(problem: string): void {
+    this.#refusal ??= () => MASTRA.mismatch(problem);
+  }
+
+  /** Stops the run, unless every hook is in place. */
+  check(): Framework {
+    this.#refusal?.();
+    return this.framework ?? MASTRA.mismatch('It was called before its hooks were in place.');
+  }
+}

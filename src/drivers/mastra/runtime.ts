@@ -1,0 +1,42 @@
+import type { Runtime } from '../kit/driver.ts';
+import { LazyHooks } from '../kit/lazy-hooks.ts';
+import type { Conversation, RunInput } from '../kit/prompt.ts';
+import { isAgentResult, readAgentResult } from './agent/results.ts';
+import { sendTurn } from './agent/turn.ts';
+import { frameworkOf, mastra } from './hooks.ts';
+import { MASTRA, type Member } from './needs.ts';
+import type { Agent, Workflow } from './types.ts';
+import { isWorkflowResult, readWorkflowResult } from './workflow/results.ts';
+import { runWorkflow } from './workflow/turn.ts';
+
+const MARK: Member = 'mastra.storage.runFenceContext';
+/** Mastra takes seconds to import, so on a Node.js that it does not support we leave that to the app. */
+const IS_SUPPORTED = Number.parseInt(process.versions.node, 10) >= 22;
+
+const hooks = new LazyHooks(mastra, MASTRA, [MASTRA.name], MARK);
+
+async function prepare(team: Agent | Workflow): Promise<void> {
+  await mastra.hook();
+  frameworkOf(team);
+}
+
+export const agentRuntime: Runtime<Agent, Conversation | null> = {
+  canApprove: true,
+  canStream: () => true,
+  hooks: {
+    install: (isOpaque) => (IS_SUPPORTED || Symbol.for(MARK) in globalThis ? hooks.install(isOpaque) : undefined),
+    checkInstalled: () => hooks.checkInstalled(),
+  },
+  prepare,
+  start: (agent, prompt, session) => sendTurn(frameworkOf(agent), agent, prompt, session),
+  readResult: (value, session) => (isAgentResult(value) ? readAgentResult(value, session) : undefined),
+};
+
+export const workflowRuntime: Runtime<Workflow, RunInput> = {
+  hasState: true,
+  canApprove: true,
+  canStream: () => false,
+  prepare,
+  start: (workflow, input, session) => runWorkflow(frameworkOf(workflow), workflow, input, session),
+  readResult: (value) => (isWorkflowResult(value) ? readWorkflowResult(value) : undefined),
+};

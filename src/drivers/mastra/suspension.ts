@@ -1,0 +1,99 @@
+import { copyContext } from '../../session/context.ts';
+import { perSession, type Session } from '../../session/session.ts';
+import { UsageError } from '../../support/usage-error.ts';
+import type { Outcome } from '../kit/driver.ts';
+import { type Question, questionsIn, resumeDataFor, runKey, stillOpen } from './questions.ts';
+import type { Engine, Execution, SnapshotKey, WorkflowStore } from './types.ts';
+
+/** The workflows of a run that are suspended, Mastra's own among them. Each has a snapshot in the app's storage. */
+type Suspended = Map<string, { engine: Engine; key: SnapshotKey }>;
+
+const suspendedIn = perSession('mastra-suspended', (): Suspended => new Map());
+
+export function noteEnding(session: Session, engine: Engine, { workflowId, runId }: Execution, status: string): void {
+  const key = runKey(workflowId, runId);
+  if (status === 'suspended') suspendedIn(session).set(key, { engine, key: { workflowName: workflowId, runId } });
+  else suspendedIn(session).delete(key);
+}
+
+/** The agent or workflow that is the team, as far as resuming it goes. */
+export interface Resumable {
+  key: string;
+  hasStorage: boolean;
+  resume(target: Question['target'], data: unknown): Promise<Outcome>;
+}
+
+/** Where an interrupted run stands. Resuming uses its snapshots up, so they are kept for each further resumption. */
+export class Suspension {
+  readonly #questions: Question[];
+  readonly #suspended: Suspended;
+  #snapshots: (SnapshotKey & { store: WorkflowStore | undefined; snapshot: unknown })[] | undefined;
+  #queue: Promise<unknown> = Promise.resolve();
+
+  constructor(questions: Question[], suspended: Suspended) {
+    this.#questions = questions;
+    this.#suspended = suspended;
+  }
+
+  /** Resumptions of one run take turns, since they share its id in the storage. */
+  resume(team: Resumable, session: Session): Promise<Answered> {
+    const answered = this.#queue.then(async () => {
+      if (this.#questions.length === 0)
+        throw new UsageError('That run waits for a tool that the app runs, which `approve` cannot answer. Stub the tool.');
+      await (this.#snapshots ? this.#restore() : this.#save());
+      for (const [key, entry] of this.#suspended) suspendedIn(session).set(key, entry);
+      return answerAll(team, session, { text: '', status: 'interrupted' }, this.#questions);
+    });
+    this.#queue = answered.catch(() => {});
+    return answered;
+  }
+
+  async #save(): Promise<void> {
+    const entries = [...this.#suspended.values()].map(async ({ engine, key }) => {
+      const store = await engine.mastra?.getStorage()?.getStore('workflows');
+      return { ...key, store, snapshot: copyContext(await store?.loadWorkflowSnapshot(key)) };
+    });
+    this.#snapshots = await Promise.all(entries);
+  }
+
+  async #restore(): Promise<void> {
+    if ([...this.#suspended.values()].some(({ engine }) => engine.options?.storageVersion === 2))
+      throw new UsageError('A workflow with `storageVersion: 2` can be resumed only once. Run it again up to there.');
+    for (const { store, snapshot, ...key } of this.#snapshots ?? [])
+      if (snapshot) await store?.persistWorkflowSnapshot({ ...key, snapshot: copyContext(snapshot) });
+  }
+}
+
+export interface Answered {
+  outcome: Outcome;
+  suspension?: Suspension;
+}
+
+/** Resumes the team for as long as it has questions, and the test has `approve`. */
+export async function answerAll(
+  team: Resumable,
+  session: Session,
+  first: Outcome,
+  earlier: Question[] = [],
+): Promise<Answered> {
+  let outcome = first;
+  let open = earlier;
+  while (suspendedIn(session).has(team.key)) {
+    open = stillOpen(open, questionsIn(session).get(team.key) ?? []);
+    const [question, ...others] = open;
+    if (!question || !session.options.approve)
+      return { outcome: { ...outcome, status: 'interrupted' }, suspension: new Suspension(open, suspendedIn(session)) };
+    if (!team.hasStorage)
+      throw new UsageError(
+        'Mastra resumes only what is registered on a Mastra instance. Pass mastra.getAgent(name) or mastra.getWorkflow(name) as the team.',
+      );
+    open = others;
+    outcome = await team.resume(question.target, await resumeDataFor(question, session));
+  }
+  return { outcome };
+}
+
+/** Resumes the run in `after`. */
+export function resumeEarlier(earlier: Suspension | undefined, team: Resumable, session: Session): Promise<Answered> {
+  return (earlier ?? new Suspension([], new Map())).resume(team, session);
+}

@@ -1,0 +1,64 @@
+import type { CallRecorder } from '../../session/call-recorder.ts';
+import { isObject } from '../../trace/values.ts';
+import { finishCall, runTool } from '../kit/tool-call.ts';
+import type { ToolContext } from './types.ts';
+
+/** Where @mastra/mcp hides the text that a model gets in place of a structured result. */
+const MCP_CONTENT = Symbol.for('mastra.mcp.callToolContent');
+
+/** Runs a call whose input is valid, and records how it ends: with a result, with an error, or suspended. */
+export async function runCall(
+  call: CallRecorder,
+  input: unknown,
+  context: ToolContext | undefined,
+  body: () => unknown,
+  isFrameworks = false,
+): Promise<unknown> {
+  const host = context?.agent ?? context?.workflow ?? context;
+  const suspend = host?.suspend;
+  let isSuspended = false;
+  if (host && suspend)
+    host.suspend = (...args) => {
+      isSuspended = true;
+      return suspend(...args);
+    };
+  try {
+    const given = await runTool(call, input, call.scope.session.context, body, () => isFrameworks);
+    const output = call.isReplaced ? withHiddenContent(given) : given;
+    if (isSuspended && !isValidationError(output)) call.suspend();
+    else finish(call, output);
+    return output;
+  } catch (error) {
+    // In a stream, `suspend` throws to end the body.
+    if (isSuspended) call.suspend();
+    else if (call.span.status === 'unfinished') call.fail(thrownByBody(error));
+    throw error;
+  }
+}
+
+/** Mastra returns this in place of throwing, for a tool's input, its context and its output. */
+export function isValidationError(value: unknown): value is { message: string } {
+  return isObject(value) && value.error === true && typeof value.message === 'string' && 'validationErrors' in value;
+}
+
+function finish(call: CallRecorder, output: unknown): void {
+  if (isValidationError(output)) {
+    // The context is checked ahead of the body.
+    if (output.message.startsWith('Request context')) call.reject('denied', output.message);
+    else call.failWithResult(output.message, output);
+  } else if (call.span.wrapper && isObject(output) && typeof output.error === 'string') {
+    call.failWithResult(output.error, output);
+  } else finishCall(call, output);
+  const content: unknown = isObject(output) && Reflect.get(output, MCP_CONTENT);
+  if (content && call.result) call.result = { value: { structuredContent: call.result.value, mcpContent: content } };
+}
+
+/** Turns a recorded MCP result back into what the client gave. */
+function withHiddenContent(result: unknown): unknown {
+  if (!isObject(result) || !('mcpContent' in result) || !isObject(result.structuredContent)) return result;
+  return Object.defineProperty({ ...result.structuredContent }, MCP_CONTENT, { value: result.mcpContent });
+}
+
+function thrownByBody(error: unknown): unknown {
+  return isObject(error) && error.id === 'TOOL_EXECUTION_FAILED' ? (error.cause ?? error) : error;
+}

@@ -1,0 +1,35 @@
+import { activeScope } from '../../session/scope.ts';
+import { perSession, type Session } from '../../session/session.ts';
+import { intercept } from '../../support/intercept.ts';
+import { printName } from '../../trace/print.ts';
+import { append } from '../../trace/values.ts';
+import { runByHand } from '../kit/tool-call.ts';
+import { isOwnTool } from './shape.ts';
+import type { Framework, Tool, ToolContext } from './types.ts';
+
+/** A frame that may know a tool's execution as one of its own calls. It then gives the result, and otherwise nothing. */
+export interface ToolRunner {
+  runOwnTool(tool: Tool, input: unknown, context: ToolContext | undefined, body: () => unknown): unknown;
+}
+
+/** The names under which a run knows each tool. */
+const namesIn = perSession('mastra-tool-names', () => new Map<Tool, string[]>());
+
+/** Gates the app's own tool object, which a workflow's step, a processor or any other code may run. */
+export function watchTool({ validateToolInput }: Framework, session: Session, name: string, tool: Tool): void {
+  if (!isOwnTool(tool) || !tool.execute) return;
+  if (!namesIn(session).get(tool)?.includes(name)) append(namesIn(session), tool, name);
+  const isGated = intercept(tool, 'execute', (proceed, args) => {
+    const scope = activeScope();
+    const names = scope && namesIn(scope.session).get(tool);
+    const body = (): unknown => proceed(...args);
+    if (!scope || !names || (scope.call && names.includes(scope.call.span.name))) return body();
+    const own = (scope.frame as Partial<ToolRunner> | undefined)?.runOwnTool?.(tool, args[0], args[1], body);
+    if (own) return own;
+    const { data, error } = validateToolInput(tool.inputSchema, args[0], String(tool.id));
+    const known = names.find((other) => scope.session.stubs.get(other)) ?? (names[0] as string);
+    return (async () => error ?? runByHand(scope, known, data, body, false))();
+  });
+  if (!isGated)
+    session.refuse(`The tool ${printName(name)} is frozen, so its calls cannot be traced. Leave it unfrozen.`);
+}
