@@ -42,7 +42,11 @@ const review = createStep({
   },
 });
 
-const reviewedReply = createWorkflow({ id: 'reviewed-reply', inputSchema: z.object({ prompt: z.string() }), outputSchema: Reply })
+const reviewedReply = createWorkflow({
+  id: 'reviewed-reply',
+  inputSchema: z.object({ prompt: z.string() }),
+  outputSchema: Reply,
+})
   .then(createStep(support))
   .then(review)
   .commit();

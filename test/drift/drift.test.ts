@@ -10,13 +10,16 @@ import { afterAll, beforeAll, describe, test } from 'vitest';
 const FOLDER = resolve('.drift');
 const { NODE_24_BIN } = process.env;
 /** Mastra needs Node.js 22.13, and without one its driver is left out. */
-const MASTRA_NODE = NODE_24_BIN ? resolve(NODE_24_BIN, 'node') : Number.parseInt(process.versions.node, 10) >= 22 && process.execPath;
+const MASTRA_NODE = NODE_24_BIN
+  ? resolve(NODE_24_BIN, 'node')
+  : Number.parseInt(process.versions.node, 10) >= 22 && process.execPath;
 const nodeFor = (driver) => (driver === 'mastra' ? MASTRA_NODE : process.execPath);
 const DRIVERS = readdirSync('src/drivers').filter(
   (name) => name !== 'kit' && existsSync(`src/drivers/${name}/needs.ts`) && nodeFor(name),
 );
 /** A member is renamed in all packages that share it. */
-const FRAMEWORK_FILES = '/node_modules/(ai7?|@ai-sdk|@deepagents|@langchain|langchain|langsmith|deepagents|@openai|@mastra)/';
+const FRAMEWORK_FILES =
+  '/node_modules/(ai7?|@ai-sdk|@deepagents|@langchain|langchain|langsmith|deepagents|@openai|@mastra)/';
 
 /** The members that only one major version of `ai` has. */
 const ONLY_IN = {

@@ -91,7 +91,16 @@ test('the types of the API, the README and the examples', () => {
   app.copy('examples/src', 'examples/src');
   app.copy('examples/test', 'examples/test');
   app.typeCheck(
-    ['types/api.ts', 'types/ai-sdk.ts', 'types/apps.ts', 'types/frameworks.ts', 'types/mastra.ts', 'src', 'test', 'examples'],
+    [
+      'types/api.ts',
+      'types/ai-sdk.ts',
+      'types/apps.ts',
+      'types/frameworks.ts',
+      'types/mastra.ts',
+      'src',
+      'test',
+      'examples',
+    ],
     {
       types: ['node', 'agent-matchers/vitest'],
     },

@@ -27,11 +27,13 @@ const withTool = (name, settingsOf) => (app, world) => {
   world.plan('main', call(name));
 };
 
-const delegation = (name, ...turns) => (app, world) => {
-  app.subAgents.push(member(name, app, world));
-  world.plan('main', { tool: `agent-${name}`, input: { prompt: world.text('task') } });
-  world.plan(name, ...turns);
-};
+const delegation =
+  (name, ...turns) =>
+  (app, world) => {
+    app.subAgents.push(member(name, app, world));
+    world.plan('main', { tool: `agent-${name}`, input: { prompt: world.text('task') } });
+    world.plan(name, ...turns);
+  };
 
 const asking = (name, answer, settingsOf = () => ({ needsApproval: true })) => ({
   group: 'entry',
@@ -139,7 +141,9 @@ witness({
     'a hook that answers for a tool'(app, world) {
       const output = world.text('hook');
       withTool('blocked', () => ({}))(app, world);
-      app.hooks = { beforeToolCall: ({ toolName }) => (toolName === 'blocked' ? { proceed: false, output } : undefined) };
+      app.hooks = {
+        beforeToolCall: ({ toolName }) => (toolName === 'blocked' ? { proceed: false, output } : undefined),
+      };
     },
     'a tool that a processor adds'(app, world) {
       const added = toolOf('added', { schema, execute: world.body('added') });
@@ -152,7 +156,10 @@ witness({
     },
     'a processor that asks an agent'(app, world) {
       const guard = agentOf(member('guard', app, world));
-      app.inputProcessors.push({ id: 'guard', processInput: ({ messages }) => guard.generate('Safe?').then(() => messages) });
+      app.inputProcessors.push({
+        id: 'guard',
+        processInput: ({ messages }) => guard.generate('Safe?').then(() => messages),
+      });
     },
     'instructions from the context'(app, world) {
       app.options.context = { note: world.text('context') };
@@ -172,16 +179,28 @@ witness({
       formats: ['responses'],
       apply(app, world) {
         app.tools.web_search = createOpenAI().tools.webSearch();
-        const item = { type: 'web_search_call', id: 'ws_1', status: 'completed', action: { type: 'search', query: 'otters' } };
+        const item = {
+          type: 'web_search_call',
+          id: 'ws_1',
+          status: 'completed',
+          action: { type: 'search', query: 'otters' },
+        };
         app.tools.next = { schema, execute: world.body('next') };
         world.plan('main', { ...call('next'), items: [item], ran: [{ name: 'web_search' }] });
       },
     },
     'a sub-agent': delegation('analyst'),
-    'a sub-agent that fails': { group: 'model', apply: delegation('expert', { error: { status: 400, message: 'Down' } }) },
+    'a sub-agent that fails': {
+      group: 'model',
+      apply: delegation('expert', { error: { status: 400, message: 'Down' } }),
+    },
     'a workflow as a tool': {
       apply(app, world) {
-        app.workflows = { press: flow('press').then(createStep(agentOf(member('printer', app, world)))).commit() };
+        app.workflows = {
+          press: flow('press')
+            .then(createStep(agentOf(member('printer', app, world))))
+            .commit(),
+        };
         world.plan('main', { tool: 'workflow-press', input: { inputData: { prompt: world.text('task') } } });
       },
     },
@@ -193,7 +212,11 @@ witness({
       const body = world.body('confirm');
       return { execute: (input, { agent }) => (agent.resumeData ? body(input) : agent.suspend({})) };
     }),
-    'in a function': entry((main, { isStream }) => (prompt) => main[isStream ? 'stream' : 'generate'](prompt)),
+    'in a function': entry(
+      (main, { isStream }) =>
+        (prompt) =>
+          main[isStream ? 'stream' : 'generate'](prompt),
+    ),
     'in a workflow': entry((main, { app, world }) => {
       const [left, right] = ['left', 'right'].map((name) => createStep(agentOf(member(name, app, world))));
       const send = toolOf('send', { schema, outputSchema: z.any(), execute: world.body('send') });

@@ -5,13 +5,13 @@ import type { StepRecorder } from '../../session/step-recorder.ts';
 import { isObject } from '../../trace/values.ts';
 import type { ModelAdapter } from '../kit/model-call.ts';
 import { callModel } from '../kit/model-call.ts';
-import { wrappedOutput } from '../kit/wrapped-output.ts';
-import type { StepAgent } from './extension.ts';
 import { messagesOf, promptOptions, tokensIn, unreadIn } from '../kit/sdk/messages.ts';
-import { observeModel } from './model-gate.ts';
 import { hasMiddleware, modelBehind, usesHttp } from '../kit/sdk/models.ts';
 import { scriptedResult } from '../kit/sdk/scripted-model.ts';
 import { isHosted } from '../kit/sdk/tool-kinds.ts';
+import { wrappedOutput } from '../kit/wrapped-output.ts';
+import type { StepAgent } from './extension.ts';
+import { observeModel } from './model-gate.ts';
 import type { Model, ModelOptions, ModelResult, StartEvent, StreamPart } from './types.ts';
 
 const BRAND = Symbol.for('agent-matchers.model-call');

@@ -6,8 +6,8 @@ import { lastUserText } from '../../trace/prompts.ts';
 import { OBJECT_CALL } from '../kit/raw-requests.ts';
 import { stepOrRetry } from '../kit/retries.ts';
 import { messagesOf } from '../kit/sdk/messages.ts';
-import { ModelCall } from './model-call.ts';
 import { usesHttp } from '../kit/sdk/models.ts';
+import { ModelCall } from './model-call.ts';
 import type { CallOptions, Model, ModelOptions, ModelResult, Part, StreamPart } from './types.ts';
 
 // `generateObject` and `streamObject` tell no listener. Each call gets `providerOptions` of its own, which the SDK

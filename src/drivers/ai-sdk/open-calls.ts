@@ -5,8 +5,8 @@ import { perSession } from '../../session/session.ts';
 import { promptText } from '../../trace/message-text.ts';
 import { asText } from '../../trace/print.ts';
 import { isObject } from '../../trace/values.ts';
-import { finishCall } from '../kit/tool-call.ts';
 import { partsOf } from '../kit/sdk/messages.ts';
+import { finishCall } from '../kit/tool-call.ts';
 import type { ModelMessage, Part } from './types.ts';
 
 /** The calls that a provider has yet to finish, by id. It may do so in a later step, or after an approval. */

@@ -4,12 +4,12 @@ import type { StepRecorder } from '../../session/step-recorder.ts';
 import type { TransferRecorder } from '../../session/transfer-recorder.ts';
 import { printName } from '../../trace/print.ts';
 import { isError, isObject } from '../../trace/values.ts';
+import { isToolSearch } from '../kit/sdk/tool-kinds.ts';
 import { callWithoutStep } from '../kit/tool-call.ts';
 import { awaitApproval } from './approvals.ts';
 import type { Extension, StepAgent } from './extension.ts';
 import { AI } from './needs.ts';
 import { finishWith, isReportedAgain, openAtProvider, openInApp } from './open-calls.ts';
-import { isToolSearch } from '../kit/sdk/tool-kinds.ts';
 import type { CallPart, Part, ToolSet } from './types.ts';
 
 export type Request = CallRecorder | TransferRecorder;

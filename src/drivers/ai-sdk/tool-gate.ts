@@ -6,11 +6,11 @@ import { shared } from '../../support/shared.ts';
 import { UsageError } from '../../support/usage-error.ts';
 import { printName } from '../../trace/print.ts';
 import { append, isAsyncIterable, isObject } from '../../trace/values.ts';
+import { isHosted, isToolSearch } from '../kit/sdk/tool-kinds.ts';
 import { finishCall, runByHand, runTool } from '../kit/tool-call.ts';
 import type { Extension } from './extension.ts';
 import { extensions } from './extension.ts';
 import { isCall, type Request } from './requests.ts';
-import { isHosted, isToolSearch } from '../kit/sdk/tool-kinds.ts';
 import type { Tool, ToolOptions, ToolSet } from './types.ts';
 
 interface Execution {

@@ -36,6 +36,7 @@ export function frameworkOf(team: Agent | Workflow): Framework {
     ({ Agent, framework }) => team instanceof Agent || !framework || team instanceof framework.Workflow,
   );
   return (
-    own?.check() ?? MASTRA.mismatch('This team is not from the copy that agent-matchers loads. Keep one copy (npm dedupe).')
+    own?.check() ??
+    MASTRA.mismatch('This team is not from the copy that agent-matchers loads. Keep one copy (npm dedupe).')
   );
 }

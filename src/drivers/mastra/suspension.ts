@@ -23,6 +23,10 @@ export interface Resumable {
   resume(target: Question['target'], data: unknown): Promise<Outcome>;
 }
 
+export function isSuspended(session: Session, { key }: Resumable): boolean {
+  return suspendedIn(session).has(key);
+}
+
 /** Where an interrupted run stands. Resuming uses its snapshots up, so they are kept for each further resumption. */
 export class Suspension {
   readonly #questions: Question[];
@@ -39,7 +43,9 @@ export class Suspension {
   resume(team: Resumable, session: Session): Promise<Answered> {
     const answered = this.#queue.then(async () => {
       if (this.#questions.length === 0)
-        throw new UsageError('That run waits for a tool that the app runs, which `approve` cannot answer. Stub the tool.');
+        throw new UsageError(
+          'That run waits for a tool that the app runs, which `approve` cannot answer. Stub the tool.',
+        );
       await (this.#snapshots ? this.#restore() : this.#save());
       for (const [key, entry] of this.#suspended) suspendedIn(session).set(key, entry);
       return answerAll(team, session, { text: '', status: 'interrupted' }, this.#questions);
@@ -78,7 +84,7 @@ export async function answerAll(
 ): Promise<Answered> {
   let outcome = first;
   let open = earlier;
-  while (suspendedIn(session).has(team.key)) {
+  while (isSuspended(session, team)) {
     open = stillOpen(open, questionsIn(session).get(team.key) ?? []);
     const [question, ...others] = open;
     if (!question || !session.options.approve)

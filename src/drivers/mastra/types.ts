@@ -61,7 +61,7 @@ export interface Tripwire {
 /** What `generate()` gives, and what `onFinish` gets. */
 export interface AgentResult {
   runId: string;
-  steps?: { text: string }[];
+  steps?: { text: string; tripwire?: Tripwire }[];
   object?: unknown;
   error?: unknown;
   finishReason?: string;

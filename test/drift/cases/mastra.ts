@@ -25,7 +25,11 @@ export const cases = {
   },
   'a workflow': ({ run, forbid }) => {
     const inputSchema = z.object({ text: z.string() });
-    const publish = toolOf('publish', { schema: inputSchema, outputSchema: z.any(), execute: forbid('the stubbed tool') });
+    const publish = toolOf('publish', {
+      schema: inputSchema,
+      outputSchema: z.any(),
+      execute: forbid('the stubbed tool'),
+    });
     const workflow = createWorkflow({ id: 'press', inputSchema: z.object({ prompt: z.string() }) })
       .agent(agentOf({ name: 'writer', brain: forbid('the model') }), undefined, { id: 'draft' })
       .then(createStep(publish))

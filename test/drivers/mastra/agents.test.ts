@@ -1,3 +1,4 @@
+import { createRequire } from 'node:module';
 import { createOpenAI } from '@ai-sdk/openai';
 import { createDurableAgent } from '@mastra/core/agent/durable';
 import { Mastra } from '@mastra/core/mastra';
@@ -86,7 +87,10 @@ describe.each(['generate', 'stream'])('a Mastra agent, in mode %s', (mode) => {
         id: method,
         async [method]({ messages }) {
           await guard.generate(method);
-          return rewritten(messages, from, to).map((message) => ({ ...message, createdAt: new Date(message.createdAt) }));
+          return rewritten(messages, from, to).map((message) => ({
+            ...message,
+            createdAt: new Date(message.createdAt),
+          }));
         },
       });
       const team = clerk({
@@ -139,7 +143,10 @@ describe.each(['generate', 'stream'])('a Mastra agent, in mode %s', (mode) => {
       for (const transport of ['memory', 'http']) {
         const failures = transport === 'http' ? [{ error: { status: 500 } }] : [];
         const result = await go(clerk({ model }), { script: { clerk: [...failures, ...searched.clerk] }, transport });
-        expect([result.text, result.steps.map((step) => step.model)]).toEqual(['Done.', Array(2).fill(model.split('/')[1])]);
+        expect([result.text, result.steps.map((step) => step.model)]).toEqual([
+          'Done.',
+          Array(2).fill(model.split('/')[1]),
+        ]);
       }
     },
   );
@@ -205,9 +212,20 @@ describe.each(['generate', 'stream'])('a Mastra agent, in mode %s', (mode) => {
       }
     });
 
+    test('one at the provider needs a stub under a script', async () => {
+      const team = clerk({ model: 'openai/gpt-5', tools: { web_search: createOpenAI().tools.webSearch() } });
+      const script = { clerk: [{ tool: 'web_search' }, 'Done.'] };
+      const result = await go(team, { script, tools: { web_search: () => 'Otters.' } });
+      expect(result.outline()).toBe('Run completed\n  clerk\n    web_search({}) = "Otters."\n    "Done."');
+      expect(await messageOf(go(team, { script }))).toContain('runs at the provider');
+    });
+
     test('they read the context and write to it', async () => {
       const execute = (_input, { requestContext }) => requestContext.set('seen', requestContext.get('user'));
-      const result = await go(clerk({ tools: { search: { schema, execute } } }), { script: searched, context: { user: 'Ada' } });
+      const result = await go(clerk({ tools: { search: { schema, execute } } }), {
+        script: searched,
+        context: { user: 'Ada' },
+      });
       expect(result.context).toEqual({ user: 'Ada', seen: 'Ada' });
     });
   });
@@ -216,7 +234,9 @@ describe.each(['generate', 'stream'])('a Mastra agent, in mode %s', (mode) => {
     const refund = { schema, execute: ({ q }) => `Paid ${q}`, needsApproval: true };
     const team = clerk({ subAgents: ['north', 'south'].map((name) => ({ name, tools: { refund } })) });
     const tasks = ['north', 'south'].map((delegate) => ({ delegate, input: 'Refund' }));
-    const after = await go(team, { script: { clerk: [tasks], north: [call('refund', 'n')], south: [call('refund', 's')] } });
+    const after = await go(team, {
+      script: { clerk: [tasks], north: [call('refund', 'n')], south: [call('refund', 's')] },
+    });
     expect(after.interrupts.map(({ by }) => by)).toEqual(['north', 'south']);
     const result = await go(team, { after, approve: ({ by }) => by === 'south', script: { '*': ['Done.'] } }, null);
     expect(result.status).toBe('completed');
@@ -244,14 +264,19 @@ describe.each(['generate', 'stream'])('a Mastra agent, in mode %s', (mode) => {
       const team = remembering({ workingMemory: { enabled: true } });
       const script = { clerk: [{ tool: 'updateWorkingMemory', input: { memory: 'Shoe size 38' } }, 'Noted.'] };
       const after = await go(team, { script, realTools: false });
-      expect((await go(team, { after, script: done })).steps[0].prompt.filter(({ role }) => role === 'system')).toContainEqual({
+      expect(
+        (await go(team, { after, script: done })).steps[0].prompt.filter(({ role }) => role === 'system'),
+      ).toContainEqual({
         role: 'system',
         content: expect.stringContaining('Shoe size 38'),
       });
     });
 
     test("a thread's title is a sub-agent's work, which a script may leave out", async () => {
-      const team = clerk({ brain: () => 'Hi.', memory: new Memory({ storage: new InMemoryStore(), options: { generateTitle: true } }) });
+      const team = clerk({
+        brain: () => 'Hi.',
+        memory: new Memory({ storage: new InMemoryStore(), options: { generateTitle: true } }),
+      });
       const live = await go(team);
       expect([live.tokens.total, live.text]).toEqual([30, 'Hi.']);
       expect(live).toDelegateTo('thread-title');
@@ -319,7 +344,13 @@ test('a prompt may have a system message, a picture and a tool result', async ()
     { role: 'user', content: 'Look it up.' },
     { role: 'assistant', content: [{ type: 'tool-call', ...about, input: { q: 'a' } }] },
     { role: 'tool', content: [{ type: 'tool-result', ...about, output: { type: 'text', value: 'An otter.' } }] },
-    { role: 'user', content: [{ type: 'text', text: 'This one?' }, { type: 'image', image: 'data:image/png;base64,iVBORw0KGgoAAAAN' }] },
+    {
+      role: 'user',
+      content: [
+        { type: 'text', text: 'This one?' },
+        { type: 'image', image: 'data:image/png;base64,iVBORw0KGgoAAAAN' },
+      ],
+    },
   ];
   const team = clerk();
   const first = await run(team, prompt, { script: { clerk: ({ input }) => input } });
@@ -343,10 +374,13 @@ test('what is recorded for a model by name replays without its key, which record
   expect([(await go('none')).text, requests.length]).toEqual(['Hi.', 1]);
 });
 
-test("behind middleware, only a request shows the prompt", async () => {
-  const transformParams = ({ params }) => JSON.parse(JSON.stringify({ ...params, abortSignal: undefined }).replace('card 4242', 'a card'));
+test('behind middleware, only a request shows the prompt', async () => {
+  const transformParams = ({ params }) =>
+    JSON.parse(JSON.stringify({ ...params, abortSignal: undefined }).replace('card 4242', 'a card'));
   const go = (model) =>
-    run(clerk({ model: wrapLanguageModel({ model, middleware: { transformParams } }) }), 'Charge card 4242', { script: done });
+    run(clerk({ model: wrapLanguageModel({ model, middleware: { transformParams } }) }), 'Charge card 4242', {
+      script: done,
+    });
   const provided = await go(createOpenAI({ baseURL: 'http://127.0.0.1:9/v1', apiKey: 'key' }).chat('gpt-4.1'));
   expect(provided).toHavePrompted('clerk', 'Charge a card');
   expect(provided).not.toHavePrompted('clerk', 'card 4242');
@@ -395,9 +429,19 @@ describe('what cannot be traced stops the run', () => {
   });
 });
 
+test('an agent of the CommonJS build is traced too', async () => {
+  const { Agent } = createRequire(import.meta.url)('@mastra/core/agent');
+  const tools = { search: { inputSchema: schema, execute: vi.fn() } };
+  const team = new Agent({ id: 'clerk', name: 'clerk', instructions: 'Help.', model: modelOf(), tools });
+  const result = await run(team, 'Go', { script: searched, tools: { search: () => 'stub' } });
+  expect(result).toHaveUsedTool('search', { output: 'stub' });
+});
+
 test('describeTeam reads sub-agents and tools, and calls no function of the app', () => {
   const tools = vi.fn();
-  const graph = describeTeam(agentOf({ name: 'clerk', tools: { 'web.search': search }, subAgents: [{ name: 'analyst', tools }] }));
+  const graph = describeTeam(
+    agentOf({ name: 'clerk', tools: { 'web.search': search }, subAgents: [{ name: 'analyst', tools }] }),
+  );
   expect(graph).toMatchObject({
     agents: ['clerk', 'analyst'],
     tools: ['web_search', 'agent-analyst'].map((name) => ({ agent: 'clerk', name })),

@@ -14,7 +14,10 @@ export function shopServer(calls = []) {
       return answer(input);
     });
   add('order', {}, ({ id }) => said(`Order ${id} has shipped.`));
-  add('stock', { outputSchema: { left: z.number() } }, () => ({ ...said('Three left.'), structuredContent: { left: 3 } }));
+  add('stock', { outputSchema: { left: z.number() } }, () => ({
+    ...said('Three left.'),
+    structuredContent: { left: 3 },
+  }));
   add('cancel', {}, () => ({ ...said('Too late to cancel.'), isError: true }));
   server.registerTool('calls', {}, () => said(JSON.stringify(calls.splice(0))));
   return server;

@@ -3,6 +3,7 @@ import { createOpenAI } from '@ai-sdk/openai';
 import { describeTeam, run } from 'agent-matchers';
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
 import { TeamTally } from '../../../src/report/coverage.ts';
+import { traceOf } from '../../../src/trace/read.ts';
 import { mastra } from '../../conformance/frameworks/mastra.ts';
 import { errorOf } from '../../support/messages.ts';
 import { cassettePath, modelServer } from '../../support/model-server.ts';
@@ -76,7 +77,7 @@ describe.each([
     for (const team of [clerk({ tools: { shop_order, shop_stock } }), withToolsets]) {
       const result = await run(team, 'Go', { script: { clerk: [order('order'), 'Done.'] } });
       const tally = new TeamTally(describeTeam(team));
-      tally.count({ trace: result.toJSON(), test: 1 });
+      tally.count({ trace: traceOf(result), test: 1 });
       expect(tally.coverage.tools).toEqual([
         { agent: 'clerk', name: 'shop_order', tests: [1] },
         { agent: 'clerk', name: 'shop_stock', tests: [] },

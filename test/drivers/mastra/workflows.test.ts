@@ -4,6 +4,7 @@ import { describeTeam, run } from 'agent-matchers';
 import { describe, expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { TeamTally } from '../../../src/report/coverage.ts';
+import { traceOf } from '../../../src/trace/read.ts';
 import { agentOf, mastra, registered, toolOf } from '../../conformance/frameworks/mastra.ts';
 import { errorOf } from '../../support/messages.ts';
 import { call, lines, schema, search } from './support.ts';
@@ -16,7 +17,11 @@ const step = (id, execute, rest) => createStep({ id, inputSchema: z.any(), outpu
 const agentStep = (name, rest) => createStep(agentOf({ name, ...rest }));
 const asPrompt = ({ inputData }) => ({ prompt: inputData.text });
 const review = (id) =>
-  step(id, ({ resumeData, suspend, inputData }) => resumeData ?? suspend({ question: `${id}: ${inputData.text ?? inputData}?` }));
+  step(
+    id,
+    ({ resumeData, suspend, inputData }) =>
+      resumeData ?? suspend({ question: `${id}: ${inputData.text ?? inputData}?` }),
+  );
 const messageOf = async (running) => (await errorOf(running)).message;
 
 const routed = () =>
@@ -24,15 +29,28 @@ const routed = () =>
     flow()
       .then(agentStep('triage'))
       .map(asPrompt)
-      .branch(['billing', 'support'].map((name) => [({ inputData }) => inputData.prompt === name, agentStep(name, { tools: { search } })])),
+      .branch(
+        ['billing', 'support'].map((name) => [
+          ({ inputData }) => inputData.prompt === name,
+          agentStep(name, { tools: { search } }),
+        ]),
+      ),
   );
 
 describe.each(['generate', 'stream'])('a Mastra workflow, in mode %s', (mode) => {
   const go = (team, options, input = 'Go') => run(team, input, { mode, ...options });
 
   test('each step hands off to the next, past mappings and sleeps', async () => {
-    const team = ready(flow().then(agentStep('researcher', { tools: { search } })).sleep(1).map(asPrompt).then(agentStep('writer')));
-    const result = await go(team, { script: { researcher: [call('search'), 'Facts.'], writer: ({ input }) => `On: ${input}` } });
+    const team = ready(
+      flow()
+        .then(agentStep('researcher', { tools: { search } }))
+        .sleep(1)
+        .map(asPrompt)
+        .then(agentStep('writer')),
+    );
+    const result = await go(team, {
+      script: { researcher: [call('search'), 'Facts.'], writer: ({ input }) => `On: ${input}` },
+    });
     expect(result.handoffs).toEqual([{ from: 'researcher', to: 'writer', via: 'code' }]);
     expect([result.text, result.output, result.delegations]).toEqual(['On: Facts.', undefined, []]);
     expect(result).toHaveUsedTool('search', { by: 'researcher' });
@@ -48,9 +66,15 @@ describe.each(['generate', 'stream'])('a Mastra workflow, in mode %s', (mode) =>
   });
 
   test('parallel steps give one outline, whichever is slow', async () => {
-    const team = ready(flow().parallel([agentStep('north'), agentStep('south')]).then(step('merge', () => 'Both.')));
+    const team = ready(
+      flow()
+        .parallel([agentStep('north'), agentStep('south')])
+        .then(step('merge', () => 'Both.')),
+    );
     const [a, b] = await Promise.all(
-      ['north', 'south'].map((slow) => go(team, { script: { '*': ({ agent }) => ({ text: agent, delay: agent === slow ? 30 : 0 }) } })),
+      ['north', 'south'].map((slow) =>
+        go(team, { script: { '*': ({ agent }) => ({ text: agent, delay: agent === slow ? 30 : 0 }) } }),
+      ),
     );
     expect(a.outline()).toBe(b.outline());
     expect(a.outline()).toContain('in parallel:');
@@ -60,9 +84,14 @@ describe.each(['generate', 'stream'])('a Mastra workflow, in mode %s', (mode) =>
 
   test("a step's own agents are its sub-agents, and so are the steps of a nested workflow", async () => {
     const analyst = agentOf({ name: 'analyst' });
-    const inner = flow({ id: 'inner' }).then(agentStep('writer')).then(step('count', async () => (await analyst.generate('Count')).text));
+    const inner = flow({ id: 'inner' })
+      .then(agentStep('writer'))
+      .then(step('count', async () => (await analyst.generate('Count')).text));
     const result = await go(ready(flow().then(inner.commit())), { script: { writer: ['Otters.'], analyst: ['One.'] } });
-    expect(result.delegations).toMatchObject([{ from: 'inner', to: 'writer' }, { from: 'count', to: 'analyst' }]);
+    expect(result.delegations).toMatchObject([
+      { from: 'inner', to: 'writer' },
+      { from: 'count', to: 'analyst' },
+    ]);
     expect(result.handoffs).toEqual([{ from: 'writer', to: 'count', via: 'code' }]);
     expect(result.text).toBe('One.');
   });
@@ -70,7 +99,10 @@ describe.each(['generate', 'stream'])('a Mastra workflow, in mode %s', (mode) =>
   test('loops and lists take a turn for each round', async () => {
     const team = ready(
       flow({ inputSchema: z.object({ n: z.number() }) })
-        .dountil(step('grow', ({ inputData }) => ({ n: inputData.n + 1 })), ({ inputData }) => inputData.n === 2)
+        .dountil(
+          step('grow', ({ inputData }) => ({ n: inputData.n + 1 })),
+          ({ inputData }) => inputData.n === 2,
+        )
         .map(() => [{ prompt: 'a' }, { prompt: 'b' }])
         .foreach(agentStep('writer')),
     );
@@ -82,8 +114,14 @@ describe.each(['generate', 'stream'])('a Mastra workflow, in mode %s', (mode) =>
 
   test('a tool as a step is a call, with its stub and within realTools', async () => {
     const execute = vi.fn();
-    const team = ready(flow({ inputSchema: schema }).then(createStep(toolOf('send', { schema, outputSchema: z.any(), execute }))));
-    expect(await go(team, { tools: { send: () => 'stub' } })).toHaveUsedTool('send', { by: 'send', input: { q: 'Go' }, output: 'stub' });
+    const team = ready(
+      flow({ inputSchema: schema }).then(createStep(toolOf('send', { schema, outputSchema: z.any(), execute }))),
+    );
+    expect(await go(team, { tools: { send: () => 'stub' } })).toHaveUsedTool('send', {
+      by: 'send',
+      input: { q: 'Go' },
+      output: 'stub',
+    });
     expect(await messageOf(go(team, { realTools: false }))).toContain('does not allow');
     expect(execute).not.toHaveBeenCalled();
   });
@@ -94,7 +132,11 @@ describe.each(['generate', 'stream'])('a Mastra workflow, in mode %s', (mode) =>
       return { isAdded: true };
     };
     const stateSchema = z.object({ total: z.number() });
-    const team = ready(flow({ inputSchema: z.object({ a: z.number(), b: z.number() }), stateSchema }).then(step('add', add, { stateSchema })));
+    const team = ready(
+      flow({ inputSchema: z.object({ a: z.number(), b: z.number() }), stateSchema }).then(
+        step('add', add, { stateSchema }),
+      ),
+    );
     const result = await go(team, {}, { state: { a: 2, b: 3, total: 1 } });
     expect([result.state, result.output]).toEqual([{ total: 7 }, { isAdded: true }]);
     expect(await messageOf(go(team, {}, { state: { a: 2, c: 3 } }))).toContain('state.c is in neither');
@@ -103,7 +145,11 @@ describe.each(['generate', 'stream'])('a Mastra workflow, in mode %s', (mode) =>
   });
 
   test("a step's failure, and its agent's cap, are the run's", async () => {
-    const broken = ready(flow().then(step('fetch', () => Promise.reject(new TypeError('Down')))).then(agentStep('writer')));
+    const broken = ready(
+      flow()
+        .then(step('fetch', () => Promise.reject(new TypeError('Down'))))
+        .then(agentStep('writer')),
+    );
     const failed = await go(broken, { throwOnError: false });
     expect([failed.outline(), failed.error.name]).toEqual(['Run failed\n  fetch\n    failed: "Down"', 'TypeError']);
     const capped = ready(flow().then(agentStep('analyst', { tools: { search }, maxSteps: 1 })));
@@ -112,7 +158,13 @@ describe.each(['generate', 'stream'])('a Mastra workflow, in mode %s', (mode) =>
 
   describe('suspending', () => {
     const script = { writer: ['Otters'] };
-    const reviewed = () => ready(flow().then(agentStep('writer')).then(review('review')).then(step('publish', ({ inputData }) => inputData)));
+    const reviewed = () =>
+      ready(
+        flow()
+          .then(agentStep('writer'))
+          .then(review('review'))
+          .then(step('publish', ({ inputData }) => inputData)),
+      );
 
     test('`approve` resumes the step, in one trace', async () => {
       const approve = vi.fn(() => true);
@@ -120,23 +172,53 @@ describe.each(['generate', 'stream'])('a Mastra workflow, in mode %s', (mode) =>
       expect(approve.mock.calls[0][0].payload).toEqual({ question: 'review: Otters?' });
       expect(result.output).toEqual({ approved: true });
       expect(result.handoffs.map(({ to }) => to)).toEqual(['review', 'publish']);
-      expect(result.outline({ approvals: true })).toContain('review paused with { question: "review: Otters?" } (approval granted)');
+      expect(result.outline({ approvals: true })).toContain(
+        'review paused with { question: "review: Otters?" } (approval granted)',
+      );
     });
 
     test('a later run resumes it, in as many ways as the test likes', async () => {
       const team = reviewed();
       const after = await go(team, { script });
-      expect([after.status, after.interrupts]).toMatchObject(['interrupted', [{ name: 'review', payload: { question: 'review: Otters?' } }]]);
+      expect([after.status, after.interrupts]).toMatchObject([
+        'interrupted',
+        [{ name: 'review', payload: { question: 'review: Otters?' } }],
+      ]);
       expect(after).not.toHandoffTo('publish');
-      const results = await Promise.all([false, { resume: 'Later' }].map((answer) => go(team, { after, approve: () => answer }, null)));
+      const results = await Promise.all(
+        [false, { resume: 'Later' }].map((answer) => go(team, { after, approve: () => answer }, null)),
+      );
       expect(results.map(({ state }) => state)).toEqual([{ approved: false }, 'Later']);
       for (const result of results) expect(result).toHaveRequestedApproval('review', { times: 1 });
     });
 
     test.each([
-      ['parallel steps', () => flow().then(agentStep('writer')).parallel([review('a'), review('b')])],
-      ['a nested workflow', () => flow().then(agentStep('writer')).then(flow({ id: 'inner', inputSchema: z.any() }).parallel([review('a'), review('b')]).commit())],
-      ['the items of a list', () => flow().then(agentStep('writer')).map(() => ['x', 'y']).foreach(review('a'), { concurrency: 2 })],
+      [
+        'parallel steps',
+        () =>
+          flow()
+            .then(agentStep('writer'))
+            .parallel([review('a'), review('b')]),
+      ],
+      [
+        'a nested workflow',
+        () =>
+          flow()
+            .then(agentStep('writer'))
+            .then(
+              flow({ id: 'inner', inputSchema: z.any() })
+                .parallel([review('a'), review('b')])
+                .commit(),
+            ),
+      ],
+      [
+        'the items of a list',
+        () =>
+          flow()
+            .then(agentStep('writer'))
+            .map(() => ['x', 'y'])
+            .foreach(review('a'), { concurrency: 2 }),
+      ],
     ])('each request of %s gets its own answer', async (_what, build) => {
       const team = ready(build());
       const after = await go(team, { script });
@@ -149,11 +231,20 @@ describe.each(['generate', 'stream'])('a Mastra workflow, in mode %s', (mode) =>
       }
     });
 
+    test("Mastra drops the request of a step's agent, whose call stays pending", async () => {
+      const team = ready(flow().then(agentStep('clerk', { tools: { search: { ...search, needsApproval: true } } })));
+      const result = await go(team, { script: { clerk: [call('search')] }, approve: () => true });
+      expect([result.status, result.toolCalls.map(({ status }) => status)]).toEqual(['interrupted', ['pending']]);
+    });
+
     test("a workflow that is an agent's tool asks through that agent", async () => {
       const team = mastra.build({ name: 'editor', workflows: { press: reviewed() } });
       const editor = [{ tool: 'workflow-press', input: { inputData: { prompt: 'Write' } } }, 'Done.'];
       const approve = vi.fn(() => true);
-      const result = await go(team, { script: { ...script, editor }, approve, realTools: false });
+      const result = await go(team, { script: { ...script, editor }, approve });
+      expect(await messageOf(go(team, { script: { editor }, realTools: false }))).toContain(
+        'editor called workflow-press',
+      );
       expect(approve.mock.calls).toMatchObject([[{ name: 'review', by: 'review' }]]);
       expect(result).toDelegateTo('writer', { from: 'editor', times: 1 });
       expect(result).toHandoffTo('publish', { from: 'review' });
@@ -174,7 +265,11 @@ test.each(['start', 'stream'])("a function returns what a workflow's %s() gives"
 
 test('no step starts once the run is cut off', async () => {
   const [controller, next] = [new AbortController(), vi.fn()];
-  const team = ready(flow().then(step('first', () => controller.abort())).then(step('second', next)));
+  const team = ready(
+    flow()
+      .then(step('first', () => controller.abort()))
+      .then(step('second', next)),
+  );
   expect((await run(team, 'Go', { signal: controller.signal, throwOnError: false })).status).toBe('aborted');
   await sleep(50);
   expect(next).not.toHaveBeenCalled();
@@ -192,7 +287,7 @@ test('coverage expects every branch, also behind a function', async () => {
   for (const team of [workflow, async (prompt) => (await workflow.createRun()).start({ inputData: { prompt } })]) {
     const result = await run(team, 'Go', { script: { triage: ['billing'], billing: [call('search'), 'Paid.'] } });
     const tally = new TeamTally(describeTeam(team));
-    tally.count({ trace: result.toJSON(), test: 1 });
+    tally.count({ trace: traceOf(result), test: 1 });
     for (const list of ['handoffs', 'tools']) expect(tally.coverage[list].map(({ tests }) => tests)).toEqual([[1], []]);
   }
 });

@@ -13,10 +13,14 @@ export interface StepOptions extends ModelOptions {
 }
 
 /** What the model may call at one step. Its tools are declared, since a function or a processor may have chosen them. */
-export function availableAt({ session, name: agent, tools, wrappers }: Invocation, options: StepOptions): AvailableCalls {
+export function availableAt(
+  { session, name: agent, tools, wrappers }: Invocation,
+  options: StepOptions,
+): AvailableCalls {
   const offered = options.tools ?? [];
   const names = offered.map(({ name }) => name);
-  const hasBody = (id: string | undefined): boolean => Object.values(tools).some((tool) => tool?.id === id && tool?.execute);
+  const hasBody = (id: string | undefined): boolean =>
+    Object.values(tools).some((tool) => tool?.id === id && tool?.execute);
   const available: AvailableCalls = {
     ...toolsOnly(names),
     hosted: offered.filter((tool) => isProviderTool(tool) && !hasBody(tool.id)).map(({ name }) => name),

@@ -73,9 +73,17 @@ export class AgentCalls {
     }
   }
 
+  /** Whether these messages name a call that waits for the app. */
+  isAnsweredIn(input: unknown): boolean {
+    const { session, activation } = this.#invocation;
+    const own = this.isWaiting ? [...leftToApp(session).values()].filter((call) => call.activation === activation) : [];
+    return own.some(({ id }) => asText(input).includes(id));
+  }
+
   /** Records a call of the model's, unless Mastra has started it already from its streamed input. */
   add(step: StepRecorder, id: string, name: string, input: unknown): void {
-    const isStarted = ({ call, claims }: OpenCall): boolean => call.id === id && claims.has('gate') && this.#early.delete(call);
+    const isStarted = ({ call, claims }: OpenCall): boolean =>
+      call.id === id && claims.has('gate') && this.#early.delete(call);
     if (![...this.#open].some(isStarted)) this.#track(step.call(id, name, input));
   }
 

@@ -74,7 +74,9 @@ function hookStart(installer: Installer, method: string): void {
       const framework = installer.check();
       declareTeam(framework, scope.session, agent, () => new TeamReader(agent.id).agent(agent));
       declareRegistry(framework, scope.session, agent.getMastraInstance());
-      const invocation = method.startsWith('resume') ? resumed(scope, agent, input, options) : started(scope, agent, input);
+      const invocation = method.startsWith('resume')
+        ? resumed(scope, agent, input, options)
+        : started(scope, agent, input);
       const own = options?.scorers ? { ...options, scorers: {} } : options;
       return invocation.follow(() => proceed(input, own) as Promise<AgentResult | AgentStream>);
     })();
@@ -83,6 +85,9 @@ function hookStart(installer: Installer, method: string): void {
 }
 
 function started(scope: Scope, agent: Agent, input: unknown): Invocation {
+  const waiting = invocationsIn(scope.session).findLast((other) => other.isAnsweredBy(scope, agent, input));
+  waiting?.resume();
+  if (waiting) return waiting;
   const invocation = new Invocation(scope, agent, agent.id, taskIn(input));
   invocationsIn(scope.session).push(invocation);
   return invocation;
@@ -91,7 +96,8 @@ function started(scope: Scope, agent: Agent, input: unknown): Invocation {
 function resumed(scope: Scope, agent: Agent, data: unknown, options: AgentOptions | undefined): Invocation {
   const { session, call } = scope;
   const known = invocationsIn(session).findLast(({ runId }) => runId === options?.runId);
-  const invocation = known ?? started(scope, agent, call?.span.wrapper && Reflect.get(Object(call.span.input), 'prompt'));
+  const invocation =
+    known ?? started(scope, agent, call?.span.wrapper && Reflect.get(Object(call.span.input), 'prompt'));
   invocation.resume({ data, toolCallId: options?.toolCallId });
   return invocation;
 }
@@ -105,7 +111,11 @@ function startLoop(proceed: (...args: unknown[]) => unknown, [options]: unknown[
 }
 
 /** Reads what an agent lists as it starts. Asking for it again would run the app's own functions twice. */
-function onListed<List>(installer: Installer, method: string, read: (invocation: Invocation, list: List) => void): void {
+function onListed<List>(
+  installer: Installer,
+  method: string,
+  read: (invocation: Invocation, list: List) => void,
+): void {
   installer.hook<Agent>(installer.Agent.prototype, method, ({ frame }, proceed, args, agent) => {
     const listed = proceed(...args);
     if (!Invocation.is(frame) || frame.name !== agent.id) return listed;

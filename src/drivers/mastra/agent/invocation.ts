@@ -1,11 +1,11 @@
+import { at } from '../../../http/formats/format.ts';
 import type { BranchRecorder } from '../../../session/branch-recorder.ts';
-import type { CallRecorder } from '../../../session/call-recorder.ts';
 import { branchFor, underActivation } from '../../../session/parent.ts';
 import { type Scope, scopes } from '../../../session/scope.ts';
 import type { Session } from '../../../session/session.ts';
 import { printName } from '../../../trace/print.ts';
 import type { Activation } from '../../../trace/types.ts';
-import { asList } from '../../../trace/values.ts';
+import { asList, bareError } from '../../../trace/values.ts';
 import { stopReason } from '../../kit/sdk/stop.ts';
 import type { StepResult, StopCondition } from '../../kit/sdk/types.ts';
 import { MASTRA } from '../needs.ts';
@@ -14,7 +14,7 @@ import { stepsOf } from '../shape.ts';
 import type { ToolRunner } from '../tool-objects.ts';
 import type * as mastra from '../types.ts';
 import { AgentCalls, type Resumption } from './calls.ts';
-import { failureIn, lastText } from './results.ts';
+import { failureIn, isSilentSuspension, lastText } from './results.ts';
 import { checkGated, runAddedTool } from './tool-gate.ts';
 
 const BRAND = Symbol.for('agent-matchers.mastra-invocation');
@@ -38,7 +38,7 @@ export class Invocation implements ToolRunner {
   tools: mastra.Tools = {};
   runId: string | undefined;
   readonly #agent: mastra.Agent | undefined;
-  readonly #call: CallRecorder | undefined;
+  readonly #outer: Scope;
   #loop: { options: mastra.LoopOptions; steps: StepResult[]; isAtStop: boolean } | undefined;
   readonly #seen = new Set<string>();
   #failure: { error: unknown } | undefined;
@@ -46,7 +46,7 @@ export class Invocation implements ToolRunner {
   constructor(outer: Scope, agent: mastra.Agent | undefined, name: string, task: string) {
     this.session = outer.session;
     this.#agent = agent;
-    this.#call = outer.call;
+    this.#outer = outer;
     [this.branch, this.name] = branchFor(outer, name);
     this.branch.setInput(task);
     this.activation = this.branch.enter(this.name);
@@ -61,9 +61,15 @@ export class Invocation implements ToolRunner {
     return agent === this.#agent && !this.#loop;
   }
 
-  resume(resumption: Resumption): void {
+  /** Whether this call of an agent brings the result of a tool that this invocation has left to the app. */
+  isAnsweredBy({ parent }: Scope, agent: mastra.Agent, input: unknown): boolean {
+    return agent === this.#agent && parent === this.#outer.parent && this.calls.isAnsweredIn(input);
+  }
+
+  resume(resumption?: Resumption): void {
     this.#loop = undefined;
     this.calls.resumption = resumption;
+    this.calls.isWaiting = false;
     this.branch.reopen();
   }
 
@@ -78,7 +84,7 @@ export class Invocation implements ToolRunner {
       else if (!this.#loop) MASTRA.mismatch(`${printName(this.name)} answered without a loop that we could follow.`);
       return result;
     } catch (error) {
-      this.fail(error);
+      if (this.activation.status !== 'interrupted' || !isSilentSuspension(error)) this.fail(error);
       throw error;
     }
   }
@@ -129,18 +135,21 @@ export class Invocation implements ToolRunner {
   }
 
   /** Records how the loop ended. Its stream may be read much later, or never. */
-  async endLoop({ status, error }: mastra.WorkflowResult): Promise<void> {
+  async endLoop({ status, error, result }: mastra.WorkflowResult): Promise<void> {
     const { calls, branch, session } = this;
     if (status === 'suspended') {
       const questions = [...calls.questions.values()];
       questionsIn(session).set(runKey(AGENT_LOOP, String(this.runId)), questions);
-      if (this.#call) questionsIn(session).set(this.#call, questions);
+      if (this.#outer.call) questionsIn(session).set(this.#outer.call, questions);
       return void branch.end('interrupted');
     }
     calls.dropUnrun();
     if (status !== 'success') this.fail(error ?? new Error(`Its loop ended as ${status}`));
     else if (this.#failure) branch.fail(this.#failure.error);
     else if (!branch.isOpen) return;
+    // Only the stream has the reason for every kind of tripwire, and replaces this one once it is read.
+    else if (at(result, 'stepResult.reason') === 'tripwire')
+      branch.fail(bareError('TripWire', 'A processor stopped it'));
     else if (calls.isWaiting) branch.end('interrupted');
     else if (await this.#isCapped()) branch.end('step-limit');
     else branch.answer(calls.step?.span.text ?? '');

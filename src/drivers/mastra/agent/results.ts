@@ -1,4 +1,5 @@
 import type { Session } from '../../../session/session.ts';
+import { messageOf } from '../../../trace/capture.ts';
 import { bareError, isObject } from '../../../trace/values.ts';
 import type { Outcome } from '../../kit/driver.ts';
 import { drainChunks } from '../../kit/streams.ts';
@@ -10,12 +11,19 @@ export function isAgentResult(value: unknown): value is AgentResult | AgentStrea
 }
 
 /** Mastra reports a tripwire, an abort and some errors as fields of a result. */
-export function failureIn({ error, tripwire, finishReason }: Partial<AgentResult>): { error: unknown } | undefined {
+export function failureIn(result: Partial<AgentResult>): { error: unknown } | undefined {
+  const { error, finishReason, steps } = result;
+  const tripwire = result.tripwire ?? (finishReason === 'tripwire' ? steps?.at(-1)?.tripwire : undefined);
   if (error) return { error };
   if (tripwire) return { error: bareError('TripWire', tripwire.reason) };
   return /^(error|abort|aborted)$/.test(String(finishReason))
     ? { error: new Error(`The agent finished with the reason "${finishReason}"`) }
     : undefined;
+}
+
+/** Where one of two suspended calls is resumed, the other announces nothing anew, and Mastra's result rejects. */
+export function isSilentSuspension(error: unknown): boolean {
+  return messageOf(error).endsWith('was not resolved or rejected when stream finished');
 }
 
 /** Mastra's own `text` runs the texts of all steps together. */

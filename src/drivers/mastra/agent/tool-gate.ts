@@ -2,6 +2,7 @@ import { scopes } from '../../../session/scope.ts';
 import type { Session } from '../../../session/session.ts';
 import { shared } from '../../../support/shared.ts';
 import { printName } from '../../../trace/print.ts';
+import { checkRealTool } from '../../kit/tool-call.ts';
 import { MASTRA } from '../needs.ts';
 import { isOwnTool } from '../shape.ts';
 import { runCall } from '../tool-body.ts';
@@ -47,7 +48,10 @@ export function withGates(tools: Tools): Tools {
 export function checkGated({ session, name }: Invocation, { tools = {}, _internal = {} }: LoopOptions): void {
   const all = Object.values(tools);
   if (all.some((tool) => tool?.execute && !gated.has(tool.execute))) MASTRA.missing('wrapToolsWithHooks');
-  if (_internal.backgroundTaskManager && (_internal.agentBackgroundConfig || all.some((tool) => tool?.backgroundConfig)))
+  if (
+    _internal.backgroundTaskManager &&
+    (_internal.agentBackgroundConfig || all.some((tool) => tool?.backgroundConfig))
+  )
     session.refuse(
       `${printName(name)} may run tools as background tasks, which a run cannot follow. It did not start. Turn \`backgroundTasks\` off in tests.`,
     );
@@ -81,6 +85,8 @@ function gate(name: string, tool: Tool): NonNullable<Tool['execute']> {
       call.reject('invalid input', error.message);
       return error;
     }
+    // A workflow's steps are the app's own code, so unlike a sub-agent it needs an entry in `realTools`.
+    if (call.span.wrapper && !frame.wrappers.get(String(tool.id))) checkRealTool(frame.session, name, call.agent);
     // Mastra adds random ids to a sub-agent's input.
     if (!call.span.wrapper) call.setInput(data);
     return runCall(call, data, context, () => body(input, context), name === MEMORY_TOOL);

@@ -7,10 +7,17 @@ import type { Outcome } from '../../kit/driver.ts';
 import { type Conversation, chatMessages, type PromptMessage } from '../../kit/prompt.ts';
 import { requestContextOf } from '../context.ts';
 import { runKey } from '../questions.ts';
-import { type Answered, answerAll, type Resumable, resumeEarlier, type Suspension } from '../suspension.ts';
+import {
+  type Answered,
+  answerAll,
+  isSuspended,
+  type Resumable,
+  resumeEarlier,
+  type Suspension,
+} from '../suspension.ts';
 import type { Agent, AgentOptions, Framework } from '../types.ts';
 import { AGENT_LOOP } from './invocation.ts';
-import { readAgentResult } from './results.ts';
+import { isSilentSuspension, readAgentResult } from './results.ts';
 
 /** Where a conversation stands. An agent with memory keeps it in a thread, and any other is sent its messages again. */
 interface History {
@@ -33,12 +40,24 @@ export async function sendTurn(
   const thread = agent.hasOwnMemory() ? await threadFor(agent, earlier, requestContext) : undefined;
   const runId = (prompt === null && earlier?.runId) || randomUUID();
   const isStream = session.options.mode === 'stream';
-  const options = (): object => ({ runId, requestContext, memory: thread?.memory, abortSignal: session.signals.fresh() });
+  const options = (): object => ({
+    runId,
+    requestContext,
+    memory: thread?.memory,
+    abortSignal: session.signals.fresh(),
+  });
   const team: Resumable = {
     key: runKey(AGENT_LOOP, runId),
     hasStorage: agent.getMastraInstance() !== undefined,
-    resume: async (target, data) =>
-      readAgentResult(await agent[isStream ? 'resumeStream' : 'resumeGenerate'](data, { ...options(), ...target }), session),
+    async resume(target, data) {
+      try {
+        const result = await agent[isStream ? 'resumeStream' : 'resumeGenerate'](data, { ...options(), ...target });
+        return await readAgentResult(result, session);
+      } catch (error) {
+        if (isSilentSuspension(error) && isSuspended(session, team)) return { text: '' };
+        throw error;
+      }
+    },
   };
   const added = prompt === null ? [] : chatMessages(prompt, 'Mastra');
   const system = [...(earlier?.system ?? []), ...added.filter(({ role }) => role === 'system')];
@@ -57,7 +76,11 @@ export async function sendTurn(
 }
 
 /** Each conversation gets a thread and a resource of its own, unless the app has chosen them. */
-async function threadFor(agent: Agent, earlier: History | undefined, requestContext: object): Promise<History['thread']> {
+async function threadFor(
+  agent: Agent,
+  earlier: History | undefined,
+  requestContext: object,
+): Promise<History['thread']> {
   if (earlier?.thread?.isContinued)
     throw new UsageError(
       `The run in \`after\` has been continued before, and ${printName(agent.id)}'s memory has moved on since. Run the earlier turns again.`,
@@ -66,6 +89,7 @@ async function threadFor(agent: Agent, earlier: History | undefined, requestCont
     earlier.thread.isContinued = true;
     return { memory: earlier.thread.memory, isContinued: false };
   }
-  const { thread = randomUUID(), resource = randomUUID() } = (await agent.getDefaultOptions({ requestContext })).memory ?? {};
+  const { thread = randomUUID(), resource = randomUUID() } =
+    (await agent.getDefaultOptions({ requestContext })).memory ?? {};
   return { memory: { thread, resource }, isContinued: false };
 }

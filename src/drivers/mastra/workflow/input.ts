@@ -35,7 +35,8 @@ function fromState({ id, inputSchema, stateSchema }: Workflow, given: Fields): S
     throw new UsageError(
       `state.${stranger} is in neither the input nor the state of ${printName(id)}. Their fields: ${printNames(new Set([...(inputs ?? []), ...kept]))}.`,
     );
-  const only = (keys: string[]): Fields => Object.fromEntries(Object.entries(given).filter(([key]) => keys.includes(key)));
+  const only = (keys: string[]): Fields =>
+    Object.fromEntries(Object.entries(given).filter(([key]) => keys.includes(key)));
   return { inputData: inputs ? only(inputs) : given, initialState: only(kept) };
 }
 

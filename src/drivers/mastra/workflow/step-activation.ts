@@ -88,7 +88,8 @@ export class StepActivation implements Parent, ToolRunner {
     this.isSuspended = status === 'suspended';
     this.questions = this.isSuspended ? this.#ask(withoutMetadata(suspendPayload), forEachIndex) : [];
     if (this.isSuspended) branch.end('interrupted');
-    else if (status !== 'success' && status !== 'bailed') branch.fail(error ?? new Error(`The step ended as ${status}`));
+    else if (status !== 'success' && status !== 'bailed')
+      branch.fail(error ?? new Error(`The step ended as ${status}`));
     // An agent that has run as this step has given its own answer.
     else if (!branch.isOpen) return;
     else if (output === undefined) branch.end('answered');

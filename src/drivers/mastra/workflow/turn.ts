@@ -22,7 +22,9 @@ export async function runWorkflow(
 ): Promise<Outcome> {
   const earlier = session.options.history as History | undefined;
   if (earlier && input !== null)
-    throw new UsageError('A Mastra workflow keeps no conversation, so `after` can only resume it, with null as the prompt.');
+    throw new UsageError(
+      'A Mastra workflow keeps no conversation, so `after` can only resume it, with null as the prompt.',
+    );
   const start = input === null ? undefined : startOptions(workflow, input);
   const options = { requestContext: requestContextOf(framework, session), outputOptions: { includeState: true } };
   const isStream = session.options.mode === 'stream';
