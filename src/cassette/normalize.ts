@@ -9,8 +9,8 @@ export type Normalize = CassetteOptions['normalize'];
 
 /** The random names of the files to which `deepagents` moves a summarised history, and a long message. */
 const HISTORY_FILE = /(\/session_)[\da-f]{8}(?=\.md)|(\/conversation_history\/)[\da-f]{12}\b/g;
-/** The random id that Mastra adds to a workflow's result, in JSON text. */
-const RUN_ID = /("runId":")[\da-f-]{36}(?=")/g;
+/** The random id that Mastra adds to a workflow's result, in JSON text. Gemini gets it as a field. */
+const RUN_ID = /("runId":")[\da-f-]{36}(?="})/g;
 
 /** A request without what does not count when it is matched. With `numbers`, `normalize` sees those too. */
 export function normalized(value: unknown, normalize: Normalize, numbers: boolean): unknown {
@@ -29,6 +29,8 @@ export function normalized(value: unknown, normalize: Normalize, numbers: boolea
   const isResult = value.role === 'tool' && 'tool_call_id' in value;
   // The gateway's body holds the headers too, and they name the SDK's version.
   const fields = Object.entries(value).filter(([key]) => !(isResult && key === 'name') && key !== 'user-agent');
+  if (typeof value.runId === 'string' && /^[\da-f-]{36}$/.test(value.runId) && ('result' in value || 'error' in value))
+    fields.push(['runId', IGNORED]);
   return Object.fromEntries(fields.map(([key, item]) => [key, normalized(item, normalize, numbers)]));
 }
 

@@ -57,6 +57,18 @@ const mcp = (name, result) => async (app, world) => {
   world.plan('main', call(`crm_${name}`));
 };
 
+const workflowTool = (formats) => ({
+  formats,
+  apply(app, world) {
+    app.workflows = {
+      press: flow('press')
+        .then(createStep(agentOf(member('printer', app, world))))
+        .commit(),
+    };
+    world.plan('main', { tool: 'workflow-press', input: { inputData: { prompt: world.text('task') } } });
+  },
+});
+
 const entry = (teamOf) => ({ group: 'entry', apply: (app) => void Object.assign(app, { teamOf }) });
 
 witness({
@@ -194,16 +206,9 @@ witness({
       group: 'model',
       apply: delegation('expert', { error: { status: 400, message: 'Down' } }),
     },
-    'a workflow as a tool': {
-      apply(app, world) {
-        app.workflows = {
-          press: flow('press')
-            .then(createStep(agentOf(member('printer', app, world))))
-            .commit(),
-        };
-        world.plan('main', { tool: 'workflow-press', input: { inputData: { prompt: world.text('task') } } });
-      },
-    },
+    // Its result has a random id, which one format sends as text and another as a field.
+    'a workflow as a tool': workflowTool(['chat', 'responses', 'anthropic']),
+    'a workflow as a function response': workflowTool(['gemini']),
     'an MCP tool': mcp('read', {}),
     'an MCP tool that fails': mcp('write', { isError: true }),
     'an approval': asking('refund', true),

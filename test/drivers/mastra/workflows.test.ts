@@ -231,10 +231,9 @@ describe.each(['generate', 'stream'])('a Mastra workflow, in mode %s', (mode) =>
       }
     });
 
-    test("Mastra drops the request of a step's agent, whose call stays pending", async () => {
+    test("a request of a step's agent, on which Mastra would hang, stops the run", async () => {
       const team = ready(flow().then(agentStep('clerk', { tools: { search: { ...search, needsApproval: true } } })));
-      const result = await go(team, { script: { clerk: [call('search')] }, approve: () => true });
-      expect([result.status, result.toolCalls.map(({ status }) => status)]).toEqual(['interrupted', ['pending']]);
+      expect(await messageOf(go(team, { script: { clerk: [call('search')] } }))).toContain('Mastra never ends a step');
     });
 
     test("a workflow that is an agent's tool asks through that agent", async () => {

@@ -20,6 +20,11 @@ import { checkGated, runAddedTool } from './tool-gate.ts';
 const BRAND = Symbol.for('agent-matchers.mastra-invocation');
 export const AGENT_LOOP = 'agentic-loop';
 
+/** A frame in which an agent runs, and that may be unable to go on once the agent is suspended. */
+export interface AgentHost {
+  checkSuspended(agent: mastra.Agent | undefined): void;
+}
+
 /** Translates one call of an agent, and any that resume it, into a branch of the trace. */
 export class Invocation implements ToolRunner {
   readonly [BRAND] = true;
@@ -138,6 +143,7 @@ export class Invocation implements ToolRunner {
   async endLoop({ status, error, result }: mastra.WorkflowResult): Promise<void> {
     const { calls, branch, session } = this;
     if (status === 'suspended') {
+      (this.#outer.frame as Partial<AgentHost> | undefined)?.checkSuspended?.(this.#agent);
       const questions = [...calls.questions.values()];
       questionsIn(session).set(runKey(AGENT_LOOP, String(this.runId)), questions);
       if (this.#outer.call) questionsIn(session).set(this.#outer.call, questions);

@@ -3,18 +3,20 @@ import type { CallRecorder } from '../../../session/call-recorder.ts';
 import { waitIn } from '../../../session/lost-context.ts';
 import { type Parent, underActivation } from '../../../session/parent.ts';
 import { type Scope, scopes } from '../../../session/scope.ts';
+import { printName } from '../../../trace/print.ts';
 import type { Activation, Approval } from '../../../trace/types.ts';
 import { isPlainObject } from '../../../trace/values.ts';
 import { callWithoutStep } from '../../kit/tool-call.ts';
+import type { AgentHost } from '../agent/invocation.ts';
 import { MASTRA } from '../needs.ts';
 import { approvalIn, type Question } from '../questions.ts';
 import { isWorkflow } from '../shape.ts';
 import { runCall } from '../tool-body.ts';
 import { type ToolRunner, watchTool } from '../tool-objects.ts';
-import type { Framework, Step, StepExecution, StepOutcome, Tool, ToolContext } from '../types.ts';
+import type { Agent, Framework, Step, StepExecution, StepOutcome, Tool, ToolContext } from '../types.ts';
 
 /** One turn of a workflow's step as an agent. A step that is made from an agent is that agent. */
-export class StepActivation implements Parent, ToolRunner {
+export class StepActivation implements Parent, ToolRunner, AgentHost {
   readonly branch: BranchRecorder;
   isSuspended = false;
   questions: Question[] = [];
@@ -56,6 +58,13 @@ export class StepActivation implements Parent, ToolRunner {
     if (this.#call?.span.status !== 'pending')
       this.#call = callWithoutStep(this.branch.session, this.#activation, '', String(tool.id), input);
     return runCall(this.#call, input, context, body);
+  }
+
+  checkSuspended(agent: Agent | undefined): void {
+    if (!agent || agent !== this.#step.__agentRef) return;
+    this.branch.session.refuse(
+      `${printName(this.#name)} waits for a human, but Mastra never ends a step whose agent is suspended. Call the agent from a step of your own, and suspend() that step.`,
+    );
   }
 
   async run(execution: StepExecution, execute: () => Promise<StepOutcome>): Promise<void> {
