@@ -319,7 +319,10 @@ export const APPS = {
     };
     const tools = sdkTools({
       ...USUAL,
-      sign_in: [{ pin: z.string() }, ({ pin }) => (pin === '4921' ? (state.user = 'ada') : refuse('Wrong PIN'))],
+      sign_in: [
+        { pin: z.string() },
+        ({ pin }) => (pin === '4921' ? Object.assign(state, { user: 'ada' }).user : refuse('Wrong PIN')),
+      ],
       sign_out: [{}, () => delete state.user],
       read_balance: [{}, read],
     });

@@ -12,21 +12,29 @@ import { printName } from '../../trace/print.ts';
 import { lastUserText } from '../../trace/prompts.ts';
 import type { Activation } from '../../trace/types.ts';
 import { refuseHostedStub } from '../kit/model-call.ts';
+import {
+  cutOffBy,
+  describeCall,
+  instructionsText,
+  messagesOf,
+  promptOptions,
+  tokensIn,
+  unreadIn,
+} from '../kit/sdk/messages.ts';
+import { usesHttp } from '../kit/sdk/models.ts';
+import { stopReason } from '../kit/sdk/stop.ts';
 import { callWithoutStep } from '../kit/tool-call.ts';
 import { isAgentCall, takeAgent } from './agent.ts';
 import { checkApprovedCalls, resumedBy } from './approvals.ts';
 import { stepModels } from './callbacks.ts';
 import { repliesIn } from './conversation.ts';
 import type { Extension, StepAgent } from './extension.ts';
-import { cutOffBy, describeCall, instructionsText, messagesOf, promptOptions, tokensIn, unreadIn } from './messages.ts';
 import { ModelCall } from './model-call.ts';
 import { isObserved } from './model-gate.ts';
-import { usesHttp } from './models.ts';
 import { AI } from './needs.ts';
 import { finishInApp } from './open-calls.ts';
 import { type Caller, OwnCode } from './own-code.ts';
 import { isCall, StepRequests } from './requests.ts';
-import { stopReason } from './stop.ts';
 import { expectExecution, gateTools } from './tool-gate.ts';
 import type { CallOptions, EndEvent, ModelCallEvent, StartEvent, StepResult, ToolStartEvent } from './types.ts';
 
