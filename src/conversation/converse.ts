@@ -46,7 +46,7 @@ type User<Output, Context> =
   | ((soFar: ConversationSoFar<Output, Context>) => Conversation | undefined | Promise<Conversation | undefined>)
   | SimulatedUser;
 
-const DEFAULT_MAX_TURNS = 10;
+export const DEFAULT_MAX_TURNS = 10;
 const USER = rule(
   'a list of prompts, a function of { turns, last }, or { model, goal }',
   (value) => Array.isArray(value) || FUNCTION.accepts(value) || isPlainObject(value),

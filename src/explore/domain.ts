@@ -10,6 +10,8 @@ import type { ValuePool } from './value-pool.ts';
 
 /** The inputs of one tool, or the answers of one agent. */
 export interface Domain extends Values {
+  /** An arbitrary gives its values, so no others may be tried. */
+  isGiven?: boolean;
   /** Other values to try in the place of this one as a failure is shrunk, the plainest first. */
   plainer(value: unknown, pool: ValuePool): unknown[];
   /** False for a value that was drawn, and that the schema does not allow after all. */
@@ -37,6 +39,7 @@ export function arbitraryDomain(arbitrary: Arbitrary, samples: unknown[]): Domai
   const sizeOf = (value: unknown): number => asText([value]).length;
   const bySize = samples.toSorted((a, b) => sizeOf(a) - sizeOf(b));
   return {
+    isGiven: true,
     draw: (_pool, random) => random.pick(samples),
     plainest: () => bySize[0],
     allows: () => true,

@@ -100,10 +100,17 @@ export function traitsOfCall(agent: string, call: PlannedCall, past: Past[], sta
   return [[action, 4], [exact, isListed ? 1.5 : 0.3], [mix(state, isListed ? exact : action), 1], ...follows];
 }
 
-export function traitOfPair(agent: string, [first, second]: PlannedCall[]): Trait {
+export function traitsOfPair(agent: string, [first, second]: PlannedCall[]): Trait[] {
   const [a, b] = [first, second] as [PlannedCall, PlannedCall];
   const relation = relationOf(valuesOf(b.input), { values: valuesOf(a.input), result: '' });
-  return [mix(hashOfAction(agent, a.action), hashOfAction(agent, b.action), relation, 2), 2];
+  const pair = mix(hashOfAction(agent, a.action), hashOfAction(agent, b.action), relation, 2);
+  const isAboutOneThing = valuesOf(b.input).some((value) => valuesOf(a.input).includes(value));
+  return isAboutOneThing
+    ? [
+        [pair, 2],
+        [mix(pair, hashOf(JSON.stringify(a.input))), 1],
+      ]
+    : [[pair, 2]];
 }
 
 /** A hash of what the run has done so far, in any order, and with each kind of call once. */

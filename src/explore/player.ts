@@ -147,7 +147,7 @@ export class ExploringPlayer implements ReplySource {
     const made = makeCall(call, request, 'explore()');
     this.#calls.set(made.id, { call, made });
     // The framework or a tool may change the input in place.
-    return { ...made, input: copyContext(made.input) };
+    return { ...made, input: made.input === undefined ? {} : copyContext(made.input) };
   }
 
   #rankOf(activation: ActivationRef): number {

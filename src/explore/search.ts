@@ -1,10 +1,12 @@
 import type { Trace } from '../trace/types.ts';
+import type { Fields } from '../trace/values.ts';
+import { isPlainObject } from '../trace/values.ts';
 import type { Domain } from './domain.ts';
 import { schemaDomain } from './domain.ts';
 import type { Move, Moves, PlannedCall } from './moves.ts';
 import { callsIn, drawAllowed, keyOfMove, moveAt } from './moves.ts';
 import type { Past, Trait } from './novelty.ts';
-import { hashOf, mix, Novelty, pastOf, stateOf, traitOfPair, traitsOfCall } from './novelty.ts';
+import { hashOf, mix, Novelty, pastOf, stateOf, traitsOfCall, traitsOfPair } from './novelty.ts';
 import type { Settings } from './options.ts';
 import { PathTree } from './path-tree.ts';
 import type { Choice, Chooser, Playthrough } from './player.ts';
@@ -44,7 +46,7 @@ export class GuidedSearch implements Strategy {
   readonly #openings: Opening[] = [];
   /** The inputs with which each tool has succeeded in a new way. */
   readonly #usefulInputs = new WeakMap<Domain, unknown[]>();
-  /** How often each agent has answered, and how often other steps followed that. */
+  /** How often each agent has answered, with and without a failure before, and how often other steps followed that. */
   readonly #answered = new Map<string, { times: number; continued: number }>();
   #opening: Opening['choices'] = [];
   #past: Past[] = [];
@@ -79,7 +81,7 @@ export class GuidedSearch implements Strategy {
     const planned = this.#opening[earlier.length];
     const isPlanned = planned?.moves === moves && !this.#tree.isFinished(keyOfMove(planned.move));
     if (!isPlanned) this.#opening = [];
-    const move = isPlanned ? planned.move : this.#mostNovel(moves, pool, earlier.length === this.#steps - 1);
+    const move = isPlanned ? planned.move : this.#mostNovel(moves, pool, earlier);
     this.#tree.take(keyOfMove(move));
     return move;
   }
@@ -96,7 +98,7 @@ export class GuidedSearch implements Strategy {
     this.#tree.endRun(status === 'timeout');
     for (const [index, choice] of choices.entries()) {
       const { moves, move, step } = choice;
-      if ('answer' in move) this.#noteAnswer(moves.agent, index < choices.length - 1);
+      if ('answer' in move) this.#noteAnswer(situationOf(moves, choices.slice(0, index)), index < choices.length - 1);
       const isNew = pastOf(choice).map(({ action, outcome }) => this.#novelty.note(mix(action, outcome, 1)));
       for (const [at, { action, input, fault }] of callsIn(move).entries())
         if (isNew[at] && !fault && step?.requests[at]?.status === 'ok') this.#noteUseful(action.domain, input);
@@ -107,9 +109,10 @@ export class GuidedSearch implements Strategy {
     }
   }
 
-  #mostNovel(moves: Moves, pool: ValuePool, isLast: boolean): Move {
+  #mostNovel(moves: Moves, pool: ValuePool, earlier: readonly Choice[]): Move {
     const random = this.#random;
-    const { times = 0, continued = 0 } = this.#answered.get(moves.agent) ?? {};
+    const isLast = earlier.length === this.#steps - 1;
+    const { times = 0, continued = 0 } = this.#answered.get(situationOf(moves, earlier)) ?? {};
     // An answer that ends the run wastes the steps that are left. One that others follow leaves those steps to them.
     const goesOn = (continued + 0.1) / (times + 1);
     const onlyAnswers = moves.mayAnswer && (moves.actions.length === 0 || random.chance(0.3 * goesOn));
@@ -136,16 +139,27 @@ export class GuidedSearch implements Strategy {
 
   #calling(moves: Moves, pool: ValuePool, state: number): Candidate {
     const calls = [this.#call(moves, pool)];
-    if (moves.mayPair && this.#random.chance(0.25)) calls.push(this.#call(moves, pool));
+    if (moves.mayPair && this.#random.chance(0.3)) calls.push(this.#beside(calls[0] as PlannedCall, moves, pool));
     const each = calls.map((call) => traitsOfCall(moves.agent, call, this.#past, state));
     const scores = each.map(
       (traits, index) => this.#novelty.scoreOf(traits) * (calls[index]?.action.isBuiltIn ? 0.05 : 1),
     );
-    const pair = calls.length > 1 ? [traitOfPair(moves.agent, calls)] : [];
+    const pair = calls.length > 1 ? traitsOfPair(moves.agent, calls) : [];
     const isBuiltIn = calls.some(({ action }) => action.isBuiltIn);
     const score =
       scores.reduce((sum, part) => sum + part) / calls.length + (isBuiltIn ? 0 : this.#novelty.scoreOf(pair));
     return { move: { calls }, traits: [...each.flat(), ...pair], score };
+  }
+
+  /** Calls race when they are about the same thing, so the second often takes the values of the first. */
+  #beside({ input: first }: PlannedCall, moves: Moves, pool: ValuePool): PlannedCall {
+    const isAlike = ({ input, fault }: PlannedCall): boolean =>
+      fault !== 'input' && isPlainObject(input) && Object.keys(input).some((key) => key in Object(first));
+    const drawn = this.#call(moves, pool);
+    const call = isAlike(drawn) ? drawn : this.#call(moves, pool);
+    if (!isAlike(call) || call.action.domain.isGiven || call.action.domain.all || this.#random.chance(0.3)) return call;
+    const entries = Object.entries(call.input as Fields).map(([key, value]) => [key, Object(first)[key] ?? value]);
+    return { ...call, input: Object.fromEntries(entries) };
   }
 
   #call({ actions }: Moves, pool: ValuePool): PlannedCall {
@@ -183,9 +197,9 @@ export class GuidedSearch implements Strategy {
     return moveAt(moves, offset);
   }
 
-  #noteAnswer(agent: string, isContinued: boolean): void {
-    const { times = 0, continued = 0 } = this.#answered.get(agent) ?? {};
-    this.#answered.set(agent, { times: times + 1, continued: continued + Number(isContinued) });
+  #noteAnswer(situation: string, isContinued: boolean): void {
+    const { times = 0, continued = 0 } = this.#answered.get(situation) ?? {};
+    this.#answered.set(situation, { times: times + 1, continued: continued + Number(isContinued) });
   }
 
   #noteUseful(domain: Domain, input: unknown): void {
@@ -196,4 +210,10 @@ export class GuidedSearch implements Strategy {
     this.#openings.push({ choices: choices.map(({ moves, move }) => ({ moves, move })), uses: 0 });
     if (this.#openings.length > MOST_OPENINGS) this.#openings.sort((a, b) => a.uses - b.uses).pop();
   }
+}
+
+/** An app may start an agent again after a fault, or once for each turn, so what follows an answer depends on both. */
+function situationOf({ agent }: Moves, earlier: readonly Choice[]): string {
+  const hasFault = earlier.some(({ move }) => 'fails' in move || callsIn(move).some(({ fault }) => fault));
+  return `${hasFault} ${earlier.some(({ moves, move }) => moves.agent === agent && 'answer' in move)} ${agent}`;
 }

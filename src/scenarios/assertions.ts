@@ -22,18 +22,18 @@ const LIST_OPTIONS = ['ordered', 'exact', 'by'];
 
 /** The checks of a case's `expect` list. */
 export function assertionsIn(list: unknown, path: Path, source: Source): Check[] {
-  if (!Array.isArray(list)) return checksIn(list, path, false, source);
-  return list.flatMap((item, index) => checksIn(item, [...path, index], false, source));
+  if (!Array.isArray(list)) return matcherChecksIn(list, path, false, source);
+  return list.flatMap((item, index) => matcherChecksIn(item, [...path, index], false, source));
 }
 
-function checksIn(item: unknown, path: Path, isNot: boolean, source: Source): Check[] {
+function matcherChecksIn(item: unknown, path: Path, isNot: boolean, source: Source): Check[] {
   const entries: [string, unknown][] =
     typeof item === 'string' ? [[item, null]] : isPlainObject(item) ? Object.entries(item) : [];
   if (entries.length === 0)
     throw source.error(path, `${brief(asData(item))} is no assertion. Write one such as \`- toHandoffTo: writer\`.`);
   return entries.flatMap(([key, value]) => {
     const at = [...path, key];
-    if (key === 'not') return checksIn(value, at, !isNot, source);
+    if (key === 'not') return matcherChecksIn(value, at, !isNot, source);
     const given = key.replace(/^not\./, '');
     const name = NAMES.find((known) => known === given);
     if (name) return matcherCheck(name, argumentsOf(name, value), isNot !== (given !== key), source.placeOf(at));

@@ -10,12 +10,11 @@ import { plural, printNames } from '../trace/print.ts';
 import type { Prompt } from '../trace/types.ts';
 import { type Fields, isPlainObject } from '../trace/values.ts';
 import { defined } from '../trace/views.ts';
-import { assertionsIn } from './assertions.ts';
-import type { Check, LoadedCase } from './case.ts';
-import { expectationCheck } from './expectations.ts';
+import type { CaseConversation, Check, LoadedCase } from './case.ts';
 import * as schemas from './schema.ts';
 import { parseAt } from './schema.ts';
 import { asData, asWritten, type Source } from './source.ts';
+import { checksIn, promptIn, turnsIn } from './turns.ts';
 import { filledIn, type Variables, variablesOf } from './variables.ts';
 
 /** A part of the file, with its variables filled in. */
@@ -65,9 +64,12 @@ export class CaseReader {
     const script = this.#script(this.#own('script') ?? (cassette ? undefined : this.#inFile('script')));
     if (script && cassette)
       throw this.#source.error([...this.#path, 'cassette'], 'The case has both `script` and `cassette`. Keep one.');
+    const conversation = this.#conversation();
+    const prices = this.#setting('prices');
     return {
       name,
-      prompt: this.#prompt(),
+      prompt: conversation ? (conversation.prompts?.[0] ?? conversation.user?.goal ?? '') : this.#prompt(),
+      conversation,
       tags: [...new Set(tags)],
       place: this.#source.placeOf(this.#path),
       options: defined({
@@ -75,8 +77,9 @@ export class CaseReader {
         cassette,
         context: this.#parse(context, this.#setting('context')),
         timeout: this.#parse(timeout, this.#setting('timeout')),
+        prices: isPlainObject(prices?.value) ? this.#parse(schemas.Prices, prices) : undefined,
       }),
-      checks: this.#checks(),
+      checks: this.#checks(conversation?.checks ?? []),
       retries: this.#parse(retries, this.#setting('retries')) ?? 0,
       trials: this.#trials(),
     };
@@ -122,9 +125,31 @@ export class CaseReader {
     if (prompt && input) throw this.#source.error(input.path, 'The case has both `prompt` and `input`. Keep one.');
     const found = prompt ?? input;
     if (!found) throw this.#source.error(this.#path, 'The case has no `prompt`.');
-    const given = Array.isArray(found.value)
-      ? parseAt(schemas.Messages, found.value, found.path, this.#source).map(({ role, content }) => ({ role, content }))
-      : parseAt(schemas.Prompt, found.value, found.path, this.#source);
+    return this.#withSystemPrompt(promptIn(found.value, found.path, this.#source));
+  }
+
+  /** Files of other tools may use these keys for something else, so beside a prompt only their own shape counts. */
+  #conversation(): CaseConversation | undefined {
+    const { turns, user, prompt = null, input = null } = this.#case;
+    const hasPrompt = prompt !== null || input !== null;
+    const key = Array.isArray(turns) ? 'turns' : isPlainObject(user) && 'goal' in user ? 'user' : undefined;
+    if (hasPrompt && key)
+      throw this.#source.error([...this.#path, key], `The case has both a prompt and \`${key}\`. Keep one.`);
+    if (hasPrompt || (turns ?? user ?? null) === null) return undefined;
+    const maxTurns = this.#parse(schemas.MaxTurns, this.#setting('maxTurns'));
+    const [listed, simulated] = [this.#own('turns'), this.#own('user')];
+    if (listed && simulated)
+      throw this.#source.error(simulated.path, 'The case has both `turns` and `user`. Keep one.');
+    if (listed) {
+      const { prompts, checks } = turnsIn(listed.value, listed.path, this.#source);
+      return { prompts: prompts.with(0, this.#withSystemPrompt(prompts[0] as Prompt)), checks, maxTurns };
+    }
+    if (this.#parse(schemas.Setup, this.#inFile('setup'))?.systemPrompt)
+      throw this.#source.error(['setup'], '`setup.systemPrompt` cannot go in front of what a simulated user says.');
+    return { user: this.#parse(schemas.User, simulated), checks: [], maxTurns };
+  }
+
+  #withSystemPrompt(given: Prompt): Prompt {
     const content = this.#parse(schemas.Setup, this.#inFile('setup'))?.systemPrompt;
     if (!content) return given;
     return [
@@ -133,20 +158,12 @@ export class CaseReader {
     ];
   }
 
-  #checks(): Check[] {
+  #checks(ofTurns: Check[]): Check[] {
     const source = this.#source;
-    const [expected, expect] = [this.#own('expected'), this.#own('expect')];
-    const checks: Check[] = [];
-    if (expected) {
-      const { value, path } = expected;
-      const expectations = Array.isArray(value)
-        ? value.map((item, index) => expectationCheck(item, [...path, index], source))
-        : [expectationCheck(value, path, source)];
-      checks.push(...expectations.map((one) => ({ ...one, needsAnswer: true })));
-    }
-    if (expect) checks.push(...assertionsIn(expect.value, expect.path, source));
+    const checks = checksIn(this.#own('expected')?.value, this.#own('expect')?.value, this.#path, source);
     const metadata = this.#own('metadata');
     const least = this.#parse(schemas.Metadata, metadata)?.minAgents;
+    checks.unshift(...ofTurns);
     if (metadata && least) checks.push(minAgents(least, source.placeOf([...metadata.path, 'minAgents'])));
     if (checks.length === 0) throw source.error(this.#path, 'The case checks nothing. Give it `expected` or `expect`.');
     return checks;
@@ -176,7 +193,9 @@ export class CaseReader {
       if (!Array.isArray(turns))
         throw this.#source.error(path, `${entryLabel(agent)} must be a list of turns, such as [Done.].`);
       const parsed = turns.map(turnIn);
-      for (const [index, turn] of parsed.entries())
+      // `converse` checks the turns of a simulated user.
+      const isUsers = agent === 'user' && isPlainObject(this.#case.user);
+      for (const [index, turn] of isUsers ? [] : parsed.entries())
         this.#checked([...path, index], () => parseTurn(turn, `${entryLabel(agent)}[${index}]`));
       return [agent, parsed];
     });
@@ -188,7 +207,7 @@ export class CaseReader {
 function turnIn(turn: unknown): unknown {
   if (Array.isArray(turn)) return turn.map(turnIn);
   if (!isPlainObject(turn)) return asWritten(turn);
-  const textKeys = ['text', 'tool', 'handoff', 'delegate', ...('delegate' in turn ? ['input'] : [])];
+  const textKeys = ['text', 'tool', 'handoff', 'delegate', 'throws', ...('delegate' in turn ? ['input'] : [])];
   return Object.fromEntries(
     Object.entries(turn).map(([key, value]) => [
       key,

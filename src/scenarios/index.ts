@@ -1,3 +1,4 @@
+import { DEFAULT_MAX_TURNS } from '../conversation/converse.ts';
 import { RUN_OPTIONS } from '../run/options.ts';
 import { driverFor } from '../run/team.ts';
 import { DEFAULT_TIMEOUT_MS } from '../session/options.ts';
@@ -17,6 +18,7 @@ const OPTIONS = {
   ...RUN_OPTIONS,
   team: ANYTHING,
   judge: rule('{ model, cassette? }', (value) => isPlainObject(value) && value.model !== undefined),
+  user: rule('{ model }', (value) => isPlainObject(value) && value.model !== undefined),
   evaluators: rule(
     'an object of functions',
     (value) => isPlainObject(value) && Object.values(value).every(FUNCTION.accepts),
@@ -103,9 +105,13 @@ function checkTags(scenarios: LoadedScenario[], options: ScenarioOptions): void 
 }
 
 /** A run's own timeout says who was at work, so the runner's must not come first. A judge may take as long again. */
-function timeFor({ options, retries, trials }: LoadedCase, { timeout = DEFAULT_TIMEOUT_MS }: ScenarioOptions): number {
+function timeFor(
+  { options, retries, trials, conversation }: LoadedCase,
+  { timeout = DEFAULT_TIMEOUT_MS }: ScenarioOptions,
+): number {
+  const turns = conversation ? (conversation.prompts?.length ?? conversation.maxTurns ?? DEFAULT_MAX_TURNS) : 1;
   return Math.min(
-    ((options.timeout ?? timeout) + DEFAULT_TIMEOUT_MS) * (retries + 1) * (trials?.count ?? 1),
+    ((options.timeout ?? timeout) + DEFAULT_TIMEOUT_MS) * turns * (retries + 1) * (trials?.count ?? 1),
     LONGEST_TIMER_MS,
   );
 }

@@ -1,5 +1,6 @@
 import { toPassAtRate } from '../../matchers/index.ts';
 import type { CassetteOptions } from '../cassette/options.ts';
+import type { ConversationRun } from '../conversation/result.ts';
 import { attempts } from '../run/attempt.ts';
 import type { RunOptions } from '../run/options.ts';
 import type { Run } from '../run/result.ts';
@@ -8,8 +9,8 @@ import { isUsageError, UsageError } from '../support/usage-error.ts';
 import { messageOf } from '../trace/capture.ts';
 import { excerpt } from '../trace/excerpt.ts';
 import { ENDINGS } from '../trace/outline.ts';
+import { plural } from '../trace/print.ts';
 import { traceOf } from '../trace/read.ts';
-import type { Prompt } from '../trace/types.ts';
 import { isObject } from '../trace/values.ts';
 import { trials } from '../trials/trials.ts';
 import type { Check, Helpers, LoadedCase } from './case.ts';
@@ -21,12 +22,13 @@ const pathOf = (cassette: string | CassetteOptions | undefined): string | undefi
 
 /** Runs a case, with its trials and retries. A mistake in the case fails it at once. */
 export async function runCase(scenario: LoadedScenario, test: LoadedCase, given: ScenarioOptions): Promise<CaseResult> {
-  const { team, judge, evaluators, tags: _tags, ...shared } = given;
+  const { team, judge, evaluators, user, tags: _tags, ...shared } = given;
   const answersItself = test.options.script || test.options.cassette;
   const options: RunOptions = {
     ...shared,
     ...(answersItself && { script: undefined, cassette: undefined }),
     ...test.options,
+    ...(shared.prices && { prices: { ...shared.prices, ...test.options.prices } }),
   };
   if (!options.script) options.transport = undefined;
   const helpers: Helpers = { evaluators, judge: judge && { ...judge, cassette: judge.cassette ?? options.cassette } };
@@ -40,11 +42,7 @@ export async function runCase(scenario: LoadedScenario, test: LoadedCase, given:
     const attempt = attempts.getStore() ?? { trial: 0 };
     attempt.part = isShared ? part : undefined;
     try {
-      last = await (run as (team: unknown, prompt: Prompt, options: RunOptions) => Promise<Run>)(
-        team,
-        test.prompt,
-        options,
-      );
+      last = await start(team, test, options, user);
     } catch (error) {
       last = isObject(error) ? (error.run as Run | undefined) : undefined;
       if (isUsageError(error)) throw located(test.place, error);
@@ -67,13 +65,26 @@ export async function runCase(scenario: LoadedScenario, test: LoadedCase, given:
   return { name: test.name, passed: failures.length === 0, failures, run: last };
 }
 
+function start(
+  team: unknown,
+  { prompt, conversation }: LoadedCase,
+  options: RunOptions,
+  user: ScenarioOptions['user'],
+): Promise<Run> {
+  type Start = (team: unknown, input: unknown, options: object) => Promise<Run>;
+  if (!conversation) return (run as Start)(team, prompt, options);
+  if (conversation.user && !user && !options.script)
+    throw new UsageError('A simulated user needs a model to play it. Pass the option `user: { model }`.');
+  return (converse as Start)(team, conversation.prompts ?? { ...user, ...conversation.user }, {
+    ...options,
+    maxTurns: conversation.maxTurns,
+  });
+}
+
 async function failuresOf(result: Run, checks: Check[], helpers: Helpers): Promise<string[]> {
   const failures: string[] = [];
   for (const check of checks) {
-    const lacksAnswer = check.needsAnswer && result.status !== 'completed';
-    const failure = lacksAnswer
-      ? `There is no answer to check: the run ${ENDINGS[result.status]}.`
-      : await at(check.place, () => check.failure(result, helpers));
+    const failure = await at(check.place, () => failureOf(check, result, helpers));
     if (failure) failures.push(`${check.place}: ${failure}`);
   }
   const trace = traceOf(result);
@@ -81,6 +92,16 @@ async function failuresOf(result: Run, checks: Check[], helpers: Helpers): Promi
   if (trace && failures.length > 0 && !failures.some((failure) => /^ *Run \w+/m.test(failure)))
     failures.push(`${failures.pop()}\n\n${excerpt(trace)}`);
   return failures;
+}
+
+function failureOf(check: Check, whole: Run, helpers: Helpers): ReturnType<Check['failure']> {
+  const { turns, endedBy } = whole as ConversationRun;
+  const result = check.turn === undefined ? whole : turns[check.turn];
+  if (!result)
+    return `There is no such turn to check: the conversation ended after ${plural(turns.length, 'turn')} (${endedBy}).`;
+  if (check.needsAnswer && result.status !== 'completed')
+    return `There is no answer to check: the run ${ENDINGS[result.status]}.`;
+  return check.failure(result, helpers);
 }
 
 async function repeated(

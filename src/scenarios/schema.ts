@@ -81,6 +81,18 @@ export const Variables = z.record(z.string(), Text);
 export const Metadata = z.looseObject({ minAgents: count(1).optional() });
 export const Setup = z.looseObject({ systemPrompt: Text.optional() });
 export const Prompt = Text;
+export const Turn = z.strictObject({
+  prompt: z.unknown().optional(),
+  expected: z.unknown().optional(),
+  expect: z.unknown().optional(),
+});
+export const User = z.strictObject({ goal: Filled, persona: Filled.optional() });
+export const MaxTurns = count(1);
+const Dollars = z.preprocess(fromText, z.number().min(0));
+export const Prices = z.record(
+  z.string(),
+  z.strictObject({ input: Dollars, output: Dollars, cached: Dollars.optional(), cacheWrite: Dollars.optional() }),
+);
 export const TrialCount = count(1);
 
 /** What a case has itself, or else takes from its file. */

@@ -1,4 +1,5 @@
 import type { RubricOptions } from '../../matchers/types.ts';
+import type { SimulatedUser } from '../conversation/converse.ts';
 import type { RunOptions } from '../run/options.ts';
 import type { Run } from '../run/result.ts';
 import type { AnyTeam } from '../run/team.ts';
@@ -19,6 +20,8 @@ export interface ScenarioOptions<Context = unknown> extends RunOptions<Context> 
   team: AnyTeam;
   /** For `llm_grader` and `toSatisfyRubric`. Without a cassette of its own, it uses the case's. */
   judge?: Pick<RubricOptions, 'model' | 'cassette'>;
+  /** The model that plays a case's simulated `user`. */
+  user?: Pick<SimulatedUser, 'model'>;
   /** By the name that `custom` gives, or `similarity`. */
   evaluators?: Readonly<Record<string, Evaluator>>;
   /** Runs only the cases that have one of these tags. */
@@ -28,6 +31,7 @@ export interface ScenarioOptions<Context = unknown> extends RunOptions<Context> 
 export interface ScenarioCase {
   /** Its `name`, or else its `id`. */
   readonly name: string;
+  /** For a conversation, its first prompt or its user's goal. */
   readonly prompt: Prompt;
   readonly tags: readonly string[];
 }

@@ -23,7 +23,6 @@ const OUTPUT_PATHS = [
   'generationConfig.responseJsonSchema',
   'generationConfig.responseSchema',
   'outputType.schema',
-  'ls_structured_output_format.schema',
 ];
 const NO_SETTINGS = new Set(['tools', 'handoffs', 'messages', 'prompt', 'input', 'contents', 'schema']);
 

@@ -144,6 +144,7 @@ const ON_RUNS = {
   toHaveSentMessage: ({ agent, text }) => [someOf({ from: agent, to: agent, content: text, times })],
   toHaveUsedTool: (words) => [words.tool, someOf({ ...toolFilter(words), times }, 4)],
   toHaveRequestedApproval: ({ agent, tool }) => [tool, someOf({ by: agent, times })],
+  toUseToolOnlyAfter: ({ tool }) => [tool, tool],
   toSatisfyRubric: () => [
     fc.constant('Is kind'),
     fc.record({ model: often(share, fc.constant(2)).map(grading), threshold: share }),

@@ -4,13 +4,17 @@ import {
   Case,
   EXPECTATIONS,
   File,
+  MaxTurns,
   Messages,
   Metadata,
+  Prices,
   Prompt,
   Setup,
   ShortExpectation,
   TrialCount,
   Trials,
+  Turn,
+  User,
   Variables,
 } from '../../src/scenarios/schema.ts';
 
@@ -19,16 +23,26 @@ export function editorSchema(): object {
   const Expected = z.union([...Object.values(EXPECTATIONS), ShortExpectation]);
   const Name = z.enum(NAMES.flatMap((name) => [name, `not.${name}`]));
   const Assertion = z.union([Name, z.partialRecord(z.enum([...Name.options, 'not']), z.unknown())]);
-  const settings = { trials: z.union([TrialCount, Trials]).optional(), variables: Variables.optional() };
+  const settings = {
+    trials: z.union([TrialCount, Trials]).optional(),
+    variables: Variables.optional(),
+    prices: Prices.optional(),
+    maxTurns: MaxTurns.optional(),
+  };
   const prompt = z.union([Prompt, Messages]).optional();
+  const checks = { expected: z.union([Expected, z.array(Expected)]).optional(), expect: z.array(Assertion).optional() };
   const cases = z
     .array(
       Case.extend({
         ...settings,
         prompt,
         input: prompt,
-        expected: z.union([Expected, z.array(Expected)]).optional(),
-        expect: z.array(Assertion).optional(),
+        ...checks,
+        turns: z
+          .array(z.union([Prompt, Messages, Turn.extend({ ...checks, prompt: z.union([Prompt, Messages]) })]))
+          .min(1)
+          .optional(),
+        user: User.optional(),
         metadata: Metadata.optional(),
       }),
     )

@@ -25,6 +25,6 @@ export function requestOf(
     ...(model.invocationParams?.(options) as object),
     ...options,
     tools,
-    ls_structured_output_format: { schema: output },
+    ...(output !== undefined && { responseFormat: { schema: output } }),
   };
 }

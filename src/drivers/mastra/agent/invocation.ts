@@ -1,11 +1,10 @@
-import { at } from '../../../http/formats/format.ts';
 import type { BranchRecorder } from '../../../session/branch-recorder.ts';
 import { branchFor, underActivation } from '../../../session/parent.ts';
 import { type Scope, scopes } from '../../../session/scope.ts';
 import type { Session } from '../../../session/session.ts';
 import { printName } from '../../../trace/print.ts';
 import type { Activation } from '../../../trace/types.ts';
-import { asList, bareError } from '../../../trace/values.ts';
+import { asList, at, bareError } from '../../../trace/values.ts';
 import { stopReason } from '../../kit/sdk/stop.ts';
 import type { StepResult, StopCondition } from '../../kit/sdk/types.ts';
 import { MASTRA } from '../needs.ts';
