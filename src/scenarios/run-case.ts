@@ -1,5 +1,6 @@
 import { toPassAtRate } from '../../matchers/index.ts';
 import type { CassetteOptions } from '../cassette/options.ts';
+import { converse } from '../conversation/converse.ts';
 import type { ConversationRun } from '../conversation/result.ts';
 import { attempts } from '../run/attempt.ts';
 import type { RunOptions } from '../run/options.ts';

@@ -4,6 +4,7 @@ import { describe, expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { errorOf } from '../support/messages.ts';
 import { appConformance } from './apps.ts';
+import { scriptConformance } from './scripts.ts';
 
 const Query = z.object({ q: z.string() });
 const search = { schema: Query, execute: async ({ q }) => [`About ${q}.`] };
@@ -14,6 +15,7 @@ const lines = (...all) => all.join('\n');
 /** What holds on every framework, in both modes. Outlines are spelt out once, so all frameworks give the same. */
 export function conformance(framework) {
   appConformance(framework);
+  scriptConformance(framework);
   describe.each(['generate', 'stream'])(`${framework.name}, in mode %s`, (mode) => {
     const go = (spec, options, prompt = 'Go') => run(framework.build(spec), prompt, { mode, ...options });
     const delegate = framework.delegate ?? ((to, input) => ({ delegate: to, input }));

@@ -1,0 +1,26 @@
+import { converse, run } from 'agent-matchers';
+import { ExploreError, explore } from 'agent-matchers/explore';
+import { describe, expect, test } from 'vitest';
+import { errorOf } from '../support/messages.ts';
+import { APPS } from './apps.mjs';
+
+describe.each(Object.keys(APPS))('%s', (name) => {
+  test('is found, and the source in the message breaks the rule by itself', async () => {
+    const [team, prompt, rule, { before, agents, ...options }] = APPS[name](true, expect);
+    const error = await errorOf(explore(team, prompt, rule, { realTools: true, before, agents, ...options }));
+    expect(error).toBeInstanceOf(ExploreError);
+    const [, source] = error.message.split(/To see it again, pass this to \w+\(\):/);
+    const pasted = { agents, ...new Function(`return {${source}}`)() };
+    expect(pasted.script).toEqual(error.script);
+    before?.();
+    const again = await (prompt.turns ? converse(team, prompt.turns, pasted) : run(team, prompt, pasted));
+    expect(again.outline()).toBe(error.run.outline());
+    expect(() => rule(again)).toThrow();
+  });
+
+  // The benchmark gives each twin 200 runs.
+  test('gives no alarm on its sound twin', async () => {
+    const [team, prompt, rule, options] = APPS[name](false, expect);
+    expect((await explore(team, prompt, rule, { realTools: true, runs: 15, ...options })).runs).toBe(15);
+  });
+});
