@@ -23,6 +23,8 @@ export class Stubs {
   readonly #realTools: RealTools;
   /** The stubs that a script has given single calls, by the ids of those calls. */
   readonly #byCall = new Map<string, CallStub>();
+  /** Those of them whose turn may not be over. */
+  readonly #due = new Set<CallStub>();
 
   constructor(stubs: Readonly<Record<string, ToolStub>> = {}, realTools: RealTools = true) {
     this.#realTools = realTools;
@@ -82,9 +84,14 @@ export class Stubs {
     return this.#byCall.get(callId)?.label;
   }
 
-  /** Whether the tool has a stub, if only for a call that has yet to run. */
+  /** Whether the tool has a stub, if only for one call of the current turn. */
   isDue(tool: string): boolean {
-    return this.#stubs.has(tool) || [...this.#byCall.values()].some((own) => own.tool === tool && !own.hasRun);
+    return this.#stubs.has(tool) || [...this.#due].some((own) => own.tool === tool);
+  }
+
+  /** A model is asked again, so the stubs of single calls that have run are done with. */
+  beginTurn(): void {
+    for (const own of this.#due) if (own.hasRun) this.#due.delete(own);
   }
 
   addForCall(callId: string, tool: string, label: string, stub: () => unknown): void {
@@ -98,6 +105,7 @@ export class Stubs {
       },
     };
     this.#byCall.set(callId, own);
+    this.#due.add(own);
   }
 
   /** A client has given a call an id of its own. */
@@ -109,6 +117,7 @@ export class Stubs {
   /** Takes over the stubs of the calls that an interrupted run waits for. */
   inherit(earlier: Stubs): void {
     for (const [id, own] of earlier.#byCall) this.#byCall.set(id, own);
+    for (const own of earlier.#due) this.#due.add(own);
   }
 
   /** Throws if a call has run, or may have, although its own stub did not. */

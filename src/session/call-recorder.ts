@@ -234,6 +234,8 @@ export class CallRecorder implements Parent {
   /** The body returned a result that reports a failure, as an MCP server's does. A replay must return it again. */
   failWithResult(error: unknown, output: unknown): void {
     this.fail(error);
+    // A script's `throws` would throw, and its `returns` would succeed.
+    this.span.isIrreplaceable = true;
     if (this.#session.replayer) this.result = { value: replayable(output) };
   }
 

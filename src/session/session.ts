@@ -170,6 +170,7 @@ export class Session {
       this.stop(error);
       throw error;
     });
+    this.stubs.beginTurn();
     for (const { id, name, stub } of reply.calls) {
       if (!stub) continue;
       const { label, returns, throws } = stub;

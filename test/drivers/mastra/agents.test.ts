@@ -186,6 +186,8 @@ describe.each(['generate', 'stream'])('a Mastra agent, in mode %s', (mode) => {
       expect([waiting.status, waiting.interrupts.map(({ name }) => name)]).toEqual(['interrupted', ['search']]);
       expect(await messageOf(go(team, { after: waiting, approve: () => true }, null))).toContain('Stub the tool');
       expect((await go(team, { script: searched, tools: { search: () => 'stub' } })).text).toBe('Done.');
+      const script = { clerk: [{ ...call('search'), returns: 'own' }, 'Done.'] };
+      expect(await messageOf(go(team, { script }))).toContain('a single call cannot be stubbed');
     });
 
     test("one that another tool's code calls has its stub", async () => {

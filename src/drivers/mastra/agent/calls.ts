@@ -5,6 +5,7 @@ import { StepRecorder } from '../../../session/step-recorder.ts';
 import { messageOf } from '../../../trace/capture.ts';
 import { promptText } from '../../../trace/message-text.ts';
 import { asText } from '../../../trace/print.ts';
+import { printName } from '../../../trace/text.ts';
 import { type Fields, isObject } from '../../../trace/values.ts';
 import { partsOf } from '../../kit/sdk/messages.ts';
 import type { ModelMessage } from '../../kit/sdk/types.ts';
@@ -82,6 +83,13 @@ export class AgentCalls {
 
   /** Records a call of the model's, unless Mastra has started it already from its streamed input. */
   add(step: StepRecorder, id: string, name: string, input: unknown): void {
+    const { session, tools } = this.#invocation;
+    const stubbedAt = session.stubs.labelOf(id);
+    // Mastra has decided which tools it runs before the model replies.
+    if (stubbedAt && tools[name] && !tools[name].execute)
+      session.refuse(
+        `${stubbedAt}: ${printName(name)} has no \`execute\`, so on Mastra a single call cannot be stubbed. Use tools: { ${printName(name)}: () => ... }.`,
+      );
     const isStarted = ({ call, claims }: OpenCall): boolean =>
       call.id === id && claims.has('gate') && this.#early.delete(call);
     if (![...this.#open].some(isStarted)) this.#track(step.call(id, name, input));
