@@ -22,7 +22,7 @@ export default defineConfig([
     target: 'node20.19',
     dts: true,
     cjsDefault: false,
-    copy: 'src/http/child-guard.cjs',
+    copy: ['src/http/child-guard.cjs', 'src/support/resolve-import.mjs'],
     // What the root entry and the matchers need at once is one file, since each file adds to a cold import.
     outputOptions: { codeSplitting: { groups: [{ name: 'core', test: /(src|matchers)[\\/]index\.ts$/ }] } },
     logLevel: 'warn',

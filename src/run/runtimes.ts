@@ -27,7 +27,7 @@ export async function runtimeOf(driver: Driver): Promise<AnyRuntime> {
   return (await loadRuntimes())[DRIVERS.indexOf(driver)] as AnyRuntime;
 }
 
-/** Hooks every framework that the team may use. Gives the function that runs it, and says what its errors mean. */
+/** Hooks every framework that the app has loaded. Gives the function that runs it, and says what its errors mean. */
 export async function prepare(
   driver: Driver,
   team: unknown,
@@ -41,6 +41,7 @@ export async function prepare(
   await runtime.prepare?.(team);
   return async (prompt, session) => {
     if (driver.isOpaque) waitIn({ session });
+    for (const { hooks } of all) hooks?.catchUp?.();
     try {
       return await runtime.start(team, prompt, session, (value) => readResult(value, session, all));
     } catch (error) {

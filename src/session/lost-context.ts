@@ -58,6 +58,12 @@ export function keepContext(job: (...args: unknown[]) => unknown): typeof job {
   return waiting.size > 0 || scopes.getStore() ? AsyncResource.bind(job) : job;
 }
 
+/** The run that the current code is in, and all that wait for the app's own code. */
+export function sessionsAtWork(): Session[] {
+  const own = scopes.getStore()?.session;
+  return [...new Set([...(own ? [own] : []), ...waiting.keys()])];
+}
+
 /** Whether any run could own a request that has no scope. */
 export function isAnyRunReplaying(): boolean {
   return [...waiting.keys()].some(({ replayer }) => replayer);

@@ -1,8 +1,9 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { messageOf } from '../trace/capture.ts';
 import { isObject } from '../trace/values.ts';
+import { importNow } from './import-now.ts';
+import { required } from './required.ts';
 import { UsageError } from './usage-error.ts';
 
 export const JEST_ESM_HINT: string =
@@ -33,60 +34,113 @@ export async function loadPeer<Module>(name: string): Promise<Module> {
   }
 }
 
+/** A package's build for `import`, or for `require`. Their classes differ. */
+export type Build = 'import' | 'require';
+
+/** Gives another module of the same build, or throws why it could not be loaded. */
+export type Loader = <Module>(name: string) => Module;
+
+type Hook<Module> = (module: Module, load: Loader) => void;
+/** Each module by its name, as a function that gives it or throws. */
+type Modules = Map<string, () => unknown>;
+
 /** A framework that any team may call, and that must be hooked before it does. */
 export class Peer<Module> {
   readonly #name: string;
-  readonly #hook: (module: Module, load: Loader) => void | Promise<void>;
-  readonly #hooked = new Map<Module, Promise<void>>();
-  #imported: Promise<void> | undefined;
+  readonly #others: string[];
+  readonly #hook: Hook<Module>;
+  readonly #hooked = new Set<Module>();
+  readonly #builds = new Set<Build>();
+  #wasTried = false;
+  #importing: Promise<void> | undefined;
   /** The file of its CommonJS build, or `''`. */
   #file: string | undefined;
 
-  /** `load` gives other modules of the same build. */
-  constructor(name: string, hook: (module: Module, load: Loader) => void | Promise<void>) {
+  /** `others` names the other modules that `hook` needs. It cannot wait for them, since the app may be about to call. */
+  constructor(name: string, hook: Hook<Module>, others: string[] = []) {
     this.#name = name;
+    this.#others = others;
     this.#hook = hook;
   }
 
   get wasTried(): boolean {
-    return this.#imported !== undefined;
+    return this.#wasTried;
   }
 
   get copies(): Module[] {
-    return [...this.#hooked.keys()];
+    return [...this.#hooked];
+  }
+
+  isHooked(build: Build): boolean {
+    return this.#builds.has(build);
   }
 
   /**
-   * Hooks the ESM build if it is installed, and the CommonJS build if the app uses it. Their classes differ.
+   * Hooks the ESM build if it is installed, and the CommonJS build if the app uses it.
    * Gives no promise once there is nothing left to do, which keeps runs cheap.
    */
   hook(): Promise<void> | undefined {
-    return this.#file !== undefined && !(this.#file in required().cache) ? undefined : this.#hookBuilds();
+    this.#wasTried = true;
+    if (this.isHooked('import')) return void this.#hookIfRequired();
+    this.#importing ??= this.#importInTurn();
+    return this.#importing.then(() => this.#hookIfRequired());
   }
 
-  async #hookBuilds(): Promise<void> {
-    this.#imported ??= loadPeer<Module>(this.#name).then(
-      (module) => this.#hookOnce(module, loadPeer),
-      () => {},
-    );
-    await this.#imported;
+  /** Hooks a build at once. Returns false if a module must be waited for, as while another import is loading it. */
+  hookNow(build: Build): boolean {
+    this.#wasTried = true;
+    if (build === 'import' && this.isHooked(build)) return true;
+    const modules: Modules = new Map();
+    for (const name of [this.#name, ...this.#others]) {
+      try {
+        const module: unknown = build === 'import' ? importNow(name) : required()(name);
+        modules.set(name, () => module);
+      } catch (error) {
+        if (build === 'import') return false;
+        modules.set(name, failing(error));
+      }
+    }
+    this.#hookModules(build, modules);
+    return true;
+  }
+
+  #hookIfRequired(): void {
     this.#file ??= fileOf(this.#name);
-    if (this.#file in required().cache) await this.#hookOnce(required()(this.#name), async (name) => required()(name));
+    // Jest forgets its modules on `resetModules()`, so the one in the cache may be new.
+    const cached = required().cache[this.#file];
+    if (cached?.loaded && !this.#hooked.has(cached.exports)) this.hookNow('require');
   }
 
-  async #hookOnce(module: Module, load: Loader): Promise<void> {
-    if (!this.#hooked.has(module)) this.#hooked.set(module, Promise.resolve(this.#hook(module, load)));
-    await this.#hooked.get(module);
+  async #importInTurn(): Promise<void> {
+    const modules: Modules = new Map();
+    // In turn, because Jest cannot link modules that two imports share at once.
+    for (const name of [this.#name, ...this.#others]) modules.set(name, await imported(name));
+    if (!this.isHooked('import')) this.#hookModules('import', modules);
+  }
+
+  #hookModules(build: Build, modules: Modules): void {
+    const load: Loader = <Other>(name: string) => modules.get(name)?.() as Other;
+    let module: Module;
+    try {
+      module = load(this.#name);
+    } catch {
+      // A build that we cannot load is none that the app shares with us.
+      return void this.#builds.add(build);
+    }
+    if (!this.#hooked.has(module)) this.#hook(module, load);
+    this.#hooked.add(module);
+    this.#builds.add(build);
   }
 }
 
-export type Loader = <Module>(name: string) => Promise<Module>;
+function imported(name: string): Promise<() => unknown> {
+  return loadPeer(name).then((module) => () => module, failing);
+}
 
-let ownRequire: NodeJS.Require | undefined;
-
-function required(): NodeJS.Require {
-  ownRequire ??= createRequire(import.meta.url);
-  return ownRequire;
+function failing(error: unknown): () => never {
+  return () => {
+    throw error;
+  };
 }
 
 /** Loads an optional peer for code that cannot wait. Gives `undefined` where it is not installed. */

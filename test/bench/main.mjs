@@ -8,6 +8,7 @@ const path = (relative) => fileURLToPath(new URL(relative, import.meta.url));
 const MEASURES = [
   ...Object.keys(LOOPS).map((framework) => ['overhead', framework]),
   ['import'],
+  ['first-run'],
   ['trajectory'],
   ['stream'],
   ['replay'],

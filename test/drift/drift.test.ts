@@ -36,7 +36,14 @@ const ONLY_IN = {
   ],
 };
 /** Nothing of a framework runs to show that its mark has changed, so these go by the version number. */
-const MARKS = ['ls:tracing_async_local_storage', 'openai.agents.core.traceProvider', 'mastra.storage.runFenceContext'];
+const MARKS = [
+  'lc_block_translators_registry',
+  'langchain.message',
+  'openai.agents.core.asyncLocalStorage',
+  'ls:tracing_async_local_storage',
+  'openai.agents.core.traceProvider',
+  'mastra.storage.runFenceContext',
+];
 /** Changes beside renames: each event's call is dropped, while its name stays. */
 const DROPPED = {
   ai: ['await notify\\(\\{ event: baseCallbackEvent, callbacks: onToolCallStart \\}\\);'],
@@ -69,7 +76,7 @@ async function tryCases(driver, settings) {
 beforeAll(async () => {
   const common = { config: false, dts: false, logLevel: 'error', deps: { skipNodeModulesBundle: true } };
   rmSync(FOLDER, { recursive: true, force: true });
-  await build({ ...common, entry: 'src/index.ts', outDir: `${FOLDER}/ours` });
+  await build({ ...common, entry: 'src/index.ts', copy: 'src/support/resolve-import.mjs', outDir: `${FOLDER}/ours` });
   await build({ ...common, entry: DRIVERS.map((name) => `test/drift/cases/${name}.ts`), outDir: `${FOLDER}/cases` });
 });
 afterAll(() => rmSync(FOLDER, { recursive: true }));

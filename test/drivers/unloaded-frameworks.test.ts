@@ -1,11 +1,39 @@
+// The tests depend on their order, since a framework loads only once. test/package tries every runner.
+import { createRequire } from 'node:module';
 import { run } from 'agent-matchers';
 import { expect, test } from 'vitest';
 
-// Mastra sets this symbol as it loads.
-const MARK = Symbol.for('mastra.storage.runFenceContext');
+const MARKS = ['mastra.storage.runFenceContext', 'openai.agents.core.traceProvider'].map((key) => Symbol.for(key));
+const isRequired = (name) => Object.keys(createRequire(import.meta.url).cache).some((file) => file.includes(name));
 
-test('a function team loads Mastra only on a Node.js that Mastra supports', async () => {
-  expect(MARK in globalThis).toBe(false);
+test('a function and a plain system load no framework', async () => {
   await run(() => 'Done.', 'Go');
-  expect(MARK in globalThis).toBe(Number.parseInt(process.versions.node, 10) >= 22);
+  await run({ invoke: () => 'Done.' }, 'Go');
+  expect([...MARKS, 'lc_block_translators_registry'].filter((mark) => mark in globalThis)).toEqual([]);
+  expect(isRequired('@vercel/oidc')).toBe(false);
+});
+
+test('an AI SDK agent that the team imports is traced, and a bare call loads no framework built on the SDK', async () => {
+  const team = async (prompt) => {
+    const { generateText, ToolLoopAgent } = await import('ai');
+    await new ToolLoopAgent({ id: 'late', model: 'a/b' }).generate({ prompt });
+    await generateText({ model: 'a/b', prompt });
+  };
+  const { steps } = await run(team, 'Go', { script: { late: ['One.'], agent: ['Two.'] } });
+  expect(steps.map(({ agent, text }) => [agent, text])).toEqual([
+    ['late', 'One.'],
+    ['agent', 'Two.'],
+  ]);
+  expect(isRequired('@vercel/oidc')).toBe(true);
+  // @deepagents/agent brings this package, through `conf`.
+  expect(isRequired('ajv-formats')).toBe(false);
+  await import('@deepagents/agent');
+  expect(isRequired('ajv-formats')).toBe(true);
+});
+
+test('a LangChain tool that is imported between two runs gets its stub', async () => {
+  const { tool } = await import('@langchain/core/tools');
+  const refund = tool(() => 'real', { name: 'refund' });
+  const { text } = await run(() => refund.invoke('7'), 'Go', { tools: { refund: () => 'stub' } });
+  expect(text).toBe('stub');
 });

@@ -1,6 +1,6 @@
 // What a driver does where a framework is not as it was tested. These states cannot be had with the installed releases.
 import { run } from 'agent-matchers';
-import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { LazyHooks } from '../../src/drivers/kit/lazy-hooks.ts';
 import { Needs } from '../../src/drivers/kit/needs.ts';
 import { installedVersion } from '../../src/support/peer.ts';
@@ -34,18 +34,18 @@ describe('Needs', () => {
 });
 
 describe('LazyHooks', () => {
-  const MARK = 'agent-matchers.test.framework';
-  function hooksFor({ isInstalled = true, isUntested = false, isLoaded = false, wasTried = false }) {
-    if (isLoaded) globalThis[Symbol.for(MARK)] = true;
-    onTestFinished(() => void delete globalThis[Symbol.for(MARK)]);
+  function hooksFor({ isInstalled = true, isUntested = false, isLoaded = false, wasTried = false, isLeftToApp }) {
     const peer = { hook: vi.fn(), wasTried };
-    return [new LazyHooks(peer, { isUntested }, ['not-installed', ...(isInstalled ? ['zod'] : [])], MARK), peer];
+    const packages = ['not-installed', ...(isInstalled ? ['zod'] : [])];
+    const signs = { packages, isLoaded: () => isLoaded, loadKey: 'test.framework', entries: [], isLeftToApp };
+    return [new LazyHooks(peer, { name: 'zod', isUntested }, signs), peer];
   }
 
   test.each([
     ['the app has loaded it', { isLoaded: true, isInstalled: false }, false, 1],
-    ["the team is the app's own code, which may import it", {}, true, 1],
+    ["the team is the app's own code, which has not imported it", {}, true, 0],
     ['its release may set another mark', { isUntested: true }, false, 1],
+    ['only the app may load it', { isUntested: true, isLeftToApp: true }, true, 0],
     ['nothing suggests that the team uses it', {}, false, 0],
     ['it is not installed', { isInstalled: false }, true, 0],
   ])('a framework is loaded only if it may run: %s', (_name, state, isOpaque, times) => {

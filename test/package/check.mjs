@@ -132,10 +132,29 @@ test('the root entry and the matchers load no other package', () => {
   );
 });
 
-test('a framework that is first imported during a run is traced, or else named in an error', () => {
-  app.passes('node late-import.mjs function', /^Done\./);
-  app.passes('node late-import.mjs tool', /@openai\/agents was first imported during the run/);
-});
+const { NODE_24_BIN } = process.env;
+for (const bin of NODE_24_BIN ? ['', NODE_24_BIN] : ['']) {
+  const node = `MASTRA_TELEMETRY_DISABLED=1 MASTRA_OFFLINE=1 ${join(bin, 'node')}`;
+  const jest = 'node_modules/jest/bin/jest.js --ci --testMatch';
+  const vitest = 'node_modules/vitest/vitest.mjs run --config late.config.js';
+  const canRequireEsm = bin || Number.parseInt(process.versions.node, 10) >= 24;
+
+  test(`${bin ? 'on Node 24, ' : ''}a framework is loaded only by the app, and traced if that is during a run`, () => {
+    app.write('late.config.js', "export default { test: { include: ['late/vitest.test.mjs'] } };");
+    for (const way of ['in-turn', 'at-once', 'top-level'])
+      app.passes(`LATE=${way} ${node} --test-reporter=tap late/node.mjs`, /# pass [56]\n# fail 0/);
+    app.passes(`${node} late/tool.mjs`, /^agent,late,agent$/m);
+    app.passes(`${node} --test-reporter=tap late/node.cjs`, /# pass [56]\n# fail 0/);
+    app.passes(`LATE=in-turn ${node} ${vitest}`, /Tests +[56] passed/);
+    app.passes(`LATE=in-turn PRELOADS=1 ${node} ${vitest} --pool vmThreads`, /Tests +[56] passed/);
+    app.passes(`${node} ${jest} '**/late/*.test.cjs'`, /Tests: +4 passed/);
+    app.passes(
+      `LATE=in-turn PRELOADS=${canRequireEsm ? 0 : 1} ${node} ${jest} '**/late/jest*.test.mjs'`,
+      /Tests: +[67] passed/,
+      '--experimental-vm-modules',
+    );
+  });
+}
 
 test('it installs and runs beside the oldest versions that its peer ranges allow', () => {
   const oldest = { ai: '^2', '@langchain/core': '0.0.1', '@openai/agents': '0.0.1', msw: '0.49.0' };
@@ -170,7 +189,6 @@ function checkVersions(versions, env) {
 
 test('Vitest 3', (t) => checkVitestReporter(t, checkVersions({ vitest: '^3.2', ...versionsOf('ai', 'msw') })));
 
-const { NODE_24_BIN } = process.env;
 test('Node 24, Vitest 5, ai 7 and msw 3', { skip: !NODE_24_BIN && 'NODE_24_BIN names no folder with Node 24' }, (t) => {
   const project = checkVersions(
     { vitest: '^5', ai: '^7', msw: '^3', '@types/node': '^24' },

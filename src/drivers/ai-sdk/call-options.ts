@@ -19,7 +19,11 @@ const EARLY_OPTION = 'experimental_output';
 /** Only `generateObject` and `streamObject` read this one, and before `providerOptions`. */
 const OBJECT_OPTION = 'experimental_repairText';
 
-const state = shared('ai-sdk-call-options', () => ({ isHooked: false, pending: new WeakSet<object>() }));
+const state = shared('ai-sdk-call-options', () => ({
+  isHooked: false,
+  hasSeenAgent: false,
+  pending: new WeakSet<object>(),
+}));
 
 /**
  * An ES module's functions cannot be wrapped, and ai 7 lets a call shut out every listener. But an option that the app
@@ -54,7 +58,13 @@ function traceObjectCall(options: CallOptions): void {
   if (observe(options.model)) overrideOnce(options, 'providerOptions', markObjectCall(options));
 }
 
+/** Whether a run has seen a call that an agent made, which passes its `id` on among the options. */
+export function hasSeenAgent(): boolean {
+  return state.hasSeenAgent;
+}
+
 function traceOnAi6(options: CallOptions, scope: Scope): void {
+  state.hasSeenAgent ||= options.id !== undefined;
   if (!isAgentCall(options.tools)) observe(options.model);
   for (const [name, callback] of scopedCallbacks(options as Fields, { ...scope }, false))
     overrideOnce(options, name, callback);

@@ -24,8 +24,8 @@ export const extensions = shared('ai-sdk-extension', (): { current?: Extension }
 
 /** What a framework that is built on the AI SDK adds to its calls. */
 export interface Extension {
-  /** Resolves once `agentAt` can answer, or is `undefined` if it already can. */
-  load(): Promise<void> | undefined;
+  /** Resolves once `agentAt` can answer for this call, or is `undefined` if it already can. */
+  load(event: StartEvent): Promise<void> | undefined;
   /** The agent that the start of a call or of a step shows, if it shows one. */
   agentAt(event: StartEvent, session: Session, previous: StepAgent | undefined): StepAgent | undefined;
   /** Throws if a step that showed no agent is nevertheless this framework's. */

@@ -104,7 +104,7 @@ export class Loop implements Caller {
   started(given: StartEvent): unknown {
     const event = this.#withOwnTools(given);
     const start = (): unknown => guarded(this.#scope.session, () => this.#start(event));
-    const loading = isAgentCall(event.tools) ? undefined : this.#extension?.load();
+    const loading = isAgentCall(event.tools) ? undefined : this.#extension?.load(event);
     scopes.enterWith(this.#inner);
     return loading ? loading.then(start) : start();
   }

@@ -1,9 +1,11 @@
 import type { Session } from '../../session/session.ts';
 import { Peer } from '../../support/peer.ts';
+import { required } from '../../support/required.ts';
 import type { Outcome, Runtime } from '../kit/driver.ts';
+import { LazyHooks } from '../kit/lazy-hooks.ts';
 import type { Conversation } from '../kit/prompt.ts';
 import { hookSdkAgents, keepSpyWorking } from './agent.ts';
-import { hookCallOptions } from './call-options.ts';
+import { hasSeenAgent, hookCallOptions } from './call-options.ts';
 import { readAgentResult, sendTurn } from './conversation.ts';
 import { AI } from './needs.ts';
 import { isSdkResult, readSdkResult } from './results.ts';
@@ -12,6 +14,7 @@ import type { ModelMessage, SdkAgent } from './types.ts';
 
 const sdk = new Peer<Record<string, unknown>>('ai', (exports) => {
   registerListeners(exports);
+  putListenersFirst();
   hookCallOptions();
   if (!('ToolLoopAgent' in exports)) return;
   const { prototype } = exports.ToolLoopAgent as { prototype: object };
@@ -22,10 +25,30 @@ const sdk = new Peer<Record<string, unknown>>('ai', (exports) => {
   if (mock) keepSpyWorking(prototype);
 });
 
+let hasGateway: boolean | undefined;
+
+const hooks: LazyHooks<Record<string, unknown>> = new LazyHooks(sdk, AI, {
+  packages: [AI.name],
+  // The SDK sets nothing global, but each build loads this CommonJS package. After one look, `loadKey` tells.
+  isLoaded() {
+    hasGateway ??= Object.keys(required().cache).some((file) => /@vercel[\\/]oidc[\\/]/.test(file));
+    return hasGateway || sdk.wasTried || hasSeenAgent();
+  },
+  loadKey: 'vercel.ai.error.AI_NoObjectGeneratedError',
+  entries: ['generate', 'stream'],
+});
+
+function install(): Promise<void> | undefined {
+  // These need nothing of the SDK, so a bare call is traced however soon after the import it comes.
+  if (hooks.isInstalled) hookCallOptions();
+  putListenersFirst();
+  return hooks.install(true);
+}
+
 export const runtime: Runtime<SdkAgent, Conversation | null> = {
   canApprove: true,
   canStream: () => true,
-  hooks: { install: () => sdk.hook()?.then(putListenersFirst) ?? void putListenersFirst() },
+  hooks: { install, catchUp: () => hooks.catchUp(), checkInstalled: () => hooks.checkInstalled() },
   prepare(agent) {
     if (!('prepareCall' in agent))
       AI.mismatch(

@@ -1,22 +1,32 @@
 import type { Session } from '../../session/session.ts';
 import { isObject } from '../../trace/values.ts';
 import type { Extension } from '../ai-sdk/extension.ts';
+import type { StartEvent } from '../ai-sdk/types.ts';
 import { messagesOf } from '../kit/sdk/messages.ts';
 import { type DeepAgent, isSubAgentTool, isTransferTool, ownTools, reachableFrom } from './agent.ts';
 import { hideDebugLines, hideLateLines, takeLoggedError } from './debug-lines.ts';
 import { agentBehind, loadFramework } from './framework.ts';
-import { ACTIVE_AGENT_KEY, DEEP_AGENTS, REPAIR_PROMPT, SUB_AGENT_FAILURE, TRANSFER_PREFIX } from './needs.ts';
+import { ACTIVE_AGENT_KEY, DEEP_AGENTS, REPAIR_PROMPT, SUB_AGENT_FAILURE, TASK_TAG, TRANSFER_PREFIX } from './needs.ts';
 import { DeepStepAgent } from './step-agent.ts';
 
 export const FROM_ASYNC_HINT: string =
   "@deepagents/agent's swarm() calls Array.fromAsync, which Node.js has from version 22. Upgrade, or load a polyfill.";
 
 let isLoaded = false;
+let isUntested: boolean | undefined;
+
+/** An agent's own call has its transfer tool and lists the active tools. Under `asTool()` its task is in a tag. */
+function mayBeAgentCall(event: StartEvent): boolean {
+  isUntested ??= DEEP_AGENTS.isUntested;
+  const { activeTools, tools = {} } = event;
+  if (isUntested || (activeTools && Object.values(tools).some((tool) => tool?.type === 'dynamic'))) return true;
+  return messagesOf(event).some(({ content }) => content.includes(TASK_TAG));
+}
 
 export const deepAgentsExtension: Extension = {
-  // Not before a run makes an AI SDK call: the import is slow, and writes to the user's home folder.
-  load() {
-    if (isLoaded) return undefined;
+  // Not before a run makes a call that may be an agent's: the import is slow, and writes to the user's home folder.
+  load(event) {
+    if (isLoaded || !mayBeAgentCall(event)) return undefined;
     // If we cannot load it, the app has no such agents, or `checkUnclaimed` will report one.
     const done = (): void => {
       isLoaded = true;

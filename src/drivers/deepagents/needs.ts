@@ -4,6 +4,7 @@ export const TRANSFER_PREFIX = 'transfer_to_';
 export const TRANSFER_DESCRIPTION = 'tool to transfer control to';
 export const ACTIVE_AGENT_KEY = 'currentActiveAgent';
 export const SUB_AGENT_FAILURE = 'An error thrown from a tool call';
+export const TASK_TAG = '<Input>';
 export const REPAIR_PROMPT = 'The model tried to call the tool';
 
 export const DEEP_AGENTS = new Needs('@deepagents/agent', ['0.29'], {

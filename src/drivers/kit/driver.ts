@@ -58,6 +58,8 @@ export interface Runtime<Team = unknown, Input = Conversation> {
 export interface Hooks {
   /** `isOpaque` is that of the team's driver. Gives no promise where there is nothing to wait for, which keeps runs cheap. */
   install(isOpaque: boolean): Promise<void> | undefined;
+  /** Hooks what the app has loaded since `install`, just before the team starts. */
+  catchUp?(): void;
   /** Throws if the framework was loaded too late for its hooks, since its agents would be missing from the trace. */
   checkInstalled?(): void;
 }

@@ -1,37 +1,131 @@
-import { fileOf, type Peer } from '../../support/peer.ts';
+import { sessionsAtWork } from '../../session/lost-context.ts';
+import { mayImportOutOfReach } from '../../support/import-now.ts';
+import { afterRequire, beforeResuming, filesOf, onAsyncCall, onLoad } from '../../support/package-watch.ts';
+import { type Build, fileOf, type Peer } from '../../support/peer.ts';
+import { required } from '../../support/required.ts';
 import { UsageError } from '../../support/usage-error.ts';
 import type { Hooks } from './driver.ts';
 import type { Needs } from './needs.ts';
 
-/** The hooks of a framework that takes a second to load, and so is loaded only where the app may use it. */
+/** What shows that the app has loaded a framework, is loading it, or has begun to use it. */
+export interface Signs {
+  /** Any of these brings the framework. */
+  packages: string[];
+  isLoaded(): boolean;
+  /** A key that each build of the framework gives `Symbol.for` as it loads, and at no other time. */
+  loadKey: string;
+  /** The names of the async functions with which an app starts the framework's work. */
+  entries: string[];
+  /** Those calls, as `Class.method`, whose own method must be hooked before they begin. */
+  hookedEntries?: RegExp;
+  /** Whether only the app may load it. */
+  isLeftToApp?: boolean;
+}
+
+/** The hooks of a framework, which takes up to a second to load, and so is loaded only once the app has loaded it. */
 export class LazyHooks<Module> implements Hooks {
   readonly #peer: Peer<Module>;
   readonly #needs: Needs;
-  readonly #packages: string[];
-  readonly #mark: symbol;
+  readonly #signs: Signs;
+  readonly #files: RegExp;
+  /** The builds that the app loaded while no run was at work. */
+  readonly #unhooked = new Set<Build>();
   #isInstalled: boolean | undefined;
-  #isUntested: boolean | undefined;
+  #isUnknown: boolean | undefined;
 
-  /** Any of `packages` brings the framework. It puts the symbol `mark` on `globalThis` when the app loads it. */
-  constructor(peer: Peer<Module>, needs: Needs, packages: string[], mark: string) {
+  constructor(peer: Peer<Module>, needs: Needs, signs: Signs) {
     this.#peer = peer;
     this.#needs = needs;
-    this.#packages = packages;
-    this.#mark = Symbol.for(mark);
+    this.#signs = signs;
+    this.#files = filesOf(needs.name);
+  }
+
+  get isInstalled(): boolean {
+    if (this.#isInstalled === undefined) {
+      this.#isInstalled = this.#signs.packages.some(fileOf);
+      if (this.#isInstalled) onLoad(this.#files, this.#signs.loadKey, (file) => this.#loading(file));
+    }
+    return this.#isInstalled;
   }
 
   install(isOpaque: boolean): Promise<void> | undefined {
-    this.#isInstalled ??= this.#packages.some(fileOf);
-    // A release that we have not tested may set another mark.
-    this.#isUntested ??= this.#needs.isUntested;
-    const isWanted = this.#mark in globalThis || (this.#isInstalled && (isOpaque || this.#isUntested));
-    return isWanted ? this.#peer.hook() : undefined;
+    const mayPreload = this.isInstalled && !this.#signs.isLeftToApp;
+    if (this.#unhooked.has('import') || this.#signs.isLoaded()) return this.#peer.hook();
+    // A release that we have not tested may give other signs, and the files of a linked one are not known as its own.
+    this.#isUnknown ??= this.#needs.isUntested || this.#signs.packages.map(fileOf).some(isLinked);
+    return mayPreload && (this.#isUnknown || (isOpaque && mayImportOutOfReach())) ? this.#peer.hook() : undefined;
+  }
+
+  catchUp(): void {
+    if (this.#unhooked.size === 0) return;
+    for (const build of this.#unhooked) this.#hookBeforeUse(build)();
+    this.#unhooked.clear();
   }
 
   checkInstalled(): void {
-    if (this.#peer.wasTried || !(this.#mark in globalThis)) return;
-    throw new UsageError(
-      `${this.#packages[0]} was first imported during the run, too late to trace its agents. Import it at the top of the test file.`,
+    if (!this.#peer.wasTried && (this.#unhooked.size > 0 || this.#signs.isLoaded())) throw this.#tooLate();
+  }
+
+  /** The framework is being evaluated, so its classes can be reached only once that has ended. */
+  #loading(file: string): void {
+    const build = file in required().cache ? 'require' : 'import';
+    if (sessionsAtWork().length === 0) return void this.#unhooked.add(build);
+    const hook = this.#hookBeforeUse(build);
+    if (build === 'require') afterRequire(this.#files, hook);
+    // This comes ahead of the code that awaits the import.
+    Promise.resolve().then(hook);
+  }
+
+  /**
+   * Gives the function that hooks a build. The app may call the framework before that, as from the top level of a module:
+   * the build is then hooked as the call begins, or else the run stops.
+   */
+  #hookBeforeUse(build: Build): () => void {
+    const watchers: (() => void)[] = [];
+    let state: 'open' | 'hooking' | 'done' = 'open';
+    const finish = (): void => {
+      state = 'done';
+      for (const stop of watchers.splice(0)) stop();
+    };
+    const fail = (): void => {
+      finish();
+      this.#stopRuns();
+    };
+    const attempt = (): boolean => {
+      if (state !== 'open') return true;
+      state = 'hooking';
+      try {
+        state = this.#peer.hookNow(build) ? 'done' : 'open';
+      } catch {
+        fail();
+      }
+      if (state === 'done') finish();
+      return state === 'done';
+    };
+    watchers.push(
+      onAsyncCall(this.#files, this.#signs.entries, (call) => {
+        if (state === 'open' && (!attempt() || this.#signs.hookedEntries?.test(call))) fail();
+      }),
+    );
+    return () => {
+      if (attempt() || watchers.length > 1) return;
+      // Another import is loading one of the modules, and the app may go on as soon as that has ended.
+      watchers.push(beforeResuming(attempt));
+      Promise.resolve(this.#peer.hook()).then(finish, fail);
+    };
+  }
+
+  #stopRuns(): void {
+    for (const session of sessionsAtWork()) session.stop(this.#tooLate());
+  }
+
+  #tooLate(): UsageError {
+    return new UsageError(
+      `${this.#signs.packages[0]} was first imported during the run, too late to trace its agents. Import it at the top of the test file.`,
     );
   }
+}
+
+function isLinked(file: string): boolean {
+  return file !== '' && !file.includes('node_modules');
 }

@@ -1,7 +1,7 @@
 import { keepContext } from '../../session/lost-context.ts';
 import { activeScope, scopes } from '../../session/scope.ts';
 import { intercept } from '../../support/intercept.ts';
-import { Peer } from '../../support/peer.ts';
+import { type Loader, Peer } from '../../support/peer.ts';
 import { interceptAgentStart } from '../kit/agent-start.ts';
 import { isInUntracedGraph } from './graph/graph-run.ts';
 import { hookGraphs } from './graph/hooks.ts';
@@ -36,15 +36,15 @@ const MODULES = [
   'tools',
   'callbacks/manager',
   'utils/async_caller',
-];
+].map((name) => `@langchain/core/${name}`);
+/** Older versions lack this module. */
+const JSON_SCHEMA = '@langchain/core/utils/json_schema';
 
 /** Only @langchain/core is loaded: every LangChain package shares it, and LangGraph may be out of our reach. */
-export const langChain: Peer<Runnables> = new Peer('@langchain/core/runnables', async (runnables, load) => {
-  const { Runnable, RunnableToolLike } = runnables;
-  const core = {} as Modules;
-  // In turn, because Jest cannot link modules that two imports share at once.
-  for (const name of MODULES) Object.assign(core, await load<object>(`@langchain/core/${name}`));
-  Object.assign(core, await load<object>('@langchain/core/utils/json_schema').catch(() => ({})));
+export const langChain: Peer<Runnables> = new Peer('@langchain/core/runnables', hookCore, [...MODULES, JSON_SCHEMA]);
+
+function hookCore({ Runnable, RunnableToolLike }: Runnables, load: Loader): void {
+  const core: Modules = Object.assign({}, ...MODULES.map(load), optional(load, JSON_SCHEMA));
   const models = core.BaseChatModel.prototype;
   const check = (): void => {
     CORE.require(models, '_separateRunnableConfigFromCallOptionsCompat', '_streamResponseChunks');
@@ -73,7 +73,15 @@ export const langChain: Peer<Runnables> = new Peer('@langchain/core/runnables', 
   if (RunnableToolLike) gateRunnableTool(RunnableToolLike.prototype, core);
   disableVendorTracing(core.CallbackManager);
   watchOtherCopies(true);
-});
+}
+
+function optional(load: Loader, name: string): object {
+  try {
+    return load(name);
+  } catch {
+    return {};
+  }
+}
 
 /** A model with `maxConcurrency` queues its requests in a copy of p-queue that only @langchain/core can reach. */
 function hookRequestQueues(callers: object): void {

@@ -2,6 +2,8 @@ import { Needs } from '../kit/needs.ts';
 
 export const CORE = new Needs('@langchain/core', ['1.5'], {
   'ls:tracing_async_local_storage': 'shows that the app has loaded it',
+  lc_block_translators_registry: 'shows that the app has loaded it',
+  'langchain.message': 'shows that the app is loading it',
   _separateRunnableConfigFromCallOptionsCompat: 'shows that a model is about to be called',
   _generate: 'calls a model',
   _streamResponseChunks: 'calls a model that streams',

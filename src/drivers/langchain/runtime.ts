@@ -3,15 +3,23 @@ import { LazyHooks } from '../kit/lazy-hooks.ts';
 import type { RunInput } from '../kit/prompt.ts';
 import { graphOf } from './graph/shape.ts';
 import { graphOutcome, isGraphState, stateIn } from './graph/state.ts';
-import { langChain } from './hooks.ts';
+import { langChain, type Runnables } from './hooks.ts';
 import { CORE } from './needs.ts';
 import { watchOtherCopies } from './other-copies.ts';
 import { eventsOutcome, isEventStream } from './stream-events.ts';
 import { startTurn } from './turn.ts';
 import type { GraphTeam } from './types.ts';
 
-const PACKAGES = ['@langchain/langgraph', 'langchain', 'deepagents'];
-const hooks = new LazyHooks(langChain, CORE, PACKAGES, 'ls:tracing_async_local_storage');
+const STORAGE = Symbol.for('ls:tracing_async_local_storage');
+
+const hooks: LazyHooks<Runnables> = new LazyHooks(langChain, CORE, {
+  packages: ['@langchain/langgraph', 'langchain', 'deepagents'],
+  // LangGraph sets the first, and @langchain/core the second.
+  isLoaded: () => STORAGE in globalThis || ('lc_block_translators_registry' in globalThis && hooks.isInstalled),
+  loadKey: 'langchain.message',
+  entries: ['invoke', 'stream', 'batch', 'generate', 'call', '_streamEventsV2', '_streamIterator'],
+  hookedEntries: /Tool\.call$/,
+});
 
 export const runtime: Runtime<GraphTeam, RunInput> = {
   hasState: true,
@@ -22,6 +30,7 @@ export const runtime: Runtime<GraphTeam, RunInput> = {
       watchOtherCopies(false);
       return hooks.install(isOpaque);
     },
+    catchUp: () => hooks.catchUp(),
     checkInstalled: () => hooks.checkInstalled(),
   },
   async prepare(team) {

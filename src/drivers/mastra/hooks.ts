@@ -10,24 +10,30 @@ import { hookWorkflows } from './workflow/hooks.ts';
 
 const installers: Installer[] = [];
 
-export const mastra: Peer<Pick<Framework, 'Agent'>> = new Peer('@mastra/core/agent', async ({ Agent }, load) => {
+const MODULES = ['workflows', 'request-context', 'tools', 'processors', 'llm'].map((name) => `@mastra/core/${name}`);
+
+export const mastra: Peer<Pick<Framework, 'Agent'>> = new Peer('@mastra/core/agent', hookBuild, MODULES);
+
+function hookBuild({ Agent }: Pick<Framework, 'Agent'>, load: Loader): void {
   const installer = new Installer(Agent);
   installers.push(installer);
   hookAgents(installer);
   // What goes wrong here must stop only the runs that use Mastra.
-  await hookTheRest(installer, load).catch((error: unknown) =>
+  installer.ready = hookTheRest(installer, load).catch((error: unknown) =>
     installer.noteProblem(`Its modules are not as expected: ${messageOf(error)}.`),
   );
-});
+}
 
+/** All but the gates on Mastra's model wrappers are in place when this returns its promise. */
 async function hookTheRest(installer: Installer, load: Loader): Promise<void> {
-  const workflows = await load<Parameters<typeof hookWorkflows>[1]>('@mastra/core/workflows');
+  const workflows = load<Parameters<typeof hookWorkflows>[1]>('@mastra/core/workflows');
   hookWorkflows(installer, workflows);
-  const { RequestContext } = await load<Framework>('@mastra/core/request-context');
-  const { validateToolInput } = await load<Framework>('@mastra/core/tools');
+  const { RequestContext } = load<Framework>('@mastra/core/request-context');
+  const { validateToolInput } = load<Framework>('@mastra/core/tools');
   installer.framework = { Agent: installer.Agent, Workflow: workflows.Workflow, RequestContext, validateToolInput };
-  hookProcessors(installer, await load('@mastra/core/processors'));
-  await hookModels(installer, await load('@mastra/core/llm'));
+  hookProcessors(installer, load('@mastra/core/processors'));
+  await hookModels(installer, load('@mastra/core/llm'));
+  installer.ready = undefined;
 }
 
 /** The build that a team comes from. Throws unless all of its hooks are in place. */

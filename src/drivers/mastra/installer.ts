@@ -9,6 +9,8 @@ type InRun<Self> = (scope: Scope, ...rest: Parameters<Interceptor<Self>>) => unk
 export class Installer {
   readonly Agent: Framework['Agent'];
   framework: Framework | undefined;
+  /** Set until the last hooks are in place. */
+  ready: Promise<void> | undefined;
   #refusal: (() => never) | undefined;
 
   constructor(Agent: Framework['Agent']) {

@@ -10,10 +10,26 @@ import { isWorkflowResult, readWorkflowResult } from './workflow/results.ts';
 import { runWorkflow } from './workflow/turn.ts';
 
 const MARK: Member = 'mastra.storage.runFenceContext';
-/** Mastra takes seconds to import, so on a Node.js that it does not support we leave that to the app. */
-const IS_SUPPORTED = Number.parseInt(process.versions.node, 10) >= 22;
+const MARK_SYMBOL = Symbol.for(MARK);
 
-const hooks = new LazyHooks(mastra, MASTRA, [MASTRA.name], MARK);
+const hooks = new LazyHooks(mastra, MASTRA, {
+  packages: [MASTRA.name],
+  isLoaded: () => MARK_SYMBOL in globalThis,
+  loadKey: MARK,
+  entries: [
+    'generate',
+    'stream',
+    'resumeGenerate',
+    'resumeStream',
+    'generateLegacy',
+    'streamLegacy',
+    'network',
+    'createRun',
+  ],
+  hookedEntries: /^(?!\w+\.createRun$)/,
+  // Mastra takes seconds to import, and does not support an older Node.js.
+  isLeftToApp: Number.parseInt(process.versions.node, 10) < 22,
+});
 
 async function prepare(team: Agent | Workflow): Promise<void> {
   await mastra.hook();
@@ -23,10 +39,7 @@ async function prepare(team: Agent | Workflow): Promise<void> {
 export const agentRuntime: Runtime<Agent, Conversation | null> = {
   canApprove: true,
   canStream: () => true,
-  hooks: {
-    install: (isOpaque) => (IS_SUPPORTED || Symbol.for(MARK) in globalThis ? hooks.install(isOpaque) : undefined),
-    checkInstalled: () => hooks.checkInstalled(),
-  },
+  hooks,
   prepare,
   start: (agent, prompt, session) => sendTurn(frameworkOf(agent), agent, prompt, session),
   readResult: (value, session) => (isAgentResult(value) ? readAgentResult(value, session) : undefined),

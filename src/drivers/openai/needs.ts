@@ -2,6 +2,7 @@ import { Needs } from '../kit/needs.ts';
 
 export const OPENAI_AGENTS = new Needs('@openai/agents', ['0.20'], {
   'openai.agents.core.traceProvider': 'shows that the app has loaded it',
+  'openai.agents.core.asyncLocalStorage': 'shows that the app is loading it',
   getSystemPrompt: 'shows whose turn begins',
   getAllTools: "gives a turn's tools",
   getEnabledHandoffs: "gives a turn's handoffs",

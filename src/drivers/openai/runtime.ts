@@ -16,7 +16,15 @@ import { nameOfRequest, reachableFrom } from './team.ts';
 import { TRACER, watchSpans } from './tracer.ts';
 import type { Agent, Framework, RunResult, RunState } from './types.ts';
 
-const hooks = new LazyHooks(openAiAgents, OPENAI_AGENTS, [OPENAI_AGENTS.name], TRACER);
+const MARK = Symbol.for(TRACER);
+
+const hooks = new LazyHooks(openAiAgents, OPENAI_AGENTS, {
+  packages: [OPENAI_AGENTS.name],
+  isLoaded: () => MARK in globalThis,
+  loadKey: 'openai.agents.core.asyncLocalStorage',
+  entries: ['run'],
+  hookedEntries: /^Runner\./,
+});
 
 export const runtime: Runtime<Agent, Conversation | null> = {
   canApprove: true,
@@ -27,6 +35,7 @@ export const runtime: Runtime<Agent, Conversation | null> = {
       watchSpans();
       return hooks.install(isOpaque);
     },
+    catchUp: () => hooks.catchUp(),
     checkInstalled: () => hooks.checkInstalled(),
   },
   async prepare(agent) {

@@ -71,6 +71,7 @@ function hookStart(installer: Installer, method: string): void {
       return proceed(...args);
     return (async () => {
       const [input, options] = args as [unknown, AgentOptions | undefined];
+      if (installer.ready) await installer.ready;
       const framework = installer.check();
       declareTeam(framework, scope.session, agent, () => new TeamReader(agent.id).agent(agent));
       declareRegistry(framework, scope.session, agent.getMastraInstance());

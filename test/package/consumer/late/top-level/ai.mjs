@@ -1,0 +1,4 @@
+import * as first from 'ai';
+import agents from '../agents.cjs';
+
+await agents.ai.build(first)();
