@@ -26,11 +26,10 @@ export function listedDomain(given: readonly unknown[]): Domain {
   return {
     ...listedValues(all),
     allows: () => true,
-    plainer: (value) =>
-      (all.includes(value) ? all.slice(0, all.indexOf(value)) : [all[0], ...variantsOf(value, undefined)]).slice(
-        0,
-        MOST_PLAINER,
-      ),
+    plainer(value) {
+      const index = all.findIndex((other) => isSameValue(other, value));
+      return (index >= 0 ? all.slice(0, index) : [all[0], ...variantsOf(value, undefined)]).slice(0, MOST_PLAINER);
+    },
   };
 }
 

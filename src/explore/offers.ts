@@ -56,7 +56,7 @@ export class Offers {
     const output = outputSchemaOf(available);
     const isSerial = this.#settings.parallel && forbidsParallelCalls(available.request?.());
     const { tools, forbidsCalls, hosted, handoffs, delegates } = available;
-    const key = JSON.stringify([
+    const offer = JSON.stringify([
       agent,
       tools,
       forbidsCalls,
@@ -70,6 +70,8 @@ export class Offers {
       schemas,
       output,
     ]);
+    // LangChain numbers its tool for structured output anew in each step.
+    const key = available.outputTool ? offer.replaceAll(JSON.stringify(available.outputTool), '""') : offer;
     let moves = this.#cache.get(key);
     if (!moves) {
       if (this.#cache.size >= MOST_CACHED) this.#cache.clear();

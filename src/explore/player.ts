@@ -41,7 +41,8 @@ export interface Playthrough {
   choices: Choice[];
   /** The turns that the test's own script has played. */
   scripted: { agent: string; turn: Turn; rank: number }[];
-  approvals: { tool: string; isGranted: boolean }[];
+  /** `after` is the index of the choice that led to the request. */
+  approvals: { tool: string; isGranted: boolean; after: number }[];
 }
 
 /** After so many calls that a tool choice has forced, the model answers all the same, as no real one would. */
@@ -97,7 +98,9 @@ export class ExploringPlayer implements ReplySource {
 
   readonly approve = ({ name }: ApprovalRequest): boolean => {
     const isGranted = this.#chooser.approve(name);
-    this.path.approvals.push({ tool: name, isGranted });
+    const { choices, approvals } = this.path;
+    const asking = choices.findLastIndex(({ move }) => callsIn(move).some(({ action }) => action.name === name));
+    approvals.push({ tool: name, isGranted, after: asking < 0 ? choices.length - 1 : asking });
     return isGranted;
   };
 

@@ -9,7 +9,7 @@ import type { Choice, Chooser, Playthrough } from './player.ts';
 /** What to play: each agent takes its own moves in turn, and gives its plainest answer once it has none. */
 interface Plan {
   choices: Pick<Choice, 'moves' | 'move' | 'pool'>[];
-  approvals: boolean[];
+  approvals: Playthrough['approvals'];
 }
 
 /** Runs the team, and gives its failure if the rule breaks. */
@@ -21,7 +21,7 @@ const MOST_ATTEMPTS = 2000;
 /** Makes a failure as small and as plain as it can be while it fails for the same reason. */
 export async function shrink(original: Failure, attempt: Attempt): Promise<Failure> {
   const tried = new Set<string>();
-  const accepted = new Set([keyOfPlan(planOf(original.path))]);
+  const accepted = new Set([keyOfPlan(original.path)]);
   let best = original;
   /** Takes the first plan that still fails, and that is `isBetter` by how its size compares. */
   const improve = async (plans: Iterable<Plan>, isBetter: (order: number) => boolean): Promise<boolean> => {
@@ -31,7 +31,7 @@ export async function shrink(original: Failure, attempt: Attempt): Promise<Failu
       tried.add(key);
       const failure = await attempt(following(plan));
       if (!failure || !hasSameReason(original, failure) || !isBetter(compare(failure.path, best.path))) continue;
-      const played = keyOfPlan(planOf(failure.path));
+      const played = keyOfPlan(failure.path);
       if (accepted.has(played)) continue;
       accepted.add(played);
       best = failure;
@@ -40,7 +40,7 @@ export async function shrink(original: Failure, attempt: Attempt): Promise<Failu
     return false;
   };
   for (;;) {
-    const plan = planOf(best.path);
+    const plan = best.path;
     if (
       !(await improve(smallerPlans(plan), (order) => order < 0)) &&
       !(await improve(plainerPlans(plan), (order) => order <= 0))
@@ -49,12 +49,11 @@ export async function shrink(original: Failure, attempt: Attempt): Promise<Failu
   }
 }
 
-function planOf({ choices, approvals }: Playthrough): Plan {
-  return { choices, approvals: approvals.map(({ isGranted }) => isGranted) };
-}
-
 function keyOfPlan({ choices, approvals }: Plan): string {
-  return JSON.stringify([choices.map(({ moves, move }) => [moves.agent, keyOfMove(move)]), approvals]);
+  return JSON.stringify([
+    choices.map(({ moves, move }) => [moves.agent, keyOfMove(move)]),
+    approvals.map(({ isGranted }) => isGranted),
+  ]);
 }
 
 /** Calls and faults count first, then calls that are made at once, and then turns. */
@@ -86,7 +85,7 @@ function following({ choices, approvals }: Plan): Chooser {
       }
       return undefined;
     },
-    approve: () => answers.shift() ?? true,
+    approve: () => answers.shift()?.isGranted ?? true,
   };
 }
 
@@ -111,9 +110,9 @@ function replacing(plan: Plan, index: number, ...moves: Move[]): Plan {
 }
 
 function* smallerPlans(plan: Plan): Generator<Plan> {
-  const { choices } = plan;
+  const { choices, approvals } = plan;
   const without = (isLeftOut: (index: number) => boolean): Plan => ({
-    ...plan,
+    approvals: approvals.filter(({ after }) => !isLeftOut(after)),
     choices: choices.filter((_, index) => !isLeftOut(index)),
   });
   for (let size = choices.length; size >= 1; size = size > 4 ? size >> 1 : size - 1)
@@ -121,7 +120,13 @@ function* smallerPlans(plan: Plan): Generator<Plan> {
       yield without((index) => index >= start && index < start + size);
   for (const [index, { move }] of choices.entries()) {
     const calls = callsIn(move);
-    for (const call of calls.length > 1 ? calls : []) yield replacing(plan, index, { calls: [call] });
+    for (const call of calls.length > 1 ? calls : []) {
+      const single = replacing(plan, index, { calls: [call] });
+      yield single;
+      // The call that is left out may have had an approval of its own.
+      for (const [at, { after }] of approvals.entries())
+        if (after === index) yield { ...single, approvals: approvals.toSpliced(at, 1) };
+    }
     for (const [at, call] of calls.entries())
       if (call.fault === 'tool') yield replacing(plan, index, { calls: calls.with(at, { ...call, fault: undefined }) });
   }
@@ -159,6 +164,6 @@ function* plainerPlans(plan: Plan): Generator<Plan> {
       for (const input of call.fault === 'input' ? [] : call.action.domain.plainer(call.input, pool))
         yield replacing(plan, index, { calls: calls.with(at, { ...call, input }) });
   }
-  for (const [index, isGranted] of approvals.entries())
-    if (!isGranted) yield { ...plan, approvals: approvals.with(index, true) };
+  for (const [index, approval] of approvals.entries())
+    if (!approval.isGranted) yield { ...plan, approvals: approvals.with(index, { ...approval, isGranted: true }) };
 }

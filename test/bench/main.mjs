@@ -14,7 +14,9 @@ const MEASURES = [
   ['recording'],
   ...['@deepagents/agent', 'AI SDK', 'createAgent', 'OpenAI Agents'].map((framework) => ['heap', framework]),
   ['size'],
-  ...['linking', 'linked', 'group', 'scenario', 'timeouts'].map((name) => [name, 'growth']),
+  ...['conversation', 'linking', 'linked', 'group', 'scenario', 'timeouts'].map((name) => [name, 'growth']),
+  ['explore', 'bugs'],
+  ['explore', 'cost'],
 ];
 
 const quietly = { stdio: ['ignore', 'ignore', 'inherit'] };

@@ -126,7 +126,7 @@ describe('toFinishWithin', () => {
     expect(throws(result, (it) => it.toFinishWithin({}))).toMatchInlineSnapshot(`
       expect(run).toFinishWithin({})
 
-      The budget sets no limit. Give one of ms, steps, toolCalls, handoffs, tokens.
+      The budget sets no limit. Give one of ms, steps, toolCalls, handoffs, tokens, usd.
     `);
     for (const limit of [-1, Infinity, Number.NaN, '5s', undefined, { step: 1 }, { steps: 1.5 }, { by: 'writer' }]) {
       throws(result, (it) => it.toFinishWithin(limit));

@@ -235,7 +235,7 @@ test('a malformed script is refused before anything runs', async () => {
     script.writer[0][0] must be a call such as { tool, input }, because a list inside the turns makes parallel calls, but it is "a".
     script.writer[0] needs one of tool, handoff, delegate, calls, output, error, disconnect, text, but it is {}.
     script.writer[0]: unknown field \`tol\`. Did you mean \`tool\`?
-    script.writer[0]: unknown field \`args\`. The fields are tool, input, rawInput, refused, text, usage, delay.
+    script.writer[0]: unknown field \`args\`. The fields are tool, input, rawInput, refused, returns, throws, text, usage, delay.
     script.writer[0] has both \`tool\` and \`handoff\`. Give each its own turn, or list parallel calls as [call, call].
     script.writer[0]: \`tool\` must be a string that is not empty, but it is "".
     script.writer[0]: \`input\` must be the task, as a string, but it is undefined.

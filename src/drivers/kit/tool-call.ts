@@ -29,7 +29,7 @@ export function runTool(
     session.enforce(() => {
       recorded = session.replayer?.standIn(call, () => session.recorder.toolNames());
     });
-  if (!recorded && !span.wrapper && session.stubs.forbids(span.name) && !isFrameworks?.())
+  if (!stub && !recorded && !span.wrapper && session.stubs.forbids(span.name) && !isFrameworks?.())
     checkRealTool(session, span.name, agent);
   call.start(stub ? 'stub' : recorded && 'recording');
   return scopes.run(scope, stub ? () => stub(input) : (recorded ?? body));

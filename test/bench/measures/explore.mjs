@@ -1,0 +1,103 @@
+import assert from 'node:assert/strict';
+import { fileURLToPath } from 'node:url';
+import { run, toScript } from 'agent-matchers';
+import { expect } from 'agent-matchers/expect';
+import { explore } from 'agent-matchers/explore';
+import { build } from 'tsdown';
+import { APPS } from '../../explore/apps.mjs';
+import { figure, heapMegabytes, medians, ms, row, time } from '../sampling.mjs';
+
+const SEEDS = 20;
+const TWIN_SEEDS = 3;
+const RUNS = 200;
+const FOUND = new Error('found');
+const path = (relative) => fileURLToPath(new URL(relative, import.meta.url));
+const mean = (values) => values.reduce((sum, value) => sum + value) / values.length;
+
+/** The uniform search is no part of the package, so it is built from the source. */
+async function loadUniformSearch() {
+  const outDir = path('../dist');
+  await build({ config: false, entry: path('../../explore/uniform.ts'), outDir, dts: false, logLevel: 'error' });
+  return (await import(`${outDir}/uniform.mjs`)).exploreUniformly;
+}
+
+/** The number of the first run that breaks the rule, or `undefined`. The search stops there, without shrinking. */
+async function runsUntilFound(search, [team, prompt, rule, options], seed) {
+  const stop = new AbortController();
+  let runs = 0;
+  const counting = (result) => {
+    runs++;
+    try {
+      rule(result);
+    } catch (error) {
+      stop.abort(error.name === 'UsageError' ? error : FOUND);
+    }
+  };
+  await search(team, prompt, counting, { realTools: true, seed, signal: stop.signal, ...options }).catch(() => {
+    assert.equal(stop.signal.reason, FOUND);
+  });
+  if (!stop.signal.aborted) return undefined;
+  assert.equal(stop.signal.reason, FOUND);
+  return runs;
+}
+
+async function overSeeds(search, app, isBuggy, seeds) {
+  const all = [];
+  for (let seed = 1; seed <= seeds; seed++) all.push(await runsUntilFound(search, app(isBuggy, expect), seed));
+  return { found: all.filter(Boolean).length, runs: mean(all.map((runs) => runs ?? RUNS)) };
+}
+
+async function findingRows(apps) {
+  const uniformly = await loadUniformSearch();
+  const shown = ({ found, runs }) => `${found} of ${SEEDS}, in ${figure(runs)} runs`;
+  const [rows, gains] = [[], []];
+  let alarms = 0;
+  for (const [name, app] of Object.entries(apps)) {
+    const [ours, uniform] = [await overSeeds(explore, app, true, SEEDS), await overSeeds(uniformly, app, true, SEEDS)];
+    alarms += (await overSeeds(explore, app, false, TWIN_SEEDS)).found;
+    gains.push(uniform.runs / ours.runs);
+    const verdict = `≥ 19 of 20: ${ours.found >= 19 ? 'met' : '**missed**'}`;
+    rows.push([name, shown(ours), `uniform: ${shown(uniform)}`, `${figure(gains.at(-1))}× faster`, verdict]);
+  }
+  const searches = `${alarms} in ${rows.length * TWIN_SEEDS} searches`;
+  return [
+    ...rows,
+    row('Runs until found, geometric mean', '', 'uniform', Math.exp(mean(gains.map(Math.log))), { faster: 3 }),
+    ['Alarms on the sound twins', searches, '', '', `none: ${alarms === 0 ? 'met' : '**missed**'}`],
+  ];
+}
+
+async function costRows([team, prompt, , { before }]) {
+  const searching = (rule, runs = RUNS) => explore(team, prompt, rule, { realTools: true, before, runs });
+  const scripts = [];
+  await searching((result) => void scripts.push(toScript(result)));
+  const playing = async () => {
+    for (const script of scripts) {
+      before();
+      await run(team, prompt, { script });
+    }
+  };
+  const samplers = { explored: () => time(() => searching(() => true)), scripted: () => time(playing) };
+  const { explored, scripted } = await medians(samplers, { warmUp: 2, rounds: 9 });
+
+  const heaps = [];
+  let runs = 0;
+  await searching(async () => {
+    if ([1000, 10_000].includes(++runs)) heaps.push(await heapMegabytes());
+  }, 10_000);
+  const [early, late] = heaps;
+  return [
+    row('An explored run', ms(explored / RUNS), `its script: ${ms(scripted / RUNS)}`, explored / scripted, {
+      most: 1.3,
+    }),
+    row('Heap in run 10,000 of a search', `${figure(late)} MB`, `in run 1,000: ${figure(early)} MB`, late / early, {
+      most: 1.1,
+    }),
+  ];
+}
+
+export async function measure(part) {
+  if (part === 'cost') return costRows(Object.values(APPS)[0](false, expect));
+  const hasMastra = Number.parseInt(process.versions.node, 10) >= 22;
+  return findingRows({ ...APPS, ...(hasMastra && (await import('../../explore/mastra-apps.mjs')).MASTRA_APPS) });
+}
