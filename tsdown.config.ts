@@ -15,6 +15,25 @@ export const entries = {
   'jest-reporter': 'src/report/jest-reporter.ts',
 };
 
+/** Each file adds to a cold import, so what loads together is one: for the root entry, a set-up file, and a first run. */
+const CHUNKS = [
+  { name: 'core', test: /(src|matchers)[\\/]index\.ts$/ },
+  { name: 'guards', test: /http[\\/]children\.ts$/ },
+  { name: 'drivers', test: /[\\/](run-session|runtime)\.ts$/ },
+];
+
+/** To import a built-in module, Node.js reads all its lazy exports. For these that loads streams and much more. */
+const builtinsWithoutImport = {
+  name: 'builtins-without-import',
+  renderChunk: (code: string, { fileName }: { fileName: string }) =>
+    fileName.endsWith('.mjs')
+      ? code.replace(
+          /^import (\{[^}]+\}) from ("node:(?:crypto|fs|util)");$/gm,
+          (_, names, module) => `const ${names.replaceAll(' as ', ': ')} = process.getBuiltinModule(${module});`,
+        )
+      : null,
+};
+
 export default defineConfig([
   {
     entry: entries,
@@ -23,8 +42,8 @@ export default defineConfig([
     dts: true,
     cjsDefault: false,
     copy: ['src/http/child-guard.cjs', 'src/support/resolve-import.mjs'],
-    // What the root entry and the matchers need at once is one file, since each file adds to a cold import.
-    outputOptions: { codeSplitting: { groups: [{ name: 'core', test: /(src|matchers)[\\/]index\.ts$/ }] } },
+    plugins: [builtinsWithoutImport],
+    outputOptions: { codeSplitting: { groups: CHUNKS }, comments: { jsdoc: false } },
     logLevel: 'warn',
     // CommonJS is for Jest.
     checks: { legacyCjs: false, pluginTimings: false },

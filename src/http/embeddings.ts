@@ -19,7 +19,8 @@ const SIZE_KEY = /^(dimensions|output_?dimension(ality)?)$/i;
 /** Each word adds to several places, so that no two words become one by chance. */
 const PLACES_PER_WORD = 8;
 
-const words = new Intl.Segmenter('en', { granularity: 'word' });
+/** Made on first use, since it loads the rules for words of every language. */
+let words: Intl.Segmenter | undefined;
 
 /** The reply to a request for embeddings, in its API's form, or `undefined` for any other request. */
 export function scriptedEmbeddings(request: ModelRequest): Fields | undefined {
@@ -82,6 +83,7 @@ function sizeIn(value: unknown): number | undefined {
 /** A vector of length 1, to which each word of the text adds at places that its hash picks. */
 function vectorOf(text: string, size: number): number[] {
   const vector = new Array<number>(size).fill(0);
+  words ??= new Intl.Segmenter('en', { granularity: 'word' });
   const found = [...words.segment(text.normalize('NFKC').toLowerCase())].flatMap(({ segment, isWordLike }) =>
     isWordLike ? segment : [],
   );

@@ -1,36 +1,13 @@
-import type { CassetteSession } from '../cassette/cassette-session.ts';
-import { cassetteOptions } from '../cassette/options.ts';
-import type { Outcome, Runtime } from '../drivers/kit/driver.ts';
 import type { RunInput } from '../drivers/kit/prompt.ts';
-import { isConversation, textMessages } from '../drivers/kit/prompt.ts';
-import { traceRawRequest } from '../drivers/kit/raw-requests.ts';
-import { handleRawRequests } from '../http/caller.ts';
-import { guardChildren, watchChildren } from '../http/children.ts';
-import { guardEscapes } from '../http/escape-guard.ts';
-import { interceptFetch } from '../http/intercept-fetch.ts';
-import { supplyPlaceholderKeys } from '../http/placeholder-keys.ts';
-import { noteLangChain } from '../http/stub-guard.ts';
-import { ScriptPlayer } from '../script/player.ts';
 import type { SessionOptions } from '../session/options.ts';
-import { scopes } from '../session/scope.ts';
-import { Session } from '../session/session.ts';
-import { UsageError } from '../support/usage-error.ts';
-import { capture } from '../trace/capture.ts';
+import type { Session } from '../session/session.ts';
 import type { Redaction } from '../trace/masking.ts';
-import { asText } from '../trace/print.ts';
 import type { Trace } from '../trace/types.ts';
-import { isPlainObject } from '../trace/values.ts';
 import { attempts } from './attempt.ts';
 import { collector } from './collector.ts';
-import { continuing, historyIn, keepConversation, stubsIn, turnOf } from './conversation.ts';
-import { attachmentsOf } from './input.ts';
-import { findMistake, rejectionFor } from './mistakes.ts';
 import type { RunOptions } from './options.ts';
-import { checkPrices } from './options.ts';
-import { FinishedRun, type Run } from './result.ts';
-import { RunError, runErrorMessage } from './run-error.ts';
-import { isCapError, prepare, runtimeOf } from './runtimes.ts';
-import { driverFor, wrappingHint } from './team.ts';
+import type { Run } from './result.ts';
+import type { runSession } from './run-session.ts';
 
 /** What the adapter, a conversation or a search adds to a run. With `replies`, checking the script is the caller's job. */
 export interface Extras extends Pick<SessionOptions, 'name' | 'onText' | 'systemInput' | 'replies' | 'earlierTurn'> {
@@ -49,6 +26,11 @@ export interface RunOutcome {
   response: unknown;
 }
 
+export type Collect = ReturnType<NonNullable<typeof collector.begin>>;
+
+let loaded: typeof runSession | undefined;
+let loading: Promise<{ runSession: typeof runSession }> | undefined;
+
 /** One run, from checked arguments to a result or a rejection. */
 export async function executeRun(
   team: unknown,
@@ -56,129 +38,14 @@ export async function executeRun(
   given: RunOptions,
   extras: Extras,
 ): Promise<RunOutcome> {
-  const attempt = attempts.getStore();
-  const collect = attempt?.isJudge || extras.isUnreported ? undefined : collector.begin?.(team);
-  const driver = driverFor(team, 'run()');
-  checkAbilities(driver.kind, await runtimeOf(driver), prompt, given);
-  const attachments = Array.isArray(prompt) ? await attachmentsOf(prompt) : [];
-  checkNesting(given);
-  if (given.prices) checkPrices(given.prices);
-  const options = continuing(given, driver.kind, prompt === null);
-  noteLangChain();
-  // Loading a framework is no part of the team's time.
-  const start = await prepare(driver, team);
-  if (options.transport && !options.script)
-    throw new UsageError('`transport` says how a script answers, and this run has no `script`.');
-  const cassette = options.cassette === undefined ? undefined : await openCassette(options.cassette, options, extras);
-  interceptFetch();
-  guardEscapes();
-  guardChildren();
-  if (options.script || cassette) supplyPlaceholderKeys();
-  const script =
-    options.script === undefined || extras.replies
-      ? undefined
-      : new ScriptPlayer(options.script, () => session.recorder.agentNames());
-  const internals = {
-    replies: extras.replies ?? script,
-    earlierStubs: prompt === null ? stubsIn(options) : undefined,
-    replayer: cassette,
-    history: historyIn(options),
-    interrupts: options.after?.interrupts,
-    isCapError,
-  };
-  const session: Session = new Session({ ...options, ...extras, ...internals });
-  handleRawRequests(session, traceRawRequest);
-  watchChildren(session);
-  extras.onStart?.(session);
-  let outcome: Outcome | undefined;
-  const { trace, misuse, output, error } = await session.runInScope(async () => {
-    outcome = await start(prompt, session);
-    const text = extras.finalText ? await extras.finalText(outcome.text, outcome.response) : outcome.text;
-    return { status: outcome.status ?? 'completed', text, output: outcome.output };
-  });
-
-  if (prompt !== null)
-    trace.prompt =
-      typeof prompt === 'string'
-        ? prompt
-        : isConversation(prompt)
-          ? textMessages(prompt)
-          : asText(capture(prompt.state));
-  if (options.prices) trace.prices = capture(options.prices) as Trace['prices'];
-  if (attachments.length > 0) trace.attachments = attachments;
-  if (cassette?.hasReplayedMask) trace.hasReplayedMask = true;
-  if (attempt) attempt.lastTrace = trace;
-  cassette?.findSecrets(trace, session.context);
-  collect?.(trace, redactionIn(options), session.context);
-  const run = new FinishedRun(trace, { ...session.results, output, error, context: withoutFrameworkKeys(session) });
-  keepConversation(run, {
-    kind: driver.kind,
-    history: outcome?.history,
-    turn: turnOf(options),
-    stubs: trace.status === 'interrupted' ? session.stubs : undefined,
-  });
-  const mistake = misuse ?? findMistake(session, script, options, trace);
-  const failure = options.throwOnError === false && !mistake ? 'expected' : 'unexpected';
-  if (cassette) await cassette.close(trace, mistake || trace.error ? failure : 'none');
-  if (mistake)
-    throw Object.defineProperty(rejectionFor(mistake, mistake === misuse, trace, options), 'run', { value: run });
-  if (trace.error && options.throwOnError !== false) {
-    throw new RunError(
-      runErrorMessage(trace, error, session, [...(cassette?.hint ?? []), ...wrappingHint(team, trace)]),
-      { run, cause: error },
-    );
-  }
-  return { run, trace, response: outcome?.response };
+  // Before any wait, while the runner still names the test that began the run.
+  const collect = attempts.getStore()?.isJudge || extras.isUnreported ? undefined : collector.begin?.(team);
+  // Sessions load with the first run, which keeps them out of a cold import.
+  loading ??= import('./run-session.ts');
+  loaded ??= (await loading).runSession;
+  return await loaded(team, prompt, given, extras, collect);
 }
 
 export function redactionIn({ cassette }: RunOptions): Redaction {
   return (typeof cassette === 'object' && cassette.redact) || [];
-}
-
-function checkAbilities(
-  kind: string,
-  { canSwarm, canApprove, hasState }: Runtime,
-  prompt: RunInput,
-  { mode, approve }: RunOptions,
-): void {
-  if (prompt && !isConversation(prompt) && !hasState)
-    throw new UsageError(`Only a graph starts from \`{ state }\`. Give ${kind} a prompt.`);
-  if (mode === 'swarm' && !canSwarm) {
-    throw new UsageError("`mode: 'swarm'` needs an @deepagents/agent agent as the team. Use 'generate' or 'stream'.");
-  }
-  if (approve && !canApprove) {
-    throw new UsageError(
-      `\`approve\` cannot resume ${kind}, which must answer its agents' requests itself. Pass the agent or graph as the team.`,
-    );
-  }
-}
-
-let loading: Promise<{ CassetteSession: typeof CassetteSession }> | undefined;
-
-async function openCassette(
-  given: NonNullable<RunOptions['cassette']>,
-  options: RunOptions,
-  { secretsFrom }: Extras,
-): Promise<CassetteSession> {
-  if (options.script) throw new UsageError('`script` and `cassette` would both answer for the models. Keep one.');
-  const checked = cassetteOptions(given);
-  // Only a run with a cassette pays for loading zod.
-  loading ??= import('../cassette/cassette-session.ts');
-  const { CassetteSession } = await loading;
-  const { trial, part } = attempts.getStore() ?? {};
-  return new CassetteSession(checked, { trial, part, turn: turnOf(options) }, secretsFrom ?? options.after);
-}
-
-/** An inner run has a scope of its own, so the outer one would neither see nor script its agents. */
-function checkNesting({ script, cassette }: RunOptions): void {
-  const outer = scopes.getStore()?.session;
-  if (!outer || outer.hasEnded || script || cassette) return;
-  outer.refuse(
-    'The team started another run() or adapter, whose agents this run could neither trace nor script. Call those agents directly.',
-  );
-}
-
-function withoutFrameworkKeys({ context, frameworkKeys }: Session): object {
-  if (isPlainObject(context)) for (const key of frameworkKeys) delete context[key];
-  return context;
 }

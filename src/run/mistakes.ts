@@ -1,7 +1,5 @@
-import { checkStubbedCalls } from '../http/stub-guard.ts';
 import { EVERY_AGENT } from '../script/entries.ts';
 import { isOutOfTurns, type ScriptPlayer } from '../script/player.ts';
-import type { Session } from '../session/session.ts';
 import { UsageError } from '../support/usage-error.ts';
 import { eventsOf, hasRun } from '../trace/events.ts';
 import { excerpt } from '../trace/excerpt.ts';
@@ -9,26 +7,6 @@ import { UNNAMED } from '../trace/names.ts';
 import { printNames } from '../trace/print.ts';
 import type { Trace } from '../trace/types.ts';
 import type { RunOptions } from './options.ts';
-
-/** The checks that need the whole run: only then is every agent and tool known. */
-export function findMistake(
-  session: Session,
-  script: ScriptPlayer | undefined,
-  options: RunOptions,
-  trace: Trace,
-): UsageError | undefined {
-  const { stubs, recorder } = session;
-  try {
-    if (options.tools) {
-      const tools = recorder.toolNames();
-      stubs.checkSpelling(tools, () => tools);
-      if (trace.status === 'completed') checkStubbedCalls(session);
-    }
-    return script && scriptMistake(script, options, trace);
-  } catch (error) {
-    return error as UsageError;
-  }
-}
 
 export function scriptMistake(script: ScriptPlayer, options: RunOptions, trace: Trace): UsageError | undefined {
   try {

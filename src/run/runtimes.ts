@@ -1,6 +1,6 @@
 import type { Driver, Outcome, Runtime } from '../drivers/kit/driver.ts';
 import type { RunInput } from '../drivers/kit/prompt.ts';
-import { hookQueues } from '../drivers/kit/queues.ts';
+import { hookLoadedQueues } from '../drivers/kit/queues.ts';
 import { drainChunks } from '../drivers/kit/streams.ts';
 import { DRIVERS } from '../drivers/registry.ts';
 import { waitIn } from '../session/lost-context.ts';
@@ -17,7 +17,6 @@ function loadRuntimes(): Promise<AnyRuntime[]> {
     const runtimes: AnyRuntime[] = [];
     // In turn, because Jest cannot link modules that two imports share at once.
     for (const driver of DRIVERS) runtimes.push((await driver.load()).runtime);
-    await hookQueues();
     return runtimes;
   })();
   return loading;
@@ -38,6 +37,8 @@ export async function prepare(
     const installing = hooks?.install(driver.isOpaque === true);
     if (installing) await installing;
   }
+  const queueing = hookLoadedQueues();
+  if (queueing) await queueing;
   await runtime.prepare?.(team);
   return async (prompt, session) => {
     if (driver.isOpaque) waitIn({ session });

@@ -1,6 +1,6 @@
-import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { repeatedObjects } from './codec.ts';
+import { digestOf } from './digest.ts';
 import type { Redaction } from './masking.ts';
 import { withoutScriptedIds } from './names.ts';
 import { render, type Style } from './render.ts';
@@ -27,7 +27,7 @@ export function print(value: unknown, redact: Redaction = [], substitute?: Style
     render(value, redact.length === 0 && !substitute ? WHOLE : { ...WHOLE, redact, substitute }),
   );
   if (text.length <= MAX_STORED_CHARACTERS) return text;
-  const digest = createHash('sha256').update(text).digest('hex').slice(0, 16);
+  const digest = digestOf(text);
   const start = shorten(text.slice(0, 400).replace(/\n */g, ' '), 80) + (typeof value === 'string' ? '"' : '');
   return `${start} (${text.length} characters, sha256 ${digest})`;
 }

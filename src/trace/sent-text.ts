@@ -1,5 +1,5 @@
-import { createHash } from 'node:crypto';
 import { unescape as decodePercents } from 'node:querystring';
+import { digestOf } from './digest.ts';
 import { roleFrom } from './message-text.ts';
 import { asText } from './print.ts';
 import type { Message } from './types.ts';
@@ -45,7 +45,7 @@ export function textsIn(sent: unknown, onFile?: (file: unknown) => void): Messag
 /** Tells one file from another without keeping it. */
 export function fileDigest(file: unknown): string {
   const content = ArrayBuffer.isView(file) ? (file as Uint8Array) : String(file);
-  return createHash('sha256').update(content).digest('hex').slice(0, 16);
+  return digestOf(content);
 }
 
 function holdsParts(value: object): boolean {

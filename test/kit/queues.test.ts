@@ -4,7 +4,7 @@ import Bottleneck from 'bottleneck';
 import PQueue from 'p-queue';
 import { beforeAll, expect, test } from 'vitest';
 import Queue from 'yocto-queue';
-import { hookQueues } from '../../src/drivers/kit/queues.ts';
+import { hookQueue } from '../../src/drivers/kit/queues.ts';
 import { release } from '../../src/support/intercept.ts';
 import { aiSdk } from '../conformance/frameworks/ai-sdk.ts';
 
@@ -16,7 +16,7 @@ beforeAll(async () => {
   release(PQueue.prototype, 'add');
   release(Queue.prototype, 'enqueue');
   release(Bottleneck.prototype, '_receive');
-  await hookQueues();
+  for (const name of ['p-queue', 'yocto-queue', 'bottleneck']) await hookQueue(name);
 });
 
 test('p-queue starts each job in the context that added it, and keeps its options', async () => {

@@ -1,7 +1,9 @@
+import { createRequire } from 'node:module';
 import { keepContext } from '../../session/lost-context.ts';
 import type { Interceptor } from '../../support/intercept.ts';
 import { intercept } from '../../support/intercept.ts';
-import { installedVersion, loadPeer } from '../../support/peer.ts';
+import { fileOf, installedVersion, loadPeer } from '../../support/peer.ts';
+import { required } from '../../support/required.ts';
 import { isObject } from '../../trace/values.ts';
 
 const withContext: Interceptor = (proceed, [job, ...rest]) =>
@@ -23,16 +25,44 @@ const QUEUES: Record<string, [method: string, hook: Interceptor]> = {
   ],
 };
 
+/** For each installed library that is not hooked yet: the CommonJS file that shows that the app has loaded it. */
+let unhooked: Map<string, string | undefined> | undefined;
+let hooking: Promise<void> | undefined;
+
 /**
- * Keeps each job of the common queues in the run that added it. Where that fails, as for a library that has changed,
- * the rules of session/lost-context.ts still hold.
+ * Keeps each job of the common queues in the run that added it. Where that fails, as for a library that has changed or
+ * that is first loaded during the run, the rules of session/lost-context.ts still hold.
  */
-export async function hookQueues(): Promise<void> {
-  for (const [name, [method, hook]] of Object.entries(QUEUES)) {
-    if (!installedVersion(name)) continue;
-    let exported = await loadPeer<unknown>(name).catch(() => undefined);
-    // A CommonJS build may wrap its class in `default` twice.
-    while (isObject(exported) && 'default' in exported) exported = exported.default;
-    if (typeof exported === 'function') intercept(exported.prototype, method, hook);
+export function hookLoadedQueues(): Promise<void> | undefined {
+  unhooked ??= new Map(Object.keys(QUEUES).flatMap((name) => (installedVersion(name) ? [[name, signOf(name)]] : [])));
+  for (const [name, sign] of unhooked) {
+    if (sign && !(sign in required().cache)) continue;
+    unhooked.delete(name);
+    const current = Promise.resolve(hooking).then(async () => {
+      await hookQueue(name);
+      if (hooking === current) hooking = undefined;
+    });
+    hooking = current;
   }
+  return hooking;
+}
+
+/** Gives nothing for a library that is to be loaded in any case. yocto-queue is one small file. */
+function signOf(name: string): string | undefined {
+  const file = fileOf(name);
+  if (name !== 'p-queue') return name === 'bottleneck' ? file : undefined;
+  try {
+    // An ES module is in no cache that we can read, but this dependency is CommonJS.
+    return createRequire(file).resolve('eventemitter3');
+  } catch {
+    return undefined;
+  }
+}
+
+export async function hookQueue(name: string): Promise<void> {
+  const [method, hook] = QUEUES[name] as [string, Interceptor];
+  let exported = await loadPeer<unknown>(name).catch(() => undefined);
+  // A CommonJS build may wrap its class in `default` twice.
+  while (isObject(exported) && 'default' in exported) exported = exported.default;
+  if (typeof exported === 'function') intercept(exported.prototype, method, hook);
 }
