@@ -1,14 +1,7 @@
-import { eventsOf, hasRun } from '../trace/events.ts';
 import { keyOf, type Parts, partsOf, type TeamGraph, uniqueParts } from '../trace/graph.ts';
 import type { TeamPart, Trace, Wiring } from '../trace/types.ts';
-import type { TeamCoverage } from './model.ts';
-
-export interface SeenRun {
-  teamKey: string;
-  team: TeamGraph;
-  trace: Trace;
-  test: number;
-}
+import { type Exercised, exercisedBy } from './exercised.ts';
+import type { Covered, TeamCoverage } from './model.ts';
 
 /** A team's declared parts, with those that showed only in a run, and the tests that exercised each. */
 export class TeamTally {
@@ -17,7 +10,7 @@ export class TeamTally {
   /** By their JSON, since most runs of a team show the same. */
   readonly #wirings = new Map<string, Wiring>();
   /** What the runs declared or did, and the tests that did it. */
-  readonly #seen = new Map<string, { part: TeamPart; tests: number[] }>();
+  readonly #seen = new Map<string, Covered & { part: TeamPart }>();
   /** Tools that turned out to be transfers, and so count as handoffs. */
   readonly #transfers = new Set<string>();
   #runs = 0;
@@ -27,38 +20,32 @@ export class TeamTally {
     this.#declared = partsOf(team);
   }
 
-  count({ trace, test }: Pick<SeenRun, 'trace' | 'test'>): void {
-    const { agents, tools, handoffs, delegations, transfers } = eventsOf(trace);
-    const { wiring } = trace.team;
-    const cover = (...part: TeamPart): void => {
-      const tests = this.#see(...part);
-      if (tests.at(-1) !== test) tests.push(test);
-    };
+  count({ trace, test }: { trace: Trace; test: number }): void {
+    this.add(exercisedBy(trace), test, 0);
+  }
+
+  /** `run` is the run's position within its test. */
+  add({ wiring, declared, covered, transfers }: Exercised, test: number, run: number): void {
     this.#runs++;
     if (wiring) this.#wirings.set(JSON.stringify(wiring), wiring);
-    for (const agent of wiring?.known ?? trace.team.agents) {
-      // An agent with nothing to it may be only a guess from a tool's name.
-      if (agent.tools.length + agent.handoffs.length === 0) continue;
-      for (const name of [agent.name, ...agent.handoffs]) this.#see('agents', name);
-      for (const to of agent.handoffs) this.#see('handoffs', agent.name, to);
-      for (const name of agent.tools) this.#see('tools', agent.name, name);
+    for (const part of declared) this.#see(part);
+    for (const part of covered) {
+      const { tests, runs } = this.#see(part);
+      if (tests.at(-1) === test) continue;
+      tests.push(test);
+      runs.push(run);
     }
-    for (const { activation } of agents) cover('agents', activation.agent);
-    for (const { from, to } of handoffs) cover('handoffs', from, to);
-    for (const { from, to } of delegations) cover('delegations', from, to);
-    for (const { by, call } of tools) if (hasRun(call) && !call.unseen) cover('tools', by, call.name);
-    for (const { from, transfer } of transfers)
-      if (transfer.status !== 'rejected') this.#transfers.add(keyOf(['tools', from, transfer.tool]));
+    for (const part of transfers) this.#transfers.add(keyOf(part));
   }
 
   get coverage(): TeamCoverage {
     const { name, hidden } = this.#team;
     const team: TeamCoverage = { name, runs: this.#runs, agents: [], handoffs: [], delegations: [], tools: [], hidden };
     for (const part of this.#parts()) {
-      const tests = this.#testsOf(part);
-      if (part[0] === 'agents') team.agents.push({ name: part[1], tests });
-      else if (part[0] === 'tools') team.tools.push({ agent: part[1], name: part[2], tests });
-      else team[part[0]].push({ from: part[1], to: part[2], tests });
+      const { tests = [], runs = [] } = this.#seen.get(keyOf(part)) ?? {};
+      if (part[0] === 'agents') team.agents.push({ name: part[1], tests, runs });
+      else if (part[0] === 'tools') team.tools.push({ agent: part[1], name: part[2], tests, runs });
+      else team[part[0]].push({ from: part[1], to: part[2], tests, runs });
     }
     return team;
   }
@@ -84,10 +71,10 @@ export class TeamTally {
     });
   }
 
-  #see(...part: TeamPart): number[] {
-    const item = this.#seen.get(keyOf(part)) ?? { part, tests: [] };
+  #see(part: TeamPart): Covered {
+    const item = this.#seen.get(keyOf(part)) ?? { part, tests: [], runs: [] };
     this.#seen.set(keyOf(part), item);
-    return item.tests;
+    return item;
   }
 
   #testsOf(part: TeamPart): number[] {

@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
-import { appendFileSync } from 'node:fs';
+import { appendFileSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { collectRuns, JEST_VARIABLE, type RunRecord } from './collect.ts';
+import { collectRuns } from './collect.ts';
+import { type Collected, JEST_VARIABLE } from './records.ts';
 
 export interface JestHooks {
   expect: {
@@ -11,8 +12,14 @@ export interface JestHooks {
   afterEach(hook: () => void): void;
 }
 
-/** One line of a sidecar file. `test` is the full name, and is absent for a run outside any test. */
-export type SidecarLine = RunRecord & { test?: string };
+/** One line of a sidecar file. */
+export interface SidecarLine {
+  /** The full name. Absent outside any test. */
+  test?: string;
+  /** How many tests of that name had started before this one, retries included. */
+  earlierStarts: number;
+  record: Collected;
+}
 
 export function sidecarOf(folder: string, testPath: string): string {
   return join(folder, `${createHash('sha256').update(testPath).digest('hex')}.jsonl`);
@@ -24,11 +31,26 @@ export function collectInJest({ expect, beforeEach, afterEach }: JestHooks): voi
   if (!folder) return;
   // Jest keeps the last test's name after it has ended.
   let running = 0;
-  beforeEach(() => void running++);
-  afterEach(() => void running--);
-  collectRuns(() => {
-    const { testPath = '', currentTestName, currentConcurrentTestName } = expect.getState();
-    const test = currentConcurrentTestName?.() ?? (running > 0 ? currentTestName : undefined);
-    return (record) => appendFileSync(sidecarOf(folder, testPath), `${JSON.stringify({ test, ...record })}\n`);
+  const starts = new Map<string | undefined, number>();
+  const currentTest = (): string | undefined => {
+    const { currentTestName, currentConcurrentTestName } = expect.getState();
+    return currentConcurrentTestName?.() ?? (running > 0 ? currentTestName : undefined);
+  };
+  const endTest = collectRuns(() => {
+    const [sidecar, test] = [sidecarOf(folder, expect.getState().testPath ?? ''), currentTest()];
+    const earlierStarts = (starts.get(test) ?? 1) - 1;
+    return (record) => {
+      // A run that outlasts the whole suite finds the folder gone.
+      if (existsSync(folder)) appendFileSync(sidecar, `${JSON.stringify({ test, earlierStarts, record })}\n`);
+    };
+  }, currentTest);
+  beforeEach(() => {
+    running++;
+    starts.set(currentTest(), (starts.get(currentTest()) ?? 0) + 1);
+  });
+  afterEach(() => {
+    endTest(currentTest());
+    // After a failed `beforeAll`, Jest skips `beforeEach` and still calls this.
+    running = Math.max(running - 1, 0);
   });
 }

@@ -1,16 +1,14 @@
 import { existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join, relative } from 'node:path';
-import { append } from '../trace/values.ts';
-import { JEST_VARIABLE } from './collect.ts';
+import { join } from 'node:path';
+import { assembleReport } from './build.ts';
 import { type SidecarLine, sidecarOf } from './jest-collect.ts';
-import { checkedOptions, OUTSIDE_TESTS, type ReporterOptions, type TestRuns } from './options.ts';
-import { writeReport } from './write.ts';
-
-interface FileResult {
-  testFilePath: string;
-  testResults: { fullName: string; ancestorTitles: string[]; title: string; failureMessages: string[] }[];
-}
+import { type FileResult, testsOfFile } from './jest-results.ts';
+import { checkedOptions, type ReporterOptions, type TestRuns } from './options.ts';
+import { JEST_VARIABLE } from './records.ts';
+import { readShards, type Shard, writeShard } from './shards.ts';
+import { summarizeTests } from './test-summary.ts';
+import { outputFolder, writeReport } from './write.ts';
 
 /**
  * Prints which agents, handoffs and tools the tests exercised, and writes the HTML report.
@@ -21,45 +19,54 @@ interface FileResult {
 export default class AgentJestReporter {
   readonly #options: ReporterOptions;
   readonly #root: string;
+  readonly #shard: Shard | undefined;
   /** Jest builds a reporter for each run, also in watch mode, and starts its workers after that. */
   readonly #folder: string;
-  readonly #tests: TestRuns[] = [];
+  readonly #files: TestRuns[][] = [];
   #misses: string[] = [];
+
+  /**
+   * Writes one report from the `shard-*.json` files below `folder`. Sets the exit code if a threshold is missed.
+   *
+   * @example
+   * require('agent-matchers/jest-reporter').default.mergeShards('shards', { thresholds: { tools: 100 } });
+   */
+  static mergeShards(folder: string, options: ReporterOptions = {}): void {
+    const report = assembleReport(readShards(folder), checkedOptions(options));
+    process.stderr.write(`${writeReport(report, options, process.cwd())}\n`);
+    if (report.misses.length > 0) process.exitCode = 1;
+  }
 
   constructor({ rootDir, shard }: { rootDir: string; shard?: unknown }, options: ReporterOptions = {}) {
     this.#options = { ...checkedOptions(options), ...(shard ? { thresholds: {} } : {}) };
     this.#root = rootDir;
+    this.#shard = shard as Shard | undefined;
     this.#folder = mkdtempSync(join(tmpdir(), 'agent-matchers-'));
     process.env[JEST_VARIABLE] = this.#folder;
   }
 
-  onTestFileResult(_test: unknown, { testFilePath, testResults }: FileResult): void {
-    const sidecar = sidecarOf(this.#folder, testFilePath);
-    if (!existsSync(sidecar)) return;
-    const byTest = new Map<string | undefined, SidecarLine[]>();
-    for (const line of readFileSync(sidecar, 'utf8').trimEnd().split('\n')) {
-      const record: SidecarLine = JSON.parse(line);
-      append(byTest, record.test, record);
-    }
-    rmSync(sidecar);
-    for (const [fullName, runs] of byTest) {
-      const results = testResults.filter((result) => result.fullName === fullName);
-      const name = results[0]
-        ? [...results[0].ancestorTitles, results[0].title].join(' > ')
-        : (fullName ?? OUTSIDE_TESTS);
-      const failures = results.flatMap(({ failureMessages }) =>
-        failureMessages.map((message) => message.replace(/^Error: |\n +at .*/g, '')),
-      );
-      this.#tests.push({ file: relative(this.#root, testFilePath), name, failures, runs });
-    }
+  onTestFileResult(_test: unknown, result: FileResult): void {
+    const sidecar = sidecarOf(this.#folder, result.testFilePath);
+    // What follows the last line break is empty, or is still being written by a run that outlasts its file.
+    const lines = existsSync(sidecar) ? readFileSync(sidecar, 'utf8').split('\n').slice(0, -1) : [];
+    rmSync(sidecar, { force: true });
+    this.#files.push(
+      testsOfFile(
+        result,
+        lines.map((line): SidecarLine => JSON.parse(line)),
+        this.#root,
+      ),
+    );
   }
 
   onRunComplete(): void {
     delete process.env[JEST_VARIABLE];
     rmSync(this.#folder, { recursive: true, force: true });
-    const { text, misses } = writeReport(this.#tests, this.#options, this.#root);
-    process.stderr.write(`${text}\n`);
-    this.#misses = misses;
+    const tests = summarizeTests(this.#files.flat(), this.#options.redact);
+    if (this.#shard) writeShard(outputFolder(this.#options, this.#root), this.#shard, tests);
+    const report = assembleReport(tests, this.#options);
+    process.stderr.write(`${writeReport(report, this.#options, this.#root, this.#shard !== undefined)}\n`);
+    this.#misses = report.misses;
   }
 
   getLastError(): Error | undefined {

@@ -6,7 +6,18 @@ export type Kind = (typeof KINDS)[number];
 /** `tests` are indexes into the report's tests, and are empty for what no test exercised. */
 export interface Covered {
   tests: number[];
+  /** For each of those tests, the position of its first run that did. */
+  runs: number[];
 }
+
+/** What is unknown is absent. */
+export interface Usage {
+  tokens?: number;
+  usd?: number;
+}
+
+/** Each sum is over the runs for which it is known, and says how many those are. */
+export type TotalUsage = { [Name in keyof Usage]?: { sum: number; runs: number } };
 
 export interface TeamCoverage {
   name: string;
@@ -16,6 +27,7 @@ export interface TeamCoverage {
   delegations: (Covered & { from: string; to: string })[];
   tools: (Covered & { agent: string; name: string })[];
   hidden: string[];
+  usage?: TotalUsage;
 }
 
 export interface Point {
@@ -31,17 +43,30 @@ export interface Layout {
   edges: Point[][];
 }
 
+export type Json = string | number | boolean | null | Json[] | { [key: string]: Json };
+
 /** One box of a timeline. Boxes of one row are parallel. */
 export interface Box {
-  kind: 'step' | 'call' | 'handoff' | 'agent';
+  /** Made of names, so that a link to it outlasts a rerun. */
+  id: string;
+  /** A `turn` or a `result` belongs to no agent, and spans all lanes. */
+  kind: 'step' | 'call' | 'handoff' | 'agent' | 'turn' | 'result';
   lane: number;
   row: number;
   title: string;
   summary: string;
   isBad: boolean;
-  /** Short labelled figures, and longer labelled texts. */
+  /** Nobody knows whether it succeeded. */
+  isUnsure?: boolean;
+  /** A failure's message points at it. */
+  isMarked?: boolean;
+  /** Milliseconds since the run began. `isOwn` is false where it only waited for other boxes. */
+  time?: { start: number; end: number; isOwn: boolean };
+  /** The tool or handoff that it covers, as `labelOf` names it. */
+  part?: string;
+  /** Short labelled figures, and labelled indexes into the run's `values`. */
   facts: [string, string][];
-  texts: [string, string][];
+  values: [string, number][];
   /** A step's prompt, as indexes into the run's `texts` and `messages`. */
   instructions?: number;
   lastMessage?: number;
@@ -50,6 +75,7 @@ export interface Box {
 export interface RunDetail {
   lanes: string[];
   boxes: Box[];
+  values: Json[];
   texts: string[];
   messages: { previous?: number; role: string; text: number }[];
 }
@@ -59,23 +85,79 @@ export interface RunSummary {
   status: string;
   prompt: string;
   facts: string;
+  /** Such as "trial 3". */
+  labels: string[];
+  /** A failure of its test is about this run, or it is a trial that failed. */
+  isBlamed: boolean;
+  /** Another test or a hook made it, and it is listed here too because a failure is about it. */
+  isBorrowed?: boolean;
   /** Its agents, tools and answer, for the search. */
   words: string;
   /** A `RunDetail` as JSON, which the page parses only when the run is opened. */
   detail: string;
 }
 
+/** In the order of the list. */
+export const STATUSES = ['failed', 'timed out', 'flaky', 'passed', 'skipped'] as const;
+export type TestStatus = (typeof STATUSES)[number];
+
+export interface Failure {
+  message: string;
+  diff?: string;
+  /** Such as `test/team.test.ts:12:5`. */
+  location?: string;
+  /** The numbered lines around it, with `>` before its own. */
+  source?: string;
+}
+
 export interface TestSummary {
+  /** From its file and name, so that a link to it outlasts a rerun. */
+  id: string;
   file: string;
   name: string;
-  failures: string[];
+  status: TestStatus;
+  /** It stands for a file's hooks or its loading, and the runner does not count it as a test. */
+  isOutside?: boolean;
+  /** Those of a flaky test are from its earlier attempts. */
+  failures: Failure[];
   runs: RunSummary[];
+  usage: Usage;
 }
 
 export interface Report {
-  teams: (TeamCoverage & { layout: Layout })[];
+  teams: (TeamCoverage & { layout: Layout; usageText: string })[];
   /** Failures first. */
   tests: TestSummary[];
+  /** The thresholds that were missed. */
+  misses: string[];
+}
+
+export function hasFailed({ status }: { status: TestStatus }): boolean {
+  return status === 'failed' || status === 'timed out';
+}
+
+export function ownRuns({ runs }: TestSummary): RunSummary[] {
+  return runs.filter(({ isBorrowed }) => !isBorrowed);
+}
+
+/** How many tests failed, as the runner counts them, and how many errors it had beside those. Empty if none. */
+export function failureCounts(tests: TestSummary[]): string {
+  const failed = tests.filter(hasFailed);
+  const outside = failed.filter(({ isOutside }) => isOutside).length;
+  return [
+    failed.length > outside && `${counted(failed.length - outside, 'test')} failed`,
+    outside > 0 && `${counted(outside, 'failure')} outside tests`,
+  ]
+    .filter(Boolean)
+    .join(', ');
+}
+
+export function counted(count: number, noun: string): string {
+  return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+export function durationOf(ms: number): string {
+  return ms < 1000 ? `${ms < 10 ? ms.toFixed(1) : Math.round(ms)} ms` : `${(ms / 1000).toFixed(1)} s`;
 }
 
 export function tally(items: Covered[]): { covered: number; total: number; percent: number } {

@@ -1,5 +1,6 @@
-import { checkOptions, NON_EMPTY, OBJECT, REDACTION, rule } from '../support/check.ts';
-import type { RunRecord } from './collect.ts';
+import { BOOLEAN, checkOptions, NON_EMPTY, OBJECT, REDACTION, rule } from '../support/check.ts';
+import type { Failure, TestStatus } from './model.ts';
+import type { Evidence, RunRecord } from './records.ts';
 
 export interface ReporterOptions {
   /** Relative to the runner's root. Default `agent-report`. */
@@ -10,14 +11,19 @@ export interface ReporterOptions {
   exclude?: readonly (string | RegExp)[];
   /** Kept out of the report. A string masks the value of every key of that name, and a RegExp the text that it matches. */
   redact?: readonly (string | RegExp)[];
+  /** Under GitHub Actions, failures and coverage are added to the step's summary. Default `true`. */
+  stepSummary?: boolean;
 }
 
-/** One test that made runs. */
+/** One test as its runner reported it, with nothing masked. */
 export interface TestRuns {
   file: string;
   name: string;
-  failures: string[];
+  status: TestStatus;
+  isOutside?: boolean;
+  failures: Failure[];
   runs: RunRecord[];
+  evidence?: Evidence[];
 }
 
 export const OUTSIDE_TESTS = '(outside any test)';
@@ -27,7 +33,11 @@ const LABELS = rule("a list of names and RegExps, such as ['writer.search']", RE
 const PERCENT = rule('a percentage from 0 to 100', (value) => typeof value === 'number' && value >= 0 && value <= 100);
 
 export function checkedOptions(options: ReporterOptions): ReporterOptions {
-  checkOptions(options, { outputDir: NON_EMPTY, thresholds: OBJECT, exclude: LABELS, redact: REDACTION }, OWNER);
+  checkOptions(
+    options,
+    { outputDir: NON_EMPTY, thresholds: OBJECT, exclude: LABELS, redact: REDACTION, stepSummary: BOOLEAN },
+    OWNER,
+  );
   checkOptions(options.thresholds, { agents: PERCENT, handoffs: PERCENT, tools: PERCENT }, OWNER, 'threshold');
   return options;
 }

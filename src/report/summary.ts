@@ -1,5 +1,16 @@
 import { plural, printName } from '../trace/print.ts';
-import { type Covered, KINDS, labelOf, type Report, type TeamCoverage, tally } from './model.ts';
+import { knownForAll, usageText } from './known-usage.ts';
+import {
+  type Covered,
+  hasFailed,
+  KINDS,
+  labelOf,
+  ownRuns,
+  type Report,
+  type TeamCoverage,
+  type TestSummary,
+  tally,
+} from './model.ts';
 import type { ReporterOptions } from './options.ts';
 
 export function summaryText(teams: TeamCoverage[]): string {
@@ -11,9 +22,11 @@ export function summaryText(teams: TeamCoverage[]): string {
       return never.length === 0 ? row : `${row}   never: ${never.join(', ')}`;
     });
     const caveat = team.hidden.length > 0 ? '; parts of it show only when they run' : '';
+    const usage = usageText(team);
     return [
       `  ${printName(team.name.replace(/ \(\d+\)$/, ''))}${/ \(\d+\)$/.exec(team.name)?.[0] ?? ''}: ${plural(team.runs, 'run')}${caveat}`,
       ...rows,
+      ...(usage ? [`    usage        ${usage}`] : []),
     ].join('\n');
   });
   return [
@@ -36,24 +49,34 @@ export function missesOf(teams: TeamCoverage[], thresholds: ReporterOptions['thr
   );
 }
 
+/** `coverage.json`, whose tests are those that made a run. */
 export function coverageJson({ teams, tests }: Report): object {
+  const listed = tests.filter((test) => ownRuns(test).length > 0);
+  const positions = new Map(listed.map((test, index) => [test, index]));
   const section = (items: Covered[]): object => ({
     ...tally(items),
-    items: items.map((item) => ({ ...item, covered: item.tests.length > 0 })),
+    items: items.map(({ runs: _runs, ...item }) => ({
+      ...item,
+      tests: item.tests.map((index) => positions.get(tests[index] as TestSummary)),
+      covered: item.tests.length > 0,
+    })),
   });
   return {
     version: 1,
-    teams: teams.map(({ name, runs, hidden, ...team }) => ({
+    teams: teams.map(({ name, runs, hidden, usage, ...team }) => ({
       name,
       runs,
       ...Object.fromEntries([...KINDS, 'delegations' as const].map((kind) => [kind, section(team[kind])])),
       hidden,
+      ...knownForAll(usage, runs),
     })),
-    tests: tests.map(({ file, name, failures, runs }) => ({
-      file,
-      name,
-      failed: failures.length > 0,
-      runs: runs.length,
+    tests: listed.map((test) => ({
+      file: test.file,
+      name: test.name,
+      failed: hasFailed(test),
+      runs: ownRuns(test).length,
+      status: test.status,
+      ...test.usage,
     })),
   };
 }

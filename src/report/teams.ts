@@ -1,8 +1,24 @@
-import { keyOf, partsOf } from '../trace/graph.ts';
+import { keyOf, partsOf, type TeamGraph } from '../trace/graph.ts';
 import { UNNAMED } from '../trace/names.ts';
 import { append } from '../trace/values.ts';
-import { type SeenRun, TeamTally } from './coverage.ts';
-import type { TeamCoverage } from './model.ts';
+import { TeamTally } from './coverage.ts';
+import type { Exercised } from './exercised.ts';
+import { totalUsage } from './known-usage.ts';
+import type { TeamCoverage, Usage } from './model.ts';
+import { distinctNames } from './team-names.ts';
+
+/** What coverage needs of one run. It holds names and figures only. */
+export interface CountedRun {
+  teamKey: string;
+  team: TeamGraph;
+  isFunction?: boolean;
+  exercised: Exercised;
+  usage: Usage;
+  /** Its position within its test. */
+  run: number;
+}
+
+type SeenRun = CountedRun & { test: number };
 
 /** The runs of one object or function. */
 interface Group {
@@ -31,18 +47,21 @@ export function coverageOf(runs: SeenRun[]): TeamCoverage[] {
     const members = groups.filter((group) => group === whole || isPart(group, whole));
     return tallyOf(
       whole.runs,
-      members.flatMap((member) => member.runs).sort((a, b) => a.test - b.test),
+      members.flatMap((member) => member.runs).sort((a, b) => a.test - b.test || a.run - b.run),
     );
   });
-  return numbered(teams.sort((a, b) => a.name.localeCompare(b.name, 'en')));
+  return distinctNames(
+    teams,
+    wholes.map(({ runs }) => runs[0]?.isFunction === true),
+  );
 }
 
 const rankOf = ([first]: SeenRun[]): number => Math.sign(first?.team.agents.length ?? 0);
 
 function tallyOf([first]: SeenRun[], runs: SeenRun[]): TeamCoverage {
   const tally = new TeamTally((first as SeenRun).team);
-  for (const run of runs) tally.count(run);
-  return tally.coverage;
+  for (const run of runs) tally.add(run.exercised, run.test, run.run);
+  return { ...tally.coverage, usage: totalUsage(runs.map(({ usage }) => usage)) };
 }
 
 function groupOf(runs: SeenRun[]): Group {
@@ -60,12 +79,4 @@ function isPart({ parts, coverage: part }: Group, whole: Group): boolean {
   return (
     part.hidden.length > 0 || whole.coverage.tools.filter(({ agent }) => names.has(agent)).length === part.tools.length
   );
-}
-
-function numbered(teams: TeamCoverage[]): TeamCoverage[] {
-  const names = teams.map(({ name }) => name);
-  return teams.map((team, index) => {
-    const earlier = index - names.indexOf(team.name);
-    return earlier === 0 ? team : { ...team, name: `${team.name} (${earlier + 1})` };
-  });
 }

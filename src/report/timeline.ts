@@ -1,196 +1,143 @@
 import { isDeepStrictEqual } from 'node:util';
-import { answerOf, eventsOf, withGuardrails } from '../trace/events.ts';
+import { answerOf, eventsOf, type HandoffEvent, withGuardrails } from '../trace/events.ts';
 import { mask, type Redaction } from '../trace/masking.ts';
 import { overlapping } from '../trace/order.ts';
-import { print, shorten } from '../trace/print.ts';
-import type { Activation, Branch, CallSpan, Pause, Span, StepSpan, Trace, Transfer } from '../trace/types.ts';
+import { isSameValue } from '../trace/print.ts';
+import type { Activation, Branch, CallSpan, Span, StepSpan, Trace } from '../trace/types.ts';
 import { jsonIn } from '../trace/values.ts';
+import { BoxList } from './box-list.ts';
+import * as boxes from './boxes.ts';
 import type { Box, RunDetail } from './model.ts';
 
-const MAX_TEXT = 20_000;
-
-/** A run as boxes in lanes. Rows follow the run's structure rather than its clock, since scripted steps take no time. */
-export function timelineOf(trace: Trace, redact: Redaction): RunDetail {
-  const timeline = new Timeline(trace, redact);
-  const end = timeline.together(trace.branches, 0, (branch, row) => timeline.branch(branch, row));
-  (trace.pauses ?? []).reduce((row, pause) => timeline.pause(pause, row), end);
-  const texts = trace.prompts.texts.map((text) => timeline.text(text));
-  return { lanes: timeline.lanes, boxes: timeline.boxes, texts, messages: trace.prompts.messages };
+/**
+ * A run as boxes in lanes. Rows follow the run's structure rather than its clock, since scripted steps take no time.
+ * `marks` are turns, and what a message points at.
+ */
+export function timelineOf(trace: Trace, redact: Redaction, marks: object[] = []): RunDetail {
+  const list = new BoxList([...new Set(eventsOf(trace).agents.map(({ activation }) => activation.agent))], redact);
+  new Timeline(trace, list).mark(marks);
+  const texts = trace.prompts.texts.map((text) => mask(text, redact));
+  return { lanes: list.lanes, boxes: list.boxes, values: list.values, texts, messages: trace.prompts.messages };
 }
 
-export function durationOf(ms: number): string {
-  return ms < 1000 ? `${ms < 10 ? ms.toFixed(1) : Math.round(ms)} ms` : `${(ms / 1000).toFixed(1)} s`;
-}
+/** A turn and its conversation each have their own event for one handoff. */
+const handoffKey = ({ id }: Activation, to: string): string => `${id} ${to}`;
 
 /** Each method that places something takes its first row, and returns the next free one. */
 class Timeline {
-  readonly lanes: string[];
-  readonly boxes: Box[] = [];
   readonly #trace: Trace;
-  readonly #redact: Redaction;
+  readonly #list: BoxList;
+  /** The box that stands for each span, turn or handoff. */
+  readonly #boxes = new Map<object | string, Box>();
 
-  constructor(trace: Trace, redact: Redaction) {
+  constructor(trace: Trace, list: BoxList) {
     this.#trace = trace;
-    this.#redact = redact;
-    this.lanes = [...new Set(eventsOf(trace).agents.map(({ activation }) => activation.agent))];
+    this.#list = list;
+    if (!trace.turns) this.#turn(trace, 0);
+    trace.turns?.reduce(
+      (row, turn, index) => this.#turn(turn, this.#add(undefined, row, boxes.turnBox(turn, index), turn)),
+      0,
+    );
   }
 
-  text(value: unknown): string {
-    return typeof value === 'string' ? shorten(mask(value, this.#redact), MAX_TEXT) : print(value, this.#redact);
+  /** Marks the boxes of these subjects, and the turns in which they lie. */
+  mark(subjects: object[]): void {
+    const all = this.#list.boxes;
+    for (const subject of subjects) {
+      const handoff = subject as HandoffEvent;
+      const box = this.#boxes.get(handoff.kind === 'handoff' ? handoffKey(handoff.source, handoff.to) : subject);
+      if (!box) continue;
+      box.isMarked = true;
+      const turn = this.#trace.turns && all.findLast(({ kind, row }) => kind === 'turn' && row <= box.row);
+      if (turn) turn.isMarked = true;
+    }
   }
 
-  together<Item extends Span>(items: Item[], row: number, place: (item: Item, row: number) => number): number {
+  #add(agent: string | undefined, row: number, content: boxes.BoxContent, ...subjects: (object | string)[]): number {
+    const box = this.#list.add(agent, row, content);
+    for (const subject of subjects) this.#boxes.set(subject, box);
+    return row + 1;
+  }
+
+  #together<Item extends Span>(items: Item[], row: number, place: (item: Item, row: number) => number): number {
     return overlapping(items).reduce(
       (first, group) => group.reduce((next, item) => Math.max(next, place(item, first)), first),
       row,
     );
   }
 
-  branch({ activations }: Branch, row: number): number {
-    return activations.reduce((next, activation) => this.#activation(activation, next), row);
-  }
-
-  pause({ name, by, payload, approval }: Pause, row: number): number {
-    if (!this.lanes.includes(by)) this.lanes.push(by);
-    const box = { kind: 'agent' as const, title: `${name} paused`, summary: `approval ${approval}`, isBad: false };
-    return this.#add(by, row, { ...box, facts: [['Approval', approval]] }, { Asked: payload });
-  }
-
-  #add(agent: string, row: number, box: Omit<Box, 'lane' | 'row' | 'texts'>, texts: Record<string, unknown>): number {
-    const shown = Object.entries(texts).flatMap(([name, value]): [string, string][] =>
-      value === undefined ? [] : [[name, this.text(value)]],
+  #turn(turn: Trace, first: number): number {
+    const outside = new Set(turn.outsideCalls);
+    const calls = eventsOf(turn).tools.filter(({ call }) => outside.has(call));
+    const items = [...turn.branches, ...calls.map(({ call }) => call)].sort((a, b) => a.start - b.start);
+    let row = this.#together(items, first, (item, at) =>
+      item.kind === 'branch' ? this.#branch(item, at) : this.#call('(no agent)', item, at),
     );
-    this.boxes.push({
-      ...box,
-      summary: shorten(box.summary.replace(/\s+/g, ' '), 90),
-      lane: this.lanes.indexOf(agent),
-      row,
-      texts: shown,
-    });
-    return row + 1;
+    for (const pause of turn.pauses ?? []) row = this.#add(pause.by, row, boxes.pauseBox(pause), pause);
+    for (const report of turn.reported?.errors ?? [])
+      row = this.#add(undefined, row, boxes.reportedErrorBox(report), report);
+    return hasOwnResult(turn) ? this.#add(undefined, row, boxes.resultBox(turn), this.#trace) : row;
+  }
+
+  #branch(branch: Branch, row: number): number {
+    const position = this.#list.boxes.length;
+    const next = branch.activations.reduce((at, activation) => this.#activation(activation, at), row);
+    const first = this.#list.boxes[position];
+    if (first) this.#boxes.set(branch, first);
+    return next;
   }
 
   #activation(activation: Activation, first: number): number {
-    const { agent, work, status, input, answer, error } = activation;
-    let row = this.together(work, first, (item, at) => {
-      if (item.kind === 'branch') return this.branch(item, at);
-      return item.kind === 'call' ? this.#guardedCall(agent, item, at) : this.#step(activation, item, at);
+    const { agent, work } = activation;
+    let steps = 0;
+    let row = this.#together(work, first, (item, at) => {
+      if (item.kind === 'branch') return this.#branch(item, at);
+      return item.kind === 'call' ? this.#guardedCall(agent, item, at) : this.#step(activation, item, ++steps, at);
     });
-    const last = work.findLast((item) => item.kind === 'step');
-    const isTold =
-      last &&
-      (status === 'handed-off' ||
-        (status === 'answered' && (last.text === answer || isDeepStrictEqual(jsonIn(last.text), answer))) ||
-        (status === 'failed' && last.status === 'error'));
-    if (!isTold) {
-      const summary = this.text(error?.message ?? answer ?? '');
-      const isBad = ['failed', 'step-limit', 'unfinished'].includes(status);
-      const title = status === 'unknown' ? 'involved' : status.replace('-', ' ');
-      row = this.#add(
-        agent,
-        row,
-        { kind: 'agent', title, summary, isBad, facts: activation.untimed ? [] : timeOf(activation) },
-        { Input: input, Output: answer, Error: error?.message },
-      );
+    if (!isToldByLastStep(activation)) row = this.#add(agent, row, boxes.endingBox(activation), activation);
+    let next = row;
+    for (const handoff of eventsOf(this.#trace).handoffs) {
+      const { source, to } = handoff;
+      // A model's own request has a box already.
+      if (source !== activation || this.#boxes.has(handoffKey(source, to))) continue;
+      next = this.#add(agent, row, boxes.handoffBox(handoff), handoffKey(source, to));
     }
-    const byCode = eventsOf(this.#trace).handoffs.filter(({ source, via }) => source === activation && via === 'code');
-    for (const to of new Set(byCode.map((handoff) => handoff.to)))
-      this.#add(
-        agent,
-        row,
-        { kind: 'handoff', title: `→\u00a0${to}`, summary: '', isBad: false, facts: [['Chosen by', 'code']] },
-        {},
-      );
-    return byCode.length > 0 ? row + 1 : row;
+    return next;
   }
 
-  #step(activation: Activation, step: StepSpan, row: number): number {
-    const { agent, input, work } = activation;
-    const text = step.text === activation.answer ? answerOf(activation) : step.text;
-    const { tokens, errors, requests, instructions, lastMessage } = step;
-    const asked = requests.map((request) => (request.kind === 'call' ? request.name : request.tool));
-    const error = errors.map(({ message }) => message).join('\n') || undefined;
-    const used: [string, string] = [
-      'Tokens',
-      tokens ? `${tokens.total} (${tokens.prompt} in, ${tokens.completion} out)` : 'not reported',
-    ];
-    const summary = this.text(
-      text || (step.status === 'error' ? error : asked.length > 0 ? `asks for ${asked.join(', ')}` : step.status),
-    );
-    const title = `step ${work.filter((item) => item.kind === 'step').indexOf(step) + 1}`;
-    const box = {
-      kind: 'step' as const,
-      title,
-      summary,
-      isBad: step.status !== 'ok' || errors.length > 0,
-      facts: [...timeOf(step), used, ...settingsOf(step)],
-      instructions,
-      lastMessage,
-    };
-    const next = this.#add(agent, row, box, {
-      Input: input || undefined,
-      Output: text || undefined,
-      'Asks for': asked.join('\n') || undefined,
-      Error: error,
-    });
-    return requests.reduce(
-      (last, request) =>
-        Math.max(
-          last,
-          request.kind === 'call' ? this.#guardedCall(agent, request, next) : this.#transfer(agent, request, next),
-        ),
-      next,
-    );
+  #step(activation: Activation, step: StepSpan, number: number, row: number): number {
+    const { agent } = activation;
+    const next = this.#add(agent, row, boxes.stepBox(activation, step, number), step, activation);
+    return step.requests.reduce((last, request) => {
+      if (request.kind === 'call') return Math.max(last, this.#guardedCall(agent, request, next));
+      const handoff = request.status === 'taken' ? [handoffKey(activation, request.to)] : [];
+      return Math.max(last, this.#add(agent, next, boxes.transferBox(agent, request), request, ...handoff));
+    }, next);
   }
 
   #guardedCall(agent: string, call: CallSpan, row: number): number {
-    return this.together(withGuardrails(call), row, (item, at) =>
-      item.kind === 'call' ? this.#call(agent, item, at) : this.branch(item, at),
+    return this.#together(withGuardrails(call), row, (item, at) =>
+      item.kind === 'call' ? this.#call(agent, item, at) : this.#branch(item, at),
     );
   }
 
   #call(agent: string, call: CallSpan, row: number): number {
-    const { name, status, input, output, error, refusal, approval, payload } = call;
-    const state = refusal ? `${status}: ${refusal}` : status;
-    const outcome = status === 'ok' ? this.text(input ?? '') : state;
-    const summary = approval ? `approval ${approval}, ${outcome}` : outcome;
-    const box = {
-      kind: 'call' as const,
-      title: name,
-      summary,
-      isBad: status !== 'ok',
-      facts: [['Status', state], ...(approval ? [['Approval', approval]] : []), ...timeOf(call)] as Box['facts'],
-    };
-    const next = this.#add(agent, row, box, { Input: input, Asked: payload, Output: output, Error: error?.message });
-    return this.together(call.branches, next, (branch, at) => this.branch(branch, at));
-  }
-
-  #transfer(agent: string, { to, status, tool, error }: Transfer, row: number): number {
-    const isBad = status !== 'taken';
-    const facts: Box['facts'] = [
-      ['Chosen by', 'the model'],
-      ['Tool', tool],
-      ['Status', status],
-    ];
-    return this.#add(
-      agent,
-      row,
-      { kind: 'handoff', title: `→\u00a0${to}`, summary: isBad ? status : '', isBad, facts },
-      { Error: error?.message },
-    );
+    const next = this.#add(agent, row, boxes.callBox(agent, call), call);
+    return this.#together(call.branches, next, (branch, at) => this.#branch(branch, at));
   }
 }
 
-function settingsOf({ model, tools = [], toolChoice }: StepSpan): Box['facts'] {
-  const choice = typeof toolChoice === 'object' ? toolChoice.toolName : (toolChoice ?? '');
-  return Object.entries({ Model: model ?? '', Tools: tools.join(', '), 'Tool choice': choice }).filter(
-    ([, value]) => value !== '',
-  );
+function isToldByLastStep({ work, status, answer }: Activation): boolean {
+  const last = work.findLast((item) => item.kind === 'step');
+  if (!last) return false;
+  if (status === 'answered') return last.text === answer || isDeepStrictEqual(jsonIn(last.text), answer);
+  return status === 'handed-off' || (status === 'failed' && last.status === 'error');
 }
 
-function timeOf({ startMs, endMs }: Span): Box['facts'] {
-  return [
-    ['Started at', durationOf(startMs)],
-    ['Took', durationOf(endMs - startMs)],
-  ];
+/** Whether a run threw, or gave back more than its last agent's answer. */
+function hasOwnResult({ error, httpStatus, output, text, branches }: Trace): boolean {
+  const result = output === undefined ? text : output;
+  const last = branches.at(-1)?.activations.at(-1);
+  const isAnswer = last !== undefined && [last.answer, answerOf(last)].some((answer) => isSameValue(result, answer));
+  return error !== undefined || httpStatus !== undefined || (result !== '' && !isAnswer);
 }

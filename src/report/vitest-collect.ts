@@ -1,9 +1,10 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import * as vitest from 'vitest';
-import { collectRuns, type RunRecord, VITEST_KEY } from './collect.ts';
+import { collectRuns } from './collect.ts';
+import { type Collected, VITEST_KEY } from './records.ts';
 
 interface Task {
-  meta: { [VITEST_KEY]?: RunRecord[] };
+  meta: { [VITEST_KEY]?: Collected[] };
 }
 type Body = () => Promise<void>;
 
@@ -12,14 +13,15 @@ export function collectInVitest(): void {
   if (!(vitest.inject as (key: string) => unknown)(VITEST_KEY)) return;
   // Under `test.concurrent`, Vitest's own idea of the current test is wrong.
   const tests = new AsyncLocalStorage<Task>();
-  const outsideTests: RunRecord[] = [];
+  const outsideTests: Collected[] = [];
   /** Before 4.1 only: the test whose hooks are running, unless it is concurrent. */
   let soleTest: Task | undefined;
-  collectRuns(() => {
-    const meta = (tests.getStore() ?? soleTest)?.meta;
+  const currentTest = (): Task | undefined => tests.getStore() ?? soleTest;
+  const endTest = collectRuns(() => {
+    const meta = currentTest()?.meta;
     if (meta) meta[VITEST_KEY] ??= [];
     return (record) => (meta?.[VITEST_KEY] ?? outsideTests).push(record);
-  });
+  }, currentTest);
   const enterFile = (file: object): void => {
     (file as Task).meta[VITEST_KEY] = outsideTests;
   };
@@ -27,7 +29,7 @@ export function collectInVitest(): void {
   if ('aroundEach' in vitest) {
     // biome-ignore lint/correctness/noEmptyPattern: Vitest reads this pattern to learn which fixtures a hook needs.
     vitest.beforeAll(({}, file) => enterFile(file));
-    vitest.aroundEach((runTest, { task }) => tests.run(task as Task, runTest));
+    vitest.aroundEach((runTest, { task }) => tests.run(task as Task, runTest).finally(() => endTest(task)));
     return;
   }
   const { beforeAll, beforeEach } = vitest as typeof import('vitest');
@@ -37,6 +39,7 @@ export function collectInVitest(): void {
     soleTest = task.concurrent ? undefined : (task as Task);
     onTestFinished(() => {
       soleTest = undefined;
+      endTest(task);
     });
     // Vitest 5 lacks this entry, and Vite refuses a file that names it. The bundler would inline a constant.
     const suite = ['vitest', 'suite'].join('/');

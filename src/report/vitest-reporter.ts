@@ -1,20 +1,13 @@
-import { type RunRecord, VITEST_KEY } from './collect.ts';
-import { checkedOptions, OUTSIDE_TESTS, type ReporterOptions, type TestRuns } from './options.ts';
+import { buildReport } from './build.ts';
+import { checkedOptions, type ReporterOptions } from './options.ts';
+import { VITEST_KEY } from './records.ts';
+import { type Task, type TaskError, testsOfFile, unhandledErrorsAsTests } from './vitest-results.ts';
 import { writeReport } from './write.ts';
 
 export type { ReporterOptions };
 
-interface Task {
-  name: string;
-  type: string;
-  projectName?: string;
-  meta?: { [VITEST_KEY]?: RunRecord[] };
-  result?: { state: string; errors?: { message: string }[] };
-  tasks?: Task[];
-}
-
 interface Vitest {
-  config: { root: string; shard?: unknown };
+  config: { root: string; shard?: unknown; dangerouslyIgnoreUnhandledErrors?: boolean };
   state: { getFiles(): Task[] };
   logger: { log(text: string): void };
   provide(key: string, value: unknown): void;
@@ -39,27 +32,18 @@ export default class AgentReporter {
     this.#vitest.provide(VITEST_KEY, true);
   }
 
-  onTestRunEnd(): void {
+  onTestRunEnd(_modules?: unknown, unhandledErrors: readonly object[] = []): void {
     if (!this.#vitest) return;
     const { config, state, logger } = this.#vitest;
+    const errors = config.dangerouslyIgnoreUnhandledErrors ? [] : (unhandledErrors as TaskError[]);
     // The state has the latest result of every file, so a rerun in watch mode replaces its earlier runs.
-    const tests = state
-      .getFiles()
-      .flatMap((file) => runsIn(file, file.projectName ? `${file.name} (${file.projectName})` : file.name, []));
+    const tests = [
+      ...state.getFiles().flatMap((file) => testsOfFile(file, config.root)),
+      ...unhandledErrorsAsTests(errors, config.root),
+    ];
     // A shard has only part of the coverage. Its thresholds wait for --merge-reports.
-    const { text, misses } = writeReport(
-      tests,
-      config.shard ? { ...this.#options, thresholds: {} } : this.#options,
-      config.root,
-    );
-    logger.log(text);
-    if (misses.length > 0) process.exitCode = 1;
+    const report = buildReport(tests, config.shard ? { ...this.#options, thresholds: {} } : this.#options);
+    logger.log(writeReport(report, this.#options, config.root, Boolean(config.shard)));
+    if (report.misses.length > 0) process.exitCode = 1;
   }
-}
-
-function runsIn({ meta, result, tasks = [], type }: Task, file: string, names: string[]): TestRuns[] {
-  const runs = meta?.[VITEST_KEY] ?? [];
-  const failures = result?.state === 'fail' ? (result.errors ?? []).map(({ message }) => message) : [];
-  const own = { file, name: type === 'test' ? names.join(' > ') : OUTSIDE_TESTS, failures, runs };
-  return [...(runs.length > 0 ? [own] : []), ...tasks.flatMap((task) => runsIn(task, file, [...names, task.name]))];
 }

@@ -1,28 +1,41 @@
 import { createHash } from 'node:crypto';
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { appendFileSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
-import { buildReport } from './build.ts';
 import type { Report } from './model.ts';
-import type { ReporterOptions, TestRuns } from './options.ts';
-import { coverageJson, missesOf, summaryText } from './summary.ts';
+import type { ReporterOptions } from './options.ts';
+import { stepSummaryOf } from './step-summary.ts';
+import { coverageJson, summaryText } from './summary.ts';
 
-/** Writes both files. Gives the text to print, and the thresholds that were missed. */
-export function writeReport(
-  tests: TestRuns[],
-  options: ReporterOptions,
-  root: string,
-): { text: string; misses: string[] } {
-  const report = buildReport(tests, options);
-  const folder = resolve(root, options.outputDir ?? 'agent-report');
+export function outputFolder({ outputDir = 'agent-report' }: ReporterOptions, root: string): string {
+  const folder = resolve(root, outputDir);
   mkdirSync(folder, { recursive: true });
+  return folder;
+}
+
+/** Writes both files and the step summary. Gives the text to print. */
+export function writeReport(report: Report, options: ReporterOptions, root: string, isShard = false): string {
+  const folder = outputFolder(options, root);
   writeFileSync(join(folder, 'coverage.json'), `${JSON.stringify(coverageJson(report), null, 2)}\n`);
   writeFileSync(join(folder, 'index.html'), htmlOf(report));
-  const misses = missesOf(report.teams, options.thresholds);
-  const where = `Report: ${relative(process.cwd(), join(folder, 'index.html'))}`;
-  return {
-    text: ['', summaryText(report.teams), '', ...misses.map((miss) => `ERROR: ${miss}`), where].join('\n'),
-    misses,
-  };
+  return [
+    '',
+    summaryText(report.teams),
+    '',
+    ...(options.stepSummary === false ? [] : appendStepSummary(report, isShard)),
+    ...report.misses.map((miss) => `ERROR: ${miss}`),
+    `Report: ${relative(process.cwd(), join(folder, 'index.html'))}`,
+  ].join('\n');
+}
+
+/** Gives a warning if the file is out of reach, as in a container that inherited the variable. That fails no test. */
+function appendStepSummary(report: Report, isShard: boolean): string[] {
+  const file = process.env.GITHUB_STEP_SUMMARY;
+  try {
+    if (file) appendFileSync(file, stepSummaryOf(report, isShard));
+    return [];
+  } catch (error) {
+    return [`The step summary was not written: ${(error as Error).message}`];
+  }
 }
 
 /** The build puts the page's script and style beside this module. Its policy lets nothing else run or load. */

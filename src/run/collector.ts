@@ -1,9 +1,25 @@
+import type { Session } from '../session/session.ts';
 import { shared } from '../support/shared.ts';
 import type { Redaction } from '../trace/masking.ts';
 import type { Trace } from '../trace/types.ts';
 
-/** Receives each run for the reporters. A runner's entry sets `begin`, and only if a reporter wants the runs. */
-export const collector: { begin?(team: unknown): (trace: Trace, redact: Redaction, context: object) => void } = shared(
-  'collector',
-  () => ({}),
-);
+/** A run, or a turn of a conversation, that has not ended. */
+export interface OpenRun {
+  team: unknown;
+  session: Session;
+  redact: Redaction;
+  /** Adds to a sealed trace what its session does not know, such as the prompt and the cassette's secrets. */
+  annotate(trace: Trace): void;
+}
+
+interface Collector {
+  /** Called as a run starts. What it gives receives the finished run. */
+  begin?(team: unknown): (trace: Trace, redact: Redaction, context: object) => void;
+  /** Called for each session, in case its test ends first. What it gives receives the session's trace. */
+  watch?(run: OpenRun): (trace: Trace) => void;
+  /** Called with the last run of a trial that failed. */
+  failTrial?(trace: Trace): void;
+}
+
+/** Receives runs for the reporters. A runner's entry fills it, and only if a reporter wants the runs. */
+export const collector: Collector = shared('collector', () => ({}));

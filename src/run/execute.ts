@@ -90,6 +90,22 @@ export async function executeRun(
   handleRawRequests(session, traceRawRequest);
   watchChildren(session);
   extras.onStart?.(session);
+  const annotate = (trace: Trace): void => {
+    if (prompt !== null)
+      trace.prompt =
+        typeof prompt === 'string'
+          ? prompt
+          : isConversation(prompt)
+            ? textMessages(prompt)
+            : asText(capture(prompt.state));
+    if (options.prices) trace.prices = capture(options.prices) as Trace['prices'];
+    if (attachments.length > 0) trace.attachments = attachments;
+    if (cassette?.hasReplayedMask) trace.hasReplayedMask = true;
+    cassette?.findSecrets(trace, session.context);
+  };
+  const onEnd = attempt?.isJudge
+    ? undefined
+    : collector.watch?.({ team, session, redact: redactionIn(options), annotate });
   let outcome: Outcome | undefined;
   const { trace, misuse, output, error } = await session.runInScope(async () => {
     outcome = await start(prompt, session);
@@ -97,18 +113,9 @@ export async function executeRun(
     return { status: outcome.status ?? 'completed', text, output: outcome.output };
   });
 
-  if (prompt !== null)
-    trace.prompt =
-      typeof prompt === 'string'
-        ? prompt
-        : isConversation(prompt)
-          ? textMessages(prompt)
-          : asText(capture(prompt.state));
-  if (options.prices) trace.prices = capture(options.prices) as Trace['prices'];
-  if (attachments.length > 0) trace.attachments = attachments;
-  if (cassette?.hasReplayedMask) trace.hasReplayedMask = true;
+  annotate(trace);
   if (attempt) attempt.lastTrace = trace;
-  cassette?.findSecrets(trace, session.context);
+  onEnd?.(trace);
   collect?.(trace, redactionIn(options), session.context);
   const run = new FinishedRun(trace, { ...session.results, output, error, context: withoutFrameworkKeys(session) });
   keepConversation(run, {

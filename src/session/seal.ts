@@ -22,7 +22,12 @@ export interface Ending {
 }
 
 /** The trace as it stands. It is a copy, because a team that was cut off may go on and record more. */
-export function seal(recorder: Recorder, ending: Ending, name: string | undefined): Trace {
+export function seal(
+  recorder: Recorder,
+  ending: Ending,
+  name: string | undefined,
+  recorded: Branch[] = recorder.branches,
+): Trace {
   const now = recorder.clock.point();
   const closed = <Item extends Span>(span: Item): Item =>
     span.end === OPEN ? { ...span, end: now.end, endMs: now.endMs } : { ...span };
@@ -54,7 +59,7 @@ export function seal(recorder: Recorder, ending: Ending, name: string | undefine
     activations: branch.activations.map(copyActivation),
   });
 
-  const originals = recorder.branches.filter(started);
+  const originals = recorded.filter(started);
   const branches = originals.map(copyBranch);
   const placed = branches.filter((branch) => !branch.unplaced);
   for (const [index, branch] of branches.entries()) {

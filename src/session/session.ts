@@ -5,7 +5,7 @@ import type { ReplyRequest } from '../script/player.ts';
 import { Stubs } from '../script/stubs.ts';
 import type { Reply } from '../script/types.ts';
 import { isUsageError, UsageError } from '../support/usage-error.ts';
-import type { Trace } from '../trace/types.ts';
+import type { Activation, Trace } from '../trace/types.ts';
 import { checkAgentPatterns } from './agent-names.ts';
 import { copyContext } from './context.ts';
 import { nestInferredDelegations } from './inferred-delegations.ts';
@@ -59,6 +59,8 @@ export class Session {
   readonly results: { response?: RouteResponse; state?: unknown } = {};
   /** The error that last ended an agent. Frameworks often report something vaguer in its place. */
   lastFailure: unknown;
+  /** The agents that a plain system has reported. They join the recording only when the run ends. */
+  reportedSoFar: readonly Activation[] = [];
 
   readonly #timers = new Map<NodeJS.Timeout, ((reason: unknown) => void) | undefined>();
   readonly #slots = new Map<string, unknown>();

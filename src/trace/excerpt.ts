@@ -8,6 +8,10 @@ const MAX_MARKS = 5;
 const CONTEXT_LINES = 3;
 const EDGE_LINES = 8;
 
+/** The global under which a reporter listens, to learn which run a message is about and what it marks. */
+export const ON_EXCERPT: unique symbol = Symbol.for('agent-matchers.1.on-excerpt');
+export type ExcerptListener = (trace: Trace, marked: readonly object[], text: string) => void;
+
 /** The outline for a message: values cut short, `>` beside each marked span, and a long run cut down around them. */
 export function excerpt(trace: Trace, marked: readonly object[] = [], ending: string = ENDINGS[trace.status]): string {
   const wanted = new Set(marked);
@@ -39,5 +43,7 @@ export function excerpt(trace: Trace, marked: readonly object[] = [], ending: st
     skipped = 0;
     text.push(`  ${marks.includes(index) ? '>' : ' '} ${'  '.repeat(line.depth)}${line.text}`);
   }
-  return text.join('\n');
+  const whole = text.join('\n');
+  (Reflect.get(globalThis, ON_EXCERPT) as ExcerptListener | undefined)?.(trace, marked, whole);
+  return whole;
 }

@@ -1,4 +1,5 @@
 import { type Attempt, attempts } from '../run/attempt.ts';
+import { collector } from '../run/collector.ts';
 import { SIGNAL } from '../run/options.ts';
 import { inBatch } from '../support/batch.ts';
 import { check, checkOptions, FUNCTION, POSITIVE } from '../support/check.ts';
@@ -50,6 +51,7 @@ export async function trials(trial: (index: number) => unknown, options: TrialsO
         if (isMisuse(error)) misuse ??= error;
         else if (attempt.misuse) misuse ??= attempt.misuse;
         else failed.push({ index, error, trace: attempt.lastTrace });
+        if (attempt.lastTrace) collector.failTrial?.(attempt.lastTrace);
       }
       report(++done);
     }

@@ -5,11 +5,12 @@ import { join } from 'node:path';
 import { after, test } from 'node:test';
 import { pathToFileURL } from 'node:url';
 import { MARKUP } from './page/markup.mjs';
+import { checkStatuses } from './page-statuses.mjs';
 import { Project, pack, versionsOf } from './project.mjs';
 
 const app = new Project().install({
   'agent-matchers': pack(),
-  ...versionsOf('@deepagents/agent', 'ai', 'zod', 'vitest'),
+  ...versionsOf('@deepagents/agent', 'ai', 'zod', 'vitest', 'jest'),
   mermaid: '^13',
   'playwright-core': '^1.66',
 });
@@ -24,10 +25,9 @@ const browser = await chromium.launch({
 });
 after(() => browser.close());
 
-const address = pathToFileURL(join(app.folder, 'agent-report/index.html')).href;
-
 /** Runs `action` on the report, which must log no error and load nothing else. */
-async function onReport(hash, action, options) {
+async function onReport(hash, action, { project = app, ...options } = {}) {
+  const address = pathToFileURL(join(project.folder, 'agent-report/index.html')).href;
   const page = await browser.newPage({ viewport: { width: 1280, height: 720 }, offline: true, ...options });
   const problems = [];
   page.setDefaultTimeout(10_000);
@@ -51,7 +51,7 @@ async function openRun(page, prompt) {
 }
 
 test('an untested edge stands out, and a tested one leads to its tests', () =>
-  onReport('', async (page) => {
+  onReport('#coverage', async (page) => {
     const stroke = (name) =>
       button(page, name)
         .locator('.line')
@@ -62,10 +62,35 @@ test('an untested edge stands out, and a tested one leads to its tests', () =>
     assert.equal(await page.locator('.about q').innerText(), 'Write about otters');
   }));
 
+test('the graph zooms, pans and fits again, and a choice leads back to the gaps', () =>
+  onReport(
+    '#coverage',
+    async (page) => {
+      const card = page.locator('.card').first();
+      const writer = () => button(card, /^writer: /).boundingBox();
+      const fitted = await writer();
+      assert.ok(fitted.x + fitted.width < 400);
+      for (let clicks = 0; clicks < 3; clicks++) await button(card, 'Zoom in').click();
+      const [zoomed, frame] = [await writer(), await card.locator('.graph').boundingBox()];
+      assert.ok(zoomed.width > fitted.width * 2);
+      await page.mouse.move(frame.x + 200, frame.y + 5);
+      await page.mouse.down();
+      await page.mouse.move(frame.x + 100, frame.y + 5, { steps: 4 });
+      await page.mouse.up();
+      assert.ok((await writer()).x < zoomed.x - 50);
+      await button(card, 'Fit the graph').click();
+      assert.equal((await writer()).width, fitted.width);
+      await button(card, 'refund').click();
+      await button(card, 'All gaps').click();
+      assert.match(await card.locator('aside').innerText(), /Never exercised[\s\S]*coordinator → billing/);
+    },
+    { viewport: { width: 400, height: 800 } },
+  ));
+
 test('failures come first, with their message and the failed call chosen', () =>
   onReport('#runs', async (page) => {
     assert.match(await runLinks(page).first().innerText(), /beavers/);
-    assert.match(await page.locator('.run > .failure').innerText(), /^expect\(run\).toHaveNoErrors/);
+    assert.match(await page.locator('.failures .failure').innerText(), /^expect\(run\).toHaveNoErrors/);
     assert.match(await details(page), /researcher: search[\s\S]*beavers[\s\S]*The archive is down/);
   }));
 
@@ -85,7 +110,7 @@ test('parallel work stands side by side', () =>
   }));
 
 test('the keyboard reaches an edge, the search and a run', () =>
-  onReport('', async (page) => {
+  onReport('#coverage', async (page) => {
     const focused = () => page.evaluate(() => document.activeElement.getAttribute('aria-label') ?? '');
     for (let tabs = 0; tabs < 20 && !(await focused()).includes('hands off'); tabs++) await page.keyboard.press('Tab');
     await page.keyboard.press('Enter');
@@ -121,6 +146,9 @@ test('what is redacted is nowhere in the file', () => {
   assert.doesNotMatch(html, /hunter2|4111-1111/);
 });
 
+for (const runner of ['Vitest', 'Jest'])
+  test(`${runner}'s failures`, (context) => checkStatuses(context, runner, app, onReport));
+
 test('Mermaid parses and draws each diagram, and markup stays text', async () => {
   const page = await browser.newPage({ offline: true });
   await page.addScriptTag({ path: join(app.folder, 'node_modules/mermaid/dist/mermaid.min.js') });
@@ -147,8 +175,8 @@ test('2,000 runs open, and can be searched', async (context) => {
   await onReport('#runs', async (page) => {
     const drawn = () => new Promise((done) => requestAnimationFrame(() => setTimeout(() => done(performance.now()))));
     context.diagnostic(`The list of runs was drawn after ${Math.round(await page.evaluate(drawn))} ms`);
-    assert.equal(await page.getByRole('status').innerText(), '2,000 runs');
+    assert.equal(await page.getByRole('status').innerText(), '2,000 runs in 2,000 tests');
     await page.getByRole('searchbox').fill('topic 1995');
-    assert.equal(await page.getByRole('status').innerText(), '1 run');
+    assert.equal(await page.getByRole('status').innerText(), '1 run in 1 test');
   });
 });

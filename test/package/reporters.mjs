@@ -146,7 +146,7 @@ async function checkOptionsAndFailures(t, suite, inOneProcess) {
       suite.coverage().tests.map((test) => test.failed),
       [true, false, false, false, false, false],
     );
-    assertPrinted(suite.read('agent-report/index.html'), '"failures":["expect(run).toBeAnsweredBy(');
+    assertPrinted(suite.read('agent-report/index.html'), '"failures":[{"message":"expect(run).toBeAnsweredBy(');
   });
   await t.test('a misspelt option is named', () => {
     const output = suite.configure({ threshold: { tools: 100 } }).exits(1, ['retry']);
@@ -198,12 +198,29 @@ export async function checkVitestReporter(t, project, { thorough = false } = {})
 
 export async function checkJestReporter(t, project) {
   const suite = new Suite(project, 'jest-reporter', JEST);
-  await checkReport(t, suite);
+  const whole = await checkReport(t, suite);
   await checkOptionsAndFailures(t, suite, '--runInBand');
   await t.test('collects through agent-matchers/jest-globals, and a shard skips the thresholds', () => {
     suite.configure({ thresholds: { tools: 51 } }, { setupFilesAfterEnv: ['agent-matchers/jest-globals'] });
     suite.exits(0, ['clerk'], '--shard=1/1');
     assert.deepEqual(suite.landings(), landingsOf(['clerk']));
+  });
+  await t.test('shards merge to the same coverage, and only as a whole set', () => {
+    const merge = () =>
+      suite.test(
+        `node -e "require('agent-matchers/jest-reporter').default.mergeShards('shards', { thresholds: { tools: 51 } })"`,
+      );
+    const runShard = (index) =>
+      suite
+        .configure({ outputDir: `shards/${index}`, thresholds: { tools: 51 } })
+        .exits(0, PASSING, `--shard=${index}/2`);
+    runShard(1);
+    assertPrinted(merge().output, 'needs each shard of one run once, and shards holds 1/shard-1-of-2.json.');
+    runShard(2);
+    const { status, output } = merge();
+    assertPrinted(output, `${SUMMARY}\n${MISS}`);
+    assert.equal(status, 1);
+    assert.deepEqual(suite.coverage(), whole);
   });
   await t.test('without the reporter nothing is written, and no run leaves temporary files', () => {
     suite.configure().exits(0, ['retry']);

@@ -14,7 +14,7 @@ import { collectedRuns } from './collected.ts';
 const runs = collectedRuns();
 
 const report = (options = {}, failures = []) =>
-  buildReport([{ file: 'a.test.ts', name: 'a', failures, runs }], options);
+  buildReport([{ file: 'a.test.ts', name: 'a', status: 'passed', failures, runs }], options);
 const summary = (options) => shown(summaryText(report(options).teams));
 
 describe('coverage', () => {
@@ -170,6 +170,13 @@ describe('`redact` holds', () => {
         const graph = new StateGraph(MessagesAnnotation).addNode('ask', ask).addEdge(START, 'ask').compile();
         return run(graph, 'Go');
       },
+      "in a function's return value and error": async () => {
+        await run(() => new Map([['password', SECRET]]), 'Go');
+        await run(() => Promise.reject(new Error(`Card ${CARD}`, { cause: { password: SECRET } })), 'Go').catch(
+          () => {},
+        );
+      },
+      'far into a long value': () => returning({ text: `${'x '.repeat(20_000)}${CARD}`, [CARD]: 1 }),
       'for a number': () => returning({ card: Number(CARD) }),
       'after a line break in JSON': () => returning({ text: `Card:\n${CARD}` }),
       'in single quotes': () => throwing(`Bad config: { password: '${SECRET}' }`),
@@ -186,8 +193,10 @@ describe('`redact` holds', () => {
   test('in a failure message that has cut the value short', async () => {
     await soloRun([login, { tool: 'pay', input: { card: CARD } }]);
     const failure = `Whole ${SECRET}, start "hunter2-h…", end "…er2-hunter2", middle "…r2-hu…", card "41111111…"`;
-    expect(report({ redact: ['password', /\d{16}/] }, [failure]).tests[0].failures).toEqual([
-      'Whole [redacted], start "[redacted]…", end "…[redacted]", middle "…[redacted]…", card "[redacted]…"',
-    ]);
+    expect(
+      report({ redact: ['password', /\d{16}/] }, [{ message: failure }]).tests[0].failures.map(
+        ({ message }) => message,
+      ),
+    ).toEqual(['Whole [redacted], start "[redacted]…", end "…[redacted]", middle "…[redacted]…", card "[redacted]…"']);
   });
 });

@@ -1,16 +1,21 @@
 import { afterEach, beforeEach } from 'vitest';
 import { collectRuns } from '../../src/report/collect.ts';
 import { collector } from '../../src/run/collector.ts';
+import { ON_EXCERPT } from '../../src/trace/excerpt.ts';
 
-/** A list that holds the current test's runs, as a reporter would get them. */
-export function collectedRuns() {
-  const runs = [];
+/** Lists that hold the current test's runs and evidence, as a reporter would get them, and a way to end that test. */
+export function collectedTest() {
+  const collected = { runs: [], evidence: [], end: undefined };
   beforeEach(() => {
-    runs.length = 0;
-    collectRuns(() => (record) => runs.push(record));
+    collected.runs.length = 0;
+    collected.evidence.length = 0;
+    collected.end = collectRuns(() => (record) => collected['data' in record ? 'runs' : 'evidence'].push(record));
   });
   afterEach(() => {
-    delete collector.begin;
+    for (const hook of Object.keys(collector)) delete collector[hook];
+    delete globalThis[ON_EXCERPT];
   });
-  return runs;
+  return collected;
 }
+
+export const collectedRuns = () => collectedTest().runs;

@@ -34,6 +34,7 @@ async function start(
 ): Promise<Outcome> {
   const reports = new Reports(session);
   const channel = channelsFor(reports, session);
+  session.reportedSoFar = reports.activations;
   // A plain system's trace is what it reports, so its own model calls stay out of it unless the test asks for them.
   handleRawRequests(session, (scope, request) => {
     if (scope.parent || session.options.agents) return traceRawRequest(scope, request);

@@ -1,6 +1,8 @@
-import { KINDS, labelOf, type Report, tally } from '../model.ts';
-import { choose, counted, el } from './dom.ts';
+import { type Covered, counted, hasFailed, KINDS, labelOf, type Report, tally } from '../model.ts';
+import { hashOf } from './address.ts';
+import { choose, el, text } from './dom.ts';
 import { graphOf, type Pick } from './graph.ts';
+import { panAndZoom } from './pan-zoom.ts';
 
 type Team = Report['teams'][number];
 
@@ -23,16 +25,14 @@ function cardOf(team: Team, tests: Report['tests']): HTMLElement {
   const side = el('aside', { 'aria-live': 'polite' }, ...gapsOf(team));
   const pick: Pick = (title, item, target) => {
     choose(card, target);
-    const links = item.tests.map((index) => {
-      const test = tests[index];
-      return el(
-        'li',
-        {},
-        el('a', { href: `#runs/${index}/0`, class: test?.failures.length ? 'bad' : undefined }, test?.name),
-        el('small', {}, test?.file),
-      );
-    });
+    const links = linksTo(item, tests);
+    const showGaps = (): void => {
+      choose(card, null);
+      side.replaceChildren(...gapsOf(team));
+      (target as HTMLElement | null)?.focus();
+    };
     side.replaceChildren(
+      el('button', { class: 'link', onclick: showGaps }, '← All gaps'),
       el('h3', {}, title),
       el(
         'p',
@@ -41,6 +41,7 @@ function cardOf(team: Team, tests: Report['tests']): HTMLElement {
       ),
       el('ul', {}, ...links),
     );
+    side.scrollIntoView({ block: 'nearest' });
   };
   const card: HTMLElement = el(
     'section',
@@ -48,7 +49,12 @@ function cardOf(team: Team, tests: Report['tests']): HTMLElement {
     el(
       'header',
       {},
-      el('h2', {}, team.name, el('small', {}, counted(team.runs, 'run'))),
+      el(
+        'h2',
+        {},
+        text('bdi', team.name),
+        el('small', {}, [counted(team.runs, 'run'), team.usageText].filter(Boolean).join(' · ')),
+      ),
       ...KINDS.map((kind) => meterOf(kind, tally(team[kind]))),
     ),
     el(
@@ -57,9 +63,9 @@ function cardOf(team: Team, tests: Report['tests']): HTMLElement {
       el(
         'div',
         {},
-        el('div', { class: 'graph' }, graphOf(team, pick)),
+        panAndZoom(graphOf(team, pick), team.layout.width),
         toolsOf(team, pick),
-        ...team.hidden.map((text) => el('p', { class: 'note' }, text)),
+        ...team.hidden.map((note) => el('p', { class: 'note' }, note)),
       ),
       side,
     ),
@@ -67,11 +73,28 @@ function cardOf(team: Team, tests: Report['tests']): HTMLElement {
   return card;
 }
 
+/** Each link opens the run that covered the item, on the box that did. */
+function linksTo(item: Covered, tests: Report['tests']): HTMLElement[] {
+  const part = labelOf(item as Covered & Parameters<typeof labelOf>[0]);
+  return item.tests.flatMap((index, position) => {
+    const test = tests[index];
+    if (!test) return [];
+    const href = hashOf({ test: test.id, run: item.runs[position], part });
+    const link = el('a', { href, dir: 'auto', class: hasFailed(test) ? 'bad' : undefined }, test.name);
+    return el('li', {}, link, el('small', {}, test.file));
+  });
+}
+
 function gapsOf({ agents, handoffs, delegations, tools }: Team): HTMLElement[] {
-  const gaps = [...agents, ...handoffs, ...delegations, ...tools].filter(({ tests }) => tests.length === 0);
+  const isGap = ({ tests }: Covered): boolean => tests.length === 0;
+  const gaps = [
+    ...[...agents, ...handoffs].filter(isGap).map((item) => labelOf(item)),
+    ...delegations.filter(isGap).map(({ from, to }) => `${from} ↳ ${to} (delegation)`),
+    ...tools.filter(isGap).map((item) => labelOf(item)),
+  ];
   return [
     el('h3', {}, gaps.length > 0 ? 'Never exercised' : 'No gaps in what is known'),
-    el('ul', {}, ...gaps.map((gap) => el('li', { class: 'bad mono' }, labelOf(gap)))),
+    el('ul', {}, ...gaps.map((gap) => el('li', { class: 'bad mono' }, gap))),
     el('p', { class: 'quiet' }, 'Choose an edge, an agent or a tool to see its tests.'),
   ];
 }

@@ -29,6 +29,11 @@ export function choose(group: Element, chosen: EventTarget | null): void {
     choice.setAttribute('aria-pressed', String(choice === chosen));
 }
 
-export function counted(count: number, noun: string): string {
-  return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
+/** Users' text, which may run from right to left. */
+export function text<Tag extends keyof HTMLElementTagNameMap>(
+  tag: Tag,
+  content: string,
+  className?: string,
+): HTMLElementTagNameMap[Tag] {
+  return el(tag, { dir: 'auto', class: className }, content);
 }

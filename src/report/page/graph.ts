@@ -1,5 +1,5 @@
-import type { Covered, Point, Report } from '../model.ts';
-import { counted, svg } from './dom.ts';
+import { type Covered, counted, type Point, type Report } from '../model.ts';
+import { svg } from './dom.ts';
 
 export type Pick = (title: string, item: Covered, target: EventTarget | null) => void;
 

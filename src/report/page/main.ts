@@ -1,28 +1,29 @@
-import type { Report } from '../model.ts';
+import { counted, failureCounts, ownRuns, type Report } from '../model.ts';
+import { addressIn } from './address.ts';
 import { coverageView } from './coverage.ts';
-import { counted, el } from './dom.ts';
-import { type RunsView, runsView } from './runs.ts';
+import { el } from './dom.ts';
+import { RunsView } from './runs.ts';
 
 const report: Report = JSON.parse(document.getElementById('report')?.textContent ?? '');
-const failed = report.tests.filter(({ failures }) => failures.length > 0).length;
-const runCount = report.tests.reduce((sum, { runs }) => sum + runs.length, 0);
+const failed = failureCounts(report.tests);
+const runCount = report.tests.reduce((sum, test) => sum + ownRuns(test).length, 0);
+const testCount = report.tests.filter(({ isOutside }) => !isOutside).length;
 
 const tabs = { coverage: el('a', { href: '#coverage' }, 'Coverage'), runs: el('a', { href: '#runs' }, 'Runs') };
 const main = el('main');
 let coverage: HTMLElement | undefined;
 let runs: RunsView | undefined;
 
-/** The address is `#coverage` or `#runs/<test>/<run>`, so that the back button and links work. */
+/** The address holds the whole view, so that the back button and links work. A red suite opens on its first failure. */
 function route(): void {
-  const [name, test = '0', run = '0'] = location.hash.slice(1).split('/');
-  const isRuns = name === 'runs';
-  if (isRuns) runs ??= runsView(report);
+  const address = addressIn(location.hash || (failed ? '#runs' : ''));
+  if (address) runs ??= new RunsView(report.tests);
   else coverage ??= coverageView(report);
-  const view = isRuns ? runs?.element : coverage;
+  const view = address ? runs?.element : coverage;
   if (view && view !== main.firstChild) main.replaceChildren(view);
-  if (isRuns) runs?.show(Number(test), Number(run));
-  tabs.runs.ariaCurrent = isRuns ? 'page' : null;
-  tabs.coverage.ariaCurrent = isRuns ? null : 'page';
+  if (address) runs?.show(address);
+  tabs.runs.ariaCurrent = address ? 'page' : null;
+  tabs.coverage.ariaCurrent = address ? null : 'page';
 }
 
 document.body.append(
@@ -34,18 +35,21 @@ document.body.append(
     el(
       'p',
       {},
-      failed > 0 && el('a', { class: 'bad', href: '#runs' }, `${counted(failed, 'test')} failed`),
-      `${counted(runCount, 'run')} in ${counted(report.tests.length, 'test')}`,
+      failed && el('a', { class: 'bad', href: '#runs?status=failed' }, failed),
+      `${counted(runCount, 'run')} in ${counted(testCount, 'test')}`,
     ),
   ),
+  ...report.misses.map((miss) => el('p', { class: 'misses failure', role: 'alert' }, miss)),
   main,
 );
 addEventListener('hashchange', route);
 addEventListener('keydown', (event) => {
   if (event.key !== '/' || event.target === runs?.search) return;
   event.preventDefault();
-  if (!location.hash.startsWith('#runs')) location.hash = 'runs';
-  route();
+  if (runs?.element !== main.firstChild) {
+    history.pushState(null, '', '#runs');
+    route();
+  }
   runs?.search.focus();
 });
 route();

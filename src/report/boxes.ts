@@ -1,0 +1,159 @@
+// What each box of a timeline says. Nothing here is masked yet.
+import { answerOf, type HandoffEvent } from '../trace/events.ts';
+import { lastUserText } from '../trace/prompts.ts';
+import type { Activation, CallSpan, Pause, Span, StepSpan, Trace, Transfer } from '../trace/types.ts';
+import { type Box, durationOf, labelOf } from './model.ts';
+
+export interface BoxContent extends Omit<Box, 'id' | 'lane' | 'row' | 'summary' | 'values'> {
+  /** A value that is shown in short, after `note`. */
+  summary?: unknown;
+  note?: string;
+  values: Record<string, unknown>;
+}
+
+export function stepBox(activation: Activation, step: StepSpan, number: number): BoxContent {
+  const { tokens, errors, requests, instructions, lastMessage, status } = step;
+  const text = step.text === activation.answer ? answerOf(activation) : step.text;
+  const asked = requests.map((request) => (request.kind === 'call' ? request.name : request.tool));
+  const error = errors.map(({ message }) => message).join('\n') || undefined;
+  const used = tokens ? `${tokens.total} (${tokens.prompt} in, ${tokens.completion} out)` : 'not reported';
+  return {
+    kind: 'step',
+    title: `step ${number}`,
+    summary: text || (status === 'error' ? error : asked.length > 0 ? `asks for ${asked.join(', ')}` : status),
+    isBad: status !== 'ok' || errors.length > 0,
+    time: timeOf(step, true),
+    facts: [...timeFacts(step), ['Tokens', used], ...settingsOf(step)],
+    values: {
+      Error: error,
+      Input: activation.input || undefined,
+      Output: text || undefined,
+      'Asks for': asked.join('\n') || undefined,
+    },
+    instructions,
+    lastMessage,
+  };
+}
+
+export function callBox(agent: string, call: CallSpan): BoxContent {
+  const { name, status, input, output, error, refusal, approval, payload } = call;
+  const isUnsure = status === 'ok' && (call.isUnmarked || call.unseen);
+  const why = call.unseen ? 'no tool was seen to run' : 'its result is marked neither as a success nor as a failure';
+  const state = isUnsure ? `unknown: ${why}` : refusal ? `${status}: ${refusal}` : status;
+  return {
+    kind: 'call',
+    title: name,
+    note: [approval && `approval ${approval}`, isUnsure && 'outcome unknown'].filter(Boolean).join(', '),
+    summary: status === 'ok' ? input : state,
+    isBad: status !== 'ok',
+    isUnsure,
+    time: timeOf(call, call.branches.length === 0),
+    part: labelOf({ agent, name }),
+    facts: [['Status', state], ...factsOf({ Approval: approval }), ...timeFacts(call)],
+    values: {
+      Input: input,
+      Asked: payload,
+      Output: output,
+      Error: error?.message,
+      'Earlier attempts': call.failedAttempts?.map(({ message }) => message).join('\n'),
+    },
+  };
+}
+
+export function transferBox(from: string, { to, status, tool, input, error }: Transfer): BoxContent {
+  const isBad = status !== 'taken';
+  return {
+    kind: 'handoff',
+    title: `→\u00a0${to}`,
+    summary: isBad ? status : input,
+    isBad,
+    part: isBad ? undefined : labelOf({ from, to }),
+    facts: factsOf({ 'Chosen by': 'the model', Tool: tool, Status: status }),
+    values: { Input: input, Error: error?.message },
+  };
+}
+
+/** A handoff for which no step asked. */
+export function handoffBox({ from, to, via, target }: HandoffEvent): BoxContent {
+  return {
+    kind: 'handoff',
+    title: `→\u00a0${to}`,
+    isBad: false,
+    part: labelOf({ from, to }),
+    facts: [['Chosen by', via === 'code' ? 'code' : 'the model']],
+    values: { Input: target.input },
+  };
+}
+
+/** How an agent ended, where its last step does not show that. */
+export function endingBox(activation: Activation): BoxContent {
+  const { status, input, answer, error, untimed, work } = activation;
+  const isOwn = work.every((item) => item.kind === 'call' && item.endMs === item.startMs);
+  return {
+    kind: 'agent',
+    title: status === 'unknown' ? 'involved' : status.replace('-', ' '),
+    summary: error?.message ?? answer,
+    isBad: ['failed', 'step-limit', 'unfinished'].includes(status),
+    time: untimed ? undefined : timeOf(activation, isOwn),
+    facts: untimed ? [] : timeFacts(activation),
+    values: { Input: input, Output: answer, Error: error?.message },
+  };
+}
+
+export function pauseBox({ name, payload, approval }: Pause): BoxContent {
+  return {
+    kind: 'agent',
+    title: `${name} paused`,
+    summary: `approval ${approval}`,
+    isBad: false,
+    facts: [['Approval', approval]],
+    values: { Asked: payload },
+  };
+}
+
+export function turnBox({ prompt = '', status, latencyMs }: Trace, index: number): BoxContent {
+  const text = lastUserText(prompt);
+  return {
+    kind: 'turn',
+    title: `turn ${index + 1}: user`,
+    summary: text,
+    isBad: status !== 'completed' && status !== 'interrupted',
+    facts: factsOf({ Status: status, Took: durationOf(latencyMs) }),
+    values: { 'The user said': text },
+  };
+}
+
+export function reportedErrorBox({ agent = 'the system', error }: { agent?: string; error: Error }): BoxContent {
+  const title = `${agent} reported an error`;
+  return { kind: 'result', title, summary: error.message, isBad: true, facts: [], values: { Error: error.message } };
+}
+
+/** What a run or a turn threw, or gave back. */
+export function resultBox({ error, output, text, httpStatus }: Trace): BoxContent {
+  const value = output === undefined ? text || undefined : output;
+  return {
+    kind: 'result',
+    title: error ? 'threw' : httpStatus ? `responded ${httpStatus}` : 'returned',
+    summary: error ? error.message : value,
+    isBad: error !== undefined || (httpStatus ?? 0) >= 400,
+    facts: [],
+    values: { Error: error && `${error.name}: ${error.message}`, Cause: error?.cause, Returned: value },
+  };
+}
+
+function settingsOf({ model, tools = [], toolChoice }: StepSpan): Box['facts'] {
+  const choice = typeof toolChoice === 'object' ? toolChoice.toolName : toolChoice;
+  return factsOf({ Model: model, Tools: tools.join(', '), 'Tool choice': choice });
+}
+
+function factsOf(facts: Record<string, string | undefined>): Box['facts'] {
+  return Object.entries(facts).flatMap(([name, value]): Box['facts'] => (value ? [[name, value]] : []));
+}
+
+function timeOf({ startMs, endMs }: Span, isOwn: boolean): Box['time'] {
+  return { start: Math.round(startMs * 100) / 100, end: Math.round(endMs * 100) / 100, isOwn };
+}
+
+function timeFacts({ startMs, endMs }: Span): Box['facts'] {
+  return factsOf({ 'Started at': durationOf(startMs), Took: durationOf(endMs - startMs) });
+}

@@ -1,0 +1,87 @@
+import { relative } from 'node:path';
+import { stripVTControlCharacters } from 'node:util';
+import { append } from '../trace/values.ts';
+import { failureOf, framesIn, withoutRepeats } from './failure.ts';
+import type { SidecarLine } from './jest-collect.ts';
+import type { Failure, TestStatus } from './model.ts';
+import { OUTSIDE_TESTS, type TestRuns } from './options.ts';
+import { type Collected, sortCollected } from './records.ts';
+
+interface TestResult {
+  fullName: string;
+  ancestorTitles: string[];
+  title: string;
+  status: string;
+  invocations?: number;
+  failureMessages: string[];
+  retryReasons?: string[];
+}
+
+export interface FileResult {
+  testFilePath: string;
+  displayName?: { name: string };
+  /** The file could not be loaded, or an `afterAll` failed. */
+  testExecError?: { message?: string; stack?: string | null };
+  failureMessage?: string | null;
+  testResults: TestResult[];
+}
+
+const STACK_LINE = /\n +at .*(?::\d+:\d+|<anonymous>|\(index \d+|\(native)\)?$/gm;
+const DIFF_START = /^- (?:Expected|Snapshot) +- \d+$/m;
+
+/** A file's tests, and an entry for the file where that has runs or errors of its own. */
+export function testsOfFile(result: FileResult, lines: SidecarLine[], root: string): TestRuns[] {
+  const { testFilePath, displayName, testExecError, failureMessage, testResults } = result;
+  const file = relative(root, testFilePath) + (displayName ? ` (${displayName.name})` : '');
+  const starts = startsByName(testResults);
+  const collected = new Map<TestResult | undefined, Collected[]>();
+  for (const { test, earlierStarts, record } of lines) {
+    const namesakes = starts.get(test) ?? [];
+    append(collected, namesakes[earlierStarts] ?? namesakes.at(-1), record);
+  }
+  const tests = testResults.map(
+    (test): TestRuns => ({
+      file,
+      name: [...test.ancestorTitles, test.title].join(' > '),
+      status: statusOf(test),
+      failures: withoutRepeats(
+        [...(test.retryReasons ?? []), ...test.failureMessages].map((text) => parsed(text, root)),
+      ),
+      ...sortCollected(collected.get(test) ?? []),
+    }),
+  );
+  const outside = sortCollected(collected.get(undefined) ?? []);
+  if (!testExecError && outside.runs.length === 0) return tests;
+  const failures = testExecError ? [parsed(textOf(testExecError) || failureMessage || '', root)] : [];
+  const status = testExecError ? 'failed' : 'passed';
+  return [{ file, name: OUTSIDE_TESTS, status, isOutside: true, failures, ...outside }, ...tests];
+}
+
+/** The tests of each name, in the order in which they started. Jest retries a test after the others of its block. */
+function startsByName(results: TestResult[]): Map<string | undefined, TestResult[]> {
+  const starts = new Map<string | undefined, TestResult[]>();
+  let round = results.filter((test) => statusOf(test) !== 'skipped');
+  for (let done = 1; round.length > 0; done++) {
+    for (const test of round) append(starts, test.fullName, test);
+    round = round.filter(({ invocations = 1 }) => invocations > done);
+  }
+  return starts;
+}
+
+function statusOf({ status, invocations = 1, failureMessages }: TestResult): TestStatus {
+  if (status === 'passed') return invocations > 1 ? 'flaky' : 'passed';
+  if (status !== 'failed') return 'skipped';
+  return failureMessages.some((text) => /^(Error: )?thrown: "Exceeded timeout of /.test(text)) ? 'timed out' : 'failed';
+}
+
+function textOf({ message = '', stack }: NonNullable<FileResult['testExecError']>): string {
+  return stack?.includes(message) ? stack : `${message}\n${stack ?? ''}`.trim();
+}
+
+/** Jest gives a failure as one text: its message, its diff and its stack. */
+function parsed(coloured: string, root: string): Failure {
+  const text = stripVTControlCharacters(coloured);
+  const words = text.replace(STACK_LINE, '').replace(/^Error: /, '');
+  const at = words.search(DIFF_START);
+  return failureOf(at < 0 ? words : words.slice(0, at), at < 0 ? undefined : words.slice(at), framesIn(text), root);
+}

@@ -1,0 +1,36 @@
+import { el } from './dom.ts';
+
+const STEP = 1.4;
+const [MIN_WIDTH, MAX_SCALE] = [120, 3];
+
+/** A drawing that starts fitted to its frame. The frame scrolls, so the keyboard and touch pan it as any other. */
+export function panAndZoom(drawing: SVGElement, naturalWidth: number): HTMLElement {
+  const frame = el('div', { class: 'graph' }, drawing);
+  /** The point of the frame at `x` and `y` stays where it is. */
+  const zoom = (factor: number, x = frame.clientWidth / 2, y = frame.clientHeight / 2): void => {
+    const before = drawing.getBoundingClientRect().width;
+    const width = Math.min(Math.max(before * factor, MIN_WIDTH), naturalWidth * MAX_SCALE);
+    const [left, top] = [frame.scrollLeft + x, frame.scrollTop + y];
+    drawing.style.cssText = `max-width: none; width: ${width}px`;
+    frame.scrollTo((left * width) / before - x, (top * width) / before - y);
+  };
+  frame.addEventListener('wheel', (event) => {
+    if (!event.ctrlKey && !event.metaKey) return;
+    event.preventDefault();
+    const { left, top } = frame.getBoundingClientRect();
+    zoom(Math.exp(-event.deltaY / 300), event.clientX - left, event.clientY - top);
+  });
+  frame.addEventListener('pointermove', ({ pointerType, buttons, movementX, movementY }) => {
+    if (pointerType === 'mouse' && buttons === 1) frame.scrollBy(-movementX, -movementY);
+  });
+  const button = (label: string, sign: string, onclick: () => void): HTMLElement =>
+    el('button', { class: 'chip', 'aria-label': label, onclick }, sign);
+  const buttons = el(
+    'div',
+    { class: 'buttons' },
+    button('Zoom in', '+', () => zoom(STEP)),
+    button('Zoom out', '−', () => zoom(1 / STEP)),
+    button('Fit the graph', 'Fit', () => drawing.removeAttribute('style')),
+  );
+  return el('div', {}, buttons, frame);
+}

@@ -1,0 +1,137 @@
+import { counted, hasFailed, type RunSummary, STATUSES, type TestSummary } from '../model.ts';
+import { type Address, hashOf } from './address.ts';
+import { el, text } from './dom.ts';
+import { badge, runBadge, signOf } from './status.ts';
+
+interface Listeners {
+  filter(change: Pick<Address, 'q' | 'status'>): void;
+  open(hash: string, by: 'click' | 'enter' | 'arrow'): void;
+}
+
+interface Entry {
+  test: TestSummary;
+  item: HTMLElement;
+  /** One for each run, or one for a test without any. */
+  links: { link: HTMLAnchorElement; words: string }[];
+}
+
+/** Every test with its runs, a search, and a button for each status. */
+export class TestList {
+  readonly element: HTMLElement;
+  readonly search: HTMLInputElement;
+  readonly #entries: Entry[];
+  readonly #buttons = new Map<string, HTMLElement>();
+  readonly #found = el('p', { class: 'quiet', role: 'status' });
+  #current: HTMLElement | undefined;
+
+  constructor(tests: TestSummary[], { filter, open }: Listeners) {
+    this.#entries = tests.map(entryOf);
+    this.search = el('input', {
+      type: 'search',
+      dir: 'auto',
+      placeholder: 'Search tests, agents, tools…  ( / )',
+      'aria-label': 'Search runs',
+      oninput: () => filter({ q: this.search.value }),
+    });
+    for (const status of ['', ...STATUSES]) {
+      const matching = tests.filter((test) => hasStatus(test, status));
+      const count = matching.filter(({ isOutside }) => !isOutside).length;
+      const button = el(
+        'button',
+        { class: 'chip', onclick: () => filter({ status }) },
+        `${status || 'all'} ${count.toLocaleString('en')}`,
+      );
+      if (matching.length > 0) this.#buttons.set(status, button);
+    }
+    const list = el('ul');
+    for (const { item } of this.#entries) list.append(item);
+    list.addEventListener('click', (event) => {
+      const link = (event.target as Element).closest('li')?.querySelector<HTMLAnchorElement>('a:not([hidden])');
+      const chosen = (event.target as Element).closest('a') ?? link;
+      if (!chosen || event.ctrlKey || event.metaKey || event.shiftKey) return;
+      event.preventDefault();
+      open(chosen.hash, event.detail === 0 ? 'enter' : 'click');
+    });
+    for (const element of [this.search, list] as HTMLElement[])
+      element.addEventListener('keydown', (event) => moveAlong(list, event, open));
+    const buttons = el('div', { class: 'buttons', role: 'group', 'aria-label': 'Status' }, ...this.#buttons.values());
+    this.element = el('nav', { 'aria-label': 'Runs' }, buttons, this.search, this.#found, list);
+  }
+
+  /** Gives the first test that is left, and its first run if not all of them are. */
+  filter({ q = '', status = '' }: Address): { test: TestSummary; run?: number } | undefined {
+    if (this.search.value !== q) this.search.value = q;
+    for (const [own, button] of this.#buttons) button.ariaPressed = String(own === status);
+    const terms = q.toLowerCase().split(/\s+/);
+    let [tests, runs] = [0, 0];
+    for (const { test, item, links } of this.#entries) {
+      for (const { link, words } of links)
+        link.hidden = !hasStatus(test, status) || !terms.every((term) => words.includes(term));
+      item.hidden = links.every(({ link }) => link.hidden);
+      if (!item.hidden && !test.isOutside) tests++;
+      runs += test.runs.filter(({ isBorrowed }, index) => !isBorrowed && !links[index]?.link.hidden).length;
+    }
+    this.#found.textContent = `${counted(runs, 'run')} in ${counted(tests, 'test')}`;
+    const first = this.#entries.find(({ item }) => !item.hidden);
+    const isPartial = first?.links.some(({ link }) => link.hidden);
+    return (
+      first && { test: first.test, run: isPartial ? first.links.findIndex(({ link }) => !link.hidden) : undefined }
+    );
+  }
+
+  select(test: TestSummary | undefined, run: number): void {
+    const link = this.#entries.find((entry) => entry.test === test)?.links[run]?.link;
+    if (link === this.#current) return;
+    this.#current?.removeAttribute('aria-current');
+    this.#current = link;
+    link?.setAttribute('aria-current', 'true');
+    if (document.activeElement !== this.search) link?.scrollIntoView({ block: 'nearest' });
+  }
+}
+
+/** A runner counts a timeout among its failed tests. */
+function hasStatus(test: TestSummary, status: string): boolean {
+  return status === '' || (status === 'failed' ? hasFailed(test) : test.status === status);
+}
+
+function entryOf(test: TestSummary): Entry {
+  const about = [test.file, test.name, ...test.failures.flatMap(({ message, diff }) => [message, diff])].join(' ');
+  const links = test.runs.map((run, index) => ({
+    link: linkTo(run, hashOf({ test: test.id, run: index }), test.runs.length > 1),
+    words: [about, run.team, run.prompt, ...run.labels, run.words].join(' ').toLowerCase(),
+  }));
+  if (links.length === 0) {
+    const link = el(
+      'a',
+      { href: hashOf({ test: test.id }), 'aria-label': `${test.name}: no run` },
+      text('span', 'No run', 'quiet'),
+    );
+    links.push({ link, words: about.toLowerCase() });
+  }
+  const place = ['passed', 'failed'].includes(test.status) ? test.file : `${test.status} · ${test.file}`;
+  const heading = el(
+    'div',
+    { class: 'test' },
+    signOf(test.status),
+    text('b', test.name),
+    el('small', { class: 'place' }, place),
+  );
+  return { test, links, item: el('li', {}, heading, ...links.map(({ link }) => link)) };
+}
+
+function linkTo(run: RunSummary, href: string, hasSiblings: boolean): HTMLAnchorElement {
+  const label = text('span', [...run.labels, run.prompt || run.team].join(': '));
+  const mark = run.isBlamed && hasSiblings ? badge('failed here', 'bad') : run.status !== 'completed' && runBadge(run);
+  return el('a', { href }, label, mark);
+}
+
+function moveAlong(list: HTMLElement, event: KeyboardEvent, open: Listeners['open']): void {
+  const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+  if (!step) return;
+  event.preventDefault();
+  const links = [...list.querySelectorAll<HTMLAnchorElement>('a:not([hidden])')];
+  const next = links[links.indexOf(event.target as HTMLAnchorElement) + step];
+  if (!next) return;
+  open(next.hash, 'arrow');
+  next.focus();
+}

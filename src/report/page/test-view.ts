@@ -1,0 +1,109 @@
+import type { Box, Failure, RunDetail, RunSummary, TestSummary } from '../model.ts';
+import type { Address } from './address.ts';
+import { detailsOf } from './details.ts';
+import { choose, el, text } from './dom.ts';
+import { badge, runBadge, testBadge } from './status.ts';
+import { timeChartOf } from './time-chart.ts';
+import { type BoxButton, lanesOf } from './timeline.ts';
+
+type OnChange = (change: Pick<Address, 'box' | 'view'>) => void;
+
+/** A test's failures above one of its runs. */
+export function testView(
+  test: TestSummary,
+  run: RunSummary | undefined,
+  address: Address,
+  onChange: OnChange,
+): HTMLElement[] {
+  const failures = el(
+    'div',
+    { class: 'failures', tabindex: 0, role: 'group', 'aria-label': 'Failures' },
+    ...test.failures.map(failureView),
+  );
+  return [
+    el('h2', {}, text('bdi', test.name), ' ', testBadge(test.status), el('small', {}, test.file)),
+    ...(test.failures.length > 0 ? [failures] : []),
+    ...(run
+      ? [aboutRun(run, address, onChange), runView(JSON.parse(run.detail), address, onChange)]
+      : [el('p', { class: 'quiet' }, test.isOutside ? 'No run was made.' : 'This test made no run.')]),
+  ];
+}
+
+function failureView({ message, diff, location, source }: Failure): HTMLElement {
+  const lines = (all: string, classes: Record<string, string>): HTMLElement[] =>
+    all.split('\n').map((line) => el('span', { class: classes[line.charAt(0)] }, line || ' '));
+  return el(
+    'div',
+    { class: 'problem' },
+    el(
+      'div',
+      {},
+      text('pre', message, 'failure'),
+      diff && el('pre', { class: 'failure lines diff' }, ...lines(diff, { '-': 'removed', '+': 'added' })),
+    ),
+    source && el('pre', { class: 'source lines' }, el('b', {}, location), ...lines(source, { '>': 'culprit' })),
+  );
+}
+
+function aboutRun(run: RunSummary, { view = '' }: Address, onChange: OnChange): HTMLElement {
+  const button = (label: string, own: string): HTMLElement =>
+    el(
+      'button',
+      { class: 'chip', 'aria-pressed': String(view === own), onclick: () => onChange({ view: own }) },
+      label,
+    );
+  const labels = [...run.labels, ...(run.isBorrowed ? ['made outside this test'] : [])];
+  return el(
+    'div',
+    { class: 'about' },
+    runBadge(run),
+    ...labels.map((label) => badge(label, 'quiet')),
+    text('b', run.team),
+    text('q', run.prompt),
+    el('span', { class: 'quiet' }, run.facts),
+    el(
+      'div',
+      { class: 'buttons', role: 'group', 'aria-label': 'Layout' },
+      button('By order', ''),
+      button('By time', 'time'),
+    ),
+  );
+}
+
+function runView(run: RunDetail, address: Address, onChange: OnChange): HTMLElement {
+  if (run.boxes.length === 0) return el('p', { class: 'quiet' }, 'The run reported no agent.');
+  const details = el('aside', { class: 'details', 'aria-live': 'polite', 'aria-label': 'Details', tabindex: 0 });
+  const chart = el('div', { class: 'scroll' });
+  const buttons = new Map<Box, HTMLElement>();
+  const show = (box: Box): void => {
+    choose(chart, buttons.get(box) ?? null);
+    details.replaceChildren(...detailsOf(box, run));
+    details.scrollTop = 0;
+  };
+  const buttonOf: BoxButton = (box, className, ...children) => {
+    const onclick = (): void => {
+      show(box);
+      onChange({ box: box.id });
+    };
+    const attributes = { class: `${className} ${box.isMarked ? 'marked' : ''}`, 'aria-pressed': 'false', onclick };
+    const button = el('button', { ...attributes, 'aria-description': run.lanes[box.lane] }, ...children);
+    buttons.set(box, button);
+    return button;
+  };
+  const boxes = run.boxes.toSorted((a, b) => a.row - b.row || a.lane - b.lane);
+  chart.append((address.view === 'time' ? timeChartOf : lanesOf)({ ...run, boxes }, buttonOf));
+  show(boxToOpen(boxes, run.lanes, address));
+  return el('div', { class: 'split wide' }, chart, details);
+}
+
+/** An error that no message marks may be one that the team recovered from, so only the run's own is chosen. */
+function boxToOpen(boxes: Box[], lanes: string[], address: Address): Box {
+  const preferences: ((box: Box) => unknown)[] = [
+    ({ id }) => id === address.box,
+    ({ part, lane }) => address.part && [part, lanes[lane]].includes(address.part),
+    ({ isMarked, kind }) => isMarked && kind !== 'turn',
+    ({ isMarked }) => isMarked,
+    ({ isBad, kind }) => isBad && kind === 'result',
+  ];
+  return preferences.map((test) => boxes.find(test)).find(Boolean) ?? (boxes[0] as Box);
+}

@@ -1,0 +1,45 @@
+// What travels from a worker to the reporter, as JSON.
+import type { TeamGraph } from '../trace/graph.ts';
+
+/** How a reporter tells the workers to collect: Vitest provides the first, and Jest's is a variable that names a folder. */
+export const VITEST_KEY = 'agentMatchersReport';
+export const JEST_VARIABLE = 'AGENT_MATCHERS_REPORT_DIR';
+
+export interface RunContent {
+  /** The same for one team in every worker. */
+  teamKey: string;
+  team: TeamGraph;
+  isFunction?: boolean;
+  /** The encoded trace, the `redact` rules of the run's cassette, and what it quotes of the context. As text, which runners copy quickly. */
+  data: string;
+  /** Those that the run's cassette masks. */
+  credentials?: string[];
+}
+
+export interface RunRecord extends RunContent {
+  /** Counts the runs of one test file, in the order in which they started. */
+  id: number;
+  trial?: number;
+  /** Its test ended first, and this is the trace until then. */
+  isCutOff?: boolean;
+  /** The id of such a record, where this is the same run once it had ended. */
+  completes?: number;
+}
+
+/** Why a run may be to blame for a failure: a message has quoted it, or its trial has failed. */
+export interface Evidence {
+  /** The id of a record. */
+  run: number;
+  /** The index of the turn that was quoted, where that was not the whole conversation. */
+  turn?: number;
+  /** The quote. Absent for a failed trial. */
+  excerpt?: string;
+  /** Indexes into `markable` of the run or turn. */
+  marks: number[];
+}
+
+export type Collected = RunRecord | Evidence;
+
+export function sortCollected(items: Collected[]): { runs: RunRecord[]; evidence: Evidence[] } {
+  return { runs: items.filter((item) => 'data' in item), evidence: items.filter((item) => 'marks' in item) };
+}

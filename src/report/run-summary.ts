@@ -1,0 +1,45 @@
+import { printDollars } from '../cost/cost.ts';
+import { eventsOf } from '../trace/events.ts';
+import { mask } from '../trace/masking.ts';
+import { lastUserText } from '../trace/prompts.ts';
+import { shorten } from '../trace/text.ts';
+import { tokensOf } from '../trace/views.ts';
+import { counted, durationOf, type RunSummary, type Usage } from './model.ts';
+import type { OpenedRun } from './opened-run.ts';
+import { nameByAgents, saysNothing } from './team-names.ts';
+import { timelineOf } from './timeline.ts';
+
+/** `marks` is given for a run that a failure is about. */
+export function summarizeRun(run: OpenedRun, usage: Usage, marks: object[] | undefined): RunSummary {
+  const { team, trace, trial, isFunction, isCutOff, secrets } = run;
+  const { steps, agents, tools } = eventsOf(trace);
+  const { total } = tokensOf(trace);
+  const brief = (text: string): string => shorten(mask(text, secrets.rules), 300);
+  const names = agents.map(({ activation }) => activation.agent);
+  const prompts = (trace.turns ?? [trace]).map(({ prompt = '' }) => brief(lastUserText(prompt)));
+  return {
+    team: isFunction && saysNothing(team.name) ? nameByAgents(names.toSorted()) : team.name,
+    status: isCutOff ? 'cut off' : trace.status,
+    prompt: prompts[0] ?? '',
+    facts: present([
+      trace.turns && counted(trace.turns.length, 'turn'),
+      counted(steps.length, 'step'),
+      total > 0 && `${usage.tokens === undefined ? 'at least ' : ''}${counted(total, 'token')}`,
+      usage.usd !== undefined && printDollars(usage.usd),
+      durationOf(trace.latencyMs),
+    ]).join(' · '),
+    labels: present([trial !== undefined && `trial ${trial}`, trace.isExplored && 'explored']),
+    isBlamed: marks !== undefined,
+    words: [
+      ...new Set([...names, ...tools.map(({ call }) => call.name)]),
+      ...prompts.slice(1),
+      brief(trace.text),
+      brief(trace.error?.message ?? ''),
+    ].join(' '),
+    detail: JSON.stringify(timelineOf(trace, secrets.rules, marks)),
+  };
+}
+
+function present(texts: (string | false | undefined)[]): string[] {
+  return texts.filter((text) => typeof text === 'string');
+}
