@@ -24,7 +24,7 @@ export function blameFor(
     // An assertion that the test caught has quoted its run too, but in no failure.
     const quote = unindented(excerpt ?? '');
     if (!failedTrials.has(id) && !messages.some((message) => message.includes(quote))) continue;
-    const run = inFile.get(id);
+    const run = own.find((other) => other.id === id) ?? inFile.get(id);
     const trace = turn === undefined ? run?.trace : run?.trace.turns?.[turn];
     if (!run || !trace) continue;
     const subjects = markable(trace);

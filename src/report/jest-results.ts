@@ -81,7 +81,9 @@ function textOf({ message = '', stack }: NonNullable<FileResult['testExecError']
 /** Jest gives a failure as one text: its message, its diff and its stack. */
 function parsed(coloured: string, root: string): Failure {
   const text = stripVTControlCharacters(coloured);
-  const words = text.replace(STACK_LINE, '').replace(/^Error: /, '');
+  // Jest repeats a timeout's message as its cause.
+  const parts = text.replace(STACK_LINE, '').split('\n\n[cause]: ');
+  const words = [...new Set(parts.map((part) => part.replace(/^Error: /, '')))].join('\n\n[cause]: ');
   const at = words.search(DIFF_START);
   return failureOf(at < 0 ? words : words.slice(0, at), at < 0 ? undefined : words.slice(at), framesIn(text), root);
 }

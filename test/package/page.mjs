@@ -97,7 +97,7 @@ test('failures come first, with their message and the failed call chosen', () =>
 test('a step shows its prompt, output and tokens', () =>
   onReport('#runs', async (page) => {
     await button(page, 'Otters hold hands.').click();
-    for (const part of [/Tokens/, /Output\s+Otters hold hands/i, /You are the writer/, /Write about beavers/])
+    for (const part of [/Tokens/, /Output\s+Copy\s+Otters hold hands/i, /You are the writer/, /Write about beavers/])
       assert.match(await details(page), part);
   }));
 

@@ -46,11 +46,12 @@ export class TestList {
     const list = el('ul');
     for (const { item } of this.#entries) list.append(item);
     list.addEventListener('click', (event) => {
-      const link = (event.target as Element).closest('li')?.querySelector<HTMLAnchorElement>('a:not([hidden])');
-      const chosen = (event.target as Element).closest('a') ?? link;
-      if (!chosen || event.ctrlKey || event.metaKey || event.shiftKey) return;
+      const target = event.target as Element;
+      const entry = this.#entries.find(({ item }) => item.contains(target));
+      if (!entry || event.ctrlKey || event.metaKey || event.shiftKey) return;
       event.preventDefault();
-      open(chosen.hash, event.detail === 0 ? 'enter' : 'click');
+      // A test's title names no run, and so opens the one that failed.
+      open(target.closest('a')?.hash ?? hashOf({ test: entry.test.id }), event.detail === 0 ? 'enter' : 'click');
     });
     for (const element of [this.search, list] as HTMLElement[])
       element.addEventListener('keydown', (event) => moveAlong(list, event, open));
