@@ -3,7 +3,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { assembleReport } from './build.ts';
 import { type SidecarLine, sidecarOf } from './jest-collect.ts';
-import { type FileResult, testsOfFile } from './jest-results.ts';
+import type { SnapshotSummary } from './jest-results.ts';
+import { type FileResult, obsoleteSnapshotsAsTests, testsOfFile } from './jest-results.ts';
 import { checkedOptions, type ReporterOptions, type TestRuns } from './options.ts';
 import { JEST_VARIABLE } from './records.ts';
 import { readShards, type Shard, writeShard } from './shards.ts';
@@ -59,10 +60,13 @@ export default class AgentJestReporter {
     );
   }
 
-  onRunComplete(): void {
+  onRunComplete(_contexts?: unknown, results?: { snapshot?: SnapshotSummary }): void {
     delete process.env[JEST_VARIABLE];
     rmSync(this.#folder, { recursive: true, force: true });
-    const tests = summarizeTests(this.#files.flat(), this.#options.redact);
+    const tests = summarizeTests(
+      [...this.#files.flat(), ...obsoleteSnapshotsAsTests(results?.snapshot, this.#root)],
+      this.#options.redact,
+    );
     if (this.#shard) writeShard(outputFolder(this.#options, this.#root), this.#shard, tests);
     const report = assembleReport(tests, this.#options);
     process.stderr.write(`${writeReport(report, this.#options, this.#root, this.#shard !== undefined)}\n`);

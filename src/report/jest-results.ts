@@ -26,6 +26,12 @@ export interface FileResult {
   testResults: TestResult[];
 }
 
+export interface SnapshotSummary {
+  failure: boolean;
+  uncheckedKeysByFile: { filePath: string; keys: string[] }[];
+  filesRemovedList: string[];
+}
+
 const STACK_LINE = /\n +at .*(?::\d+:\d+|<anonymous>|\(index \d+|\(native)\)?$/gm;
 const DIFF_START = /^- (?:Expected|Snapshot) +- \d+$/m;
 
@@ -55,6 +61,23 @@ export function testsOfFile(result: FileResult, lines: SidecarLine[], root: stri
   const failures = testExecError ? [parsed(textOf(testExecError) || failureMessage || '', root)] : [];
   const status = testExecError ? 'failed' : 'passed';
   return [{ file, name: OUTSIDE_TESTS, status, isOutside: true, failures, ...outside }, ...tests];
+}
+
+/** Jest fails a run for obsolete snapshots, although every test has passed. */
+export function obsoleteSnapshotsAsTests(summary: SnapshotSummary | undefined, root: string): TestRuns[] {
+  if (!summary?.failure) return [];
+  const files = [
+    ...summary.uncheckedKeysByFile,
+    ...summary.filesRemovedList.map((filePath) => ({ filePath, keys: [] })),
+  ];
+  return files.map(({ filePath, keys }) => ({
+    file: relative(root, filePath),
+    name: 'Obsolete snapshots',
+    status: 'failed',
+    isOutside: true,
+    failures: [{ message: ['No test uses these snapshots. Run Jest with -u to remove them.', ...keys].join('\n') }],
+    ...sortCollected([]),
+  }));
 }
 
 /** The tests of each name, in the order in which they started. Jest retries a test after the others of its block. */

@@ -86,7 +86,7 @@ function afterKey(keys: string[]): RegExp {
 }
 
 function contentsOf(trace: Trace): unknown[] {
-  const { tools, agents, steps } = eventsOf(trace);
+  const { tools, agents, steps, transfers } = eventsOf(trace);
   return [
     [
       trace.prompt,
@@ -96,10 +96,12 @@ function contentsOf(trace: Trace): unknown[] {
       trace.prompts.texts,
       trace.reported,
       trace.pauses?.map(({ payload }) => payload),
+      trace.turns?.map(({ output }) => output),
     ],
-    tools.map(({ call }) => [call.input, call.output, call.error, call.payload]),
+    tools.map(({ call }) => [call.input, call.asked, call.output, call.error, call.payload]),
+    transfers.map(({ transfer }) => transfer.input),
     agents.map(({ activation }) => [activation.input, activation.answer]),
-    steps.map(({ step }) => step.text),
+    steps.map(({ step }) => [step.text, step.output]),
   ];
 }
 

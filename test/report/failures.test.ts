@@ -164,6 +164,12 @@ test("a diff and a source line lose the secrets of another test's run", async ()
   expect(JSON.stringify(buildReport(tests, { redact: ['password'] }))).not.toMatch(/hunter2|older-one/);
 });
 
+test("a secret in an earlier turn's output is masked where a later turn repeats it", async () => {
+  await converse((messages) => (messages.length === 1 ? { pin: 'hunter2' } : 'It was hunter2'), ['a', 'b']);
+  expect(JSON.stringify(reportOf({}))).toContain('It was hunter2');
+  expect(JSON.stringify(reportOf({}, { redact: ['pin'] }))).not.toContain('hunter2');
+});
+
 test('no text can leave its code block in the step summary', () => {
   const report = reportOf({ name: '# <b>', status: 'failed', failures: [{ message: '````\n![x](y)' }] });
   expect(stepSummaryOf(report, true)).toBe(
