@@ -19,6 +19,7 @@ import { asText } from '../trace/print.ts';
 import type { Trace } from '../trace/types.ts';
 import { isPlainObject } from '../trace/values.ts';
 import { attempts } from './attempt.ts';
+import { collector } from './collector.ts';
 import { continuing, historyIn, keepConversation, stubsIn, turnOf } from './conversation.ts';
 import { type Collect, type Extras, type RunOutcome, redactionIn } from './execute.ts';
 import { attachmentsOf } from './input.ts';
@@ -71,6 +72,22 @@ export async function runSession(
   handleRawRequests(session, traceRawRequest);
   watchChildren(session);
   extras.onStart?.(session);
+  const annotate = (trace: Trace): void => {
+    if (prompt !== null)
+      trace.prompt =
+        typeof prompt === 'string'
+          ? prompt
+          : isConversation(prompt)
+            ? textMessages(prompt)
+            : asText(capture(prompt.state));
+    if (options.prices) trace.prices = capture(options.prices) as Trace['prices'];
+    if (attachments.length > 0) trace.attachments = attachments;
+    if (cassette?.hasReplayedMask) trace.hasReplayedMask = true;
+    cassette?.findSecrets(trace, session.context);
+  };
+  const onEnd = attempt?.isJudge
+    ? undefined
+    : collector.watch?.({ team, session, redact: redactionIn(options), annotate });
   let outcome: Outcome | undefined;
   const { trace, misuse, output, error } = await session.runInScope(async () => {
     outcome = await start(prompt, session);
@@ -78,18 +95,9 @@ export async function runSession(
     return { status: outcome.status ?? 'completed', text, output: outcome.output };
   });
 
-  if (prompt !== null)
-    trace.prompt =
-      typeof prompt === 'string'
-        ? prompt
-        : isConversation(prompt)
-          ? textMessages(prompt)
-          : asText(capture(prompt.state));
-  if (options.prices) trace.prices = capture(options.prices) as Trace['prices'];
-  if (attachments.length > 0) trace.attachments = attachments;
-  if (cassette?.hasReplayedMask) trace.hasReplayedMask = true;
+  annotate(trace);
   if (attempt) attempt.lastTrace = trace;
-  cassette?.findSecrets(trace, session.context);
+  onEnd?.(trace);
   collect?.(trace, redactionIn(options), session.context);
   const run = new FinishedRun(trace, { ...session.results, output, error, context: withoutFrameworkKeys(session) });
   keepConversation(run, {
