@@ -21,6 +21,9 @@ interface Dispatch extends Omit<RequestHead, 'host'> {
 /** `isUsed` once the app has asked for msw handlers, which can answer `node:http` requests. `answers` counts theirs. */
 export const msw = shared('msw', () => ({ isUsed: false, answers: 0 }));
 
+const once = shared('escape-guard', () => ({ isGuarded: false }));
+const checked = shared('checked-requests', () => new WeakSet<ClientRequest>());
+
 const OUR_FETCH = "the `fetch` that 'agent-matchers' exports";
 const EARLY_FETCH = `a fetch that it took before agent-matchers was set up. Build the client after the set-up file has run, or give it ${OUR_FETCH}`;
 const OWN_DISPATCHER = `an undici dispatcher of its own. Give it ${OUR_FETCH}`;
@@ -43,7 +46,10 @@ export function guardEscapes(): void {
   }
   // msw 3 puts Node's own methods back when its server closes.
   guardNodeHttp();
-  shared('escape-guards', () => [guardOtherDispatchers(), guardHttp2()]);
+  if (once.isGuarded) return;
+  once.isGuarded = true;
+  guardOtherDispatchers();
+  guardHttp2();
 }
 
 function refuse(found: Escape | undefined): void {
@@ -68,9 +74,11 @@ function guardOtherDispatchers(): void {
   });
 }
 
+let http: typeof import('node:http') | undefined;
+
 function guardNodeHttp(): void {
-  const { Agent, ClientRequest } = process.getBuiltinModule('node:http');
-  const checked = shared('checked-requests', () => new WeakSet<ClientRequest>());
+  http ??= process.getBuiltinModule('node:http');
+  const { Agent, ClientRequest } = http;
   const check = (request: ClientRequest): Escape | undefined => {
     if (checked.has(request)) return undefined;
     checked.add(request);

@@ -10,10 +10,13 @@ const ADVICE = 'Replace the tool where that code gets it, and remove the stub.';
 /** For each stubbed tool whose calls were delivered: those that await a result, and how often its stub must have run. */
 const deliveredIn = perSession('http-stubbed-calls', () => new Map<string, { calls: WireCall[]; due: number }>());
 
+const LANGGRAPH_MARK = Symbol.for('ls:tracing_async_local_storage');
+let hadCore: boolean | undefined;
+
 /** Whether the app has loaded @langchain/core. Must first be called before any run loads it for its hooks. */
 export function noteLangChain(): boolean {
-  const hadCore = shared('app-has-langchain', () => 'lc_block_translators_registry' in globalThis);
-  return hadCore || Reflect.get(globalThis, Symbol.for('ls:tracing_async_local_storage')) !== undefined;
+  hadCore ??= shared('app-has-langchain', () => 'lc_block_translators_registry' in globalThis);
+  return hadCore || Reflect.get(globalThis, LANGGRAPH_MARK) !== undefined;
 }
 
 /**

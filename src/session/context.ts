@@ -12,14 +12,14 @@ export function copyContext(value: unknown, copies: Map<unknown, unknown> = new 
   };
 
   if (isPlainObject(value)) {
-    const target = remember<object>(Object.create(Object.getPrototypeOf(value)));
+    const target = remember<Record<PropertyKey, unknown>>(Object.create(Object.getPrototypeOf(value)));
     for (const key of Reflect.ownKeys(value)) {
-      const field = { ...Object.getOwnPropertyDescriptor(value, key), configurable: true };
-      Object.defineProperty(
-        target,
-        key,
-        'value' in field ? { ...field, value: copy(field.value), writable: true } : field,
-      );
+      const field = Object.getOwnPropertyDescriptor(value, key) ?? {};
+      field.configurable = true;
+      if ('value' in field) Object.assign(field, { value: copy(field.value), writable: true });
+      // A graph's state is copied at every superstep, and assigning is much faster than defining.
+      if (field.enumerable && field.writable && !(key in target)) target[key] = field.value;
+      else Object.defineProperty(target, key, field);
     }
     return target;
   }

@@ -40,12 +40,13 @@ export class StepPrompt {
   /** Records every text in `sent` that the messages lack: the framework's own messages, options or a request's body. */
   add(sent: unknown): void {
     const span = this.#span;
+    if (Array.isArray(sent) && sent.length === 0) return;
+    const files: string[] = [];
+    const texts = textsIn(sent, (file) => file && files.push(fileDigest(file)));
+    if (files.length > 0) span.files = [...new Set([...(span.files ?? []), ...files])];
+    if (texts.length === 0) return;
     const known = new Set(this.messages.map(({ content }) => content));
-    const files = new Set(span.files);
-    const others = textsIn(sent, (file) => file && files.add(fileDigest(file))).filter(
-      ({ content }) => !known.has(content),
-    );
-    if (files.size > 0) span.files = [...files];
+    const others = texts.filter(({ content }) => !known.has(content));
     const last = others.length > 0 ? this.#log.history(others) : undefined;
     if (last !== undefined && !span.alsoSent?.includes(last)) span.alsoSent = [...(span.alsoSent ?? []), last];
   }

@@ -85,9 +85,15 @@ export function clashes<Item>(
 /** Adds an agent to a team, or what is new about it to its namesake there. */
 export function extendTeam(team: Map<string, DeclaredAgent>, { name, tools, handoffs }: DeclaredAgent): void {
   const known = team.get(name);
+  if (known && hasAll(known.tools, tools) && hasAll(known.handoffs, handoffs)) return;
   team.set(name, {
     name,
     tools: [...new Set([...(known?.tools ?? []), ...tools])],
     handoffs: [...new Set([...(known?.handoffs ?? []), ...handoffs])],
   });
+}
+
+/** Most steps declare again what the last one did, in the same order. */
+function hasAll(known: string[], names: string[]): boolean {
+  return names.every((name, index) => known[index] === name || known.includes(name));
 }

@@ -13,6 +13,7 @@ const NO_TEXT =
 const DATA = /^(input|args|arguments|response|value|json|variables)$/;
 /** Keys under which a file stands. */
 const FILE = /^(data|file|file_data|image|audio|url|image_url)$/;
+const FILE_ID = /^file_?id$/i;
 const TEXT_TYPE = /^text\/|[/+](json|xml|yaml|csv)\b/;
 
 /**
@@ -28,8 +29,13 @@ export function textsIn(sent: unknown, onFile?: (file: unknown) => void): Messag
     if (!isObject(value) || ArrayBuffer.isView(value) || seen.has(value)) return;
     seen.add(value);
     const own = value.role === undefined ? role : roleFrom(value.role);
-    for (const [key, item] of Object.entries(value)) {
-      if (/^file_?id$/i.test(key)) onFile?.(item);
+    if (Array.isArray(value)) {
+      for (const item of value) visit(item, own);
+      return;
+    }
+    for (const key of Object.keys(value)) {
+      const item = value[key];
+      if (FILE_ID.test(key)) onFile?.(item);
       if (NO_TEXT.test(key) && asList(item).every((word) => typeof word === 'string' && !/\s/.test(word))) continue;
       if (FILE.test(key)) {
         const text = fileText(item, value);

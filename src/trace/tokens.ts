@@ -24,10 +24,10 @@ type Part = keyof typeof PARTS;
 export type TokenParts = Tokens & Partial<Record<Part, number>>;
 
 /** Where frameworks and providers keep each part, by the first key of that path. */
-const PATHS = new Map<string, [part: Part, inner: string | undefined][]>();
+const PATHS = new Map<string, { part: Part; inner: string | undefined }[]>();
 for (const [part, paths] of Object.entries(PARTS))
   for (const [key = '', inner] of paths.split(/\s+/).map((path) => path.split('.')))
-    append(PATHS, key, [part as Part, inner]);
+    append(PATHS, key, { part: part as Part, inner });
 
 /**
  * The tokens of one model call, from the counts that a framework or a provider gave, or `undefined` if they are unknown.
@@ -45,9 +45,11 @@ export function tokensFrom(prompt: unknown, completion: unknown, total?: unknown
 function partsIn(usage: Fields): Partial<Record<Part, number>> {
   const parts: Partial<Record<Part, number>> = {};
   for (const key of Object.keys(usage)) {
-    for (const [part, inner] of PATHS.get(key) ?? []) {
-      // OpenAI Agents has a list of details, one for each request.
-      const [holder] = asList(usage[key]);
+    const paths = PATHS.get(key);
+    if (!paths) continue;
+    // OpenAI Agents has a list of details, one for each request.
+    const holder = asList(usage[key])[0];
+    for (const { part, inner } of paths) {
       const count = inner ? isObject(holder) && holder[inner] : holder;
       if (typeof count === 'number' && count > 0) parts[part] = count;
     }

@@ -58,8 +58,11 @@ export function defined<Shape extends object>(fields: Shape): Shape {
 
 /** Adds fields that `toEqual` and snapshots do not see, since users compare these objects whole. */
 export function withHidden<Shown extends object, Hidden extends object>(shown: Shown, hidden: Hidden): Shown & Hidden {
-  for (const [key, field] of Object.entries(Object.getOwnPropertyDescriptors(hidden)))
-    Object.defineProperty(shown, key, { ...field, enumerable: false });
+  for (const key of Object.getOwnPropertyNames(hidden)) {
+    const field = Object.getOwnPropertyDescriptor(hidden, key) as PropertyDescriptor;
+    field.enumerable = false;
+    Object.defineProperty(shown, key, field);
+  }
   return shown as Shown & Hidden;
 }
 

@@ -1,5 +1,6 @@
 import { activeScope, type Scope } from '../../session/scope.ts';
 import type { Session } from '../../session/session.ts';
+import { ownerOf } from '../../support/intercept.ts';
 import { shared } from '../../support/shared.ts';
 import { type Fields, isThenable } from '../../trace/values.ts';
 import { isAgentCall } from './agent.ts';
@@ -97,16 +98,34 @@ function watchStepModels(options: CallOptions, onModel: (model: CallOptions['mod
   overrideOnce(options, 'prepareStep', prepareStep);
 }
 
+/** For each option that is overridden: what gives its value and restores it, by the object that it is on. */
+const overrides = new Map<string, { takers: WeakMap<object, () => unknown>; get(this: object): unknown }>();
+
 /** The SDK reads each option once, within this tick. That read puts the app's object back as it was. */
 function overrideOnce(options: object, key: string, value: unknown, onRead?: () => void): boolean {
+  const { takers, get } = overrides.get(key) ?? overrideFor(key);
   const own = Object.getOwnPropertyDescriptor(options, key);
-  const get = (): unknown => {
+  if (!Reflect.defineProperty(options, key, { configurable: true, get })) return false;
+  const earlier = takers.get(options);
+  takers.set(options, () => {
     if (own) Object.defineProperty(options, key, own);
     else Reflect.deleteProperty(options, key);
+    if (earlier) takers.set(options, earlier);
+    else takers.delete(options);
     onRead?.();
     return value;
-  };
-  return Reflect.defineProperty(options, key, { configurable: true, get });
+  });
+  return true;
+}
+
+/** All calls share one getter, since a getter of its own would keep a run from being collected while young. */
+function overrideFor(key: string): NonNullable<ReturnType<typeof overrides.get>> {
+  const takers = new WeakMap<object, () => unknown>();
+  function get(this: object): unknown {
+    return takers.get(ownerOf(this, key) ?? this)?.();
+  }
+  overrides.set(key, { takers, get });
+  return { takers, get };
 }
 
 function refuseHidden(session: Session): never {

@@ -70,8 +70,8 @@ export class ModelCall {
     if (this.#route.isBelowMiddleware) this.#notePassed(options, model);
     // Unlike the step's event in ai 6, this prompt holds the files that the SDK has downloaded.
     step.prompt.add(unreadIn(options.prompt ?? []));
-    const available = this.available((options.tools ?? []).map(({ name }) => name));
-    available.request = () => options;
+    const names = (options.tools ?? []).map(({ name }) => name);
+    const available = this.available(names, () => options);
     const isOverHttp = this.#route.prefersHttp && model && usesHttp(model);
     const specification = model?.specificationVersion;
     const adapter: ModelAdapter<ModelResult, ModelResult> = {
@@ -130,15 +130,15 @@ export class ModelCall {
     );
   }
 
-  readonly available = (tools: string[]): AvailableCalls => {
+  readonly available = (tools: string[], request?: AvailableCalls['request']): AvailableCalls => {
     const available = this.#agent?.available?.(tools) ?? toolsOnly(tools);
     const { tools: all = {}, toolChoice, output } = this.#event;
-    return {
-      ...available,
+    return Object.assign(available, {
+      request,
       hosted: tools.filter((name) => isHosted(all[name])),
       forbidsCalls: (isObject(toolChoice) ? toolChoice.type : toolChoice) === 'none',
-      wrapOutput: (json) => wrappedOutput(json, output?.name),
-    };
+      wrapOutput: (json: string) => wrappedOutput(json, output?.name),
+    });
   };
 }
 

@@ -116,6 +116,7 @@ function createListeners(): object {
       extensions.current,
       options,
     );
+    scopesByEvent.delete(event);
     loopsIn(scope.session).set(event.callId ?? id, loop);
     return guarded(scope.session, () => checkListeners(read, event)) ?? loop.started(event);
   });

@@ -1,4 +1,5 @@
 import { scopes } from '../../session/scope.ts';
+import { perSession } from '../../session/session.ts';
 import type { StepRecorder } from '../../session/step-recorder.ts';
 import { messageOf } from '../../trace/capture.ts';
 import { addTokens, tokensFrom } from '../../trace/tokens.ts';
@@ -12,7 +13,7 @@ const CUT_OFFS: Record<string, CutOff> = {
   'content-filter': 'content_filter',
 };
 
-const attempts = new WeakMap<StepRecorder, Attempt>();
+const attemptsIn = perSession('openai-attempts', () => new Map<StepRecorder, Attempt>());
 
 /** What the provider said of one model call and the framework drops: why a reply ended, and what a failure cost. */
 export class Attempt {
@@ -22,13 +23,13 @@ export class Attempt {
 
   constructor(step: StepRecorder) {
     this.#step = step;
-    attempts.set(step, this);
+    attemptsIn(step.branch.session).set(step, this);
   }
 
   /** The attempt whose model is running. */
   static current(): Attempt | undefined {
     const step = scopes.getStore()?.modelCall?.step;
-    return step && attempts.get(step);
+    return step && attemptsIn(step.branch.session).get(step);
   }
 
   /** What the replies cost that the framework turned into errors. */

@@ -16,11 +16,9 @@ import { nameOfRequest, reachableFrom } from './team.ts';
 import { TRACER, watchSpans } from './tracer.ts';
 import type { Agent, Framework, RunResult, RunState } from './types.ts';
 
-const MARK = Symbol.for(TRACER);
-
 const hooks = new LazyHooks(openAiAgents, OPENAI_AGENTS, {
   packages: [OPENAI_AGENTS.name],
-  isLoaded: () => MARK in globalThis,
+  isLoaded: () => TRACER in globalThis,
   loadKey: 'openai.agents.core.asyncLocalStorage',
   entries: ['run'],
   hookedEntries: /^Runner\./,

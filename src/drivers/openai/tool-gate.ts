@@ -103,9 +103,9 @@ async function invokeValidating(
   const { [key]: onParsed, signal } = details;
   let stubbed: Promise<unknown> | undefined;
 
-  shareWithOtherCopies(details);
+  Object.setPrototypeOf(details, FOR_OTHER_COPIES);
   const watch = watchErrors();
-  details[key] = (input) => {
+  const beforeBody = (input: unknown): void => {
     watch.stop();
     onParsed?.(input);
     const result = runTool(call, input, context, () => {});
@@ -113,6 +113,7 @@ async function invokeValidating(
     stubbed = Promise.resolve(result);
     skipBody(details, stubbed);
   };
+  details[key] = beforeBody;
   const invoked = scopes.run(call.scope, invoke, ...args);
   watch.stop();
   if (!stubbed) return { output: await invoked, failure: watch.failure() };
@@ -131,15 +132,20 @@ async function invokeValidating(
   }
 }
 
-/** A tool from another copy of the framework looks for the same keys in `details`, but under symbols of its own. */
-function shareWithOtherCopies(details: ToolDetails): void {
-  const get = (base: object, key: string | symbol): unknown => {
-    if (typeof key === 'string') return Reflect.get(base, key, details);
-    const own = Object.getOwnPropertySymbols(details).find(({ description }) => description === key.description);
-    return own && details[own];
-  };
-  Object.setPrototypeOf(details, new Proxy({}, { get }));
-}
+/**
+ * The prototype for `details`. A tool from another copy of the framework looks for the same keys there, but under
+ * symbols of its own.
+ */
+const FOR_OTHER_COPIES = new Proxy(
+  {},
+  {
+    get(base, key, details: ToolDetails): unknown {
+      if (typeof key === 'string') return Reflect.get(base, key, details);
+      const own = Object.getOwnPropertySymbols(details).find(({ description }) => description === key.description);
+      return own && details[own];
+    },
+  },
+);
 
 /** The one error that the framework does not hand to `errorFunction` is the reason of an aborted signal. */
 function skipBody(details: ToolDetails, reason: object): never {

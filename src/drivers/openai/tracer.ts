@@ -7,7 +7,7 @@ import { Attempt } from './attempt.ts';
 import { Invocation } from './invocation.ts';
 import type { Framework, SpanData } from './types.ts';
 
-export const TRACER = 'openai.agents.core.traceProvider';
+export const TRACER: symbol = Symbol.for('openai.agents.core.traceProvider');
 
 const isScripted = (): boolean => scopes.getStore()?.session.replies !== undefined;
 
@@ -16,7 +16,7 @@ const isScripted = (): boolean => scopes.getStore()?.session.replies !== undefin
  * tracing is off. That is the only sign of an agent from a copy that we have not hooked.
  */
 export function watchSpans(): void {
-  const tracer: unknown = Reflect.get(globalThis, Symbol.for(TRACER));
+  const tracer: unknown = Reflect.get(globalThis, TRACER);
   if (!isObject(tracer)) return;
   intercept(tracer, 'createSpan', (proceed, [options, ...rest]) => {
     const { type, name = '' }: SpanData = options.data;

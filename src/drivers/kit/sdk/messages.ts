@@ -20,15 +20,20 @@ export function partsOf({ content }: ModelMessage): Part[] {
 
 /** The messages without the parts that `messagesOf` reads in full. Every step repeats them all, so this saves much. */
 export function unreadIn(messages: ModelMessage[]): object[] {
-  return messages.flatMap((message) => {
+  return messages.filter(hasUnread).map((message) => {
     const content = partsOf(message).flatMap((part) => (isRead(part) ? (part.providerOptions ?? []) : untagged(part)));
-    const { role, providerOptions } = message;
-    return content.length > 0 || providerOptions ? { role, content, providerOptions } : [];
+    return { role: message.role, content, providerOptions: message.providerOptions };
   });
 }
 
+function hasUnread(message: ModelMessage): boolean {
+  return Boolean(message.providerOptions) || partsOf(message).some((part) => part.providerOptions || !isRead(part));
+}
+
 function isRead({ type, output }: Part): boolean {
-  return type === 'tool-result' ? !isObject(output) || output.type !== 'content' : /^(text|tool-call)$/.test(type);
+  return type === 'tool-result'
+    ? !isObject(output) || output.type !== 'content'
+    : type === 'text' || type === 'tool-call';
 }
 
 /** ai 7 wraps a file's bytes in an object, apart from their media type. */
@@ -59,10 +64,11 @@ export function instructionsText(instructions: Instructions): string | undefined
 }
 
 export function tokensIn(usage: Usage | undefined): Tokens | undefined {
-  const [prompt, completion] = [usage?.inputTokens, usage?.outputTokens].map((count) =>
-    typeof count === 'object' ? count.total : count,
-  );
-  return tokensFrom(prompt, completion, usage?.totalTokens, usage);
+  return tokensFrom(totalOf(usage?.inputTokens), totalOf(usage?.outputTokens), usage?.totalTokens, usage);
+}
+
+function totalOf(count: Usage['inputTokens']): unknown {
+  return typeof count === 'object' ? count.total : count;
 }
 
 export function describeCall(event: StartEvent): AgentCall {

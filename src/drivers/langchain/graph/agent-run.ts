@@ -36,7 +36,7 @@ export class AgentRun extends GraphRun {
 
   protected begin(name: string, _node: GraphNode, _input: unknown, config: Config): Task {
     const end: Task['end'] = (update, isDeclined) => this.#note(name, update, isDeclined);
-    return { agent: this.#agent, config, serve() {}, end, fail() {} };
+    return { agent: () => this.#agent, config, serve() {}, end, fail() {} };
   }
 
   protected restoreAgent(): NodeActivation {

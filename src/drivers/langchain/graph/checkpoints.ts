@@ -2,7 +2,6 @@ import { copyContext } from '../../../session/context.ts';
 import { intercept, ownerOf } from '../../../support/intercept.ts';
 import { loadPeer } from '../../../support/peer.ts';
 import { append, isObject } from '../../../trace/values.ts';
-import { defined } from '../../../trace/views.ts';
 import type { Checkpointer, CheckpointTuple, Config, Graph } from '../types.ts';
 
 const BRAND = Symbol.for('agent-matchers.lent-checkpointer');
@@ -108,5 +107,8 @@ function inThread(
   { configurable: { checkpoint_ns = '', checkpoint_id } = {} }: Config,
   thread_id: string | undefined,
 ): Config {
-  return { configurable: defined({ thread_id, checkpoint_ns, checkpoint_id }) };
+  const configurable: Config['configurable'] = { checkpoint_ns };
+  if (thread_id !== undefined) configurable.thread_id = thread_id;
+  if (checkpoint_id !== undefined) configurable.checkpoint_id = checkpoint_id;
+  return { configurable };
 }

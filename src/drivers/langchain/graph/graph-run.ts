@@ -28,7 +28,7 @@ export function isInUntracedGraph(config: Config | undefined): boolean {
 /** One execution of one node. */
 export interface Task {
   /** Whose step a model call in the node is. */
-  readonly agent: NodeActivation;
+  agent(): NodeActivation;
   config: Config;
   /** The node has executed or answered this call. */
   serve(request: OpenCall): void;
@@ -115,9 +115,7 @@ export abstract class GraphRun {
     const isDeclined = this.#declineTest(node, this.#questions.get(taskId));
     const nodeContext: NodeContext = {
       [NODE_CONTEXT]: true,
-      get agent() {
-        return task.agent;
-      },
+      agent: task.agent,
       node,
       openCalls,
       tools: shape.tools,
@@ -130,7 +128,7 @@ export abstract class GraphRun {
       isDeclined,
     };
     const end = (output: unknown): void => task.end(withoutInput(updateIn(output), input), isDeclined);
-    const scope: Scope = { session, parent: task.agent, frame: nodeContext };
+    const scope: Scope = { session, parent: task.agent(), frame: nodeContext };
     const stopWaiting = shape.isAgent ? undefined : waitIn(scope);
     try {
       const output = await scopes.run(scope, invoke, task.config);
@@ -141,7 +139,7 @@ export abstract class GraphRun {
       this.isInterrupted ||= interrupts !== undefined;
       this.hasQuestion ||= interrupts !== undefined;
       if (interrupts) this.#questions.set(taskId, interrupts);
-      if (interrupts) Reviews.in(session).askedInNode(interrupts, name, task.agent.name, openCalls.pending);
+      if (interrupts) Reviews.in(session).askedInNode(interrupts, name, task.agent().name, openCalls.pending);
       else if (commandIn(error)) end(commandIn(error));
       else task.fail(error);
       throw error;

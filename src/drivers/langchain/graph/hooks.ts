@@ -122,7 +122,7 @@ function start(scope: Scope, graph: Graph, input: unknown): GraphRun {
   const isTheNode =
     nodeContext !== undefined &&
     (name === undefined ||
-      agentKey(name) === agentKey(nodeContext.agent.name) ||
+      agentKey(name) === agentKey(nodeContext.agent().name) ||
       subgraphsOf(nodeContext.node).some(({ nodes }) => nodes === graph.nodes));
   if (isTheNode && isOneAgent(graph)) return new AgentRun(scope, graph, undefined, input);
   if (isAgent) return new AgentRun(scope, graph, name, input);

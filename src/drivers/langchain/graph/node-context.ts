@@ -8,7 +8,8 @@ export const NODE_CONTEXT: unique symbol = Symbol.for('agent-matchers.langchain-
 /** What a model or a tool needs to know of the graph node in which it runs. It is the scope's `frame` there. */
 export interface NodeContext {
   [NODE_CONTEXT]: true;
-  agent: NodeActivation;
+  /** Whose step a model call in the node is, which may change while the node runs. */
+  agent(): NodeActivation;
   node: GraphNode;
   openCalls: OpenCalls;
   /** The tools of the graph's tool nodes, and whether the framework itself binds them to the model. */

@@ -112,9 +112,7 @@ export class TeamRun extends GraphRun {
     };
     return {
       // A model on an edge out of a tool node works for the agent whose tools ran.
-      get agent() {
-        return agent.hasStarted ? agent : ([...served][0] ?? agent);
-      },
+      agent: () => (agent.hasStarted ? agent : ([...served][0] ?? agent)),
       serve,
       end,
       fail,

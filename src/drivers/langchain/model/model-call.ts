@@ -48,7 +48,8 @@ export class ModelCall {
   readonly #openCalls: OpenCalls;
   readonly #messages: ChatMessage[];
   readonly #wantsOutput: boolean;
-  readonly #hasBody: (tool: string) => boolean;
+  readonly #model: ChatModel;
+  readonly #options: CallOptions;
   #outputTools: string[];
   /** The calls that a script has had the provider make. */
   #scriptedHosted: HostedPart[] = [];
@@ -59,7 +60,8 @@ export class ModelCall {
     const tools = offeredTools(model, options, nodeContext);
     const hosted = hostedTools(model, options, nodeContext);
     this.#nodeContext = nodeContext;
-    this.#hasBody = (name) => hasBody(name, model, options) || !!nodeContext?.tools.some((tool) => tool.name === name);
+    this.#model = model;
+    this.#options = options;
     this.#openCalls = nodeContext?.openCalls ?? callsOutsideGraphs(scope.session);
     const bodiless = tools.filter((name) => !this.#hasBody(name) && !hosted.includes(name));
     const outputs = outputTools(tools, bodiless, options, nodeContext, marksOutput);
@@ -75,7 +77,7 @@ export class ModelCall {
     };
     this.#messages = messages;
     this.#openCalls.settle(messages, nodeContext?.isDeclined);
-    const agent = nodeContext?.agent;
+    const agent = nodeContext?.agent();
     const prompt = promptOf(messages);
     const name = (): string | undefined => nameFor(scope.session, () => agentCallOf(prompt, tools, modelIdOf(model)));
     if (agent?.name === UNNAMED && !agent.hasStarted) agent.name = name() ?? UNNAMED;
@@ -151,6 +153,10 @@ export class ModelCall {
     else if (this.#wantsOutput) this.#agent.setAnswer(jsonIn(text) ?? text, true);
     else this.#agent.setAnswer(calls.length === 0 ? text : undefined);
     if (!this.#nodeContext) this.#agent.finish();
+  }
+
+  #hasBody(name: string): boolean {
+    return hasBody(name, this.#model, this.#options) || !!this.#nodeContext?.tools.some((tool) => tool.name === name);
   }
 
   #request({ id = '', name, args }: ToolCall): OpenCall {

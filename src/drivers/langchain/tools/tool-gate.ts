@@ -165,7 +165,7 @@ function callByCode(
   nodeContext: NodeContext | undefined,
   { id = '', name, args }: ToolCall,
 ): CallRecorder | undefined {
-  const activation = nodeContext?.agent.activate() ?? outer?.activation;
+  const activation = nodeContext?.agent().activate() ?? outer?.activation;
   // A tool may be a thin wrapper around another of its name.
   return activation && outer?.span.name !== name
     ? callWithoutStep(session, activation, id, name, args).placeWithin(outer)
