@@ -152,7 +152,12 @@ export class Subject {
     if (typeof pattern !== 'string') return this.#byPattern(pattern);
     const known = this.#toolTests.get(pattern);
     if (known) return known;
-    if (!this.knownTools.has(pattern)) this.#checkSpelling('tool', pattern, misspelt(pattern, this.knownTools));
+    if (!this.knownTools.has(pattern))
+      this.#checkSpelling(
+        'tool',
+        pattern,
+        new Map(this.trace.toolAliases).get(pattern) ?? misspelt(pattern, this.knownTools),
+      );
     const test: NameTest = { label: printName(pattern), test: (name) => name === pattern };
     this.#toolTests.set(pattern, test);
     return test;

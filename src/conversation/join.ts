@@ -25,6 +25,7 @@ export function joinTurns(turns: Trace[], endedBy: ConversationEnding): Trace {
     team: joinTeams(turns.map(({ team }) => team)),
     branches: turns.flatMap(({ branches }) => branches),
     outsideCalls: all(({ outsideCalls }) => outsideCalls),
+    toolAliases: all(({ toolAliases }) => toolAliases),
     pauses: all(({ pauses }) => pauses),
     failedResults: all(({ failedResults }) => failedResults),
     isWhole: turns.every(({ isWhole }) => isWhole) || undefined,

@@ -1,4 +1,7 @@
 import { requirePeer } from '../support/peer.ts';
+import { UsageError } from '../support/usage-error.ts';
+import { agentKey, misspelt } from '../trace/names.ts';
+import { printName } from '../trace/text.ts';
 import type { TokenParts } from '../trace/tokens.ts';
 import type { Price, StepSpan, Tokens, Trace } from '../trace/types.ts';
 import { defined } from '../trace/views.ts';
@@ -33,11 +36,37 @@ export function hasPriceList(): boolean {
 /** Gives `undefined` for a model without a price. The reply's own model wins, where it is another one with a known price. */
 export function priceStep(step: StepSpan, tokens: TokenParts, { prices = {}, startedAt }: Trace): StepCost | undefined {
   const models = [step.model, step.servedModel].filter((model) => model !== undefined);
-  const own = models.find((model) => Object.hasOwn(prices, model));
-  if (own) return { model: own, usd: atPrice(tokens, prices[own] as Price) };
+  const keys = Object.keys(prices);
+  const own = models.find((model) => keys.includes(model)) ?? models.find((model) => keyFor(model, keys));
+  if (own) return { model: own, usd: atPrice(tokens, prices[keyFor(own, keys) as string] as Price) };
   const listed = models.flatMap((model) => fromList(model, step.provider, tokens, new Date(startedAt)) ?? []);
   const [asked, served = asked] = listed;
   return asked?.id === served?.id ? asked : served;
+}
+
+/** The key of `prices` that means a model. Either may lack the other's `provider/`, and the key its date. */
+function keyFor(model: string, keys: string[]): string | undefined {
+  if (keys.includes(model)) return model;
+  const bare = (id: string): string => id.slice(id.lastIndexOf('/') + 1);
+  const ids = [model, model.replace(/[-@]\d{4}-?\d\d-?\d\d$/, '')];
+  const [key, other] =
+    ids
+      .map((id) => keys.filter((given) => given === id || given === bare(id) || bare(given) === id))
+      .find(({ length }) => length > 0) ?? [];
+  if (other !== undefined)
+    throw new UsageError(
+      `prices: both ${printName(key as string)} and ${printName(other)} could mean ${printName(model)}. Add that exact key.`,
+    );
+  const typo =
+    key === undefined &&
+    keys.find(
+      (given) => misspelt(bare(given), ids.map(bare), agentKey) || ids.some((id) => agentKey(given) === agentKey(id)),
+    );
+  if (typo)
+    throw new UsageError(
+      `prices: ${printName(typo)} is close to the model ${printName(model)}. Correct it, or price both.`,
+    );
+  return key;
 }
 
 function atPrice({ prompt, completion, cached = 0, cacheWrite = 0 }: Tokens, price: Price): number {

@@ -5,6 +5,7 @@ import { traceOf } from '../trace/read.ts';
 import { indent } from '../trace/text.ts';
 import type { Trace } from '../trace/types.ts';
 import { isObject } from '../trace/values.ts';
+import { staleIdIn } from './changed-ids.ts';
 import { ExploreError } from './error.ts';
 import type { Failure } from './failure.ts';
 import { hasSameReason, messageOfFailure } from './failure.ts';
@@ -17,6 +18,10 @@ import { sourceOf } from './source.ts';
 const NOT_AGAIN =
   'Run again, this script does not break the rule in the same way. So the app keeps state between runs, or is not deterministic. ' +
   'Reset its state in the option `before`. The script was:';
+
+const staleId = (id: string): string =>
+  `This script passes on ${brief(id)}, which a tool makes anew in each run, so it will not break the rule again as it stands. ` +
+  'Make such ids repeat in tests and reset them in `before`, or write the entry as a function that reads the id from `messages`:';
 
 /** Shrinks a failure, confirms it with the plain script, and puts it into words. */
 export async function explain(
@@ -43,15 +48,21 @@ export async function explain(
     isObject(error) && 'actual' in error && text.includes('…')
       ? [`Expected: ${brief(error.expected, 400)}\nReceived: ${brief(error.actual, 400)}`]
       : [];
-  const { approvals } = shrunk.path;
+  const { approvals, choices } = shrunk.path;
+  const id =
+    again &&
+    staleIdIn(
+      choices,
+      again.run.toolCalls.map(({ output }) => output),
+    );
   const extras = [...(trace.error ? ['throwOnError: false,'] : [])];
   const message = [
     `A model can break the rule. explore() found that in run ${runs}, with seed ${seed}.`,
     text,
     ...differences,
     ...(/^ *Run \w+/m.test(text) ? [] : [excerpt(trace)]),
-    confirmed ? `To see it again, pass this to ${trace.turns ? 'converse()' : 'run()'}:` : NOT_AGAIN,
+    confirmed ? `To see it again, pass this to ${trace.turns ? 'converse()' : 'run()'}:` : id ? staleId(id) : NOT_AGAIN,
     indent([sourceOf(script, approvals), ...extras].join('\n')),
   ].join('\n\n');
-  return new ExploreError(message, { script: script, run, runs });
+  return new ExploreError(message, { script, run, runs });
 }

@@ -118,12 +118,14 @@ export async function exploreWith(
       throw error;
     }
     choices += outcome.path.choices.length;
+    offers.noteInputs(outcome.path);
     strategy.endRun(outcome.path, trace);
     tally.count({ trace, test: 0 });
     report(runs);
     if (choices === 0) throw nothingToExplore(outcome.run);
   }
   offers.checkNames(true);
+  offers.checkInputs();
   const { agents, handoffs, tools } = tally.coverage;
   const missed = [...agents, ...handoffs, ...tools]
     .filter(({ tests }) => tests.length === 0)

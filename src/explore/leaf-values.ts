@@ -99,7 +99,8 @@ export function numberValues(schema: Fields, isInteger: boolean, key: string, to
   };
   // zod gives an integer the bounds of all safe ones.
   const bounds = [least, most].filter((bound) => Math.abs(bound) < Number.MAX_SAFE_INTEGER);
-  const usual = [...bounds, ...bounds, 1, 0, -1, 1000];
+  const between = bounds.length === 2 ? [(least + most) / 2] : [];
+  const usual = [...bounds, ...bounds, ...between, ...(unit ? [] : [0.5]), 1, 0, -1, 1000];
   const count = unit ? Math.round((most - least) / unit) + 1 : Infinity;
   return {
     all: count <= 16 ? Array.from({ length: count }, (_, index) => least + index * (unit as number)) : undefined,

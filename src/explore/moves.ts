@@ -20,6 +20,8 @@ export interface PlannedCall {
   action: Action;
   input: unknown;
   fault?: 'tool' | 'input' | undefined;
+  /** What it returned in the run that is being shrunk. */
+  earlierOutput?: unknown;
 }
 
 /** One reply of a model. It answers, makes one or two calls, or fails. */

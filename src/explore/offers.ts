@@ -6,16 +6,17 @@ import { loadPeer } from '../support/peer.ts';
 import { UsageError } from '../support/usage-error.ts';
 import type { TeamGraph } from '../trace/graph.ts';
 import { agentsNamed, misspelt } from '../trace/names.ts';
-import { asText, printNames } from '../trace/print.ts';
+import { asText, brief, printNames } from '../trace/print.ts';
 import { printName } from '../trace/text.ts';
 import type { Fields } from '../trace/values.ts';
 import { asList } from '../trace/values.ts';
 import type { Domain } from './domain.ts';
 import { arbitraryDomain, invalidInput, listedDomain, schemaDomain } from './domain.ts';
 import type { Action, Moves } from './moves.ts';
-import { singlesOf } from './moves.ts';
+import { callsIn, singlesOf } from './moves.ts';
 import type { Arbitrary, Settings } from './options.ts';
 import { isArbitrary } from './options.ts';
+import type { Playthrough } from './player.ts';
 import { ValuePool } from './value-pool.ts';
 
 /** A model's answer may be empty, which few apps expect. */
@@ -32,6 +33,9 @@ export class Offers {
   readonly #cache = new Map<string, Moves>();
   /** The names that `inputs` and `answers` could have, as far as the search has come. */
   readonly #names = { inputs: new Set<string>(), answers: new Set<string>() };
+
+  /** The listed inputs that a schema has refused, with the reason, and `undefined` for those that one has taken. */
+  readonly #refusals = new Map<unknown, string | undefined>();
 
   private constructor(settings: Settings, graph: TeamGraph, inputs: Map<string, Domain>, answers: Map<string, Domain>) {
     this.#settings = settings;
@@ -100,6 +104,29 @@ export class Offers {
           );
       }
     }
+  }
+
+  noteInputs({ choices }: Playthrough): void {
+    for (const { move, step } of choices)
+      for (const [at, { action, input, fault }] of callsIn(move).entries()) {
+        const call = step?.requests[at];
+        if (fault === 'input' || call?.kind !== 'call' || !this.#isListed(action.domain)) continue;
+        if (call.refusal !== 'invalid input') this.#refusals.set(input, undefined);
+        else if (!this.#refusals.has(input)) this.#refusals.set(input, `${brief(input)} for ${printName(call.name)}`);
+      }
+  }
+
+  /** Throws if a listed input never got past its schema, since the rule was then never tried on it. */
+  checkInputs(): void {
+    const refused = [...this.#refusals.values()].find(Boolean);
+    if (refused && !this.#settings.faults.includes('input'))
+      throw new UsageError(
+        `explore(): \`inputs\` lists ${refused}, which its schema refuses. Correct it or, if that is the point, pass \`faults: ['input']\`.`,
+      );
+  }
+
+  #isListed(domain: Domain): boolean {
+    return domain.all !== undefined && [...this.#inputs.values()].includes(domain);
   }
 
   #movesFor(

@@ -78,7 +78,18 @@ function unionOf(choices: Values[]): Values {
 
 function objectValues(schema: Fields, inner: Builder, isDeep: boolean): Values {
   const required = asList(schema.required ?? []);
-  const declared = Object.entries(schema.properties ?? {});
+  const { properties = {}, propertyNames, additionalProperties } = schema;
+  // A record whose keys are an enum has one field for each.
+  const named = [...asList(Object(propertyNames).enum ?? []), ...required]
+    .map(String)
+    .filter((key) => !(key in Object(properties)));
+  const declared = [
+    ...Object.entries(properties as Fields),
+    ...[...new Set(named)].map((key): [string, unknown] => [key, additionalProperties]),
+  ];
+  // Frameworks describe a tool without input, such as a transfer tool, as an open object without fields.
+  const isOpen =
+    Object.keys(properties as Fields).length > 0 && (additionalProperties === true || isObject(additionalProperties));
   const fields = declared
     .filter(([key]) => !isDeep || required.includes(key))
     .map(([key, part]) => ({ key, values: inner(part, key), isRequired: required.includes(key) }));
@@ -97,7 +108,7 @@ function objectValues(schema: Fields, inner: Builder, isDeep: boolean): Values {
       );
       return isRequired ? filled : objects.concat(filled);
     },
-    isRecord || isDeep ? undefined : [{}],
+    isRecord || isOpen || isDeep ? undefined : [{}],
   );
   return {
     all,

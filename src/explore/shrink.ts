@@ -1,5 +1,6 @@
 import { isSameValue } from '../trace/print.ts';
 import { append } from '../trace/values.ts';
+import { changedIds, replaceIds, withIds, withOutputs, wordsReturned } from './changed-ids.ts';
 import type { Failure } from './failure.ts';
 import { hasSameReason } from './failure.ts';
 import type { Move, Moves } from './moves.ts';
@@ -21,17 +22,23 @@ const MOST_ATTEMPTS = 2000;
 /** Makes a failure as small and as plain as it can be while it fails for the same reason. */
 export async function shrink(original: Failure, attempt: Attempt): Promise<Failure> {
   const tried = new Set<string>();
-  const accepted = new Set([keyOfPlan(original.path)]);
+  const returned = wordsReturned(original.path.choices);
+  // Ids that are new in each run would make every plan look untried, so each stands for the first that it replaced.
+  const firstIds = new Map<string, string>();
+  const keyOf = (plan: Plan): string => replaceIds(keyOfPlan(plan), firstIds);
+  const accepted = new Set([keyOf(original.path)]);
   let best = original;
   /** Takes the first plan that still fails, and that is `isBetter` by how its size compares. */
   const improve = async (plans: Iterable<Plan>, isBetter: (order: number) => boolean): Promise<boolean> => {
     for (const plan of plans) {
-      const key = keyOfPlan(plan);
+      const key = keyOf(plan);
       if (tried.has(key) || tried.size >= MOST_ATTEMPTS) continue;
       tried.add(key);
       const failure = await attempt(following(plan));
       if (!failure || !hasSameReason(original, failure) || !isBetter(compare(failure.path, best.path))) continue;
-      const played = keyOfPlan(failure.path);
+      for (const [old, now] of changedIds(failure.path.choices))
+        if (!returned.has(now)) firstIds.set(now, firstIds.get(old) ?? old);
+      const played = keyOf(failure.path);
       if (accepted.has(played)) continue;
       accepted.add(played);
       best = failure;
@@ -40,7 +47,7 @@ export async function shrink(original: Failure, attempt: Attempt): Promise<Failu
     return false;
   };
   for (;;) {
-    const plan = best.path;
+    const plan = { ...best.path, choices: withOutputs(best.path.choices) };
     if (
       !(await improve(smallerPlans(plan), (order) => order < 0)) &&
       !(await improve(plainerPlans(plan), (order) => order <= 0))
@@ -77,10 +84,12 @@ function following({ choices, approvals }: Plan): Chooser {
   for (const { moves, move } of choices) append(queues, moves.agent, move);
   const answers = [...approvals];
   return {
-    choose(moves) {
+    choose(moves, _pool, earlier) {
+      const changed = changedIds(earlier);
       const queue = queues.get(moves.agent) ?? [];
       for (let move = queue.shift(); move; move = queue.shift()) {
-        const allowed = allowedBy(moves, move);
+        const calls = callsIn(move).map((call) => withIds(call, changed));
+        const allowed = allowedBy(moves, calls.length > 0 ? { calls } : move);
         if (allowed) return allowed;
       }
       return undefined;

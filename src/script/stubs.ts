@@ -133,13 +133,16 @@ export class Stubs {
    * Throws if a stub names no known tool but nearly names one of `suspects`. Some tools show only when their agent
    * starts, so a run asks before each real tool runs, and once more at its end.
    */
-  checkSpelling(suspects: Iterable<string>, knownTools: () => Set<string>): void {
+  checkSpelling(suspects: Iterable<string>, knownTools: () => Set<string>, aliases?: Map<string, string>): void {
     if (this.#stubs.size === 0) return;
     const known = knownTools();
     const unstubbed = [...suspects].filter((tool) => !this.#stubs.has(tool));
     for (const name of this.#stubs.keys()) {
       if (known.has(name)) continue;
-      const near = unstubbed.find((tool) => agentKey(tool) === agentKey(name)) ?? misspelt(name, unstubbed);
+      // MCP adapters put the server's name and `__` before a tool's.
+      const isMeant = (tool: string): boolean =>
+        agentKey(tool) === agentKey(name) || aliases?.get(name) === tool || tool.endsWith(`__${name}`);
+      const near = unstubbed.find(isMeant) ?? misspelt(name, unstubbed);
       if (!near) continue;
       throw new UsageError(
         `The stub tools.${printName(name)} names no tool. Did you mean ${printName(near)}? If both exist, stub both.`,

@@ -24,6 +24,8 @@ export class Recorder {
   /** Where a later turn of a conversation begins on the clock that all turns share. */
   readonly origin: Span | undefined;
   readonly team: Map<string, DeclaredAgent> = new Map();
+  /** Names that the app knows a tool by, such as its id, each with the name that a model calls it by. */
+  readonly toolAliases: Map<string, string> = new Map();
   branches: Branch[] = [];
   readonly outsideCalls: CallSpan[] = [];
   /** Branches that were reached along a graph's edge. No handoff to them is inferred from timing. */

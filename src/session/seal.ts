@@ -79,6 +79,7 @@ export function seal(
     prompts: recorder.origin ? recorder.prompts.log : { texts: [...texts], messages: [...messages] },
   };
   if (recorder.outsideCalls.length > 0) trace.outsideCalls = recorder.outsideCalls.map(copyCall);
+  if (recorder.toolAliases.size > 0) trace.toolAliases = [...recorder.toolAliases];
   if (name !== undefined) trace.name = name;
   if (ending.output !== undefined) trace.output = capture(ending.output);
   if ('error' in ending) trace.error = captureFailure(ending.error);

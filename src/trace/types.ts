@@ -280,6 +280,7 @@ export interface Trace {
   branches: Branch[];
   /** Tools that code ran outside any agent. Matchers see them, and outlines leave them out. */
   outsideCalls?: CallSpan[];
+  toolAliases?: [alias: string, tool: string][];
   pauses?: Pause[];
   prompts: PromptLog;
   /** No model request can have gone unseen, so a run without agents has called no model. */

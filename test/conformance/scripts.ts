@@ -106,6 +106,16 @@ export function scriptConformance(framework) {
       expect(message).toContain('approve: () => false,');
     });
 
+    test("a Date in a tool's result survives into the next turn", async () => {
+      const script = { clerk: [call('verify'), 'Found it.', 'Bye.'] };
+      const chat = await converse(desk().team, ['a', 'b'], {
+        mode,
+        script,
+        tools: { verify: () => ({ at: new Date(0) }) },
+      });
+      expect(chat.turns[1]).toHavePrompted('clerk', '1970-01-01');
+    });
+
     test('a conversation is one run, and each of its turns is another', async () => {
       const script = { clerk: ['Hello.', call('verify'), 'Found it.', call('refund'), 'Done.'] };
       const chat = await converse(desk().team, ['Hi', 'My order is 7', 'Refund it'], { mode, script });

@@ -165,6 +165,31 @@ describe('under a script', () => {
     expect(costOf(await converse(team, ['a', 'b'], { script: twice, prices })).usd).toBe(0.016);
   });
 
+  describe('a key of `prices`', () => {
+    const price = { input: 100, output: 100 };
+    const costWith = async (model, prices) =>
+      costOf(
+        await run((prompt) => generateText({ model, prompt }), 'Go', {
+          script: { agent: [using('Hi', 1e6, 0)] },
+          prices,
+        }),
+      ).usd;
+
+    test.each([
+      ['openai/gpt-5-mini', 'gpt-5-mini', 100],
+      ['openai/gpt-5-mini-2025-08-07', 'gpt-5-mini', 100],
+      ['gpt-5-mini', 'openai/gpt-5-mini', 100],
+      ['openai/gpt-5-mini', 'azure/gpt-5-mini', 0.25],
+      ['openai/gpt-5-mini', 'gpt-5', 0.25],
+    ])('for %s as %s', async (model, key, usd) => expect(await costWith(model, { [key]: price })).toBe(usd));
+
+    test.each([
+      [{ 'gpt-5-mni': price }, 'is close to the model'],
+      [{ 'GPT5-mini': price }, 'is close to the model'],
+      [{ 'openai/gpt-5-mini': price, 'azure/gpt-5-mini': price }, 'could mean'],
+    ])('that is in doubt throws: %j', (prices, text) => expect(costWith('gpt-5-mini', prices)).rejects.toThrow(text));
+  });
+
   test.each([
     ["the gateway's id", 'openai/gpt-5', 1.25],
     ["another provider's price for an open model", sdkModels.groq(NOWHERE), 0.075],

@@ -2,11 +2,9 @@ import { run } from 'agent-matchers';
 import { explore } from 'agent-matchers/explore';
 import { generateObject, ToolLoopAgent, tool } from 'ai';
 import fc from 'fast-check';
-import { afterAll, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { afterAll, describe, expect, test, vi } from 'vitest';
 import { z } from 'zod';
-import { buildReport } from '../../src/report/build.ts';
-import { collectRuns } from '../../src/report/collect.ts';
-import { collector } from '../../src/run/collector.ts';
+import { collectedRuns } from '../report/collected.ts';
 import { errorOf, shown } from '../support/messages.ts';
 import { unreachableModel } from '../support/models.ts';
 import { contentTeam, hierarchy, member } from '../support/teams.ts';
@@ -295,14 +293,60 @@ describe('a search that holds', () => {
     });
   });
 
-  test('counts for no coverage, and only a failing run is in the report', async () => {
-    const runs = [];
-    collectRuns(() => (record) => runs.push(record));
-    onTestFinished(() => delete collector.begin);
-    await explore(contentTeam(), 'Go', holds, { ...real, runs: 3 });
-    await failing(contentTeam(), (result) => expect(result).not.toHandoffTo('writer'));
-    expect(runs.length).toBe(1);
-    expect(buildReport([{ file: 'a', name: 'b', failures: [], runs }], {}).teams).toEqual([]);
+  describe('in the report', () => {
+    const runs = collectedRuns();
+
+    test('only a failing run shows', async () => {
+      await explore(contentTeam(), 'Go', holds, { ...real, runs: 3 });
+      await failing(contentTeam(), (result) => expect(result).not.toHandoffTo('writer'));
+      expect(runs.length).toBe(1);
+    });
+  });
+});
+
+describe('an id from an earlier result', () => {
+  const payingWith = (makeId, seed) => {
+    const open = new Set();
+    const quote = () => ({ quoteId: [...open.add(makeId(open.size))].at(-1) });
+    const pay = ({ quoteId }) => open.has(quoteId) || Promise.reject(new Error('No such quote'));
+    const tools = {
+      look: toolOf(z.object({})),
+      quote: toolOf(z.object({}), quote),
+      pay: toolOf(z.object({ quoteId: z.string() }), pay),
+    };
+    const rule = (result) => expect(result).not.toHaveUsedTool('pay', { status: 'ok' });
+    return failing(clerk(tools), rule, { seed, before: () => open.clear() }, 'Pay');
+  };
+
+  test.each([1, 2, 3, 4, 5])('is followed while shrinking, with seed %i', async (seed) => {
+    const counted = await payingWith((count) => `q-${100 + count}`, seed);
+    expect(counted.script.clerk).toEqual([{ tool: 'quote' }, { tool: 'pay', input: { quoteId: 'q-100' } }, 'Done.']);
+    const random = await payingWith(() => crypto.randomUUID(), seed);
+    expect(random.script.clerk.map((turn) => turn.tool ?? turn)).toEqual(['quote', 'pay', 'Done.']);
+    expect(random.message).toContain(`passes on "${random.script.clerk[1].input.quoteId}", which a tool makes anew`);
+  });
+});
+
+describe('what a schema leaves open', () => {
+  test('fractions, and a record with an enum of keys', async () => {
+    const schema = z.object({ rate: z.number().min(0).max(1), may: z.record(z.enum(['read', 'write']), z.boolean()) });
+    expect((await inputsOf(schema)).map(({ rate }) => rate)).toContain(0.5);
+  });
+
+  test('other keys mean that the search is not complete', async () => {
+    const isComplete = async (object) =>
+      (await explore(clerk({ act: toolOf(object({ on: z.boolean() })) }), 'Go', holds, { ...real, steps: 1, runs: 20 }))
+        .complete;
+    expect([await isComplete(z.object), await isComplete(z.looseObject)]).toEqual([true, false]);
+  });
+
+  test('a listed input that it refuses is a mistake, unless invalid input is asked for', async () => {
+    const options = { ...real, steps: 1, parallel: false, inputs: { act: [{ id: '7' }, { id: 8 }] } };
+    const { message } = await errorOf(explore(clerk({ act: toolOf() }), 'Go', holds, options));
+    expect(message).toContain('lists { id: 8 } for act, which its schema refuses');
+    expect((await explore(clerk({ act: toolOf() }), 'Go', holds, { ...options, faults: ['input'] })).complete).toBe(
+      true,
+    );
   });
 });
 

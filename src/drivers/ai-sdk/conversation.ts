@@ -1,6 +1,7 @@
 import { OPEN } from '../../session/clock.ts';
 import type { Session } from '../../session/session.ts';
 import { perSession } from '../../session/session.ts';
+import { isObject } from '../../trace/values.ts';
 import type { Outcome } from '../kit/driver.ts';
 import type { Conversation } from '../kit/prompt.ts';
 import { chatMessages } from '../kit/prompt.ts';
@@ -36,10 +37,30 @@ export async function sendTurn(
   const replies = repliesIn(session);
   for (;;) {
     const outcome = await send([...messages]);
-    messages.push(...replies.splice(0));
+    messages.push(...replies.splice(0).map(asSent));
     const answers = await answersFrom(session);
     if (answers.length === 0) return { ...outcome, history: messages };
     messages.push({ role: 'tool', content: answers });
+  }
+}
+
+/** The SDK keeps a Date in a tool's result, and then refuses that message as input. A provider was sent its JSON. */
+function asSent(message: ModelMessage): ModelMessage {
+  if (message.role !== 'tool' || !Array.isArray(message.content)) return message;
+  const content = message.content.map((part) => {
+    const { output } = part;
+    const isJson = isObject(output) && output.type === 'json';
+    return isJson ? { ...part, output: { ...output, value: jsonCopy(output.value) } } : part;
+  });
+  return { ...message, content };
+}
+
+/** A value with a BigInt or a cycle has no JSON, and only a fake model could have taken it. */
+function jsonCopy(value: unknown): unknown {
+  try {
+    return JSON.parse(JSON.stringify(value));
+  } catch {
+    return value;
   }
 }
 

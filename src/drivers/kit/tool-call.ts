@@ -90,7 +90,7 @@ export function stubFor(
 ): ((input: unknown) => unknown) | undefined {
   const { stubs, recorder, signal } = session;
   const stub = stubs.get(tool, callId);
-  if (!stub) session.enforce(() => stubs.checkSpelling([tool], () => recorder.toolNames()));
+  if (!stub) session.enforce(() => stubs.checkSpelling([tool], () => recorder.toolNames(), recorder.toolAliases));
   return stub && ((input) => stub(input, { agent, context, signal }));
 }
 

@@ -17,6 +17,7 @@ const namesIn = perSession('mastra-tool-names', () => new Map<Tool, string[]>())
 
 /** Gates the app's own tool object, which a workflow's step, a processor or any other code may run. */
 export function watchTool({ validateToolInput }: Framework, session: Session, name: string, tool: Tool): void {
+  noteAliases(session, name, tool);
   if (!isOwnTool(tool) || !tool.execute) return;
   if (!namesIn(session).get(tool)?.includes(name)) append(namesIn(session), tool, name);
   const isGated = intercept(tool, 'execute', (proceed, args) => {
@@ -32,4 +33,11 @@ export function watchTool({ validateToolInput }: Framework, session: Session, na
   });
   if (!isGated)
     session.refuse(`The tool ${printName(name)} is frozen, so its calls cannot be traced. Leave it unfrozen.`);
+}
+
+/** A tool goes by its key in `tools`. A test may well use its id, or the name that its MCP server gives it. */
+function noteAliases({ recorder }: Session, name: string, { id, mcpMetadata }: Tool): void {
+  const prefix = `${mcpMetadata?.serverName}_`;
+  for (const alias of [id, id?.startsWith(prefix) ? id.slice(prefix.length) : undefined])
+    if (alias !== undefined && alias !== name) recorder.toolAliases.set(alias, name);
 }

@@ -48,6 +48,7 @@ export interface Tool {
   type?: string;
   inputSchema?: unknown;
   backgroundConfig?: unknown;
+  mcpMetadata?: { serverName?: string };
   validateInput?(input: unknown): Validation;
   execute?(input: unknown, context?: ToolContext): unknown;
 }

@@ -180,6 +180,17 @@ describe.each(['generate', 'stream'])('a Mastra agent, in mode %s', (mode) => {
       expect([result.toolCalls, execute.mock.calls]).toMatchObject([[{ name: 'search', output: 'stub' }], []]);
     });
 
+    test('its id is an error, in a stub and in a matcher', async () => {
+      const execute = vi.fn();
+      const team = clerk({ tools: { search: toolOf('web-lookup', { schema, execute }) } });
+      expect(await messageOf(go(team, { script: searched, tools: { 'web-lookup': () => 1 } }))).toContain(
+        'Did you mean search?',
+      );
+      expect(execute).not.toHaveBeenCalled();
+      const result = await go(team, { script: searched });
+      expect(() => expect(result).not.toHaveUsedTool('web-lookup')).toThrow('did you mean search?');
+    });
+
     test('one without a body waits for the app, unless it has a stub', async () => {
       const team = clerk({ tools: { search: { schema } } });
       const waiting = await go(team, { script: searched });

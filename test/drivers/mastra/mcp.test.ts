@@ -39,6 +39,14 @@ describe.each([
     expect(await served()).toEqual(['order', 'stock']);
   });
 
+  test("the server's own name for a tool is an error, in a stub and in a matcher", async () => {
+    const script = { clerk: [order('order'), 'Done.'] };
+    const { message } = await errorOf(run(clerk(), 'Go', { script, tools: { order: () => 'stub' } }));
+    expect([message.includes('Did you mean shop_order?'), await served()]).toEqual([true, []]);
+    const result = await run(clerk(), 'Go', { script });
+    expect(() => expect(result).not.toHaveUsedTool('order')).toThrow('did you mean shop_order?');
+  });
+
   test("a failure is an error with the server's text, and invalid input never gets there", async () => {
     const script = { clerk: [order('cancel'), { ...order('order', 7), refused: true }, 'Sorry.'] };
     const result = await run(clerk(), 'Go', { script });

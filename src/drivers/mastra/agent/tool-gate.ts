@@ -86,7 +86,10 @@ function gate(name: string, tool: Tool): NonNullable<Tool['execute']> {
       return error;
     }
     // A workflow's steps are the app's own code, so unlike a sub-agent it needs an entry in `realTools`.
-    if (call.span.wrapper && !frame.wrappers.get(String(tool.id))) checkRealTool(frame.session, name, call.agent);
+    if (call.span.wrapper && !frame.wrappers.get(String(tool.id))) {
+      frame.session.recorder.toolAliases.set(name.replace(/^workflow-/, ''), name);
+      if (!call.stub) checkRealTool(frame.session, name, call.agent);
+    }
     // Mastra adds random ids to a sub-agent's input.
     if (!call.span.wrapper) call.setInput(data);
     return runCall(call, data, context, () => body(input, context), name === MEMORY_TOOL);
