@@ -35,14 +35,9 @@ export class CallRecorder implements Parent {
     this.activation = activation;
     this.agent = activation.agent;
     this.id = id;
-    this.span = {
-      kind: 'call',
-      name,
-      status: 'pending',
-      input: capture(input),
-      branches: [],
-      ...session.recorder.clock.point(),
-    };
+    const copy = capture(input);
+    const { start, end, startMs, endMs } = session.recorder.clock.point();
+    this.span = { kind: 'call', name, status: 'pending', input: copy, branches: [], start, end, startMs, endMs };
   }
 
   /** Records a call that code makes outside any agent. */
@@ -175,7 +170,8 @@ export class CallRecorder implements Parent {
     if (this.span.approval === 'requested' && !('payload' in this.span)) this.span.approval = 'granted';
     // What a stub returns is the user's own value, with no wrapping to hide.
     if (standIn === 'stub') delete this.span.wrapper;
-    Object.assign(this.span, this.#session.recorder.clock.open(), this.#firstStart, { status: 'unfinished' });
+    Object.assign(this.span, this.#session.recorder.clock.open(), this.#firstStart);
+    this.span.status = 'unfinished';
     this.#stopWaiting?.();
     if (!standIn) this.#stopWaiting = waitIn(this.scope);
   }

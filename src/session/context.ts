@@ -16,7 +16,10 @@ export function copyContext(value: unknown, copies: Map<unknown, unknown> = new 
     for (const key of Reflect.ownKeys(value)) {
       const field = Object.getOwnPropertyDescriptor(value, key) ?? {};
       field.configurable = true;
-      if ('value' in field) Object.assign(field, { value: copy(field.value), writable: true });
+      if ('value' in field) {
+        field.value = copy(field.value);
+        field.writable = true;
+      }
       // A graph's state is copied at every superstep, and assigning is much faster than defining.
       if (field.enumerable && field.writable && !(key in target)) target[key] = field.value;
       else Object.defineProperty(target, key, field);

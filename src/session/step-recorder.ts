@@ -31,7 +31,8 @@ export class StepRecorder {
     this.branch = branch;
     this.activation = activation;
     // A point on the logical clock: the steps of one activation are never parallel.
-    this.span = { kind: 'step', status: 'unfinished', text: '', errors: [], requests: [], ...clock.point() };
+    const { start, end, startMs, endMs } = clock.point();
+    this.span = { kind: 'step', status: 'unfinished', text: '', errors: [], requests: [], start, end, startMs, endMs };
     this.prompt = new StepPrompt(this.span, prompts, instructions, messages);
     activation.work.push(this.span);
   }

@@ -1,6 +1,7 @@
 import { activeScope, type Scope } from '../../session/scope.ts';
 import { perSession } from '../../session/session.ts';
 import { shared } from '../../support/shared.ts';
+import { asList } from '../../trace/values.ts';
 import { scopesByEvent } from './callbacks.ts';
 import { extensions } from './extension.ts';
 import { guarded, Loop } from './loop.ts';
@@ -59,8 +60,9 @@ export function tracedTelemetry(
   { id, model, tools, stopWhen }: CallOptions,
   scope?: Scope,
 ): Telemetry {
-  const others = isRestricted(own) ? [] : [own?.integrations ?? holder.AI_SDK_TELEMETRY_INTEGRATIONS ?? []].flat();
-  const ours: object = Object.create(listeners, { [OPTIONS]: { value: { id, model, tools, stopWhen, scope } } });
+  const others = isRestricted(own) ? [] : asList(own?.integrations ?? holder.AI_SDK_TELEMETRY_INTEGRATIONS ?? []);
+  const ours: { [OPTIONS]?: KnownOptions } = Object.create(listeners);
+  ours[OPTIONS] = { id, model, tools, stopWhen, scope };
   const integrations = [ours, ...others.filter((other) => other !== listeners && !(OPTIONS in other))];
   return { ...own, isEnabled: true, recordInputs: true, recordOutputs: true, integrations };
 }

@@ -14,11 +14,13 @@ import type { Framework, ModelResponse, ModelSettings, StreamEvent } from './typ
 
 type Real = ModelAdapter<never, never>['real'];
 
+const GATES = Object.entries({ getResponse: respond, getStreamedResponse: stream });
+
 /** Gates a model object. A model's name is left to `gateProvider`. */
 export function gateModel(model: unknown): void {
   if (!isObject(model)) return;
   if (!('getStreamedResponse' in model)) OPENAI_AGENTS.require(model, 'getResponse');
-  for (const [method, answer] of Object.entries({ getResponse: respond, getStreamedResponse: stream })) {
+  for (const [method, answer] of GATES) {
     const isGated = intercept(model, method, (proceed, args) => {
       const invocation = Invocation.current();
       const real: Real = (withRun) => {

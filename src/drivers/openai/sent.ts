@@ -11,17 +11,19 @@ const keptIn = perSession('openai-kept-history', () => new Map<string, unknown[]
 
 /** Records all that a step's model gets. With `conversationId` or `previousResponseId`, the provider adds the history. */
 export function noteRequest(step: StepRecorder, request: ModelRequest): void {
+  step.prompt.add(historyFor(step, request));
+  if (!request.prompt && !request.modelSettings?.providerData) return;
   const { extraBody, extra_body, ...given } = request.modelSettings?.providerData ?? {};
   const fields = Object.entries({ prompt: request.prompt, ...given, ...extraBody, ...extra_body });
-  step.prompt.add(historyFor(step, request));
   step.prompt.add(sentBy(step.branch.session, Object.fromEntries(fields.filter(([key]) => !TRANSPORT.test(key)))));
 }
 
 /** Remembers what the provider now holds, for the requests that refer to it. */
 export function keepHistory(step: StepRecorder, request: ModelRequest, response: ModelResponse): void {
+  const ids = [request.conversationId, response.responseId ?? response.id];
+  if (!ids.some(Boolean)) return;
   const history = [...historyFor(step, request), ...response.output];
-  for (const id of [request.conversationId, response.responseId ?? response.id])
-    if (id) keptIn(step.branch.session).set(id, history);
+  for (const id of ids) if (id) keptIn(step.branch.session).set(id, history);
 }
 
 function historyFor(step: StepRecorder, { input, conversationId, previousResponseId }: ModelRequest): unknown[] {
