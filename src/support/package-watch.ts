@@ -14,18 +14,14 @@ export function filesOf(name: string): RegExp {
  * Calls `listener` from within each build of a package as it loads, which is when it asks `Symbol.for` for `key`.
  * It gets the file that asked. Unlike Node's module hooks, this works under every runner, and slows no import.
  */
-export function onLoad(files: RegExp, key: string, listener: (file: string) => void): void {
-  const unlessBundled = (): void => {
-    // Another package may hold a bundled copy, as Mastra does of the AI SDK.
-    const file = callersOf(symbolFor, 1)[0]?.getFileName() ?? '';
-    if (files.test(file)) listener(file);
-  };
-  listeners.set(key, [...(listeners.get(key) ?? []), unlessBundled]);
-  Symbol.for = symbolFor;
+export function onLoad(key: string, listener: (file: string) => void): void {
+  const withFile = (): void => listener(callersOf(symbolFor, 1)[0]?.getFileName() ?? '');
+  listeners.set(key, [...(listeners.get(key) ?? []), withFile]);
+  Reflect.set(Symbol, 'for', symbolFor);
 }
 
 const symbolFor = shared('symbol-for', () => {
-  // Jest's test files share one `Symbol`, so this takes the place of an earlier file's, which must not be kept alive.
+  // Where a runner's test files share one `Symbol`, this replaces an earlier file's, which must not be kept alive.
   const original: typeof Symbol.for = Reflect.get(Symbol.for, ORIGINAL) ?? Symbol.for;
   const watched = (key: string): symbol => {
     listeners.get(key)?.forEach((listener) => void listener());

@@ -31,6 +31,13 @@ test('an AI SDK agent that the team imports is traced, and a bare call loads no 
   expect(isRequired('ajv-formats')).toBe(true);
 });
 
+test('LangSmith alone, imported during a run, is not taken for LangChain', async () => {
+  const team = async () => (await import('langsmith/traceable')).traceable(() => 'Done.')();
+  expect((await run(team, 'Go')).text).toBe('Done.');
+  expect(Symbol.for('ls:tracing_async_local_storage') in globalThis).toBe(true);
+  expect('lc_block_translators_registry' in globalThis).toBe(false);
+});
+
 test('a LangChain tool that is imported between two runs gets its stub', async () => {
   const { tool } = await import('@langchain/core/tools');
   const refund = tool(() => 'real', { name: 'refund' });

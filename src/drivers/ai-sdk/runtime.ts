@@ -32,7 +32,7 @@ const hooks: LazyHooks<Record<string, unknown>> = new LazyHooks(sdk, AI, {
   // The SDK sets nothing global, but each build loads this CommonJS package. After one look, `loadKey` tells.
   isLoaded() {
     hasGateway ??= Object.keys(required().cache).some((file) => /@vercel[\\/]oidc[\\/]/.test(file));
-    return hasGateway || sdk.wasTried || hasSeenAgent();
+    return hasGateway || hasSeenAgent();
   },
   loadKey: 'vercel.ai.error.AI_NoObjectGeneratedError',
   entries: ['generate', 'stream'],

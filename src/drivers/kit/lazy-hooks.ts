@@ -18,6 +18,8 @@ export interface Signs {
   entries: string[];
   /** Those calls, as `Class.method`, whose own method must be hooked before they begin. */
   hookedEntries?: RegExp;
+  /** Whether the hooks also keep a bundled copy from running a stubbed tool, so that its loading counts too. */
+  guardsCopies?: boolean;
   /** Whether only the app may load it. */
   isLeftToApp?: boolean;
 }
@@ -43,14 +45,14 @@ export class LazyHooks<Module> implements Hooks {
   get isInstalled(): boolean {
     if (this.#isInstalled === undefined) {
       this.#isInstalled = this.#signs.packages.some(fileOf);
-      if (this.#isInstalled) onLoad(this.#files, this.#signs.loadKey, (file) => this.#loading(file));
+      if (this.#isInstalled) onLoad(this.#signs.loadKey, (file) => this.#loading(file));
     }
     return this.#isInstalled;
   }
 
   install(isOpaque: boolean): Promise<void> | undefined {
     const mayPreload = this.isInstalled && !this.#signs.isLeftToApp;
-    if (this.#unhooked.has('import') || this.#signs.isLoaded()) return this.#peer.hook();
+    if (this.#peer.wasTried || this.#unhooked.has('import') || this.#signs.isLoaded()) return this.#peer.hook();
     // A release that we have not tested may give other signs, and the files of a linked one are not known as its own.
     this.#isUnknown ??= this.#needs.isUntested || this.#signs.packages.map(fileOf).some(isLinked);
     return mayPreload && (this.#isUnknown || (isOpaque && mayImportOutOfReach())) ? this.#peer.hook() : undefined;
@@ -68,6 +70,8 @@ export class LazyHooks<Module> implements Hooks {
 
   /** The framework is being evaluated, so its classes can be reached only once that has ended. */
   #loading(file: string): void {
+    // Another package may hold a bundled copy, as Mastra does of the AI SDK.
+    if (!this.#signs.guardsCopies && !this.#files.test(file)) return;
     const build = file in required().cache ? 'require' : 'import';
     if (sessionsAtWork().length === 0) return void this.#unhooked.add(build);
     const hook = this.#hookBeforeUse(build);

@@ -14,9 +14,13 @@ const STORAGE = Symbol.for('ls:tracing_async_local_storage');
 
 const hooks: LazyHooks<Runnables> = new LazyHooks(langChain, CORE, {
   packages: ['@langchain/langgraph', 'langchain', 'deepagents'],
-  // LangGraph sets the first, and @langchain/core the second.
-  isLoaded: () => STORAGE in globalThis || ('lc_block_translators_registry' in globalThis && hooks.isInstalled),
+  // @langchain/core sets the registry. LangGraph sets the storage, but so does LangSmith alone.
+  isLoaded: () =>
+    'lc_block_translators_registry' in globalThis
+      ? hooks.isInstalled || STORAGE in globalThis
+      : STORAGE in globalThis && !hooks.isInstalled,
   loadKey: 'langchain.message',
+  guardsCopies: true,
   entries: ['invoke', 'stream', 'batch', 'generate', 'call', '_streamEventsV2', '_streamIterator'],
   hookedEntries: /Tool\.call$/,
 });

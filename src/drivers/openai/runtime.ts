@@ -20,6 +20,7 @@ const hooks = new LazyHooks(openAiAgents, OPENAI_AGENTS, {
   packages: [OPENAI_AGENTS.name],
   isLoaded: () => TRACER in globalThis,
   loadKey: 'openai.agents.core.asyncLocalStorage',
+  guardsCopies: true,
   entries: ['run'],
   hookedEntries: /^Runner\./,
 });
