@@ -16,7 +16,7 @@ const app = new Project().install({
   ...README_TEAM,
   ...TYPES,
   ...versionsOf('deepagents', 'langchain', '@langchain/core', '@langchain/langgraph', '@langchain/langgraph-swarm'),
-  ...versionsOf('@langchain/openai', '@openai/agents', '@mastra/core', 'msw'),
+  ...versionsOf('@langchain/openai', '@openai/agents', '@mastra/core', 'msw', '@pydantic/genai-prices'),
   ...versionsOf('vitest', 'jest', '@jest/globals', '@types/jest'),
 });
 app.copy('test/package/consumer');
@@ -67,6 +67,11 @@ test('scenarios under Vitest, without our set-up file', () => {
 });
 
 test('node:test', () => app.passes('node --test-reporter=tap node-test/check.mjs', /# pass 2\n# fail 0/));
+
+test('explore, converse and the price list, in Jest and node:test', () => {
+  app.passes(`npx jest --ci --testMatch '**/explore/jest.cjs'`, /Tests: +1 passed/);
+  app.passes('node --test-reporter=tap explore/node.mjs', /# pass 1\n# fail 0/);
+});
 
 test("Vitest's reporter", (t) => checkVitestReporter(t, app, { thorough: true }));
 

@@ -205,6 +205,13 @@ export async function checkJestReporter(t, project) {
     suite.exits(0, ['clerk'], '--shard=1/1');
     assert.deepEqual(suite.landings(), landingsOf(['clerk']));
   });
+  await t.test('obsolete snapshots fail the run, and the report says so', () => {
+    const file = `__snapshots__/clerk.test.${JEST.extension}.snap`;
+    suite.write(file, '// Jest Snapshot v1, https://jestjs.io/docs/snapshot-testing\n\nexports[`old 1`] = `1`;\n');
+    suite.configure({}).exits(1, ['clerk']);
+    rmSync(join(suite.folder, file));
+    assert.match(suite.read('agent-report/index.html'), /Obsolete snapshots/);
+  });
   await t.test('shards merge to the same coverage, and only as a whole set', () => {
     const merge = () =>
       suite.test(

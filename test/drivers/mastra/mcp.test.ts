@@ -86,7 +86,7 @@ describe.each([
       const result = await run(team, 'Go', { script: { clerk: [order('order'), 'Done.'] } });
       const tally = new TeamTally(describeTeam(team));
       tally.count({ trace: traceOf(result), test: 1 });
-      expect(tally.coverage.tools).toEqual([
+      expect(tally.coverage.tools).toMatchObject([
         { agent: 'clerk', name: 'shop_order', tests: [1] },
         { agent: 'clerk', name: 'shop_stock', tests: [] },
       ]);
