@@ -17,6 +17,7 @@ const app = new Project().install({
   ...TYPES,
   ...versionsOf('deepagents', 'langchain', '@langchain/core', '@langchain/langgraph', '@langchain/langgraph-swarm'),
   ...versionsOf('@langchain/openai', '@openai/agents', '@mastra/core', 'msw', '@pydantic/genai-prices'),
+  ...versionsOf('openai', '@ai-sdk/mcp', '@modelcontextprotocol/sdk'),
   ...versionsOf('vitest', 'jest', '@jest/globals', '@types/jest'),
 });
 app.copy('test/package/consumer');

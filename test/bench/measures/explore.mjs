@@ -33,8 +33,8 @@ async function runsUntilFound(search, [team, prompt, rule, options], seed) {
       stop.abort(error.name === 'UsageError' ? error : FOUND);
     }
   };
-  await search(team, prompt, counting, { realTools: true, seed, signal: stop.signal, ...options }).catch(() => {
-    assert.equal(stop.signal.reason, FOUND);
+  await search(team, prompt, counting, { realTools: true, seed, signal: stop.signal, ...options }).catch((error) => {
+    if (error !== FOUND) throw error;
   });
   if (!stop.signal.aborted) return undefined;
   assert.equal(stop.signal.reason, FOUND);

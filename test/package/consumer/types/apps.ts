@@ -20,7 +20,7 @@ await run(agent, null, { after: earlier, approve: ({ payload }) => (payload ? { 
 await run((text: string) => text, 'Go', options);
 await run((messages: Message[]) => messages.length, 'Go', { after: earlier });
 export const expected: Step[] = [{ agent: 'a', text: '', requested: [] }];
-expectTypeOf(earlier.steps[0]?.prompt).toEqualTypeOf<Message[] | undefined>();
+expectTypeOf(earlier.steps[0]?.prompt).toEqualTypeOf<Message[]>();
 
 // A stub's input is that of its tool, and other stubs still compile.
 await run(agent, 'Go', {
