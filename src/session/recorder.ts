@@ -138,6 +138,10 @@ export class Recorder {
     return { wiring: { known, expected, builtIn: all('builtIn'), ruledOut } };
   }
 
+  noteToolAlias(alias: string, tool: string): void {
+    this.toolAliases.set(alias, tool);
+  }
+
   /** A tool has turned out to be a transfer tool. */
   undeclareTool(agent: string, tool: string): void {
     const known = this.team.get(agent);

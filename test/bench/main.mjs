@@ -26,7 +26,9 @@ execSync('npm run build', quietly);
 
 process.stdout.write(`Node.js ${process.version}, ${cpus().length} × ${cpus()[0].model}\n\n`);
 process.stdout.write('| Work | Ours | Compared with | Ratio | Target |\n|---|---|---|---|---|\n');
-for (const measure of MEASURES.filter((words) => words.join(' ').includes(process.argv[2] ?? ''))) {
+// The search for bugs takes longer than all the rest, so it must be asked for.
+const isChosen = (name) => (process.argv[2] ? name.includes(process.argv[2]) : name !== 'explore bugs');
+for (const measure of MEASURES.filter((words) => isChosen(words.join(' ')))) {
   // Each has a process of its own, so that none runs under another's hooks or on its heap.
   const flags = ['--expose-gc', '--require', path('../support/offline.cjs')];
   execFileSync(process.execPath, [...flags, path('measure.mjs'), ...measure], { stdio: 'inherit' });

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { run, toMermaid } from 'agent-matchers';
 import { describe, expect, test } from 'vitest';
 import { buildReport } from '../../src/report/build.ts';
-import { collectedRuns } from '../report/collected.ts';
+import { collectedRuns, entryOf } from '../report/collected.ts';
 import { cassettePath, modelServer, sse } from '../support/model-server.ts';
 import { clients, KEY, sdkModels } from '../support/providers.ts';
 import { serve } from '../support/server.ts';
@@ -11,8 +11,7 @@ import { CASES, teamFor } from './earlier-cases.mjs';
 import { clientNamed, looking, posting, recorded, textOf } from './support.ts';
 
 const runs = collectedRuns();
-const reportText = (redact, failures = []) =>
-  JSON.stringify(buildReport([{ file: 'a', name: 'a', failures, runs }], { redact }));
+const reportText = (redact, failures = []) => JSON.stringify(buildReport([entryOf(runs, failures)], { redact }));
 const SSN = '123-45-6789';
 const MISS = 'is not in the cassette';
 const CHAT = clientNamed('openai chat in the AI SDK');

@@ -2,7 +2,7 @@
 import { run } from 'agent-matchers';
 import { describe, expect, test } from 'vitest';
 import { buildReport } from '../../src/report/build.ts';
-import { collectedRuns } from '../report/collected.ts';
+import { collectedRuns, entryOf } from '../report/collected.ts';
 import { plainRun } from '../support/runs.ts';
 import { MASK, record, sending } from './support.ts';
 
@@ -74,7 +74,7 @@ describe('an outline', () => {
 describe("a report's failure message", () => {
   const runs = collectedRuns();
   const shown = (message, redact = ['pin']) =>
-    buildReport([{ file: 'a', name: 'a', failures: [message], runs }], { redact }).tests[0].failures[0];
+    buildReport([entryOf(runs, [message])], { redact }).tests[0].failures[0].message;
   const using = (input) => plainRun((on) => on.onToolUse('clerk', 'work', input));
 
   test('has each line of a secret masked, as a diff indents it', async () => {

@@ -13,13 +13,14 @@ import { ToolLoopAgent } from 'ai';
 import { createAgent } from 'langchain';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { buildReport } from '../../src/report/build.ts';
-import { collectRuns } from '../../src/report/collect.ts';
-import { collector } from '../../src/run/collector.ts';
 import { CHATS, loop } from '../loops/clients.ts';
+import { collectedRuns, entryOf } from '../report/collected.ts';
 import { errorOf, fails, passes } from '../support/messages.ts';
 import { cassettePath, modelServer } from '../support/model-server.ts';
 import { KEY, officialClient, sdkModels } from '../support/providers.ts';
 import { ordersServer } from './server.mjs';
+
+const runs = collectedRuns();
 
 const STDIO = { command: process.execPath, args: [fileURLToPath(new URL('server.mjs', import.meta.url)), 'stdio'] };
 
@@ -94,16 +95,13 @@ describe.each(['stdio', 'memory'])('over %s', (kind) => {
       return Number(/(\d+) runs/.exec(JSON.stringify(toolCalls[0].output))[1]);
     };
 
-    const runs = [];
-    collectRuns(() => (record) => runs.push(record));
     const result = await run(team, 'Go', { script });
-    delete collector.begin;
     passes(result, (it) =>
       it.toHaveUsedTool('find_order', { by: 'clerk', input: { id: '7' }, status: 'ok', output: holds('Order 7') }),
     );
     passes(result, (it) => it.toHaveUsedTool('cancel_order', { status: 'error' }));
     expect(fails(result, (it) => it.toHaveNoErrors()).text).toContain('Too late');
-    const [{ tools }] = buildReport([{ file: 'a', name: 'b', failures: [], runs }], {}).teams;
+    const [{ tools }] = buildReport([entryOf(runs)], {}).teams;
     expect(tools.filter(({ tests }) => tests.length === 0).map((tool) => tool.name)).toEqual(['count_runs']);
 
     const stubbed = await run(team, 'Go', {

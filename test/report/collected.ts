@@ -19,3 +19,13 @@ export function collectedTest() {
 }
 
 export const collectedRuns = () => collectedTest().runs;
+
+/** A test with these runs, as a reporter hands it to `buildReport`. */
+export const entryOf = (runs, messages = []) => ({
+  file: 'a',
+  name: 'a',
+  status: messages.length > 0 ? 'failed' : 'passed',
+  failures: messages.map((message) => ({ message })),
+  runs,
+  evidence: [],
+});

@@ -39,5 +39,5 @@ export function watchTool({ validateToolInput }: Framework, session: Session, na
 function noteAliases({ recorder }: Session, name: string, { id, mcpMetadata }: Tool): void {
   const prefix = `${mcpMetadata?.serverName}_`;
   for (const alias of [id, id?.startsWith(prefix) ? id.slice(prefix.length) : undefined])
-    if (alias !== undefined && alias !== name) recorder.toolAliases.set(alias, name);
+    if (alias !== undefined && alias !== name) recorder.noteToolAlias(alias, name);
 }

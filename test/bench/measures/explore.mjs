@@ -57,7 +57,7 @@ async function findingRows(apps) {
     alarms += (await overSeeds(explore, app, false, TWIN_SEEDS)).found;
     gains.push(uniform.runs / ours.runs);
     const verdict = `≥ 19 of 20: ${ours.found >= 19 ? 'met' : '**missed**'}`;
-    rows.push([name, shown(ours), `uniform: ${shown(uniform)}`, `${figure(gains.at(-1))}× faster`, verdict]);
+    rows.push([name, shown(ours), `uniform: ${shown(uniform)}`, `${figure(gains.at(-1))}×`, verdict]);
   }
   const searches = `${alarms} in ${rows.length * TWIN_SEEDS} searches`;
   return [

@@ -87,7 +87,7 @@ function gate(name: string, tool: Tool): NonNullable<Tool['execute']> {
     }
     // A workflow's steps are the app's own code, so unlike a sub-agent it needs an entry in `realTools`.
     if (call.span.wrapper && !frame.wrappers.get(String(tool.id))) {
-      frame.session.recorder.toolAliases.set(name.replace(/^workflow-/, ''), name);
+      frame.session.recorder.noteToolAlias(name.replace(/^workflow-/, ''), name);
       if (!call.stub) checkRealTool(frame.session, name, call.agent);
     }
     // Mastra adds random ids to a sub-agent's input.
