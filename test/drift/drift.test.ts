@@ -33,6 +33,7 @@ const ONLY_IN = {
     'callId',
     'experimental_steering',
     'experimental_toolCallers',
+    'experimental_sandbox',
   ],
 };
 /** Nothing of a framework runs to show that its mark has changed, so these go by the version number. */

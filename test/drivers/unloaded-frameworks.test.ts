@@ -1,7 +1,8 @@
 // The tests depend on their order, since a framework loads only once. test/package tries every runner.
 import { createRequire } from 'node:module';
+import { promiseHooks } from 'node:v8';
 import { run } from 'agent-matchers';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 
 const MARKS = ['mastra.storage.runFenceContext', 'openai.agents.core.traceProvider'].map((key) => Symbol.for(key));
 const isRequired = (name) => Object.keys(createRequire(import.meta.url).cache).some((file) => file.includes(name));
@@ -9,6 +10,7 @@ const isRequired = (name) => Object.keys(createRequire(import.meta.url).cache).s
 test('a function and a plain system load no framework', async () => {
   await run(() => 'Done.', 'Go');
   await run({ invoke: () => 'Done.' }, 'Go');
+  await run(() => ({ messages: [{ role: 'assistant', content: 'Done.' }] }), 'Go');
   expect([...MARKS, 'lc_block_translators_registry'].filter((mark) => mark in globalThis)).toEqual([]);
   expect(isRequired('@vercel/oidc')).toBe(false);
 });
@@ -43,4 +45,11 @@ test('a LangChain tool that is imported between two runs gets its stub', async (
   const refund = tool(() => 'real', { name: 'refund' });
   const { text } = await run(() => refund.invoke('7'), 'Go', { tools: { refund: () => 'stub' } });
   expect(text).toBe('stub');
+});
+
+test("an app that keeps asking for a framework's symbol is watched by one promise hook", async () => {
+  const onInit = vi.spyOn(promiseHooks, 'onInit');
+  await run(() => Array.from({ length: 50 }, () => Symbol.for('langchain.message')).length, 'Go');
+  expect(onInit).toHaveBeenCalledOnce();
+  onInit.mockRestore();
 });

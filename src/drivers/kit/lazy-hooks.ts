@@ -12,7 +12,7 @@ export interface Signs {
   /** Any of these brings the framework. */
   packages: string[];
   isLoaded(): boolean;
-  /** A key that each build of the framework gives `Symbol.for` as it loads, and at no other time. */
+  /** A key that each build of the framework gives `Symbol.for` as it loads, and that the framework asks for at no other time. */
   loadKey: string;
   /** The names of the async functions with which an app starts the framework's work. */
   entries: string[];
@@ -32,6 +32,8 @@ export class LazyHooks<Module> implements Hooks {
   readonly #files: RegExp;
   /** The builds that the app loaded while no run was at work. */
   readonly #unhooked = new Set<Build>();
+  /** The function that hooks each build that is being watched. Any code may ask for the load key, any number of times. */
+  readonly #watched = new Map<Build, () => void>();
   #isInstalled: boolean | undefined;
   #isUnknown: boolean | undefined;
 
@@ -85,10 +87,13 @@ export class LazyHooks<Module> implements Hooks {
    * the build is then hooked as the call begins, or else the run stops.
    */
   #hookBeforeUse(build: Build): () => void {
+    const watched = this.#watched.get(build);
+    if (watched) return watched;
     const watchers: (() => void)[] = [];
     let state: 'open' | 'hooking' | 'done' = 'open';
     const finish = (): void => {
       state = 'done';
+      if (this.#watched.get(build) === hook) this.#watched.delete(build);
       for (const stop of watchers.splice(0)) stop();
     };
     const fail = (): void => {
@@ -111,12 +116,14 @@ export class LazyHooks<Module> implements Hooks {
         if (state === 'open' && (!attempt() || this.#signs.hookedEntries?.test(call))) fail();
       }),
     );
-    return () => {
+    const hook = (): void => {
       if (attempt() || watchers.length > 1) return;
       // Another import is loading one of the modules, and the app may go on as soon as that has ended.
       watchers.push(beforeResuming(attempt));
       Promise.resolve(this.#peer.hook()).then(finish, fail);
     };
+    this.#watched.set(build, hook);
+    return hook;
   }
 
   #stopRuns(): void {

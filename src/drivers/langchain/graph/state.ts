@@ -5,6 +5,9 @@ import { LANGGRAPH } from '../needs.ts';
 import { directResultIn } from '../tools/direct-results.ts';
 import type { ChatMessage, Interrupt } from '../types.ts';
 
+// Asked for once, since each request for this key is taken as a sign that LangChain is loading.
+const MESSAGE = Symbol.for('langchain.message');
+
 /** What a node or a tool gave back, whether as an update, a `Command` or a list of those. */
 export interface Update {
   messages: ChatMessage[];
@@ -33,7 +36,7 @@ export function isCommand(value: unknown): value is { update?: unknown; goto?: u
 }
 
 export function isMessage(value: unknown): value is ChatMessage {
-  return isObject(value) && 'content' in value && ('lc_kwargs' in value || Symbol.for('langchain.message') in value);
+  return isObject(value) && 'content' in value && ('lc_kwargs' in value || MESSAGE in value);
 }
 
 /** LangGraph throws to hand control to a parent graph. */
