@@ -2,7 +2,7 @@ import { createMCPClient } from '@ai-sdk/mcp';
 import { openai } from '@ai-sdk/openai';
 import { InMemoryTransport } from '@modelcontextprotocol/sdk/inMemory.js';
 import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
-import { ToolLoopAgent } from 'ai';
+import { ToolLoopAgent, type ToolSet } from 'ai';
 import { z } from 'zod';
 
 const orders = new McpServer({ name: 'orders', version: '1.0.0' });
@@ -19,5 +19,6 @@ export const clerk = new ToolLoopAgent({
   id: 'clerk',
   model: openai('gpt-5'),
   instructions: 'Answer questions about orders.',
-  tools: await client.tools(),
+  // The two packages may bring different releases of the SDK's schema type, which TypeScript keeps apart.
+  tools: (await client.tools()) as ToolSet,
 });
