@@ -18,17 +18,17 @@ export const entries = {
 /** Each file adds to a cold import, so what loads together is one: for the root entry, a set-up file, and a first run. */
 const CHUNKS = [
   { name: 'core', test: /(src|matchers)[\\/]index\.ts$/ },
-  { name: 'guards', test: /http[\\/]children\.ts$/ },
-  { name: 'drivers', test: /[\\/](run-session|runtime)\.ts$/ },
+  { name: 'guards', test: /(http[\\/]children|matchers[\\/]all)\.ts$/ },
+  { name: 'drivers', test: /[\\/](run-session|run-conversation|runtime)\.ts$/ },
 ];
 
-/** To import a built-in module, Node.js reads all its lazy exports. For these that loads streams and much more. */
+/** To import a built-in module, Node.js reads all its lazy exports, which can load streams and much more. */
 const builtinsWithoutImport = {
   name: 'builtins-without-import',
   renderChunk: (code: string, { fileName }: { fileName: string }) =>
     fileName.endsWith('.mjs')
       ? code.replace(
-          /^import (\{[^}]+\}) from ("node:(?:crypto|fs|util)");$/gm,
+          /^import (\{[^}]+\}) from ("node:(?!timers)\w+");$/gm,
           (_, names, module) => `const ${names.replaceAll(' as ', ': ')} = process.getBuiltinModule(${module});`,
         )
       : null,

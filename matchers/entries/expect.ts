@@ -12,7 +12,7 @@ import {
 import * as chai from 'chai';
 import { guardChildren } from '../../src/http/children.ts';
 import { interceptFetch } from '../../src/http/intercept-fetch.ts';
-import * as matchers from '../index.ts';
+import * as matchers from '../all.ts';
 import type { AgentMatchers } from '../types.ts';
 
 declare module '@vitest/expect' {

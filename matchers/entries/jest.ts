@@ -1,7 +1,7 @@
 import { guardChildren } from '../../src/http/children.ts';
 import { interceptFetch } from '../../src/http/intercept-fetch.ts';
 import { collectInJest, type JestHooks } from '../../src/report/jest-collect.ts';
-import * as matchers from '../index.ts';
+import * as matchers from '../all.ts';
 import { serializer } from '../serializer.ts';
 import type { AgentMatchers } from '../types.ts';
 

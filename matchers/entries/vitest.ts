@@ -3,7 +3,7 @@ import { guardChildren } from '../../src/http/children.ts';
 import { interceptFetch } from '../../src/http/intercept-fetch.ts';
 import { collectInVitest } from '../../src/report/vitest-collect.ts';
 import { registered } from '../../src/scenarios/runner.ts';
-import * as matchers from '../index.ts';
+import * as matchers from '../all.ts';
 import { serializer } from '../serializer.ts';
 import type { AgentMatchers } from '../types.ts';
 

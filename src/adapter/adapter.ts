@@ -1,11 +1,11 @@
 import type { TeamFunction } from '../drivers/function/types.ts';
-import type { Driver } from '../drivers/kit/driver.ts';
+import type { Driver, Runtime } from '../drivers/kit/driver.ts';
+import type { RunInput } from '../drivers/kit/prompt.ts';
 import type { Extras } from '../run/execute.ts';
-import { executeRun } from '../run/execute.ts';
+import { executeRun, loadSessions } from '../run/execute.ts';
 import { checkPrompt } from '../run/input.ts';
 import type { RunOptions } from '../run/options.ts';
 import { withTrace } from '../run/result.ts';
-import { runtimeOf } from '../run/runtimes.ts';
 import type { TeamObject } from '../run/team.ts';
 import { driverFor } from '../run/team.ts';
 import { check, rule, STRING } from '../support/check.ts';
@@ -75,7 +75,7 @@ export class DeepAgentsAdapter {
 
   async capabilities(): Promise<AdapterCapabilities> {
     return {
-      streaming: (await runtimeOf(this.#driver)).canStream(this.#system),
+      streaming: (await this.#runtime()).canStream(this.#system),
       functionCalling: true,
       toolUse: true,
       maxContext: MAX_CONTEXT,
@@ -85,13 +85,17 @@ export class DeepAgentsAdapter {
   /** Each run cleans up after itself, so there is nothing to release. */
   async close(): Promise<void> {}
 
+  async #runtime(): Promise<Runtime<unknown, RunInput>> {
+    return (await loadSessions()).runtimeOf(this.#driver);
+  }
+
   async #executeRun(request: AdapterRequest, overrides: RunOptions, streaming: Extras): Promise<AdapterResult> {
     check(request, rule('{ prompt }', isObject), `${OWNER}: the request`);
     checkPrompt(request.prompt, OWNER);
     const { name, captureTraces, captureMessages } = this.#options;
     const extras: Extras = { ...streaming, name, finalText: (text, response) => this.#finalText(text, response) };
     let prompt: unknown = this.#transformInput ? await this.#transformInput(request.prompt) : request.prompt;
-    if (isPlainObject(prompt) && (await runtimeOf(this.#driver)).takesAnyInput)
+    if (isPlainObject(prompt) && (await this.#runtime()).takesAnyInput)
       [extras.systemInput, prompt] = [prompt, request.prompt];
     checkPrompt(prompt, `${OWNER}, after \`inputTransformer\``);
 

@@ -2,25 +2,18 @@ import type { TeamFunction } from '../drivers/function/types.ts';
 import type { Conversation } from '../drivers/kit/prompt.ts';
 import { attempts } from '../run/attempt.ts';
 import { collector } from '../run/collector.ts';
-import { redactionIn } from '../run/execute.ts';
-import { checkPrompt } from '../run/input.ts';
-import { rejectionFor, scriptMistake } from '../run/mistakes.ts';
+import { loadSessions } from '../run/execute.ts';
 import type { RunOptions } from '../run/options.ts';
 import { RUN_OPTIONS } from '../run/options.ts';
-import { SharedScript } from '../run/shared-script.ts';
 import type { AgentOutput, FunctionOutput, GraphState, TeamObject, ToolInputs } from '../run/team.ts';
 import { driverFor } from '../run/team.ts';
 import type { ScriptRequest, Turn } from '../script/types.ts';
-import { inBatch } from '../support/batch.ts';
 import { check, checkOptions, FUNCTION, POSITIVE, rule } from '../support/check.ts';
 import { isUsageError } from '../support/usage-error.ts';
-import { traceOf } from '../trace/read.ts';
-import type { Message, Trace } from '../trace/types.ts';
+import type { Message } from '../trace/types.ts';
 import { isPlainObject } from '../trace/values.ts';
-import type { ConversationRun, FinishedConversation } from './result.ts';
-import type { Simulation } from './simulation.ts';
-import type { ConversationSoFar, NextPrompt, Speaker } from './turns.ts';
-import { inConversation, listSpeaker, runTurns } from './turns.ts';
+import type { ConversationRun } from './result.ts';
+import type { ConversationSoFar } from './turns.ts';
 
 /** A user whom a model plays, until its goal is met or cannot be. */
 export interface SimulatedUser {
@@ -41,7 +34,7 @@ export interface ConverseOptions<Context = unknown, Inputs = unknown>
   maxTurns?: number;
 }
 
-type User<Output, Context> =
+export type User<Output, Context> =
   | readonly Conversation[]
   | ((soFar: ConversationSoFar<Output, Context>) => Conversation | undefined | Promise<Conversation | undefined>)
   | SimulatedUser;
@@ -51,6 +44,8 @@ const USER = rule(
   'a list of prompts, a function of { turns, last }, or { model, goal }',
   (value) => Array.isArray(value) || FUNCTION.accepts(value) || isPlainObject(value),
 );
+
+let loading: Promise<typeof import('./run-conversation.ts')> | undefined;
 
 /**
  * Runs a team over several turns, and gives a run of the whole conversation.
@@ -81,57 +76,13 @@ export async function converse(
     driverFor(team, 'converse()');
     check(user, USER, 'converse(): the user');
     checkOptions(options, { ...RUN_OPTIONS, maxTurns: POSITIVE }, 'converse()');
-    return await converseChecked(team, user as User<unknown, unknown>, options);
+    // Before any wait, while the runner still names the test that began the conversation.
+    const collect = collector.begin?.(team);
+    // In turn, because Jest cannot link modules that two imports share at once.
+    loading ??= loadSessions().then(() => import('./run-conversation.ts'));
+    return await (await loading).runConversation(team, user as User<unknown, unknown>, options, collect);
   } catch (error) {
     if (attempt && isUsageError(error)) attempt.misuse = error;
     throw error;
   }
-}
-
-async function converseChecked(
-  team: unknown,
-  user: User<unknown, unknown>,
-  { maxTurns, ...given }: ConverseOptions,
-): Promise<FinishedConversation> {
-  const collect = collector.begin?.(team);
-  let options = given as RunOptions;
-  let speaker: Speaker;
-  let simulation: Simulation | undefined;
-  if (Array.isArray(user)) speaker = listSpeaker(user, 'converse()', maxTurns);
-  else if (typeof user === 'function') speaker = { next: checking(user), maxTurns: maxTurns ?? DEFAULT_MAX_TURNS };
-  else {
-    const { Simulation } = await import('./simulation.ts');
-    simulation = new Simulation(user as SimulatedUser, options, maxTurns ?? DEFAULT_MAX_TURNS);
-    [speaker, options] = [simulation, simulation.teamOptions];
-  }
-  const script = options.script === undefined ? undefined : new SharedScript(options.script);
-  // A cassette is then written once, and not after each turn.
-  const { chat, rejection } = await inBatch(() =>
-    runTurns(team, speaker, options, { replies: script?.player, onStart: script?.onStart }),
-  );
-  const trace = traceOf(chat) as Trace;
-  const attempt = attempts.getStore();
-  if (attempt) attempt.lastTrace = trace;
-  collect?.(trace, redactionIn(options), chat.context as object);
-  if (rejection && isUsageError(rejection)) throw inConversation(rejection, chat);
-  const mistake = script && scriptMistake(script.player, options, trace);
-  if (mistake) throw Object.defineProperty(rejectionFor(mistake, false, trace, options), 'run', { value: chat });
-  if (rejection) throw inConversation(rejection, chat);
-  if (chat.endedBy === 'user') simulation?.checkLeftovers();
-  return chat;
-}
-
-function checking(user: NextPrompt): NextPrompt {
-  return async (soFar) => {
-    const prompt = await user(soFar);
-    if (prompt === undefined) return undefined;
-    const isPrompt = typeof prompt === 'string' || Array.isArray(prompt);
-    check(
-      prompt,
-      rule('a prompt, or undefined to end the conversation', () => isPrompt),
-      "converse(): what the user's function returns",
-    );
-    checkPrompt(prompt, `converse(): turn ${soFar.turns.length + 1}`);
-    return prompt;
-  };
 }

@@ -92,12 +92,16 @@ export function traitsOfCall(agent: string, call: PlannedCall, past: Past[], sta
   const action = mix(hashOfAction(agent, call.action), call.fault?.length ?? 0);
   const exact = mix(action, hashOf(JSON.stringify(call.input)));
   const values = valuesOf(call.input);
-  const follows = past.map(
-    (earlier): Trait => [mix(action, earlier.action, earlier.outcome, relationOf(values, earlier)), 3 / past.length],
-  );
   // Where inputs are endless, each is new, which says little.
   const isListed = call.action.domain.all !== undefined;
-  return [[action, 4], [exact, isListed ? 1.5 : 0.3], [mix(state, isListed ? exact : action), 1], ...follows];
+  const traits: Trait[] = [
+    [action, 4],
+    [exact, isListed ? 1.5 : 0.3],
+    [mix(state, isListed ? exact : action), 1],
+  ];
+  for (const earlier of past)
+    traits.push([mix(action, earlier.action, earlier.outcome, relationOf(values, earlier)), 3 / past.length]);
+  return traits;
 }
 
 export function traitsOfPair(agent: string, [first, second]: PlannedCall[]): Trait[] {

@@ -138,17 +138,24 @@ export class GuidedSearch implements Strategy {
   }
 
   #calling(moves: Moves, pool: ValuePool, state: number): Candidate {
-    const calls = [this.#call(moves, pool)];
-    if (moves.mayPair && this.#random.chance(0.3)) calls.push(this.#beside(calls[0] as PlannedCall, moves, pool));
-    const each = calls.map((call) => traitsOfCall(moves.agent, call, this.#past, state));
-    const scores = each.map(
-      (traits, index) => this.#novelty.scoreOf(traits) * (calls[index]?.action.isBuiltIn ? 0.05 : 1),
-    );
-    const pair = calls.length > 1 ? traitsOfPair(moves.agent, calls) : [];
-    const isBuiltIn = calls.some(({ action }) => action.isBuiltIn);
-    const score =
-      scores.reduce((sum, part) => sum + part) / calls.length + (isBuiltIn ? 0 : this.#novelty.scoreOf(pair));
-    return { move: { calls }, traits: [...each.flat(), ...pair], score };
+    const first = this.#call(moves, pool);
+    const traits = traitsOfCall(moves.agent, first, this.#past, state);
+    const score = this.#scoreOf(first, traits);
+    if (!moves.mayPair || !this.#random.chance(0.3)) return { move: { calls: [first] }, traits, score };
+    const second = this.#beside(first, moves, pool);
+    const calls = [first, second];
+    const own = traitsOfCall(moves.agent, second, this.#past, state);
+    const pair = traitsOfPair(moves.agent, calls);
+    const together = first.action.isBuiltIn || second.action.isBuiltIn ? 0 : this.#novelty.scoreOf(pair);
+    return {
+      move: { calls },
+      traits: traits.concat(own, pair),
+      score: (score + this.#scoreOf(second, own)) / 2 + together,
+    };
+  }
+
+  #scoreOf({ action }: PlannedCall, traits: Trait[]): number {
+    return this.#novelty.scoreOf(traits) * (action.isBuiltIn ? 0.05 : 1);
   }
 
   /** Calls race when they are about the same thing, so the second often takes the values of the first. */

@@ -29,7 +29,13 @@ export interface RunOutcome {
 export type Collect = ReturnType<NonNullable<typeof collector.begin>>;
 
 let loaded: typeof runSession | undefined;
-let loading: Promise<{ runSession: typeof runSession }> | undefined;
+let loading: Promise<typeof import('./run-session.ts')> | undefined;
+
+/** Sessions load with the first run, which keeps them out of a cold import. */
+export function loadSessions(): Promise<typeof import('./run-session.ts')> {
+  loading ??= import('./run-session.ts');
+  return loading;
+}
 
 /** One run, from checked arguments to a result or a rejection. */
 export async function executeRun(
@@ -40,9 +46,7 @@ export async function executeRun(
 ): Promise<RunOutcome> {
   // Before any wait, while the runner still names the test that began the run.
   const collect = attempts.getStore()?.isJudge || extras.isUnreported ? undefined : collector.begin?.(team);
-  // Sessions load with the first run, which keeps them out of a cold import.
-  loading ??= import('./run-session.ts');
-  loaded ??= (await loading).runSession;
+  loaded ??= (await loadSessions()).runSession;
   return await loaded(team, prompt, given, extras, collect);
 }
 

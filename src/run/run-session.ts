@@ -31,6 +31,8 @@ import { RunError, runErrorMessage } from './run-error.ts';
 import { isCapError, prepare, runtimeOf } from './runtimes.ts';
 import { driverFor, wrappingHint } from './team.ts';
 
+export { runtimeOf };
+
 /** Sets up a run's session, runs the team in it, and builds the result. `collect` takes the trace for the reporters. */
 export async function runSession(
   team: unknown,

@@ -1,4 +1,4 @@
-import * as matchers from '../../matchers/index.ts';
+import * as matchers from '../../matchers/all.ts';
 import type { Matcher } from '../../matchers/support/define.ts';
 import { check, nearKey, OBJECT } from '../support/check.ts';
 import { UsageError } from '../support/usage-error.ts';

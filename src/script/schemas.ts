@@ -1,11 +1,12 @@
 import type { Fields } from '../trace/values.ts';
-import { at, isObject, isPlainObject } from '../trace/values.ts';
+import { asList, at, isObject, isPlainObject } from '../trace/values.ts';
 import type { AvailableCalls } from './types.ts';
 
 // Reads the schemas and the settings of a model's request, in the form of any framework or provider.
 
 const WRAPPERS = ['function', 'custom', 'toolSpec'];
 const GROUPS = ['functionDeclarations', 'function_declarations', 'tools'];
+const CONTAINERS = [...WRAPPERS, ...GROUPS];
 const INPUT_KEYS = [
   'inputSchema',
   'input_schema',
@@ -29,7 +30,8 @@ const NO_SETTINGS = new Set(['tools', 'handoffs', 'messages', 'prompt', 'input',
 /** The JSON Schema of each tool's input. A tool whose request shows none has no entry. */
 export function schemasOf({ request, tools }: AvailableCalls): Record<string, Fields> {
   const given = (request?.() ?? {}) as Fields;
-  const found = [given.tools, given.functions, given.handoffs].flatMap(definitionsIn);
+  const found: [string, Fields][] = [];
+  collectDefinitions([given.tools, given.functions, given.handoffs], found);
   return Object.fromEntries(found.filter(([name]) => tools.includes(name)));
 }
 
@@ -52,14 +54,21 @@ export function forbidsParallelCalls(settings: unknown, depth = 0): boolean {
   );
 }
 
-function definitionsIn(tool: unknown): [string, Fields][] {
-  if (Array.isArray(tool)) return tool.flatMap(definitionsIn);
-  if (!isObject(tool)) return [];
-  const inner = [...WRAPPERS, ...GROUPS].map((key) => tool[key]).find(isObject);
-  if (inner) return definitionsIn(inner);
+function collectDefinitions(tool: unknown, found: [string, Fields][]): void {
+  if (!isObject(tool)) return;
+  const inner = Array.isArray(tool) ? tool : firstObject(tool, CONTAINERS);
+  if (inner) {
+    for (const item of asList(inner)) collectDefinitions(item, found);
+    return;
+  }
   const name = [tool.namespace, tool.name ?? tool.toolName].filter(Boolean).join('.');
-  const schema = INPUT_KEYS.map((key) => tool[key]).find(isObject);
-  return schema ? [[name, standardised(isObject(schema.json) ? schema.json : schema)]] : [];
+  const schema = firstObject(tool, INPUT_KEYS);
+  if (schema) found.push([name, standardised(isObject(schema.json) ? schema.json : schema)]);
+}
+
+function firstObject(holder: Fields, keys: string[]): Fields | undefined {
+  const key = keys.find((name) => isObject(holder[name]));
+  return key === undefined ? undefined : (holder[key] as Fields);
 }
 
 /** Gemini's own dialect has its types in capitals, and `nullable`. */

@@ -69,7 +69,8 @@ export function beforeResuming(listener: () => void): () => void {
   return promiseHooks().onBefore(listener) as () => void;
 }
 
-function promiseHooks(): PromiseHooks {
+/** `node:v8` loads many other modules, so it waits until a hook is needed. */
+export function promiseHooks(): PromiseHooks {
   return required()('node:v8').promiseHooks;
 }
 

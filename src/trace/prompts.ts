@@ -6,7 +6,7 @@ export class PromptWriter {
   readonly #texts = new Map<string, number>();
   readonly #messages = new Map<string, number>();
   /** The indexes of the last history, with which the next one mostly begins. */
-  #last: number[] = [];
+  readonly #last: number[] = [];
 
   text(text: string): number {
     let index = this.#texts.get(text);
@@ -19,19 +19,18 @@ export class PromptWriter {
 
   /** Returns the index of the last message. */
   history(messages: readonly Message[]): number | undefined {
-    const indexes: number[] = [];
-    for (const message of messages) {
-      const previous = indexes.at(-1);
-      const guess = this.#last[indexes.length];
-      indexes.push(guess !== undefined && this.#isAt(guess, previous, message) ? guess : this.#add(previous, message));
-    }
-    this.#last = indexes;
-    return indexes.at(-1);
+    const last = this.#last;
+    let kept = 0;
+    while (kept < last.length && kept < messages.length && this.#isAt(last[kept] as number, messages[kept] as Message))
+      kept++;
+    last.length = kept;
+    for (const message of messages.slice(kept)) last.push(this.#add(last.at(-1), message));
+    return last.at(-1);
   }
 
-  #isAt(index: number, previous: number | undefined, { role, content }: Message): boolean {
+  #isAt(index: number, { role, content }: Message): boolean {
     const known = this.log.messages[index] as PromptLog['messages'][number];
-    return known.previous === previous && known.role === role && this.log.texts[known.text] === content;
+    return known.role === role && this.log.texts[known.text] === content;
   }
 
   #add(previous: number | undefined, { role, content }: Message): number {

@@ -3,6 +3,7 @@ import type { Session } from '../../session/session.ts';
 import { perSession } from '../../session/session.ts';
 import { isObject } from '../../trace/values.ts';
 import type { Outcome } from '../kit/driver.ts';
+import { MessageList } from '../kit/message-list.ts';
 import type { Conversation } from '../kit/prompt.ts';
 import { chatMessages } from '../kit/prompt.ts';
 import { answersFrom, answersToEarlier } from './approvals.ts';
@@ -27,7 +28,8 @@ export async function sendTurn(
   framework: string,
   send: (messages: ModelMessage[]) => Promise<Outcome>,
 ): Promise<Outcome> {
-  const earlier = (session.options.history as ModelMessage[] | undefined) ?? [];
+  const history = session.options.history as MessageList<ModelMessage> | undefined;
+  const earlier = history?.items ?? [];
   const added =
     prompt === null
       ? [{ role: 'tool', content: await answersToEarlier(session, earlier) }]
@@ -39,7 +41,7 @@ export async function sendTurn(
     const outcome = await send([...messages]);
     messages.push(...replies.splice(0).map(asSent));
     const answers = await answersFrom(session);
-    if (answers.length === 0) return { ...outcome, history: messages };
+    if (answers.length === 0) return { ...outcome, history: new MessageList(messages, history) };
     messages.push({ role: 'tool', content: answers });
   }
 }

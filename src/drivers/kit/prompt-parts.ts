@@ -1,8 +1,8 @@
 import { unescape as decodePercents } from 'node:querystring';
 import { types } from 'node:util';
-import { filetypemime } from 'magic-bytes.js';
 import { DENIED } from '../../session/approval.ts';
 import { check, NON_EMPTY, type Rules, rule, STRING } from '../../support/check.ts';
+import { required } from '../../support/required.ts';
 import { UsageError } from '../../support/usage-error.ts';
 import { promptText } from '../../trace/message-text.ts';
 import { asText, brief, plural } from '../../trace/print.ts';
@@ -111,7 +111,7 @@ export function fileOfPart(part: FilePart): { mediaType: string; url: string; by
       : urlData !== undefined && !isBase64
         ? Buffer.from(decodePercents(urlData))
         : Buffer.from(urlData ?? text, 'base64');
-  const mediaType = part.mediaType ?? (urlType || filetypemime(bytes)[0]) ?? 'image/*';
+  const mediaType = part.mediaType ?? (urlType || mediaTypeOf(bytes)) ?? 'image/*';
   return { mediaType, url: `data:${mediaType};base64,${bytes.toString('base64')}`, bytes };
 }
 
@@ -137,4 +137,10 @@ function attachmentOf(part: FilePart, label: string): Attachment {
 /** ai 7 may wrap a file's content in an object that says which kind it is. */
 function untagged(data: unknown): unknown {
   return isObject(data) && (data.type === 'data' || data.type === 'url') ? (data.data ?? data.url) : data;
+}
+
+/** Few prompts need the library, so it loads here and not with the first run. */
+function mediaTypeOf(bytes: Buffer): string | undefined {
+  const { filetypemime }: typeof import('magic-bytes.js') = required()('magic-bytes.js');
+  return filetypemime(bytes)[0];
 }

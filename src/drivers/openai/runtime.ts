@@ -2,6 +2,7 @@ import { decide } from '../../session/approval.ts';
 import type { Session } from '../../session/session.ts';
 import type { Outcome, Runtime } from '../kit/driver.ts';
 import { LazyHooks } from '../kit/lazy-hooks.ts';
+import { MessageList } from '../kit/message-list.ts';
 import type { Conversation } from '../kit/prompt.ts';
 import { chatMessages } from '../kit/prompt.ts';
 import { noteDecision } from './decisions.ts';
@@ -54,10 +55,13 @@ function frameworkOf(agent: Agent): Framework {
   );
 }
 
-/** Where a conversation stands. `agent` is the one that its last run started at. */
+/** Where a conversation stands. */
 interface History {
-  agent: Agent;
-  result: RunResult;
+  /** The agent that answered last or, in an interrupted run, the one that the run started at. */
+  agent: Agent | undefined;
+  messages: MessageList<unknown>;
+  /** The result of an interrupted run. No other is kept, since each holds a copy of the whole conversation. */
+  paused?: RunResult;
 }
 
 async function start(root: Agent, prompt: Conversation | null, session: Session): Promise<Outcome> {
@@ -65,20 +69,26 @@ async function start(root: Agent, prompt: Conversation | null, session: Session)
   const { options, context, signal, recorder } = session;
   recorder.declareAllHandoffs();
   const earlier = session.options.history as History | undefined;
-  // A conversation goes on with the agent that answered last.
-  const first = prompt === null ? earlier?.agent : earlier?.result.lastAgent;
+  const first = earlier?.agent;
   const agent = (first && [...reachableFrom(root)].find(({ name }) => name === first.name)) ?? root;
   let input: unknown = prompt;
-  if (prompt === null)
-    input = await answered(await copyOfState(framework, agent, (earlier as History).result, context), session);
-  else if (earlier || typeof prompt !== 'string')
-    input = [...(earlier?.result.history ?? []), ...chatMessages(prompt, OPENAI_AGENTS.name).flatMap(itemsOf)];
+  if (prompt === null) {
+    const paused = earlier?.paused ?? OPENAI_AGENTS.mismatch('The interrupted run lists nothing that it waits for.');
+    input = await answered(await copyOfState(framework, agent, paused, context), session);
+  } else if (earlier || typeof prompt !== 'string')
+    input = [...(earlier?.messages.items ?? []), ...chatMessages(prompt, OPENAI_AGENTS.name).flatMap(itemsOf)];
   for (;;) {
     const result = await framework.run(agent, input, { context, signal, stream: options.mode === 'stream' });
     const outcome = await readRunResult(result, session);
-    if (!options.approve || result.interruptions.length === 0) return { ...outcome, history: { agent, result } };
+    if (!options.approve || result.interruptions.length === 0)
+      return { ...outcome, history: historyAfter(result, agent, earlier) };
     input = await answered(result.state, session);
   }
+}
+
+function historyAfter(result: RunResult, agent: Agent, earlier: History | undefined): History {
+  const messages = new MessageList<unknown>(result.history, earlier?.messages);
+  return result.interruptions.length > 0 ? { agent, messages, paused: result } : { agent: result.lastAgent, messages };
 }
 
 /** Resuming changes a state, and one run may be resumed several times. */

@@ -1,7 +1,7 @@
-import { promiseHooks } from 'node:v8';
 import type { CallRecorder } from '../../session/call-recorder.ts';
 import { scopes } from '../../session/scope.ts';
 import { sourceTest } from '../../support/intercept.ts';
+import { promiseHooks } from '../../support/package-watch.ts';
 import { asText, printName } from '../../trace/print.ts';
 import { runTool } from '../kit/tool-call.ts';
 import { startBuiltIn } from './built-in-tools.ts';
@@ -160,9 +160,7 @@ function skipBody(details: ToolDetails, reason: object): never {
 function watchErrors(): { stop(): void; failure(): { error: unknown } | undefined } {
   const promises: Promise<unknown>[] = [];
   let failure: { error: unknown } | undefined;
-  let unhook: ReturnType<typeof promiseHooks.onInit> | undefined = promiseHooks.onInit((promise) => {
-    promises.push(promise);
-  });
+  let unhook = promiseHooks().onInit((promise) => void promises.push(promise)) as (() => void) | undefined;
   const note = (error: unknown): void => {
     failure ??= { error };
   };

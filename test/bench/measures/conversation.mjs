@@ -25,7 +25,7 @@ async function bare(turns) {
 async function netTime(turns) {
   const calls = 200 / turns;
   const samplers = { ours: () => time(() => ours(turns), calls), bare: () => time(() => bare(turns), calls) };
-  const took = await medians(samplers, { warmUp: 2, rounds: 15 });
+  const took = await medians(samplers, { warmUp: 2, rounds: 41 });
   return { ...took, net: took.ours - took.bare };
 }
 

@@ -78,7 +78,7 @@ async function costRows([team, prompt, , { before }]) {
     }
   };
   const samplers = { explored: () => time(() => searching(() => true)), scripted: () => time(playing) };
-  const { explored, scripted } = await medians(samplers, { warmUp: 2, rounds: 9 });
+  const { explored, scripted } = await medians(samplers, { warmUp: 3, rounds: 21 });
 
   const heaps = [];
   let runs = 0;

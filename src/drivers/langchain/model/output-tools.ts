@@ -1,4 +1,5 @@
-import { type Schema, Validator } from '@cfworker/json-schema';
+import type { Schema } from '@cfworker/json-schema';
+import { required } from '../../../support/required.ts';
 import type { Fields } from '../../../trace/values.ts';
 import { isObject, jsonIn } from '../../../trace/values.ts';
 import type { NodeContext } from '../graph/node-context.ts';
@@ -33,6 +34,8 @@ export function outputTools(
 
 /** The first of `names` whose schema takes this output. If none does, the framework is to refuse it. */
 export function outputToolFor(json: string, names: string[], schemas: Record<string, Fields>): string | undefined {
+  // Few teams need the validator, so it loads here and not with the first run.
+  const { Validator }: typeof import('@cfworker/json-schema') = required()('@cfworker/json-schema');
   // The validator writes into the schema.
   const fits = (name: string): boolean =>
     name in schemas && new Validator(JSON.parse(JSON.stringify(schemas[name])) as Schema).validate(jsonIn(json)).valid;

@@ -4,6 +4,7 @@ import type { Session } from '../../../session/session.ts';
 import { UsageError } from '../../../support/usage-error.ts';
 import { printName } from '../../../trace/print.ts';
 import type { Outcome } from '../../kit/driver.ts';
+import { MessageList } from '../../kit/message-list.ts';
 import { type Conversation, chatMessages, type PromptMessage } from '../../kit/prompt.ts';
 import { requestContextOf } from '../context.ts';
 import { runKey } from '../questions.ts';
@@ -22,7 +23,7 @@ import { isSilentSuspension, readAgentResult } from './results.ts';
 /** Where a conversation stands. An agent with memory keeps it in a thread, and any other is sent its messages again. */
 interface History {
   runId: string;
-  messages: unknown[];
+  messages: MessageList<unknown>;
   /** Mastra stores no system messages. */
   system: PromptMessage[];
   thread?: { memory: AgentOptions['memory']; isContinued: boolean };
@@ -65,13 +66,14 @@ export async function sendTurn(
   let answered: Answered;
   if (prompt === null) answered = await resumeEarlier(earlier?.suspension, team, session);
   else {
-    const stored = earlier?.thread && thread ? [] : (copyContext(earlier?.messages ?? []) as unknown[]);
-    const messages = [...(earlier?.system ?? []), ...stored, ...added];
-    const result = await agent[isStream ? 'stream' : 'generate'](messages, options());
+    const stored = earlier?.thread && thread ? [] : (copyContext(earlier?.messages.items ?? []) as unknown[]);
+    const sent = [...(earlier?.system ?? []), ...stored, ...added];
+    const result = await agent[isStream ? 'stream' : 'generate'](sent, options());
     answered = await answerAll(team, session, await readAgentResult(result, session));
   }
   const { outcome, suspension } = answered;
-  const history: History = { runId, messages: outcome.history as unknown[], system, thread, suspension };
+  const messages = new MessageList((outcome.history as unknown[] | undefined) ?? [], earlier?.messages);
+  const history: History = { runId, messages, system, thread, suspension };
   return { ...outcome, history };
 }
 

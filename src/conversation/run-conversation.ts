@@ -1,0 +1,65 @@
+import { attempts } from '../run/attempt.ts';
+import { type Collect, redactionIn } from '../run/execute.ts';
+import { checkPrompt } from '../run/input.ts';
+import { rejectionFor, scriptMistake } from '../run/mistakes.ts';
+import type { RunOptions } from '../run/options.ts';
+import { SharedScript } from '../run/shared-script.ts';
+import { inBatch } from '../support/batch.ts';
+import { check, rule } from '../support/check.ts';
+import { isUsageError } from '../support/usage-error.ts';
+import { traceOf } from '../trace/read.ts';
+import type { Trace } from '../trace/types.ts';
+import { type ConverseOptions, DEFAULT_MAX_TURNS, type SimulatedUser, type User } from './converse.ts';
+import type { FinishedConversation } from './result.ts';
+import type { Simulation } from './simulation.ts';
+import type { NextPrompt, Speaker } from './turns.ts';
+import { inConversation, listSpeaker, runTurns } from './turns.ts';
+
+/** Runs the turns of a conversation whose arguments are checked. `collect` takes its trace for the reporters. */
+export async function runConversation(
+  team: unknown,
+  user: User<unknown, unknown>,
+  { maxTurns, ...given }: ConverseOptions,
+  collect: Collect | undefined,
+): Promise<FinishedConversation> {
+  let options = given as RunOptions;
+  let speaker: Speaker;
+  let simulation: Simulation | undefined;
+  if (Array.isArray(user)) speaker = listSpeaker(user, 'converse()', maxTurns);
+  else if (typeof user === 'function') speaker = { next: checking(user), maxTurns: maxTurns ?? DEFAULT_MAX_TURNS };
+  else {
+    const { Simulation } = await import('./simulation.ts');
+    simulation = new Simulation(user as SimulatedUser, options, maxTurns ?? DEFAULT_MAX_TURNS);
+    [speaker, options] = [simulation, simulation.teamOptions];
+  }
+  const script = options.script === undefined ? undefined : new SharedScript(options.script);
+  // A cassette is then written once, and not after each turn.
+  const { chat, rejection } = await inBatch(() =>
+    runTurns(team, speaker, options, { replies: script?.player, onStart: script?.onStart }),
+  );
+  const trace = traceOf(chat) as Trace;
+  const attempt = attempts.getStore();
+  if (attempt) attempt.lastTrace = trace;
+  collect?.(trace, redactionIn(options), chat.context as object);
+  if (rejection && isUsageError(rejection)) throw inConversation(rejection, chat);
+  const mistake = script && scriptMistake(script.player, options, trace);
+  if (mistake) throw Object.defineProperty(rejectionFor(mistake, false, trace, options), 'run', { value: chat });
+  if (rejection) throw inConversation(rejection, chat);
+  if (chat.endedBy === 'user') simulation?.checkLeftovers();
+  return chat;
+}
+
+function checking(user: NextPrompt): NextPrompt {
+  return async (soFar) => {
+    const prompt = await user(soFar);
+    if (prompt === undefined) return undefined;
+    const isPrompt = typeof prompt === 'string' || Array.isArray(prompt);
+    check(
+      prompt,
+      rule('a prompt, or undefined to end the conversation', () => isPrompt),
+      "converse(): what the user's function returns",
+    );
+    checkPrompt(prompt, `converse(): turn ${soFar.turns.length + 1}`);
+    return prompt;
+  };
+}
