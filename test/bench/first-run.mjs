@@ -14,5 +14,6 @@ const TEAMS = {
 };
 const [team, options] = TEAMS[process.argv[2]];
 const { text } = await run(team, 'Go', options);
+const finished = performance.now();
 if (text !== 'Done.') throw new Error(`The run answered ${text}`);
-process.stdout.write(JSON.stringify({ app: imported - start, ours: performance.now() - imported }));
+process.stdout.write(JSON.stringify({ app: imported - start, ours: finished - imported }));

@@ -1,11 +1,15 @@
 import { execFileSync } from 'node:child_process';
 import { medians, ms, row } from '../sampling.mjs';
 
-/** Times the imports alone, in a new process whose module loader has started. */
+/**
+ * Times the imports alone, in a new process whose module loader has started.
+ * The first use of `stdout` loads streams, so the clock stops before it.
+ */
 function importing(folder, ...names) {
   const code = `const start = performance.now();
     for (const name of ${JSON.stringify(names)}) await import(name);
-    process.stdout.write(String(performance.now() - start));`;
+    const took = performance.now() - start;
+    process.stdout.write(String(took));`;
   const cwd = new URL(folder, import.meta.url);
   return () => Number(execFileSync(process.execPath, ['--input-type=module', '--eval', code], { cwd }));
 }
