@@ -2,6 +2,13 @@
 // A mutant that survives meets every test of its area that reaches it, so `slowTests` names those that are left out.
 // No file here may mock modules, use msw or start a process, since all of them share one worker.
 
+/** The parts of the session and the kit that only hand-written loops reach. */
+const LOOP_SOURCES = [
+  'src/session/{agent-names,inferred-delegations}.ts',
+  'src/drivers/kit/{conversations,reply-index}.ts',
+];
+const withoutLoops = (sources) => [sources, ...LOOP_SOURCES.map((files) => `!${files}`)];
+
 export const AREAS = {
   matchers: {
     // The entries only register things with a runner, once. `npm run test:package` tries them.
@@ -12,7 +19,7 @@ export const AREAS = {
     leastScore: 90,
   },
   session: {
-    sources: ['src/session/**/*.ts'],
+    sources: withoutLoops('src/session/**/*.ts'),
     tests: [
       'test/session/*.test.ts',
       'test/run/{run,conversation,step-tokens}.test.ts',
@@ -24,7 +31,7 @@ export const AREAS = {
     slowTests: ['the deadline', 'leaves no timer or listener', 'hand off to each other until the cap'],
   },
   kit: {
-    sources: ['src/drivers/kit/*.ts'],
+    sources: withoutLoops('src/drivers/kit/*.ts'),
     tests: [
       'test/kit/*.test.ts',
       'test/drivers/openai/{model-calls,provider-tools}.test.ts',
@@ -33,6 +40,12 @@ export const AREAS = {
       'test/http/unseen-calls.test.ts',
     ],
     slowTests: ['a reply that comes after its timeout', 'a reply that calls a stubbed tool is never delivered'],
+  },
+  loops: {
+    sources: LOOP_SOURCES,
+    tests: ['test/loops/*.test.ts'],
+    // This one needs a worker that has not loaded LangChain.
+    slowTests: ['a reply that calls a stubbed tool'],
   },
   masking: {
     sources: ['src/trace/{masking,redaction,known-values,json-text}.ts', 'src/cassette/{*mask*,credentials}.ts'],
