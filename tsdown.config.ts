@@ -22,13 +22,16 @@ const CHUNKS = [
   { name: 'drivers', test: /[\\/](run-session|run-conversation|runtime)\.ts$/ },
 ];
 
-/** To import a built-in module, Node.js reads all its lazy exports, which can load streams and much more. */
+/**
+ * To import a built-in module, Node.js reads all its lazy exports. For these that loads streams and much more.
+ * `node:module` must stay an import, which Vitest's vm pools replace with their own.
+ */
 const builtinsWithoutImport = {
   name: 'builtins-without-import',
   renderChunk: (code: string, { fileName }: { fileName: string }) =>
     fileName.endsWith('.mjs')
       ? code.replace(
-          /^import (\{[^}]+\}) from ("node:(?!timers)\w+");$/gm,
+          /^import (\{[^}]+\}) from ("node:(?:crypto|fs|util)");$/gm,
           (_, names, module) => `const ${names.replaceAll(' as ', ': ')} = process.getBuiltinModule(${module});`,
         )
       : null,
