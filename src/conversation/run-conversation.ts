@@ -1,8 +1,10 @@
 import { attempts } from '../run/attempt.ts';
+import { collector } from '../run/collector.ts';
 import { type Collect, redactionIn } from '../run/execute.ts';
 import { checkPrompt } from '../run/input.ts';
 import { rejectionFor, scriptMistake } from '../run/mistakes.ts';
 import type { RunOptions } from '../run/options.ts';
+import type { Run } from '../run/result.ts';
 import { SharedScript } from '../run/shared-script.ts';
 import { inBatch } from '../support/batch.ts';
 import { check, rule } from '../support/check.ts';
@@ -10,7 +12,7 @@ import { isUsageError } from '../support/usage-error.ts';
 import { traceOf } from '../trace/read.ts';
 import type { Trace } from '../trace/types.ts';
 import { type ConverseOptions, DEFAULT_MAX_TURNS, type SimulatedUser, type User } from './converse.ts';
-import type { FinishedConversation } from './result.ts';
+import { FinishedConversation } from './result.ts';
 import type { Simulation } from './simulation.ts';
 import type { NextPrompt, Speaker } from './turns.ts';
 import { inConversation, listSpeaker, runTurns } from './turns.ts';
@@ -33,14 +35,38 @@ export async function runConversation(
     [speaker, options] = [simulation, simulation.teamOptions];
   }
   const script = options.script === undefined ? undefined : new SharedScript(options.script);
+  const redact = redactionIn(options);
+  const report = (chat: FinishedConversation): Trace => {
+    const trace = traceOf(chat) as Trace;
+    const attempt = attempts.getStore();
+    if (attempt) attempt.lastTrace = trace;
+    collect?.(trace, redact, chat.context as object);
+    return trace;
+  };
+  let finished: readonly Run[] = [];
+  const next: NextPrompt = async (soFar) => {
+    const { turns, last } = soFar;
+    finished = turns;
+    const stopWatching =
+      collect &&
+      last &&
+      collector.watchUser?.({ team, redact, context: last.context as object, turns: turns.map(traceOf) as Trace[] });
+    try {
+      return await speaker.next(soFar);
+    } finally {
+      stopWatching?.();
+    }
+  };
+  const watched = { next, maxTurns: speaker.maxTurns, length: speaker.length };
   // A cassette is then written once, and not after each turn.
   const { chat, rejection } = await inBatch(() =>
-    runTurns(team, speaker, options, { replies: script?.player, onStart: script?.onStart }),
-  );
-  const trace = traceOf(chat) as Trace;
-  const attempt = attempts.getStore();
-  if (attempt) attempt.lastTrace = trace;
-  collect?.(trace, redactionIn(options), chat.context as object);
+    runTurns(team, watched, options, { replies: script?.player, onStart: script?.onStart }),
+  ).catch((error: unknown) => {
+    // The user has failed, as by an assertion on the last turn.
+    if (finished.length > 0) report(new FinishedConversation([...finished], 'user'));
+    throw error;
+  });
+  const trace = report(chat);
   if (rejection && isUsageError(rejection)) throw inConversation(rejection, chat);
   const mistake = script && scriptMistake(script.player, options, trace);
   if (mistake) throw Object.defineProperty(rejectionFor(mistake, false, trace, options), 'run', { value: chat });

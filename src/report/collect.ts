@@ -30,6 +30,12 @@ export function collectRuns(
       receive({ id, trial, isCutOff: true, ...contentOf(run.team, trace, run.redact, run.session.context) }),
     );
   };
+  collector.watchUser = ({ team, turns, redact, context }) => {
+    const [receive, id, trial] = [receiver(), nextId++, attempts.getStore()?.trial];
+    return open.watchUser(turns, currentTest(), id, (trace) =>
+      receive({ id, trial, isCutOff: true, ...contentOf(team, trace, redact, context) }),
+    );
+  };
   collector.failTrial = (trace) => evidence.note(trace, []);
   const listener: ExcerptListener = (trace, marked, text) => evidence.note(trace, marked, text);
   Reflect.set(globalThis, ON_EXCERPT, listener);

@@ -4,12 +4,11 @@ import { seal } from '../session/seal.ts';
 import type { Session } from '../session/session.ts';
 import type { Branch, Trace } from '../trace/types.ts';
 
+type Send = (trace: Trace) => void;
+
 interface Watched {
-  run: OpenRun;
   test: unknown;
-  /** The finished turns of its conversation. */
-  earlier: Trace[];
-  send(trace: Trace): void;
+  sendSoFar(): void;
 }
 
 /** The runs that have not ended. A test's timeout does not stop them, so their trace so far is all that it can show. */
@@ -20,31 +19,45 @@ export class OpenRuns {
   readonly #cutOffIds = new WeakMap<Trace, number>();
 
   /** Gives a function to call with the finished trace. `send` is called only if `test` ends before that. */
-  watch(run: OpenRun, test: unknown, id: number, send: Watched['send']): (trace: Trace) => void {
+  watch(run: OpenRun, test: unknown, id: number, send: Send): (trace: Trace) => void {
     const { recorder, options } = run.session;
     const earlier = (options.earlierTurn && this.#turns.get(options.earlierTurn)) ?? [];
-    const watched = { run, test, earlier, send };
-    this.#open.add(watched);
+    const end = this.#watch(test, id, () => {
+      const trace = traceSoFar(run.session);
+      run.annotate(trace);
+      send(earlier.length > 0 ? joinTurns([...earlier, trace], 'timeout') : trace);
+    });
     return (trace) => {
       this.#turns.set(recorder, [...earlier, trace]);
-      if (!this.#open.delete(watched)) this.#cutOffIds.set(trace, id);
+      end(trace);
     };
+  }
+
+  /** The same for a conversation whose user is at work after these turns. */
+  watchUser(turns: Trace[], test: unknown, id: number, send: Send): () => void {
+    const end = this.#watch(test, id, () => send(joinTurns(turns, 'timeout')));
+    return () => end(turns.at(-1) as Trace);
   }
 
   cutOff(test: unknown): void {
     for (const watched of this.#open) {
       if (watched.test !== test) continue;
       this.#open.delete(watched);
-      const { run, earlier, send } = watched;
-      const trace = traceSoFar(run.session);
-      run.annotate(trace);
-      send(earlier.length > 0 ? joinTurns([...earlier, trace], 'timeout') : trace);
+      watched.sendSoFar();
     }
   }
 
   /** The id under which a part of this finished run has been sent, if one has. */
   cutOffAs(trace: Trace): number | undefined {
     return (trace.turns ?? [trace]).map((turn) => this.#cutOffIds.get(turn)).find((id) => id !== undefined);
+  }
+
+  #watch(test: unknown, id: number, sendSoFar: () => void): (trace: Trace) => void {
+    const watched = { test, sendSoFar };
+    this.#open.add(watched);
+    return (trace) => {
+      if (!this.#open.delete(watched)) this.#cutOffIds.set(trace, id);
+    };
   }
 }
 

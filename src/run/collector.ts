@@ -12,11 +12,19 @@ export interface OpenRun {
   annotate(trace: Trace): void;
 }
 
+/** A conversation that waits for its user. */
+export interface OpenConversation extends Pick<OpenRun, 'team' | 'redact'> {
+  turns: Trace[];
+  context: object;
+}
+
 interface Collector {
   /** Called as a run starts. What it gives receives the finished run. */
   begin?(team: unknown): (trace: Trace, redact: Redaction, context: object) => void;
   /** Called for each session, in case its test ends first. What it gives receives the session's trace. */
   watch?(run: OpenRun): (trace: Trace) => void;
+  /** The same between two turns. What it gives is called once the user has spoken. */
+  watchUser?(conversation: OpenConversation): () => void;
   /** Called with the last run of a trial that failed. */
   failTrial?(trace: Trace): void;
 }

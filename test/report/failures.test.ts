@@ -104,6 +104,29 @@ describe('a run that outlasts its test', () => {
     const [cutOff, ...others] = reportOf({ status: 'timed out' }).tests[0].runs;
     expect([boxesOf(cutOff).map(({ summary }) => summary), others]).toEqual([['Hi', 'Hello.', 'More'], []]);
   });
+
+  test('shows a conversation that waited for its user, once', async () => {
+    await outlast((wait) =>
+      converse(
+        () => 'Hello.',
+        ({ last }) => (last ? wait() : 'Hi'),
+      ),
+    );
+    const [cutOff, ...others] = reportOf({ status: 'timed out' }).tests[0].runs;
+    expect([cutOff.status, boxesOf(cutOff).map(({ summary }) => summary), others]).toEqual([
+      'cut off',
+      ['Hi', 'Hello.'],
+      [],
+    ]);
+    expect(reportOf().tests[0].runs).toMatchObject([{ status: 'completed' }]);
+  });
+});
+
+test("a user's failed assertion leaves the turns so far, and marks the one that it is about", async () => {
+  const user = ({ turns, last }) => (turns.length < 2 ? 'Hi' : expect(last).toHaveUsedTool('pay'));
+  const clerk = member('clerk', { tools: { pay: looseTool(() => 'Paid.') } });
+  const report = await failing(() => converse(clerk, user, { script: { clerk: [{ tool: 'pay' }, 'One.', 'Two.'] } }));
+  expect(marksIn(report)).toEqual([['turn-2-user']]);
 });
 
 describe('the list of tests', () => {
