@@ -1,5 +1,5 @@
 // What is mutated, and by which tests. Paths are relative to the repository's root.
-// A mutant that survives meets every test of its area that reaches it, so `slowTests` names those that are left out.
+// A mutant that survives meets every test of its area that reaches it, so `skippedTests` names those that are left out.
 // No file here may mock modules, use msw or start a process, since all of them share one worker.
 
 /** The parts of the session and the kit that only hand-written loops reach. */
@@ -14,7 +14,7 @@ export const AREAS = {
     // The entries only register things with a runner, once. `npm run test:package` tries them.
     sources: ['matchers/*.ts', 'matchers/support/*.ts', 'src/trace/*.ts'],
     tests: ['test/{matchers,trace,trials,judge}/*.test.ts', 'test/team/wiring-matcher.test.ts'],
-    slowTests: ['pairs thousands of calls', 'a tool that returns (10 MB|a long list)'],
+    skippedTests: ['pairs thousands of calls', 'a tool that returns (10 MB|a long list)'],
     testTimeout: 30_000,
     leastScore: 90,
   },
@@ -28,7 +28,7 @@ export const AREAS = {
       'test/drivers/openai/{agents,tool-calls}.test.ts',
       'test/drivers/langchain/{graphs,calls,reviews}.test.ts',
     ],
-    slowTests: ['the deadline', 'leaves no timer or listener', 'hand off to each other until the cap'],
+    skippedTests: ['the deadline', 'leaves no timer or listener', 'hand off to each other until the cap'],
   },
   kit: {
     sources: withoutLoops('src/drivers/kit/*.ts'),
@@ -39,13 +39,13 @@ export const AREAS = {
       'test/run/{prompt-parts,routes,real-tools}.test.ts',
       'test/http/unseen-calls.test.ts',
     ],
-    slowTests: ['a reply that comes after its timeout', 'a reply that calls a stubbed tool is never delivered'],
+    skippedTests: ['a reply that comes after its timeout', 'a reply that calls a stubbed tool is never delivered'],
   },
   loops: {
     sources: LOOP_SOURCES,
     tests: ['test/loops/*.test.ts'],
     // This one needs a worker that has not loaded LangChain.
-    slowTests: ['a reply that calls a stubbed tool'],
+    skippedTests: ['a reply that calls a stubbed tool'],
   },
   masking: {
     sources: ['src/trace/{masking,redaction,known-values,json-text}.ts', 'src/cassette/{*mask*,credentials}.ts'],

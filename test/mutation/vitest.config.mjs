@@ -2,12 +2,12 @@ import { mergeConfig } from 'vitest/config';
 import { base } from '../support/vitest-base.ts';
 import { current } from './areas.mjs';
 
-const { tests, slowTests, testTimeout } = current();
+const { tests, skippedTests, testTimeout } = current();
 
 export default mergeConfig(base, {
   test: {
     include: tests,
-    testNamePattern: slowTests && new RegExp(`^(?!.*(${slowTests.join('|')}))`),
+    testNamePattern: skippedTests && new RegExp(`^(?!.*(${skippedTests.join('|')}))`),
     testTimeout,
     hookTimeout: testTimeout,
     runner: 'test/mutation/worker.mjs',
