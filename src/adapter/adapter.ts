@@ -86,7 +86,7 @@ export class DeepAgentsAdapter {
   async close(): Promise<void> {}
 
   async #runtime(): Promise<Runtime<unknown, RunInput>> {
-    return (await loadSessions()).runtimeOf(this.#driver);
+    return (await loadSessions()).loadRuntime(this.#driver);
   }
 
   async #executeRun(request: AdapterRequest, overrides: RunOptions, streaming: Extras): Promise<AdapterResult> {

@@ -7,7 +7,6 @@ import { attempts } from './attempt.ts';
 import { collector } from './collector.ts';
 import type { RunOptions } from './options.ts';
 import type { Run } from './result.ts';
-import type { runSession } from './run-session.ts';
 
 /** What the adapter, a conversation or a search adds to a run. With `replies`, checking the script is the caller's job. */
 export interface Extras extends Pick<SessionOptions, 'name' | 'onText' | 'systemInput' | 'replies' | 'earlierTurn'> {
@@ -28,7 +27,6 @@ export interface RunOutcome {
 
 export type Collect = ReturnType<NonNullable<typeof collector.begin>>;
 
-let loaded: typeof runSession | undefined;
 let loading: Promise<typeof import('./run-session.ts')> | undefined;
 
 /** Sessions load with the first run, which keeps them out of a cold import. */
@@ -46,8 +44,8 @@ export async function executeRun(
 ): Promise<RunOutcome> {
   // Before any wait, while the runner still names the test that began the run.
   const collect = attempts.getStore()?.isJudge || extras.isUnreported ? undefined : collector.begin?.(team);
-  loaded ??= (await loadSessions()).runSession;
-  return await loaded(team, prompt, given, extras, collect);
+  const { runSession } = await loadSessions();
+  return await runSession(team, prompt, given, extras, collect);
 }
 
 export function redactionIn({ cassette }: RunOptions): Redaction {

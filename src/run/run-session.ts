@@ -1,6 +1,6 @@
 import type { CassetteSession } from '../cassette/cassette-session.ts';
 import { cassetteOptions } from '../cassette/options.ts';
-import type { Outcome, Runtime } from '../drivers/kit/driver.ts';
+import type { Driver, Outcome, Runtime } from '../drivers/kit/driver.ts';
 import type { RunInput } from '../drivers/kit/prompt.ts';
 import { isConversation, textMessages } from '../drivers/kit/prompt.ts';
 import { traceRawRequest } from '../drivers/kit/raw-requests.ts';
@@ -28,10 +28,12 @@ import type { RunOptions } from './options.ts';
 import { checkPrices } from './options.ts';
 import { FinishedRun } from './result.ts';
 import { RunError, runErrorMessage } from './run-error.ts';
-import { isCapError, prepare, runtimeOf } from './runtimes.ts';
+import { isCapError, loadRuntimes, prepare, runtimeOf } from './runtimes.ts';
 import { driverFor, wrappingHint } from './team.ts';
 
-export { runtimeOf };
+export async function loadRuntime(driver: Driver): Promise<Runtime<unknown, RunInput>> {
+  return runtimeOf(driver, await loadRuntimes());
+}
 
 /** Sets up a run's session, runs the team in it, and builds the result. `collect` takes the trace for the reporters. */
 export async function runSession(
@@ -43,14 +45,15 @@ export async function runSession(
 ): Promise<RunOutcome> {
   const attempt = attempts.getStore();
   const driver = driverFor(team, 'run()');
-  checkAbilities(driver.kind, await runtimeOf(driver), prompt, given);
+  const runtimes = await loadRuntimes();
+  checkAbilities(driver.kind, runtimeOf(driver, runtimes), prompt, given);
   const attachments = Array.isArray(prompt) ? await attachmentsOf(prompt) : [];
   checkNesting(given);
   if (given.prices) checkPrices(given.prices);
   const options = continuing(given, driver.kind, prompt === null);
   noteLangChain();
   // Loading a framework is no part of the team's time.
-  const start = await prepare(driver, team);
+  const start = await prepare(driver, team, runtimes);
   if (options.transport && !options.script)
     throw new UsageError('`transport` says how a script answers, and this run has no `script`.');
   const cassette = options.cassette === undefined ? undefined : await openCassette(options.cassette, options, extras);

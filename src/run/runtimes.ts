@@ -12,7 +12,7 @@ type AnyRuntime = Runtime<unknown, RunInput>;
 let loading: Promise<AnyRuntime[]> | undefined;
 
 /** The running parts of all drivers. They load with the first run, which keeps them out of a cold import. */
-function loadRuntimes(): Promise<AnyRuntime[]> {
+export function loadRuntimes(): Promise<AnyRuntime[]> {
   loading ??= (async () => {
     const runtimes: AnyRuntime[] = [];
     // In turn, because Jest cannot link modules that two imports share at once.
@@ -22,17 +22,17 @@ function loadRuntimes(): Promise<AnyRuntime[]> {
   return loading;
 }
 
-export async function runtimeOf(driver: Driver): Promise<AnyRuntime> {
-  return (await loadRuntimes())[DRIVERS.indexOf(driver)] as AnyRuntime;
+export function runtimeOf(driver: Driver, all: AnyRuntime[]): AnyRuntime {
+  return all[DRIVERS.indexOf(driver)] as AnyRuntime;
 }
 
 /** Hooks every framework that the app has loaded. Gives the function that runs it, and says what its errors mean. */
 export async function prepare(
   driver: Driver,
   team: unknown,
+  all: AnyRuntime[],
 ): Promise<(prompt: RunInput, session: Session) => Promise<Outcome>> {
-  const all = await loadRuntimes();
-  const runtime = all[DRIVERS.indexOf(driver)] as AnyRuntime;
+  const runtime = runtimeOf(driver, all);
   for (const { hooks } of all) {
     const installing = hooks?.install(driver.isOpaque === true);
     if (installing) await installing;

@@ -120,6 +120,7 @@ export class Recorder {
     this.declaresHandoffs = true;
   }
 
+  /** `reading` holds each part once, and rules out none that it expects. */
   recordWiring(reading: Omit<Wiring, 'known'>): void {
     this.#readings ??= [];
     this.#readings.push(reading);
@@ -128,9 +129,11 @@ export class Recorder {
   wiring(): { wiring?: Wiring } {
     const readings = this.#readings;
     if (!readings) return {};
+    const known = [...this.#known.values()];
+    const [first] = readings;
+    if (first && readings.length === 1) return { wiring: { known, ...first } };
     const all = (list: keyof Omit<Wiring, 'known'>): TeamPart[] =>
       uniqueParts(readings.flatMap((other) => other[list]));
-    const known = [...this.#known.values()];
     const expected = all('expected');
     // A subgraph may rule out a part that the graph around it declares, and the declaration wins.
     const kept = new Set(expected.map(keyOf));

@@ -53,6 +53,8 @@ export class Session {
   readonly hints = { timeout: new Set<string>(), streamError: new Set<string>() };
   /** Called just before the trace is sealed, however the run ends. */
   readonly beforeSeal: (() => void)[] = [];
+  /** Called once a run that was cut off has aborted its signal. Cheaper than a listener on that signal. */
+  readonly afterCutOff: (() => void)[] = [];
   /** Called when the team's own work ends, which may be long after a timeout. */
   readonly afterWork: (() => void)[] = [];
   /** What the team has left beside its answer: a route's response, and the state of its last graph. */
@@ -77,7 +79,7 @@ export class Session {
     this.stubs = new Stubs(options.tools, options.realTools);
     if (options.earlierStubs) this.stubs.inherit(options.earlierStubs);
     this.timeoutMs = options.timeout ?? DEFAULT_TIMEOUT_MS;
-    this.context = copyContext(options.context ?? {}) as object;
+    this.context = options.context ? (copyContext(options.context) as object) : {};
     if (options.agents !== undefined) checkAgentPatterns(options.agents);
     if (options.agents) this.recorder.declareLoops(Object.keys(options.agents));
   }
@@ -96,9 +98,13 @@ export class Session {
   }
 
   /** A driver's own state for this run. */
-  slot<Value>(name: string, create: () => Value): Value {
-    if (!this.#slots.has(name)) this.#slots.set(name, create());
-    return this.#slots.get(name) as Value;
+  slot<Value>(name: string, create: (session: Session) => Value): Value {
+    let value = this.#slots.get(name) as Value | undefined;
+    if (value === undefined) {
+      value = create(this);
+      this.#slots.set(name, value);
+    }
+    return value;
   }
 
   /** Runs `work` in this run's scope until it ends or is cut off. Never waits for work that ignores the signal. */
@@ -237,10 +243,11 @@ export class Session {
       clearTimeout(timer);
       if (isCutOff) reject?.(this.signal.reason);
     }
+    if (isCutOff) for (const callback of this.afterCutOff) callback();
   }
 }
 
 /** Gives a function that finds a driver's own state for a run, and creates it on first use. */
 export function perSession<Value>(name: string, create: (session: Session) => Value): (session: Session) => Value {
-  return (session) => session.slot(name, () => create(session));
+  return (session) => session.slot(name, create);
 }

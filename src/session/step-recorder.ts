@@ -67,7 +67,7 @@ export class StepRecorder {
     this.branch.reopen();
     this.#played = undefined;
     this.#tokens.nextAttempt();
-    delete this.span.cutOff;
+    if (this.span.cutOff) delete this.span.cutOff;
   }
 
   /** The script's reply to this step. */
@@ -143,8 +143,8 @@ export class StepRecorder {
     const toolChoice = toolChoiceFrom(choice);
     if (model) this.span.model = model;
     this.span.tools = tools;
-    if (toolChoice === 'auto') delete this.span.toolChoice;
-    else this.span.toolChoice = toolChoice;
+    if (toolChoice !== 'auto') this.span.toolChoice = toolChoice;
+    else if (this.span.toolChoice) delete this.span.toolChoice;
   }
 
   /** Records who serves the model, by the name that a framework has for it or by the address of its API. */

@@ -46,13 +46,17 @@ export function originalOf<Method>(method: Method): Method {
   return (originals.get(method as object) ?? method) as Method;
 }
 
-/** Tells whether a function's source has this text, and reads each source only once. */
-export function sourceTest(text: string): (method: object) => boolean {
+/** Tells whether a function's source has this text or pattern, and reads each source only once. */
+export function sourceTest(text: string | RegExp): (method: object) => boolean {
   const verdicts = new WeakMap<object, boolean>();
   return (method) => {
-    if (!verdicts.has(method))
-      verdicts.set(method, Function.prototype.toString.call(originalOf(method)).includes(text));
-    return verdicts.get(method) === true;
+    let verdict = verdicts.get(method);
+    if (verdict === undefined) {
+      const source = Function.prototype.toString.call(originalOf(method));
+      verdict = typeof text === 'string' ? source.includes(text) : text.test(source);
+      verdicts.set(method, verdict);
+    }
+    return verdict;
   };
 }
 

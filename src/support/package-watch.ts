@@ -20,9 +20,12 @@ export function onLoad(key: string, listener: (file: string) => void): void {
   Reflect.set(Symbol, 'for', symbolFor);
 }
 
+/** `Symbol.for`, for our own use of a package's key, which must not be taken for that package loading. */
+export const unwatchedSymbolFor: typeof Symbol.for = Reflect.get(Symbol.for, ORIGINAL) ?? Symbol.for;
+
 const symbolFor = shared('symbol-for', () => {
   // Where a runner's test files share one `Symbol`, this replaces an earlier file's, which must not be kept alive.
-  const original: typeof Symbol.for = Reflect.get(Symbol.for, ORIGINAL) ?? Symbol.for;
+  const original = unwatchedSymbolFor;
   const watched = (key: string): symbol => {
     listeners.get(key)?.forEach((listener) => void listener());
     return original(key);
@@ -69,9 +72,12 @@ export function beforeResuming(listener: () => void): () => void {
   return promiseHooks().onBefore(listener) as () => void;
 }
 
+let v8: typeof import('node:v8') | undefined;
+
 /** `node:v8` loads many other modules, so it waits until a hook is needed. */
 export function promiseHooks(): PromiseHooks {
-  return required()('node:v8').promiseHooks;
+  v8 ??= required()('node:v8') as typeof import('node:v8');
+  return v8.promiseHooks;
 }
 
 function callersOf(callee: (...args: never[]) => unknown, count: number): NodeJS.CallSite[] {

@@ -25,7 +25,6 @@ export function spokenText(content: unknown): string {
 /** What a model reads in a message's content, in the form of any framework or provider. */
 export function promptText(content: unknown, separator = '\n'): string {
   if (!Array.isArray(content)) return asText(content ?? '');
-  if (content.length === 1) return partText(content[0]);
   return content.map(partText).filter(Boolean).join(separator);
 }
 

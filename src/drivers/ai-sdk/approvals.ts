@@ -66,7 +66,6 @@ function callBehind({ approvalId }: Part, messages: ModelMessage[]): CallPart[] 
 
 /** The test's answers to what the team itself waits for. There are none if it also waits for a result from the app. */
 export async function answersFrom(session: Session): Promise<Part[]> {
-  if (!session.options.approve) return [];
   const requests = [...waitingIn(session)].filter(([, { branch }]) => !branch.parent);
   const activation = requests[0]?.[1].branch.activation;
   const pending = activation ? requestsOf(activation).filter(({ status }) => status === 'pending') : [];

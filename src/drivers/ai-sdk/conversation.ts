@@ -40,7 +40,7 @@ export async function sendTurn(
   for (;;) {
     const outcome = await send([...messages]);
     messages.push(...replies.splice(0).map(asSent));
-    const answers = await answersFrom(session);
+    const answers = session.options.approve ? await answersFrom(session) : [];
     if (answers.length === 0) return { ...outcome, history: new MessageList(messages, history) };
     messages.push({ role: 'tool', content: answers });
   }

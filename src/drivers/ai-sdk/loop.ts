@@ -220,7 +220,7 @@ export class Loop implements Caller {
 
   #startStep(event: StartEvent, branch: BranchRecorder): void {
     const { session, call } = this.#scope;
-    checkApprovedCalls(this.#approved.splice(0), event.messages ?? []);
+    if (this.#approved.length > 0) checkApprovedCalls(this.#approved.splice(0), event.messages ?? []);
     const tools = this.#event.tools ?? {};
     const agent = this.#extension?.agentAt(event, session, this.#agent) ?? this.#agent;
     this.#agent = agent;
@@ -238,7 +238,7 @@ export class Loop implements Caller {
       instructionsText(event.instructions ?? event.system),
       messagesOf(event),
     );
-    step.prompt.add([unreadIn(event.promptMessages ?? event.messages ?? []), promptOptions(session, event)]);
+    step.prompt.add([...unreadIn(event.promptMessages ?? event.messages ?? []), ...promptOptions(session, event)]);
     step.noteSettings(
       event.model?.modelId ?? event.modelId,
       event.activeTools?.filter((name) => name in tools) ?? Object.keys(tools),

@@ -77,7 +77,10 @@ export class ModelCall {
     const adapter: ModelAdapter<ModelResult, ModelResult> = {
       canBreakOff: isStream,
       scripted: (answer) => scriptedResult(answer, isStream, specification, session.options.mode === 'swarm'),
-      real: (withRun) => real({ ...options, abortSignal: withRun(options.abortSignal) }) as ModelResult,
+      real(withRun) {
+        const abortSignal = withRun(options.abortSignal);
+        return real(abortSignal === options.abortSignal ? options : { ...options, abortSignal }) as ModelResult;
+      },
       record({ stream, usage, content }) {
         if (!stream) step.respond({ tokens: tokensIn(usage) });
         for (const part of (content ?? []) as StreamPart[]) noteArguments(part, step);

@@ -15,10 +15,13 @@ const agentModels = shared('ai-sdk-agent-models', () => new WeakSet<object>());
 /** The ids of the models that `observeModel` has gated. A step's event shows no more of its model. */
 const observedIds = shared('ai-sdk-observed-models', () => new Set<string>());
 
+const GATES = { doGenerate: gate(false), doStream: gate(true) };
+const METHODS = ['doGenerate', 'doStream'] as const;
+
 /** Gates a model that a bare call uses, or that is below middleware. Returns false for one that is frozen. */
 export function observeModel(model: Model): boolean {
-  intercept(model, 'doStream', gate(true));
-  const isGated = intercept(model, 'doGenerate', gate(false));
+  intercept(model, 'doStream', GATES.doStream);
+  const isGated = intercept(model, 'doGenerate', GATES.doGenerate);
   if (isGated) observedIds.add(model.modelId);
   return isGated;
 }
@@ -30,9 +33,9 @@ export function isObserved(modelId: string): boolean {
 /** Gates the model object itself, for a framework that holds on to models that it read before any hook. */
 export function gateModel(model: object, agent: string): void {
   agentModels.add(model);
-  const gates = Object.entries({ doGenerate: gate(false), doStream: gate(true) }).filter(([method]) => method in model);
-  if (gates.length === 0) AI.mismatch(`The model of ${printName(agent)} has neither doGenerate() nor doStream().`);
-  if (gates.every(([method, interceptor]) => intercept(model, method, interceptor))) return;
+  const methods = METHODS.filter((method) => method in model);
+  if (methods.length === 0) AI.mismatch(`The model of ${printName(agent)} has neither doGenerate() nor doStream().`);
+  if (methods.every((method) => intercept(model, method, GATES[method]))) return;
   throw new UsageError(
     `The model of ${printName(agent)} is frozen, so it can be neither traced nor scripted. Leave it unfrozen.`,
   );

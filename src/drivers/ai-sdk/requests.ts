@@ -96,10 +96,11 @@ export class StepRequests {
 
   /** Returns whether an approval keeps the call from running. In ai 7 a policy may answer at once, and then no human was asked. */
   #settleApproval(call: CallRecorder, { providerExecuted }: Part, content: Part[]): boolean {
-    const [request, response] = ['tool-approval-request', 'tool-approval-response'].map((type) =>
-      content.find((part) => part.type === type && part.toolCall?.toolCallId === call.id),
-    );
+    const partOf = (type: string): Part | undefined =>
+      content.find((part) => part.type === type && part.toolCall?.toolCallId === call.id);
+    const request = partOf('tool-approval-request');
     if (!request?.approvalId) return false;
+    const response = partOf('tool-approval-response');
     if (response?.approved) return false;
     if (response) call.reject('denied', response.reason ?? DENIED);
     else

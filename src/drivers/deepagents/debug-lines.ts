@@ -32,13 +32,13 @@ export function hideDebugLines(session: Session): void {
   // The work of a run that was cut off may never end. The framework logs the abort itself at once.
   const restoreSoon = (): void => void setImmediate(restore);
   session.afterWork.push(restore);
-  if (session.signal.aborted) restoreSoon();
-  else session.signal.addEventListener('abort', restoreSoon, { once: true });
+  if (session.hasEnded && session.signal.aborted) restoreSoon();
+  else session.afterCutOff.push(restoreSoon);
 }
 
 /** A tool that outlived its run has ended, which the framework is about to log. */
 export function hideLateLines(session: Session): void {
-  if (session.signal.aborted && state.hiddenOnce.has(session)) hideDebugLines(session);
+  if (session.hasEnded && session.signal.aborted && state.hiddenOnce.has(session)) hideDebugLines(session);
 }
 
 function filter(method: (typeof METHODS)[number]): Interceptor {

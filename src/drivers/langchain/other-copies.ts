@@ -27,6 +27,9 @@ const ADVICE = "Keep one copy (npm dedupe), and leave LangChain out of Vitest's 
 const unsent = new WeakSet<StepSpan>();
 const state = shared('langchain-copies', () => ({ isOwn: false, watched: new WeakSet<object>() }));
 
+/** For every context that has no variables. LangChain copies them before it sets one. */
+const ONLY_HOOK = withHook({});
+
 /** Marks the callback managers that `configure` makes as those of a copy that we have hooked. */
 export function asOwnCopy<Result>(configure: () => Result): Result {
   state.isOwn = true;
@@ -53,7 +56,8 @@ function watch(storage: unknown): void {
   intercept(storage, 'getStore', (proceed) => {
     const store = proceed() as { [VARIABLES]?: object } | undefined;
     if (state.isOwn || !activeScope() || state.watched.has(store?.[VARIABLES] as object)) return store;
-    return Object.assign(store ?? {}, { [VARIABLES]: withHook(store?.[VARIABLES] ?? {}) });
+    const variables = store?.[VARIABLES];
+    return Object.assign(store ?? {}, { [VARIABLES]: variables ? withHook(variables) : ONLY_HOOK });
   });
 }
 

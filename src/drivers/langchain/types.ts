@@ -93,7 +93,7 @@ export interface Interrupt {
 export interface CheckpointTuple {
   config: Config;
   parentConfig?: Config;
-  checkpoint: { id: string; channel_versions: object };
+  checkpoint: { id: string; channel_values: unknown; channel_versions: object };
   metadata?: object;
   pendingWrites?: [task: string, channel: string, value: unknown][];
 }

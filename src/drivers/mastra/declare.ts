@@ -1,7 +1,7 @@
 import { scopes } from '../../session/scope.ts';
 import { perSession, type Session } from '../../session/session.ts';
 import { intercept } from '../../support/intercept.ts';
-import { partsOf } from '../../trace/graph.ts';
+import { partsOf, uniqueParts } from '../../trace/graph.ts';
 import type { TeamReader } from './read.ts';
 import { watchTool } from './tool-objects.ts';
 import type { Framework, Registry } from './types.ts';
@@ -19,7 +19,7 @@ export function declareTeam(framework: Framework, session: Session, team: object
   const { recorder } = session;
   for (const name of graph.agents) recorder.declare(name);
   for (const { agent, name } of graph.tools) recorder.declare(agent, [name]);
-  recorder.recordWiring({ expected: partsOf(graph).parts, builtIn: [], ruledOut: [] });
+  recorder.recordWiring({ expected: uniqueParts(partsOf(graph).parts), builtIn: [], ruledOut: [] });
   for (const [name, tool] of tools) watchTool(framework, session, name, tool);
 }
 

@@ -1,3 +1,4 @@
+import { unwatchedSymbolFor } from '../../support/package-watch.ts';
 import type { Runtime } from '../kit/driver.ts';
 import { LazyHooks } from '../kit/lazy-hooks.ts';
 import type { Conversation, RunInput } from '../kit/prompt.ts';
@@ -10,7 +11,7 @@ import { isWorkflowResult, readWorkflowResult } from './workflow/results.ts';
 import { runWorkflow } from './workflow/turn.ts';
 
 const MARK: Member = 'mastra.storage.runFenceContext';
-const MARK_SYMBOL = Symbol.for(MARK);
+const MARK_SYMBOL = unwatchedSymbolFor(MARK);
 
 const hooks = new LazyHooks(mastra, MASTRA, {
   packages: [MASTRA.name],

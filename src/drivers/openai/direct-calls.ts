@@ -11,9 +11,9 @@ import type { Invoke, Tool } from './types.ts';
  * the original, by whose identity it finds the tool's parser.
  */
 export function gateDirectCalls(tool: Tool): void {
-  const name = nameOf(tool);
   let own = Object.getOwnPropertyDescriptor(tool, 'invoke')?.value as Invoke | undefined;
   if (!own) return;
+  const name = nameOf(tool);
   const forApp = (): Invoke | undefined => {
     const gated = { invoke: own };
     intercept(gated, 'invoke', (proceed, args) => {

@@ -1,13 +1,13 @@
 import type { Parent } from '../../session/parent.ts';
 import { parallelParents } from '../../session/parent.ts';
 import { scopes } from '../../session/scope.ts';
-import { intercept, originalOf } from '../../support/intercept.ts';
+import { intercept, sourceTest } from '../../support/intercept.ts';
 import type { Activation } from '../../trace/types.ts';
 import { Invocation } from './invocation.ts';
 import type { Tool } from './types.ts';
 
 /** The function that the framework makes of a boolean. It knows that one by identity, so it must stay as it is. */
-const CONSTANT_APPROVAL = /^async ?\(\) ?=> ?typeof [\w$]+\.needsApproval/;
+const isConstantApproval = sourceTest(/^async ?\(\) ?=> ?typeof [\w$]+\.needsApproval/);
 
 const checks = { input: new WeakMap<Activation, () => Parent>(), output: new WeakMap<Activation, () => Parent>() };
 
@@ -42,7 +42,7 @@ export function gateToolGuardrails(tool: Tool): void {
       ?.requestApproval();
     return proceed(...args);
   });
-  if (!CONSTANT_APPROVAL.test(String(originalOf(tool.needsApproval))))
+  if (typeof tool.needsApproval === 'function' && !isConstantApproval(tool.needsApproval))
     intercept(tool, 'needsApproval', (proceed, args) => besideCall(args[2], () => proceed(...args)));
 }
 

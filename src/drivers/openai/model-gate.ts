@@ -25,7 +25,8 @@ export function gateModel(model: unknown): void {
       const invocation = Invocation.current();
       const real: Real = (withRun) => {
         checkSocketModel(model);
-        return proceed({ ...args[0], signal: withRun(args[0].signal) }) as never;
+        const signal = withRun(args[0].signal);
+        return proceed(signal === args[0].signal ? args[0] : { ...args[0], signal }) as never;
       };
       return invocation ? answer(() => invocation.turnFor(args[0], modelIdOf(model)), real) : proceed(...args);
     });

@@ -9,8 +9,8 @@ export function isRunResult(value: unknown): value is RunResult {
 }
 
 export async function readRunResult(result: RunResult, session: Session): Promise<Outcome> {
-  for await (const text of result.toTextStream?.() ?? []) if (text) session.options.onText?.(text);
-  await result.completed;
+  if (result.toTextStream) for await (const text of result.toTextStream()) if (text) session.options.onText?.(text);
+  if (result.completed) await result.completed;
   if (result.interruptions.length > 0) return { text: '', response: result };
   const { finalOutput } = result;
   return {

@@ -43,16 +43,13 @@ export class Turn {
     this.#request = request;
     this.#toolProblem = toolProblem;
     const available = availableCalls(request, tools, handoffs);
-    const mcpNames = [...this.mcpTools.keys()];
-    this.available = {
-      ...available,
-      tools: [...available.tools, ...(session.answersInProcess ? mcpNames : [])],
+    const hosted = request.tools.filter(runsAtProvider).map(({ name }) => name);
+    for (const [name, { needsApproval }] of this.mcpTools) {
+      if (session.answersInProcess) available.tools.push(name);
       // A request for approval ends the provider's reply, as a call to one of the app's tools does.
-      hosted: [
-        ...request.tools.filter(runsAtProvider).map(({ name }) => name),
-        ...mcpNames.filter((name) => !this.mcpTools.get(name)?.needsApproval),
-      ],
-    };
+      if (!needsApproval) hosted.push(name);
+    }
+    this.available = Object.assign(available, { hosted });
     noteRequest(step, request);
     const input = typeof request.input === 'string' ? [] : request.input;
     const asked = waiting.map(({ rawItem }) => rawItem);
@@ -74,7 +71,7 @@ export class Turn {
     const tokens = tokensFrom(usage?.inputTokens, usage?.outputTokens, usage?.totalTokens, usage);
     const { signal } = this.#request;
     // The framework throws away a reply that comes after its timeout.
-    if (signal?.aborted && this.#request.modelSettings?.timeoutMs) return void step.fail(signal.reason, tokens);
+    if (this.#request.modelSettings?.timeoutMs && signal?.aborted) return void step.fail(signal.reason, tokens);
     // A model may hide a failed reply behind a fallback of its own.
     step.respond({ text: said.join(''), tokens: tokens && addTokens(tokens, attempt.failedTokens) });
     attempt.readEnding(response.providerData);

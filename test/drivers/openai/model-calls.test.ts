@@ -177,3 +177,26 @@ test('questions on the agents that a model runs at the provider throw', async ()
   expect(() => expect(result).not.toDelegateTo('researcher')).toThrow('runs its agents at the provider');
   expect(() => expect(result).toUseOnlyTools([])).toThrow('runs its agents at the provider');
 });
+
+test('every field of an item in the history counts as prompted', async () => {
+  const call = { type: 'function_call', callId: 'c', name: 'find', arguments: '{"q":"In the arguments"}' };
+  const result = { type: 'function_call_result', callId: 'c', name: 'find', status: 'completed' };
+  const input = [
+    { role: 'user', content: 'In a message' },
+    { role: 'user', content: 'Go', providerData: { note: 'Beside a message' } },
+    call,
+    { ...result, output: { type: 'text', text: 'In a result' } },
+    { ...call, callId: 'd', providerData: { note: 'Beside a call' } },
+    { ...result, callId: 'd', output: { type: 'text', text: 'Found.', providerData: { note: 'Beside a result' } } },
+  ];
+  const traced = await run(() => runAgent(member('a'), input), 'Go', { script: { a: ['Done.'] } });
+  for (const text of [
+    'In a message',
+    'In the arguments',
+    'In a result',
+    'Beside a message',
+    'Beside a call',
+    'Beside a result',
+  ])
+    expect(traced).toHavePrompted('a', text);
+});

@@ -26,12 +26,8 @@ export function unreadIn(messages: ModelMessage[]): object[] {
   });
 }
 
-function hasUnread({ providerOptions, content }: ModelMessage): boolean {
-  return Boolean(providerOptions) || (Array.isArray(content) && content.some(isPartlyUnread));
-}
-
-function isPartlyUnread(part: Part): boolean {
-  return Boolean(part.providerOptions) || !isRead(part);
+function hasUnread(message: ModelMessage): boolean {
+  return Boolean(message.providerOptions) || partsOf(message).some((part) => part.providerOptions || !isRead(part));
 }
 
 function isRead({ type, output }: Part): boolean {

@@ -36,7 +36,8 @@ export class LentCheckpointer implements Checkpointer {
   async put(config: Config, checkpoint: CheckpointTuple['checkpoint'], ...rest: unknown[]): Promise<Config> {
     const at = inThread(config, 'lent');
     // A node may change the state in place before it pauses, which a saver that serialises at once never sees.
-    const copy = copyContext(checkpoint) as typeof checkpoint;
+    // LangGraph has copied the checkpoint's other fields already.
+    const copy = { ...checkpoint, channel_values: copyContext(checkpoint.channel_values) };
     await this.#write((saver) => saver.put(at, copy, ...rest));
     return { configurable: { checkpoint_ns: at.configurable?.checkpoint_ns, checkpoint_id: checkpoint.id } };
   }

@@ -1,3 +1,4 @@
+import { unwatchedSymbolFor } from '../../../support/package-watch.ts';
 import { asList, type Fields, isObject, isPlainObject } from '../../../trace/values.ts';
 import type { Outcome } from '../../kit/driver.ts';
 import { messagesIn, roleOf, textOf } from '../model/messages.ts';
@@ -5,8 +6,7 @@ import { LANGGRAPH } from '../needs.ts';
 import { directResultIn } from '../tools/direct-results.ts';
 import type { ChatMessage, Interrupt } from '../types.ts';
 
-// Asked for once, since each request for this key is taken as a sign that LangChain is loading.
-const MESSAGE = Symbol.for('langchain.message');
+const MESSAGE = unwatchedSymbolFor('langchain.message');
 
 /** What a node or a tool gave back, whether as an update, a `Command` or a list of those. */
 export interface Update {

@@ -19,11 +19,9 @@ export function tokensOf(message: ChatMessage | undefined): Tokens | undefined {
 
 export function promptOf(messages: ChatMessage[]): Message[] {
   return messages.map((message) => {
-    const calls = (message.tool_calls ?? []).map(({ name, args }) => callText(name, args));
-    return {
-      role: roleOf(message),
-      content: [promptText(message.content, ''), ...calls].filter((text) => text !== '').join('\n'),
-    };
+    let content = promptText(message.content, '');
+    for (const { name, args } of message.tool_calls ?? []) content += `${content && '\n'}${callText(name, args)}`;
+    return { role: roleOf(message), content };
   });
 }
 
@@ -36,15 +34,17 @@ const NO_PROMPT = /tool|function|format|schema|config$|^(model\w*|text|metadata|
  */
 export function alsoSent(messages: ChatMessage[], parameters: unknown): unknown[] {
   const settings = Object.entries(parameters ?? {}).filter(([key]) => !NO_PROMPT.test(key));
-  const parts = messages.map((message) => {
+  const sent: unknown[] = settings.length > 0 ? [Object.fromEntries(settings)] : [];
+  for (const message of messages) {
     const { function_call, tool_calls, tool_outputs, reasoning } = message.additional_kwargs ?? {};
     const calls = message.tool_calls?.length
       ? undefined
       : (tool_calls ?? message.invalid_tool_calls?.map(({ args }) => args));
     const content = typeof message.content === 'string' ? undefined : message.content;
-    return { role: roleOf(message), parts: [content, calls, function_call, tool_outputs, reasoning] };
-  });
-  return [Object.fromEntries(settings), ...parts];
+    const parts = [content, calls, function_call, tool_outputs, reasoning];
+    if (parts.some((part) => part !== undefined)) sent.push({ role: roleOf(message), parts });
+  }
+  return sent;
 }
 
 /** The messages of a state or an update, in any form that the message reducer takes. */

@@ -67,14 +67,13 @@ export class ModelCall {
     const outputs = outputTools(tools, bodiless, options, nodeContext, marksOutput);
     this.#outputTools = outputs;
     this.#wantsOutput = wantsOutput(options);
-    this.available = {
-      ...availableCalls(tools, nodeContext),
+    this.available = Object.assign(availableCalls(tools, nodeContext), {
       hosted,
       forbidsCalls: toolChoiceFrom(options.tool_choice) === 'none',
       outputTool: outputs[0],
       outputToolFor: outputs.length > 1 ? (json) => outputToolFor(json, outputs, schemasOf(this.available)) : undefined,
       request: () => requestOf(model, options, nodeContext, classes),
-    };
+    } satisfies Partial<AvailableCalls>);
     this.#messages = messages;
     this.#openCalls.settle(messages, nodeContext?.isDeclined);
     const agent = nodeContext?.agent();
