@@ -1,4 +1,4 @@
-import { afterEach, beforeEach, describe, expect, test } from '@jest/globals';
+import { afterAll, afterEach, beforeEach, describe, expect, test } from '@jest/globals';
 import { guardChildren } from '../../src/http/children.ts';
 import { interceptFetch } from '../../src/http/intercept-fetch.ts';
 import { collectInJest } from '../../src/report/jest-collect.ts';
@@ -14,7 +14,7 @@ declare module 'expect' {
 expect.extend(matchers);
 expect.addSnapshotSerializer(serializer);
 registered.runner = { describe, test };
-collectInJest({ expect, beforeEach, afterEach });
+collectInJest({ expect, beforeEach, afterEach, afterAll });
 // Now, since some clients keep the `fetch` that they are built with, and CommonJS modules keep `Worker`.
 interceptFetch();
 guardChildren();

@@ -10,11 +10,19 @@ import type { TestRuns } from './options.ts';
 /** The runs that a test's failures are about, each with the turns, spans and events to mark in it. */
 export type Blame = Map<OpenedRun, object[]>;
 
-/** `own` are the test's runs, and `inFile` those of its whole file, by their ids. */
+const HOOK_TIMEOUT = /^(Hook timed out in \d+ms|thrown: "Exceeded timeout of \d+ ms for a hook)/;
+
+/** The runs of a test file: all by their ids, and those that were cut off outside any test. */
+export interface FileRuns {
+  byId: Map<number, OpenedRun>;
+  cutOffInHooks: OpenedRun[];
+}
+
+/** `own` are the test's runs. */
 export function blameFor(
   { status, failures, evidence = [] }: TestRuns,
   own: OpenedRun[],
-  inFile: Map<number, OpenedRun>,
+  { byId, cutOffInHooks }: FileRuns,
 ): Blame {
   const blame: Blame = new Map();
   const add = (run: OpenedRun, marks: object[]): void => void blame.set(run, [...(blame.get(run) ?? []), ...marks]);
@@ -24,7 +32,7 @@ export function blameFor(
     // An assertion that the test caught has quoted its run too, but in no failure.
     const quote = unindented(excerpt ?? '');
     if (!failedTrials.has(id) && !messages.some((message) => message.includes(quote))) continue;
-    const run = own.find((other) => other.id === id) ?? inFile.get(id);
+    const run = own.find((other) => other.id === id) ?? byId.get(id);
     const trace = turn === undefined ? run?.trace : run?.trace.turns?.[turn];
     if (!run || !trace) continue;
     const subjects = markable(trace);
@@ -35,6 +43,10 @@ export function blameFor(
     if (run.isCutOff && status === 'timed out') add(run, unfinishedIn(run.trace));
     if (run.trace.isExplored && failures.length > 0) add(run, []);
   }
+  // No runner says which hook made a run, so of several none is blamed.
+  const [inHook, other] = cutOffInHooks;
+  if (inHook && !other && blame.size === 0 && messages.some((message) => HOOK_TIMEOUT.test(message)))
+    add(inHook, unfinishedIn(inHook.trace));
   return blame;
 }
 
@@ -46,13 +58,13 @@ function unindented(text: string): string {
 /** A snapshot's diff names no run, so this finds the only run or turn whose outline has all the received lines. */
 function snapshotBlame({ message, diff }: Failure, runs: OpenedRun[]): Blame {
   if (!diff || !/snapshot/i.test(message)) return new Map();
+  const textOf = (line: string): string => withoutEndQuotes(line.slice(1).trim());
   const body = diff.split('\n').filter((line) => !/^(\+ Received|[-@])/.test(line) && line.slice(1).trim() !== '');
-  const textOf = (line: string): string => line.slice(1).trim();
   const added = new Set(body.filter((line) => line.startsWith('+')).map(textOf));
-  const received = body.map(textOf).filter((text) => !text.startsWith('Run '));
+  const received = body.map(textOf).filter((text) => !/^"?Run /.test(text));
   const marksIn = (trace: Trace): object[] | undefined => {
     const lines = outlineLines(trace, {}, (value) => print(value)).flatMap(({ text, subjects }) =>
-      text.split('\n').map((part) => ({ text: part.trim(), subjects })),
+      text.split('\n').map((part) => ({ text: withoutEndQuotes(part.trim()), subjects })),
     );
     const texts = new Set(lines.map(({ text }) => text));
     if (received.length === 0 || !received.every((text) => texts.has(text))) return undefined;
@@ -65,6 +77,11 @@ function snapshotBlame({ message, diff }: Failure, runs: OpenedRun[]): Blame {
     return marks ? [[run, trace === run.trace ? marks : [trace, ...marks]]] : [];
   });
   return new Map(matches.length === 1 ? matches : []);
+}
+
+/** The snapshot of `outline()` is a string, whose last line gains a quote. */
+function withoutEndQuotes(line: string): string {
+  return line.replace(/"+$/, '');
 }
 
 /** What the run was waiting for: its calls and steps, or else its agents. */

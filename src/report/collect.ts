@@ -6,14 +6,18 @@ import { OpenRuns } from './open-runs.ts';
 import type { Collected } from './records.ts';
 import { contentOf } from './run-record.ts';
 
-/**
- * Sends runs, and what messages say of them, to the reporter. Both functions are asked in the context of a test. Gives
- * a function to call when a test ends, which sends the runs that it has left unfinished.
- */
+/** Each sends the runs that are left unfinished. */
+interface Endings {
+  endTest(test: unknown): void;
+  /** For the runs of hooks, and of tests whose end no hook tells, such as Jest's concurrent ones. */
+  endFile(): void;
+}
+
+/** Sends runs, and what messages say of them, to the reporter. Both functions are asked in the context of a test. */
 export function collectRuns(
   receiver: () => (record: Collected) => void,
   currentTest: () => unknown = () => undefined,
-): (test: unknown) => void {
+): Endings {
   const evidence = new EvidenceLog(receiver);
   const open = new OpenRuns();
   let nextId = 0;
@@ -39,5 +43,5 @@ export function collectRuns(
   collector.failTrial = (trace) => evidence.note(trace, []);
   const listener: ExcerptListener = (trace, marked, text) => evidence.note(trace, marked, text);
   Reflect.set(globalThis, ON_EXCERPT, listener);
-  return (test) => open.cutOff(test);
+  return { endTest: (test) => open.cutOff((other) => other === test), endFile: () => open.cutOff(() => true) };
 }

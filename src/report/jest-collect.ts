@@ -10,6 +10,7 @@ export interface JestHooks {
   };
   beforeEach(hook: () => void): void;
   afterEach(hook: () => void): void;
+  afterAll(hook: () => void): void;
 }
 
 /** One line of a sidecar file. */
@@ -26,7 +27,7 @@ export function sidecarOf(folder: string, testPath: string): string {
 }
 
 /** Jest carries nothing of a test's own to reporters, so each test file gets a file beside the run. */
-export function collectInJest({ expect, beforeEach, afterEach }: JestHooks): void {
+export function collectInJest({ expect, beforeEach, afterEach, afterAll }: JestHooks): void {
   const folder = process.env[JEST_VARIABLE];
   if (!folder) return;
   // Jest keeps the last test's name after it has ended.
@@ -36,7 +37,7 @@ export function collectInJest({ expect, beforeEach, afterEach }: JestHooks): voi
     const { currentTestName, currentConcurrentTestName } = expect.getState();
     return currentConcurrentTestName?.() ?? (running > 0 ? currentTestName : undefined);
   };
-  const endTest = collectRuns(() => {
+  const { endTest, endFile } = collectRuns(() => {
     const [sidecar, test] = [sidecarOf(folder, expect.getState().testPath ?? ''), currentTest()];
     const earlierStarts = (starts.get(test) ?? 1) - 1;
     return (record) => {
@@ -53,4 +54,5 @@ export function collectInJest({ expect, beforeEach, afterEach }: JestHooks): voi
     // After a failed `beforeAll`, Jest skips `beforeEach` and still calls this.
     running = Math.max(running - 1, 0);
   });
+  afterAll(endFile);
 }

@@ -5,7 +5,7 @@ import { failureOf, framesIn, withoutRepeats } from './failure.ts';
 import type { SidecarLine } from './jest-collect.ts';
 import type { Failure, TestStatus } from './model.ts';
 import { OUTSIDE_TESTS, type TestRuns } from './options.ts';
-import { type Collected, sortCollected } from './records.ts';
+import { type Collected, inRetry, sortCollected } from './records.ts';
 
 interface TestResult {
   fullName: string;
@@ -43,7 +43,9 @@ export function testsOfFile(result: FileResult, lines: SidecarLine[], root: stri
   const collected = new Map<TestResult | undefined, Collected[]>();
   for (const { test, earlierStarts, record } of lines) {
     const namesakes = starts.get(test) ?? [];
-    append(collected, namesakes[earlierStarts] ?? namesakes.at(-1), record);
+    const own = namesakes[earlierStarts] ?? namesakes.at(-1);
+    const retry = namesakes.slice(0, earlierStarts).filter((other) => other === own).length;
+    append(collected, own, inRetry(record, retry));
   }
   const tests = testResults.map(
     (test): TestRuns => ({

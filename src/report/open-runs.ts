@@ -39,9 +39,10 @@ export class OpenRuns {
     return () => end(turns.at(-1) as Trace);
   }
 
-  cutOff(test: unknown): void {
+  /** Sends the open runs of the tests that have ended. */
+  cutOff(hasEnded: (test: unknown) => boolean): void {
     for (const watched of this.#open) {
-      if (watched.test !== test) continue;
+      if (!hasEnded(watched.test)) continue;
       this.#open.delete(watched);
       watched.sendSoFar();
     }

@@ -20,6 +20,8 @@ export interface RunRecord extends RunContent {
   /** Counts the runs of one test file, in the order in which they started. */
   id: number;
   trial?: number;
+  /** Which retry of its test made it, from 1. */
+  retry?: number;
   /** Its test ended first, and this is the trace until then. */
   isCutOff?: boolean;
   /** The id of such a record, where this is the same run once it had ended. */
@@ -39,6 +41,10 @@ export interface Evidence {
 }
 
 export type Collected = RunRecord | Evidence;
+
+export function inRetry(record: Collected, retry: number | undefined): Collected {
+  return retry && 'data' in record ? { ...record, retry } : record;
+}
 
 export function sortCollected(items: Collected[]): { runs: RunRecord[]; evidence: Evidence[] } {
   return { runs: items.filter((item) => 'data' in item), evidence: items.filter((item) => 'marks' in item) };

@@ -11,7 +11,7 @@ import { timelineOf } from './timeline.ts';
 
 /** `marks` is given for a run that a failure is about. */
 export function summarizeRun(run: OpenedRun, usage: Usage, marks: object[] | undefined): RunSummary {
-  const { team, trace, trial, isFunction, isCutOff, secrets } = run;
+  const { team, trace, trial, retry, isFunction, isCutOff, secrets } = run;
   const { steps, agents, tools } = eventsOf(trace);
   const { total } = tokensOf(trace);
   const brief = (text: string): string => shorten(mask(text, secrets.rules), 300);
@@ -28,7 +28,11 @@ export function summarizeRun(run: OpenedRun, usage: Usage, marks: object[] | und
       usage.usd !== undefined && printDollars(usage.usd),
       durationOf(trace.latencyMs),
     ]).join(' · '),
-    labels: present([trial !== undefined && `trial ${trial}`, trace.isExplored && 'explored']),
+    labels: present([
+      retry !== undefined && `retry ${retry}`,
+      trial !== undefined && `trial ${trial}`,
+      trace.isExplored && 'explored',
+    ]),
     isBlamed: marks !== undefined,
     words: [
       ...new Set([...names, ...tools.map(({ call }) => call.name)]),

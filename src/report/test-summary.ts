@@ -3,7 +3,7 @@ import type { Redaction } from '../trace/masking.ts';
 import type { Secrets } from '../trace/redaction.ts';
 import { shorten } from '../trace/text.ts';
 import { append } from '../trace/values.ts';
-import { blameFor } from './blame.ts';
+import { blameFor, type FileRuns } from './blame.ts';
 import { exercisedBy } from './exercised.ts';
 import { knownForAll, totalUsage, usageOf } from './known-usage.ts';
 import { type Failure, hasFailed, type TestSummary } from './model.ts';
@@ -33,13 +33,16 @@ export function summarizeTests(tests: TestRuns[], redact: Redaction = []): Summa
   );
 
   return [...byFile.values()].flatMap((file) => {
-    const inFile = new Map(file.flatMap(({ runs }) => runs).map((run) => [run.id, run]));
+    const inFile: FileRuns = {
+      byId: new Map(file.flatMap(({ runs }) => runs).map((run) => [run.id, run])),
+      cutOffInHooks: file.flatMap(({ test, runs }) => runs.filter(({ isCutOff }) => test.isOutside && isCutOff)),
+    };
     const namesakes = new Map<string, number>();
     return file.flatMap(({ test, runs }) => {
       const name = secretsOfAll(runs, redact).maskMessage(test.name);
       const earlier = namesakes.get(name) ?? 0;
       namesakes.set(name, earlier + 1);
-      if (inFile.size === 0 && !hasFailed(test) && test.status !== 'flaky') return [];
+      if (inFile.byId.size === 0 && !hasFailed(test) && test.status !== 'flaky') return [];
       const id = createHash('sha256')
         .update(JSON.stringify([test.file, name, earlier]))
         .digest('hex')
@@ -52,7 +55,7 @@ export function summarizeTests(tests: TestRuns[], redact: Redaction = []): Summa
 function summarize(
   { test, runs }: OpenedTest,
   identity: { id: string; name: string },
-  inFile: Map<number, OpenedRun>,
+  inFile: FileRuns,
   secrets: Secrets,
 ): SummarizedTest {
   const blame = blameFor(test, runs, inFile);

@@ -1,10 +1,11 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import * as vitest from 'vitest';
 import { collectRuns } from './collect.ts';
-import { type Collected, VITEST_KEY } from './records.ts';
+import { type Collected, inRetry, VITEST_KEY } from './records.ts';
 
 interface Task {
   meta: { [VITEST_KEY]?: Collected[] };
+  result?: { retryCount?: number };
 }
 type Body = () => Promise<void>;
 
@@ -17,14 +18,16 @@ export function collectInVitest(): void {
   /** Before 4.1 only: the test whose hooks are running, unless it is concurrent. */
   let soleTest: Task | undefined;
   const currentTest = (): Task | undefined => tests.getStore() ?? soleTest;
-  const endTest = collectRuns(() => {
-    const meta = currentTest()?.meta;
+  const { endTest, endFile } = collectRuns(() => {
+    const { meta, result } = currentTest() ?? {};
+    const retry = result?.retryCount;
     if (meta) meta[VITEST_KEY] ??= [];
-    return (record) => (meta?.[VITEST_KEY] ?? outsideTests).push(record);
+    return (record) => (meta?.[VITEST_KEY] ?? outsideTests).push(inRetry(record, retry));
   }, currentTest);
   const enterFile = (file: object): void => {
     (file as Task).meta[VITEST_KEY] = outsideTests;
   };
+  vitest.afterAll(endFile);
 
   if ('aroundEach' in vitest) {
     // biome-ignore lint/correctness/noEmptyPattern: Vitest reads this pattern to learn which fixtures a hook needs.

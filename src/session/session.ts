@@ -1,6 +1,5 @@
-// Fake timers replace the globals, but not these.
-
-import { clearTimeout, setTimeout } from 'node:timers';
+// Fake timers replace the global, but not this one.
+import { clearTimeout } from 'node:timers';
 import type { ReplyRequest } from '../script/player.ts';
 import { Stubs } from '../script/stubs.ts';
 import type { Reply } from '../script/types.ts';
@@ -18,6 +17,7 @@ import type { ReplySource } from './reply-source.ts';
 import { scopes } from './scope.ts';
 import { type Ending, seal } from './seal.ts';
 import { Signals } from './signals.ts';
+import { LONGEST_TIMER_MS, startTimer } from './timers.ts';
 
 export interface SessionResult extends Pick<Ending, 'output' | 'error'> {
   trace: Trace;
@@ -33,8 +33,6 @@ export interface RouteResponse {
   /** The value of JSON, the list of an event stream's parts, text, or else bytes. */
   body: unknown;
 }
-
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** One run in progress: its options, its recording and its deadline. */
 export class Session {
@@ -117,7 +115,7 @@ export class Session {
       this.#deadlineMs = this.recorder.clock.elapsedMs() + this.timeoutMs;
       if (this.timeoutMs <= LONGEST_TIMER_MS)
         this.#timers.set(
-          setTimeout(() => this.#timeOut(), this.timeoutMs),
+          startTimer(() => this.#timeOut(), this.timeoutMs),
           undefined,
         );
       scopes
@@ -195,13 +193,10 @@ export class Session {
     return new Promise((resolve, reject) => {
       this.signal.throwIfAborted();
       if (this.#hasEnded) return;
-      const timer = setTimeout(
-        () => {
-          this.#timers.delete(timer);
-          resolve();
-        },
-        Math.min(ms, LONGEST_TIMER_MS),
-      );
+      const timer = startTimer(() => {
+        this.#timers.delete(timer);
+        resolve();
+      }, ms);
       this.#timers.set(timer, reject);
     });
   }

@@ -7,11 +7,14 @@ const OPTIONS = { redact: ['password'] };
 const RUNNERS = {
   Vitest: {
     file: 'statuses.test.mjs',
-    header: `import { beforeAll, expect, test } from 'vitest';
+    header: `import { beforeAll, describe, expect, test } from 'vitest';
 import { converse, run } from 'agent-matchers';
 import { jsonSchema, ToolLoopAgent } from 'ai';`,
     flaky:
       "import { expect, test } from 'vitest'; let n = 0; test('is flaky', { retry: 1 }, () => expect(++n).toBe(2));",
+    retried: "test('is retried', { retry: 1 }, again);",
+    whyRetried: /expected 1 to be 2/,
+    failsWithHook: '(outside any test)',
     config: [
       'vitest.config.mjs',
       `export default ${JSON.stringify({ test: { setupFiles: ['agent-matchers/vitest'], reporters: ['dot', ['agent-matchers/reporter', OPTIONS]] } })};`,
@@ -24,6 +27,9 @@ import { jsonSchema, ToolLoopAgent } from 'ai';`,
     header: `const { converse, run } = require('agent-matchers');
 const { jsonSchema, ToolLoopAgent } = require('ai');`,
     flaky: "jest.retryTimes(1); let n = 0; test('is flaky', () => expect(++n).toBe(2));",
+    retried: "jest.retryTimes(1); test('is retried', again);",
+    whyRetried: /logErrorsBeforeRetry/,
+    failsWithHook: 'waits for it',
     config: [
       'jest.config.json',
       {
@@ -62,7 +68,10 @@ export async function checkStatuses(t, runner, app, onReport) {
   const check = (name, hash, action, options) => t.test(name, () => onReport(hash, action, { project, ...options }));
 
   await check("the counts and statuses are the runner's", '', async (page) => {
-    assert.match(await textOf(page, '.top p'), /7 tests failed, 1 failure outside tests\s+12 runs in 12 tests/);
+    assert.match(
+      await textOf(page, '.top p'),
+      /7 tests failed, 1 failure outside tests\s+1 flaky\s+12 runs in 12 tests/,
+    );
     assert.match(await textOf(page, '.failures'), /Cannot load/);
     for (const [status, name] of [
       ['timed out 1', /^times out$/],
@@ -75,7 +84,7 @@ export async function checkStatuses(t, runner, app, onReport) {
     await button(page, 'passed 3').click();
     await page.getByRole('searchbox').fill('twin');
     assert.deepEqual(await page.locator('nav li a:visible').allInnerTexts(), ['Good twin']);
-    await button(page, 'failed 7').click();
+    await button(page, 'failed 7 + 1 outside tests').click();
     await page.reload();
     assert.deepEqual(await page.locator('nav li a:visible').allInnerTexts(), ['Bad twin']);
   });
@@ -140,10 +149,58 @@ export async function checkStatuses(t, runner, app, onReport) {
     'on a phone, choosing a box shows its details',
     '#runs?q=second',
     async (page) => {
+      const marked = page.locator('.box.marked');
+      assert.equal(await isInSight(marked), false);
+      await button(page, 'Go to the marked step').click();
+      assert.ok(await isInSight(marked));
       await button(page, 'order: 3').click();
       assert.equal(await textOf(page, '.details h3'), 'clerk: lookup');
       assert.ok(await isInSight(page.locator('.details h3')));
     },
     { viewport: { width: 400, height: 800 } },
   );
+}
+
+export async function checkLooseEnds(t, runner, app, onReport) {
+  const { file, header, retried, whyRetried, failsWithHook, config, command } = RUNNERS[runner];
+  const project = new Project(join(app.folder, `${runner}-loose-ends`));
+  const again = "let n = 0; const again = async () => { await run(() => 'Done.', 'Go'); expect(++n).toBe(2); };";
+  project.write(file, `${header}\n${app.read('loose-ends.js')}`);
+  project.write(file.replace('statuses', 'retried'), `${header}\n${again}\n${retried}`);
+  project.write(...config);
+  const { output } = project.test(command);
+  const check = (name, action) => t.test(name, () => onReport('', action, { project }));
+
+  await t.test('runs that outlast their tests do not keep the runner from exiting', () => {
+    assert.match(output, /Tests:? .*failed/);
+    assert.doesNotMatch(output, /did not exit|prevents .* from exiting/);
+  });
+
+  await check('a hook, a concurrent test and a snapshot of a text each open on their run', async (page) => {
+    for (const [name, prompt, box] of [
+      [`a slow hook > ${failsWithHook}`, 'In a hook', /hang\s+unfinished/],
+      ['a slow model', 'Slow', /step 1/],
+      ['keeps its outline', 'Changed', /lookup\s+\{ order: 2 \}/],
+    ]) {
+      await open(page, name);
+      assert.equal(await textOf(page, '.about q'), prompt);
+      assert.match(await textOf(page, '.box.marked[aria-pressed=true]'), box);
+      assert.doesNotMatch(await textOf(page, '.about'), /names no run/);
+    }
+  });
+
+  await check('the page says what it does not know', async (page) => {
+    await open(page, 'compares a text');
+    assert.match(await textOf(page, '.about'), /the failure names no run/);
+    await open(page, 'throws at once');
+    await page.getByRole('link', { name: "See the runs of this file's hooks" }).click();
+    assert.equal(await textOf(page, '.about q'), 'In a hook');
+  });
+
+  await check('a flaky test labels its retry, and tells why it failed or how to find out', async (page) => {
+    await page.getByRole('link', { name: '1 flaky' }).click();
+    await page.getByRole('link', { name: 'retry 1: Go' }).waitFor();
+    await page.locator('.run', { hasText: whyRetried }).waitFor();
+    assert.deepEqual(await page.locator('nav li a:visible').allInnerTexts(), ['Go', 'retry 1: Go']);
+  });
 }

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { after, test } from 'node:test';
 import { pathToFileURL } from 'node:url';
 import { MARKUP } from './page/markup.mjs';
-import { checkStatuses } from './page-statuses.mjs';
+import { checkLooseEnds, checkStatuses } from './page-statuses.mjs';
 import { Project, pack, versionsOf } from './project.mjs';
 
 const app = new Project().install({
@@ -146,8 +146,10 @@ test('what is redacted is nowhere in the file', () => {
   assert.doesNotMatch(html, /hunter2|4111-1111/);
 });
 
-for (const runner of ['Vitest', 'Jest'])
+for (const runner of ['Vitest', 'Jest']) {
   test(`${runner}'s failures`, (context) => checkStatuses(context, runner, app, onReport));
+  test(`${runner}'s loose ends`, (context) => checkLooseEnds(context, runner, app, onReport));
+}
 
 test('Mermaid parses and draws each diagram, and markup stays text', async () => {
   const page = await browser.newPage({ offline: true });

@@ -9,7 +9,9 @@ export function collectedTest() {
   beforeEach(() => {
     collected.runs.length = 0;
     collected.evidence.length = 0;
-    collected.end = collectRuns(() => (record) => collected['data' in record ? 'runs' : 'evidence'].push(record));
+    collected.end = collectRuns(
+      () => (record) => collected['data' in record ? 'runs' : 'evidence'].push(record),
+    ).endTest;
   });
   afterEach(() => {
     for (const hook of Object.keys(collector)) delete collector[hook];

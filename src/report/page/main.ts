@@ -6,6 +6,7 @@ import { RunsView } from './runs.ts';
 
 const report: Report = JSON.parse(document.getElementById('report')?.textContent ?? '');
 const failed = failureCounts(report.tests);
+const flaky = report.tests.filter(({ status }) => status === 'flaky').length;
 const runCount = report.tests.reduce((sum, test) => sum + ownRuns(test).length, 0);
 const testCount = report.tests.filter(({ isOutside }) => !isOutside).length;
 
@@ -36,6 +37,7 @@ document.body.append(
       'p',
       {},
       failed && el('a', { class: 'bad', href: '#runs?status=failed' }, failed),
+      flaky > 0 && el('a', { class: 'warn', href: '#runs?status=flaky' }, `${flaky} flaky`),
       `${counted(runCount, 'run')} in ${counted(testCount, 'test')}`,
     ),
   ),

@@ -44,14 +44,17 @@ export class RunsView {
     }
     const listed = address.test === undefined ? first?.run : undefined;
     const run = address.run !== undefined && test.runs[address.run] ? address.run : (listed ?? runToOpen(test));
-    const view = testView(test, test.runs[run], address, (change) => {
+    const hooks = this.#tests.find(
+      ({ file, isOutside, runs }) => file === test.file && isOutside && runs.some(({ isBorrowed }) => !isBorrowed),
+    );
+    const view = testView({ test, run: test.runs[run], hooks }, address, (change) => {
       const next = this.#remember({ ...change, test: test.id, run, part: undefined });
       if (!('view' in change)) return;
       this.show(next);
       this.#main.querySelector<HTMLElement>('.about [aria-pressed="true"]')?.focus({ preventScroll: true });
     });
     this.#list.select(test, run);
-    this.#main.replaceChildren(...view);
+    this.#main.replaceChildren(...view.flatMap((child) => child || []));
     this.#main.scrollTop = 0;
     this.#main.querySelector('.scroll [aria-pressed="true"]')?.scrollIntoView({ block: 'nearest', inline: 'nearest' });
     // On a small screen the failure's message and its box do not fit together, and the message comes first.

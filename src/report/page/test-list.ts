@@ -36,10 +36,11 @@ export class TestList {
     for (const status of ['', ...STATUSES]) {
       const matching = tests.filter((test) => hasStatus(test, status));
       const count = matching.filter(({ isOutside }) => !isOutside).length;
+      const outside = matching.filter((test) => test.isOutside && hasFailed(test)).length;
       const button = el(
         'button',
         { class: 'chip', onclick: () => filter({ status }) },
-        `${status || 'all'} ${count.toLocaleString('en')}`,
+        `${status || 'all'} ${count.toLocaleString('en')}${outside > 0 ? ` + ${outside} outside tests` : ''}`,
       );
       if (matching.length > 0) this.#buttons.set(status, button);
     }
@@ -64,15 +65,17 @@ export class TestList {
     if (this.search.value !== q) this.search.value = q;
     for (const [own, button] of this.#buttons) button.ariaPressed = String(own === status);
     const terms = q.toLowerCase().split(/\s+/);
-    let [tests, runs] = [0, 0];
+    let [tests, runs, outside] = [0, 0, 0];
     for (const { test, item, links } of this.#entries) {
       for (const { link, words } of links)
         link.hidden = !hasStatus(test, status) || !terms.every((term) => words.includes(term));
       item.hidden = links.every(({ link }) => link.hidden);
       if (!item.hidden && !test.isOutside) tests++;
+      else if (!item.hidden && hasFailed(test)) outside++;
       runs += test.runs.filter(({ isBorrowed }, index) => !isBorrowed && !links[index]?.link.hidden).length;
     }
-    this.#found.textContent = `${counted(runs, 'run')} in ${counted(tests, 'test')}`;
+    const others = outside > 0 ? `, ${counted(outside, 'failure')} outside tests` : '';
+    this.#found.textContent = `${counted(runs, 'run')} in ${counted(tests, 'test')}${others}`;
     const first = this.#entries.find(({ item }) => !item.hidden);
     const isPartial = first?.links.some(({ link }) => link.hidden);
     return (

@@ -1,32 +1,53 @@
 import type { Box, Failure, RunDetail, RunSummary, TestSummary } from '../model.ts';
-import type { Address } from './address.ts';
+import { type Address, hashOf } from './address.ts';
 import { detailsOf } from './details.ts';
-import { choose, el, text } from './dom.ts';
+import { type Child, choose, el, text } from './dom.ts';
 import { badge, runBadge, testBadge } from './status.ts';
 import { timeChartOf } from './time-chart.ts';
 import { type BoxButton, lanesOf } from './timeline.ts';
 
 type OnChange = (change: Pick<Address, 'box' | 'view'>) => void;
 
-/** A test's failures above one of its runs. */
+const JEST_RETRY_HINT =
+  'Jest tells why an attempt failed only after jest.retryTimes(n, { logErrorsBeforeRetry: true }).';
+
+/** A test's failures above one of its runs. `hooks` is the entry with its file's runs outside any test, if there are any. */
 export function testView(
-  test: TestSummary,
-  run: RunSummary | undefined,
+  { test, run, hooks }: { test: TestSummary; run: RunSummary | undefined; hooks: TestSummary | undefined },
   address: Address,
   onChange: OnChange,
-): HTMLElement[] {
+): Child[] {
+  const hasFailures = test.failures.length > 0;
   const failures = el(
     'div',
     { class: 'failures', tabindex: 0, role: 'group', 'aria-label': 'Failures' },
     ...test.failures.map(failureView),
   );
+  const view = run && runView(JSON.parse(run.detail), address, onChange);
+  const marked = view?.querySelector('.marked[aria-pressed="true"]');
+  const isGuess =
+    hasFailures && (test.runs.length > 1 || test.isOutside) && !test.runs.some(({ isBlamed }) => isBlamed);
   return [
     el('h2', {}, text('bdi', test.name), ' ', testBadge(test.status), el('small', {}, test.file)),
-    ...(test.failures.length > 0 ? [failures] : []),
-    ...(run
-      ? [aboutRun(run, address, onChange), runView(JSON.parse(run.detail), address, onChange)]
-      : [el('p', { class: 'quiet' }, test.isOutside ? 'No run was made.' : 'This test made no run.')]),
+    !!marked &&
+      el(
+        'button',
+        { class: 'chip jump', onclick: () => marked.scrollIntoView({ block: 'center', inline: 'nearest' }) },
+        'Go to the marked step',
+      ),
+    hasFailures ? failures : test.status === 'flaky' && el('p', { class: 'quiet' }, JEST_RETRY_HINT),
+    run ? aboutRun(run, isGuess, address, onChange) : noRun(test, hooks),
+    view,
   ];
+}
+
+function noRun({ isOutside }: TestSummary, hooks: TestSummary | undefined): HTMLElement {
+  return el(
+    'p',
+    { class: 'quiet' },
+    isOutside ? 'No run is known to belong here. ' : 'This test made no run. ',
+    hooks && el('a', { href: hashOf({ test: hooks.id }) }, "See the runs of this file's hooks."),
+  );
 }
 
 function failureView({ message, diff, location, source }: Failure): HTMLElement {
@@ -45,7 +66,12 @@ function failureView({ message, diff, location, source }: Failure): HTMLElement 
   );
 }
 
-function aboutRun(run: RunSummary, { view = '' }: Address, onChange: OnChange): HTMLElement {
+function aboutRun(
+  run: RunSummary,
+  isGuess: boolean | undefined,
+  { view = '' }: Address,
+  onChange: OnChange,
+): HTMLElement {
   const button = (label: string, own: string): HTMLElement =>
     el(
       'button',
@@ -58,6 +84,7 @@ function aboutRun(run: RunSummary, { view = '' }: Address, onChange: OnChange): 
     { class: 'about' },
     runBadge(run),
     ...labels.map((label) => badge(label, 'quiet')),
+    isGuess && badge('the failure names no run', 'warn'),
     text('b', run.team),
     text('q', run.prompt),
     el('span', { class: 'quiet' }, run.facts),
