@@ -10,18 +10,31 @@ export async function time(work, calls = 1) {
   return (performance.now() - start) / calls;
 }
 
-/** The median of each sampler. They take turns, in an order that rotates, so that a busy moment hits them alike. */
-export async function medians(samplers, { warmUp, rounds }) {
-  const entries = Object.entries(samplers).map(([name, sample]) => ({ name, sample, values: [] }));
-  for (let round = -warmUp; round < rounds; round++) {
-    for (const { sample, values } of entries) {
-      const value = await sample();
-      if (round >= 0) values.push(value);
+/**
+ * The values of each sampler, round by round. They take turns, so that a busy moment hits them alike. The order rotates
+ * and reverses, since a sampler that always followed the same other would always meet its garbage and its cold caches.
+ */
+export async function samples(samplers, { warmUp, rounds }) {
+  const names = Object.keys(samplers);
+  const values = Object.fromEntries(names.map((name) => [name, []]));
+  for (let round = 0; round < warmUp + rounds; round++) {
+    for (const name of names) {
+      const value = await samplers[name]();
+      if (round >= warmUp) values[name].push(value);
     }
-    entries.push(entries.shift());
+    names.push(names.shift());
+    if (names.length > 2 && (round + 1) % names.length === 0) names.reverse();
   }
-  return Object.fromEntries(entries.map(({ name, values }) => [name, median(values)]));
+  return values;
 }
+
+export async function medians(samplers, options) {
+  const values = await samples(samplers, options);
+  return Object.fromEntries(Object.entries(values).map(([name, taken]) => [name, median(taken)]));
+}
+
+/** Compares within each round, which holds steadier than two medians on a machine whose speed drifts. */
+export const medianRatio = (ours, others) => median(ours.map((value, round) => value / others[round]));
 
 export const figure = (value) => Number(value.toPrecision(3)).toLocaleString('en', { maximumSignificantDigits: 3 });
 export const ms = (value) => `${figure(value)} ms`;

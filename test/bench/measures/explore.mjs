@@ -5,7 +5,7 @@ import { expect } from 'agent-matchers/expect';
 import { explore } from 'agent-matchers/explore';
 import { build } from 'tsdown';
 import { APPS } from '../../explore/apps.mjs';
-import { figure, heapMegabytes, medians, ms, row, time } from '../sampling.mjs';
+import { figure, heapMegabytes, median, medianRatio, ms, row, samples, time } from '../sampling.mjs';
 
 const SEEDS = 20;
 const TWIN_SEEDS = 3;
@@ -78,7 +78,7 @@ async function costRows([team, prompt, , { before }]) {
     }
   };
   const samplers = { explored: () => time(() => searching(() => true)), scripted: () => time(playing) };
-  const { explored, scripted } = await medians(samplers, { warmUp: 3, rounds: 21 });
+  const { explored, scripted } = await samples(samplers, { warmUp: 3, rounds: 21 });
 
   const heaps = [];
   let runs = 0;
@@ -86,8 +86,9 @@ async function costRows([team, prompt, , { before }]) {
     if ([1000, 10_000].includes(++runs)) heaps.push(await heapMegabytes());
   }, 10_000);
   const [early, late] = heaps;
+  const perRun = (searches) => ms(median(searches) / RUNS);
   return [
-    row('An explored run', ms(explored / RUNS), `its script: ${ms(scripted / RUNS)}`, explored / scripted, {
+    row('An explored run', perRun(explored), `its script: ${perRun(scripted)}`, medianRatio(explored, scripted), {
       most: 1.3,
     }),
     row('Heap in run 10,000 of a search', `${figure(late)} MB`, `in run 1,000: ${figure(early)} MB`, late / early, {

@@ -3,7 +3,7 @@ import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { run } from 'agent-matchers';
 import { ANSWER, LOOPS, PROMPT } from '../loops.mjs';
-import { medians, ms, row, time } from '../sampling.mjs';
+import { median, medianRatio, ms, row, samples, time } from '../sampling.mjs';
 
 /** A sample is long enough to include its share of garbage collection. */
 const SAMPLE_MS = 40;
@@ -18,7 +18,7 @@ export async function measure(framework) {
   await once(child, 'message');
   await time(bare, 100);
   const calls = Math.ceil(SAMPLE_MS / (await time(bare, 20)));
-  const took = await medians(
+  const took = await samples(
     {
       ours: () => time(traced, calls),
       bare: () => time(bare, calls),
@@ -27,9 +27,9 @@ export async function measure(framework) {
     { warmUp: 50, rounds: 151 },
   );
   child.disconnect();
-  const work = `Three steps: ${framework}`;
+  const beside = (label, other) => [`${label}: ${ms(median(other))}`, medianRatio(took.ours, other)];
   return [
-    row(work, ms(took.ours), `the bare call: ${ms(took.bare)}`, took.ours / took.bare, { most: 1.15 }),
-    row('', '', `in a process without us: ${ms(took.untouched)}`, took.ours / took.untouched),
+    row(`Three steps: ${framework}`, ms(median(took.ours)), ...beside('the bare call', took.bare), { most: 1.15 }),
+    row('', '', ...beside('in a process without us', took.untouched)),
   ];
 }
