@@ -9,6 +9,7 @@ import { withTrace } from '../run/result.ts';
 import type { TeamObject } from '../run/team.ts';
 import { driverFor } from '../run/team.ts';
 import { check, rule, STRING } from '../support/check.ts';
+import { uuid } from '../support/uuid.ts';
 import { metadataOf } from '../trace/metadata.ts';
 import type { Prompt, RunStatus } from '../trace/types.ts';
 import { isObject, isPlainObject } from '../trace/values.ts';
@@ -109,7 +110,7 @@ export class DeepAgentsAdapter {
     if (captureTraces === false) delete metadata.traces;
     if (captureMessages === false) delete metadata.messages;
     return {
-      id: crypto.randomUUID(),
+      id: uuid(),
       model: name ?? 'deepagents:system',
       text: run.text,
       tokens: run.tokens,

@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
 import { tmpdir } from 'node:os';
@@ -12,6 +11,7 @@ import { perSession } from '../session/session.ts';
 import { intercept } from '../support/intercept.ts';
 import { shared } from '../support/shared.ts';
 import { UsageError } from '../support/usage-error.ts';
+import { uuid } from '../support/uuid.ts';
 import { messageOf } from '../trace/capture.ts';
 import { isObject, isPlainObject } from '../trace/values.ts';
 import { bans } from './ban.ts';
@@ -135,7 +135,7 @@ function settings(): string {
 
 /** A file that exists once an offline run has been cut off, so that the late work of its children stays refused. */
 const cutOffFileOf = perSession('cut-off-file', (session) => {
-  const file = `${state.files?.modeFile}-${randomUUID()}`;
+  const file = `${state.files?.modeFile}-${uuid()}`;
   const mark = (): void => void (isOffline(session) && writeFileSync(file, ''));
   if (session.signal.aborted) mark();
   else session.signal.addEventListener('abort', mark, { once: true });

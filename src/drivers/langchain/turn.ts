@@ -2,6 +2,7 @@ import { copyContext } from '../../session/context.ts';
 import type { Session } from '../../session/session.ts';
 import { unknownKey } from '../../support/check.ts';
 import { UsageError } from '../../support/usage-error.ts';
+import { uuid } from '../../support/uuid.ts';
 import type { Fields } from '../../trace/values.ts';
 import { append, asList, isObject, isPlainObject } from '../../trace/values.ts';
 import type { Outcome } from '../kit/driver.ts';
@@ -84,7 +85,7 @@ async function sendTurn(
 
 /** Resuming uses a pause up, so a run that is resumed again goes on in a copy of its thread. */
 async function threadFor({ thread, pause }: History): Promise<string> {
-  const id = thread?.at?.thread_id ?? crypto.randomUUID();
+  const id = thread?.at?.thread_id ?? uuid();
   if (!thread || !pause) return id;
   const saver = thread.checkpointer as Checkpointer;
   if (pause.checkpoints) return copyThread(saver, pause.checkpoints);
@@ -108,7 +109,7 @@ function promptMessages(graph: Graph, prompt: Conversation): object[] {
     );
   return chatMessages(prompt, 'LangGraph')
     .flatMap(messagesFor)
-    .map((message) => ({ ...message, id: crypto.randomUUID() }));
+    .map((message) => ({ ...message, id: uuid() }));
 }
 
 /** LangGraph drops a field that it does not know, and a reducer may change the value that it is given. */

@@ -1,6 +1,7 @@
 import { copyContext } from '../../../session/context.ts';
 import { intercept, ownerOf } from '../../../support/intercept.ts';
 import { loadPeer } from '../../../support/peer.ts';
+import { uuid } from '../../../support/uuid.ts';
 import { append, isObject } from '../../../trace/values.ts';
 import type { Checkpointer, CheckpointTuple, Config, Graph } from '../types.ts';
 
@@ -93,7 +94,7 @@ export async function checkpointsOf(saver: Checkpointer, thread_id: string): Pro
 
 /** Writes checkpoints to a new thread, and gives its id. */
 export async function copyThread(saver: Checkpointer, tuples: CheckpointTuple[]): Promise<string> {
-  const thread = crypto.randomUUID();
+  const thread = uuid();
   for (const { config, parentConfig, checkpoint, metadata, pendingWrites = [] } of tuples) {
     const parent = parentConfig ?? { configurable: { checkpoint_ns: config.configurable?.checkpoint_ns } };
     await saver.put(inThread(parent, thread), checkpoint, metadata, checkpoint.channel_versions);

@@ -1,7 +1,7 @@
-import { randomUUID } from 'node:crypto';
 import { copyContext } from '../../../session/context.ts';
 import type { Session } from '../../../session/session.ts';
 import { UsageError } from '../../../support/usage-error.ts';
+import { uuid } from '../../../support/uuid.ts';
 import { printName } from '../../../trace/print.ts';
 import type { Outcome } from '../../kit/driver.ts';
 import { MessageList } from '../../kit/message-list.ts';
@@ -39,7 +39,7 @@ export async function sendTurn(
   const earlier = session.options.history as History | undefined;
   const requestContext = requestContextOf(framework, session);
   const thread = agent.hasOwnMemory() ? await threadFor(agent, earlier, requestContext) : undefined;
-  const runId = (prompt === null && earlier?.runId) || randomUUID();
+  const runId = (prompt === null && earlier?.runId) || uuid();
   const isStream = session.options.mode === 'stream';
   const options = (): object => ({
     runId,
@@ -91,7 +91,6 @@ async function threadFor(
     earlier.thread.isContinued = true;
     return { memory: earlier.thread.memory, isContinued: false };
   }
-  const { thread = randomUUID(), resource = randomUUID() } =
-    (await agent.getDefaultOptions({ requestContext })).memory ?? {};
+  const { thread = uuid(), resource = uuid() } = (await agent.getDefaultOptions({ requestContext })).memory ?? {};
   return { memory: { thread, resource }, isContinued: false };
 }
