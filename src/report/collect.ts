@@ -1,8 +1,8 @@
 import { attempts } from '../run/attempt.ts';
-import { collector } from '../run/collector.ts';
+import { collector, type OpenRun } from '../run/collector.ts';
 import { type ExcerptListener, ON_EXCERPT } from '../trace/excerpt.ts';
 import { EvidenceLog } from './evidence-log.ts';
-import { OpenRuns } from './open-runs.ts';
+import { OpenRuns, type Send } from './open-runs.ts';
 import type { Collected } from './records.ts';
 import { contentOf } from './run-record.ts';
 
@@ -21,6 +21,11 @@ export function collectRuns(
   const evidence = new EvidenceLog(receiver);
   const open = new OpenRuns();
   let nextId = 0;
+  /** The id of a record that is sent only if its test ends first, and the function that sends it. */
+  const cutOffRecord = ({ team, redact }: Pick<OpenRun, 'team' | 'redact'>, context: object): [number, Send] => {
+    const [receive, id, trial] = [receiver(), nextId++, attempts.getStore()?.trial];
+    return [id, (trace) => receive({ id, trial, isCutOff: true, ...contentOf(team, trace, redact, context) })];
+  };
   collector.begin = (team) => {
     const [receive, id, trial] = [receiver(), nextId++, attempts.getStore()?.trial];
     return (trace, redact, context) => {
@@ -28,18 +33,8 @@ export function collectRuns(
       evidence.register(trace, id, receive);
     };
   };
-  collector.watch = (run) => {
-    const [receive, id, trial] = [receiver(), nextId++, attempts.getStore()?.trial];
-    return open.watch(run, currentTest(), id, (trace) =>
-      receive({ id, trial, isCutOff: true, ...contentOf(run.team, trace, run.redact, run.session.context) }),
-    );
-  };
-  collector.watchUser = ({ team, turns, redact, context }) => {
-    const [receive, id, trial] = [receiver(), nextId++, attempts.getStore()?.trial];
-    return open.watchUser(turns, currentTest(), id, (trace) =>
-      receive({ id, trial, isCutOff: true, ...contentOf(team, trace, redact, context) }),
-    );
-  };
+  collector.watch = (run) => open.watch(run, currentTest(), ...cutOffRecord(run, run.session.context));
+  collector.watchUser = (chat) => open.watchUser(chat.turns, currentTest(), ...cutOffRecord(chat, chat.context));
   collector.failTrial = (trace) => evidence.note(trace, []);
   const listener: ExcerptListener = (trace, marked, text) => evidence.note(trace, marked, text);
   Reflect.set(globalThis, ON_EXCERPT, listener);

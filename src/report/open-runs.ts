@@ -4,7 +4,7 @@ import { seal } from '../session/seal.ts';
 import type { Session } from '../session/session.ts';
 import type { Branch, Trace } from '../trace/types.ts';
 
-type Send = (trace: Trace) => void;
+export type Send = (trace: Trace) => void;
 
 interface Watched {
   test: unknown;

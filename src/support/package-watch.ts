@@ -25,12 +25,11 @@ export const unwatchedSymbolFor: typeof Symbol.for = Reflect.get(Symbol.for, ORI
 
 const symbolFor = shared('symbol-for', () => {
   // Where a runner's test files share one `Symbol`, this replaces an earlier file's, which must not be kept alive.
-  const original = unwatchedSymbolFor;
   const watched = (key: string): symbol => {
     listeners.get(key)?.forEach((listener) => void listener());
-    return original(key);
+    return unwatchedSymbolFor(key);
   };
-  return Object.defineProperty(watched, ORIGINAL, { value: original });
+  return Object.defineProperty(watched, ORIGINAL, { value: unwatchedSymbolFor });
 });
 
 /**

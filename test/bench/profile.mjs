@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { Session } from 'node:inspector/promises';
 import { fileURLToPath } from 'node:url';
 import { LOOPS, PROMPT } from './loops.mjs';
-import { samples, time } from './sampling.mjs';
+import { SAMPLE_MS, samples, time } from './sampling.mjs';
 
 const DIST = new URL('../../dist/', import.meta.url).href;
 /** A source file counts for the first part that matches it. */
@@ -59,7 +59,7 @@ async function profile(framework) {
   const { team, bare } = await LOOPS[framework](3);
   const traced = () => run(team, PROMPT);
   await time(traced, 100);
-  const calls = Math.ceil(40 / (await time(bare, 100)));
+  const calls = Math.ceil(SAMPLE_MS / (await time(bare, 100)));
   /** When each side's turns began and ended, on the profiler's clock. */
   const turn = (work) => async () => {
     const start = Number(process.hrtime.bigint() / 1000n);

@@ -1,6 +1,9 @@
 import { performance } from 'node:perf_hooks';
 import { setTimeout as sleep } from 'node:timers/promises';
 
+/** A sample of quick calls is long enough to include its share of garbage collection. */
+export const SAMPLE_MS = 40;
+
 export const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 
 /** The milliseconds that one call of `work` takes, as the mean of `calls` in a row. */

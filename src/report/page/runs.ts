@@ -1,4 +1,4 @@
-import type { TestSummary } from '../model.ts';
+import { ownRuns, type TestSummary } from '../model.ts';
 import { type Address, addressIn, hashOf } from './address.ts';
 import { el } from './dom.ts';
 import { TestList } from './test-list.ts';
@@ -44,9 +44,7 @@ export class RunsView {
     }
     const listed = address.test === undefined ? first?.run : undefined;
     const run = address.run !== undefined && test.runs[address.run] ? address.run : (listed ?? runToOpen(test));
-    const hooks = this.#tests.find(
-      ({ file, isOutside, runs }) => file === test.file && isOutside && runs.some(({ isBorrowed }) => !isBorrowed),
-    );
+    const hooks = this.#tests.find((other) => other.file === test.file && other.isOutside && ownRuns(other).length > 0);
     const view = testView({ test, run: test.runs[run], hooks }, address, (change) => {
       const next = this.#remember({ ...change, test: test.id, run, part: undefined });
       if (!('view' in change)) return;

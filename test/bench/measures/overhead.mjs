@@ -3,10 +3,7 @@ import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { run } from 'agent-matchers';
 import { ANSWER, LOOPS, PROMPT } from '../loops.mjs';
-import { median, medianRatio, ms, row, samples, time } from '../sampling.mjs';
-
-/** A sample is long enough to include its share of garbage collection. */
-const SAMPLE_MS = 40;
+import { median, medianRatio, ms, row, SAMPLE_MS, samples, time } from '../sampling.mjs';
 
 export async function measure(framework) {
   const { team, bare } = await LOOPS[framework](3);
