@@ -15,7 +15,7 @@ const MASTRA_NODE = NODE_24_BIN
   : Number.parseInt(process.versions.node, 10) >= 22 && process.execPath;
 const nodeFor = (driver) => (driver === 'mastra' ? MASTRA_NODE : process.execPath);
 const DRIVERS = readdirSync('src/drivers').filter(
-  (name) => name !== 'kit' && existsSync(`src/drivers/${name}/needs.ts`) && nodeFor(name),
+  (name) => name !== 'kit' && existsSync(`src/drivers/${name}/private-api.ts`) && nodeFor(name),
 );
 /** A member is renamed in all packages that share it. */
 const FRAMEWORK_FILES =
@@ -83,7 +83,9 @@ beforeAll(async () => {
 afterAll(() => rmSync(FOLDER, { recursive: true }));
 
 for (const driver of DRIVERS) {
-  const packages = Object.values(await import(`../../src/drivers/${driver}/needs.ts`)).filter(({ members }) => members);
+  const packages = Object.values(await import(`../../src/drivers/${driver}/private-api.ts`)).filter(
+    ({ members }) => members,
+  );
   const versionOf = (name) => JSON.parse(readFileSync(`node_modules/${name}/package.json`, 'utf8')).version;
 
   describe.each(driver === 'ai-sdk' ? ['ai', 'ai7'] : ['ai'])(`the driver ${driver}, with %s`, (ai) => {

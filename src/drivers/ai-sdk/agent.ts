@@ -6,7 +6,7 @@ import { interceptAgentStart } from '../kit/agent-start.ts';
 import type { StepAgent } from './extension.ts';
 import type { ModelCall } from './model-call.ts';
 import { standIn } from './model-gate.ts';
-import { AI } from './needs.ts';
+import { AI } from './private-api.ts';
 import type { CallOptions, Model, Prepared, PrepareStep, SdkAgent, Telemetry, ToolSet } from './types.ts';
 
 type CallInput = { prompt?: unknown; messages?: unknown };

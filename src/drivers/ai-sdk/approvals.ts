@@ -12,7 +12,7 @@ import { printName } from '../../trace/print.ts';
 import { isObject } from '../../trace/values.ts';
 import { defined } from '../../trace/views.ts';
 import { partsOf } from '../kit/sdk/messages.ts';
-import { AI } from './needs.ts';
+import { AI } from './private-api.ts';
 import type { CallPart, ModelMessage, Part } from './types.ts';
 
 interface Waiting {

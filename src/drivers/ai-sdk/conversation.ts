@@ -7,7 +7,7 @@ import { MessageList } from '../kit/message-list.ts';
 import type { Conversation } from '../kit/prompt.ts';
 import { chatMessages } from '../kit/prompt.ts';
 import { answersFrom, answersToEarlier } from './approvals.ts';
-import { AI } from './needs.ts';
+import { AI } from './private-api.ts';
 import { isSdkResult, readSdkResult } from './results.ts';
 import type { ModelMessage } from './types.ts';
 

@@ -5,8 +5,8 @@ import { UsageError } from '../../support/usage-error.ts';
 import { printName } from '../../trace/print.ts';
 import { usesHttp } from '../kit/sdk/models.ts';
 import { ModelCall } from './model-call.ts';
-import { AI } from './needs.ts';
 import { objectCall } from './objects.ts';
+import { AI } from './private-api.ts';
 import type { Model, ModelOptions } from './types.ts';
 
 /** The other models with a gate are those of bare calls. */

@@ -8,8 +8,8 @@ import { isToolSearch } from '../kit/sdk/tool-kinds.ts';
 import { callWithoutStep } from '../kit/tool-call.ts';
 import { awaitApproval } from './approvals.ts';
 import type { Extension, StepAgent } from './extension.ts';
-import { AI } from './needs.ts';
 import { finishWith, isReportedAgain, openAtProvider, openInApp } from './open-calls.ts';
+import { AI } from './private-api.ts';
 import type { CallPart, Part, ToolSet } from './types.ts';
 
 export type Request = CallRecorder | TransferRecorder;

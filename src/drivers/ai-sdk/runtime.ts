@@ -7,7 +7,7 @@ import type { Conversation } from '../kit/prompt.ts';
 import { hookSdkAgents, keepSpyWorking } from './agent.ts';
 import { hasSeenAgent, hookCallOptions } from './call-options.ts';
 import { readAgentResult, sendTurn } from './conversation.ts';
-import { AI } from './needs.ts';
+import { AI } from './private-api.ts';
 import { isSdkResult, readSdkResult } from './results.ts';
 import { putListenersFirst, registerListeners, tracedTelemetry } from './telemetry.ts';
 import type { ModelMessage, SdkAgent } from './types.ts';

@@ -5,7 +5,7 @@ import { asList } from '../../trace/values.ts';
 import { scopesByEvent } from './callbacks.ts';
 import { extensions } from './extension.ts';
 import { guarded, Loop } from './loop.ts';
-import { AI } from './needs.ts';
+import { AI } from './private-api.ts';
 import type {
   CallOptions,
   EndEvent,

@@ -8,7 +8,7 @@ import {
   SUB_AGENT_FAILURE,
   TRANSFER_DESCRIPTION,
   TRANSFER_PREFIX,
-} from './needs.ts';
+} from './private-api.ts';
 
 /** The parts of the framework's `Agent` that we rely on. */
 export interface DeepAgent {

@@ -6,7 +6,14 @@ import { messagesOf } from '../kit/sdk/messages.ts';
 import { type DeepAgent, isSubAgentTool, isTransferTool, ownTools, reachableFrom } from './agent.ts';
 import { hideDebugLines, hideLateLines, takeLoggedError } from './debug-lines.ts';
 import { agentBehind, loadFramework } from './framework.ts';
-import { ACTIVE_AGENT_KEY, DEEP_AGENTS, REPAIR_PROMPT, SUB_AGENT_FAILURE, TASK_TAG, TRANSFER_PREFIX } from './needs.ts';
+import {
+  ACTIVE_AGENT_KEY,
+  DEEP_AGENTS,
+  REPAIR_PROMPT,
+  SUB_AGENT_FAILURE,
+  TASK_TAG,
+  TRANSFER_PREFIX,
+} from './private-api.ts';
 import { DeepStepAgent } from './step-agent.ts';
 
 export const FROM_ASYNC_HINT: string =

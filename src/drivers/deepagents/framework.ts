@@ -5,7 +5,7 @@ import { loadPeer } from '../../support/peer.ts';
 import { shared } from '../../support/shared.ts';
 import type { DeepAgent } from './agent.ts';
 import { nameOf } from './agent.ts';
-import { DEEP_AGENTS } from './needs.ts';
+import { DEEP_AGENTS } from './private-api.ts';
 
 type Entry = (agent: DeepAgent, messages: unknown, context: object, config: unknown) => unknown;
 

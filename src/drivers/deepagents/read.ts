@@ -1,6 +1,6 @@
 import { emptyGraph, type TeamReading } from '../../trace/graph.ts';
 import { type DeepAgent, isSubAgentTool, isTransferTool, nameOf, ownTools, reachableFrom } from './agent.ts';
-import { TRANSFER_PREFIX } from './needs.ts';
+import { TRANSFER_PREFIX } from './private-api.ts';
 import { wiringFaults } from './wiring.ts';
 
 export function readDeepAgents(root: DeepAgent): TeamReading {

@@ -9,7 +9,7 @@ import { drainChunks } from '../kit/streams.ts';
 import { checkAgent, type DeepAgent } from './agent.ts';
 import { declareTeam, deepAgentsExtension, FROM_ASYNC_HINT } from './extension.ts';
 import { type Framework, hookAgents, loadFramework } from './framework.ts';
-import { ACTIVE_AGENT_KEY, DEEP_AGENTS } from './needs.ts';
+import { ACTIVE_AGENT_KEY, DEEP_AGENTS } from './private-api.ts';
 import { uiMessages } from './ui-messages.ts';
 
 export const runtime: Runtime<DeepAgent, Conversation | null> = {

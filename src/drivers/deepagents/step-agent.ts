@@ -9,7 +9,7 @@ import type { ModelCall } from '../ai-sdk/model-call.ts';
 import { gateModel } from '../ai-sdk/model-gate.ts';
 import type { ToolSet } from '../ai-sdk/types.ts';
 import { type DeepAgent, isSubAgentTool, isTransferTool } from './agent.ts';
-import { TRANSFER_PREFIX } from './needs.ts';
+import { TRANSFER_PREFIX } from './private-api.ts';
 
 const SLEEP_HINT =
   "@deepagents/agent's execute(), which swarm() and pipe() use, sleeps 10 ms for each word unless it is given a " +

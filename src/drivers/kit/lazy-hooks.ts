@@ -5,7 +5,7 @@ import { type Build, fileOf, type Peer } from '../../support/peer.ts';
 import { required } from '../../support/required.ts';
 import { UsageError } from '../../support/usage-error.ts';
 import type { Hooks } from './driver.ts';
-import type { Needs } from './needs.ts';
+import type { PrivateApi } from './private-api.ts';
 
 /** What shows that the app has loaded a framework, is loading it, or has begun to use it. */
 export interface Signs {
@@ -27,7 +27,7 @@ export interface Signs {
 /** The hooks of a framework, which takes up to a second to load, and so is loaded only once the app has loaded it. */
 export class LazyHooks<Module> implements Hooks {
   readonly #peer: Peer<Module>;
-  readonly #needs: Needs;
+  readonly #api: PrivateApi;
   readonly #signs: Signs;
   readonly #files: RegExp;
   /** The builds that the app loaded while no run was at work. */
@@ -37,11 +37,11 @@ export class LazyHooks<Module> implements Hooks {
   #isInstalled: boolean | undefined;
   #isUnknown: boolean | undefined;
 
-  constructor(peer: Peer<Module>, needs: Needs, signs: Signs) {
+  constructor(peer: Peer<Module>, api: PrivateApi, signs: Signs) {
     this.#peer = peer;
-    this.#needs = needs;
+    this.#api = api;
     this.#signs = signs;
-    this.#files = filesOf(needs.name);
+    this.#files = filesOf(api.name);
   }
 
   get isInstalled(): boolean {
@@ -56,7 +56,7 @@ export class LazyHooks<Module> implements Hooks {
     const mayPreload = this.isInstalled && !this.#signs.isLeftToApp;
     if (this.#peer.wasTried || this.#unhooked.has('import') || this.#signs.isLoaded()) return this.#peer.hook();
     // A release that we have not tested may give other signs, and the files of a linked one are not known as its own.
-    this.#isUnknown ??= this.#needs.isUntested || this.#signs.packages.map(fileOf).some(isLinked);
+    this.#isUnknown ??= this.#api.isUntested || this.#signs.packages.map(fileOf).some(isLinked);
     return mayPreload && (this.#isUnknown || (isOpaque && mayImportOutOfReach())) ? this.#peer.hook() : undefined;
   }
 

@@ -8,8 +8,8 @@ import { hookGraphs } from './graph/hooks.ts';
 import { isGraph, shapeOf } from './graph/shape.ts';
 import { lastHumanText } from './model/messages.ts';
 import { hookModels } from './model/model-gate.ts';
-import { CORE } from './needs.ts';
 import { asOwnCopy, watchOtherCopies } from './other-copies.ts';
+import { CORE } from './private-api.ts';
 import { gateRunnableTool, hookTools } from './tools/tool-gate.ts';
 import type { Classes, Config } from './types.ts';
 

@@ -16,7 +16,7 @@ import { graphOf, shapeOf } from './graph/shape.ts';
 import { graphOutcome, stateOutcome } from './graph/state.ts';
 import { messagesIn } from './model/messages.ts';
 import { streamedIn } from './model/model-gate.ts';
-import { LANGGRAPH } from './needs.ts';
+import { LANGGRAPH } from './private-api.ts';
 import { messagesFor } from './prompt.ts';
 import type { Checkpointer, CheckpointTuple, Config, Graph, GraphTeam, Interrupt } from './types.ts';
 

@@ -4,7 +4,7 @@ import { hookAgents } from './agent/hooks.ts';
 import { hookModels } from './agent/model-gate.ts';
 import { hookProcessors } from './agent/processors.ts';
 import { Installer } from './installer.ts';
-import { MASTRA } from './needs.ts';
+import { MASTRA } from './private-api.ts';
 import type { Agent, Framework, Workflow } from './types.ts';
 import { hookWorkflows } from './workflow/hooks.ts';
 

@@ -1,6 +1,6 @@
 import { activeScope, type Scope } from '../../session/scope.ts';
 import { type Interceptor, intercept } from '../../support/intercept.ts';
-import { MASTRA, type Member } from './needs.ts';
+import { MASTRA, type Member } from './private-api.ts';
 import type { Framework } from './types.ts';
 
 type InRun<Self> = (scope: Scope, ...rest: Parameters<Interceptor<Self>>) => unknown;

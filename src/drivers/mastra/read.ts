@@ -1,5 +1,5 @@
 import { emptyGraph, type TeamGraph } from '../../trace/graph.ts';
-import { MASTRA } from './needs.ts';
+import { MASTRA } from './private-api.ts';
 import { isAgent, isWorkflow, namedTools, stepsOf, toolName } from './shape.ts';
 import type { Agent, Entry, Tool } from './types.ts';
 

@@ -5,7 +5,7 @@ import type { Conversation, RunInput } from '../kit/prompt.ts';
 import { isAgentResult, readAgentResult } from './agent/results.ts';
 import { sendTurn } from './agent/turn.ts';
 import { frameworkOf, mastra } from './hooks.ts';
-import { MASTRA, type Member } from './needs.ts';
+import { MASTRA, type Member } from './private-api.ts';
 import type { Agent, Workflow } from './types.ts';
 import { isWorkflowResult, readWorkflowResult } from './workflow/results.ts';
 import { runWorkflow } from './workflow/turn.ts';

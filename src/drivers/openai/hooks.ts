@@ -10,7 +10,7 @@ import { gateGuardrails, gateToolGuardrails } from './guardrails.ts';
 import { Invocation } from './invocation.ts';
 import { watchMcpServer } from './mcp.ts';
 import { gateModel, gateProvider, shortenRetries } from './model-gate.ts';
-import { OPENAI_AGENTS } from './needs.ts';
+import { OPENAI_AGENTS } from './private-api.ts';
 import { isProbe, probeTools } from './probe.ts';
 import { checkRealtimeAgent, refuseStubWithoutRunner } from './sockets.ts';
 import { nameOf } from './team.ts';

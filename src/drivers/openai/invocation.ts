@@ -12,7 +12,7 @@ import { stepOrRetry } from '../kit/retries.ts';
 import { callWithoutStep } from '../kit/tool-call.ts';
 import { turnDown } from './decisions.ts';
 import { inputOf, messagesOf } from './items.ts';
-import { OPENAI_AGENTS } from './needs.ts';
+import { OPENAI_AGENTS } from './private-api.ts';
 import { idOf } from './provider-calls.ts';
 import { declareTeam, nameOfRequest } from './team.ts';
 import { Turn } from './turn.ts';

@@ -6,7 +6,7 @@ import { isObject, isPlainObject } from '../../trace/values.ts';
 import type { ModelAdapter } from '../kit/model-call.ts';
 import { callModel, streamModel } from '../kit/model-call.ts';
 import { Invocation } from './invocation.ts';
-import { OPENAI_AGENTS } from './needs.ts';
+import { OPENAI_AGENTS } from './private-api.ts';
 import { scriptedEvents, scriptedResponse } from './scripted.ts';
 import { checkSocketModel } from './sockets.ts';
 import type { Turn } from './turn.ts';

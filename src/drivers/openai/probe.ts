@@ -1,7 +1,7 @@
 import { ScriptPlayer } from '../../script/player.ts';
 import { Session } from '../../session/session.ts';
 import { eventsOf } from '../../trace/events.ts';
-import { OPENAI_AGENTS } from './needs.ts';
+import { OPENAI_AGENTS } from './private-api.ts';
 import type { Framework } from './types.ts';
 
 /** The copies of the framework whose tools are known to pass through our gate. */

@@ -1,6 +1,6 @@
 import type { PromptMessage, PromptPart } from '../kit/prompt.ts';
 import { fileOfPart, portableParts, resultOfPart } from '../kit/prompt-parts.ts';
-import { OPENAI_AGENTS } from './needs.ts';
+import { OPENAI_AGENTS } from './private-api.ts';
 
 /** A message of a test's prompt, as the framework's items. */
 export function itemsOf(message: PromptMessage): object[] {

@@ -8,7 +8,7 @@ import { chatMessages } from '../kit/prompt.ts';
 import { noteDecision } from './decisions.ts';
 import { openAiAgents } from './hooks.ts';
 import { inputOf } from './items.ts';
-import { OPENAI_AGENTS } from './needs.ts';
+import { OPENAI_AGENTS } from './private-api.ts';
 import { probeTools } from './probe.ts';
 import { itemsOf } from './prompt.ts';
 import { idOf } from './provider-calls.ts';

@@ -1,7 +1,7 @@
 import type { AvailableCalls } from '../../script/types.ts';
 import type { Session } from '../../session/session.ts';
 import { isObject } from '../../trace/values.ts';
-import { OPENAI_AGENTS } from './needs.ts';
+import { OPENAI_AGENTS } from './private-api.ts';
 import type { Agent, Approval, Handoff, ModelRequest, Tool } from './types.ts';
 
 export const TRANSFER_PREFIX = 'transfer_to_';

@@ -8,7 +8,7 @@ import { startBuiltIn } from './built-in-tools.ts';
 import { Invocation } from './invocation.ts';
 import { inputOf } from './items.ts';
 import { finishWithResult } from './mcp.ts';
-import { OPENAI_AGENTS } from './needs.ts';
+import { OPENAI_AGENTS } from './private-api.ts';
 import { nameOf } from './team.ts';
 import type { Invoke, Item, Tool, ToolDetails } from './types.ts';
 

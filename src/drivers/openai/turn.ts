@@ -9,7 +9,7 @@ import { turnDown } from './decisions.ts';
 import { type HostedMcpTool, hostedMcpTools, runsAtProvider } from './hosted-tools.ts';
 import type { Invocation } from './invocation.ts';
 import { inputOf } from './items.ts';
-import { OPENAI_AGENTS } from './needs.ts';
+import { OPENAI_AGENTS } from './private-api.ts';
 import { providerCallsIn } from './provider-calls.ts';
 import { keepHistory, noteRequest } from './sent.ts';
 import { availableCalls, isSubAgentTool, nameOf, TRANSFER_PREFIX } from './team.ts';

@@ -3,7 +3,7 @@ import type { Scope } from '../../../session/scope.ts';
 import { UNNAMED } from '../../../trace/names.ts';
 import { peerOf } from '../model/available-calls.ts';
 import { lastHumanText, textOf } from '../model/messages.ts';
-import { LANGCHAIN } from '../needs.ts';
+import { LANGCHAIN } from '../private-api.ts';
 import type { DeclineTest } from '../tools/open-calls.ts';
 import type { Config, Graph, GraphNode } from '../types.ts';
 import { recordWiring } from '../wiring/record.ts';

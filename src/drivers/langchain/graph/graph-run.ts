@@ -4,7 +4,7 @@ import type { Session } from '../../../session/session.ts';
 import { StepRecorder } from '../../../session/step-recorder.ts';
 import { shared } from '../../../support/shared.ts';
 import { messagesIn } from '../model/messages.ts';
-import { LANGGRAPH } from '../needs.ts';
+import { LANGGRAPH } from '../private-api.ts';
 import { type DeclineTest, type OpenCall, OpenCalls } from '../tools/open-calls.ts';
 import { gateRunnableTool } from '../tools/tool-gate.ts';
 import type { Config, Graph, GraphNode, Interrupt } from '../types.ts';

@@ -4,7 +4,7 @@ import { perSession, type Session } from '../../../session/session.ts';
 import { intercept, ownerOf } from '../../../support/intercept.ts';
 import { agentKey } from '../../../trace/names.ts';
 import { asList, isObject } from '../../../trace/values.ts';
-import { LANGGRAPH } from '../needs.ts';
+import { LANGGRAPH } from '../private-api.ts';
 import type { ChatMessage, Config, Graph, GraphNode } from '../types.ts';
 import { AgentRun } from './agent-run.ts';
 import { keepOwnCheckpointers } from './checkpoints.ts';

@@ -1,6 +1,6 @@
 import type { Session } from '../../../session/session.ts';
 import { isObject } from '../../../trace/values.ts';
-import { DEEPAGENTS, LANGCHAIN, LANGGRAPH } from '../needs.ts';
+import { DEEPAGENTS, LANGCHAIN, LANGGRAPH } from '../private-api.ts';
 import type { Graph, GraphNode, GraphTeam, Tool } from '../types.ts';
 
 const REACT_NODES = ['agent', 'pre_model_hook', 'post_model_hook', 'generate_structured_response'];

@@ -2,7 +2,7 @@ import { unwatchedSymbolFor } from '../../../support/package-watch.ts';
 import { asList, type Fields, isObject, isPlainObject } from '../../../trace/values.ts';
 import type { Outcome } from '../../kit/driver.ts';
 import { messagesIn, roleOf, textOf } from '../model/messages.ts';
-import { LANGGRAPH } from '../needs.ts';
+import { LANGGRAPH } from '../private-api.ts';
 import { directResultIn } from '../tools/direct-results.ts';
 import type { ChatMessage, Interrupt } from '../types.ts';
 

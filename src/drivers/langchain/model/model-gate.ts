@@ -4,7 +4,7 @@ import { intercept, ownerOf } from '../../../support/intercept.ts';
 import type { ModelAdapter } from '../../kit/model-call.ts';
 import { callModel, streamModel } from '../../kit/model-call.ts';
 import type { Answer } from '../../kit/scripted-answer.ts';
-import { CORE } from '../needs.ts';
+import { CORE } from '../private-api.ts';
 import type { CallOptions, ChatMessage, ChatModel, Chunk, Classes, Generation } from '../types.ts';
 import { tokensOf } from './messages.ts';
 import type { MessageFields } from './model-call.ts';

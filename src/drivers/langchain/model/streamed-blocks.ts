@@ -2,7 +2,7 @@ import { scopes } from '../../../session/scope.ts';
 import type { StepRecorder } from '../../../session/step-recorder.ts';
 import { intercept, ownerOf } from '../../../support/intercept.ts';
 import { type Fields, isObject } from '../../../trace/values.ts';
-import { ANTHROPIC } from '../needs.ts';
+import { ANTHROPIC } from '../private-api.ts';
 import type { ChatModel } from '../types.ts';
 
 const blocksByStep = new WeakMap<StepRecorder, Fields[]>();

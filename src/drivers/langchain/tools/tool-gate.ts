@@ -11,7 +11,7 @@ import { destinationOf, subAgentsOf } from '../graph/shape.ts';
 import { commandIn, interruptsIn, isCommand } from '../graph/state.ts';
 import { peerOf } from '../model/available-calls.ts';
 import { callsOutsideGraphs } from '../model/model-call.ts';
-import { CORE } from '../needs.ts';
+import { CORE } from '../private-api.ts';
 import type { Classes, Config, Tool, ToolCall } from '../types.ts';
 import { noteDirectResult } from './direct-results.ts';
 import { isInMemory, makesCommand } from './in-memory.ts';

@@ -10,7 +10,7 @@ import { type Fields, isObject } from '../../../trace/values.ts';
 import { partsOf } from '../../kit/sdk/messages.ts';
 import type { ModelMessage } from '../../kit/sdk/types.ts';
 import { callWithoutStep } from '../../kit/tool-call.ts';
-import { MASTRA } from '../needs.ts';
+import { MASTRA } from '../private-api.ts';
 import { approvalIn, type Question, questionsIn } from '../questions.ts';
 import { isValidationError } from '../tool-body.ts';
 import type { StepOutcome } from '../types.ts';

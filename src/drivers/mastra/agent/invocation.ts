@@ -7,7 +7,7 @@ import type { Activation } from '../../../trace/types.ts';
 import { asList, at, bareError } from '../../../trace/values.ts';
 import { stopReason } from '../../kit/sdk/stop.ts';
 import type { StepResult, StopCondition } from '../../kit/sdk/types.ts';
-import { MASTRA } from '../needs.ts';
+import { MASTRA } from '../private-api.ts';
 import { questionsIn, runKey } from '../questions.ts';
 import { stepsOf } from '../shape.ts';
 import type { ToolRunner } from '../tool-objects.ts';

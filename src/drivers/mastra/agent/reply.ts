@@ -4,7 +4,7 @@ import { isObject, jsonIn } from '../../../trace/values.ts';
 import { cutOffBy, tokensIn } from '../../kit/sdk/messages.ts';
 import type { ModelResult, StreamPart } from '../../kit/sdk/types.ts';
 import { callWithoutStep, finishCall } from '../../kit/tool-call.ts';
-import { MASTRA } from '../needs.ts';
+import { MASTRA } from '../private-api.ts';
 import type { Invocation } from './invocation.ts';
 
 /** The same reply, each part of which is recorded before Mastra gets it. */

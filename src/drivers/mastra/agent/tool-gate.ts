@@ -3,7 +3,7 @@ import type { Session } from '../../../session/session.ts';
 import { shared } from '../../../support/shared.ts';
 import { printName } from '../../../trace/print.ts';
 import { checkRealTool } from '../../kit/tool-call.ts';
-import { MASTRA } from '../needs.ts';
+import { MASTRA } from '../private-api.ts';
 import { isOwnTool } from '../shape.ts';
 import { runCall } from '../tool-body.ts';
 import type { LoopOptions, Tool, ToolContext, Tools } from '../types.ts';

@@ -5,7 +5,7 @@ import type { CallInput } from '../agent/calls.ts';
 import { AGENT_LOOP, Invocation } from '../agent/invocation.ts';
 import { declareRegistry, declareTeam } from '../declare.ts';
 import type { Installer } from '../installer.ts';
-import { MASTRA } from '../needs.ts';
+import { MASTRA } from '../private-api.ts';
 import { runKey } from '../questions.ts';
 import { TeamReader } from '../read.ts';
 import { noteEnding } from '../suspension.ts';

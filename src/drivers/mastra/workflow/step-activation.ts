@@ -8,7 +8,7 @@ import type { Activation, Approval } from '../../../trace/types.ts';
 import { isPlainObject } from '../../../trace/values.ts';
 import { callWithoutStep } from '../../kit/tool-call.ts';
 import type { AgentHost } from '../agent/invocation.ts';
-import { MASTRA } from '../needs.ts';
+import { MASTRA } from '../private-api.ts';
 import { approvalIn, type Question } from '../questions.ts';
 import { isWorkflow } from '../shape.ts';
 import { runCall } from '../tool-body.ts';

@@ -1,6 +1,6 @@
 import { BranchRecorder } from '../../../session/branch-recorder.ts';
 import { type Scope, scopes } from '../../../session/scope.ts';
-import { MASTRA } from '../needs.ts';
+import { MASTRA } from '../private-api.ts';
 import { questionsIn } from '../questions.ts';
 import { stepsOf } from '../shape.ts';
 import type { Entry, Framework, StepExecution, StepOutcome } from '../types.ts';

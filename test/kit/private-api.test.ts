@@ -2,33 +2,35 @@
 import { run } from 'agent-matchers';
 import { describe, expect, test, vi } from 'vitest';
 import { LazyHooks } from '../../src/drivers/kit/lazy-hooks.ts';
-import { Needs } from '../../src/drivers/kit/needs.ts';
+import { PrivateApi } from '../../src/drivers/kit/private-api.ts';
 import { installedVersion } from '../../src/support/peer.ts';
 
 const version = installedVersion('zod');
 const release = version.split('.').slice(0, 2).join('.');
 
-describe('Needs', () => {
-  const needs = new Needs('zod', ['1.0', '2.0'], { parse: 'reads a value', check: 'checks it' });
+describe('PrivateApi', () => {
+  const api = new PrivateApi('zod', ['1.0', '2.0'], { parse: 'reads a value', check: 'checks it' });
 
   test('a release is untested unless its major and minor are listed, or it is not installed', () => {
-    const isUntested = (name, ...tested) => new Needs(name, tested, {}).isUntested;
+    const isUntested = (name, ...tested) => new PrivateApi(name, tested, {}).isUntested;
     expect([isUntested('zod', '1.0', release), isUntested('not-installed', '1.0')]).toEqual([false, false]);
     expect([isUntested('zod', '1.0'), isUntested('zod', release.slice(0, -1))]).toEqual([true, true]);
   });
 
   test('a missing member is named, with the versions that work', () => {
-    needs.require(Object.create({ parse: undefined }), 'parse');
-    expect(() => needs.require({ parse() {} }, 'parse', 'check')).toThrow(
+    api.require(Object.create({ parse: undefined }), 'parse');
+    expect(() => api.require({ parse() {} }, 'parse', 'check')).toThrow(
       `Cannot trace zod ${version}. It has no "check", which checks it.\n` +
         'agent-matchers is tested with zod 1.0 and 2.0. Install such a version, or a newer agent-matchers.',
     );
-    expect(() => needs.require(undefined, 'parse')).toThrow('It has no "parse"');
-    expect(() => new Needs('not-installed', [], {}).mismatch('It broke.')).toThrow('of an unknown version. It broke.');
+    expect(() => api.require(undefined, 'parse')).toThrow('It has no "parse"');
+    expect(() => new PrivateApi('not-installed', [], {}).mismatch('It broke.')).toThrow(
+      'of an unknown version. It broke.',
+    );
   });
 
   test('a mismatch rejects the run, although the framework catches it', async () => {
-    const team = () => (async () => needs.mismatch('It broke.'))().catch(() => 'Swallowed.');
+    const team = () => (async () => api.mismatch('It broke.'))().catch(() => 'Swallowed.');
     await expect(run(team, 'Go')).rejects.toThrow('It broke.');
   });
 });

@@ -1,6 +1,6 @@
-import { Needs } from '../kit/needs.ts';
+import { PrivateApi } from '../kit/private-api.ts';
 
-export const CORE = new Needs('@langchain/core', ['1.5'], {
+export const CORE = new PrivateApi('@langchain/core', ['1.5'], {
   'ls:tracing_async_local_storage': 'shows that the app has loaded it',
   lc_block_translators_registry: 'shows that the app has loaded it',
   'langchain.message': 'shows that the app is loading it',
@@ -16,7 +16,7 @@ export const CORE = new Needs('@langchain/core', ['1.5'], {
   ls_structured_output_format: 'marks a request for structured output',
 });
 
-export const LANGGRAPH = new Needs('@langchain/langgraph', ['1.7'], {
+export const LANGGRAPH = new PrivateApi('@langchain/langgraph', ['1.7'], {
   lg_is_pregel: 'marks a graph',
   lg_name: 'marks a Command or a Send',
   is_bubble_up: 'marks an interrupt',
@@ -43,18 +43,18 @@ export const LANGGRAPH = new Needs('@langchain/langgraph', ['1.7'], {
   GraphRecursionError: 'names the error at the cap',
 });
 
-export const LANGCHAIN = new Needs('langchain', ['1.6'], {
+export const LANGCHAIN = new PrivateApi('langchain', ['1.6'], {
   model_request: "names the node that calls an agent's model",
   ModelCallLimitMiddleware: 'names the middleware that ends an agent at its cap',
   jumpTo: 'shows that middleware has ended an agent',
   before_model: "names the nodes of middleware that runs ahead of an agent's model",
 });
 
-export const ANTHROPIC = new Needs('@langchain/anthropic', ['1.6'], {
+export const ANTHROPIC = new PrivateApi('@langchain/anthropic', ['1.6'], {
   createStreamWithRetry: "gives a stream's calls of hosted tools",
 });
 
-export const DEEPAGENTS = new Needs('deepagents', ['1.16'], {
+export const DEEPAGENTS = new PrivateApi('deepagents', ['1.16'], {
   subagent_type: 'says which sub-agent gets a task',
   'Available: ': 'lists the sub-agents',
 });

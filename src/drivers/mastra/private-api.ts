@@ -1,6 +1,6 @@
-import { Needs } from '../kit/needs.ts';
+import { PrivateApi } from '../kit/private-api.ts';
 
-export const MASTRA = new Needs('@mastra/core', ['1.85'], {
+export const MASTRA = new PrivateApi('@mastra/core', ['1.85'], {
   'mastra.storage.runFenceContext': 'shows that the app has loaded it',
   __getOverridableFields: "gives an agent's tools",
   __getStaticAgents: "gives an agent's sub-agents",

@@ -1,4 +1,4 @@
-import { Needs } from '../kit/needs.ts';
+import { PrivateApi } from '../kit/private-api.ts';
 
 export const TRANSFER_PREFIX = 'transfer_to_';
 export const TRANSFER_DESCRIPTION = 'tool to transfer control to';
@@ -7,7 +7,7 @@ export const SUB_AGENT_FAILURE = 'An error thrown from a tool call';
 export const TASK_TAG = '<Input>';
 export const REPAIR_PROMPT = 'The model tried to call the tool';
 
-export const DEEP_AGENTS = new Needs('@deepagents/agent', ['0.29'], {
+export const DEEP_AGENTS = new PrivateApi('@deepagents/agent', ['0.29'], {
   handoff: "holds an agent's name and tools",
   handoffTool: "holds an agent's transfer tool",
   handoffToolName: "names an agent's transfer tool",

@@ -6,7 +6,7 @@ import { UsageError } from '../../support/usage-error.ts';
  * What a driver needs of one package beyond its documented API. A new version may rename any of it, and the run must
  * then stop rather than give a wrong trace. test/drift renames each of `members` to prove that it does.
  */
-export class Needs<Member extends string = string> {
+export class PrivateApi<Member extends string = string> {
   readonly name: string;
   /** The releases that our tests run on, each as `major.minor`. */
   readonly tested: readonly string[];

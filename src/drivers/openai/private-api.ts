@@ -1,6 +1,6 @@
-import { Needs } from '../kit/needs.ts';
+import { PrivateApi } from '../kit/private-api.ts';
 
-export const OPENAI_AGENTS = new Needs('@openai/agents', ['0.20'], {
+export const OPENAI_AGENTS = new PrivateApi('@openai/agents', ['0.20'], {
   'openai.agents.core.traceProvider': 'shows that the app has loaded it',
   'openai.agents.core.asyncLocalStorage': 'shows that the app is loading it',
   getSystemPrompt: 'shows whose turn begins',

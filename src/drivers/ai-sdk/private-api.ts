@@ -1,6 +1,6 @@
-import { Needs } from '../kit/needs.ts';
+import { PrivateApi } from '../kit/private-api.ts';
 
-export const AI = new Needs('ai', ['6.0', '7.1'], {
+export const AI = new PrivateApi('ai', ['6.0', '7.1'], {
   AI_SDK_TELEMETRY_INTEGRATIONS: 'holds the listeners of all calls',
   onStart: 'reports that a call begins',
   onStepStart: 'reports that a step begins',
