@@ -10,7 +10,7 @@ import { isStorePath, keepStored, keepTurn, sentBy } from './sent.ts';
 /** The attempts whose reply is still arriving, and those whose failure no driver may have recorded. */
 const openIn = perSession('http-attempts', (session) => {
   const open = { unread: new Set<Attempt>(), failed: new Map<StepRecorder, Attempt>() };
-  session.beforeSeal.push(() => {
+  session.onSeal('read', () => {
     for (const attempt of open.unread) attempt.read();
     for (const attempt of open.failed.values()) attempt.settle(false);
   });

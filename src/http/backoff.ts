@@ -15,7 +15,7 @@ const awaitingRetry = new Map<object, number>();
 export function skipBackoff(scope: Scope): void {
   const key = keyOf(scope);
   if (!awaitingRetry.has(key))
-    scope.session.beforeSeal.push(() => {
+    scope.session.onSeal('release', () => {
       awaitingRetry.delete(key);
       if (awaitingRetry.size === 0) release(globalThis, 'setTimeout');
     });

@@ -60,7 +60,7 @@ export function guardChildren(): void {
 export function watchChildren(session: Session): void {
   state.runs.set(session, requests().length);
   writeMode();
-  session.beforeSeal.push(() => {
+  session.onSeal('read', () => {
     const [path] = requests().slice(state.runs.get(session));
     state.runs.delete(session);
     writeMode();

@@ -105,7 +105,7 @@ export class BranchRecorder {
   /** Moves a call from an earlier activation's step to the start of this one, once the call can change no more. */
   inherit(call: CallRecorder, step: StepRecorder): void {
     const activation = this.activation as Activation;
-    this.session.beforeSeal.push(() => {
+    this.session.onSeal('arrange', () => {
       if (step.withdraw(call)) insertAt(activation, activation.start, [{ ...call.span, askedAt: step.span.start }]);
     });
   }

@@ -25,7 +25,7 @@ export function waitIn(scope: Scope): () => void {
   const { session } = scope;
   if (session.hasEnded) return () => {};
   const open = waiting.get(session) ?? new Set();
-  if (!waiting.has(session)) session.beforeSeal.push(() => waiting.delete(session));
+  if (!waiting.has(session)) session.onSeal('release', () => waiting.delete(session));
   waiting.set(session, open.add(scope));
   return () => open.delete(scope);
 }

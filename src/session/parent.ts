@@ -32,7 +32,7 @@ export function underActivation(activation: () => Activation): Parent {
 export function parallelParents(session: Session, activation: Activation): () => Parent {
   const tick = session.recorder.clock.point().start;
   const groups: Branch[][] = [];
-  session.beforeSeal.push(() => insertAt(activation, tick, groups.flat()));
+  session.onSeal('arrange', () => insertAt(activation, tick, groups.flat()));
   return () => {
     const branches: Branch[] = [];
     groups.push(branches);

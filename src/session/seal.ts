@@ -21,6 +21,21 @@ export interface Ending {
   error?: unknown;
 }
 
+/** What happens between the end of a run and its trace, in this order. */
+export const SEAL_PHASES = [
+  /** Record what has not been read yet, such as a reply that the client left open. */
+  'read',
+  /** Put spans in their final places, and add those that a plain system reported. */
+  'arrange',
+  /** Add the calls of the run that this one resumes, unless `arrange` gave them to a later activation. */
+  'resume',
+  /** Draw conclusions from the finished spans, such as which agent delegated to which. */
+  'infer',
+  /** Let go of what the run holds in the process. */
+  'release',
+] as const;
+export type SealPhase = (typeof SEAL_PHASES)[number];
+
 /** The trace as it stands. It is a copy, because a team that was cut off may go on and record more. */
 export function seal(
   recorder: Recorder,

@@ -5,6 +5,7 @@ import { Stubs } from '../script/stubs.ts';
 import type { Reply } from '../script/types.ts';
 import { isUsageError, UsageError } from '../support/usage-error.ts';
 import type { Activation, Trace } from '../trace/types.ts';
+import { append } from '../trace/values.ts';
 import { checkAgentPatterns } from './agent-names.ts';
 import { copyContext } from './context.ts';
 import { nestInferredDelegations } from './inferred-delegations.ts';
@@ -15,7 +16,7 @@ import { Recorder } from './recorder.ts';
 import type { Replayer } from './replayer.ts';
 import type { ReplySource } from './reply-source.ts';
 import { scopes } from './scope.ts';
-import { type Ending, seal } from './seal.ts';
+import { type Ending, SEAL_PHASES, type SealPhase, seal } from './seal.ts';
 import { Signals } from './signals.ts';
 import { LONGEST_TIMER_MS, startTimer } from './timers.ts';
 
@@ -49,8 +50,6 @@ export class Session {
   readonly frameworkKeys: Set<string> = new Set();
   /** What drivers know that may explain a timeout, or an error in a stream that names no cause. */
   readonly hints = { timeout: new Set<string>(), streamError: new Set<string>() };
-  /** Called just before the trace is sealed, however the run ends. */
-  readonly beforeSeal: (() => void)[] = [];
   /** Called once a run that was cut off has aborted its signal. Cheaper than a listener on that signal. */
   readonly afterCutOff: (() => void)[] = [];
   /** Called when the team's own work ends, which may be long after a timeout. */
@@ -63,6 +62,7 @@ export class Session {
   reportedSoFar: readonly Activation[] = [];
 
   readonly #timers = new Map<NodeJS.Timeout, ((reason: unknown) => void) | undefined>();
+  readonly #sealTasks = new Map<SealPhase, (() => void)[]>();
   readonly #slots = new Map<string, unknown>();
   readonly #counts: Partial<Record<Limited, number>> = {};
   #resolve: ((result: SessionResult) => void) | undefined;
@@ -80,6 +80,7 @@ export class Session {
     this.context = options.context ? (copyContext(options.context) as object) : {};
     if (options.agents !== undefined) checkAgentPatterns(options.agents);
     if (options.agents) this.recorder.declareLoops(Object.keys(options.agents));
+    if (options.agents) this.onSeal('infer', () => nestInferredDelegations(this.recorder.branches));
   }
 
   get signal(): AbortSignal {
@@ -210,16 +211,24 @@ export class Session {
     });
   }
 
-  /** Runs the `beforeSeal` callbacks. Returns an error if what they add, such as a plain system's result, exceeds a limit. */
-  #finishRecording(): UsageError | undefined {
-    try {
-      for (const callback of this.beforeSeal) callback();
-      if (this.options.agents) nestInferredDelegations(this.recorder.branches);
-      return undefined;
-    } catch (error) {
-      if (isUsageError(error)) return error;
-      throw error;
-    }
+  /** Runs `task` in that phase of sealing, however the run ends. */
+  onSeal(phase: SealPhase, task: () => void): void {
+    append(this.#sealTasks, phase, task);
+  }
+
+  /** Returns the first mistake that a task finds, such as a plain system's result that exceeds a limit. */
+  #runSealTasks(): UsageError | undefined {
+    let mistake: UsageError | undefined;
+    for (const phase of SEAL_PHASES)
+      for (const task of this.#sealTasks.get(phase) ?? []) {
+        try {
+          task();
+        } catch (error) {
+          if (!isUsageError(error)) throw error;
+          mistake ??= error;
+        }
+      }
+    return mistake;
   }
 
   #end(ending: Ending, misuse?: UsageError): void {
@@ -227,9 +236,9 @@ export class Session {
     this.#hasEnded = true;
     this.#deadlineMs = Infinity;
     this.options.signal?.removeEventListener('abort', this.#onAbort);
-    const excess = this.#finishRecording();
+    const lateMistake = this.#runSealTasks();
     const trace = seal(this.recorder, ending, this.options.name);
-    this.#resolve?.({ trace, misuse: misuse ?? excess, output: ending.output, error: ending.error });
+    this.#resolve?.({ trace, misuse: misuse ?? lateMistake, output: ending.output, error: ending.error });
 
     // Work that a completed run left behind has nobody to catch an error, so it is not aborted.
     const isCutOff = 'error' in ending;

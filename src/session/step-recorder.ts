@@ -40,18 +40,11 @@ export class StepRecorder {
   /** Stands for a step of the run that this one resumes. Only its calls are in the trace, at the start of their agent. */
   static ofEarlierRun(branch: BranchRecorder, activation: Activation): StepRecorder {
     const step = new StepRecorder(branch, activation, undefined, []);
-    const { beforeSeal } = branch.session;
     activation.work.pop();
-    // Last of all, since a later activation may inherit a call.
-    beforeSeal.push(() =>
-      beforeSeal.push(() =>
-        insertAt(
-          activation,
-          activation.start,
-          step.span.requests.filter((request) => request.kind === 'call'),
-        ),
-      ),
-    );
+    branch.session.onSeal('resume', () => {
+      const calls = step.span.requests.filter((request) => request.kind === 'call');
+      insertAt(activation, activation.start, calls);
+    });
     return step;
   }
 

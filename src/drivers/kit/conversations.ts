@@ -47,13 +47,10 @@ export class Conversations {
 
   constructor(session: Session) {
     this.#session = session;
-    session.beforeSeal.push(() => {
-      // A reply that is read as the run ends comes first.
-      session.beforeSeal.push(() => {
-        for (const { conversation } of this.#requests.values())
-          if (conversation.branch.activation?.status === 'interrupted' && !conversation.isNodes)
-            conversation.branch.giveUpWaiting();
-      });
+    session.onSeal('arrange', () => {
+      for (const { conversation } of this.#requests.values())
+        if (conversation.branch.activation?.status === 'interrupted' && !conversation.isNodes)
+          conversation.branch.giveUpWaiting();
     });
   }
 

@@ -11,7 +11,7 @@ export function requestContextOf({ RequestContext }: Framework, session: Session
     context instanceof RequestContext ? context.entries() : Object.entries(context),
   );
   if (isPlainObject(context))
-    session.beforeSeal.push(() => {
+    session.onSeal('read', () => {
       for (const [key, value] of requestContext.entries()) if (!MASTRAS_OWN.test(key)) setField(context, key, value);
     });
   return requestContext;

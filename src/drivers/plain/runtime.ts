@@ -43,7 +43,7 @@ async function start(
     return untracedCaller(scope, request, reports.atWorkIn(scope));
   });
   let result: SystemResult | undefined;
-  session.beforeSeal.push(() => assemble(session, reports, result));
+  session.onSeal('arrange', () => assemble(session, reports, result));
 
   const available = PLAIN_METHODS.filter((name) => typeof system[name] === 'function');
   const method =

@@ -32,7 +32,7 @@ export function recordWiring(session: Session, graph: Graph, agent: string | und
   const noted = session.slot('langchain-wiring', () => new Set<Reading>());
   if (noted.has(reading)) return;
   noted.add(reading);
-  session.beforeSeal.push(() => {
+  session.onSeal('read', () => {
     const observed = ObservedWiring.in(session);
     const { key } = observed;
     if (reading.last?.key !== key) reading.last = { key, wiring: compare(reading.declared, read(observed)) };
