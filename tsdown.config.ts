@@ -18,7 +18,7 @@ export const entries = {
 /** Each file adds to a cold import, so what loads together is one: for the root entry, a set-up file, and a first run. */
 const CHUNKS = [
   { name: 'core', test: /(src|matchers)[\\/]index\.ts$/ },
-  { name: 'guards', test: /(http[\\/]children|matchers[\\/]all)\.ts$/ },
+  { name: 'guards', test: /(http[\\/]set-up|matchers[\\/]all)\.ts$/ },
   { name: 'drivers', test: /[\\/](run-session|run-conversation|runtime)\.ts$/ },
 ];
 
@@ -44,7 +44,7 @@ export default defineConfig([
     target: 'node20.19',
     dts: true,
     cjsDefault: false,
-    copy: ['src/http/child-guard.cjs', 'src/support/resolve-import.mjs'],
+    copy: ['src/patches/child-guard.cjs', 'src/support/resolve-import.mjs'],
     plugins: [builtinsWithoutImport],
     outputOptions: { codeSplitting: { groups: CHUNKS }, comments: { jsdoc: false } },
     logLevel: 'warn',

@@ -10,6 +10,7 @@ const LAYERS = [
   /^src\/support\//,
   /^src\/script\//,
   /^src\/session\//,
+  /^src\/patches\//,
   /^src\/http\//,
   /^src\/cassette\//,
   /^src\/drivers\/kit\//,

@@ -10,8 +10,7 @@ import {
   setState,
 } from '@vitest/expect';
 import * as chai from 'chai';
-import { guardChildren } from '../../src/http/children.ts';
-import { interceptFetch } from '../../src/http/intercept-fetch.ts';
+import { setUpProcess } from '../../src/http/set-up.ts';
 import * as matchers from '../all.ts';
 import type { AgentMatchers } from '../types.ts';
 
@@ -46,6 +45,4 @@ setState({ assertionCalls: 0 }, expect);
 if (!(GLOBAL_EXPECT in globalThis))
   Object.defineProperty(globalThis, GLOBAL_EXPECT, { value: expect, configurable: true, writable: true });
 expect.extend({ ...customMatchers, ...matchers });
-// Now, since some clients keep the `fetch` that they are built with, and CommonJS modules keep `Worker`.
-interceptFetch();
-guardChildren();
+setUpProcess();

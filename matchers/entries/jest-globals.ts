@@ -1,6 +1,5 @@
 import { afterAll, afterEach, beforeEach, describe, expect, test } from '@jest/globals';
-import { guardChildren } from '../../src/http/children.ts';
-import { interceptFetch } from '../../src/http/intercept-fetch.ts';
+import { setUpProcess } from '../../src/http/set-up.ts';
 import { collectInJest } from '../../src/report/jest-collect.ts';
 import { registered } from '../../src/scenarios/runner.ts';
 import * as matchers from '../all.ts';
@@ -15,6 +14,4 @@ expect.extend(matchers);
 expect.addSnapshotSerializer(serializer);
 registered.runner = { describe, test };
 collectInJest({ expect, beforeEach, afterEach, afterAll });
-// Now, since some clients keep the `fetch` that they are built with, and CommonJS modules keep `Worker`.
-interceptFetch();
-guardChildren();
+setUpProcess();

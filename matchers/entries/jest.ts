@@ -1,5 +1,4 @@
-import { guardChildren } from '../../src/http/children.ts';
-import { interceptFetch } from '../../src/http/intercept-fetch.ts';
+import { setUpProcess } from '../../src/http/set-up.ts';
 import { collectInJest, type JestHooks } from '../../src/report/jest-collect.ts';
 import * as matchers from '../all.ts';
 import { serializer } from '../serializer.ts';
@@ -25,6 +24,4 @@ if (!expect) {
 expect.extend(matchers);
 expect.addSnapshotSerializer(serializer);
 collectInJest(globalThis as unknown as JestHooks);
-// Now, since some clients keep the `fetch` that they are built with, and CommonJS modules keep `Worker`.
-interceptFetch();
-guardChildren();
+setUpProcess();

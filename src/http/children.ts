@@ -1,33 +1,23 @@
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { syncBuiltinESMExports } from 'node:module';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import type { WorkerOptions } from 'node:worker_threads';
-import type { Scope } from '../session/scope.ts';
-import { scopes } from '../session/scope.ts';
-import type { Session } from '../session/session.ts';
-import { perSession } from '../session/session.ts';
-import { intercept } from '../support/intercept.ts';
-import { shared } from '../support/shared.ts';
+import { patchChildProcess } from '../patches/child-process.ts';
+import { guardFile, patchWorker } from '../patches/worker.ts';
+import { type Scope, scopes } from '../session/scope.ts';
+import { perSession, type Session } from '../session/session.ts';
+import { once, shared } from '../support/shared.ts';
 import { UsageError } from '../support/usage-error.ts';
 import { uuid } from '../support/uuid.ts';
-import { messageOf } from '../trace/capture.ts';
-import { isObject, isPlainObject } from '../trace/values.ts';
 import { bans } from './ban.ts';
 import { PROVIDER_PATTERNS } from './request.ts';
 
-// No hook reaches into a worker thread or another process. So each one that a run starts loads child-guard.cjs, which
-// talks to us through two files: one says whether a run is offline, and the other lists its model requests.
-
-type Variables = Record<string, string | undefined>;
-
-type WorkerArguments = [file?: unknown, options?: WorkerOptions];
+// Each worker thread or Node.js process that a run starts loads patches/child-guard.cjs, which talks to us through two
+// files: one says whether a run is offline, and the other lists the child's model requests.
 
 const SETTINGS = 'AGENT_MATCHERS_GUARD';
 
 const state = shared('children', () => ({
-  isHooked: false,
   /** Absent until a run has started a child. */
   files: undefined as { modeFile: string; requestsFile: string } | undefined,
   /** The runs in progress, each with the number of requests that were listed before it. */
@@ -36,24 +26,10 @@ const state = shared('children', () => ({
 
 /** Makes the children that a run starts load the guard. */
 export function guardChildren(): void {
-  if (state.isHooked) return;
-  state.isHooked = true;
-  const processes = process.getBuiltinModule('node:child_process');
-  const threads = process.getBuiltinModule('node:worker_threads');
-  intercept(processes.ChildProcess.prototype, 'spawn', (proceed, [options]) => {
-    if (!scopes.getStore()) return proceed(options);
-    const env = Object.fromEntries((options.envPairs ?? []).map((pair: string) => pair.split(/=(.*)/s)));
-    const envPairs = Object.entries(guarded(env, options.args)).map((pair) => pair.join('='));
-    return proceed({ ...options, envPairs });
+  once('child-guard', () => {
+    patchChildProcess(guardedEnv);
+    patchWorker(guardedWorkerOptions);
   });
-  for (const method of ['spawnSync', 'execSync', 'execFileSync'])
-    intercept(processes, method, (proceed, args) => proceed(...withGuard(args)));
-  const construct: ProxyHandler<typeof threads.Worker>['construct'] = (Worker, args, target) =>
-    scopes.getStore()
-      ? startWorker(args as WorkerArguments, (given) => Reflect.construct(Worker, given, target))
-      : Reflect.construct(Worker, args, target);
-  Reflect.set(threads, 'Worker', new Proxy(threads.Worker, { construct }));
-  syncBuiltinESMExports();
 }
 
 /** Holds a run to what guarded children do while it lasts. A pool's worker may serve other runs than the one that started it. */
@@ -73,45 +49,23 @@ export function watchChildren(session: Session): void {
   });
 }
 
-/** The arguments of a function whose options, with their `env`, come last. */
-function withGuard(args: unknown[]): unknown[] {
-  if (!scopes.getStore()) return args;
-  const options = args.find(isPlainObject) ?? {};
-  const others = args.filter((arg) => arg != null && arg !== options);
-  return [...others, { ...options, env: guarded((options.env ?? process.env) as Variables, others) }];
-}
-
-function startWorker([file, options = {}]: WorkerArguments, start: (args: unknown[]) => object): object {
+function guardedWorkerOptions(options: WorkerOptions, refusedFlags: string[]): WorkerOptions {
   const { env = process.env, execArgv } = options;
-  const startWithout = (flags: string[]): object => {
-    const isKept = (flag: string): boolean => !flags.includes(flag);
-    if (typeof env !== 'symbol') {
-      const NODE_OPTIONS = env.NODE_OPTIONS?.split(' ').filter(isKept).join(' ');
-      return start([file, { ...options, env: guarded({ ...env, NODE_OPTIONS }) }]);
-    }
-    // A worker that shares the environment has no variables of its own.
-    process.getBuiltinModule('node:worker_threads').setEnvironmentData(SETTINGS, settings());
-    const own = execArgv ?? process.execArgv.filter(isKept);
-    return start([file, { ...options, execArgv: [...own, '--require', guardFile()] }]);
-  };
-  try {
-    return startWithout([]);
-  } catch (error) {
-    // Node.js refuses flags for the whole process once they are passed, though a worker inherits them if they are not.
-    if (!isObject(error) || error.code !== 'ERR_WORKER_INVALID_EXEC_ARGV') throw error;
-    return startWithout(messageOf(error).match(/--[^\s,]+/g) ?? []);
+  const isKept = (flag: string): boolean => !refusedFlags.includes(flag);
+  if (typeof env !== 'symbol') {
+    const NODE_OPTIONS = env.NODE_OPTIONS?.split(' ').filter(isKept).join(' ');
+    return { ...options, env: guardedEnv({ ...env, NODE_OPTIONS }, []) };
   }
+  // A worker that shares the environment has no variables of its own.
+  process.getBuiltinModule('node:worker_threads').setEnvironmentData(SETTINGS, settings());
+  return { ...options, execArgv: [...(execArgv ?? process.execArgv.filter(isKept)), '--require', guardFile()] };
 }
 
-function guardFile(): string {
-  return fileURLToPath(new URL('./child-guard.cjs', import.meta.url));
-}
-
-/** `command` is looked at for the flag with which Node.js would keep the guard from its files. */
-function guarded(env: Variables, command: unknown[] = []): Variables {
+function guardedEnv(env: NodeJS.ProcessEnv, command: unknown[]): NodeJS.ProcessEnv {
   const variables = { ...env, [SETTINGS]: settings() };
   const flags = [env.NODE_OPTIONS ?? '', `--require ${JSON.stringify(guardFile())}`];
-  if (/--(experimental-)?permission\b/.test(`${command} ${env.NODE_OPTIONS}`)) {
+  // Node's permission model would keep the guard from its files.
+  if (/--(experimental-)?permission(?![\w-])/.test(`${command.join(' ')} ${env.NODE_OPTIONS}`)) {
     const files = join(dirname(state.files?.modeFile ?? ''), '*');
     for (const flag of [`read=${guardFile()}`, `read=${files}`, `write=${files}`])
       flags.push(JSON.stringify(`--allow-fs-${flag}`));

@@ -1,7 +1,7 @@
+import { patchFetch } from '../patches/fetch.ts';
 import { isAnyRunReplaying, scopeForRequest } from '../session/lost-context.ts';
 import type { ModelRequest } from '../session/replayer.ts';
 import { type Scope, scopes } from '../session/scope.ts';
-import { intercept } from '../support/intercept.ts';
 import { UsageError } from '../support/usage-error.ts';
 import { isObject } from '../trace/values.ts';
 import { bannedMessage, bans } from './ban.ts';
@@ -11,9 +11,7 @@ type Fetch = typeof globalThis.fetch;
 
 /** Puts our wrapper in front of the global `fetch`, unless it is there. Mock servers replace `fetch`, so each run asks. */
 export function interceptFetch(): void {
-  intercept(globalThis, 'fetch', (proceed, args) =>
-    route(args[0], args[1], () => proceed(...args) as Promise<Response>),
-  );
+  patchFetch(route);
 }
 
 /**

@@ -1,9 +1,9 @@
+import { skipBackoff } from '../patches/set-timeout.ts';
 import type { ModelRequest, WireResponse } from '../session/replayer.ts';
 import { modelCallIn, type Scope } from '../session/scope.ts';
 import { isUsageError, UsageError } from '../support/usage-error.ts';
 import { printName } from '../trace/print.ts';
 import { Attempt } from './attempt.ts';
-import { skipBackoff } from './backoff.ts';
 import { bannedMessage, bans } from './ban.ts';
 import { JSON_TYPE, tap, toResponse, unansweredBy } from './body.ts';
 import type { ParsedRequest } from './caller.ts';

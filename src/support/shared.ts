@@ -5,3 +5,11 @@ export function shared<Value>(name: string, create: () => Value): Value {
   holder[key] ??= create();
   return holder[key];
 }
+
+/** Does something once for both builds. */
+export function once(name: string, action: () => void): void {
+  shared(name, () => {
+    action();
+    return true;
+  });
+}

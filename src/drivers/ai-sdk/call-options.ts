@@ -1,6 +1,6 @@
+import { patchObjectPrototype } from '../../patches/object-prototype.ts';
 import { activeScope, type Scope } from '../../session/scope.ts';
 import type { Session } from '../../session/session.ts';
-import { ownerOf } from '../../support/intercept.ts';
 import { shared } from '../../support/shared.ts';
 import { type Fields, isThenable } from '../../trace/values.ts';
 import { isAgentCall } from './agent.ts';
@@ -21,34 +21,25 @@ const EARLY_OPTION = 'experimental_output';
 const OBJECT_OPTION = 'experimental_repairText';
 
 const state = shared('ai-sdk-call-options', () => ({
-  isHooked: false,
   hasSeenAgent: false,
   pending: new WeakSet<object>(),
 }));
 
-/**
- * An ES module's functions cannot be wrapped, and ai 7 lets a call shut out every listener. But an option that the app
- * left out is looked up on `Object.prototype`, where a getter receives all the options. It gives `undefined`, as before.
- */
+/** Makes each call of the SDK in a run show us its options, as it reads one that the app left out. */
 export function hookCallOptions(): void {
-  if (state.isHooked) return;
-  state.isHooked = true;
-  for (const key of [...AI_7_OPTIONS, AI_6_OPTION, EARLY_OPTION, OBJECT_OPTION]) {
-    Reflect.defineProperty(Object.prototype, key, {
-      configurable: true,
-      get(this: CallOptions): undefined {
-        const scope = activeScope();
-        if (!scope || !Object.hasOwn(this, 'model')) return;
-        if (key === OBJECT_OPTION) traceObjectCall(this);
-        else if (key === EARLY_OPTION) watchStepModels(this, observe);
-        else if (key === AI_6_OPTION) traceOnAi6(this, scope);
-        else if (!state.pending.has(this)) traceOnAi7(this, scope);
-      },
-      set(this: object, value: unknown): void {
-        Reflect.defineProperty(this, key, { value, configurable: true, enumerable: true, writable: true });
-      },
-    });
-  }
+  patchObjectPrototype([...AI_7_OPTIONS, AI_6_OPTION, EARLY_OPTION, OBJECT_OPTION], (holder, key) => {
+    const scope = activeScope();
+    if (!scope || !isCallOptions(holder)) return;
+    if (key === OBJECT_OPTION) traceObjectCall(holder);
+    else if (key === EARLY_OPTION) watchStepModels(holder, observe);
+    else if (key === AI_6_OPTION) traceOnAi6(holder, scope);
+    else if (!state.pending.has(holder)) traceOnAi7(holder, scope);
+  });
+}
+
+/** An object with a model and no prompt is the app's own settings, from which the app may read any option. */
+function isCallOptions(holder: object): holder is CallOptions {
+  return Object.hasOwn(holder, 'model') && ('prompt' in holder || 'messages' in holder);
 }
 
 function observe(model: CallOptions['model']): boolean {
@@ -76,56 +67,50 @@ function traceOnAi7(options: CallOptions, outer: Scope): void {
   const scope = { ...outer };
   for (const [name, callback] of scopedCallbacks(options as Fields, scope, true)) overrideOnce(options, name, callback);
   watchStepModels(options, (model) => stepModels.set(scope, model));
-  const own = options.telemetry ?? options.experimental_telemetry;
-  const telemetry = tracedTelemetry(own, options, scope);
+  const appTelemetry = options.telemetry ?? options.experimental_telemetry;
+  const telemetry = tracedTelemetry(appTelemetry, options, scope);
   if (!parent && allowsSystemMessages(session)) overrideOnce(options, 'allowSystemInMessages', true);
   if (overrideOnce(options, 'telemetry', telemetry, () => state.pending.delete(options))) state.pending.add(options);
-  else if (hidesCall(own)) refuseHidden(session);
+  else if (hidesCall(appTelemetry)) refuseHidden(session);
 }
 
 /** Tells `onModel` of the model that a bare call's `prepareStep` leaves each step with. */
 function watchStepModels(options: CallOptions, onModel: (model: CallOptions['model']) => unknown): void {
-  const own = options.prepareStep ?? options.experimental_prepareStep;
-  if (!own || isAgentCall(options.tools)) return;
+  const appPrepareStep = options.prepareStep ?? options.experimental_prepareStep;
+  if (!appPrepareStep || isAgentCall(options.tools)) return;
   const note = (prepared: Prepared | undefined): Prepared | undefined => {
     onModel(prepared?.model ?? options.model);
     return prepared;
   };
   const prepareStep: PrepareStep = (step) => {
-    const prepared = own(step);
+    const prepared = appPrepareStep(step);
     return isThenable(prepared) ? Promise.resolve(prepared).then(note) : note(prepared);
   };
   overrideOnce(options, 'prepareStep', prepareStep);
 }
 
-/** For each option that is overridden: what gives its value and restores it, by the object that it is on. */
-const overrides = new Map<string, { takers: WeakMap<object, () => unknown>; get(this: object): unknown }>();
-
-/** The SDK reads each option once, within this tick. That read puts the app's object back as it was. */
-function overrideOnce(options: object, key: string, value: unknown, onRead?: () => void): boolean {
-  const { takers, get } = overrides.get(key) ?? overrideFor(key);
-  const own = Object.getOwnPropertyDescriptor(options, key);
-  if (!Reflect.defineProperty(options, key, { configurable: true, get })) return false;
-  const earlier = takers.get(options);
-  takers.set(options, () => {
-    if (own) Object.defineProperty(options, key, own);
+/**
+ * Gives `value` to the next read of an option, which puts the app's object back as it was. The SDK reads each option once,
+ * within this tick. If nothing has by then, it was the app that set off our getter, and the object is put back too.
+ */
+function overrideOnce(options: object, key: string, value: unknown, onRestored?: () => void): boolean {
+  const original = Object.getOwnPropertyDescriptor(options, key);
+  const restore = (): void => {
+    if (Object.getOwnPropertyDescriptor(options, key)?.get !== get) return;
+    if (original) Reflect.defineProperty(options, key, original);
     else Reflect.deleteProperty(options, key);
-    if (earlier) takers.set(options, earlier);
-    else takers.delete(options);
-    onRead?.();
+    onRestored?.();
+  };
+  const get = (): unknown => {
+    restore();
     return value;
-  });
-  return true;
-}
-
-/** All calls share one getter, since a getter of its own would keep a run from being collected while young. */
-function overrideFor(key: string): NonNullable<ReturnType<typeof overrides.get>> {
-  const takers = new WeakMap<object, () => unknown>();
-  function get(this: object): unknown {
-    return takers.get(ownerOf(this, key) ?? this)?.();
-  }
-  overrides.set(key, { takers, get });
-  return { takers, get };
+  };
+  const set = (assigned: unknown): void => {
+    restore();
+    Reflect.set(options, key, assigned);
+  };
+  Promise.resolve().then(restore);
+  return Reflect.defineProperty(options, key, { configurable: true, get, set });
 }
 
 function refuseHidden(session: Session): never {

@@ -1,3 +1,4 @@
+import { AI_SDK_LOAD_KEY, watchAiSdk } from '../../patches/object-prototype.ts';
 import type { Session } from '../../session/session.ts';
 import { Peer } from '../../support/peer.ts';
 import { required } from '../../support/required.ts';
@@ -34,13 +35,13 @@ const hooks: LazyHooks<Record<string, unknown>> = new LazyHooks(sdk, AI, {
     hasGateway ??= Object.keys(required().cache).some((file) => /@vercel[\\/]oidc[\\/]/.test(file));
     return hasGateway || hasSeenAgent();
   },
-  loadKey: 'vercel.ai.error.AI_NoObjectGeneratedError',
+  loadKey: AI_SDK_LOAD_KEY,
   entries: ['generate', 'stream'],
 });
 
 function install(): Promise<void> | undefined {
-  // These need nothing of the SDK, so a bare call is traced however soon after the import it comes.
-  if (hooks.isInstalled) hookCallOptions();
+  // The getters need nothing of the SDK, so a bare call is traced however soon after the import it comes.
+  watchAiSdk(hookCallOptions);
   putListenersFirst();
   return hooks.install(true);
 }
@@ -55,6 +56,7 @@ export const runtime: Runtime<SdkAgent, Conversation | null> = {
         'This agent has no prepareCall(), as a ToolLoopAgent does. Run any other through a function: (prompt) => agent.generate({ prompt }).',
       );
     hookSdkAgents(agent, tracedTelemetry);
+    hookCallOptions();
   },
   start: (agent, prompt, session) =>
     sendTurn(prompt, session, 'the AI SDK', (messages) => send(agent, messages, session)),

@@ -1,19 +1,17 @@
-import { setImmediate } from 'node:timers';
 import { stripVTControlCharacters } from 'node:util';
+import { patchConsole } from '../../patches/console.ts';
 import type { CallRecorder } from '../../session/call-recorder.ts';
 import { scopes } from '../../session/scope.ts';
 import type { Session } from '../../session/session.ts';
-import { type Interceptor, intercept, release } from '../../support/intercept.ts';
+import type { Interceptor } from '../../support/intercept.ts';
 import { shared } from '../../support/shared.ts';
 
-const METHODS = ['log', 'error', 'warn', 'dir'] as const;
 const DEBUG_LINE =
   /^(Debug: (\(\w+\) )?(ToolCalled|RepairingToolCall|Agent|TransferTools|Agent Tools): |swarm: active agent )/;
 /** Each of these is followed at once by a `console.dir` of the whole step. */
 const DUMP_HEADING = /^(Debug: NotFound: Agent |Error during agent \(.*\) execution: )/;
 
 const state = shared('deepagents-console', () => ({
-  sessions: new Set<Session>(),
   hiddenOnce: new WeakSet<Session>(),
   held: new WeakMap<CallRecorder, { error: unknown; print(): void }[]>(),
   expectsDump: false,
@@ -21,19 +19,8 @@ const state = shared('deepagents-console', () => ({
 
 /** Keeps the framework's own debug lines out of the console while a run's work goes on. */
 export function hideDebugLines(session: Session): void {
-  if (state.sessions.has(session)) return;
-  state.sessions.add(session);
-  for (const method of METHODS) intercept(console, method, filter(method));
   state.hiddenOnce.add(session);
-  const restore = (): void => {
-    state.sessions.delete(session);
-    if (state.sessions.size === 0) for (const method of METHODS) release(console, method);
-  };
-  // The work of a run that was cut off may never end. The framework logs the abort itself at once.
-  const restoreSoon = (): void => void setImmediate(restore);
-  session.afterWork.push(restore);
-  if (session.hasEnded && session.signal.aborted) restoreSoon();
-  else session.afterCutOff.push(restoreSoon);
+  patchConsole(session, filter);
 }
 
 /** A tool that outlived its run has ended, which the framework is about to log. */
@@ -41,7 +28,7 @@ export function hideLateLines(session: Session): void {
   if (session.hasEnded && session.signal.aborted && state.hiddenOnce.has(session)) hideDebugLines(session);
 }
 
-function filter(method: (typeof METHODS)[number]): Interceptor {
+function filter(method: string): Interceptor {
   return (proceed, args) => {
     const scope = scopes.getStore();
     if (!scope) return proceed(...args);

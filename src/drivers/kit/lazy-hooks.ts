@@ -1,6 +1,8 @@
+import { afterRequire } from '../../patches/module-loaded.ts';
+import { onAsyncCall, promiseHooks } from '../../patches/promise-hooks.ts';
+import { onLoad } from '../../patches/symbol-for.ts';
 import { sessionsAtWork } from '../../session/lost-context.ts';
 import { mayImportOutOfReach } from '../../support/import-now.ts';
-import { afterRequire, beforeResuming, filesOf, onAsyncCall, onLoad } from '../../support/package-watch.ts';
 import { type Build, fileOf, type Peer } from '../../support/peer.ts';
 import { required } from '../../support/required.ts';
 import { UsageError } from '../../support/usage-error.ts';
@@ -29,6 +31,7 @@ export class LazyHooks<Module> implements Hooks {
   readonly #peer: Peer<Module>;
   readonly #api: PrivateApi;
   readonly #signs: Signs;
+  /** Matches the files of the package, and of the others in its scope. */
   readonly #files: RegExp;
   /** The builds that the app loaded while no run was at work. */
   readonly #unhooked = new Set<Build>();
@@ -41,7 +44,7 @@ export class LazyHooks<Module> implements Hooks {
     this.#peer = peer;
     this.#api = api;
     this.#signs = signs;
-    this.#files = filesOf(api.name);
+    this.#files = new RegExp(`[\\\\/]node_modules[\\\\/]${api.name.split('/')[0]}[\\\\/](?!.*node_modules)`);
   }
 
   get isInstalled(): boolean {
@@ -119,7 +122,7 @@ export class LazyHooks<Module> implements Hooks {
     const hook = (): void => {
       if (attempt() || watchers.length > 1) return;
       // Another import is loading one of the modules, and the app may go on as soon as that has ended.
-      watchers.push(beforeResuming(attempt));
+      watchers.push(promiseHooks().onBefore(attempt) as () => void);
       Promise.resolve(this.#peer.hook()).then(finish, fail);
     };
     this.#watched.set(build, hook);

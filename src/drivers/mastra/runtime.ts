@@ -1,4 +1,4 @@
-import { unwatchedSymbolFor } from '../../support/package-watch.ts';
+import { unwatchedSymbolFor } from '../../patches/symbol-for.ts';
 import type { Runtime } from '../kit/driver.ts';
 import { LazyHooks } from '../kit/lazy-hooks.ts';
 import type { Conversation, RunInput } from '../kit/prompt.ts';

@@ -1,5 +1,5 @@
+import { privateFieldsOf } from '../../patches/inspector.ts';
 import { scopes } from '../../session/scope.ts';
-import { privateFieldsOf } from '../../support/hidden-values.ts';
 import { intercept } from '../../support/intercept.ts';
 import type { Fields } from '../../trace/values.ts';
 import { isObject, isPlainObject } from '../../trace/values.ts';

@@ -1,7 +1,7 @@
+import { promiseHooks } from '../../patches/promise-hooks.ts';
 import type { CallRecorder } from '../../session/call-recorder.ts';
 import { scopes } from '../../session/scope.ts';
 import { sourceTest } from '../../support/intercept.ts';
-import { promiseHooks } from '../../support/package-watch.ts';
 import { asText, printName } from '../../trace/print.ts';
 import { runTool } from '../kit/tool-call.ts';
 import { startBuiltIn } from './built-in-tools.ts';

@@ -1,4 +1,4 @@
-import { closureOf } from '../../../support/hidden-values.ts';
+import { closureOf } from '../../../patches/inspector.ts';
 import { originalOf, sourceTest } from '../../../support/intercept.ts';
 import { isObject } from '../../../trace/values.ts';
 import type { Model } from './types.ts';

@@ -1,4 +1,4 @@
-import { unwatchedSymbolFor } from '../../../support/package-watch.ts';
+import { unwatchedSymbolFor } from '../../../patches/symbol-for.ts';
 import { asList, type Fields, isObject, isPlainObject } from '../../../trace/values.ts';
 import type { Outcome } from '../../kit/driver.ts';
 import { messagesIn, roleOf, textOf } from '../model/messages.ts';

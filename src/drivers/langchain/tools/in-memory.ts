@@ -1,4 +1,4 @@
-import { closureOf } from '../../../support/hidden-values.ts';
+import { closureOf } from '../../../patches/inspector.ts';
 import { isObject } from '../../../trace/values.ts';
 import type { Tool } from '../types.ts';
 

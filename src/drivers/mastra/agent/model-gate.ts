@@ -1,5 +1,5 @@
-import { skipBackoff } from '../../../http/backoff.ts';
 import { PREFIX } from '../../../http/placeholder-keys.ts';
+import { skipBackoff } from '../../../patches/set-timeout.ts';
 import { modelCallIn, type Scope, scopes } from '../../../session/scope.ts';
 import type { StepRecorder } from '../../../session/step-recorder.ts';
 import { intercept } from '../../../support/intercept.ts';

@@ -1,5 +1,5 @@
-// Loaded by the worker threads and Node.js processes that a run starts. See children.ts, which passes the settings.
-// It is JavaScript because such a child has no compiler.
+// Patches `fetch` and `node:http` in the worker threads and Node.js processes that a run starts, so that they reach no
+// model from an offline run. http/children.ts passes the settings. It is JavaScript because such a child has no compiler.
 const { appendFileSync, existsSync, readFileSync } = require('node:fs');
 const { Agent } = require('node:http');
 const { getEnvironmentData } = require('node:worker_threads');

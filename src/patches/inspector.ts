@@ -1,7 +1,6 @@
+// Opens a session with V8's inspector, for the length of one call. Some frameworks keep what we need in a closure or a
+// private field, which nothing else can read. The session opens no port, and one reading takes about a millisecond.
 import type { Runtime } from 'node:inspector';
-
-// Some frameworks keep what we need in a closure or a private field. Only V8's inspector can read those. A session
-// within the process opens no port, and answers at once. One reading takes about a millisecond.
 
 /** Jest gives a test its own globals, so values pass through a module that the inspector's context has too. */
 const SLOT = 'agent-matchers.inspected';

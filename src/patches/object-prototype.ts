@@ -1,0 +1,43 @@
+// Patches `Object.prototype` with getters for a few options of the AI SDK that apps seldom set. An ES module's functions
+// cannot be wrapped, and ai 7 lets a call shut out every listener. But an option that a call leaves out is looked up
+// here, where a getter receives all the call's options.
+import { fileOf } from '../support/peer.ts';
+import { once, shared } from '../support/shared.ts';
+import { onLoad } from './symbol-for.ts';
+
+/** Each build of the AI SDK gives `Symbol.for` this key as it loads. */
+export const AI_SDK_LOAD_KEY = 'vercel.ai.error.AI_NoObjectGeneratedError';
+
+const sdk = shared('ai-sdk-load', () => ({ hasLoaded: false, onLoad: undefined as (() => void) | undefined }));
+
+/**
+ * Calls `listener` once any copy of the AI SDK has begun to load, since only then are the getters needed. A set-up file
+ * starts the watch with no listener: a bundled copy, or one that the runner has since forgotten, leaves no other sign.
+ */
+export function watchAiSdk(listener?: () => void): void {
+  once('ai-sdk-watch', () => {
+    if (!fileOf('ai')) return;
+    onLoad(AI_SDK_LOAD_KEY, () => {
+      sdk.hasLoaded = true;
+      sdk.onLoad?.();
+    });
+  });
+  sdk.onLoad ??= listener;
+  if (sdk.hasLoaded) sdk.onLoad?.();
+}
+
+/** Calls `onRead` where one of these keys is read from an object that lacks it. The read still gives `undefined`. */
+export function patchObjectPrototype(keys: string[], onRead: (holder: object, key: string) => void): void {
+  once('object-prototype', () => {
+    for (const key of keys)
+      Reflect.defineProperty(Object.prototype, key, {
+        configurable: true,
+        get(this: object): void {
+          onRead(this, key);
+        },
+        set(this: object, value: unknown): void {
+          Reflect.defineProperty(this, key, { value, configurable: true, enumerable: true, writable: true });
+        },
+      });
+  });
+}
