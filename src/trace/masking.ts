@@ -15,15 +15,11 @@ export type Range = [start: number, end: number, replacement?: string];
  */
 export function mask(text: string, redact: Redaction): string {
   if (redact.length === 0) return text;
-  const keys = redact.filter((rule) => typeof rule === 'string');
-  const finders = redact.filter((rule) => typeof rule !== 'string');
-  const withoutKeys = (given: string): string =>
-    rewriteJsonIn(given, { text: withoutKeys, field: (key) => (keys.includes(key) ? MASK : undefined) });
-  const withinJson = (given: string): string =>
-    rewriteJsonIn(given, { text: (inner) => withinJson(replaceRanges(inner, besideMasks(inner, finders))) });
-  const rest = keys.length > 0 ? withoutKeys(text) : text;
-  // Stored outlines hold what each rule, in turn, makes of the text as it is written.
-  return finders.length > 0 ? withinJson(replaceMatches(rest, finders, MASK)) : rest;
+  const masked = rewriteJsonIn(text, {
+    text: (inner) => mask(inner, redact),
+    field: (key) => (redact.includes(key) ? MASK : undefined),
+  });
+  return replaceRanges(masked, besideMasks(masked, redact));
 }
 
 /** Applies each rule in turn to the text as it is written. */
