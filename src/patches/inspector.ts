@@ -13,13 +13,19 @@ interface Property {
 type Properties = Partial<Record<'result' | 'internalProperties' | 'privateProperties', Property[]>>;
 type Reader = (object: Runtime.RemoteObject | undefined) => Properties;
 
-/** The variables of the innermost enclosing function that a closure keeps, by name. */
+const closures = new WeakMap<object, Record<string, unknown>>();
+
+/** The variables of the innermost enclosing function that a closure keeps, by name, as they were when first read. */
 export function closureOf(closure: object): Record<string, unknown> {
-  return inspected(closure, (target, read) => {
-    const scopes = read(target).internalProperties?.find(({ name }) => name === '[[Scopes]]');
-    const scope = read(scopes?.value).result?.find(({ value }) => value?.description?.startsWith('Closure'));
-    return read(scope?.value).result;
-  });
+  const variables =
+    closures.get(closure) ??
+    inspected(closure, (target, read) => {
+      const scopes = read(target).internalProperties?.find(({ name }) => name === '[[Scopes]]');
+      const scope = read(scopes?.value).result?.find(({ value }) => value?.description?.startsWith('Closure'));
+      return read(scope?.value).result;
+    });
+  closures.set(closure, variables);
+  return variables;
 }
 
 /** An instance's private fields, by names such as `#model`. */

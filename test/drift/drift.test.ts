@@ -7,6 +7,7 @@ import { promisify } from 'node:util';
 import { build } from 'tsdown';
 import { afterAll, beforeAll, describe, test } from 'vitest';
 
+const NEW_RELEASE = '9.0.0';
 const FOLDER = resolve('.drift');
 const { NODE_24_BIN } = process.env;
 /** Mastra needs Node.js 22.13, and without one its driver is left out. */
@@ -23,7 +24,7 @@ const FRAMEWORK_FILES =
 
 /** The members that only one major version of `ai` has. */
 const ONLY_IN = {
-  ai: ['onToolCallStart', 'onStepFinish', 'onFinish'],
+  ai: ['onToolCallStart', 'onStepFinish', 'onFinish', 'experimental_activeTools', 'experimental_output'],
   ai7: [
     'onToolExecutionStart',
     'onStepEnd',
@@ -36,8 +37,13 @@ const ONLY_IN = {
     'experimental_sandbox',
   ],
 };
-/** Nothing of a framework runs to show that its mark has changed, so these go by the version number. */
-const MARKS = [
+/** Nothing of a framework runs to show that one of these has changed, so the drivers go by the version number. */
+const BY_VERSION = [
+  'experimental_activeTools',
+  'experimental_output',
+  'experimental_repairText',
+  'wrapGenerate',
+  'resolveBackend',
   'lc_block_translators_registry',
   'langchain.message',
   'openai.agents.core.asyncLocalStorage',
@@ -100,12 +106,17 @@ for (const driver of DRIVERS) {
       expect(packages.filter(({ isUntested }) => isUntested)).toEqual([]);
     });
 
+    test('gives the same results on a new release that changes nothing', async ({ expect }) => {
+      const { results } = await tryCases(driver, { ai, name: packages.at(-1).name, asRelease: NEW_RELEASE });
+      expect(results).toEqual(unchanged);
+    });
+
     const changes = packages.flatMap(({ name, members }) => [
       ...Object.keys(members)
         .filter((member) => name !== 'ai' || !ONLY_IN[ai === 'ai' ? 'ai7' : 'ai'].includes(member))
         .map((member) => [
           member,
-          { name, ...renaming(member), ...(MARKS.includes(member) && { asRelease: '9.0.0' }) },
+          { name, ...renaming(member), ...(BY_VERSION.includes(member) && { asRelease: NEW_RELEASE }) },
         ]),
       ...((ai === 'ai' && DROPPED[name]) || []).map((pattern) => [
         'a call of an event',
@@ -113,7 +124,8 @@ for (const driver of DRIVERS) {
       ]),
     ]);
     const named = packages.map(({ name, tested }) => {
-      const [from, to] = [`${name} ${versionOf(name)}`, `${name} ${tested.join(' and ')}`].map(escaped);
+      const [installed, to] = [versionOf(name), `${name} ${tested.join(' and ')}`].map(escaped);
+      const from = `${escaped(name)} (${installed}|${escaped(NEW_RELEASE)})`;
       return `UsageError: Cannot trace ${from}\\. .*\\nagent-matchers is tested with ${to}\\.`;
     });
 

@@ -8,6 +8,7 @@ import { scopedCallbacks, stepModels } from './callbacks.ts';
 import { allowsSystemMessages } from './conversation.ts';
 import { observeModel } from './model-gate.ts';
 import { markObjectCall } from './objects.ts';
+import { AI } from './private-api.ts';
 import { hidesCall, tracedTelemetry } from './telemetry.ts';
 import type { CallOptions, Prepared, PrepareStep } from './types.ts';
 
@@ -35,6 +36,19 @@ export function hookCallOptions(): void {
     else if (key === AI_6_OPTION) traceOnAi6(holder, scope);
     else if (!state.pending.has(holder)) traceOnAi7(holder, scope);
   });
+}
+
+/** Stops the run if a function of the SDK does not read the option that shows us its calls. No call would reveal that. */
+export function checkOptionsAreRead(sdk: Fields, isAi6: boolean): void {
+  const check = (name: string, option: keyof typeof AI.members): void => {
+    // The SDK's own function lists every option, `maxRetries` too. A test's mock of it lists none.
+    const source = String(sdk[name]);
+    if (source.includes('maxRetries') && !source.includes(option)) AI.missing(option);
+  };
+  for (const name of ['generateObject', 'streamObject']) check(name, OBJECT_OPTION);
+  if (!isAi6) return;
+  for (const name of ['generateText', 'streamText']) check(name, AI_6_OPTION);
+  check('streamText', EARLY_OPTION);
 }
 
 /** An object with a model and no prompt is the app's own settings, from which the app may read any option. */

@@ -5,18 +5,20 @@ import { required } from '../../support/required.ts';
 import type { Outcome, Runtime } from '../kit/driver.ts';
 import { LazyHooks } from '../kit/lazy-hooks.ts';
 import type { Conversation } from '../kit/prompt.ts';
+import { hasMiddleware } from '../kit/sdk/models.ts';
 import { hookSdkAgents, keepSpyWorking } from './agent.ts';
-import { hasSeenAgent, hookCallOptions } from './call-options.ts';
+import { checkOptionsAreRead, hasSeenAgent, hookCallOptions } from './call-options.ts';
 import { readAgentResult, sendTurn } from './conversation.ts';
 import { AI } from './private-api.ts';
 import { isSdkResult, readSdkResult } from './results.ts';
 import { putListenersFirst, registerListeners, tracedTelemetry } from './telemetry.ts';
-import type { ModelMessage, SdkAgent } from './types.ts';
+import type { Model, ModelMessage, SdkAgent } from './types.ts';
 
 const sdk = new Peer<Record<string, unknown>>('ai', (exports) => {
-  registerListeners(exports);
+  const hasListeners = registerListeners(exports);
   putListenersFirst();
   hookCallOptions();
+  if (hasListeners && AI.isUntested) checkUntestedRelease(exports);
   if (!('ToolLoopAgent' in exports)) return;
   const { prototype } = exports.ToolLoopAgent as { prototype: object };
   // Under `vi.mock`, an installed package still imports the real class. Its prototype leads to the spy.
@@ -25,6 +27,14 @@ const sdk = new Peer<Record<string, unknown>>('ai', (exports) => {
   for (const agent of [prototype, ...(mock?.instances ?? [])]) hookSdkAgents(agent, tracedTelemetry);
   if (mock) keepSpyWorking(prototype);
 });
+
+/** Checks the members whose loss nothing else would show. */
+function checkUntestedRelease(exports: Record<string, unknown>): void {
+  const wrap = exports.wrapLanguageModel as (options: object) => Model;
+  checkOptionsAreRead(exports, !('registerTelemetry' in exports));
+  const model = { specificationVersion: 'v3' };
+  if (!('mock' in wrap) && !hasMiddleware(wrap({ model, middleware: {} }))) AI.missing('wrapGenerate');
+}
 
 let hasGateway: boolean | undefined;
 

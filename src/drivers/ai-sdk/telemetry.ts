@@ -1,6 +1,6 @@
 import { activeScope, type Scope } from '../../session/scope.ts';
 import { perSession } from '../../session/session.ts';
-import { shared } from '../../support/shared.ts';
+import { once, shared } from '../../support/shared.ts';
 import { asList } from '../../trace/values.ts';
 import { scopesByEvent } from './callbacks.ts';
 import { extensions } from './extension.ts';
@@ -35,11 +35,12 @@ export function putListenersFirst(): void {
     holder.AI_SDK_TELEMETRY_INTEGRATIONS = [listeners, ...registered.filter((other) => other !== listeners)];
 }
 
-/** Also registers through the SDK's own function, in case a version keeps its listeners elsewhere. */
-export function registerListeners(sdk: Record<string, unknown>): void {
+/** Also registers through the SDK's own function, in case a version keeps its listeners elsewhere. False if it has none. */
+export function registerListeners(sdk: Record<string, unknown>): boolean {
   const register = ['registerTelemetry', 'registerTelemetryIntegration'].find((name) => name in sdk);
   // Once only: the builds of the SDK and of this package all share one list.
-  if (register) shared('ai-sdk-registered', () => (sdk[register] as (added: object) => unknown)(listeners) ?? true);
+  if (register) once('ai-sdk-registered', () => (sdk[register] as (added: object) => unknown)(listeners));
+  return register !== undefined;
 }
 
 /** In ai 7, each of these settings keeps a call, or parts of it, from the global listeners. */
@@ -56,15 +57,17 @@ function isRestricted(telemetry: Telemetry | undefined): boolean {
  * copy of the tools and no stop conditions. The app's listeners are left out where they were to see less.
  */
 export function tracedTelemetry(
-  own: Telemetry | undefined,
+  appSettings: Telemetry | undefined,
   { id, model, tools, stopWhen }: CallOptions,
   scope?: Scope,
 ): Telemetry {
-  const others = isRestricted(own) ? [] : asList(own?.integrations ?? holder.AI_SDK_TELEMETRY_INTEGRATIONS ?? []);
+  const others = isRestricted(appSettings)
+    ? []
+    : asList(appSettings?.integrations ?? holder.AI_SDK_TELEMETRY_INTEGRATIONS ?? []);
   const ours: { [OPTIONS]?: KnownOptions } = Object.create(listeners);
   ours[OPTIONS] = { id, model, tools, stopWhen, scope };
   const integrations = [ours, ...others.filter((other) => other !== listeners && !(OPTIONS in other))];
-  return { ...own, isEnabled: true, recordInputs: true, recordOutputs: true, integrations };
+  return { ...appSettings, isEnabled: true, recordInputs: true, recordOutputs: true, integrations };
 }
 
 /** The listeners that a trace needs, by their names in ai 6 and in ai 7. */

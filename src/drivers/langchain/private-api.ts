@@ -57,4 +57,5 @@ export const ANTHROPIC = new PrivateApi('@langchain/anthropic', ['1.6'], {
 export const DEEPAGENTS = new PrivateApi('deepagents', ['1.16'], {
   subagent_type: 'says which sub-agent gets a task',
   'Available: ': 'lists the sub-agents',
+  resolveBackend: "tells the framework's file tools from the app's own",
 });

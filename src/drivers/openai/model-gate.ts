@@ -1,4 +1,3 @@
-import { privateFieldsOf } from '../../patches/inspector.ts';
 import { scopes } from '../../session/scope.ts';
 import { intercept } from '../../support/intercept.ts';
 import type { Fields } from '../../trace/values.ts';
@@ -6,7 +5,7 @@ import { isObject, isPlainObject } from '../../trace/values.ts';
 import type { ModelAdapter } from '../kit/model-call.ts';
 import { callModel, streamModel } from '../kit/model-call.ts';
 import { Invocation } from './invocation.ts';
-import { OPENAI_AGENTS } from './private-api.ts';
+import { OPENAI_AGENTS, privateModelOf } from './private-api.ts';
 import { scriptedEvents, scriptedResponse } from './scripted.ts';
 import { checkSocketModel } from './sockets.ts';
 import type { Turn } from './turn.ts';
@@ -42,7 +41,7 @@ const modelIds = new WeakMap<object, string | undefined>();
 /** The Responses model has its id in `_model`. The Chat Completions model and the AI SDK's adapter keep theirs private. */
 function modelIdOf(model: Fields): string | undefined {
   if (!modelIds.has(model)) {
-    const own = model._model ?? (isPlainObject(model) ? undefined : privateFieldsOf(model)['#model']);
+    const own = model._model ?? (isPlainObject(model) ? undefined : privateModelOf(model));
     const id = isObject(own) ? own.modelId : own;
     modelIds.set(model, typeof id === 'string' ? id : undefined);
   }

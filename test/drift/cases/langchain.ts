@@ -12,6 +12,7 @@ import {
 } from '@langchain/langgraph';
 import { ToolNode, toolsCondition } from '@langchain/langgraph/prebuilt';
 import { ChatOpenAI } from '@langchain/openai';
+import { createDeepAgent } from 'deepagents';
 import { createAgent, createMiddleware, modelCallLimitMiddleware } from 'langchain';
 import { deepAgent, langChainAgent, OwnChatModel, swarm, toolsOf } from '../../conformance/frameworks/langchain.ts';
 import { call, commonCases, schema, withinAiSdkTool } from './common.ts';
@@ -55,6 +56,11 @@ export const cases = {
   ...commonCases(langChainAgent),
   ...only(commonCases(swarm), /: a team/),
   ...only(commonCases(deepAgent), /: a team($|'s)/),
+  'a file tool in memory': ({ run }) =>
+    run(createDeepAgent({ name: 'main', model: provider() }), {
+      realTools: false,
+      script: { main: [{ tool: 'ls' }, 'Done.'] },
+    }),
   'edges, a Send, a join and a Command': ({ run }) => run(chains()),
   'their graph': ({ describeTeam }) => describeTeam(chains()),
   'a tool node': ({ run, forbid }) => run(handBuilt(forbid('the stubbed tool')), stubbed),

@@ -1,4 +1,12 @@
-import { Agent, Runner, run as runAgent, setTraceProcessors, setTracingDisabled, toolNamespace } from '@openai/agents';
+import {
+  Agent,
+  OpenAIChatCompletionsModel,
+  Runner,
+  run as runAgent,
+  setTraceProcessors,
+  setTracingDisabled,
+  toolNamespace,
+} from '@openai/agents';
 import { modelOf, openAiAgents, toolsOf } from '../../conformance/frameworks/openai-agents.ts';
 import { call, commonCases, schema, withinAiSdkTool } from './common.ts';
 
@@ -9,6 +17,14 @@ export const cases = {
   'within a tool of the AI SDK': (given) => withinAiSdkTool(openAiAgents, given),
   ...commonCases(openAiAgents),
   'a model by name': ({ run }) => run(new Agent({ name: 'clerk', model: 'gpt-5' }), { script: { clerk: ['Done.'] } }),
+  'the id of a Chat Completions model': async ({ run }) => {
+    const model = new OpenAIChatCompletionsModel({}, 'gpt-5');
+    const { steps } = await run(new Agent({ name: 'clerk', model }), {
+      script: { clerk: ['Done.'] },
+      throwOnError: true,
+    });
+    return steps.map((step) => step.model);
+  },
   "a tool's own timeout": ({ run }) => run(clerk({ execute: () => new Promise(() => {}), timeoutMs: 5 }), { script }),
   'a namespace': ({ run, forbid }) => {
     const inner = toolsOf({ lookup: { schema, execute: forbid('the stubbed tool') } });

@@ -5,7 +5,6 @@ import type { Model } from './types.ts';
 
 /** `wrapLanguageModel` leaves no mark on its model, so we know it by its body. */
 const isWrapper = sourceTest('wrapGenerate');
-const innerModels = new WeakMap<object, Model | undefined>();
 
 /** Whether a model is a provider's, whose request a script can answer. Their packages name them as in `openai.chat`. */
 export function usesHttp({ provider = '' }: { provider?: string }): boolean {
@@ -18,11 +17,8 @@ export function hasMiddleware(model: Model): boolean {
 
 /** The model below all of a model's middleware, or `undefined` if it is out of reach. */
 export function modelBehind(wrapped: Model): Model | undefined {
-  if (!innerModels.has(wrapped)) {
-    const inner = Object.values(closureOf(originalOf(wrapped.doGenerate))).find(isModel);
-    innerModels.set(wrapped, inner && (hasMiddleware(inner) || isAdapter(inner)) ? modelBehind(inner) : inner);
-  }
-  return innerModels.get(wrapped);
+  const inner = Object.values(closureOf(originalOf(wrapped.doGenerate))).find(isModel);
+  return inner && (hasMiddleware(inner) || isAdapter(inner)) ? modelBehind(inner) : inner;
 }
 
 function isModel(value: unknown): value is Model {

@@ -1,10 +1,9 @@
 import { closureOf } from '../../../patches/inspector.ts';
 import { isObject } from '../../../trace/values.ts';
+import { DEEPAGENTS } from '../private-api.ts';
 import type { Tool } from '../types.ts';
 
 const NAMES = /^(write_todos|ls|glob|grep|(read|write|edit|delete)_file|delete)$/;
-const verdicts = new WeakMap<Tool, boolean>();
-const commandMakers = new WeakMap<Tool, boolean>();
 
 /**
  * Whether a tool is the framework's own, and touches only the graph's state. A name proves nothing: deepagents' file
@@ -12,16 +11,18 @@ const commandMakers = new WeakMap<Tool, boolean>();
  */
 export function isInMemory(tool: Tool): boolean {
   if (!NAMES.test(tool.name) || typeof tool.func !== 'function') return false;
-  if (!verdicts.has(tool)) {
-    const { func: body } = closureOf(tool.func);
-    const source = typeof body === 'function' ? String(body) : '';
-    const isFileTool = source.includes('resolveBackend(') && isStateBackend(closureOf(body as object).backend);
-    verdicts.set(tool, isFileTool || source.includes('Updated todo list to'));
-  }
-  return verdicts.get(tool) === true;
+  const { func: body } = closureOf(tool.func);
+  if (typeof body !== 'function') return false;
+  if (String(body).includes('Updated todo list to')) return true;
+  if (!isStateBackend(closureOf(body).backend)) return false;
+  if (String(body).includes('resolveBackend(')) return true;
+  return DEEPAGENTS.isUntested && DEEPAGENTS.missing('resolveBackend');
 }
 
-/** A backend is an instance, or a function that makes one. */
+/**
+ * A backend is an instance, or a function that makes one, as the default is. `StateBackend.isInstance` would not do: it
+ * says no to that function, and yes to a subclass that writes to the disk.
+ */
 function isStateBackend(backend: unknown): boolean {
   if (isObject(backend)) return backend.constructor.name === 'StateBackend';
   return /^\(?\w*\)? ?=> ?new [\w$.]*\bStateBackend\(\w*\)$/.test(String(backend));
@@ -29,9 +30,5 @@ function isStateBackend(backend: unknown): boolean {
 
 /** Whether a tool's body shows that it hands off. A tool named `transfer_to_savings` may as well move money. */
 export function makesCommand(tool: Tool): boolean {
-  if (!commandMakers.has(tool)) {
-    const body = typeof tool.func === 'function' ? (closureOf(tool.func).func ?? tool.func) : '';
-    commandMakers.set(tool, /\bCommand\b/.test(String(body)));
-  }
-  return commandMakers.get(tool) === true;
+  return typeof tool.func === 'function' && /\bCommand\b/.test(String(closureOf(tool.func).func ?? tool.func));
 }
