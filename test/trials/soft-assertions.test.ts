@@ -43,16 +43,27 @@ test('a batch counts as no assertion', async () => {
   await trials(() => expect.soft(1).toBe(1), { count: 1 });
 });
 
-test.fails('a soft assertion after a batch still fails the test', async () => {
+/** Removes the failures that Vitest holds against a test, so that the test can pass, and gives their messages. */
+const takeFailures = ({ result }) => {
+  const messages = (result.errors?.splice(0) ?? []).map(({ message }) => message);
+  const { state } = result;
+  result.state = 'run';
+  return { state, messages };
+};
+const FAILED = { state: 'fail', messages: ['expected 1 to be 2 // Object.is equality'] };
+
+test('a soft assertion after a batch still fails the test', async ({ task }) => {
   await trials(() => true, { count: 1 });
   expect.soft(1).toBe(2);
+  expect(takeFailures(task)).toEqual(FAILED);
 });
 
-test.fails('so does one that its trial did not wait for', async () => {
+test('so does one that its trial did not wait for', async ({ task }) => {
   let late;
   const trial = () => {
     late = expect.soft(tick(1)).resolves.toBe(2);
   };
   await trials(trial, { count: 1 });
   await late;
+  expect(takeFailures(task)).toEqual(FAILED);
 });
