@@ -2,6 +2,7 @@ import { DEFAULT_MAX_TURNS } from '../conversation/converse.ts';
 import { RUN_OPTIONS } from '../run/options.ts';
 import { driverFor } from '../run/team.ts';
 import { DEFAULT_TIMEOUT_MS } from '../session/options.ts';
+import { LONGEST_TIMER_MS } from '../session/timers.ts';
 import { ANYTHING, check, checkOptions, FUNCTION, listOf, NON_EMPTY, OBJECT, rule } from '../support/check.ts';
 import { UsageError } from '../support/usage-error.ts';
 import { printNames } from '../trace/print.ts';
@@ -29,7 +30,6 @@ const LOADED = rule(
   'one of the scenarios that loadScenarios() resolves to',
   (value) => isObject(value) && Array.isArray(value.cases) && value.cases.every((one) => one?.checks),
 );
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /**
  * Declares one test for each case of each file, in Vitest or Jest. A file that is not valid becomes a test that fails.

@@ -1,22 +1,17 @@
 import { readFileSync, statSync } from 'node:fs';
 import {
-  type Alias,
   type Document,
   isAlias,
   isCollection,
   isMap,
   isNode,
-  isPair,
   isScalar,
   isSeq,
   LineCounter,
-  type Node,
-  type Pair,
   parseDocument,
   type ScalarTag,
   visit,
   type YAMLError,
-  type YAMLMap,
 } from 'yaml';
 import { isUsageError, UsageError } from '../support/usage-error.ts';
 import { messageOf } from '../trace/capture.ts';
@@ -69,18 +64,14 @@ export class Source {
   readonly root: unknown;
   readonly #lines = new LineCounter();
   readonly #document: Document;
-  /** The pairs of each map, by the text of their keys. */
-  readonly #pairs = new Map<YAMLMap, Map<PropertyKey, Pair>>();
 
   constructor(file: string) {
     this.file = file;
-    const text = this.#text();
+    const text = this.#reading(() => textOf(file));
     this.#document = parseDocument(text, {
       lineCounter: this.#lines,
       merge: true,
       prettyErrors: false,
-      // The parser would compare each key with all before it.
-      uniqueKeys: false,
       customTags: [REGEX],
     });
     // An unknown tag is only a warning, although it drops a word such as the `!response` of an unquoted expression.
@@ -92,7 +83,7 @@ export class Source {
       const { line } = this.#lines.linePos(problem.pos[0]);
       throw new UsageError(`${file}:${line}: ${explain(problem, text.split('\n')[line - 1] ?? '')}`);
     }
-    this.root = this.#values(text);
+    this.root = this.#reading(() => this.#values(text));
   }
 
   /** `file:line` of the value at `path`, or of the nearest one above it. */
@@ -101,11 +92,11 @@ export class Source {
     let offset = 0;
     for (const key of path) {
       if (isAlias(node)) node = node.resolve(this.#document);
-      const pair = isMap(node) ? this.#pairs.get(node)?.get(key) : undefined;
+      const pair = isMap(node) ? node.items.find((item) => String(item.key) === key) : undefined;
       node = isSeq(node) ? node.get(key, true) : pair?.value;
       const start = pair?.key ?? node;
       if (!isNode(start)) break;
-      offset = (start as Node).range?.[0] ?? offset;
+      offset = start.range?.[0] ?? offset;
     }
     return `${this.file}:${this.#lines.linePos(offset).line}`;
   }
@@ -114,54 +105,26 @@ export class Source {
     return new UsageError(`${this.placeOf(path)}: ${message}`);
   }
 
-  #text(): string {
+  #reading<Result>(read: () => Result): Result {
     try {
-      if (statSync(this.file).size > MAX_MEGABYTES * 1e6)
-        throw new Error(`it is larger than ${MAX_MEGABYTES} MB. Split it`);
-      return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(this.file)).replace(/\r\n?/g, '\n');
-    } catch (cause) {
-      throw new UsageError(`${this.file} cannot be read: ${messageOf(cause)}.`, { cause });
-    }
-  }
-
-  #values(text: string): unknown {
-    try {
-      let aliases = 0;
-      const anchors = new Map<string, Anchored>();
-      visit(this.#document, (key, node) => {
-        if (isPair(node)) this.#checkKey(node.key, text);
-        if (isMap(node)) this.#index(node);
-        if (isAlias(node)) {
-          if (++aliases > MAX_ALIASES) throw new Error(`it has more than ${MAX_ALIASES} aliases`);
-          pin(node, anchors.get(node.source));
-        }
-        if ((isScalar(node) || isCollection(node)) && node.anchor) anchors.set(node.anchor, node);
-        if (isScalar(node) && key !== 'key' && (typeof node.value === 'number' || typeof node.value === 'boolean'))
-          node.value = new Bare(node.value, node.source ?? String(node.value));
-      });
-      const root: unknown = this.#document.toJS({ maxAliasCount: MAX_ALIASES });
-      checkSize(root, 0, { values: 0 });
-      return root;
+      return read();
     } catch (cause) {
       if (isUsageError(cause)) throw cause;
       throw new UsageError(`${this.file} cannot be read: ${messageOf(cause)}.`, { cause });
     }
   }
 
-  /** Notes a map's pairs, and refuses a key that stands twice. */
-  #index(map: YAMLMap): void {
-    const pairs = new Map<PropertyKey, Pair>();
-    const keys = new Set<unknown>();
-    this.#pairs.set(map, pairs);
-    for (const pair of map.items) {
-      if (!isScalar(pair.key)) continue;
-      if (keys.has(pair.key.value)) {
-        const { line } = this.#lines.linePos(pair.key.range?.[0] ?? 0);
-        throw new UsageError(`${this.file}:${line}: This is not valid YAML: Map keys must be unique.`);
-      }
-      keys.add(pair.key.value);
-      pairs.set(String(pair.key.value), pair);
-    }
+  #values(text: string): unknown {
+    visit(this.#document, {
+      Pair: (_, pair) => this.#checkKey(pair.key, text),
+      Scalar(role, node) {
+        if (role !== 'key' && (typeof node.value === 'number' || typeof node.value === 'boolean'))
+          node.value = new Bare(node.value, node.source ?? String(node.value));
+      },
+    });
+    const root: unknown = this.#document.toJS({ maxAliasCount: MAX_ALIASES });
+    checkSize(root, 0, { values: 0 });
+    return root;
   }
 
   /** YAML reads a bare `{{name}}` as a map whose key is a map, which would then match nothing without a word. */
@@ -175,12 +138,9 @@ export class Source {
   }
 }
 
-type Anchored = ReturnType<Alias['resolve']>;
-
-/** Tells an alias its anchor. Asked without a context, as when aliases are counted, it would walk the whole file. */
-function pin(alias: Alias, anchored: Anchored): void {
-  const resolve = alias.resolve.bind(alias);
-  alias.resolve = (document, context) => (context ? resolve(document, context) : anchored);
+function textOf(file: string): string {
+  if (statSync(file).size > MAX_MEGABYTES * 1e6) throw new Error(`it is larger than ${MAX_MEGABYTES} MB. Split it`);
+  return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file)).replace(/\r\n?/g, '\n');
 }
 
 function explain({ code, message }: YAMLError, line: string): string {

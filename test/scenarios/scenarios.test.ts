@@ -468,10 +468,16 @@ const schemaCase = (schema) => ({ cases: [{ prompt: 'a', expected: { type: 'json
 const containsA = { prompt: 'a', expected: { contains: 'a' } };
 test.each([
   [schemaCase({ name: { type: 'string' } }), '`name`, which is no keyword'],
-  [schemaCase({ properties: { a: 'string' } }), '"string" where a schema such as'],
-  [schemaCase({ properties: { a: { required: true } } }), '`required` is true, but takes a list of names'],
+  [
+    schemaCase({ properties: { a: 'string' } }),
+    'at #/properties/a. The value type "string" is invalid. Expected "object"',
+  ],
+  [
+    schemaCase({ properties: { a: { required: true } } }),
+    'at #/properties/a/required. The value type "boolean" is invalid. Expected "array"',
+  ],
   [schemaCase({ uniqueItem: true }), 'where `uniqueItems` must be meant'],
-  [schemaCase({ format: 'emial' }), '`format` is "emial", but takes one of'],
+  [schemaCase({ format: 'emial' }), 'at #/format. The value does not match any of ["date",'],
   [{ cases: [{ prompt: 'a', expected: inline('!response.includes(expected)') }] }, 'has no `value`'],
   [{ variables: { a: 'x', b: '{{a}}2' }, cases: [containsA] }, 'A variable cannot use another'],
   [{ cases: [{ ...containsA, not_contains: ['a'] }] }, 'Unknown key `not_contains`'],
@@ -480,11 +486,15 @@ test.each([
 ])('a check that would check nothing is refused: %j', (file, message) => expect(load(file)).rejects.toThrow(message));
 
 test.each([
-  [{ dependentRequired: { a: true } }, '`dependentRequired` is { a: true }, but takes a list of names for each name'],
-  [{ dependencies: { a: [1] } }, '[1] where a schema such as'],
-  [{ not: [{ type: 'string' }] }, '[{ type: "string" }] where a schema such as'],
-  [{ patternProperties: { '(': true } }, 'Invalid regular expression'],
-  [{ $schema: { toString: 1 } }, '`$schema` is { toString: 1 }, but takes text'],
+  [{ dependentRequired: { a: true } }, 'at #/dependentRequired/a. The value type "boolean" is invalid'],
+  [{ dependencies: { a: [1] } }, 'wrong at #/dependencies/a.'],
+  [{ not: [{ type: 'string' }] }, 'at #/not. The value type "array" is invalid'],
+  [{ patternProperties: { '(': true } }, 'at #/patternProperties/(. The value does not match format "regex"'],
+  [{ $schema: { toString: 1 } }, 'at #/$schema. The value type "object" is invalid. Expected "string"'],
+  [{ type: ['string', 'text'] }, 'at #/type/1. The value does not match any of ["object",'],
+  [{ items: [{ items: { maxlength: 1 } }] }, 'where `maxLength` must be meant'],
+  [{ pattern: '\\-' }, 'at #/pattern. The value does not match format "regex"'],
+  [{ properties: { a: { not: { $ref: '#/properties/a' } } } }, 'leads back to itself'],
   [{ $reff: '#' }, 'where `$ref` must be meant'],
   [{ $dynamicRef: '#a' }, '`$dynamicRef`, which is not supported'],
   [{ properties: { a: { $ref: '#/$defs/b' } } }, '`$ref` "#/$defs/b" leads to no part of it'],
@@ -492,6 +502,19 @@ test.each([
 ])('a schema that the validator would skip or crash on is refused: %j', (schema, message) =>
   expect(load(schemaCase(schema))).rejects.toThrow(message),
 );
+
+test('a schema may have the forms of earlier drafts, keys of its own, and fields named like keywords', async () => {
+  const tuple = { items: [{ minimum: 0 }], additionalItems: false };
+  const schema = {
+    id: 'order',
+    'x-note': 1,
+    dependencies: { type: ['$ref'] },
+    properties: { type: tuple, $ref: true },
+  };
+  const expected = { type: 'json_schema', schema };
+  expect(await verdict(expected, '{"type": [1], "$ref": 1}')).toBe(true);
+  expect(await verdict(expected, '{"type": [1, 2], "$ref": 1}')).toBe(false);
+});
 
 test('a schema may refer to itself for a part of the value', async () => {
   const schema = {
