@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { MIMEType } from 'node:util';
 import { createParser } from 'eventsource-parser';
 import type { WireEvent, WireResponse } from '../session/replayer.ts';
 import { captureFailure } from '../trace/capture.ts';
@@ -127,13 +128,31 @@ function retryAdvice(status: number, headers: Headers): Pick<WireResponse, 'shou
   };
 }
 
-function contentOf(bytes: Buffer, contentType: string, hasEnded: boolean): Partial<WireResponse> {
-  if (!/^$|^text\/|json/.test(contentType)) return { base64: bytes.toString('base64') };
-  const text = new TextDecoder().decode(bytes);
-  if (!contentType.includes(EVENTS_TYPE)) {
-    const body = jsonIn(text);
-    return body === undefined ? { text } : { body };
+/** How a body is to be read. One with no valid content type is taken for text. */
+export function bodyKindOf(contentType: string): 'events' | 'json' | 'json-lines' | 'text' | 'binary' {
+  try {
+    // A header that was set twice has both values.
+    const { essence, type, subtype } = new MIMEType(contentType.replace(/,.*/, ''));
+    if (essence === EVENTS_TYPE) return 'events';
+    if (/ndjson|jsonl/.test(subtype)) return 'json-lines';
+    if (subtype.includes('json')) return 'json';
+    return type === 'text' || /(^|\+)xml$|javascript|urlencoded/.test(subtype) ? 'text' : 'binary';
+  } catch {
+    return 'text';
   }
+}
+
+function contentOf(bytes: Buffer, contentType: string, hasEnded: boolean): Partial<WireResponse> {
+  const kind = bodyKindOf(contentType);
+  if (kind === 'binary') return { base64: bytes.toString('base64') };
+  const text = new TextDecoder().decode(bytes);
+  if (kind === 'events') return eventsIn(text, hasEnded);
+  const body = jsonIn(text);
+  return body === undefined ? { text } : { body };
+}
+
+/** The server-sent events in a text. Once the stream has ended, its last event counts without the blank line after it. */
+export function eventsIn(text: string, hasEnded: boolean): { events: WireEvent[]; unterminated?: true } {
   const events: WireEvent[] = [];
   const parser = createParser({
     onEvent({ event, data }) {

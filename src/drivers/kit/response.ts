@@ -1,10 +1,9 @@
-import { createParser } from 'eventsource-parser';
+import { bodyKindOf, eventsIn } from '../../http/body.ts';
+import type { WireEvent } from '../../session/replayer.ts';
 import type { Session } from '../../session/session.ts';
 import { isPlainObject, jsonIn } from '../../trace/values.ts';
 import type { Outcome } from './driver.ts';
 import { drainChunks } from './streams.ts';
-
-const TEXT_TYPE = /^$|^text\/|json|xml|javascript|urlencoded/;
 
 /** Reads a route handler's response to its end. An error part of its stream is thrown. */
 export async function readResponse(response: Response, session: Session): Promise<Outcome> {
@@ -12,31 +11,26 @@ export async function readResponse(response: Response, session: Session): Promis
   const headers = Object.fromEntries(
     [...response.headers.keys()].map((name) => [name, response.headers.get(name) ?? '']),
   );
-  const type = (headers['content-type'] ?? '').toLowerCase();
+  const kind = bodyKindOf(headers['content-type'] ?? '');
   session.recorder.noteHttpStatus(status);
   const bytes = new Uint8Array(await response.arrayBuffer());
   const text = new TextDecoder().decode(bytes);
-  const json = type.includes('json') ? jsonOf(text, type) : undefined;
-  const parts = type.includes('event-stream') ? eventsIn(text) : undefined;
-  const body = parts ?? (json === undefined ? (TEXT_TYPE.test(type) ? text : bytes) : json);
+  const json = kind === 'json' ? jsonIn(text) : kind === 'json-lines' ? valuesOfLines(text) : undefined;
+  const parts = kind === 'events' ? eventsIn(text, true).events.flatMap(valuesOfEvent) : undefined;
+  const body = parts ?? (json === undefined ? (kind === 'binary' ? bytes : text) : json);
   session.results.response = { status, headers, body };
   const outcome = await drainChunks(parts?.filter(isPlainObject) ?? [text], session);
   // A stream of the app's own events has no text that we know of, so a string is looked for in all of them.
-  const own = parts && parts.length > 0 && !parts.some(isPlainObject) ? parts : outcome.output;
-  return { text: outcome.text, output: json === undefined ? own : json, response };
+  const output = parts && parts.length > 0 && !parts.some(isPlainObject) ? parts : outcome.output;
+  return { text: outcome.text, output: json === undefined ? output : json, response };
 }
 
-/** The value of a JSON body, or the list of its lines' values where its type says that it has one to a line. */
-function jsonOf(text: string, type: string): unknown {
-  if (!/ndjson|jsonl/.test(type)) return jsonIn(text);
+function valuesOfLines(text: string): unknown[] {
   return text.split('\n').flatMap((line) => (line.trim() === '' ? [] : [jsonIn(line) ?? line]));
 }
 
-/** The data of each event: its value where it is JSON, and otherwise its text. */
-function eventsIn(stream: string): unknown[] {
-  const events: string[] = [];
-  createParser({ onEvent: ({ data }) => events.push(data) }).feed(`${stream}\n\n`);
+/** An event's value where its data is JSON, and otherwise its text. */
+function valuesOfEvent({ data, text = '' }: WireEvent): unknown[] {
   // Some routes put no blank line between events, which then arrive as the lines of one.
-  const chunks = events.flatMap((data) => (jsonIn(data) === undefined ? data.split('\n') : data));
-  return chunks.filter((data) => data !== '[DONE]').map((data) => jsonIn(data) ?? data);
+  return data ? [data] : text.split('\n').flatMap((line) => (line === '[DONE]' ? [] : [jsonIn(line) ?? line]));
 }
