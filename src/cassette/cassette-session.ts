@@ -12,9 +12,10 @@ import type { Span, Trace } from '../trace/types.ts';
 import { defined } from '../trace/views.ts';
 import { CassetteStore, type RunKey, type Update } from './cassette-store.ts';
 import { ConcurrentRuns } from './concurrent-runs.ts';
-import { EntryIndex, type Query, queryOf } from './entry-index.ts';
-import type { Entry, RequestEntry, ToolEntry } from './file.ts';
+import { EntryIndex } from './entry-index.ts';
+import { type Entry, type Query, queryOf, type RequestEntry, type ToolEntry } from './file.ts';
 import { canonical } from './json.ts';
+import { maskedResponse } from './masked-response.ts';
 import { missError } from './miss.ts';
 import { type CassetteOptions, modeOf } from './options.ts';
 import { RunMasks } from './run-masks.ts';
@@ -65,12 +66,8 @@ export class CassetteSession implements Replayer {
 
   replay(request: ModelRequest, { agent, step }: Sender): WireResponse | undefined {
     this.#masks.learnFromHeaders(request);
-    const entry = this.#take(
-      this.#queryFor(request, this.#requests, this.#masks),
-      `${printName(agent)}'s model request`,
-      agent,
-      step?.span,
-    );
+    const query = this.#queryFor(request, this.#requests, this.#masks);
+    const entry = this.#take(query, 'model request', agent, step?.span);
     return (entry as RequestEntry | undefined)?.response;
   }
 
@@ -90,7 +87,7 @@ export class CassetteSession implements Replayer {
     this.#masks.learnFromHeaders({ url: request.url, headers });
     this.#keep(step?.span, () => {
       const { query, ...masks } = this.#masks.stored(stored);
-      return { agent, ...this.#runKey, request: query, ...masks, response: this.#masks.response(seen()) };
+      return { agent, ...this.#runKey, request: query, ...masks, response: maskedResponse(seen(), this.#masks.masker) };
     });
   }
 
@@ -108,9 +105,7 @@ export class CassetteSession implements Replayer {
     const earlier = this.#starts.get(call);
     if (earlier) earlier.outcome ??= outcomeOf(call);
     const query = { tool: span.name, input: encode(span.input) };
-    const entry = this.#take(query, `${printName(agent)}'s call to ${printName(span.name)}`, agent, span) as
-      | ToolEntry
-      | undefined;
+    const entry = this.#take(query, `call to ${printName(span.name)}`, agent, span) as ToolEntry | undefined;
     if (!entry) this.#recordCall(call, query);
     if (!entry || entry.live) return undefined;
     return () => replayOutcome(entry);
@@ -126,12 +121,12 @@ export class CassetteSession implements Replayer {
 
   /** Saves what was recorded. A failure that the test expects is saved only if no model caused it, and no recording is lost. */
   async close(trace: Trace, failure: 'none' | 'expected' | 'unexpected'): Promise<void> {
-    const isWhole = (): boolean =>
+    const isReplayableFailure = (): boolean =>
       !this.#before?.length &&
       trace.status === 'failed' &&
       eventsOf(trace).steps.every(({ step }) => step.status === 'ok');
     try {
-      if (this.#mode !== 'none' && (failure === 'none' || (failure === 'expected' && isWhole())))
+      if (this.#mode !== 'none' && (failure === 'none' || (failure === 'expected' && isReplayableFailure())))
         await this.#save(trace);
     } finally {
       this.#concurrent.leave();
@@ -140,7 +135,7 @@ export class CassetteSession implements Replayer {
 
   /** Writes this run's entries in place of the old ones under its key, except those that other runs need. */
   async #save(trace: Trace): Promise<void> {
-    const own = this.#inTraceOrder(trace);
+    const entriesOfRun = this.#inTraceOrder(trace);
     const concurrent = this.#concurrent;
     const overwritesDamage = this.#mode === 'all';
     const current = () => ({ isUsedElsewhere: concurrent.isUsedElsewhere, kept: concurrent.kept });
@@ -150,12 +145,12 @@ export class CassetteSession implements Replayer {
     const seen = atClose && (this.#store.read(this.#runKey, overwritesDamage) ?? []);
     const update: Update = (now) => {
       const { isUsedElsewhere, kept } = atClose ?? current();
-      if (onlyReplayed && without(own, now).length === 0) return undefined;
-      const replaced = this.#mode === 'all' ? this.#replacedBy(own) : [];
+      if (onlyReplayed && without(entriesOfRun, now).length === 0) return undefined;
+      const replaced = this.#mode === 'all' ? this.#replacedBy(entriesOfRun) : [];
       const others = without(now, isUsedElsewhere ? replaced : without(seen ?? now, kept));
-      return [...without(others, own), ...own];
+      return [...without(others, entriesOfRun), ...entriesOfRun];
     };
-    for (const entry of own) concurrent.keep(entry);
+    for (const entry of entriesOfRun) concurrent.keep(entry);
     await this.#store.update(this.#runKey, update, { overwritesDamage, isOptional: onlyReplayed });
   }
 
@@ -181,7 +176,7 @@ export class CassetteSession implements Replayer {
       this.#used.push({ span, entry: () => entry });
     } else if (this.#mode === 'none') {
       const [, masked] = this.#masks.forms(query);
-      throw missError(what, agent, masked, this.#before && this.#index, this.#options);
+      throw missError(`${printName(agent)}'s ${what}`, agent, masked, this.#before && this.#index, this.#options);
     }
     return entry;
   }
@@ -191,7 +186,7 @@ export class CassetteSession implements Replayer {
     this.#starts.set(call, start);
     this.#keep(call.span, () => {
       const { query, ...masks } = this.#masks.stored(asked);
-      const result = storedOutcome(start.outcome ?? outcomeOf(call), this.#masks);
+      const result = storedOutcome(start.outcome ?? outcomeOf(call), this.#masks.masker);
       return { agent: call.agent, ...this.#runKey, ...query, ...masks, ...result };
     });
   }

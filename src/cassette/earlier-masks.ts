@@ -1,14 +1,15 @@
 import { MASK, type Redaction, replaceMatches } from '../trace/masking.ts';
 import { type Fields, jsonIn } from '../trace/values.ts';
+import type { Query } from './file.ts';
 import { rewrite } from './json.ts';
 
 const SECRET_FIELD = /^(authorization(_token)?|(x-)?api[_-]?key|(access|refresh|id)_token|client_secret|cookie)$/i;
 
 /**
- * A request as it was masked in an entry that has no `masks`. Users have committed such entries, so this must not
+ * A query as the first release masked it, in an entry that has no `masks`. Users have committed such entries, so this must not
  * change. It is only for matching, and leaves credentials to the masks that stand for them.
  */
-export function withEarlierMasks(value: unknown, redact: Redaction): unknown {
+export function withEarlierMasks(query: Query, redact: Redaction): Query {
   const hasKeys = redact.some((rule) => typeof rule === 'string');
   const field = (key: string, holder: Fields): unknown =>
     redact.includes(key) || (typeof holder[key] === 'string' && SECRET_FIELD.test(key)) ? MASK : undefined;
@@ -19,5 +20,9 @@ export function withEarlierMasks(value: unknown, redact: Redaction): unknown {
     const rewritten = JSON.stringify(rewrite(inner, text, field));
     return rewritten === JSON.stringify(inner) ? masked : rewritten;
   };
-  return rewrite(value, text, field);
+  const fields = Object.entries(query).map(([key, value]) => [
+    key,
+    key === 'tool' ? value : rewrite(value, text, field),
+  ]);
+  return Object.fromEntries(fields);
 }

@@ -1,18 +1,12 @@
 import { MASK } from '../trace/masking.ts';
 import { asText } from '../trace/print.ts';
 import { append } from '../trace/values.ts';
-import type { Entry, RequestEntry, ToolEntry } from './file.ts';
+import { withEarlierMasks } from './earlier-masks.ts';
+import { type Entry, type Query, queryOf } from './file.ts';
 import { canonical } from './json.ts';
 import { type Fill, fillsOf, type MaskKind, MaskTags, type Pattern } from './masks.ts';
 import { type Normalize, normalized } from './normalize.ts';
 import type { RunMasks } from './run-masks.ts';
-
-/** What is matched: a request's method, path and body, or a tool's name and input. */
-export type Query = RequestEntry['request'] | Pick<ToolEntry, 'tool' | 'input'>;
-
-export function queryOf(entry: Entry): Query {
-  return 'request' in entry ? entry.request : { tool: entry.tool, input: entry.input };
-}
 
 export interface Match {
   entry: Entry;
@@ -35,7 +29,7 @@ export class EntryIndex {
   }
 
   get hasPlayedMask(): boolean {
-    return [...this.played].some(replaysMask);
+    return [...this.played].some((entry) => asText('response' in entry ? entry.response : entry.output).includes(MASK));
   }
 
   /** The entry that would play for a query. */
@@ -53,14 +47,7 @@ export class EntryIndex {
   }
 }
 
-const maskedEntries = new WeakMap<Entry, boolean>();
-
-function replaysMask(entry: Entry): boolean {
-  if (!maskedEntries.has(entry))
-    maskedEntries.set(entry, asText('response' in entry ? entry.response : entry.output).includes(MASK));
-  return maskedEntries.get(entry) === true;
-}
-
+/** The keys of entries where there is no `normalize`, which later runs on the same file need again. */
 const plainKeys = new WeakMap<Entry, string>();
 
 /** Finds entries by one way of normalising. */
@@ -83,7 +70,7 @@ class Lookup {
     const unmasked = this.#withKey(plain);
     if (unmasked) return { entry: unmasked, fills: [] };
     const current = masks.forms(query).map((form) => this.#keyOf(form));
-    const earlier = this.#keyOf(masks.earlierForm(query));
+    const earlier = this.#keyOf(withEarlierMasks(query, masks.redact));
     const masked = [...current, earlier].map((key) => this.#withKey(key)).find((entry) => entry !== undefined);
     if (masked) return { entry: masked, fills: [] };
     for (const [entry, pattern] of this.#patternsFor(masks.redact.length > 0)) {

@@ -9,7 +9,7 @@ import { replayedResult } from './stored-result.ts';
 
 export const FORMAT = 'agent-matchers/cassette';
 /** Users commit these files. A change that an old one would not satisfy needs a new version and a migration. */
-export const CASSETTE_VERSION = 1;
+const CASSETTE_VERSION = 1;
 const MAX_MEGABYTES = 100;
 /** Above what a tool's result takes once it is encoded, and below what overflows a recursive reader's stack. */
 const MAX_DEPTH = 1000;
@@ -21,7 +21,7 @@ const hasOneOf = (...keys: string[]) =>
   [(value: object) => keys.filter((key) => key in value).length === 1, `Expected one of ${keys.join(', ')}`] as const;
 
 /** Which run of the file an entry belongs to. `trial` and `turn` count from 0, which is left out. */
-const Owned = {
+const RUN_KEY = {
   agent: z.string(),
   part: z.string().optional(),
   trial: z.int().positive().optional(),
@@ -34,7 +34,7 @@ const Thrown = z.strictObject({ name: z.string(), message: z.string() });
 const Event = z.strictObject({ event: z.string().optional(), data: Fields.optional(), text: z.string().optional() });
 
 const RequestEntry = z.strictObject({
-  ...Owned,
+  ...RUN_KEY,
   request: z.strictObject({ method: z.string(), path: z.string(), body: Fields }),
   masks: Masks,
   response: z
@@ -57,7 +57,7 @@ const RequestEntry = z.strictObject({
 
 const ToolEntry = z
   .strictObject({
-    ...Owned,
+    ...RUN_KEY,
     tool: z.string(),
     input: Json,
     masks: Masks,
@@ -79,9 +79,15 @@ export type RequestEntry = z.infer<typeof RequestEntry>;
 export type ToolEntry = z.infer<typeof ToolEntry>;
 export type Entry = RequestEntry | ToolEntry;
 
+/** What is matched: a request's method, path and body, or a tool's name and input. */
+export type Query = RequestEntry['request'] | Pick<ToolEntry, 'tool' | 'input'>;
+
+export function queryOf(entry: Entry): Query {
+  return 'request' in entry ? entry.request : { tool: entry.tool, input: entry.input };
+}
+
 /** The last file that was read or written. Its tests tend to follow each other, and comparing is faster than parsing. */
 let last: { text: string; entries: Entry[] } | undefined;
-const checked = new WeakSet<Entry>();
 
 /** A file's entries, or `undefined` if there is no such file. */
 export function readCassette(path: string): Entry[] | undefined {
@@ -125,18 +131,7 @@ function parse(text: string, path: string): Entry[] {
   const [issue] = error?.issues ?? [];
   if (!data)
     throw damaged(`is damaged at ${z.core.toDotPath(issue?.path ?? []) || 'its top level'}: ${issue?.message}`);
-  const entries = [...data.requests, ...data.tools];
-  for (const entry of entries) checked.add(entry);
-  return entries;
-}
-
-/** An entry as reading it back would give it, so that a file just written need not be parsed whole. */
-function asRead(entry: Entry): Entry {
-  const read = checked.has(entry)
-    ? entry
-    : ('tool' in entry ? ToolEntry : RequestEntry).parse(JSON.parse(JSON.stringify(entry)));
-  checked.add(read);
-  return read;
+  return [...data.requests, ...data.tools];
 }
 
 function isTooDeep(value: unknown, depth = 1): boolean {
@@ -165,6 +160,7 @@ export function cassetteText(entries: Entry[]): string {
   const tools = sorted.filter((entry) => 'tool' in entry);
   const text = `${JSON.stringify({ format: FORMAT, version: CASSETTE_VERSION, requests, ...(tools.length > 0 && { tools }) }, null, 2)}\n`;
   if (Buffer.byteLength(text) > MAX_MEGABYTES * 1e6) throw new Error(`it would be larger than ${MAX_MEGABYTES} MB`);
-  last = { text, entries: [...requests, ...tools].map(asRead) };
+  // Reading the text back refuses a file that no later run could open.
+  last = { text, entries: parse(text, 'that was about to be written') };
   return text;
 }

@@ -1,9 +1,9 @@
 import { isUtf8 } from 'node:buffer';
 import { rewriteJsonIn } from '../trace/json-text.ts';
-import { KnownValues } from '../trace/known-values.ts';
+import type { KnownValues } from '../trace/known-values.ts';
 import { MASK, type Range, type Redaction, rangesOf, replaceRanges } from '../trace/masking.ts';
-import { type CassetteSecrets, valuesIn } from '../trace/redaction.ts';
-import { isSecretArgument, isSecretData, isWorthFinding, partsOf } from './credentials.ts';
+import { valuesIn } from '../trace/redaction.ts';
+import { isSecretArgument, isSecretData, partsOf } from './credentials.ts';
 import { type MaskKind, type MaskTags, shapeOf, withPlainMasks } from './masks.ts';
 
 /** Whether the app supplied a value, or a model wrote it. */
@@ -13,42 +13,24 @@ const EARLIER_MASK = /\[redacted\][\uE000-\uF8FF]?(#\d+)?/;
 /** A shorter value is masked only where it is a word or a number of its own. */
 const SHORTEST_WITHIN_WORD = 8;
 
-/** The secrets that a run has come across. */
-export class FoundSecrets {
-  readonly known: KnownValues = new KnownValues();
+/** The rules of a run, and the secrets that it has come across. */
+export interface Secrets {
+  readonly redact: Redaction;
+  readonly known: KnownValues;
   /** All of them, also placeholders, which are not looked for in other text. */
-  readonly credentials: Set<string> = new Set();
-
-  constructor({ credentials, values }: CassetteSecrets) {
-    this.addCredentials(credentials);
-    this.addValues(values);
-  }
-
-  addCredentials(credentials: string[]): void {
-    for (const credential of credentials) this.credentials.add(credential);
-    this.addValues(credentials.filter(isWorthFinding));
-  }
-
-  addValues(values: string[]): void {
-    for (const value of values) if (!value.includes(MASK)) this.known.add(value);
-  }
-
-  get summary(): CassetteSecrets {
-    const values = [...this.known.values];
-    return { credentials: values.filter((value) => this.credentials.has(value)), values };
-  }
+  readonly credentials: Set<string>;
+  addCredentials(credentials: string[]): void;
+  addValues(values: string[]): void;
 }
 
 /** Masks single values, and adds what it masks to `found`. Masking what is masked changes nothing. */
 export class Masker {
-  readonly #redact: Redaction;
-  readonly #found: FoundSecrets;
+  readonly #found: Secrets;
   readonly #masksEchoes: boolean;
   readonly #tags: MaskTags | undefined;
 
   /** With `echoes: false`, a value is masked only where a rule or its name says so, and not where text repeats it. */
-  constructor(redact: Redaction, found: FoundSecrets, options: { echoes?: boolean; tags?: MaskTags } = {}) {
-    this.#redact = redact;
+  constructor(found: Secrets, options: { echoes?: boolean; tags?: MaskTags } = {}) {
     this.#found = found;
     this.#masksEchoes = options.echoes ?? true;
     this.#tags = options.tags;
@@ -110,7 +92,7 @@ export class Masker {
   }
 
   hasKeyRule(key: string): boolean {
-    return this.#redact.includes(key);
+    return this.#found.redact.includes(key);
   }
 
   /** The mask for a credential that stands under `name`. */
@@ -122,7 +104,7 @@ export class Masker {
   }
 
   #replaced(text: string, withEchoes: boolean): string {
-    const matches = rangesOf(text, this.#redact);
+    const matches = rangesOf(text, this.#found.redact);
     const echoes = withEchoes ? this.#echoesIn(text) : [];
     if (matches.length + echoes.length === 0) return text;
     const earlier = rangesOf(text, [EARLIER_MASK]).map(([start, end]): Range => [start, end, text.slice(start, end)]);

@@ -2,7 +2,8 @@ import { UsageError } from '../support/usage-error.ts';
 import { printDifferences } from '../trace/differences.ts';
 import { MASK } from '../trace/masking.ts';
 import { plural, printName } from '../trace/print.ts';
-import { type EntryIndex, type Query, queryOf } from './entry-index.ts';
+import type { EntryIndex } from './entry-index.ts';
+import { type Query, queryOf } from './file.ts';
 import { differencesBetween } from './json.ts';
 import type { CassetteOptions } from './options.ts';
 

@@ -1,30 +1,24 @@
-import {
-  existsSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  realpathSync,
-  renameSync,
-  rmSync,
-  statSync,
-  utimesSync,
-} from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
+import * as fs from 'node:fs';
+import { dirname, join } from 'node:path';
+import { performance } from 'node:perf_hooks';
 import { setTimeout as sleep } from 'node:timers/promises';
-import lockfile from 'proper-lockfile';
-import writeFileAtomic from 'write-file-atomic';
 import { UsageError } from '../support/usage-error.ts';
+import { uuid } from '../support/uuid.ts';
 import { messageOf } from '../trace/capture.ts';
-import { isObject, jsonIn } from '../trace/values.ts';
 import { cassetteText, type Entry } from './file.ts';
+
+// The lock is a folder beside the cassette, in which its holder writes the new file. Whoever takes over a stale lock
+// deletes that file with it, so a holder that was only slow cannot overwrite newer entries: its rename fails.
 
 /** A lock is held for one read and one write. One that is older was left by a process that died. */
 const STALE_MS = 5000;
 const WAIT_MS = 20;
-const UNFINISHED = '.saving';
+const MAX_WAIT_MS = 60_000;
+/** Another process holds the lock, or has taken it over. */
+const LOCKED = ['EEXIST', 'ENOENT'];
 
 /**
- * Replaces a cassette with what `update` gives, while no other process can.
+ * Replaces a cassette with what `update` gives, while no other process can. `update` may be called more than once.
  * Where it gives `undefined` the file is only touched, which tells other processes that it is in use.
  */
 export async function saveCassette(
@@ -33,54 +27,51 @@ export async function saveCassette(
   onSaved: () => void,
 ): Promise<void> {
   try {
-    mkdirSync(dirname(path), { recursive: true });
-    const release = await lock(resolve(path));
-    try {
-      const entries = update();
-      const target = existsSync(path) ? realpathSync(path) : path;
-      removeLeftovers(target);
-      if (entries) replace(target, cassetteText(entries));
-      else if (existsSync(path)) touch(path);
-      onSaved();
-    } finally {
-      release();
+    fs.mkdirSync(dirname(path), { recursive: true });
+    const target = fs.existsSync(path) ? fs.realpathSync(path) : path;
+    const lock = `${target}.lock`;
+    for (let waited = 0; ; waited += WAIT_MS) {
+      try {
+        if (replaceUnder(lock, target, update)) return onSaved();
+      } catch (error) {
+        if (!LOCKED.includes((error as NodeJS.ErrnoException).code ?? '') || waited > MAX_WAIT_MS) throw error;
+      }
+      // Fake timers replace `Date`, but not this clock.
+      const age = performance.timeOrigin + performance.now() - (statOf(lock)?.mtimeMs ?? Number.NaN);
+      if (Math.abs(age) > STALE_MS) await fs.promises.rm(lock, { recursive: true }).catch(() => {});
+      else await sleep(WAIT_MS);
     }
   } catch (cause) {
     throw new UsageError(`The cassette ${path} was not saved: ${messageOf(cause)}`, { cause });
   }
 }
 
-/** The library names its temporary file `<path>.<number>`, which could be a user's backup. This name cannot. */
-function replace(path: string, text: string): void {
-  writeFileAtomic.sync(path + UNFINISHED, text, { mode: statSync(path, { throwIfNoEntry: false })?.mode });
-  renameSync(path + UNFINISHED, path);
-}
-
-/** Removes what a recorder left that was killed while it wrote. Under the lock, no other is writing. */
-function removeLeftovers(path: string): void {
-  for (const name of readdirSync(dirname(path))) {
-    if (!name.startsWith(basename(path))) continue;
-    const [file, suffix] = [join(dirname(path), name), name.slice(basename(path).length)];
-    // Earlier releases left `<path>.<number>`. Such a file that is whole may be a backup.
-    const isCutOff = /^\.\d{5,10}$/.test(suffix) && jsonIn(readFileSync(file, 'utf8')) === undefined;
-    if (isCutOff || suffix.replace(/\.\d+$/, '') === UNFINISHED) rmSync(file);
-  }
-}
-
-/** The library's own retries would wait on timers that a test may have faked. */
-async function lock(path: string): Promise<() => void> {
-  for (let waited = 0; ; waited += WAIT_MS) {
+/** Returns false if a takeover let two processes into the lock. */
+function replaceUnder(lock: string, target: string, update: () => Entry[] | undefined): boolean {
+  const draft = join(lock, uuid());
+  fs.mkdirSync(lock);
+  const descriptor = fs.openSync(draft, 'wx');
+  try {
+    if (fs.readdirSync(lock).length > 1) return false;
+    const [entries, old] = [update(), statOf(target)];
+    if (entries) {
+      if (old) fs.fchmodSync(descriptor, old.mode);
+      fs.writeFileSync(descriptor, cassetteText(entries));
+      fs.fsyncSync(descriptor);
+      fs.renameSync(draft, target);
+    } else if (old) fs.utimesSync(target, old.atime, (old.mtimeMs + 1) / 1000);
+    return true;
+  } finally {
+    fs.closeSync(descriptor);
+    fs.rmSync(draft, { force: true });
     try {
-      return lockfile.lockSync(path, { realpath: false, stale: STALE_MS });
-    } catch (error) {
-      if (!isObject(error) || error.code !== 'ELOCKED' || waited > 2 * STALE_MS) throw error;
-      await sleep(WAIT_MS);
+      fs.rmdirSync(lock);
+    } catch {
+      // The lock is now another process's.
     }
   }
 }
 
-/** By a step from its own time, since the clock may be faked. */
-function touch(path: string): void {
-  const { atime, mtimeMs } = statSync(path);
-  utimesSync(path, atime, (mtimeMs + 1) / 1000);
+function statOf(path: string): fs.Stats | undefined {
+  return fs.statSync(path, { throwIfNoEntry: false });
 }

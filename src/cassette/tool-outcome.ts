@@ -2,8 +2,8 @@ import type { CallRecorder } from '../session/call-recorder.ts';
 import type { CallSpan } from '../trace/types.ts';
 import { bareError } from '../trace/values.ts';
 import type { ToolEntry } from './file.ts';
-import type { RunMasks } from './run-masks.ts';
-import { replayedResult } from './stored-result.ts';
+import type { Masker } from './masker.ts';
+import { replayedResult, storedResult } from './stored-result.ts';
 
 /** How one start of a tool's body ended. */
 export interface Outcome extends Pick<CallSpan, 'status' | 'error'>, Pick<CallRecorder, 'result' | 'thrown'> {
@@ -17,14 +17,14 @@ export function outcomeOf({ span: { status, error, branches }, result, thrown }:
 }
 
 /** A tool that runs agents or steers a graph must run again, or the replay would take another course. */
-export function storedOutcome({ ranAgents, status, error, result, thrown }: Outcome, masks: RunMasks): StoredOutcome {
+export function storedOutcome({ ranAgents, status, error, result, thrown }: Outcome, masker: Masker): StoredOutcome {
   if (ranAgents) return { live: true };
-  if (result) return { output: masks.result(result.value) };
+  if (result) return { output: storedResult(result.value, masker) };
   if (!error || status === 'ok') return { live: true };
   const more = thrown ?? withCodes(error);
   return {
-    error: { name: error.name, message: masks.text(error.message) },
-    ...(more && { thrown: masks.result(more.value) }),
+    error: { name: error.name, message: masker.text(error.message) },
+    ...(more && { thrown: storedResult(more.value, masker) }),
   };
 }
 

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { EntryIndex } from '../../src/cassette/entry-index.ts';
 import { RunMasks } from '../../src/cassette/run-masks.ts';
-import { replayedResult } from '../../src/cassette/stored-result.ts';
+import { replayedResult, storedResult } from '../../src/cassette/stored-result.ts';
 import { mask } from '../../src/trace/masking.ts';
 
 const RULES = ['ssn', /\b\d{3}-\d{2}-6789\b/, /^CODE\n\w+$/, /\d{12}6789/];
@@ -40,8 +40,8 @@ test('no secret is left in JSON, however deep within text it stands', () => {
 test('a recorded request holds no secret, and matches with the live result and with the replayed one', () => {
   check((result) => {
     const masks = newMasks();
-    masks.result(result);
-    const [output, { query, ...kinds }] = [masks.result(result), masks.stored(sending(result))];
+    storedResult(result, masks.masker);
+    const [output, { query, ...kinds }] = [storedResult(result, masks.masker), masks.stored(sending(result))];
     const entry = { agent: 'clerk', request: query, ...kinds };
     expect(JSON.stringify([entry, output])).not.toContain('6789');
     for (const sent of [result, replayedResult(output)])

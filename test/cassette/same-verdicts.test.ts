@@ -1,11 +1,11 @@
-import { mkdirSync, readdirSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import fs, { mkdirSync, readdirSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import { syncBuiltinESMExports } from 'node:module';
 import { dirname } from 'node:path';
 import { ToolMessage } from '@langchain/core/messages';
 import { ChatOpenAI } from '@langchain/openai';
 import { run, trials } from 'agent-matchers';
 import { createDeepAgent } from 'deepagents';
-import lockfile from 'proper-lockfile';
-import { afterEach, describe, expect, test, vi } from 'vitest';
+import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { cassettePath, modelServer } from '../support/model-server.ts';
 import { KEY, officialClient } from '../support/providers.ts';
 import { serve } from '../support/server.ts';
@@ -153,9 +153,14 @@ describe('saving', () => {
   test('needs no right to write where nothing is missing', async () => {
     const team = (await posting())();
     const { replay } = await recorded(team, 'Go', { record: 'missing' });
-    // Root may write anywhere, so the refusal comes from the lock, which is the first thing written.
-    vi.spyOn(lockfile, 'lockSync').mockImplementation(() => {
+    // Root may write anywhere, so the refusal is made up.
+    vi.spyOn(fs, 'mkdirSync').mockImplementation(() => {
       throw Object.assign(new Error('read-only file system'), { code: 'EROFS' });
+    });
+    syncBuiltinESMExports();
+    onTestFinished(() => {
+      vi.restoreAllMocks();
+      syncBuiltinESMExports();
     });
     expect((await replay()).status).toBe('completed');
     await expect(replay('New')).rejects.toThrow('was not saved: read-only file system');
@@ -163,10 +168,11 @@ describe('saving', () => {
 
   test('removes what a killed recorder left, and no backup', async () => {
     const { path, file, replay } = await recorded((await posting())(), 'Go', { record: 'missing' });
-    for (const suffix of ['.saving', '.saving.123', '.1', '.20260101', '.bak']) writeFileSync(path + suffix, file);
-    writeFileSync(`${path}.3735928559`, file.slice(0, 50));
+    mkdirSync(`${path}.lock`);
+    for (const suffix of ['.lock/draft', '.1', '.bak']) writeFileSync(path + suffix, file.slice(0, 50));
+    fs.utimesSync(`${path}.lock`, 0, 0);
     await replay('New');
-    expect(readdirSync(dirname(path))).toEqual(['run.json', 'run.json.1', 'run.json.20260101', 'run.json.bak']);
+    expect(readdirSync(dirname(path))).toEqual(['run.json', 'run.json.1', 'run.json.bak']);
   });
 
   test("follows a link, and keeps the file's mode", async () => {
