@@ -41,13 +41,12 @@ export type Build = 'import' | 'require';
 export type Loader = <Module>(name: string) => Module;
 
 type Hook<Module> = (module: Module, load: Loader) => void;
-/** Each module by its name, as a function that gives it or throws. */
-type Modules = Map<string, () => unknown>;
 
 /** A framework that any team may call, and that must be hooked before it does. */
 export class Peer<Module> {
   readonly #name: string;
-  readonly #others: string[];
+  /** The package, and the other modules that `#hook` needs. */
+  readonly #modules: string[];
   readonly #hook: Hook<Module>;
   readonly #hooked = new Set<Module>();
   readonly #builds = new Set<Build>();
@@ -59,7 +58,7 @@ export class Peer<Module> {
   /** `others` names the other modules that `hook` needs. It cannot wait for them, since the app may be about to call. */
   constructor(name: string, hook: Hook<Module>, others: string[] = []) {
     this.#name = name;
-    this.#others = others;
+    this.#modules = [name, ...others];
     this.#hook = hook;
   }
 
@@ -90,17 +89,12 @@ export class Peer<Module> {
   hookNow(build: Build): boolean {
     this.#wasTried = true;
     if (build === 'import' && this.isHooked(build)) return true;
-    const modules: Modules = new Map();
-    for (const name of [this.#name, ...this.#others]) {
-      try {
-        const module: unknown = build === 'import' ? importNow(name) : required()(name);
-        modules.set(name, () => module);
-      } catch (error) {
-        if (build === 'import') return false;
-        modules.set(name, failing(error));
-      }
+    try {
+      if (build === 'import') this.#modules.forEach(importNow);
+    } catch {
+      return false;
     }
-    this.#hookModules(build, modules);
+    this.#hookModules(build, build === 'import' ? importNow : required());
     return true;
   }
 
@@ -112,14 +106,18 @@ export class Peer<Module> {
   }
 
   async #importInTurn(): Promise<void> {
-    const modules: Modules = new Map();
+    const modules = new Map<string, PromiseSettledResult<unknown> | undefined>();
     // In turn, because Jest cannot link modules that two imports share at once.
-    for (const name of [this.#name, ...this.#others]) modules.set(name, await imported(name));
-    if (!this.isHooked('import')) this.#hookModules('import', modules);
+    for (const name of this.#modules) modules.set(name, (await Promise.allSettled([loadPeer(name)]))[0]);
+    if (this.isHooked('import')) return;
+    this.#hookModules('import', <Other>(name: string) => {
+      const result = modules.get(name);
+      if (result?.status === 'rejected') throw result.reason;
+      return result?.value as Other;
+    });
   }
 
-  #hookModules(build: Build, modules: Modules): void {
-    const load: Loader = <Other>(name: string) => modules.get(name)?.() as Other;
+  #hookModules(build: Build, load: Loader): void {
     let module: Module;
     try {
       module = load(this.#name);
@@ -131,16 +129,6 @@ export class Peer<Module> {
     this.#hooked.add(module);
     this.#builds.add(build);
   }
-}
-
-function imported(name: string): Promise<() => unknown> {
-  return loadPeer(name).then((module) => () => module, failing);
-}
-
-function failing(error: unknown): () => never {
-  return () => {
-    throw error;
-  };
 }
 
 /** Loads an optional peer for code that cannot wait. Gives `undefined` where it is not installed. */

@@ -1,4 +1,4 @@
-import { execFile, execFileSync } from 'node:child_process';
+import { execFile, execFileSync, execSync } from 'node:child_process';
 import { once } from 'node:events';
 import { promisify } from 'node:util';
 import { SHARE_ENV, Worker } from 'node:worker_threads';
@@ -84,6 +84,19 @@ test('a process that blocks is guarded too, and keeps its arguments and its vari
   };
   expect((await errorOf(run(teamWith(work), 'Go', { script }))).message).toContain('It was not sent');
   expect(printed).toBe('b=c\n');
+});
+
+test('a process keeps the variables that its `env` inherits', async () => {
+  const env = Object.create({ ...process.env, INHERITED: 'yes' });
+  const team = () => execSync(`"${process.execPath}" -p process.env.INHERITED`, { env, encoding: 'utf8' });
+  expect((await run(team, 'Go', { script: {} })).text).toBe('yes\n');
+});
+
+test("an argument such as --permission-mode is not taken for Node's permission model", async () => {
+  const args = ['-p', 'process.argv[1]', '--', '--permission-mode'];
+  const team = async () =>
+    execFileSync(process.execPath, args) + (await promisify(execFile)(process.execPath, args)).stdout;
+  expect((await run(team, 'Go', { script: {} })).text).toBe('--permission-mode\n'.repeat(2));
 });
 
 test("a pool's worker is held to each later run, and to none between runs", async () => {

@@ -1,3 +1,4 @@
+import { runInThisContext } from 'node:vm';
 import { createAnthropic } from '@ai-sdk/anthropic';
 import { createOpenAI } from '@ai-sdk/openai';
 import Anthropic from '@anthropic-ai/sdk';
@@ -40,6 +41,17 @@ test('the app itself, and a run without a script, see that the key is missing', 
   });
   expect(own.output).toEqual([undefined, false]);
   expect((await errorOf(run(ask(createOpenAI({ baseURL })('gpt-5')), 'Hi'))).message).toContain('API key is missing');
+});
+
+test.each([
+  ['/app/node_modules/lodash/_baseGet.js', undefined],
+  ['/openai-app/node_modules/envalid/dist/core.js', undefined],
+  ['/app/node_modules/.pnpm/groq-sdk@1.0.0/node_modules/groq-sdk/env.js', 'placeholder-for-GROQ_API_KEY'],
+  ['C:\\app\\node_modules\\@langchain\\core\\env.js', 'placeholder-for-GROQ_API_KEY'],
+])("only a model's client gets a placeholder, and no package that reads for the app: %s", async (filename, key) => {
+  const get = runInThisContext('(holder, key) => holder[key]', { filename });
+  const { output } = await run(() => [get(process.env, 'GROQ_API_KEY')], 'Hi', { script: {} });
+  expect(output).toEqual([key]);
 });
 
 test('a recording never sends the placeholder', async () => {
