@@ -235,6 +235,7 @@ test("under fake timers, the timeout explains why the app's own execute() hangs"
 
     Run timed out after 1 step
       > research_agent
+          "Two words"
           unfinished
   `);
 });

@@ -86,7 +86,11 @@ test.each([
     bodies.anthropic({}, [search, searched({ type: 'web_search_tool_result_error' })]),
     ['web_search', { query: 'q' }, 'error'],
   ],
-  ['gemini', bodies.gemini({ groundingMetadata: { webSearchQueries: ['q'] } }), ['google_search', {}, 'ok']],
+  [
+    'gemini',
+    bodies.gemini({ groundingMetadata: { webSearchQueries: ['q'] } }),
+    ['google_search', { queries: ['q'] }, 'ok'],
+  ],
   [
     'gemini',
     bodies.gemini({}, {}, [

@@ -10,7 +10,7 @@ import { AI } from './private-api.ts';
 import type { CallOptions, Model, Prepared, PrepareStep, SdkAgent, Telemetry, ToolSet } from './types.ts';
 
 type CallInput = { prompt?: unknown; messages?: unknown };
-type TraceTelemetry = (own: Telemetry | undefined, options: CallOptions) => Telemetry;
+type TraceTelemetry = (settings: Telemetry | undefined, options: CallOptions) => Telemetry;
 
 /**
  * The SDK's events name no agent, but they hold the tool set. Each call gets its own copy of that, whose identity
@@ -18,15 +18,12 @@ type TraceTelemetry = (own: Telemetry | undefined, options: CallOptions) => Tele
  */
 const agentsByTools = shared('ai-sdk-agents', () => new WeakMap<ToolSet, StepAgent>());
 
-export function isAgentCall(tools: ToolSet | undefined): boolean {
-  return tools !== undefined && agentsByTools.has(tools);
+export function agentOf(tools: ToolSet | undefined): StepAgent | undefined {
+  return tools && agentsByTools.get(tools);
 }
 
-/** Removes the entry, which would keep its whole run from being collected while young. */
-export function takeAgent(tools: ToolSet | undefined): StepAgent | undefined {
-  const agent = tools && agentsByTools.get(tools);
-  if (tools) agentsByTools.delete(tools);
-  return agent;
+export function isAgentCall(tools: ToolSet | undefined): boolean {
+  return agentOf(tools) !== undefined;
 }
 
 /** Hooks the method through which `generate` and `stream` both get their settings. */
@@ -36,7 +33,7 @@ export function hookSdkAgents(agent: object, traceTelemetry: TraceTelemetry): vo
   const isHooked = intercept<SdkAgent>(owner, 'prepareCall', (proceed, args, self) => {
     const scope = activeScope();
     const settings = proceed(...args) as Promise<CallOptions>;
-    return scope ? settings.then((own) => traced(self, own, scope.session, traceTelemetry)) : settings;
+    return scope ? settings.then((prepared) => traced(self, prepared, scope.session, traceTelemetry)) : settings;
   });
   const identify = ({ id }: SdkAgent, [call]: CallInput[]): [string | undefined, unknown] => [
     id,
@@ -91,8 +88,10 @@ function traced(agent: SdkAgent, settings: CallOptions, session: Session, traceT
       ({ specificationVersion, supportedUrls, provider: 'gateway', modelId }) as Model;
     return { ...prepared, model: standIn(typeof model === 'string' ? named(model) : model, call) };
   };
-  const { prepareStep: own } = settings;
-  const prepareStep: PrepareStep = own ? async (step) => withStandIn(step, await own(step)) : withStandIn;
+  const { prepareStep: userPrepareStep } = settings;
+  const prepareStep: PrepareStep = userPrepareStep
+    ? async (step) => withStandIn(step, await userPrepareStep(step))
+    : withStandIn;
   return {
     ...settings,
     tools,

@@ -1,12 +1,9 @@
 import { DENIED, decide } from '../../session/approval.ts';
 import type { BranchRecorder } from '../../session/branch-recorder.ts';
 import type { CallRecorder } from '../../session/call-recorder.ts';
+import type { PendingCalls } from '../../session/pending-calls.ts';
 import type { Scope } from '../../session/scope.ts';
-import type { Session } from '../../session/session.ts';
-import { perSession } from '../../session/session.ts';
-import { UsageError } from '../../support/usage-error.ts';
-import type { ApprovalRequest } from '../../trace/approvals.ts';
-import { requestsOf } from '../../trace/events.ts';
+import { perSession, type Session } from '../../session/session.ts';
 import { UNNAMED } from '../../trace/names.ts';
 import { printName } from '../../trace/print.ts';
 import { isObject } from '../../trace/values.ts';
@@ -18,7 +15,6 @@ import type { CallPart, ModelMessage, Part } from './types.ts';
 interface Waiting {
   call: CallRecorder;
   branch: BranchRecorder;
-  providerExecuted: boolean | undefined;
 }
 
 /** The calls of a run that await approval, by approval id. */
@@ -64,53 +60,32 @@ function callBehind({ approvalId }: Part, messages: ModelMessage[]): CallPart[] 
     .slice(-1);
 }
 
-/** The test's answers to what the team itself waits for. There are none if it also waits for a result from the app. */
-export async function answersFrom(session: Session): Promise<Part[]> {
-  const requests = [...waitingIn(session)].filter(([, { branch }]) => !branch.parent);
-  const activation = requests[0]?.[1].branch.activation;
-  const pending = activation ? requestsOf(activation).filter(({ status }) => status === 'pending') : [];
-  if (pending.length > requests.length) return [];
-  const answers: Part[] = [];
-  for (const [approvalId, { call, providerExecuted }] of requests)
-    answers.push(await answerTo(session, approvalId, { ...call.span, by: call.agent }, providerExecuted));
-  return answers;
-}
-
-/** The test's answers to the requests at which an earlier run stopped. `messages` are that run's. */
-export async function answersToEarlier(session: Session, messages: ModelMessage[]): Promise<Part[]> {
+/** The requests for approval that these messages leave open, and a call that waits for the app to run it, if any does. */
+export function openIn(messages: ModelMessage[]): { requests: Part[]; clientCall: Part | undefined } {
   const parts = messages.flatMap(partsOf);
   const has = (type: string, key: 'approvalId' | 'toolCallId', part: Part): boolean =>
     parts.some((other) => other.type === type && other[key] === part[key]);
-  const requests = parts.filter(
-    (part) => part.type === 'tool-approval-request' && !has('tool-approval-response', 'approvalId', part),
-  );
-  const forApp = parts.find(
-    (part) =>
-      part.type === 'tool-call' &&
-      !part.providerExecuted &&
-      !has('tool-result', 'toolCallId', part) &&
-      !has('tool-approval-request', 'toolCallId', part),
-  );
-  if (forApp)
-    throw new UsageError(
-      `The run waits for the app to run ${printName(String(forApp.toolName))}, which \`approve\` cannot answer. Stub that tool.`,
-    );
-  const answers: Part[] = [];
-  for (const request of requests) {
-    const [{ toolName: name, input, providerExecuted }] = callBehind(request, messages) as [CallPart];
-    const by = session.options.interrupts?.find((other) => other.name === name)?.by ?? UNNAMED;
-    answers.push(await answerTo(session, request.approvalId ?? '', { name, by, input }, providerExecuted));
-  }
-  return answers;
+  return {
+    requests: parts.filter(
+      (part) => part.type === 'tool-approval-request' && !has('tool-approval-response', 'approvalId', part),
+    ),
+    clientCall: parts.find(
+      (part) =>
+        part.type === 'tool-call' &&
+        !part.providerExecuted &&
+        !has('tool-result', 'toolCallId', part) &&
+        !has('tool-approval-request', 'toolCallId', part),
+    ),
+  };
 }
 
-async function answerTo(
-  session: Session,
-  approvalId: string,
-  request: Omit<ApprovalRequest, 'status'>,
-  providerExecuted: boolean | undefined,
-): Promise<Part> {
-  const decision = await decide(session, request, { name: 'the AI SDK', takes: ['deny'] });
+/** Asks the test about a request in `messages`, which this run or the one that it resumes has made. */
+export async function answerTo(session: Session, request: Part, messages: ModelMessage[]): Promise<Part> {
+  const { approvalId = '' } = request;
+  const [{ toolName: name, input, providerExecuted }] = callBehind(request, messages) as [CallPart];
+  const call = waitingIn(session).get(approvalId)?.call;
+  const by = call?.agent ?? session.options.interrupts?.find((other) => other.name === name)?.by ?? UNNAMED;
+  const decision = await decide(session, { name, input, ...call?.span, by }, { name: 'the AI SDK', takes: ['deny'] });
   const reason = typeof decision === 'object' ? decision.deny : undefined;
   return defined({
     type: 'tool-approval-response',
@@ -122,8 +97,9 @@ async function answerTo(
 }
 
 /** Approved calls run ahead of the next step. One that we did not see start must not have a tool's output in its prompt. */
-export function checkApprovedCalls(calls: CallRecorder[], messages: ModelMessage[]): void {
-  for (const call of calls.filter(({ span }) => span.status === 'pending')) {
+export function checkApprovedCalls(calls: PendingCalls<CallRecorder>, messages: ModelMessage[]): void {
+  for (const call of calls.items) {
+    calls.delete(call);
     const { id, span } = call;
     const parts = messages.at(-1)?.content;
     const output = Array.isArray(parts) ? parts.find((part) => part.toolCallId === id)?.output : undefined;

@@ -1,15 +1,16 @@
 import { OPEN } from '../../session/clock.ts';
-import type { Session } from '../../session/session.ts';
-import { perSession } from '../../session/session.ts';
+import { perSession, type Session } from '../../session/session.ts';
+import { UsageError } from '../../support/usage-error.ts';
+import { printName } from '../../trace/print.ts';
 import { isObject } from '../../trace/values.ts';
+import { approveAll } from '../kit/approvals.ts';
 import type { Outcome } from '../kit/driver.ts';
 import { MessageList } from '../kit/message-list.ts';
-import type { Conversation } from '../kit/prompt.ts';
-import { chatMessages } from '../kit/prompt.ts';
-import { answersFrom, answersToEarlier } from './approvals.ts';
+import { type Conversation, chatMessages } from '../kit/prompt.ts';
+import { answerTo, openIn } from './approvals.ts';
 import { AI } from './private-api.ts';
 import { isSdkResult, readSdkResult } from './results.ts';
-import type { ModelMessage } from './types.ts';
+import type { ModelMessage, Part } from './types.ts';
 
 /** The messages that the team's own calls have added to the conversation. */
 export const repliesIn = perSession('ai-sdk-replies', (): ModelMessage[] => []);
@@ -30,20 +31,37 @@ export async function sendTurn(
 ): Promise<Outcome> {
   const history = session.options.history as MessageList<ModelMessage> | undefined;
   const earlier = history?.items ?? [];
-  const added =
-    prompt === null
-      ? [{ role: 'tool', content: await answersToEarlier(session, earlier) }]
-      : chatMessages(prompt, framework);
-  const messages = [...earlier, ...(added as ModelMessage[])];
+  const messages = [...earlier, ...(prompt === null ? [] : (chatMessages(prompt, framework) as ModelMessage[]))];
   promptIn(session).hasSystemMessage = messages.some(({ role }) => role === 'system');
-  const replies = repliesIn(session);
-  for (;;) {
+  const sendAll = async (): Promise<{ outcome: Outcome; replies: ModelMessage[] }> => {
     const outcome = await send([...messages]);
-    messages.push(...replies.splice(0).map(asSent));
-    const answers = session.options.approve ? await answersFrom(session) : [];
-    if (answers.length === 0) return { ...outcome, history: new MessageList(messages, history) };
-    messages.push({ role: 'tool', content: answers });
-  }
+    const replies = repliesIn(session).splice(0).map(asSent);
+    messages.push(...replies);
+    return { outcome, replies };
+  };
+  const first = prompt === null ? { outcome: { text: '' }, replies: resumable(earlier) } : await sendAll();
+  const { outcome } = await approveAll(session, first, {
+    requestsIn({ replies }) {
+      const { requests, clientCall } = openIn(replies);
+      return requests.length > 0 && !clientCall ? requests : undefined;
+    },
+    answer: (request) => answerTo(session, request, messages),
+    resume(content: Part[]) {
+      messages.push({ role: 'tool', content });
+      return sendAll();
+    },
+  });
+  return { ...outcome, history: new MessageList(messages, history) };
+}
+
+/** The messages of an interrupted run. Throws unless `approve` can answer all that they wait for. */
+function resumable(messages: ModelMessage[]): ModelMessage[] {
+  const { requests, clientCall } = openIn(messages);
+  if (!clientCall)
+    return requests.length > 0 ? messages : AI.mismatch('The interrupted run lists nothing that it waits for.');
+  throw new UsageError(
+    `The run waits for the app to run ${printName(String(clientCall.toolName))}, which \`approve\` cannot answer. Stub that tool.`,
+  );
 }
 
 /** The SDK keeps a Date in a tool's result, and then refuses that message as input. A provider was sent its JSON. */

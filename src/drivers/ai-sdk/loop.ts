@@ -1,3 +1,4 @@
+import { cutOffBy } from '../../http/formats/format.ts';
 import { nameFor } from '../../session/agent-names.ts';
 import { DENIED } from '../../session/approval.ts';
 import type { BranchRecorder } from '../../session/branch-recorder.ts';
@@ -11,11 +12,12 @@ import { UNNAMED } from '../../trace/names.ts';
 import { printName } from '../../trace/print.ts';
 import { lastUserText } from '../../trace/prompts.ts';
 import type { Activation } from '../../trace/types.ts';
-import { refuseHostedStub } from '../kit/model-call.ts';
+import { checkHostedTools } from '../kit/model-call.ts';
+import { finishClientCalls } from '../kit/sdk/client-calls.ts';
 import {
-  cutOffBy,
   describeCall,
   instructionsText,
+  keyOfPart,
   messagesOf,
   promptOptions,
   tokensIn,
@@ -23,15 +25,14 @@ import {
 } from '../kit/sdk/messages.ts';
 import { usesHttp } from '../kit/sdk/models.ts';
 import { stopReason } from '../kit/sdk/stop.ts';
-import { callWithoutStep } from '../kit/tool-call.ts';
-import { isAgentCall, takeAgent } from './agent.ts';
+import { callWithoutStep, pendingCalls } from '../kit/tool-call.ts';
+import { agentOf, isAgentCall } from './agent.ts';
 import { checkApprovedCalls, resumedBy } from './approvals.ts';
 import { stepModels } from './callbacks.ts';
 import { repliesIn } from './conversation.ts';
 import type { Extension, StepAgent } from './extension.ts';
 import { ModelCall } from './model-call.ts';
 import { isObserved } from './model-gate.ts';
-import { finishInApp } from './open-calls.ts';
 import { type Caller, OwnCode } from './own-code.ts';
 import { AI } from './private-api.ts';
 import { isCall, StepRequests } from './requests.ts';
@@ -69,14 +70,14 @@ export class Loop implements Caller {
   #branch: BranchRecorder | undefined;
   #agent: StepAgent | undefined;
   #name = UNNAMED;
-  /** The `agents` option names each step. */
+  /** Neither an agent nor a `functionId` names the call, so each step goes by the name that `agents` has for it, if any. */
   #isNameless = false;
   #step: StepRecorder | undefined;
   #requests: StepRequests | undefined;
   /** The current step of a bare call, which belongs to no agent that could gate its model. */
   #bareCall: ModelCall | undefined;
   /** Calls from before an interruption, which run ahead of the first step. */
-  #approved: CallRecorder[] = [];
+  readonly #approved = pendingCalls();
   /** Set if this call only repairs a tool's input: the step that made the broken call. */
   #repairing: StepRecorder | undefined;
 
@@ -122,10 +123,11 @@ export class Loop implements Caller {
     return this.#bareCall?.attempt(isStream, { tools }, execute, typeof model === 'object' ? model : undefined);
   }
 
-  toolStarting({ toolCall, messages }: ToolStartEvent): void {
+  toolStarting(event: ToolStartEvent): void {
+    const { toolCall } = event;
     const request = this.#requests?.add(toolCall) ?? this.#approvedEarlier(toolCall);
     if (request && isCall(request)) this.#ownCode.callStarted(request);
-    if (request) expectExecution(messages, request, this.#extension);
+    if (request) expectExecution(event, request, this.#extension);
   }
 
   /** Records a step's result. Returns a promise only to parse structured output, which keeps tracing cheap. */
@@ -191,20 +193,20 @@ export class Loop implements Caller {
     if (!('tools' in event)) AI.mismatch('It does not say which tools a call has, so a stub could not replace one.');
     this.#event = event;
     gateTools(event.tools ?? {});
-    this.#agent = takeAgent(event.tools) ?? this.#extension?.agentAt(event, session, undefined);
-    const own = this.#agent?.name ?? this.#options?.id ?? event.functionId;
-    const name = own ?? nameFor(session, () => describeCall(event));
-    this.#isNameless = own === undefined && session.options.agents !== undefined && !this.#scope.parent?.ownBranchFor;
+    this.#agent = agentOf(event.tools) ?? this.#extension?.agentAt(event, session, undefined);
+    const declaredName = this.#agent?.name ?? this.#options?.id ?? event.functionId;
+    const name = declaredName ?? nameFor(session, () => describeCall(event));
+    this.#isNameless = declaredName === undefined && !this.#scope.parent?.ownBranchFor;
     const messages = event.messages ?? (Array.isArray(event.prompt) ? event.prompt : []);
     const { branch: approving, approved, deniedEarlier } = resumedBy(messages, this.#scope);
-    const answered = finishInApp(session, messages);
+    const answered = finishClientCalls(session, messages);
     const continues =
       answered?.parent === this.#scope.parent &&
       (this.#isNameless || answered?.activation?.agent === (name ?? UNNAMED));
     const resumed = approving ?? (continues ? answered : undefined);
-    this.#approved = approved;
+    for (const call of approved) this.#approved.add(call);
     [this.#branch, this.#name] = resumed
-      ? [resumed, name ?? (this.#isNameless ? UNNAMED : (resumed.activation?.agent ?? UNNAMED))]
+      ? [resumed, name ?? resumed.activation?.agent ?? UNNAMED]
       : branchFor(this.#scope, name);
     const task = call?.span.wrapper ? this.#extension?.taskOf(call.span.input) : undefined;
     this.#branch.input = task ?? lastUserText(messagesOf(event));
@@ -220,7 +222,7 @@ export class Loop implements Caller {
 
   #startStep(event: StartEvent, branch: BranchRecorder): void {
     const { session, call } = this.#scope;
-    if (this.#approved.length > 0) checkApprovedCalls(this.#approved.splice(0), event.messages ?? []);
+    checkApprovedCalls(this.#approved, event.messages ?? []);
     const tools = this.#event.tools ?? {};
     const agent = this.#extension?.agentAt(event, session, this.#agent) ?? this.#agent;
     this.#agent = agent;
@@ -228,7 +230,8 @@ export class Loop implements Caller {
     // A `prepareStep` may give each step the instructions of another agent.
     if (this.#isNameless && agent?.name === undefined) {
       this.#name = nameFor(session, () => describeCall({ tools, ...event })) ?? UNNAMED;
-      session.recorder.declare(this.#name, event.activeTools ?? Object.keys(tools));
+      // A tool that is not active may be that of another agent, if `agents` tells several apart.
+      session.recorder.declare(this.#name, (this.#name !== UNNAMED && event.activeTools) || Object.keys(tools));
       branch.continueAs(this.#name);
     }
     // Only its first step shows that a call is no framework's agent.
@@ -247,7 +250,7 @@ export class Loop implements Caller {
     step.noteProvider(event.model?.provider ?? event.provider);
     this.#step = step;
     this.#ownCode.stepStarted();
-    this.#requests = new StepRequests(step, agent, tools, this.#extension);
+    this.#requests = new StepRequests(step, agent, tools, this.#extension, event.messages ?? []);
     const modelCall = new ModelCall(
       step,
       agent,
@@ -268,7 +271,7 @@ export class Loop implements Caller {
           'It was not made. Stub the tool that makes it, or use a ToolLoopAgent.',
       );
     }
-    refuseHostedStub(this.#scope.session, available(activeTools ?? Object.keys(tools)));
+    checkHostedTools(this.#scope.session, available(activeTools ?? Object.keys(tools)));
     // The scope itself changes, since the loop keeps it where a callback of the app's has run ahead of this listener.
     scopes.enterWith(Object.assign(this.#inner, modelCall.scopeWithin(this.#inner)));
   }
@@ -290,8 +293,9 @@ export class Loop implements Caller {
     scopes.enterWith({ ...this.#scope, frame: undefined, nextModelCall: { step: this.#step, available } });
   }
 
-  #approvedEarlier({ toolCallId, toolName, input }: ToolStartEvent['toolCall']): CallRecorder | undefined {
-    const known = this.#approved.find(({ id }) => id === toolCallId);
+  #approvedEarlier(part: ToolStartEvent['toolCall']): CallRecorder | undefined {
+    const { toolCallId, toolName, input } = part;
+    const known = this.#approved.take(keyOfPart(part));
     const activation = known ? undefined : this.#branch?.enter(this.#name);
     return activation
       ? callWithoutStep(this.#scope.session, activation, toolCallId, toolName, input).requestApproval()

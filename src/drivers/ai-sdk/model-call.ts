@@ -3,10 +3,10 @@ import type { AvailableCalls } from '../../script/types.ts';
 import { type Scope, scopes } from '../../session/scope.ts';
 import type { StepRecorder } from '../../session/step-recorder.ts';
 import { isObject } from '../../trace/values.ts';
-import type { ModelAdapter } from '../kit/model-call.ts';
-import { callModel } from '../kit/model-call.ts';
+import { callModel, type ModelAdapter } from '../kit/model-call.ts';
 import { messagesOf, promptOptions, tokensIn, unreadIn } from '../kit/sdk/messages.ts';
 import { hasMiddleware, modelBehind, usesHttp } from '../kit/sdk/models.ts';
+import { recordStream } from '../kit/sdk/reply.ts';
 import { scriptedResult } from '../kit/sdk/scripted-model.ts';
 import { isHosted } from '../kit/sdk/tool-kinds.ts';
 import { wrappedOutput } from '../kit/wrapped-output.ts';
@@ -77,10 +77,7 @@ export class ModelCall {
     const adapter: ModelAdapter<ModelResult, ModelResult> = {
       canBreakOff: isStream,
       scripted: (answer) => scriptedResult(answer, isStream, specification, session.options.mode === 'swarm'),
-      real(withRun) {
-        const abortSignal = withRun(options.abortSignal);
-        return real(abortSignal === options.abortSignal ? options : { ...options, abortSignal }) as ModelResult;
-      },
+      real: (withRun) => real({ ...options, abortSignal: withRun(options.abortSignal) }) as ModelResult,
       record({ stream, usage, content }) {
         if (!stream) step.respond({ tokens: tokensIn(usage) });
         for (const part of (content ?? []) as StreamPart[]) noteArguments(part, step);
@@ -100,7 +97,9 @@ export class ModelCall {
         Reflect.defineProperty(error, 'responseHeaders', { enumerable: false });
       throw error;
     });
-    return result.stream ? { ...result, stream: watched(result.stream, step) } : result;
+    return result.stream
+      ? { ...result, stream: recordStream(result.stream, step, (part) => noteArguments(part, step)) }
+      : result;
   }
 
   /** Runs the app's middleware. The gate on the model below it comes back to `attempt`. */
@@ -148,27 +147,4 @@ export class ModelCall {
 /** The SDK's events show a call's input only after its schema has transformed it. */
 function noteArguments({ type, toolCallId, input }: StreamPart, step: StepRecorder): void {
   if (type === 'tool-call' && typeof input === 'string') step.noteArguments(String(toolCallId), input);
-}
-
-function watched(stream: ReadableStream<StreamPart>, step: StepRecorder): ReadableStream<StreamPart> {
-  const reader = stream.getReader();
-  let hasFailed = false;
-  return new ReadableStream({
-    async pull(controller) {
-      const { done, value: part } = await reader.read().catch((error: unknown) => {
-        step.fail(error);
-        throw error;
-      });
-      if (done) return controller.close();
-      if (part.type === 'error') {
-        hasFailed = true;
-        step.fail(part.error);
-      }
-      noteArguments(part, step);
-      if (part.type === 'finish' && hasFailed) step.noteTokens(tokensIn(part.usage));
-      else if (part.type === 'finish') step.respond({ tokens: tokensIn(part.usage) });
-      controller.enqueue(part);
-    },
-    cancel: (reason) => reader.cancel(reason),
-  });
 }

@@ -1,32 +1,35 @@
 import type { CallRecorder } from '../../session/call-recorder.ts';
-import type { Scope } from '../../session/scope.ts';
-import { iterateIn, scopes } from '../../session/scope.ts';
+import { type CallKey, PendingCalls } from '../../session/pending-calls.ts';
+import { iterateIn, type Scope, scopes } from '../../session/scope.ts';
 import { perSession } from '../../session/session.ts';
 import { intercept } from '../../support/intercept.ts';
 import { shared } from '../../support/shared.ts';
 import { UsageError } from '../../support/usage-error.ts';
 import { printName } from '../../trace/print.ts';
-import { append, isAsyncIterable, isObject } from '../../trace/values.ts';
+import { isAsyncIterable, isObject } from '../../trace/values.ts';
 import { isHosted, isToolSearch } from '../kit/sdk/tool-kinds.ts';
 import { finishCall, runByHand, runTool } from '../kit/tool-call.ts';
-import type { Extension } from './extension.ts';
-import { extensions } from './extension.ts';
+import { type Extension, extensions } from './extension.ts';
 import { isCall, type Request } from './requests.ts';
-import type { Tool, ToolOptions, ToolSet } from './types.ts';
+import type { Tool, ToolOptions, ToolSet, ToolStartEvent } from './types.ts';
 
-interface Execution {
+interface Execution extends CallKey {
   request: Request;
   extension: Extension | undefined;
 }
 
-/** By the `messages` array that the SDK passes both to its listeners and to the tool, then by call id. */
-const expected = shared('ai-sdk-executions', () => new WeakMap<object, Map<string, Execution[]>>());
+/** By the `messages` array that the SDK passes both to its listeners and to the tool. */
+const expected = shared('ai-sdk-executions', () => new WeakMap<object, PendingCalls<Execution>>());
 
 /** Notes that the SDK is about to execute this call, for the tool's gate to find. */
-export function expectExecution(messages: object, request: Request, extension: Extension | undefined): void {
-  const executions = expected.get(messages) ?? new Map<string, Execution[]>();
+export function expectExecution(
+  { messages, toolCall }: ToolStartEvent,
+  request: Request,
+  extension: Extension | undefined,
+): void {
+  const executions = expected.get(messages) ?? new PendingCalls<Execution>((execution) => execution);
   expected.set(messages, executions);
-  append(executions, request.id, { request, extension });
+  executions.add({ id: request.id, input: toolCall.input, request, extension });
 }
 
 /** Gates the tool objects themselves, because a sub-agent's call has read them before any hook can offer copies. */
@@ -88,7 +91,7 @@ function unreported(tool: Tool | undefined, input: unknown, body: () => unknown)
 
 function gate(proceed: (...args: unknown[]) => unknown, args: unknown[], tool: Tool | undefined): unknown {
   const [input, options] = args as [unknown, ToolOptions | undefined];
-  const execution = options?.messages && expected.get(options.messages)?.get(options.toolCallId)?.shift();
+  const execution = options?.messages && expected.get(options.messages)?.take({ id: options.toolCallId, input });
   if (!execution) return unreported(tool, input, () => proceed(...args));
   const { request, extension } = execution;
   if (!isCall(request)) {

@@ -1,13 +1,11 @@
 import { refuseForbiddenHosted } from '../../http/stub-guard.ts';
 import type { AvailableCalls } from '../../script/types.ts';
-import type { Scope } from '../../session/scope.ts';
-import { iterateIn, scopes } from '../../session/scope.ts';
+import { iterateIn, type Scope, scopes } from '../../session/scope.ts';
 import type { Session } from '../../session/session.ts';
 import type { StepRecorder } from '../../session/step-recorder.ts';
-import { printName } from '../../trace/print.ts';
 import type { Tokens } from '../../trace/types.ts';
-import type { Answer } from './scripted-answer.ts';
-import { scriptedAnswer } from './scripted-answer.ts';
+import { refuseHostedStub } from './hosted-calls.ts';
+import { type Answer, scriptedAnswer } from './scripted-answer.ts';
 
 /** The step that a model is to answer, and what its agent can call there. */
 export interface StepRequest {
@@ -68,15 +66,12 @@ export async function* streamModel<Chunk>(
   }
 }
 
-/** Without a script, nothing stands between a provider and its own tools. */
-export function refuseHostedStub(session: Session, available: AvailableCalls): void {
+/** Stops the run before a real request offers a provider's tool that has a stub, or that `realTools` does not allow. */
+export function checkHostedTools(session: Session, { hosted = [] }: AvailableCalls): void {
+  if (session.replies) return;
   // A cassette may hold the reply, and then nothing runs.
-  if (!session.replies && !session.replayer) refuseForbiddenHosted(session, available.hosted);
-  const hosted = session.replies ? undefined : available.hosted?.find((tool) => session.stubs.get(tool));
-  if (hosted !== undefined)
-    session.refuse(
-      `The stub tools.${printName(hosted)} cannot replace a tool that runs at the provider. Add a script, or remove the stub.`,
-    );
+  if (!session.replayer) refuseForbiddenHosted(session, hosted);
+  refuseHostedStub(session, hosted);
 }
 
 function replyTo<Reply>(
@@ -92,7 +87,7 @@ function replyTo<Reply>(
       return adapter.scripted(answer) as Awaited<Reply>;
     });
   }
-  refuseHostedStub(session, available);
+  checkHostedTools(session, available);
   // Inside a model, the scope tells an HTTP request which step it belongs to.
   const scope: Scope = { session, modelCall: { step, available: () => available } };
   return keepInScope(

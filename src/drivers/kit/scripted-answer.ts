@@ -1,3 +1,4 @@
+import type { HostedResult } from '../../http/formats/format.ts';
 import { errorFor } from '../../script/failure.ts';
 import type { AvailableCalls, Reply } from '../../script/types.ts';
 import type { StepRecorder } from '../../session/step-recorder.ts';
@@ -11,7 +12,8 @@ import { stubFor } from './tool-call.ts';
 type Call = Reply['calls'][number];
 
 /** A call with a `result` ran at the provider. */
-export type AnswerPart = string | (Call & { result?: { output: unknown; isError: boolean } });
+export type AnswerCall = Call & { result?: HostedResult };
+export type AnswerPart = string | AnswerCall;
 
 /** All that a scripted model says in one call. */
 export interface Answer extends Pick<Reply, 'tokens' | 'isOutput'> {
@@ -44,10 +46,7 @@ export async function scriptedAnswer(step: StepRecorder, available: AvailableCal
 }
 
 /** What a tool at the provider gives under a script, which is its stub's result. */
-export async function hostedResult(
-  step: StepRecorder,
-  { id, name, input }: Call,
-): Promise<{ output: unknown; isError: boolean }> {
+export async function hostedResult(step: StepRecorder, { id, name, input }: Call): Promise<HostedResult> {
   const { session } = step.branch;
   const { agent } = step.activation;
   const stub = stubFor(session, name, agent, session.context, id);
@@ -60,8 +59,8 @@ export async function hostedResult(
     );
   });
   try {
-    return { output: await stub?.(input), isError: false };
+    return { output: await stub?.(input) };
   } catch (error) {
-    return { output: messageOf(error), isError: true };
+    return { output: undefined, error: messageOf(error) };
   }
 }

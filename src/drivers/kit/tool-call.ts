@@ -1,12 +1,21 @@
 import { CallRecorder } from '../../session/call-recorder.ts';
-import type { Scope } from '../../session/scope.ts';
-import { scopes } from '../../session/scope.ts';
+import { type CallKey, PendingCalls } from '../../session/pending-calls.ts';
+import { type Scope, scopes } from '../../session/scope.ts';
 import type { Session } from '../../session/session.ts';
 import { mcpErrorIn } from '../../trace/message-text.ts';
 import { UNNAMED } from '../../trace/names.ts';
 import { printName } from '../../trace/text.ts';
 import type { Activation } from '../../trace/types.ts';
 import { isAsyncIterable, isThenable } from '../../trace/values.ts';
+
+/** A set of recorded calls that wait for their run or their result. */
+export function pendingCalls(): PendingCalls<CallRecorder> {
+  return new PendingCalls(keyOfCall);
+}
+
+export function keyOfCall({ id, span }: CallRecorder): CallKey {
+  return { id, name: span.name, input: span.input };
+}
 
 /**
  * Runs a call's stub, its recorded result or else `body`, in the call's scope. Throws, without running any of them, if
@@ -42,7 +51,7 @@ export function runUntracedTool(session: Session, name: string, input: unknown, 
   return stub ? stub(input) : body();
 }
 
-/** The same, for a framework that does not tell of such a call. Matchers see it, and outlines leave it out. */
+/** Records and runs a call that the app's own code makes, on a framework that does not report such calls. */
 export function runByHand(
   { session, call: outer }: Scope,
   name: string,

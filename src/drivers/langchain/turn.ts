@@ -3,12 +3,11 @@ import type { Session } from '../../session/session.ts';
 import { unknownKey } from '../../support/check.ts';
 import { UsageError } from '../../support/usage-error.ts';
 import { uuid } from '../../support/uuid.ts';
-import type { Fields } from '../../trace/values.ts';
-import { append, asList, isObject, isPlainObject } from '../../trace/values.ts';
+import { append, asList, type Fields, isObject, isPlainObject } from '../../trace/values.ts';
+import { approveAll } from '../kit/approvals.ts';
 import type { Outcome } from '../kit/driver.ts';
-import type { Conversation, RunInput } from '../kit/prompt.ts';
-import { chatMessages, isConversation } from '../kit/prompt.ts';
-import { passBreakpoint, resumeInput } from './graph/approvals.ts';
+import { type Conversation, chatMessages, isConversation, type RunInput } from '../kit/prompt.ts';
+import { answerTo, passBreakpoint, Resume } from './graph/approvals.ts';
 import { checkpointsOf, copyThread, LentCheckpointer } from './graph/checkpoints.ts';
 import { pausedIn, SAW_GRAPH } from './graph/hooks.ts';
 import { Reviews } from './graph/reviews.ts';
@@ -31,8 +30,8 @@ interface History {
 export function startTurn(team: GraphTeam, prompt: RunInput, session: Session): Promise<Outcome> {
   const graph = graphOf(team);
   if (!shapeOf(graph).isAgent) session.recorder.declareAllHandoffs();
-  const { state = {}, pause, thread: own } = (session.options.history ?? {}) as Partial<History>;
-  const thread = own?.checkpointer === graph.checkpointer ? own : undefined;
+  const { state = {}, pause, thread: earlierThread } = (session.options.history ?? {}) as Partial<History>;
+  const thread = earlierThread?.checkpointer === graph.checkpointer ? earlierThread : undefined;
   if (prompt === null && !thread && !(pause?.lent && graph.checkpointer === undefined))
     throw new UsageError('The interrupted run cannot be resumed, since this graph does not have its checkpointer.');
   // Runs that continue one thread fork it. They take turns, since an interrupt is resumed at the thread's latest state.
@@ -63,13 +62,19 @@ async function sendTurn(
   const input = prompt === null ? undefined : inputFor(graph, prompt, earlier);
   const given = new Set([...messagesIn(earlier.state), ...messagesIn(input)].map(({ id }) => id));
   if (earlier.pause) inheritPause(session, earlier.pause.session);
-  let result = input
+  const first = input
     ? await send(team, input, { ...config, configurable: { ...configurable, ...earlier.thread?.at } }, session)
     : earlier.state;
-  while (options.approve && Array.isArray(result.__interrupt__)) {
-    await lent?.open();
-    result = await send(team, await answersTo(result.__interrupt__, graph, config, session), config, session);
-  }
+  const result = await approveAll(session, first, {
+    requestsIn: ({ __interrupt__: interrupts }) => (Array.isArray(interrupts) ? interrupts : undefined),
+    answer: (interrupt: Interrupt) => answerTo(interrupt, session),
+    async resume(answers) {
+      await lent?.open();
+      // A breakpoint has no interrupts.
+      if (answers.length === 0) await answerBreakpoint(graph, config, session);
+      return send(team, answers.length > 0 ? new Resume(answers) : null, config, session);
+    },
+  });
   if (!session.slot(SAW_GRAPH, () => false)) LANGGRAPH.mismatch('It ran a graph without passing through our hooks.');
   const isWaiting = session.recorder.branches.at(-1)?.activations.at(-1)?.status === 'interrupted';
   if (isWaiting && options.approve) LANGGRAPH.require(result, '__interrupt__');
@@ -131,14 +136,7 @@ function inheritPause(session: Session, interrupted: Session): void {
     for (const run of runs) append(pausedIn(session).earlier, key.slice(key.indexOf('\0') + 1), run);
 }
 
-/** The input with which a graph goes on. A breakpoint has no interrupts. */
-async function answersTo(
-  interrupts: Interrupt[],
-  graph: Graph,
-  config: Config,
-  session: Session,
-): Promise<object | null> {
-  if (interrupts.length > 0) return resumeInput(interrupts, session);
+async function answerBreakpoint(graph: Graph, config: Config, session: Session): Promise<void> {
   const paused = pausedIn(session);
   const runs = [...paused.earlier.values(), ...paused.suspended.values()].flat();
   paused.denials = await passBreakpoint(
@@ -148,7 +146,6 @@ async function answersTo(
     session,
   );
   for (const run of runs) if (run.session === session) run.openCalls.settle(paused.denials);
-  return null;
 }
 
 async function send(team: GraphTeam, input: unknown, settings: object, session: Session): Promise<Fields> {

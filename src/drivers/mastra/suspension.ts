@@ -1,6 +1,7 @@
 import { copyContext } from '../../session/context.ts';
 import { perSession, type Session } from '../../session/session.ts';
 import { UsageError } from '../../support/usage-error.ts';
+import { approveAll } from '../kit/approvals.ts';
 import type { Outcome } from '../kit/driver.ts';
 import { type Question, questionsIn, resumeDataFor, runKey, stillOpen } from './questions.ts';
 import type { Engine, Execution, SnapshotKey, WorkflowStore } from './types.ts';
@@ -20,7 +21,7 @@ export function noteEnding(session: Session, engine: Engine, { workflowId, runId
 export interface Resumable {
   key: string;
   hasStorage: boolean;
-  resume(target: Question['target'], data: unknown): Promise<Outcome>;
+  resume(target: Question['target'] | undefined, data: unknown): Promise<Outcome>;
 }
 
 export function isSuspended(session: Session, { key }: Resumable): boolean {
@@ -82,21 +83,27 @@ export async function answerAll(
   first: Outcome,
   earlier: Question[] = [],
 ): Promise<Answered> {
-  let outcome = first;
   let open = earlier;
-  while (isSuspended(session, team)) {
-    open = stillOpen(open, questionsIn(session).get(team.key) ?? []);
-    const [question, ...others] = open;
-    if (!question || !session.options.approve)
-      return { outcome: { ...outcome, status: 'interrupted' }, suspension: new Suspension(open, suspendedIn(session)) };
-    if (!team.hasStorage)
-      throw new UsageError(
-        'Mastra resumes only what is registered on a Mastra instance. Pass mastra.getAgent(name) or mastra.getWorkflow(name) as the team.',
-      );
-    open = others;
-    outcome = await team.resume(question.target, await resumeDataFor(question, session));
-  }
-  return { outcome };
+  const openNow = (): Question[] =>
+    isSuspended(session, team) ? stillOpen(open, questionsIn(session).get(team.key) ?? []) : [];
+  const outcome = await approveAll(session, first, {
+    // Mastra takes one answer at a time.
+    requestsIn: () => (openNow().length > 0 ? openNow().slice(0, 1) : undefined),
+    async answer(question) {
+      if (!team.hasStorage)
+        throw new UsageError(
+          'Mastra resumes only what is registered on a Mastra instance. Pass mastra.getAgent(name) or mastra.getWorkflow(name) as the team.',
+        );
+      open = openNow().slice(1);
+      return { target: question.target, data: await resumeDataFor(question, session) };
+    },
+    resume: ([answer]) => team.resume(answer?.target, answer?.data),
+  });
+  if (!isSuspended(session, team)) return { outcome };
+  return {
+    outcome: { ...outcome, status: 'interrupted' },
+    suspension: new Suspension(openNow(), suspendedIn(session)),
+  };
 }
 
 /** Resumes the run in `after`. */

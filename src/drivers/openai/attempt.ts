@@ -1,17 +1,11 @@
+import { cutOffBy } from '../../http/formats/format.ts';
 import { scopes } from '../../session/scope.ts';
 import { perSession } from '../../session/session.ts';
 import type { StepRecorder } from '../../session/step-recorder.ts';
 import { messageOf } from '../../trace/capture.ts';
 import { addTokens, tokensFrom } from '../../trace/tokens.ts';
-import type { CutOff, Tokens } from '../../trace/types.ts';
+import type { Tokens } from '../../trace/types.ts';
 import type { RawReply, SpanData } from './types.ts';
-
-const CUT_OFFS: Record<string, CutOff> = {
-  length: 'length',
-  max_output_tokens: 'length',
-  content_filter: 'content_filter',
-  'content-filter': 'content_filter',
-};
 
 const attemptsIn = perSession('openai-attempts', () => new Map<StepRecorder, Attempt>());
 
@@ -41,7 +35,7 @@ export class Attempt {
   readEnding(reply: RawReply | undefined): void {
     const { choices, incomplete_details: details, finishReason } = reply ?? {};
     const adapted = typeof finishReason === 'object' ? finishReason.unified : finishReason;
-    const cutOff = CUT_OFFS[choices?.[0]?.finish_reason ?? details?.reason ?? adapted ?? ''];
+    const cutOff = cutOffBy(choices?.[0]?.finish_reason ?? details?.reason ?? adapted ?? '');
     if (cutOff) this.#step.noteCutOff(cutOff);
   }
 

@@ -1,9 +1,11 @@
-import type { Parent } from '../../session/parent.ts';
-import { parallelParents } from '../../session/parent.ts';
+import { type Parent, parallelParents } from '../../session/parent.ts';
+import type { CallKey } from '../../session/pending-calls.ts';
 import { scopes } from '../../session/scope.ts';
 import { intercept, sourceTest } from '../../support/intercept.ts';
 import type { Activation } from '../../trace/types.ts';
 import { Invocation } from './invocation.ts';
+import { keyOf } from './items.ts';
+import { nameOf } from './team.ts';
 import type { Tool } from './types.ts';
 
 /** The function that the framework makes of a boolean. It knows that one by identity, so it must stay as it is. */
@@ -34,19 +36,21 @@ export function gateGuardrails(guardrails: object[] | undefined, method: string,
 /** An agent that a tool's guardrail or its `needsApproval` runs comes before or after that one call. */
 export function gateToolGuardrails(tool: Tool): void {
   for (const guardrail of [...(tool.inputGuardrails ?? []), ...(tool.outputGuardrails ?? [])])
-    intercept(guardrail, 'run', (proceed, args) => besideCall(args[0]?.toolCall?.callId, () => proceed(...args)));
+    intercept(guardrail, 'run', (proceed, args) => besideCall(keyOf(args[0]?.toolCall ?? {}), () => proceed(...args)));
   // With this callback the app answers a request at once, so the run never pauses.
   intercept(tool, 'onApproval', (proceed, args) => {
     Invocation.current()
-      ?.calls.find(({ id }) => id === args[1]?.rawItem?.callId)
+      ?.calls.find(keyOf(args[1]?.rawItem ?? {}))
       ?.requestApproval();
     return proceed(...args);
   });
   if (typeof tool.needsApproval === 'function' && !isConstantApproval(tool.needsApproval))
-    intercept(tool, 'needsApproval', (proceed, args) => besideCall(args[2], () => proceed(...args)));
+    intercept(tool, 'needsApproval', (proceed, args) =>
+      besideCall({ id: args[2], name: nameOf(tool), input: args[1] }, () => proceed(...args)),
+    );
 }
 
-function besideCall(id: string | undefined, check: () => unknown): unknown {
-  const call = Invocation.current()?.calls.find((other) => other.id === id);
+function besideCall(key: CallKey, check: () => unknown): unknown {
+  const call = Invocation.current()?.calls.find(key);
   return call ? scopes.run(call.guardrailScope, check) : check();
 }

@@ -1,6 +1,7 @@
 import type { BranchRecorder } from '../../session/branch-recorder.ts';
 import type { CallRecorder } from '../../session/call-recorder.ts';
 import { branchFor, underActivation } from '../../session/parent.ts';
+import type { PendingCalls } from '../../session/pending-calls.ts';
 import { activeScope, type Scope } from '../../session/scope.ts';
 import { perSession } from '../../session/session.ts';
 import { withInstructions } from '../../trace/message-text.ts';
@@ -9,13 +10,12 @@ import { lastUserText } from '../../trace/prompts.ts';
 import type { Activation } from '../../trace/types.ts';
 import { isError } from '../../trace/values.ts';
 import { stepOrRetry } from '../kit/retries.ts';
-import { callWithoutStep } from '../kit/tool-call.ts';
-import { turnDown } from './decisions.ts';
-import { inputOf, messagesOf } from './items.ts';
+import { callWithoutStep, pendingCalls } from '../kit/tool-call.ts';
+import { idOf, inputOf, messagesOf } from './items.ts';
 import { OPENAI_AGENTS } from './private-api.ts';
-import { idOf } from './provider-calls.ts';
+import { turnDown } from './provider-calls.ts';
 import { declareTeam, nameOfRequest } from './team.ts';
-import { Turn } from './turn.ts';
+import { Turn, type TurnSetup } from './turn.ts';
 import type { Agent, Approval, Handoff, Item, ModelRequest, RunOptions, RunResult, RunState, Tool } from './types.ts';
 
 const BRAND = Symbol.for('agent-matchers.openai-invocation');
@@ -23,22 +23,19 @@ const BRAND = Symbol.for('agent-matchers.openai-invocation');
 const interruptedIn = perSession('openai-interrupted', () => new Set<Invocation>());
 
 /** One call of `Runner.run`, with any later calls that resume it, as a branch of the trace. */
-export class Invocation {
+export class Invocation implements TurnSetup {
   readonly [BRAND] = true;
   readonly scope: Scope;
   readonly branch: BranchRecorder;
-  /** What the framework last collected for the agent whose step comes next. */
   tools: Tool[] = [];
   handoffs: Handoff[] = [];
-  /** Why this version's tools cannot be traced, if they cannot. The run stops once a model asks for one. */
   toolProblem: string | undefined;
   /** The agents that may get control here. Any other that starts in this scope is on another copy of the framework. */
   readonly knownAgents: Set<string> = new Set();
-  /** The requests for approval at which it last stopped. */
   waiting: Approval[] = [];
-  /** Those of them that were made before this run, and that the trace does not hold yet. */
+  /** The requests for approval that were made before this run, and that the trace does not hold yet. */
   #inherited: Approval[] = [];
-  readonly #callsWithoutStep: CallRecorder[] = [];
+  readonly #callsWithoutStep = pendingCalls();
   #agent: Agent;
   #turn: Turn | undefined;
   #isHandingOff = false;
@@ -91,7 +88,7 @@ export class Invocation {
     return this.branch.activation as Activation;
   }
 
-  get calls(): CallRecorder[] {
+  get calls(): PendingCalls<CallRecorder> {
     return this.#turn?.calls ?? this.#callsWithoutStep;
   }
 
@@ -100,7 +97,7 @@ export class Invocation {
     const call = callWithoutStep(this.scope.session, this.activation, idOf(item), name, inputOf(item));
     if (this.#inherited.some(({ rawItem }) => idOf(rawItem) === call.id)) call.requestApproval();
     this.#inherited = this.#inherited.filter(({ rawItem }) => idOf(rawItem) !== call.id);
-    this.calls.push(call);
+    this.calls.add(call);
     return call;
   }
 
@@ -170,7 +167,8 @@ export class Invocation {
     this.waiting = result.interruptions;
     const ids = idsOf(this.waiting);
     this.#settle(ids);
-    for (const call of this.calls) if (call.span.status === 'pending' && ids.includes(call.id)) call.requestApproval();
+    for (const call of this.calls.items)
+      if (call.span.status === 'pending' && ids.includes(call.id)) call.requestApproval();
     this.branch.end('interrupted');
     interruptedIn(this.scope.session).add(this);
   }
@@ -190,7 +188,7 @@ export class Invocation {
   #settle(waiting: string[] = []): void {
     this.#turn?.settle(waiting);
     for (const request of this.#inherited) this.addCall(request.rawItem, nameOfRequest(request));
-    for (const call of this.#callsWithoutStep)
+    for (const call of this.#callsWithoutStep.items)
       if (call.span.status === 'pending' && !waiting.includes(call.id)) turnDown(call);
   }
 }

@@ -1,9 +1,7 @@
 import { scopes } from '../../session/scope.ts';
 import { intercept } from '../../support/intercept.ts';
-import type { Fields } from '../../trace/values.ts';
-import { isObject, isPlainObject } from '../../trace/values.ts';
-import type { ModelAdapter } from '../kit/model-call.ts';
-import { callModel, streamModel } from '../kit/model-call.ts';
+import { type Fields, isObject, isPlainObject } from '../../trace/values.ts';
+import { callModel, type ModelAdapter, streamModel } from '../kit/model-call.ts';
 import { Invocation } from './invocation.ts';
 import { OPENAI_AGENTS, privateModelOf } from './private-api.ts';
 import { scriptedEvents, scriptedResponse } from './scripted.ts';
@@ -24,8 +22,7 @@ export function gateModel(model: unknown): void {
       const invocation = Invocation.current();
       const real: Real = (withRun) => {
         checkSocketModel(model);
-        const signal = withRun(args[0].signal);
-        return proceed(signal === args[0].signal ? args[0] : { ...args[0], signal }) as never;
+        return proceed({ ...args[0], signal: withRun(args[0].signal) }) as never;
       };
       return invocation ? answer(() => invocation.turnFor(args[0], modelIdOf(model)), real) : proceed(...args);
     });
@@ -41,8 +38,8 @@ const modelIds = new WeakMap<object, string | undefined>();
 /** The Responses model has its id in `_model`. The Chat Completions model and the AI SDK's adapter keep theirs private. */
 function modelIdOf(model: Fields): string | undefined {
   if (!modelIds.has(model)) {
-    const own = model._model ?? (isPlainObject(model) ? undefined : privateModelOf(model));
-    const id = isObject(own) ? own.modelId : own;
+    const field = model._model ?? (isPlainObject(model) ? undefined : privateModelOf(model));
+    const id = isObject(field) ? field.modelId : field;
     modelIds.set(model, typeof id === 'string' ? id : undefined);
   }
   return modelIds.get(model);

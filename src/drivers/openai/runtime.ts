@@ -1,21 +1,20 @@
 import { decide } from '../../session/approval.ts';
 import type { Session } from '../../session/session.ts';
+import { approveAll } from '../kit/approvals.ts';
 import type { Outcome, Runtime } from '../kit/driver.ts';
 import { LazyHooks } from '../kit/lazy-hooks.ts';
 import { MessageList } from '../kit/message-list.ts';
-import type { Conversation } from '../kit/prompt.ts';
-import { chatMessages } from '../kit/prompt.ts';
-import { noteDecision } from './decisions.ts';
+import { type Conversation, chatMessages } from '../kit/prompt.ts';
 import { openAiAgents } from './hooks.ts';
-import { inputOf } from './items.ts';
+import { idOf, inputOf } from './items.ts';
 import { OPENAI_AGENTS } from './private-api.ts';
 import { probeTools } from './probe.ts';
 import { itemsOf } from './prompt.ts';
-import { idOf } from './provider-calls.ts';
+import { decisionsIn } from './provider-calls.ts';
 import { isRunResult, readRunResult } from './results.ts';
 import { nameOfRequest, reachableFrom } from './team.ts';
 import { TRACER, watchSpans } from './tracer.ts';
-import type { Agent, Framework, RunResult, RunState } from './types.ts';
+import type { Agent, Approval, Framework, RunResult, RunState } from './types.ts';
 
 const hooks = new LazyHooks(openAiAgents, OPENAI_AGENTS, {
   packages: [OPENAI_AGENTS.name],
@@ -64,6 +63,13 @@ interface History {
   paused?: RunResult;
 }
 
+/** Where the framework has stopped. `state` is the one to resume. */
+interface Stop {
+  result: RunResult;
+  state: RunState;
+  outcome: Outcome;
+}
+
 async function start(root: Agent, prompt: Conversation | null, session: Session): Promise<Outcome> {
   const framework = frameworkOf(root);
   const { options, context, signal, recorder } = session;
@@ -71,19 +77,24 @@ async function start(root: Agent, prompt: Conversation | null, session: Session)
   const earlier = session.options.history as History | undefined;
   const first = earlier?.agent;
   const agent = (first && [...reachableFrom(root)].find(({ name }) => name === first.name)) ?? root;
-  let input: unknown = prompt;
-  if (prompt === null) {
-    const paused = earlier?.paused ?? OPENAI_AGENTS.mismatch('The interrupted run lists nothing that it waits for.');
-    input = await answered(await copyOfState(framework, agent, paused, context), session);
-  } else if (earlier || typeof prompt !== 'string')
-    input = [...(earlier?.messages.items ?? []), ...chatMessages(prompt, OPENAI_AGENTS.name).flatMap(itemsOf)];
-  for (;;) {
+  const send = async (input: unknown): Promise<Stop> => {
     const result = await framework.run(agent, input, { context, signal, stream: options.mode === 'stream' });
-    const outcome = await readRunResult(result, session);
-    if (!options.approve || result.interruptions.length === 0)
-      return { ...outcome, history: historyAfter(result, agent, earlier) };
-    input = await answered(result.state, session);
-  }
+    return { result, state: result.state, outcome: await readRunResult(result, session) };
+  };
+  const begin = async (): Promise<Stop> => {
+    if (prompt === null) {
+      const result = earlier?.paused ?? OPENAI_AGENTS.mismatch('The interrupted run lists nothing that it waits for.');
+      return { result, state: await copyOfState(framework, agent, result, context), outcome: { text: '' } };
+    }
+    if (!earlier && typeof prompt === 'string') return send(prompt);
+    return send([...(earlier?.messages.items ?? []), ...chatMessages(prompt, OPENAI_AGENTS.name).flatMap(itemsOf)]);
+  };
+  const { result, outcome } = await approveAll(session, await begin(), {
+    requestsIn: ({ result, state }) => (result.interruptions.length > 0 ? state.getInterruptions() : undefined),
+    answer: (request, { state }) => answer(request, state, session),
+    resume: (_, { state }) => send(state),
+  });
+  return { ...outcome, history: historyAfter(result, agent, earlier) };
 }
 
 function historyAfter(result: RunResult, agent: Agent, earlier: History | undefined): History {
@@ -99,23 +110,20 @@ function copyOfState(
   context: object,
 ): Promise<RunState> {
   // The context need not be JSON, and the new run has its own copy.
-  const own = runContext.context;
+  const original = runContext.context;
   runContext.context = {};
   try {
     return RunState.fromStringWithContext(agent, state.toString(), new RunContext(context));
   } finally {
-    runContext.context = own;
+    runContext.context = original;
   }
 }
 
-/** Writes the test's answers into a state that waits for them. */
-async function answered(state: RunState, session: Session): Promise<RunState> {
-  for (const request of state.getInterruptions()) {
-    const call = { name: nameOfRequest(request), by: request.agent.name, input: inputOf(request.rawItem) };
-    const decision = await decide(session, call, { name: OPENAI_AGENTS.name, takes: ['deny'] });
-    noteDecision(session, idOf(request.rawItem), decision);
-    if (decision === true) state.approve(request);
-    else state.reject(request, decision ? { message: decision.deny } : undefined);
-  }
-  return state;
+/** Writes the test's answer into the state that waits for it. */
+async function answer(request: Approval, state: RunState, session: Session): Promise<void> {
+  const call = { name: nameOfRequest(request), by: request.agent.name, input: inputOf(request.rawItem) };
+  const decision = await decide(session, call, { name: OPENAI_AGENTS.name, takes: ['deny'] });
+  decisionsIn(session).set(idOf(request.rawItem), decision);
+  if (decision === true) state.approve(request);
+  else state.reject(request, decision ? { message: decision.deny } : undefined);
 }

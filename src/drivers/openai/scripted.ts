@@ -1,10 +1,9 @@
+import type { HostedResult } from '../../http/formats/format.ts';
 import { newId } from '../../script/ids.ts';
 import { spokenText } from '../../trace/message-text.ts';
 import { asText } from '../../trace/print.ts';
-import type { Answer, AnswerPart } from '../kit/scripted-answer.ts';
-import { hostedResult } from '../kit/scripted-answer.ts';
-import { inputOf } from './items.ts';
-import { idOf } from './provider-calls.ts';
+import { type Answer, type AnswerPart, hostedResult } from '../kit/scripted-answer.ts';
+import { idOf, inputOf } from './items.ts';
 import type { Turn } from './turn.ts';
 import type { Item, ModelResponse, StreamEvent } from './types.ts';
 
@@ -49,8 +48,8 @@ function scriptedItem(part: AnswerPart, { tools, mcpTools }: Turn): Item {
   const mcpTool = mcpTools.get(name);
   if (mcpTool) return mcpItem(id, { ...call, server_label: mcpTool.server }, result);
   if (result) {
-    const status = result.isError ? 'failed' : 'completed';
-    return { type: 'hosted_tool_call', id, status, output: asText(result.output), ...call };
+    const status = result.error === undefined ? 'completed' : 'failed';
+    return { type: 'hosted_tool_call', id, status, output: result.error ?? asText(result.output), ...call };
   }
   const { type = 'function' } = tools.find((tool) => tool.name === name) ?? {};
   const fields = { function: call, apply_patch: { operation: input } }[type] ?? { action: input };
@@ -58,10 +57,9 @@ function scriptedItem(part: AnswerPart, { tools, mcpTools }: Turn): Item {
 }
 
 /** A call to an MCP server's tool. Without a result it is a request for approval. */
-function mcpItem(id: string, fields: Item['providerData'], result?: { output: unknown; isError: boolean }): Item {
+function mcpItem(id: string, fields: Item['providerData'], result?: HostedResult): Item {
   const type = result ? 'mcp_call' : 'mcp_approval_request';
-  const text = result && asText(result.output);
-  const [output, error] = result?.isError ? [undefined, text] : [text];
-  const providerData = { ...fields, type, id, error };
+  const output = result && result.error === undefined ? asText(result.output) : undefined;
+  const providerData = { ...fields, type, id, error: result?.error };
   return { type: 'hosted_tool_call', id, name: type, status: 'completed', output, providerData };
 }

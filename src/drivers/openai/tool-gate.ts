@@ -6,7 +6,7 @@ import { asText, printName } from '../../trace/print.ts';
 import { runTool } from '../kit/tool-call.ts';
 import { startBuiltIn } from './built-in-tools.ts';
 import { Invocation } from './invocation.ts';
-import { inputOf } from './items.ts';
+import { inputOf, keyOf } from './items.ts';
 import { finishWithResult } from './mcp.ts';
 import { OPENAI_AGENTS } from './private-api.ts';
 import { nameOf } from './team.ts';
@@ -54,7 +54,7 @@ export function toolStarting(invocation: Invocation, tool: Tool, item: Item): vo
 
 /** Ends the call of a tool that we cannot gate, and a call that the tool's own timeout cut off. */
 export function toolEnded(invocation: Invocation, tool: Tool, item: Item, output: unknown): void {
-  const call = invocation.calls.find(({ id, span }) => id === item.callId && span.status === 'unfinished');
+  const call = invocation.calls.find(keyOf(item), ({ span }) => span.status === 'unfinished');
   if (!call || call.isInterrupted) return;
   if (tool.invoke) call.fail(output);
   else call.finish(output);
@@ -63,15 +63,15 @@ export function toolEnded(invocation: Invocation, tool: Tool, item: Item, output
 /** The model's call for a tool that starts. One that was approved before this run began has no step. */
 function callFor(invocation: Invocation, tool: Tool, item: Item): CallRecorder {
   const call =
-    invocation.calls.find((other) => other.id === item.callId && (!begun.has(other) || other.isInterrupted)) ??
+    invocation.calls.find(keyOf(item), (other) => !begun.has(other) || other.isInterrupted) ??
     invocation.addCall(item, nameOf(tool));
   begun.add(call);
   return call;
 }
 
-async function invokeTraced(call: CallRecorder, tool: Tool, own: Invoke, args: Call): Promise<unknown> {
-  const invoke = own.bind(tool);
-  const validates = isBuiltByTool(own);
+async function invokeTraced(call: CallRecorder, tool: Tool, original: Invoke, args: Call): Promise<unknown> {
+  const invoke = original.bind(tool);
+  const validates = isBuiltByTool(original);
   // The framework hides why the input was invalid, so the message shows the schema.
   const reject = (): void => call.reject('invalid input', `Its input was expected to match ${asText(tool.parameters)}`);
   try {
@@ -141,8 +141,8 @@ const FOR_OTHER_COPIES = new Proxy(
   {
     get(base, key, details: ToolDetails): unknown {
       if (typeof key === 'string') return Reflect.get(base, key, details);
-      const own = Object.getOwnPropertySymbols(details).find(({ description }) => description === key.description);
-      return own && details[own];
+      const ourKey = Object.getOwnPropertySymbols(details).find(({ description }) => description === key.description);
+      return ourKey && details[ourKey];
     },
   },
 );

@@ -1,22 +1,32 @@
 import type { AvailableCalls } from '../../script/types.ts';
 import type { CallRecorder } from '../../session/call-recorder.ts';
+import type { PendingCalls } from '../../session/pending-calls.ts';
 import type { StepRecorder } from '../../session/step-recorder.ts';
 import type { TransferRecorder } from '../../session/transfer-recorder.ts';
 import { spokenText } from '../../trace/message-text.ts';
 import { addTokens, tokensFrom } from '../../trace/tokens.ts';
+import { pendingCalls } from '../kit/tool-call.ts';
 import { Attempt } from './attempt.ts';
-import { turnDown } from './decisions.ts';
 import { type HostedMcpTool, hostedMcpTools, runsAtProvider } from './hosted-tools.ts';
-import type { Invocation } from './invocation.ts';
 import { inputOf } from './items.ts';
 import { OPENAI_AGENTS } from './private-api.ts';
-import { providerCallsIn } from './provider-calls.ts';
+import { readProviderInput, readProviderOutput, turnDown } from './provider-calls.ts';
 import { keepHistory, noteRequest } from './sent.ts';
 import { availableCalls, isSubAgentTool, nameOf, TRANSFER_PREFIX } from './team.ts';
-import type { Item, ModelRequest, ModelResponse, Tool } from './types.ts';
+import type { Approval, Handoff, Item, ModelRequest, ModelResponse, Tool } from './types.ts';
 
 const NO_CALLS = ['message', 'reasoning', 'compaction'];
 const BUILT_IN_CALLS = ['shell_call', 'computer_call', 'apply_patch_call'];
+
+/** What the framework has gathered by the time that it calls a model. */
+export interface TurnSetup {
+  tools: Tool[];
+  handoffs: Handoff[];
+  /** Why this version's tools cannot be traced, if they cannot. The run stops once a model asks for one. */
+  toolProblem: string | undefined;
+  /** The requests for approval at which the agent last stopped. */
+  waiting: Approval[];
+}
 
 /** One attempt at a step, and what became of the calls that its model made. */
 export class Turn {
@@ -28,13 +38,13 @@ export class Turn {
   /** The provider's requests for approval that this request grants. */
   readonly approved: Item[];
   /** The calls that the framework is to carry out. */
-  readonly calls: CallRecorder[] = [];
+  readonly calls: PendingCalls<CallRecorder> = pendingCalls();
   readonly #request: ModelRequest;
   readonly #toolProblem: string | undefined;
   readonly #transfers: TransferRecorder[] = [];
   #isAbandoned = false;
 
-  constructor(step: StepRecorder, request: ModelRequest, { tools, handoffs, toolProblem, waiting }: Invocation) {
+  constructor(step: StepRecorder, request: ModelRequest, { tools, handoffs, toolProblem, waiting }: TurnSetup) {
     const { session } = step.branch;
     this.step = step;
     this.attempt = new Attempt(step);
@@ -53,7 +63,7 @@ export class Turn {
     noteRequest(step, request);
     const input = typeof request.input === 'string' ? [] : request.input;
     const asked = waiting.map(({ rawItem }) => rawItem);
-    this.approved = providerCallsIn(session).readInput(input, step.activation, asked);
+    this.approved = readProviderInput(step, input, asked);
   }
 
   /** The framework does not wait for a model that ignores the signal of its timeout, if that model streams. */
@@ -81,7 +91,7 @@ export class Turn {
       const tool = this.tools.find((other) => `${other.type}_call` === type);
       if (type === 'function_call') this.#functionCall(item);
       else if (BUILT_IN_CALLS.includes(type) && !(tool && runsAtProvider(tool))) this.#builtInCall(item, tool);
-      else if (!NO_CALLS.includes(type)) providerCallsIn(step.branch.session).readOutput(item, step, this.tools);
+      else if (!NO_CALLS.includes(type)) readProviderOutput(step, item, this.tools);
     }
   }
 
@@ -100,7 +110,7 @@ export class Turn {
 
   /** Rejects the calls that are still pending. The framework has gone on, so they will never run, unless they are `waiting`. */
   settle(waiting: string[] = []): void {
-    for (const call of this.calls.filter(({ id }) => !waiting.includes(id))) {
+    for (const call of this.calls.items.filter(({ id }) => !waiting.includes(id))) {
       if (call.span.status === 'unfinished' && !call.isInterrupted) OPENAI_AGENTS.missing('agent_tool_end');
       if (call.span.status !== 'pending') continue;
       if (typeof call.span.input === 'string') call.reject('invalid input', 'Its arguments are not JSON');
@@ -125,13 +135,13 @@ export class Turn {
     if (this.#toolProblem) OPENAI_AGENTS.mismatch(this.#toolProblem);
     const call = this.step.call(callId, name, inputOf(item));
     if (isSubAgentTool(this.tools.find((tool) => nameOf(tool) === name))) call.markWrapper();
-    this.calls.push(call);
+    this.calls.add(call);
   }
 
   #builtInCall(item: Item, tool: Tool | undefined): void {
     const name = tool?.name ?? (item.type ?? '').replace(/_call$/, '');
     const call = this.step.call(item.callId ?? '', name, inputOf(item));
-    if (tool) this.calls.push(call);
+    if (tool) this.calls.add(call);
     else call.reject('not available', `Tool ${name} not found`);
   }
 }

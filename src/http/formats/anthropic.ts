@@ -1,10 +1,10 @@
 import { promptText, roleFrom, spokenText, withInstructions } from '../../trace/message-text.ts';
 import { asText } from '../../trace/print.ts';
 import { addTokens, tokensFrom } from '../../trace/tokens.ts';
-import type { CutOff, Tokens } from '../../trace/types.ts';
+import type { Tokens } from '../../trace/types.ts';
 import { at, type Fields, isObject } from '../../trace/values.ts';
 import type { Format, ReadReply, ToolResult, WireCall, WireReply } from './format.ts';
-import { afterLast, argumentsIn, errorText, listAt, named, textAt } from './format.ts';
+import { afterLast, argumentsIn, cutOffBy, errorText, listAt, named, textAt } from './format.ts';
 
 const ERRORS: Record<number, string> = {
   401: 'authentication_error',
@@ -16,11 +16,6 @@ const ERRORS: Record<number, string> = {
   429: 'rate_limit_error',
   504: 'timeout_error',
   529: 'overloaded_error',
-};
-const CUT_OFFS: Record<string, CutOff> = {
-  max_tokens: 'length',
-  model_context_window_exceeded: 'length',
-  refusal: 'content_filter',
 };
 const FAILURES = ['server_timeout', 'schema_enforcement_failed'];
 /** Anthropic also defines tools that the app runs, such as bash and the text editor. */
@@ -121,7 +116,7 @@ export const anthropic: Format = {
       // A stream's last event has null for each count that it does not repeat.
       for (const [key, count] of Object.entries(message.usage ?? {})) usage[key] = count ?? usage[key];
       const stop = textAt(message, 'stop_reason') || textAt(payload, 'delta.stop_reason');
-      reply.cutOff ??= CUT_OFFS[stop];
+      reply.cutOff ??= cutOffBy(stop);
       if (FAILURES.includes(stop)) reply.failure = `The model stopped with ${stop}`;
       if (error) reply.failure = errorText(error);
       if (payload.type === 'message_start' || payload.type === 'message_delta')
@@ -130,7 +125,7 @@ export const anthropic: Format = {
     const results = new Map(resultsIn(blocks).map((result) => [result.id, result]));
     for (const block of blocks.filter(({ type }) => String(type).endsWith('tool_use'))) {
       const id = textAt(block, 'id');
-      const json = inputs.get(block.index) || JSON.stringify(block.input ?? {});
+      const json = inputs.get(block.index) || asText(block.input ?? {});
       const call: WireCall = { id, name: textAt(block, 'name'), json };
       reply.calls.push(block.type === 'tool_use' ? call : { ...call, isHosted: true, result: results.get(id) });
       results.delete(id);

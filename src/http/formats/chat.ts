@@ -1,12 +1,9 @@
 import { promptText, roleFrom, spokenText } from '../../trace/message-text.ts';
 import { tokensFrom } from '../../trace/tokens.ts';
-import type { CutOff } from '../../trace/types.ts';
 import type { Fields } from '../../trace/values.ts';
 import { at } from '../../trace/values.ts';
 import type { Format, ReadReply, RequestContent, ToolResult, WireCall, WireReply } from './format.ts';
-import { afterLast, errorText, listAt, perChoice, textAt } from './format.ts';
-
-const CUT_OFFS: Record<string, CutOff> = { length: 'length', model_length: 'length', content_filter: 'content_filter' };
+import { afterLast, cutOffBy, errorText, listAt, perChoice, textAt } from './format.ts';
 
 /** OpenAI Chat Completions, which Groq and many other servers speak too. */
 export const chat: Format = {
@@ -87,7 +84,7 @@ export const chat: Format = {
         const message = choice.message ?? choice.delta;
         if (index === 0) reply.text += textAt(message, 'content');
         addCalls(calls, index, message);
-        reply.cutOff ??= CUT_OFFS[textAt(choice, 'finish_reason')];
+        reply.cutOff ??= cutOffBy(textAt(choice, 'finish_reason'));
         if (choice.error || choice.finish_reason === 'error')
           reply.failure = errorText(choice.error ?? 'The model ended its reply with an error');
       }

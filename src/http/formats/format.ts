@@ -29,7 +29,7 @@ export interface RequestContent {
   omitsUsage?: boolean;
 }
 
-/** `id` and `name` are those of the call, or `''` where the format gives none. */
+/** A tool's result. `id` and `name` are those of its call, or `''` where the format gives none. */
 export interface ToolResult {
   id: string;
   name: string;
@@ -50,6 +50,9 @@ export interface HistoryEntry {
   id?: string;
 }
 
+/** How a tool that the provider ran has ended. */
+export type HostedResult = Pick<ToolResult, 'output' | 'error'>;
+
 export interface WireCall {
   id: string;
   name: string;
@@ -58,7 +61,7 @@ export interface WireCall {
   /** Its arguments are free text. */
   isCustom?: boolean;
   /** Set where the provider ran it. */
-  result?: Pick<ToolResult, 'output' | 'error'>;
+  result?: HostedResult;
   /** The provider runs it, though its result may come in a later reply. */
   isHosted?: boolean;
 }
@@ -104,6 +107,20 @@ export interface Format {
   error(status: number, message: string): Fields;
   /** Reads a real reply: its body, or the data of each of its events. */
   readReply(payloads: Fields[]): ReadReply;
+}
+
+/** What a reply says of tool calls. */
+export type ReplyCalls = Pick<ReadReply, 'calls' | 'results'>;
+
+const TOKEN_LIMIT = /^(length|max_(output_)?tokens|model_length|model_context_window_exceeded)$/i;
+/** `refusal` is Anthropic's word for its filter. */
+const CONTENT_FILTER =
+  /^(content.filter(ed)?|guardrail_intervened|refusal|language)$|safety|recitation|blocklist|prohibited_content|spii|model_armor/i;
+
+/** Whether a finish reason, in the words of any provider or framework, says that the reply was cut off. */
+export function cutOffBy(reason: string): CutOff | undefined {
+  if (TOKEN_LIMIT.test(reason)) return 'length';
+  return CONTENT_FILTER.test(reason) ? 'content_filter' : undefined;
 }
 
 /** OpenAI's limit, which is the highest. */

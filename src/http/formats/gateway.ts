@@ -1,13 +1,18 @@
 import { promptText, roleFrom, spokenText } from '../../trace/message-text.ts';
 import { asText } from '../../trace/print.ts';
 import { tokensFrom } from '../../trace/tokens.ts';
-import type { CutOff } from '../../trace/types.ts';
-import type { Fields } from '../../trace/values.ts';
-import { at } from '../../trace/values.ts';
-import type { ToolResult } from './format.ts';
-import { afterLast, errorText, type Format, listAt, type ReadReply, textAt, type WireReply } from './format.ts';
-
-const CUT_OFFS: Record<string, CutOff> = { length: 'length', 'content-filter': 'content_filter' };
+import { at, type Fields, isObject } from '../../trace/values.ts';
+import {
+  afterLast,
+  cutOffBy,
+  errorText,
+  type Format,
+  listAt,
+  type ReadReply,
+  type ToolResult,
+  textAt,
+  type WireReply,
+} from './format.ts';
 
 /** Vercel's AI Gateway, which takes and gives the AI SDK's own values as JSON. Headers name the model, and ask for a stream. */
 export const gateway: Format = {
@@ -78,9 +83,9 @@ export const gateway: Format = {
           isHosted: part.providerExecuted === true,
         });
       const hosted = part.type === 'tool-result' ? reply.calls.find((call) => call.id === id) : undefined;
-      if (hosted) hosted.result = { output: part.result, error: part.isError ? errorText(part.result) : undefined };
+      if (hosted) hosted.result = hostedResultIn(part);
       const reason = textAt(part, 'finishReason.unified') || textAt(part, 'finishReason');
-      reply.cutOff ??= CUT_OFFS[reason];
+      reply.cutOff ??= cutOffBy(reason);
       if (part.type === 'error' || reason === 'error')
         reply.failure ??= errorText(part.error ?? 'The model ended its reply with an error');
       const [prompt, completion] = ['input', 'output'].map(
@@ -91,6 +96,22 @@ export const gateway: Format = {
     return reply;
   },
 };
+
+/** The result of a tool that the provider ran, from the AI SDK's part for it: a model's own, or the one in a step. */
+export function hostedResultIn(part: object): ToolResult {
+  const output = at(part, 'result') ?? at(part, 'output');
+  const hasFailed = at(part, 'isError') || at(part, 'type') === 'tool-error';
+  const failure = hasFailed ? (at(part, 'error') ?? output ?? 'The tool failed') : failureIn(output);
+  const error = failure ? errorText(failure) : undefined;
+  return { id: textAt(part, 'toolCallId'), name: textAt(part, 'toolName'), output, error };
+}
+
+/** OpenAI's hosted MCP tools and Gemini's code execution report a failure within an ordinary result. */
+function failureIn(output: unknown): unknown {
+  if (!isObject(output)) return undefined;
+  if (output.type === 'call') return output.error;
+  return /^OUTCOME_(FAILED|DEADLINE_EXCEEDED)$/.test(String(output.outcome)) && (output.output || output.outcome);
+}
 
 function resultsIn(message: Fields): ToolResult[] {
   return listAt(message, 'content')

@@ -1,10 +1,10 @@
 import { promptText, roleFrom, spokenText, withInstructions } from '../../trace/message-text.ts';
 import { asText } from '../../trace/print.ts';
 import { tokensFrom } from '../../trace/tokens.ts';
-import type { CutOff, Message, Tokens } from '../../trace/types.ts';
+import type { Message, Tokens } from '../../trace/types.ts';
 import { at, type Fields, isObject } from '../../trace/values.ts';
 import type { Format, ReadReply, RequestContent, ToolResult, WireCall, WireReply } from './format.ts';
-import { afterLast, argumentsIn, errorText, listAt, perChoice, textAt } from './format.ts';
+import { afterLast, argumentsIn, cutOffBy, errorText, listAt, perChoice, textAt } from './format.ts';
 
 const ERRORS: Record<number, string> = {
   401: 'UNAUTHENTICATED',
@@ -15,15 +15,9 @@ const ERRORS: Record<number, string> = {
   503: 'UNAVAILABLE',
   504: 'DEADLINE_EXCEEDED',
 };
-const FILTERED = /SAFETY|RECITATION|BLOCKLIST|PROHIBITED_CONTENT|SPII|LANGUAGE|MODEL_ARMOR/;
-const FINISHED = /^(|STOP|FINISH_REASON_UNSPECIFIED|MAX_TOKENS)$/;
-/** A hosted tool that shows only in a candidate's metadata, and the list that shows it. */
-const GROUNDING: [name: string, path: string, key?: string][] = [
-  ['google_search', 'groundingMetadata.webSearchQueries'],
-  ['url_context', 'urlContextMetadata.urlMetadata'],
-  ['file_search', 'groundingMetadata.groundingChunks', 'retrievedContext'],
-  ['google_maps', 'groundingMetadata.groundingChunks', 'maps'],
-];
+const FINISHED = /^(|STOP|FINISH_REASON_UNSPECIFIED)$/;
+/** The hosted tools that show only as a kind of source that the reply is grounded in. */
+const SOURCES = { file_search: 'retrievedContext', google_maps: 'maps' };
 
 /** Google Gemini. */
 export const gemini: Format = {
@@ -88,7 +82,7 @@ export const gemini: Format = {
       }
       const reason = textAt(candidate, 'finishReason');
       reply.cutOff ??= cutOffBy(reason);
-      if (!FINISHED.test(reason) && !FILTERED.test(reason)) reply.failure = `The model stopped with ${reason}`;
+      if (!FINISHED.test(reason) && !cutOffBy(reason)) reply.failure = `The model stopped with ${reason}`;
     }
     for (const payload of payloads) {
       if (at(payload, 'promptFeedback.blockReason')) reply.cutOff = 'content_filter';
@@ -109,7 +103,7 @@ function field(holder: unknown, name: string): unknown {
   return isObject(holder) ? (holder[name] ?? holder[snakeCase(name)]) : undefined;
 }
 
-/** A request may give a list of one as that item. */
+/** Gemini accepts an object in place of an array. */
 function listIn(holder: unknown, name: string): Fields[] {
   return [field(holder, name)].flat().filter(isObject);
 }
@@ -153,16 +147,23 @@ function addCall(calls: WireCall[], part: Fields): void {
   if (waiting) waiting.result = { output, error: hasFailed ? textAt(output, 'output') || asText(output) : undefined };
 }
 
+/** Gemini tells of its searches, and of the pages that it read, in metadata beside the reply. */
 function groundingIn(candidates: Fields[]): WireCall[] {
-  return GROUNDING.flatMap(([name, path, key]) => {
-    const found = candidates.flatMap((candidate) => at(candidate, path) ?? []).filter((item) => !key || at(item, key));
-    return found.length > 0 ? { id: '', name, json: '', isHosted: true, result: { output: found } } : [];
-  });
-}
-
-function cutOffBy(reason: string): CutOff | undefined {
-  if (reason === 'MAX_TOKENS') return 'length';
-  return FILTERED.test(reason) ? 'content_filter' : undefined;
+  const all = (path: string): unknown[] => candidates.flatMap((candidate) => at(candidate, path) ?? []);
+  const [queries, sources] = [all('groundingMetadata.webSearchQueries'), all('groundingMetadata.groundingChunks')];
+  const calls: WireCall[] = [];
+  const add = (name: string, input: object, output: unknown, error?: string): unknown =>
+    calls.push({ id: '', name, json: asText(input), isHosted: true, result: { output, error } });
+  if (queries.length > 0) add('google_search', { queries }, sources);
+  for (const page of all('urlContextMetadata.urlMetadata')) {
+    const status = textAt(page, 'urlRetrievalStatus');
+    add('url_context', { url: at(page, 'retrievedUrl') }, status, /^$|SUCCESS$/.test(status) ? undefined : status);
+  }
+  for (const [name, kind] of Object.entries(SOURCES)) {
+    const found = sources.filter((source) => at(source, kind));
+    if (found.length > 0) add(name, {}, found);
+  }
+  return calls;
 }
 
 function tokensIn(usage: unknown): Tokens | undefined {

@@ -1,12 +1,22 @@
+import { PendingCalls } from '../../session/pending-calls.ts';
 import { spokenText } from '../../trace/message-text.ts';
 import { asText } from '../../trace/print.ts';
 import { tokensFrom } from '../../trace/tokens.ts';
 import { at, type Fields, isObject } from '../../trace/values.ts';
-import { errorText, listAt, type ReadReply, textAt, type WireCall } from './format.ts';
+import {
+  errorText,
+  type HostedResult,
+  listAt,
+  type ReadReply,
+  type ReplyCalls,
+  type ToolResult,
+  textAt,
+  type WireCall,
+} from './format.ts';
 
 /** Items that are known to be no call. Any other kind is one, so that a new built-in tool is not missed. */
 const NO_CALL =
-  /^(message|reasoning\w*|compaction\w*|mcp_list_tools|mcp_approval_response|additional_tools|\w+_reminder|\w+_output)$/;
+  /^(message|reasoning\w*|compaction\w*|mcp_list_tools|mcp_approval_response|additional_tools|\w+_reminder)$/;
 /** Calls that the app carries out or answers. A shell may be the provider's, and then its output is in the reply. */
 const APP_CALL = /^((function|custom_tool|computer|local_shell|shell|apply_patch)_call|mcp_approval_request)$/;
 
@@ -27,7 +37,7 @@ export function readResponsesReply(payloads: Fields[]): ReadReply {
   const hasFailed = error || status === 'failed' || status === 'cancelled';
   return {
     text: items.map((item) => (item.type === 'message' ? spokenText(item.content) : '')).join(''),
-    calls: items.filter(({ type }) => !NO_CALL.test(String(type))).map((item) => callIn(item, items)),
+    ...callsInItems(items),
     tokens: tokensFrom(at(usage, 'input_tokens'), at(usage, 'output_tokens'), at(usage, 'total_tokens'), usage),
     cutOff: status === 'incomplete' ? (isFiltered ? 'content_filter' : 'length') : undefined,
     failure: hasFailed ? errorText(error ?? `The response has the status ${status}`) : undefined,
@@ -39,22 +49,54 @@ export function readResponsesReply(payloads: Fields[]): ReadReply {
   };
 }
 
-function callIn(item: Fields, items: Fields[]): WireCall {
+/** The calls among a reply's items, each with its result if the provider ran it, and the results of earlier replies' calls. */
+export function callsInItems(items: Fields[]): Required<ReplyCalls> {
+  const calls: WireCall[] = [];
+  const results: ToolResult[] = [];
+  const unanswered = new PendingCalls<WireCall>((call) => call);
+  for (const item of items.filter(({ type }) => !NO_CALL.test(String(type)))) {
+    if (!String(item.type).endsWith('_output')) {
+      const call = callIn(item);
+      calls.push(call);
+      if (!call.result) unanswered.add(call);
+      continue;
+    }
+    // A tool search that runs at the provider has no id in common with its result.
+    const name = item.type === 'tool_search_output' ? 'tool_search' : '';
+    const result = { id: textAt(item, 'call_id'), name, ...outcomeOf(item) };
+    const call = unanswered.take(result);
+    if (call) Object.assign(call, { isHosted: true, result });
+    else results.push(result);
+  }
+  return { calls, results };
+}
+
+/** The input of a call, which each kind of item keeps in fields of its own. */
+export function inputIn(item: Fields): unknown {
+  const { actions, code, queries, revised_prompt: prompt } = item;
+  const batch = Array.isArray(actions) && actions.length > 1 ? actions : undefined;
+  return item.arguments ?? item.input ?? batch ?? item.action ?? item.operation ?? { code, queries, prompt };
+}
+
+function callIn(item: Fields): WireCall {
   const type = String(item.type);
-  const input = item.arguments ?? item.input ?? item.action ?? item.operation;
-  const { code, queries } = item;
   const call = {
-    id: textAt(item, 'call_id') || textAt(item, 'id'),
+    // An MCP call and the request for its approval are one call.
+    id: textAt(item, 'call_id') || textAt(item, 'approval_request_id') || textAt(item, 'id'),
     name: textAt(item, 'name') || type.replace(/_call$/, ''),
-    json: asText(input ?? { code, queries }),
+    json: asText(inputIn(item)),
     isCustom: type === 'custom_tool_call',
   };
-  const answer = items.find(
-    (other) => other !== item && other.call_id === call.id && /_output$/.test(String(other.type)),
-  );
-  if (!answer && (APP_CALL.test(type) || item.execution === 'client')) return call;
-  const error = item.error || item.status === 'failed' ? errorText(item.error ?? 'The tool failed') : undefined;
-  const output = answer?.output ?? item.output ?? item.outputs ?? item.results ?? undefined;
-  const hasEnded = error || (item.status ?? 'completed') === 'completed';
-  return { ...call, isHosted: true, result: hasEnded ? { output, error } : undefined };
+  if (APP_CALL.test(type) || item.execution === 'client') return call;
+  const result = outcomeOf(item);
+  const hasOwnResult = !item.call_id && type !== 'tool_search_call' && (item.status ?? 'completed') === 'completed';
+  const hasEnded = hasOwnResult || result.error !== undefined || result.output !== undefined;
+  return { ...call, isHosted: true, result: hasEnded ? result : undefined };
+}
+
+function outcomeOf({ type, status, error, ...item }: Fields): HostedResult {
+  const found = type === 'tool_search_output' ? item.tools : undefined;
+  const output = item.output ?? item.outputs ?? item.results ?? item.result ?? found;
+  const hasFailed = error || status === 'failed' || status === 'incomplete';
+  return { output, error: hasFailed ? errorText(error || (output ?? 'The tool failed')) : undefined };
 }

@@ -13,6 +13,7 @@ import { aiSdk } from '../../conformance/frameworks/ai-sdk.ts';
 import { agentOf, mastra, modelOf, registered, toolOf } from '../../conformance/frameworks/mastra.ts';
 import { errorOf } from '../../support/messages.ts';
 import { cassettePath, modelServer } from '../../support/model-server.ts';
+import { ownModel } from '../../support/models.ts';
 import { call, lines, schema, search } from './support.ts';
 
 const clerk = (rest) => mastra.build({ name: 'clerk', tools: { search }, ...rest });
@@ -31,6 +32,20 @@ describe.each(['generate', 'stream'])('a Mastra agent, in mode %s', (mode) => {
   ])('ends at %s', async (_what, defaultOptions, status, steps) => {
     const result = await go(clerk({ defaultOptions }), { script: { clerk: () => call('search') } });
     expect([result.status, result.steps.length]).toEqual([status, steps]);
+  });
+
+  test.each(['x', ''])('of parallel calls with the id %j Mastra runs one, which gets its own result', async (id) => {
+    const model = ownModel(
+      ['A', 'B'].map((q) => ({ tool: 'look', id, input: { q } })),
+      'Done.',
+    );
+    const execute = vi.fn();
+    const team = clerk({ model, tools: { look: { schema: z.object({ q: z.string() }), execute } } });
+    const result = await go(team, { tools: { look: ({ q }) => `About ${q}.` } });
+    const [ran, dropped] = ['ok', 'rejected'].map((wanted) => result.toolCalls.find(({ status }) => status === wanted));
+    expect(ran.output).toBe(`About ${ran.input.q}.`);
+    expect([ran.input.q, dropped.input.q].sort()).toEqual(['A', 'B']);
+    expect(execute).not.toHaveBeenCalled();
   });
 
   test('an answer in the last step allowed is no cap, and is the whole text', async () => {

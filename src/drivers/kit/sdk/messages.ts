@@ -1,10 +1,10 @@
 import { sentBy } from '../../../http/sent.ts';
-import type { AgentCall } from '../../../session/agent-names.ts';
-import { agentCallOf } from '../../../session/agent-names.ts';
+import { type AgentCall, agentCallOf } from '../../../session/agent-names.ts';
+import type { CallKey } from '../../../session/pending-calls.ts';
 import type { Session } from '../../../session/session.ts';
 import { promptText, withInstructions } from '../../../trace/message-text.ts';
 import { tokensFrom } from '../../../trace/tokens.ts';
-import type { CutOff, Message, Tokens } from '../../../trace/types.ts';
+import type { Message, Tokens } from '../../../trace/types.ts';
 import { isObject } from '../../../trace/values.ts';
 import type { Instructions, ModelMessage, Part, StartEvent, Usage } from './types.ts';
 
@@ -12,6 +12,10 @@ export function messagesOf({ prompt, messages }: StartEvent): Message[] {
   const given = messages ?? prompt ?? [];
   if (typeof given === 'string') return [{ role: 'user', content: given }];
   return given.map((message) => ({ role: message.role, content: promptText(message.content) }));
+}
+
+export function keyOfPart({ toolCallId, toolName, input }: Pick<Part, 'toolCallId' | 'toolName' | 'input'>): CallKey {
+  return { id: toolCallId, name: toolName, input };
 }
 
 export function partsOf({ content }: ModelMessage): Part[] {
@@ -47,11 +51,6 @@ export function promptOptions(session: Session, { providerOptions = {} }: StartE
   return Object.entries(providerOptions).map(
     ([provider, options]) => provider !== 'gateway' && isObject(options) && sentBy(session, options),
   );
-}
-
-export function cutOffBy(finishReason: string): CutOff | undefined {
-  if (finishReason === 'content-filter') return 'content_filter';
-  return finishReason === 'length' ? finishReason : undefined;
 }
 
 export function instructionsText(instructions: Instructions): string | undefined {

@@ -33,9 +33,10 @@ function contentOf(part: AnswerPart): StreamPart[] {
   const about = { toolCallId: part.id, toolName: part.name };
   const call = { type: 'tool-call', ...about, input: JSON.stringify(part.input) };
   if (!part.result) return [call];
+  const { output, error } = part.result;
   return [
     { ...call, providerExecuted: true },
-    { type: 'tool-result', ...about, result: part.result.output, isError: part.result.isError },
+    { type: 'tool-result', ...about, result: error ?? output, isError: error !== undefined },
   ];
 }
 

@@ -26,12 +26,19 @@ export class AgentRun extends GraphRun {
     super(scope, graph);
     this.#agent = new NodeActivation(...branchFor(scope, name));
     this.#agent.branch.input = lastHumanText(input) ?? this.#agent.branch.input;
-    // The `agents` option goes by a model call, so such an agent starts with its first.
-    if (this.#agent.name === UNNAMED && Object.keys(this.session.options.agents ?? {}).length > 0) return;
-    const { tools } = this.shape;
-    declareTools(this.#agent.name, tools, (tool) => peerOf(tool, tools, this.peers), this.session);
-    recordWiring(this.session, graph, this.#agent.name, this.peers);
-    this.#agent.activate();
+    const declare = (): void => {
+      const { tools } = this.shape;
+      declareTools(this.#agent.name, tools, (tool) => peerOf(tool, tools, this.peers), this.session);
+      recordWiring(this.session, graph, this.#agent.name, this.peers);
+    };
+    if (this.#agent.name !== UNNAMED) {
+      declare();
+      this.#agent.activate();
+      return;
+    }
+    // The `agents` option names an agent by a model call, so an unnamed one starts with its first.
+    this.#agent.onStart = declare;
+    this.session.onSeal('read', () => this.#start());
   }
 
   protected begin(name: string, _node: GraphNode, _input: unknown, config: Config): Task {
@@ -58,11 +65,16 @@ export class AgentRun extends GraphRun {
   }
 
   stop(status: 'interrupted' | 'handed-off'): void {
+    this.#start();
     this.#agent.branch.end(status);
   }
 
   fail(error: unknown): void {
     this.#agent.fail(error);
+  }
+
+  #start(): void {
+    if (!this.#agent.hasStarted) this.#agent.activate();
   }
 
   #note(node: string, update: Update, isDeclined: DeclineTest): void {
@@ -72,8 +84,8 @@ export class AgentRun extends GraphRun {
     if (update.fields.jumpTo === 'end') this.#isCapped ||= node === CAP_NODE || hasCapText;
     // A schema's title names the tool for structured output, which only now shows what it is.
     if (update.fields.structuredResponse !== undefined && node === 'model_request') {
-      this.openCalls.outputs.clear();
-      for (const request of this.openCalls.open) {
+      for (const output of this.openCalls.outputs.items) this.openCalls.outputs.delete(output);
+      for (const request of this.openCalls.open.items) {
         if (update.messages.some(({ tool_call_id: id }) => id === request.call.id)) this.openCalls.withdraw(request);
       }
     }

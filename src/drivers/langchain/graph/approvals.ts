@@ -5,44 +5,35 @@ import { UsageError } from '../../../support/usage-error.ts';
 import { printName } from '../../../trace/print.ts';
 import { type Fields, isObject } from '../../../trace/values.ts';
 import type { ChatMessage, Config, Graph, Interrupt } from '../types.ts';
-import { type Question, type Review, Reviews } from './reviews.ts';
+import { type Question, Reviews } from './reviews.ts';
 
 /** LangGraph knows a `Command` by this name on anything but a plain object. */
-class Resume {
+export class Resume {
   readonly lg_name = 'Command';
   readonly resume: object;
 
-  constructor(resume: object) {
-    this.resume = resume;
+  constructor(answers: [interruptId: string, answer: unknown][]) {
+    this.resume = Object.fromEntries(answers);
   }
 }
 
-/** Asks the test about each interrupt, and gives the input that resumes the graph. */
-export async function resumeInput(interrupts: Interrupt[], session: Session): Promise<object> {
-  const answers: Fields = {};
-  for (const { id, value: payload } of interrupts) {
-    const unknown: Review = {
-      form: 'node',
-      payload,
-      questions: [{ name: 'interrupt', by: '', input: payload, calls: [] }],
-    };
-    const { form, questions } = Reviews.in(session).open.get(id) ?? unknown;
-    if (form === 'tool' || form === 'node') {
-      const decision = await decide(
-        session,
-        { ...(questions[0] as Question), payload },
-        { name: "the app's own interrupt()", takes: ['resume'] },
-      );
-      answers[id] = typeof decision === 'object' ? decision.resume : decision;
-      continue;
-    }
-    const decisions: unknown[] = [];
-    for (const question of questions) decisions.push(await middlewareDecision(question, payload as Fields, session));
-    // A test may give the whole answer that the middleware takes.
-    const whole = decisions.find((decision) => isObject(decision) && 'decisions' in decision);
-    answers[id] = form === 'batched' ? (whole ?? { decisions }) : decisions[0];
+/** Asks the test about an interrupt, and gives its id with the answer that resumes it. */
+export async function answerTo({ id, value: payload }: Interrupt, session: Session): Promise<[string, unknown]> {
+  const { form = 'node', questions = [] } = Reviews.in(session).open.get(id) ?? {};
+  if (form === 'tool' || form === 'node') {
+    const [question = { name: 'interrupt', by: '', input: payload }] = questions;
+    const decision = await decide(
+      session,
+      { ...question, payload },
+      { name: "the app's own interrupt()", takes: ['resume'] },
+    );
+    return [id, typeof decision === 'object' ? decision.resume : decision];
   }
-  return new Resume(answers);
+  const decisions: unknown[] = [];
+  for (const question of questions) decisions.push(await middlewareDecision(question, payload as Fields, session));
+  // A test may give the whole answer that the middleware takes.
+  const whole = decisions.find((decision) => isObject(decision) && 'decisions' in decision);
+  return [id, form === 'batched' ? (whole ?? { decisions }) : decisions[0]];
 }
 
 async function middlewareDecision(question: Question, { reviewConfigs }: Fields, session: Session): Promise<unknown> {

@@ -78,7 +78,7 @@ export abstract class GraphRun {
   restore(earlier: GraphRun): void {
     for (const [task, interrupts] of earlier.#questions) this.#questions.set(task, interrupts);
     const steps = new Map<string, [NodeActivation, StepRecorder]>();
-    for (const request of earlier.openCalls.open) {
+    for (const request of earlier.openCalls.open.items) {
       const { id, span, agent: name } = request.call;
       const agent = steps.get(name)?.[0] ?? this.restoreAgent(name);
       const step = steps.get(name)?.[1] ?? StepRecorder.ofEarlierRun(agent.branch, agent.activate());

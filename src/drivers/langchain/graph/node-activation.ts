@@ -1,10 +1,10 @@
 import type { BranchRecorder } from '../../../session/branch-recorder.ts';
-import type { Parent } from '../../../session/parent.ts';
-import { underActivation } from '../../../session/parent.ts';
+import type { CallRecorder } from '../../../session/call-recorder.ts';
+import { type Parent, underActivation } from '../../../session/parent.ts';
+import type { StepRecorder } from '../../../session/step-recorder.ts';
 import type { Activation } from '../../../trace/types.ts';
 import { roleOf, textOf } from '../model/messages.ts';
 import { directResultIn } from '../tools/direct-results.ts';
-import type { OpenCall } from '../tools/open-calls.ts';
 import type { ChatMessage } from '../types.ts';
 import type { Update } from './state.ts';
 
@@ -19,6 +19,8 @@ export class NodeActivation implements Parent {
   readonly branch: BranchRecorder;
   /** The `agents` option may name an unnamed agent before it starts. */
   name: string;
+  /** Called just before the agent enters the trace, when its name is final. */
+  onStart: (() => void) | undefined;
   /** The nodes whose edges led to this one. */
   readonly sources: NodeActivation[];
   /** Branches of sub-agents and earlier turns whose transfer calls count as this node's. */
@@ -42,6 +44,7 @@ export class NodeActivation implements Parent {
   /** Gives the agent control, and records the handoffs that led to it. */
   activate(): Activation {
     const isFirst = !this.hasStarted;
+    if (isFirst) this.onStart?.();
     const activation = this.branch.enter(this.branch.activation?.agent ?? this.name);
     for (const source of isFirst ? this.sources : []) {
       const isChosen = [source.branch, ...source.#transferSources].some((branch) => branch.claimTransfer(this.name));
@@ -56,7 +59,7 @@ export class NodeActivation implements Parent {
   }
 
   /** Takes over a call of an earlier activation, as the first work of this one. */
-  inherit({ call, step }: OpenCall): void {
+  inherit(call: CallRecorder, step: StepRecorder): void {
     this.activate();
     this.#transferSources.push(step.branch);
     this.branch.inherit(call, step);

@@ -1,10 +1,10 @@
-import { isDeepStrictEqual } from 'node:util';
 import type { CallRecorder } from '../../../session/call-recorder.ts';
 import type { Session } from '../../../session/session.ts';
 import { asText } from '../../../trace/print.ts';
 import { valuesIn } from '../../../trace/redaction.ts';
 import type { Approval } from '../../../trace/types.ts';
 import { asList, type Fields, isObject } from '../../../trace/values.ts';
+import { pendingCalls } from '../../kit/tool-call.ts';
 import type { Interrupt, ToolCall } from '../types.ts';
 
 const YES = /^(y(es)?|ok(ay)?|approved?|accept(ed)?|confirm(ed)?|continue|proceed|edit)$/i;
@@ -128,13 +128,11 @@ function middlewareReview(payload: unknown, agent: string, pending: CallRecorder
   if (!isObject(payload)) return undefined;
   const isBatched = Array.isArray(payload.actionRequests);
   if (!isBatched && payload.type !== 'tool_approval') return undefined;
-  const unclaimed = new Set(pending);
+  const unclaimed = pendingCalls();
+  for (const call of pending) unclaimed.add(call);
   const questions = ((isBatched ? payload.actionRequests : [payload]) as (ToolCall & Fields)[]).map(
     ({ name, args, tool_call_id: id }) => {
-      const named = [...unclaimed].filter(({ span }) => span.name === name);
-      const call =
-        named.find((other) => (id ? other.id === id : isDeepStrictEqual(other.span.input, args))) ?? named[0];
-      if (call) unclaimed.delete(call.requestApproval());
+      const call = unclaimed.take({ id: id as string | undefined, name, input: args })?.requestApproval();
       return { name, by: call?.agent ?? agent, input: args, calls: call ? [call] : [] };
     },
   );
@@ -161,10 +159,12 @@ function subjectsOf(payload: unknown, pending: CallRecorder[]): CallRecorder[] {
     words.has(value) || quoted.has(value) || (/\W/.test(value) && text.includes(value));
   const quotedBy = new Map(calls.map((call) => [call, valuesIn(call.span.input, [], true).filter(isQuoted)]));
   const isOutdone = (call: CallRecorder): boolean => {
-    const own = quotedBy.get(call) ?? [];
+    const ownValues = quotedBy.get(call) ?? [];
     return [...quotedBy].some(
       ([{ span }, values]) =>
-        span.name === call.span.name && values.length > own.length && own.every((value) => values.includes(value)),
+        span.name === call.span.name &&
+        values.length > ownValues.length &&
+        ownValues.every((value) => values.includes(value)),
     );
   };
   return calls.filter((call) => !isOutdone(call));

@@ -192,14 +192,14 @@ export class TeamRun extends GraphRun {
   #returnTo(request: OpenCall, sources: NodeActivation[]): NodeActivation {
     const { name } = request.agent;
     const agent = [...this.#active].find((other) => other.name === name) ?? this.#newAgent(name, sources);
-    agent.inherit(request);
+    agent.inherit(request.call, request.step);
     this.#active.add(agent);
     return agent;
   }
 
   /** A node may turn its model's transfer call into a `Command` without running the tool. */
   #claimTransfers(targets: string[]): void {
-    for (const request of this.openCalls.open) {
+    for (const request of this.openCalls.open.items) {
       const to = peerOf(request.call.span.name, this.shape.tools, this.peers);
       if (to !== undefined && targets.includes(to)) this.openCalls.asTransfer(request, to).accept();
     }

@@ -4,27 +4,25 @@ import type { AvailableCalls } from '../../../script/types.ts';
 import { agentCallOf, nameFor } from '../../../session/agent-names.ts';
 import { branchFor } from '../../../session/parent.ts';
 import type { Scope } from '../../../session/scope.ts';
-import type { Session } from '../../../session/session.ts';
-import { perSession } from '../../../session/session.ts';
+import { perSession, type Session } from '../../../session/session.ts';
 import type { StepRecorder } from '../../../session/step-recorder.ts';
 import { UNNAMED } from '../../../trace/names.ts';
 import { lastUserText } from '../../../trace/prompts.ts';
 import { toolChoiceFrom } from '../../../trace/tool-choice.ts';
 import type { Activation, Message } from '../../../trace/types.ts';
 import { jsonIn } from '../../../trace/values.ts';
+import { finishHosted } from '../../kit/hosted-calls.ts';
 import { stepOrRetry } from '../../kit/retries.ts';
-import type { Answer } from '../../kit/scripted-answer.ts';
+import type { Answer, AnswerCall } from '../../kit/scripted-answer.ts';
 import { NodeActivation } from '../graph/node-activation.ts';
 import { type NodeContext, nodeContextIn } from '../graph/node-context.ts';
 import { type OpenCall, OpenCalls, type OutputCall } from '../tools/open-calls.ts';
 import type { CallOptions, ChatMessage, ChatModel, Classes, Generation, ToolCall } from '../types.ts';
 import { ObservedWiring } from '../wiring/observed.ts';
 import { availableCalls, boundTools, hasBody, hostedTools, modelIdOf, offeredTools } from './available-calls.ts';
-import { cutOffIn } from './cut-off.ts';
-import { type HostedPart, recordHosted } from './hosted-calls.ts';
-import { hostedParts } from './hosted-parts.ts';
 import { alsoSent, promptOf, textOf, tokensOf } from './messages.ts';
 import { outputToolFor, outputTools, wantsOutput } from './output-tools.ts';
+import { cutOffIn, recordHosted } from './reply.ts';
 import { requestOf } from './request.ts';
 
 /** The form of the call ids that Gemini's client makes up. */
@@ -51,8 +49,8 @@ export class ModelCall {
   readonly #model: ChatModel;
   readonly #options: CallOptions;
   #outputTools: string[];
-  /** The calls that a script has had the provider make. */
-  #scriptedHosted: HostedPart[] = [];
+  /** The calls in the script's reply. */
+  #scripted: AnswerCall[] = [];
 
   constructor(scope: Scope, model: ChatModel, messages: ChatMessage[], options: CallOptions, classes: Classes) {
     const marksOutput = model.withStructuredOutput !== classes.BaseChatModel.prototype.withStructuredOutput;
@@ -67,13 +65,14 @@ export class ModelCall {
     const outputs = outputTools(tools, bodiless, options, nodeContext, marksOutput);
     this.#outputTools = outputs;
     this.#wantsOutput = wantsOutput(options);
-    this.available = Object.assign(availableCalls(tools, nodeContext), {
+    this.available = {
+      ...availableCalls(tools, nodeContext),
       hosted,
       forbidsCalls: toolChoiceFrom(options.tool_choice) === 'none',
       outputTool: outputs[0],
       outputToolFor: outputs.length > 1 ? (json) => outputToolFor(json, outputs, schemasOf(this.available)) : undefined,
       request: () => requestOf(model, options, nodeContext, classes),
-    } satisfies Partial<AvailableCalls>);
+    };
     this.#messages = messages;
     this.#openCalls.settle(messages, nodeContext?.isDeclined);
     const agent = nodeContext?.agent();
@@ -104,7 +103,7 @@ export class ModelCall {
       this.#outputTools = this.available.tools;
     const outputTool = this.available.outputTool ?? this.#outputTools[0];
     const calls = parts.filter((part) => typeof part !== 'string');
-    this.#scriptedHosted = calls.flatMap(({ result, ...call }) => (result ? { ...call, result } : []));
+    this.#scripted = calls;
     if (isOutput && outputTool) {
       const id = `output_${newId()}`;
       return {
@@ -137,7 +136,9 @@ export class ModelCall {
     const [output] = outputs;
     step.respond({ text, tokens: tokensOf(message) });
     if (output) step.noteOutput(output.args);
-    recordHosted(step, [...this.#scriptedHosted, ...hostedParts(generation, step)], this.available.hosted ?? []);
+    for (const { id, name, input, result } of this.#scripted)
+      if (result) finishHosted(step.call(id, name, input), result);
+    recordHosted(step, generation, this.available.hosted ?? []);
     for (const call of calls) this.#openCalls.open.add(this.#request(call));
     for (const call of outputs) this.#openCalls.outputs.add(this.#output(call));
     // In a stream, the input of a provider's tool is left over as a call with no name.
@@ -213,12 +214,12 @@ function stepFor(
   prompt: Message[],
   name: () => string | undefined,
 ): StepRecorder {
-  const begin = (own: NodeActivation): Activation => {
-    own.branch.setInput(lastUserText(prompt) || own.branch.input);
-    return own.activate();
+  const begin = (node: NodeActivation): Activation => {
+    node.branch.setInput(lastUserText(prompt) || node.branch.input);
+    return node.activate();
   };
   return stepOrRetry(scope.session, agent ? begin(agent) : scope.parent, prompt, () => {
-    const own = agent ?? new NodeActivation(...branchFor(scope, name()));
-    return own.branch.step(begin(own).agent, undefined, prompt);
+    const node = agent ?? new NodeActivation(...branchFor(scope, name()));
+    return node.branch.step(begin(node).agent, undefined, prompt);
   });
 }

@@ -1,15 +1,13 @@
 import { activeScope } from '../../../session/scope.ts';
 import { perSession } from '../../../session/session.ts';
 import { intercept, ownerOf } from '../../../support/intercept.ts';
-import type { ModelAdapter } from '../../kit/model-call.ts';
-import { callModel, streamModel } from '../../kit/model-call.ts';
+import { callModel, type ModelAdapter, streamModel } from '../../kit/model-call.ts';
 import type { Answer } from '../../kit/scripted-answer.ts';
 import { CORE } from '../private-api.ts';
 import type { CallOptions, ChatMessage, ChatModel, Chunk, Classes, Generation } from '../types.ts';
 import { tokensOf } from './messages.ts';
-import type { MessageFields } from './model-call.ts';
-import { ModelCall } from './model-call.ts';
-import { keepStreamedBlocks } from './streamed-blocks.ts';
+import { type MessageFields, ModelCall } from './model-call.ts';
+import { keepAnthropicEvents } from './reply.ts';
 
 type Manager = { handleLLMNewToken(...args: unknown[]): Promise<void> } | undefined;
 type Arguments = [ChatMessage[], CallOptions, Manager];
@@ -48,7 +46,7 @@ export function hookModels(classes: Classes): void {
 function gateMethods(model: ChatModel, classes: Classes): void {
   CORE.require(model, '_generate', 'lc_serializable');
   const base = classes.BaseChatModel.prototype;
-  keepStreamedBlocks(model);
+  keepAnthropicEvents(model);
   for (const method of ['_generate', '_streamResponseChunks', '_streamChatModelEvents']) {
     const owner = ownerOf(model, method);
     // The base class tells by identity whether a model has a method of its own.

@@ -1,12 +1,13 @@
+import type { CallRecorder } from '../../../session/call-recorder.ts';
 import { scopes } from '../../../session/scope.ts';
 import { perSession } from '../../../session/session.ts';
+import type { StepRecorder } from '../../../session/step-recorder.ts';
 import type { ChatMessage } from '../types.ts';
-import type { OpenCall } from './open-calls.ts';
 
 /** The calls of `returnDirect` tools by name and id, each with its position in its turn. */
 const positionsIn = perSession('langchain-direct-results', () => new Map<string, number>());
 
-export function noteDirectResult({ call, step }: OpenCall): void {
+export function noteDirectResult(call: CallRecorder, step: StepRecorder): void {
   positionsIn(call.scope.session).set(`${call.span.name} ${call.id}`, step.span.requests.indexOf(call.span));
 }
 

@@ -1,8 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { CallRecorder } from '../../../session/call-recorder.ts';
+import { type CallKey, type CallResult, PendingCalls } from '../../../session/pending-calls.ts';
 import type { StepRecorder } from '../../../session/step-recorder.ts';
 import type { TransferRecorder } from '../../../session/transfer-recorder.ts';
 import { printName } from '../../../trace/print.ts';
+import { keyOfCall } from '../../kit/tool-call.ts';
 import type { NodeActivation } from '../graph/node-activation.ts';
 import { promisedTarget } from '../graph/shape.ts';
 import { roleOf, textOf } from '../model/messages.ts';
@@ -39,18 +41,18 @@ export type DeclineTest = (request: OpenCall) => boolean;
 
 /** The open calls of one graph. A model call and the tool call that it asks for run in different nodes. */
 export class OpenCalls {
-  readonly open = new Set<OpenCall>();
-  readonly outputs = new Set<OutputCall>();
-  readonly #closed = new Set<OpenCall>();
+  readonly open: PendingCalls<OpenCall> = new PendingCalls(({ call }) => keyOfCall(call));
+  readonly outputs: PendingCalls<OutputCall> = new PendingCalls(({ call }) => keyOf(call));
+  readonly #closed = new PendingCalls<OpenCall>(({ call }) => keyOfCall(call));
 
   /**
    * The model's call that a tool is about to run, if any. `mayEdit` tells the calls that the code around the tool could
    * have changed, although it passes no id to say so.
    */
   claim(toolCall: ToolCall, mayEdit: (request: OpenCall) => boolean): OpenCall | undefined {
-    const waiting = [...this.open].filter(({ isClaimed }) => !isClaimed);
+    const waiting = this.open.items.filter(({ isClaimed }) => !isClaimed);
     const request =
-      waiting.find((other) => isCall(other, toolCall)) ??
+      this.open.find(keyOf(toolCall), (other) => !other.isClaimed && mayRun(other, toolCall)) ??
       this.#runAgain(toolCall) ??
       this.#replace(waiting, toolCall) ??
       this.#fromOutput(toolCall) ??
@@ -66,11 +68,11 @@ export class OpenCalls {
 
   /** The calls that have not started. */
   get pending(): CallRecorder[] {
-    return [...this.open].map(({ call }) => call).filter(({ span }) => span.status === 'pending');
+    return this.open.items.map(({ call }) => call).filter(({ span }) => span.status === 'pending');
   }
 
   of(agent: NodeActivation): OpenCall[] {
-    return [...this.open].filter((request) => request.agent === agent);
+    return this.open.items.filter((request) => request.agent === agent);
   }
 
   /** The call was no tool call after all, but structured output. */
@@ -87,31 +89,25 @@ export class OpenCalls {
 
   /** Settles the calls that these messages answer although no tool ran, and returns them. */
   settle(messages: ChatMessage[], isDeclined: DeclineTest = () => false): OpenCall[] {
-    for (const request of this.#closed)
-      if (!request.step.isLatest || resultOf(request, messages)) this.#closed.delete(request);
-    for (const output of this.outputs) {
-      const result = output.step.isLatest ? resultOf(output, messages) : undefined;
-      if (result) output.onResult(result);
-      if (result || !output.step.isLatest) this.outputs.delete(output);
-    }
-    if (this.open.size === 0) return [];
-    return [...this.open].filter((request) => {
-      const result = request.isClaimed ? undefined : resultOf(request, messages);
-      if (result) this.#answer(request, result, request.isReplaced || isDeclined(request));
-      return result;
+    for (const request of this.#closed.items) if (!request.step.isLatest) this.#closed.delete(request);
+    for (const output of this.outputs.items) if (!output.step.isLatest) this.outputs.delete(output);
+    takeAnswered(this.#closed, messages);
+    for (const [output, { message }] of takeAnswered(this.outputs, messages)) output.onResult(message);
+    return takeAnswered(this.open, messages, ({ isClaimed }) => !isClaimed).map(([request, { message }]) => {
+      this.#answer(request, message, request.isReplaced || isDeclined(request));
+      return request;
     });
   }
 
   /** A retry is the same call. Any other run under the same id is a call of its own, in the same turn. */
   #runAgain(toolCall: ToolCall): OpenCall | undefined {
-    const closed = [...this.#closed];
-    const failed = closed.find((request) => isCall(request, toolCall) && request.call.span.status !== 'ok');
-    if (failed) {
-      this.#closed.delete(failed);
-      return { ...failed, call: failed.step.retry(failed.call) };
-    }
+    const failed = this.#closed.take(
+      keyOf(toolCall),
+      (other) => other.call.span.status !== 'ok' && mayRun(other, toolCall),
+    );
+    if (failed) return { ...failed, call: failed.step.retry(failed.call) };
     // After a turn's only call, it stands as a later call by code.
-    const earlier = closed.find(({ call }) => call.id === toolCall.id);
+    const earlier = this.#closed.items.find(({ call }) => call.id === toolCall.id);
     return earlier && (earlier.isEdited || earlier.step.span.requests.length > 1)
       ? beside(earlier, toolCall)
       : undefined;
@@ -123,17 +119,14 @@ export class OpenCalls {
     return replaced && beside(Object.assign(replaced, { isReplaced: true }), toolCall);
   }
 
-  #fromOutput({ id, name }: ToolCall): OpenCall | undefined {
-    const output = [...this.outputs].find(({ call }) => call.name === name && (id === undefined || call.id === id));
-    if (output) this.outputs.delete(output);
-    return output?.asCall();
+  #fromOutput(toolCall: ToolCall): OpenCall | undefined {
+    return this.outputs.take(keyOf(toolCall), ({ call }) => call.name === toolCall.name)?.asCall();
   }
 
   #answer(request: OpenCall, result: ChatMessage, isDeclined: boolean): void {
     const { call, isOffered } = request;
     const { session } = call.scope;
     const { name } = call.span;
-    this.open.delete(request);
     if (isDeclined || call.span.approval === 'denied' || result.status === 'error' || !isOffered) {
       const to = isOffered ? undefined : promisedTarget(name);
       (to === undefined ? call : this.asTransfer(request, to)).reject(
@@ -154,9 +147,13 @@ export class OpenCalls {
   }
 }
 
-/** A hand-written tool node may pass only the arguments, and no id. */
-function isCall({ call }: OpenCall, { id, name, args }: ToolCall): boolean {
-  return call.span.name === name && (id === undefined ? isDeepStrictEqual(call.span.input, args) : call.id === id);
+export function keyOf({ id, name, args }: ToolCall): CallKey {
+  return { id, name, input: args };
+}
+
+/** A hand-written tool node may pass only the arguments, and no id. They must then be the model's. */
+function mayRun({ call }: OpenCall, { id, name, args }: ToolCall): boolean {
+  return call.span.name === name && (id !== undefined || isDeepStrictEqual(call.span.input, args));
 }
 
 function beside({ step, agent, stale }: OpenCall, { id = '', name, args }: ToolCall): OpenCall {
@@ -171,11 +168,22 @@ function edited(requests: OpenCall[], { name, args }: ToolCall): OpenCall | unde
   return request && Object.assign(request, { isEdited: true });
 }
 
-/** A result answers only a call that came before it. */
-function resultOf({ call, stale }: OpenCall | OutputCall, messages: ChatMessage[]): ChatMessage | undefined {
-  const last = messages.findLast(
-    (message) => message.tool_call_id === call.id || message.tool_calls?.some(({ id }) => id === call.id),
-  );
-  if (!last || roleOf(last) !== 'tool') return undefined;
-  return stale.some((other) => other === last || (other.id && other.id === last.id)) ? undefined : last;
+/** Removes the calls that these messages answer, and gives each with its result. */
+function takeAnswered<Request extends OpenCall | OutputCall>(
+  calls: PendingCalls<Request>,
+  messages: ChatMessage[],
+  accepts?: (request: Request) => boolean,
+): [Request, CallResult & { message: ChatMessage }][] {
+  if (calls.size === 0) return [];
+  const ids = new Set<string | undefined>(calls.items.map(({ call }) => call.id));
+  const stale = calls.items.flatMap((request) => request.stale);
+  const results = [];
+  for (const message of messages.toReversed()) {
+    const { tool_call_id: id, name } = message;
+    // A result answers only a call that came before it.
+    for (const call of message.tool_calls ?? []) ids.delete(call.id);
+    const isStale = stale.some((other) => other === message || (other.id && other.id === message.id));
+    if (ids.has(id) && roleOf(message) === 'tool' && !isStale) results.unshift({ id, name, message });
+  }
+  return calls.takeAnswered(results, accepts);
 }

@@ -109,7 +109,7 @@ async function traceCall(
   try {
     const result = await invoke(call.scope, run);
     conclude(call, outputOf(tool, raw, result), request, openCalls, nodeContext);
-    if (request && tool.returnDirect && call.span.status === 'ok') noteDirectResult(request);
+    if (request && tool.returnDirect && call.span.status === 'ok') noteDirectResult(call, request.step);
     if (isPair(tool, raw) && call.span.status === 'ok') call.result = { value: replayable(raw) };
     if (isCommand(raw)) call.markIrreplaceable();
     return result;

@@ -14,7 +14,7 @@ export interface StepOptions extends ModelOptions {
 
 /** What the model may call at one step. Its tools are declared, since a function or a processor may have chosen them. */
 export function availableAt(
-  { session, name: agent, tools, wrappers }: Invocation,
+  { session, name: agent, calls: { tools, wrappers } }: Invocation,
   options: StepOptions,
 ): AvailableCalls {
   const offered = options.tools ?? [];

@@ -1,20 +1,24 @@
+import { argumentsIn } from '../../../http/formats/format.ts';
+import { hostedResultIn } from '../../../http/formats/gateway.ts';
 import { DENIED } from '../../../session/approval.ts';
+import type { BranchRecorder } from '../../../session/branch-recorder.ts';
 import type { CallRecorder } from '../../../session/call-recorder.ts';
-import { perSession } from '../../../session/session.ts';
+import { PendingCalls } from '../../../session/pending-calls.ts';
+import type { Session } from '../../../session/session.ts';
 import { StepRecorder } from '../../../session/step-recorder.ts';
 import { messageOf } from '../../../trace/capture.ts';
-import { promptText } from '../../../trace/message-text.ts';
 import { asText } from '../../../trace/print.ts';
 import { printName } from '../../../trace/text.ts';
+import type { Activation } from '../../../trace/types.ts';
 import { type Fields, isObject } from '../../../trace/values.ts';
-import { partsOf } from '../../kit/sdk/messages.ts';
-import type { ModelMessage } from '../../kit/sdk/types.ts';
-import { callWithoutStep } from '../../kit/tool-call.ts';
+import { finishHosted, HostedCalls } from '../../kit/hosted-calls.ts';
+import { clientCallsIn, finishClientCalls, leaveToClient } from '../../kit/sdk/client-calls.ts';
+import type { ModelMessage, StreamPart } from '../../kit/sdk/types.ts';
+import { callWithoutStep, keyOfCall } from '../../kit/tool-call.ts';
 import { MASTRA } from '../private-api.ts';
 import { approvalIn, type Question, questionsIn } from '../questions.ts';
-import { isValidationError } from '../tool-body.ts';
-import type { StepOutcome } from '../types.ts';
-import type { Invocation } from './invocation.ts';
+import { isValidationError, runCall } from '../tool-body.ts';
+import type { StepOutcome, Tool, ToolContext, Tools } from '../types.ts';
 
 export interface Resumption {
   data: unknown;
@@ -33,10 +37,9 @@ export interface CallInput {
 interface OpenCall {
   call: CallRecorder;
   claims: Set<'gate' | 'step'>;
+  /** Mastra took it up before the model's stream had its whole part. */
+  isEarly?: boolean;
 }
-
-/** Calls to tools without `execute`, whose results the app sends in a later call of the agent. */
-const leftToApp = perSession('mastra-client-calls', () => new Map<string, CallRecorder>());
 
 /** The tool calls of one invocation, from the model's reply to what Mastra made of each. */
 export class AgentCalls {
@@ -49,50 +52,83 @@ export class AgentCalls {
   /** Whether the latest step made calls that Mastra has carried out. */
   awaitsResults = false;
   readonly questions: Map<CallRecorder, Question> = new Map();
-  readonly atProvider: Map<string, CallRecorder> = new Map();
-  readonly #invocation: Invocation;
-  readonly #open = new Set<OpenCall>();
-  /** Calls that Mastra took up before the model's stream had their whole part. */
-  readonly #early = new Set<CallRecorder>();
+  /** The tools of the current step. */
+  tools: Tools = {};
+  /** The ids of the tools that Mastra puts around sub-agents and workflows, each with the name of its agent. */
+  readonly wrappers: Map<string, string | undefined> = new Map();
+  readonly #session: Session;
+  readonly #branch: BranchRecorder;
+  readonly #activation: Activation;
+  readonly #open = new PendingCalls<OpenCall>(({ call }) => keyOfCall(call));
+  #prompt: ModelMessage[] = [];
   #earlierStep: StepRecorder | undefined;
 
-  constructor(invocation: Invocation) {
-    this.#invocation = invocation;
+  constructor(branch: BranchRecorder, activation: Activation) {
+    this.#session = branch.session;
+    this.#branch = branch;
+    this.#activation = activation;
   }
 
   /** A model call begins, whose prompt may bring the results of calls that the app has run. */
   startStep(step: StepRecorder, prompt: ModelMessage[]): void {
-    const left = leftToApp(this.#invocation.session);
     this.dropUnrun();
     this.step = step;
     this.resumption = undefined;
     this.awaitsResults = false;
-    for (const part of left.size > 0 ? prompt.flatMap(partsOf) : []) {
-      if (part.type !== 'tool-result') continue;
-      left.get(String(part.toolCallId))?.finishUnseen(promptText([part]));
-      left.delete(String(part.toolCallId));
-    }
+    this.#prompt = prompt;
+    finishClientCalls(this.#session, prompt);
   }
 
   /** Whether these messages name a call that waits for the app. */
   isAnsweredIn(input: unknown): boolean {
-    const { session, activation } = this.#invocation;
-    const own = this.isWaiting ? [...leftToApp(session).values()].filter((call) => call.activation === activation) : [];
-    return own.some(({ id }) => asText(input).includes(id));
+    const waiting = this.isWaiting ? clientCallsIn(this.#session).items : [];
+    return waiting.some(({ call }) => call.activation === this.#activation && asText(input).includes(call.id));
+  }
+
+  /** Records what a part of the model's reply says of a call. */
+  readPart(step: StepRecorder, part: StreamPart): void {
+    const hosted = HostedCalls.in(this.#session);
+    const [id, name] = [String(part.toolCallId), String(part.toolName)];
+    if (part.type === 'tool-call') {
+      const json = asText(part.input) || '{}';
+      if (part.providerExecuted) hosted.record(step, { id, name, json, isHosted: true });
+      else this.#add(step, id, name, argumentsIn(json));
+    } else if (part.type === 'tool-result' && !part.preliminary) {
+      const result = hostedResultIn(part);
+      // Its call may have been made before this run.
+      if (!hosted.finish(result))
+        finishHosted(callWithoutStep(this.#session, this.#activation, id, name, undefined), result);
+    } else if (part.type === 'tool-approval-request') {
+      hosted.find({ id })?.requestApproval().suspend();
+      this.isWaiting = true;
+    }
+  }
+
+  /** Runs the model's call to a tool that a processor has added. Gives nothing for any other execution of that tool. */
+  runAddedTool(tool: Tool, input: unknown, context: ToolContext | undefined, body: () => unknown): unknown {
+    const name = Object.keys(this.tools).find((key) => this.tools[key] === tool);
+    const id = context?.agent?.toolCallId;
+    if (name === undefined || id === undefined) return undefined;
+    const call = this.claim(id, name, input);
+    call.setInput(input);
+    return runCall(call, input, context, body);
   }
 
   /** Records a call of the model's, unless Mastra has started it already from its streamed input. */
-  add(step: StepRecorder, id: string, name: string, input: unknown): void {
-    const { session, tools } = this.#invocation;
-    const stubbedAt = session.stubs.labelOf(id);
+  #add(step: StepRecorder, id: string, name: string, input: unknown): void {
+    const { tools } = this;
+    const stubbedAt = this.#session.stubs.labelOf(id);
     // Mastra has decided which tools it runs before the model replies.
     if (stubbedAt && tools[name] && !tools[name].execute)
-      session.refuse(
+      this.#session.refuse(
         `${stubbedAt}: ${printName(name)} has no \`execute\`, so on Mastra a single call cannot be stubbed. Use tools: { ${printName(name)}: () => ... }.`,
       );
-    const isStarted = ({ call, claims }: OpenCall): boolean =>
-      call.id === id && claims.has('gate') && this.#early.delete(call);
-    if (![...this.#open].some(isStarted)) this.#track(step.call(id, name, input));
+    const started = this.#open.find(
+      { id, name, input },
+      ({ claims, isEarly }) => claims.has('gate') && isEarly === true,
+    );
+    if (started) started.isEarly = false;
+    else this.#track(step.call(id, name, input));
   }
 
   /** The call that a tool's gate is to run. A model may call a tool by its id, and the stub goes by its name. */
@@ -109,8 +145,7 @@ export class AgentCalls {
 
   /** Follows Mastra's step for one call, which may deny, refuse or suspend it without running the tool. */
   async carryOut(input: CallInput, execute: () => Promise<StepOutcome>): Promise<void> {
-    if (input.providerExecuted && ![...this.#open].some(({ call }) => call.id === input.toolCallId))
-      return void (await execute());
+    if (input.providerExecuted && !this.#open.find({ id: input.toolCallId })) return void (await execute());
     const entry = this.#claim('step', input);
     this.#takeAnswer(entry.call);
     const outcome = await execute();
@@ -126,35 +161,35 @@ export class AgentCalls {
 
   /** Mastra leaves out the calls of a reply that failed, or that a processor turned down. */
   dropUnrun(): void {
-    for (const { call } of this.#open)
-      if (call.span.status === 'pending') call.reject('denied', 'Mastra dropped the reply that made this call');
-    this.#open.clear();
+    for (const entry of this.#open.items) {
+      this.#open.delete(entry);
+      if (entry.call.span.status === 'pending')
+        entry.call.reject('denied', 'Mastra dropped the reply that made this call');
+    }
   }
 
   #track(call: CallRecorder): OpenCall {
-    const { tools, wrappers } = this.#invocation;
     const entry: OpenCall = { call, claims: new Set() };
-    if (wrappers.has(String(tools[call.span.name]?.id))) call.markWrapper();
+    if (this.wrappers.has(String(this.tools[call.span.name]?.id))) call.markWrapper();
     this.#open.add(entry);
     return entry;
   }
 
   #claim(by: 'gate' | 'step', input: CallInput): OpenCall {
-    const alike = [...this.#open].filter(({ call, claims }) => call.id === input.toolCallId && !claims.has(by));
-    const entry = alike.find(({ call }) => call.span.name === input.toolName) ?? alike[0] ?? this.#unseen(input);
+    const key = { id: input.toolCallId, name: input.toolName, input: input.args };
+    const entry = this.#open.find(key, ({ claims }) => !claims.has(by)) ?? this.#unseen(input);
     entry.claims.add(by);
     return entry;
   }
 
   /** A call that no reply has shown: it is from before this run, from a cache, or still streaming. */
   #unseen({ toolCallId: id, toolName: name, args }: CallInput): OpenCall {
-    const { session, branch, activation } = this.#invocation;
-    if (this.resumption) this.#earlierStep ??= StepRecorder.ofEarlierRun(branch, activation);
+    const [session, activation] = [this.#session, this.#activation];
+    if (this.resumption) this.#earlierStep ??= StepRecorder.ofEarlierRun(this.#branch, activation);
     const step = this.step ?? this.#earlierStep;
     session.recorder.declare(activation.agent, [name]);
     const entry = this.#track(step?.call(id, name, args) ?? callWithoutStep(session, activation, id, name, args));
-    this.#early.add(entry.call);
-    return entry;
+    return Object.assign(entry, { isEarly: true });
   }
 
   #takeAnswer(call: CallRecorder): void {
@@ -169,7 +204,7 @@ export class AgentCalls {
   #questionOf(call: CallRecorder, suspended: Fields): Question {
     const target = { toolCallId: call.id };
     const request = { name: call.span.name, by: call.agent, input: call.span.input };
-    const [inner] = (call.span.wrapper && questionsIn(this.#invocation.session).get(call)) || [];
+    const [inner] = (call.span.wrapper && questionsIn(this.#session).get(call)) || [];
     if (inner) return { ...inner, target };
     if ('toolCallSuspended' in suspended) {
       const payload = suspended.toolCallSuspended;
@@ -184,7 +219,6 @@ export class AgentCalls {
   /** Says why a call has not reached its tool. */
   #settle(call: CallRecorder, output: Fields): void {
     const { approval, error, result, args, aborted } = output;
-    const { session, tools } = this.#invocation;
     const { name } = call.span;
     if (isObject(approval)) call.noteApproval(approval.approved ? 'granted' : 'denied');
     if (call.span.status !== 'pending' || aborted) return;
@@ -193,8 +227,8 @@ export class AgentCalls {
     else if ('result' in output) call.reject('denied', `A hook answered in place of the tool: ${asText(result)}`);
     else if (error === undefined) {
       this.isWaiting = true;
-      leftToApp(session).set(call.id, call);
-    } else if (!(this.step?.span.tools ?? Object.keys(tools)).includes(name))
+      leaveToClient(call, this.#branch, this.#prompt);
+    } else if (!(this.step?.span.tools ?? Object.keys(this.tools)).includes(name))
       call.reject('not available', messageOf(error));
     else call.reject(isObject(args) ? 'denied' : 'invalid input', messageOf(error));
   }

@@ -1,7 +1,8 @@
 import { type Scope, scopes } from '../../../session/scope.ts';
 import { perSession } from '../../../session/session.ts';
 import { intercept } from '../../../support/intercept.ts';
-import { isThenable } from '../../../trace/values.ts';
+import { promptText } from '../../../trace/message-text.ts';
+import { asList, isObject, isThenable } from '../../../trace/values.ts';
 import { interceptAgentStart } from '../../kit/agent-start.ts';
 import { declareRegistry, declareTeam } from '../declare.ts';
 import type { Installer } from '../installer.ts';
@@ -10,8 +11,7 @@ import { namedTools } from '../shape.ts';
 import { watchTool } from '../tool-objects.ts';
 import type { Agent, AgentOptions, AgentResult, AgentStream, Tools } from '../types.ts';
 import { Invocation } from './invocation.ts';
-import { taskIn } from './messages.ts';
-import { gateTools, noteGated } from './tool-gate.ts';
+import { checkGated, gateTools, noteGated } from './tool-gate.ts';
 
 /** The agent that writes a thread's title. */
 const TITLE_AGENT = 'thread-title';
@@ -42,10 +42,10 @@ export function hookAgents(installer: Installer): void {
     for (const [name, tool] of namedTools(tools)) watchTool(installer.check(), session, name, tool);
     return tools;
   });
-  onListed<Record<string, Agent>>(installer, 'listAgents', ({ wrappers }, agents) => {
+  onListed<Record<string, Agent>>(installer, 'listAgents', ({ calls: { wrappers } }, agents) => {
     for (const [key, { id }] of Object.entries(agents)) wrappers.set(`agent-${key}`, id);
   });
-  onListed<object>(installer, 'listWorkflows', ({ wrappers }, workflows) => {
+  onListed<object>(installer, 'listWorkflows', ({ calls: { wrappers } }, workflows) => {
     for (const key of Object.keys(workflows)) wrappers.set(`workflow-${key}`, undefined);
   });
 
@@ -78,8 +78,8 @@ function hookStart(installer: Installer, method: string): void {
       const invocation = method.startsWith('resume')
         ? resumed(scope, agent, input, options)
         : started(scope, agent, input);
-      const own = options?.scorers ? { ...options, scorers: {} } : options;
-      return invocation.follow(() => proceed(input, own) as Promise<AgentResult | AgentStream>);
+      const unscored = options?.scorers ? { ...options, scorers: {} } : options;
+      return invocation.follow(() => proceed(input, unscored) as Promise<AgentResult | AgentStream>);
     })();
   });
   if (!isHooked) installer.noteMissing(method);
@@ -103,12 +103,21 @@ function resumed(scope: Scope, agent: Agent, data: unknown, options: AgentOption
   return invocation;
 }
 
+/** The latest user text in an agent's input, whose messages may be text, or a model's, a UI's or the storage's. */
+function taskIn(input: unknown): string {
+  const last = asList(input).findLast((message) => typeof message === 'string' || Object(message).role === 'user');
+  if (!isObject(last)) return typeof last === 'string' ? last : '';
+  const { content, parts } = last;
+  return promptText(parts ?? (isObject(content) && 'parts' in content ? content.parts : content));
+}
+
 function startLoop(proceed: (...args: unknown[]) => unknown, [options]: unknown[]): unknown {
   const scope = scopes.getStore();
   if (!scope || !Invocation.is(scope.frame)) return proceed(options);
-  const own = scope.frame.startLoop(options as never);
+  const traced = scope.frame.startLoop(options as never);
+  if (traced) checkGated(scope.frame, traced);
   // A second loop is none of the agent's, and so finds no invocation at its model.
-  return own ? proceed(own) : scopes.run({ ...scope, frame: undefined }, proceed, options);
+  return traced ? proceed(traced) : scopes.run({ ...scope, frame: undefined }, proceed, options);
 }
 
 /** Reads what an agent lists as it starts. Asking for it again would run the app's own functions twice. */

@@ -14,7 +14,6 @@ import type { ToolRunner } from '../tool-objects.ts';
 import type * as mastra from '../types.ts';
 import { AgentCalls, type Resumption } from './calls.ts';
 import { failureIn, isSilentSuspension, lastText } from './results.ts';
-import { checkGated, runAddedTool } from './tool-gate.ts';
 
 const BRAND = Symbol.for('agent-matchers.mastra-invocation');
 export const AGENT_LOOP = 'agentic-loop';
@@ -33,13 +32,9 @@ export class Invocation implements ToolRunner {
   readonly activation: Activation;
   /** The scope of the agent's loop. An agent that starts there is a processor's or a callback's, and so a sub-agent. */
   readonly scope: Scope;
-  readonly calls: AgentCalls = new AgentCalls(this);
-  /** The ids of the tools that Mastra puts around sub-agents and workflows, each with the name of its agent. */
-  readonly wrappers: Map<string, string | undefined> = new Map();
+  readonly calls: AgentCalls;
   /** Work that Mastra does not wait for, and that the run must. */
   readonly background: Promise<unknown>[] = [];
-  /** The tools of the current step. */
-  tools: mastra.Tools = {};
   runId: string | undefined;
   readonly #agent: mastra.Agent | undefined;
   readonly #outer: Scope;
@@ -54,6 +49,7 @@ export class Invocation implements ToolRunner {
     [this.branch, this.name] = branchFor(outer, name);
     this.branch.setInput(task);
     this.activation = this.branch.enter(this.name);
+    this.calls = new AgentCalls(this.branch, this.activation);
     this.scope = { session: this.session, parent: underActivation(() => this.activation), frame: this };
   }
 
@@ -100,8 +96,7 @@ export class Invocation implements ToolRunner {
     const loop = { options, steps: [] as StepResult[], isAtStop: true };
     this.#loop = loop;
     this.runId = runId;
-    this.tools = tools;
-    checkGated(this, options);
+    this.calls.tools = tools;
     const keepSteps: StopCondition = ({ steps }) => {
       loop.steps = steps;
       return false;
@@ -167,7 +162,7 @@ export class Invocation implements ToolRunner {
   }
 
   runOwnTool(tool: mastra.Tool, input: unknown, context: mastra.ToolContext | undefined, body: () => unknown): unknown {
-    return runAddedTool(this, tool, input, context, body);
+    return this.calls.runAddedTool(tool, input, context, body);
   }
 
   /** Mastra stops at its cap without a word. The model has then made calls whose results it never got. */

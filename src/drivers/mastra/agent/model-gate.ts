@@ -8,12 +8,13 @@ import { callModel, type ModelAdapter } from '../../kit/model-call.ts';
 import { stepOrRetry } from '../../kit/retries.ts';
 import { messagesOf, promptOptions, unreadIn } from '../../kit/sdk/messages.ts';
 import { hasMiddleware, usesHttp } from '../../kit/sdk/models.ts';
+import { recordStream } from '../../kit/sdk/reply.ts';
 import { scriptedResult } from '../../kit/sdk/scripted-model.ts';
 import type { Model, ModelResult } from '../../kit/sdk/types.ts';
 import type { Installer } from '../installer.ts';
+import { MASTRA } from '../private-api.ts';
 import { availableAt, type StepOptions } from './available-calls.ts';
 import { Invocation } from './invocation.ts';
-import { recordReply } from './reply.ts';
 
 interface Models {
   ModelRouterLanguageModel: { prototype: object };
@@ -83,7 +84,11 @@ async function answer(
   // Middleware is below this gate, so it runs only if the script answers the request.
   const isOverHttp = withMiddleware.has(model) && usesHttp(model);
   try {
-    return recordReply(frame, step, await callModel({ step, available, isOverHttp }, adapter));
+    const result = await callModel({ step, available, isOverHttp }, adapter);
+    const parts = result.stream ?? MASTRA.mismatch("A model's reply has no stream.");
+    const stream = { value: recordStream(parts, step, (part) => frame.calls.readPart(step, part)), enumerable: true };
+    // A WebSocket's handle is a hidden field of the result.
+    return Object.defineProperties({}, { ...Object.getOwnPropertyDescriptors(result), stream });
   } catch (error) {
     if (session.replies || session.replayer) skipBackoff(scope);
     throw error;

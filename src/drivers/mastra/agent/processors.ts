@@ -11,10 +11,11 @@ export function hookProcessors(installer: Installer, processors: Processors): vo
     const { session, frame } = scope;
     const step = (await proceed(...args)) as { tools?: Tools };
     if (!Invocation.is(frame) || !step.tools) return step;
-    frame.tools = withGates(step.tools);
-    for (const [name, tool] of Object.entries(frame.tools)) if (tool) watchTool(installer.check(), session, name, tool);
-    const isSame = Object.entries(step.tools).every(([name, tool]) => frame.tools[name] === tool);
-    return isSame ? step : { ...step, tools: frame.tools };
+    frame.calls.tools = withGates(step.tools);
+    for (const [name, tool] of Object.entries(frame.calls.tools))
+      if (tool) watchTool(installer.check(), session, name, tool);
+    const isSame = Object.entries(step.tools).every(([name, tool]) => frame.calls.tools[name] === tool);
+    return isSame ? step : { ...step, tools: frame.calls.tools };
   });
 
   // Every agent has this processor, which waits seconds before a retry unless its signal has aborted.

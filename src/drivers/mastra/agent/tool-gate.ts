@@ -57,28 +57,12 @@ export function checkGated({ session, name }: Invocation, { tools = {}, _interna
     );
 }
 
-/** Runs the model's call to a tool that a processor has added. Gives nothing for any other execution of that tool. */
-export function runAddedTool(
-  { tools, calls }: Invocation,
-  tool: Tool,
-  input: unknown,
-  context: ToolContext | undefined,
-  body: () => unknown,
-): Promise<unknown> | undefined {
-  const name = Object.keys(tools).find((key) => tools[key] === tool);
-  const id = context?.agent?.toolCallId;
-  if (name === undefined || !id) return undefined;
-  const call = calls.claim(id, name, input);
-  call.setInput(input);
-  return runCall(call, input, context, body);
-}
-
 function gate(name: string, tool: Tool): NonNullable<Tool['execute']> {
   const body = (tool.execute as NonNullable<Tool['execute']>).bind(tool);
   const execute = async (input: unknown, context?: ToolContext): Promise<unknown> => {
     const frame = scopes.getStore()?.frame;
     // Within a call there is no frame, so a processor's wrapper around a gated tool is still one call.
-    if (!Invocation.is(frame) || !context?.toolCallId) return body(input, context);
+    if (!Invocation.is(frame) || context?.toolCallId === undefined) return body(input, context);
     const call = frame.calls.claim(context.toolCallId, name, input);
     const { data, error } = tool.validateInput?.(input) ?? { data: input };
     if (error) {
@@ -86,7 +70,7 @@ function gate(name: string, tool: Tool): NonNullable<Tool['execute']> {
       return error;
     }
     // A workflow's steps are the app's own code, so unlike a sub-agent it needs an entry in `realTools`.
-    if (call.span.wrapper && !frame.wrappers.get(String(tool.id))) {
+    if (call.span.wrapper && !frame.calls.wrappers.get(String(tool.id))) {
       frame.session.recorder.noteToolAlias(name.replace(/^workflow-/, ''), name);
       if (!call.stub) checkRealTool(frame.session, name, call.agent);
     }

@@ -1,0 +1,84 @@
+import { argumentsIn, type HostedResult, type ToolResult, type WireCall } from '../../http/formats/format.ts';
+import type { CallRecorder } from '../../session/call-recorder.ts';
+import { type CallKey, PendingCalls } from '../../session/pending-calls.ts';
+import type { Session } from '../../session/session.ts';
+import type { StepRecorder } from '../../session/step-recorder.ts';
+import { asText, printName } from '../../trace/print.ts';
+import { finishCall } from './tool-call.ts';
+
+/** Records a run's calls of tools that a provider runs. Each may get its approval or its result in any later step. */
+export class HostedCalls {
+  /** `id` is the latest that the provider has given the call. */
+  readonly #open = new PendingCalls<{ id: string | undefined; call: CallRecorder }>(({ id, call: { span } }) => ({
+    id,
+    name: span.name,
+    input: span.input,
+  }));
+
+  static in(session: Session): HostedCalls {
+    return session.slot('hosted-calls', () => new HostedCalls());
+  }
+
+  /** Keeps a call until its result comes. */
+  add(call: CallRecorder): CallRecorder {
+    this.#open.add({ id: call.id, call });
+    return call;
+  }
+
+  /** The open call that a provider reports a second time. After an approval it may do so under a new id. */
+  reportedAgain({ id, name, input }: CallKey): CallRecorder | undefined {
+    const known = this.#open.items.filter(isOpen).find(({ id: knownId, call: { span } }) => {
+      const [hasId, hasInput] = [Boolean(id) && knownId === id, asText(span.input) === asText(input)];
+      return span.name === name && (span.status === 'pending' ? hasId || hasInput : hasId && hasInput);
+    });
+    if (known) known.id = id;
+    return known?.call;
+  }
+
+  /** The open call that a request for approval, or its answer, is about. */
+  find(key: CallKey): CallRecorder | undefined {
+    return this.#open.find(key, isOpen)?.call;
+  }
+
+  /** Records a call in a reply. One that is not `isHosted` stays pending: it waits for an approval, or for the app. */
+  record(step: StepRecorder, { id, name, json, isCustom, isHosted, result }: WireCall): CallRecorder {
+    const input = isCustom ? json : argumentsIn(json || '{}');
+    const known = isHosted ? this.reportedAgain({ id, name, input }) : undefined;
+    const call = known ?? this.add(step.call(id, name, input));
+    if (isHosted) startHosted(call);
+    if (result) finishHosted(call, result);
+    return call;
+  }
+
+  /** Ends the call that a result belongs to. Returns false if no reply in this run has made that call. */
+  finish(result: ToolResult): boolean {
+    const call = this.#open.take(result, isOpen)?.call;
+    if (call) finishHosted(call, result);
+    return call !== undefined;
+  }
+}
+
+function isOpen({ call }: { call: CallRecorder }): boolean {
+  return call.span.status === 'pending' || call.span.status === 'unfinished';
+}
+
+export function startHosted(call: CallRecorder): void {
+  // A hosted MCP server need not list its tools, so a stub for one may show only now.
+  if (!call.scope.session.replies) refuseHostedStub(call.scope.session, [call.span.name]);
+  if (call.span.status === 'pending') call.start();
+}
+
+export function finishHosted(call: CallRecorder, { output, error }: HostedResult): void {
+  startHosted(call);
+  if (error === undefined) finishCall(call, output);
+  else call.fail(error);
+}
+
+/** Stops the run if one of these tools has a stub. Only a script can stand between a provider and its own tools. */
+export function refuseHostedStub(session: Session, tools: string[]): void {
+  const stubbed = tools.find((tool) => session.stubs.get(tool));
+  if (stubbed !== undefined)
+    session.refuse(
+      `The stub tools.${printName(stubbed)} cannot replace a tool that runs at the provider. Add a script, or remove the stub.`,
+    );
+}
