@@ -25,9 +25,7 @@ function featuresOf(sdk, openai) {
       tools: sdkTools(tools),
     }).generate({ prompt: world.text('task') });
   const middleware = (make) =>
-    set((world, { model }) => ({ model: sdk.wrapLanguageModel({ model, middleware: make(world) }) }), {
-      mayThrow: /has middleware/,
-    });
+    set((world, { model }) => ({ model: sdk.wrapLanguageModel({ model, middleware: make(world) }) }));
   const eachStep = (prepare) => ({
     group: 'prepareStep',
     apply(app, world) {

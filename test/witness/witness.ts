@@ -7,9 +7,9 @@
  * - `blank(world, model)`: a plain description of an app whose main agent has `world.instructions('main')`;
  * - `build(app, world, isStream)`: gives { team, prompt?, options? }. `options` are those of `run()`;
  * - `features`: each changes the app, and plans the turns that use it (see world.ts). One is a function
- *   `(app, world) => void`, or { apply, formats?, group?, mayThrow?, unscripted?, status? }:
+ *   `(app, world) => void`, or { apply, formats?, group?, refusals?, unscripted?, status? }:
  *     `formats` lists those that it works on. Two features of one `group` are never paired, and the group 'alone' pairs
- *     with none. `mayThrow` matches the `UsageError`s that it may cause in place of an answer. `unscripted` gives the
+ *     with none. `refusals` names the `UsageError`s that it causes (see refusals.ts). `unscripted` gives the
  *     reason why a script takes another course. `status` is how its run ends, where that is not 'completed'.
  *
  * Each feature is tried alone and in seeded random pairs: live, recorded, replayed and scripted, streamed and not.
@@ -18,16 +18,15 @@
 import { readFileSync } from 'node:fs';
 import { run } from 'agent-matchers';
 import fc from 'fast-check';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { cassettePath } from '../support/model-server.ts';
 import { serve } from '../support/server.ts';
 import { questionsOn } from './questions.ts';
+import { expectRefusals } from './refusals.ts';
 import { KEY, SECRET, World } from './world.ts';
 
 const SEED = Number(process.env.WITNESS_SEED ?? 1);
 const PAIRS = Number(process.env.WITNESS_PAIRS ?? 20);
-/** At most this share of all questions may throw instead of answering. */
-const MOST_THROWS = 0.02;
 
 export function witness(framework) {
   const features = Object.entries(framework.features).map(([name, feature]) => ({
@@ -55,31 +54,16 @@ export function witness(framework) {
   }));
 
   describe(framework.name, () => {
-    const tally = { questions: 0, throws: 0 };
-    test.for(cases)('$title, on $format', (given) => examine(framework, given, tally));
-    test('few questions throw', async ({ annotate }) => {
-      await annotate(`${tally.throws} of ${tally.questions} questions threw`);
-      expect(tally.throws).toBeLessThan(tally.questions * MOST_THROWS);
-    });
+    test.for(cases)('$title, on $format', (given) => examine(framework, given));
   });
 }
 
-async function examine(framework, { set, format, streamsLive }, tally) {
+async function examine(framework, { set, format, streamsLive }) {
   let world;
   const { url } = await serve((request, response) => world.respond(request, response));
 
-  /** Gives `undefined` where a feature's expected `UsageError` takes the place of an answer. */
-  const ask = async (what, question) => {
-    tally.questions++;
-    try {
-      return await question();
-    } catch (error) {
-      const isExpected = error.name === 'UsageError' && set.some(({ mayThrow }) => mayThrow?.test(error.message));
-      if (!isExpected) throw Object.assign(error, { message: `${what}: ${error.message}` });
-      tally.throws++;
-    }
-  };
-  const attempt = async (what, isStream, optionsFor) => {
+  /** Builds the app anew and runs it. `result` is absent where a feature names a refusal of this run. */
+  const attempt = async (name, isStream, optionsFor) => {
     world = new World(url, format);
     const app = framework.blank(world, framework.models[format]({ baseURL: `${url}/v1`, apiKey: KEY }));
     for (const { apply } of set) await apply(app, world);
@@ -91,20 +75,23 @@ async function examine(framework, { set, format, streamsLive }, tally) {
       ...options,
       ...optionsFor(world),
     };
-    const result = await ask(what, () => run(team, prompt, all));
-    return { what: `${what}${isStream ? ', streamed' : ''}`, world, result };
+    const label = `${name}${isStream ? ', streamed' : ''}`;
+    const refusals = set.flatMap((feature) => feature.refusals ?? []).filter(({ runs }) => runs.includes(name));
+    const runRefusals = refusals.filter(({ question }) => !question);
+    const [result] = await expectRefusals(label, runRefusals, [() => run(team, prompt, all)]);
+    return { label, world, result, questionRefusals: refusals.filter(({ question }) => question) };
   };
-  const check = async ({ what, world: tools, result }, provider, isScripted = false) => {
+  const check = async ({ label, world: tools, result, questionRefusals }, provider, isScripted = false) => {
     if (!result) return;
     const statuses = set.flatMap(({ status }) => status ?? []);
-    expect(statuses.length > 0 ? statuses : ['completed'], `${what}: ${result.error?.stack}`).toContain(result.status);
-    for (const question of questionsOn(result, { provider, tools, isScripted })) await ask(what, question);
+    expect(statuses.length > 0 ? statuses : ['completed'], `${label}: ${result.error?.stack}`).toContain(result.status);
+    await expectRefusals(label, questionRefusals, questionsOn(result, { provider, tools, isScripted }));
   };
 
   const live = await attempt('live', streamsLive, () => ({}));
-  const outlineOf = ({ result }) => result?.outline();
-  const compare = (other) =>
-    outlineOf(live) && other.result && expect(outlineOf(other), other.what).toBe(outlineOf(live));
+  const compare = ({ label, result }) => result && expect(result.outline(), label).toBe(live.result.outline());
+  // Most questions come from the provider's log, so with an empty log they would pass for any trace.
+  expect(live.world.requests, 'A live run reaches the provider').not.toEqual([]);
   await check(live, live.world);
 
   const cassette = { path: cassettePath(), redact: [/SECRET-[\d-]+/] };
@@ -128,11 +115,12 @@ async function examine(framework, { set, format, streamsLive }, tally) {
     await check(scripted, live.world, true);
     compare(scripted);
   }
-  // Whatever course the run takes with stubs, no body may run.
-  const stubs = ({ script, toolNames }) => ({
+  const stub = vi.fn(() => 'stub');
+  const stubbed = await attempt('stubbed', streamsLive, ({ script, toolNames }) => ({
     script,
-    tools: Object.fromEntries([...toolNames].map((name) => [name, () => 'stub'])),
-  });
-  await attempt('stubbed', streamsLive, stubs).catch((error) => expect(error.name).toBe('UsageError'));
+    tools: Object.fromEntries([...toolNames].map((name) => [name, stub])),
+  }));
   expect([world.bodies, world.requests], 'A stubbed run runs no body and sends nothing').toEqual([[], []]);
+  // A stub's result may change the run's course, so the calls are not compared one by one.
+  if (stubbed.result && live.world.bodies.length > 0) expect(stub, 'Stubs run in place of bodies').toHaveBeenCalled();
 }

@@ -4,6 +4,7 @@ import * as langchain from 'langchain';
 import { vi } from 'vitest';
 import { toolsOf } from '../../conformance/frameworks/langchain.ts';
 import { call, schema } from '../common.ts';
+import { CHECKED_RUNS } from '../refusals.ts';
 
 /** Middleware, with a tool of its own that the model calls. `make` may add to the plan first. */
 const using = (name, make, { execute, ...rest } = {}) => ({
@@ -164,7 +165,15 @@ export const middlewareFeatures = {
   toolEmulatorMiddleware: using('emulated', () => langchain.toolEmulatorMiddleware({ tools: ['emulated'] }), {
     ...WRAPS,
     formats: ['chat'],
-    mayThrow: /never reported its outcome/,
+    // The middleware has a model answer the call, so the tool never runs.
+    refusals: [
+      {
+        runs: CHECKED_RUNS,
+        question: 'toHaveUsedTool(/^emulated$/, { times: 0 })',
+        message: 'never reported its outcome',
+      },
+      { runs: ['stubbed'], message: 'The stub tools.emulated replaced nothing' },
+    ],
   }),
   toolErrorMiddleware: using('handled', () => langchain.toolErrorMiddleware({ onError: () => 'It failed.' }), {
     execute: failingOnce,
