@@ -1,5 +1,6 @@
 import { readFileSync, statSync } from 'node:fs';
 import {
+  type Alias,
   type Document,
   isAlias,
   isCollection,
@@ -8,6 +9,7 @@ import {
   isScalar,
   isSeq,
   LineCounter,
+  type Node,
   parseDocument,
   type ScalarTag,
   visit,
@@ -64,6 +66,8 @@ export class Source {
   readonly root: unknown;
   readonly #lines = new LineCounter();
   readonly #document: Document;
+  /** What each alias stands for. Asked later, an alias would walk the whole file for that. */
+  readonly #anchored = new Map<Alias, Node | undefined>();
 
   constructor(file: string) {
     this.file = file;
@@ -91,7 +95,7 @@ export class Source {
     let node: unknown = this.#document.contents;
     let offset = 0;
     for (const key of path) {
-      if (isAlias(node)) node = node.resolve(this.#document);
+      if (isAlias(node)) node = this.#anchored.get(node);
       const pair = isMap(node) ? node.items.find((item) => String(item.key) === key) : undefined;
       node = isSeq(node) ? node.get(key, true) : pair?.value;
       const start = pair?.key ?? node;
@@ -115,10 +119,13 @@ export class Source {
   }
 
   #values(text: string): unknown {
+    const anchors = new Map<string, Node>();
     visit(this.#document, {
       Pair: (_, pair) => this.#checkKey(pair.key, text),
-      Scalar(role, node) {
-        if (role !== 'key' && (typeof node.value === 'number' || typeof node.value === 'boolean'))
+      Alias: (_, alias) => void this.#anchored.set(alias, anchors.get(alias.source)),
+      Value(role, node) {
+        if (node.anchor) anchors.set(node.anchor, node);
+        if (isScalar(node) && role !== 'key' && (typeof node.value === 'number' || typeof node.value === 'boolean'))
           node.value = new Bare(node.value, node.source ?? String(node.value));
       },
     });
