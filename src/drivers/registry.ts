@@ -23,7 +23,8 @@ export const DRIVERS: readonly Driver[] = [
 /**
  * The same drivers for the type checker, by shape, so that the public types need no framework. Each gives the shape
  * of its `team`, the `output` that it reads from the schema of `Team`, and the shape of its framework's `result`.
- * It may add the `inputs` of the team's tools, and its `state`.
+ * It may add the `inputs` of the team's tools, and its `state`. The published types include all that a `driver.ts`
+ * exports, so it exports its driver as a plain `Driver`, without the framework's type for the team.
  */
 export type DriverTypes<Team = unknown> =
   DeepAgentsTypes<Team> | AiSdkTypes<Team> | LangChainTypes<Team> | OpenAiTypes<Team> | MastraTypes<Team> | PlainTypes;

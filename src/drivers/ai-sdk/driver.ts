@@ -21,7 +21,7 @@ export interface AiSdkTypes<Team> {
   result: { steps: unknown; totalUsage: unknown };
 }
 
-export const aiSdkDriver: Driver<SdkAgent> = {
+export const aiSdkDriver: Driver = {
   kind: 'an AI SDK agent',
   matches: (value): value is SdkAgent =>
     isObject(value) &&
@@ -33,4 +33,4 @@ export const aiSdkDriver: Driver<SdkAgent> = {
     return { graph: { ...graph, agents: [agent], tools: Object.keys(tools).map((name) => ({ agent, name })) } };
   },
   load: () => import('./runtime.ts'),
-};
+} satisfies Driver<SdkAgent>;

@@ -1,23 +1,8 @@
-import type { AvailableCalls } from '../../script/types.ts';
 import type { CallRecorder } from '../../session/call-recorder.ts';
-import type { Scope } from '../../session/scope.ts';
 import type { Session } from '../../session/session.ts';
 import { shared } from '../../support/shared.ts';
-import type { ModelCall } from './model-call.ts';
-import type { StartEvent, StopCondition, Tool } from './types.ts';
-
-/** The agent behind a step. The AI SDK itself knows only calls. */
-export interface StepAgent {
-  name: string | undefined;
-  stopWhen?: StopCondition | StopCondition[];
-  /** Routes the agent's next model call through `call`. */
-  answerWith(call: ModelCall, scope: Scope): void;
-  /** The agent that this tool would hand off to, if it is a transfer tool. Absent where there are no handoffs. */
-  transferTarget?(tool: string): string | undefined;
-  available?(tools: string[]): AvailableCalls;
-  /** The app, or the framework, asked the model to stream. */
-  onStream?(): void;
-}
+import type { StepAgent } from './model-call.ts';
+import type { StartEvent, Tool } from './types.ts';
 
 /** The driver of a framework that is built on the AI SDK puts its extension here. */
 export const extensions = shared('ai-sdk-extension', (): { current?: Extension } => ({}));

@@ -1,4 +1,5 @@
 import { cutOffBy } from '../../http/formats/format.ts';
+import { tokensIn } from '../../http/formats/gateway.ts';
 import { nameFor } from '../../session/agent-names.ts';
 import { DENIED } from '../../session/approval.ts';
 import type { BranchRecorder } from '../../session/branch-recorder.ts';
@@ -14,26 +15,18 @@ import { lastUserText } from '../../trace/prompts.ts';
 import type { Activation } from '../../trace/types.ts';
 import { checkHostedTools } from '../kit/model-call.ts';
 import { finishClientCalls } from '../kit/sdk/client-calls.ts';
-import {
-  describeCall,
-  instructionsText,
-  keyOfPart,
-  messagesOf,
-  promptOptions,
-  tokensIn,
-  unreadIn,
-} from '../kit/sdk/messages.ts';
+import { describeCall, instructionsText, keyOfPart, messagesOf, promptOptions, unreadIn } from '../kit/sdk/messages.ts';
 import { usesHttp } from '../kit/sdk/models.ts';
 import { stopReason } from '../kit/sdk/stop.ts';
 import { callWithoutStep, pendingCalls } from '../kit/tool-call.ts';
 import { agentOf, isAgentCall } from './agent.ts';
 import { checkApprovedCalls, resumedBy } from './approvals.ts';
+import { CallbackParent, type SdkCall } from './callback-parent.ts';
 import { stepModels } from './callbacks.ts';
 import { repliesIn } from './conversation.ts';
-import type { Extension, StepAgent } from './extension.ts';
-import { ModelCall } from './model-call.ts';
-import { isObserved } from './model-gate.ts';
-import { type Caller, OwnCode } from './own-code.ts';
+import type { Extension } from './extension.ts';
+import { ModelCall, type StepAgent } from './model-call.ts';
+import { isObserved, observeBehind } from './model-gate.ts';
 import { AI } from './private-api.ts';
 import { isCall, StepRequests } from './requests.ts';
 import { expectExecution, gateTools } from './tool-gate.ts';
@@ -56,9 +49,9 @@ export function guarded(session: Session, action: () => void): Promise<never> | 
 }
 
 /** Translates the events of one `generateText` or `streamText` call into a branch of the trace. */
-export class Loop implements Caller {
+export class Loop implements SdkCall {
   readonly #scope: Scope;
-  readonly #ownCode: OwnCode;
+  readonly #callbacks: CallbackParent;
   /** The scope of the call's own callbacks. */
   readonly #inner: Scope;
   /** Known only in ai 7. */
@@ -83,8 +76,8 @@ export class Loop implements Caller {
 
   constructor(scope: Scope, inner: Scope, extension: Extension | undefined, options: CallOptions | undefined) {
     this.#scope = scope;
-    this.#ownCode = new OwnCode(this, scope);
-    this.#inner = Object.assign(inner, { parent: this.#ownCode });
+    this.#callbacks = new CallbackParent(this, scope);
+    this.#inner = Object.assign(inner, { parent: this.#callbacks });
     this.#options = options;
     this.#extension = extension;
   }
@@ -118,15 +111,17 @@ export class Loop implements Caller {
   }
 
   callModel({ execute, tools }: ModelCallEvent): unknown {
-    const model = stepModels.get(this.#inner) ?? this.#options?.model;
+    const chosen = stepModels.get(this.#inner) ?? this.#options?.model;
+    const model = typeof chosen === 'object' ? chosen : undefined;
+    if (this.#bareCall) observeBehind(model);
     const isStream = /stream/i.test(this.#event.operationId ?? '');
-    return this.#bareCall?.attempt(isStream, { tools }, execute, typeof model === 'object' ? model : undefined);
+    return this.#bareCall?.attempt(isStream, { tools }, execute, model);
   }
 
   toolStarting(event: ToolStartEvent): void {
     const { toolCall } = event;
     const request = this.#requests?.add(toolCall) ?? this.#approvedEarlier(toolCall);
-    if (request && isCall(request)) this.#ownCode.callStarted(request);
+    if (request && isCall(request)) this.#callbacks.callStarted(request);
     if (request) expectExecution(event, request, this.#extension);
   }
 
@@ -178,7 +173,7 @@ export class Loop implements Caller {
 
   /** A bare call has no agent before its first step. It begins anew after any that its `prepareStep` has run by then. */
   #branchOfStep(branch: BranchRecorder): BranchRecorder {
-    if (!this.#ownCode.hasStartedSibling || branch.activation) return branch;
+    if (!this.#callbacks.hasStartedSibling || branch.activation) return branch;
     [this.#branch] = branchFor(this.#scope, this.#name);
     this.#branch.input = branch.input;
     return this.#branch;
@@ -249,7 +244,7 @@ export class Loop implements Caller {
     );
     step.noteProvider(event.model?.provider ?? event.provider);
     this.#step = step;
-    this.#ownCode.stepStarted();
+    this.#callbacks.stepStarted();
     this.#requests = new StepRequests(step, agent, tools, this.#extension, event.messages ?? []);
     const modelCall = new ModelCall(
       step,

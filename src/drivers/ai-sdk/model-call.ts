@@ -1,20 +1,33 @@
+import { tokensIn } from '../../http/formats/gateway.ts';
 import { toolsOnly } from '../../script/resolve-call.ts';
 import type { AvailableCalls } from '../../script/types.ts';
 import { type Scope, scopes } from '../../session/scope.ts';
 import type { StepRecorder } from '../../session/step-recorder.ts';
+import { originalOf } from '../../support/intercept.ts';
 import { isObject } from '../../trace/values.ts';
 import { callModel, type ModelAdapter } from '../kit/model-call.ts';
-import { messagesOf, promptOptions, tokensIn, unreadIn } from '../kit/sdk/messages.ts';
+import { messagesOf, promptOptions, unreadIn } from '../kit/sdk/messages.ts';
 import { hasMiddleware, modelBehind, usesHttp } from '../kit/sdk/models.ts';
 import { recordStream } from '../kit/sdk/reply.ts';
 import { scriptedResult } from '../kit/sdk/scripted-model.ts';
 import { isHosted } from '../kit/sdk/tool-kinds.ts';
 import { wrappedOutput } from '../kit/wrapped-output.ts';
-import type { StepAgent } from './extension.ts';
-import { observeModel } from './model-gate.ts';
-import type { Model, ModelOptions, ModelResult, StartEvent, StreamPart } from './types.ts';
+import type { Model, ModelOptions, ModelResult, StartEvent, StopCondition, StreamPart } from './types.ts';
 
 const BRAND = Symbol.for('agent-matchers.model-call');
+
+/** The agent behind a step. The AI SDK itself knows only calls. */
+export interface StepAgent {
+  name: string | undefined;
+  stopWhen?: StopCondition | StopCondition[];
+  /** Routes the agent's next model call through `call`. */
+  answerWith(call: ModelCall, scope: Scope): void;
+  /** The agent that this tool would hand off to, if it is a transfer tool. Absent where there are no handoffs. */
+  transferTarget?(tool: string): string | undefined;
+  available?(tools: string[]): AvailableCalls;
+  /** The app, or the framework, asked the model to stream. */
+  onStream?(): void;
+}
 
 /** How a step gets to its model. */
 interface Route {
@@ -64,7 +77,8 @@ export class ModelCall {
     if (isStream) this.#agent?.onStream?.();
     if (model && hasMiddleware(model)) {
       const inner = modelBehind(model);
-      if (inner && observeModel(inner)) return this.#throughMiddleware(() => real(options));
+      const isGated = inner && originalOf(inner.doGenerate) !== inner.doGenerate;
+      if (isGated) return this.#throughMiddleware(() => real(options));
       step.noteMiddleware();
     }
     if (this.#route.isBelowMiddleware) this.#notePassed(options, model);
@@ -135,12 +149,13 @@ export class ModelCall {
   readonly available = (tools: string[], request?: AvailableCalls['request']): AvailableCalls => {
     const available = this.#agent?.available?.(tools) ?? toolsOnly(tools);
     const { tools: all = {}, toolChoice, output } = this.#event;
-    return Object.assign(available, {
+    return {
+      ...available,
       request,
       hosted: tools.filter((name) => isHosted(all[name])),
       forbidsCalls: (isObject(toolChoice) ? toolChoice.type : toolChoice) === 'none',
       wrapOutput: (json: string) => wrappedOutput(json, output?.name),
-    });
+    };
   };
 }
 

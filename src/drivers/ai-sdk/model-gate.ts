@@ -3,7 +3,7 @@ import { type Interceptor, intercept } from '../../support/intercept.ts';
 import { shared } from '../../support/shared.ts';
 import { UsageError } from '../../support/usage-error.ts';
 import { printName } from '../../trace/print.ts';
-import { usesHttp } from '../kit/sdk/models.ts';
+import { hasMiddleware, modelBehind, usesHttp } from '../kit/sdk/models.ts';
 import { ModelCall } from './model-call.ts';
 import { objectCall } from './objects.ts';
 import { AI } from './private-api.ts';
@@ -15,15 +15,19 @@ const agentModels = shared('ai-sdk-agent-models', () => new WeakSet<object>());
 /** The ids of the models that `observeModel` has gated. A step's event shows no more of its model. */
 const observedIds = shared('ai-sdk-observed-models', () => new Set<string>());
 
-const GATES = { doGenerate: gate(false), doStream: gate(true) };
-const METHODS = ['doGenerate', 'doStream'] as const;
+const GATES = Object.entries({ doGenerate: gate(false), doStream: gate(true) });
 
 /** Gates a model that a bare call uses, or that is below middleware. Returns false for one that is frozen. */
 export function observeModel(model: Model): boolean {
-  intercept(model, 'doStream', GATES.doStream);
-  const isGated = intercept(model, 'doGenerate', GATES.doGenerate);
+  const [isGated = false] = GATES.map(([method, interceptor]) => intercept(model, method, interceptor));
   if (isGated) observedIds.add(model.modelId);
   return isGated;
+}
+
+/** Gates the model below a model's middleware, so that the middleware runs before a script answers. */
+export function observeBehind(model: Model | undefined): void {
+  const inner = model && hasMiddleware(model) ? modelBehind(model) : undefined;
+  if (inner) observeModel(inner);
 }
 
 export function isObserved(modelId: string): boolean {
@@ -33,9 +37,9 @@ export function isObserved(modelId: string): boolean {
 /** Gates the model object itself, for a framework that holds on to models that it read before any hook. */
 export function gateModel(model: object, agent: string): void {
   agentModels.add(model);
-  const methods = METHODS.filter((method) => method in model);
+  const methods = GATES.filter(([method]) => method in model);
   if (methods.length === 0) AI.mismatch(`The model of ${printName(agent)} has neither doGenerate() nor doStream().`);
-  if (methods.every((method) => intercept(model, method, GATES[method]))) return;
+  if (methods.every(([method, interceptor]) => intercept(model, method, interceptor))) return;
   throw new UsageError(
     `The model of ${printName(agent)} is frozen, so it can be neither traced nor scripted. Leave it unfrozen.`,
   );
@@ -46,6 +50,7 @@ function gate(isStream: boolean): Interceptor<Model> {
     const scope = activeScope();
     if (!scope) return proceed(...args);
     const { session, frame } = scope;
+    observeBehind(model);
     const forObject = objectCall(scope, isStream, args[0], proceed, model);
     if (forObject) return forObject;
     if (ModelCall.is(frame) && frame.isOpen) return frame.attempt(isStream, args[0], proceed, model);
@@ -63,6 +68,7 @@ function gate(isStream: boolean): Interceptor<Model> {
 export function standIn(model: Model, call: () => ModelCall | undefined): Model {
   const attempt = (isStream: boolean, options: ModelOptions): unknown => {
     const real = (passed: ModelOptions): unknown => (isStream ? model.doStream(passed) : model.doGenerate(passed));
+    observeBehind(model);
     return call()?.attempt(isStream, options, real, model);
   };
   return {

@@ -12,7 +12,8 @@ import { keyOfPart } from '../kit/sdk/messages.ts';
 import { isToolSearch } from '../kit/sdk/tool-kinds.ts';
 import { callWithoutStep } from '../kit/tool-call.ts';
 import { awaitApproval } from './approvals.ts';
-import type { Extension, StepAgent } from './extension.ts';
+import type { Extension } from './extension.ts';
+import type { StepAgent } from './model-call.ts';
 import { AI } from './private-api.ts';
 import type { CallPart, ModelMessage, Part, ToolSet } from './types.ts';
 

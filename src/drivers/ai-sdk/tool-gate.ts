@@ -1,3 +1,4 @@
+import type { ToolExecutionOptions } from 'ai';
 import type { CallRecorder } from '../../session/call-recorder.ts';
 import { type CallKey, PendingCalls } from '../../session/pending-calls.ts';
 import { iterateIn, type Scope, scopes } from '../../session/scope.ts';
@@ -11,7 +12,7 @@ import { isHosted, isToolSearch } from '../kit/sdk/tool-kinds.ts';
 import { finishCall, runByHand, runTool } from '../kit/tool-call.ts';
 import { type Extension, extensions } from './extension.ts';
 import { isCall, type Request } from './requests.ts';
-import type { Tool, ToolOptions, ToolSet, ToolStartEvent } from './types.ts';
+import type { Tool, ToolSet, ToolStartEvent } from './types.ts';
 
 interface Execution extends CallKey {
   request: Request;
@@ -90,7 +91,7 @@ function unreported(tool: Tool | undefined, input: unknown, body: () => unknown)
 }
 
 function gate(proceed: (...args: unknown[]) => unknown, args: unknown[], tool: Tool | undefined): unknown {
-  const [input, options] = args as [unknown, ToolOptions | undefined];
+  const [input, options] = args as [unknown, ToolExecutionOptions | undefined];
   const execution = options?.messages && expected.get(options.messages)?.take({ id: options.toolCallId, input });
   if (!execution) return unreported(tool, input, () => proceed(...args));
   const { request, extension } = execution;

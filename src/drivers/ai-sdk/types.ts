@@ -1,37 +1,18 @@
-// The parts of the AI SDK that we rely on, by shape, so that no version of it is needed to build or load this package.
-
+// The types of the AI SDK's calls and agents, in ai 6 and ai 7 at once.
+import type * as ai6 from 'ai';
+import type * as ai7 from 'ai7';
 import type { Model, ModelMessage, ModelOptions, Part, StopCondition, ToolSet } from '../kit/sdk/types.ts';
 
 export type * from '../kit/sdk/types.ts';
 
-export interface CallPart extends Part {
-  toolCallId: string;
-  toolName: string;
-}
+export type CallPart = Part & Pick<ai6.ToolCallPart, 'toolCallId' | 'toolName'>;
+export type ToolStartEvent = Pick<ai6.OnToolCallStartEvent, 'toolCall' | 'messages'>;
 
-export interface ToolStartEvent {
-  toolCall: CallPart;
-  messages: object;
-}
+/** ai 6 has the messages of all steps in `response`, and ai 7 in `responseMessages`. */
+export type EndEvent = ai6.OnFinishEvent & { responseMessages?: ModelMessage[] };
 
-export interface EndEvent {
-  steps: unknown[];
-  /** ai 6 has the messages of all steps in `response`, and ai 7 only those of the last. */
-  responseMessages?: ModelMessage[];
-  response: { messages: ModelMessage[] };
-}
-
-export interface ModelCallEvent extends ModelOptions {
-  execute(): unknown;
-}
-
-export interface Telemetry {
-  isEnabled?: boolean;
-  recordInputs?: boolean;
-  recordOutputs?: boolean;
-  functionId?: string;
-  integrations?: object | object[];
-}
+export type ModelCallEvent = ModelOptions & { execute(): unknown };
+export type Telemetry = Omit<ai7.TelemetryOptions, 'integrations'> & { integrations?: object | object[] };
 
 export type Prepared = { model?: Model | string };
 export type PrepareStep = (step: { model: Model }) => Promise<Prepared | undefined> | Prepared | undefined;
@@ -52,16 +33,9 @@ export interface CallOptions {
   output?: unknown;
 }
 
-/** The parts of `ToolLoopAgent` that we rely on. */
-export interface SdkAgent {
+/** A `ToolLoopAgent`, whose `settings` are private. */
+export interface SdkAgent extends Record<'generate' | 'stream', (options: object) => Promise<unknown>> {
   id?: string;
   tools?: ToolSet;
-  settings?: {
-    callOptionsSchema?: unknown;
-    toolsContext?: object;
-    telemetry?: Telemetry;
-    experimental_telemetry?: Telemetry;
-  };
-  generate(options: object): Promise<unknown>;
-  stream(options: object): Promise<unknown>;
+  settings?: CallOptions & { callOptionsSchema?: unknown; toolsContext?: object };
 }

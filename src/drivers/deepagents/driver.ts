@@ -10,9 +10,9 @@ export interface DeepAgentsTypes<Team> {
   result: never;
 }
 
-export const deepAgentsDriver: Driver<DeepAgent> = {
+export const deepAgentsDriver: Driver = {
   kind: 'an @deepagents/agent agent',
   matches: isDeepAgent,
   describe: readDeepAgents,
   load: () => import('./runtime.ts'),
-};
+} satisfies Driver<DeepAgent>;

@@ -1,11 +1,11 @@
+import { toolsOnly } from '../../script/resolve-call.ts';
 import type { AvailableCalls } from '../../script/types.ts';
 import { type Scope, scopes } from '../../session/scope.ts';
 import type { Session } from '../../session/session.ts';
 import { agentsNamed } from '../../trace/names.ts';
 import { printName } from '../../trace/print.ts';
 import { isObject } from '../../trace/values.ts';
-import type { StepAgent } from '../ai-sdk/extension.ts';
-import type { ModelCall } from '../ai-sdk/model-call.ts';
+import type { ModelCall, StepAgent } from '../ai-sdk/model-call.ts';
 import { gateModel } from '../ai-sdk/model-gate.ts';
 import type { ToolSet } from '../ai-sdk/types.ts';
 import { type DeepAgent, isSubAgentTool, isTransferTool } from './agent.ts';
@@ -45,12 +45,7 @@ export class DeepStepAgent implements StepAgent {
   }
 
   available(tools: string[]): AvailableCalls {
-    const available: AvailableCalls = {
-      tools,
-      handoffs: new Map(),
-      delegates: new Map(),
-      missingHandoff: (to) => this.#missingHandoff(to),
-    };
+    const available: AvailableCalls = { ...toolsOnly(tools), missingHandoff: (to) => this.#missingHandoff(to) };
     for (const name of tools) {
       const to = this.transferTarget(name);
       if (to !== undefined) available.handoffs.set(to, { name, input: {} });

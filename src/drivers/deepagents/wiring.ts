@@ -114,14 +114,14 @@ function ignoredSchemas(root: DeepAgent, agents: DeepAgent[], hidden: string[]):
   return agents.flatMap((agent) => {
     if (!agent.output || agent.output === root.output) return [];
     const name = printName(nameOf(agent));
-    const [own, applied] = [shapeOf(agent.output), shapeOf(root.output)];
-    if (root.output && (own === undefined || applied === undefined)) {
+    const [declared, applied] = [shapeOf(agent.output), shapeOf(root.output)];
+    if (root.output && (declared === undefined || applied === undefined)) {
       hidden.push(
         `Whether ${name} and ${first} have the same output schema is hidden, since one gives no JSON Schema.`,
       );
       return [];
     }
-    if (root.output && own === applied) return [];
+    if (root.output && declared === applied) return [];
     return `The output schema of ${name} is ignored, because after a handoff only that of the first agent, ${first}, applies. Give ${first} that schema, or call ${name} with generate().`;
   });
 }

@@ -89,12 +89,12 @@ function hasApprovalOf({ toolCallId }: Fields, messages: readonly PromptMessage[
 /** A message's parts, for a framework that is not the AI SDK. Reasoning is one provider's own, so it is left out. */
 export function portableParts({ role, content }: PromptMessage, framework: string): PromptPart[] {
   const parts = (typeof content === 'string' ? [{ type: 'text', text: content }] : content) as PromptPart[];
-  const own = parts.find(
+  const unsupported = parts.find(
     ({ type }) => APPROVAL_PART.test(type) || (role === 'assistant' && (type === 'file' || type === 'tool-result')),
   );
-  if (own)
+  if (unsupported)
     throw new UsageError(
-      `The prompt has a part of type "${own.type}" in a message with the role "${role}", which ${framework} cannot take.`,
+      `The prompt has a part of type "${unsupported.type}" in a message with the role "${role}", which ${framework} cannot take.`,
     );
   return parts.filter(({ type }) => type !== 'reasoning');
 }

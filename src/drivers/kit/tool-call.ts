@@ -19,14 +19,14 @@ export function keyOfCall({ id, span }: CallRecorder): CallKey {
 
 /**
  * Runs a call's stub, its recorded result or else `body`, in the call's scope. Throws, without running any of them, if
- * the call must not run. `isFrameworks` says that the body only hands off or works in memory, so `realTools` allows it.
+ * the call must not run. `isFrameworkTool` says that the body only hands off or works in memory, so `realTools` allows it.
  */
 export function runTool(
   call: CallRecorder,
   input: unknown,
   context: unknown,
   body: () => unknown,
-  isFrameworks?: () => boolean,
+  isFrameworkTool?: () => boolean,
 ): unknown {
   const { scope, span, id, agent } = call;
   const { session } = scope;
@@ -38,17 +38,23 @@ export function runTool(
     session.enforce(() => {
       recorded = session.replayer?.standIn(call, () => session.recorder.toolNames());
     });
-  if (!stub && !recorded && !span.wrapper && session.stubs.forbids(span.name) && !isFrameworks?.())
+  if (!stub && !recorded && !span.wrapper && session.stubs.forbids(span.name) && !isFrameworkTool?.())
     checkRealTool(session, span.name, agent);
   call.start(stub ? 'stub' : recorded && 'recording');
   return scopes.run(scope, stub ? () => stub(input) : (recorded ?? body));
 }
 
-/** Runs a tool that no agent called, and that so stays out of the trace. Its stub still holds. */
-export function runUntracedTool(session: Session, name: string, input: unknown, body: () => unknown): unknown {
-  const stub = stubFor(session, name, UNNAMED, session.context);
-  checkRealTool(session, name);
-  return stub ? stub(input) : body();
+/** What runs for a call that no model asked for. Stops the run if that is a body which `realTools` does not allow. */
+export function stubOrBody(
+  session: Session,
+  name: string,
+  body: () => unknown,
+  agent?: string,
+  isSubAgent = false,
+): (input: unknown) => unknown {
+  const stub = stubFor(session, name, agent ?? UNNAMED, session.context);
+  if (!isSubAgent) checkRealTool(session, name, agent);
+  return stub ?? body;
 }
 
 /** Records and runs a call that the app's own code makes, on a framework that does not report such calls. */
@@ -61,12 +67,11 @@ export function runByHand(
 ): unknown {
   // A tool may be a thin wrapper around another of its name.
   if (outer?.span.name === name) return body();
-  const stub = stubFor(session, name, outer?.agent ?? UNNAMED, session.context);
-  if (!isSubAgent) checkRealTool(session, name, outer?.agent);
+  const run = stubOrBody(session, name, body, outer?.agent, isSubAgent);
   const call = CallRecorder.outsideAgents(session, name, input).placeWithin(outer);
   call.start();
   try {
-    const result = stub ? stub(input) : body();
+    const result = run(input);
     if (isThenable(result))
       result.then(
         (output) => finishCall(call, output),

@@ -25,7 +25,7 @@ export interface LangChainTypes<Team> {
   result: { messages: { lc_kwargs: unknown }[] };
 }
 
-export const langChainDriver: Driver<GraphTeam> = {
+export const langChainDriver: Driver = {
   kind: 'a LangChain agent or graph',
   matches: isGraphTeam,
   explainMistake: (value) =>
@@ -38,4 +38,4 @@ export const langChainDriver: Driver<GraphTeam> = {
     Reflect.get(error, 'lc_error_code') === 'GRAPH_RECURSION_LIMIT' ||
     error.message.startsWith('Model call limits exceeded'),
   load: () => import('./runtime.ts'),
-};
+} satisfies Driver<GraphTeam>;

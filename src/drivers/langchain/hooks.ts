@@ -1,3 +1,4 @@
+import type { CallbackManager } from '@langchain/core/callbacks/manager';
 import { keepContext } from '../../session/lost-context.ts';
 import { activeScope, scopes } from '../../session/scope.ts';
 import { intercept } from '../../support/intercept.ts';
@@ -13,21 +14,11 @@ import { CORE } from './private-api.ts';
 import { gateRunnableTool, hookTools } from './tools/tool-gate.ts';
 import type { Classes, Config } from './types.ts';
 
-export interface Runnables {
-  Runnable: abstract new () => object;
-  RunnableToolLike?: { prototype: object };
-}
-
-interface Manager {
-  handlers: { name: string }[];
-  removeHandler(handler: object): void;
-}
-
-type Modules = Classes & {
-  StructuredTool: { prototype: object };
-  CallbackManager: object;
-  AsyncCaller: { prototype: object };
-};
+export type Runnables = typeof import('@langchain/core/runnables');
+type Modules = Classes &
+  typeof import('@langchain/core/tools') &
+  typeof import('@langchain/core/callbacks/manager') &
+  typeof import('@langchain/core/utils/async_caller');
 
 const MODULES = [
   'language_models/chat_models',
@@ -52,7 +43,7 @@ function hookCore({ Runnable, RunnableToolLike }: Runnables, load: Loader): void
     CORE.require(core.CallbackManager, '_configureSync');
   };
   // These public methods lead to every graph and model, so only a run that uses one has to stop.
-  const entries = [
+  const entries: [object, string][] = [
     [Runnable.prototype, 'stream'],
     [Runnable.prototype, 'transform'],
     [models, 'invoke'],
@@ -102,7 +93,7 @@ function identify(runnable: unknown, [input, config]: unknown[]): [string | unde
 /** A variable such as LANGSMITH_TRACING adds a tracer to every call. A scripted run has none. */
 function disableVendorTracing(managers: object): void {
   intercept(managers, '_configureSync', (proceed, args) => {
-    const manager = asOwnCopy(() => proceed(...args)) as Manager | undefined;
+    const manager = asOwnCopy(() => proceed(...args)) as CallbackManager | undefined;
     if (!manager || !scopes.getStore()?.session.replies) return manager;
     for (const tracer of manager.handlers.filter(
       ({ name, constructor: type }) => name === 'langchain_tracer' || type.name === 'LangChainTracer',

@@ -1,54 +1,32 @@
-// The parts of LangChain and LangGraph that we rely on, by shape.
+// The types of LangChain and LangGraph, with the private members that we rely on.
+import type * as models from '@langchain/core/language_models/chat_models';
+import type * as messages from '@langchain/core/messages';
+import type * as outputs from '@langchain/core/outputs';
+import type { DynamicStructuredTool } from '@langchain/core/tools';
+import type * as jsonSchema from '@langchain/core/utils/json_schema';
+import type {
+  Interrupt as AnyInterrupt,
+  CompiledStateGraph,
+  LangGraphRunnableConfig,
+  StateGraph,
+} from '@langchain/langgraph';
 import type { Fields } from '../../trace/values.ts';
+import type { AnyOf } from '../kit/types.ts';
 
-export interface ToolCall {
-  type?: string;
-  id?: string;
-  name: string;
-  args: unknown;
-}
+export type { BaseCheckpointSaver as Checkpointer, CheckpointTuple } from '@langchain/langgraph';
+
+export type Interrupt = Required<Pick<AnyInterrupt<unknown>, 'id'>> & AnyInterrupt<unknown>;
+export type ToolCall = Omit<messages.ToolCall, 'args'> & { args: unknown };
 
 /** A message class's instance, or the plain object that a state without the message reducer keeps. */
-export interface ChatMessage {
-  id?: string;
-  type?: string;
-  role?: string;
-  name?: string;
-  content: string | Fields[];
-  tool_calls?: ToolCall[];
-  invalid_tool_calls?: ToolCall[];
-  tool_call_id?: string;
-  status?: string;
-  usage_metadata?: { input_tokens: number; output_tokens: number; total_tokens?: number };
-  additional_kwargs?: Fields;
-  response_metadata?: Fields;
-}
+export type ChatMessage = AnyOf<
+  messages.AIMessage | messages.ToolMessage | messages.ChatMessage | messages.BaseMessage
+> &
+  Pick<messages.BaseMessage, 'content'>;
 
-export interface Tool {
-  name: string;
-  description?: string;
-  schema?: unknown;
-  func?: unknown;
-  returnDirect?: boolean;
-  responseFormat?: string;
-  metadata?: Fields;
-}
+export type Tool = Partial<Omit<DynamicStructuredTool, 'schema'>> & { name: string; schema?: unknown };
 
-export interface Config {
-  context?: unknown;
-  signal?: AbortSignal;
-  toolCall?: ToolCall;
-  metadata?: { langgraph_step?: number };
-  configurable?: {
-    thread_id?: string;
-    checkpoint_ns?: string;
-    checkpoint_id?: string;
-    __pregel_task_id?: string;
-    __pregel_checkpointer?: unknown;
-    __pregel_read?(channels: string | string[]): unknown;
-    __pregel_send?(writes: [channel: string, value: unknown][]): void;
-  };
-}
+export type Config = LangGraphRunnableConfig & { toolCall?: ToolCall; metadata?: { langgraph_step?: number } };
 
 export interface GraphNode {
   bound?: { tools?: Tool[]; runTool?: unknown; graph?: Graph; middleware?: { tools?: Tool[] } };
@@ -58,23 +36,12 @@ export interface GraphNode {
   ends?: string[];
 }
 
-export interface Graph {
-  name?: string;
+export interface Graph extends Pick<AnyGraph, 'name' | 'channels' | 'checkpointer' | 'getState' | 'updateState'> {
   nodes: Record<string, GraphNode>;
-  channels: Fields;
-  builder?: {
-    edges?: Set<[string, string]>;
-    waitingEdges?: Set<[string[], string]>;
-    branches?: Record<
-      string,
-      Record<string, { ends?: Record<string, string>; path?: { func?: (state: object) => unknown } }>
-    >;
-  };
-  checkpointer?: unknown;
+  builder?: Pick<StateGraph<Fields>, 'edges' | 'waitingEdges' | 'branches'>;
   outputChannels: string | string[];
-  getState(config: Config): Promise<{ config: Config; next: string[] }>;
-  updateState(config: Config, values: object, asNode: string): Promise<unknown>;
 }
+type AnyGraph = CompiledStateGraph<Fields, Fields, string>;
 
 /** A graph, or what `createAgent` and `createDeepAgent` wrap around one. */
 export interface GraphTeam {
@@ -84,62 +51,10 @@ export interface GraphTeam {
   stream(input: unknown, config: object): Promise<AsyncIterable<[mode: string, chunk: unknown]>>;
 }
 
-export interface Interrupt {
-  id: string;
-  value: unknown;
-}
+export type CallOptions = models.BaseChatModelCallOptions & { tools?: unknown[] };
+export type ChatModel = models.BaseChatModel & { model?: unknown; modelName?: unknown };
+export type Generation = outputs.Generation & { message: ChatMessage };
+export type Chunk = outputs.ChatGenerationChunk;
 
-/** One saved moment of a thread. */
-export interface CheckpointTuple {
-  config: Config;
-  parentConfig?: Config;
-  checkpoint: { id: string; channel_values: unknown; channel_versions: object };
-  metadata?: object;
-  pendingWrites?: [task: string, channel: string, value: unknown][];
-}
-
-export interface Checkpointer {
-  getTuple(config: Config): Promise<CheckpointTuple | undefined>;
-  list(config: Config): AsyncIterable<CheckpointTuple>;
-  put(config: Config, checkpoint: CheckpointTuple['checkpoint'], ...rest: unknown[]): Promise<unknown>;
-  putWrites(config: Config, ...rest: unknown[]): Promise<unknown>;
-  getDeltaChannelHistory?(options: { config: Config; channels: string[] }): Promise<unknown>;
-}
-
-export interface CallOptions {
-  tools?: unknown[];
-  tool_choice?: unknown;
-  ls_structured_output_format?: unknown;
-  signal?: AbortSignal;
-}
-
-export interface ChatModel {
-  model?: unknown;
-  modelName?: unknown;
-  lc_serializable?: boolean;
-  cache?: unknown;
-  withStructuredOutput?: unknown;
-  _llmType?(): string;
-  invocationParams?(options: CallOptions): unknown;
-}
-
-export interface Generation {
-  text: string;
-  message: ChatMessage;
-  generationInfo?: Fields;
-}
-
-export interface Chunk extends Generation {
-  concat(other: Chunk): Chunk;
-}
-
-/** The classes of one build of @langchain/core. */
-export interface Classes {
-  BaseChatModel: { prototype: Record<string, (...args: unknown[]) => unknown> };
-  AIMessage: new (fields: object) => ChatMessage;
-  ToolMessage: new (fields: object) => ChatMessage;
-  AIMessageChunk: new (fields: object) => ChatMessage;
-  ChatGenerationChunk: new (fields: object) => Chunk;
-  /** Absent in early releases. */
-  toJsonSchema?(schema: object): unknown;
-}
+/** The exports of one build of @langchain/core. Early releases lack `toJsonSchema`. */
+export type Classes = typeof models & typeof messages & typeof outputs & Partial<typeof jsonSchema>;

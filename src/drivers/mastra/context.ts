@@ -7,7 +7,7 @@ const MASTRAS_OWN = /^(__)?mastra/i;
 /** The run's context as Mastra takes it. What the team sets there is in `run.context` afterwards. */
 export function requestContextOf({ RequestContext }: Framework, session: Session): RequestContext {
   const { context } = session;
-  const requestContext = new RequestContext(
+  const requestContext = new RequestContext<unknown>(
     context instanceof RequestContext ? context.entries() : Object.entries(context),
   );
   if (isPlainObject(context))

@@ -4,7 +4,7 @@ import { intercept } from '../../support/intercept.ts';
 import { partsOf, uniqueParts } from '../../trace/graph.ts';
 import type { TeamReader } from './read.ts';
 import { watchTool } from './tool-objects.ts';
-import type { Framework, Registry } from './types.ts';
+import type { Framework, Registry, Tool } from './types.ts';
 
 const declaredIn = perSession('mastra-declared', () => new Set<object>());
 
@@ -28,7 +28,7 @@ export function declareRegistry(framework: Framework, session: Session, registry
   if (!registry || declaredIn(session).has(registry)) return;
   declaredIn(session).add(registry);
   for (const [key, tool] of Object.entries(registry.listTools?.() ?? {}))
-    watchTool(framework, session, tool.id ?? key, tool);
+    watchTool(framework, session, tool.id ?? key, tool as Tool);
   intercept(registry.observability ?? {}, 'getSelectedInstance', (proceed, args) => {
     const { replies, replayer } = scopes.getStore()?.session ?? {};
     return replies || replayer ? undefined : proceed(...args);

@@ -32,7 +32,7 @@ export interface MastraTypes<Team> {
   result: { status: string; steps: unknown; input: unknown } | { fullStream: unknown; workflowId: string };
 }
 
-export const mastraAgentDriver: Driver<Agent> = {
+export const mastraAgentDriver: Driver = {
   kind: 'a Mastra agent',
   matches: isAgent,
   explainMistake: (value) =>
@@ -41,11 +41,11 @@ export const mastraAgentDriver: Driver<Agent> = {
       : undefined,
   describe: (agent) => ({ graph: new TeamReader(agent.id).agent(agent).graph }),
   load: async () => ({ runtime: (await import('./runtime.ts')).agentRuntime }),
-};
+} satisfies Driver<Agent>;
 
-export const mastraWorkflowDriver: Driver<Workflow> = {
+export const mastraWorkflowDriver: Driver = {
   kind: 'a Mastra workflow',
   matches: isWorkflow,
   describe: ({ id, stepGraph }) => ({ graph: new TeamReader(id).workflow(stepGraph).graph }),
   load: async () => ({ runtime: (await import('./runtime.ts')).workflowRuntime }),
-};
+} satisfies Driver<Workflow>;

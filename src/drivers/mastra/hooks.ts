@@ -38,11 +38,11 @@ async function hookTheRest(installer: Installer, load: Loader): Promise<void> {
 
 /** The build that a team comes from. Throws unless all of its hooks are in place. */
 export function frameworkOf(team: Agent | Workflow): Framework {
-  const own = installers.find(
+  const installer = installers.find(
     ({ Agent, framework }) => team instanceof Agent || !framework || team instanceof framework.Workflow,
   );
   return (
-    own?.check() ??
+    installer?.check() ??
     MASTRA.mismatch('This team is not from the copy that agent-matchers loads. Keep one copy (npm dedupe).')
   );
 }

@@ -1,7 +1,7 @@
 import { emptyGraph, type TeamGraph } from '../../trace/graph.ts';
 import { MASTRA } from './private-api.ts';
 import { isAgent, isWorkflow, namedTools, stepsOf, toolName } from './shape.ts';
-import type { Agent, Entry, Tool } from './types.ts';
+import type { Agent, Entry, Tool, Tools } from './types.ts';
 
 /** Reads what agents and workflows declare, without calling any of the app's functions. */
 export class TeamReader {
@@ -25,7 +25,7 @@ export class TeamReader {
     graph.agents.push(id);
     graph.hidden.push("Mastra does not show an agent's workflows, nor any agents that its tools or processors call.");
     if (typeof tools === 'function') graph.hidden.push(`A function chooses ${id}'s tools, so they are hidden.`);
-    else for (const [name, tool] of namedTools(tools)) this.#tool(id, name, tool);
+    else for (const [name, tool] of namedTools(tools as Tools)) this.#tool(id, name, tool);
     if (!subAgents) graph.hidden.push(`A function chooses ${id}'s sub-agents, so they are hidden.`);
     for (const [key, subAgent] of Object.entries(subAgents ?? {})) {
       this.#tool(id, toolName(`agent-${key}`), undefined);

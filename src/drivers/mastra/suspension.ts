@@ -1,10 +1,14 @@
+import type { WorkflowRunState } from '@mastra/core/workflows';
 import { copyContext } from '../../session/context.ts';
 import { perSession, type Session } from '../../session/session.ts';
 import { UsageError } from '../../support/usage-error.ts';
+import { at } from '../../trace/values.ts';
 import { approveAll } from '../kit/approvals.ts';
 import type { Outcome } from '../kit/driver.ts';
 import { type Question, questionsIn, resumeDataFor, runKey, stillOpen } from './questions.ts';
-import type { Engine, Execution, SnapshotKey, WorkflowStore } from './types.ts';
+import type { Engine, Execution, WorkflowStore } from './types.ts';
+
+type SnapshotKey = Parameters<WorkflowStore['loadWorkflowSnapshot']>[0];
 
 /** The workflows of a run that are suspended, Mastra's own among them. Each has a snapshot in the app's storage. */
 type Suspended = Map<string, { engine: Engine; key: SnapshotKey }>;
@@ -64,10 +68,11 @@ export class Suspension {
   }
 
   async #restore(): Promise<void> {
-    if ([...this.#suspended.values()].some(({ engine }) => engine.options?.storageVersion === 2))
+    if ([...this.#suspended.values()].some(({ engine }) => at(engine.options, 'storageVersion') === 2))
       throw new UsageError('A workflow with `storageVersion: 2` can be resumed only once. Run it again up to there.');
     for (const { store, snapshot, ...key } of this.#snapshots ?? [])
-      if (snapshot) await store?.persistWorkflowSnapshot({ ...key, snapshot: copyContext(snapshot) });
+      if (snapshot)
+        await store?.persistWorkflowSnapshot({ ...key, snapshot: copyContext(snapshot) as WorkflowRunState });
   }
 }
 

@@ -12,7 +12,7 @@ export async function runCall(
   input: unknown,
   context: ToolContext | undefined,
   body: () => unknown,
-  isFrameworks = false,
+  isFrameworkTool = false,
 ): Promise<unknown> {
   const host = context?.agent ?? context?.workflow ?? context;
   const suspend = host?.suspend;
@@ -23,7 +23,7 @@ export async function runCall(
       return suspend(...args);
     };
   try {
-    const given = await runTool(call, input, call.scope.session.context, body, () => isFrameworks);
+    const given = await runTool(call, input, call.scope.session.context, body, () => isFrameworkTool);
     const output = call.isReplaced ? withHiddenContent(given) : given;
     if (isSuspended && !isValidationError(output)) call.suspend();
     else finish(call, output);

@@ -25,8 +25,8 @@ export function watchTool({ validateToolInput }: Framework, session: Session, na
     const names = scope && namesIn(scope.session).get(tool);
     const body = (): unknown => proceed(...args);
     if (!scope || !names || (scope.call && names.includes(scope.call.span.name))) return body();
-    const own = (scope.frame as Partial<ToolRunner> | undefined)?.runOwnTool?.(tool, args[0], args[1], body);
-    if (own) return own;
+    const result = (scope.frame as Partial<ToolRunner> | undefined)?.runOwnTool?.(tool, args[0], args[1], body);
+    if (result) return result;
     const { data, error } = validateToolInput(tool.inputSchema, args[0], String(tool.id));
     const known = names.find((other) => scope.session.stubs.get(other)) ?? (names[0] as string);
     return (async () => error ?? runByHand(scope, known, data, body, false))();

@@ -1,18 +1,23 @@
-import { cutOffBy } from '../../http/formats/format.ts';
+import type { GenerationSpanData } from '@openai/agents';
+import { cutOffBy, textAt } from '../../http/formats/format.ts';
+import { tokensIn } from '../../http/formats/responses-reply.ts';
 import { scopes } from '../../session/scope.ts';
 import { perSession } from '../../session/session.ts';
 import type { StepRecorder } from '../../session/step-recorder.ts';
 import { messageOf } from '../../trace/capture.ts';
-import { addTokens, tokensFrom } from '../../trace/tokens.ts';
+import { addTokens } from '../../trace/tokens.ts';
 import type { Tokens } from '../../trace/types.ts';
-import type { RawReply, SpanData } from './types.ts';
+import { at } from '../../trace/values.ts';
 
-const attemptsIn = perSession('openai-attempts', () => new Map<StepRecorder, Attempt>());
+/** Where Chat Completions, Responses and the AI SDK's adapter say why a reply ended. */
+const FINISH_REASONS = ['choices.0.finish_reason', 'incomplete_details.reason', 'finishReason.unified', 'finishReason'];
+
+const attemptsIn = perSession('openai-attempts', () => new Map<StepRecorder, ModelAttempt>());
 
 /** What the provider said of one model call and the framework drops: why a reply ended, and what a failure cost. */
-export class Attempt {
+export class ModelAttempt {
   readonly #step: StepRecorder;
-  readonly #spans: SpanData[] = [];
+  readonly #spans: GenerationSpanData[] = [];
   #failedReplies: Tokens | undefined;
 
   constructor(step: StepRecorder) {
@@ -21,7 +26,7 @@ export class Attempt {
   }
 
   /** The attempt whose model is running. */
-  static current(): Attempt | undefined {
+  static current(): ModelAttempt | undefined {
     const step = scopes.getStore()?.modelCall?.step;
     return step && attemptsIn(step.branch.session).get(step);
   }
@@ -32,17 +37,15 @@ export class Attempt {
   }
 
   /** Reads a reply or a chunk in the provider's own terms, or those of the AI SDK's adapter. */
-  readEnding(reply: RawReply | undefined): void {
-    const { choices, incomplete_details: details, finishReason } = reply ?? {};
-    const adapted = typeof finishReason === 'object' ? finishReason.unified : finishReason;
-    const cutOff = cutOffBy(choices?.[0]?.finish_reason ?? details?.reason ?? adapted ?? '');
+  readEnding(reply: unknown): void {
+    const cutOff = FINISH_REASONS.map((path) => cutOffBy(textAt(reply, path))).find(Boolean);
     if (cutOff) this.#step.noteCutOff(cutOff);
   }
 
   /** The Responses model throws for this reply. */
-  readFailedReply(reply: RawReply | undefined): void {
+  readFailedReply(reply: unknown): void {
     this.readEnding(reply);
-    this.#failedReplies = addTokens(this.#failedReplies, tokensIn(reply?.usage));
+    this.#failedReplies = addTokens(this.#failedReplies, tokensIn(at(reply, 'usage')));
   }
 
   /** The Chat Completions model throws for a reply that was cut off before it said anything. */
@@ -51,11 +54,7 @@ export class Attempt {
   }
 
   /** The Chat Completions model gives its span a usage only where it throws. */
-  watchSpan(data: SpanData): void {
+  watchSpan(data: GenerationSpanData): void {
     this.#spans.push(data);
   }
-}
-
-function tokensIn(usage: RawReply['usage']): Tokens | undefined {
-  return tokensFrom(usage?.input_tokens, usage?.output_tokens, usage?.total_tokens, usage);
 }

@@ -11,11 +11,11 @@ import type { Invoke, Tool } from './types.ts';
  * the original, by whose identity it finds the tool's parser.
  */
 export function gateDirectCalls(tool: Tool): void {
-  let own = Object.getOwnPropertyDescriptor(tool, 'invoke')?.value as Invoke | undefined;
-  if (!own) return;
+  let original = Object.getOwnPropertyDescriptor(tool, 'invoke')?.value as Invoke | undefined;
+  if (!original) return;
   const name = nameOf(tool);
   const forApp = (): Invoke | undefined => {
-    const gated = { invoke: own };
+    const gated = { invoke: original };
     intercept(gated, 'invoke', (proceed, args) => {
       const scope = activeScope();
       return scope
@@ -29,10 +29,10 @@ export function gateDirectCalls(tool: Tool): void {
   Reflect.defineProperty(tool, 'invoke', {
     get() {
       const scope = activeScope();
-      return scope && !Invocation.current() && scope.call?.span.name !== name ? forApp() : own;
+      return scope && !Invocation.current() && scope.call?.span.name !== name ? forApp() : original;
     },
     set(value: Invoke) {
-      own = value;
+      original = value;
     },
   });
 }

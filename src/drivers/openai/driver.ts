@@ -10,10 +10,10 @@ export interface OpenAiTypes<Team> {
   result: { rawResponses: unknown };
 }
 
-export const openAiDriver: Driver<Agent> = {
+export const openAiDriver: Driver = {
   kind: 'an @openai/agents agent',
   matches: isOpenAiAgent,
   describe: readOpenAiAgents,
   isCapError: ({ name, message }) => name === 'MaxTurnsExceededError' || /^Max turns \(\d+\) exceeded/.test(message),
   load: () => import('./runtime.ts'),
-};
+} satisfies Driver<Agent>;

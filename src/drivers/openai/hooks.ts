@@ -4,7 +4,7 @@ import { type Interceptor, intercept } from '../../support/intercept.ts';
 import { Peer } from '../../support/peer.ts';
 import { isObject } from '../../trace/values.ts';
 import { interceptAgentStart } from '../kit/agent-start.ts';
-import { Attempt } from './attempt.ts';
+import { ModelAttempt } from './attempt.ts';
 import { gateDirectCalls } from './direct-calls.ts';
 import { gateGuardrails, gateToolGuardrails } from './guardrails.ts';
 import { Invocation } from './invocation.ts';
@@ -55,7 +55,7 @@ export const openAiAgents: Peer<Framework> = new Peer(OPENAI_AGENTS.name, (frame
     '_getUnsuccessfulResponseTerminalType',
     (proceed, args) => {
       const failure = proceed(...args);
-      if (failure) Attempt.current()?.readFailedReply(args[0]);
+      if (failure) ModelAttempt.current()?.readFailedReply(args[0]);
       return failure;
     },
   );

@@ -1,6 +1,7 @@
 import type { Session } from '../../session/session.ts';
+import { at } from '../../trace/values.ts';
 import { nameOf } from './team.ts';
-import type { Tool, ToolFilter } from './types.ts';
+import type { Tool } from './types.ts';
 
 /** A tool of an MCP server that the provider calls. */
 export interface HostedMcpTool {
@@ -9,7 +10,7 @@ export interface HostedMcpTool {
 }
 
 export function runsAtProvider({ type, environment }: Tool): boolean {
-  return type === 'hosted_tool' || (type === 'shell' && (environment?.type ?? 'local') !== 'local');
+  return type === 'hosted_tool' || (type === 'shell' && (at(environment, 'type') ?? 'local') !== 'local');
 }
 
 /**
@@ -31,6 +32,6 @@ export function hostedMcpTools(tools: Tool[], session: Session): Map<string, Hos
   return found;
 }
 
-function namesIn(filter: ToolFilter | undefined): string[] {
+function namesIn(filter: string[] | { tool_names?: string[] } | undefined): string[] {
   return Array.isArray(filter) ? filter : (filter?.tool_names ?? []);
 }

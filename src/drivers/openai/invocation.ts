@@ -16,7 +16,7 @@ import { OPENAI_AGENTS } from './private-api.ts';
 import { turnDown } from './provider-calls.ts';
 import { declareTeam, nameOfRequest } from './team.ts';
 import { Turn, type TurnSetup } from './turn.ts';
-import type { Agent, Approval, Handoff, Item, ModelRequest, RunOptions, RunResult, RunState, Tool } from './types.ts';
+import type { Agent, Approval, Handoff, Item, ModelRequest, RunResult, RunState, Tool } from './types.ts';
 
 const BRAND = Symbol.for('agent-matchers.openai-invocation');
 
@@ -102,7 +102,7 @@ export class Invocation implements TurnSetup {
   }
 
   /** An error handler can turn the cap, a refusal or an invalid output into an answer, and only it sees the error. */
-  watchingErrors(options: RunOptions | undefined): RunOptions | undefined {
+  watchingErrors(options: { errorHandlers?: object } | undefined): object | undefined {
     if (!options?.errorHandlers) return options;
     const handlers = Object.entries(options.errorHandlers).map(([kind, handle]) => [
       kind,
@@ -161,8 +161,9 @@ export class Invocation implements TurnSetup {
     // A test's mock of the runner gives a result with no turn behind it.
     if (result.cancelled || (!this.#turn && !result.lastAgent)) return;
     if (result.interruptions.length === 0 && this.branch.isOpen) OPENAI_AGENTS.missing('agent_end');
-    if (!this.#isHandingOff && result.lastAgent.name !== this.activation.agent)
-      OPENAI_AGENTS.mismatch(`Its result comes from ${printName(result.lastAgent.name)}, which it never reported.`);
+    const { name = '' } = result.lastAgent ?? {};
+    if (!this.#isHandingOff && name !== this.activation.agent)
+      OPENAI_AGENTS.mismatch(`Its result comes from ${printName(name)}, which it never reported.`);
     if (!this.branch.isOpen) return;
     this.waiting = result.interruptions;
     const ids = idsOf(this.waiting);

@@ -16,7 +16,7 @@ function messageOf(item: Item): Message | undefined {
   if (item.role) return { role: item.role, content: promptText(item.content, '') };
   if (item.type === 'function_call') return { role: 'assistant', content: callText(item.name, item.arguments) };
   if (item.output === undefined) return undefined;
-  return { role: 'tool', content: asList(item.output).map(resultText).join('\n') };
+  return { role: 'tool', content: asList<unknown>(item.output).map(resultText).join('\n') };
 }
 
 function resultText(output: unknown): string {
@@ -24,7 +24,7 @@ function resultText(output: unknown): string {
 }
 
 /** The provider's own type for an item, where the framework has one type for many. */
-export function kindOf({ type = '', name, providerData }: Item): string {
+export function kindOf({ type = 'message', name, providerData }: Item): string {
   return type === 'hosted_tool_call' || type === 'unknown' ? (providerData?.type ?? name ?? type) : type;
 }
 

@@ -23,7 +23,7 @@ export async function probeTools(framework: Framework): Promise<string | undefin
     },
     throwing: () => Promise.reject(new Error('Expected')),
   };
-  const parameters = { type: 'object', properties: {}, required: [], additionalProperties: false };
+  const parameters = { type: 'object' as const, properties: {}, required: [], additionalProperties: false as const };
   const script = { [PROBE]: [[{ tool: 'stubbed' }, { tool: 'throwing' }], 'Done.'] };
   const session = new Session({
     name: PROBE,

@@ -68,7 +68,7 @@ export function readProviderOutput(step: StepRecorder, item: Item, tools: Tool[]
     if (error) step.noteError(errorText(error));
     session.recorder.declare(
       agent,
-      listed.map(({ name }) => name),
+      listed.map(({ name }: Tool) => name),
     );
   }
   const { calls, results } = callsInItems([wireItemOf(item)]);

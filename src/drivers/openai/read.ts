@@ -28,7 +28,7 @@ export function readOpenAiAgents(root: Agent): TeamReading {
     const routes: Route[] = [
       ...agent.tools
         .filter((tool) => tool.type === 'function' && isAlwaysOn(tool))
-        .map((tool) => ({ name: tool.name, group: groupOf(tool), target: tool.invoke })),
+        .map((tool) => ({ name: tool.name, group: groupOf(tool), target: (tool as Tool).invoke })),
       ...handoffs
         .filter((_, index) => isAlwaysOn(agent.handoffs[index] as object))
         .map(({ name, agent: to }) => ({ name, target: to, to: to.name })),

@@ -77,8 +77,9 @@ async function start(root: Agent, prompt: Conversation | null, session: Session)
   const earlier = session.options.history as History | undefined;
   const first = earlier?.agent;
   const agent = (first && [...reachableFrom(root)].find(({ name }) => name === first.name)) ?? root;
+  const settings = { context, signal, stream: options.mode === 'stream' };
   const send = async (input: unknown): Promise<Stop> => {
-    const result = await framework.run(agent, input, { context, signal, stream: options.mode === 'stream' });
+    const result = (await framework.run(agent, input as string, settings as object)) as RunResult;
     return { result, state: result.state, outcome: await readRunResult(result, session) };
   };
   const begin = async (): Promise<Stop> => {
@@ -113,7 +114,7 @@ function copyOfState(
   const original = runContext.context;
   runContext.context = {};
   try {
-    return RunState.fromStringWithContext(agent, state.toString(), new RunContext(context));
+    return RunState.fromStringWithContext<unknown, Agent>(agent, state.toString(), new RunContext(context));
   } finally {
     runContext.context = original;
   }

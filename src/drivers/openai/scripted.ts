@@ -52,8 +52,8 @@ function scriptedItem(part: AnswerPart, { tools, mcpTools }: Turn): Item {
     return { type: 'hosted_tool_call', id, status, output: result.error ?? asText(result.output), ...call };
   }
   const { type = 'function' } = tools.find((tool) => tool.name === name) ?? {};
-  const fields = { function: call, apply_patch: { operation: input } }[type] ?? { action: input };
-  return { type: `${type}_call`, callId: id, status: 'completed', ...fields };
+  const fields = type === 'function' ? call : { [type === 'apply_patch' ? 'operation' : 'action']: input };
+  return { type: `${type}_call`, callId: id, status: 'completed', ...fields } as Item;
 }
 
 /** A call to an MCP server's tool. Without a result it is a request for approval. */

@@ -32,7 +32,7 @@ export function nameOf(named: { name?: string; namespace?: string }): string {
 }
 
 export function nameOfRequest({ name, rawItem }: Approval): string {
-  return rawItem.type === 'function_call' ? nameOf(rawItem) : (name ?? rawItem.name ?? '');
+  return rawItem.type === 'function_call' ? nameOf(rawItem) : (name ?? '');
 }
 
 function targetsOf({ handoffs }: Agent): Agent[] {

@@ -1,11 +1,12 @@
+import type { GenerationSpanData } from '@openai/agents';
 import { activeScope, scopes } from '../../session/scope.ts';
 import type { Session } from '../../session/session.ts';
 import { intercept } from '../../support/intercept.ts';
 import { printName } from '../../trace/print.ts';
 import { isObject } from '../../trace/values.ts';
-import { Attempt } from './attempt.ts';
+import { ModelAttempt } from './attempt.ts';
 import { Invocation } from './invocation.ts';
-import type { Framework, SpanData } from './types.ts';
+import type { Framework } from './types.ts';
 
 export const TRACER: symbol = Symbol.for('openai.agents.core.traceProvider');
 
@@ -19,11 +20,13 @@ export function watchSpans(): void {
   const tracer: unknown = Reflect.get(globalThis, TRACER);
   if (!isObject(tracer)) return;
   intercept(tracer, 'createSpan', (proceed, [options, ...rest]) => {
-    const { type, name = '' }: SpanData = options.data;
+    const { type, name = '' } = options.data;
     const session = activeScope()?.session;
     if (session && type === 'agent' && !Invocation.current()?.knownAgents.has(name)) refuseOtherCopy(session, name);
-    const span = proceed(isScripted() ? { ...options, disabled: true } : options, ...rest) as { spanData: SpanData };
-    if (type === 'generation') Attempt.current()?.watchSpan(span.spanData);
+    const span = proceed(isScripted() ? { ...options, disabled: true } : options, ...rest) as {
+      spanData: GenerationSpanData;
+    };
+    if (type === 'generation') ModelAttempt.current()?.watchSpan(span.spanData);
     return span;
   });
 }

@@ -6,7 +6,7 @@ import type { TransferRecorder } from '../../session/transfer-recorder.ts';
 import { spokenText } from '../../trace/message-text.ts';
 import { addTokens, tokensFrom } from '../../trace/tokens.ts';
 import { pendingCalls } from '../kit/tool-call.ts';
-import { Attempt } from './attempt.ts';
+import { ModelAttempt } from './attempt.ts';
 import { type HostedMcpTool, hostedMcpTools, runsAtProvider } from './hosted-tools.ts';
 import { inputOf } from './items.ts';
 import { OPENAI_AGENTS } from './private-api.ts';
@@ -31,7 +31,7 @@ export interface TurnSetup {
 /** One attempt at a step, and what became of the calls that its model made. */
 export class Turn {
   readonly step: StepRecorder;
-  readonly attempt: Attempt;
+  readonly attempt: ModelAttempt;
   readonly available: AvailableCalls;
   readonly tools: Tool[];
   readonly mcpTools: Map<string, HostedMcpTool>;
@@ -47,7 +47,7 @@ export class Turn {
   constructor(step: StepRecorder, request: ModelRequest, { tools, handoffs, toolProblem, waiting }: TurnSetup) {
     const { session } = step.branch;
     this.step = step;
-    this.attempt = new Attempt(step);
+    this.attempt = new ModelAttempt(step);
     this.tools = tools;
     this.mcpTools = hostedMcpTools(request.tools, session);
     this.#request = request;
@@ -59,7 +59,7 @@ export class Turn {
       // A request for approval ends the provider's reply, as a call to one of the app's tools does.
       if (!needsApproval) hosted.push(name);
     }
-    this.available = Object.assign(available, { hosted });
+    this.available = { ...available, hosted };
     noteRequest(step, request);
     const input = typeof request.input === 'string' ? [] : request.input;
     const asked = waiting.map(({ rawItem }) => rawItem);
@@ -119,7 +119,7 @@ export class Turn {
   }
 
   #functionCall(item: Item): void {
-    const { callId = '' } = item;
+    const callId = item.callId ?? '';
     const name = nameOf(item);
     const isOffered = this.available.tools.includes(name);
     if (typeof item.arguments === 'string') this.step.noteArguments(callId, item.arguments);

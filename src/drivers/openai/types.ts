@@ -1,183 +1,37 @@
-// The parts of @openai/agents that we rely on, by shape.
+// The types of @openai/agents, with the private members that we rely on.
+import type * as sdk from '@openai/agents';
+import type { AnyOf } from '../kit/types.ts';
 
-export interface Agent {
-  name: string;
-  model?: unknown;
-  tools: Tool[];
-  handoffs: (Agent | Handoff)[];
-  modelSettings?: ModelSettings;
-  mcpServers?: object[];
-  inputGuardrails: object[];
-  outputGuardrails: object[];
-  processFinalOutput(output: string): unknown;
-}
+export type { Handoff, ModelRequest, ModelSettings, RunToolApprovalItem as Approval } from '@openai/agents';
 
-export interface Handoff {
-  toolName: string;
-  agentName: string;
-  agent: Agent;
-}
-
-export type Invoke = (context: { context: unknown }, input: string, details: ToolDetails) => Promise<unknown>;
-
-export interface Tool {
-  type: string;
-  name: string;
-  parameters?: object;
-  invoke?: Invoke;
-  /** Only `asTool()` adds this. */
-  on?: unknown;
-  needsApproval?: object;
-  inputGuardrails?: object[];
-  outputGuardrails?: object[];
-  /** The implementation of a shell, patch or computer tool. */
-  shell?: object;
-  editor?: object;
-  computer?: object;
-  environment?: { type?: string };
-  providerData?: {
-    type?: string;
-    server_label?: string;
-    allowed_tools?: ToolFilter;
-    require_approval?: string | { never?: ToolFilter };
-  };
-}
-
-export type ToolFilter = string[] | { tool_names?: string[] };
-
-export interface ToolDetails {
-  toolCall?: Item;
-  signal?: AbortSignal;
-  [callback: symbol]: ((input: unknown) => void) | undefined;
-}
+export type Framework = typeof sdk;
+export type Agent = sdk.Agent<unknown, sdk.AgentOutputType>;
 
 /** An entry of a model's input or output. */
-export interface Item {
-  type?: string;
-  id?: string;
-  callId?: string;
-  role?: 'system' | 'user' | 'assistant';
-  name?: string;
-  namespace?: string;
-  status?: string;
-  content?: string | { type: string; text?: string; refusal?: string }[];
-  arguments?: unknown;
-  action?: unknown;
-  actions?: unknown[];
-  operation?: unknown;
-  code?: string;
-  output?: unknown;
-  tools?: unknown[];
-  /** The fields of the provider's own item that the framework has no place for. */
-  providerData?: {
-    [field: string]: unknown;
-    type?: string;
-    id?: string;
-    call_id?: string;
-    approval_request_id?: string;
-    name?: string;
-    status?: string;
-    tools?: { name: string }[];
-  };
-}
+export type Item = AnyOf<sdk.AgentInputItem | sdk.AgentOutputItem>;
 
-/** A provider's own reply, or a chunk of one. */
-export interface RawReply {
-  choices?: { finish_reason?: string }[];
-  incomplete_details?: { reason?: string };
-  finishReason?: string | { unified?: string };
-  usage?: { input_tokens?: number; output_tokens?: number; total_tokens?: number };
-}
-
-export interface SpanData extends Pick<RawReply, 'usage'> {
+/** An agent's tool, or what a request shows of it. Only `asTool()` adds `on`. */
+export type Tool = Omit<AnyOf<sdk.Tool | sdk.ModelRequest['tools'][number]>, 'invoke'> & {
   type: string;
-  name?: string;
-}
+  name: string;
+  invoke?: Invoke;
+  on?: unknown;
+};
 
-export interface ModelSettings {
-  toolChoice?: string;
-  timeoutMs?: number;
-  providerData?: { extraBody?: object; extra_body?: object };
-  retry?: object;
-}
+export type Invoke = (context: sdk.RunContext, input: string, details: ToolDetails) => Promise<unknown>;
+export type ToolDetails = NonNullable<Parameters<sdk.FunctionTool['invoke']>[2]> &
+  Record<symbol, ((input: unknown) => void) | undefined>;
 
-export interface ModelRequest {
-  systemInstructions?: string;
-  input: string | Item[];
-  tools: Tool[];
-  handoffs: { toolName: string }[];
-  modelSettings?: ModelSettings;
-  prompt?: object;
-  conversationId?: string;
-  previousResponseId?: string;
-  signal?: AbortSignal;
-}
-
-export interface ModelResponse {
-  /** A streamed reply has the first, and a whole one the second. */
+/** A streamed reply has an `id`, and a whole one a `responseId`. */
+export type ModelResponse = Omit<sdk.ModelResponse, 'output' | 'usage'> & {
   id?: string;
-  responseId?: string;
   output: Item[];
-  usage?: { inputTokens?: number; outputTokens?: number; totalTokens?: number };
-  providerData?: RawReply;
-}
+  usage?: Partial<sdk.Usage>;
+};
+export type StreamEvent = Omit<AnyOf<sdk.StreamEvent>, 'response'> & { response?: ModelResponse };
 
-export interface StreamEvent {
-  type: string;
-  delta?: string;
-  response?: ModelResponse;
-  event?: RawReply;
-}
+export type RunState = sdk.RunState<unknown, Agent>;
+export type RunResult = sdk.RunResult<unknown, Agent> &
+  Partial<Pick<sdk.StreamedRunResult<unknown, Agent>, 'cancelled' | 'completed' | 'toTextStream'>>;
 
-export interface Approval {
-  name?: string;
-  agent: Agent;
-  rawItem: Item;
-}
-
-export interface RunState {
-  _currentAgent?: Agent;
-  getInterruptions(): Approval[];
-  approve(request: Approval): void;
-  reject(request: Approval, options?: { message: string }): void;
-}
-
-export interface RunResult {
-  state: RunState;
-  runContext: { context: unknown };
-  interruptions: Approval[];
-  history: Item[];
-  lastAgent: Agent;
-  finalOutput: unknown;
-  rawResponses: unknown[];
-  cancelled?: boolean;
-  /** These two only in a streamed result. */
-  completed?: Promise<void>;
-  toTextStream?(): AsyncIterable<string>;
-}
-
-export interface RunOptions {
-  errorHandlers?: Record<string, ((failure: { error: unknown }) => unknown) | undefined>;
-}
-
-export interface Runner {
-  config: { model?: unknown; modelSettings?: ModelSettings; modelProvider: object };
-  inputGuardrailDefs?: object[];
-  outputGuardrailDefs?: object[];
-}
-
-export interface Framework {
-  Agent: new (config: object) => Agent;
-  tool(options: object): Tool;
-  Runner: new (config: object) => { run(agent: Agent, input: string): Promise<RunResult> };
-  OpenAIResponsesModel: { prototype: object };
-  MCPServerStdio?: { prototype: object };
-  MCPServerStreamableHttp?: { prototype: object };
-  MCPServerSSE?: { prototype: object };
-  RunState: { fromStringWithContext(agent: Agent, saved: string, context: object): Promise<RunState> };
-  RunContext: new (context: object) => object;
-  NoopTrace: new () => object;
-  getDefaultModel?(): string;
-  getGlobalTraceProvider(): object;
-  run(agent: Agent, input: unknown, options: object): Promise<RunResult>;
-}
+export type Runner = Pick<sdk.Runner, 'config'> & { inputGuardrailDefs?: object[]; outputGuardrailDefs?: object[] };

@@ -1,6 +1,7 @@
 import { promptText, roleFrom, spokenText } from '../../trace/message-text.ts';
 import { asText } from '../../trace/print.ts';
 import { tokensFrom } from '../../trace/tokens.ts';
+import type { Tokens } from '../../trace/types.ts';
 import { at, type Fields, isObject } from '../../trace/values.ts';
 import {
   afterLast,
@@ -50,7 +51,7 @@ export const gateway: Format = {
 
   body: (reply) => ({
     content: [...(reply.text ? [{ type: 'text', text: reply.text }] : []), ...callsOf(reply)],
-    ...endingOf(reply),
+    ...endingOf(reply.calls.length > 0, reply.tokens),
   }),
 
   events(reply) {
@@ -60,7 +61,10 @@ export const gateway: Format = {
       ...(stage === 'delta' && { delta: reply.text }),
     }));
     const content = [{ type: 'stream-start', warnings: [] }, ...(reply.text ? text : []), ...callsOf(reply)];
-    return [content.map((data) => ({ data })), [{ data: { type: 'finish', ...endingOf(reply) } }]];
+    return [
+      content.map((data) => ({ data })),
+      [{ data: { type: 'finish', ...endingOf(reply.calls.length > 0, reply.tokens) } }],
+    ];
   },
 
   error(status, message) {
@@ -88,14 +92,17 @@ export const gateway: Format = {
       reply.cutOff ??= cutOffBy(reason);
       if (part.type === 'error' || reason === 'error')
         reply.failure ??= errorText(part.error ?? 'The model ended its reply with an error');
-      const [prompt, completion] = ['input', 'output'].map(
-        (side) => at(part, `usage.${side}Tokens.total`) ?? at(part, `usage.${side}Tokens`),
-      );
-      reply.tokens = tokensFrom(prompt, completion, undefined, part.usage) ?? reply.tokens;
+      reply.tokens = tokensIn(part.usage) ?? reply.tokens;
     }
     return reply;
   },
 };
+
+/** Reads the AI SDK's usage, in which a model of specification v3 or later gives each count as an object. */
+export function tokensIn(usage: unknown): Tokens | undefined {
+  const count = (key: string): unknown => at(usage, `${key}.total`) ?? at(usage, key);
+  return tokensFrom(count('inputTokens'), count('outputTokens'), count('totalTokens'), usage);
+}
 
 /** The result of a tool that the provider ran, from the AI SDK's part for it: a model's own, or the one in a step. */
 export function hostedResultIn(part: object): ToolResult {
@@ -127,8 +134,9 @@ function callsOf({ calls }: WireReply): Fields[] {
   return calls.map(({ id, name, json }) => ({ type: 'tool-call', toolCallId: id, toolName: name, input: json }));
 }
 
-function endingOf({ calls, tokens }: WireReply): Fields {
-  const reason = calls.length > 0 ? 'tool-calls' : 'stop';
+/** The finish reason and the usage of a reply, in specification v3 or later. */
+export function endingOf(hasCalls: boolean, tokens: Tokens | undefined): Fields {
+  const reason = hasCalls ? 'tool-calls' : 'stop';
   return {
     finishReason: { unified: reason, raw: reason },
     usage: { inputTokens: { total: tokens?.prompt }, outputTokens: { total: tokens?.completion } },

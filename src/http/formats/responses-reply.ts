@@ -2,6 +2,7 @@ import { PendingCalls } from '../../session/pending-calls.ts';
 import { spokenText } from '../../trace/message-text.ts';
 import { asText } from '../../trace/print.ts';
 import { tokensFrom } from '../../trace/tokens.ts';
+import type { Tokens } from '../../trace/types.ts';
 import { at, type Fields, isObject } from '../../trace/values.ts';
 import {
   errorText,
@@ -32,13 +33,12 @@ export function readResponsesReply(payloads: Fields[]): ReadReply {
   const status = textAt(response, 'status');
   const event = payloads.find(({ type }) => type === 'error');
   const error = at(response, 'error') ?? event?.error ?? event;
-  const usage = at(response, 'usage');
   const isFiltered = at(response, 'incomplete_details.reason') === 'content_filter';
   const hasFailed = error || status === 'failed' || status === 'cancelled';
   return {
     text: items.map((item) => (item.type === 'message' ? spokenText(item.content) : '')).join(''),
     ...callsInItems(items),
-    tokens: tokensFrom(at(usage, 'input_tokens'), at(usage, 'output_tokens'), at(usage, 'total_tokens'), usage),
+    tokens: tokensIn(at(response, 'usage')),
     cutOff: status === 'incomplete' ? (isFiltered ? 'content_filter' : 'length') : undefined,
     failure: hasFailed ? errorText(error ?? `The response has the status ${status}`) : undefined,
     // The app fetches the output of a background response later.
@@ -47,6 +47,10 @@ export function readResponsesReply(payloads: Fields[]): ReadReply {
       (payloads.length === 1 || at(response, 'background') === true),
     kept: { id: textAt(response, 'id'), items },
   };
+}
+
+export function tokensIn(usage: unknown): Tokens | undefined {
+  return tokensFrom(at(usage, 'input_tokens'), at(usage, 'output_tokens'), at(usage, 'total_tokens'), usage);
 }
 
 /** The calls among a reply's items, each with its result if the provider ran it, and the results of earlier replies' calls. */

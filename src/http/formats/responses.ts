@@ -1,11 +1,18 @@
 import { promptText, roleFrom, spokenText, withInstructions } from '../../trace/message-text.ts';
 import { asText } from '../../trace/print.ts';
 import type { Message } from '../../trace/types.ts';
-import type { Fields } from '../../trace/values.ts';
-import { isObject } from '../../trace/values.ts';
+import { type Fields, isObject } from '../../trace/values.ts';
 import { openAiError } from './chat.ts';
-import type { HistoryEntry, ToolResult } from './format.ts';
-import { afterLast, type Format, listAt, named, textAt, type WireReply } from './format.ts';
+import {
+  afterLast,
+  type Format,
+  type HistoryEntry,
+  listAt,
+  named,
+  type ToolResult,
+  textAt,
+  type WireReply,
+} from './format.ts';
 import { readResponsesReply } from './responses-reply.ts';
 
 /** OpenAI Responses. */

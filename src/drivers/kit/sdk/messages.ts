@@ -3,10 +3,9 @@ import { type AgentCall, agentCallOf } from '../../../session/agent-names.ts';
 import type { CallKey } from '../../../session/pending-calls.ts';
 import type { Session } from '../../../session/session.ts';
 import { promptText, withInstructions } from '../../../trace/message-text.ts';
-import { tokensFrom } from '../../../trace/tokens.ts';
-import type { Message, Tokens } from '../../../trace/types.ts';
+import type { Message } from '../../../trace/types.ts';
 import { isObject } from '../../../trace/values.ts';
-import type { Instructions, ModelMessage, Part, StartEvent, Usage } from './types.ts';
+import type { Instructions, ModelMessage, Part, StartEvent } from './types.ts';
 
 export function messagesOf({ prompt, messages }: StartEvent): Message[] {
   const given = messages ?? prompt ?? [];
@@ -60,14 +59,6 @@ export function instructionsText(instructions: Instructions): string | undefined
         .map(({ content }) => promptText(content))
         .join('\n')
     : instructions;
-}
-
-export function tokensIn(usage: Usage | undefined): Tokens | undefined {
-  return tokensFrom(totalOf(usage?.inputTokens), totalOf(usage?.outputTokens), usage?.totalTokens, usage);
-}
-
-function totalOf(count: Usage['inputTokens']): unknown {
-  return typeof count === 'object' ? count.total : count;
 }
 
 export function describeCall(event: StartEvent): AgentCall {

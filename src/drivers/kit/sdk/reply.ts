@@ -1,7 +1,7 @@
 import { cutOffBy } from '../../../http/formats/format.ts';
+import { tokensIn } from '../../../http/formats/gateway.ts';
 import type { StepRecorder } from '../../../session/step-recorder.ts';
 import { isObject } from '../../../trace/values.ts';
-import { tokensIn } from './messages.ts';
 import type { StreamPart } from './types.ts';
 
 /**

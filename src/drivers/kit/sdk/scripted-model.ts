@@ -1,4 +1,4 @@
-import type { Tokens } from '../../../trace/types.ts';
+import { endingOf } from '../../../http/formats/gateway.ts';
 import type { Answer, AnswerPart } from '../scripted-answer.ts';
 import type { ModelResult, StreamPart } from './types.ts';
 
@@ -11,7 +11,7 @@ export function scriptedResult(
 ): ModelResult {
   const { error } = answer;
   const content = answer.parts.flatMap(contentOf);
-  const ending = endingOf(answer.callsApp ? 'tool-calls' : 'stop', answer.tokens, specification);
+  const ending = specification === 'v2' ? v2EndingOf(answer) : endingOf(answer.callsApp, answer.tokens);
   if (!isStream) return { content, ...ending, warnings: [] };
 
   const parts = content.flatMap((part, index) =>
@@ -55,15 +55,7 @@ function textParts(text: string, id: string, isSmoothed: boolean): StreamPart[] 
   ];
 }
 
-function endingOf(reason: string, tokens: Tokens | undefined, specification: string | undefined): object {
-  if (specification === 'v2') {
-    return {
-      finishReason: reason,
-      usage: { inputTokens: tokens?.prompt, outputTokens: tokens?.completion, totalTokens: tokens?.total },
-    };
-  }
-  return {
-    finishReason: { unified: reason, raw: reason },
-    usage: { inputTokens: { total: tokens?.prompt }, outputTokens: { total: tokens?.completion } },
-  };
+function v2EndingOf({ callsApp, tokens }: Answer): object {
+  const usage = { inputTokens: tokens?.prompt, outputTokens: tokens?.completion, totalTokens: tokens?.total };
+  return { finishReason: callsApp ? 'tool-calls' : 'stop', usage };
 }

@@ -1,124 +1,52 @@
-// The AI SDK's models, messages and tools, by shape. Other frameworks build on these too.
+// The AI SDK's models, messages and tools, in ai 6 and ai 7 at once. Other frameworks build on these too.
+import type * as ai6 from 'ai';
+import type * as ai7 from 'ai7';
+import type { Fields } from '../../../trace/values.ts';
+import type { AnyOf } from '../types.ts';
 
-export interface Part {
-  type: string;
-  text?: string;
-  toolCallId?: string;
-  toolName?: string;
-  input?: unknown;
-  output?: unknown;
-  /** A file's content. */
-  data?: unknown;
-  error?: unknown;
-  invalid?: boolean;
-  preliminary?: boolean;
-  providerExecuted?: boolean;
-  providerOptions?: unknown;
-  approvalId?: string;
-  approved?: boolean;
-  /** Why an approval was denied. */
-  reason?: string;
-  /** The call that an approval is about. */
-  toolCall?: { toolCallId: string };
-}
+type MessagePart = Exclude<ai6.ModelMessage['content'], string>[number];
 
-export interface ModelMessage {
-  role: 'system' | 'user' | 'assistant' | 'tool';
-  content: string | Part[];
-  providerOptions?: unknown;
-}
+/** A part of a message, or of a step's content. */
+export type Part = AnyOf<MessagePart | ai6.ContentPart<ai6.ToolSet>> & { type: string };
 
+export type ModelMessage = Omit<ai6.ModelMessage, 'content'> & { content: string | Part[] };
 export type Instructions = string | ModelMessage | ModelMessage[] | undefined;
 
-export interface Tool {
-  type?: string;
-  description?: string;
-  contextSchema?: unknown;
-  /** A provider's tool's kind and settings. Only ai 7 says who runs it. */
-  id?: string;
-  args?: Record<string, unknown>;
-  isProviderExecuted?: boolean;
-  execute?: (input: unknown, options: ToolOptions) => unknown;
-}
-
-export interface ToolOptions {
-  toolCallId: string;
-  messages: object;
-  experimental_context?: unknown;
-}
-
+export type Tool = AnyOf<ai6.Tool> & Pick<AnyOf<ai7.Tool>, 'contextSchema' | 'isProviderExecuted'>;
 export type ToolSet = Record<string, Tool | undefined>;
 
-export interface OutputSpec {
-  name?: string;
-  responseFormat?: PromiseLike<unknown>;
-  parseCompleteOutput?(result: { text: string }, context: object): Promise<unknown>;
-}
+export type StepResult = ai6.StepResult<ai6.ToolSet>;
+export type StopCondition = ai6.StopCondition<ai6.ToolSet>;
 
-export type StopCondition = (state: { steps: StepResult[] }) => boolean | PromiseLike<boolean>;
+type Event6 = ai6.OnStartEvent & ai6.OnStepStartEvent;
 
-export interface StartEvent {
-  /** Only in ai 7, which also calls `system` `instructions`, and leaves `stopWhen` out. */
-  operationId?: string;
+/** The start of a call or of a step. */
+export interface StartEvent
+  extends Partial<Pick<Event6, 'model' | 'functionId' | 'activeTools' | 'toolChoice' | 'stopWhen'>>,
+    Partial<Pick<ai7.GenerateTextStartEvent, 'operationId' | 'modelId' | 'provider'>> {
+  /** ai 7 calls `system` `instructions`. */
   instructions?: Instructions;
-  stopWhen?: StopCondition | StopCondition[];
   system?: Instructions;
   prompt?: string | ModelMessage[];
   messages?: ModelMessage[];
-  tools?: ToolSet;
-  activeTools?: string[];
-  toolChoice?: string | { type: string };
-  providerOptions?: object;
   /** In ai 7, the messages as the model gets them. */
   promptMessages?: ModelMessage[];
-  output?: OutputSpec;
-  functionId?: string;
-  /** ai 7 has the two fields of `model` on the event itself. */
-  model?: { provider: string; modelId: string };
-  modelId?: string;
-  provider?: string;
-}
-
-export interface Usage {
-  inputTokens?: number | { total?: number };
-  outputTokens?: number | { total?: number };
-  totalTokens?: number;
-}
-
-export interface StepResult {
-  content: Part[];
-  text: string;
-  finishReason: string;
-  usage: Usage;
-}
-
-export interface ModelOptions {
-  tools?: { name: string }[];
-  prompt?: ModelMessage[];
-  toolChoice?: { type: string };
+  tools?: ToolSet;
   providerOptions?: object;
-  abortSignal?: AbortSignal;
+  output?: Partial<ai6.Output.Output>;
 }
 
-export interface StreamPart {
-  type: string;
-  error?: unknown;
-  usage?: Usage;
-  [field: string]: unknown;
-}
+/** The other versions of the specification also have the members that we use. */
+type ModelV3 = Extract<ai6.LanguageModel, { specificationVersion: 'v3' }>;
+export type Model = Omit<ModelV3, ModelMethod> & Record<ModelMethod, (options: ModelOptions) => unknown>;
+type ModelMethod = 'doGenerate' | 'doStream';
+
+export type ModelOptions = Partial<Omit<Parameters<ModelV3['doStream']>[0], 'providerOptions'>> & {
+  providerOptions?: object;
+};
+
+/** A part of a model's reply, in any version of the specification. */
+export type StreamPart = Fields & { type: string };
 
 /** What `doGenerate` or `doStream` gives. */
-export interface ModelResult {
-  usage?: Usage;
-  stream?: ReadableStream<StreamPart>;
-  [field: string]: unknown;
-}
-
-export interface Model {
-  specificationVersion?: string;
-  provider: string;
-  modelId: string;
-  supportedUrls: unknown;
-  doGenerate(options: ModelOptions): unknown;
-  doStream(options: ModelOptions): unknown;
-}
+export type ModelResult = Fields & { stream?: ReadableStream<StreamPart> };

@@ -1,8 +1,10 @@
+import type { CheckpointMetadata } from '@langchain/langgraph';
 import { copyContext } from '../../../session/context.ts';
 import { intercept, ownerOf } from '../../../support/intercept.ts';
 import { loadPeer } from '../../../support/peer.ts';
 import { uuid } from '../../../support/uuid.ts';
-import { append, isObject } from '../../../trace/values.ts';
+import { append, type Fields, isObject } from '../../../trace/values.ts';
+import { defined } from '../../../trace/views.ts';
 import type { Checkpointer, CheckpointTuple, Config, Graph } from '../types.ts';
 
 const BRAND = Symbol.for('agent-matchers.lent-checkpointer');
@@ -13,7 +15,7 @@ type Write = (saver: Checkpointer) => Promise<unknown>;
  * The checkpointer for a graph whose server would supply one. Until the graph is resumed it only notes what it is given,
  * and finds nothing. So a graph that never pauses runs as it does without one, and its state is never serialised.
  */
-export class LentCheckpointer implements Checkpointer {
+export class LentCheckpointer {
   readonly [BRAND] = true;
   readonly #writes: Write[];
   #saver: Checkpointer | undefined;
@@ -29,23 +31,23 @@ export class LentCheckpointer implements Checkpointer {
   /** Saves all that was noted, so that the graph can be resumed. */
   async open(): Promise<void> {
     if (this.#saver) return;
-    const { MemorySaver } = await loadPeer<{ MemorySaver: new () => Checkpointer }>('@langchain/langgraph');
+    const { MemorySaver } = await loadPeer<typeof import('@langchain/langgraph')>('@langchain/langgraph');
     this.#saver = new MemorySaver();
     for (const write of this.#writes) await write(this.#saver);
   }
 
-  async put(config: Config, checkpoint: CheckpointTuple['checkpoint'], ...rest: unknown[]): Promise<Config> {
+  async put(...[config, checkpoint, ...rest]: Parameters<Checkpointer['put']>): Promise<Config> {
     const at = inThread(config, 'lent');
     // A node may change the state in place before it pauses, which a saver that serialises at once never sees.
     // LangGraph has copied the checkpoint's other fields already.
-    const copy = { ...checkpoint, channel_values: copyContext(checkpoint.channel_values) };
+    const copy = { ...checkpoint, channel_values: copyContext(checkpoint.channel_values) as Fields };
     await this.#write((saver) => saver.put(at, copy, ...rest));
     return { configurable: { checkpoint_ns: at.configurable?.checkpoint_ns, checkpoint_id: checkpoint.id } };
   }
 
-  async putWrites(config: Config, ...rest: unknown[]): Promise<void> {
+  async putWrites(...[config, ...rest]: Parameters<Checkpointer['putWrites']>): Promise<void> {
     const at = inThread(config, 'lent');
-    const copies = copyContext(rest) as unknown[];
+    const copies = copyContext(rest) as typeof rest;
     await this.#write((saver) => saver.putWrites(at, ...copies));
   }
 
@@ -97,8 +99,8 @@ export async function copyThread(saver: Checkpointer, tuples: CheckpointTuple[])
   const thread = uuid();
   for (const { config, parentConfig, checkpoint, metadata, pendingWrites = [] } of tuples) {
     const parent = parentConfig ?? { configurable: { checkpoint_ns: config.configurable?.checkpoint_ns } };
-    await saver.put(inThread(parent, thread), checkpoint, metadata, checkpoint.channel_versions);
-    const byTask = new Map<string, unknown[]>();
+    await saver.put(inThread(parent, thread), checkpoint, metadata as CheckpointMetadata, checkpoint.channel_versions);
+    const byTask = new Map<string, [channel: string, value: unknown][]>();
     for (const [task, ...write] of pendingWrites) append(byTask, task, write);
     for (const [task, writes] of byTask) await saver.putWrites(inThread(config, thread), writes, task);
   }
@@ -109,8 +111,5 @@ function inThread(
   { configurable: { checkpoint_ns = '', checkpoint_id } = {} }: Config,
   thread_id: string | undefined,
 ): Config {
-  const configurable: Config['configurable'] = { checkpoint_ns };
-  if (thread_id !== undefined) configurable.thread_id = thread_id;
-  if (checkpoint_id !== undefined) configurable.checkpoint_id = checkpoint_id;
-  return { configurable };
+  return { configurable: defined({ checkpoint_ns, thread_id, checkpoint_id }) };
 }

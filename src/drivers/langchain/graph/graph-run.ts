@@ -45,7 +45,7 @@ export abstract class GraphRun {
   /** It stopped in a node, and not at a breakpoint. */
   hasQuestion = false;
   /** Reads the graph's channels as they are now. Any of its tasks has such a function. */
-  read: NonNullable<Config['configurable']>['__pregel_read'];
+  read: ((channels: string | string[]) => unknown) | undefined;
   protected readonly shape: Shape;
   readonly openCalls: OpenCalls;
   protected readonly peers: string[];

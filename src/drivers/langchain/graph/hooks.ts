@@ -45,7 +45,7 @@ export function hookGraphs(graph: Graph): void {
     const runnable = proceed(...args) as Invokable | undefined;
     if (!runnable || !GraphRun.is(run)) return runnable;
     const invoke: Invokable['invoke'] = (input, config) =>
-      run.runNode(node, input, config, (own) => runnable.invoke(input, own));
+      run.runNode(node, input, config, (nodeConfig) => runnable.invoke(input, nodeConfig));
     // A copy, since the node may hand out the same one again.
     return Object.assign(Object.create(Object.getPrototypeOf(runnable)), runnable, { invoke });
   });

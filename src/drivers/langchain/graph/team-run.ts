@@ -106,7 +106,7 @@ export class TeamRun extends GraphRun {
     };
     this.#unsettled.set(task, actAsAgent);
     const send = config.configurable?.__pregel_send;
-    const __pregel_send: typeof send = (writes) => {
+    const __pregel_send = (writes: [channel: string, value: unknown][]): void => {
       for (const write of writes) this.#edges.write(from, write);
       send?.(writes);
     };
@@ -227,8 +227,8 @@ export class TeamRun extends GraphRun {
     const { agents, tools } = shapeOf(graph);
     for (const name of agents) {
       const inner = subgraphsOf(graph.nodes[name]);
-      const own = [...tools, ...inner.flatMap((subgraph) => shapeOf(subgraph).tools)];
-      declareTools(name, own, (tool) => peerOf(tool, own, peers), this.session);
+      const nodeTools = [...tools, ...inner.flatMap((subgraph) => shapeOf(subgraph).tools)];
+      declareTools(name, nodeTools, (tool) => peerOf(tool, nodeTools, peers), this.session);
       for (const subgraph of inner) {
         if (!shapeOf(subgraph).isAgent && shapeOf(subgraph).agents.length > 1)
           this.#declare(subgraph, [...shapeOf(subgraph).agents, ...peers]);

@@ -26,13 +26,13 @@ export function offeredTools(model: ChatModel, options: CallOptions, nodeContext
 
 /** The tools that the model was seen to get, and whose calls would come to the app. */
 export function boundTools(model: ChatModel, options: CallOptions): string[] {
-  return (options.tools ?? ownTools(model)).filter((tool) => !isProviders(tool)).flatMap(namesIn);
+  return (options.tools ?? ownTools(model)).filter((tool) => !isProviderTool(tool)).flatMap(namesIn);
 }
 
 /** The tools that run at the provider. */
 export function hostedTools(model: ChatModel, options: CallOptions, nodeContext: NodeContext | undefined): string[] {
   return (options.tools ?? ownTools(model))
-    .filter((tool) => isProviders(tool) && !RUN_BY_APP.test(String((tool as Fields).type)))
+    .filter((tool) => isProviderTool(tool) && !RUN_BY_APP.test(String((tool as Fields).type)))
     .flatMap(namesIn)
     .filter((name) => !nodeContext?.tools.some((tool) => tool.name === name));
 }
@@ -51,7 +51,7 @@ export function ownTools(model: ChatModel): unknown[] {
 }
 
 /** A provider's own tool has a type of its own, or on Gemini a key of its own and no name. */
-function isProviders(tool: unknown): boolean {
+function isProviderTool(tool: unknown): boolean {
   if (!isObject(tool)) return false;
   if (tool.type !== undefined) return tool.type !== 'function' && tool.type !== 'custom';
   return !(tool.name ?? tool.function ?? tool.toolSpec ?? tool.functionDeclarations);

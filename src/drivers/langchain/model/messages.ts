@@ -19,9 +19,8 @@ export function tokensOf(message: ChatMessage | undefined): Tokens | undefined {
 
 export function promptOf(messages: ChatMessage[]): Message[] {
   return messages.map((message) => {
-    let content = promptText(message.content, '');
-    for (const { name, args } of message.tool_calls ?? []) content += `${content && '\n'}${callText(name, args)}`;
-    return { role: roleOf(message), content };
+    const calls = (message.tool_calls ?? []).map(({ name, args }) => callText(name, args));
+    return { role: roleOf(message), content: [promptText(message.content, ''), ...calls].filter(Boolean).join('\n') };
   });
 }
 

@@ -1,3 +1,4 @@
+import type { AIMessageFields, ToolCall as ModelToolCall } from '@langchain/core/messages';
 import { newId } from '../../../script/ids.ts';
 import { schemasOf } from '../../../script/schemas.ts';
 import type { AvailableCalls } from '../../../script/types.ts';
@@ -31,11 +32,7 @@ const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
 /** The calls of models that run outside any graph. */
 export const callsOutsideGraphs = perSession('langchain-calls-outside-graphs', () => new OpenCalls());
 
-export interface MessageFields {
-  content: string;
-  tool_calls: ToolCall[];
-  usage_metadata?: object;
-}
+export type MessageFields = Pick<AIMessageFields, 'usage_metadata'> & { content: string; tool_calls: ModelToolCall[] };
 
 /** One call of a chat model, as a step of the agent whose node makes it. */
 export class ModelCall {
@@ -115,7 +112,7 @@ export class ModelCall {
     return {
       content,
       tool_calls: calls.flatMap(({ id, name, input, result }) =>
-        result ? [] : { type: 'tool_call', id, name, args: input },
+        result ? [] : { type: 'tool_call', id, name, args: input as object },
       ),
       ...usage,
     };
@@ -142,7 +139,7 @@ export class ModelCall {
     for (const call of calls) this.#openCalls.open.add(this.#request(call));
     for (const call of outputs) this.#openCalls.outputs.add(this.#output(call));
     // In a stream, the input of a provider's tool is left over as a call with no name.
-    for (const { id = '', name, args } of message.invalid_tool_calls ?? [])
+    for (const { id = '', name = '', args } of message.invalid_tool_calls ?? [])
       if (name || id) step.call(id, name, args).reject('invalid input', 'Its arguments are not JSON');
 
     // A hook of an agent's middleware may call a model too. What counts there is what it writes to the state.
@@ -199,9 +196,9 @@ export class ModelCall {
     const transfers = [...this.available.handoffs.values()].map(({ name }) => name);
     const tools = this.available.tools.filter((name) => !this.#outputTools.includes(name));
     const bound = tools.filter((name) => seen.includes(name) && !/^extract-\d+$/.test(name));
-    const isOwn = (name: string): boolean => !transfers.includes(name);
-    session.recorder.assume(agent, tools.filter(isOwn));
-    session.recorder.declare(agent, bound.filter(isOwn));
+    const isNoTransfer = (name: string): boolean => !transfers.includes(name);
+    session.recorder.assume(agent, tools.filter(isNoTransfer));
+    session.recorder.declare(agent, bound.filter(isNoTransfer));
     if (this.#nodeContext && !this.#nodeContext.bindsTools)
       ObservedWiring.in(session).bind(this.#nodeContext.node, bound);
   }

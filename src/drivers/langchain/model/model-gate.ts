@@ -1,3 +1,4 @@
+import type { CallbackManagerForLLMRun } from '@langchain/core/callbacks/manager';
 import { activeScope } from '../../../session/scope.ts';
 import { perSession } from '../../../session/session.ts';
 import { intercept, ownerOf } from '../../../support/intercept.ts';
@@ -9,7 +10,7 @@ import { tokensOf } from './messages.ts';
 import { type MessageFields, ModelCall } from './model-call.ts';
 import { keepAnthropicEvents } from './reply.ts';
 
-type Manager = { handleLLMNewToken(...args: unknown[]): Promise<void> } | undefined;
+type Manager = CallbackManagerForLLMRun | undefined;
 type Arguments = [ChatMessage[], CallOptions, Manager];
 type Real = ModelAdapter<never, never>['real'];
 type Generated = { generations: Generation[] };
@@ -55,7 +56,7 @@ function gateMethods(model: ChatModel, classes: Classes): void {
       const scope = activeScope();
       if (!scope) return proceed(...args);
       // The base class makes its events from `_streamResponseChunks`.
-      if (method === '_streamChatModelEvents') return base[method]?.apply(self, args);
+      if (method === '_streamChatModelEvents') return Reflect.apply(base[method], self, args);
       const [messages, options, manager] = args as Arguments;
       const real: Real = (withRun) =>
         proceed(messages, { ...options, signal: withRun(options.signal) }, manager) as never;
@@ -88,23 +89,18 @@ async function* stream(classes: Classes, start: () => ModelCall, real: Real, man
   const call = start();
   const { session, parent } = call.step.branch;
   const onText = streamedIn(session).isStreamed && !parent ? session.options.onText : undefined;
-  let whole: Chunk | undefined;
-  const chunks = streamModel(call, {
+  let joined: Chunk | undefined;
+  yield* streamModel(call, {
     scripted: (answer) => scriptedChunks(classes, call.fieldsOf(answer), manager),
     real,
     record(chunk) {
-      whole = whole?.concat(chunk) ?? chunk;
+      joined = joined?.concat(chunk) ?? chunk;
       call.noteEnding(chunk);
       if (chunk.text) onText?.(chunk.text);
     },
+    failedTokens: () => tokensOf(joined?.message),
   });
-  try {
-    yield* chunks;
-  } catch (error) {
-    call.step.noteTokens(tokensOf(whole?.message));
-    throw error;
-  }
-  call.respond(whole);
+  call.respond(joined);
 }
 
 async function* scriptedChunks(
@@ -113,7 +109,7 @@ async function* scriptedChunks(
   manager: Manager,
 ): AsyncGenerator<Chunk> {
   const pieces = calls.map(({ id, name, args }, index) => ({
-    type: 'tool_call_chunk',
+    type: 'tool_call_chunk' as const,
     id,
     name,
     index,

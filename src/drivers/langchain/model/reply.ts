@@ -7,7 +7,7 @@ import type { StepRecorder } from '../../../session/step-recorder.ts';
 import { intercept, ownerOf } from '../../../support/intercept.ts';
 import { agentKey } from '../../../trace/names.ts';
 import type { CutOff } from '../../../trace/types.ts';
-import type { Fields } from '../../../trace/values.ts';
+import { at, type Fields } from '../../../trace/values.ts';
 import { HostedCalls } from '../../kit/hosted-calls.ts';
 import { ANTHROPIC } from '../private-api.ts';
 import type { ChatModel, Generation } from '../types.ts';
@@ -32,7 +32,7 @@ export function recordHosted(step: StepRecorder, generation: Generation, offered
   const clientIds = [...(message.tool_calls ?? []), ...(message.invalid_tool_calls ?? [])].map(({ id }) => id);
   const items = listAt(
     message,
-    message.response_metadata?.output ? 'response_metadata.output' : 'additional_kwargs.tool_outputs',
+    at(message, 'response_metadata.output') ? 'response_metadata.output' : 'additional_kwargs.tool_outputs',
   );
   const blocks = listAt(message, 'content');
   const onlyHosted = ({ calls, results }: ReplyCalls): ReplyCalls => ({

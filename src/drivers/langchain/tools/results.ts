@@ -32,7 +32,7 @@ export function fromRecording(tool: Tool, value: unknown, id: string, { ToolMess
   if (!isObject(value) || !(FAILURE in value)) return value;
   return asResultOf(
     tool,
-    new ToolMessage({ name: tool.name, tool_call_id: id, status: 'error', content: value[FAILURE] }),
+    new ToolMessage({ name: tool.name, tool_call_id: id, status: 'error', content: value[FAILURE] as string }),
   );
 }
 

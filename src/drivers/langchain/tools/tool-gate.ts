@@ -4,7 +4,7 @@ import { activeScope, type Scope, scopes } from '../../../session/scope.ts';
 import { intercept, ownerOf } from '../../../support/intercept.ts';
 import { printName } from '../../../trace/print.ts';
 import { isError, isObject } from '../../../trace/values.ts';
-import { callWithoutStep, runTool, runUntracedTool } from '../../kit/tool-call.ts';
+import { callWithoutStep, runTool, stubOrBody } from '../../kit/tool-call.ts';
 import { type NodeContext, nodeContextIn } from '../graph/node-context.ts';
 import { Reviews } from '../graph/reviews.ts';
 import { destinationOf, subAgentsOf } from '../graph/shape.ts';
@@ -98,10 +98,10 @@ async function traceCall(
     const peer = (): string | undefined => nodeContext && peerOf(tool.name, nodeContext.tools, nodeContext.peers);
     const to = call.stub && peer();
     if (request && to !== undefined) openCalls.asTransfer(request, to).accept();
-    const isFrameworks = (): boolean =>
+    const isFrameworkTool = (): boolean =>
       destinationOf(tool) !== undefined || (peer() !== undefined && makesCommand(tool)) || isInMemory(tool);
     const context = (args[1] as Config | undefined)?.context ?? session.context;
-    raw = await (isUnknown ? body() : runTool(call, input, context, body, isFrameworks));
+    raw = await (isUnknown ? body() : runTool(call, input, context, body, isFrameworkTool));
     if (call.stub) raw = asResultOf(tool, raw);
     else if (call.isReplaced && classes) raw = fromRecording(tool, raw, call.id, classes);
     return raw;
@@ -139,7 +139,7 @@ async function runWithoutAgent(scope: Scope, tool: Tool, { name, args }: ToolCal
     const frame = {};
     wrappers.set(frame, name);
     call?.start();
-    raw = await scopes.run({ ...scope, frame }, () => runUntracedTool(session, name, input, body));
+    raw = await scopes.run({ ...scope, frame }, () => stubOrBody(session, name, body)(input));
     if (session.stubs.get(name)) raw = asResultOf(tool, raw);
     return raw;
   };

@@ -15,8 +15,8 @@ export function readGraphTeam(team: GraphTeam): TeamReading {
   graph.name = name ?? first;
   if (isAgent) {
     // Unlike its graph, an agent tells the app's tools from those of any middleware.
-    const own = team.options && (team.options.tools ?? []);
-    reader.agent(graph.name, tools, [], own ? tools.filter((tool) => !own.includes(tool)) : builtIn);
+    const appTools = team.options && (team.options.tools ?? []);
+    reader.agent(graph.name, tools, [], appTools ? tools.filter((tool) => !appTools.includes(tool)) : builtIn);
     toolSets.push(...toolSetsIn(compiled, graph.name, undefined, []));
   } else if (compiled.builder) reader.nodes(compiled, []);
   else {

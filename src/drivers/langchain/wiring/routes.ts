@@ -1,4 +1,4 @@
-import { append } from '../../../trace/values.ts';
+import { append, at } from '../../../trace/values.ts';
 import { isToolNode, shapeOf } from '../graph/shape.ts';
 import type { Graph, GraphNode } from '../types.ts';
 import type { ObservedWiring } from './observed.ts';
@@ -117,8 +117,9 @@ function exitsIn({ builder, nodes }: Graph): Map<string, Exits> {
   return new Map(
     Object.entries(nodes).map(([from, node]) => {
       const branches = Object.values(builder?.branches?.[from] ?? {}).map(({ ends, path }) => {
-        if (ends) return [...defaultAgentOf(path?.func), ...Object.values(ends)];
-        return path?.func?.name === 'toolsCondition' ? ['tools'] : undefined;
+        const route = at(path, 'func');
+        if (ends) return [...defaultAgentOf(route), ...Object.values(ends)];
+        return typeof route === 'function' && route.name === 'toolsCondition' ? ['tools'] : undefined;
       });
       const always = (plain.get(from) ?? []).filter(isNode);
       const chosen = [...branches.flatMap((targets) => targets ?? []), ...(node.ends ?? [])].filter(isNode);
@@ -128,7 +129,7 @@ function exitsIn({ builder, nodes }: Graph): Map<string, Exits> {
 }
 
 /** Only a swarm's router knows its default agent. It is told by its code, so that none of the app's is called. */
-function defaultAgentOf(route: ((state: object) => unknown) | undefined): string[] {
+function defaultAgentOf(route: unknown): string[] {
   const isSwarms = /^\(state\) => \{\s*return state\.activeAgent \|\| defaultActiveAgent;\s*\}$/.test(String(route));
-  return isSwarms ? [String(route?.({}))] : [];
+  return isSwarms && typeof route === 'function' ? [String(route({}))] : [];
 }

@@ -1,34 +1,27 @@
 import { toolsOnly } from '../../../script/resolve-call.ts';
 import type { AvailableCalls } from '../../../script/types.ts';
-import { type Fields, jsonIn } from '../../../trace/values.ts';
+import { at, jsonIn } from '../../../trace/values.ts';
 import type { ModelOptions } from '../../kit/sdk/types.ts';
 import { wrappedOutput } from '../../kit/wrapped-output.ts';
 import type { Invocation } from './invocation.ts';
 import { isProviderTool, MEMORY_TOOL } from './tool-gate.ts';
 
-/** What Mastra sends a model. */
-export interface StepOptions extends ModelOptions {
-  tools?: { name: string; type?: string; id?: string }[];
-  responseFormat?: { schema?: { properties?: Fields } };
-}
-
 /** What the model may call at one step. Its tools are declared, since a function or a processor may have chosen them. */
 export function availableAt(
   { session, name: agent, calls: { tools, wrappers } }: Invocation,
-  options: StepOptions,
+  options: ModelOptions,
 ): AvailableCalls {
   const offered = options.tools ?? [];
   const names = offered.map(({ name }) => name);
-  const hasBody = (id: string | undefined): boolean =>
-    Object.values(tools).some((tool) => tool?.id === id && tool?.execute);
+  const hasBody = (id: unknown): boolean => Object.values(tools).some((tool) => tool?.id === id && tool?.execute);
   const available: AvailableCalls = {
     ...toolsOnly(names),
-    hosted: offered.filter((tool) => isProviderTool(tool) && !hasBody(tool.id)).map(({ name }) => name),
+    hosted: offered.filter((tool) => isProviderTool(tool) && !hasBody(at(tool, 'id'))).map(({ name }) => name),
     forbidsCalls: options.toolChoice?.type === 'none',
     request: () => options,
     missingDelegate: (to, prompt) => ({ name: `agent-${to}`, input: { prompt } }),
     wrapOutput(json) {
-      const isChoice = 'result' in (options.responseFormat?.schema?.properties ?? {});
+      const isChoice = at(options.responseFormat, 'schema.properties.result') !== undefined;
       return wrappedOutput(json, Array.isArray(jsonIn(json)) ? 'array' : isChoice ? 'choice' : undefined);
     },
   };

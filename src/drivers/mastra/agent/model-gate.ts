@@ -10,25 +10,20 @@ import { messagesOf, promptOptions, unreadIn } from '../../kit/sdk/messages.ts';
 import { hasMiddleware, usesHttp } from '../../kit/sdk/models.ts';
 import { recordStream } from '../../kit/sdk/reply.ts';
 import { scriptedResult } from '../../kit/sdk/scripted-model.ts';
-import type { Model, ModelResult } from '../../kit/sdk/types.ts';
+import type { Model, ModelOptions, ModelResult } from '../../kit/sdk/types.ts';
 import type { Installer } from '../installer.ts';
 import { MASTRA } from '../private-api.ts';
-import { availableAt, type StepOptions } from './available-calls.ts';
+import { availableAt } from './available-calls.ts';
 import { Invocation } from './invocation.ts';
-
-interface Models {
-  ModelRouterLanguageModel: { prototype: object };
-  resolveModelConfig(model: object): Promise<object>;
-}
 
 /** Mastra's wrappers whose model has middleware. */
 const withMiddleware = new WeakSet<object>();
 
 /** Mastra puts a wrapper of its own around every model, so the gates go on those classes and the app's model stays as it is. */
-export async function hookModels(installer: Installer, llm: Models): Promise<void> {
+export async function hookModels(installer: Installer, llm: typeof import('@mastra/core/llm')): Promise<void> {
   const router = llm.ModelRouterLanguageModel.prototype;
   const wrappers = await Promise.all(
-    ['v2', 'v3', 'v4'].map((specificationVersion) => llm.resolveModelConfig({ specificationVersion })),
+    ['v2', 'v3', 'v4'].map((specificationVersion) => llm.resolveModelConfig({ specificationVersion } as never)),
   );
   for (const prototype of [router, ...wrappers.map(Object.getPrototypeOf)])
     for (const method of ['doGenerate', 'doStream'])
@@ -60,8 +55,8 @@ async function answer(
   scope: Scope,
   model: Model,
   isStream: boolean,
-  options: StepOptions,
-  real: (options: StepOptions) => unknown,
+  options: ModelOptions,
+  real: (options: ModelOptions) => unknown,
 ): Promise<ModelResult> {
   const { session, frame } = scope;
   if (!Invocation.is(frame))
@@ -95,7 +90,7 @@ async function answer(
   }
 }
 
-function startStep({ session, branch, name, calls }: Invocation, model: Model, options: StepOptions): StepRecorder {
+function startStep({ session, branch, name, calls }: Invocation, model: Model, options: ModelOptions): StepRecorder {
   const { prompt = [], providerOptions } = options;
   const messages = messagesOf({ messages: prompt });
   const instructions = messages[0]?.role === 'system' ? messages[0].content : undefined;

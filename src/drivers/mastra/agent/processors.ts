@@ -4,9 +4,7 @@ import type { Tools } from '../types.ts';
 import { Invocation } from './invocation.ts';
 import { withGates } from './tool-gate.ts';
 
-type Processors = Record<'ProcessorRunner' | 'StreamErrorRetryProcessor', { prototype: object }>;
-
-export function hookProcessors(installer: Installer, processors: Processors): void {
+export function hookProcessors(installer: Installer, processors: typeof import('@mastra/core/processors')): void {
   installer.hook(processors.ProcessorRunner.prototype, 'runProcessInputStep', async (scope, proceed, args) => {
     const { session, frame } = scope;
     const step = (await proceed(...args)) as { tools?: Tools };

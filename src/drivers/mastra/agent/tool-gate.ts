@@ -15,7 +15,7 @@ export const MEMORY_TOOL = 'updateWorkingMemory';
 /** Each `execute` that leads through a gate. */
 const gated = shared('mastra-gated-tools', () => new WeakSet<object>());
 
-export function isProviderTool({ type }: Tool): boolean {
+export function isProviderTool({ type }: Pick<Tool, 'type'>): boolean {
   return type?.startsWith('provider') === true;
 }
 

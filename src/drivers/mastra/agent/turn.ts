@@ -1,3 +1,4 @@
+import type { MessageListInput } from '@mastra/core/agent/message-list';
 import { copyContext } from '../../../session/context.ts';
 import type { Session } from '../../../session/session.ts';
 import { UsageError } from '../../../support/usage-error.ts';
@@ -16,7 +17,7 @@ import {
   resumeEarlier,
   type Suspension,
 } from '../suspension.ts';
-import type { Agent, AgentOptions, Framework } from '../types.ts';
+import type { Agent, AgentOptions, Framework, RequestContext } from '../types.ts';
 import { AGENT_LOOP } from './invocation.ts';
 import { isSilentSuspension, readAgentResult } from './results.ts';
 
@@ -52,7 +53,10 @@ export async function sendTurn(
     hasStorage: agent.getMastraInstance() !== undefined,
     async resume(target, data) {
       try {
-        const result = await agent[isStream ? 'resumeStream' : 'resumeGenerate'](data, { ...options(), ...target });
+        const result = await agent[isStream ? 'resumeStream' : 'resumeGenerate'](data, {
+          ...options(),
+          ...(target as object),
+        });
         return await readAgentResult(result, session);
       } catch (error) {
         if (isSilentSuspension(error) && isSuspended(session, team)) return { text: '' };
@@ -68,7 +72,7 @@ export async function sendTurn(
   else {
     const stored = earlier?.thread && thread ? [] : (copyContext(earlier?.messages.items ?? []) as unknown[]);
     const sent = [...(earlier?.system ?? []), ...stored, ...added];
-    const result = await agent[isStream ? 'stream' : 'generate'](sent, options());
+    const result = await agent[isStream ? 'stream' : 'generate'](sent as MessageListInput, options());
     answered = await answerAll(team, session, await readAgentResult(result, session));
   }
   const { outcome, suspension } = answered;
@@ -81,7 +85,7 @@ export async function sendTurn(
 async function threadFor(
   agent: Agent,
   earlier: History | undefined,
-  requestContext: object,
+  requestContext: RequestContext,
 ): Promise<History['thread']> {
   if (earlier?.thread?.isContinued)
     throw new UsageError(

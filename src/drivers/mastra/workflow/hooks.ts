@@ -9,14 +9,9 @@ import { MASTRA } from '../private-api.ts';
 import { runKey } from '../questions.ts';
 import { TeamReader } from '../read.ts';
 import { noteEnding } from '../suspension.ts';
-import type { Engine, Execution, Framework, StepExecution, StepOutcome, Workflow, WorkflowResult } from '../types.ts';
+import type { Engine, Execution, Framework, StepExecution, StepOutcome, WorkflowResult } from '../types.ts';
 import { noteResult } from './results.ts';
 import { WorkflowRun } from './workflow-run.ts';
-
-interface Workflows extends Pick<Framework, 'Workflow'> {
-  DefaultExecutionEngine: { prototype: object };
-  createEventedWorkflow?(options: object): object;
-}
 
 type Proceed = (...args: unknown[]) => unknown;
 
@@ -25,12 +20,16 @@ const processorGraphs = new WeakSet<object>();
 const runsIn = perSession('mastra-workflow-runs', () => new Map<string, WorkflowRun>());
 
 /** One engine runs the app's workflows, and also those that make up an agent's loop. */
-export function hookWorkflows(installer: Installer, workflows: Workflows): void {
+export function hookWorkflows(installer: Installer, workflows: typeof import('@mastra/core/workflows')): void {
   const engine = workflows.DefaultExecutionEngine.prototype;
-  intercept<Workflow>(workflows.Workflow.prototype, 'createRun', (proceed, args, { type, executionGraph }) => {
-    if (type === 'processor') processorGraphs.add(executionGraph);
-    return proceed(...args);
-  });
+  intercept<{ type: string; executionGraph: object }>(
+    workflows.Workflow.prototype,
+    'createRun',
+    (proceed, args, { type, executionGraph }) => {
+      if (type === 'processor') processorGraphs.add(executionGraph);
+      return proceed(...args);
+    },
+  );
   installer.hook<Engine>(engine, 'execute', async (scope, proceed, [given], self) => {
     const execution = given as Execution;
     const { session, frame } = scope;
@@ -59,7 +58,7 @@ export function hookWorkflows(installer: Installer, workflows: Workflows): void 
     return returned;
   });
 
-  const evented = workflows.createEventedWorkflow?.({ id: 'probe' });
+  const evented = workflows.createEventedWorkflow?.({ id: 'probe' } as never);
   if (evented)
     installer.forbid(
       Object.getPrototypeOf(evented),
@@ -89,8 +88,8 @@ async function executeInApp(
   const key = runKey(workflowId, runId);
   const run = runsIn(session).get(key) ?? new WorkflowRun(framework, scope, key, graph.steps);
   // Scorers judge a step in the background, so whether their models are called within the run would be a race.
-  const own = { ...execution, disableScorers: true, outputOptions: { ...outputOptions, includeState: true } };
-  const result = (await scopes.run(run.scope, proceed, own)) as WorkflowResult;
+  const traced = { ...execution, disableScorers: true, outputOptions: { ...outputOptions, includeState: true } };
+  const result = (await scopes.run(run.scope, proceed, traced)) as WorkflowResult;
   run.end(result.status === 'suspended');
   if (result.status === 'suspended') runsIn(session).set(key, run);
   else runsIn(session).delete(key);

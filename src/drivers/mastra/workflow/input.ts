@@ -3,7 +3,7 @@ import { UsageError } from '../../../support/usage-error.ts';
 import { printName, printNames } from '../../../trace/print.ts';
 import type { Fields } from '../../../trace/values.ts';
 import { type Conversation, isConversation } from '../../kit/prompt.ts';
-import type { Schema, Workflow } from '../types.ts';
+import type { Workflow } from '../types.ts';
 
 interface Start {
   inputData: unknown;
@@ -41,10 +41,10 @@ function fromState({ id, inputSchema, stateSchema }: Workflow, given: Fields): S
 }
 
 /** The fields that a schema lists, or `undefined` if it is no object's, or has no JSON Schema. */
-function fieldsOf(schema: Schema | undefined): string[] | undefined {
+function fieldsOf(schema: Workflow['stateSchema']): string[] | undefined {
   try {
     const { properties } = schema?.['~standard'].jsonSchema.input({ target: 'draft-07' }) ?? {};
-    return properties && Object.keys(properties);
+    return properties ? Object.keys(properties) : undefined;
   } catch {
     const shape: unknown = Reflect.get(Object(schema), 'shape');
     return shape ? Object.keys(shape) : undefined;

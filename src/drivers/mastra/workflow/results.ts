@@ -18,7 +18,7 @@ export function isWorkflowResult(value: unknown): value is WorkflowResult | Work
 
 /** The outcome of `start`, `resume` or their streams. Mastra returns a failure, and this throws it. */
 export async function readWorkflowResult(given: WorkflowResult | WorkflowStream): Promise<Outcome> {
-  const { status, result, error, tripwire } = 'fullStream' in given ? await given.result : given;
+  const { status, result, error, tripwire }: WorkflowResult = 'fullStream' in given ? await given.result : given;
   if (status === 'suspended' || status === 'paused') return { text: '', response: given, status: 'interrupted' };
   if (status !== 'success' && status !== 'bailed')
     throw failureIn({ error: revived(error), tripwire })?.error ?? new Error(`The workflow ended as ${status}`);

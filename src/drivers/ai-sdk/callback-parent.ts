@@ -4,35 +4,35 @@ import { branchFor, type Parent, underActivation } from '../../session/parent.ts
 import type { Scope } from '../../session/scope.ts';
 import type { Activation } from '../../trace/types.ts';
 
-/** A call of the SDK. */
-export interface Caller {
+/** A call of `generateText` or `streamText`. */
+export interface SdkCall {
   /** Absent before its agent has started, and after it has ended. */
   readonly activation: Activation | undefined;
   enter(): Activation;
 }
 
 /** The parent of the agents that a call's own callbacks run, such as `prepareStep` or `repairToolCall`. */
-export class OwnCode implements Parent {
-  /** Whether an agent has started while the caller had none. It stands where the caller does. */
+export class CallbackParent implements Parent {
+  /** Whether an agent has started before the call's own agent. It is then that agent's sibling, and not its sub-agent. */
   hasStartedSibling = false;
-  readonly #caller: Caller;
+  readonly #sdkCall: SdkCall;
   readonly #outer: Scope;
   #sinceStep: BranchRecorder[] = [];
 
-  constructor(caller: Caller, outer: Scope) {
-    this.#caller = caller;
+  constructor(sdkCall: SdkCall, outer: Scope) {
+    this.#sdkCall = sdkCall;
     this.#outer = outer;
   }
 
   ownBranchFor(agent: string | undefined): BranchRecorder | undefined {
-    if (this.#caller.activation) return undefined;
+    if (this.#sdkCall.activation) return undefined;
     this.hasStartedSibling = true;
     return branchFor(this.#outer, agent)[0];
   }
 
   adopt(branch: BranchRecorder): Activation {
     this.#sinceStep.push(branch);
-    return underActivation(() => this.#caller.enter()).adopt(branch);
+    return underActivation(() => this.#sdkCall.enter()).adopt(branch);
   }
 
   stepStarted(): void {
