@@ -2,11 +2,11 @@ import * as matchers from '../../matchers/all.ts';
 import type { Matcher } from '../../matchers/support/define.ts';
 import { check, nearKey, OBJECT } from '../support/check.ts';
 import { UsageError } from '../support/usage-error.ts';
-import type { Path } from '../trace/differences.ts';
 import { brief } from '../trace/print.ts';
 import { isPlainObject } from '../trace/values.ts';
 import type { Check } from './case.ts';
-import { asData, asWritten, type Source } from './source.ts';
+import type { Part } from './part.ts';
+import { asData, asWritten } from './source.ts';
 
 type Name = Exclude<keyof typeof matchers, 'toPassAtRate' | 'toBeWellWired'>;
 
@@ -20,33 +20,26 @@ export const NAMES = Object.keys(matchers).filter(
 const LIST_FIRST: string[] = ['toHaveInvolvedAgents', 'toUseOnlyTools', 'toFollowTrajectory'];
 const LIST_OPTIONS = ['ordered', 'exact', 'by'];
 
-/** The checks of a case's `expect` list. */
-export function assertionsIn(list: unknown, path: Path, source: Source): Check[] {
-  if (!Array.isArray(list)) return matcherChecksIn(list, path, false, source);
-  return list.flatMap((item, index) => matcherChecksIn(item, [...path, index], false, source));
-}
-
-function matcherChecksIn(item: unknown, path: Path, isNot: boolean, source: Source): Check[] {
-  const entries: [string, unknown][] =
-    typeof item === 'string' ? [[item, null]] : isPlainObject(item) ? Object.entries(item) : [];
-  if (entries.length === 0)
-    throw source.error(path, `${brief(asData(item))} is no assertion. Write one such as \`- toHandoffTo: writer\`.`);
-  return entries.flatMap(([key, value]) => {
-    const at = [...path, key];
-    if (key === 'not') return matcherChecksIn(value, at, !isNot, source);
+/** The checks of one item in an `expect` list. */
+export function assertionsIn(item: Part, isNot = false): Check[] {
+  const { value } = item;
+  const keys = typeof value === 'string' ? [value] : isPlainObject(value) ? Object.keys(value) : [];
+  if (keys.length === 0)
+    throw item.error(`${brief(asData(value))} is no assertion. Write one such as \`- toHandoffTo: writer\`.`);
+  return keys.flatMap((key) => {
+    const part = item.at(key);
+    if (key === 'not') return assertionsIn(part, !isNot);
     const given = key.replace(/^not\./, '');
     const name = NAMES.find((known) => known === given);
-    if (name) return matcherCheck(name, argumentsOf(name, value), isNot !== (given !== key), source.placeOf(at));
+    if (name) return matcherCheck(name, argumentsOf(name, part.value), isNot !== (given !== key), part.place);
     const near = nearKey(given, NAMES);
-    throw source.error(
-      at,
-      `There is no matcher \`${given}\`. ${near ? `Did you mean \`${near}\`?` : `The matchers are ${NAMES.join(', ')}.`}`,
-    );
+    const advice = near ? `Did you mean \`${near}\`?` : `The matchers are ${NAMES.join(', ')}.`;
+    throw part.error(`There is no matcher \`${given}\`. ${advice}`);
   });
 }
 
 function argumentsOf(name: Name, value: unknown): unknown[] {
-  if (value === null || (asData(value) === true && name !== 'toHaveOutput')) return [];
+  if (value == null || (asData(value) === true && name !== 'toHaveOutput')) return [];
   if (name === 'toFinishWithin') return [asData(value)];
   if (name === 'toHaveOutput') return [asData(asWritten(value))];
   const asNames = (items: unknown[]): unknown[] => items.map((item) => asData(asWritten(item)));

@@ -4,66 +4,45 @@ import { entryLabel } from '../script/entries.ts';
 import { parseTurn } from '../script/parse.ts';
 import type { Script } from '../script/types.ts';
 import { check } from '../support/check.ts';
-import { messageOf } from '../trace/capture.ts';
-import type { Path } from '../trace/differences.ts';
 import { plural, printNames } from '../trace/print.ts';
 import type { Prompt } from '../trace/types.ts';
-import { type Fields, isPlainObject } from '../trace/values.ts';
+import { isPlainObject } from '../trace/values.ts';
 import { defined } from '../trace/views.ts';
+import { assertionsIn } from './assertions.ts';
 import type { CaseConversation, Check, LoadedCase } from './case.ts';
+import { expectationCheck } from './expectations.ts';
+import type { Part } from './part.ts';
 import * as schemas from './schema.ts';
-import { parseAt } from './schema.ts';
-import { asData, asWritten, type Source } from './source.ts';
-import { checksIn, promptIn, turnsIn } from './turns.ts';
+import { asData, asWritten } from './source.ts';
 import { filledIn, type Variables, variablesOf } from './variables.ts';
 
-/** A part of the file, with its variables filled in. */
-interface Found {
-  value: unknown;
-  path: Path;
-}
+const FIELDS = schemas.Case.shape;
 
 /** Reads one case, with what it takes from its file. */
 export class CaseReader {
-  readonly #source: Source;
-  readonly #file: Fields;
-  readonly #case: Fields;
-  readonly #path: Path;
+  readonly #file: Part;
+  readonly #case: Part;
   readonly #variables: Variables;
 
-  constructor(source: Source, file: Fields, item: unknown, path: Path) {
-    this.#source = source;
+  constructor(file: Part, item: Part, fileVariables: Variables) {
+    const fields = item.parse(schemas.CaseKeys);
     this.#file = file;
-    this.#path = path;
-    this.#case = parseAt(schemas.CaseKeys, item, path, source);
-    this.#variables = variablesOf(
-      [
-        [file, []],
-        [this.#case, path],
-      ],
-      source,
-    );
+    this.#case = item;
+    this.#variables = variablesOf(item, fileVariables);
     // Unknown keys are let through, but not one that is meant as a check or as a stub.
-    const lost = Object.keys(this.#case).find((key) => !(key in schemas.Case.shape) && schemas.looksLikeCheck(key));
-    if (lost)
-      throw source.error(
-        [...path, lost],
-        `Unknown key \`${lost}\`. A case's checks go under \`expected\`, \`expect\` or \`metadata\`.`,
-      );
-    if (isPlainObject(this.#case.tools))
-      throw source.error([...path, 'tools'], 'A case cannot stub tools. Pass the option `tools`.');
+    const lost = Object.keys(fields).find((key) => !(key in FIELDS) && schemas.looksLikeCheck(key));
+    const advice = "A case's checks go under `expected`, `expect` or `metadata`.";
+    if (lost) throw item.at(lost).error(`Unknown key \`${lost}\`. ${advice}`);
+    if (isPlainObject(fields.tools)) throw item.at('tools').error('A case cannot stub tools. Pass the option `tools`.');
   }
 
   read(index: number): LoadedCase {
-    const tags = [this.#inFile('tags'), this.#own('tags')].flatMap(
-      (found) => this.#parse(schemas.Case.shape.tags, found) ?? [],
-    );
-    const { context, timeout, retries } = schemas.Case.shape;
-    const name = this.#parse(schemas.Case.shape.name, this.#own('name') ?? this.#own('id')) ?? `case ${index + 1}`;
-    const cassette = this.#cassette();
-    const script = this.#script(this.#own('script') ?? (cassette ? undefined : this.#inFile('script')));
+    const tags = [this.#inFile('tags'), this.#inCase('tags')].flatMap((part) => part?.parse(FIELDS.tags) ?? []);
+    const name = (this.#inCase('name') ?? this.#inCase('id'))?.parse(FIELDS.name) ?? `case ${index + 1}`;
+    const cassette = cassetteIn(this.#inCase('cassette'));
+    const script = this.#script(cassette ? this.#inCase('script') : this.#setting('script'));
     if (script && cassette)
-      throw this.#source.error([...this.#path, 'cassette'], 'The case has both `script` and `cassette`. Keep one.');
+      throw this.#case.at('cassette').error('The case has both `script` and `cassette`. Keep one.');
     const conversation = this.#conversation();
     const prices = this.#setting('prices');
     return {
@@ -71,86 +50,65 @@ export class CaseReader {
       prompt: conversation ? (conversation.prompts?.[0] ?? conversation.user?.goal ?? '') : this.#prompt(),
       conversation,
       tags: [...new Set(tags)],
-      place: this.#source.placeOf(this.#path),
+      place: this.#case.place,
       options: defined({
         script,
         cassette,
-        context: this.#parse(context, this.#setting('context')),
-        timeout: this.#parse(timeout, this.#setting('timeout')),
-        prices: isPlainObject(prices?.value) ? this.#parse(schemas.Prices, prices) : undefined,
+        context: this.#setting('context')?.parse(FIELDS.context),
+        timeout: this.#setting('timeout')?.parse(FIELDS.timeout),
+        prices: isPlainObject(prices?.value) ? prices.parse(schemas.Prices) : undefined,
       }),
       checks: this.#checks(conversation?.checks ?? []),
-      retries: this.#parse(retries, this.#setting('retries')) ?? 0,
-      trials: this.#trials(),
+      retries: this.#setting('retries')?.parse(FIELDS.retries) ?? 0,
+      trials: trialsIn(this.#setting('trials')),
     };
   }
 
-  #found(holder: Fields, path: Path, key: string): Found | undefined {
-    const value = holder[key] ?? undefined;
-    return value === undefined
-      ? undefined
-      : { value: filledIn(value, [...path, key], this.#variables, this.#source), path: [...path, key] };
+  #inCase(key: string): Part | undefined {
+    const part = this.#case.find(key);
+    return part && filledIn(part, this.#variables);
   }
 
-  #own(key: string): Found | undefined {
-    return this.#found(this.#case, this.#path, key);
+  #inFile(key: string): Part | undefined {
+    const part = this.#file.find(key);
+    return part && filledIn(part, this.#variables);
   }
 
-  #inFile(key: string): Found | undefined {
-    return this.#found(this.#file, [], key);
-  }
-
-  #setting(key: string): Found | undefined {
-    return this.#own(key) ?? this.#inFile(key);
-  }
-
-  #parse<Schema extends Parameters<typeof parseAt>[0]>(
-    schema: Schema,
-    found: Found | undefined,
-  ): ReturnType<typeof parseAt<Schema>> | undefined {
-    return found && parseAt(schema, found.value, found.path, this.#source);
-  }
-
-  /** Gives the error of a check that `run()` also makes its line. */
-  #checked<Result>(path: Path, action: () => Result): Result {
-    try {
-      return action();
-    } catch (error) {
-      throw this.#source.error(path, messageOf(error));
-    }
+  #setting(key: string): Part | undefined {
+    return this.#inCase(key) ?? this.#inFile(key);
   }
 
   #prompt(): Prompt {
-    const [prompt, input] = [this.#own('prompt'), this.#own('input')];
-    if (prompt && input) throw this.#source.error(input.path, 'The case has both `prompt` and `input`. Keep one.');
-    const found = prompt ?? input;
-    if (!found) throw this.#source.error(this.#path, 'The case has no `prompt`.');
-    return this.#withSystemPrompt(promptIn(found.value, found.path, this.#source));
+    const [prompt, input] = [this.#inCase('prompt'), this.#inCase('input')];
+    if (prompt && input) throw input.error('The case has both `prompt` and `input`. Keep one.');
+    const part = prompt ?? input;
+    if (!part) throw this.#case.error('The case has no `prompt`.');
+    return this.#withSystemPrompt(promptIn(part));
   }
 
-  /** Files of other tools may use these keys for something else, so beside a prompt only their own shape counts. */
   #conversation(): CaseConversation | undefined {
-    const { turns, user, prompt = null, input = null } = this.#case;
-    const hasPrompt = prompt !== null || input !== null;
-    const key = Array.isArray(turns) ? 'turns' : isPlainObject(user) && 'goal' in user ? 'user' : undefined;
-    if (hasPrompt && key)
-      throw this.#source.error([...this.#path, key], `The case has both a prompt and \`${key}\`. Keep one.`);
-    if (hasPrompt || (turns ?? user ?? null) === null) return undefined;
-    const maxTurns = this.#parse(schemas.MaxTurns, this.#setting('maxTurns'));
-    const [listed, simulated] = [this.#own('turns'), this.#own('user')];
-    if (listed && simulated)
-      throw this.#source.error(simulated.path, 'The case has both `turns` and `user`. Keep one.');
-    if (listed) {
-      const { prompts, checks } = turnsIn(listed.value, listed.path, this.#source);
+    if (this.#case.find('prompt') ?? this.#case.find('input')) {
+      // Files of other tools may use these keys for something else, so beside a prompt only their own shape counts.
+      const isSimulated = this.#case.at('user').at('goal').value !== undefined;
+      const key = Array.isArray(this.#case.at('turns').value) ? 'turns' : isSimulated && 'user';
+      if (key) throw this.#case.at(key).error(`The case has both a prompt and \`${key}\`. Keep one.`);
+      return undefined;
+    }
+    const [turns, user] = [this.#inCase('turns'), this.#inCase('user')];
+    if (turns && user) throw user.error('The case has both `turns` and `user`. Keep one.');
+    const maxTurns = (turns ?? user) && this.#setting('maxTurns')?.parse(schemas.MaxTurns);
+    if (turns) {
+      const { prompts, checks } = turnsIn(turns);
       return { prompts: prompts.with(0, this.#withSystemPrompt(prompts[0] as Prompt)), checks, maxTurns };
     }
-    if (this.#parse(schemas.Setup, this.#inFile('setup'))?.systemPrompt)
-      throw this.#source.error(['setup'], '`setup.systemPrompt` cannot go in front of what a simulated user says.');
-    return { user: this.#parse(schemas.User, simulated), checks: [], maxTurns };
+    const setup = user && this.#inFile('setup');
+    if (setup?.parse(schemas.Setup).systemPrompt)
+      throw setup.error('`setup.systemPrompt` cannot go in front of what a simulated user says.');
+    return user && { user: user.parse(schemas.User), checks: [], maxTurns };
   }
 
   #withSystemPrompt(given: Prompt): Prompt {
-    const content = this.#parse(schemas.Setup, this.#inFile('setup'))?.systemPrompt;
+    const content = this.#inFile('setup')?.parse(schemas.Setup).systemPrompt;
     if (!content) return given;
     return [
       { role: 'system', content },
@@ -159,59 +117,78 @@ export class CaseReader {
   }
 
   #checks(ofTurns: Check[]): Check[] {
-    const source = this.#source;
-    const checks = checksIn(this.#own('expected')?.value, this.#own('expect')?.value, this.#path, source);
-    const metadata = this.#own('metadata');
-    const least = this.#parse(schemas.Metadata, metadata)?.minAgents;
-    checks.unshift(...ofTurns);
-    if (metadata && least) checks.push(minAgents(least, source.placeOf([...metadata.path, 'minAgents'])));
-    if (checks.length === 0) throw source.error(this.#path, 'The case checks nothing. Give it `expected` or `expect`.');
+    const checks = [...ofTurns, ...checksIn(this.#inCase('expected'), this.#inCase('expect'))];
+    const metadata = this.#inCase('metadata');
+    const least = metadata?.parse(schemas.Metadata).minAgents;
+    if (metadata && least) checks.push(minAgents(least, metadata.at('minAgents').place));
+    if (checks.length === 0) throw this.#case.error('The case checks nothing. Give it `expected` or `expect`.');
     return checks;
   }
 
-  #trials(): LoadedCase['trials'] {
-    const found = this.#setting('trials');
-    if (isPlainObject(found?.value)) return this.#parse(schemas.Trials, found);
-    const count = this.#parse(schemas.TrialCount, found);
-    return count === undefined ? undefined : { count, rate: 1 };
-  }
-
-  #cassette(): CassetteOptions | undefined {
-    const found = this.#own('cassette');
-    if (!found) return undefined;
-    return this.#checked(found.path, () => {
-      const given = asData(found.value);
-      check(given, CASSETTE, '`cassette`');
-      const options = cassetteOptions(given as CassetteOptions);
-      return { ...options, path: resolve(dirname(this.#source.file), options.path) };
-    });
-  }
-
-  #script(found: Found | undefined): Script | undefined {
-    const entries = Object.entries(this.#parse(schemas.Case.shape.script, found) ?? {}).map(([agent, turns]) => {
-      const path = [...(found?.path ?? []), agent];
-      if (!Array.isArray(turns))
-        throw this.#source.error(path, `${entryLabel(agent)} must be a list of turns, such as [Done.].`);
-      const parsed = turns.map(turnIn);
+  #script(script: Part | undefined): Script | undefined {
+    if (!script) return undefined;
+    const entries = Object.keys(script.parse(FIELDS.script) ?? {}).map((agent) => {
+      const [entry, label] = [script.at(agent), entryLabel(agent)];
+      if (!Array.isArray(entry.value)) throw entry.error(`${label} must be a list of turns, such as [Done.].`);
+      const turns = entry.value.map(scriptedTurn);
       // `converse` checks the turns of a simulated user.
-      const isUsers = agent === 'user' && isPlainObject(this.#case.user);
-      for (const [index, turn] of isUsers ? [] : parsed.entries())
-        this.#checked([...path, index], () => parseTurn(turn, `${entryLabel(agent)}[${index}]`));
-      return [agent, parsed];
+      if (agent !== 'user' || !isPlainObject(this.#case.at('user').value))
+        for (const [index, turn] of turns.entries()) entry.at(index).check(() => parseTurn(turn, `${label}[${index}]`));
+      return [agent, turns];
     });
-    return found && Object.fromEntries(entries);
+    return Object.fromEntries(entries);
   }
 }
 
+function promptIn(part: Part): Prompt {
+  if (!Array.isArray(part.value)) return part.parse(schemas.Prompt);
+  return part.parse(schemas.Messages).map(({ role, content }) => ({ role, content }));
+}
+
+function checksIn(expected: Part | undefined, expect: Part | undefined): Check[] {
+  return [
+    ...(expected?.items ?? []).map((item) => ({ ...expectationCheck(item), needsAnswer: true })),
+    ...(expect?.items ?? []).flatMap((item) => assertionsIn(item)),
+  ];
+}
+
+/** The prompts of a case's `turns`, and the checks on single turns. */
+function turnsIn(list: Part): { prompts: Prompt[]; checks: Check[] } {
+  if (!Array.isArray(list.value) || list.value.length === 0)
+    throw list.error('`turns` must be a list of what the user says, such as [Hi, Refund it].');
+  const checks: Check[] = [];
+  const prompts = list.items.map((item, turn) => {
+    if (!isPlainObject(item.value)) return promptIn(item);
+    if (item.parse(schemas.Turn).prompt === undefined) throw item.error('The turn has no `prompt`.');
+    checks.push(...checksIn(item.find('expected'), item.find('expect')).map((check) => ({ ...check, turn })));
+    return promptIn(item.at('prompt'));
+  });
+  return { prompts, checks };
+}
+
+function trialsIn(part: Part | undefined): LoadedCase['trials'] {
+  if (isPlainObject(part?.value)) return part.parse(schemas.Trials);
+  return part && { count: part.parse(schemas.TrialCount), rate: 1 };
+}
+
+function cassetteIn(part: Part | undefined): CassetteOptions | undefined {
+  return part?.check(() => {
+    const given = asData(part.value);
+    check(given, CASSETTE, '`cassette`');
+    const options = cassetteOptions(given as CassetteOptions);
+    return { ...options, path: resolve(dirname(part.source.file), options.path) };
+  });
+}
+
 /** A turn's own text stays as it was written. A tool's input is data. */
-function turnIn(turn: unknown): unknown {
-  if (Array.isArray(turn)) return turn.map(turnIn);
+function scriptedTurn(turn: unknown): unknown {
+  if (Array.isArray(turn)) return turn.map(scriptedTurn);
   if (!isPlainObject(turn)) return asWritten(turn);
   const textKeys = ['text', 'tool', 'handoff', 'delegate', 'throws', ...('delegate' in turn ? ['input'] : [])];
   return Object.fromEntries(
     Object.entries(turn).map(([key, value]) => [
       key,
-      key === 'calls' ? turnIn(value) : asData(textKeys.includes(key) ? asWritten(value) : value),
+      key === 'calls' ? scriptedTurn(value) : asData(textKeys.includes(key) ? asWritten(value) : value),
     ]),
   );
 }

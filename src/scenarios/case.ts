@@ -2,7 +2,7 @@ import type { SimulatedUser } from '../conversation/converse.ts';
 import type { RunOptions } from '../run/options.ts';
 import type { Run } from '../run/result.ts';
 import type { Prompt } from '../trace/types.ts';
-import type { ScenarioCase, ScenarioOptions } from './types.ts';
+import type { Scenario, ScenarioCase, ScenarioOptions } from './types.ts';
 
 export type Helpers = Pick<ScenarioOptions, 'judge' | 'evaluators'>;
 
@@ -35,4 +35,8 @@ export interface LoadedCase extends ScenarioCase {
   checks: Check[];
   retries: number;
   trials?: { count: number; concurrency?: number; rate: number; confidence?: number };
+}
+
+export interface LoadedScenario extends Scenario {
+  cases: LoadedCase[];
 }

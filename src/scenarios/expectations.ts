@@ -2,29 +2,25 @@ import type { Run } from '../run/result.ts';
 import { nearKey } from '../support/check.ts';
 import { UsageError } from '../support/usage-error.ts';
 import { messageOf } from '../trace/capture.ts';
-import type { Path } from '../trace/differences.ts';
 import { brief, indent, printNames } from '../trace/print.ts';
 import { isObject, isPlainObject } from '../trace/values.ts';
 import { matcherCheck } from './assertions.ts';
 import type { Check } from './case.ts';
-import { EXPECTATIONS, type Expectation, parseAt, ShortExpectation } from './schema.ts';
-import { asData, type Source } from './source.ts';
+import type { Part } from './part.ts';
+import { EXPECTATIONS, type Expectation, ShortExpectation } from './schema.ts';
+import { asData } from './source.ts';
 import { answerOf, textTest } from './text-tests.ts';
 import type { Evaluation } from './types.ts';
 
 const TYPES = Object.keys(EXPECTATIONS) as (keyof typeof EXPECTATIONS)[];
 
 /** The check for one of ArtemisKit's expectations. */
-export function expectationCheck(given: unknown, path: Path, source: Source): Check {
-  const expected = parseExpectation(given, path, source);
-  const place = source.placeOf(path);
+export function expectationCheck(part: Part): Check {
+  const expected = parseExpectation(part);
+  const { place } = part;
   switch (expected.type) {
     case 'combined':
-      return combined(
-        expected.operator,
-        expected.expectations.map((inner, index) => expectationCheck(inner, [...path, 'expectations', index], source)),
-        place,
-      );
+      return combined(expected.operator, part.at('expectations').items.map(expectationCheck), place);
     case 'llm_grader':
       return matcherCheck('toSatisfyRubric', [expected.rubric, { threshold: expected.threshold }], false, place);
     case 'custom':
@@ -35,28 +31,26 @@ export function expectationCheck(given: unknown, path: Path, source: Source): Ch
     const test = textTest(expected);
     return { place, failure: (run) => withAnswer(test(run), run) };
   } catch (error) {
-    throw source.error(path, `This ${expected.type} expectation is not valid: ${messageOf(error)}.`);
+    throw part.error(`This ${expected.type} expectation is not valid: ${messageOf(error)}.`);
   }
 }
 
-function parseExpectation(given: unknown, path: Path, source: Source): Expectation {
+function parseExpectation(part: Part): Expectation {
+  const given = part.value;
   if (!isPlainObject(given))
-    throw source.error(
-      path,
+    throw part.error(
       `${brief(asData(given))} is no expectation. Write one such as { type: contains, values: [otter] }.`,
     );
   if (given.type === undefined) {
     if (['value', 'values', 'pattern', 'rubric', 'schema', 'expression'].some((key) => key in given))
-      throw source.error(path, `\`type\` is missing. The types are ${TYPES.join(', ')}.`);
-    return { type: 'contains', mode: 'all', values: parseAt(ShortExpectation, given, path, source).contains };
+      throw part.error(`\`type\` is missing. The types are ${TYPES.join(', ')}.`);
+    return { type: 'contains', mode: 'all', values: part.parse(ShortExpectation).contains };
   }
   const type = TYPES.find((known) => known === given.type);
-  if (type) return parseAt(EXPECTATIONS[type], given, path, source);
+  if (type) return part.parse(EXPECTATIONS[type]);
   const near = typeof given.type === 'string' ? nearKey(given.type, TYPES) : undefined;
-  throw source.error(
-    [...path, 'type'],
-    `There is no expectation of type ${brief(asData(given.type))}. ${near ? `Did you mean ${near}?` : `The types are ${TYPES.join(', ')}.`}`,
-  );
+  const advice = near ? `Did you mean ${near}?` : `The types are ${TYPES.join(', ')}.`;
+  throw part.at('type').error(`There is no expectation of type ${brief(asData(given.type))}. ${advice}`);
 }
 
 function withAnswer(why: string | undefined, run: Run): string | undefined {
@@ -101,19 +95,12 @@ function evaluated(expected: Extract<Expectation, { type: 'custom' | 'similarity
       } catch (cause) {
         throw new UsageError(`The evaluator ${name} threw: ${messageOf(cause)}`, { cause });
       }
+      const failed = (how: string): string | undefined => withAnswer(`The evaluator ${name} ${how}`, run);
       if (Number.isFinite(verdict) && typeof threshold === 'number')
-        return withAnswer(
-          Number(verdict) >= threshold
-            ? undefined
-            : `The evaluator ${name} gave ${verdict}, which is below ${threshold}.`,
-          run,
-        );
+        return Number(verdict) >= threshold ? undefined : failed(`gave ${verdict}, which is below ${threshold}.`);
       const { passed, reason } = isObject(verdict) ? verdict : { passed: verdict, reason: undefined };
       if (typeof passed === 'boolean')
-        return withAnswer(
-          passed ? undefined : `The evaluator ${name} did not pass it${reason ? `: ${reason}` : '.'}`,
-          run,
-        );
+        return passed ? undefined : failed(`did not pass it${reason ? `: ${reason}` : '.'}`);
       throw new UsageError(
         `The evaluator ${name} must return true, false, { passed } or, where there is a threshold, a score. It returned ${brief(verdict)}.`,
       );

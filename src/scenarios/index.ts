@@ -7,8 +7,8 @@ import { ANYTHING, check, checkOptions, FUNCTION, listOf, NON_EMPTY, OBJECT, rul
 import { UsageError } from '../support/usage-error.ts';
 import { printNames } from '../trace/print.ts';
 import { isObject, isPlainObject } from '../trace/values.ts';
-import type { LoadedCase } from './case.ts';
-import { filesOf, type LoadedScenario, loadScenario } from './load.ts';
+import type { LoadedCase, LoadedScenario } from './case.ts';
+import { filesOf, loadScenario } from './load.ts';
 import { runCase } from './run-case.ts';
 import { currentRunner } from './runner.ts';
 import type { CaseResult, Scenario, ScenarioOptions } from './types.ts';

@@ -5,16 +5,12 @@ import { check, listOf, NON_EMPTY } from '../support/check.ts';
 import { UsageError } from '../support/usage-error.ts';
 import { brief } from '../trace/print.ts';
 import { isPlainObject } from '../trace/values.ts';
-import type { LoadedCase } from './case.ts';
+import type { LoadedScenario } from './case.ts';
 import { CaseReader } from './case-reader.ts';
+import { Part } from './part.ts';
 import * as schemas from './schema.ts';
-import { parseAt } from './schema.ts';
 import { asData, Source } from './source.ts';
-import type { Scenario } from './types.ts';
-
-export interface LoadedScenario extends Scenario {
-  cases: LoadedCase[];
-}
+import { variablesOf } from './variables.ts';
 
 export function filesOf(pattern: string | readonly string[]): string[] {
   const patterns = [pattern].flat();
@@ -39,35 +35,22 @@ export function filesOf(pattern: string | readonly string[]): string[] {
 export function loadScenario(file: string): LoadedScenario {
   const source = new Source(file);
   const { root } = source;
-  const key = isPlainObject(root) && 'scenarios' in root ? 'scenarios' : 'cases';
-  if (!isPlainObject(root))
-    throw source.error(
-      [],
-      `A scenario file must have \`cases\` or \`scenarios\`, but this one is ${root === null ? 'empty' : brief(asData(root))}.`,
-    );
-  const { name = basename(file), [key]: cases } = parseAt(
-    schemas.File.pick({ name: true, cases: true, scenarios: true }),
-    root,
-    [],
-    source,
-  );
-  parseAt(schemas.FileKeys, root, [], source);
-  if (!cases) throw source.error([], 'A scenario file must have a list of `cases` or `scenarios`.');
-  const misplaced = Object.keys(root).find(
-    (other) => other !== key && (['cases', 'cassette'].includes(other) || schemas.looksLikeCheck(other)),
-  );
+  const top = new Part(source, [], root);
+  if (!isPlainObject(root)) {
+    const found = root === null ? 'empty' : brief(asData(root));
+    throw top.error(`A scenario file must have \`cases\` or \`scenarios\`, but this one is ${found}.`);
+  }
+  const key = 'scenarios' in root ? 'scenarios' : 'cases';
+  const head = top.parse(schemas.File.pick({ name: true, cases: true, scenarios: true }));
+  top.parse(schemas.FileKeys);
+  if (!head[key]) throw top.error('A scenario file must have a list of `cases` or `scenarios`.');
+  if (key === 'scenarios' && 'cases' in root)
+    throw top.at('cases').error('The file has both `cases` and `scenarios`. Keep one.');
   if (isPlainObject(root.metadata) && 'minAgents' in root.metadata)
-    throw source.error(['metadata', 'minAgents'], '`metadata.minAgents` belongs in a case.');
-  if (misplaced)
-    throw source.error(
-      [misplaced],
-      misplaced === 'cases'
-        ? 'The file has both `cases` and `scenarios`. Keep one.'
-        : `\`${misplaced}\` belongs in a case.`,
-    );
-  return {
-    name,
-    file,
-    cases: cases.map((item, index) => new CaseReader(source, root, item, [key, index]).read(index)),
-  };
+    throw top.at('metadata').at('minAgents').error('`metadata.minAgents` belongs in a case.');
+  const misplaced = Object.keys(root).find((other) => other === 'cassette' || schemas.looksLikeCheck(other));
+  if (misplaced) throw top.at(misplaced).error(`\`${misplaced}\` belongs in a case.`);
+  const variables = variablesOf(top);
+  const cases = top.at(key).items.map((item, index) => new CaseReader(top, item, variables).read(index));
+  return { name: head.name ?? basename(file), file, cases };
 }

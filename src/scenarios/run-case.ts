@@ -14,8 +14,7 @@ import { plural } from '../trace/print.ts';
 import { traceOf } from '../trace/read.ts';
 import { isObject } from '../trace/values.ts';
 import { trials } from '../trials/trials.ts';
-import type { Check, Helpers, LoadedCase } from './case.ts';
-import type { LoadedScenario } from './load.ts';
+import type { Check, Helpers, LoadedCase, LoadedScenario } from './case.ts';
 import type { CaseResult, ScenarioOptions } from './types.ts';
 
 const pathOf = (cassette: string | CassetteOptions | undefined): string | undefined =>

@@ -1,9 +1,5 @@
 import { z } from 'zod';
-import { nearKey } from '../support/check.ts';
-import type { Path } from '../trace/differences.ts';
-import { brief } from '../trace/print.ts';
-import { isPlainObject } from '../trace/values.ts';
-import { asData, asWritten, type Source } from './source.ts';
+import { asData, asWritten } from './source.ts';
 
 const Text = z.preprocess(asWritten, z.union([z.string(), z.number(), z.boolean()], 'expected text')).transform(String);
 const Filled = Text.refine((text) => text.trim() !== '', 'expected text that is not empty');
@@ -34,6 +30,8 @@ const DROPPED = {
   trim: z.unknown().optional(),
   ignoreWhitespace: z.unknown().optional(),
 };
+/** The keys that a message does not offer, since they change nothing. */
+export const IGNORED_KEYS: string[] = Object.keys({ ...HARMLESS, ...DROPPED });
 const CASE = { ignoreCase: Flag.optional(), caseSensitive: Flag.optional() };
 const typed = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
   z.strictObject({ type: z.literal(type), ...shape, ...HARMLESS });
@@ -134,36 +132,3 @@ const keysOf = (schema: z.ZodObject) =>
   z.looseObject(Object.fromEntries(Object.keys(schema.shape).map((key) => [key, z.unknown().optional()])));
 export const FileKeys = keysOf(File);
 export const CaseKeys = keysOf(Case);
-
-/** Checks the value at `path`. A key with no value counts as absent. Unknown keys pass only where they are no typo. */
-export function parseAt<Schema extends z.ZodType>(
-  schema: Schema,
-  given: unknown,
-  path: Path,
-  source: Source,
-): z.output<Schema> {
-  const value = isPlainObject(given)
-    ? Object.fromEntries(Object.entries(given).filter(([, item]) => item !== null))
-    : given;
-  const known = schema instanceof z.ZodObject ? Object.keys(schema.shape) : [];
-  for (const key of isPlainObject(value) && known.length > 0 ? Object.keys(value) : []) {
-    const near = known.includes(key) ? undefined : nearKey(key.replace(/[_-]/g, ''), known);
-    if (near) throw source.error([...path, key], `Unknown key \`${key}\`. Did you mean \`${near}\`?`);
-  }
-  const { data, error } = schema.safeParse(value, { reportInput: true });
-  const [issue] = error?.issues ?? [];
-  if (!issue) return data as z.output<Schema>;
-  const at = [...path, ...issue.path];
-  if (issue.code === 'unrecognized_keys')
-    throw source.error(
-      [...at, issue.keys[0] ?? ''],
-      `Unknown key \`${issue.keys[0]}\`. The keys here are ${known.filter((key) => !(key in HARMLESS || key in DROPPED)).join(', ')}.`,
-    );
-  const name = at.findLast((key) => typeof key === 'string');
-  const subject = name === undefined ? 'The file' : `\`${String(name)}\``;
-  if (issue.input === undefined && issue.path.length > 0) throw source.error(at, `${subject} is missing.`);
-  throw source.error(
-    at,
-    `${subject} is ${brief(asData(issue.input))}: ${issue.message.replace(/^Invalid (input|option): |, received .*/g, '')}.`,
-  );
-}

@@ -19,7 +19,7 @@ import { isUsageError, UsageError } from '../support/usage-error.ts';
 import { messageOf } from '../trace/capture.ts';
 import type { Path } from '../trace/differences.ts';
 import { brief } from '../trace/print.ts';
-import { isPlainObject, setField } from '../trace/values.ts';
+import { isPlainObject } from '../trace/values.ts';
 
 const MAX_MEGABYTES = 2;
 const MAX_ALIASES = 10_000;
@@ -41,15 +41,9 @@ export class Bare {
 export const asWritten = (value: unknown): unknown => (value instanceof Bare ? value.text : value);
 
 export function asData(value: unknown): unknown {
-  return mapLeaves(value, [], (leaf) => (leaf instanceof Bare ? leaf.value : leaf));
-}
-
-export function mapLeaves(value: unknown, path: Path, change: (leaf: unknown, path: Path) => unknown): unknown {
-  if (Array.isArray(value)) return value.map((item, index) => mapLeaves(item, [...path, index], change));
-  if (!isPlainObject(value)) return change(value, path);
-  const copy = {};
-  for (const [key, item] of Object.entries(value)) setField(copy, key, mapLeaves(item, [...path, key], change));
-  return copy;
+  if (Array.isArray(value)) return value.map(asData);
+  if (isPlainObject(value)) return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, asData(item)]));
+  return value instanceof Bare ? value.value : value;
 }
 
 const REGEX: ScalarTag = {
@@ -103,10 +97,6 @@ export class Source {
       offset = start.range?.[0] ?? offset;
     }
     return `${this.file}:${this.#lines.linePos(offset).line}`;
-  }
-
-  error(path: Path, message: string): UsageError {
-    return new UsageError(`${this.placeOf(path)}: ${message}`);
   }
 
   #reading<Result>(read: () => Result): Result {

@@ -1,90 +1,59 @@
-import { messageOf } from '../trace/capture.ts';
-import type { Path } from '../trace/differences.ts';
 import { printNames } from '../trace/print.ts';
-import type { Fields } from '../trace/values.ts';
+import { isPlainObject } from '../trace/values.ts';
+import { Part } from './part.ts';
 import * as schemas from './schema.ts';
-import { parseAt } from './schema.ts';
-import { asWritten, type Bare, mapLeaves, type Source } from './source.ts';
+import { asWritten, type Bare } from './source.ts';
 
 const PLACEHOLDER = /\{\{\s*([\w.-]+)\s*\}\}|\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
 
 /** A number stays one where a variable is the whole value. */
 export type Variables = ReadonlyMap<string, string | Bare>;
 
-/** What a file or a case declares. `templates` names those of its variables that hold a placeholder. */
-interface Declared {
-  values: Variables;
-  templates: string[];
-}
-
-/** A file's variables are read once, not once for each case. */
-const declared = new WeakMap<Fields, Declared>();
-
-/** The variables of a file and of its case, the later overriding the earlier. */
-export function variablesOf(holders: [Fields, Path][], source: Source): Variables {
-  const scopes = holders.map(([holder, path]) => ({ path, ...declaredIn(holder, path, source) }));
-  const filled = scopes.filter(({ values }) => values.size > 0).map(({ values }) => values);
-  const variables: Variables =
-    filled.length === 1 ? (filled[0] as Variables) : new Map(filled.flatMap((values) => [...values]));
-  for (const name of scopes.flatMap(({ templates }) => templates)) {
-    const used = placeholdersIn(variables.get(name)).find(([, other = '']) => variables.has(other));
-    const path = scopes.findLast(({ values }) => values.has(name))?.path ?? [];
-    if (used) throw source.error([...path, 'variables', name], `A variable cannot use another. Write out ${used[0]}.`);
+/** The variables that a file or a case declares, over those of its file. */
+export function variablesOf(holder: Part, inherited: Variables = new Map()): Variables {
+  const found = holder.find('variables');
+  if (!found) return inherited;
+  const declared = filledIn(found, new Map());
+  const names = Object.keys(declared.parse(schemas.Variables));
+  const variables = new Map(inherited);
+  for (const name of names) variables.set(name, declared.at(name).value as string | Bare);
+  for (const [name, value] of variables) {
+    if (typeof value !== 'string') continue;
+    const used = [...value.matchAll(PLACEHOLDER)].find(([, other = '']) => variables.has(other));
+    if (used) throw declared.at(name).error(`A variable cannot use another. Write out ${used[0]}.`);
   }
   return variables;
 }
 
-function declaredIn(holder: Fields, path: Path, source: Source): Declared {
-  const known = declared.get(holder);
-  if (known) return known;
-  const at = [...path, 'variables'];
-  const own = filledIn(holder.variables ?? {}, at, new Map(), source) as Record<string, string | Bare>;
-  const names = Object.keys(parseAt(schemas.Variables, own, at, source));
-  const values: Variables = new Map(names.map((name) => [name, own[name] ?? '']));
-  const read = { values, templates: names.filter((name) => placeholdersIn(own[name]).length > 0) };
-  declared.set(holder, read);
-  return read;
-}
-
-function placeholdersIn(value: unknown): RegExpExecArray[] {
-  return [...String(asWritten(value)).matchAll(PLACEHOLDER)];
-}
-
 /** Fills in `{{variable}}` and `${ENV:-default}` in every string and RegExp. What is filled in is not read again. */
-export function filledIn(value: unknown, path: Path, variables: Variables, source: Source): unknown {
-  return mapLeaves(value, path, (leaf, at) => {
-    if (typeof leaf === 'string')
-      return (
-        variables.get(/^\{\{\s*([\w.-]+)\s*\}\}$/.exec(leaf)?.[1] ?? '') ?? filledText(leaf, at, variables, source)
-      );
-    if (!(leaf instanceof RegExp)) return leaf;
-    const pattern = filledText(leaf.source, at, variables, source);
-    try {
-      return new RegExp(pattern, leaf.flags);
-    } catch (error) {
-      throw source.error(at, `${messageOf(error)}.`);
-    }
-  });
+export function filledIn(part: Part, variables: Variables): Part {
+  return new Part(part.source, part.path, filledValue(part, variables));
 }
 
-function filledText(text: string, at: Path, variables: Variables, source: Source): string {
-  return text.replace(
-    PLACEHOLDER,
-    (whole, variable: string | undefined, name: string, fallback: string | undefined) => {
-      if (variable !== undefined) {
-        // In a file without variables, braces are the prompt's own.
-        const found = variables.size === 0 ? whole : variables.get(variable);
-        if (found === undefined)
-          throw source.error(at, `${whole} names no variable. The variables are ${printNames(variables.keys())}.`);
-        return String(asWritten(found));
-      }
-      const found = Object.hasOwn(process.env, name) ? process.env[name] : undefined;
-      if (found || fallback !== undefined) return found || fallback || '';
-      // Such as a JavaScript template in a prompt.
-      if (name !== name.toUpperCase()) return whole;
-      if (found === undefined)
-        throw source.error(at, `The environment variable ${name} is not set. Set it, or write \${${name}:-default}.`);
-      return found;
-    },
-  );
+function filledValue(part: Part, variables: Variables): unknown {
+  const { value } = part;
+  if (Array.isArray(value)) return part.items.map((item) => filledValue(item, variables));
+  if (isPlainObject(value))
+    return Object.fromEntries(Object.keys(value).map((key) => [key, filledValue(part.at(key), variables)]));
+  if (value instanceof RegExp) return part.check(() => new RegExp(filledText(value.source, variables), value.flags));
+  if (typeof value !== 'string') return value;
+  const whole = variables.get(/^\{\{\s*([\w.-]+)\s*\}\}$/.exec(value)?.[1] ?? '');
+  return whole ?? part.check(() => filledText(value, variables));
+}
+
+function filledText(text: string, variables: Variables): string {
+  return text.replace(PLACEHOLDER, (whole, variable: string | undefined, name: string, fallback?: string) => {
+    if (variable !== undefined) {
+      // In a file without variables, braces are the prompt's own.
+      const found = variables.size === 0 ? whole : variables.get(variable);
+      if (found !== undefined) return String(asWritten(found));
+      throw new Error(`${whole} names no variable. The variables are ${printNames(variables.keys())}.`);
+    }
+    const found = Object.hasOwn(process.env, name) ? process.env[name] : undefined;
+    if (found || fallback !== undefined) return found || fallback || '';
+    // Such as a JavaScript template in a prompt.
+    if (name !== name.toUpperCase()) return whole;
+    if (found !== undefined) return found;
+    throw new Error(`The environment variable ${name} is not set. Set it, or write \${${name}:-default}.`);
+  });
 }
