@@ -2,11 +2,13 @@ import { readFileSync } from 'node:fs';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { run } from 'agent-matchers';
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { cassettePath, modelServer } from '../support/model-server.ts';
 import { clients, officialClient, search, searching } from '../support/providers.ts';
 import { serve } from '../support/server.ts';
-import { forAll, oneIn } from './property.ts';
+import { forAll, oneIn, testTimeout } from './property.ts';
+
+vi.setConfig({ testTimeout });
 
 const PIECES = ['é', '語', '🦦', 'e\u0301', '\u2028', '\uFEFF', '\r\n', '\n\n', 'data: ', '"', '\\', ' ', 'otter'];
 const texts = fc.array(fc.constantFrom(...PIECES), { maxLength: 6 }).map((pieces) => `🦦${pieces.join('')}.`);

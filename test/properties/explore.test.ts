@@ -1,13 +1,15 @@
 import { run, toScript } from 'agent-matchers';
 import { explore } from 'agent-matchers/explore';
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { aiSdk } from '../conformance/frameworks/ai-sdk.ts';
 import { deepAgentsAgent } from '../conformance/frameworks/deepagents-agent.ts';
 import { deepAgent, langChainAgent, swarm } from '../conformance/frameworks/langchain.ts';
 import { openAiAgents } from '../conformance/frameworks/openai-agents.ts';
-import { forAll, scale, seed } from './property.ts';
+import { forAll, scale, seed, testTimeout } from './property.ts';
+
+vi.setConfig({ testTimeout });
 
 const Order = z.object({ id: z.string() });
 

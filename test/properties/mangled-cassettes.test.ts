@@ -1,13 +1,15 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import { run } from 'agent-matchers';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { aiSdk } from '../conformance/frameworks/ai-sdk.ts';
 import { cassettePath, modelServer } from '../support/model-server.ts';
 import { sdkModels } from '../support/providers.ts';
 import { CRASH, changeIn, dataIn, mangling } from './mangle.ts';
-import { forAll } from './property.ts';
+import { forAll, testTimeout } from './property.ts';
+
+vi.setConfig({ testTimeout });
 
 const { damages, mangle } = mangling({
   parse: JSON.parse,

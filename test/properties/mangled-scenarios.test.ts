@@ -3,11 +3,13 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { loadScenarios, runScenario } from 'agent-matchers/scenarios';
-import { afterAll, expect, test } from 'vitest';
+import { afterAll, expect, test, vi } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { contentTeam } from '../support/teams.ts';
 import { CRASH, changeIn, dataIn, mangling } from './mangle.ts';
-import { forAll } from './property.ts';
+import { forAll, testTimeout } from './property.ts';
+
+vi.setConfig({ testTimeout });
 
 const folder = mkdtempSync(join(tmpdir(), 'scenarios-'));
 afterAll(() => rmSync(folder, { recursive: true }));

@@ -1,13 +1,15 @@
 import { run, trials } from 'agent-matchers';
 import * as matchers from 'agent-matchers/matchers';
 import fc from 'fast-check';
-import { beforeAll, expect, test } from 'vitest';
+import { beforeAll, expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { deepAgentsAgent } from '../conformance/frameworks/deepagents-agent.ts';
 import { contentRun, delegatingRun, pingPongRun, plainRun, reportedRun, soloRun } from '../support/runs.ts';
 import { member, ownModel } from '../support/teams.ts';
 import { AGENTS, Cast, plansFor, TOOLS } from './plans.ts';
-import { forAll, oneIn, outcomeOf, scale, seed, someOf } from './property.ts';
+import { forAll, oneIn, outcomeOf, scale, seed, someOf, testTimeout } from './property.ts';
+
+vi.setConfig({ testTimeout });
 
 const cycle = { name: 'cycle' };
 cycle.self = cycle;

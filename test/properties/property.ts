@@ -1,13 +1,13 @@
 import fc from 'fast-check';
-import { expect, vi } from 'vitest';
+import { expect } from 'vitest';
 
 export const seed = Number(process.env.PROPERTY_SEED || 20_261_226);
 export const scale = Number(process.env.PROPERTY_RUNS || 1);
 if (!Number.isInteger(seed) || !(scale > 0))
   throw new Error('PROPERTY_SEED must be a whole number, and PROPERTY_RUNS a multiplier above 0.');
 
-// Only a hang should reach this, also on a loaded machine and while a failure shrinks.
-vi.setConfig({ testTimeout: 120_000 * Math.max(scale, 1) });
+/** For `vi.setConfig` in each file. Only a hang should reach it, also on a loaded machine and while a failure shrinks. */
+export const testTimeout = 120_000 * Math.max(scale, 1);
 
 /**
  * Checks `predicate(value, reach)` on generated values. It calls `reach(shape)` for each shape that it met, and all of

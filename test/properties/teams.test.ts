@@ -1,6 +1,6 @@
 import { run } from 'agent-matchers';
 import fc from 'fast-check';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { aiSdk } from '../conformance/frameworks/ai-sdk.ts';
 import { deepAgentsAgent } from '../conformance/frameworks/deepagents-agent.ts';
@@ -9,7 +9,9 @@ import { openAiAgents } from '../conformance/frameworks/openai-agents.ts';
 import { modelServer } from '../support/model-server.ts';
 import { clients } from '../support/providers.ts';
 import { AGENTS, Cast, eventsOfPlan, everyPlanIn, plansFor, TOOLS, waits } from './plans.ts';
-import { forAll, outcomeOf } from './property.ts';
+import { forAll, outcomeOf, testTimeout } from './property.ts';
+
+vi.setConfig({ testTimeout });
 
 const sorted = (items) => items.map((item) => JSON.stringify(item)).sort();
 const verdictOf = async (assert) => (await outcomeOf(assert)).verdict;

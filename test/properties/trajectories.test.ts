@@ -1,11 +1,13 @@
 import { run } from 'agent-matchers';
 import { toFollowTrajectory } from 'agent-matchers/matchers';
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { deepAgentsAgent } from '../conformance/frameworks/deepagents-agent.ts';
 import { plainRun } from '../support/runs.ts';
 import { Cast, eventsOfPlan, plansFor, QUERIES, TOOLS } from './plans.ts';
-import { forAll, oneIn } from './property.ts';
+import { forAll, oneIn, testTimeout } from './property.ts';
+
+vi.setConfig({ testTimeout });
 
 const KINDS = ['agent', 'tool', 'handoff', 'delegate'];
 const kindOf = (event) => KINDS.find((kind) => kind in event);
