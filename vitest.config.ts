@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { mergeConfig } from 'vitest/config';
 import { extractDocs } from './test/docs/extract.mjs';
 import { sharingGroups } from './test/support/shared-processes.ts';
@@ -11,24 +12,23 @@ const project = (test) => mergeConfig(base, { test: { experimental: { fsModuleCa
 
 export default {
   test: {
-    // The projects do not inherit this, since `--maxWorkers` would then have no effect on them.
-    maxWorkers: '100%',
+    // Many tests wait for a timer, so one more worker keeps the cores busy. The projects do not inherit this setting,
+    // since `--maxWorkers` would then have no effect on them.
+    maxWorkers: availableParallelism() + 1,
     projects: [
       project({
         name: 'fresh',
-        include: ['test/**/*.test.ts'],
+        include: ['test/**/*.test.ts', 'examples/test/*.test.ts', '.docs/**/*.test.ts'],
         exclude: [
           'test/package/**',
           'test/drift/**',
           '**/node_modules/**',
           '**/.stryker-tmp/**',
           ...MASTRA_TESTS,
-          ...Object.values(groups).flat(),
+          ...groups.flatMap(([, files]) => files),
         ],
       }),
-      ...Object.entries(groups).map(([name, include]) => project({ name, include, isolate: false })),
-      project({ name: 'examples', include: ['examples/test/*.test.ts'], exclude: MASTRA_TESTS }),
-      project({ name: 'docs', include: ['.docs/**/*.test.ts'] }),
+      ...groups.map(([name, include]) => project({ name, include, isolate: false })),
     ],
   },
 };
