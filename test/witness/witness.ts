@@ -118,6 +118,7 @@ async function examine(framework, { set, format, streamsLive }) {
   const stub = vi.fn(() => 'stub');
   const stubbed = await attempt('stubbed', streamsLive, ({ script, toolNames }) => ({
     script,
+    ...(live.world.needsHttp && { transport: 'http' }),
     tools: Object.fromEntries([...toolNames].map((name) => [name, stub])),
   }));
   expect([world.bodies, world.requests], 'A stubbed run runs no body and sends nothing').toEqual([[], []]);
