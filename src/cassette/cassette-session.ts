@@ -140,7 +140,7 @@ export class CassetteSession implements Replayer {
     const overwritesDamage = this.#mode === 'all';
     const current = () => ({ isUsedElsewhere: concurrent.isUsedElsewhere, kept: concurrent.kept });
     const onlyReplayed = !this.#hasRecorded && this.#mode === 'missing';
-    // By a later write, the other runs of this moment have left.
+    // A deferred write happens after the concurrent runs have left, so note now which entries they use.
     const atClose = this.#store.defers ? current() : undefined;
     const seen = atClose && (this.#store.read(this.#runKey, overwritesDamage) ?? []);
     const update: Update = (now) => {

@@ -111,7 +111,7 @@ export class CassetteStore {
     }
   }
 
-  /** Changes whenever the file does. Reading the file reports why there is none. */
+  /** A text that changes whenever the file does. It is empty for a file that cannot be read. */
   #version(): string {
     try {
       const { ino, size, mtimeMs } = statSync(this.#path);

@@ -41,7 +41,7 @@ export function isSecretData(key: string, read: () => unknown): boolean {
   return SECRET_DATA.test(name) || SCHEME.test(value) || !WORDS.test(value) || /secret|token|session/i.test(value);
 }
 
-/** The same for what a model wrote. A mask there changes what a replay does, so the value must look the part too. */
+/** The same for a tool's input. A mask there changes what a replay does, so the value must also look like a credential. */
 export function isSecretArgument(key: string, read: () => unknown): boolean {
   return (
     isSecretData(key, read) && (SCHEME.test(String(read())) || /^(?=.*\d)(?=.*[a-z])\S{16,}$/.test(String(read())))
@@ -53,7 +53,7 @@ export function isWorthFinding(credential: string): boolean {
   return credential.length >= 8 || (/\d/.test(credential) && /[a-z]/i.test(credential));
 }
 
-/** What of a credential may turn up alone: a token without its scheme, or each cookie's value. */
+/** The parts of a credential that other text may repeat: a token without its scheme, or each cookie's value. */
 export function partsOf(name: string, value: string): string[] {
   if (!/cookie/i.test(name)) return [value.replace(/^\w+ /, '')];
   const cookies = value.split(';').filter((cookie) => !COOKIE_ATTRIBUTE.test(cookie));

@@ -9,12 +9,12 @@ import type { Author, Masker } from './masker.ts';
  */
 type Place = 'request' | 'reply' | 'credential' | 'schema' | Author;
 
-/** Fields that only steer a client, which could not read a reply with a mask in them. */
-const STEERING =
+/** Protocol fields. Masking them would break the client's parsing. */
+const PROTOCOL_FIELD =
   /^(type|role|object|status|(finish|stop)_?reason|created(_at)?|completed_at|(\w+_)?index|sequence_number)$/i;
-const FIGURES = /^(usage(Metadata)?|embeddings?)$/;
+const NUMERIC_FIELD = /^(usage(Metadata)?|embeddings?)$/;
 const BASE64_TEXT = /^data:(text\/|application\/(json|xml))[^,]*;base64,/;
-const STEERING_TEXT = /^[\w.]*$/;
+const PROTOCOL_VALUE = /^[\w.]*$/;
 const CALL_FIELDS = ['arguments', 'input', 'args', 'response', 'function', 'parameters', 'input_schema', 'call_id'];
 const ARGUMENTS = /^(input|args|arguments|partial_json)$/;
 export const LOGPROBS: RegExp = /^logprobs/i;
@@ -34,14 +34,14 @@ function maskedValue(value: unknown, name: string, masker: Masker, place: Place)
     return masker.text(text, place === 'model' || place === 'reply' ? 'model' : 'app');
   }
   if (typeof value === 'number') {
-    // The protocol's fractions are scores and settings.
+    // Outside the app's data a fraction is a score or a setting, and never a secret.
     return (isData(place) || Number.isInteger(value) ? masker.number(String(value)) : undefined) ?? value;
   }
   if (Array.isArray(value)) return value.map((item) => maskedValue(item, name, masker, place));
   if (!isObject(value)) return value;
   const keys = new Set<string>();
   const fields = Object.entries(value).map(([key, item]) => {
-    if (!isData(place) && name !== 'metadata' && isSteering(key, item, place)) return [key, item];
+    if (!isData(place) && name !== 'metadata' && isProtocolField(key, item, place)) return [key, item];
     const masked = isData(place) ? masker.key(key, keys) : maskedSetting(key, keys, masker);
     return [masked, maskedField(key, value, masker, place)];
   });
@@ -53,7 +53,7 @@ function maskedField(key: string, holder: Fields, masker: Masker, place: Place):
   if (isData(place)) return masker.hides(key, () => item, place) ? MASK : maskedValue(item, key, masker, place);
   if (place !== 'credential' && typeof item === 'string' && namesCall(key, holder)) return masker.name(item);
   if (masker.hasKeyRule(key)) {
-    // A schema holds no value, only words such as "string".
+    // In a schema the key holds a description, whose words, such as "string", must not be learnt as secrets.
     if (place !== 'schema') masker.hides(key, () => item, 'app');
     return MASK;
   }
@@ -80,9 +80,9 @@ function maskedSetting(key: string, siblings: Set<string>, masker: Masker): stri
   return masker.name(key) === key ? key : masker.key(key, siblings);
 }
 
-function isSteering(key: string, item: unknown, place: Place): boolean {
-  if (isObject(item)) return place === 'reply' && FIGURES.test(key);
-  return STEERING.test(key) && (typeof item !== 'string' || (STEERING_TEXT.test(item) && !/\d{3}/.test(item)));
+function isProtocolField(key: string, item: unknown, place: Place): boolean {
+  if (isObject(item)) return place === 'reply' && NUMERIC_FIELD.test(key);
+  return PROTOCOL_FIELD.test(key) && (typeof item !== 'string' || (PROTOCOL_VALUE.test(item) && !/\d{3}/.test(item)));
 }
 
 /** A client finds a call's tool by its name, and its result by its id. */

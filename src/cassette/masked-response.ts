@@ -50,7 +50,7 @@ function maskedText(text: string, masker: Masker): string {
 function maskedStream(given: unknown[], masker: Masker): unknown[] {
   const chunks = structuredClone(given);
   const { texts, logprobs } = piecesIn(chunks);
-  // A piece alone would be misread: a rule may match it, and not the text that it is part of.
+  // Mask each text whole, since a rule may match a single piece although it does not match the text.
   const pieces = texts.map((fields) => fields.map(({ holder, key }) => holder[key] as string));
   for (const { holder, key } of texts.flat()) holder[key] = '';
   const masked = pieces.map((parts) => {

@@ -9,7 +9,7 @@ import { type MaskKind, type MaskTags, shapeOf, withPlainMasks } from './masks.t
 /** Whether the app supplied a value, or a model wrote it. */
 export type Author = 'app' | 'model';
 
-const EARLIER_MASK = /\[redacted\][\uE000-\uF8FF]?(#\d+)?/;
+const EXISTING_MASK = /\[redacted\][\uE000-\uF8FF]?(#\d+)?/;
 /** A shorter value is masked only where it is a word or a number of its own. */
 const SHORTEST_WITHIN_WORD = 8;
 
@@ -23,15 +23,15 @@ export interface Secrets {
   addValues(values: string[]): void;
 }
 
-/** Masks single values, and adds what it masks to `found`. Masking what is masked changes nothing. */
+/** Masks single values, and adds what it masks to `secrets`. Masking what is masked changes nothing. */
 export class Masker {
-  readonly #found: Secrets;
+  readonly #secrets: Secrets;
   readonly #masksEchoes: boolean;
   readonly #tags: MaskTags | undefined;
 
   /** With `echoes: false`, a value is masked only where a rule or its name says so, and not where text repeats it. */
-  constructor(found: Secrets, options: { echoes?: boolean; tags?: MaskTags } = {}) {
-    this.#found = found;
+  constructor(secrets: Secrets, options: { echoes?: boolean; tags?: MaskTags } = {}) {
+    this.#secrets = secrets;
     this.#masksEchoes = options.echoes ?? true;
     this.#tags = options.tags;
   }
@@ -77,13 +77,13 @@ export class Masker {
     const plain = withPlainMasks(masked);
     const isTaken = siblings.has(plain);
     siblings.add(isTaken ? `${plain}#${siblings.size}` : plain);
-    return isTaken ? masked.replace(EARLIER_MASK, `$&#${siblings.size}`) : masked;
+    return isTaken ? masked.replace(EXISTING_MASK, `$&#${siblings.size}`) : masked;
   }
 
   /** Whether a field of the app's data is masked whole. */
   hides(key: string, read: () => unknown, author: Author): boolean {
     if (this.hasKeyRule(key)) {
-      this.#found.addValues(valuesIn(read(), [], true));
+      this.#secrets.addValues(valuesIn(read(), [], true));
       return read() !== undefined;
     }
     const isSecret = (author === 'app' ? isSecretData : isSecretArgument)(key, read);
@@ -92,34 +92,34 @@ export class Masker {
   }
 
   hasKeyRule(key: string): boolean {
-    return this.#found.redact.includes(key);
+    return this.#secrets.redact.includes(key);
   }
 
   /** The mask for a credential that stands under `name`. */
   credential(name: string, value: string): string {
     // A name that only ends in "key" may hold an ordinary word, which answers must keep.
     const isWord = /^\p{L}{1,15}$/u.test(value) && /(?<!api.?)key$/i.test(name) && name !== 'key';
-    if (!isWord) this.#found.addCredentials(partsOf(name, value));
+    if (!isWord) this.#secrets.addCredentials(partsOf(name, value));
     return MASK;
   }
 
   #replaced(text: string, withEchoes: boolean): string {
-    const matches = rangesOf(text, this.#found.redact);
+    const matches = rangesOf(text, this.#secrets.redact);
     const echoes = withEchoes ? this.#echoesIn(text) : [];
     if (matches.length + echoes.length === 0) return text;
-    const earlier = rangesOf(text, [EARLIER_MASK]).map(([start, end]): Range => [start, end, text.slice(start, end)]);
+    const existing = rangesOf(text, [EXISTING_MASK]).map(([start, end]): Range => [start, end, text.slice(start, end)]);
     const values = matches.map(([start, end]) => text.slice(start, end));
-    this.#found.addValues(values.filter((value) => !MASK.includes(value)));
-    return replaceRanges(text, [...earlier, ...matches, ...echoes]);
+    this.#secrets.addValues(values.filter((value) => !MASK.includes(value)));
+    return replaceRanges(text, [...existing, ...matches, ...echoes]);
   }
 
   #echoesIn(text: string): Range[] {
     const continues = (at: number): boolean => at > 0 && /^(\d\d|\p{L}\p{L})$/u.test(text.slice(at - 1, at + 1));
-    return [...this.#found.known.rangesIn(text)]
+    return [...this.#secrets.known.rangesIn(text)]
       .filter(([start, end]) => end - start >= SHORTEST_WITHIN_WORD || !(continues(start) || continues(end)))
       .map(([start, end]) => {
         const value = text.slice(start, end);
-        return [start, end, this.#mask(this.#found.credentials.has(value) ? 'credential' : shapeOf(value))];
+        return [start, end, this.#mask(this.#secrets.credentials.has(value) ? 'credential' : shapeOf(value))];
       });
   }
 

@@ -49,7 +49,7 @@ export class RunMasks implements Secrets {
       else if (kind !== 'word') this.addValues([value]);
   }
 
-  /** Instructions quote the context, and a model may be sent a tool's result without its keys. */
+  /** Learns the masked values of the context and the calls, since a prompt may quote one without its key. */
   learnFromRun(trace: Trace, context: object): void {
     const keys = this.redact.filter((rule) => typeof rule === 'string');
     const calls = eventsOf(trace).tools.map(({ call }) => [call.input, call.output]);

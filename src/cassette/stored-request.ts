@@ -22,7 +22,7 @@ export class StoredRequests {
     this.#madeUpIds = new Set(madeUpIds);
   }
 
-  /** For a request that may be another run's, whose ids this one must not learn. */
+  /** A copy with which to try a request that may be another run's, so that this run does not learn its ids. */
   copy(): StoredRequests {
     return new StoredRequests(this.#madeUpIds);
   }

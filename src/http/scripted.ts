@@ -41,7 +41,7 @@ export function scriptedResponse(
   model: string | undefined,
   session: Session,
 ): WireResponse {
-  // A framework may take any tool that the provider defines for hosted. The request shows which ones the app runs.
+  // A framework may call every provider-defined tool hosted, although the app runs some. The request lists those.
   const hosted = reply.calls.find(({ name }) => available.hosted?.includes(name) && !content.tools.includes(name));
   if (hosted)
     session.refuse(
@@ -53,20 +53,20 @@ export function scriptedResponse(
     return { status, contentType: JSON_TYPE, body: format.error(status, errorFor(reply.error).message) };
   }
   const id = newId();
-  const whole = {
+  const replyContent = {
     ...contentOf(reply, available.outputTool ?? content.forcedTool, content, id),
     id,
     model: model ?? 'scripted',
   };
   if (!content.isStream) {
-    const text = JSON.stringify(format.body(whole, content));
+    const text = JSON.stringify(format.body(replyContent, content));
     return {
       status: 200,
       contentType: JSON_TYPE,
       ...(reply.disconnects ? { text: text.slice(0, text.length / 2), dropped: true } : { text }),
     };
   }
-  const [opening, ending] = format.events(whole, content);
+  const [opening, ending] = format.events(replyContent, content);
   return {
     status: 200,
     contentType: EVENTS_TYPE,

@@ -24,10 +24,10 @@ const keptIn = perSession('http-kept', () => new Map<string, unknown[]>());
 
 /** All of a request that a model may read, with the history that the provider adds to it. */
 export function sentBy(session: Session, body: Fields): unknown[] {
-  const own = Object.entries(body).filter(([key]) => !SETTINGS.has(key.replaceAll('_', '').toLowerCase()));
+  const content = Object.entries(body).filter(([key]) => !SETTINGS.has(key.replaceAll('_', '').toLowerCase()));
   // The app names a stored prompt's variables, so a name such as `customer_id` says nothing of their values.
   const variables = Object.values(at(body, 'prompt.variables') ?? {});
-  return [historyOf(session, body), Object.fromEntries(own), variables];
+  return [historyOf(session, body), Object.fromEntries(content), variables];
 }
 
 /** The instructions and tools of each of Anthropic's threads, by the ids of its replies. */
@@ -44,7 +44,7 @@ export function previousIdOf(body: Fields): string {
   return textAt(body, 'previous_response_id') || textAt(body, 'thread.previous_message_id');
 }
 
-/** Remembers a turn of OpenAI Responses or of Anthropic's threads. The first keeps its items, but not its instructions. */
+/** Remembers a turn of OpenAI Responses or of Anthropic's threads. OpenAI keeps the items, but not the instructions. */
 export function keepTurn(session: Session, body: Fields, { kept }: ReadReply): void {
   if (!kept || ('messages' in body && !body.thread)) return;
   if (body.thread) threadsIn(session).set(kept.id, defined({ system: body.system, tools: toolsOnOffer(body) }));

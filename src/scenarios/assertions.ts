@@ -12,11 +12,11 @@ type Name = Exclude<keyof typeof matchers, 'toPassAtRate' | 'toBeWellWired'>;
 
 const MATCHERS: Record<Name, (...call: Parameters<Matcher>) => ReturnType<Matcher> | Promise<ReturnType<Matcher>>> =
   matchers;
-/** Those that take a run. */
+/** The matchers that take a run. */
 export const NAMES = Object.keys(matchers).filter(
   (name) => !['toPassAtRate', 'toBeWellWired'].includes(name),
 ) as Name[];
-/** Their first argument can be a list, so a list is all of their arguments only if it ends in their options. */
+/** These matchers take a list first. So a YAML list is that argument, unless it is `[list, options]`. */
 const LIST_FIRST: string[] = ['toHaveInvolvedAgents', 'toUseOnlyTools', 'toFollowTrajectory'];
 const LIST_OPTIONS = ['ordered', 'exact', 'by'];
 

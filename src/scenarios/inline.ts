@@ -99,7 +99,7 @@ function compile(node: AnyNode, used: Set<string>): Evaluate {
   throw new Error(`${'operator' in node ? `the operator ${node.operator}` : node.type} is not supported`);
 }
 
-/** A true right side settles it, even if the left has no value. */
+/** `left || right`, which is true where `right` is, even if `left` throws. */
 function either(left: Evaluate, right: Evaluate): Evaluate {
   return (values) => {
     try {

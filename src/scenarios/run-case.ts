@@ -23,10 +23,10 @@ const pathOf = (cassette: string | CassetteOptions | undefined): string | undefi
 /** Runs a case, with its trials and retries. A mistake in the case fails it at once. */
 export async function runCase(scenario: LoadedScenario, test: LoadedCase, given: ScenarioOptions): Promise<CaseResult> {
   const { team, judge, evaluators, user, tags: _tags, ...shared } = given;
-  const answersItself = test.options.script || test.options.cassette;
+  const hasOwnReplies = test.options.script || test.options.cassette;
   const options: RunOptions = {
     ...shared,
-    ...(answersItself && { script: undefined, cassette: undefined }),
+    ...(hasOwnReplies && { script: undefined, cassette: undefined }),
     ...test.options,
     ...(shared.prices && { prices: { ...shared.prices, ...test.options.prices } }),
   };

@@ -124,7 +124,7 @@ export class Source {
     return root;
   }
 
-  /** YAML reads a bare `{{name}}` as a map whose key is a map, which would then match nothing without a word. */
+  /** YAML reads a bare `{{name}}` as a map whose key is a map, which would then silently match nothing. */
   #checkKey(key: unknown, text: string): void {
     if (!isCollection(key) && !(isScalar(key) && key.value instanceof RegExp)) return;
     const [start = 0, end] = key.range ?? [];

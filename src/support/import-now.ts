@@ -39,10 +39,11 @@ let hasDynamicImport = false;
 export function mayImportOutOfReach(): boolean {
   if (hasDynamicImport || resolveImport() || isCommonJsOnly()) return hasDynamicImport;
   const files = Object.keys(required().cache);
-  const own = fileURLToPath(import.meta.url);
+  const thisFile = fileURLToPath(import.meta.url);
   const isUnread = (file: string): boolean =>
-    !readFiles.has(file) && !/[\\/]node_modules[\\/]/.test(file) && dirname(file) !== dirname(own);
-  hasDynamicImport = !own.endsWith('.mjs') || !files.includes(own) || files.filter(isUnread).some(importsDynamically);
+    !readFiles.has(file) && !/[\\/]node_modules[\\/]/.test(file) && dirname(file) !== dirname(thisFile);
+  hasDynamicImport =
+    !thisFile.endsWith('.mjs') || !files.includes(thisFile) || files.filter(isUnread).some(importsDynamically);
   return hasDynamicImport;
 }
 

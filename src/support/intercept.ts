@@ -19,20 +19,20 @@ export function intercept<Self = unknown>(target: object, key: PropertyKey, inte
   const method: unknown = Reflect.get(target, key);
   if (typeof method !== 'function') return false;
   if (originals.has(method)) return true;
-  const own = Object.getOwnPropertyDescriptor(target, key);
+  const descriptor = Object.getOwnPropertyDescriptor(target, key);
   const proxy = new Proxy(method, {
     apply(original, self, args) {
       // An inherited method is looked up anew, in case a test has since replaced it.
-      const current = own ? original : Reflect.get(Object.getPrototypeOf(target), key, target);
+      const current = descriptor ? original : Reflect.get(Object.getPrototypeOf(target), key, target);
       return interceptor((...passed) => Reflect.apply(current, self, passed), args, self);
     },
   });
   originals.set(proxy, method);
-  const enumerable = own?.enumerable ?? false;
+  const enumerable = descriptor?.enumerable ?? false;
   return Reflect.defineProperty(target, key, {
     value: proxy,
     writable: true,
-    configurable: own?.configurable ?? true,
+    configurable: descriptor?.configurable ?? true,
     enumerable,
   });
 }

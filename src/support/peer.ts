@@ -49,13 +49,13 @@ export class Peer<Module> {
   readonly #modules: string[];
   readonly #hook: Hook<Module>;
   readonly #hooked = new Set<Module>();
-  readonly #builds = new Set<Build>();
+  readonly #hookedBuilds = new Set<Build>();
   #wasTried = false;
   #importing: Promise<void> | undefined;
   /** The file of its CommonJS build, or `''`. */
   #file: string | undefined;
 
-  /** `others` names the other modules that `hook` needs. It cannot wait for them, since the app may be about to call. */
+  /** `others` names the other modules that `hook` needs. They load first, since `hook` must not wait. */
   constructor(name: string, hook: Hook<Module>, others: string[] = []) {
     this.#name = name;
     this.#modules = [name, ...others];
@@ -70,17 +70,13 @@ export class Peer<Module> {
     return [...this.#hooked];
   }
 
-  isHooked(build: Build): boolean {
-    return this.#builds.has(build);
-  }
-
   /**
    * Hooks the ESM build if it is installed, and the CommonJS build if the app uses it.
    * Gives no promise once there is nothing left to do, which keeps runs cheap.
    */
   hook(): Promise<void> | undefined {
     this.#wasTried = true;
-    if (this.isHooked('import')) return void this.#hookIfRequired();
+    if (this.#hookedBuilds.has('import')) return void this.#hookIfRequired();
     this.#importing ??= this.#importInTurn();
     return this.#importing.then(() => this.#hookIfRequired());
   }
@@ -88,7 +84,7 @@ export class Peer<Module> {
   /** Hooks a build at once. Returns false if a module must be waited for, as while another import is loading it. */
   hookNow(build: Build): boolean {
     this.#wasTried = true;
-    if (build === 'import' && this.isHooked(build)) return true;
+    if (build === 'import' && this.#hookedBuilds.has(build)) return true;
     try {
       if (build === 'import') this.#modules.forEach(importNow);
     } catch {
@@ -109,7 +105,7 @@ export class Peer<Module> {
     const modules = new Map<string, PromiseSettledResult<unknown> | undefined>();
     // In turn, because Jest cannot link modules that two imports share at once.
     for (const name of this.#modules) modules.set(name, (await Promise.allSettled([loadPeer(name)]))[0]);
-    if (this.isHooked('import')) return;
+    if (this.#hookedBuilds.has('import')) return;
     this.#hookModules('import', <Other>(name: string) => {
       const result = modules.get(name);
       if (result?.status === 'rejected') throw result.reason;
@@ -122,12 +118,12 @@ export class Peer<Module> {
     try {
       module = load(this.#name);
     } catch {
-      // A build that we cannot load is none that the app shares with us.
-      return void this.#builds.add(build);
+      // If we cannot load this build, neither has the app, so there is nothing to hook.
+      return void this.#hookedBuilds.add(build);
     }
     if (!this.#hooked.has(module)) this.#hook(module, load);
     this.#hooked.add(module);
-    this.#builds.add(build);
+    this.#hookedBuilds.add(build);
   }
 }
 

@@ -21,7 +21,7 @@ const sdk = new Peer<Record<string, unknown>>('ai', (exports) => {
   if (hasListeners && AI.isUntested) checkUntestedRelease(exports);
   if (!('ToolLoopAgent' in exports)) return;
   const { prototype } = exports.ToolLoopAgent as { prototype: object };
-  // Under `vi.mock`, an installed package still imports the real class. Its prototype leads to the spy.
+  // Under `vi.mock`, we still import the real class, but its prototype's `constructor` is the spy.
   const { mock } = prototype.constructor as { mock?: { instances: object[] } };
   // Where the class is a spy, the agents that exist already have methods of their own.
   for (const agent of [prototype, ...(mock?.instances ?? [])]) hookSdkAgents(agent, tracedTelemetry);

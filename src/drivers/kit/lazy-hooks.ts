@@ -11,14 +11,14 @@ import type { PrivateApi } from './private-api.ts';
 
 /** What shows that the app has loaded a framework, is loading it, or has begun to use it. */
 export interface Signs {
-  /** Any of these brings the framework. */
+  /** The framework is installed if any of these packages is. */
   packages: string[];
   isLoaded(): boolean;
   /** A key that each build of the framework gives `Symbol.for` as it loads, and that the framework asks for at no other time. */
   loadKey: string;
   /** The names of the async functions with which an app starts the framework's work. */
   entries: string[];
-  /** Those calls, as `Class.method`, whose own method must be hooked before they begin. */
+  /** The entries, as `Class.method`, that are themselves hooked. Once one has begun, it is too late to hook it. */
   hookedEntries?: RegExp;
   /** Whether the hooks also keep a bundled copy from running a stubbed tool, so that its loading counts too. */
   guardsCopies?: boolean;

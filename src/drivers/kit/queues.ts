@@ -47,7 +47,7 @@ export function hookLoadedQueues(): Promise<void> | undefined {
   return hooking;
 }
 
-/** Gives nothing for a library that is to be loaded in any case. yocto-queue is one small file. */
+/** The file that shows that the app has loaded a library. Without one, as for the tiny yocto-queue, we load it anyway. */
 function signOf(name: string): string | undefined {
   const file = fileOf(name);
   if (name !== 'p-queue') return name === 'bottleneck' ? file : undefined;

@@ -25,18 +25,18 @@ const HOOK = { contextVar: HANDLER, inheritable: false };
 const ADVICE = "Keep one copy (npm dedupe), and leave LangChain out of Vitest's server.deps.inline.";
 
 const unsent = new WeakSet<StepSpan>();
-const state = shared('langchain-copies', () => ({ isOwn: false, watched: new WeakSet<object>() }));
+const state = shared('langchain-copies', () => ({ isInHookedCopy: false, watched: new WeakSet<object>() }));
 
-/** For every context that has no variables. LangChain copies them before it sets one. */
+/** The variables for every context that has none. They can be shared, since LangChain copies them before it sets one. */
 const ONLY_HOOK = withHook({});
 
 /** Marks the callback managers that `configure` makes as those of a copy that we have hooked. */
 export function asOwnCopy<Result>(configure: () => Result): Result {
-  state.isOwn = true;
+  state.isInHookedCopy = true;
   try {
     return configure();
   } finally {
-    state.isOwn = false;
+    state.isInHookedCopy = false;
   }
 }
 
@@ -55,7 +55,7 @@ function watch(storage: unknown): void {
   if (!isObject(storage)) return;
   intercept(storage, 'getStore', (proceed) => {
     const store = proceed() as { [VARIABLES]?: object } | undefined;
-    if (state.isOwn || !activeScope() || state.watched.has(store?.[VARIABLES] as object)) return store;
+    if (state.isInHookedCopy || !activeScope() || state.watched.has(store?.[VARIABLES] as object)) return store;
     const variables = store?.[VARIABLES];
     return Object.assign(store ?? {}, { [VARIABLES]: variables ? withHook(variables) : ONLY_HOOK });
   });
@@ -64,7 +64,7 @@ function watch(storage: unknown): void {
 function withHook(variables: object): object {
   const watched = new Proxy(variables, {
     get(target, key) {
-      const scope = state.isOwn ? undefined : activeScope();
+      const scope = state.isInHookedCopy ? undefined : activeScope();
       const value = Reflect.get(target, key);
       if (scope && key === HANDLER) return handlerFor(scope);
       if (!scope || typeof key !== 'symbol' || key.description !== HOOKS) return value;
