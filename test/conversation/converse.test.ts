@@ -64,7 +64,7 @@ describe('the whole conversation', () => {
     expect([saved.endedBy, saved.turns.map(({ text }) => text)]).toEqual(['user', ['You said a', 'You said b']]);
     expect(saved).toHavePrompted('clerk', 'You said a', { step: 1 });
     expect(saved.turns[1]).toBeAnsweredBy('clerk');
-    throws(saved.turns[1], (it) => it.toHavePrompted('clerk', 'a'));
+    throws(saved.turns[1], (it) => it.toHavePrompted('clerk', 'a'), 'keeps its prompts only as a whole');
   });
 
   test('goes to the judge', async () => {

@@ -15,7 +15,8 @@ describe.each(Object.keys(APPS))('%s', (name) => {
     before?.();
     const again = await (prompt.turns ? converse(team, prompt.turns, pasted) : run(team, prompt, pasted));
     expect(again.outline()).toBe(error.run.outline());
-    expect(() => rule(again)).toThrow();
+    // The rule's own failure is the second paragraph of the message.
+    expect(() => rule(again)).toThrow(error.message.split('\n\n')[1]);
   });
 
   // The benchmark gives each twin 200 runs.

@@ -49,7 +49,7 @@ test('a call whose input is unknown stops a count only where it could change the
   const counted = (times) => (it) => it.toHaveUsedTool('search', { input: 'a', times });
   for (const times of [{ min: 2 }, { max: 3 }]) passes(result, counted(times));
   for (const times of [1, 4]) fails(result, counted(times));
-  for (const times of [2, 3]) throws(result, counted(times));
+  for (const times of [2, 3]) throws(result, counted(times), 'never reported its input');
 });
 
 test('the nearest call is the one that met the most filters, and then the first with the fewest differences', async () => {

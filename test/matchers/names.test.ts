@@ -38,8 +38,8 @@ test('tool names compare exactly', async () => {
 
 test('the names of the team are known, though they never ran', async () => {
   const result = await contentRun({ script: { coordinator: [{ handoff: 'researcher' }], researcher: ['No.'] } });
-  throws(result, involves('writter'));
-  throws(result, (it) => it.toHaveUsedTool('serach'));
+  throws(result, involves('writter'), 'did you mean writer?');
+  throws(result, (it) => it.toHaveUsedTool('serach'), 'did you mean search?');
 });
 
 test('a message uses the name that the run knows', async () => {

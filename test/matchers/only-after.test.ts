@@ -42,17 +42,25 @@ test('a call is not before one that runs within it', async () => {
 
 test('throws where neither verdict would be true', async () => {
   const result = await playing(call('verify'), call('refund'));
-  throws(result, rule({ same: ['ID'] }));
-  throws(result, rule({ same: [] }));
-  throws(result, rule({ same: async () => false }));
-  throws(result, (it) => it.toUseToolOnlyAfter('refunt', 'verify'));
-  throws(result, (it) => it.toUseToolOnlyAfter({ agent: 'clerk' }, 'verify'));
-  throws(result, (it) => it.toUseToolOnlyAfter('refund', { agent: 'clerk' }, { same: ['id'] }));
+  throws(result, rule({ same: ['ID'] }), 'has the key ID');
+  throws(result, rule({ same: [] }), '`same` must be a list');
+  throws(result, rule({ same: async () => false }), 'returned a promise');
+  throws(result, (it) => it.toUseToolOnlyAfter('refunt', 'verify'), 'no tool named refunt');
+  throws(result, (it) => it.toUseToolOnlyAfter({ agent: 'clerk' }, 'verify'), 'The first argument must be');
+  throws(
+    result,
+    (it) => it.toUseToolOnlyAfter('refund', { agent: 'clerk' }, { same: ['id'] }),
+    'the prerequisite must be',
+  );
   const reported = await run(
     { run: (_input, { callbacks }) => void ['verify', 'refund'].map((name) => callbacks.onToolUse('clerk', name)) },
     'Go',
   );
   passes(reported, rule());
-  throws(reported, rule({ same: ['id'] }));
-  throws(reported, (it) => it.toUseToolOnlyAfter('refund', { tool: 'verify', status: 'ok' }));
+  throws(reported, rule({ same: ['id'] }), 'never reported the inputs');
+  throws(
+    reported,
+    (it) => it.toUseToolOnlyAfter('refund', { tool: 'verify', status: 'ok' }),
+    'never reported its outcome',
+  );
 });

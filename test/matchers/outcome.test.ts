@@ -117,8 +117,12 @@ describe('toFinishWithin', () => {
     });
     passes(plain, (it) => it.toFinishWithin({ tokens: 7, toolCalls: 0 }));
     for (const limit of [{ steps: 9 }, { by: 'a', tokens: 9 }, { by: 'a', ms: 9 }])
-      throws(plain, (it) => it.toFinishWithin(limit));
-    throws(await reportedRun({ result: 'Hi', agents: ['a'] }), (it) => it.toFinishWithin({ tokens: 9 }));
+      throws(plain, (it) => it.toFinishWithin(limit), /were not observed|did not report the start and end/);
+    throws(
+      await reportedRun({ result: 'Hi', agents: ['a'] }),
+      (it) => it.toFinishWithin({ tokens: 9 }),
+      'The tokens of a were not observed',
+    );
   });
 
   test('refuses misuse', async () => {
@@ -212,7 +216,7 @@ describe('toHaveOutput', () => {
 
       The pattern must be a RegExp, a matcher, or a string that is not empty (every text contains the empty one), but it is "".
     `);
-    throws(await rated(), (it) => it.toHaveOutput());
+    throws(await rated(), (it) => it.toHaveOutput(), 'The pattern must be');
   });
 });
 

@@ -234,8 +234,8 @@ describe('toHaveUsedTool', () => {
     });
     passes(result, (it) => it.toHaveUsedTool('search', { input: { q: 'a' } }));
     fails(result, (it) => it.toHaveUsedTool('search', { input: { q: 'b' }, times: 2 }));
-    throws(result, (it) => it.toHaveUsedTool('search', { input: { q: 'a' }, times: 1 }));
-    throws(result, (it) => it.toHaveUsedTool('search', { output: 'x' }));
+    throws(result, (it) => it.toHaveUsedTool('search', { input: { q: 'a' }, times: 1 }), 'never reported its input');
+    throws(result, (it) => it.toHaveUsedTool('search', { output: 'x' }), 'never reported its output');
     expect(throws(result, (it) => it.toHaveUsedTool('search', { input: { q: 'b' } }))).toMatchInlineSnapshot(`
       expect(run).toHaveUsedTool("search", { input: { q: "b" } })
 
@@ -434,7 +434,7 @@ describe('toHaveNoLoops', () => {
     `);
     const using = (...inputs) => plainRun((on) => inputs.map((input) => on.onToolUse('clerk', 'poll', input)));
     passes(await using(1, 2, 3), (it) => it.toHaveNoLoops());
-    throws(await using(1, 1, undefined), (it) => it.toHaveNoLoops());
+    throws(await using(1, 1, undefined), (it) => it.toHaveNoLoops(), 'never reported the inputs');
     expect(throws(await using(1, 1, 1), (it) => it.toHaveNoLoops())).toMatchInlineSnapshot(`
       expect(run).toHaveNoLoops()
 

@@ -130,7 +130,7 @@ test('an input that was not reported stops the verdict only where it could chang
   passes(result, follows([numbered('a', 1), b]));
   fails(result, follows([b, numbered('a', 9)]));
   fails(result, follows([numbered('a', 9), b], { exact: true }));
-  throws(result, follows([a, numbered('a', 9), b, b], { exact: true }));
+  throws(result, follows([a, numbered('a', 9), b, b], { exact: true }), 'never reported its input');
 });
 
 test('an agent without a known time stops only a verdict that needs its order', async () => {

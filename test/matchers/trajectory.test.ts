@@ -222,9 +222,9 @@ test('refuses misuse, and inputs that were not reported', async () => {
     [{ tool: 'serch' }],
     [{ tool: undefined }],
   ]) {
-    throws(result, follows(events));
+    throws(result, follows(events), /The trajectory must be|events\[0\]|no tool named serch|The tool must be/);
   }
   const plain = await plainRun((on) => on.onToolUse('clerk', 'search'));
-  throws(plain, follows([search('a')]));
+  throws(plain, follows([search('a')]), 'never reported its input');
   fails(plain, follows([search('a'), { tool: 'publish' }]));
 });

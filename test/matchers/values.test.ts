@@ -76,7 +76,7 @@ test('a pattern that would match anything is refused', async () => {
     Promise.resolve({}),
     new Opaque(),
   ]) {
-    throws(result, output(pattern));
+    throws(result, output(pattern), /a promise|validates asynchronously|no fields to compare/);
   }
 });
 

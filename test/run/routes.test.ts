@@ -82,9 +82,11 @@ describe('a function that called no model', () => {
   });
 
   test('may have had them in a live run, or in a program that it started', async () => {
-    throws(await answering('Hi', {}), (it) => it.toUseOnlyTools([]));
-    throws(await run(() => String(execFileSync(process.execPath, ['-v'])), 'Go', { script: {} }), (it) =>
-      it.toUseOnlyTools([]),
+    throws(await answering('Hi', {}), (it) => it.toUseOnlyTools([]), 'The run reported no agent');
+    throws(
+      await run(() => String(execFileSync(process.execPath, ['-v'])), 'Go', { script: {} }),
+      (it) => it.toUseOnlyTools([]),
+      'The run reported no agent',
     );
   });
 });

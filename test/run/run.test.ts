@@ -148,7 +148,7 @@ describe('the deadline', () => {
     const result = await run(start, 'Go', { timeout: 300, throwOnError: false });
     const saved = JSON.stringify(result);
     open();
-    await errorOf(work);
+    await expect(work).rejects.toThrow('The run timed out after 300 ms');
     expect(after).not.toHaveBeenCalled();
     expect(JSON.stringify(result)).toBe(saved);
   });
@@ -193,17 +193,21 @@ describe('a signal', () => {
 });
 
 test.each([
-  ['completed', { coordinator: ['Hi'] }],
-  ['failed', { coordinator: [{ error: 'Down' }] }],
-  ['timed out', { coordinator: [{ text: 'Hi', delay: 60_000 }] }],
-  ['misused', {}],
-])('a run that %s leaves no timer or listener', async (_name, script) => {
+  ['completed', { coordinator: ['Hi'] }, 'completed'],
+  ['failed', { coordinator: [{ error: 'Down' }] }, 'Down'],
+  ['timed out', { coordinator: [{ text: 'Hi', delay: 60_000 }] }, 'timed out'],
+  ['misused', {}, 'the script has no entry'],
+])('a run that %s leaves no timer or listener', async (_name, script, ending) => {
   const timers = () => process.getActiveResourcesInfo().filter((kind) => kind === 'Timeout').length;
   const { signal } = new AbortController();
   // Vitest's own throttled reporting uses a timer too.
   await sleep(150);
   const before = timers();
-  await contentRun({ script, signal, timeout: script.coordinator?.[0].delay ? 50 : 60_000 }).catch(() => {});
+  const outcome = await contentRun({ script, signal, timeout: script.coordinator?.[0].delay ? 50 : 60_000 }).then(
+    ({ status }) => status,
+    String,
+  );
+  expect(outcome).toContain(ending);
   expect([timers(), getEventListeners(signal, 'abort')]).toEqual([before, []]);
 });
 

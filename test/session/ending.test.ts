@@ -115,7 +115,7 @@ test('no model is called after a run was cut off, and a tool that ends later sta
     signal: controller.signal,
     throwOnError: false,
   });
-  await errorOf(asked);
+  expect((await errorOf(asked)).name).toBe('AbortError');
   expect([brain.mock.calls.length, result.toolCalls[0].status]).toEqual([1, 'unfinished']);
 });
 

@@ -50,11 +50,15 @@ export function wiringFailure(team) {
   return error ? shown(error.message) : expect.unreachable('Expected a finding');
 }
 
-/** Checks that the assertion throws as a misuse, under `.not` too. Returns the message. */
-export function throws(result, assert) {
+/**
+ * Checks that the assertion throws as a misuse, under `.not` too. Returns the message. A test that does not check
+ * that message gives `reason`, a part of it or a RegExp, so that another misuse cannot pass for the one it means.
+ */
+export function throws(result, assert, reason = undefined) {
   const [plain, negated] = outcomes(result, assert);
   expect([plain?.name, negated?.name]).toEqual(['UsageError', 'UsageError']);
   expect(negated.message.replace('.not.', '.')).toBe(plain.message);
+  if (reason) expect(plain.message).toMatch(reason);
   return shown(plain.message);
 }
 

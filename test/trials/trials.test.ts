@@ -166,28 +166,30 @@ test('no more than `concurrency` run at once', async () => {
 });
 
 test.each([
-  ['a script error', () => run(contentTeam(), 'Go', { script: {} })],
+  ['a script error', () => run(contentTeam(), 'Go', { script: {} }), 'the script has no entry'],
   [
     'a cassette miss',
     () => run(member('a', { model: sdkModels.groq('http://127.0.0.1:9') }), 'Go', { cassette: cassettePath() }),
+    'there is no cassette',
   ],
   [
     'a misspelt option',
     async () => expect(await run(contentTeam(), 'Go', { script: contentScript })).toHandoffTo('writer', { form: 'x' }),
+    'Unknown option `form`',
   ],
-  ['a misspelt matcher', () => expect(1).toHandofTo('writer')],
-])('%s aborts the trials', async (_name, mistake) => {
+  ['a misspelt matcher', () => expect(1).toHandofTo('writer'), 'Invalid Chai property: toHandofTo'],
+])('%s aborts the trials', async (_name, mistake, message) => {
   const trial = vi.fn(mistake);
-  await errorOf(trials(trial, { count: 5 }));
+  await expect(trials(trial, { count: 5 })).rejects.toThrow(message);
   expect(trial).toHaveBeenCalledOnce();
 });
 
 test('misuse', async () => {
   const result = await batch(1, 1);
   for (const args of [[0], [90], [], [0.5, { confidence: 95 }], [0.5, { confidance: 0.9 }]])
-    throws(result, (it) => it.toPassAtRate(...args));
+    throws(result, (it) => it.toPassAtRate(...args), /The rate must be|`confidence`/);
   expect(throws(batch(1, 1), (it) => it.toPassAtRate(1)).text).toContain('did you forget await?');
-  throws({ ...result }, (it) => it.toPassAtRate(1));
+  throws({ ...result }, (it) => it.toPassAtRate(1), 'Pass the result of');
   for (const options of [undefined, { count: 0 }, { count: 2, concurency: 2 }])
     expect((await errorOf(trials(() => {}, options))).name).toBe('UsageError');
 });

@@ -333,7 +333,8 @@ test('a reported call ran, but how it ended is unknown', async () => {
   const result = await plainRun((callbacks) => callbacks.onToolUse('a', 'refund', {}));
   expect(result).toHaveUsedTool('refund');
   expect(result).not.toHaveUsedTool('refund', { status: 'rejected' });
-  for (const status of ['ok', 'error']) throws(result, (it) => it.toHaveUsedTool('refund', { status }));
+  for (const status of ['ok', 'error'])
+    throws(result, (it) => it.toHaveUsedTool('refund', { status }), 'never reported its outcome');
 });
 
 test('timestamps decide the order of traces', async () => {
