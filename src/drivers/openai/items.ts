@@ -23,6 +23,27 @@ function resultText(output: unknown): string {
   return isObject(output) && typeof output.text === 'string' ? output.text : asText(output);
 }
 
+/** For each type of item, the fields that `messagesOf` reads, or that are not for the model. */
+const READ_FIELDS: Record<string, string[] | undefined> = {
+  message: ['type', 'id', 'status', 'role', 'content'],
+  function_call: ['type', 'id', 'status', 'callId', 'name', 'arguments'],
+  function_call_result: ['type', 'id', 'status', 'callId', 'name', 'output'],
+};
+
+/** Whether `messagesOf` gives all the text of an item. Every step repeats the history, so each need not be searched again. */
+export function isRead(item: Item): boolean {
+  const { type = 'message', role, content = '', output = '' } = item;
+  const fields = READ_FIELDS[type];
+  if (!Array.isArray(fields) || (type === 'message' && !role) || typeof content !== 'string') return false;
+  const isText =
+    typeof output === 'string' || (isObject(output) && hasOnly(output, ['type', 'text']) && output.type === 'text');
+  return isText && hasOnly(item, fields);
+}
+
+function hasOnly(value: object, fields: string[]): boolean {
+  return Object.keys(value).every((key) => fields.includes(key) || (value as Fields)[key] === undefined);
+}
+
 /** The provider's own type for an item, where the framework has one type for many. */
 export function kindOf({ type = 'message', name, providerData }: Item): string {
   return type === 'hosted_tool_call' || type === 'unknown' ? (providerData?.type ?? name ?? type) : type;

@@ -1,6 +1,7 @@
 import { sentBy } from '../../http/sent.ts';
 import { perSession } from '../../session/session.ts';
 import type { StepRecorder } from '../../session/step-recorder.ts';
+import { isRead } from './items.ts';
 import type { ModelRequest, ModelResponse } from './types.ts';
 
 /** Settings that go beside the body of a request. They hold keys, and no model reads them. */
@@ -11,7 +12,9 @@ const keptIn = perSession('openai-kept-history', () => new Map<string, unknown[]
 
 /** Records all that a step's model gets. With `conversationId` or `previousResponseId`, the provider adds the history. */
 export function noteRequest(step: StepRecorder, request: ModelRequest): void {
-  step.prompt.add(historyFor(step, request));
+  const { input } = request;
+  const unread = typeof input === 'string' ? [] : input.filter((item) => !isRead(item));
+  step.prompt.add([...keptFor(step, request), ...unread]);
   if (!request.prompt && !request.modelSettings?.providerData) return;
   const { extraBody, extra_body, ...given } = request.modelSettings?.providerData ?? {};
   const fields = Object.entries({ prompt: request.prompt, ...given, ...extraBody, ...extra_body });
@@ -22,11 +25,13 @@ export function noteRequest(step: StepRecorder, request: ModelRequest): void {
 export function keepHistory(step: StepRecorder, request: ModelRequest, response: ModelResponse): void {
   const ids = [request.conversationId, response.responseId ?? response.id];
   if (!ids.some(Boolean)) return;
-  const history = [...historyFor(step, request), ...response.output];
+  const { input } = request;
+  const sent = typeof input === 'string' ? [{ role: 'user', content: input }] : input;
+  const history = [...keptFor(step, request), ...sent, ...response.output];
   for (const id of ids) if (id) keptIn(step.branch.session).set(id, history);
 }
 
-function historyFor(step: StepRecorder, { input, conversationId, previousResponseId }: ModelRequest): unknown[] {
-  const kept = keptIn(step.branch.session).get(conversationId ?? previousResponseId ?? '') ?? [];
-  return [...kept, ...(typeof input === 'string' ? [{ role: 'user', content: input }] : input)];
+function keptFor(step: StepRecorder, { conversationId, previousResponseId }: ModelRequest): unknown[] {
+  const id = conversationId ?? previousResponseId;
+  return (id !== undefined && keptIn(step.branch.session).get(id)) || [];
 }

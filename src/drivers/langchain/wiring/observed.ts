@@ -9,6 +9,15 @@ interface ToolNodeUse {
   callerBehind: Map<string, string>;
 }
 
+const nodeIds = new WeakMap<GraphNode, number>();
+let nextId = 0;
+
+/** A name will not do, since a subgraph may use it too. */
+function idOf(node: GraphNode): number {
+  if (!nodeIds.has(node)) nodeIds.set(node, nextId++);
+  return nodeIds.get(node) as number;
+}
+
 /** The wiring that one run has shown, and that its graphs do not declare. */
 export class ObservedWiring {
   readonly toolNodes: Map<GraphNode, ToolNodeUse> = new Map();
@@ -19,6 +28,15 @@ export class ObservedWiring {
 
   static in(session: Session): ObservedWiring {
     return session.slot('langchain-observed-wiring', () => new ObservedWiring());
+  }
+
+  /** Runs that have observed the same have the same key. */
+  get key(): string {
+    const facts: unknown[] = [];
+    for (const [node, use] of this.toolNodes) facts.push(idOf(node), use.hasRunTool, [...use.callerBehind]);
+    for (const [node, tools] of this.bound) facts.push(node && idOf(node), [...tools]);
+    for (const [agent, tools] of this.ordinary) facts.push(agent, [...tools]);
+    return JSON.stringify(facts);
   }
 
   serve(node: GraphNode, caller: string, sources: string[], hasRunTool: boolean): void {

@@ -1,38 +1,47 @@
 import type { Session } from '../../../session/session.ts';
 import { keyOf, type Parts, partsOf, uniqueParts } from '../../../trace/graph.ts';
+import type { Wiring } from '../../../trace/types.ts';
 import { shapeOf } from '../graph/shape.ts';
 import type { Graph } from '../types.ts';
 import { ObservedWiring } from './observed.ts';
 import { GraphReader } from './read.ts';
 
+interface Reading {
+  declared: Parts;
+  /** What the last run made of it, with the key of what that run observed. Most runs observe the same. */
+  last?: { key: string; wiring: Omit<Wiring, 'known'> };
+}
+
 /** What a graph declares, by the name and the peers that it runs with. */
-const readings = new WeakMap<object, Map<string, Parts>>();
+const readings = new WeakMap<object, Map<string, Reading>>();
 
 /** Records the graph's declared nodes and edges in the trace. `agent` is the graph's name, if it is one agent. */
 export function recordWiring(session: Session, graph: Graph, agent: string | undefined, peers: string[]): void {
   const { nodes, builder } = graph;
   const place = JSON.stringify([agent, peers]);
-  const cached = readings.get(nodes) ?? new Map<string, Parts>();
+  const cached = readings.get(nodes) ?? new Map<string, Reading>();
   const read = (observed?: ObservedWiring): Parts => {
     const reader = new GraphReader(observed);
     if (agent !== undefined) reader.agent(agent, shapeOf(graph).tools, peers, shapeOf(graph).builtIn);
     else if (builder) reader.nodes(graph, peers);
     return partsOf(reader.graph);
   };
-  const declared = cached.get(place) ?? read();
-  readings.set(nodes, cached.set(place, declared));
+  const reading = cached.get(place) ?? { declared: read() };
+  readings.set(nodes, cached.set(place, reading));
 
-  const noted = session.slot('langchain-wiring', () => new Set<Parts>());
-  if (noted.has(declared)) return;
-  noted.add(declared);
+  const noted = session.slot('langchain-wiring', () => new Set<Reading>());
+  if (noted.has(reading)) return;
+  noted.add(reading);
   session.onSeal('infer', () => {
-    const { parts, builtIn } = read(ObservedWiring.in(session));
-    const kept = new Set(parts.map(keyOf));
-    const ruledOut = declared.parts.filter((part) => !kept.has(keyOf(part)));
-    session.recorder.recordWiring({
-      expected: uniqueParts(parts),
-      builtIn: uniqueParts(builtIn),
-      ruledOut: uniqueParts(ruledOut),
-    });
+    const observed = ObservedWiring.in(session);
+    const { key } = observed;
+    if (reading.last?.key !== key) reading.last = { key, wiring: compare(reading.declared, read(observed)) };
+    session.recorder.recordWiring(reading.last.wiring);
   });
+}
+
+function compare(declared: Parts, { parts, builtIn }: Parts): Omit<Wiring, 'known'> {
+  const kept = new Set(parts.map(keyOf));
+  const ruledOut = declared.parts.filter((part) => !kept.has(keyOf(part)));
+  return { expected: uniqueParts(parts), builtIn: uniqueParts(builtIn), ruledOut: uniqueParts(ruledOut) };
 }
