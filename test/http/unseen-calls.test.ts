@@ -79,6 +79,18 @@ test.each([
 test.each([
   ['responses', inResponses({ ...mcp, output: 'Gone' }), ['delete_repo', { repo: 'a' }, 'ok']],
   ['responses', inResponses({ ...mcp, error: 'Denied' }), ['delete_repo', { repo: 'a' }, 'error']],
+  [
+    'responses',
+    inResponses({ type: 'file_search_call', id: 'f', status: 'incomplete', queries: ['q'] }),
+    ['file_search', { queries: ['q'] }, 'error'],
+  ],
+  [
+    'gemini',
+    bodies.gemini({
+      urlContextMetadata: { urlMetadata: [{ retrievedUrl: 'a', urlRetrievalStatus: 'URL_RETRIEVAL_STATUS_ERROR' }] },
+    }),
+    ['url_context', { url: 'a' }, 'error'],
+  ],
   ['responses', inResponses({ type: 'teleport_call', id: 't', status: 'completed' }), ['teleport', {}, 'ok']],
   ['anthropic', bodies.anthropic({}, [search, searched([])]), ['web_search', { query: 'q' }, 'ok']],
   [
