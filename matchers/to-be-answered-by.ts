@@ -31,6 +31,7 @@ export const toBeAnsweredBy: Matcher = defineMatcher('toBeAnsweredBy', (subject,
   }
 
   const pass = last !== undefined && agent.test(last.agent);
+  if (!pass && !agent.isKnown) subject.require({ about: 'agents', at: finalists }, `whether ${agent.label} answered`);
   return {
     pass,
     explain() {

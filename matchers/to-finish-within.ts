@@ -3,6 +3,7 @@ import { costOfTrace, printDollars } from '../src/cost/cost.ts';
 import { COUNT, check, checkOptions, DOLLARS, DURATION, rule } from '../src/support/check.ts';
 import { isUsageError, UsageError } from '../src/support/usage-error.ts';
 import { hasRun } from '../src/trace/events.ts';
+import { explainGap } from '../src/trace/gaps.ts';
 import { overlapping } from '../src/trace/order.ts';
 import { printNames } from '../src/trace/print.ts';
 import { printName } from '../src/trace/text.ts';
@@ -62,19 +63,25 @@ function spent(subject: Subject, measure: Measure, only: NameTest | undefined): 
   subject.requireAgents();
   if (measure === 'ms') return busyMs(subject, agent);
   if (measure === 'usd') return costIn(subject, only).usd;
-  if (measure === 'toolCalls') return events.tools.filter(({ call, by }) => hasRun(call) && agent.test(by)).length;
-  if (measure === 'handoffs' && !only && subject.mayHidePassingTo(undefined))
-    throw subject.unseenAgentsError('how many handoffs there were');
-  if (measure === 'handoffs') return events.handoffs.filter(({ from }) => agent.test(from)).length;
+  if (measure === 'toolCalls') {
+    subject.require({ about: 'tool calls', by: agent.test, isOnKnownName: agent.isKnown });
+    subject.require({ about: 'tool use', by: agent.test }, 'how many tool calls ran');
+    return events.tools.filter(({ call, by }) => hasRun(call) && agent.test(by)).length;
+  }
+  if (measure === 'handoffs') {
+    if (!agent.isKnown) subject.require({ about: 'handoffs' }, 'how many handoffs there were');
+    return events.handoffs.filter(({ from }) => agent.test(from)).length;
+  }
 
-  subject.requireModelCalls(agent, measure);
+  subject.require({ about: 'steps', by: agent.test });
   const steps = events.steps.filter((step) => agent.test(step.agent));
   if (measure === 'steps') return steps.length;
   const silent = steps.filter(({ step }) => lacksTokens(step, trace));
-  if (silent.length > 0) {
+  const gap = subject.gap({ about: 'tokens', by: agent.test });
+  if (silent.length > 0 || gap) {
     throw subject.unanswerable(
       `${silent.length} of ${steps.length} steps reported no tokens (${printNames(silent.map((step) => step.agent))}), so the total is unknown. ` +
-        'In a script, give every turn `usage: { prompt, completion }`.',
+        (gap ? explainGap(gap) : 'In a script, give every turn `usage: { prompt, completion }`.'),
     );
   }
   return steps.reduce((sum, { step }) => sum + (step.tokens?.total ?? 0), 0);
@@ -102,12 +109,7 @@ function busyMs(subject: Subject, agent: NameTest): number {
   const activations = subject.events.agents
     .map(({ activation }) => activation)
     .filter((other) => agent.test(other.agent));
-  const untimed = activations.filter((activation) => activation.untimed);
-  if (untimed.length > 0)
-    throw subject.unanswerable(
-      `The system did not report the start and end of ${agent.label} as they happened.`,
-      untimed,
-    );
+  subject.require({ about: 'time', at: activations }, `how long ${agent.label} took`);
   const periods = activations
     .map(({ startMs, endMs }) => ({ start: startMs, end: endMs }))
     .sort((a, b) => a.start - b.start);

@@ -23,12 +23,8 @@ export const toFollowTrajectory: Matcher = defineMatcher(
       return Array.from(entry, (member, inner) => reader.read(member, `events[${index}][${inner}]`));
     });
     subject.requireAgents();
-    const isExact = options?.exact === true;
-    const verdict = new Trajectory(subject, options?.ordered === false ? [groups.flat()] : groups).judge(isExact);
-    if ((isExact || !verdict.pass) && groups.flat().some(({ filter }) => filter.isPartial))
-      throw subject.unseenAgentsError('whether the run followed this trajectory');
-    const [doubt] = isExact || !verdict.pass ? groups.flat().flatMap(({ filter }) => filter.doubt?.() ?? []) : [];
-    if (doubt) throw doubt;
-    return verdict;
+    return new Trajectory(subject, options?.ordered === false ? [groups.flat()] : groups).judge(
+      options?.exact === true,
+    );
   },
 );

@@ -1,5 +1,6 @@
 import { BOOLEAN, check, checkOptions, listOf } from '../src/support/check.ts';
 import { UsageError } from '../src/support/usage-error.ts';
+import { WHOLE_RUN } from '../src/trace/gaps.ts';
 import { printNames } from '../src/trace/print.ts';
 import { agentsThatRan } from './support/agent-filters.ts';
 import { defineMatcher, type Matcher } from './support/define.ts';
@@ -22,18 +23,16 @@ export const toHaveInvolvedAgents: Matcher = defineMatcher(
     const ran = `Agents that ran: ${agentsThatRan(subject)}.`;
     const missing = wanted.filter(({ test }) => !activations.some(({ agent }) => test(agent)));
     if (missing.length > 0) {
-      if (missing.every((agent) => subject.mayHide(names[wanted.indexOf(agent)])))
-        throw subject.unseenAgentsError(`whether ${missing.map(({ label }) => label).join(', ')} ran`);
-      return {
-        pass: false,
-        explain: () => ({ text: `${missing.map(({ label }) => label).join(', ')} never ran.\n${ran}` }),
-      };
+      const labels = missing.map(({ label }) => label).join(', ');
+      if (missing.every(({ isKnown }) => !isKnown)) subject.require({ about: 'agents' }, `whether ${labels} ran`);
+      return { pass: false, explain: () => ({ text: `${labels} never ran.\n${ran}` }) };
     }
     const others = activations.filter(({ agent }) => !wanted.some(({ test }) => test(agent)));
     if (options?.exact && others.length > 0) {
       const text = `${printNames(others.map(({ agent }) => agent))} also ran, which \`exact\` forbids.`;
       return { pass: false, explain: () => ({ text, marks: others }) };
     }
+    if (options?.exact) subject.require({ about: 'agents', ...WHOLE_RUN });
     if (!options?.ordered) {
       return {
         pass: true,

@@ -1,7 +1,7 @@
 import { brief, plural, printName } from '../src/trace/print.ts';
 import type { Activation, CutOff } from '../src/trace/types.ts';
 import { defineMatcher, type Matcher } from './support/define.ts';
-import { describeEnding, describeEvent, describeTransfer, fateOf, UNMARKED } from './support/describe.ts';
+import { describeEnding, describeEvent, describeTransfer, fateOf } from './support/describe.ts';
 import { listed } from './support/filter.ts';
 import type { Subject } from './support/subject.ts';
 
@@ -18,9 +18,8 @@ const CUT_OFFS: Record<CutOff, string> = {
 export const toHaveNoErrors: Matcher = defineMatcher('toHaveNoErrors', (subject) => {
   const problems = [...problemsIn(subject)];
   const isCompleted = subject.trace.status === 'completed';
-  const unmarked = subject.events.tools.find(({ call }) => call.isUnmarked);
-  if (unmarked && isCompleted && problems.length === 0)
-    throw subject.unanswerable(`${describeEvent(unmarked)}, but ${UNMARKED}`, [unmarked.call]);
+  const gap = subject.gap({ about: 'errors' });
+  if (gap && isCompleted && problems.length === 0) throw subject.unknown(gap, 'It is unknown whether anything failed');
   return {
     pass: isCompleted && problems.length === 0,
     explain() {

@@ -1,5 +1,6 @@
 import { checkOptions, listOf, POSITIVE } from '../src/support/check.ts';
 import type { ToolEvent } from '../src/trace/events.ts';
+import { WHOLE_RUN } from '../src/trace/gaps.ts';
 import { print, printName } from '../src/trace/print.ts';
 import { append } from '../src/trace/values.ts';
 import type { Verdict } from './support/define.ts';
@@ -59,7 +60,7 @@ function loopsIn(subject: Subject, limit: number, ignored: NameTest[]): Verdict 
   }
   // The loops above repeat answers too, and say more about why.
   const repetition = loops.length > 0 ? undefined : worstRepetition(subject.trace, calls, limit);
-  if (repetition) subject.requirePrompts();
+  if (repetition) subject.require({ about: 'prompts', ...WHOLE_RUN });
   if (repetition) loops.push(repetition);
 
   // Calls with different inputs are no loop, whatever they returned. For the rest, a plain system has not said enough.

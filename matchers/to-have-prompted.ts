@@ -1,5 +1,4 @@
 import { check, checkOptions, rule } from '../src/support/check.ts';
-import { MASK } from '../src/trace/masking.ts';
 import { plural, printName } from '../src/trace/print.ts';
 import { allSentTo, promptOf } from '../src/trace/prompts.ts';
 import type { Message, StepSpan } from '../src/trace/types.ts';
@@ -35,8 +34,9 @@ export const toHavePrompted: Matcher = defineMatcher(
     const agent = subject.agent(name);
     check(pattern, TEXT, 'The pattern');
     checkOptions(options, { step: STEP }, 'toHavePrompted');
-    subject.requireModelCalls(agent, 'prompts');
-    subject.requirePrompts();
+    subject.requireAgents();
+    const unseen = subject.gap({ about: 'steps', by: agent.test });
+    if (unseen) throw subject.unknown(unseen, `The prompts of ${agent.label} were not observed`);
     const which = options?.step;
     const all = subject.events.steps
       .filter((step) => agent.test(step.agent))
@@ -47,13 +47,13 @@ export const toHavePrompted: Matcher = defineMatcher(
         .map(({ activation }) => activation)
         .filter(({ work }) => marked.some(({ step }) => work.includes(step)));
     const find = finderOf(subject, pattern);
-    const at = ({ index }: NumberedStep): string => (which === undefined ? '' : ` at step ${index}`);
+    const where = ({ index }: NumberedStep): string => (which === undefined ? '' : ` at step ${index}`);
 
     const hit = steps.find((step) => find(step));
     const misses = which === 'every' || !hit ? steps.filter((step) => !find(step)) : [];
     if (hit && misses.length === 0) {
       const { role, content } = find(hit) as Message;
-      const when = which === 'every' ? ' at every step, first' : at(hit);
+      const when = which === 'every' ? ' at every step, first' : where(hit);
       const text = `${printName(hit.agent)}'s model was sent this${when} in ${PLACES[role]}:\n\n  ${quote(content, pattern)}`;
       return { pass: true, explain: () => ({ text, marks: marksOf([hit]) }) };
     }
@@ -61,7 +61,10 @@ export const toHavePrompted: Matcher = defineMatcher(
       misses.length > 0
         ? marksOf(misses)
         : subject.events.agents.map(({ activation }) => activation).filter((other) => agent.test(other.agent));
-    requireWholePrompts(subject, agent, misses, marks);
+    const at = misses.map(({ step }) => step);
+    const concerns = (text: string): boolean =>
+      at.some((step) => allSentTo(subject.trace.prompts, step).some(({ content }) => content.includes(text)));
+    subject.require({ about: 'prompts', at, concerns }, `whether ${agent.label}'s model was sent this text`);
     return {
       pass: false,
       explain() {
@@ -71,7 +74,7 @@ export const toHavePrompted: Matcher = defineMatcher(
         const summary =
           which === undefined
             ? `In ${plural(steps.length, 'step')}, ${agent.label}'s model was sent no such text. Its last prompt:`
-            : `${agent.label}'s model was sent no such text${at(shown)}, of ${plural(all.length, 'step')}. That prompt:`;
+            : `${agent.label}'s model was sent no such text${where(shown)}, of ${plural(all.length, 'step')}. That prompt:`;
         return { text: `${summary}\n\n${promptLines(promptOf(subject.trace.prompts, shown.step), pattern)}`, marks };
       },
     };
@@ -95,29 +98,6 @@ function finderOf({ trace, comparer }: Subject, pattern: TextPattern): (step: Nu
     const message = allSentTo(trace.prompts, step).find(({ content }) => matchIn(content) !== undefined);
     return message && { role: message.role, content: matchIn(message.content) as string };
   };
-}
-
-/** Throws if a step that lacks the text may have been sent it all the same. */
-function requireWholePrompts(subject: Subject, agent: NameTest, misses: NumberedStep[], marks: object[]): void {
-  const { trace } = subject;
-  const unseen = misses.find(({ step }) => step.unseenMiddleware);
-  if (unseen) {
-    throw subject.unanswerable(
-      `${printName(unseen.agent)}'s model has middleware, which may add this text, and no HTTP request showed what it sent. ` +
-        "Under a script, pass `transport: 'http'`.",
-      marks,
-    );
-  }
-  if (
-    trace.hasReplayedMask &&
-    misses.some(({ step }) => allSentTo(trace.prompts, step).some(({ content }) => content.includes(MASK)))
-  ) {
-    throw subject.unanswerable(
-      `${agent.label}'s model was sent a value that the cassette replays as ${MASK}, and which may hold this text. ` +
-        'Stub the tool that returns it, or use a script.',
-      marks,
-    );
-  }
 }
 
 /** A line for each message. Of a long prompt, those around the one that is nearest to the pattern. */

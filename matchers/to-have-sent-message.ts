@@ -2,6 +2,7 @@ import { checkOptions } from '../src/support/check.ts';
 import { messagesOf } from '../src/trace/metadata.ts';
 import { brief, printName } from '../src/trace/print.ts';
 import type { AgentMessage } from '../src/trace/types.ts';
+import { delegationGap, unnamedAmong } from './support/agent-filters.ts';
 import { defineMatcher, type Matcher } from './support/define.ts';
 import { markOf } from './support/describe.ts';
 import { countVerdict, type Filter, listed } from './support/filter.ts';
@@ -19,10 +20,18 @@ export const toHaveSentMessage: Matcher = defineMatcher('toHaveSentMessage', (su
 
   const messages = messagesOf(subject.trace);
   const { handoffs, delegations } = subject.events;
+  const parties = [
+    ...handoffs.flatMap(({ source, target }) => [source, target]),
+    ...delegations.map(({ first }) => first),
+  ];
   const filter: Filter<AgentMessage> = {
     events: messages,
-    doubt: () => subject.possibleDelegation(sender, recipient) ?? subject.possibleDelegation(recipient, sender),
-    isPartial: subject.mayHidePassingTo(to) && subject.mayHide(from),
+    gap: () =>
+      delegationGap(subject, sender, recipient) ??
+      delegationGap(subject, recipient, sender) ??
+      (sender.isKnown || recipient.isKnown ? undefined : subject.gap({ about: 'handoffs' })) ??
+      unnamedAmong(subject, parties, from ?? '', sender) ??
+      unnamedAmong(subject, parties, to ?? '', recipient),
     concerns: (message) => sender.test(message.from) && recipient.test(message.to),
     criteria: [
       {

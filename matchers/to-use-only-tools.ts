@@ -17,15 +17,19 @@ export const toUseOnlyTools: Matcher = defineMatcher(
     subject.requireAgents();
 
     const used = subject.events.tools.filter(({ call, by }) => hasRun(call) && agent.test(by));
-    const forbidden = used.filter(({ call }) => !allowed.some(({ test }) => test(call.name)));
-    if (forbidden.length === 0) subject.requireObserved('tool calls');
-    if (forbidden.length === 0) subject.requireCalls((name) => !allowed.some(({ test }) => test(name)), agent);
-    if (forbidden.length > 0 && forbidden.every(({ call }) => call.unseen)) {
-      const calls = forbidden.map(({ call }) => call);
-      throw subject.unanswerable(
-        `The app answered for ${printNames(calls.map(({ name }) => name))} without a tool that could be observed, so it is unknown whether anything ran.${subject.loopAdvice}`,
-        calls,
+    const isForbidden = (name: string): boolean => !allowed.some(({ test }) => test(name));
+    const others = used.filter(({ call }) => isForbidden(call.name));
+    const forbidden = others.filter(({ call }) => !subject.gapOfCall(call, 'tool use'));
+    if (forbidden.length === 0) {
+      const calls = others.map(({ call }) => call);
+      subject.require(
+        { about: 'tool use', at: calls },
+        `whether anything ran for ${printNames(calls.map(({ name }) => name))}`,
       );
+      const gap = subject.gap({ about: 'tool calls', by: agent.test, concerns: isForbidden });
+      const tools = gap?.limitedTo && printNames(gap.limitedTo.filter(isForbidden));
+      const doubt = tools && `It is unknown whether ${subject.agentsAt(gap) ?? 'the system'} ran ${tools}`;
+      if (gap) throw subject.unknown(gap, doubt ?? 'Not all tool calls were observed');
     }
     return {
       pass: forbidden.length === 0,

@@ -1,6 +1,7 @@
 import { checkOptions, FUNCTION, listOf, NON_EMPTY, rule } from '../src/support/check.ts';
 import { UsageError } from '../src/support/usage-error.ts';
 import type { ToolEvent, TraceEvent } from '../src/trace/events.ts';
+import { WHOLE_RUN } from '../src/trace/gaps.ts';
 import { fork, isBefore } from '../src/trace/order.ts';
 import { brief, isSameValue } from '../src/trace/print.ts';
 import { printName } from '../src/trace/text.ts';
@@ -66,7 +67,8 @@ export const toUseToolOnlyAfter: Matcher = defineMatcher(
       };
     }
     if (doubts[0]) throw doubts[0];
-    subject.requireObserved('tool calls');
+    const gap = guarded.filter.gap?.() ?? subject.gap({ about: 'tool calls', ...WHOLE_RUN });
+    if (gap) throw subject.unknown(gap, 'Not all tool calls were observed');
     const text =
       calls.length === 0
         ? `No call was ${label(tool)}, so none came too early.`
@@ -120,10 +122,8 @@ function relationOf(subject: Subject, same: PrerequisiteOptions['same']): Relati
 
 /** Throws if the prerequisite may have come first all the same. */
 function requireOrder(subject: Subject, { filter }: ExpectedEvent, hasHappened: boolean): void {
-  const doubt = filter.isPartial ? subject.unseenAgentsError('whether the prerequisite came first') : filter.doubt?.();
-  if (doubt) throw doubt;
-  if (hasHappened && subject.events.agents.some(({ branch }) => branch.unplaced))
-    throw subject.unanswerable('The system did not report when each agent ran, so the order is unknown.');
+  const gap = filter.gap?.() ?? (hasHappened ? subject.gap({ about: 'order' }) : undefined);
+  if (gap) throw subject.unknown(gap, 'It is unknown whether the prerequisite came first');
 }
 
 function explain(

@@ -17,6 +17,7 @@ export type { Script, ScriptRequest, ToolStub, Turn } from './script/types.ts';
 export { describeTeam } from './team/describe.ts';
 export { toMermaid } from './team/mermaid.ts';
 export type { ApprovalRequest } from './trace/approvals.ts';
+export type { RunGap } from './trace/gaps.ts';
 export type { TeamGraph } from './trace/graph.ts';
 export type { RunMetadata } from './trace/metadata.ts';
 export type { OutlineOptions } from './trace/outline.ts';

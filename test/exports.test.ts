@@ -22,6 +22,7 @@ const EXPORTS = {
     'PromptMessage',
     'Run',
     'RunError',
+    'RunGap',
     'RunMetadata',
     'RunOptions',
     'RunStatus',

@@ -1,6 +1,7 @@
 import { ANYTHING, oneOf, type Rules } from '../../src/support/check.ts';
 import type { AgentEvent, DelegationEvent, HandoffEvent } from '../../src/trace/events.ts';
 import { brief, printName, printNames } from '../../src/trace/print.ts';
+import type { Activation, Gap } from '../../src/trace/types.ts';
 import type { DelegationFilter, HandoffFilter } from '../types.ts';
 import type { Explanation } from './define.ts';
 import { describeEvent, describeTransfer, markOf } from './describe.ts';
@@ -17,11 +18,22 @@ export function agentFilter(subject: Subject, name: unknown): Filter<AgentEvent>
     events: subject.events.agents,
     concerns: ({ activation }) => agent.test(activation.agent),
     criteria: [],
-    isPartial: typeof name !== 'string' && subject.mayHide(name),
+    gap: () =>
+      unnamedAmong(
+        subject,
+        subject.events.agents.map(({ activation }) => activation),
+        name,
+        agent,
+      ),
     describe: describeEvent,
     mark: markOf,
     explainNone: () => ({ text: `${agent.label} never ran.\nAgents that ran: ${agentsThatRan(subject)}.` }),
   };
+}
+
+/** The gap in which a pattern may fit one more agent: one out of sight, or one of these that has no name. */
+export function unnamedAmong(subject: Subject, at: Activation[], name: unknown, agent: NameTest): Gap | undefined {
+  return typeof name === 'string' ? undefined : subject.gap({ about: 'agents', at, by: (other) => !agent.test(other) });
 }
 
 export function agentsThatRan({ events }: Subject): string {
@@ -33,7 +45,14 @@ export function handoffFilter(subject: Subject, name: unknown, { from, via }: Ha
   const source = subject.agentOrAny(from);
   return {
     events: subject.events.handoffs,
-    isPartial: subject.mayHidePassingTo(name),
+    gap: () =>
+      (target.isKnown ? undefined : subject.gap({ about: 'handoffs' })) ??
+      unnamedAmong(
+        subject,
+        subject.events.handoffs.map((event) => event.target),
+        name,
+        target,
+      ),
     concerns: ({ to }) => target.test(to),
     criteria: [
       { test: (event) => source.test(event.from), miss: () => `, but ${source.label} did not.` },
@@ -83,8 +102,14 @@ export function delegationFilter(subject: Subject, name: unknown, options: Deleg
   const source = subject.agentOrAny(options.from);
   return {
     events: subject.events.delegations,
-    doubt: () => subject.possibleDelegation(source, target),
-    isPartial: subject.mayHidePassingTo(name),
+    gap: () =>
+      delegationGap(subject, source, target) ??
+      unnamedAmong(
+        subject,
+        subject.events.delegations.map(({ first }) => first),
+        name,
+        target,
+      ),
     concerns: ({ to }) => target.test(to),
     criteria: [
       { test: ({ from }) => source.test(from), miss: () => `, but ${source.label} did not.` },
@@ -102,6 +127,12 @@ export function delegationFilter(subject: Subject, name: unknown, options: Deleg
     mark: markOf,
     explainNone: () => explainNoDelegation(subject, target),
   };
+}
+
+/** The gap in which `from` may have delegated to `to`. */
+export function delegationGap(subject: Subject, from: NameTest, to: NameTest): Gap | undefined {
+  const by = to.isKnown ? to.test : undefined;
+  return subject.gap({ about: 'delegations', by, concerns: from.test, isOnKnownName: to.isKnown });
 }
 
 function explainNoDelegation({ events }: Subject, target: NameTest): Explanation {

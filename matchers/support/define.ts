@@ -33,7 +33,8 @@ export function defineMatcher(name: string, judge: Judge): Matcher {
       const { pass, explain } = judge(subject, ...(args as never[]));
       const message = (): string => {
         const { text, marks } = explain();
-        return `${header()}\n\n${text}\n\n${excerpt(subject.trace, marks)}`;
+        const gaps = [...subject.gapsMet].map((gap) => `Not observed: ${gap}`);
+        return [header(), text, ...gaps, excerpt(subject.trace, marks)].join('\n\n');
       };
       return { pass, message };
     } catch (error) {

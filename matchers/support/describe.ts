@@ -23,7 +23,7 @@ export function fateOf(call: CallSpan): string {
   const why = brief(call.error?.message.replace(/\s+/g, ' '), 400);
   switch (call.status) {
     case 'ok':
-      return call.unseen ? 'the app answered it without a tool that we could see.' : 'it succeeded.';
+      return 'it succeeded.';
     case 'error':
       return `it threw ${why}.`;
     case 'unfinished':
@@ -58,6 +58,3 @@ export function describeEnding({ trace }: { trace: Trace }): string {
   const why = trace.status === 'failed' ? ` with ${brief(trace.error?.message, 400)}` : '';
   return `The run did not complete: it ${ENDINGS[trace.status]}${why}.`;
 }
-
-/** Why the outcome of a call in a hand-written loop is unknown, as the end of a sentence. */
-export const UNMARKED = 'the result that the app sent does not say whether the tool threw. Assert on its `output`.';

@@ -1,5 +1,5 @@
 import { plural } from '../../src/trace/print.ts';
-import { isObject } from '../../src/trace/values.ts';
+import type { Gap } from '../../src/trace/types.ts';
 import type { Times } from '../types.ts';
 import type { Explanation, Verdict } from './define.ts';
 import type { Subject } from './subject.ts';
@@ -15,8 +15,8 @@ export interface Criterion<Event> {
   distance?(event: Event): number;
   /** What was not observed. */
   part?: string;
-  /** Says more of why, where there is more to say. */
-  whyUnobserved?(event: Event): string | undefined;
+  /** The gap behind a test that gave `undefined`. Without one, the event lacks the value. */
+  gap?(event: Event): Gap | undefined;
 }
 
 /** Selects events of one kind. Single matchers and trajectories share these. */
@@ -25,10 +25,8 @@ export interface Filter<Event> {
   /** Whether an event is worth mentioning at all, which is mostly whether it has the right name. */
   concerns(event: Event): boolean;
   criteria: Criterion<Event>[];
-  /** More such events may have happened in code that no driver sees. */
-  isPartial?: boolean;
-  /** The same, for a reason of the filter's own. */
-  doubt?(): Error | undefined;
+  /** The gap in which more such events may have happened. */
+  gap?(): Gap | undefined;
   /** A clause such as "researcher called search". */
   describe(event: Event): string;
   mark(event: Event): object;
@@ -59,9 +57,8 @@ export function countVerdict<Event>(subject: Subject, filter: Filter<Event>, tim
   if (pass ? most > range.max : found.length < range.min && most >= range.min)
     throw unobserved(subject, filter, doubtful[0] as Event);
   const couldChange = pass ? range.max < Infinity : found.length < range.min;
-  const doubt =
-    couldChange && (filter.isPartial ? subject.unseenAgentsError('how often this happened') : filter.doubt?.());
-  if (doubt) throw doubt;
+  const gap = filter.gap?.();
+  if (gap && couldChange) throw subject.unknown(gap, 'It is unknown how often this happened');
 
   return {
     pass,
@@ -80,15 +77,11 @@ export function countVerdict<Event>(subject: Subject, filter: Filter<Event>, tim
 
 export function unobserved<Event>(subject: Subject, filter: Filter<Event>, event: Event): Error {
   const criterion = filter.criteria.find((other) => other.test(event) === undefined);
-  const why =
-    criterion?.whyUnobserved?.(event) ??
-    `the system never reported its ${criterion?.part}, so there is nothing to compare.`;
-  const advice = isUnseenCall(event) ? subject.loopAdvice : '';
-  return subject.unanswerable(`${filter.describe(event)}, but ${why}${advice}`, [filter.mark(event)]);
-}
-
-function isUnseenCall(event: unknown): boolean {
-  return isObject(event) && isObject(event.call) && event.call.unseen === true;
+  const gap = criterion?.gap?.(event);
+  const start = `${filter.describe(event)}, but`;
+  if (gap) return subject.unknown(gap, `${start} its ${criterion?.part} is unknown`);
+  const text = `${start} the system never reported its ${criterion?.part}, so there is nothing to compare.`;
+  return subject.unanswerable(text, [filter.mark(event)]);
 }
 
 /** Why the events that came nearest did not count. The nearest are those that satisfied the most criteria. */

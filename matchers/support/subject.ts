@@ -3,15 +3,18 @@ import { check, type Rule, rule } from '../../src/support/check.ts';
 import { UsageError } from '../../src/support/usage-error.ts';
 import { type Events, eventsOf } from '../../src/trace/events.ts';
 import { excerpt } from '../../src/trace/excerpt.ts';
+import { explainGap, findGap, ownersIn, type Question } from '../../src/trace/gaps.ts';
 import { agentKey, agentsNamed, misspelt, UNNAMED } from '../../src/trace/names.ts';
 import { brief, printName, printNames } from '../../src/trace/print.ts';
-import type { Activation, Trace } from '../../src/trace/types.ts';
+import type { CallSpan, Gap, Topic, Trace } from '../../src/trace/types.ts';
 import { knownAgents, knownTools } from '../../src/trace/views.ts';
 import { type Comparer, isAsymmetric } from './compare.ts';
 
 export interface NameTest {
   label: string;
   test(name: string): boolean;
+  /** It fits only a name that the run knows, and so no agent or tool of unseen code. */
+  isKnown?: boolean;
 }
 
 export const NAME: Rule = rule(
@@ -19,19 +22,17 @@ export const NAME: Rule = rule(
   (value) => (typeof value === 'string' && value !== '') || types.isRegExp(value) || isAsymmetric(value),
 );
 
-const NAMING_ADVICE = "Pass `agents` to run(), as in `agents: { billing: 'a part of its instructions' }`.";
-
 const ANYONE: NameTest = { label: 'any agent', test: () => true };
 
-/** The run that a matcher judges, and the questions that it must refuse because no answer would be true. */
+/** The run that a matcher judges. It checks each question against the run's gaps, and the names in it against the team. */
 export class Subject {
   readonly trace: Trace;
   readonly events: Events;
   readonly comparer: Comparer;
+  /** The explanations of the gaps that bear on the matcher's questions. */
+  readonly gapsMet = new Set<string>();
   #agents: Set<string> | undefined;
   #tools: Set<string> | undefined;
-  #unsure: Events['steps'] | undefined;
-  #unseen: Activation[] | undefined;
   /** A trajectory may name one tool thousands of times. */
   readonly #toolTests = new Map<string, NameTest>();
 
@@ -46,74 +47,56 @@ export class Subject {
     return this.#agents;
   }
 
-  /** The turns of a conversation. */
-  get turns(): Subject[] | undefined {
-    return this.trace.turns?.map((turn) => new Subject(turn, this.comparer));
-  }
-
-  requirePrompts(): void {
-    if (this.trace.lacksPrompts)
-      throw this.unanswerable(
-        'A saved conversation keeps its prompts only as a whole. Ask that, or save this turn by itself.',
-      );
-  }
-
   get knownTools(): Set<string> {
     this.#tools ??= knownTools(this.trace);
     return this.#tools;
   }
 
-  /** The activations in which code without a driver called a model, and may have run agents of any name. */
-  get #unseenAgents(): Activation[] {
-    this.#unseen ??= this.events.agents
-      .map(({ activation }) => activation)
-      // One request within a graph's node is that node's own.
-      .filter(({ agent, work }) => work.filter((item) => 'raw' in item).length > (agent === UNNAMED ? 0 : 1));
-    return this.#unseen;
+  /** The turns of a conversation. */
+  get turns(): Subject[] | undefined {
+    return this.trace.turns?.map((turn) => new Subject(turn, this.comparer));
   }
 
-  /** Whether an agent of this name may have run out of our sight. One that a driver knows has not. */
-  mayHide(pattern: unknown): boolean {
-    const isBlind = (this.#unseenAgents.length > 0 && !this.trace.tracesLoops) || this.trace.unobserved !== undefined;
-    return isBlind && (typeof pattern !== 'string' || agentKey(pattern) === UNNAMED);
+  /** The gap that leaves a question open. It is for the matcher to say whether that could change its verdict. */
+  gap(question: Question): Gap | undefined {
+    const gap = findGap(this.trace, question);
+    if (gap) this.gapsMet.add(explainGap(gap));
+    return gap;
   }
 
-  /** Whether control or a task may have passed to such an agent out of our sight, which takes a second model call. */
-  mayHidePassingTo(pattern: unknown): boolean {
-    return this.mayHide(pattern) && (this.events.steps.length > 1 || this.trace.unobserved !== undefined);
+  gapOfCall(call: CallSpan, about: Topic): Gap | undefined {
+    return this.gap({ about, at: [call], isOnKnownName: true });
   }
 
-  /** `question` is a clause such as "whether billing ran". */
-  unseenAgentsError(question: string): UsageError {
-    const { unobserved } = this.trace;
-    if (unobserved) return this.unanswerable(`It is unknown ${question}. ${unobserved}`);
-    const advice = this.trace.tracesLoops ? 'Name that agent in `agents`.' : NAMING_ADVICE;
-    return this.unanswerable(
-      `Code that no driver sees called a model, through a raw client or another framework. Its agents have no names here, so it is unknown ${question}. ${advice}`,
-      this.#unseenAgents,
-    );
+  /** Throws if a gap leaves the question open. `clause` words it, such as "whether billing ran". */
+  require(question: Question, clause?: string): void {
+    const gap = this.gap(question);
+    if (!gap) return;
+    const agents = this.agentsAt(gap);
+    const summary = agents
+      ? `The ${question.about} of ${agents} were not observed`
+      : `Not all ${question.about} were observed`;
+    throw this.unknown(gap, clause ? `It is unknown ${clause}` : summary);
   }
 
-  /** What to add to an error on calls that the app ran out of our sight. */
-  get loopAdvice(): string {
-    if (this.trace.tracesLoops) return ' No later request carried a result for a tool on offer.';
-    return ' To trace a hand-written loop from its requests, pass `agents: {}` to run().';
+  /** The names of the agents at which a gap is, unless it is one of the whole run. */
+  agentsAt({ at }: Gap): string | undefined {
+    return at && printNames(at.map((place) => ownersIn(this.trace).get(place) as string));
   }
 
-  /** The error for a count of delegations that agents of unknown origin could change, if there are such agents. */
-  possibleDelegation(from: NameTest, to: NameTest): UsageError | undefined {
-    const event = this.events.agents.find(
-      ({ branch, activation }) =>
-        branch.possibleCallers?.some(from.test) && activation === branch.activations[0] && to.test(activation.agent),
-    );
-    return (
-      event &&
-      this.unanswerable(
-        `${printName(event.activation.agent)} ran while a call of ${printNames(event.branch.possibleCallers ?? [])} awaited its result. ` +
-          "That call's input does not hold its task, and no result holds its answer, so it is unknown whether this was a delegation.",
-        [event.activation],
-      )
-    );
+  /** Throws if the run shows no agent and may have had one. Nothing is then known of agents or tools. */
+  requireAgents(): void {
+    const gap = this.events.agents.length === 0 && this.gap({ about: 'agents' });
+    if (gap) throw this.unanswerable(explainGap(gap));
+  }
+
+  /** The error for a question that this gap leaves open. `summary` is a sentence without its full stop. */
+  unknown(gap: Gap, summary: string): UsageError {
+    return this.unanswerable(`${summary}. ${explainGap(gap)}`, gap.at);
+  }
+
+  unanswerable(text: string, marks: readonly object[] = []): UsageError {
+    return new UsageError(`${text}\n\n${excerpt(this.trace, marks)}`);
   }
 
   /** For an option, which may be left out. */
@@ -121,20 +104,15 @@ export class Subject {
     return pattern === undefined ? ANYONE : this.agent(pattern);
   }
 
+  /** Throws if the name fits no agent of the run, and an agent without a name may be the one that it means. */
   agent(pattern: unknown): NameTest {
     check(pattern, NAME, 'The agent');
-    if (typeof pattern !== 'string') return this.#byPattern(pattern);
-    const [meant, other] = agentsNamed(pattern, this.knownAgents);
-    if (other !== undefined) {
-      throw new UsageError(
-        `${brief(pattern)} could mean any of ${printNames(agentsNamed(pattern, this.knownAgents))}. Use the exact name.`,
-      );
+    const agent = typeof pattern === 'string' ? this.#agentNamed(pattern) : this.#byPattern(pattern);
+    if (this.trace.gaps.length > 0 && ![...this.knownAgents].some(agent.test)) {
+      this.requireAgents();
+      this.require({ about: 'agents' }, `whether ${agent.label} ran`);
     }
-    if (meant === undefined) this.#checkSpelling('agent', pattern, misspelt(pattern, this.knownAgents, agentKey));
-    if (meant === undefined) this.requireObserved('agents');
-    if (meant === undefined && this.#unseenAgents.length > 0)
-      throw this.unseenAgentsError(`whether ${printName(pattern)} ran`);
-    return { label: printName(meant ?? pattern), test: (name) => name === meant };
+    return agent;
   }
 
   /** Where a team declares its handoffs, no other name could ever receive one. */
@@ -150,15 +128,16 @@ export class Subject {
   tool(pattern: unknown): NameTest {
     check(pattern, NAME, 'The tool');
     if (typeof pattern !== 'string') return this.#byPattern(pattern);
-    const known = this.#toolTests.get(pattern);
-    if (known) return known;
-    if (!this.knownTools.has(pattern))
-      this.#checkSpelling(
+    const cached = this.#toolTests.get(pattern);
+    if (cached) return cached;
+    const isKnown = this.knownTools.has(pattern);
+    if (!isKnown)
+      checkSpelling(
         'tool',
         pattern,
         new Map(this.trace.toolAliases).get(pattern) ?? misspelt(pattern, this.knownTools),
       );
-    const test: NameTest = { label: printName(pattern), test: (name) => name === pattern };
+    const test: NameTest = { label: printName(pattern), test: (name) => name === pattern, isKnown };
     this.#toolTests.set(pattern, test);
     return test;
   }
@@ -171,63 +150,27 @@ export class Subject {
     return /^transfer_(?:back_)?to_(.+)$/.exec(tool)?.[1];
   }
 
-  requireAgents(): void {
-    if (this.events.agents.length > 0 || (this.trace.isWhole && !this.trace.unobserved)) return;
-    const advice =
-      this.trace.status === 'completed'
-        ? 'A function must call agents of a supported framework. A plain system must use `config.callbacks`, or return `agents` or `traces`.'
-        : 'It ended before any agent started.';
-    throw this.unanswerable(`The run reported no agent, so nothing is known of its agents or tools. ${advice}`);
-  }
-
-  /** Throws if a model was called out of our sight. `what` is a plural, such as "tool calls". */
-  requireObserved(what: string): void {
-    const { unobserved } = this.trace;
-    if (unobserved) throw this.unanswerable(`Not all ${what} were observed. ${unobserved}`);
-  }
-
-  /** Throws if code that no driver sees may have run such a tool, though the trace lists no call to it. */
-  requireCalls(tool: (name: string) => boolean, agent: NameTest): void {
-    this.#unsure ??= this.events.steps.filter(({ step }) => step.possibleCalls);
-    for (const { agent: by, step } of this.#unsure) {
-      const names = agent.test(by) ? (step.possibleCalls ?? []).filter(tool) : [];
-      if (names.length === 0) continue;
+  #agentNamed(name: string): NameTest {
+    const [meant, ...others] = agentsNamed(name, this.knownAgents);
+    if (meant !== undefined && others.length > 0)
+      throw new UsageError(`${brief(name)} could mean any of ${printNames([meant, ...others])}. Use the exact name.`);
+    if (meant === undefined) checkSpelling('agent', name, misspelt(name, this.knownAgents, agentKey));
+    if (meant === undefined && this.trace.team.namesRequests)
       throw this.unanswerable(
-        `It is unknown whether ${printName(by)} ran ${printNames(names)}: code that no driver sees forced that call, ` +
-          'as it would for structured output, or got a reply that could not be read.' +
-          (this.trace.tracesLoops ? '' : this.loopAdvice),
-        [step],
+        `Code that no driver sees has only the names in \`agents\`, so it is unknown whether ${printName(name)} ran. Name that agent in \`agents\`.`,
       );
-    }
-  }
-
-  /** `what` is a plural, such as "steps". */
-  requireModelCalls(agent: NameTest, what: string): void {
-    this.requireObserved(what);
-    this.requireAgents();
-    const blind = this.events.agents
-      .map(({ activation }) => activation)
-      .filter((other) => other.reported && agent.test(other.agent));
-    if (blind.length === 0) return;
-    const names = printNames(blind.map((other) => other.agent));
-    throw this.unanswerable(
-      `The ${what} of ${names} were not observed: a plain system does not report its model calls.`,
-      blind,
-    );
-  }
-
-  unanswerable(text: string, marks: readonly object[] = []): UsageError {
-    return new UsageError(`${text}\n\n${excerpt(this.trace, marks)}`);
+    const isKnown = meant !== undefined && meant !== UNNAMED;
+    return { label: printName(meant ?? name), test: (other) => other === meant, isKnown };
   }
 
   #byPattern(pattern: unknown): NameTest {
     return { label: brief(pattern), test: (name) => this.comparer.matches(pattern, name) };
   }
+}
 
-  #checkSpelling(kind: string, name: string, near: string | undefined): void {
-    if (near === undefined) return;
-    throw new UsageError(
-      `There is no ${kind} named ${printName(name)}: did you mean ${printName(near)}? If the name is right, pass it as a RegExp.`,
-    );
-  }
+function checkSpelling(kind: string, name: string, near: string | undefined): void {
+  if (near === undefined) return;
+  throw new UsageError(
+    `There is no ${kind} named ${printName(name)}: did you mean ${printName(near)}? If the name is right, pass it as a RegExp.`,
+  );
 }

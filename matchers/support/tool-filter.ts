@@ -1,10 +1,11 @@
 import { ANYTHING, oneOf, type Rules } from '../../src/support/check.ts';
 import { UsageError } from '../../src/support/usage-error.ts';
 import { hasRun, type ToolEvent } from '../../src/trace/events.ts';
+import { WHOLE_RUN } from '../../src/trace/gaps.ts';
 import { brief, printNames } from '../../src/trace/print.ts';
-import type { Approval, CallSpan, ToolCallStatus } from '../../src/trace/types.ts';
+import type { Approval, Gap, ToolCallStatus } from '../../src/trace/types.ts';
 import type { ToolFilter } from '../types.ts';
-import { describeEvent, fateOf, markOf, UNMARKED } from './describe.ts';
+import { describeEvent, fateOf, markOf } from './describe.ts';
 import type { Criterion, Filter } from './filter.ts';
 import { NAME, type NameTest, type Subject } from './subject.ts';
 import { type Observed, valueCriterion } from './value-criterion.ts';
@@ -17,26 +18,18 @@ export const TOOL_FILTER: Rules = {
   status: oneOf('ok', 'error', 'unfinished', 'rejected', 'pending'),
 };
 
-/** A plain system reports that a call began, but not how it ended. */
-function hasStatus(call: CallSpan, status: ToolCallStatus | undefined): boolean | undefined {
-  if (call.unseen) return undefined;
-  if (status === undefined) return hasRun(call);
-  if (call.isUnmarked && (status === 'ok' || status === 'error')) return undefined;
-  const isUnreported = call.status === 'ok' && !('output' in call);
-  return isUnreported && hasRun({ status }) ? undefined : call.status === status;
-}
-
-function statusCriterion(status: ToolCallStatus | undefined): Criterion<ToolEvent> {
+/** Without a `status`, any call that ran fits. */
+function statusCriterion(subject: Subject, status: ToolCallStatus | undefined): Criterion<ToolEvent> {
+  const gap = ({ call }: ToolEvent): Gap | undefined =>
+    subject.gapOfCall(call, status && hasRun({ status }) ? 'outcomes' : 'tool use');
   return {
     part: 'outcome',
-    test: ({ call }) => hasStatus(call, status),
-    whyUnobserved: ({ call }) => (call.isUnmarked ? UNMARKED : undefined),
-    miss: ({ call }) => `, but ${fateOf(call)}`,
+    gap,
+    test: (event) => (gap(event) ? undefined : status ? event.call.status === status : hasRun(event.call)),
+    miss: ({ call }) =>
+      `, but ${subject.gapOfCall(call, 'tool use') ? 'the app answered it without a tool that we could see.' : fateOf(call)}`,
   };
 }
-
-/** Shared, since a trajectory may hold thousands of filters. */
-const HAS_RUN = statusCriterion(undefined);
 
 function callerCriterion(agent: NameTest): Criterion<ToolEvent> {
   return { test: ({ by }) => agent.test(by), miss: () => `, but ${agent.label} did not.` };
@@ -55,14 +48,15 @@ function outputOf({ call }: ToolEvent): Observed {
 type Options = Omit<ToolFilter, 'approval'> & { approval?: Approval | 'any' };
 
 function approvalCriterion(subject: Subject, wanted: Approval | 'any'): Criterion<ToolEvent> {
-  if (subject.events.steps.some(({ step }) => !step.tools))
-    throw subject.unanswerable('This run was saved by a release that recorded no approvals. Save it again.');
+  subject.require({ about: 'approvals', ...WHOLE_RUN });
+  const gap = ({ call }: ToolEvent): Gap | undefined =>
+    call.approval ? undefined : subject.gapOfCall(call, 'approvals');
   return {
     part: 'approval',
-    test({ call }) {
-      const { approval, status } = call;
-      if (!approval)
-        return call.unseen || call.isInferred || (status === 'ok' && !('output' in call)) ? undefined : false;
+    gap,
+    test(event) {
+      const { approval, status } = event.call;
+      if (!approval) return gap(event) ? undefined : false;
       // The call went on with an answer of the app's own, which may have meant either.
       const isUnclear = approval === 'requested' && status !== 'pending' && wanted !== 'any';
       return isUnclear ? undefined : wanted === 'any' || wanted === approval;
@@ -82,14 +76,13 @@ export function toolFilter(subject: Subject, name: unknown, options: Options): F
     );
   }
   const tool = subject.tool(name);
-  if (subject.trace.unobserved && ![...subject.knownTools].some(tool.test)) subject.requireObserved('tool calls');
-  subject.requireCalls(tool.test, subject.agentOrAny(options.by));
+  const caller = subject.agentOrAny(options.by);
   const { approval, status } = options;
   const criteria = [
-    ...(options.by === undefined ? [] : [callerCriterion(subject.agent(options.by))]),
+    ...(options.by === undefined ? [] : [callerCriterion(caller)]),
     ...(approval === undefined ? [] : [approvalCriterion(subject, approval)]),
     // A call that was not approved seldom ran, so asking for that as well would never match.
-    ...(status ? [statusCriterion(status)] : approval === undefined || approval === 'granted' ? [HAS_RUN] : []),
+    ...(status || approval === undefined || approval === 'granted' ? [statusCriterion(subject, status)] : []),
     ...valueCriterion(subject, options, 'input', inputOf),
     ...valueCriterion(subject, options, 'output', outputOf),
   ];
@@ -97,6 +90,7 @@ export function toolFilter(subject: Subject, name: unknown, options: Options): F
     events: subject.events.tools,
     concerns: ({ call }) => tool.test(call.name),
     criteria,
+    gap: () => subject.gap({ about: 'tool calls', by: caller.test, concerns: tool.test, isOnKnownName: tool.isKnown }),
     describe: describeEvent,
     mark: markOf,
     explainNone() {

@@ -1,4 +1,5 @@
 import { hasRun, type TraceEvent } from '../../src/trace/events.ts';
+import { WHOLE_RUN } from '../../src/trace/gaps.ts';
 import { isBefore } from '../../src/trace/order.ts';
 import { brief, plural } from '../../src/trace/print.ts';
 import { mergeAlike } from './alike-entries.ts';
@@ -11,6 +12,9 @@ import { pairUp } from './pairing.ts';
 import { followInOrder, type Progress, type Wanted } from './sequence.ts';
 import type { Subject } from './subject.ts';
 import { printCount } from './times.ts';
+
+const TOPICS = { agent: 'agents', tool: 'tool calls', handoff: 'handoffs', delegate: 'delegations' } as const;
+const WHETHER_FOLLOWED = 'whether the run followed this trajectory';
 
 /** Judges groups of expected events: any order within a group, and each group after the one before. */
 export class Trajectory {
@@ -32,9 +36,17 @@ export class Trajectory {
     const extras = exact ? this.#extras(progress) : [];
     if (!isComplete) {
       this.#checkObserved(exact);
-      return { pass: false, explain: () => this.#explainGap(progress) };
+      return { pass: false, explain: () => this.#explainIncomplete(progress) };
     }
+    const gaps = extras.flatMap(
+      (event) => (event.kind === 'tool' && this.#subject.gapOfCall(event.call, 'tool use')) || [],
+    );
+    if (gaps[0] && gaps.length === extras.length)
+      throw this.#subject.unknown(gaps[0], `It is unknown ${WHETHER_FOLLOWED}`);
     if (extras.length > 0) return { pass: false, explain: () => this.#explainExtras(extras) };
+    // An agent without a name is an event too, so only one out of sight could be an extra.
+    for (const kind of exact ? this.#kinds : [])
+      this.#subject.require({ about: TOPICS[kind], ...(kind === 'agent' && WHOLE_RUN) }, WHETHER_FOLLOWED);
     const text = this.#groups.length > 1 ? 'All of these happened, in this order.' : 'All of these happened.';
     return {
       pass: true,
@@ -71,9 +83,14 @@ export class Trajectory {
     if (this.#doubt && hopeful?.groups === this.#groups.length && !(exact && this.#extras(hopeful).length > 0)) {
       throw unobserved(this.#subject, this.#doubt.expected.filter, this.#doubt.event);
     }
-    if (this.#groups.length === 1 || this.#pairAll(true).unpaired.length > 0) return;
-    const unplaced = this.#subject.events.agents.filter(({ branch }) => branch.unplaced);
     const wanted = this.#groups.flat();
+    for (const { filter } of wanted) {
+      const gap = filter.gap?.();
+      if (gap) throw this.#subject.unknown(gap, `It is unknown ${WHETHER_FOLLOWED}`);
+    }
+    const gap = this.#subject.gap({ about: 'order' });
+    if (!gap || this.#groups.length === 1 || this.#pairAll(true).unpaired.length > 0) return;
+    const unplaced = this.#subject.events.agents.filter(({ activation }) => gap.at?.includes(activation));
     const isUnplaced = (event: TraceEvent): boolean =>
       unplaced.some(({ place }) => place.parent !== undefined && isWithin(event, place.parent));
     const event = this.#subject.events.all.find(
@@ -92,8 +109,13 @@ export class Trajectory {
     return pairUp(this.#groups.flat(), ({ candidates }) => candidates, fits);
   }
 
+  /** The kinds of event of which `exact` allows no others. */
+  get #kinds(): Set<TraceEvent['kind']> {
+    return new Set(this.#groups.flat().map(({ kind }) => kind));
+  }
+
   #extras({ paired }: Progress): TraceEvent[] {
-    const kinds = new Set(this.#groups.flat().map(({ kind }) => kind));
+    const kinds = this.#kinds;
     const taken = new Set(paired.flat());
     return this.#subject.events.all.filter(
       (event, index) => kinds.has(event.kind) && !taken.has(index) && (event.kind !== 'tool' || hasRun(event.call)),
@@ -108,7 +130,7 @@ export class Trajectory {
     };
   }
 
-  #explainGap({ groups, paired }: Progress): Explanation {
+  #explainIncomplete({ groups, paired }: Progress): Explanation {
     const [missing] = this.#pairAll(false).unpaired;
     if (missing) return this.#explainMissing(missing);
 

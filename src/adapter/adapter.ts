@@ -109,11 +109,12 @@ export class DeepAgentsAdapter {
     const metadata = withTrace(metadataOf(trace), trace);
     if (captureTraces === false) delete metadata.traces;
     if (captureMessages === false) delete metadata.messages;
+    const { tokens } = run;
     return {
       id: uuid(),
       model: name ?? 'deepagents:system',
       text: run.text,
-      tokens: run.tokens,
+      tokens: { prompt: tokens.prompt, completion: tokens.completion, total: tokens.total },
       latencyMs: run.latencyMs,
       finishReason: FINISH_REASONS[run.status],
       raw: { response, metadata },

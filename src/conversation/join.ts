@@ -1,8 +1,10 @@
+import { NO_AGENT_STARTED } from '../trace/gap-causes.ts';
+import { groupGaps } from '../trace/gaps.ts';
 import { extendTeam, uniqueParts } from '../trace/graph.ts';
 import { asText } from '../trace/print.ts';
 import { cassetteSecretsOf, noteCassetteSecrets } from '../trace/redaction.ts';
 import { addTokens } from '../trace/tokens.ts';
-import type { ConversationEnding, DeclaredAgent, Message, TeamPart, Tokens, Trace } from '../trace/types.ts';
+import type { ConversationEnding, DeclaredAgent, Gap, Message, TeamPart, Tokens, Trace } from '../trace/types.ts';
 import { defined, tokensOf } from '../trace/views.ts';
 
 /** The trace of a whole conversation. Its turns were recorded on one clock, so their spans need only be listed together. */
@@ -28,9 +30,7 @@ export function joinTurns(turns: Trace[], endedBy: ConversationEnding): Trace {
     toolAliases: all(({ toolAliases }) => toolAliases),
     pauses: all(({ pauses }) => pauses),
     failedResults: all(({ failedResults }) => failedResults),
-    isWhole: turns.every(({ isWhole }) => isWhole) || undefined,
-    unobserved: turns.find(({ unobserved }) => unobserved)?.unobserved ?? blindTurn(turns),
-    hasReplayedMask: turns.some(({ hasReplayedMask }) => hasReplayedMask) || undefined,
+    gaps: joinGaps(turns),
     reported: last.reported && {
       messages: all(({ reported }) => reported?.messages) ?? [],
       traces: all(({ reported }) => reported?.traces) ?? [],
@@ -50,14 +50,17 @@ function messagesOfTurn({ prompt = '', text, output }: Trace): Message[] {
   return [...asked, { role: 'assistant', content: text || asText(output) }];
 }
 
-/** A turn without agents would refuse most questions, so the others must not answer for it. */
-function blindTurn(turns: Trace[]): string | undefined {
-  const index = turns.findIndex(
-    ({ branches, isWhole, status }) => branches.length === 0 && !isWhole && status === 'completed',
+/** Where other turns have agents, the gaps of a turn without any say which turn that is, unless it ended too early to have one. */
+function joinGaps(turns: Trace[]): Gap[] {
+  const hasAgents = turns.some(({ branches }) => branches.length > 0);
+  const gaps = turns.flatMap(({ gaps, branches }, index) =>
+    hasAgents && branches.length === 0
+      ? gaps
+          .filter(({ advice }) => advice !== NO_AGENT_STARTED.advice)
+          .map((gap) => ({ ...gap, reason: gap.reason.replace(/^The run/, `Turn ${index + 1}`) }))
+      : gaps,
   );
-  return index >= 0 && turns.some(({ branches }) => branches.length > 0)
-    ? `Turn ${index + 1} reported no agent.`
-    : undefined;
+  return groupGaps(gaps.map((gap) => [gap, gap.at]));
 }
 
 function joinTeams(teams: Trace['team'][]): Trace['team'] {
@@ -68,6 +71,7 @@ function joinTeams(teams: Trace['team'][]): Trace['team'] {
   return {
     agents: joinAgents(teams.flatMap(({ agents }) => agents)),
     declaresHandoffs: teams.every(({ declaresHandoffs }) => declaresHandoffs),
+    namesRequests: teams.some(({ namesRequests }) => namesRequests),
     ...(wirings.length > 0 && {
       wiring: { known, expected: parts('expected'), builtIn: parts('builtIn'), ruledOut: parts('ruledOut') },
     }),

@@ -1,9 +1,9 @@
 import { conversationOf, keepConversation } from '../run/conversation.ts';
 import type { Run } from '../run/result.ts';
 import { FinishedRun } from '../run/result.ts';
+import { SAVED_TURN } from '../trace/gap-causes.ts';
 import { traceOf } from '../trace/read.ts';
 import type { ConversationEnding, Trace } from '../trace/types.ts';
-import { withHidden } from '../trace/views.ts';
 import { joinTurns } from './join.ts';
 
 /** A whole conversation, as one run. Its `text`, `output`, `status`, `context` and `state` are those of its last turn. */
@@ -15,7 +15,7 @@ export interface ConversationRun<Output = unknown, Context = unknown, State = Re
 
 export class FinishedConversation extends FinishedRun implements ConversationRun {
   readonly endedBy: ConversationEnding;
-  declare readonly turns: readonly Run[];
+  readonly turns: readonly Run[];
 
   constructor(turns: Run[], endedBy: ConversationEnding) {
     const last = turns.at(-1) as Run;
@@ -28,14 +28,16 @@ export class FinishedConversation extends FinishedRun implements ConversationRun
       { output, error, context, response, state },
     );
     this.endedBy = endedBy;
-    keepConversation(withHidden(this, { turns }), conversationOf(last));
+    this.turns = turns;
+    keepConversation(this, conversationOf(last));
   }
 
   override toJSON(): Record<string, unknown> {
     // Each prompt repeats the history, so only the whole keeps them.
     const turns = this.turns.map((turn) => {
-      const trace: Trace = { ...(traceOf(turn) as Trace), prompts: { texts: [], messages: [] }, lacksPrompts: true };
-      return new FinishedRun(trace, { context: undefined }).toJSON();
+      const trace = traceOf(turn) as Trace;
+      const saved = { ...trace, prompts: { texts: [], messages: [] }, gaps: [...trace.gaps, SAVED_TURN] };
+      return new FinishedRun(saved, { context: undefined }).toJSON();
     });
     return { ...super.toJSON(), endedBy: this.endedBy, turns };
   }

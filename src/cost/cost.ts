@@ -1,6 +1,7 @@
 import { requireTrace } from '../run/require-trace.ts';
 import { isUsageError, UsageError } from '../support/usage-error.ts';
 import { eventsOf } from '../trace/events.ts';
+import { explainGap, findGap } from '../trace/gaps.ts';
 import { printName } from '../trace/text.ts';
 import { lacksTokens } from '../trace/tokens.ts';
 import type { StepSpan, Trace } from '../trace/types.ts';
@@ -26,11 +27,9 @@ export function costOf(run: object): Cost {
 
 /** The cost of the agents that `counts`. */
 export function costOfTrace(trace: Trace, counts: (agent: string) => boolean): Cost {
-  const { agents, steps } = eventsOf(trace);
-  if (trace.unobserved) throw unknown(trace.unobserved);
-  if (agents.some(({ activation }) => activation.reported && counts(activation.agent)))
-    throw unknown('A plain system does not report its model calls.');
-  if (agents.length === 0 && !trace.isWhole) throw unknown('The run reported no agent.');
+  const gap = findGap(trace, { about: 'tokens', by: counts });
+  if (gap) throw unknown(explainGap(gap));
+  const { steps } = eventsOf(trace);
   const [byAgent, byModel] = [new Map<string, number>(), new Map<string, number>()];
   for (const { agent, step } of steps.filter((other) => counts(other.agent))) {
     const cost = costOfStep(agent, step, trace);

@@ -1,15 +1,16 @@
 import type { ModelRequest, WireResponse } from '../session/replayer.ts';
 import { perSession, type Session } from '../session/session.ts';
 import type { StepRecorder } from '../session/step-recorder.ts';
+import { lastUserText } from '../trace/prompts.ts';
 import { type Caller, failureIn, type ParsedRequest } from './caller.ts';
 import type { ReadReply } from './formats/format.ts';
 import { parseReply } from './parse.ts';
 import { PROVIDER_HOST } from './request.ts';
-import { isStorePath, keepStored, keepTurn, sentBy } from './sent.ts';
+import { isStorePath, keepStored, keepTurn, previousIdOf, sentBy } from './sent.ts';
 
 /** The attempts whose reply is still arriving, and those whose failure no driver may have recorded. */
 const openIn = perSession('http-attempts', (session) => {
-  const open = { unread: new Set<Attempt>(), failed: new Map<StepRecorder, Attempt>() };
+  const open = { unread: new Set<HttpAttempt>(), failed: new Map<StepRecorder, HttpAttempt>() };
   session.onSeal('read', () => {
     for (const attempt of open.unread) attempt.read();
     for (const attempt of open.failed.values()) attempt.settle(false);
@@ -17,8 +18,19 @@ const openIn = perSession('http-attempts', (session) => {
   return open;
 });
 
+/**
+ * A loop may run a call, and send its next request, before the stream with that call has ended. That reply must be
+ * recorded first, and whole. Gives a promise only where there is such a reply to wait for.
+ */
+export function finishRepliesBefore(session: Session, next: ParsedRequest): Promise<unknown> | undefined {
+  const earlier = [...openIn(session).unread].filter((attempt) => attempt.leadsTo(next));
+  return earlier.length > 0 ? Promise.all(earlier.map((attempt) => attempt.readToEnd?.())) : undefined;
+}
+
 /** One request to a provider. It adds to its step what the wire shows, since a framework may drop any of that. */
-export class Attempt {
+export class HttpAttempt {
+  /** Set while a live reply is arriving. */
+  readToEnd: (() => Promise<void>) | undefined;
   readonly #session: Session;
   readonly #caller: Caller;
   readonly #request: ModelRequest;
@@ -58,6 +70,19 @@ export class Attempt {
   watch(seen: () => WireResponse): void {
     this.#seen = seen;
     openIn(this.#session).unread.add(this);
+  }
+
+  /** Whether a request seems to go on from this reply to code without a driver, as far as that has arrived. */
+  leadsTo({ body, content }: ParsedRequest): boolean {
+    const sent = this.#parsed;
+    if (!sent || !this.#seen || !this.#caller.onReply) return false;
+    const texts = content.messages.flatMap(({ role, content: text }) => (role === 'system' ? [] : text));
+    const isKeptByProvider = previousIdOf(body) !== '' || body.conversation !== undefined;
+    if (!isKeptByProvider && (texts.length < 2 || !texts.includes(lastUserText(sent.content.messages)))) return false;
+    const { text, calls, kept } = parseReply(sent.format, this.#seen());
+    const isAnswered = calls.some(({ id }) => id && content.results.some((result) => result.id === id));
+    if (isKeptByProvider) return isAnswered || kept?.id === previousIdOf(body);
+    return isAnswered || texts.some((other) => other === text || calls.some(({ name }) => other.includes(name)));
   }
 
   /** Reads the response, once. */

@@ -76,8 +76,16 @@ function breakingAfter(content: string | Buffer): ReadableStream<Uint8Array> {
   );
 }
 
-/** A copy of a live response that keeps what passes through it. `seen` gives all that has so far. */
-export function tap(live: Response, onEnd?: () => void): { response: Response; seen(): WireResponse } {
+/** A live response, with what has passed through it. */
+export interface Tap {
+  response: Response;
+  /** All that has arrived so far. */
+  seen(): WireResponse;
+  /** Reads the rest ahead of the client, which still gets all of it. */
+  readToEnd(): Promise<void>;
+}
+
+export function tap(live: Response, onEnd: () => void): Tap {
   const { status, statusText } = live;
   const headers = new Headers(live.headers);
   // `fetch` has decoded the body.
@@ -87,21 +95,26 @@ export function tap(live: Response, onEnd?: () => void): { response: Response; s
   let dropped = false;
   let hasEnded = false;
   let isCancelled = false;
+  const ahead: Promise<Uint8Array | undefined>[] = [];
+  const read = async (): Promise<Uint8Array | undefined> => {
+    const { value } = await (reader?.read() ?? Promise.resolve({ value: undefined })).catch((error: unknown) => {
+      dropped = true;
+      onEnd();
+      throw error;
+    });
+    hasEnded = !value && !isCancelled;
+    if (value) chunks.push(value);
+    else onEnd();
+    return value;
+  };
   const body = new ReadableStream<Uint8Array>({
     async pull(controller) {
-      const { value } = await (reader?.read() ?? Promise.resolve({ value: undefined })).catch((error: unknown) => {
-        dropped = true;
-        onEnd?.();
-        throw error;
-      });
-      hasEnded = !value && !isCancelled;
-      if (value) chunks.push(value);
-      else onEnd?.();
+      const value = await (ahead.shift() ?? read());
       return value ? controller.enqueue(value) : controller.close();
     },
     cancel(reason) {
       isCancelled = true;
-      onEnd?.();
+      onEnd();
       // Not awaited: under msw 2 it never settles.
       reader?.cancel(reason).catch(() => {});
     },
@@ -116,6 +129,10 @@ export function tap(live: Response, onEnd?: () => void): { response: Response; s
       ...(dropped && { dropped }),
       ...retryAdvice(status, headers),
     }),
+    async readToEnd() {
+      do ahead.push(read());
+      while (await ahead.at(-1)?.catch(() => undefined));
+    },
   };
 }
 

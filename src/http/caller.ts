@@ -1,5 +1,6 @@
 import { toolsOnly } from '../script/resolve-call.ts';
 import type { AvailableCalls, Reply } from '../script/types.ts';
+import { type CallKey, resultsIn } from '../session/pending-calls.ts';
 import type { Sender, WireResponse } from '../session/replayer.ts';
 import type { Scope } from '../session/scope.ts';
 import { modelCallIn } from '../session/scope.ts';
@@ -11,7 +12,15 @@ import { lastUserText } from '../trace/prompts.ts';
 import { toolChoiceFrom } from '../trace/tool-choice.ts';
 import type { Activation } from '../trace/types.ts';
 import type { Fields } from '../trace/values.ts';
-import type { Format, ReadReply, RequestContent } from './formats/format.ts';
+import {
+  argumentsIn,
+  type Format,
+  type HistoryEntry,
+  type ReadReply,
+  type RequestContent,
+  type ToolResult,
+  type WireCall,
+} from './formats/format.ts';
 
 /** Who makes a model request, and how the script answers them. */
 export interface Caller extends Sender {
@@ -59,6 +68,19 @@ export function availableIn(request: ParsedRequest | undefined): AvailableCalls 
     forbidsCalls,
     request: () => request?.body ?? {},
   };
+}
+
+export function keyOfCall({ id, name, json }: WireCall): CallKey {
+  return { id, name, input: argumentsIn(json || '{}') };
+}
+
+/** All the tool results in a request, each with the name and the input that the request shows for its call. */
+export function resultsSentBy(request: ParsedRequest): (ToolResult & CallKey)[] {
+  return resultsIn(historyOf(request).map(({ calls, results }) => ({ calls: calls.map(keyOfCall), results })));
+}
+
+export function historyOf({ format, body }: ParsedRequest): HistoryEntry[] {
+  return format?.readHistory(body) ?? [];
 }
 
 export function stepCaller(step: StepRecorder, available: AvailableCalls): Caller {

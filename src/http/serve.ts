@@ -3,7 +3,7 @@ import type { ModelRequest, WireResponse } from '../session/replayer.ts';
 import { modelCallIn, type Scope } from '../session/scope.ts';
 import { isUsageError, UsageError } from '../support/usage-error.ts';
 import { printName } from '../trace/print.ts';
-import { Attempt } from './attempt.ts';
+import { finishRepliesBefore, HttpAttempt } from './attempt.ts';
 import { bannedMessage, bans } from './ban.ts';
 import { JSON_TYPE, tap, toResponse, unansweredBy } from './body.ts';
 import type { ParsedRequest } from './caller.ts';
@@ -32,6 +32,8 @@ export async function serve(given: Scope, request: ModelRequest): Promise<Respon
     if (isLive && request.method !== 'POST') return await request.send();
     session.checkpoint();
     if (isLive && body === UPLOAD) return await request.send();
+    const earlier = raw && finishRepliesBefore(session, raw);
+    if (earlier) await earlier;
     if (raw && session.stubs.areInForce) guardRequest(session, raw);
     const vectors = session.replies && !parsed && scriptedEmbeddings(request);
     if (vectors) return Response.json(vectors);
@@ -40,7 +42,7 @@ export async function serve(given: Scope, request: ModelRequest): Promise<Respon
       throw new UsageError(
         `${printName(caller.agent)} uploads to ${url.pathname}, which neither a script nor a cassette can answer. It was not sent. Stub the tool that does so.`,
       );
-    const attempt = new Attempt(session, caller, request, parsed);
+    const attempt = new HttpAttempt(session, caller, request, parsed);
     // The tool that `generateObject` forces is none that code runs.
     const mayRunTools = raw !== undefined && (caller.step?.span.raw ?? !caller.step);
     const isGuarded = mayRunTools && mustReadFirst(session, raw);
@@ -58,12 +60,7 @@ export async function serve(given: Scope, request: ModelRequest): Promise<Respon
     else throw unanswerable(caller, url);
 
     const live = own ? undefined : await sendOn(scope, request, caller, attempt);
-    // The copy keeps the reply for the client, while all of it passes through our reader.
-    if (live && isGuarded)
-      await live
-        .clone()
-        .arrayBuffer()
-        .catch(() => {});
+    if (isGuarded) await attempt.readToEnd?.();
     if (own) attempt.receive(own);
     if (own && failureIn(own)) skipBackoff(scope);
     const reply = mayRunTools && (own || isGuarded) && attempt.read();
@@ -86,7 +83,12 @@ function isMiddlewaresOwn({ modelCall, nextModelCall }: Scope, request: ParsedRe
   return !modelCall && nextModelCall?.step.prompt.isHeld === true && !/\bai(-sdk)?\//.test(request?.userAgent ?? '');
 }
 
-async function sendOn({ session }: Scope, request: ModelRequest, caller: Caller, attempt: Attempt): Promise<Response> {
+async function sendOn(
+  { session }: Scope,
+  request: ModelRequest,
+  caller: Caller,
+  attempt: HttpAttempt,
+): Promise<Response> {
   refusePlaceholderKey(request);
   refuseForbiddenHosted(session, caller.available.hosted);
   const live = await request.send().catch((error: unknown) => {
@@ -101,7 +103,8 @@ async function sendOn({ session }: Scope, request: ModelRequest, caller: Caller,
     if (!live.ok) attempt.receive({ status: live.status, contentType: '' });
     return live;
   }
-  const { response, seen } = tap(live, () => attempt.read());
+  const { response, seen, readToEnd } = tap(live, () => attempt.read());
+  attempt.readToEnd = readToEnd;
   attempt.watch(seen);
   // A client need not read an error's body.
   if (!live.ok || !isReadable) attempt.read();

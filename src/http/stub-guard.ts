@@ -1,14 +1,18 @@
+import { PendingCalls } from '../session/pending-calls.ts';
 import { perSession, type Session } from '../session/session.ts';
 import { shared } from '../support/shared.ts';
 import { UsageError } from '../support/usage-error.ts';
 import { printName } from '../trace/print.ts';
-import type { ParsedRequest } from './caller.ts';
+import { keyOfCall, type ParsedRequest, resultsSentBy } from './caller.ts';
 import type { ReadReply, WireCall } from './formats/format.ts';
 
 const ADVICE = 'Replace the tool where that code gets it, and remove the stub.';
 
-/** For each stubbed tool whose calls were delivered: those that await a result, and how often its stub must have run. */
-const deliveredIn = perSession('http-stubbed-calls', () => new Map<string, { calls: WireCall[]; due: number }>());
+/** The calls to stubbed tools that were delivered and await a result, and how often each tool's stub must have run. */
+const deliveredIn = perSession('http-stubbed-calls', () => ({
+  calls: new PendingCalls<WireCall>(keyOfCall),
+  dueRuns: new Map<string, number>(),
+}));
 
 const LANGGRAPH_MARK = Symbol.for('ls:tracing_async_local_storage');
 let hadCore: boolean | undefined;
@@ -19,12 +23,9 @@ export function noteLangChain(): boolean {
   return hadCore || Reflect.get(globalThis, LANGGRAPH_MARK) !== undefined;
 }
 
-/**
- * Whether the reply to code that no driver sees must be read before that code gets any of it: to check it for stubs, or
- * because a traced loop may run a call before the stream has ended.
- */
-export function mustReadFirst({ stubs, options }: Session, { content }: ParsedRequest): boolean {
-  if (!stubs.areInForce && !options.agents) return false;
+/** Whether the reply to code that no driver sees must be checked for stubs and `realTools` before that code gets any of it. */
+export function mustReadFirst({ stubs }: Session, { content }: ParsedRequest): boolean {
+  if (!stubs.areInForce) return false;
   // Holding back a stream changes its timing, so that is kept to those that can hold a call.
   return (
     !content.isStream ||
@@ -35,7 +36,8 @@ export function mustReadFirst({ stubs, options }: Session, { content }: ParsedRe
 }
 
 /** Stops the run if a request of such code shows that a stubbed tool really ran, or would let the provider run one. */
-export function guardRequest(session: Session, { format, content }: ParsedRequest): void {
+export function guardRequest(session: Session, request: ParsedRequest): void {
+  const { format, content } = request;
   const { stubs } = session;
   const hosted = session.replies ? undefined : content.builtInTools?.find((tool) => stubs.get(tool));
   if (hosted)
@@ -43,12 +45,10 @@ export function guardRequest(session: Session, { format, content }: ParsedReques
       `The stub tools.${printName(hosted)} cannot replace a tool that is built into the provider's API. Remove the stub.`,
     );
   if (!format) refuseUnread(session, content.tools);
-  for (const [tool, delivered] of deliveredIn(session)) {
-    for (const { id, name } of content.results) {
-      const index = delivered.calls.findIndex((call) => (call.id && id ? call.id === id : name === tool));
-      delivered.due += delivered.calls.splice(index, index < 0 ? 0 : 1).length;
-    }
-    if (stubs.runsOf(tool) >= delivered.due) continue;
+  const { calls, dueRuns } = deliveredIn(session);
+  for (const [{ name: tool }] of calls.size > 0 ? calls.takeAnswered(resultsSentBy(request)) : []) {
+    dueRuns.set(tool, (dueRuns.get(tool) ?? 0) + 1);
+    if (stubs.runsOf(tool) >= (dueRuns.get(tool) as number)) continue;
     session.refuse(
       `Code that no driver sees sent a result for ${printName(tool)} that the stub tools.${printName(tool)} did not give, ` +
         `so the real tool may have run. A stub holds there only for a LangChain tool. ${ADVICE}`,
@@ -60,9 +60,9 @@ export function guardRequest(session: Session, { format, content }: ParsedReques
  * Stops the run if a reply to such code calls a stubbed tool, since nothing stands between that code and its tools.
  * A LangChain tool gets its stub whoever calls it, so with LangChain loaded the result decides.
  */
-export function guardReply(session: Session, { content }: ParsedRequest, reply: ReadReply): void {
+export function guardReply(session: Session, request: ParsedRequest, reply: ReadReply): void {
   const { stubs } = session;
-  if (reply.isUnread) refuseUnread(session, content.tools);
+  if (reply.isUnread) refuseUnread(session, request.content.tools);
   for (const { id, name } of reply.calls.filter((call) => stubs.labelOf(call.id)))
     session.refuse(
       `${stubs.labelOf(id)}: \`returns\` and \`throws\` cannot stand in for ${printName(name)} in code that no driver sees. ` +
@@ -82,16 +82,17 @@ export function guardReply(session: Session, { content }: ParsedRequest, reply: 
         `The model called ${name} in code that no driver sees, where the stub tools.${name} cannot replace it. ` +
           `The reply was not delivered, so the tool did not run. ${ADVICE}`,
       );
-    const delivered = deliveredIn(session).get(call.name) ?? { calls: [], due: stubs.runsOf(call.name) };
-    delivered.calls.push(call);
-    deliveredIn(session).set(call.name, delivered);
+    const { calls, dueRuns } = deliveredIn(session);
+    calls.add(call, resultsSentBy(request));
+    if (!dueRuns.has(call.name)) dueRuns.set(call.name, stubs.runsOf(call.name));
   }
 }
 
 /** For a run that completed: throws if a call was delivered, and neither its stub ran nor a result came back. */
 export function checkStubbedCalls(session: Session): void {
-  for (const [tool, { calls, due }] of deliveredIn(session)) {
-    if (calls.length === 0 || session.stubs.runsOf(tool) > due) continue;
+  const { calls, dueRuns } = deliveredIn(session);
+  for (const { name: tool } of calls.items) {
+    if (session.stubs.runsOf(tool) > (dueRuns.get(tool) ?? 0)) continue;
     throw new UsageError(
       `The model called ${printName(tool)} in code that no driver sees, and the stub tools.${printName(tool)} did not run, ` +
         `so the real tool may have. A stub holds there only for a LangChain tool. ${ADVICE}`,

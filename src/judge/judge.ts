@@ -37,8 +37,9 @@ export async function judge(
   cassette: string | CassetteOptions | undefined,
 ): Promise<Judgement> {
   const { generateText } = await loadPeer<{ generateText(options: object): Promise<{ text: string }> }>('ai');
+  // Cassettes hold this record too, and one with approvals would no longer match them.
   const record = JSON.stringify(
-    { prompt: trace.prompt, answer: asText(trace.output ?? trace.text), outline: outline(trace) },
+    { prompt: trace.prompt, answer: asText(trace.output ?? trace.text), outline: outline(trace, { approvals: false }) },
     null,
     2,
   );

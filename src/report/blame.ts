@@ -1,6 +1,5 @@
 import { eventsOf } from '../trace/events.ts';
-import { outlineLines } from '../trace/outline.ts';
-import { print } from '../trace/print.ts';
+import { outlineLines, snapshotPrinter } from '../trace/outline.ts';
 import type { Trace } from '../trace/types.ts';
 import { markable } from './markable.ts';
 import type { Failure } from './model.ts';
@@ -63,7 +62,7 @@ function snapshotBlame({ message, diff }: Failure, runs: OpenedRun[]): Blame {
   const added = new Set(body.filter((line) => line.startsWith('+')).map(textOf));
   const received = body.map(textOf).filter((text) => !/^"?Run /.test(text));
   const marksIn = (trace: Trace): object[] | undefined => {
-    const lines = outlineLines(trace, {}, (value) => print(value)).flatMap(({ text, subjects }) =>
+    const lines = outlineLines(trace, {}, snapshotPrinter(trace)).flatMap(({ text, subjects }) =>
       text.split('\n').map((part) => ({ text: withoutEndQuotes(part.trim()), subjects })),
     );
     const texts = new Set(lines.map(({ text }) => text));

@@ -1,5 +1,7 @@
 // What each box of a timeline says. Nothing here is masked yet.
+
 import { answerOf, type HandoffEvent } from '../trace/events.ts';
+import { gapAt } from '../trace/gaps.ts';
 import { lastUserText } from '../trace/prompts.ts';
 import type { Activation, CallSpan, Pause, Span, StepSpan, Trace, Transfer } from '../trace/types.ts';
 import { type Box, durationOf, labelOf } from './model.ts';
@@ -35,11 +37,11 @@ export function stepBox(activation: Activation, step: StepSpan, number: number):
   };
 }
 
-export function callBox(agent: string, call: CallSpan): BoxContent {
+export function callBox(trace: Trace, agent: string, call: CallSpan): BoxContent {
   const { name, status, input, output, error, refusal, approval, payload } = call;
-  const isUnsure = status === 'ok' && (call.isUnmarked || call.unseen);
-  const why = call.unseen ? 'no tool was seen to run' : 'its result is marked neither as a success nor as a failure';
-  const state = isUnsure ? `unknown: ${why}` : refusal ? `${status}: ${refusal}` : status;
+  const gap = status === 'ok' ? gapAt(trace, call, 'errors') : undefined;
+  const isUnsure = gap !== undefined;
+  const state = gap ? `unknown. ${gap.reason}` : refusal ? `${status}: ${refusal}` : status;
   return {
     kind: 'call',
     title: name,
@@ -86,16 +88,17 @@ export function handoffBox({ from, to, via, target }: HandoffEvent): BoxContent 
 }
 
 /** How an agent ended, where its last step does not show that. */
-export function endingBox(activation: Activation): BoxContent {
-  const { status, input, answer, error, untimed, work } = activation;
+export function endingBox(trace: Trace, activation: Activation): BoxContent {
+  const { status, input, answer, error, work } = activation;
+  const isUntimed = gapAt(trace, activation, 'time') !== undefined;
   const isOwn = work.every((item) => item.kind === 'call' && item.endMs === item.startMs);
   return {
     kind: 'agent',
     title: status === 'unknown' ? 'involved' : status.replace('-', ' '),
     summary: error?.message ?? answer,
     isBad: ['failed', 'step-limit', 'unfinished'].includes(status),
-    time: untimed ? undefined : timeOf(activation, isOwn),
-    facts: untimed ? [] : timeFacts(activation),
+    time: isUntimed ? undefined : timeOf(activation, isOwn),
+    facts: isUntimed ? [] : timeFacts(activation),
     values: { Input: input, Output: answer, Error: error?.message },
   };
 }

@@ -1,4 +1,5 @@
 import { eventsOf, hasRun } from '../trace/events.ts';
+import { gapAt } from '../trace/gaps.ts';
 import { uniqueParts } from '../trace/graph.ts';
 import type { TeamPart, Trace, Wiring } from '../trace/types.ts';
 
@@ -27,7 +28,7 @@ export function exercisedBy(trace: Trace): Exercised {
     ...handoffs.map(({ from, to }): TeamPart => ['handoffs', from, to]),
     ...delegations.map(({ from, to }): TeamPart => ['delegations', from, to]),
     ...tools
-      .filter(({ call }) => hasRun(call) && !call.unseen)
+      .filter(({ call }) => hasRun(call) && !gapAt(trace, call, 'tool use'))
       .map(({ by, call }): TeamPart => ['tools', by, call.name]),
   ]);
   return {

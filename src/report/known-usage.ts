@@ -1,5 +1,6 @@
 import { knownCost, printDollars } from '../cost/cost.ts';
 import { eventsOf } from '../trace/events.ts';
+import { findGap } from '../trace/gaps.ts';
 import { lacksTokens } from '../trace/tokens.ts';
 import type { Trace } from '../trace/types.ts';
 import { tokensOf } from '../trace/views.ts';
@@ -10,11 +11,9 @@ const FIGURES = ['tokens', 'usd'] as const;
 /** A run's tokens and cost, each only if it is known for the whole run. */
 export function usageOf(trace: Trace): Usage {
   const { total } = tokensOf(trace);
-  const { steps, agents } = eventsOf(trace);
   const isPartial =
-    trace.unobserved !== undefined ||
-    agents.some(({ activation }) => activation.reported) ||
-    steps.some(({ step }) => step.status === 'unfinished' || lacksTokens(step, trace));
+    findGap(trace, { about: 'tokens' }) ||
+    eventsOf(trace).steps.some(({ step }) => step.status === 'unfinished' || lacksTokens(step, trace));
   if (total === 0 || (isPartial && !trace.reported?.tokens)) return {};
   try {
     return { tokens: total, usd: knownCost(trace)?.usd };

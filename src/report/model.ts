@@ -87,6 +87,8 @@ export interface RunSummary {
   facts: string;
   /** Such as "trial 3". */
   labels: string[];
+  /** What the run could not observe. */
+  gaps: { about: string; reason: string }[];
   /** A failure of its test is about this run, or it is a trial that failed. */
   isBlamed: boolean;
   /** Another test or a hook made it, and it is listed here too because a failure is about it. */

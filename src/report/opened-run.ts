@@ -22,6 +22,7 @@ const NO_RUN: Trace = {
   latencyMs: 0,
   team: { agents: [], declaresHandoffs: false },
   branches: [],
+  gaps: [],
   prompts: { texts: [], messages: [] },
 };
 

@@ -1,5 +1,6 @@
 import { printDollars } from '../cost/cost.ts';
 import { eventsOf } from '../trace/events.ts';
+import { viewOfGap } from '../trace/gaps.ts';
 import { mask } from '../trace/masking.ts';
 import { lastUserText } from '../trace/prompts.ts';
 import { shorten } from '../trace/text.ts';
@@ -33,6 +34,9 @@ export function summarizeRun(run: OpenedRun, usage: Usage, marks: object[] | und
       trial !== undefined && `trial ${trial}`,
       trace.isExplored && 'explored',
     ]),
+    gaps: trace.gaps
+      .map((gap) => viewOfGap(trace, gap))
+      .map(({ about, reason }) => ({ about: brief(about), reason: mask(reason, secrets.rules) })),
     isBlamed: marks !== undefined,
     words: [
       ...new Set([...names, ...tools.map(({ call }) => call.name)]),

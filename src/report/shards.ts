@@ -6,7 +6,7 @@ import { at, jsonIn } from '../trace/values.ts';
 import type { SummarizedTest } from './test-summary.ts';
 
 /** A shard's file holds the page's data, so a change to that needs a new number. */
-const FORMAT = 'agent-matchers/shard/1';
+const FORMAT = 'agent-matchers/shard/2';
 
 export interface Shard {
   shardIndex: number;

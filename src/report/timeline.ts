@@ -94,7 +94,8 @@ class Timeline {
       if (item.kind === 'branch') return this.#branch(item, at);
       return item.kind === 'call' ? this.#guardedCall(agent, item, at) : this.#step(activation, item, ++steps, at);
     });
-    if (!isToldByLastStep(activation)) row = this.#add(agent, row, boxes.endingBox(activation), activation);
+    if (!isToldByLastStep(activation))
+      row = this.#add(agent, row, boxes.endingBox(this.#trace, activation), activation);
     let next = row;
     for (const handoff of eventsOf(this.#trace).handoffs) {
       const { source, to } = handoff;
@@ -122,7 +123,7 @@ class Timeline {
   }
 
   #call(agent: string, call: CallSpan, row: number): number {
-    const next = this.#add(agent, row, boxes.callBox(agent, call), call);
+    const next = this.#add(agent, row, boxes.callBox(this.#trace, agent, call), call);
     return this.#together(call.branches, next, (branch, at) => this.#branch(branch, at));
   }
 }

@@ -42,7 +42,7 @@ export interface RunOptions<Context = unknown, Inputs = unknown> {
   tools?: ToolStubs<Context, Inputs>;
   /** Which tools without a stub may really run. A call to any other rejects the run. Default `true`, for all. */
   realTools?: RealTools;
-  /** Traces hand-written loops from their requests, and names the model calls that have no name. `{}` for one unnamed loop. */
+  /** Names the model calls that have no name of their own, such as those of a hand-written loop. */
   agents?: AgentPatterns;
   /** Dollars per million tokens, by model. These win over the list of `@pydantic/genai-prices`. */
   prices?: Readonly<Record<string, Price>>;

@@ -3,24 +3,24 @@ import { BOOLEAN, checkOptions, REDACTION } from '../support/check.ts';
 import type { ApprovalRequest } from '../trace/approvals.ts';
 import { interruptsOf } from '../trace/approvals.ts';
 import { encode } from '../trace/codec.ts';
+import { type RunGap, viewOfGap } from '../trace/gaps.ts';
 import { metadataOf, type RunMetadata } from '../trace/metadata.ts';
 import { type OutlineOptions, outline } from '../trace/outline.ts';
 import { SAVED_RUN, TRACE } from '../trace/read.ts';
 import type { RunStatus, Tokens, Trace } from '../trace/types.ts';
 import type { Fields } from '../trace/values.ts';
 import { isError } from '../trace/values.ts';
-import type { RunStep } from '../trace/views.ts';
 import {
   type Delegation,
   defined,
   delegationsOf,
   type Handoff,
   handoffsOf,
+  type RunStep,
   stepsOf,
   type ToolCall,
   tokensOf,
   toolCallsOf,
-  withHidden,
 } from '../trace/views.ts';
 
 /** What a team did with one prompt. Pass it to `expect`. */
@@ -48,6 +48,8 @@ export interface Run<Output = unknown, Context = unknown, State = Record<string,
   readonly toolCalls: ToolCall[];
   readonly handoffs: Handoff[];
   readonly delegations: Delegation[];
+  /** What the run could not observe, so that questions on it throw. Empty where everything was seen. */
+  readonly gaps: RunGap[];
   /**
    * The text that a snapshot holds, with parts left out or masked.
    *
@@ -73,8 +75,8 @@ export class FinishedRun implements Run {
   readonly error: Error | undefined;
   readonly context: unknown;
   readonly latencyMs: number;
-  declare readonly response: RouteResponse | undefined;
-  declare readonly state: Fields | undefined;
+  readonly response: RouteResponse | undefined;
+  readonly state: Fields | undefined;
   declare readonly [TRACE]: Trace;
 
   constructor(
@@ -93,7 +95,9 @@ export class FinishedRun implements Run {
     this.error = isError(error) ? error : trace.error;
     this.context = context;
     this.latencyMs = trace.latencyMs;
-    withTrace(withHidden(this, { response, state }), trace);
+    this.response = response;
+    this.state = state as Fields | undefined;
+    withTrace(this, trace);
   }
 
   get tokens(): Tokens {
@@ -124,6 +128,10 @@ export class FinishedRun implements Run {
     return delegationsOf(this[TRACE]);
   }
 
+  get gaps(): RunGap[] {
+    return this[TRACE].gaps.map((gap) => viewOfGap(this[TRACE], gap));
+  }
+
   outline(options?: OutlineOptions): string {
     checkOptions(options, OUTLINE_OPTIONS, 'outline()');
     return outline(this[TRACE], options);
@@ -142,6 +150,7 @@ export class FinishedRun implements Run {
       toolCalls: this.toolCalls.map(encodeFields),
       handoffs: this.handoffs,
       delegations: this.delegations.map(encodeFields),
+      gaps: this.gaps,
       trace: encode(trace),
     };
   }

@@ -15,6 +15,7 @@ import { scopes } from '../session/scope.ts';
 import { Session } from '../session/session.ts';
 import { UsageError } from '../support/usage-error.ts';
 import { capture } from '../trace/capture.ts';
+import { REPLAYED_MASK } from '../trace/gap-causes.ts';
 import { asText } from '../trace/print.ts';
 import type { Trace } from '../trace/types.ts';
 import { isPlainObject } from '../trace/values.ts';
@@ -87,7 +88,7 @@ export async function runSession(
             : asText(capture(prompt.state));
     if (options.prices) trace.prices = capture(options.prices) as Trace['prices'];
     if (attachments.length > 0) trace.attachments = attachments;
-    if (cassette?.hasReplayedMask) trace.hasReplayedMask = true;
+    if (cassette?.hasReplayedMask) trace.gaps.push(REPLAYED_MASK);
     cassette?.findSecrets(trace, session.context);
   };
   const onEnd = attempt?.isJudge

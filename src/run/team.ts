@@ -60,7 +60,7 @@ function wrappingAdvice(agent: Fields): string | undefined {
   return (
     method &&
     'Wrap it in a function that calls it as your app does, and pass `agents` to trace it from its requests:\n\n' +
-      `  run((prompt) => agent.${method}(prompt), prompt, { agents: {} })`
+      `  run((prompt) => agent.${method}(prompt), prompt)`
   );
 }
 

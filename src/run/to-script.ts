@@ -3,6 +3,7 @@ import { BOOLEAN, checkOptions } from '../support/check.ts';
 import { UsageError } from '../support/usage-error.ts';
 import { capture } from '../trace/capture.ts';
 import { eventsOf, hasRun } from '../trace/events.ts';
+import { explainGap, findGap, gapAt } from '../trace/gaps.ts';
 import { agentKey } from '../trace/names.ts';
 import { asText, isSameValue } from '../trace/print.ts';
 import type { Activation, CallSpan, StepSpan, Transfer } from '../trace/types.ts';
@@ -23,15 +24,14 @@ export function toScript(run: object, options?: { results?: boolean }): Record<s
   const trace = requireTrace(run, 'toScript()');
   checkOptions(options, { results: BOOLEAN }, 'toScript()');
   const { agents, tools } = eventsOf(trace);
-  const unseen = agents.some(({ activation }) => activation.reported)
-    ? 'A plain system does not report its model calls.'
-    : trace.unobserved;
-  if (unseen) throw new UsageError(`toScript(): not all of the run's model calls are known. ${unseen}`);
+  const gap = findGap(trace, { about: 'steps' });
+  if (gap) throw new UsageError(`toScript(): not all of the run's model calls are known. ${explainGap(gap)}`);
   const moved = new Map<number, CallSpan[]>();
   for (const { call } of tools) if (call.askedAt !== undefined) append(moved, call.askedAt, call);
   const outer = new Set(tools.map(({ call }) => call.within));
   const resultOf = (call: CallSpan, step: StepSpan): CallResult => {
-    const isStubbable = !step.raw && !outer.has(call.start) && canStub(call);
+    // A call that the app ran out of our sight has a gap on its approval, and no body that a stub could replace.
+    const isStubbable = !step.raw && !outer.has(call.start) && canStub(call) && !gapAt(trace, call, 'approvals');
     // A tool at the provider has no body that could run again.
     if (!isStubbable || !(options?.results || step.hosted?.includes(call.name))) return {};
     return call.status === 'ok' ? { returns: capture(call.output) } : { throws: call.error?.message ?? '' };
@@ -50,7 +50,7 @@ export function toScript(run: object, options?: { results?: boolean }): Record<s
 function canStub(call: CallSpan): boolean {
   const hasEnded = call.status === 'ok' ? 'output' in call : call.status === 'error';
   const hasOwnWork = call.wrapper || call.branches.length > 0 || 'payload' in call;
-  return hasEnded && !hasOwnWork && !call.unseen && !call.isInferred && !call.isIrreplaceable;
+  return hasEnded && !hasOwnWork && !call.isIrreplaceable;
 }
 
 function turnsOf(

@@ -1,12 +1,15 @@
 import { types } from 'node:util';
 import { check, FUNCTION, NON_EMPTY, rule } from '../support/check.ts';
 import { messageOf } from '../trace/capture.ts';
+import { MERGED_AGENTS, SEVERAL_UNNAMED_AGENTS, UNNAMED_AGENT } from '../trace/gap-causes.ts';
+import { UNNAMED } from '../trace/names.ts';
 import { brief, printNames } from '../trace/print.ts';
 import { lastUserText } from '../trace/prompts.ts';
 import { printName } from '../trace/text.ts';
-import type { Message } from '../trace/types.ts';
+import type { Activation, Message } from '../trace/types.ts';
 import { isPlainObject, isThenable } from '../trace/values.ts';
 import type { Session } from './session.ts';
+import type { StepRecorder } from './step-recorder.ts';
 
 /** A model call that has no name of its own, as a function in `agents` gets it. */
 export interface AgentCall {
@@ -53,6 +56,20 @@ export function nameFor(session: Session, describe: () => AgentCall): string | u
   return session.refuse(
     `A model call fits more than one of \`agents\`: ${printNames(names)}. Narrow their patterns. Its instructions: ${brief(call.instructions, 400)}`,
   );
+}
+
+/**
+ * Notes the gaps of a request that neither a driver nor `agents` has named. `sender` is equal for the requests that are known
+ * to be one agent's. In a graph's node, the first sender is that node.
+ */
+export function noteUnnamedSender({ branch: { session }, activation }: StepRecorder, sender: unknown): void {
+  const isInNode = activation.agent !== UNNAMED;
+  const firstSenders = session.slot('unnamed-senders', () => new Map<Activation | undefined, unknown>());
+  const place = isInNode ? activation : undefined;
+  if (!firstSenders.has(place)) firstSenders.set(place, sender);
+  if (!isInNode) session.recorder.noteGap(UNNAMED_AGENT, activation);
+  if (firstSenders.get(place) !== sender)
+    session.recorder.noteGap(isInNode ? MERGED_AGENTS : SEVERAL_UNNAMED_AGENTS, activation);
 }
 
 function fits(session: Session, name: string, pattern: AgentPatterns[string], call: AgentCall): boolean {

@@ -1,9 +1,8 @@
 import { UsageError } from '../support/usage-error.ts';
-import type { ApprovalRequest } from '../trace/approvals.ts';
+import { type ApprovalRequest, approvalRequest } from '../trace/approvals.ts';
 import { capture, messageOf } from '../trace/capture.ts';
 import { brief, printName } from '../trace/print.ts';
 import { isPlainObject } from '../trace/values.ts';
-import { withHidden } from '../trace/views.ts';
 import type { Session } from './session.ts';
 
 export const DENIED = 'The call was denied';
@@ -27,12 +26,11 @@ export async function decide<Taken extends Form>(
   receiver: Receiver<Taken>,
 ): Promise<boolean | (Taken extends Form ? Extract<Decision, Record<Taken, unknown>> : never)> {
   const subject = `${printName(by)}'s call to ${printName(name)}`;
-  const hidden = { payload: capture(payload), approval: 'requested' as const };
   session.checkpoint();
   let answer: unknown;
   try {
     answer = await session.options.approve?.(
-      withHidden({ name, by, input: capture(input), status: 'pending' as const }, hidden),
+      approvalRequest({ name, by, input: capture(input), payload: capture(payload) }),
     );
   } catch (cause) {
     throw new UsageError(`\`approve\` threw for ${subject}: ${messageOf(cause)}`, { cause });

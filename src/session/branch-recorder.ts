@@ -106,7 +106,9 @@ export class BranchRecorder {
   inherit(call: CallRecorder, step: StepRecorder): void {
     const activation = this.activation as Activation;
     this.session.onSeal('arrange', () => {
-      if (step.withdraw(call)) insertAt(activation, activation.start, [{ ...call.span, askedAt: step.span.start }]);
+      if (!step.withdraw(call)) return;
+      call.span.askedAt = step.span.start;
+      insertAt(activation, activation.start, [call.span]);
     });
   }
 

@@ -1,5 +1,6 @@
 import type { ToolStub } from '../script/types.ts';
 import { capture, captureFailure } from '../trace/capture.ts';
+import { RUN_BY_APP, UNMARKED_RESULT, UNSEEN_CALL } from '../trace/gap-causes.ts';
 import { mcpErrorIn } from '../trace/message-text.ts';
 import { UNNAMED } from '../trace/names.ts';
 import { asText } from '../trace/print.ts';
@@ -184,18 +185,15 @@ export class CallRecorder implements Parent {
     this.#session.recorder.clock.close(this.span);
   }
 
-  /** The app dealt with the call out of our sight. `result` is what it told the model, where that is known. */
-  finishUnseen(result?: string, isError?: boolean): void {
-    const { approval } = this.span;
-    if (result !== undefined && this.#session.options.agents) {
-      this.finishFromResult(result, isError ? result : undefined);
-      return;
-    }
+  /** The app dealt with the call, and nothing shows whether a tool ran. `result` is what it told the model, if known. */
+  finishUnseen(result?: string): void {
     if (result !== undefined) {
-      this.start();
+      // A script's `returns` for this call cannot have taken effect.
+      this.#session.enforce(() => this.#session.stubs.checkReplaced(this.id));
       this.finish(result);
     }
-    Object.assign(this.span, { status: 'ok', unseen: true }, approval && { approval });
+    this.span.status = 'ok';
+    this.#session.recorder.noteGap(UNSEEN_CALL, this.span);
   }
 
   /** A later request carries the call's result. `isMarked` says that its format would have shown a failure. */
@@ -203,9 +201,10 @@ export class CallRecorder implements Parent {
     const json = typeof result === 'string' ? jsonIn(result) : undefined;
     const output = json === undefined ? result : json;
     const failure = error ?? mcpErrorIn(output);
-    delete this.span.unseen;
-    this.span.isInferred = true;
-    if (failure === undefined && !isMarked) this.span.isUnmarked = true;
+    const { recorder } = this.#session;
+    recorder.closeGaps('tool use', this.span);
+    recorder.noteGap(RUN_BY_APP, this.span);
+    if (failure === undefined && !isMarked) recorder.noteGap(UNMARKED_RESULT, this.span);
     if (failure === undefined) this.finish(output);
     else this.fail(failure);
     // A cassette could not stand in for this body.

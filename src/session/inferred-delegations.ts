@@ -1,15 +1,18 @@
 import { callsOf } from '../trace/events.ts';
+import { possibleDelegation, RUN_BY_APP, UNSEEN_CALL } from '../trace/gap-causes.ts';
 import { asText } from '../trace/print.ts';
 import { valuesIn } from '../trace/redaction.ts';
 import type { Activation, Branch, CallSpan } from '../trace/types.ts';
 import { jsonIn } from '../trace/values.ts';
+import type { Recorder } from './recorder.ts';
 
 // Code without a driver runs its tools out of our sight, so an agent that such a tool starts is at first a neighbour of
 // its caller. These functions move it under the call, where the call's input or result shows that it belongs there.
 
 /** A call that the app ran by itself, and the branch of the agent that asked for it. */
-interface Caller {
+interface WaitingCall {
   call: CallSpan;
+  hasResult: boolean;
   agent: string;
   branch: Branch;
 }
@@ -17,32 +20,36 @@ interface Caller {
 /** A branch, and those to which it passed control. */
 type Chain = [Branch, ...Branch[]];
 
-export function nestInferredDelegations(work: Activation['work']): void {
+export function nestInferredDelegations(recorder: Recorder, work: Activation['work']): void {
+  if (recorder.gaps.size === 0) return;
   const branches = work.filter((item) => item.kind === 'branch');
   for (const activation of branches.flatMap(({ activations }) => activations)) {
-    for (const call of callsOf(activation)) nestInferredDelegations(call.branches);
-    nestInferredDelegations(activation.work);
+    for (const call of callsOf(activation)) nestInferredDelegations(recorder, call.branches);
+    nestInferredDelegations(recorder, activation.work);
   }
-  const callers = branches.length > 1 ? branches.flatMap(callersIn) : [];
+  const callers = branches.length > 1 ? branches.flatMap((branch) => callersIn(recorder, branch)) : [];
   for (const chain of callers.length > 0 ? chainsOf(branches) : []) {
-    const waiting = callers.filter(({ call, branch }) => !chain.includes(branch) && isDuring(chain, call));
+    const waiting = callers.filter((caller) => !chain.includes(caller.branch) && isDuring(chain, caller));
     const caller = provenCaller(chain, waiting);
     if (caller) {
       caller.call.branches.push(...chain);
       for (const branch of chain) work.splice(work.indexOf(branch), 1);
     } else if (waiting.length > 0) {
-      chain[0].possibleCallers = [...new Set(waiting.map(({ agent }) => agent))].sort();
+      const agents = [...new Set(waiting.map(({ agent }) => agent))].sort();
+      recorder.noteGap(possibleDelegation(agents), chain[0].activations[0]);
     }
   }
 }
 
 /** A call without a result counts only in the last step, since the conversation has otherwise gone on without it. */
-function callersIn(branch: Branch): Caller[] {
+function callersIn(recorder: Recorder, branch: Branch): WaitingCall[] {
   const last = branch.activations.at(-1)?.work.findLast((item) => item.kind === 'step');
   return branch.activations.flatMap((activation) =>
     callsOf(activation)
-      .filter((call) => call.isInferred || (call.unseen && last?.requests.includes(call)))
-      .map((call) => ({ call, agent: activation.agent, branch })),
+      .map((call) => ({ call, hasResult: recorder.hasGap(RUN_BY_APP, call), agent: activation.agent, branch }))
+      .filter(
+        ({ call, hasResult }) => hasResult || (recorder.hasGap(UNSEEN_CALL, call) && last?.requests.includes(call)),
+      ),
   );
 }
 
@@ -59,18 +66,18 @@ function chainsOf(branches: Branch[]): Chain[] {
   return chains;
 }
 
-function isDuring(chain: Chain, { start, end, isInferred }: CallSpan): boolean {
-  return start < chain[0].start && (!isInferred || chain.every((branch) => branch.end < end));
+function isDuring(chain: Chain, { call: { start, end }, hasResult }: WaitingCall): boolean {
+  return start < chain[0].start && (!hasResult || chain.every((branch) => branch.end < end));
 }
 
 /** The call with the most evidence. Calls that have the same take one sub-agent each. */
-function provenCaller(chain: Chain, waiting: Caller[]): Caller | undefined {
+function provenCaller(chain: Chain, waiting: WaitingCall[]): WaitingCall | undefined {
   const task = chain[0].activations[0]?.input;
   const answer = chain.at(-1)?.activations.at(-1)?.answer;
   const evidence = new Map(
     waiting.map((caller) => {
-      const { isInferred, input, output, error } = caller.call;
-      return [caller, isInferred ? heldIn(input, task) + heldIn(output ?? error?.message, answer) : 0];
+      const { input, output, error } = caller.call;
+      return [caller, caller.hasResult ? heldIn(input, task) + heldIn(output ?? error?.message, answer) : 0];
     }),
   );
   const most = Math.max(0, ...evidence.values());

@@ -1,4 +1,5 @@
 import { capture } from '../trace/capture.ts';
+import { unseenModelCall } from '../trace/gap-causes.ts';
 import { extendTeam, keyOf, uniqueParts } from '../trace/graph.ts';
 import { agentsNamed } from '../trace/names.ts';
 import { PromptWriter } from '../trace/prompts.ts';
@@ -8,12 +9,16 @@ import type {
   Branch,
   CallSpan,
   DeclaredAgent,
+  GapCause,
+  GapPlace,
   Pause,
   Span,
   TeamPart,
+  Topic,
   Trace,
   Wiring,
 } from '../trace/types.ts';
+import { append } from '../trace/values.ts';
 import { defined } from '../trace/views.ts';
 import { Clock } from './clock.ts';
 
@@ -34,8 +39,8 @@ export class Recorder {
   readonly depths: Map<Activation, number> = new Map();
   /** Sub-agents that only the names of their tools suggest. */
   readonly #suspected = new Set<string>();
-  /** Why some model call of this run could not be observed. */
-  unobserved: string | undefined;
+  /** What could not be observed of each span, and under `undefined` of the whole run. */
+  readonly gaps: Map<GapPlace | undefined, GapCause[]> = new Map();
   /** Whether it has started a worker thread or another process. */
   hasChild = false;
   readonly failedResults: Set<string> = new Set();
@@ -43,7 +48,9 @@ export class Recorder {
   httpStatus: number | undefined;
   seesAllRequests = false;
   declaresHandoffs = false;
-  tracesLoops = false;
+  namesRequests = false;
+  /** A script gives the tokens of its turns, so none that it leaves out went unseen. */
+  isScripted = false;
   reported: Trace['reported'];
   #activations: number;
   /** The same as `team`, without what `assume` added. */
@@ -74,14 +81,29 @@ export class Recorder {
     extendTeam(this.team, { name, tools, handoffs });
   }
 
-  /** The test has asked for hand-written loops to be traced, and has named these agents in them. */
-  declareLoops(agents: string[]): void {
-    this.tracesLoops = true;
-    for (const agent of agents) this.declare(agent);
+  noteGap(cause: GapCause, at?: GapPlace): void {
+    if (!this.hasGap(cause, at)) append(this.gaps, at, cause);
   }
 
-  noteUnobserved(why: string): void {
-    this.unobserved ??= why;
+  /** Goes by the reason, since the ESM and CommonJS builds each have their own objects. */
+  hasGap({ reason }: GapCause, at: GapPlace | undefined): boolean {
+    return this.gaps.get(at)?.some((cause) => cause.reason === reason) === true;
+  }
+
+  /** What such questions need of a span has been seen after all. */
+  closeGaps(about: Topic, at: GapPlace): void {
+    const left = this.gaps.get(at)?.filter(({ affects }) => !affects.includes(about));
+    if (left) this.gaps.set(at, left);
+  }
+
+  /** A model was called out of our sight. */
+  noteUnobserved(reason: string): void {
+    this.noteGap(unseenModelCall(reason));
+  }
+
+  /** The `agents` option has named a request of code without a driver. */
+  noteNamedRequest(): void {
+    this.namesRequests = true;
   }
 
   /** The team reports nothing itself, and a script or a cassette gets all its model requests. */
@@ -100,6 +122,13 @@ export class Recorder {
     const before = this.pauses.findLastIndex((other) => other.isAnswered || other.name <= name);
     this.pauses.splice(before + 1, 0, pause);
     return (approval) => void Object.assign(pause, { approval, isAnswered: true });
+  }
+
+  /** Drops the top-level branches that have only these activations, and their agents unless another branch has them. */
+  leaveOut(activations: Set<Activation>): void {
+    this.branches = this.branches.filter((branch) => !branch.activations.every((other) => activations.has(other)));
+    const left = new Set(this.branches.flatMap((branch) => branch.activations.map(({ agent }) => agent)));
+    for (const { agent } of activations) if (!left.has(agent) && this.team.delete(agent)) this.#known.delete(agent);
   }
 
   noteChild(): void {

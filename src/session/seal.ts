@@ -1,9 +1,13 @@
 import { capture, captureFailure } from '../trace/capture.ts';
+import { NO_AGENT_REPORTED, NO_AGENT_STARTED, NO_USAGE, UNPLACED_AGENT } from '../trace/gap-causes.ts';
+import { groupGaps } from '../trace/gaps.ts';
 import { lastToEnd } from '../trace/order.ts';
+import { lacksTokens } from '../trace/tokens.ts';
 import {
   type Activation,
   type Branch,
   type CallSpan,
+  type GapPlace,
   type RunStatus,
   type Span,
   type StepSpan,
@@ -44,31 +48,40 @@ export function seal(
   recorded: Branch[] = recorder.branches,
 ): Trace {
   const now = recorder.clock.point();
+  const gaps: Parameters<typeof groupGaps>[0] = (recorder.gaps.get(undefined) ?? []).map((cause) => [cause, undefined]);
   const closed = <Item extends Span>(span: Item): Item =>
     span.end === OPEN ? { ...span, end: now.end, endMs: now.endMs } : { ...span };
+  const withGapsOf = <Place extends GapPlace>(original: Place, copy: Place): Place => {
+    for (const cause of recorder.gaps.get(original) ?? []) gaps.push([cause, [copy]]);
+    if (copy.kind === 'step' && !recorder.isScripted && lacksTokens(copy, ending)) gaps.push([NO_USAGE, [copy]]);
+    return copy;
+  };
   const started = (branch: Branch): boolean => branch.activations.length > 0;
 
-  const copyCall = (call: CallSpan): CallSpan => ({
-    ...closed(call),
-    branches: call.branches.filter(started).map(copyBranch),
-    ...(call.guardrails && { guardrails: call.guardrails.filter(started).map(copyBranch) }),
-  });
-  const copyStep = (step: StepSpan): StepSpan => ({
-    ...step,
-    endMs: step.status === 'unfinished' ? now.endMs : step.endMs,
-    errors: [...step.errors],
-    requests: step.requests.map((request) => (request.kind === 'call' ? copyCall(request) : { ...request })),
-  });
-  const copyActivation = (activation: Activation): Activation => ({
-    ...closed(activation),
-    arrivals: [...activation.arrivals],
-    work: activation.work
-      .filter((item) => item.kind !== 'branch' || started(item))
-      .map((item) => {
-        if (item.kind === 'branch') return copyBranch(item);
-        return item.kind === 'call' ? copyCall(item) : copyStep(item);
-      }),
-  });
+  const copyCall = (call: CallSpan): CallSpan =>
+    withGapsOf(call, {
+      ...closed(call),
+      branches: call.branches.filter(started).map(copyBranch),
+      ...(call.guardrails && { guardrails: call.guardrails.filter(started).map(copyBranch) }),
+    });
+  const copyStep = (step: StepSpan): StepSpan =>
+    withGapsOf(step, {
+      ...step,
+      endMs: step.status === 'unfinished' ? now.endMs : step.endMs,
+      errors: [...step.errors],
+      requests: step.requests.map((request) => (request.kind === 'call' ? copyCall(request) : { ...request })),
+    });
+  const copyActivation = (activation: Activation): Activation =>
+    withGapsOf(activation, {
+      ...closed(activation),
+      arrivals: [...activation.arrivals],
+      work: activation.work
+        .filter((item) => item.kind !== 'branch' || started(item))
+        .map((item) => {
+          if (item.kind === 'branch') return copyBranch(item);
+          return item.kind === 'call' ? copyCall(item) : copyStep(item);
+        }),
+    });
   const copyBranch = (branch: Branch): Branch => ({
     ...closed(branch),
     activations: branch.activations.map(copyActivation),
@@ -76,10 +89,13 @@ export function seal(
 
   const originals = recorded.filter(started);
   const branches = originals.map(copyBranch);
-  const placed = branches.filter((branch) => !branch.unplaced);
-  for (const [index, branch] of branches.entries()) {
-    if (!branch.unplaced && !recorder.reachedByEdge.has(originals[index] as Branch)) inferHandoffs(branch, placed);
-  }
+  const isPlaced = originals.map(({ activations }) => !recorder.hasGap(UNPLACED_AGENT, activations[0]));
+  const placed = branches.filter((_, index) => isPlaced[index]);
+  for (const [index, branch] of branches.entries())
+    if (isPlaced[index] && !recorder.reachedByEdge.has(originals[index] as Branch)) inferHandoffs(branch, placed);
+  const outsideCalls = recorder.outsideCalls.map(copyCall);
+  if (branches.length === 0 && (!recorder.seesAllRequests || recorder.hasChild))
+    gaps.push([ending.status === 'completed' ? NO_AGENT_REPORTED : NO_AGENT_STARTED, undefined]);
 
   const { texts, messages } = recorder.prompts.log;
   const trace: Trace = {
@@ -90,19 +106,18 @@ export function seal(
     latencyMs: Math.round((now.endMs - (recorder.origin?.endMs ?? 0)) * 100) / 100,
     team: { agents: recorder.agents(), declaresHandoffs: recorder.declaresHandoffs, ...recorder.wiring() },
     branches,
+    gaps: groupGaps(gaps),
     // A copy for each turn would make a conversation's size quadratic.
     prompts: recorder.origin ? recorder.prompts.log : { texts: [...texts], messages: [...messages] },
   };
-  if (recorder.outsideCalls.length > 0) trace.outsideCalls = recorder.outsideCalls.map(copyCall);
+  if (outsideCalls.length > 0) trace.outsideCalls = outsideCalls;
   if (recorder.toolAliases.size > 0) trace.toolAliases = [...recorder.toolAliases];
   if (name !== undefined) trace.name = name;
   if (ending.output !== undefined) trace.output = capture(ending.output);
   if ('error' in ending) trace.error = captureFailure(ending.error);
   if (recorder.pauses.length > 0) trace.pauses = recorder.pauses.map((pause) => ({ ...pause }));
   if (recorder.httpStatus !== undefined) trace.httpStatus = recorder.httpStatus;
-  if (recorder.seesAllRequests && !recorder.hasChild) trace.isWhole = true;
-  if (recorder.tracesLoops) trace.tracesLoops = true;
-  if (recorder.unobserved) trace.unobserved = recorder.unobserved;
+  if (recorder.namesRequests) trace.team.namesRequests = true;
   if (recorder.failedResults.size > 0) trace.failedResults = [...recorder.failedResults];
   if (recorder.reported) trace.reported = recorder.reported;
   return trace;

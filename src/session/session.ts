@@ -79,8 +79,9 @@ export class Session {
     this.timeoutMs = options.timeout ?? DEFAULT_TIMEOUT_MS;
     this.context = options.context ? (copyContext(options.context) as object) : {};
     if (options.agents !== undefined) checkAgentPatterns(options.agents);
-    if (options.agents) this.recorder.declareLoops(Object.keys(options.agents));
-    if (options.agents) this.onSeal('infer', () => nestInferredDelegations(this.recorder.branches));
+    for (const agent of Object.keys(options.agents ?? {})) this.recorder.declare(agent);
+    this.recorder.isScripted = this.replies !== undefined;
+    this.onSeal('infer', () => nestInferredDelegations(this.recorder, this.recorder.branches));
   }
 
   get signal(): AbortSignal {

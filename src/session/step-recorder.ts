@@ -1,5 +1,6 @@
 import type { AvailableCalls, Reply } from '../script/types.ts';
 import { capture, captureFailure } from '../trace/capture.ts';
+import { possibleCalls, UNSEEN_MIDDLEWARE } from '../trace/gap-causes.ts';
 import { asText, isSameValue, printName } from '../trace/print.ts';
 import { addTokens } from '../trace/tokens.ts';
 import { toolChoiceFrom } from '../trace/tool-choice.ts';
@@ -9,6 +10,7 @@ import type { BranchRecorder } from './branch-recorder.ts';
 import { CallRecorder } from './call-recorder.ts';
 import { insertAt } from './insert-at.ts';
 import { checkParent } from './lost-context.ts';
+import type { Recorder } from './recorder.ts';
 import { StepPrompt } from './step-prompt.ts';
 import { StepTokens } from './step-tokens.ts';
 import { TransferRecorder } from './transfer-recorder.ts';
@@ -46,6 +48,10 @@ export class StepRecorder {
       insertAt(activation, activation.start, calls);
     });
     return step;
+  }
+
+  get #recorder(): Recorder {
+    return this.branch.session.recorder;
   }
 
   /** Whether its agent has started no other step since. */
@@ -109,7 +115,7 @@ export class StepRecorder {
   fail(error: unknown, tokens?: Tokens): void {
     this.span.status = 'error';
     this.#count(tokens);
-    this.span.endMs = this.branch.session.recorder.clock.elapsedMs();
+    this.span.endMs = this.#recorder.clock.elapsedMs();
     this.noteError(error);
     this.branch.fail(error);
   }
@@ -171,12 +177,12 @@ export class StepRecorder {
 
   /** The model has middleware that we cannot get behind, so only a request can show the prompt. */
   noteMiddleware(): void {
-    this.span.unseenMiddleware = true;
+    this.#recorder.noteGap(UNSEEN_MIDDLEWARE, this.span);
   }
 
   /** Records the text of a request as it went on the wire. */
   noteRequest(sent: unknown, model: string | undefined): void {
-    delete this.span.unseenMiddleware;
+    this.#recorder.closeGaps('prompts', this.span);
     if (model) this.span.model ??= model;
     this.prompt.add(sent);
   }
@@ -192,8 +198,8 @@ export class StepRecorder {
 
   /** Code that no driver sees may have run these tools, though the step lists no call to them. */
   notePossibleCalls(tools: string[]): void {
-    if (tools.length > 0) this.span.possibleCalls = tools;
-    else delete this.span.possibleCalls;
+    this.#recorder.closeGaps('tool calls', this.span);
+    if (tools.length > 0) this.#recorder.noteGap(possibleCalls(tools), this.span);
   }
 
   /** Records a failed reply that the framework took for a good one, so that its agent went on. */
@@ -246,7 +252,7 @@ export class StepRecorder {
   /** A call has turned out to be a request to hand off. */
   convertToTransfer(call: CallRecorder, to: string): TransferRecorder {
     const transfer = new TransferRecorder(this.branch, call.id, call.span.name, to, call.span.input);
-    this.branch.session.recorder.undeclareTool(call.agent, call.span.name);
+    this.#recorder.undeclareTool(call.agent, call.span.name);
     this.withdraw(call, transfer);
     return transfer;
   }

@@ -18,5 +18,9 @@ export function interruptsOf(trace: Trace): ApprovalRequest[] {
   return [
     ...calls.map(({ by, call: { name, input, payload } }) => ({ name, by, input, payload })),
     ...pauses.map(({ name, by, payload }) => ({ name, by, input: payload, payload })),
-  ].map((request) => defined({ ...request, status: 'pending' as const }));
+  ].map(approvalRequest);
+}
+
+export function approvalRequest(request: Omit<ApprovalRequest, 'status'>): ApprovalRequest {
+  return defined({ ...request, status: 'pending' });
 }

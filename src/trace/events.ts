@@ -69,7 +69,7 @@ export function hasRun({ status }: Pick<CallSpan, 'status'>): boolean {
 }
 
 /** An activation's own calls and transfers, without those of its sub-agents. */
-export function requestsOf({ work }: Activation): (CallSpan | Transfer)[] {
+export function requestsOf({ work }: Pick<Activation, 'work'>): (CallSpan | Transfer)[] {
   return work.flatMap((item) => {
     if (item.kind === 'step') return item.requests;
     return item.kind === 'call' ? [item] : [];
@@ -98,6 +98,12 @@ export function withGuardrails(call: CallSpan): (CallSpan | Branch)[] {
 
 export function callsOf(activation: Activation): CallSpan[] {
   return requestsOf(activation).filter((request) => request.kind === 'call');
+}
+
+/** The calls that code made outside any agent or tool. One that a model asked for is left to that model's step. */
+export function topLevelCalls(trace: Trace): CallSpan[] {
+  const outside = new Set(trace.outsideCalls);
+  return eventsOf(trace).tools.flatMap(({ call, place }) => (outside.has(call) && !place.parent ? call : []));
 }
 
 class Flattener {

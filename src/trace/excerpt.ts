@@ -1,6 +1,6 @@
-import { eventsOf } from './events.ts';
+import { answerOf, eventsOf } from './events.ts';
 import { ENDINGS, outlineLines } from './outline.ts';
-import { brief, plural, printName } from './print.ts';
+import { brief, plural } from './print.ts';
 import type { Trace } from './types.ts';
 
 const MAX_LINES = 40;
@@ -15,13 +15,7 @@ export type ExcerptListener = (trace: Trace, marked: readonly object[], text: st
 /** The outline for a message: values cut short, `>` beside each marked span, and a long run cut down around them. */
 export function excerpt(trace: Trace, marked: readonly object[] = [], ending: string = ENDINGS[trace.status]): string {
   const wanted = new Set(marked);
-  const lines = outlineLines(trace, { isMessage: true, approvals: true }, (value) => brief(value, 100));
-  for (const call of trace.outsideCalls ?? [])
-    lines.push({
-      depth: 0,
-      text: `${call.within === undefined ? 'outside any agent' : 'within a tool'}: ${printName(call.name)}(${brief(call.input, 100)})`,
-      subjects: [call],
-    });
+  const lines = outlineLines(trace, {}, { value: (value) => brief(value, 100), answerOf, showsStatus: true });
   const marks = lines.flatMap(({ subjects }, index) => (subjects.some((subject) => wanted.has(subject)) ? index : []));
   const firstMarks = marks.slice(0, MAX_MARKS);
   const isKept = (index: number): boolean =>

@@ -1,17 +1,18 @@
 import { labelling } from './attachments.ts';
 import {
-  answerOf,
   eventsOf,
   type HandoffEvent,
   isContinuation,
   isSilent,
   requestsOf,
+  topLevelCalls,
   withGuardrails,
 } from './events.ts';
+import { gapAt } from './gaps.ts';
 import { overlapping } from './order.ts';
 import { indent, isSameValue, print, printName } from './print.ts';
 import { lastUserText } from './prompts.ts';
-import type { Activation, Branch, CallSpan, Pause, RunStatus, StepSpan, Trace, Transfer } from './types.ts';
+import type { Activation, Branch, CallSpan, Pause, RunStatus, Span, StepSpan, Trace, Transfer } from './types.ts';
 import { append } from './values.ts';
 
 /** What `run.outline()` leaves out or masks. */
@@ -22,15 +23,18 @@ export interface OutlineOptions {
   outputs?: boolean;
   /** Show what agents said and answered. Default `true`. */
   text?: boolean;
-  /** Show the requests for approval, and their answers. Default `false`. */
+  /** Show the requests for approval, and their answers. Default `true`. */
   approvals?: boolean;
   /** A string masks the value of every key of that name. A RegExp masks the text that it matches. */
   redact?: readonly (string | RegExp)[];
 }
 
-/** What only a message shows, since stored outlines must stay as they are. */
-interface LineOptions extends OutlineOptions {
-  isMessage?: boolean;
+/** How values are written: in full for a snapshot, and in short for a message. */
+export interface Printer {
+  value(value: unknown): string;
+  answerOf(activation: Activation): unknown;
+  /** A route's result comes with its status. */
+  showsStatus?: boolean;
 }
 
 /** `subjects` are the spans and events that the line stands for, so that a message can point at it. */
@@ -57,26 +61,35 @@ const LEFT_OUT = '…';
 
 /** The text of a snapshot. Users commit it, so any change to it is a change of format. */
 export function outline(trace: Trace, options: OutlineOptions = {}): string {
-  const substitute = trace.attachments && labelling(trace.attachments);
-  const lines = outlineLines(trace, options, (value) => print(value, options.redact, substitute));
+  const lines = outlineLines(trace, options, snapshotPrinter(trace, options.redact));
   return [`Run ${ENDINGS[trace.status]}`, ...lines.map(({ depth, text }) => indent(text, '  '.repeat(depth + 1)))].join(
     '\n',
   );
 }
 
-export function outlineLines(trace: Trace, options: LineOptions, show: (value: unknown) => string): Line[] {
-  return new Outliner(trace, options, show).lines;
+export function snapshotPrinter({ attachments }: Trace, redact?: OutlineOptions['redact']): Printer {
+  const substitute = attachments && labelling(attachments);
+  return { value: (value) => print(value, redact, substitute), answerOf: ({ answer }) => answer };
+}
+
+export function outlineLines(trace: Trace, options: OutlineOptions, printer: Printer): Line[] {
+  return new Outliner(trace, options, printer).lines;
 }
 
 class Outliner {
   readonly lines: Line[] = [];
   readonly #departures = new Map<Activation, HandoffEvent[]>();
-  readonly #options: LineOptions;
-  readonly #show: (value: unknown) => string;
+  /** The calls that tools' own code made and that are in no activation, by the `start` of the outer call. */
+  readonly #innerCalls = new Map<number | undefined, CallSpan[]>();
+  readonly #trace: Trace;
+  readonly #options: OutlineOptions;
+  readonly #printer: Printer;
 
-  constructor(trace: Trace, options: LineOptions, show: (value: unknown) => string) {
+  constructor(trace: Trace, options: OutlineOptions, printer: Printer) {
     this.#options = options;
-    this.#show = show;
+    this.#printer = printer;
+    this.#trace = trace;
+    for (const call of trace.outsideCalls ?? []) append(this.#innerCalls, call.within, call);
     for (const handoff of eventsOf(trace).handoffs) append(this.#departures, handoff.source, handoff);
     for (const turn of trace.turns ?? []) {
       this.#add(0, `user: ${this.#part('text', lastUserText(turn.prompt ?? ''))}`);
@@ -88,10 +101,17 @@ class Outliner {
 
   #turn(trace: Trace): void {
     if (trace.attachments) this.#add(0, `attached ${trace.attachments.map(({ label }) => label).join(', ')}`);
-    for (const group of overlapping(trace.branches)) {
-      this.#together(group, 0, (branch, depth) => this.#branch(branch, depth, false));
+    // Code may call a tool while an agent runs, or to start one, so a call is not shown as parallel to an agent.
+    const groups: (Branch | CallSpan)[][] = overlapping(trace.branches);
+    for (const calls of overlapping(this.#withInnerCalls(topLevelCalls(trace)))) {
+      const next = groups.findIndex(([first]) => (first as Span).start > (calls[0] as Span).start);
+      groups.splice(next < 0 ? groups.length : next, 0, calls);
     }
-    for (const pause of this.#options.approvals ? (trace.pauses ?? []) : []) this.#pause(pause);
+    for (const group of groups)
+      this.#together(group, 0, (item, depth) =>
+        item.kind === 'call' ? this.#call(item, depth) : this.#branch(item, depth, false),
+      );
+    for (const pause of this.#options.approvals === false ? [] : (trace.pauses ?? [])) this.#pause(pause);
     this.#result(trace);
   }
 
@@ -100,11 +120,20 @@ class Outliner {
   }
 
   #part(part: 'inputs' | 'outputs' | 'text', value: unknown): string {
-    return this.#options[part] === false ? LEFT_OUT : this.#show(value);
+    return this.#options[part] === false ? LEFT_OUT : this.#printer.value(value);
   }
 
-  #answerOf(activation: Activation | undefined): unknown {
-    return this.#options.isMessage && activation ? answerOf(activation) : activation?.answer;
+  /** Adds the calls that these calls' own code made, at any depth, in the order in which they started. */
+  #withInnerCalls<Item extends Activation['work'][number]>(work: Item[]): (Item | CallSpan)[] {
+    const inner = requestsOf({ work }).flatMap(
+      (call) => (call.kind === 'call' && this.#innerCalls.get(call.start)) || [],
+    );
+    return inner.length > 0 ? [...work, ...this.#withInnerCalls(inner)].sort((a, b) => a.start - b.start) : work;
+  }
+
+  #isUnplaced(item: object): boolean {
+    const [first] = (item as Partial<Branch>).activations ?? [];
+    return first !== undefined && gapAt(this.#trace, first, 'order') !== undefined;
   }
 
   #input(span: { input?: unknown }): string {
@@ -118,7 +147,7 @@ class Outliner {
     if (items.length > 1)
       this.#add(
         isInset ? depth + 1 : depth,
-        items.some((item) => 'unplaced' in item) ? 'in unknown order:' : 'in parallel:',
+        items.some((item) => this.#isUnplaced(item)) ? 'in unknown order:' : 'in parallel:',
       );
     for (const item of items) write(item, items.length > 1 ? depth + 1 : depth);
   }
@@ -138,10 +167,10 @@ class Outliner {
   #activation(activation: Activation, depth: number): void {
     const answering = activation.status === 'answered' ? answeringStep(activation) : undefined;
     const say = (): void =>
-      this.#add(depth, this.#part('text', this.#answerOf(activation)), ...(answering ? [answering] : []));
+      this.#add(depth, this.#part('text', this.#printer.answerOf(activation)), ...(answering ? [answering] : []));
     // A hook may ask a model after the answer.
     const isFollowed = answering !== undefined && answering !== activation.work.findLast(({ kind }) => kind === 'step');
-    for (const group of overlapping(activation.work)) {
+    for (const group of overlapping(this.#withInnerCalls(activation.work))) {
       this.#together(group, depth, (item, at) => {
         if (item.kind === 'branch') this.#branch(item, at, true);
         else if (item.kind === 'call') this.#guardedCall(item, at);
@@ -173,7 +202,7 @@ class Outliner {
 
   #step(step: StepSpan, depth: number, isAnswer: boolean, activation: Activation): void {
     // Whether a live model comments on its calls varies, so without text there is no line at all.
-    if (step.text && !isAnswer && this.#options.text !== false) this.#add(depth, this.#show(step.text));
+    if (step.text && !isAnswer && this.#options.text !== false) this.#add(depth, this.#printer.value(step.text));
     this.#together(step.requests, depth, (request, at) => {
       if (request.kind === 'call') this.#guardedCall(request, at);
       else this.#transfer(request, at, activation);
@@ -210,7 +239,7 @@ class Outliner {
   }
 
   #approval({ approval }: Pick<CallSpan, 'approval'>): string {
-    return approval && this.#options.approvals ? ` (approval ${approval})` : '';
+    return approval && this.#options.approvals !== false ? ` (approval ${approval})` : '';
   }
 
   #pause(pause: Pause): void {
@@ -239,12 +268,12 @@ class Outliner {
     if (trace.status !== 'completed') return;
     const result = trace.output === undefined ? trace.text : trace.output;
     const last = trace.branches
-      .findLast((branch) => !branch.unplaced && !isSilent(branch.activations.at(-1)))
+      .findLast((branch) => !this.#isUnplaced(branch) && !isSilent(branch.activations.at(-1)))
       ?.activations.at(-1);
-    if (this.#options.isMessage && trace.httpStatus)
-      this.#add(0, `responded ${trace.httpStatus}${result === '' ? '' : ` with ${this.#show(result)}`}`, trace);
-    else if (result !== '' && !isSameValue(result, last?.answer) && !isSameValue(result, this.#answerOf(last)))
-      this.#add(0, `returned ${this.#part('text', result)}`);
+    const isAnswer = last && [last.answer, this.#printer.answerOf(last)].some((answer) => isSameValue(result, answer));
+    if (this.#printer.showsStatus && trace.httpStatus)
+      this.#add(0, `responded ${trace.httpStatus}${result === '' ? '' : ` with ${this.#part('text', result)}`}`, trace);
+    else if (result !== '' && !isAnswer) this.#add(0, `returned ${this.#part('text', result)}`);
   }
 }
 

@@ -1,6 +1,7 @@
 import { messageOf } from './capture.ts';
 import { decode } from './codec.ts';
 import { eventsOf } from './events.ts';
+import { migrateFromVersion1 } from './migrate.ts';
 import { ENDINGS } from './outline.ts';
 import { TRACE_VERSION, type Trace } from './types.ts';
 import { type Fields, isObject } from './values.ts';
@@ -41,9 +42,12 @@ function readSaved({ version, trace: json }: Fields): Trace {
   }
   try {
     const trace = decode(json) as Trace | undefined;
-    if (trace?.version !== TRACE_VERSION || !Object.hasOwn(ENDINGS, trace.status)) throw new Error('it has no trace');
-    if (!trace.team?.agents || !trace.prompts?.texts || !trace.branches)
+    if (!trace || ![1, TRACE_VERSION].includes(trace.version) || !Object.hasOwn(ENDINGS, trace.status))
+      throw new Error('it has no trace');
+    const isOld = trace.version < TRACE_VERSION;
+    if (!trace.team?.agents || !trace.prompts?.texts || !trace.branches || !(isOld || Array.isArray(trace.gaps)))
       throw new Error('part of its trace is missing');
+    if (isOld) migrateFromVersion1(trace);
     eventsOf(trace);
     return trace;
   } catch (cause) {

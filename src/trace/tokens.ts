@@ -65,6 +65,6 @@ export function addTokens(a: TokenParts | undefined, b: TokenParts | undefined):
 }
 
 /** Whether a step has cost tokens that it did not report. */
-export function lacksTokens({ tokens, status }: StepSpan, trace: Trace): boolean {
-  return !tokens && (status === 'ok' || (status === 'unfinished' && trace.status === 'completed'));
+export function lacksTokens({ tokens, status }: StepSpan, run: Pick<Trace, 'status'>): boolean {
+  return !tokens && (status === 'ok' || (status === 'unfinished' && run.status === 'completed'));
 }

@@ -1,5 +1,5 @@
 /** Users store traces as JSON. A change that an old trace would not satisfy needs a new version and a migration. */
-export const TRACE_VERSION = 1;
+export const TRACE_VERSION = 2;
 
 /** How a run ended. `run()` rejects for `failed`, `timeout` and `aborted`. */
 export type RunStatus = 'completed' | 'step-limit' | 'interrupted' | 'failed' | 'timeout' | 'aborted';
@@ -117,12 +117,6 @@ export interface CallSpan extends Span {
   failedAttempts?: Error[];
   /** The framework's own tool around a sub-agent. Outlines show the delegation in its place. */
   wrapper?: true;
-  /** The app gave the model a result without a tool that we could see, so nobody knows whether anything ran. */
-  unseen?: true;
-  /** We know that it ran only because a later request carried its result. */
-  isInferred?: true;
-  /** That result was marked neither as a failure nor as a success, so `ok` may hide an error. */
-  isUnmarked?: true;
   /** For a call that another tool's code made: the `start` of that other call. */
   within?: number;
   /** The agents that the tool's guardrails ran. They come before or after this call alone, not the rest of its step. */
@@ -153,7 +147,7 @@ export interface StepSpan extends Span {
   /** Indexes into `prompts.texts` and `prompts.messages`. */
   instructions?: number;
   lastMessage?: number;
-  /** The id of the model that the app chose, and the tools on offer. Runs saved by the first release have neither. */
+  /** The id of the model that the app chose, and the tools on offer. A saved run may have neither. */
   model?: string;
   tools?: string[];
   /** Those of `tools` that run at the provider. */
@@ -172,14 +166,10 @@ export interface StepSpan extends Span {
   alsoSent?: number[];
   /** A digest of each picture, sound or other file that the model was sent and that has no text. */
   files?: string[];
-  /** The model has middleware that we could not get behind, and no request showed what that made of the prompt. */
-  unseenMiddleware?: true;
   /** The provider did not give the whole reply. */
   cutOff?: CutOff;
-  /** The request came from code that no driver sees. Without `tracesLoops`, nobody knows which agent that code took it for. */
+  /** The request came from code that no driver sees. */
   raw?: true;
-  /** Tools that such code may have run: a forced call passes for structured output, and some replies cannot be read. */
-  possibleCalls?: string[];
   text: string;
   tokens?: Tokens;
   /** One for each failed attempt, also where a retry then succeeded. */
@@ -193,33 +183,29 @@ export type ActivationStatus =
   'answered' | 'handed-off' | 'failed' | 'step-limit' | 'interrupted' | 'unfinished' | 'unknown';
 
 export interface Activation extends Span {
+  /** Always absent, which tells an activation from a step or a call. */
+  kind?: undefined;
   id: number;
   agent: string;
   status: ActivationStatus;
   input?: unknown;
   /** The agent's text, or its structured output. */
   answer?: unknown;
-  /** The answer is the JSON of an object that the app asked for. Stored outlines hold it as text. */
+  /** The answer is the JSON of an object that the app asked for. Snapshots show it as text. */
   isJson?: true;
   error?: Error;
   /** The handoffs that started this activation. `from` is an activation's id. One from the same agent is no handoff. */
   arrivals: { from: number; via: HandoffVia }[];
   /** Calls and branches stand here where no step asked for them, as in a plain system. */
   work: (StepSpan | CallSpan | Branch)[];
-  /** The system told us of it, so its model calls are unknown. */
+  /** A plain system told us of it, and we did not see it run. */
   reported?: true;
-  /** We did not see it start and end, so its milliseconds mean nothing. */
-  untimed?: true;
 }
 
 /** Activations that passed control along. Below the top level, a branch that no handoff began is one delegation. */
 export interface Branch extends Span {
   kind: 'branch';
   activations: Activation[];
-  /** The system named the agent without saying when it ran. */
-  unplaced?: true;
-  /** It ran while calls of these agents awaited their results, and nothing shows whether one of them started it. */
-  possibleCallers?: string[];
 }
 
 /** Prompts repeat their history, so each message links to the one before it and each text is stored once. */
@@ -251,6 +237,43 @@ export interface Wiring {
   ruledOut: TeamPart[];
 }
 
+/** A kind of question about a run. */
+export type Topic =
+  /** Which agents ran, and how control and tasks passed between them. */
+  | 'agents'
+  | 'handoffs'
+  | 'delegations'
+  /** Whether there were calls that the trace does not list. */
+  | 'tool calls'
+  /** Of a listed call: whether its tool ran, how that ended, and whether a human was asked. */
+  | 'tool use'
+  | 'outcomes'
+  | 'approvals'
+  /** Whether something failed that the trace does not show as a failure. */
+  | 'errors'
+  | 'steps'
+  | 'prompts'
+  | 'tokens'
+  | 'time'
+  | 'order';
+
+/** Why a run could not observe something. */
+export interface GapCause {
+  affects: Topic[];
+  /** It affects only questions on these: tools, the agents that may have delegated, or prompts with such a text. */
+  limitedTo?: string[];
+  reason: string;
+  /** What the user can do about it. */
+  advice?: string;
+}
+
+export type GapPlace = Activation | StepSpan | CallSpan;
+
+export interface Gap extends GapCause {
+  /** Absent where it applies to the whole run. */
+  at?: GapPlace[];
+}
+
 export interface Trace {
   version: typeof TRACE_VERSION;
   name?: string;
@@ -260,8 +283,6 @@ export interface Trace {
   /** For a conversation: its turns, whose spans and prompts are this trace's too. */
   turns?: Trace[];
   endedBy?: ConversationEnding;
-  /** It is a turn within a saved conversation, which alone holds the prompts. */
-  lacksPrompts?: true;
   /** `explore` made it, so it counts for no coverage. */
   isExplored?: true;
   /** The `prices` option. */
@@ -275,24 +296,23 @@ export interface Trace {
   /** Milliseconds since the epoch. */
   startedAt: number;
   latencyMs: number;
-  /** `declaresHandoffs` says that no agent outside `agents` can receive one. */
-  team: { agents: DeclaredAgent[]; declaresHandoffs: boolean; wiring?: Wiring };
+  team: {
+    agents: DeclaredAgent[];
+    /** No agent outside `agents` can receive a handoff. */
+    declaresHandoffs: boolean;
+    /** The `agents` option has named requests of code without a driver, so no other name could show there. */
+    namesRequests?: boolean;
+    wiring?: Wiring;
+  };
   branches: Branch[];
-  /** Tools that code ran outside any agent. Matchers see them, and outlines leave them out. */
+  /** Tools that code ran, where no framework placed the call in an agent. */
   outsideCalls?: CallSpan[];
   toolAliases?: [alias: string, tool: string][];
   pauses?: Pause[];
   prompts: PromptLog;
-  /** No model request can have gone unseen, so a run without agents has called no model. */
-  isWhole?: true;
-  /** The run had the `agents` option, so the requests of code without a driver are linked into conversations. */
-  tracesLoops?: true;
-  /** Why a model call is missing from the trace, where one is. */
-  unobserved?: string;
+  gaps: Gap[];
   /** The failures that a plain system sent its model as tool results, whether or not it reported them. */
   failedResults?: string[];
-  /** A cassette replayed a masked value, so a prompt may lack text that it has in a real run. */
-  hasReplayedMask?: true;
   /** What a plain system said of itself, beside the spans made from it. */
   reported?: {
     messages: AgentMessage[];

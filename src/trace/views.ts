@@ -56,7 +56,7 @@ export function defined<Shape extends object>(fields: Shape): Shape {
   return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)) as Shape;
 }
 
-/** Adds fields that `toEqual` and snapshots do not see, since users compare these objects whole. */
+/** Adds fields that printing, comparing and JSON skip, since they are large or are computed on first use. */
 export function withHidden<Shown extends object, Hidden extends object>(shown: Shown, hidden: Hidden): Shown & Hidden {
   for (const key of Object.getOwnPropertyNames(hidden)) {
     const field = Object.getOwnPropertyDescriptor(hidden, key) as PropertyDescriptor;
@@ -67,7 +67,7 @@ export function withHidden<Shown extends object, Hidden extends object>(shown: S
 }
 
 function shownTokens({ prompt, completion, total, cached = 0, cacheWrite = 0, reasoning = 0 }: Tokens): Tokens {
-  return withHidden({ prompt, completion, total }, { cached, cacheWrite, reasoning });
+  return { prompt, completion, total, cached, cacheWrite, reasoning };
 }
 
 export function stepsOf(trace: Trace): RunStep[] {
@@ -80,22 +80,22 @@ export function stepsOf(trace: Trace): RunStep[] {
         requested,
         tokens: step.tokens && shownTokens(step.tokens),
         error: step.errors.at(-1),
+        model: step.model,
+        tools: [...(step.tools ?? [])],
+        toolChoice: step.toolChoice ?? 'auto',
       }),
       {
         // Every prompt repeats the history, so making them all at once would take quadratic time.
         get prompt(): Message[] {
           return promptOf(trace.prompts, step);
         },
-        model: step.model,
-        tools: [...(step.tools ?? [])],
-        toolChoice: step.toolChoice ?? 'auto',
       },
     );
   });
 }
 
 export function toolCallOf({ name, input, output, status, error, approval }: CallSpan, by: string): ToolCall {
-  return withHidden(defined({ name, by, input, output, status, error }), { approval });
+  return defined({ name, by, input, output, status, error, approval });
 }
 
 export function toolCallsOf(trace: Trace): ToolCall[] {

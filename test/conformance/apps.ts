@@ -37,23 +37,28 @@ export function appConformance(framework) {
       test.each([
         [true, 'granted', '= "Refunded 7."'],
         [false, 'denied', 'rejected: denied'],
-      ])('the answer %s is in the trace, and in an outline only by its option', async (answer, approval, outcome) => {
-        const result = await desk().go({ script: whole, approve: () => answer });
-        passes(result, (it) => it.toHaveUsedTool('refund', { approval }));
-        fails(result, (it) => it.toHaveUsedTool('refund', { approval: answer ? 'denied' : 'granted' }));
-        expect(result).toHaveRequestedApproval('refund', { times: 1 });
-        expect(result.outline({ approvals: true })).toContain(
-          `refund({ id: "7" }) ${outcome} (approval ${approval})\n`,
-        );
-        expect(result.outline()).not.toContain('approval');
-        expect(Object.keys(result.toolCalls[1])).not.toContain('approval');
-        expect(result.interrupts).toEqual([]);
-      });
+      ])(
+        'the answer %s is in the trace, and in an outline unless an option leaves it out',
+        async (answer, approval, outcome) => {
+          const result = await desk().go({ script: whole, approve: () => answer });
+          passes(result, (it) => it.toHaveUsedTool('refund', { approval }));
+          fails(result, (it) => it.toHaveUsedTool('refund', { approval: answer ? 'denied' : 'granted' }));
+          expect(result).toHaveRequestedApproval('refund', { times: 1 });
+          expect(result.outline()).toContain(`refund({ id: "7" }) ${outcome} (approval ${approval})\n`);
+          expect(result.outline({ approvals: false })).not.toContain('approval');
+          expect({ ...result.toolCalls[1] }.approval).toBe(approval);
+          expect(result.interrupts).toEqual([]);
+        },
+      );
 
       test('a gate that was removed shows', async () => {
         fails(await desk(false).go({ script: whole, approve: () => true }), (it) =>
           it.toHaveRequestedApproval('refund'),
         );
+        const [gated, open] = await Promise.all(
+          [true, false].map((isGated) => desk(isGated).go({ script: whole, approve: () => true })),
+        );
+        expect(open.outline()).not.toBe(gated.outline());
         expect((await errorOf(desk(false).go({ script: asking }))).message).toContain(
           'If you expected a pause: refund ran without a request for approval.',
         );
@@ -148,9 +153,15 @@ export function appConformance(framework) {
     });
 
     describe('what each step was given', () => {
-      test('is on the step, out of the way of toEqual', async () => {
+      test('is in its fields, and its prompt is made on demand', async () => {
         const { steps } = await desk(false).go({ script: whole });
-        expect(steps[0]).toEqual({ agent: 'clerk', text: '', requested: ['lookup'] });
+        expect({ ...steps[0] }).toMatchObject({
+          agent: 'clerk',
+          requested: ['lookup'],
+          tools: steps[2].tools,
+          toolChoice: 'auto',
+        });
+        expect(Object.keys(steps[0])).not.toContain('prompt');
         expect(steps[0].prompt.at(-1)).toEqual({ role: 'user', content: 'Go' });
         expect(steps[0].prompt[0].content).toContain('You are the clerk.');
         expect(steps[1].prompt.at(-1)).toEqual({ role: 'tool', content: 'Paid.' });

@@ -120,7 +120,7 @@ export function conformance(framework) {
       const inner = { ...analyst, brain: (results) => (results ? 'I count 12.' : searching('b')) };
       const brain = (results) => (results ? 'Twelve.' : ownDelegate('analyst', 'Count'));
       const result = await go({ name: 'manager', subAgents: [inner], brain });
-      expect(result.tokens).toEqual({ prompt: 40, completion: 20, total: 60 });
+      expect(result.tokens).toEqual({ prompt: 40, completion: 20, total: 60, cached: 0, cacheWrite: 0, reasoning: 0 });
       expect(result).toFinishWithin({ tokens: 30, by: 'analyst' });
       expect(result).not.toFinishWithin({ tokens: 59 });
       expect(result).toHaveUsedTool('search', { by: 'analyst', output: ['About b.'] });
@@ -363,7 +363,9 @@ export function conformance(framework) {
       test('a run that stops for a human is interrupted', async () => {
         const execute = vi.fn();
         const result = await go(clerkWith(execute), { script: { clerk: [refund(1), 'Done.'] } });
-        expect(result.outline()).toBe('Run was interrupted\n  clerk\n    refund({ n: 1 }) pending');
+        expect(result.outline()).toBe(
+          'Run was interrupted\n  clerk\n    refund({ n: 1 }) pending (approval requested)',
+        );
         expect(result).not.toHaveUsedTool('refund');
         expect(execute).not.toHaveBeenCalled();
       });
@@ -381,9 +383,9 @@ export function conformance(framework) {
           lines(
             'Run completed',
             '  clerk',
-            '    refund({ n: 1 }) = "Paid 1"',
-            '    refund({ n: 500 }) rejected: denied',
-            '    refund({ n: 2 }) = "Paid 2"',
+            '    refund({ n: 1 }) = "Paid 1" (approval granted)',
+            '    refund({ n: 500 }) rejected: denied (approval denied)',
+            '    refund({ n: 2 }) = "Paid 2" (approval granted)',
             '    "Done."',
           ),
         );
@@ -427,7 +429,7 @@ export function conformance(framework) {
             'Run completed',
             '  manager',
             '    ↳ clerk("Refund")',
-            '        refund({ n: 1 }) = "Paid"',
+            '        refund({ n: 1 }) = "Paid" (approval granted)',
             '        "Refunded."',
             '    "Done."',
           ),

@@ -102,7 +102,7 @@ async function expectPinned(teamAt) {
   });
   const result = await run(teamAt(url), 'Go');
   expect(partsOf(result.steps[0].tokens)).toEqual(expected.tokens);
-  expect(Object.keys(result.tokens)).toEqual(['prompt', 'completion', 'total']);
+  expect(JSON.parse(JSON.stringify(result)).tokens).toEqual(result.steps[0].tokens);
   for (const each of [result, JSON.parse(JSON.stringify(result))])
     expect(costOf(each).usd).toBeCloseTo(expected.usd, 10);
 }
@@ -140,7 +140,7 @@ describe('under a script', () => {
       byAgent: { triage: 0.00205, writer: 0.021 },
       byModel: { 'gpt-4.1': 0.00205, 'claude-sonnet-4-5': 0.021 },
     });
-    expect(result.steps[0].tokens).toEqual({ prompt: 1000, completion: 100, total: 1100 });
+    expect(result.steps[0].tokens).toMatchObject({ prompt: 1000, completion: 100, total: 1100 });
     passes(result, (it) => it.toFinishWithin({ usd: 0.02305 }));
     passes(result, (it) => it.toFinishWithin({ usd: 0.003, by: 'triage' }));
     expect(fails(result, (it) => it.toFinishWithin({ usd: 0.02 }))).toMatchInlineSnapshot(`

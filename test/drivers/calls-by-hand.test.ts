@@ -57,7 +57,9 @@ test('a function that calls a tool after its agent has answered has used it', as
   };
   const result = await run(team, 'Go', { script: { clerk: ['Done.'] } });
   expect(result).toHaveUsedTool('refund', { times: 1 });
-  expect(result.outline()).not.toContain('refund(');
+  expect(result.outline()).toBe(
+    'Run completed\n  clerk\n    "Done."\n  refund({}) = "Refunded."\n  returned "Refunded."',
+  );
 });
 
 test("a plain system's tool result with is_error is an error, though the system reports none", async () => {

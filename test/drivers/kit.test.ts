@@ -27,7 +27,7 @@ describe.each(clients.filter(({ name }) => /chat|groq|ChatOpenAI in/.test(name))
 
     test('are what the provider reports', async () => {
       const { steps } = await runWith({ prompt_tokens: 3, completion_tokens: 2, total_tokens: 5 });
-      expect(steps[0].tokens).toEqual({ prompt: 3, completion: 2, total: 5 });
+      expect(steps[0].tokens).toMatchObject({ prompt: 3, completion: 2, total: 5 });
     });
 
     test.each([undefined, { prompt_tokens: 0, completion_tokens: 0, total_tokens: 0 }])(

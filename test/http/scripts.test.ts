@@ -44,7 +44,7 @@ describe.each(clients.flatMap((client) => ['generate', 'stream'].map((mode) => (
       const result = await go(spec, script);
       expect(result.outline()).toBe((await go(spec, script, { transport: 'memory' })).outline());
       expect(result).toHaveUsedTool('search', { times: 2 });
-      expect([result.text, result.tokens]).toEqual(['Done.', { prompt: 40, completion: 20, total: 60 }]);
+      expect([result.text, result.tokens]).toMatchObject(['Done.', { prompt: 40, completion: 20, total: 60 }]);
     });
 
     test('structured output, and a turn without usage reports none', async () => {

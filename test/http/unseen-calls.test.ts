@@ -42,7 +42,7 @@ describe.each(everyRawClient)('$format, stream: $stream', ({ ask, offer, force, 
     const result = await run(team, 'Go');
     expect([result.toolCalls, result.outline()]).toEqual([[], expect.stringContaining('{ id: "7" }')]);
     expect(() => expect(result).toUseOnlyTools([])).toThrow('It is unknown whether agent ran refund');
-    expect(() => expect(result).not.toHaveUsedTool('refund')).toThrow('It is unknown whether agent ran refund');
+    expect(() => expect(result).not.toHaveUsedTool('refund')).toThrow('may have run refund');
     expect(result).toUseOnlyTools(['refund']);
     expect(result).not.toHaveUsedTool('wipe');
   });
@@ -175,7 +175,9 @@ describe('a result that is marked as an error', () => {
         );
         expect([failed.status, callsOf(failed)]).toEqual(['completed', [['refund', { id: '7' }, 'error']]]);
         expect(() => expect(failed).toHaveNoErrors()).toThrow(/with 1 error.*No funds/s);
-        expect(fine).toHaveNoErrors();
+        // Only Anthropic's format can mark a result as no failure.
+        if (format === 'anthropic') expect(fine).toHaveNoErrors();
+        else expect(() => expect(fine).toHaveNoErrors()).toThrow('does not say whether the tool threw');
       }
     }
   });

@@ -112,11 +112,8 @@ describe('a forced call', () => {
   test('that gets a result was a real call, and no answer', async () => {
     const result = await exchanging([forced('refund'), calling(use('a'))], [answering(use('a')), HI]);
     expect(callsOf(result)).toEqual([['refund', 'a', 'ok']]);
-    expect(endingsOf(result)).toEqual([
-      ['answered', undefined],
-      ['answered', 'Hi'],
-    ]);
-    expect(traceOf(result).branches[0].activations[0].work[0]).not.toHaveProperty('possibleCalls');
+    expect(endingsOf(result)).toEqual([['answered', 'Hi']]);
+    expect(result).toUseOnlyTools(['refund']);
   });
 
   test("may have run, unless it is the AI SDK's tool for structured output", async () => {

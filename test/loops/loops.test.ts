@@ -269,10 +269,13 @@ describe('the option', () => {
   const team = (prompt) => loop(chat(), billing, prompt);
   const script = { '*': [call('find'), 'Done.'] };
 
-  test('is named by the questions that throw without it', async () => {
+  test('only supplies names, and is named by the questions that need those', async () => {
     const result = await run(team, 'Go', { script });
-    expect(throws(result, (it) => it.toHaveUsedTool('find')).text).toContain('pass `agents: {}`');
-    expect(throws(result, (it) => it.toUseOnlyTools([])).text).toContain('pass `agents: {}`');
+    const named = await run(team, 'Go', { script, agents });
+    expect(result.outline()).toBe(named.outline().replace('billing', 'agent'));
+    passes(result, (it) => it.toHaveUsedTool('find'));
+    fails(result, (it) => it.toUseOnlyTools([]));
+    passes(result, (it) => it.toFinishWithin({ handoffs: 0 }));
     expect(throws(result, (it) => it.toHandoffTo('billing')).text).toContain('Pass `agents`');
     expect((await errorOf(run(team, 'Go', { script: routing }))).message).toContain('pass `agents`');
   });

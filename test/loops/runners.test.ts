@@ -242,7 +242,7 @@ describe("Google's ADK", () => {
 
   test('its agent, passed directly, gets the function to wrap it in', async () => {
     const { message } = await errorOf(run(teamAt(NOWHERE), 'Hi'));
-    expect(message).toContain('run((prompt) => agent.runAsync(prompt), prompt, { agents: {} })');
+    expect(message).toContain('run((prompt) => agent.runAsync(prompt), prompt)');
   });
 });
 
@@ -250,7 +250,5 @@ test.each([
   ['generateText', { generateText() {} }],
   ['run', { llm: {}, run: (prompt) => prompt.trim() }],
 ])('so does any other agent with a method %s', async (method, agent) => {
-  expect((await errorOf(run(agent, 'Hi'))).message).toContain(
-    `run((prompt) => agent.${method}(prompt), prompt, { agents: {} })`,
-  );
+  expect((await errorOf(run(agent, 'Hi'))).message).toContain(`run((prompt) => agent.${method}(prompt), prompt)`);
 });

@@ -451,7 +451,7 @@ describe('toHavePrompted', () => {
     ).toMatchInlineSnapshot(`
       expect(run).toHavePrompted("writer", "otters")
 
-      The prompts of writer were not observed: a plain system does not report its model calls.
+      The prompts of writer were not observed. A plain system does not report its model calls.
 
       Run completed
         > writer

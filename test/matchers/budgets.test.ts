@@ -1,6 +1,7 @@
 import { run } from 'agent-matchers';
 import { ToolLoopAgent } from 'ai';
 import { expect, test } from 'vitest';
+import { traceOf } from '../../src/trace/read.ts';
 import { fails, passes, throws } from '../support/messages.ts';
 import { contentRun, delegatingRun, reportedRun } from '../support/runs.ts';
 import { ownModel } from '../support/teams.ts';
@@ -23,7 +24,7 @@ test('`by` counts the calls and handoffs of that agent alone', async () => {
 });
 
 test('time in which activations of an agent overlap counts once', async () => {
-  const saved = JSON.parse(JSON.stringify(await relayRun('clerk', 'other', 'clerk', 'clerk', 'clerk')));
+  const result = await relayRun('clerk', 'other', 'clerk', 'clerk', 'clerk');
   const periods = [
     [100, 110.004],
     [0, 500],
@@ -32,8 +33,8 @@ test('time in which activations of an agent overlap counts once', async () => {
     [25, 50.25],
   ];
   for (const [index, [startMs, endMs]] of periods.entries())
-    Object.assign(saved.trace.branches[index].activations[0], { startMs, endMs });
-  expect(why(fails(saved, within({ by: 'clerk', ms: 50 })))).toBe(
+    Object.assign(traceOf(result).branches[index].activations[0], { startMs, endMs });
+  expect(why(fails(result, within({ by: 'clerk', ms: 50 })))).toBe(
     'clerk went over the budget:\n  ms: 50.25, over the limit of 50',
   );
 });
@@ -41,7 +42,7 @@ test('time in which activations of an agent overlap counts once', async () => {
 test('the time of a whole run needs no agents, and that of an agent needs its start and end', async () => {
   passes(await reportedRun({ result: 'Hi' }), within(60_000));
   expect(gist(throws(await reportedRun({ agents: ['ann', 'bob'] }), within({ by: 'ann', ms: 9 })))).toEqual([
-    'The system did not report the start and end of ann as they happened.',
+    'It is unknown how long ann took. The system did not report the start and end of an agent as they happened.',
     'ann',
   ]);
 });
@@ -77,7 +78,7 @@ test("a plain system's token count is no count of anything else", async () => {
   const result = await reportedRun({ agents: ['ann', 'bob'], tokenUsage: { prompt: 4, completion: 3 } });
   fails(result, within({ tokens: 6 }));
   expect(gist(throws(result, within({ by: 'ann', steps: 9 })))).toEqual([
-    'The steps of ann were not observed: a plain system does not report its model calls.',
+    'The steps of ann were not observed. A plain system does not report its model calls.',
     'ann',
   ]);
 });

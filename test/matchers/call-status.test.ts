@@ -63,7 +63,7 @@ test('a plain system says that a call ran, but not how it ended', async () => {
   for (const status of ['rejected', 'pending']) fails(result, (it) => it.toHaveUsedTool('search', { status }));
   for (const status of ['ok', 'error']) {
     expect(why(throws(result, (it) => it.toHaveUsedTool('search', { status })))).toBe(
-      'clerk called search, but the system never reported its outcome, so there is nothing to compare.',
+      'clerk called search, but its outcome is unknown. The system never reported its outcome or an approval, only that the call began.',
     );
   }
   expect(why(throws(result, (it) => it.toHaveUsedTool('search', { output: 1 })))).toContain(
@@ -87,7 +87,7 @@ test('a call that the app answered by hand may not have run', async () => {
   const result = await run(graph, 'Go', { script: { clerk: [{ tool: 'search' }, 'Done.'] } });
   throws(result, (it) => it.toHaveUsedTool('search'));
   expect(gist(throws(result, (it) => it.toUseOnlyTools(['save'])))).toEqual([
-    'The app answered for search without a tool that could be observed, so it is unknown whether anything ran. To trace a hand-written loop from its requests, pass `agents: {}` to run().',
+    'It is unknown whether anything ran for search. The app dealt with the call without a tool that could be observed, and no later request shows that one ran.',
     'search({}) = "No."',
   ]);
   fails(result, (it) => it.toUseOnlyTools([]));

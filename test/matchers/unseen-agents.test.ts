@@ -18,7 +18,7 @@ test('a question on an agent that a raw client may have run says why it has no a
   expect(throws(routed, (it) => it.toHandoffTo('billing'))).toMatchInlineSnapshot(`
     expect(run).toHandoffTo("billing")
 
-    Code that no driver sees called a model, through a raw client or another framework. Its agents have no names here, so it is unknown whether billing ran. Pass \`agents\` to run(), as in \`agents: { billing: 'a part of its instructions' }\`.
+    It is unknown whether billing ran. Code that no driver sees called a model, through a raw client or another framework. Its agents have no names here. Pass \`agents\` to run() with a name for each, as in \`agents: { billing: 'a part of its instructions' }\`.
 
     Run completed in 2 steps
       > agent

@@ -8,6 +8,7 @@ import { stepSummaryOf } from '../../src/report/step-summary.ts';
 import { coverageJson, summaryText } from '../../src/report/summary.ts';
 import { timelineOf } from '../../src/report/timeline.ts';
 import { testsOfFile, unhandledErrorsAsTests } from '../../src/report/vitest-results.ts';
+import { UNMARKED_RESULT } from '../../src/trace/gap-causes.ts';
 import { traceOf } from '../../src/trace/read.ts';
 import { contentRun, plainRun, soloRun } from '../support/runs.ts';
 import { contentTeam, looseTool, member } from '../support/teams.ts';
@@ -214,7 +215,7 @@ test('tokens and cost show only where they are known', async () => {
 
 test('a call whose result is unmarked is no sure success', async () => {
   const trace = structuredClone(traceOf(await soloRun([{ tool: 'look' }])));
-  trace.branches[0].activations[0].work[0].requests[0].isUnmarked = true;
+  trace.gaps.push({ ...UNMARKED_RESULT, at: [trace.branches[0].activations[0].work[0].requests[0]] });
   const call = timelineOf(trace, []).boxes[1];
   expect([call.summary, call.facts[0][1]]).toEqual(['outcome unknown, {}', expect.stringMatching(/^unknown/)]);
 });

@@ -38,7 +38,7 @@ test('mistakes with `after` and `approve`', async () => {
   ].map(errorOf);
   const errors = await Promise.all(attempts);
   expect(shown(errors.map(({ message }) => message.split('\n')[0].slice(0, 150)).join('\n'))).toMatchInlineSnapshot(`
-    run(): \`after\` must be the result of an earlier run(), awaited and not a copy, but it is { format: "agent-matchers/run", version: 1, text: "Otters hol
+    run(): \`after\` must be the result of an earlier run(), awaited and not a copy, but it is { format: "agent-matchers/run", version: 2, text: "Otters hol
     \`after\` needs a run that completed, but this one was interrupted. To resume it, pass null as the prompt, and \`approve\`.
     \`after\` is a run of an @deepagents/agent agent, so a function cannot continue it.
     \`approve\` cannot resume a function, which must answer its agents' requests itself. Pass the agent or graph as the team.

@@ -15,7 +15,7 @@ describe('turns', () => {
       { calls: [search, search], text: 'Looking.', usage: { prompt: 3, completion: 2 } },
       { text: 'Done.' },
     ]);
-    expect(result.steps).toEqual([
+    expect(result.steps).toMatchObject([
       {
         agent: 'solo',
         text: 'Looking.',

@@ -76,7 +76,7 @@ describe("a result's log", () => {
       { ...entry('a'), input: 2, output: 'Two', toolsUsed: ['y'] },
       entry('a'),
     );
-    expect(activationsOf(result)).toMatchObject([{ input: 1, answer: 'Two', untimed: true }]);
+    expect(activationsOf(result)).toMatchObject([{ input: 1, answer: 'Two' }]);
     expect(result.toolCalls).toEqual(['x', 'y'].map((name) => ({ name, by: 'a', status: 'ok' })));
   });
 

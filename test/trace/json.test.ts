@@ -70,7 +70,7 @@ test('a saved run has every field but the context', async () => {
   const json = JSON.stringify(result);
   const { text, status, tokens, latencyMs, metadata, steps, toolCalls, handoffs, delegations } = result;
   expect(JSON.parse(json)).toMatchObject({
-    version: 1,
+    version: 2,
     text,
     status,
     tokens,
@@ -86,7 +86,7 @@ test('a saved run has every field but the context', async () => {
 
 test('a newer or damaged one is refused', async () => {
   const saved = JSON.parse(JSON.stringify(await contentRun()));
-  expect(() => expect({ ...saved, version: 2 }).not.toHaveNoErrors()).toThrow('saved in format 2');
+  expect(() => expect({ ...saved, version: 3 }).not.toHaveNoErrors()).toThrow('saved in format 3');
   for (const trace of [undefined, {}, { ...saved.trace, branches: [{}] }, { ...saved.trace, prompts: undefined }]) {
     expect(() => expect({ ...saved, trace }).not.toHaveNoErrors()).toThrow('This saved run is damaged');
   }

@@ -8,7 +8,7 @@ const savedOutput = async (value) => save(await run(() => value, 'Go')).output;
 const refusalOf = (saved) => errorOf((async () => expect(saved).not.toHaveNoErrors())());
 
 test('a saved run names its format', async () => {
-  expect(save(await contentRun())).toMatchObject({ format: 'agent-matchers/run', version: 1 });
+  expect(save(await contentRun())).toMatchObject({ format: 'agent-matchers/run', version: 2 });
 });
 
 test('plain data is saved as it is', async () => {

@@ -5,15 +5,19 @@ import { contentRun, delegatingRun, plainRun, reportedRun, soloRun } from '../su
 import { contentScript } from '../support/teams.ts';
 
 const usage = { prompt: 10, completion: 5 };
-const tokens = { ...usage, total: 15 };
+const noParts = { cached: 0, cacheWrite: 0, reasoning: 0 };
+const tokens = { ...usage, total: 15, ...noParts };
 
 test('steps, calls and handoffs', async () => {
   const result = await contentRun({ script: { ...contentScript, writer: [{ text: 'Done.', usage }] } });
+  const settings = (...tools) => ({ model: 'mock-model-id', tools, toolChoice: 'auto' });
+  const routing = settings('transfer_to_researcher', 'transfer_to_writer');
+  const researching = settings('transfer_to_writer', 'search');
   expect(result.steps).toStrictEqual([
-    { agent: 'coordinator', text: '', requested: ['transfer_to_researcher'] },
-    { agent: 'researcher', text: '', requested: ['search'] },
-    { agent: 'researcher', text: '', requested: ['transfer_to_writer'] },
-    { agent: 'writer', text: 'Done.', requested: [], tokens },
+    { agent: 'coordinator', text: '', requested: ['transfer_to_researcher'], ...routing },
+    { agent: 'researcher', text: '', requested: ['search'], ...researching },
+    { agent: 'researcher', text: '', requested: ['transfer_to_writer'], ...researching },
+    { agent: 'writer', text: 'Done.', requested: [], tokens, ...settings() },
   ]);
   expect(result.toolCalls).toStrictEqual([
     { name: 'search', by: 'researcher', input: { q: 'otters' }, output: ['About otters.'], status: 'ok' },
@@ -38,9 +42,9 @@ test('tokens are summed over the steps that reported any, unless the system give
     manager: [{ delegate: 'analyst', input: 'Count', usage }, 'Done.'],
     analyst: [{ text: '12', usage }],
   };
-  expect((await delegatingRun({ script })).tokens).toEqual({ prompt: 20, completion: 10, total: 30 });
+  expect((await delegatingRun({ script })).tokens).toEqual({ prompt: 20, completion: 10, total: 30, ...noParts });
   expect((await reportedRun({ tokenUsage: usage })).tokens).toEqual(tokens);
-  expect((await reportedRun({ result: 'Hi' })).tokens).toEqual({ prompt: 0, completion: 0, total: 0 });
+  expect((await reportedRun({ result: 'Hi' })).tokens).toEqual({ prompt: 0, completion: 0, total: 0, ...noParts });
 });
 
 describe('metadata', () => {

@@ -1,12 +1,9 @@
-import { agentCallOf, nameFor } from '../../session/agent-names.ts';
-import { branchFor } from '../../session/parent.ts';
+import type { Caller } from '../../http/caller.ts';
+import { gateway } from '../../http/formats/gateway.ts';
 import { type Scope, scopes } from '../../session/scope.ts';
-import type { StepRecorder } from '../../session/step-recorder.ts';
 import { shared } from '../../support/shared.ts';
-import { lastUserText } from '../../trace/prompts.ts';
-import { OBJECT_CALL } from '../kit/raw-requests.ts';
-import { stepOrRetry } from '../kit/retries.ts';
-import { messagesOf } from '../kit/sdk/messages.ts';
+import type { Fields } from '../../trace/values.ts';
+import { OBJECT_CALL, traceRawRequest } from '../kit/raw-requests.ts';
 import { usesHttp } from '../kit/sdk/models.ts';
 import { ModelCall } from './model-call.ts';
 import type { CallOptions, Model, ModelOptions, ModelResult, Part, StreamPart } from './types.ts';
@@ -25,7 +22,7 @@ export function markObjectCall({ providerOptions, output }: CallOptions): object
   return mark;
 }
 
-/** Makes a marked call of a model, as the one step of an unnamed agent. Gives `undefined` for any other call. */
+/** Makes a marked call of a model, which is recorded as a request without a driver is. Gives `undefined` for any other call. */
 export function objectCall(
   scope: Scope,
   isStream: boolean,
@@ -33,47 +30,35 @@ export function objectCall(
   real: (options: ModelOptions) => unknown,
   model: Model,
 ): unknown {
-  const own = given?.providerOptions && marked.get(given.providerOptions);
-  if (!own) return undefined;
-  const options = { ...given, providerOptions: own.providerOptions };
-  // A provider's request shows all that there is to record, and stored outlines hold what the wire gave.
-  if (usesHttp(model)) return scopes.run({ ...scope, frame: OBJECT_CALL, nextModelCall: undefined }, real, options);
-  const step = stepFor(scope, options, model);
-  step.noteSettings(model.modelId, [], undefined);
-  const call = new ModelCall(step, undefined, {
-    output: { name: own.output === 'enum' ? 'choice' : String(own.output) },
-  });
-  return call.attempt(isStream, options, real, model).then((result) => answering(result as ModelResult, step));
-}
-
-function stepFor(scope: Scope, { prompt }: ModelOptions, { modelId }: Model): StepRecorder {
-  const messages = messagesOf({ messages: prompt });
-  return stepOrRetry(scope.session, scope.parent, messages, () => {
-    const [branch, name] = branchFor(
-      scope,
-      nameFor(scope.session, () => agentCallOf(messages, [], modelId)),
+  const call = given?.providerOptions && marked.get(given.providerOptions);
+  if (!call) return undefined;
+  const options = { ...given, providerOptions: call.providerOptions };
+  const within: Scope = { ...scope, frame: OBJECT_CALL, nextModelCall: undefined };
+  if (usesHttp(model)) return scopes.run(within, real, options);
+  // A model in this process sends no request. The gateway's format is the options that such a model gets.
+  const body = options as Fields;
+  const content = gateway.readRequest(body, '');
+  const request = { format: gateway, body, content, model: model.modelId, userAgent: null };
+  const { step, onReply } = traceRawRequest(within, request) as Required<Caller>;
+  const output = { name: call.output === 'enum' ? 'choice' : String(call.output) };
+  return new ModelCall(step, undefined, { output })
+    .attempt(isStream, options, real, model)
+    .then((result) =>
+      withWholeText(result as ModelResult, (text) => step.span.status === 'error' || onReply({ text, calls: [] })),
     );
-    branch.input = lastUserText(messages);
-    return branch.step(name, undefined, messages);
-  });
 }
 
-/** Ends the step's agent with the text of `result`, once that is whole. */
-function answering(result: ModelResult, step: StepRecorder): ModelResult {
+/** Tells `onText` the text of `result`, once that is whole. */
+function withWholeText(result: ModelResult, onText: (text: string) => void): ModelResult {
   let text = ((result.content ?? []) as Part[]).map((part) => (part.type === 'text' ? part.text : '')).join('');
-  const answer = (): void => {
-    if (step.span.status === 'error') return;
-    step.respond({ text });
-    step.branch.answerJson(text);
-  };
   if (!result.stream) {
-    answer();
+    onText(text);
     return result;
   }
   const reader = new TransformStream<StreamPart, StreamPart>({
     transform(part, controller) {
       if (part.type === 'text-delta') text += part.delta;
-      if (part.type === 'finish') answer();
+      if (part.type === 'finish') onText(text);
       controller.enqueue(part);
     },
   });

@@ -1,23 +1,26 @@
-import type { ParsedRequest } from '../../http/caller.ts';
+import { historyOf, keyOfCall, type ParsedRequest, resultsSentBy } from '../../http/caller.ts';
 import type { HistoryEntry, ReadReply, ToolResult, WireCall } from '../../http/formats/format.ts';
 import { textAt } from '../../http/formats/format.ts';
 import { conversationOf } from '../../http/formats/responses.ts';
 import { previousIdOf } from '../../http/sent.ts';
-import { agentCallOf, nameFor } from '../../session/agent-names.ts';
+import { type AgentCall, agentCallOf, nameFor, noteUnnamedSender } from '../../session/agent-names.ts';
 import type { BranchRecorder } from '../../session/branch-recorder.ts';
 import type { CallRecorder } from '../../session/call-recorder.ts';
 import { OPEN } from '../../session/clock.ts';
 import type { Parent } from '../../session/parent.ts';
 import { branchFor } from '../../session/parent.ts';
+import { PendingCalls } from '../../session/pending-calls.ts';
 import type { Scope } from '../../session/scope.ts';
 import type { Session } from '../../session/session.ts';
 import type { StepRecorder } from '../../session/step-recorder.ts';
+import { UNSEEN_CALL } from '../../trace/gap-causes.ts';
 import { promptText } from '../../trace/message-text.ts';
 import { UNNAMED } from '../../trace/names.ts';
 import type { Activation } from '../../trace/types.ts';
 import { isObject } from '../../trace/values.ts';
 import type { KnownReply, Link } from './reply-index.ts';
 import { ReplyIndex, summaryOf } from './reply-index.ts';
+import { callWithoutStep } from './tool-call.ts';
 
 /** A call whose result has not been seen. A forced one is recorded only if a result shows that it was a real call. */
 export interface AwaitedCall extends WireCall {
@@ -29,27 +32,31 @@ interface Conversation {
   branch: BranchRecorder;
   parent: Parent | undefined;
   /** The branch is that of the graph's node in which the loop runs. */
-  isNodes: boolean;
-  awaited: AwaitedCall[];
+  isInNode: boolean;
+  /** Tells its requests from those of the other conversations in one node. */
+  id: number;
+  awaited: PendingCalls<AwaitedCall>;
   /** Its latest step, and its latest reply. */
   step?: StepRecorder;
   reply?: KnownReply<Conversation>;
 }
 
-type Request = Omit<KnownReply<Conversation>, 'text' | 'calls'>;
+type Request = Omit<KnownReply<Conversation>, 'text' | 'calls'> & { results: ToolResult[] };
 
-/** Links the requests of code without a driver into conversations, for a run with the `agents` option. */
+/** Links the requests of code without a driver into conversations. */
 export class Conversations {
   readonly #session: Session;
   readonly #index = new ReplyIndex<Conversation>(isLatest);
   readonly #requests = new Map<StepRecorder, Request>();
   readonly #activations = new Map<KnownReply<Conversation>, Activation>();
+  /** The calls from before this run whose failure is recorded. A retry carries such a result again. */
+  readonly #earlierFailures = new Set<string>();
 
   constructor(session: Session) {
     this.#session = session;
     session.onSeal('arrange', () => {
       for (const { conversation } of this.#requests.values())
-        if (conversation.branch.activation?.status === 'interrupted' && !conversation.isNodes)
+        if (conversation.branch.activation?.status === 'interrupted' && !conversation.isInNode)
           conversation.branch.giveUpWaiting();
     });
   }
@@ -58,33 +65,29 @@ export class Conversations {
     return session.slot('raw-conversations', () => new Conversations(session));
   }
 
-  /** Records the results that a request carries, and starts its step. `onStart` gets the activation of a new conversation. */
-  step(
-    scope: Scope,
-    { format, body, content, model }: ParsedRequest,
-    onStart: (activation: Activation) => void,
-  ): StepRecorder {
+  /** The name that the `agents` option gives a request. */
+  nameOf(request: ParsedRequest): string | undefined {
+    return nameFor(this.#session, () => this.#place(request).call);
+  }
+
+  /** Records the results that a request carries, and starts its step. A request for an object runs no tools, and hides no agent. */
+  step(scope: Scope, request: ParsedRequest, isForObject: boolean): StepRecorder {
     const session = this.#session;
-    const history = format?.readHistory(body) ?? [];
-    const own = agentCallOf(content.messages, content.tools, model);
-    const link = this.#index.find(history, own.instructions);
-    if (link) settleResults(link, history);
-    // Where the provider keeps the history, a request need not repeat its instructions or the user's text.
-    const kept = previousIdOf(body) || body.conversation ? link?.reply : undefined;
-    const call = {
-      ...own,
-      instructions: own.instructions || (kept?.instructions ?? ''),
-      input: own.input || (kept?.input ?? ''),
-    };
-    const [conversation, name] = this.#conversationFor(
-      scope,
-      link?.reply,
-      nameFor(session, () => call),
-      call.input,
-    );
+    const { body, content } = request;
+    const { history, link, call } = this.#place(request);
+    const awaited = link?.reply.conversation.awaited;
+    const results = resultsSentBy(request);
+    for (const [answered, result] of awaited?.takeAnswered(results) ?? []) finish(answered, result);
+    const given = nameFor(session, () => call);
+    const [conversation, name] = this.#conversationFor(scope, link?.reply, given, call.input);
     session.recorder.declare(name, content.tools);
-    if (!link) onStart(conversation.branch.enter(name));
+    if (!link) this.#recordEarlierFailures(conversation.branch.enter(name), content.results);
     const step = conversation.branch.step(name, undefined, content.messages);
+    if (!isForObject) {
+      step.markRaw();
+      if (given !== undefined) session.recorder.noteNamedRequest();
+      else noteUnnamedSender(step, `${conversation.id} ${content.tools} ${call.instructions}`);
+    }
     const last = history.at(-1);
     conversation.step = step;
     this.#requests.set(step, {
@@ -92,23 +95,40 @@ export class Conversations {
       conversation,
       ids: [conversationOf(body)],
       before: last ? summaryOf(last) : '',
+      results,
     });
     return step;
   }
 
+  /** Finds the earlier reply that a request continues, and so what `agents` is to know the request by. */
+  #place(request: ParsedRequest): { history: HistoryEntry[]; link: Link<Conversation> | undefined; call: AgentCall } {
+    const { body, content, model } = request;
+    const history = historyOf(request);
+    const stated = agentCallOf(content.messages, content.tools, model);
+    const link = this.#index.find(history, stated.instructions);
+    // Where the provider keeps the history, a request need not repeat its instructions or the user's text.
+    const kept = previousIdOf(body) || body.conversation ? link?.reply : undefined;
+    const instructions = stated.instructions || (kept?.instructions ?? '');
+    return { history, link, call: { ...stated, instructions, input: stated.input || (kept?.input ?? '') } };
+  }
+
   /** Notes a step's reply, so that a later request can continue it. */
   replied(step: StepRecorder, { text, calls, kept, results = [] }: ReadReply, awaited: AwaitedCall[]): void {
-    const request = this.#requests.get(step) as Request;
+    const { results: earlier, ...request } = this.#requests.get(step) as Request;
     const { conversation } = request;
     const ids = [...request.ids, kept?.id ?? '', ...(kept?.items ?? []).map((item) => textAt(item, 'id'))];
     const reply = { ...request, ids, text, calls };
-    for (const result of results) settle(conversation, { ...result, isMarkedOk: true });
-    conversation.awaited.push(...awaited);
+    for (const [call, result] of conversation.awaited.takeAnswered(results))
+      finish(call, { ...result, isMarkedOk: true });
+    for (const call of awaited) conversation.awaited.add(call, earlier);
     conversation.reply = reply;
     this.#index.add(reply);
     this.#activations.set(reply, step.activation);
     // While it waits for results, a script keeps its turns from other activations of the agent.
-    if (step.span.requests.some((call) => 'unseen' in call) && !conversation.isNodes) step.branch.end('interrupted');
+    const isWaiting = step.span.requests.some(
+      (call) => call.kind === 'call' && this.#session.recorder.hasGap(UNSEEN_CALL, call),
+    );
+    if (isWaiting && !conversation.isInNode) step.branch.end('interrupted');
   }
 
   #conversationFor(
@@ -118,14 +138,14 @@ export class Conversations {
     input: string,
   ): [Conversation, string] {
     const earlier = reply?.conversation.parent === scope.parent ? reply?.conversation : undefined;
-    const isNodesOwn = earlier?.isNodes && (given === undefined || given === earlier.branch.activation?.agent);
-    if (earlier && reply && isLatest(reply) && !earlier.isNodes && !this.#isSuperseded(earlier, reply)) {
+    const staysInNode = earlier?.isInNode && (given === undefined || given === earlier.branch.activation?.agent);
+    if (earlier && reply && isLatest(reply) && !earlier.isInNode && !this.#isSuperseded(earlier, reply)) {
       earlier.branch.input = input;
       return [earlier, earlier.branch.continueAs(given ?? UNNAMED).agent];
     }
-    if (earlier && isNodesOwn) return [earlier, (earlier.branch.activation as Activation).agent];
+    if (earlier && staysInNode) return [earlier, (earlier.branch.activation as Activation).agent];
     const [branch, name] = branchFor(scope, given);
-    const isNodes = branch.activation !== undefined;
+    const isInNode = branch.activation !== undefined;
     const source = earlier?.step?.span.status === 'unfinished' && reply ? this.#activations.get(reply) : undefined;
     branch.input = input;
     // Several requests carry one reply at once, so control has passed to each of them.
@@ -133,7 +153,20 @@ export class Conversations {
     branch.enter(name);
     if (source && source.agent !== name)
       branch.arriveFrom({ activation: source }, reply?.calls.length ? 'model' : 'code');
-    return [{ branch, parent: scope.parent, isNodes, awaited: earlier?.awaited ?? [] }, name];
+    const awaited = earlier?.awaited ?? new PendingCalls<AwaitedCall>(keyOfCall);
+    return [{ branch, parent: scope.parent, isInNode, id: this.#requests.size, awaited }, name];
+  }
+
+  /** A first request may hold the results of calls from before this run. Those that failed are errors of this one. */
+  #recordEarlierFailures(activation: Activation, results: ToolResult[]): void {
+    for (const { id, name, error } of results) {
+      if (error === undefined || this.#earlierFailures.has(id || name)) continue;
+      this.#earlierFailures.add(id || name);
+      const call = callWithoutStep(this.#session, activation, id, name || id, undefined);
+      // An app also marks a call that it declined as an error, so it stays unknown whether the tool ran.
+      call.finishUnseen();
+      call.fail(error);
+    }
   }
 
   /** Whether the agent had answered, and another has run from start to end since. Control then comes back anew. */
@@ -149,25 +182,10 @@ function isLatest(reply: KnownReply<Conversation>): boolean {
   return conversation.reply === reply && conversation.step?.span.status !== 'unfinished';
 }
 
-function settleResults({ reply: { conversation }, index }: Link<Conversation>, history: HistoryEntry[]): void {
-  if (conversation.awaited.length === 0) return;
-  for (const result of history.slice(index).flatMap(({ results }) => results)) settle(conversation, result);
-  // A result with an id may stand anywhere, such as between the calls of one reply.
-  for (const result of history
-    .slice(0, index)
-    .flatMap(({ results }) => results)
-    .reverse())
-    if (result.id) settle(conversation, { ...result, name: '' });
-}
-
-/** Gemini gives no ids, and its results have their calls' order. */
-function settle({ awaited }: Conversation, { id, name, output, error, isMarkedOk }: ToolResult): void {
-  const byId = id ? awaited.findIndex((call) => call.id === id) : -1;
-  const index = byId >= 0 ? byId : awaited.findIndex((call) => !(id && call.id) && name !== '' && call.name === name);
-  const [call] = index < 0 ? [] : awaited.splice(index, 1);
+function finish(call: AwaitedCall, { output, error, isMarkedOk }: ToolResult): void {
   const isText =
     Array.isArray(output) &&
     output.length > 0 &&
     output.every((part) => isObject(part) && /text$/.test(String(part.type)));
-  call?.record().finishFromResult(isText ? promptText(output) : (output ?? ''), error, isMarkedOk);
+  call.record().finishFromResult(isText ? promptText(output) : (output ?? ''), error, isMarkedOk);
 }

@@ -1,3 +1,4 @@
+import { noteUnnamedSender } from '../../session/agent-names.ts';
 import { CallRecorder } from '../../session/call-recorder.ts';
 import { branchFor } from '../../session/parent.ts';
 import { activeScope, type Scope } from '../../session/scope.ts';
@@ -123,6 +124,7 @@ function recordUnsent(scope: Scope, messages: ChatMessage[], reply: ChatMessage 
   const step = branch.step(name, undefined, promptOf(messages));
   unsent.add(step.span);
   step.markRaw();
+  noteUnnamedSender(step, step);
   step.noteSettings(undefined, [], undefined);
   step.prompt.add(alsoSent(messages, undefined));
   step.respond({

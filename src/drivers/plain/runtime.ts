@@ -1,10 +1,9 @@
-import { handleRawRequests, untracedCaller } from '../../http/caller.ts';
-import { assemble, type SystemResult } from '../../session/reported/assemble.ts';
+import { handleRawRequests } from '../../http/caller.ts';
+import { assemble, reportedTools, type SystemResult } from '../../session/reported/assemble.ts';
 import { Reports } from '../../session/reported/reports.ts';
 import type { Session } from '../../session/session.ts';
 import { check, rule } from '../../support/check.ts';
 import { UsageError } from '../../support/usage-error.ts';
-import { callsOf } from '../../trace/events.ts';
 import { asText, printName } from '../../trace/print.ts';
 import { lastUserText } from '../../trace/prompts.ts';
 import type { Message } from '../../trace/types.ts';
@@ -12,9 +11,9 @@ import { isAsyncIterable } from '../../trace/values.ts';
 import type { Outcome, ResultReader, Runtime } from '../kit/driver.ts';
 import type { Conversation } from '../kit/prompt.ts';
 import { textMessages } from '../kit/prompt.ts';
-import { traceRawRequest } from '../kit/raw-requests.ts';
 import { withTextHistory } from '../kit/text-history.ts';
 import { channelsFor, checkReportedTool } from './callbacks.ts';
+import { SystemRequests } from './requests.ts';
 import { readResult } from './result.ts';
 import { drainEvents } from './stream.ts';
 import type { PlainSystem, SystemInput } from './types.ts';
@@ -35,15 +34,13 @@ async function start(
   const reports = new Reports(session);
   const channel = channelsFor(reports, session);
   session.reportedSoFar = reports.activations;
-  // A plain system's trace is what it reports, so its own model calls stay out of it unless the test asks for them.
-  handleRawRequests(session, (scope, request) => {
-    if (scope.parent || session.options.agents) return traceRawRequest(scope, request);
-    for (const { error } of request?.content.results ?? [])
-      if (error !== undefined) session.recorder.noteFailedResult(error);
-    return untracedCaller(scope, request, reports.atWorkIn(scope));
-  });
+  const requests = new SystemRequests(session, reports);
+  handleRawRequests(session, (scope, request) => requests.callerOf(scope, request));
   let result: SystemResult | undefined;
-  session.onSeal('arrange', () => assemble(session, reports, result));
+  session.onSeal('arrange', () => {
+    requests.leaveOutIfReported(result);
+    assemble(session, reports, result);
+  });
 
   const available = PLAIN_METHODS.filter((name) => typeof system[name] === 'function');
   const method =
@@ -83,8 +80,7 @@ function inputFor(prompt: Conversation, { context, options }: Session): SystemIn
 
 /** A framework's agents inside the system do get their stubs. The system's own tools cannot. */
 function checkStubs(session: Session, reports: Reports, result: SystemResult | undefined): void {
-  const reported = reports.activations.flatMap(callsOf).map(({ name }) => name);
-  for (const tool of [...reported, ...(result?.traces.flatMap(({ toolsUsed }) => toolsUsed ?? []) ?? [])]) {
+  for (const tool of reportedTools(reports, result)) {
     checkReportedTool(session, tool);
     if (!session.stubs.isUnused(tool)) continue;
     throw new UsageError(

@@ -1,4 +1,4 @@
-import type { Box, Failure, RunDetail, RunSummary, TestSummary } from '../model.ts';
+import { type Box, counted, type Failure, type RunDetail, type RunSummary, type TestSummary } from '../model.ts';
 import { type Address, hashOf } from './address.ts';
 import { detailsOf } from './details.ts';
 import { type Child, choose, el, text } from './dom.ts';
@@ -37,8 +37,18 @@ export function testView(
       ),
     hasFailures ? failures : test.status === 'flaky' && el('p', { class: 'quiet' }, JEST_RETRY_HINT),
     run ? aboutRun(run, isGuess, address, onChange) : noRun(test, hooks),
+    !!run?.gaps.length && gapsView(run),
     view,
   ];
+}
+
+function gapsView({ gaps }: RunSummary): HTMLElement {
+  return el(
+    'details',
+    { class: 'quiet gaps' },
+    el('summary', {}, `Not observed: ${counted(gaps.length, 'gap')}`),
+    ...gaps.map(({ about, reason }) => el('p', {}, text('b', `${about}: `), text('span', reason))),
+  );
 }
 
 function noRun({ isOutside }: TestSummary, hooks: TestSummary | undefined): HTMLElement {

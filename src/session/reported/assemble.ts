@@ -1,3 +1,5 @@
+import { callsOf } from '../../trace/events.ts';
+import { UNPLACED_AGENT } from '../../trace/gap-causes.ts';
 import { agentKey } from '../../trace/names.ts';
 import type { Activation, AgentMessage, AgentTrace, Branch, Tokens } from '../../trace/types.ts';
 import { defined } from '../../trace/views.ts';
@@ -32,12 +34,12 @@ export function assemble(session: Session, reports: Reports, result: SystemResul
   const isLive = reports.activations.some(({ status }) => status !== 'unknown');
   const [primary, secondary] =
     isLive || logged.length === 0 ? [reports.activations, logged] : [logged, reports.activations];
-  const untimed = new Set(mergeActivations(primary, secondary));
+  const unplaced = new Set(mergeActivations(primary, secondary));
 
   const observed = activationsIn(recorder.branches);
-  const told = mergeActivations(observed, [...primary, ...untimed]);
+  const told = mergeActivations(observed, [...primary, ...unplaced]);
   // A result's log has its own order, which cannot be lined up with what we watched happen.
-  if (observed.length > 0 && primary === logged) for (const activation of logged) untimed.add(activation);
+  if (observed.length > 0 && primary === logged) for (const activation of logged) unplaced.add(activation);
 
   const messages = mergeMessages(reports.messages, result?.messages ?? []);
   const named = [
@@ -53,15 +55,17 @@ export function assemble(session: Session, reports: Reports, result: SystemResul
       continue;
     const activation = reportedActivation(session, agent, recorder.clock.point(), 'unknown');
     told.push(activation);
-    untimed.add(activation);
+    unplaced.add(activation);
   }
 
   const branches = [
     ...recorder.branches.filter(({ activations }) => activations.length > 0),
-    ...told.map((activation) => branchOf(activation, untimed.has(activation), recorder.origin?.start ?? 0)),
+    ...told.map((activation) => branchOf(activation, unplaced.has(activation), recorder.origin?.start ?? 0)),
   ];
-  branches.sort((a, b) => Number(a.unplaced ?? false) - Number(b.unplaced ?? false) || a.start - b.start);
-  recorder.branches = nestDelegations(branches, messages);
+  for (const activation of unplaced) recorder.noteGap(UNPLACED_AGENT, activation);
+  const isPlaced = ({ activations }: Branch): boolean => !unplaced.has(activations[0] as Activation);
+  branches.sort((a, b) => Number(isPlaced(b)) - Number(isPlaced(a)) || a.start - b.start);
+  recorder.branches = nestDelegations(branches, messages, isPlaced);
   recorder.reported = defined({
     messages: messages.map(({ message }) => message),
     traces: result?.traces ?? [],
@@ -69,6 +73,11 @@ export function assemble(session: Session, reports: Reports, result: SystemResul
     tokens: result?.tokens,
     executionTimeMs: result?.executionTimeMs,
   });
+}
+
+export function reportedTools({ activations }: Reports, result: SystemResult | undefined): string[] {
+  const logged = result?.traces.flatMap(({ toolsUsed }) => toolsUsed ?? []) ?? [];
+  return [...activations.flatMap(callsOf).map(({ name }) => name), ...logged];
 }
 
 /** An error that an agent reported and never got past is its end. Returns the other errors. */
@@ -85,7 +94,7 @@ function branchOf(activation: Activation, isUnplaced: boolean, firstTick: number
   const { start, end, startMs, endMs } = activation;
   const branch: Branch = { kind: 'branch', activations: [activation], start, end, startMs, endMs };
   // Spanning the whole run makes it neither before nor after anything.
-  return isUnplaced ? { ...branch, start: firstTick, end: OPEN, unplaced: true } : branch;
+  return isUnplaced ? { ...branch, start: firstTick, end: OPEN } : branch;
 }
 
 function activationsIn(branches: Branch[]): Activation[] {

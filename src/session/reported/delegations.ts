@@ -11,7 +11,13 @@ const isAgent = (activation: Activation, name: string): boolean =>
  * Moves each branch under the agent that delegated to it, and returns those that stay on top. An agent is delegated to
  * by one that messaged it and was open when it started, or by the sender of a `delegation` message.
  */
-export function nestDelegations(branches: Branch[], messages: SentMessage[]): Branch[] {
+export function nestDelegations(
+  branches: Branch[],
+  messages: SentMessage[],
+  isPlaced: (branch: Branch) => boolean,
+): Branch[] {
+  const isAt = (branch: Branch, tick: number | undefined): boolean =>
+    isPlaced(branch) && (tick === undefined || (branch.start < tick && tick < branch.end));
   const parents = new Map<Branch, Branch>();
   const adoptions: Parameters<typeof adopt>[] = [];
   /** A branch and those above it. */
@@ -39,7 +45,7 @@ export function nestDelegations(branches: Branch[], messages: SentMessage[]): Br
       const able = senders.filter((sender) => !isWithin(sender, recipient));
       const open = able.findLast(
         (sender) =>
-          isAt(sender, tick) && !recipient.unplaced && sender.start < recipient.start && sender.end > recipient.start,
+          isAt(sender, tick) && isPlaced(recipient) && sender.start < recipient.start && sender.end > recipient.start,
       );
       const sender =
         open ??
@@ -57,10 +63,6 @@ export function nestDelegations(branches: Branch[], messages: SentMessage[]): Br
   // Only now, when no line has turned out too long.
   for (const adoption of adoptions) adopt(...adoption);
   return topLevel;
-}
-
-function isAt(branch: Branch, tick: number | undefined): boolean {
-  return !branch.unplaced && (tick === undefined || (branch.start < tick && tick < branch.end));
 }
 
 function adopt(parent: Activation, branch: Branch, task: string): void {

@@ -30,7 +30,7 @@ export function mergeActivations(primary: Activation[], secondary: Activation[])
     for (const call of callsOf(activation)) {
       const double = known.find((other) => other.name === call.name && !matched.has(other));
       // When it ran is unknown, so it spans its activation.
-      const kept = double ?? { ...call, start: twin.start, end: twin.end };
+      const kept = double ?? Object.assign(call, { start: twin.start, end: twin.end });
       if (!double) twin.work.unshift(kept);
       if ('input' in call && !('input' in kept)) kept.input = call.input;
       matched.add(kept);

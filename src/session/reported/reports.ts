@@ -1,5 +1,5 @@
 import { capture, captureFailure } from '../../trace/capture.ts';
-import { UNNAMED } from '../../trace/names.ts';
+import { REPORTED_AGENT, REPORTED_CALL, UNTIMED_AGENT } from '../../trace/gap-causes.ts';
 import { asText } from '../../trace/print.ts';
 import type { Activation, AgentMessage, CallSpan, Span } from '../../trace/types.ts';
 import { isObject } from '../../trace/values.ts';
@@ -30,7 +30,9 @@ export function reportedActivation(
   status: Activation['status'],
 ): Activation {
   session.count('activations');
-  return Object.assign(session.recorder.activation(agent, span), { status, reported: true, untimed: true } as const);
+  const activation = Object.assign(session.recorder.activation(agent, span), { status, reported: true } as const);
+  for (const cause of [REPORTED_AGENT, UNTIMED_AGENT]) session.recorder.noteGap(cause, activation);
+  return activation;
 }
 
 export function reportedCall(session: Session, agent: string, name: string, span: Span, input?: unknown): CallSpan {
@@ -38,6 +40,7 @@ export function reportedCall(session: Session, agent: string, name: string, span
   session.recorder.declare(agent, [name]);
   const call: CallSpan = { kind: 'call', name, status: 'ok', branches: [], ...span };
   if (input !== undefined) call.input = capture(input);
+  session.recorder.noteGap(REPORTED_CALL, call);
   return call;
 }
 
@@ -52,10 +55,10 @@ export class Reports {
     this.#session = session;
   }
 
-  /** The agent on whose behalf code in this scope works. */
-  atWorkIn({ frame }: Scope): Pick<Activation, 'agent' | 'status'> {
+  /** The agent on whose behalf code in this scope works, if one has been reported as started. */
+  atWorkIn({ frame }: Scope): Activation | undefined {
     const open = this.activations.filter(({ end }) => end === OPEN);
-    return open.find((activation) => activation === frame) ?? open.at(-1) ?? { agent: UNNAMED, status: 'answered' };
+    return open.find((activation) => activation === frame) ?? open.at(-1);
   }
 
   start(agent: string, input: unknown): void {
@@ -63,7 +66,7 @@ export class Reports {
     // A loop of instant agents never yields to the timer.
     session.checkpoint();
     const activation = reportedActivation(session, agent, session.recorder.clock.open(), 'unfinished');
-    delete activation.untimed;
+    session.recorder.closeGaps('time', activation);
     if (input !== undefined) activation.input = capture(input);
     this.activations.push(activation);
     // Callbacks name only the agent. The async context tells overlapping activations of one agent apart.

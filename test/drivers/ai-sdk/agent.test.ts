@@ -125,7 +125,9 @@ test('a function that answers an approval itself stays in one activation', async
     const answer = { role: 'tool', content: [{ type: 'tool-approval-response', approvalId, approved: true }] };
     return team.generate({ messages: [...messages, ...first.response.messages, answer] });
   };
-  expect((await run(app, 'Go', { script })).outline()).toBe('Run completed\n  agent\n    work({}) = "ok"\n    "Done."');
+  expect((await run(app, 'Go', { script })).outline()).toBe(
+    'Run completed\n  agent\n    work({}) = "ok" (approval granted)\n    "Done."',
+  );
 });
 
 test.each(['toUIMessageStreamResponse', 'toTextStreamResponse'])(

@@ -55,9 +55,9 @@ describe.each(inVersionsAndModes)('on $version, in mode $mode', ({ sdk, createOp
         messages: [{ role: 'user', content: prompt }, ...messages, { role: 'tool', content: [answer] }],
       });
     };
-    throws(await run(team, 'Go', { script: { main: [{ tool: 'refund' }, 'Done.'] } }), (it) =>
-      it.toHaveUsedTool('refund'),
-    );
+    const result = await run(team, 'Go', { script: { main: [{ tool: 'refund' }, 'Done.'] } });
+    expect(result).toHaveUsedTool('refund', { output: 'Paid', times: 1 });
+    throws(result, (it) => it.toHaveUsedTool('refund', { status: 'ok' }));
   });
 
   test.each([{ toolChoice: 'none' }, { prepareStep: () => ({ toolChoice: 'none' }) }])(

@@ -63,7 +63,7 @@ describe.each(['generate', 'stream', 'swarm'])('in mode %s', (mode) => {
     const researcher = member('researcher', { model, tools: { search: searchTool() }, handoffs: [writer] });
     const result = await run(member('coordinator', { model, handoffs: [researcher, writer] }), 'Write', { mode });
     expect(result.outline()).toBe(outline);
-    expect(result.tokens).toEqual({ prompt: 40, completion: 20, total: 60 });
+    expect(result.tokens).toMatchObject({ prompt: 40, completion: 20, total: 60 });
   });
 
   test('structured output is parsed by the schema', async () => {
@@ -105,7 +105,7 @@ describe.each(['generate', 'stream', 'swarm'])('in mode %s', (mode) => {
   test('a tool that needs approval interrupts the run', async () => {
     const team = member('clerk', { tools: { refund: { ...looseTool(() => 'paid'), needsApproval: true } } });
     const result = await run(team, 'Go', { script: { clerk: [{ tool: 'refund' }] }, mode });
-    expect(result.outline()).toBe('Run was interrupted\n  clerk\n    refund({}) pending');
+    expect(result.outline()).toBe('Run was interrupted\n  clerk\n    refund({}) pending (approval requested)');
     expect(result).not.toHaveUsedTool('refund');
   });
 

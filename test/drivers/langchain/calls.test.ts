@@ -77,8 +77,9 @@ describe('a hand-written review node', () => {
         review
           → clerk (by code)
         clerk
-          refund({ amount: 5 }) = "Refunded 5."
+          refund({ amount: 5 }) = "Refunded 5." (approval granted)
           "Done."
+        review paused with "Refund?" (approval granted)
     `);
   });
 
@@ -99,12 +100,14 @@ describe('a hand-written review node', () => {
           → clerk (by code)
         clerk
           in parallel:
-            refund({ amount: 1 }) = "Refunded 1."
-            refund({ amount: 1 }) = "Refunded 1."
+            refund({ amount: 1 }) = "Refunded 1." (approval granted)
+            refund({ amount: 1 }) = "Refunded 1." (approval granted)
           refund({ amount: 2 }) = "Refunded 2."
           → review (by code)
         review
           "Reviewed."
+        review paused with { amount: 1 } (approval granted)
+        review paused with { amount: 2 } (approval granted)
     `);
   });
 
@@ -180,15 +183,15 @@ describe('a tool that code runs', () => {
   });
   const extract = toolOf('extract', () => 'Files.');
 
-  test('outside any agent is used, in its place, and is no part of the outline', async () => {
+  test('outside any agent is used, in its place, and shows in the outline', async () => {
     const agent = createAgent({ name: 'clerk', model });
     const wrapper = toolOf('refund', (input) => refund.invoke(input));
     const team = async (prompt) => agent.invoke({ messages: [prompt, await wrapper.invoke({ amount: 5 })] });
     const result = await run(team, 'Go', { script: { clerk: ['Done.'] } });
     expect(result).toHaveUsedTool('refund', { output: 'Refunded 5.', times: 1 });
     expect(JSON.parse(JSON.stringify(result))).toFollowTrajectory([{ tool: 'refund' }, { agent: 'clerk' }]);
-    expect(result.outline()).toBe('Run completed\n  clerk\n    "Done."');
-    expect(() => expect(result).toUseOnlyTools([])).toThrow('> outside any agent: refund({ amount: 5 })');
+    expect(result.outline()).toBe('Run completed\n  refund({ amount: 5 }) = "Refunded 5."\n  clerk\n    "Done."');
+    expect(() => expect(result).toUseOnlyTools([])).toThrow('> refund({ amount: 5 })');
   });
 
   test('takes its stub where it is a runnable', async () => {

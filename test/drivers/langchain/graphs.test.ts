@@ -167,7 +167,7 @@ test('a call that the app answers without a tool has no known outcome', async ()
   expect(throws(result, (it) => it.toHaveUsedTool('search'))).toMatchInlineSnapshot(`
     expect(run).toHaveUsedTool("search")
 
-    clerk called search, but the system never reported its outcome, so there is nothing to compare. To trace a hand-written loop from its requests, pass \`agents: {}\` to run().
+    clerk called search, but its outcome is unknown. The app dealt with the call without a tool that could be observed, and no later request shows that one ran.
 
     Run completed in 2 steps
         clerk
@@ -465,9 +465,10 @@ test('a review node between an agent and its tools does not upset the script', a
   expect(await run(graph, 'Go', { script })).toMatchInlineSnapshot(`
     Run was interrupted
       clerk
-        search({ q: "a" }) pending
+        search({ q: "a" }) pending (approval requested)
         → review (by code)
       review
+      review paused with "OK?" (approval requested)
   `);
   const approve = vi.fn(() => true);
   expect(await run(graph, 'Go', { script, approve })).toMatchInlineSnapshot(`
@@ -477,8 +478,9 @@ test('a review node between an agent and its tools does not upset the script', a
       review
         → clerk (by code)
       clerk
-        search({ q: "a" }) = "About a."
+        search({ q: "a" }) = "About a." (approval granted)
         "Done."
+      review paused with "OK?" (approval granted)
   `);
   expect(approve.mock.calls).toEqual([[{ name: 'review', by: 'review', input: 'OK?', status: 'pending' }]]);
   expect(await run(graph, 'Go', { script, approve: () => false, leftover: 'allow' })).not.toHaveUsedTool('search');
@@ -488,7 +490,9 @@ test('a tool that interrupts gets the answer, and decides for itself', async () 
   const pay = toolOf('pay', () => (interrupt('Pay?') ? 'Paid.' : 'Cancelled.'));
   const graph = toolLoop([pay]).compile({ checkpointer: new MemorySaver() });
   const script = { clerk: [{ tool: 'pay' }, 'Done.'] };
-  expect((await run(graph, 'Go', { script })).outline()).toBe('Run was interrupted\n  clerk\n    pay({}) pending');
+  expect((await run(graph, 'Go', { script })).outline()).toBe(
+    'Run was interrupted\n  clerk\n    pay({}) pending (approval requested)',
+  );
   expect((await run(graph, 'Go', { script, approve: () => false })).outline()).toBe(
     'Run completed\n  clerk\n    pay({}) = "Cancelled."\n    "Done."',
   );
@@ -498,7 +502,7 @@ test('a breakpoint before the tools', async () => {
   const graph = toolLoop([search]).compile({ checkpointer: new MemorySaver(), interruptBefore: ['tools'] });
   const script = { clerk: [searching('a'), 'Done.'] };
   expect((await run(graph, 'Go', { script })).outline()).toBe(
-    'Run was interrupted\n  clerk\n    search({ q: "a" }) pending',
+    'Run was interrupted\n  clerk\n    search({ q: "a" }) pending (approval requested)',
   );
   for (const [approved, ending] of [
     [true, '= "About a."'],

@@ -198,7 +198,7 @@ test("a function's own runner, stream and saved state stay in one trace", async 
     return runner.run(clerk, state, { stream: true });
   };
   const result = await run(app, 'Go', { script: { clerk: [{ tool: 'pay' }, 'Done.'] } });
-  expect(result.outline()).toBe('Run completed\n  clerk\n    pay({}) = "Paid."\n    "Done."');
+  expect(result.outline()).toBe('Run completed\n  clerk\n    pay({}) = "Paid." (approval granted)\n    "Done."');
 });
 
 test('the CommonJS build is traced as well', async () => {

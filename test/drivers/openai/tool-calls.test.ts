@@ -214,7 +214,7 @@ test('a RealtimeSession runs no stubbed tool, does not connect under a script, a
   await expect(run(app, 'Go', { tools: { pay: () => 'stub' } })).rejects.toThrow('as in a RealtimeSession');
   expect(execute).not.toHaveBeenCalled();
   const result = await run(app, 'Go');
-  expect(() => expect(result).toUseOnlyTools([])).toThrow('nothing is known');
+  expect(() => expect(result).toUseOnlyTools([])).toThrow('runs in a RealtimeSession, which is not traced');
   const mixed = await run(async () => {
     await runAgent(member('b', { model: await responsesModel([said('Hi.')]) }), 'Go');
     await app();

@@ -170,7 +170,7 @@ export const middlewareFeatures = {
       {
         runs: CHECKED_RUNS,
         question: 'toHaveUsedTool(/^emulated$/, { times: 0 })',
-        message: 'never reported its outcome',
+        message: 'its outcome is unknown',
       },
       { runs: ['stubbed'], message: 'The stub tools.emulated replaced nothing' },
     ],

@@ -24,7 +24,7 @@ export function finishClientCalls(session: Session, messages: ModelMessage[]): B
   const open = clientCallsIn(session);
   if (open.size === 0) return undefined;
   const answered = open.takeAnswered(resultsOf(messages), ({ call }) => call.span.status === 'pending');
-  for (const [{ call }, { output, isError }] of answered) call.finishUnseen(output, isError);
+  for (const [{ call }, { output, isError }] of answered) call.finishFromResult(output, isError ? output : undefined);
   return answered.at(-1)?.[0].branch;
 }
 

@@ -161,7 +161,15 @@ export class ModelCall {
     const isOffered = this.available.tools.includes(name);
     const call = step.call(id, name, args);
     if (UUID.test(id)) step.branch.session.replayer?.noteMadeUpId(id);
-    return { call, step, agent: this.#agent, isOffered, hasBody: this.#hasBody(name), stale: this.#resultsFor(id) };
+    return {
+      call,
+      step,
+      agent: this.#agent,
+      isOffered,
+      hasBody: this.#hasBody(name),
+      isInGraph: this.#nodeContext !== undefined,
+      stale: this.#resultsFor(id),
+    };
   }
 
   #output(call: ToolCall): OutputCall {

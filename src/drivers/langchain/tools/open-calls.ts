@@ -22,6 +22,7 @@ export interface OpenCall {
   isClaimed?: boolean;
   /** The model was given a LangChain tool of this name, and not only its schema. */
   hasBody: boolean;
+  isInGraph?: boolean;
   /** Another tool ran under this call's id. */
   isReplaced?: boolean;
   /** A tool ran for it with other arguments and no id. */
@@ -141,8 +142,11 @@ export class OpenCalls {
       session.refuse(
         `The app answered a call to ${printName(name)} without a LangChain tool, so code that \`realTools\` does not allow may have run. ${session.stubs.adviceOn(name, false)}`,
       );
-    } else {
+    } else if (request.isInGraph || request.hasBody) {
+      // A review node or a middleware answers calls that it skips, and a LangChain tool would have been seen to run.
       call.finishUnseen(textOf(result));
+    } else {
+      call.finishFromResult(textOf(result), undefined);
     }
   }
 }

@@ -1,0 +1,130 @@
+// Every reason for which a run may not know something, and the questions that each one affects.
+import { MASK } from './masking.ts';
+import { printNames } from './print.ts';
+import type { GapCause, Topic } from './types.ts';
+
+const MODEL_CALLS: Topic[] = ['steps', 'prompts', 'tokens'];
+const ALL_WORK: Topic[] = ['agents', 'handoffs', 'delegations', 'tool calls', ...MODEL_CALLS];
+const NAMING_ADVICE =
+  "Pass `agents` to run() with a name for each, as in `agents: { billing: 'a part of its instructions' }`.";
+
+export function unseenModelCall(reason: string): GapCause {
+  return { affects: [...ALL_WORK, 'errors'], reason };
+}
+
+export const NO_AGENT_REPORTED: GapCause = {
+  affects: ALL_WORK,
+  reason: 'The run reported no agent, so nothing is known of its agents or tools.',
+  advice:
+    'A function must call agents of a supported framework. A plain system must use `config.callbacks`, or return `agents` or `traces`.',
+};
+
+export const NO_AGENT_STARTED: GapCause = { ...NO_AGENT_REPORTED, advice: 'It ended before any agent started.' };
+
+export const NO_USAGE: GapCause = {
+  affects: ['tokens'],
+  reason: "The model's reply reported no tokens.",
+  advice: 'A stream may need an option that asks for its usage.',
+};
+
+export const UNSEEN_MIDDLEWARE: GapCause = {
+  affects: ['prompts'],
+  reason: 'The model has middleware, which may add text, and no HTTP request showed what it sent.',
+  advice: "Under a script, pass `transport: 'http'`.",
+};
+
+export const REPLAYED_MASK: GapCause = {
+  affects: ['prompts'],
+  limitedTo: [MASK],
+  reason: `A prompt may hold a value that the cassette replays as ${MASK}, and so lack text that it has in a real run.`,
+  advice: 'Stub the tool that returns it, or use a script.',
+};
+
+export const SAVED_TURN: GapCause = {
+  affects: ['prompts'],
+  reason: 'A saved conversation keeps its prompts only as a whole.',
+  advice: 'Ask that, or save this turn by itself.',
+};
+
+// Code that no driver sees, such as a hand-written loop.
+
+export const UNNAMED_AGENT: GapCause = {
+  affects: ['agents'],
+  reason:
+    'Code that no driver sees called a model, through a raw client or another framework. Its agents have no names here.',
+  advice: NAMING_ADVICE,
+};
+
+export const SEVERAL_UNNAMED_AGENTS: GapCause = {
+  affects: ['handoffs', 'delegations'],
+  reason: 'Code that no driver sees called a model, perhaps for several agents. They have no names here.',
+  advice: NAMING_ADVICE,
+};
+
+/** As above, where those calls are all in one activation, such as a graph's node. */
+export const MERGED_AGENTS: GapCause = { ...UNNAMED_AGENT, affects: ['agents', 'handoffs', 'delegations'] };
+
+export function possibleCalls(tools: string[]): GapCause {
+  return {
+    affects: ['tool calls'],
+    limitedTo: tools,
+    reason: `Code that no driver sees may have run ${printNames(tools)}: it forced that call, as it would for structured output, or got a reply that could not be read.`,
+  };
+}
+
+export function possibleDelegation(callers: string[]): GapCause {
+  return {
+    affects: ['delegations'],
+    limitedTo: callers,
+    reason:
+      `An agent ran while a call of ${printNames(callers)} awaited its result. ` +
+      "That call's input does not hold its task, and no result holds its answer, so it is unknown whether this was a delegation.",
+  };
+}
+
+export const UNSEEN_CALL: GapCause = {
+  affects: ['tool use', 'outcomes', 'errors', 'approvals'],
+  reason: 'The app dealt with the call without a tool that could be observed, and no later request shows that one ran.',
+};
+
+export const RUN_BY_APP: GapCause = {
+  affects: ['approvals'],
+  reason: 'The app ran the tool out of our sight, and may have asked a human first.',
+};
+
+export const UNMARKED_RESULT: GapCause = {
+  affects: ['outcomes', 'errors'],
+  reason: 'The result that the app sent does not say whether the tool threw.',
+  advice: 'Assert on its `output`.',
+};
+
+// A plain system, which reports its own work.
+
+export const REPORTED_AGENT: GapCause = {
+  affects: MODEL_CALLS,
+  reason: 'A plain system does not report its model calls.',
+};
+
+export const REPORTED_CALL: GapCause = {
+  affects: ['outcomes', 'approvals'],
+  reason: 'The system never reported its outcome or an approval, only that the call began.',
+};
+
+export const UNTIMED_AGENT: GapCause = {
+  affects: ['time'],
+  reason: 'The system did not report the start and end of an agent as they happened.',
+};
+
+export const UNPLACED_AGENT: GapCause = {
+  affects: ['order'],
+  reason: 'The system did not report when each agent ran, so the order is unknown.',
+};
+
+export function unreportedCalls(tools: string[]): GapCause {
+  return {
+    affects: ['tool calls'],
+    limitedTo: tools,
+    reason: `The system sent its model a result of ${printNames(tools)}, but reported no such call.`,
+    advice: "Report it, or name the system's agents in run()'s `agents`.",
+  };
+}

@@ -1,0 +1,93 @@
+import { eventsOf } from './events.ts';
+import { printNames } from './print.ts';
+import type { Gap, GapCause, GapPlace, Topic, Trace } from './types.ts';
+
+/** Something that a run could not observe. Questions that depend on it throw. */
+export interface RunGap {
+  /** The kinds of question that it affects, and where in the run. */
+  about: string;
+  /** Why, and what you can do about it. */
+  reason: string;
+}
+
+/** What someone wants to know of a run. Each optional field narrows the gaps that matter. */
+export interface Question {
+  about: Topic;
+  /** The agents whose activations, steps and calls it is about. */
+  by?(agent: string): boolean;
+  /** The only spans that it is about. */
+  at?: readonly GapPlace[];
+  /** Tests the entries of a gap's `limitedTo`. */
+  concerns?(entry: string): boolean;
+  /** It is about an agent or tool that a driver knows, and so not about the unseen code behind a gap of the whole run. */
+  isOnKnownName?: boolean;
+}
+
+/** Narrows a question to the gaps that apply to the whole run, whatever it is about. */
+export const WHOLE_RUN: Omit<Question, 'about'> = { at: [], concerns: () => false };
+
+/** The first gap that leaves a question open, with only those of its places that the question is about. */
+export function findGap(trace: Trace, { about, by, at, concerns, isOnKnownName }: Question): Gap | undefined {
+  for (const gap of trace.gaps) {
+    if (!gap.affects.includes(about) || (concerns && gap.limitedTo && !gap.limitedTo.some(concerns))) continue;
+    if (!gap.at && (!isOnKnownName || gap.limitedTo)) return gap;
+    if (!gap.at) continue;
+    const agents = agentsAt(trace, gap);
+    const places = (at ?? gap.at).filter((place) => agents.has(place) && (!by || by(agents.get(place) as string)));
+    if (places.length > 0) return { ...gap, at: places };
+  }
+  return undefined;
+}
+
+/** The gap of this very span that affects such questions. */
+export function gapAt(trace: Trace, place: GapPlace, about: Topic): Gap | undefined {
+  return findGap(trace, { about, at: [place], isOnKnownName: true });
+}
+
+/** Makes one gap of all the entries that have the same cause. */
+export function groupGaps(entries: [GapCause, GapPlace[] | undefined][]): Gap[] {
+  const gaps = new Map<string, Gap>();
+  for (const [cause, places] of entries) {
+    const key = `${places === undefined} ${cause.affects} ${cause.reason} ${cause.limitedTo}`;
+    const gap = gaps.get(key) ?? { ...cause, ...(places && { at: [] }) };
+    for (const place of places ?? []) gap.at?.push(place);
+    gaps.set(key, gap);
+  }
+  return [...gaps.values()];
+}
+
+/** A gap's reason and advice, as sentences. */
+export function explainGap({ reason, advice }: GapCause): string {
+  return advice ? `${reason} ${advice}` : reason;
+}
+
+export function viewOfGap(trace: Trace, gap: Gap): RunGap {
+  const names = gap.at?.map((place) => (place.kind === 'call' ? place.name : (ownersIn(trace).get(place) as string)));
+  const prefix = { call: 'calls to ', step: 'steps of ', agent: '' }[gap.at?.[0]?.kind ?? 'agent'];
+  const where = names ? prefix + printNames(names) : 'the run';
+  return { about: `${gap.affects.join(', ')} (${where})`, reason: explainGap(gap) };
+}
+
+const owners = new WeakMap<Trace, Map<GapPlace, string>>();
+const ownersByGap = new WeakMap<Gap, Map<GapPlace, string>>();
+
+/** The agent of each span at which a gap can be. */
+export function ownersIn(trace: Trace): Map<GapPlace, string> {
+  const { agents, steps, tools } = eventsOf(trace);
+  const known =
+    owners.get(trace) ??
+    new Map<GapPlace, string>([
+      ...agents.map(({ activation }) => [activation, activation.agent] as const),
+      ...steps.map(({ step, agent }) => [step, agent] as const),
+      ...tools.map(({ call, by }) => [call, by] as const),
+    ]);
+  owners.set(trace, known);
+  return known;
+}
+
+/** Cached, since a trajectory may ask about each of thousands of calls. */
+function agentsAt(trace: Trace, gap: Gap): Map<GapPlace, string> {
+  const agents = ownersByGap.get(gap) ?? new Map(gap.at?.map((place) => [place, ownersIn(trace).get(place) ?? '']));
+  ownersByGap.set(gap, agents);
+  return agents;
+}
