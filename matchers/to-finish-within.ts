@@ -35,7 +35,7 @@ export const toFinishWithin: Matcher = defineMatcher('toFinishWithin', (subject,
   const rows = measures.map((measure) => ({
     measure,
     limit: budget[measure] as number,
-    spent: spent(subject, measure, agent),
+    spent: spent(subject, measure, budget[measure] as number, agent),
   }));
   const isCompleted = subject.trace.status === 'completed';
   const isWithin = rows.every((row) => row.spent <= row.limit);
@@ -55,7 +55,8 @@ export const toFinishWithin: Matcher = defineMatcher('toFinishWithin', (subject,
   };
 });
 
-function spent(subject: Subject, measure: Measure, only: NameTest | undefined): number {
+/** A count of calls or handoffs that is over `limit` stands, whatever else may have happened. */
+function spent(subject: Subject, measure: Measure, limit: number, only: NameTest | undefined): number {
   const { events, trace } = subject;
   if (!only && measure === 'ms') return trace.latencyMs;
   if (!only && measure === 'tokens' && trace.reported?.tokens) return trace.reported.tokens.total;
@@ -63,14 +64,11 @@ function spent(subject: Subject, measure: Measure, only: NameTest | undefined): 
   subject.requireAgents();
   if (measure === 'ms') return busyMs(subject, agent);
   if (measure === 'usd') return costIn(subject, only).usd;
-  if (measure === 'toolCalls') {
-    subject.require({ about: 'tool calls', by: agent.test, isOnKnownName: agent.isKnown });
-    subject.require({ about: 'tool use', by: agent.test }, 'how many tool calls ran');
-    return events.tools.filter(({ call, by }) => hasRun(call) && agent.test(by)).length;
-  }
+  if (measure === 'toolCalls') return toolCallsBy(subject, agent, limit);
   if (measure === 'handoffs') {
-    if (!agent.isKnown) subject.require({ about: 'handoffs' }, 'how many handoffs there were');
-    return events.handoffs.filter(({ from }) => agent.test(from)).length;
+    const { length } = events.handoffs.filter(({ from }) => agent.test(from));
+    if (length <= limit && !agent.isKnown) subject.require({ about: 'handoffs' }, 'how many handoffs there were');
+    return length;
   }
 
   subject.require({ about: 'steps', by: agent.test });
@@ -85,6 +83,15 @@ function spent(subject: Subject, measure: Measure, only: NameTest | undefined): 
     );
   }
   return steps.reduce((sum, { step }) => sum + (step.tokens?.total ?? 0), 0);
+}
+
+function toolCallsBy(subject: Subject, agent: NameTest, limit: number): number {
+  const calls = subject.events.tools.filter(({ call, by }) => hasRun(call) && agent.test(by));
+  const sure = calls.filter(({ call }) => !subject.gapOfCall(call, 'tool use'));
+  if (sure.length > limit) return sure.length;
+  subject.require({ about: 'tool calls', by: agent.test, isOnKnownName: agent.isKnown });
+  if (calls.length > limit) subject.require({ about: 'tool use', by: agent.test }, 'how many tool calls ran');
+  return calls.length;
 }
 
 function costIn(subject: Subject, agent: NameTest | undefined): Cost {

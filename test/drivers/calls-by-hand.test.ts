@@ -35,6 +35,13 @@ const clerks = {
 describe.each(Object.entries(clerks))("on %s, a tool that another tool's code calls", (_name, build) => {
   const inOrder = [{ tool: 'verify' }, { tool: 'refund' }];
 
+  test('shows in the outline, alike on every driver', async () => {
+    const result = await run(build(), 'Go', { script: { clerk: [{ tool: 'settle' }, 'Done.'] } });
+    expect(result.outline()).toBe(
+      'Run completed\n  clerk\n    settle({}) = "Refunded."\n    refund({}) = "Refunded."\n    "Done."',
+    );
+  });
+
   test("is its agent's call, and parallel to the rest of that turn", async () => {
     const result = await run(build(), 'Go', { script: { clerk: [[{ tool: 'verify' }, { tool: 'settle' }], 'Done.'] } });
     expect(result).toHaveUsedTool('refund', { by: 'clerk', output: 'Refunded.', times: 1 });

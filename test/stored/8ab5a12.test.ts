@@ -38,4 +38,8 @@ describe('version 1', () => {
     expect(runs.timeout).toHaveUsedTool('wait', { status: 'unfinished' });
     for (const run of Object.values(runs).filter((other) => other !== runs.pipeline)) expect(run).not.toHaveNoErrors();
   });
+
+  test('a question on approvals throws, since they were not recorded', () => {
+    expect(() => expect(runs.interrupted).not.toHaveRequestedApproval('refund')).toThrow('recorded no approvals');
+  });
 });
