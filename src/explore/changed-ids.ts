@@ -1,8 +1,7 @@
 import { asText } from '../trace/print.ts';
 import { isPlainObject } from '../trace/values.ts';
-import type { PlannedCall } from './moves.ts';
+import type { Choice, PlannedCall } from './moves.ts';
 import { callsIn } from './moves.ts';
-import type { Choice } from './player.ts';
 
 // A tool may give another id in each run, or once an earlier call is left out. A later call must then pass on the new one.
 

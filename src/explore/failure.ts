@@ -2,7 +2,7 @@ import { stripVTControlCharacters } from 'node:util';
 import type { Run } from '../run/result.ts';
 import { messageOf } from '../trace/capture.ts';
 import { isError, isObject } from '../trace/values.ts';
-import type { Playthrough } from './player.ts';
+import type { Playthrough } from './moves.ts';
 
 /** A run that has broken the rule. */
 export interface Failure {

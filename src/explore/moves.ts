@@ -1,4 +1,5 @@
-import type { ScriptedCall } from '../script/types.ts';
+import type { ScriptedCall, Turn } from '../script/types.ts';
+import type { StepSpan } from '../trace/types.ts';
 import type { Domain } from './domain.ts';
 import type { Random } from './random.ts';
 import type { ValuePool } from './value-pool.ts';
@@ -44,6 +45,34 @@ export interface Moves {
   count: number;
   /** Every single call, where `count` is finite. */
   singles: PlannedCall[];
+}
+
+/** A move that a model has made. */
+export interface Choice {
+  moves: Moves;
+  move: Move;
+  pool: ValuePool;
+  /** The move as a script has it. Its calls say `refused` once the framework has turned them down. */
+  turn: Turn;
+  /** The order in which its activation started. */
+  rank: number;
+  step: StepSpan | undefined;
+}
+
+/** Decides what the models of one run do. */
+export interface Chooser {
+  /** Gives `undefined` to leave the step to the plainest answer. */
+  choose(moves: Moves, pool: ValuePool, earlier: readonly Choice[]): Move | undefined;
+  approve(tool: string): boolean;
+}
+
+/** One explored run, as it can be played again. */
+export interface Playthrough {
+  choices: Choice[];
+  /** The turns that the test's own script has played. */
+  scripted: { agent: string; turn: Turn; rank: number }[];
+  /** `after` is the index of the choice that led to the request. */
+  approvals: { tool: string; isGranted: boolean; after: number }[];
 }
 
 export const TOOL_FAILURE = 'The tool failed';

@@ -1,8 +1,7 @@
 import { asText } from '../trace/print.ts';
 import { isObject } from '../trace/values.ts';
-import type { Action, PlannedCall } from './moves.ts';
+import type { Action, Choice, PlannedCall } from './moves.ts';
 import { callsIn } from './moves.ts';
-import type { Choice } from './player.ts';
 
 /** A call that a run has made, as far as it can bear on the next. */
 export interface Past {

@@ -12,11 +12,10 @@ import type { Fields } from '../trace/values.ts';
 import { asList } from '../trace/values.ts';
 import type { Domain } from './domain.ts';
 import { arbitraryDomain, invalidInput, listedDomain, schemaDomain } from './domain.ts';
-import type { Action, Moves } from './moves.ts';
+import type { Action, Moves, Playthrough } from './moves.ts';
 import { callsIn, singlesOf } from './moves.ts';
 import type { Arbitrary, Settings } from './options.ts';
 import { isArbitrary } from './options.ts';
-import type { Playthrough } from './player.ts';
 import { ValuePool } from './value-pool.ts';
 
 /** A model's answer may be empty, which few apps expect. */

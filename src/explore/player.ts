@@ -7,43 +7,13 @@ import { copyContext } from '../session/context.ts';
 import type { ReplySource } from '../session/reply-source.ts';
 import type { ApprovalRequest } from '../trace/approvals.ts';
 import { agentKey } from '../trace/names.ts';
-import type { StepSpan } from '../trace/types.ts';
 import { append } from '../trace/values.ts';
 import type { Mention } from './mentions.ts';
-import type { Move, Moves, PlannedCall } from './moves.ts';
+import type { Chooser, Move, Moves, PlannedCall, Playthrough } from './moves.ts';
 import { callsIn, drawAllowed, MODEL_FAILURE, TOOL_FAILURE } from './moves.ts';
 import type { Offers } from './offers.ts';
 import { Random } from './random.ts';
 import { ValuePool } from './value-pool.ts';
-
-/** A move that a model has made. */
-export interface Choice {
-  moves: Moves;
-  move: Move;
-  pool: ValuePool;
-
-  /** The move as a script has it. Its calls say `refused` once the framework has turned them down. */
-  turn: Turn;
-  /** The order in which its activation started. */
-  rank: number;
-  step: StepSpan | undefined;
-}
-
-/** Decides what the models of one run do. */
-export interface Chooser {
-  /** Gives `undefined` to leave the step to the plainest answer. */
-  choose(moves: Moves, pool: ValuePool, earlier: readonly Choice[]): Move | undefined;
-  approve(tool: string): boolean;
-}
-
-/** One explored run, as it can be played again. */
-export interface Playthrough {
-  choices: Choice[];
-  /** The turns that the test's own script has played. */
-  scripted: { agent: string; turn: Turn; rank: number }[];
-  /** `after` is the index of the choice that led to the request. */
-  approvals: { tool: string; isGranted: boolean; after: number }[];
-}
 
 /** After so many calls that a tool choice has forced, the model answers all the same, as no real one would. */
 const MOST_FORCED_CALLS = 25;

@@ -16,9 +16,9 @@ import { isMisuse } from '../trials/misuse.ts';
 import { withSoftAssertions } from '../trials/soft-assertions.ts';
 import type { Mention } from './mentions.ts';
 import { mentionsInData } from './mentions.ts';
+import type { Chooser, Playthrough } from './moves.ts';
 import type { Offers } from './offers.ts';
 import type { ExploreOptions, Settings } from './options.ts';
-import type { Chooser, Playthrough } from './player.ts';
 import { ExploringPlayer, scriptOf } from './player.ts';
 import { sourceOf } from './source.ts';
 

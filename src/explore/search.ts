@@ -3,13 +3,12 @@ import type { Fields } from '../trace/values.ts';
 import { isPlainObject } from '../trace/values.ts';
 import type { Domain } from './domain.ts';
 import { schemaDomain } from './domain.ts';
-import type { Move, Moves, PlannedCall } from './moves.ts';
+import type { Choice, Chooser, Move, Moves, PlannedCall, Playthrough } from './moves.ts';
 import { callsIn, drawAllowed, keyOfMove, moveAt } from './moves.ts';
 import type { Past, Trait } from './novelty.ts';
 import { hashOf, mix, Novelty, pastOf, stateOf, traitsOfCall, traitsOfPair } from './novelty.ts';
 import type { Settings } from './options.ts';
 import { PathTree } from './path-tree.ts';
-import type { Choice, Chooser, Playthrough } from './player.ts';
 import { Random } from './random.ts';
 import type { ValuePool } from './value-pool.ts';
 

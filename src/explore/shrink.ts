@@ -3,9 +3,8 @@ import { append } from '../trace/values.ts';
 import { changedIds, replaceIds, withIds, withOutputs, wordsReturned } from './changed-ids.ts';
 import type { Failure } from './failure.ts';
 import { hasSameReason } from './failure.ts';
-import type { Move, Moves } from './moves.ts';
+import type { Choice, Chooser, Move, Moves, Playthrough } from './moves.ts';
 import { callsIn, keyOfMove } from './moves.ts';
-import type { Choice, Chooser, Playthrough } from './player.ts';
 
 /** What to play: each agent takes its own moves in turn, and gives its plainest answer once it has none. */
 interface Plan {

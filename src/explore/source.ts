@@ -3,7 +3,7 @@ import { asText } from '../trace/print.ts';
 import { indent } from '../trace/text.ts';
 import { isError, isObject, isPlainObject } from '../trace/values.ts';
 import { defined } from '../trace/views.ts';
-import type { Playthrough } from './player.ts';
+import type { Playthrough } from './moves.ts';
 
 // Prints a script as a person would write it in a test.
 

@@ -259,7 +259,7 @@ export const APPS = {
       fulfil,
       'Handle order 7',
       () => expect(done.includes('ship') && done.includes('cancel')).toBe(false),
-      { agents: {}, before: () => (done = []) },
+      { before: () => (done = []) },
     ];
   },
 
