@@ -1,7 +1,8 @@
 export { createDeepAgentsAdapter, DeepAgentsAdapter } from './adapter/adapter.ts';
 export type { AdapterOptions, AdapterResult } from './adapter/types.ts';
 export type { CassetteOptions } from './cassette/options.ts';
-export { type ConverseOptions, converse, type SimulatedUser } from './conversation/converse.ts';
+export { converse } from './conversation/converse.ts';
+export type { ConverseOptions, SimulatedUser } from './conversation/options.ts';
 export type { ConversationRun } from './conversation/result.ts';
 export { type Cost, costOf } from './cost/cost.ts';
 export type { PromptMessage } from './drivers/kit/prompt.ts';

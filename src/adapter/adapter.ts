@@ -1,13 +1,12 @@
 import type { TeamFunction } from '../drivers/function/types.ts';
 import type { Driver, Runtime } from '../drivers/kit/driver.ts';
 import type { RunInput } from '../drivers/kit/prompt.ts';
-import type { Extras } from '../run/execute.ts';
 import { executeRun, loadSessions } from '../run/execute.ts';
 import { checkPrompt } from '../run/input.ts';
 import type { RunOptions } from '../run/options.ts';
 import { withTrace } from '../run/result.ts';
-import type { TeamObject } from '../run/team.ts';
-import { driverFor } from '../run/team.ts';
+import type { Extras } from '../run/run-session.ts';
+import { driverFor, type TeamObject } from '../run/team.ts';
 import { check, rule, STRING } from '../support/check.ts';
 import { uuid } from '../support/uuid.ts';
 import { metadataOf } from '../trace/metadata.ts';

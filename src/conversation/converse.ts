@@ -1,45 +1,17 @@
 import type { TeamFunction } from '../drivers/function/types.ts';
-import type { Conversation } from '../drivers/kit/prompt.ts';
 import { attempts } from '../run/attempt.ts';
 import { collector } from '../run/collector.ts';
 import { loadSessions } from '../run/execute.ts';
-import type { RunOptions } from '../run/options.ts';
 import { RUN_OPTIONS } from '../run/options.ts';
 import type { AgentOutput, FunctionOutput, GraphState, TeamObject, ToolInputs } from '../run/team.ts';
 import { driverFor } from '../run/team.ts';
-import type { ScriptRequest, Turn } from '../script/types.ts';
 import { check, checkOptions, FUNCTION, POSITIVE, rule } from '../support/check.ts';
 import { isUsageError } from '../support/usage-error.ts';
 import type { Message } from '../trace/types.ts';
 import { isPlainObject } from '../trace/values.ts';
+import type { ConverseOptions, User } from './options.ts';
 import type { ConversationRun } from './result.ts';
-import type { ConversationSoFar } from './turns.ts';
 
-/** A user whom a model plays, until its goal is met or cannot be. */
-export interface SimulatedUser {
-  /** Any AI SDK language model. */
-  model: string | { specificationVersion: string; modelId: string };
-  goal: string;
-  persona?: string;
-}
-
-/** What the script's key `user` may add to the turns of a simulated user. */
-type UserTurn = Turn | { done: true };
-
-/** How `converse()` runs a team. One script, or one cassette, serves all turns. */
-export interface ConverseOptions<Context = unknown, Inputs = unknown>
-  extends Omit<RunOptions<Context, Inputs>, 'script'> {
-  script?: Readonly<Record<string, readonly UserTurn[] | ((request: ScriptRequest) => UserTurn | Promise<UserTurn>)>>;
-  /** Default 10, and none for a list of prompts. */
-  maxTurns?: number;
-}
-
-export type User<Output, Context> =
-  | readonly Conversation[]
-  | ((soFar: ConversationSoFar<Output, Context>) => Conversation | undefined | Promise<Conversation | undefined>)
-  | SimulatedUser;
-
-export const DEFAULT_MAX_TURNS = 10;
 const USER = rule(
   'a list of prompts, a function of { turns, last }, or { model, goal }',
   (value) => Array.isArray(value) || FUNCTION.accepts(value) || isPlainObject(value),

@@ -1,6 +1,5 @@
 import { conversationOf, keepConversation } from '../run/conversation.ts';
-import type { Run } from '../run/result.ts';
-import { FinishedRun } from '../run/result.ts';
+import { FinishedRun, type Run } from '../run/result.ts';
 import { SAVED_TURN } from '../trace/gap-causes.ts';
 import { traceOf } from '../trace/read.ts';
 import type { ConversationEnding, Trace } from '../trace/types.ts';

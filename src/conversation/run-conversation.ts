@@ -1,9 +1,8 @@
 import { attempts } from '../run/attempt.ts';
-import { collector } from '../run/collector.ts';
-import { type Collect, redactionIn } from '../run/execute.ts';
+import { type Collect, collector } from '../run/collector.ts';
 import { checkPrompt } from '../run/input.ts';
 import { rejectionFor, scriptMistake } from '../run/mistakes.ts';
-import type { RunOptions } from '../run/options.ts';
+import { type RunOptions, redactionIn } from '../run/options.ts';
 import type { Run } from '../run/result.ts';
 import { SharedScript } from '../run/shared-script.ts';
 import { inBatch } from '../support/batch.ts';
@@ -11,11 +10,10 @@ import { check, rule } from '../support/check.ts';
 import { isUsageError } from '../support/usage-error.ts';
 import { traceOf } from '../trace/read.ts';
 import type { Trace } from '../trace/types.ts';
-import { type ConverseOptions, DEFAULT_MAX_TURNS, type SimulatedUser, type User } from './converse.ts';
+import { type ConverseOptions, DEFAULT_MAX_TURNS, type SimulatedUser, type User } from './options.ts';
 import { FinishedConversation } from './result.ts';
 import type { Simulation } from './simulation.ts';
-import type { NextPrompt, Speaker } from './turns.ts';
-import { inConversation, listSpeaker, runTurns } from './turns.ts';
+import { inConversation, listSpeaker, type NextPrompt, runTurns, type Speaker } from './turns.ts';
 
 /** Runs the turns of a conversation whose arguments are checked. `collect` takes its trace for the reporters. */
 export async function runConversation(

@@ -1,6 +1,6 @@
 import { jsonWithin } from '../judge/json-within.ts';
 import { isPlainObject, jsonIn } from '../trace/values.ts';
-import type { SimulatedUser } from './converse.ts';
+import type { SimulatedUser } from './options.ts';
 
 // What a simulated user's model is told, and which of its replies count. Cassettes hold these texts, so a change to them
 // makes users record their conversations again.

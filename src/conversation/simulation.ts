@@ -1,8 +1,7 @@
 import type { TeamInfo } from '../drivers/function/types.ts';
 import { attempts } from '../run/attempt.ts';
 import { executeRun } from '../run/execute.ts';
-import type { RunOptions } from '../run/options.ts';
-import { MODEL } from '../run/options.ts';
+import { MODEL, type RunOptions } from '../run/options.ts';
 import type { Run } from '../run/result.ts';
 import { reasonOf } from '../run/run-error.ts';
 import type { Script, ScriptRequest } from '../script/types.ts';
@@ -13,12 +12,10 @@ import { messageOf } from '../trace/capture.ts';
 import { withInstructions } from '../trace/message-text.ts';
 import { asText, brief, plural } from '../trace/print.ts';
 import type { Message } from '../trace/types.ts';
-import type { Fields } from '../trace/values.ts';
-import { isObject, isPlainObject } from '../trace/values.ts';
+import { type Fields, isObject, isPlainObject } from '../trace/values.ts';
 import { defined } from '../trace/views.ts';
-import type { SimulatedUser } from './converse.ts';
-import type { Reading, Transcript } from './simulated-reply.ts';
-import { instructionsFor, promptFor, readReply } from './simulated-reply.ts';
+import type { SimulatedUser } from './options.ts';
+import { instructionsFor, promptFor, type Reading, readReply, type Transcript } from './simulated-reply.ts';
 import type { NextPrompt, Speaker } from './turns.ts';
 
 const KEY = 'user';

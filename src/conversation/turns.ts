@@ -1,11 +1,10 @@
-import type { Conversation } from '../drivers/kit/prompt.ts';
-import { asMessages } from '../drivers/kit/prompt.ts';
-import type { Extras } from '../run/execute.ts';
+import { asMessages, type Conversation } from '../drivers/kit/prompt.ts';
 import { executeRun } from '../run/execute.ts';
 import { checkPrompt } from '../run/input.ts';
 import type { RunOptions } from '../run/options.ts';
 import type { Run } from '../run/result.ts';
 import { RunError } from '../run/run-error.ts';
+import type { Extras } from '../run/run-session.ts';
 import { driverFor } from '../run/team.ts';
 import type { Recorder } from '../session/recorder.ts';
 import type { Session } from '../session/session.ts';
@@ -13,14 +12,8 @@ import { isUsageError, UsageError } from '../support/usage-error.ts';
 import type { ConversationEnding } from '../trace/types.ts';
 import { isError, isObject } from '../trace/values.ts';
 import { defined } from '../trace/views.ts';
+import type { ConversationSoFar } from './options.ts';
 import { FinishedConversation } from './result.ts';
-
-/** What the user of a conversation knows. */
-export interface ConversationSoFar<Output = unknown, Context = unknown> {
-  turns: readonly Run<Output, Context>[];
-  /** Absent before the first turn. */
-  last: Run<Output, Context> | undefined;
-}
 
 /** Gives the next prompt, or `undefined` to end the conversation. */
 export type NextPrompt = (soFar: ConversationSoFar) => Promise<Conversation | undefined> | Conversation | undefined;

@@ -1,12 +1,11 @@
-import { requireTrace } from '../run/require-trace.ts';
+import { requireTrace } from '../run/result.ts';
 import { isUsageError, UsageError } from '../support/usage-error.ts';
 import { eventsOf } from '../trace/events.ts';
 import { explainGap, findGap } from '../trace/gaps.ts';
 import { printName } from '../trace/text.ts';
 import { lacksTokens } from '../trace/tokens.ts';
 import type { StepSpan, Trace } from '../trace/types.ts';
-import type { StepCost } from './prices.ts';
-import { hasPriceList, PRICE_LIST, priceStep } from './prices.ts';
+import { hasPriceList, PRICE_LIST, priceStep, type StepCost } from './prices.ts';
 
 /** What a run's model calls have cost, in US dollars. */
 export interface Cost {

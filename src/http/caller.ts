@@ -2,10 +2,8 @@ import { toolsOnly } from '../script/resolve-call.ts';
 import type { AvailableCalls, Reply } from '../script/types.ts';
 import { type CallKey, resultsIn } from '../session/pending-calls.ts';
 import type { Sender, WireResponse } from '../session/replayer.ts';
-import type { Scope } from '../session/scope.ts';
-import { modelCallIn } from '../session/scope.ts';
-import type { Session } from '../session/session.ts';
-import { perSession } from '../session/session.ts';
+import { modelCallIn, type Scope } from '../session/scope.ts';
+import { perSession, type Session } from '../session/session.ts';
 import type { StepRecorder } from '../session/step-recorder.ts';
 import { UNNAMED } from '../trace/names.ts';
 import { lastUserText } from '../trace/prompts.ts';
@@ -24,6 +22,7 @@ import {
 
 /** Who makes a model request, and how the script answers them. */
 export interface Caller extends Sender {
+  step?: StepRecorder;
   available: AvailableCalls;
   play(): Promise<Reply>;
   /** Present where no driver reads the response. */

@@ -31,3 +31,5 @@ interface Collector {
 
 /** Receives runs for the reporters. A runner's entry fills it, and only if a reporter wants the runs. */
 export const collector: Collector = shared('collector', () => ({}));
+
+export type Collect = ReturnType<NonNullable<Collector['begin']>>;

@@ -3,7 +3,6 @@ import { type Rule, rule } from '../support/check.ts';
 import { UsageError } from '../support/usage-error.ts';
 import { ENDINGS } from '../trace/outline.ts';
 import { isObject, isPlainObject } from '../trace/values.ts';
-import type { RunOptions } from './options.ts';
 import type { Run } from './result.ts';
 
 const CONVERSATION = Symbol.for('agent-matchers.conversation');
@@ -12,6 +11,7 @@ const CONVERSATION = Symbol.for('agent-matchers.conversation');
 interface Continuation {
   kind: string;
   history: unknown;
+  /** How many runs of the conversation came before it. */
   turn: number;
   /** For an interrupted run, whose waiting calls may have stubs of their own. */
   stubs?: Stubs | undefined;
@@ -30,21 +30,15 @@ export function conversationOf(run: object): Continuation {
   return Reflect.get(run, CONVERSATION);
 }
 
-/** How many runs of the conversation came before this one. */
-export function turnOf({ after }: RunOptions): number {
-  return after ? conversationOf(after).turn + 1 : 0;
-}
-
-export function stubsIn({ after }: RunOptions): Stubs | undefined {
-  return after && conversationOf(after).stubs;
-}
-
-export function historyIn({ after }: RunOptions): unknown {
-  return after && conversationOf(after).history;
+/** The options of `run()` that decide how an earlier run goes on. */
+interface Continuing {
+  after?: Run<unknown, unknown, unknown>;
+  approve?: unknown;
+  context?: unknown;
 }
 
 /** The options with the earlier run's context, unless they bring their own. Throws if that run cannot go on. */
-export function continuing(options: RunOptions, kind: string, isResuming: boolean): RunOptions {
+export function continuing<Options extends Continuing>(options: Options, kind: string, isResuming: boolean): Options {
   const { after } = options;
   if (!after) return options;
   if (isResuming && after.status !== 'interrupted')

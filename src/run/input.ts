@@ -2,8 +2,7 @@ import type { Conversation, PromptMessage, RunInput } from '../drivers/kit/promp
 import { check, OBJECT, oneOf, rule } from '../support/check.ts';
 import { UsageError } from '../support/usage-error.ts';
 import type { Attachment } from '../trace/types.ts';
-import type { Fields } from '../trace/values.ts';
-import { isObject, isPlainObject } from '../trace/values.ts';
+import { type Fields, isObject, isPlainObject } from '../trace/values.ts';
 
 const PROMPT = rule(
   'a string or a list of at least one { role, content }',

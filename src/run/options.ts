@@ -2,8 +2,7 @@ import { types } from 'node:util';
 import { CASSETTE, type CassetteOptions } from '../cassette/options.ts';
 import type { RealTools } from '../script/stubs.ts';
 import type { Script, ToolStub } from '../script/types.ts';
-import type { AgentPatterns } from '../session/agent-names.ts';
-import type { Decision } from '../session/approval.ts';
+import type { AgentPatterns, Decision } from '../session/options.ts';
 import {
   ANYTHING,
   BOOLEAN,
@@ -20,6 +19,7 @@ import {
   rule,
 } from '../support/check.ts';
 import type { ApprovalRequest } from '../trace/approvals.ts';
+import type { Redaction } from '../trace/masking.ts';
 import type { Price } from '../trace/types.ts';
 import { isObject, isPlainObject } from '../trace/values.ts';
 import { EARLIER_RUN } from './conversation.ts';
@@ -116,3 +116,7 @@ export const MODEL: Rule = rule(
   "an AI SDK model, such as openai('gpt-5')",
   (value) => typeof value === 'string' || (isObject(value) && 'doGenerate' in value),
 );
+
+export function redactionIn({ cassette }: RunOptions): Redaction {
+  return (typeof cassette === 'object' && cassette.redact) || [];
+}

@@ -1,15 +1,15 @@
 import type { RouteResponse, Session } from '../session/session.ts';
 import { BOOLEAN, checkOptions, REDACTION } from '../support/check.ts';
-import type { ApprovalRequest } from '../trace/approvals.ts';
-import { interruptsOf } from '../trace/approvals.ts';
+import { UsageError } from '../support/usage-error.ts';
+import { type ApprovalRequest, interruptsOf } from '../trace/approvals.ts';
 import { encode } from '../trace/codec.ts';
 import { type RunGap, viewOfGap } from '../trace/gaps.ts';
 import { metadataOf, type RunMetadata } from '../trace/metadata.ts';
 import { type OutlineOptions, outline } from '../trace/outline.ts';
-import { SAVED_RUN, TRACE } from '../trace/read.ts';
+import { brief } from '../trace/print.ts';
+import { SAVED_RUN, TRACE, traceOf } from '../trace/read.ts';
 import type { RunStatus, Tokens, Trace } from '../trace/types.ts';
-import type { Fields } from '../trace/values.ts';
-import { isError } from '../trace/values.ts';
+import { type Fields, isError, isThenable } from '../trace/values.ts';
 import {
   type Delegation,
   defined,
@@ -159,4 +159,13 @@ export class FinishedRun implements Run {
 /** Field by field, so that a cycle in one value does not change the shape of the view around it. */
 function encodeFields(view: object): Record<string, unknown> {
   return Object.fromEntries(Object.entries(defined(view)).map(([key, field]) => [key, encode(field)]));
+}
+
+/** The trace of a run, live or saved. For any other value it throws, in the name of `owner`. */
+export function requireTrace(run: unknown, owner: string): Trace {
+  const trace = traceOf(run);
+  if (trace) return trace;
+  throw new UsageError(
+    `${owner}: ${isThenable(run) ? 'the run is a promise. Did you forget await?' : `${brief(run)} is not a run. Pass the result of \`await run(team, prompt)\`.`}`,
+  );
 }

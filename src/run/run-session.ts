@@ -1,8 +1,7 @@
 import type { CassetteSession } from '../cassette/cassette-session.ts';
 import { cassetteOptions } from '../cassette/options.ts';
 import type { Driver, Outcome, Runtime } from '../drivers/kit/driver.ts';
-import type { RunInput } from '../drivers/kit/prompt.ts';
-import { isConversation, textMessages } from '../drivers/kit/prompt.ts';
+import { isConversation, type RunInput, textMessages } from '../drivers/kit/prompt.ts';
 import { traceRawRequest } from '../drivers/kit/raw-requests.ts';
 import { handleRawRequests } from '../http/caller.ts';
 import { guardChildren, watchChildren } from '../http/children.ts';
@@ -11,7 +10,9 @@ import { interceptFetch } from '../http/intercept-fetch.ts';
 import { supplyPlaceholderKeys } from '../http/placeholder-keys.ts';
 import { checkStubbedCalls, noteLangChain } from '../http/stub-guard.ts';
 import { ScriptPlayer } from '../script/player.ts';
-import { scopes } from '../session/scope.ts';
+import { checkAgentPatterns } from '../session/agent-names.ts';
+import type { SessionOptions } from '../session/options.ts';
+import { runInScope, scopes } from '../session/scope.ts';
 import { Session } from '../session/session.ts';
 import { UsageError } from '../support/usage-error.ts';
 import { capture } from '../trace/capture.ts';
@@ -20,17 +21,32 @@ import { asText } from '../trace/print.ts';
 import type { Trace } from '../trace/types.ts';
 import { isPlainObject } from '../trace/values.ts';
 import { attempts } from './attempt.ts';
-import { collector } from './collector.ts';
-import { continuing, historyIn, keepConversation, stubsIn, turnOf } from './conversation.ts';
-import { type Collect, type Extras, type RunOutcome, redactionIn } from './execute.ts';
+import { type Collect, collector } from './collector.ts';
+import { continuing, conversationOf, keepConversation } from './conversation.ts';
 import { attachmentsOf } from './input.ts';
 import { rejectionFor, scriptMistake } from './mistakes.ts';
-import type { RunOptions } from './options.ts';
-import { checkPrices } from './options.ts';
-import { FinishedRun } from './result.ts';
+import { checkPrices, type RunOptions, redactionIn } from './options.ts';
+import { FinishedRun, type Run } from './result.ts';
 import { RunError, runErrorMessage } from './run-error.ts';
 import { isCapError, loadRuntimes, prepare, runtimeOf } from './runtimes.ts';
 import { driverFor, wrappingHint } from './team.ts';
+
+/** What the adapter, a conversation or a search adds to a run. With `replies`, checking the script is the caller's job. */
+export interface Extras extends Pick<SessionOptions, 'name' | 'onText' | 'systemInput' | 'replies' | 'earlierTurn'> {
+  /** The caller decides what the reporters get. */
+  isUnreported?: boolean;
+  /** An earlier run whose secrets the cassette must mask too. */
+  secretsFrom?: Run;
+  onStart?(session: Session): void;
+  finalText?(text: string, response: unknown): string | Promise<string>;
+}
+
+export interface RunOutcome {
+  run: Run;
+  trace: Trace;
+  /** What the team itself returned. */
+  response: unknown;
+}
 
 export async function loadRuntime(driver: Driver): Promise<Runtime<unknown, RunInput>> {
   return runtimeOf(driver, await loadRuntimes());
@@ -50,14 +66,18 @@ export async function runSession(
   checkAbilities(driver.kind, runtimeOf(driver, runtimes), prompt, given);
   const attachments = Array.isArray(prompt) ? await attachmentsOf(prompt) : [];
   checkNesting(given);
+  if (given.agents !== undefined) checkAgentPatterns(given.agents);
   if (given.prices) checkPrices(given.prices);
   const options = continuing(given, driver.kind, prompt === null);
+  const earlier = options.after && conversationOf(options.after);
+  const turn = earlier ? earlier.turn + 1 : 0;
   noteLangChain();
   // Loading a framework is no part of the team's time.
   const start = await prepare(driver, team, runtimes);
   if (options.transport && !options.script)
     throw new UsageError('`transport` says how a script answers, and this run has no `script`.');
-  const cassette = options.cassette === undefined ? undefined : await openCassette(options.cassette, options, extras);
+  const cassette =
+    options.cassette === undefined ? undefined : await openCassette(options.cassette, options, extras, turn);
   interceptFetch();
   guardEscapes();
   guardChildren();
@@ -68,9 +88,9 @@ export async function runSession(
       : new ScriptPlayer(options.script, () => session.recorder.agentNames());
   const internals = {
     replies: extras.replies ?? script,
-    earlierStubs: prompt === null ? stubsIn(options) : undefined,
+    earlierStubs: prompt === null ? earlier?.stubs : undefined,
     replayer: cassette,
-    history: historyIn(options),
+    history: earlier?.history,
     interrupts: options.after?.interrupts,
     isCapError,
   };
@@ -95,7 +115,7 @@ export async function runSession(
     ? undefined
     : collector.watch?.({ team, session, redact: redactionIn(options), annotate });
   let outcome: Outcome | undefined;
-  const { trace, misuse, output, error } = await session.runInScope(async () => {
+  const { trace, misuse, output, error } = await runInScope(session, async () => {
     outcome = await start(prompt, session);
     const text = extras.finalText ? await extras.finalText(outcome.text, outcome.response) : outcome.text;
     return { status: outcome.status ?? 'completed', text, output: outcome.output };
@@ -109,7 +129,7 @@ export async function runSession(
   keepConversation(run, {
     kind: driver.kind,
     history: outcome?.history,
-    turn: turnOf(options),
+    turn,
     stubs: trace.status === 'interrupted' ? session.stubs : undefined,
   });
   const mistake = misuse ?? findMistake(session, script, options, trace);
@@ -170,6 +190,7 @@ async function openCassette(
   given: NonNullable<RunOptions['cassette']>,
   options: RunOptions,
   { secretsFrom }: Extras,
+  turn: number,
 ): Promise<CassetteSession> {
   if (options.script) throw new UsageError('`script` and `cassette` would both answer for the models. Keep one.');
   const checked = cassetteOptions(given);
@@ -177,7 +198,7 @@ async function openCassette(
   loading ??= import('../cassette/cassette-session.ts');
   const { CassetteSession } = await loading;
   const { trial, part } = attempts.getStore() ?? {};
-  return new CassetteSession(checked, { trial, part, turn: turnOf(options) }, secretsFrom ?? options.after);
+  return new CassetteSession(checked, { trial, part, turn }, secretsFrom ?? options.after);
 }
 
 /** An inner run has a scope of its own, so the outer one would neither see nor script its agents. */

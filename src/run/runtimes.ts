@@ -3,7 +3,7 @@ import type { RunInput } from '../drivers/kit/prompt.ts';
 import { hookLoadedQueues } from '../drivers/kit/queues.ts';
 import { drainChunks } from '../drivers/kit/streams.ts';
 import { DRIVERS } from '../drivers/registry.ts';
-import { waitIn } from '../session/lost-context.ts';
+import { waitIn } from '../session/call-recorder.ts';
 import type { Session } from '../session/session.ts';
 import { isAsyncIterable, isError, tagOf } from '../trace/values.ts';
 

@@ -1,13 +1,11 @@
 import type { Driver } from '../drivers/kit/driver.ts';
 import type { Method } from '../drivers/kit/types.ts';
 import { PLAIN_METHODS } from '../drivers/plain/types.ts';
-import type { DriverTypes } from '../drivers/registry.ts';
-import { DRIVERS } from '../drivers/registry.ts';
+import { DRIVERS, type DriverTypes } from '../drivers/registry.ts';
 import { UsageError } from '../support/usage-error.ts';
 import { brief } from '../trace/print.ts';
 import type { Trace } from '../trace/types.ts';
-import type { Fields } from '../trace/values.ts';
-import { isObject, isThenable } from '../trace/values.ts';
+import { type Fields, isObject, isThenable } from '../trace/values.ts';
 
 /** A framework's agent or graph, or a plain system. */
 export type TeamObject = DriverTypes['team'];

@@ -8,7 +8,7 @@ import { agentKey } from '../trace/names.ts';
 import { asText, isSameValue } from '../trace/print.ts';
 import type { Activation, CallSpan, StepSpan, Transfer } from '../trace/types.ts';
 import { append, isObject, jsonIn } from '../trace/values.ts';
-import { requireTrace } from './require-trace.ts';
+import { requireTrace } from './result.ts';
 
 /** The message of a raw client's step that failed. */
 const HTTP_FAILURE = /^The model answered with status (\d+)$/;

@@ -1,4 +1,4 @@
-import type { SimulatedUser } from '../conversation/converse.ts';
+import type { SimulatedUser } from '../conversation/options.ts';
 import type { RunOptions } from '../run/options.ts';
 import type { Run } from '../run/result.ts';
 import type { Prompt } from '../trace/types.ts';

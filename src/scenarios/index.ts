@@ -1,4 +1,4 @@
-import { DEFAULT_MAX_TURNS } from '../conversation/converse.ts';
+import { DEFAULT_MAX_TURNS } from '../conversation/options.ts';
 import { RUN_OPTIONS } from '../run/options.ts';
 import { driverFor } from '../run/team.ts';
 import { DEFAULT_TIMEOUT_MS } from '../session/options.ts';

@@ -1,5 +1,5 @@
 import type { RubricOptions } from '../../matchers/types.ts';
-import type { SimulatedUser } from '../conversation/converse.ts';
+import type { SimulatedUser } from '../conversation/options.ts';
 import type { RunOptions } from '../run/options.ts';
 import type { Run } from '../run/result.ts';
 import type { AnyTeam } from '../run/team.ts';

@@ -8,21 +8,9 @@ import { lastUserText } from '../trace/prompts.ts';
 import { printName } from '../trace/text.ts';
 import type { Activation, Message } from '../trace/types.ts';
 import { isPlainObject, isThenable } from '../trace/values.ts';
+import type { AgentCall, AgentPatterns } from './options.ts';
 import type { Session } from './session.ts';
 import type { StepRecorder } from './step-recorder.ts';
-
-/** A model call that has no name of its own, as a function in `agents` gets it. */
-export interface AgentCall {
-  instructions: string;
-  /** The latest user text. */
-  input: string;
-  /** The names of the tools on offer. */
-  tools: string[];
-  model: string | undefined;
-}
-
-/** For each agent, what its model calls are known by: a part of their instructions, a RegExp for those, or a test. */
-export type AgentPatterns = Readonly<Record<string, string | RegExp | ((call: AgentCall) => boolean)>>;
 
 const PATTERNS = rule(
   "an object of agent names and their patterns, such as { billing: 'You handle invoices' }",

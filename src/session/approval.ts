@@ -3,12 +3,10 @@ import { type ApprovalRequest, approvalRequest } from '../trace/approvals.ts';
 import { capture, messageOf } from '../trace/capture.ts';
 import { brief, printName } from '../trace/print.ts';
 import { isPlainObject } from '../trace/values.ts';
+import type { Decision } from './options.ts';
 import type { Session } from './session.ts';
 
 export const DENIED = 'The call was denied';
-
-/** What `approve` may answer: yes, no, yes with another input, no with a reason, or a value for `interrupt()` to return. */
-export type Decision = boolean | { input: unknown } | { deny: string } | { resume: unknown };
 
 const FORMS = { input: '{ input }', deny: '{ deny }', resume: '{ resume }' };
 type Form = keyof typeof FORMS;

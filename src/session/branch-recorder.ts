@@ -1,21 +1,24 @@
 import { capture, captureFailure } from '../trace/capture.ts';
-import type { Activation, ActivationStatus, Branch, HandoffVia, Message, Transfer } from '../trace/types.ts';
+import type { Activation, ActivationStatus, Branch, CallSpan, HandoffVia, StepSpan, Transfer } from '../trace/types.ts';
 import { isObject, jsonIn } from '../trace/values.ts';
-import type { CallRecorder } from './call-recorder.ts';
 import { OPEN } from './clock.ts';
-import { insertAt } from './insert-at.ts';
 import { checkLimit } from './limits.ts';
-import type { Parent } from './parent.ts';
 import type { Session } from './session.ts';
-import { StepRecorder } from './step-recorder.ts';
+
+/** What a sub-agent runs under: a tool call, or an agent's own code, such as a graph node or a guardrail. */
+export interface Parent {
+  /** Returns the activation that the branch is then under. */
+  adopt(branch: BranchRecorder): Activation;
+  delegatedTo?(agent: string): void;
+  /** A graph's node may run an agent that is unnamed, or has the node's name. That agent is the node, and gets its branch. */
+  ownBranchFor?(agent: string | undefined): BranchRecorder | undefined;
+}
 
 /** Records one invocation of a framework: an agent, and those that it hands off to. */
 export class BranchRecorder {
   readonly session: Session;
   readonly branch: Branch;
   readonly parent: Parent | undefined;
-  /** The parent, where that is a tool call. */
-  call: CallRecorder | undefined;
   /** The latest user text, or a sub-agent's task. */
   input = '';
   /**
@@ -80,10 +83,6 @@ export class BranchRecorder {
     return activation;
   }
 
-  step(agent: string, instructions: string | undefined, messages: Message[]): StepRecorder {
-    return new StepRecorder(this, this.enter(agent), instructions, messages);
-  }
-
   /** Sets the task, also for an activation that began before its task was known. */
   setInput(input: string): void {
     this.input = input;
@@ -103,12 +102,13 @@ export class BranchRecorder {
   }
 
   /** Moves a call from an earlier activation's step to the start of this one, once the call can change no more. */
-  inherit(call: CallRecorder, step: StepRecorder): void {
+  inherit(call: CallSpan, step: StepSpan): void {
     const activation = this.activation as Activation;
     this.session.onSeal('arrange', () => {
-      if (!step.withdraw(call)) return;
-      call.span.askedAt = step.span.start;
-      insertAt(activation, activation.start, [call.span]);
+      if (!step.requests.includes(call)) return;
+      step.requests = step.requests.filter((other) => other !== call);
+      call.askedAt = step.start;
+      insertAt(activation, activation.start, [call]);
     });
   }
 
@@ -176,4 +176,10 @@ export class BranchRecorder {
     delete activation.error;
     delete activation.answer;
   }
+}
+
+/** Adds work to an activation at one tick, which makes all of it parallel. */
+export function insertAt({ work }: Activation, tick: number, items: (CallSpan | Branch)[]): void {
+  work.push(...items.map((item) => Object.assign(item, { start: tick, end: tick })));
+  work.sort((a, b) => a.start - b.start);
 }

@@ -1,4 +1,5 @@
 import type { ToolStub } from '../script/types.ts';
+import { shared } from '../support/shared.ts';
 import { capture, captureFailure } from '../trace/capture.ts';
 import { RUN_BY_APP, UNMARKED_RESULT, UNSEEN_CALL } from '../trace/gap-causes.ts';
 import { mcpErrorIn } from '../trace/message-text.ts';
@@ -6,24 +7,45 @@ import { UNNAMED } from '../trace/names.ts';
 import { asText } from '../trace/print.ts';
 import type { Activation, Approval, CallSpan, Refusal, StepSpan } from '../trace/types.ts';
 import { isError, jsonIn } from '../trace/values.ts';
-import type { BranchRecorder } from './branch-recorder.ts';
-import { waitIn } from './lost-context.ts';
-import type { Parent } from './parent.ts';
+import type { BranchRecorder, Parent } from './branch-recorder.ts';
 import { replayable } from './replayable.ts';
-import type { Scope } from './scope.ts';
-import type { Session } from './session.ts';
+import type { RecordedCall } from './replayer.ts';
+import { perSession, type Session } from './session.ts';
+
+/** The part of a scope that says under what the current code runs. */
+export interface CallScope {
+  session: Session;
+  /** An agent that starts here is a sub-agent of this. */
+  parent?: Parent;
+  /** The tool call that is running. */
+  call?: CallRecorder;
+}
+
+/** The call under which each sub-agent runs. */
+export const callsAbove = perSession('calls-above', () => new Map<BranchRecorder, CallRecorder>());
+
+/** The scopes in which runs wait for the app's own code: a tool's body, a graph's node or a function team. */
+export const waiting = shared('waiting-scopes', () => new Map<Session, Set<CallScope>>());
+
+/** Notes that the app's own code is at work in `scope`, until the returned function is called or the run ends. */
+export function waitIn(scope: CallScope): () => void {
+  const { session } = scope;
+  if (session.hasEnded) return () => {};
+  const open = waiting.get(session) ?? new Set();
+  if (!waiting.has(session)) session.onSeal('release', () => waiting.delete(session));
+  waiting.set(session, open.add(scope));
+  return () => open.delete(scope);
+}
 
 /** Records one tool call, from the model's request on. */
-export class CallRecorder implements Parent {
+export class CallRecorder implements Parent, RecordedCall {
   readonly span: CallSpan;
   readonly id: string;
   readonly activation: Activation;
   readonly agent: string;
   /** A stub or a recording has taken the place of the body. */
   isReplaced = false;
-  /** What a cassette must return in place of the body. Absent where no plain value will do. */
   result: { value: unknown } | undefined;
-  /** What the body threw, where that is no error. A framework words it differently for the model. */
   thrown: { value: unknown } | undefined;
   readonly #session: Session;
   #stopWaiting: (() => void) | undefined;
@@ -114,12 +136,12 @@ export class CallRecorder implements Parent {
     return this;
   }
 
-  get scope(): Scope {
+  get scope(): CallScope {
     return { session: this.#session, parent: this, call: this };
   }
 
   /** The scope for the tool's guardrails, whose agents run beside the call and not under it. */
-  get guardrailScope(): Scope {
+  get guardrailScope(): CallScope {
     const adopt = ({ branch }: BranchRecorder): Activation => {
       this.span.guardrails = [...(this.span.guardrails ?? []), branch];
       return this.activation;
@@ -241,7 +263,7 @@ export class CallRecorder implements Parent {
   }
 
   adopt(branch: BranchRecorder): Activation {
-    branch.call = this;
+    callsAbove(this.#session).set(branch, this);
     this.#subAgents.push(branch);
     this.span.branches.push(branch.branch);
     return this.activation;

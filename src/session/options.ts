@@ -1,13 +1,27 @@
 import type { RealTools, Stubs } from '../script/stubs.ts';
 import type { ToolStub } from '../script/types.ts';
 import type { ApprovalRequest } from '../trace/approvals.ts';
-import type { AgentPatterns } from './agent-names.ts';
-import type { Decision } from './approval.ts';
 import type { Recorder } from './recorder.ts';
 import type { Replayer } from './replayer.ts';
 import type { ReplySource } from './reply-source.ts';
 
 export const DEFAULT_TIMEOUT_MS = 300_000;
+
+/** A model call that has no name of its own, as a function in `agents` gets it. */
+export interface AgentCall {
+  instructions: string;
+  /** The latest user text. */
+  input: string;
+  /** The names of the tools on offer. */
+  tools: string[];
+  model: string | undefined;
+}
+
+/** For each agent, what its model calls are known by: a part of their instructions, a RegExp for those, or a test. */
+export type AgentPatterns = Readonly<Record<string, string | RegExp | ((call: AgentCall) => boolean)>>;
+
+/** What `approve` may answer: yes, no, yes with another input, no with a reason, or a value for `interrupt()` to return. */
+export type Decision = boolean | { input: unknown } | { deny: string } | { resume: unknown };
 
 /** What a session and its drivers need to know of a run. The first group is `run()`'s options of the same names. */
 export interface SessionOptions {

@@ -1,18 +1,8 @@
 import { UNNAMED } from '../trace/names.ts';
 import type { Activation, Branch } from '../trace/types.ts';
-import { BranchRecorder } from './branch-recorder.ts';
-import { insertAt } from './insert-at.ts';
+import { BranchRecorder, insertAt, type Parent } from './branch-recorder.ts';
 import type { Scope } from './scope.ts';
 import type { Session } from './session.ts';
-
-/** What a sub-agent runs under: a tool call, or an agent's own code, such as a graph node or a guardrail. */
-export interface Parent {
-  /** Returns the activation that the branch is then under. */
-  adopt(branch: BranchRecorder): Activation;
-  delegatedTo?(agent: string): void;
-  /** A graph's node may run an agent that is unnamed, or has the node's name. That agent is the node, and gets its branch. */
-  ownBranchFor?(agent: string | undefined): BranchRecorder | undefined;
-}
 
 /** A parent that is an agent's own code. */
 export function underActivation(activation: () => Activation): Parent {

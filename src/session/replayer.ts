@@ -1,6 +1,5 @@
+import type { CallSpan, StepSpan } from '../trace/types.ts';
 import type { Fields } from '../trace/values.ts';
-import type { CallRecorder } from './call-recorder.ts';
-import type { StepRecorder } from './step-recorder.ts';
 
 /** Replays or records the model requests and tool results of one run, as a cassette does. */
 export interface Replayer {
@@ -17,13 +16,23 @@ export interface Replayer {
   /** Whether the test has named this tool as one to record. */
   lists(tool: string): boolean;
   /** What stands in for a tool's body, or `undefined` if that is to run. */
-  standIn(call: CallRecorder, knownTools: () => Set<string>): (() => unknown) | undefined;
+  standIn(call: RecordedCall, knownTools: () => Set<string>): (() => unknown) | undefined;
+}
+
+/** A tool call, with what a replay must give in place of its body. */
+export interface RecordedCall {
+  readonly span: CallSpan;
+  readonly agent: string;
+  /** What the body returned. Absent where no plain value will do. */
+  result: { value: unknown } | undefined;
+  /** What the body threw, where that is no error. A framework words it differently for the model. */
+  thrown: { value: unknown } | undefined;
 }
 
 /** Who sent a model request. */
 export interface Sender {
   agent: string;
-  step?: StepRecorder;
+  step?: { span: StepSpan };
 }
 
 /** A request to a model, of any provider. */

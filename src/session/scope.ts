@@ -1,18 +1,13 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { AvailableCalls } from '../script/types.ts';
 import { shared } from '../support/shared.ts';
-import type { CallRecorder } from './call-recorder.ts';
-import type { Parent } from './parent.ts';
-import type { Session } from './session.ts';
+import type { CallScope } from './call-recorder.ts';
+import type { Ending } from './seal.ts';
+import type { Session, SessionResult } from './session.ts';
 import type { StepRecorder } from './step-recorder.ts';
 
 /** Where in which run the current code is. Without a scope, every hook passes straight through. */
-export interface Scope {
-  session: Session;
-  /** An agent that starts here is a sub-agent of this. */
-  parent?: Parent;
-  /** The tool call that is running. */
-  call?: CallRecorder;
+export interface Scope extends CallScope {
   /**
    * The state of whichever driver is innermost here, such as its invocation or its graph's node. Each driver knows its
    * own by a brand. A tool call starts without one.
@@ -52,4 +47,9 @@ export function iterateIn<Item>(scope: Scope, items: AsyncIterable<Item>): Async
     return: async (value) => (await scopes.run(scope, () => iterator.return?.(value))) ?? { done: true, value },
   };
   return { [Symbol.asyncIterator]: () => scoped };
+}
+
+/** Runs a session's work, in the scope that makes all hooks record into that session. */
+export function runInScope(session: Session, work: () => Promise<Ending>): Promise<SessionResult> {
+  return session.run(() => scopes.run({ session }, work));
 }

@@ -6,16 +6,13 @@ import type { Reply } from '../script/types.ts';
 import { isUsageError, UsageError } from '../support/usage-error.ts';
 import type { Activation, Trace } from '../trace/types.ts';
 import { append } from '../trace/values.ts';
-import { checkAgentPatterns } from './agent-names.ts';
 import { copyContext } from './context.ts';
 import { nestInferredDelegations } from './inferred-delegations.ts';
 import { checkLimit, type Limited } from './limits.ts';
-import type { SessionOptions } from './options.ts';
-import { DEFAULT_TIMEOUT_MS } from './options.ts';
+import { DEFAULT_TIMEOUT_MS, type SessionOptions } from './options.ts';
 import { Recorder } from './recorder.ts';
 import type { Replayer } from './replayer.ts';
 import type { ReplySource } from './reply-source.ts';
-import { scopes } from './scope.ts';
 import { type Ending, SEAL_PHASES, type SealPhase, seal } from './seal.ts';
 import { Signals } from './signals.ts';
 import { LONGEST_TIMER_MS, startTimer } from './timers.ts';
@@ -78,7 +75,6 @@ export class Session {
     if (options.earlierStubs) this.stubs.inherit(options.earlierStubs);
     this.timeoutMs = options.timeout ?? DEFAULT_TIMEOUT_MS;
     this.context = options.context ? (copyContext(options.context) as object) : {};
-    if (options.agents !== undefined) checkAgentPatterns(options.agents);
     for (const agent of Object.keys(options.agents ?? {})) this.recorder.declare(agent);
     this.recorder.isScripted = this.replies !== undefined;
     this.onSeal('infer', () => nestInferredDelegations(this.recorder, this.recorder.branches));
@@ -107,8 +103,8 @@ export class Session {
     return value;
   }
 
-  /** Runs `work` in this run's scope until it ends or is cut off. Never waits for work that ignores the signal. */
-  runInScope(work: () => Promise<Ending>): Promise<SessionResult> {
+  /** Runs `work` until it ends or is cut off. Never waits for work that ignores the signal. */
+  run(work: () => Promise<Ending>): Promise<SessionResult> {
     return new Promise((resolve) => {
       this.#resolve = resolve;
       const { signal } = this.options;
@@ -120,8 +116,7 @@ export class Session {
           startTimer(() => this.#timeOut(), this.timeoutMs),
           undefined,
         );
-      scopes
-        .run({ session: this }, work)
+      work()
         .then(
           (ending) => this.#end(ending),
           (error: unknown) => (isUsageError(error) ? this.stop(error) : this.#end({ status: 'failed', error })),

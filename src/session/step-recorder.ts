@@ -6,10 +6,9 @@ import { addTokens } from '../trace/tokens.ts';
 import { toolChoiceFrom } from '../trace/tool-choice.ts';
 import type { Activation, CutOff, Message, StepSpan, Tokens } from '../trace/types.ts';
 import { jsonIn } from '../trace/values.ts';
-import type { BranchRecorder } from './branch-recorder.ts';
+import { type BranchRecorder, insertAt } from './branch-recorder.ts';
 import { CallRecorder } from './call-recorder.ts';
-import { insertAt } from './insert-at.ts';
-import { checkParent } from './lost-context.ts';
+import { checkParent } from './owners.ts';
 import type { Recorder } from './recorder.ts';
 import { StepPrompt } from './step-prompt.ts';
 import { StepTokens } from './step-tokens.ts';
@@ -37,6 +36,16 @@ export class StepRecorder {
     this.span = { kind: 'step', status: 'unfinished', text: '', errors: [], requests: [], start, end, startMs, endMs };
     this.prompt = new StepPrompt(this.span, prompts, instructions, messages);
     activation.work.push(this.span);
+  }
+
+  /** Starts a step of `agent`, which gets control of the branch if another has it. */
+  static start(
+    branch: BranchRecorder,
+    agent: string,
+    instructions: string | undefined,
+    messages: Message[],
+  ): StepRecorder {
+    return new StepRecorder(branch, branch.enter(agent), instructions, messages);
   }
 
   /** Stands for a step of the run that this one resumes. Only its calls are in the trace, at the start of their agent. */

@@ -1,7 +1,6 @@
 import { types } from 'node:util';
 import { repeatedObjects } from './codec.ts';
-import type { Redaction } from './masking.ts';
-import { MASK, mask } from './masking.ts';
+import { MASK, mask, type Redaction } from './masking.ts';
 import { indent, printName, shorten } from './text.ts';
 import { dataKeys, type Fields, isError, isObject, isPlainObject, tagOf } from './values.ts';
 

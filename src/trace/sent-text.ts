@@ -3,8 +3,7 @@ import { digestOf } from './digest.ts';
 import { roleFrom } from './message-text.ts';
 import { asText } from './print.ts';
 import type { Message } from './types.ts';
-import type { Fields } from './values.ts';
-import { asList, isObject, tagOf } from './values.ts';
+import { asList, type Fields, isObject, tagOf } from './values.ts';
 
 /** Keys under which one word is no text for the model: it says what kind of thing a part is, or is its id, or is opaque. */
 const NO_TEXT =

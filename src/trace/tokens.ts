@@ -1,6 +1,5 @@
 import type { StepSpan, Tokens, Trace } from './types.ts';
-import type { Fields } from './values.ts';
-import { append, asList, isObject } from './values.ts';
+import { append, asList, type Fields, isObject } from './values.ts';
 
 /** Parts of a step's tokens that have a price of their own. A run shows the first three. */
 const PARTS = {

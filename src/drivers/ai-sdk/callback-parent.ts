@@ -1,6 +1,6 @@
-import type { BranchRecorder } from '../../session/branch-recorder.ts';
+import type { BranchRecorder, Parent } from '../../session/branch-recorder.ts';
 import type { CallRecorder } from '../../session/call-recorder.ts';
-import { branchFor, type Parent, underActivation } from '../../session/parent.ts';
+import { branchFor, underActivation } from '../../session/parent.ts';
 import type { Scope } from '../../session/scope.ts';
 import type { Activation } from '../../trace/types.ts';
 

@@ -231,7 +231,8 @@ export class Loop implements SdkCall {
     }
     // Only its first step shows that a call is no framework's agent.
     if (!agent && !this.#step && !this.#isNameless) session.recorder.declare(this.#name, Object.keys(tools));
-    const step = branch.step(
+    const step = StepRecorder.start(
+      branch,
       agent?.name ?? this.#name,
       instructionsText(event.instructions ?? event.system),
       messagesOf(event),

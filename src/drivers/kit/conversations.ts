@@ -3,23 +3,22 @@ import type { HistoryEntry, ReadReply, ToolResult, WireCall } from '../../http/f
 import { textAt } from '../../http/formats/format.ts';
 import { conversationOf } from '../../http/formats/responses.ts';
 import { previousIdOf } from '../../http/sent.ts';
-import { type AgentCall, agentCallOf, nameFor, noteUnnamedSender } from '../../session/agent-names.ts';
-import type { BranchRecorder } from '../../session/branch-recorder.ts';
+import { agentCallOf, nameFor, noteUnnamedSender } from '../../session/agent-names.ts';
+import type { BranchRecorder, Parent } from '../../session/branch-recorder.ts';
 import type { CallRecorder } from '../../session/call-recorder.ts';
 import { OPEN } from '../../session/clock.ts';
-import type { Parent } from '../../session/parent.ts';
+import type { AgentCall } from '../../session/options.ts';
 import { branchFor } from '../../session/parent.ts';
 import { PendingCalls } from '../../session/pending-calls.ts';
 import type { Scope } from '../../session/scope.ts';
 import type { Session } from '../../session/session.ts';
-import type { StepRecorder } from '../../session/step-recorder.ts';
+import { StepRecorder } from '../../session/step-recorder.ts';
 import { UNSEEN_CALL } from '../../trace/gap-causes.ts';
 import { promptText } from '../../trace/message-text.ts';
 import { UNNAMED } from '../../trace/names.ts';
 import type { Activation } from '../../trace/types.ts';
 import { isObject } from '../../trace/values.ts';
-import type { KnownReply, Link } from './reply-index.ts';
-import { ReplyIndex, summaryOf } from './reply-index.ts';
+import { type KnownReply, type Link, ReplyIndex, summaryOf } from './reply-index.ts';
 import { callWithoutStep } from './tool-call.ts';
 
 /** A call whose result has not been seen. A forced one is recorded only if a result shows that it was a real call. */
@@ -82,7 +81,7 @@ export class Conversations {
     const [conversation, name] = this.#conversationFor(scope, link?.reply, given, call.input);
     session.recorder.declare(name, content.tools);
     if (!link) this.#recordEarlierFailures(conversation.branch.enter(name), content.results);
-    const step = conversation.branch.step(name, undefined, content.messages);
+    const step = StepRecorder.start(conversation.branch, name, undefined, content.messages);
     if (!isForObject) {
       step.markRaw();
       if (given !== undefined) session.recorder.noteNamedRequest();

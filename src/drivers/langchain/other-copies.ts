@@ -3,6 +3,7 @@ import { CallRecorder } from '../../session/call-recorder.ts';
 import { branchFor } from '../../session/parent.ts';
 import { activeScope, type Scope } from '../../session/scope.ts';
 import type { Session } from '../../session/session.ts';
+import { StepRecorder } from '../../session/step-recorder.ts';
 import { intercept } from '../../support/intercept.ts';
 import { shared } from '../../support/shared.ts';
 import { eventsOf } from '../../trace/events.ts';
@@ -121,7 +122,7 @@ function recordUnsent(scope: Scope, messages: ChatMessage[], reply: ChatMessage 
   if (scope.session.replies)
     scope.session.refuse(`A model on a second copy of @langchain/core answered in place of the script. ${ADVICE}`);
   const [branch, name] = branchFor(scope, undefined);
-  const step = branch.step(name, undefined, promptOf(messages));
+  const step = StepRecorder.start(branch, name, undefined, promptOf(messages));
   unsent.add(step.span);
   step.markRaw();
   noteUnnamedSender(step, step);

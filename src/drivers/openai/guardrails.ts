@@ -1,4 +1,5 @@
-import { type Parent, parallelParents } from '../../session/parent.ts';
+import type { Parent } from '../../session/branch-recorder.ts';
+import { parallelParents } from '../../session/parent.ts';
 import type { CallKey } from '../../session/pending-calls.ts';
 import { scopes } from '../../session/scope.ts';
 import { intercept, sourceTest } from '../../support/intercept.ts';

@@ -4,6 +4,7 @@ import { branchFor, underActivation } from '../../session/parent.ts';
 import type { PendingCalls } from '../../session/pending-calls.ts';
 import { activeScope, type Scope } from '../../session/scope.ts';
 import { perSession } from '../../session/session.ts';
+import { StepRecorder } from '../../session/step-recorder.ts';
 import { withInstructions } from '../../trace/message-text.ts';
 import { printName } from '../../trace/print.ts';
 import { lastUserText } from '../../trace/prompts.ts';
@@ -131,7 +132,7 @@ export class Invocation implements TurnSetup {
     const { systemInstructions: instructions } = request;
     const messages = messagesOf(request.input);
     const step = stepOrRetry(this.scope.session, this, withInstructions(instructions, messages), () =>
-      this.branch.step(this.#agent.name, instructions, messages),
+      StepRecorder.start(this.branch, this.#agent.name, instructions, messages),
     );
     this.#turn = new Turn(step, request, this);
     step.noteSettings(model, this.#turn.available.tools, request.modelSettings?.toolChoice);

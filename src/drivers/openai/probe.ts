@@ -1,4 +1,5 @@
 import { ScriptPlayer } from '../../script/player.ts';
+import { runInScope } from '../../session/scope.ts';
 import { Session } from '../../session/session.ts';
 import { eventsOf } from '../../trace/events.ts';
 import { OPENAI_AGENTS } from './private-api.ts';
@@ -30,7 +31,7 @@ export async function probeTools(framework: Framework): Promise<string | undefin
     replies: new ScriptPlayer(script, () => []),
     tools: { stubbed: () => '' },
   });
-  const { trace, misuse } = await session.runInScope(async () => {
+  const { trace, misuse } = await runInScope(session, async () => {
     const tools = Object.entries(bodies).map(([name, execute]) =>
       framework.tool({ name, description: name, parameters, execute }),
     );

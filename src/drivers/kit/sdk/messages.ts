@@ -1,5 +1,6 @@
 import { sentBy } from '../../../http/sent.ts';
-import { type AgentCall, agentCallOf } from '../../../session/agent-names.ts';
+import { agentCallOf } from '../../../session/agent-names.ts';
+import type { AgentCall } from '../../../session/options.ts';
 import type { CallKey } from '../../../session/pending-calls.ts';
 import type { Session } from '../../../session/session.ts';
 import { promptText, withInstructions } from '../../../trace/message-text.ts';

@@ -1,4 +1,4 @@
-import { waitIn } from '../../../session/lost-context.ts';
+import { waitIn } from '../../../session/call-recorder.ts';
 import { type Scope, scopes } from '../../../session/scope.ts';
 import type { Session } from '../../../session/session.ts';
 import { StepRecorder } from '../../../session/step-recorder.ts';

@@ -1,6 +1,6 @@
-import type { BranchRecorder } from '../../../session/branch-recorder.ts';
+import type { BranchRecorder, Parent } from '../../../session/branch-recorder.ts';
 import type { CallRecorder } from '../../../session/call-recorder.ts';
-import { type Parent, underActivation } from '../../../session/parent.ts';
+import { underActivation } from '../../../session/parent.ts';
 import type { StepRecorder } from '../../../session/step-recorder.ts';
 import type { Activation } from '../../../trace/types.ts';
 import { roleOf, textOf } from '../model/messages.ts';
@@ -62,7 +62,7 @@ export class NodeActivation implements Parent {
   inherit(call: CallRecorder, step: StepRecorder): void {
     this.activate();
     this.#transferSources.push(step.branch);
-    this.branch.inherit(call, step);
+    this.branch.inherit(call.span, step.span);
   }
 
   ownBranchFor(agent: string | undefined): BranchRecorder | undefined {

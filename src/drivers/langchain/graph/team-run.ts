@@ -1,5 +1,4 @@
-import { BranchRecorder } from '../../../session/branch-recorder.ts';
-import type { Parent } from '../../../session/parent.ts';
+import { BranchRecorder, type Parent } from '../../../session/branch-recorder.ts';
 import type { Scope } from '../../../session/scope.ts';
 import { peerOf } from '../model/available-calls.ts';
 import { lastHumanText, roleOf } from '../model/messages.ts';

@@ -6,7 +6,7 @@ import { agentCallOf, nameFor } from '../../../session/agent-names.ts';
 import { branchFor } from '../../../session/parent.ts';
 import type { Scope } from '../../../session/scope.ts';
 import { perSession, type Session } from '../../../session/session.ts';
-import type { StepRecorder } from '../../../session/step-recorder.ts';
+import { StepRecorder } from '../../../session/step-recorder.ts';
 import { UNNAMED } from '../../../trace/names.ts';
 import { lastUserText } from '../../../trace/prompts.ts';
 import { toolChoiceFrom } from '../../../trace/tool-choice.ts';
@@ -225,6 +225,6 @@ function stepFor(
   };
   return stepOrRetry(scope.session, agent ? begin(agent) : scope.parent, prompt, () => {
     const node = agent ?? new NodeActivation(...branchFor(scope, name()));
-    return node.branch.step(begin(node).agent, undefined, prompt);
+    return StepRecorder.start(node.branch, begin(node).agent, undefined, prompt);
   });
 }

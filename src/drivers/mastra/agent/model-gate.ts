@@ -1,7 +1,7 @@
 import { PREFIX } from '../../../http/placeholder-keys.ts';
 import { skipBackoff } from '../../../patches/set-timeout.ts';
 import { modelCallIn, type Scope, scopes } from '../../../session/scope.ts';
-import type { StepRecorder } from '../../../session/step-recorder.ts';
+import { StepRecorder } from '../../../session/step-recorder.ts';
 import { intercept } from '../../../support/intercept.ts';
 import { messageOf } from '../../../trace/capture.ts';
 import { callModel, type ModelAdapter } from '../../kit/model-call.ts';
@@ -95,7 +95,7 @@ function startStep({ session, branch, name, calls }: Invocation, model: Model, o
   const messages = messagesOf({ messages: prompt });
   const instructions = messages[0]?.role === 'system' ? messages[0].content : undefined;
   const step = stepOrRetry(session, branch, messages, () =>
-    branch.step(name, instructions, messages.slice(instructions ? 1 : 0)),
+    StepRecorder.start(branch, name, instructions, messages.slice(instructions ? 1 : 0)),
   );
   calls.startStep(step, prompt);
   if (withMiddleware.has(model)) {

@@ -1,7 +1,6 @@
-import { BranchRecorder } from '../../../session/branch-recorder.ts';
-import type { CallRecorder } from '../../../session/call-recorder.ts';
-import { waitIn } from '../../../session/lost-context.ts';
-import { type Parent, underActivation } from '../../../session/parent.ts';
+import { BranchRecorder, type Parent } from '../../../session/branch-recorder.ts';
+import { type CallRecorder, waitIn } from '../../../session/call-recorder.ts';
+import { underActivation } from '../../../session/parent.ts';
 import { type Scope, scopes } from '../../../session/scope.ts';
 import { printName } from '../../../trace/print.ts';
 import type { Activation, Approval } from '../../../trace/types.ts';

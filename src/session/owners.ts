@@ -1,0 +1,85 @@
+// Decides which waiting run, and which of its calls, owns work that has lost its async context.
+import { UsageError } from '../support/usage-error.ts';
+import { UNNAMED } from '../trace/names.ts';
+import { printName } from '../trace/print.ts';
+import { textsIn } from '../trace/sent-text.ts';
+import type { BranchRecorder } from './branch-recorder.ts';
+import { type CallRecorder, type CallScope, callsAbove, waiting } from './call-recorder.ts';
+import type { Session } from './session.ts';
+
+const ADVICE =
+  'A queue or a rate limiter has probably lost its async context. Wrap each job in AsyncResource.bind(), stub the tool that queues it, or run these tests one at a time.';
+
+/**
+ * Checks a sub-agent that is about to call its model. If the call above it has finished, either that call did not wait
+ * for it, or it is another call's job. Moves it to that call, or stops the runs that cannot tell.
+ */
+export function checkParent(branch: BranchRecorder, agent: string): void {
+  const { session } = branch;
+  const finished = callsAbove(session).get(branch);
+  if (!finished || session.hasEnded || !isLost(finished.scope)) return;
+  const isSameTool = ({ call: other }: CallScope): boolean => other?.span.name === finished.span.name;
+  const followsAnother = finished.isAfterAnother(branch);
+  const rivals = [...waiting.keys()].filter((other) => {
+    const idle = other === session ? [] : idleScopes(other);
+    return idle.length > 0 && (namesAgent(other, agent) || (followsAnother && idle.some(isSameTool)));
+  });
+  if (rivals.length > 0) refuse([session, ...rivals], printName(agent), 'several runs');
+
+  const calls = idleScopes(session).filter((scope) => scope.call && (followsAnother || isSameTool(scope)));
+  if (calls.length === 0 || (!followsAnother && holdsTask(finished, branch.input))) return;
+  finished.moveSubAgent(branch, scopeAmong(calls, printName(agent), branch.input).call as CallRecorder);
+}
+
+/** Late work of a run that was cut off is not lost: it must stay refused. */
+export function isLost(scope: CallScope | undefined): boolean {
+  if (!scope) return true;
+  const { session, call } = scope;
+  return session.hasEnded ? !session.signal.aborted : call?.span.status === 'ok' || call?.span.status === 'error';
+}
+
+export function namesAgent({ replies }: Session, agent: string): boolean {
+  return agent !== UNNAMED && replies?.names(agent) === true;
+}
+
+export function ownerAmong(
+  canOwn: (session: Session) => boolean,
+  subject: string,
+  input: unknown,
+): CallScope | undefined {
+  const owners = [...waiting].filter(([session, open]) => open.size > 0 && canOwn(session));
+  const sessions = owners.map(([session]) => session);
+  if (owners.length > 1) refuse(sessions, subject, 'several runs');
+  const [session, open] = owners[0] ?? [];
+  if (!session || !open) return undefined;
+  const idle = idleScopes(session);
+  // A call's body is within a node or a function, so the innermost of these are the calls.
+  const innermost = [idle.filter(({ call }) => call), idle.filter(({ parent }) => parent), idle, [...open]];
+  return scopeAmong(innermost.find((group) => group.length > 0) as CallScope[], subject, input);
+}
+
+/** The scopes in which a run waits although no sub-agent is at work there. */
+function idleScopes(session: Session): CallScope[] {
+  return [...(waiting.get(session) ?? [])].filter(({ call }) => !call?.hasOpenSubAgent);
+}
+
+/** The one candidate, or the one whose call has this task in its input. */
+function scopeAmong(candidates: CallScope[], subject: string, input: unknown): CallScope {
+  const first = candidates[0] as CallScope;
+  if (candidates.length === 1) return first;
+  const [holder, other] = candidates.filter(({ call }) => call && holdsTask(call, input));
+  return holder && !other ? holder : refuse([first.session], subject, 'several calls of this run');
+}
+
+export function holdsTask({ span }: CallRecorder, task: unknown): boolean {
+  const tasks = textsIn(task).map(({ content }) => content);
+  return textsIn(span.input).some(({ content }) => tasks.includes(content));
+}
+
+function refuse(sessions: Session[], subject: string, owners: string): never {
+  const error = new UsageError(
+    `${subject} started outside any running call, and ${owners} could have started it. ${ADVICE}`,
+  );
+  for (const session of sessions) session.stop(error);
+  throw error;
+}
