@@ -64,7 +64,7 @@ describe.each(cases)('$name, streamed: $isStream', ({ name, isStream }) => {
   test('a failure counts only where the format marks it', async () => {
     const tools = { refund: () => Promise.reject(new Error('Too late')) };
     const script = { agent: [call('refund'), 'Sorry.'] };
-    const result = await run((prompt) => loop(chat(), { ...billing, tools }, prompt), 'Go', { agents: {}, script });
+    const result = await run((prompt) => loop(chat(), { ...billing, tools }, prompt), 'Go', { script });
     passes(result, (it) => it.toHaveUsedTool('refund', { times: 1 }));
     fails(result, (it) => it.toHaveUsedTool('refund', { status: 'pending' }));
     if (marksErrors) {

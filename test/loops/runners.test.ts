@@ -59,7 +59,7 @@ test.each(
     [name, true],
   ]),
 )("%s's tool runner, streamed: %s", async (name, isStream) => {
-  const result = await run((prompt) => RUNNERS[name](prompt, isStream), 'Go', { agents: {}, script });
+  const result = await run((prompt) => RUNNERS[name](prompt, isStream), 'Go', { script });
   expect(result.outline()).toBe(SEARCHED);
 });
 
@@ -157,7 +157,7 @@ describe('model calls of a framework that have no name', () => {
         messages.push(...response.messages, { role: 'tool', content: results });
       }
     };
-    const result = await run(team, 'Go', { agents: {}, script });
+    const result = await run(team, 'Go', { script });
     expect(result.outline()).toBe(SEARCHED);
     passes(result, (it) => it.toHaveUsedTool('search', { times: 3 }));
   });

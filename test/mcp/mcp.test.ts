@@ -130,7 +130,7 @@ describe.each(['stdio', 'memory'])('over %s', (kind) => {
     );
     const team = (prompt) =>
       loop(CHATS.Responses('http://127.0.0.1:9', false), { instructions: 'Help.', tools }, prompt);
-    const result = await run(team, 'Go', { agents: {}, script: { agent: turns } });
+    const result = await run(team, 'Go', { script: { agent: turns } });
     passes(result, (it) => it.toHaveUsedTool('find_order', { output: holds('Order 7') }));
     passes(result, (it) => it.toHaveUsedTool('cancel_order', { status: 'error' }));
   });

@@ -36,7 +36,7 @@ export class SystemRequests {
   /** Takes the unnamed requests out of the trace, if the system has reported any agent. */
   leaveOutIfReported(result: SystemResult | undefined): void {
     const { recorder } = this.#session;
-    const said = [this.#reports.activations, result?.agents, result?.traces];
+    const said = [this.#reports.activations, this.#reports.messages, result?.agents, result?.traces, result?.messages];
     if (!this.#unnamed || !said.some((list) => list?.length)) return;
     recorder.leaveOut(new Set([...this.#callers].flatMap(({ step }) => step?.activation ?? [])));
     const reported = reportedTools(this.#reports, result);

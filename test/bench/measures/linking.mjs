@@ -24,8 +24,7 @@ function loopOf(steps) {
     }
   };
   const script = { agent: ({ step }) => (step < steps - 1 ? { tool: 'search', input: { q: step } } : 'Done.') };
-  loop.sample = () =>
-    time(async () => assert.equal((await run(team, 'Go', { agents: {}, script })).toolCalls.length, steps - 1));
+  loop.sample = () => time(async () => assert.equal((await run(team, 'Go', { script })).toolCalls.length, steps - 1));
   return loop;
 }
 
