@@ -80,9 +80,10 @@ const REQUIRED = [
 ] as const;
 
 /** The SDK reads each listener that it knows before it calls any. One that it has not read would never be called. */
-function checkListeners(read: Set<string>, { operationId }: StartEvent): void {
+function checkListeners(read: Set<string>, { operationId, callId }: StartEvent & { callId?: string }): void {
   for (const names of REQUIRED)
     if (!names.some((name) => read.has(name))) AI.missing((operationId && names[1]) || names[0]);
+  if (operationId && !callId) AI.missing('callId');
   if (operationId && !read.has('executeLanguageModelCall')) AI.missing('executeLanguageModelCall');
 }
 
