@@ -49,6 +49,19 @@ test('only the registry knows which drivers there are', () => {
   expect([...new Set(outsiders.map(({ from }) => from))]).toEqual(['src/drivers/registry.ts']);
 });
 
+test('no file imports itself through others, type imports included', () => {
+  const cycles = [];
+  const visited = new Set();
+  const visit = (file, importers) => {
+    if (importers.includes(file)) cycles.push([...importers.slice(importers.indexOf(file)), file].join(' -> '));
+    if (visited.has(file)) return;
+    visited.add(file);
+    for (const { to } of imports.filter(({ from }) => from === file)) visit(to, [...importers, file]);
+  };
+  for (const { from } of imports) visit(from, []);
+  expect(cycles).toEqual([]);
+});
+
 /** The expression that a piece of code changes, if it changes one. */
 function changedBy(node) {
   if (ts.isDeleteExpression(node)) return node.expression;
