@@ -11,9 +11,9 @@ import { toolChoiceFrom } from '../trace/tool-choice.ts';
 import type { Activation } from '../trace/types.ts';
 import type { Fields } from '../trace/values.ts';
 import {
-  argumentsIn,
   type Format,
   type HistoryEntry,
+  inputOf,
   type ReadReply,
   type RequestContent,
   type ToolResult,
@@ -69,8 +69,8 @@ export function availableIn(request: ParsedRequest | undefined): AvailableCalls 
   };
 }
 
-export function keyOfCall({ id, name, json }: WireCall): CallKey {
-  return { id, name, input: argumentsIn(json || '{}') };
+export function keyOfCall(call: WireCall): CallKey {
+  return { id: call.id, name: call.name, input: inputOf(call) };
 }
 
 /** All the tool results in a request, each with the name and the input that the request shows for its call. */

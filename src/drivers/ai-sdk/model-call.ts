@@ -9,9 +9,8 @@ import { callModel, type ModelAdapter } from '../kit/model-call.ts';
 import { messagesOf, promptOptions, unreadIn } from '../kit/sdk/messages.ts';
 import { hasMiddleware, modelBehind, usesHttp } from '../kit/sdk/models.ts';
 import { recordStream } from '../kit/sdk/reply.ts';
-import { scriptedResult } from '../kit/sdk/scripted-model.ts';
+import { scriptedResult, wrappedOutput } from '../kit/sdk/scripted-model.ts';
 import { isHosted } from '../kit/sdk/tool-kinds.ts';
-import { wrappedOutput } from '../kit/wrapped-output.ts';
 import type { Model, ModelOptions, ModelResult, StartEvent, StopCondition, StreamPart } from './types.ts';
 
 const BRAND = Symbol.for('agent-matchers.model-call');

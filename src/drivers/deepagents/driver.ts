@@ -1,7 +1,6 @@
 import type { Driver } from '../kit/driver.ts';
 import type { SchemaOutput } from '../kit/types.ts';
-import type { DeepAgent } from './agent.ts';
-import { isDeepAgent } from './agent.ts';
+import { type DeepAgent, isDeepAgent } from './agent.ts';
 import { readDeepAgents } from './read.ts';
 
 export interface DeepAgentsTypes<Team> {

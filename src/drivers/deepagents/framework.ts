@@ -3,8 +3,7 @@ import { scopes } from '../../session/scope.ts';
 import { ownerOf } from '../../support/intercept.ts';
 import { loadPeer } from '../../support/peer.ts';
 import { shared } from '../../support/shared.ts';
-import type { DeepAgent } from './agent.ts';
-import { nameOf } from './agent.ts';
+import { type DeepAgent, nameOf } from './agent.ts';
 import { DEEP_AGENTS } from './private-api.ts';
 
 type Entry = (agent: DeepAgent, messages: unknown, context: object, config: unknown) => unknown;

@@ -1,6 +1,5 @@
 import type { Runtime } from '../kit/driver.ts';
-import type { Conversation } from '../kit/prompt.ts';
-import { asMessages } from '../kit/prompt.ts';
+import { asMessages, type Conversation } from '../kit/prompt.ts';
 import { withTextHistory } from '../kit/text-history.ts';
 import type { TeamFunction } from './types.ts';
 

@@ -1,7 +1,6 @@
 import { adoptingScope } from '../../session/lost-context.ts';
 import { scopes } from '../../session/scope.ts';
-import type { Interceptor } from '../../support/intercept.ts';
-import { intercept } from '../../support/intercept.ts';
+import { type Interceptor, intercept } from '../../support/intercept.ts';
 
 /**
  * Intercepts a method that starts an agent. If the call has lost its run, as a queue's job does, `interceptor` runs in

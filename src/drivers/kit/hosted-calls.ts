@@ -1,4 +1,4 @@
-import { argumentsIn, type HostedResult, type ToolResult, type WireCall } from '../../http/formats/format.ts';
+import { type HostedResult, inputOf, type ToolResult, type WireCall } from '../../http/formats/format.ts';
 import type { CallRecorder } from '../../session/call-recorder.ts';
 import { type CallKey, PendingCalls } from '../../session/pending-calls.ts';
 import type { Session } from '../../session/session.ts';
@@ -41,8 +41,8 @@ export class HostedCalls {
   }
 
   /** Records a call in a reply. One that is not `isHosted` stays pending: it waits for an approval, or for the app. */
-  record(step: StepRecorder, { id, name, json, isCustom, isHosted, result }: WireCall): CallRecorder {
-    const input = isCustom ? json : argumentsIn(json || '{}');
+  record(step: StepRecorder, asked: WireCall): CallRecorder {
+    const [{ id, name, isHosted, result }, input] = [asked, inputOf(asked)];
     const known = isHosted ? this.reportedAgain({ id, name, input }) : undefined;
     const call = known ?? this.add(step.call(id, name, input));
     if (isHosted) startHosted(call);

@@ -1,15 +1,14 @@
-import type { Caller, ParsedRequest } from '../../http/caller.ts';
-import { availableIn, stepCaller, untracedCaller } from '../../http/caller.ts';
-import { argumentsIn, type ReadReply, type WireCall } from '../../http/formats/format.ts';
+import { availableIn, type Caller, type ParsedRequest, stepCaller, untracedCaller } from '../../http/caller.ts';
+import { argumentsIn, inputOf, type ReadReply, type WireCall } from '../../http/formats/format.ts';
 import type { CallRecorder } from '../../session/call-recorder.ts';
 import type { Scope } from '../../session/scope.ts';
 import type { StepRecorder } from '../../session/step-recorder.ts';
 import { shared } from '../../support/shared.ts';
 import { at } from '../../trace/values.ts';
-import type { AwaitedCall } from './conversations.ts';
-import { Conversations } from './conversations.ts';
+import { type AwaitedCall, Conversations } from './conversations.ts';
+import { finishHosted } from './hosted-calls.ts';
 import { stepOrRetry } from './retries.ts';
-import { wrappedOutput } from './wrapped-output.ts';
+import { wrappedOutput } from './sdk/scripted-model.ts';
 
 /** How the AI SDK describes the tool that it forces for structured output. No code runs that tool. */
 const OUTPUT_TOOL = '"Respond with a JSON object."';
@@ -66,7 +65,7 @@ function record(step: StepRecorder, request: ParsedRequest, reply: ReadReply): A
   if (!failure) step.respond({ text, tokens });
   for (const call of calls.filter((other) => other !== forced)) {
     const recorded = step.call(call.id, call.name, inputOf(call));
-    if (call.result) endHosted(recorded, call.result);
+    if (call.result) finishHosted(recorded, call.result);
     else {
       recorded.finishUnseen();
       // The app may have begun to run it before the stream ended.
@@ -98,14 +97,4 @@ function recordForced(step: StepRecorder, call: WireCall): CallRecorder {
   // Its input was no answer after all.
   if (step.isLatest && branch.activation === activation && activation.status === 'answered') branch.end('answered');
   return recorded;
-}
-
-function inputOf({ json, isCustom }: WireCall): unknown {
-  return isCustom ? json : argumentsIn(json || '{}');
-}
-
-function endHosted(call: CallRecorder, { output, error }: NonNullable<WireCall['result']>): void {
-  call.start();
-  if (error === undefined) call.finish(output);
-  else call.fail(error);
 }

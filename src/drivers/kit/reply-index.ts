@@ -1,5 +1,4 @@
-import type { HistoryEntry, WireCall } from '../../http/formats/format.ts';
-import { argumentsIn } from '../../http/formats/format.ts';
+import { argumentsIn, type HistoryEntry, type WireCall } from '../../http/formats/format.ts';
 import { asText } from '../../trace/print.ts';
 import { append } from '../../trace/values.ts';
 

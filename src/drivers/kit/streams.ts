@@ -1,6 +1,5 @@
 import type { Session } from '../../session/session.ts';
-import type { Fields } from '../../trace/values.ts';
-import { isObject } from '../../trace/values.ts';
+import { type Fields, isObject } from '../../trace/values.ts';
 import type { Outcome } from './driver.ts';
 
 /** Drains a stream of text, of SDK parts or of UI message chunks. Its text is that of the last step. */

@@ -1,8 +1,7 @@
 import { asText } from '../../trace/print.ts';
 import type { Runtime } from './driver.ts';
 import { MessageList } from './message-list.ts';
-import type { PromptMessage } from './prompt.ts';
-import { asMessages } from './prompt.ts';
+import { asMessages, type PromptMessage } from './prompt.ts';
 
 /** For a team whose only way to take a history is a prompt that lists it. */
 export function withTextHistory<Team>(start: Runtime<Team>['start']): Runtime<Team>['start'] {

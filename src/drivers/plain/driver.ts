@@ -2,8 +2,7 @@ import { emptyGraph } from '../../trace/graph.ts';
 import { isObject } from '../../trace/values.ts';
 import type { Driver } from '../kit/driver.ts';
 import type { Method } from '../kit/types.ts';
-import type { PlainSystem } from './types.ts';
-import { PLAIN_METHODS } from './types.ts';
+import { PLAIN_METHODS, type PlainSystem } from './types.ts';
 
 export interface PlainTypes {
   team: { invoke: Method } | { run: Method } | { execute: Method } | { stream: Method };

@@ -9,15 +9,13 @@ import { lastUserText } from '../../trace/prompts.ts';
 import type { Message } from '../../trace/types.ts';
 import { isAsyncIterable } from '../../trace/values.ts';
 import type { Outcome, ResultReader, Runtime } from '../kit/driver.ts';
-import type { Conversation } from '../kit/prompt.ts';
-import { textMessages } from '../kit/prompt.ts';
+import { type Conversation, textMessages } from '../kit/prompt.ts';
 import { withTextHistory } from '../kit/text-history.ts';
 import { channelsFor, checkReportedTool } from './callbacks.ts';
 import { SystemRequests } from './requests.ts';
 import { readResult } from './result.ts';
 import { drainEvents } from './stream.ts';
-import type { PlainSystem, SystemInput } from './types.ts';
-import { PLAIN_METHODS } from './types.ts';
+import { PLAIN_METHODS, type PlainSystem, type SystemInput } from './types.ts';
 
 export const runtime: Runtime<PlainSystem> = {
   takesAnyInput: true,

@@ -161,3 +161,7 @@ export function perChoice<Value>(request: RequestContent | undefined, create: (i
 export function named(data: Fields): WireEvent {
   return { event: String(data.type), data };
 }
+
+export function inputOf({ json, isCustom }: WireCall): unknown {
+  return isCustom ? json : argumentsIn(json || '{}');
+}

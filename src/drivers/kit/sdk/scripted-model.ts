@@ -1,4 +1,5 @@
 import { endingOf } from '../../../http/formats/gateway.ts';
+import { jsonIn } from '../../../trace/values.ts';
 import type { Answer, AnswerPart } from '../scripted-answer.ts';
 import type { ModelResult, StreamPart } from './types.ts';
 
@@ -58,4 +59,11 @@ function textParts(text: string, id: string, isSmoothed: boolean): StreamPart[] 
 function v2EndingOf({ callsApp, tokens }: Answer): object {
   const usage = { inputTokens: tokens?.prompt, outputTokens: tokens?.completion, totalTokens: tokens?.total };
   return { finishReason: callsApp ? 'tool-calls' : 'stop', usage };
+}
+
+/** For an array or a choice, the AI SDK asks the model for an object around the value. A script may give either. */
+export function wrappedOutput(json: string, kind: string | undefined): string {
+  const value = jsonIn(json);
+  if (kind === 'array' && Array.isArray(value)) return JSON.stringify({ elements: value });
+  return kind === 'choice' && typeof value === 'string' ? JSON.stringify({ result: value }) : json;
 }

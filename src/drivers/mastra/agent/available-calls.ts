@@ -1,8 +1,8 @@
 import { toolsOnly } from '../../../script/resolve-call.ts';
 import type { AvailableCalls } from '../../../script/types.ts';
 import { at, jsonIn } from '../../../trace/values.ts';
+import { wrappedOutput } from '../../kit/sdk/scripted-model.ts';
 import type { ModelOptions } from '../../kit/sdk/types.ts';
-import { wrappedOutput } from '../../kit/wrapped-output.ts';
 import type { Invocation } from './invocation.ts';
 import { isProviderTool, MEMORY_TOOL } from './tool-gate.ts';
 
