@@ -210,7 +210,8 @@ test('what is unknown is never free', async () => {
     script: { clerk: ['Hi'] },
   });
   expect(throws(silent, budget).text).toContain('reported no tokens');
-  throws(await run({ run: () => ({ result: 'Hi', agents: ['a'], tokenUsage: { total: 5 } }) }, 'Go'), budget);
-  throws(await run(() => 'Hi', 'Go'), budget);
-  throws(unknown, (it) => it.toFinishWithin({ usd: -1 }));
+  const system = { run: () => ({ result: 'Hi', agents: ['a'], tokenUsage: { total: 5 } }) };
+  throws(await run(system, 'Go'), budget, 'A plain system does not report its model calls');
+  throws(await run(() => 'Hi', 'Go'), budget, 'The run reported no agent');
+  throws(unknown, (it) => it.toFinishWithin({ usd: -1 }), '`usd` must be a number of dollars, 0 or more, but it is -1');
 });
