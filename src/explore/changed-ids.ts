@@ -1,7 +1,7 @@
+import type { Run } from '../run/result.ts';
 import { asText } from '../trace/print.ts';
 import { isPlainObject } from '../trace/values.ts';
-import type { Choice, PlannedCall } from './moves.ts';
-import { callsIn } from './moves.ts';
+import { type Choice, callsIn, type PlannedCall, spanOf } from './moves.ts';
 
 // A tool may give another id in each run, or once an earlier call is left out. A later call must then pass on the new one.
 
@@ -11,7 +11,7 @@ const ID_KEY = /^id$|[a-z]Id$|_id$/;
 /** The same choices, whose calls remember what they returned. */
 export function withOutputs(choices: Choice[]): Choice[] {
   return choices.map((choice) => {
-    const calls = callsIn(choice.move).map((call, at) => ({ ...call, earlierOutput: outputOf(choice, at) }));
+    const calls = callsIn(choice.move).map((call, at) => ({ ...call, earlierOutput: spanOf(choice, at)?.output }));
     return calls.length > 0 ? { ...choice, move: { calls } } : choice;
   });
 }
@@ -29,13 +29,14 @@ export function changedIds(choices: readonly Choice[]): Map<string, string> {
       for (const [name, item] of Object.entries(old)) compare(item, Object(now)[name], name, depth + 1);
   };
   for (const choice of choices)
-    for (const [at, call] of callsIn(choice.move).entries()) compare(call.earlierOutput, outputOf(choice, at), '', 0);
+    for (const [at, call] of callsIn(choice.move).entries())
+      compare(call.earlierOutput, spanOf(choice, at)?.output, '', 0);
   return changed;
 }
 
 /** The call with the new ids in its input. Input that the test has listed stays as it is. */
 export function withIds(call: PlannedCall, changed: Map<string, string>): PlannedCall {
-  const { isGiven, all } = call.action.domain;
+  const { isArbitrary, all } = call.action.domain;
   const renamed = (value: unknown, key = ''): unknown => {
     if (typeof value === 'string') return replaceIds(value, changed);
     if (typeof value === 'number' && ID_KEY.test(key)) return Number(changed.get(`${value}`)) || value;
@@ -43,7 +44,7 @@ export function withIds(call: PlannedCall, changed: Map<string, string>): Planne
     if (!isPlainObject(value)) return value;
     return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, renamed(item, name)]));
   };
-  return isGiven || all || changed.size === 0 ? call : { ...call, input: renamed(call.input) };
+  return isArbitrary || all || changed.size === 0 ? call : { ...call, input: renamed(call.input) };
 }
 
 export function replaceIds(text: string, changed: Map<string, string>): string {
@@ -52,20 +53,16 @@ export function replaceIds(text: string, changed: Map<string, string>): string {
 
 /** The words in the results of these choices' calls. */
 export function wordsReturned(choices: readonly Choice[]): Set<string> {
-  const outputs = choices.flatMap((choice) => callsIn(choice.move).map((_, at) => outputOf(choice, at)));
+  const outputs = choices.flatMap((choice) => callsIn(choice.move).map((_, at) => spanOf(choice, at)?.output));
   return new Set(asText(outputs).match(WORD));
 }
 
 /** A word that a tool gave and a later call passed on, and that no tool gave in another run of the same script. */
-export function staleIdIn(choices: readonly Choice[], outputs: unknown[]): string | undefined {
-  const [returned, again] = [wordsReturned(choices), new Set(asText(outputs).match(WORD))];
+export function staleIdIn(choices: readonly Choice[], replayed: Run): string | undefined {
+  const returned = wordsReturned(choices);
+  const again = new Set(asText(replayed.toolCalls.map(({ output }) => output)).match(WORD));
   const inputs = choices.flatMap(({ move }) => callsIn(move).map(({ input }) => input));
   return asText(inputs)
     .match(WORD)
     ?.find((word) => /\d/.test(word) && word.length > 5 && returned.has(word) && !again.has(word));
-}
-
-function outputOf({ step }: Choice, at: number): unknown {
-  const request = step?.requests[at];
-  return request?.kind === 'call' ? request.output : undefined;
 }

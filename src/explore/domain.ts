@@ -1,17 +1,16 @@
 import { type Schema, Validator } from '@cfworker/json-schema';
 import { asText, isSameValue } from '../trace/print.ts';
-import type { Fields } from '../trace/values.ts';
-import { isObject } from '../trace/values.ts';
-import type { Values } from './leaf-values.ts';
-import { listedValues } from './leaf-values.ts';
+import { type Fields, isObject } from '../trace/values.ts';
+import { listedValues, type Values } from './leaf-values.ts';
 import type { Arbitrary } from './options.ts';
+import type { Random } from './random.ts';
 import { valuesOfSchema } from './schema-values.ts';
 import type { ValuePool } from './value-pool.ts';
 
 /** The inputs of one tool, or the answers of one agent. */
 export interface Domain extends Values {
-  /** An arbitrary gives its values, so no others may be tried. */
-  isGiven?: boolean;
+  /** A fast-check arbitrary gives the values, so no others may be tried. */
+  isArbitrary?: boolean;
   /** Other values to try in the place of this one as a failure is shrunk, the plainest first. */
   plainer(value: unknown, pool: ValuePool): unknown[];
   /** False for a value that was drawn, and that the schema does not allow after all. */
@@ -38,7 +37,7 @@ export function arbitraryDomain(arbitrary: Arbitrary, samples: unknown[]): Domai
   const sizeOf = (value: unknown): number => asText([value]).length;
   const bySize = samples.toSorted((a, b) => sizeOf(a) - sizeOf(b));
   return {
-    isGiven: true,
+    isArbitrary: true,
     draw: (_pool, random) => random.pick(samples),
     plainest: () => bySize[0],
     allows: () => true,
@@ -69,12 +68,23 @@ export function schemaDomain(schema: Fields, tool: string, key?: string): Domain
   };
 }
 
+/** A value of a domain that its schema allows, as far as a few tries can find one. */
+export function drawAllowed(
+  domain: Domain,
+  pool: ValuePool,
+  random: Random,
+  first: unknown = domain.draw(pool, random),
+): unknown {
+  let value = first;
+  for (let tries = 0; tries < 10 && !domain.allows(value); tries++) value = domain.draw(pool, random);
+  return value;
+}
+
 /** An input that breaks the schema by the type of its first field, if it has a field. */
-export function invalidInput(schema: Fields | undefined): { input: unknown } | undefined {
-  const [key] = Object.keys(schema?.properties ?? {});
-  const allows = validatorFor(schema ?? {});
-  const input = key === undefined ? undefined : [{}, { [key]: 0 }, { [key]: 'a' }].find((other) => !allows(other));
-  return input && { input };
+export function invalidInputFor(schema: Fields = {}): object | undefined {
+  const [key] = Object.keys(schema.properties ?? {});
+  const allows = validatorFor(schema);
+  return key === undefined ? undefined : [{}, { [key]: 0 }, { [key]: 'a' }].find((input) => !allows(input));
 }
 
 /** A schema that the validator cannot read is left to the framework to check. */
@@ -94,15 +104,16 @@ function validatorFor(schema: Fields): (value: unknown) => boolean {
 /** Copies of a value with one part left out, or nearer to that part of `plainest`. */
 function variantsOf(value: unknown, plainest: unknown): unknown[] {
   if (isSameValue(value, plainest)) return [];
-  const own = plainest === undefined || isObject(value) ? [] : [plainest];
-  if (typeof value === 'number') return [...own, ...numbersBetween(typeof plainest === 'number' ? plainest : 1, value)];
-  if (typeof value === 'string') return [...own, ...piecesOf(value)];
+  const replacements = plainest === undefined || isObject(value) ? [] : [plainest];
+  if (typeof value === 'number')
+    return [...replacements, ...numbersBetween(typeof plainest === 'number' ? plainest : 1, value)];
+  if (typeof value === 'string') return [...replacements, ...piecesOf(value)];
   if (Array.isArray(value))
     return value.flatMap((item, index) => [
       value.toSpliced(index, 1),
       ...variantsOf(item, Object(plainest)[index]).map((variant) => value.with(index, variant)),
     ]);
-  if (!isObject(value)) return own;
+  if (!isObject(value)) return replacements;
   return Object.entries(value).flatMap(([key, item]) => {
     const { [key]: _left, ...others } = value;
     return [others, ...variantsOf(item, Object(plainest)[key]).map((variant) => ({ ...value, [key]: variant }))];

@@ -1,19 +1,14 @@
-import { isUsageError } from '../support/usage-error.ts';
 import { excerpt } from '../trace/excerpt.ts';
-import { brief } from '../trace/print.ts';
+import { brief, indent } from '../trace/print.ts';
 import { traceOf } from '../trace/read.ts';
-import { indent } from '../trace/text.ts';
 import type { Trace } from '../trace/types.ts';
 import { isObject } from '../trace/values.ts';
 import { staleIdIn } from './changed-ids.ts';
 import { ExploreError } from './error.ts';
-import type { Failure } from './failure.ts';
-import { hasSameReason, messageOfFailure } from './failure.ts';
-import type { Settings } from './options.ts';
-import { scriptOf } from './player.ts';
+import { type Failure, hasSameReason, plainMessageOf } from './failure.ts';
 import type { Runner } from './runner.ts';
-import { shrink } from './shrink.ts';
-import { sourceOf } from './source.ts';
+import { ignoreUsageError, shrink } from './shrink.ts';
+import { scriptOf, sourceOf } from './source.ts';
 
 const NOT_AGAIN =
   'Run again, this script does not break the rule in the same way. So the app keeps state between runs, or is not deterministic. ' +
@@ -24,45 +19,26 @@ const staleId = (id: string): string =>
   'Make such ids repeat in tests and reset them in `before`, or write the entry as a function that reads the id from `messages`:';
 
 /** Shrinks a failure, confirms it with the plain script, and puts it into words. */
-export async function explain(
-  original: Failure,
-  runs: number,
-  runner: Runner,
-  { seed }: Settings,
-): Promise<ExploreError> {
-  const shrunk = await shrink(original, async (chooser) => {
-    const outcome = await runner.explore(chooser).catch((error: unknown) => {
-      // A smaller script may lead to a question that the rule cannot answer.
-      if (!isUsageError(error)) throw error;
-    });
-    return outcome && 'error' in outcome ? { ...outcome, error: outcome.error } : undefined;
-  });
+export async function explain(original: Failure, runs: number, runner: Runner, seed: number): Promise<ExploreError> {
+  const shrunk = await shrink(original, runner);
   const script = scriptOf(shrunk.path);
-  const again = await runner.replay(script, shrunk.path.approvals);
-  const confirmed =
-    again && 'error' in again && hasSameReason(shrunk, { error: again.error }) ? { ...shrunk, ...again } : undefined;
+  const again = await runner.replay(script, shrunk.path.approvals).catch(ignoreUsageError);
+  const confirmed = again && 'error' in again && hasSameReason(shrunk.error, again.error) ? again : undefined;
   const { run, error } = confirmed ?? shrunk;
   const trace = traceOf(run) as Trace;
-  const text = messageOfFailure({ error });
+  const text = plainMessageOf(error);
   const differences =
     isObject(error) && 'actual' in error && text.includes('…')
       ? [`Expected: ${brief(error.expected, 400)}\nReceived: ${brief(error.actual, 400)}`]
       : [];
-  const { approvals, choices } = shrunk.path;
-  const id =
-    again &&
-    staleIdIn(
-      choices,
-      again.run.toolCalls.map(({ output }) => output),
-    );
-  const extras = [...(trace.error ? ['throwOnError: false,'] : [])];
+  const id = again && staleIdIn(shrunk.path.choices, again.run);
   const message = [
     `A model can break the rule. explore() found that in run ${runs}, with seed ${seed}.`,
     text,
     ...differences,
     ...(/^ *Run \w+/m.test(text) ? [] : [excerpt(trace)]),
     confirmed ? `To see it again, pass this to ${trace.turns ? 'converse()' : 'run()'}:` : id ? staleId(id) : NOT_AGAIN,
-    indent([sourceOf(script, approvals), ...extras].join('\n')),
+    indent(sourceOf(shrunk.path) + (trace.error ? '\nthrowOnError: false,' : '')),
   ].join('\n\n');
   return new ExploreError(message, { script, run, runs });
 }

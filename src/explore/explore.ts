@@ -1,7 +1,7 @@
 import type { ConversationRun } from '../conversation/result.ts';
 import { listSpeaker } from '../conversation/turns.ts';
 import type { TeamFunction } from '../drivers/function/types.ts';
-import type { Conversation, RunInput } from '../drivers/kit/prompt.ts';
+import type { RunInput } from '../drivers/kit/prompt.ts';
 import { TeamTally } from '../report/coverage.ts';
 import { labelOf } from '../report/model.ts';
 import { collector } from '../run/collector.ts';
@@ -19,12 +19,9 @@ import { isPlainObject } from '../trace/values.ts';
 import { progressOf } from '../trials/progress.ts';
 import { interceptSoftAssertions } from '../trials/soft-assertions.ts';
 import { explain } from './explain.ts';
-import { Offers } from './offers.ts';
-import type { ExploreOptions, Settings } from './options.ts';
-import { splitOptions } from './options.ts';
-import type { Check, ExploreInput } from './runner.ts';
-import { Runner } from './runner.ts';
-import type { Strategy } from './search.ts';
+import { listedIn, Offers } from './offers.ts';
+import { type ExploreOptions, settingsOf } from './options.ts';
+import { runnerFor, type Turns } from './runner.ts';
 import { GuidedSearch } from './search.ts';
 import { watchTestEnd } from './test-end.ts';
 
@@ -36,8 +33,6 @@ export interface Exploration {
   /** The agents, handoffs and tools on offer that never ran, as the coverage summary names them. */
   missed: string[];
 }
-
-type Turns = { turns: readonly Conversation[] };
 
 /**
  * Plays the part of every model, many times, through the real team. Rejects with the smallest script that breaks `rule`,
@@ -76,53 +71,45 @@ export function explore<Context = Record<string, unknown>>(
   rule: (run: Run<unknown, Context>) => unknown,
   options?: ExploreOptions<Context>,
 ): Promise<Exploration>;
-export function explore(
-  team: unknown,
-  prompt: unknown,
-  rule: (run: never) => unknown,
-  options: ExploreOptions = {},
-): Promise<Exploration> {
-  return exploreWith((settings) => new GuidedSearch(settings), team, prompt, rule as Check, options);
-}
-
-/** The benchmark passes a strategy of its own, to compare with ours. */
-export async function exploreWith(
-  strategyFor: (settings: Settings) => Strategy,
+export async function explore(
   team: unknown,
   input: unknown,
-  rule: Check,
-  given: ExploreOptions,
+  rule: (run: never) => unknown,
+  options: ExploreOptions = {},
 ): Promise<Exploration> {
   const hasTestEnded = watchTestEnd();
   const collect = collector.begin?.(team);
   const { graph } = readTeam(team, 'explore()');
-  checkExploreInput(input, given);
+  checkExploreInput(input, options);
   check(rule, FUNCTION, 'explore(): the rule');
-  const [settings, options] = splitOptions(given);
-  const offers = await Offers.of(settings, graph);
-  const runner = new Runner(team, input, rule, options, offers, hasTestEnded);
-  const strategy = strategyFor(settings);
+  const settings = settingsOf(options);
+  const offers = new Offers(settings, graph, await listedIn(settings));
+  const runner = runnerFor({ team, input, rule, hasTestEnded }, settings, offers);
+  const search = new GuidedSearch(settings);
   const tally = new TeamTally(graph);
   const report = progressOf(settings.runs, (done) => `explore: ${done} of ${settings.runs} runs, and the rule holds`);
-  let [runs, choices] = [0, 0];
+  let runs = 0;
   interceptSoftAssertions();
-  while (runs < settings.runs && !strategy.isComplete) {
-    strategy.beginRun(settings.runs - runs);
-    const outcome = await runner.explore(strategy);
+  while (runs < settings.runs && !search.isComplete) {
+    search.beginRun(settings.runs - runs);
+    const outcome = await runner.explore(search);
     const trace = traceOf(outcome.run) as Trace;
     runs++;
     if ('error' in outcome) {
       offers.checkNames(false);
-      const error = await explain({ ...outcome, error: outcome.error }, runs, runner, settings);
+      const error = await explain(outcome, runs, runner, settings.seed);
       collect?.({ ...(traceOf(error.run) as Trace), isExplored: true }, [], error.run.context as object);
       throw error;
     }
-    choices += outcome.path.choices.length;
+    // A rule that no model could have broken must not pass for that reason.
+    if (runs === 1 && outcome.path.choices.length === 0)
+      throw new UsageError(
+        `explore(): no agent outside the script called a model, so there is nothing to explore.\n\n${excerpt(trace)}`,
+      );
     offers.noteInputs(outcome.path);
-    strategy.endRun(outcome.path, trace);
+    search.endRun(outcome.path, trace);
     tally.count({ trace, test: 0 });
     report(runs);
-    if (choices === 0) throw nothingToExplore(outcome.run);
   }
   offers.checkNames(true);
   offers.checkInputs();
@@ -130,18 +117,11 @@ export async function exploreWith(
   const missed = [...agents, ...handoffs, ...tools]
     .filter(({ tests }) => tests.length === 0)
     .map((item) => labelOf(item, printName));
-  return { runs, complete: strategy.isComplete, missed };
+  return { runs, complete: search.isComplete, missed };
 }
 
-function checkExploreInput(input: unknown, options: unknown): asserts input is ExploreInput {
+function checkExploreInput(input: unknown, options: unknown): asserts input is NonNullable<RunInput> | Turns {
   if (!isPlainObject(input) || !('turns' in input)) return checkInput(input ?? undefined, options);
   checkOptions(input, { turns: rule('a list of prompts', Array.isArray) }, 'explore(): the prompt', 'field');
   listSpeaker(input.turns as unknown[], 'explore()');
-}
-
-/** A rule that no model could have broken must not pass for that reason. */
-function nothingToExplore(run: Run): UsageError {
-  return new UsageError(
-    `explore(): no agent outside the script called a model, so there is nothing to explore.\n\n${excerpt(traceOf(run) as Trace)}`,
-  );
 }

@@ -12,29 +12,28 @@ export interface Failure {
   path: Playthrough;
 }
 
-export function messageOfFailure({ error }: Pick<Failure, 'error'>): string {
+export function plainMessageOf(error: unknown): string {
   return stripVTControlCharacters(messageOf(error));
 }
 
-/** Whether the same assertion of the rule has failed. Its message quotes values, which shrinking changes. */
-export function hasSameReason(original: Failure, other: Pick<Failure, 'error'>): boolean {
-  const [lines, otherLines] = [original, other].map((failure) => messageOfFailure(failure).split('\n')) as [
-    string[],
-    string[],
-  ];
-  const isOurs = lines[0]?.startsWith('expect(run)') === true;
-  const [place, otherPlace] = [placeOf(original.error), placeOf(other.error)];
-  if (place !== otherPlace || (isOurs && lines[0]?.split('(', 2)[1] !== otherLines[0]?.split('(', 2)[1])) return false;
+/** Whether both errors come from the same assertion of the rule. Its message quotes values, which shrinking changes. */
+export function hasSameReason(original: unknown, other: unknown): boolean {
+  if (placeOf(original) !== placeOf(other)) return false;
+  const [message, otherMessage] = [plainMessageOf(original), plainMessageOf(other)];
+  const [headline, otherHeadline] = [message.replace(/\n.*/s, ''), otherMessage.replace(/\n.*/s, '')];
+  const isOurs = headline.startsWith('expect(run)');
+  if (isOurs && headline.split('(', 2)[1] !== otherHeadline.split('(', 2)[1]) return false;
   // This one assertion stands for any error, so the error itself must be one that the first run had.
-  if (lines[0]?.includes('.toHaveNoErrors(')) {
-    const problemsIn = (all: string[]): string[] =>
-      all
-        .slice(2, all.indexOf('', 2))
-        .map(shapeOf)
-        .filter((line) => !line.endsWith(':'));
-    return problemsIn(otherLines).every((line) => problemsIn(lines).includes(line));
-  }
-  return isOurs || isAssertion(original.error) || shapeOf(lines[0] ?? '') === shapeOf(otherLines[0] ?? '');
+  if (headline.includes('.toHaveNoErrors('))
+    return problemsIn(otherMessage).every((line) => problemsIn(message).includes(line));
+  return isOurs || isAssertion(original) || shapeOf(headline) === shapeOf(otherHeadline);
+}
+
+/** The errors that a failure of `toHaveNoErrors` lists in its second paragraph. */
+function problemsIn(message: string): string[] {
+  const lines = message.split('\n');
+  const problems = lines.slice(2, lines.indexOf('', 2)).map(shapeOf);
+  return problems.filter((line) => !line.endsWith(':'));
 }
 
 function isAssertion(error: unknown): boolean {

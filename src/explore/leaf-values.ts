@@ -1,9 +1,8 @@
 import { format } from '@cfworker/json-schema';
 import RandExp from 'randexp';
 import type { Fields } from '../trace/values.ts';
-import { wordsIn } from './mentions.ts';
 import type { Random } from './random.ts';
-import type { Field, ValuePool } from './value-pool.ts';
+import type { Field, FieldNames, ValuePool } from './value-pool.ts';
 
 /** The values of one part of a schema. */
 export interface Values {
@@ -13,7 +12,9 @@ export interface Values {
   plainest(pool: ValuePool): unknown;
 }
 
-export const MOST_LISTED = 256;
+/** The keywords of a schema that hold a number. */
+type Bounds = Record<string, number | undefined>;
+
 const PROSE =
   /^(task|input|query|q|text|message|body|note|reason|description|prompt|question|content|request|summary|subject|comment|topic|answer|instruction|detail|context|brief)$/;
 const FORMAT_EXAMPLES: Record<string, string> = {
@@ -34,27 +35,17 @@ export function listedValues(all: unknown[]): Values {
   return { all, draw: (_pool, random) => random.pick(all), plainest: () => all[0] };
 }
 
-export function stringValues(schema: Fields, key: string, tool: string): Values {
-  const { minLength = 0, maxLength = Infinity } = schema as Record<string, number>;
+export function stringValues(schema: Fields, names: FieldNames): Values {
+  const { minLength = 0, maxLength = Infinity } = schema as Bounds;
   const pattern = patternOf(schema.pattern);
   const isOfFormat = (format as Record<string, (text: string) => boolean>)[String(schema.format)];
-  const accepts = (value: string | number): boolean => {
-    const text = String(value);
-    return (
-      text.length >= minLength &&
-      text.length <= maxLength &&
-      pattern?.test(text) !== false &&
-      isOfFormat?.(text) !== false
-    );
-  };
-  const labels = wordsIn(key);
-  const field: Field = {
-    type: 'string',
-    labels,
-    toolLabels: wordsIn(tool),
-    isProse: PROSE.test(labels.at(-1) ?? ''),
-    accepts,
-  };
+  const accepts = (text: string): boolean =>
+    text.length >= minLength &&
+    text.length <= maxLength &&
+    pattern?.test(text) !== false &&
+    isOfFormat?.(text) !== false;
+  const { labels } = names;
+  const field: Field = { ...names, accepts, isProse: PROSE.test(labels.at(-1) ?? '') };
   const example = FORMAT_EXAMPLES[String(schema.format)] ?? (labels.includes('id') ? '1' : 'a').padEnd(minLength, 'a');
   const invented = (random?: Random): string => (pattern && !accepts(example) ? matching(pattern, random) : example);
   return {
@@ -71,12 +62,9 @@ export function stringValues(schema: Fields, key: string, tool: string): Values 
   };
 }
 
-export function numberValues(schema: Fields, isInteger: boolean, key: string, tool: string): Values {
-  const { minimum, maximum, exclusiveMinimum, exclusiveMaximum, multipleOf } = schema as Record<
-    string,
-    number | undefined
-  >;
-  const unit = multipleOf ?? (isInteger ? 1 : undefined);
+export function numberValues(schema: Fields, names: FieldNames): Values {
+  const { minimum, maximum, exclusiveMinimum, exclusiveMaximum, multipleOf } = schema as Bounds;
+  const unit = multipleOf ?? (schema.type === 'integer' ? 1 : undefined);
   const margin =
     unit ?? Math.min(1, ((maximum ?? exclusiveMaximum ?? Infinity) - (minimum ?? exclusiveMinimum ?? -Infinity)) / 100);
   const onGrid = (value: number, round: (share: number) => number): number =>
@@ -90,13 +78,7 @@ export function numberValues(schema: Fields, isInteger: boolean, key: string, to
     onGrid(exclusiveMaximum ?? Infinity, Math.ceil) - margin,
   );
   const fitted = (value: number): number => Math.min(Math.max(onGrid(value, Math.round), least), most) + 0;
-  const field: Field = {
-    type: 'number',
-    labels: wordsIn(key),
-    toolLabels: wordsIn(tool),
-    isProse: false,
-    accepts: () => true,
-  };
+  const field: Field = { ...names, isNumber: true };
   // zod gives an integer the bounds of all safe ones.
   const bounds = [least, most].filter((bound) => Math.abs(bound) < Number.MAX_SAFE_INTEGER);
   const between = bounds.length === 2 ? [(least + most) / 2] : [];

@@ -34,12 +34,9 @@ export function mentionsInMessage({ role, content }: Message): Mention[] {
   // One message may hold the results of several calls, a line each.
   const parts = whole === undefined ? text.split('\n').map((line) => jsonIn(line) ?? line) : [whole];
   const found = parts.flatMap((part) => (typeof part === 'string' ? tokensIn(part, role) : mentionsInData(part, role)));
-  const own: Mention[] =
-    role === 'assistant' || text === '' ? [] : [{ value: text, kind: 'text', labels: [], source: role }];
-  return [...own, ...found.sort((a, b) => Number(a.kind === 'word') - Number(b.kind === 'word'))].slice(
-    0,
-    MOST_MENTIONS,
-  );
+  found.sort((a, b) => Number(a.kind === 'word') - Number(b.kind === 'word'));
+  if (role !== 'assistant' && text !== '') found.unshift({ value: text, kind: 'text', labels: [], source: role });
+  return found.slice(0, MOST_MENTIONS);
 }
 
 /** The texts and numbers of a value, each labelled by the last two keys that lead to it. */

@@ -1,18 +1,21 @@
+import type { ActivationRef } from '../script/entries.ts';
 import type { ScriptedCall, Turn } from '../script/types.ts';
-import type { StepSpan } from '../trace/types.ts';
+import type { CallSpan, StepSpan } from '../trace/types.ts';
 import type { Domain } from './domain.ts';
-import type { Random } from './random.ts';
 import type { ValuePool } from './value-pool.ts';
 
 /** A tool, a handoff or a sub-agent that a step offers. */
 export interface Action {
-  /** Tells it from the agent's other actions. */
+  /** Unique among the agent's actions. */
   name: string;
+  /** The hash of the agent's name and this one. */
+  hash: number;
   domain: Domain;
   toCall(input: unknown): ScriptedCall;
-  /** The faults that can be tried on it. */
+  /** The search may make its tool throw. */
   canThrow: boolean;
-  invalid: { input: unknown } | undefined;
+  /** An input that its schema refuses, if the search may try one. */
+  invalidInput: object | undefined;
   /** The framework adds it by itself, so the app's rules seldom concern it. */
   isBuiltIn: boolean;
 }
@@ -33,15 +36,15 @@ export interface Moves {
   agent: string;
   actions: Action[];
   answers: Domain;
-  /** Its answers are structured output. */
+  /** The answers are structured output. */
   isStructured: boolean;
-  /** They are text, and the test has listed none. */
+  /** The answers are text, and the test has listed none. */
   hasDefaultAnswers: boolean;
   /** False where the tool choice demands a call. */
   mayAnswer: boolean;
   mayPair: boolean;
   mayFail: boolean;
-  /** How many there are. It is infinite unless all values are listed. */
+  /** The number of moves, which is infinite unless all values are listed. */
   count: number;
   /** Every single call, where `count` is finite. */
   singles: PlannedCall[];
@@ -52,10 +55,6 @@ export interface Choice {
   moves: Moves;
   move: Move;
   pool: ValuePool;
-  /** The move as a script has it. Its calls say `refused` once the framework has turned them down. */
-  turn: Turn;
-  /** The order in which its activation started. */
-  rank: number;
   step: StepSpan | undefined;
 }
 
@@ -69,37 +68,35 @@ export interface Chooser {
 /** One explored run, as it can be played again. */
 export interface Playthrough {
   choices: Choice[];
-  /** The turns that the test's own script has played. */
-  scripted: { agent: string; turn: Turn; rank: number }[];
+  /** Every turn as a script has it, for each activation in the order in which they started. */
+  turns: Map<ActivationRef, { agent: string; turn: Turn }[]>;
   /** `after` is the index of the choice that led to the request. */
   approvals: { tool: string; isGranted: boolean; after: number }[];
 }
-
-export const TOOL_FAILURE = 'The tool failed';
-export const MODEL_FAILURE = 'The model failed';
 
 export function callsIn(move: Move): PlannedCall[] {
   return 'calls' in move ? move.calls : [];
 }
 
-export function keyOfCall({ action, input, fault }: PlannedCall): string {
-  return `${action.name}\0${fault ?? ''}\0${JSON.stringify(input)}`;
+/** The recorded call for the call at this index of a choice. A handoff has none. */
+export function spanOf({ step }: Choice, index: number): CallSpan | undefined {
+  const request = step?.requests[index];
+  return request?.kind === 'call' ? request : undefined;
 }
 
-/** Tells one move of a step from its others. */
+/** A key that is unique among the moves of one step. */
 export function keyOfMove(move: Move): string {
-  if ('calls' in move) return move.calls.map(keyOfCall).join('\n');
-  return 'answer' in move ? `=${JSON.stringify(move.answer)}` : '!';
+  if (!('calls' in move)) return 'answer' in move ? `=${JSON.stringify(move.answer)}` : '!';
+  return move.calls
+    .map(({ action, input, fault }) => `${action.name}\0${fault ?? ''}\0${JSON.stringify(input)}`)
+    .join('\n');
 }
 
-export function singlesOf(actions: Action[]): PlannedCall[] {
-  return actions.flatMap((action): PlannedCall[] => [
-    ...(action.domain.all ?? []).flatMap((input) => [
-      { action, input },
-      ...(action.canThrow ? [{ action, input, fault: 'tool' as const }] : []),
-    ]),
-    ...(action.invalid ? [{ action, input: action.invalid.input, fault: 'input' as const }] : []),
-  ]);
+/** Every call that can be made to an action whose inputs are all listed. */
+export function callsTo(action: Action): PlannedCall[] {
+  const faults = action.canThrow ? [undefined, 'tool' as const] : [undefined];
+  const calls = (action.domain.all ?? []).flatMap((input) => faults.map((fault) => ({ action, input, fault })));
+  return action.invalidInput ? [...calls, { action, input: action.invalidInput, fault: 'input' }] : calls;
 }
 
 /** The move with this index, below a finite `count`. Answers come first, then the failure, single calls, and ordered pairs. */
@@ -111,16 +108,4 @@ export function moveAt({ answers, mayAnswer, mayFail, singles }: Moves, index: n
   const pair = single - singles.length;
   const indexes = pair < 0 ? [single] : [Math.floor(pair / singles.length), pair % singles.length];
   return { calls: indexes.map((at) => singles[at] as PlannedCall) };
-}
-
-/** A value of a domain that its schema allows, as far as a few tries can find one. */
-export function drawAllowed(
-  domain: Domain,
-  pool: ValuePool,
-  random: Random,
-  first: unknown = domain.draw(pool, random),
-): unknown {
-  let value = first;
-  for (let tries = 0; tries < 10 && !domain.allows(value); tries++) value = domain.draw(pool, random);
-  return value;
 }

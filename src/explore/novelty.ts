@@ -1,10 +1,9 @@
 import { asText } from '../trace/print.ts';
 import { isObject } from '../trace/values.ts';
-import type { Action, Choice, PlannedCall } from './moves.ts';
-import { callsIn } from './moves.ts';
+import { type Choice, callsIn, type PlannedCall } from './moves.ts';
 
-/** A call that a run has made, as far as it can bear on the next. */
-export interface Past {
+/** An earlier call of the current run, reduced to what the search compares. */
+export interface PastCall {
   action: number;
   /** What came of it, without the details that vary. */
   outcome: number;
@@ -48,30 +47,23 @@ export function hashOf(text: string): number {
   return hash;
 }
 
-const actionHashes = new WeakMap<Action, number>();
-
-function hashOfAction(agent: string, action: Action): number {
-  if (!actionHashes.has(action)) actionHashes.set(action, hashOf(`${agent}\0${action.name}`));
-  return actionHashes.get(action) as number;
-}
-
 function valuesOf(input: unknown): unknown[] {
   return isObject(input) ? Object.values(input) : [input];
 }
 
 /** The calls of a choice, once their outcomes are known. */
-export function pastOf({ moves, move, step }: Choice): Past[] {
+export function pastOf({ move, step }: Choice): PastCall[] {
   return callsIn(move).map(({ action, input }, index) => {
     const request = step?.requests[index];
     const result = request?.kind === 'call' ? asText(request.error?.message ?? request.output) : '';
     const shape = result.slice(0, 120).replace(/[\w.-]*\d[\w.-]*/g, '0');
-    const echoless = valuesOf(input).reduce<string>(
+    const withoutInput = valuesOf(input).reduce<string>(
       (rest, value) => (typeof value === 'string' && value.length > 1 ? rest.replaceAll(value, '0') : rest),
       shape,
     );
     return {
-      action: hashOfAction(moves.agent, action),
-      outcome: hashOf(`${request?.status} ${echoless.slice(0, 60)}`),
+      action: action.hash,
+      outcome: hashOf(`${request?.status} ${withoutInput.slice(0, 60)}`),
       values: valuesOf(input),
       result,
     };
@@ -79,7 +71,7 @@ export function pastOf({ moves, move, step }: Choice): Past[] {
 }
 
 /** For each value of an input: whether the earlier call had it too, or returned it. */
-function relationOf(values: unknown[], earlier: Pick<Past, 'values' | 'result'>): number {
+function relationOf(values: unknown[], earlier: Pick<PastCall, 'values' | 'result'>): number {
   return values.reduce<number>((code, value) => {
     const isReturned = value !== '' && !isObject(value) && earlier.result.includes(String(value));
     return (code * 3 + (earlier.values.includes(value) ? 1 : isReturned ? 2 : 0)) % 0x100000;
@@ -87,8 +79,8 @@ function relationOf(values: unknown[], earlier: Pick<Past, 'values' | 'result'>)
 }
 
 /** What could be new about a call: the action, its input, and how it follows each earlier call and all of them. */
-export function traitsOfCall(agent: string, call: PlannedCall, past: Past[], state: number): Trait[] {
-  const action = mix(hashOfAction(agent, call.action), call.fault?.length ?? 0);
+export function traitsOfCall(call: PlannedCall, past: PastCall[], state: number): Trait[] {
+  const action = mix(call.action.hash, call.fault?.length ?? 0);
   const exact = mix(action, hashOf(JSON.stringify(call.input)));
   const values = valuesOf(call.input);
   // Where inputs are endless, each is new, which says little.
@@ -103,23 +95,19 @@ export function traitsOfCall(agent: string, call: PlannedCall, past: Past[], sta
   return traits;
 }
 
-export function traitsOfPair(agent: string, [first, second]: PlannedCall[]): Trait[] {
-  const [a, b] = [first, second] as [PlannedCall, PlannedCall];
-  const relation = relationOf(valuesOf(b.input), { values: valuesOf(a.input), result: '' });
-  const pair = mix(hashOfAction(agent, a.action), hashOfAction(agent, b.action), relation, 2);
-  const isAboutOneThing = valuesOf(b.input).some((value) => valuesOf(a.input).includes(value));
-  return isAboutOneThing
-    ? [
-        [pair, 2],
-        [mix(pair, hashOf(JSON.stringify(a.input))), 1],
-      ]
-    : [[pair, 2]];
+/** What could be new about two calls at once. Their exact input counts only where they share a value, and so may race. */
+export function traitsOfPair(first: PlannedCall, second: PlannedCall): Trait[] {
+  const [firstValues, secondValues] = [valuesOf(first.input), valuesOf(second.input)];
+  const relation = relationOf(secondValues, { values: firstValues, result: '' });
+  const pair = mix(first.action.hash, second.action.hash, relation, 2);
+  const traits: Trait[] = [[pair, 2]];
+  if (secondValues.some((value) => firstValues.includes(value)))
+    traits.push([mix(pair, hashOf(JSON.stringify(first.input))), 1]);
+  return traits;
 }
 
 /** A hash of what the run has done so far, in any order, and with each kind of call once. */
-export function stateOf(past: Past[]): number {
-  return [...new Set(past.map(({ action, outcome }) => mix(action, outcome)))].reduce(
-    (sum, hash) => (sum + hash) | 0,
-    0,
-  );
+export function stateOf(past: PastCall[]): number {
+  const kinds = new Set(past.map(({ action, outcome }) => mix(action, outcome)));
+  return [...kinds].reduce((sum, hash) => (sum + hash) | 0, 0);
 }

@@ -1,5 +1,4 @@
-import type { RunOptions } from '../run/options.ts';
-import { RUN_OPTIONS } from '../run/options.ts';
+import { RUN_OPTIONS, type RunOptions } from '../run/options.ts';
 import { EVERY_AGENT } from '../script/entries.ts';
 import type { RealTools } from '../script/stubs.ts';
 import type { Script } from '../script/types.ts';
@@ -8,6 +7,7 @@ import { BOOLEAN, check, checkOptions, FUNCTION, listOf, OBJECT, oneOf, POSITIVE
 import { UsageError } from '../support/usage-error.ts';
 import { printName } from '../trace/text.ts';
 import { isObject } from '../trace/values.ts';
+import { defined } from '../trace/views.ts';
 
 export type Fault = 'tool' | 'model' | 'input';
 
@@ -50,16 +50,11 @@ export interface ExploreOptions<Context = unknown, Inputs = unknown>
   approve?: RunOptions['approve'] | 'explore';
 }
 
-/** The options of the search itself, with their defaults. */
-export interface Settings {
-  runs: number;
-  steps: number;
-  seed: number;
-  inputs: Candidates;
-  answers: Candidates;
-  faults: readonly Fault[];
-  parallel: boolean;
-}
+const DEFAULTS = { runs: 200, steps: 8, seed: 1, parallel: true, realTools: false, inputs: {}, answers: {} };
+
+/** The options with their defaults filled in. */
+export type Settings = Omit<ExploreOptions, 'faults'> &
+  Required<Pick<ExploreOptions, keyof typeof DEFAULTS>> & { faults: readonly Fault[] };
 
 const FAULTS: Fault[] = ['tool', 'model', 'input'];
 const CANDIDATES = rule(
@@ -86,27 +81,18 @@ export function isArbitrary(value: unknown): value is Arbitrary {
   return isObject(value) && typeof value.generate === 'function' && typeof value.shrink === 'function';
 }
 
-/** Checks the options, and tells those of the search from those of each run. */
-export function splitOptions(options: ExploreOptions): [Settings, Omit<ExploreOptions, keyof Settings>] {
+/** Checks the options, and fills in their defaults. */
+export function settingsOf(options: ExploreOptions): Settings {
   checkOptions(options, OPTIONS, 'explore()');
-  const {
-    runs = 200,
-    steps = 8,
-    seed = 1,
-    inputs = {},
-    answers = {},
-    faults = false,
-    parallel = true,
-    ...rest
-  } = options;
+  const { script, inputs = {}, answers = {}, faults } = options;
   if (Reflect.get(options, 'cassette') !== undefined)
     throw new UsageError('explore(): it plays every model itself, so it takes no `cassette`.');
-  if (isObject(rest.script) && EVERY_AGENT in rest.script)
+  if (isObject(script) && EVERY_AGENT in script)
     throw new UsageError(
       "explore(): the script's '*' would leave no agent to explore. Name the agents that are to play it.",
     );
   for (const [option, candidates] of Object.entries({ inputs, answers }))
     for (const [name, given] of Object.entries(candidates))
       check(given, CANDIDATES, `explore(): ${option}.${printName(name)}`);
-  return [{ runs, steps, seed, inputs, answers, parallel, faults: faults === true ? FAULTS : faults || [] }, rest];
+  return { ...DEFAULTS, ...defined(options), faults: faults === true ? FAULTS : faults || [] };
 }

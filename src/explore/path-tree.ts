@@ -17,16 +17,16 @@ export class PathTree {
   /** The moves at known points that have not been tried. Each takes at least one more run. */
   #untried = 0;
   #runsLeft = 0;
-  #hasGaps = false;
+  #hasUnknownPaths = false;
 
   /** Whether every path has been run. */
   get isComplete(): boolean {
-    return this.#root.isFinished && !this.#hasGaps;
+    return this.#root.isFinished && !this.#hasUnknownPaths;
   }
 
   /** Whether the runs that are left could be enough for every path. */
   get canComplete(): boolean {
-    return !this.#hasGaps && this.#untried <= this.#runsLeft;
+    return !this.#hasUnknownPaths && this.#untried <= this.#runsLeft;
   }
 
   beginRun(runsLeft: number): void {
@@ -42,7 +42,7 @@ export class PathTree {
     if (point.choice && point.choice.id !== id) this.#leave();
     if (point.choice) return;
     point.choice = { id, count, next: new Map(), finished: 0 };
-    if (count === Infinity) this.#hasGaps = true;
+    if (count === Infinity) this.#hasUnknownPaths = true;
     else this.#untried += count;
   }
 
@@ -69,7 +69,7 @@ export class PathTree {
 
   /** The search tries moves that the counts leave out, so it can no longer tell when none is left. */
   giveUp(): void {
-    this.#hasGaps = true;
+    this.#hasUnknownPaths = true;
   }
 
   /** `isCutOff` says that the run timed out, so that more might have followed. */
@@ -85,6 +85,6 @@ export class PathTree {
 
   #leave(): void {
     this.#trail = undefined;
-    this.#hasGaps = true;
+    this.#hasUnknownPaths = true;
   }
 }

@@ -14,123 +14,96 @@ import { isObject } from '../trace/values.ts';
 import { defined } from '../trace/views.ts';
 import { isMisuse } from '../trials/misuse.ts';
 import { withSoftAssertions } from '../trials/soft-assertions.ts';
-import type { Mention } from './mentions.ts';
 import { mentionsInData } from './mentions.ts';
 import type { Chooser, Playthrough } from './moves.ts';
 import type { Offers } from './offers.ts';
-import type { ExploreOptions, Settings } from './options.ts';
-import { ExploringPlayer, scriptOf } from './player.ts';
+import type { Settings } from './options.ts';
+import { exploringPlayer } from './player.ts';
 import { sourceOf } from './source.ts';
 
-/** What is explored: one prompt, or the prompts of a conversation. */
-export type ExploreInput = NonNullable<RunInput> | { turns: readonly Conversation[] };
-export type Check = (run: Run) => unknown;
+export type Turns = { turns: readonly Conversation[] };
+
+/** The arguments of `explore()`, and the test that called it. */
+interface Task {
+  team: unknown;
+  input: NonNullable<RunInput> | Turns;
+  rule(run: Run): unknown;
+  hasTestEnded(): boolean;
+}
+
+/** A run, with what the rule threw if it broke. */
+type Outcome = { run: Run } | { run: Run; error: unknown };
+
+/** Runs the team once, and checks the rule. */
+export interface Runner {
+  explore(chooser: Chooser): Promise<Outcome & { path: Playthrough }>;
+  /** Runs a plain script, as the test will. */
+  replay(script: Script, approvals: Playthrough['approvals']): Promise<Outcome>;
+}
 
 /** Instant runs never let a timer fire, such as that of a test's timeout. */
 const YIELD_MS = 25;
 
-/** Runs the team and checks the rule, once for each path. */
-export class Runner {
-  readonly #team: unknown;
-  readonly #input: ExploreInput;
-  readonly #rule: Check;
-  readonly #options: Omit<ExploreOptions, keyof Settings>;
-  readonly #offers: Offers;
-  readonly #context: Mention[];
-  readonly #hasTestEnded: () => boolean;
-  #yieldedMs = performance.now();
+export function runnerFor({ team, input, rule, hasTestEnded }: Task, settings: Settings, offers: Offers): Runner {
+  const { script: testScript = {}, before, signal } = settings;
+  const context = mentionsInData(settings.context, 'context');
+  let yieldedMs = performance.now();
 
-  constructor(
-    team: unknown,
-    input: ExploreInput,
-    rule: Check,
-    options: Omit<ExploreOptions, keyof Settings>,
-    offers: Offers,
-    hasTestEnded: () => boolean,
-  ) {
-    this.#team = team;
-    this.#input = input;
-    this.#rule = rule;
-    this.#options = options;
-    this.#offers = offers;
-    this.#context = mentionsInData(options.context, 'context');
-    this.#hasTestEnded = hasTestEnded;
-  }
-
-  /** `error` is what the rule threw, if it broke. */
-  async explore(chooser: Chooser): Promise<{ run: Run; path: Playthrough; error?: unknown }> {
-    const { script: given = {}, approve } = this.#options;
-    const script = new SharedScript(given);
-    const player = new ExploringPlayer(script.player, this.#offers, chooser, this.#context);
-    const { path } = player;
-    try {
-      const run = await this.#run(
-        { script: given, approve: approve === 'explore' ? player.approve : approve },
-        { replies: player, onStart: script.onStart },
-      );
-      script.player.checkSpelling();
-      return { run, path, ...(await this.#check(run)) };
-    } catch (error) {
-      if (!isUsageError(error) || path.choices.length === 0) throw error;
-      const source = indent(sourceOf(scriptOf(path), path.approvals));
-      throw new UsageError(
-        `${error.message}\n\nexplore() came to this with:\n\n${source}`,
-        defined({ cause: error.cause }),
-      );
-    }
-  }
-
-  /** Runs a plain script, as the test will. Gives `undefined` if the team no longer takes it. */
-  async replay(given: Script, approvals: Playthrough['approvals']): Promise<{ run: Run; error?: unknown } | undefined> {
-    const script = new SharedScript(given);
-    const answers = approvals.map(({ isGranted }) => isGranted);
-    const { approve } = this.#options;
-    try {
-      const options = { script: given, approve: approve === 'explore' ? () => answers.shift() ?? true : approve };
-      const run = await this.#run(options, { replies: script.player, onStart: script.onStart });
-      return { run, ...(await this.#check(run)) };
-    } catch (error) {
-      if (isUsageError(error)) return undefined;
-      throw error;
-    }
-  }
-
-  async #run(own: RunOptions, extras: Extras): Promise<Run> {
-    const { before, realTools = false, ...given } = this.#options;
-    if (performance.now() - this.#yieldedMs > YIELD_MS) {
+  async function play(script: Script, answer: RunOptions['approve'], extras: Extras): Promise<Run> {
+    if (performance.now() - yieldedMs > YIELD_MS) {
       await nextTurn();
-      this.#yieldedMs = performance.now();
+      yieldedMs = performance.now();
     }
-    given.signal?.throwIfAborted();
-    if (this.#hasTestEnded())
+    signal?.throwIfAborted();
+    if (hasTestEnded())
       throw new Error(
         'explore() was still running when its test ended. Await it, and give the test more time or fewer `runs`.',
       );
     await before?.();
-    const options: RunOptions = { ...given, ...own, realTools, throwOnError: false } as RunOptions;
-    const input = this.#input;
-    const run = await (isObject(input) && 'turns' in input
-      ? this.#converse(input.turns as Conversation[], options, extras)
-      : executeRun(this.#team, input as RunInput, options, { ...extras, isUnreported: true }).then(
-          (outcome) => outcome.run,
-        ));
-    given.signal?.throwIfAborted();
+    const approve = settings.approve === 'explore' ? answer : settings.approve;
+    const run = await start({ ...settings, script, approve, throwOnError: false }, extras);
+    signal?.throwIfAborted();
     return run;
   }
 
-  async #converse(prompts: Conversation[], options: RunOptions, extras: Extras): Promise<Run> {
-    const { chat, rejection } = await runTurns(this.#team, listSpeaker(prompts, 'explore()'), options, extras);
+  async function start(options: RunOptions, extras: Extras): Promise<Run> {
+    if (!isObject(input) || !('turns' in input))
+      return (await executeRun(team, input, options, { ...extras, isUnreported: true })).run;
+    const { chat, rejection } = await runTurns(team, listSpeaker(input.turns, 'explore()'), options, extras);
     if (rejection) throw inConversation(rejection, chat);
     return chat;
   }
 
-  async #check(run: Run): Promise<{ error?: unknown }> {
+  async function checkRule(run: Run): Promise<Outcome> {
     try {
-      const returned = await withSoftAssertions(() => this.#rule(run));
-      return returned === false ? { error: 'The rule returned false.' } : {};
+      const returned = await withSoftAssertions(() => rule(run));
+      return returned === false ? { run, error: 'The rule returned false.' } : { run };
     } catch (error) {
       if (isMisuse(error)) throw error;
-      return { error };
+      return { run, error };
     }
   }
+
+  return {
+    async explore(chooser) {
+      const { player, onStart } = new SharedScript(testScript);
+      const replies = exploringPlayer(player, offers, chooser, context);
+      const { path } = replies;
+      try {
+        const run = await play(testScript, replies.approve, { replies, onStart });
+        player.checkSpelling();
+        return { ...(await checkRule(run)), path };
+      } catch (error) {
+        if (!isUsageError(error) || path.choices.length === 0) throw error;
+        const message = `${error.message}\n\nexplore() came to this with:\n\n${indent(sourceOf(path))}`;
+        throw new UsageError(message, defined({ cause: error.cause }));
+      }
+    },
+
+    async replay(script, approvals) {
+      const { player, onStart } = new SharedScript(script);
+      const answers = approvals.map(({ isGranted }) => isGranted);
+      return checkRule(await play(script, () => answers.shift() ?? true, { replies: player, onStart }));
+    },
+  };
 }

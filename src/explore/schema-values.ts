@@ -1,10 +1,10 @@
 import { asText } from '../trace/print.ts';
-import type { Fields } from '../trace/values.ts';
-import { asList, isObject, setField } from '../trace/values.ts';
-import type { Values } from './leaf-values.ts';
-import { listedValues, MOST_LISTED, numberValues, stringValues } from './leaf-values.ts';
+import { asList, type Fields, isObject, setField } from '../trace/values.ts';
+import { listedValues, numberValues, stringValues, type Values } from './leaf-values.ts';
+import { wordsIn } from './mentions.ts';
 
 const MOST_DEPTH = 5;
+const MOST_LISTED = 256;
 
 /** The values that a JSON Schema allows. `key` is the name of the whole, for a schema that is no object. */
 export function valuesOfSchema(root: Fields, tool: string, key = ''): Values {
@@ -25,21 +25,13 @@ export function valuesOfSchema(root: Fields, tool: string, key = ''): Values {
       return ending.length > 0 ? { ...values, all: undefined } : values;
     }
     if (Array.isArray(schema.type)) return unionOf(schema.type.map((type) => build({ ...schema, type }, name, depth)));
-    switch (schema.type ?? (schema.properties || depth === 0 ? 'object' : schema.items ? 'array' : 'string')) {
-      case 'object':
-        return objectValues(schema, inner, depth > MOST_DEPTH);
-      case 'array':
-        return arrayValues(schema, inner, depth > MOST_DEPTH);
-      case 'boolean':
-        return listedValues([false, true]);
-      case 'null':
-        return listedValues([null]);
-      case 'number':
-      case 'integer':
-        return numberValues(schema, schema.type === 'integer', name, tool);
-      default:
-        return stringValues(schema, name, tool);
-    }
+    const type = schema.type ?? (schema.properties || depth === 0 ? 'object' : schema.items ? 'array' : 'string');
+    if (type === 'object') return objectValues(schema, inner, depth > MOST_DEPTH);
+    if (type === 'array') return arrayValues(schema, inner, depth > MOST_DEPTH);
+    if (type === 'boolean') return listedValues([false, true]);
+    if (type === 'null') return listedValues([null]);
+    const names = { labels: wordsIn(name), toolLabels: wordsIn(tool) };
+    return type === 'number' || type === 'integer' ? numberValues(schema, names) : stringValues(schema, names);
   };
   return build(root, key, 0);
 }
@@ -49,13 +41,13 @@ type Builder = (schema: unknown, name?: string) => Values;
 /** A schema with its `$ref` followed and its `allOf` merged. */
 function resolved(given: unknown, root: Fields, depth = 0): Fields {
   if (!isObject(given) || depth > 20) return {};
-  const { $ref, allOf = [], ...own } = given;
+  const { $ref, allOf = [], ...siblings } = given;
   const keys = typeof $ref === 'string' ? decodeURIComponent($ref).split('/').slice(1) : undefined;
   const target = keys?.reduce<unknown>(
     (holder, key) => Object(holder)[key.replaceAll('~1', '/').replaceAll('~0', '~')],
     root,
   );
-  return [target, ...asList(allOf)].map((part) => resolved(part, root, depth + 1)).reduce(merged, own);
+  return [target, ...asList(allOf)].map((part) => resolved(part, root, depth + 1)).reduce(merged, siblings);
 }
 
 function merged(a: Fields, b: Fields): Fields {
@@ -80,38 +72,20 @@ function objectValues(schema: Fields, inner: Builder, isDeep: boolean): Values {
   const required = asList(schema.required ?? []);
   const { properties = {}, propertyNames, additionalProperties } = schema;
   // A record whose keys are an enum has one field for each.
-  const named = [...asList(Object(propertyNames).enum ?? []), ...required]
-    .map(String)
-    .filter((key) => !(key in Object(properties)));
-  const declared = [
-    ...Object.entries(properties as Fields),
-    ...[...new Set(named)].map((key): [string, unknown] => [key, additionalProperties]),
-  ];
+  const named = [...asList(Object(propertyNames).enum ?? []), ...required].map(String);
+  const declared = new Map(Object.entries(properties as Fields));
+  for (const key of named) if (!(key in Object(properties))) declared.set(key, additionalProperties);
   // Frameworks describe a tool without input, such as a transfer tool, as an open object without fields.
   const isOpen =
     Object.keys(properties as Fields).length > 0 && (additionalProperties === true || isObject(additionalProperties));
-  const fields = declared
+  const fields = [...declared]
     .filter(([key]) => !isDeep || required.includes(key))
     .map(([key, part]) => ({ key, values: inner(part, key), isRequired: required.includes(key) }));
-  const isRecord =
-    declared.length === 0 &&
-    (!schema.properties
-      ? schema.additionalProperties !== false
-      : isObject(schema.additionalProperties) && Object.keys(schema.additionalProperties).length > 0);
-  const entry =
-    isRecord && !isDeep && isObject(schema.additionalProperties) ? inner(schema.additionalProperties) : undefined;
-  const all = fields.reduce<Fields[] | undefined>(
-    (objects, { key, values, isRequired }) => {
-      if (!objects || !values.all || objects.length * values.all.length > MOST_LISTED) return undefined;
-      const filled = objects.flatMap((object) =>
-        (values.all as unknown[]).map((value) => ({ ...object, [key]: value })),
-      );
-      return isRequired ? filled : objects.concat(filled);
-    },
-    isRecord || isOpen || isDeep ? undefined : [{}],
-  );
+  const hasValueSchema = isObject(additionalProperties) && Object.keys(additionalProperties).length > 0;
+  const isRecord = declared.size === 0 && (schema.properties ? hasValueSchema : additionalProperties !== false);
+  const entry = isRecord && !isDeep && isObject(additionalProperties) ? inner(additionalProperties) : undefined;
   return {
-    all,
+    all: isRecord || isOpen || isDeep ? undefined : combinationsOf(fields),
     draw(pool, random) {
       const object: Fields = entry && random.chance(0.5) ? { a: entry.draw(pool, random) } : {};
       for (const { key, values, isRequired } of fields)
@@ -123,6 +97,18 @@ function objectValues(schema: Fields, inner: Builder, isDeep: boolean): Values {
         fields.filter(({ isRequired }) => isRequired).map(({ key, values }) => [key, values.plainest(pool)]),
       ),
   };
+}
+
+/** Every object with these fields, where they are few. */
+function combinationsOf(fields: { key: string; values: Values; isRequired: boolean }[]): Fields[] | undefined {
+  let objects: Fields[] = [{}];
+  for (const { key, values, isRequired } of fields) {
+    const { all } = values;
+    if (!all || objects.length * all.length > MOST_LISTED) return undefined;
+    const filled = objects.flatMap((object) => all.map((value) => ({ ...object, [key]: value })));
+    objects = isRequired ? filled : objects.concat(filled);
+  }
+  return objects;
 }
 
 function arrayValues(schema: Fields, inner: Builder, isDeep: boolean): Values {

@@ -1,23 +1,14 @@
 import type { Trace } from '../trace/types.ts';
-import type { Fields } from '../trace/values.ts';
-import { isPlainObject } from '../trace/values.ts';
-import type { Domain } from './domain.ts';
-import { schemaDomain } from './domain.ts';
+import { type Fields, isPlainObject } from '../trace/values.ts';
+import { type Domain, drawAllowed, schemaDomain } from './domain.ts';
 import type { Choice, Chooser, Move, Moves, PlannedCall, Playthrough } from './moves.ts';
-import { callsIn, drawAllowed, keyOfMove, moveAt } from './moves.ts';
-import type { Past, Trait } from './novelty.ts';
+import { callsIn, keyOfMove, moveAt } from './moves.ts';
+import type { PastCall, Trait } from './novelty.ts';
 import { hashOf, mix, Novelty, pastOf, stateOf, traitsOfCall, traitsOfPair } from './novelty.ts';
 import type { Settings } from './options.ts';
 import { PathTree } from './path-tree.ts';
 import { Random } from './random.ts';
 import type { ValuePool } from './value-pool.ts';
-
-/** Chooses the moves of a whole search, run after run. */
-export interface Strategy extends Chooser {
-  readonly isComplete: boolean;
-  beginRun(runsLeft: number): void;
-  endRun(path: Playthrough, trace: Trace): void;
-}
 
 /** The start of an earlier run, which ended in something new. */
 interface Opening {
@@ -37,7 +28,7 @@ const MOST_OPENINGS = 32;
 const MOST_USEFUL_INPUTS = 6;
 
 /** Favours what it has not tried, builds on what led somewhere new, and never runs a path twice. */
-export class GuidedSearch implements Strategy {
+export class GuidedSearch implements Chooser {
   readonly #random: Random;
   readonly #steps: number;
   readonly #tree = new PathTree();
@@ -48,8 +39,8 @@ export class GuidedSearch implements Strategy {
   /** How often each agent has answered, with and without a failure before, and how often other steps followed that. */
   readonly #answered = new Map<string, { times: number; continued: number }>();
   #opening: Opening['choices'] = [];
-  #past: Past[] = [];
-  #settled = 0;
+  #past: PastCall[] = [];
+  #choicesInPast = 0;
 
   constructor({ seed, steps }: Settings) {
     this.#random = new Random(seed);
@@ -63,7 +54,7 @@ export class GuidedSearch implements Strategy {
   beginRun(runsLeft: number): void {
     const random = this.#random;
     this.#tree.beginRun(runsLeft);
-    [this.#past, this.#settled] = [[], 0];
+    [this.#past, this.#choicesInPast] = [[], 0];
     let total = 0;
     const totals = this.#openings.map(({ choices, uses }) => (total += 1 / (1 + uses) ** 2 / choices.length));
     const opening = random.chance(0.4) ? this.#openings[random.weighted(totals)] : undefined;
@@ -75,8 +66,8 @@ export class GuidedSearch implements Strategy {
     if (earlier.length >= this.#steps) return undefined;
     this.#tree.arrive(moves, moves.count);
     // A call that a sub-agent works under has no outcome yet.
-    for (; this.#settled < earlier.length; this.#settled++)
-      this.#past.push(...pastOf(earlier[this.#settled] as Choice));
+    for (; this.#choicesInPast < earlier.length; this.#choicesInPast++)
+      this.#past.push(...pastOf(earlier[this.#choicesInPast] as Choice));
     const planned = this.#opening[earlier.length];
     const isPlanned = planned?.moves === moves && !this.#tree.isFinished(keyOfMove(planned.move));
     if (!isPlanned) this.#opening = [];
@@ -97,32 +88,36 @@ export class GuidedSearch implements Strategy {
     this.#tree.endRun(status === 'timeout');
     for (const [index, choice] of choices.entries()) {
       const { moves, move, step } = choice;
-      if ('answer' in move) this.#noteAnswer(situationOf(moves, choices.slice(0, index)), index < choices.length - 1);
+      const next = choices[index + 1]?.moves.agent;
+      if ('answer' in move) {
+        const answered = this.#answeredAfter(moves, choices.slice(0, index));
+        answered.times++;
+        if (next !== undefined) answered.continued++;
+      }
       const isNew = pastOf(choice).map(({ action, outcome }) => this.#novelty.note(mix(action, outcome, 1)));
       for (const [at, { action, input, fault }] of callsIn(move).entries())
         if (isNew[at] && !fault && step?.requests[at]?.status === 'ok') this.#noteUseful(action.domain, input);
-      const next = choices[index + 1]?.moves.agent;
-      const leadsOn = next !== undefined && this.#novelty.note(hashOf(`${moves.agent}\0\0${next}`));
-      if ((leadsOn || isNew.includes(true)) && index < this.#steps - 2 && next !== undefined)
-        this.#noteOpening(choices.slice(0, index + 1));
+      if (next === undefined) continue;
+      const leadsOn = this.#novelty.note(hashOf(`${moves.agent}\0\0${next}`));
+      if ((leadsOn || isNew.includes(true)) && index < this.#steps - 2) this.#noteOpening(choices.slice(0, index + 1));
     }
   }
 
   #mostNovel(moves: Moves, pool: ValuePool, earlier: readonly Choice[]): Move {
     const random = this.#random;
     const isLast = earlier.length === this.#steps - 1;
-    const { times = 0, continued = 0 } = this.#answered.get(situationOf(moves, earlier)) ?? {};
+    const { times, continued } = this.#answeredAfter(moves, earlier);
     // An answer that ends the run wastes the steps that are left. One that others follow leaves those steps to them.
     const goesOn = (continued + 0.1) / (times + 1);
     const onlyAnswers = moves.mayAnswer && (moves.actions.length === 0 || random.chance(0.3 * goesOn));
     const state = stateOf(this.#past);
     const candidates: Candidate[] = [];
     for (let count = 0; count < (onlyAnswers ? 0 : CANDIDATES); count++)
-      candidates.push(this.#calling(moves, pool, state));
+      candidates.push(this.#callCandidate(moves, pool, state));
     const worth = onlyAnswers || isLast ? 1 : 0.05 + 0.5 * goesOn;
     for (let count = 0; count < (!moves.mayAnswer ? 0 : onlyAnswers ? 4 : 1); count++)
-      candidates.push(this.#ending(moves, { answer: this.#answerFor(moves, pool) }, state, worth));
-    if (moves.mayFail) candidates.push(this.#ending(moves, { fails: true }, state, worth / 2));
+      candidates.push(this.#endCandidate(moves, { answer: this.#answerFor(moves, pool) }, state, worth));
+    if (moves.mayFail) candidates.push(this.#endCandidate(moves, { fails: true }, state, worth / 2));
     for (const candidate of candidates) candidate.score *= 0.5 + random.share();
     const best = candidates
       .sort((a, b) => b.score - a.score)
@@ -136,20 +131,19 @@ export class GuidedSearch implements Strategy {
     return move;
   }
 
-  #calling(moves: Moves, pool: ValuePool, state: number): Candidate {
-    const first = this.#call(moves, pool);
-    const traits = traitsOfCall(moves.agent, first, this.#past, state);
+  #callCandidate(moves: Moves, pool: ValuePool, state: number): Candidate {
+    const first = this.#drawCall(moves, pool);
+    const traits = traitsOfCall(first, this.#past, state);
     const score = this.#scoreOf(first, traits);
     if (!moves.mayPair || !this.#random.chance(0.3)) return { move: { calls: [first] }, traits, score };
-    const second = this.#beside(first, moves, pool);
-    const calls = [first, second];
-    const own = traitsOfCall(moves.agent, second, this.#past, state);
-    const pair = traitsOfPair(moves.agent, calls);
+    const second = this.#drawSecondCall(first, moves, pool);
+    const secondTraits = traitsOfCall(second, this.#past, state);
+    const pair = traitsOfPair(first, second);
     const together = first.action.isBuiltIn || second.action.isBuiltIn ? 0 : this.#novelty.scoreOf(pair);
     return {
-      move: { calls },
-      traits: traits.concat(own, pair),
-      score: (score + this.#scoreOf(second, own)) / 2 + together,
+      move: { calls: [first, second] },
+      traits: traits.concat(secondTraits, pair),
+      score: (score + this.#scoreOf(second, secondTraits)) / 2 + together,
     };
   }
 
@@ -158,27 +152,28 @@ export class GuidedSearch implements Strategy {
   }
 
   /** Calls race when they are about the same thing, so the second often takes the values of the first. */
-  #beside({ input: first }: PlannedCall, moves: Moves, pool: ValuePool): PlannedCall {
+  #drawSecondCall({ input: first }: PlannedCall, moves: Moves, pool: ValuePool): PlannedCall {
     const isAlike = ({ input, fault }: PlannedCall): boolean =>
       fault !== 'input' && isPlainObject(input) && Object.keys(input).some((key) => key in Object(first));
-    const drawn = this.#call(moves, pool);
-    const call = isAlike(drawn) ? drawn : this.#call(moves, pool);
-    if (!isAlike(call) || call.action.domain.isGiven || call.action.domain.all || this.#random.chance(0.3)) return call;
+    const drawn = this.#drawCall(moves, pool);
+    const call = isAlike(drawn) ? drawn : this.#drawCall(moves, pool);
+    if (!isAlike(call) || call.action.domain.isArbitrary || call.action.domain.all || this.#random.chance(0.3))
+      return call;
     const entries = Object.entries(call.input as Fields).map(([key, value]) => [key, Object(first)[key] ?? value]);
     return { ...call, input: Object.fromEntries(entries) };
   }
 
-  #call({ actions }: Moves, pool: ValuePool): PlannedCall {
+  #drawCall({ actions }: Moves, pool: ValuePool): PlannedCall {
     const random = this.#random;
     const first = random.pick(actions);
     const action = first.isBuiltIn ? random.pick(actions) : first;
-    if (action.invalid && random.chance(0.1)) return { action, input: action.invalid.input, fault: 'input' };
+    if (action.invalidInput && random.chance(0.1)) return { action, input: action.invalidInput, fault: 'input' };
     const useful = this.#usefulInputs.get(action.domain);
     const input = useful && random.chance(0.25) ? random.pick(useful) : action.domain.draw(pool, random);
     return { action, input, fault: action.canThrow && random.chance(0.2) ? 'tool' : undefined };
   }
 
-  #ending({ agent }: Moves, move: Move, state: number, worth: number): Candidate {
+  #endCandidate({ agent }: Moves, move: Move, state: number, worth: number): Candidate {
     const exact = hashOf(agent + keyOfMove(move));
     const traits: Trait[] = [
       [exact, 5],
@@ -187,7 +182,7 @@ export class GuidedSearch implements Strategy {
     return { move, traits, score: worth * this.#novelty.scoreOf(traits) };
   }
 
-  /** Code may read an agent's text. Where the search is no longer meant to be whole, that text may repeat what the agent has seen. */
+  /** Code may read an agent's text. Once the search cannot cover every path, that text may repeat what the agent has seen. */
   #answerFor(moves: Moves, pool: ValuePool): unknown {
     const isOpen = moves.hasDefaultAnswers && !this.#tree.canComplete && this.#random.chance(0.3);
     if (isOpen) this.#tree.giveUp();
@@ -203,11 +198,6 @@ export class GuidedSearch implements Strategy {
     return moveAt(moves, offset);
   }
 
-  #noteAnswer(situation: string, isContinued: boolean): void {
-    const { times = 0, continued = 0 } = this.#answered.get(situation) ?? {};
-    this.#answered.set(situation, { times: times + 1, continued: continued + Number(isContinued) });
-  }
-
   #noteUseful(domain: Domain, input: unknown): void {
     this.#usefulInputs.set(domain, [...(this.#usefulInputs.get(domain) ?? []), input].slice(-MOST_USEFUL_INPUTS));
   }
@@ -216,10 +206,13 @@ export class GuidedSearch implements Strategy {
     this.#openings.push({ choices: choices.map(({ moves, move }) => ({ moves, move })), uses: 0 });
     if (this.#openings.length > MOST_OPENINGS) this.#openings.sort((a, b) => a.uses - b.uses).pop();
   }
-}
 
-/** An app may start an agent again after a fault, or once for each turn, so what follows an answer depends on both. */
-function situationOf({ agent }: Moves, earlier: readonly Choice[]): string {
-  const hasFault = earlier.some(({ move }) => 'fails' in move || callsIn(move).some(({ fault }) => fault));
-  return `${hasFault} ${earlier.some(({ moves, move }) => moves.agent === agent && 'answer' in move)} ${agent}`;
+  /** An app may start an agent again after a fault, or once for each turn, so what follows an answer depends on both. */
+  #answeredAfter({ agent }: Moves, earlier: readonly Choice[]): { times: number; continued: number } {
+    const hasFault = earlier.some(({ move }) => 'fails' in move || callsIn(move).some(({ fault }) => fault));
+    const key = `${hasFault} ${earlier.some(({ moves, move }) => moves.agent === agent && 'answer' in move)} ${agent}`;
+    const answered = this.#answered.get(key) ?? { times: 0, continued: 0 };
+    this.#answered.set(key, answered);
+    return answered;
+  }
 }

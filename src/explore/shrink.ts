@@ -1,10 +1,10 @@
+import { isUsageError } from '../support/usage-error.ts';
 import { isSameValue } from '../trace/print.ts';
 import { append } from '../trace/values.ts';
 import { changedIds, replaceIds, withIds, withOutputs, wordsReturned } from './changed-ids.ts';
-import type { Failure } from './failure.ts';
-import { hasSameReason } from './failure.ts';
-import type { Choice, Chooser, Move, Moves, Playthrough } from './moves.ts';
-import { callsIn, keyOfMove } from './moves.ts';
+import { type Failure, hasSameReason } from './failure.ts';
+import { type Choice, type Chooser, callsIn, keyOfMove, type Move, type Moves, type Playthrough } from './moves.ts';
+import type { Runner } from './runner.ts';
 
 /** What to play: each agent takes its own moves in turn, and gives its plainest answer once it has none. */
 interface Plan {
@@ -12,14 +12,11 @@ interface Plan {
   approvals: Playthrough['approvals'];
 }
 
-/** Runs the team, and gives its failure if the rule breaks. */
-export type Attempt = (chooser: Chooser) => Promise<Failure | undefined>;
-
 /** Enough for any script of a few turns. It bounds the time that an app which is not deterministic could take. */
 const MOST_ATTEMPTS = 2000;
 
 /** Makes a failure as small and as plain as it can be while it fails for the same reason. */
-export async function shrink(original: Failure, attempt: Attempt): Promise<Failure> {
+export async function shrink(original: Failure, runner: Runner): Promise<Failure> {
   const tried = new Set<string>();
   const returned = wordsReturned(original.path.choices);
   // Ids that are new in each run would make every plan look untried, so each stands for the first that it replaced.
@@ -27,14 +24,15 @@ export async function shrink(original: Failure, attempt: Attempt): Promise<Failu
   const keyOf = (plan: Plan): string => replaceIds(keyOfPlan(plan), firstIds);
   const accepted = new Set([keyOf(original.path)]);
   let best = original;
-  /** Takes the first plan that still fails, and that is `isBetter` by how its size compares. */
-  const improve = async (plans: Iterable<Plan>, isBetter: (order: number) => boolean): Promise<boolean> => {
+  /** Takes the first plan that still fails, and whose run has at most this size. */
+  const improve = async (plans: Iterable<Plan>, mostSize: number): Promise<boolean> => {
     for (const plan of plans) {
       const key = keyOf(plan);
       if (tried.has(key) || tried.size >= MOST_ATTEMPTS) continue;
       tried.add(key);
-      const failure = await attempt(following(plan));
-      if (!failure || !hasSameReason(original, failure) || !isBetter(compare(failure.path, best.path))) continue;
+      const failure = await runner.explore(following(plan)).catch(ignoreUsageError);
+      if (!failure || !('error' in failure)) continue;
+      if (!hasSameReason(original.error, failure.error) || sizeOf(failure.path) > mostSize) continue;
       for (const [old, now] of changedIds(failure.path.choices))
         if (!returned.has(now)) firstIds.set(now, firstIds.get(old) ?? old);
       const played = keyOf(failure.path);
@@ -47,12 +45,14 @@ export async function shrink(original: Failure, attempt: Attempt): Promise<Failu
   };
   for (;;) {
     const plan = { ...best.path, choices: withOutputs(best.path.choices) };
-    if (
-      !(await improve(smallerPlans(plan), (order) => order < 0)) &&
-      !(await improve(plainerPlans(plan), (order) => order <= 0))
-    )
-      return best;
+    const size = sizeOf(best.path);
+    if (!(await improve(smallerPlans(plan), size - 1)) && !(await improve(plainerPlans(plan), size))) return best;
   }
+}
+
+/** A changed script may be one that the team does not take, or lead to a question that the rule cannot answer. */
+export function ignoreUsageError(error: unknown): undefined {
+  if (!isUsageError(error)) throw error;
 }
 
 function keyOfPlan({ choices, approvals }: Plan): string {
@@ -63,19 +63,11 @@ function keyOfPlan({ choices, approvals }: Plan): string {
 }
 
 /** Calls and faults count first, then calls that are made at once, and then turns. */
-function compare(a: Playthrough, b: Playthrough): number {
-  const sizeOf = ({ choices }: Playthrough): number[] => {
-    const calls = choices.map(({ move }) => callsIn(move));
-    const faults =
-      calls.flat().filter(({ fault }) => fault).length + choices.filter(({ move }) => 'fails' in move).length;
-    return [calls.flat().length + faults, calls.filter(({ length }) => length > 1).length, choices.length];
-  };
-  const other = sizeOf(b);
-  return (
-    sizeOf(a)
-      .map((size, index) => size - (other[index] as number))
-      .find((gap) => gap !== 0) ?? 0
-  );
+function sizeOf({ choices }: Playthrough): number {
+  const calls = choices.flatMap(({ move }) => callsIn(move));
+  const faults = calls.filter(({ fault }) => fault).length + choices.filter(({ move }) => 'fails' in move).length;
+  const pairs = choices.filter(({ move }) => callsIn(move).length > 1).length;
+  return (calls.length + faults) * 1e10 + pairs * 1e5 + choices.length;
 }
 
 function following({ choices, approvals }: Plan): Chooser {

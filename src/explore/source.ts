@@ -1,7 +1,6 @@
 import type { Turn } from '../script/types.ts';
-import { asText } from '../trace/print.ts';
-import { indent } from '../trace/text.ts';
-import { isError, isObject, isPlainObject } from '../trace/values.ts';
+import { asText, indent } from '../trace/print.ts';
+import { append, isError, isObject, isPlainObject } from '../trace/values.ts';
 import { defined } from '../trace/views.ts';
 import type { Playthrough } from './moves.ts';
 
@@ -9,16 +8,23 @@ import type { Playthrough } from './moves.ts';
 
 const WIDTH = 100;
 
+/** The plain script of a path. */
+export function scriptOf({ turns }: Playthrough): Record<string, Turn[]> {
+  const script = new Map<string, Turn[]>();
+  for (const { agent, turn } of [...turns.values()].flat()) append(script, agent, turn);
+  return Object.fromEntries(script);
+}
+
 /** The options that make `run()` take this path. */
-export function sourceOf(script: Record<string, Turn[]>, approvals: Playthrough['approvals']): string {
-  const entries = Object.entries(script).map(([agent, turns]) => {
+export function sourceOf(path: Playthrough): string {
+  const entries = Object.entries(scriptOf(path)).map(([agent, turns]) => {
     const start = `${keySource(agent)}: `;
     return start + valueSource(turns, 4, start.length);
   });
-  return [`script: {`, ...entries.map((entry) => `${indent(entry)},`), '},', ...approveSource(approvals)].join('\n');
+  return [`script: {`, ...entries.map((entry) => `${indent(entry)},`), '},', ...approveSource(path)].join('\n');
 }
 
-function approveSource(approvals: Playthrough['approvals']): string[] {
+function approveSource({ approvals }: Playthrough): string[] {
   const toolsWith = (answer: boolean): string[] => [
     ...new Set(approvals.filter(({ isGranted }) => isGranted === answer).map(({ tool }) => tool)),
   ];

@@ -1,18 +1,17 @@
 import type { Message } from '../trace/types.ts';
 import { isObject } from '../trace/values.ts';
-import type { Mention, Source } from './mentions.ts';
-import { mentionsInData, mentionsInMessage } from './mentions.ts';
+import { type Mention, mentionsInData, mentionsInMessage, type Source } from './mentions.ts';
 import type { Random } from './random.ts';
 
+/** The words of a field's key, and those of its tool's name. */
+export type FieldNames = { labels: string[]; toolLabels: string[] };
+
 /** A text or a number in a tool's input. */
-export interface Field {
-  type: 'string' | 'number';
-  /** The words of its key, and those of its tool's name. */
-  labels: string[];
-  toolLabels: string[];
+export interface Field extends FieldNames {
+  isNumber?: boolean;
   /** It holds prose, such as a task or a message, rather than an id. */
-  isProse: boolean;
-  accepts(value: string | number): boolean;
+  isProse?: boolean;
+  accepts?(text: string): boolean;
 }
 
 const AS_ID = { id: 4, number: 3, name: 1, word: 0.2, text: 0.05 };
@@ -85,25 +84,22 @@ export class ValuePool {
   /** What the user has said that fits the field best. */
   plainest(field: Field): string | number | undefined {
     const said = this.#mentions.filter((mention) => mention.source === 'user' && weightOf(mention, field) >= 1);
-    const best = said.reduce<Mention | undefined>(
-      (a, b) => (a && weightOf(a, field) >= weightOf(b, field) ? a : b),
-      undefined,
-    );
+    const [best] = said.sort((a, b) => weightOf(b, field) - weightOf(a, field));
     return best && valueFor(best, field);
   }
 }
 
-function valueFor({ value }: Mention, { type }: Field): string | number {
-  return type === 'number' ? Number(value) : String(value);
+function valueFor({ value }: Mention, { isNumber }: Field): string | number {
+  return isNumber ? Number(value) : String(value);
 }
 
 function weightOf(mention: Mention, field: Field): number {
   const { kind, labels, source } = mention;
-  if ((field.type === 'number' && kind !== 'number') || !field.accepts(valueFor(mention, field))) return 0;
+  if ((field.isNumber && kind !== 'number') || field.accepts?.(String(mention.value)) === false) return 0;
   const isNamed = labels.some((label) => field.labels.includes(label));
   if (source === 'context' && !isNamed && (field.isProse || labels.some((label) => SECRET.test(label)))) return 0;
   const fit = isNamed ? 6 : labels.some((label) => field.toolLabels.includes(label)) ? 2.5 : 1;
   // A limit in the instructions is worth trying as much as any other number.
-  const origin = field.type === 'number' ? Math.max(BY_SOURCE[source], 1) : BY_SOURCE[source];
+  const origin = field.isNumber ? Math.max(BY_SOURCE[source], 1) : BY_SOURCE[source];
   return fit * origin * (field.isProse ? AS_PROSE : AS_ID)[kind];
 }

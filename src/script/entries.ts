@@ -1,11 +1,11 @@
 import { check, rule } from '../support/check.ts';
 import { isPlainObject } from '../trace/values.ts';
 import { parseTurn } from './parse.ts';
-import type { ParsedTurn, Script, ScriptRequest } from './types.ts';
+import type { ParsedTurn, Script, ScriptFunction } from './types.ts';
 
 export const EVERY_AGENT = '*';
 
-export type Entry = ParsedTurn[] | ((request: ScriptRequest) => unknown);
+export type Entry = ParsedTurn[] | ScriptFunction;
 
 const SCRIPT = rule("an object of agent names and their turns, such as { writer: ['Done.'] }", isPlainObject);
 const ENTRY = rule(
@@ -35,20 +35,19 @@ export interface ActivationRef {
   readonly status: string;
 }
 
-/** One agent's way through a list. Each activation takes a whole stretch, so overlapping ones never share turns. */
+/**
+ * One agent's position in its list of turns. Each activation takes a stretch: all turns up to the next answer or
+ * handoff. So two activations that run at once never share turns.
+ */
 export class Cursor {
-  readonly turns: ParsedTurn[];
+  readonly #turns: ParsedTurn[];
   readonly #stretches = new Map<ActivationRef, ParsedTurn[]>();
   /** Activations that have started, and have yet to ask for a turn. */
   readonly #registered: ActivationRef[] = [];
   #next = 0;
 
   constructor(turns: ParsedTurn[]) {
-    this.turns = turns;
-  }
-
-  get wasPlayed(): boolean {
-    return this.#next > 0;
+    this.#turns = turns;
   }
 
   register(activation: ActivationRef): void {
@@ -73,7 +72,7 @@ export class Cursor {
       this.#stretches.delete(earlier);
       if (stretch.push(...rest) > 0) return stretch;
     }
-    for (let turn = this.turns[this.#next]; turn; turn = this.turns[this.#next]) {
+    for (let turn = this.#turns[this.#next]; turn; turn = this.#turns[this.#next]) {
       this.#next++;
       stretch.push(turn);
       if (endsStretch(turn)) break;
@@ -84,8 +83,9 @@ export class Cursor {
     return stretch;
   }
 
+  /** The turns that are left of a list that was begun. */
   unused(): ParsedTurn[] {
-    return [...[...this.#stretches.values()].flat(), ...this.turns.slice(this.#next)];
+    return this.#next === 0 ? [] : [...[...this.#stretches.values()].flat(), ...this.#turns.slice(this.#next)];
   }
 }
 

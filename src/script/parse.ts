@@ -40,34 +40,36 @@ const STATUS = rule(
   'an HTTP error status',
   (value) => Number.isInteger(value) && Number(value) >= 400 && Number(value) < 600,
 );
+const HTTP_FAILURE: Rules = { status: STATUS, message: STRING };
+const CALL = rule(
+  'a call such as { tool, input }, because a list inside the turns makes parallel calls',
+  isPlainObject,
+);
 
 /** Checks a turn, and names `label` in what it throws. */
 export function parseTurn(turn: unknown, label: string): ParsedTurn {
-  if (typeof turn === 'string') return { label, source: turn, text: turn, calls: [], isOutput: false };
-  if (Array.isArray(turn)) return { label, source: turn, text: '', calls: parseCalls(turn, label), isOutput: false };
+  const parsed: ParsedTurn = { label, source: turn as Turn, text: '', calls: [], isOutput: false };
+  if (typeof turn === 'string') return { ...parsed, text: turn };
+  if (Array.isArray(turn)) return { ...parsed, calls: parseCalls(turn, label) };
   check(turn, rule('a string, an object such as { tool, input } or a list of calls', isPlainObject), label);
 
   const fields = turn as Fields & TurnExtras;
   const kind = fields.text !== undefined && kindsOf(fields, TURNS).length === 0 ? 'text' : kindOf(fields, TURNS, label);
   checkOptions(fields, { ...TURNS[kind], ...EXTRAS }, label, 'field');
-  const parsed: ParsedTurn = {
-    label,
-    source: turn as Turn,
-    text: fields.text ?? '',
-    calls: [],
-    isOutput: kind === 'output',
-    delay: fields.delay,
-  };
+  parsed.text = fields.text ?? '';
+  parsed.delay = fields.delay;
   if (fields.usage) parsed.tokens = parseUsage(fields.usage, `${label}.usage`);
   if (kind in CALLS) parsed.calls = [checkedCall(fields, label)];
   if (kind === 'calls') parsed.calls = parseCalls(fields.calls as unknown[], `${label}.calls`);
-  if (kind === 'error') parsed.error = parseFailure(fields.error as ScriptedFailure, `${label}.error`);
+  if (kind === 'error') parsed.error = fields.error as ScriptedFailure;
+  if (isPlainObject(parsed.error)) checkOptions(parsed.error, HTTP_FAILURE, `${label}.error`, 'field');
   if (kind === 'disconnect') parsed.disconnects = true;
   if (kind === 'output') {
     if (parsed.text)
       throw new UsageError(
         `${label} has both \`output\` and \`text\`. A model writes its output as its text: keep one.`,
       );
+    parsed.isOutput = true;
     parsed.text = toJson(fields.output, `${label}.output`);
   }
   return parsed;
@@ -96,11 +98,7 @@ function parseCalls(calls: unknown[], label: string): ScriptedCall[] {
     throw new UsageError(`${label} is an empty list of calls. Add a call, or answer with a string.`);
   return Array.from(calls, (call, index) => {
     const at = `${label}[${index}]`;
-    check(
-      call,
-      rule('a call such as { tool, input }, because a list inside the turns makes parallel calls', isPlainObject),
-      at,
-    );
+    check(call, CALL, at);
     checkOptions(call, CALLS[kindOf(call as Fields, CALLS, at)] ?? {}, at, 'field');
     return checkedCall(call as Fields, at);
   });
@@ -126,11 +124,8 @@ function bareCall({ tool, handoff, delegate, input, rawInput, refused }: Fields,
     return { delegate, input, refused } as ScriptedCall;
   }
   if (handoff !== undefined) return { handoff, refused } as ScriptedCall;
-  return {
-    tool,
-    input: JSON.parse(toJson(input === undefined ? {} : input, `${label}.input`)),
-    refused,
-  } as ScriptedCall;
+  const json = toJson(input === undefined ? {} : input, `${label}.input`);
+  return { tool, input: JSON.parse(json), refused } as ScriptedCall;
 }
 
 function parseUsage(usage: NonNullable<TurnExtras['usage']>, label: string): ParsedTurn['tokens'] {
@@ -143,19 +138,12 @@ function parseUsage(usage: NonNullable<TurnExtras['usage']>, label: string): Par
   return { prompt, completion, total: prompt + completion, ...(cached && { cached }) };
 }
 
-function parseFailure(failure: ScriptedFailure, label: string): ScriptedFailure {
-  if (isPlainObject(failure)) checkOptions(failure, { status: STATUS, message: STRING }, label, 'field');
-  return failure;
-}
-
 export function toJson(value: unknown, label: string): string {
-  let json: string | undefined;
   try {
-    json = JSON.stringify(value, refuseLossy);
+    return JSON.stringify(value, refuseLossy);
   } catch (cause) {
     throw new UsageError(`${label} must be JSON, as a model would write it: ${messageOf(cause).split('\n')[0]}.`);
   }
-  return json;
 }
 
 /** JSON.stringify would quietly drop these, or turn them into `{}` or `null`. */

@@ -5,11 +5,10 @@ import { brief, plural, printName, printNames, shorten } from '../trace/print.ts
 import type { Activation, Message, StepSpan } from '../trace/types.ts';
 import { defined, withHidden } from '../trace/views.ts';
 import { type ActivationRef, Cursor, type Entry, EVERY_AGENT, entryLabel, parseScript } from './entries.ts';
-import { newId } from './ids.ts';
 import { parseTurn } from './parse.ts';
-import { resolveCall } from './resolve-call.ts';
+import { makeCall } from './resolve-call.ts';
 import { schemasOf } from './schemas.ts';
-import type { AvailableCalls, ParsedTurn, Reply, Script, ScriptedCall, Turn } from './types.ts';
+import type { AvailableCalls, ParsedTurn, Reply, Script, ScriptedCall, ScriptFunction, Turn } from './types.ts';
 
 /** A model call that the script is to answer. */
 export interface ReplyRequest {
@@ -32,13 +31,6 @@ export function isOutOfTurns({ message }: Error): boolean {
   return message.includes(NO_TURN_LEFT) || message.includes(NO_ENTRY);
 }
 
-interface PlayedCall {
-  call: ScriptedCall;
-  tool: string;
-  agent: string;
-  label: string;
-}
-
 /** Plays one script in one run. What it throws is a mistake in the script or in the team's wiring. */
 export class ScriptPlayer {
   readonly #entries: Map<string, Entry>;
@@ -46,7 +38,7 @@ export class ScriptPlayer {
   readonly #cursors = new Map<string, Cursor>();
   readonly #usedKeys = new Set<string>();
   readonly #turnsTaken = new Map<object, number>();
-  readonly #calls = new Map<string, PlayedCall>();
+  readonly #calls = new Map<string, { call: ScriptedCall; tool: string; agent: string; label: string }>();
 
   constructor(script: Script, knownAgents: () => Iterable<string>) {
     this.#entries = parseScript(script);
@@ -63,7 +55,7 @@ export class ScriptPlayer {
     if (!request.isOverHttp && (turn.disconnects || turn.calls.some((call) => 'rawInput' in call)))
       throw new UsageError(`${turn.label} is a fault on the wire, so it needs \`transport: 'http'\`.`);
     const calls = turn.calls.map((call) => {
-      const made = makeCall(call, request, turn.label);
+      const made = makeCall(call, request.available, request.agent, turn.label);
       this.#calls.set(made.id, { call, tool: made.name, agent: request.agent, label: turn.label });
       return made;
     });
@@ -141,7 +133,7 @@ export class ScriptPlayer {
         : `  ${printName(key)} ${whyUnplayed(key, activations())}, and left ${describe(entry)}`,
     );
     const unfinished = [...this.#cursors].flatMap(([agent, cursor]) => {
-      const turns = cursor.wasPlayed ? cursor.unused() : [];
+      const turns = cursor.unused();
       return turns.length === 0 ? [] : `  ${printName(agent)} left ${describe(turns)}`;
     });
     if (unplayed.length + unfinished.length === 0) return;
@@ -194,23 +186,7 @@ export class ScriptPlayer {
   }
 }
 
-/** A scripted call as the model makes it. */
-export function makeCall(
-  call: ScriptedCall,
-  { available, agent }: ReplyRequest,
-  label: string,
-): Reply['calls'][number] {
-  const made = { id: `call_${newId()}`, ...resolveCall(call, available, agent, label) };
-  if ('throws' in call) return { ...made, stub: { label, throws: call.throws } };
-  return 'returns' in call ? { ...made, stub: { label, returns: call.returns } } : made;
-}
-
-async function ask(
-  entry: Exclude<Entry, ParsedTurn[]>,
-  key: string,
-  request: ReplyRequest,
-  step: number,
-): Promise<ParsedTurn> {
+async function ask(entry: ScriptFunction, key: string, request: ReplyRequest, step: number): Promise<ParsedTurn> {
   const { agent, input, messages, available } = request;
   let turn: unknown;
   try {
@@ -229,9 +205,9 @@ async function ask(
 }
 
 function whyUnplayed(key: string, activations: Activation[]): string {
-  const own = activations.filter(({ agent }) => agentsNamed(key, [agent]).length > 0);
-  if (own.length === 0) return 'never ran';
-  const isCutShort = own.some(({ status, reported }) => status === 'unfinished' && !reported);
+  const started = activations.filter(({ agent }) => agentsNamed(key, [agent]).length > 0);
+  if (started.length === 0) return 'never ran';
+  const isCutShort = started.some(({ status, reported }) => status === 'unfinished' && !reported);
   return isCutShort ? 'had only started when the team returned' : 'ran without a model that a script can replace';
 }
 

@@ -1,20 +1,34 @@
 import { UsageError } from '../support/usage-error.ts';
 import { agentKey, agentsNamed, misspelt } from '../trace/names.ts';
 import { printName, printNames } from '../trace/print.ts';
-import type { AvailableCalls, RawCall, ScriptedCall } from './types.ts';
+import { newId } from './ids.ts';
+import type { AvailableCalls, RawCall, Reply, ScriptedCall } from './types.ts';
+
+type Delegating = Extract<ScriptedCall, { delegate: string }>;
 
 /** For an agent with tools, but no handoffs or sub-agents that we know of. */
 export function toolsOnly(tools: string[]): AvailableCalls {
   return { tools, handoffs: new Map(), delegates: new Map() };
 }
 
-/** The tool call that a scripted call stands for. Throws if it is not on offer, unless the script expects that. */
-export function resolveCall(call: ScriptedCall, available: AvailableCalls, agent: string, label: string): RawCall {
-  const subject = `${label}: ${printName(agent)} cannot`;
+/** A scripted call as the model makes it. Throws if it is not on offer, unless the script expects that. */
+export function makeCall(
+  call: ScriptedCall,
+  available: AvailableCalls,
+  agent: string,
+  label: string,
+): Reply['calls'][0] {
+  const made = { id: `call_${newId()}`, ...resolveCall(call, available, `${label}: ${printName(agent)} cannot`) };
+  if ('throws' in call) return { ...made, stub: { label, throws: call.throws } };
+  return 'returns' in call ? { ...made, stub: { label, returns: call.returns } } : made;
+}
+
+/** `subject` begins each message. */
+function resolveCall(call: ScriptedCall, available: AvailableCalls, subject: string): RawCall {
   if (available.forbidsCalls && !call.refused)
     throw new UsageError(`${subject} make a call or hand off at this step, because its tool choice is 'none'.`);
   if ('handoff' in call) return resolveHandoff(call.handoff, call.refused, available, subject);
-  if ('delegate' in call) return resolveDelegate(call.delegate, call.input, call.refused, available, subject);
+  if ('delegate' in call) return resolveDelegate(call, available, subject);
   if (call.refused || available.tools.includes(call.tool))
     return 'rawInput' in call
       ? { name: call.tool, input: {}, rawInput: call.rawInput }
@@ -44,13 +58,8 @@ function resolveHandoff(to: string, refused: boolean | undefined, available: Ava
   throw new UsageError(`${start}, ${why}\nIt can hand off to: ${printNames(targets)}.`);
 }
 
-function resolveDelegate(
-  to: string,
-  task: string,
-  refused: boolean | undefined,
-  available: AvailableCalls,
-  subject: string,
-): RawCall {
+function resolveDelegate(call: Delegating, available: AvailableCalls, subject: string): RawCall {
+  const { delegate: to, input: task, refused } = call;
   const found = lookUp(to, available.delegates, subject);
   if (found) return found(task);
   if (refused) return available.missingDelegate?.(to, task) ?? { name: to, input: { input: task } };
@@ -74,7 +83,7 @@ function lookUp<Target>(name: string, targets: Map<string, Target>, subject: str
   return names[0] === undefined ? undefined : targets.get(names[0]);
 }
 
-export function guess(name: string, known: Iterable<string>, key?: (name: string) => string): string {
+function guess(name: string, known: Iterable<string>, key?: (name: string) => string): string {
   const near = misspelt(name, known, key);
   return near === undefined ? '' : ` Did you mean ${printName(near)}?`;
 }

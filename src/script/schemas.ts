@@ -1,12 +1,10 @@
-import type { Fields } from '../trace/values.ts';
-import { asList, at, isObject, isPlainObject } from '../trace/values.ts';
+import { asList, at, type Fields, isObject, isPlainObject } from '../trace/values.ts';
 import type { AvailableCalls } from './types.ts';
 
 // Reads the schemas and the settings of a model's request, in the form of any framework or provider.
 
-const WRAPPERS = ['function', 'custom', 'toolSpec'];
-const GROUPS = ['functionDeclarations', 'function_declarations', 'tools'];
-const CONTAINERS = [...WRAPPERS, ...GROUPS];
+/** The keys under which a provider nests one tool's definition, or several. */
+const CONTAINERS = ['function', 'custom', 'toolSpec', 'functionDeclarations', 'function_declarations', 'tools'];
 const INPUT_KEYS = [
   'inputSchema',
   'input_schema',
@@ -30,8 +28,7 @@ const NO_SETTINGS = new Set(['tools', 'handoffs', 'messages', 'prompt', 'input',
 /** The JSON Schema of each tool's input. A tool whose request shows none has no entry. */
 export function schemasOf({ request, tools }: AvailableCalls): Record<string, Fields> {
   const given = (request?.() ?? {}) as Fields;
-  const found: [string, Fields][] = [];
-  collectDefinitions([given.tools, given.functions, given.handoffs], found);
+  const found = definitionsIn([given.tools, given.functions, given.handoffs]);
   return Object.fromEntries(found.filter(([name]) => tools.includes(name)));
 }
 
@@ -54,21 +51,13 @@ export function forbidsParallelCalls(settings: unknown, depth = 0): boolean {
   );
 }
 
-function collectDefinitions(tool: unknown, found: [string, Fields][]): void {
-  if (!isObject(tool)) return;
-  const inner = Array.isArray(tool) ? tool : firstObject(tool, CONTAINERS);
-  if (inner) {
-    for (const item of asList(inner)) collectDefinitions(item, found);
-    return;
-  }
+function definitionsIn(tool: unknown): [name: string, schema: Fields][] {
+  if (!isObject(tool)) return [];
+  const inner = Array.isArray(tool) ? tool : CONTAINERS.map((key) => tool[key]).find(isObject);
+  if (inner) return asList(inner).flatMap(definitionsIn);
   const name = [tool.namespace, tool.name ?? tool.toolName].filter(Boolean).join('.');
-  const schema = firstObject(tool, INPUT_KEYS);
-  if (schema) found.push([name, standardised(isObject(schema.json) ? schema.json : schema)]);
-}
-
-function firstObject(holder: Fields, keys: string[]): Fields | undefined {
-  const key = keys.find((name) => isObject(holder[name]));
-  return key === undefined ? undefined : (holder[key] as Fields);
+  const schema = INPUT_KEYS.map((key) => tool[key]).find(isObject);
+  return schema ? [[name, standardised(isObject(schema.json) ? schema.json : schema)]] : [];
 }
 
 /** Gemini's own dialect has its types in capitals, and `nullable`. */

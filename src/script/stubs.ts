@@ -8,6 +8,8 @@ import type { ToolStub } from './types.ts';
 /** The tools without a stub that may really run: all, none, or those with these names. */
 export type RealTools = boolean | readonly (string | RegExp)[];
 
+const STUBS = rule("an object of tool names and functions, such as { search: () => ['a result'] }", isPlainObject);
+
 interface CallStub {
   tool: string;
   label: string;
@@ -17,24 +19,18 @@ interface CallStub {
 
 /** The `tools` and `realTools` options of one run, and the results that its script gives. */
 export class Stubs {
-  readonly #stubs: Map<string, ToolStub>;
+  readonly #stubs = new Map<string, ToolStub>();
   readonly #runs = new Map<string, number>();
-
   readonly #realTools: RealTools;
   /** The stubs that a script has given single calls, by the ids of those calls. */
   readonly #byCall = new Map<string, CallStub>();
-  /** Those of them whose turn may not be over. */
+  /** The stubs of single calls that have not run, or that ran in the current turn. */
   readonly #due = new Set<CallStub>();
 
   constructor(stubs: Readonly<Record<string, ToolStub>> = {}, realTools: RealTools = true) {
     this.#realTools = realTools;
-    check(
-      stubs,
-      rule("an object of tool names and functions, such as { search: () => ['a result'] }", isPlainObject),
-      'tools',
-    );
-    this.#stubs = new Map(Object.entries(stubs));
-    for (const [name, stub] of this.#stubs) {
+    check(stubs, STUBS, 'tools');
+    for (const [name, stub] of Object.entries(stubs)) {
       check(stub, FUNCTION, `The stub tools.${printName(name)}`);
       this.#runs.set(name, 0);
       this.#stubs.set(name, (input, info) => {
@@ -75,8 +71,8 @@ export class Stubs {
   }
 
   get(tool: string, callId?: string): ToolStub | undefined {
-    const own = callId === undefined ? undefined : this.#byCall.get(callId);
-    return own?.tool === tool ? own.stub : this.#stubs.get(tool);
+    const callStub = callId === undefined ? undefined : this.#byCall.get(callId);
+    return callStub?.tool === tool ? callStub.stub : this.#stubs.get(tool);
   }
 
   /** Where a script has stubbed this one call, if it has. */
@@ -86,46 +82,46 @@ export class Stubs {
 
   /** Whether the tool has a stub, if only for one call of the current turn. */
   isDue(tool: string): boolean {
-    return this.#stubs.has(tool) || [...this.#due].some((own) => own.tool === tool);
+    return this.#stubs.has(tool) || [...this.#due].some((callStub) => callStub.tool === tool);
   }
 
   /** A model is asked again, so the stubs of single calls that have run are done with. */
   beginTurn(): void {
-    for (const own of this.#due) if (own.hasRun) this.#due.delete(own);
+    for (const callStub of this.#due) if (callStub.hasRun) this.#due.delete(callStub);
   }
 
   addForCall(callId: string, tool: string, label: string, stub: () => unknown): void {
-    const own: CallStub = {
+    const callStub: CallStub = {
       tool,
       label,
       hasRun: false,
       stub() {
-        own.hasRun = true;
+        callStub.hasRun = true;
         return stub();
       },
     };
-    this.#byCall.set(callId, own);
-    this.#due.add(own);
+    this.#byCall.set(callId, callStub);
+    this.#due.add(callStub);
   }
 
-  /** A client has given a call an id of its own. */
+  /** A client has given a call an id of its callStub. */
   rename(callId: string, given: string): void {
-    const own = this.#byCall.get(callId);
-    if (own) this.#byCall.set(given, own);
+    const callStub = this.#byCall.get(callId);
+    if (callStub) this.#byCall.set(given, callStub);
   }
 
   /** Takes over the stubs of the calls that an interrupted run waits for. */
   inherit(earlier: Stubs): void {
-    for (const [id, own] of earlier.#byCall) this.#byCall.set(id, own);
-    for (const own of earlier.#due) this.#due.add(own);
+    for (const [id, callStub] of earlier.#byCall) this.#byCall.set(id, callStub);
+    for (const callStub of earlier.#due) this.#due.add(callStub);
   }
 
   /** Throws if a call has run, or may have, although its own stub did not. */
   checkReplaced(callId: string): void {
-    const own = this.#byCall.get(callId);
-    if (own && !own.hasRun)
+    const callStub = this.#byCall.get(callId);
+    if (callStub && !callStub.hasRun)
       throw new UsageError(
-        `${own.label}: \`returns\` and \`throws\` cannot stand in for ${printName(own.tool)}, which ran without them.`,
+        `${callStub.label}: \`returns\` and \`throws\` cannot stand in for ${printName(callStub.tool)}, which ran without them.`,
       );
   }
 

@@ -60,6 +60,8 @@ export interface ScriptRequest {
   readonly schemas: Record<string, Record<string, unknown>>;
 }
 
+export type ScriptFunction = (request: ScriptRequest) => unknown;
+
 /** Each agent's turns, by name. Every agent without an entry plays its own copy of `'*'`. */
 export type Script = Readonly<Record<string, readonly Turn[] | ((request: ScriptRequest) => Turn | Promise<Turn>)>>;
 
@@ -76,16 +78,11 @@ export type ToolStub<Context = unknown, Input = unknown> = {
 }['stub'];
 
 /** Every form of turn, in one shape. */
-export interface ParsedTurn {
+export interface ParsedTurn extends Omit<Reply, 'calls'> {
   /** Where it stands in the script, for messages. */
   label: string;
   source: Turn;
-  text: string;
   calls: readonly ScriptedCall[];
-  isOutput: boolean;
-  error?: ScriptedFailure;
-  disconnects?: boolean;
-  tokens?: Tokens;
   delay?: number;
 }
 

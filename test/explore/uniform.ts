@@ -1,21 +1,26 @@
 // The search that the benchmark compares ours with. It has our values, from the prompt and from earlier results, and
 // lacks only the guidance: at each step it picks evenly among an answer, each action, and a pair of actions.
-import { exploreWith } from '../../src/explore/explore.ts';
-import { drawAllowed } from '../../src/explore/moves.ts';
+import { drawAllowed } from '../../src/explore/domain.ts';
+import { explore } from '../../src/explore/explore.ts';
+import { settingsOf } from '../../src/explore/options.ts';
 import { Random } from '../../src/explore/random.ts';
+import { GuidedSearch } from '../../src/explore/search.ts';
 
 function uniform({ seed, steps }) {
   const random = new Random(seed);
   const callTo = (action, pool) => {
-    const fault = random.pick([undefined, ...(action.canThrow ? ['tool'] : []), ...(action.invalid ? ['input'] : [])]);
+    const fault = random.pick([
+      undefined,
+      ...(action.canThrow ? ['tool'] : []),
+      ...(action.invalidInput ? ['input'] : []),
+    ]);
     return {
       action,
       fault,
-      input: fault === 'input' ? action.invalid.input : drawAllowed(action.domain, pool, random),
+      input: fault === 'input' ? action.invalidInput : drawAllowed(action.domain, pool, random),
     };
   };
   return {
-    isComplete: false,
     beginRun() {},
     endRun() {},
     approve: () => random.chance(0.5),
@@ -31,4 +36,8 @@ function uniform({ seed, steps }) {
   };
 }
 
-export const exploreUniformly = (...args) => exploreWith(uniform, ...args);
+// The benchmark bundles this file with a copy of the source, so the package's own search keeps its methods.
+export function exploreUniformly(team, prompt, rule, options) {
+  Object.assign(GuidedSearch.prototype, uniform(settingsOf(options)));
+  return explore(team, prompt, rule, options);
+}
