@@ -65,9 +65,9 @@ export class DeepAgentsAdapter {
 
   /** Yields the text as it comes: in one chunk where the team cannot stream, or where an `outputTransformer` needs it whole. */
   stream<Request extends AdapterRequest>(request: Request, onChunk?: (chunk: string) => void): AdapterStream {
-    const { mode, signal: own } = this.#options;
-    return textStream((emit, left) => {
-      const signal = own ? AbortSignal.any([own, left]) : left;
+    const { mode, signal: userSignal } = this.#options;
+    return textStream((emit, readerLeft) => {
+      const signal = userSignal ? AbortSignal.any([userSignal, readerLeft]) : readerLeft;
       const extras = this.#transformOutput ? {} : { onText: emit };
       return this.#executeRun(request, { mode: mode === 'swarm' ? mode : 'stream', signal }, extras);
     }, onChunk);
@@ -99,12 +99,8 @@ export class DeepAgentsAdapter {
       [extras.systemInput, prompt] = [prompt, request.prompt];
     checkPrompt(prompt, `${OWNER}, after \`inputTransformer\``);
 
-    const { run, trace, response } = await executeRun(
-      this.#system,
-      prompt,
-      { ...runOptionsIn(this.#options), ...overrides },
-      extras,
-    );
+    const options = { ...runOptionsIn(this.#options), ...overrides };
+    const { run, trace, response } = await executeRun(this.#system, prompt, options, extras);
     const metadata = withTrace(metadataOf(trace), trace);
     if (captureTraces === false) delete metadata.traces;
     if (captureMessages === false) delete metadata.messages;

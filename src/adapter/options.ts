@@ -46,8 +46,8 @@ export function checkAdapterOptions(options: AdapterOptions, owner: string, isAr
 }
 
 export function runOptionsIn(options: AdapterOptions): RunOptions {
-  const own = Object.entries(options).filter(([key]) => Object.hasOwn(RUN_OPTIONS, key));
-  return { ...Object.fromEntries(own), timeout: options.executionTimeout ?? options.timeout };
+  const runOptions = Object.entries(options).filter(([key]) => Object.hasOwn(RUN_OPTIONS, key));
+  return { ...Object.fromEntries(runOptions), timeout: options.executionTimeout ?? options.timeout };
 }
 
 /** A string is only ever a name. It is never evaluated. */

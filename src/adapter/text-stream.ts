@@ -1,3 +1,4 @@
+import { EventEmitter, on } from 'node:events';
 import type { AdapterResult, AdapterStream } from './types.ts';
 
 type Producer = (emit: (chunk: string) => void, signal: AbortSignal) => Promise<AdapterResult>;
@@ -5,34 +6,28 @@ type Producer = (emit: (chunk: string) => void, signal: AbortSignal) => Promise<
 /** Starts `produce` at once, so that `result` settles whether or not anyone reads. Leaving the loop early aborts it. */
 export function textStream(produce: Producer, onChunk: ((chunk: string) => void) | undefined): AdapterStream {
   const controller = new AbortController();
-  const chunks: string[] = [];
-  let isDone = false;
-  let wake = (): void => {};
+  const events = new EventEmitter();
+  const chunks = on(events, 'chunk', { close: ['end'] });
+  let [hasText, isDone] = [false, false];
   const emit = (chunk: string): void => {
     if (isDone) return;
-    chunks.push(chunk);
+    hasText = true;
+    events.emit('chunk', chunk);
     onChunk?.(chunk);
-    wake();
   };
   const result = produce(emit, controller.signal).then((finished) => {
-    if (chunks.length === 0 && finished.text !== '') emit(finished.text);
+    if (!hasText && finished.text !== '') emit(finished.text);
     return finished;
   });
   const finish = (): void => {
     isDone = true;
-    wake();
+    events.emit('end');
   };
   result.then(finish, finish);
 
   async function* read(): AsyncGenerator<string> {
     try {
-      for (let index = 0; index < chunks.length || !isDone; ) {
-        if (index < chunks.length) yield chunks[index++] as string;
-        else
-          await new Promise<void>((resolve) => {
-            wake = resolve;
-          });
-      }
+      for await (const [chunk] of chunks) yield chunk;
       await result;
     } finally {
       if (!isDone) controller.abort(new Error('The reader left the stream'));

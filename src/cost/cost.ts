@@ -1,11 +1,11 @@
 import { requireTrace } from '../run/result.ts';
-import { isUsageError, UsageError } from '../support/usage-error.ts';
+import { UsageError } from '../support/usage-error.ts';
 import { eventsOf } from '../trace/events.ts';
 import { explainGap, findGap } from '../trace/gaps.ts';
 import { printName } from '../trace/text.ts';
 import { lacksTokens } from '../trace/tokens.ts';
 import type { StepSpan, Trace } from '../trace/types.ts';
-import { hasPriceList, PRICE_LIST, priceStep, type StepCost } from './prices.ts';
+import { PRICE_LIST, priceList, priceStep, type StepCost } from './prices.ts';
 
 /** What a run's model calls have cost, in US dollars. */
 export interface Cost {
@@ -21,11 +21,11 @@ export interface Cost {
  * expect(costOf(result).byAgent.researcher).toBeLessThan(0.01);
  */
 export function costOf(run: object): Cost {
-  return costOfTrace(requireTrace(run, 'costOf()'), () => true);
+  return costOfTrace(requireTrace(run, 'costOf()'));
 }
 
 /** The cost of the agents that `counts`. */
-export function costOfTrace(trace: Trace, counts: (agent: string) => boolean): Cost {
+export function costOfTrace(trace: Trace, counts: (agent: string) => boolean = () => true): Cost {
   const gap = findGap(trace, { about: 'tokens', by: counts });
   if (gap) throw unknown(explainGap(gap));
   const { steps } = eventsOf(trace);
@@ -38,16 +38,6 @@ export function costOfTrace(trace: Trace, counts: (agent: string) => boolean): C
   }
   const usd = [...byAgent.values()].reduce((sum, part) => sum + part, 0);
   return { usd: rounded(usd), byAgent: recordOf(byAgent), byModel: recordOf(byModel) };
-}
-
-/** The cost of a run for a display, which leaves out what is unknown. */
-export function knownCost(trace: Trace): Cost | undefined {
-  try {
-    return costOfTrace(trace, () => true);
-  } catch (error) {
-    if (isUsageError(error)) return undefined;
-    throw error;
-  }
 }
 
 export function printDollars(usd: number): string {
@@ -68,7 +58,7 @@ function costOfStep(agent: string, step: StepSpan, trace: Trace): StepCost | und
   if (cost) return cost;
   const advice = `\`prices: { ${JSON.stringify(model)}: { input, output } }\` to run(), in dollars per million tokens`;
   throw unknown(
-    `There is no price for ${printName(model)}, the model of ${who}. ${hasPriceList() ? 'Pass' : `Install ${PRICE_LIST}, or pass`} ${advice}.`,
+    `There is no price for ${printName(model)}, the model of ${who}. ${priceList() ? 'Pass' : `Install ${PRICE_LIST}, or pass`} ${advice}.`,
   );
 }
 

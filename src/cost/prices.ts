@@ -26,19 +26,20 @@ const PROVIDER_IDS: Record<string, string> = {
   chat_bedrock_converse: 'aws',
 };
 
-let priceList: PriceList | undefined;
+let loaded: PriceList | undefined;
 
-export function hasPriceList(): boolean {
-  priceList ??= requirePeer(PRICE_LIST);
-  return priceList !== undefined;
+/** The price list, if its package is installed. */
+export function priceList(): PriceList | undefined {
+  loaded ??= requirePeer(PRICE_LIST);
+  return loaded;
 }
 
 /** Gives `undefined` for a model without a price. The reply's own model wins, where it is another one with a known price. */
 export function priceStep(step: StepSpan, tokens: TokenParts, { prices = {}, startedAt }: Trace): StepCost | undefined {
   const models = [step.model, step.servedModel].filter((model) => model !== undefined);
   const keys = Object.keys(prices);
-  const own = models.find((model) => keys.includes(model)) ?? models.find((model) => keyFor(model, keys));
-  if (own) return { model: own, usd: atPrice(tokens, prices[keyFor(own, keys) as string] as Price) };
+  const priced = models.find((model) => keys.includes(model)) ?? models.find((model) => keyFor(model, keys));
+  if (priced) return { model: priced, usd: atPrice(tokens, prices[keyFor(priced, keys) as string] as Price) };
   const listed = models.flatMap((model) => fromList(model, step.provider, tokens, new Date(startedAt)) ?? []);
   const [asked, served = asked] = listed;
   return asked?.id === served?.id ? asked : served;
@@ -70,15 +71,9 @@ function keyFor(model: string, keys: string[]): string | undefined {
 }
 
 function atPrice({ prompt, completion, cached = 0, cacheWrite = 0 }: Tokens, price: Price): number {
-  const { input, output } = price;
+  const { input, output, cached: cachedRate = input, cacheWrite: cacheWriteRate = input } = price;
   const fresh = Math.max(prompt - cached - cacheWrite, 0);
-  return (
-    (fresh * input +
-      cached * (price.cached ?? input) +
-      cacheWrite * (price.cacheWrite ?? input) +
-      completion * output) /
-    1e6
-  );
+  return (fresh * input + cached * cachedRate + cacheWrite * cacheWriteRate + completion * output) / 1e6;
 }
 
 function fromList(
@@ -87,7 +82,8 @@ function fromList(
   tokens: TokenParts,
   timestamp: Date,
 ): (StepCost & { id: string }) | undefined {
-  if (!hasPriceList() || !priceList) return undefined;
+  const list = priceList();
+  if (!list) return undefined;
   const usage = defined({
     input_tokens: tokens.prompt,
     output_tokens: tokens.completion,
@@ -99,8 +95,8 @@ function fromList(
     output_audio_tokens: tokens.completionAudio,
     output_image_tokens: tokens.completionImage,
   });
-  for (const [id, providerId] of listingsOf(model, provider, priceList)) {
-    const found = priceList.calcPrice(usage, id, { providerId, timestamp });
+  for (const [id, providerId] of listingsOf(model, provider, list)) {
+    const found = list.calcPrice(usage, id, { providerId, timestamp });
     // The list has models without any rate, and prices them at nothing.
     if (found && found.total_price > 0) return { model, usd: found.total_price, id: found.model.id };
   }

@@ -1,4 +1,4 @@
-import { knownCost, printDollars } from '../cost/cost.ts';
+import { costOfTrace, printDollars } from '../cost/cost.ts';
 import { eventsOf } from '../trace/events.ts';
 import { findGap } from '../trace/gaps.ts';
 import { lacksTokens } from '../trace/tokens.ts';
@@ -16,9 +16,9 @@ export function usageOf(trace: Trace): Usage {
     eventsOf(trace).steps.some(({ step }) => step.status === 'unfinished' || lacksTokens(step, trace));
   if (total === 0 || (isPartial && !trace.reported?.tokens)) return {};
   try {
-    return { tokens: total, usd: knownCost(trace)?.usd };
+    return { tokens: total, usd: costOfTrace(trace).usd };
   } catch {
-    // The price list is another package, and its error must not cost the user the whole report.
+    // Neither an unknown cost nor an error in the price list's package may cost the user the whole report.
     return { tokens: total };
   }
 }

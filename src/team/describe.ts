@@ -1,5 +1,4 @@
-import type { AnyTeam } from '../run/team.ts';
-import { driverFor } from '../run/team.ts';
+import { type AnyTeam, driverFor } from '../run/team.ts';
 import { type TeamGraph, type TeamReading, withoutRepeats } from '../trace/graph.ts';
 
 /**

@@ -7,7 +7,7 @@ import { traceOf } from '../trace/read.ts';
 import { Secrets } from '../trace/redaction.ts';
 import { readTeam } from './describe.ts';
 import { label } from './mermaid-text.ts';
-import { SequenceDiagram } from './sequence-diagram.ts';
+import { sequenceDiagram } from './sequence-diagram.ts';
 
 /**
  * A Mermaid flowchart of a team, or a sequence diagram of a run.
@@ -23,7 +23,7 @@ export function toMermaid(
   const trace = traceOf(teamOrRun);
   if (trace) {
     const { rules } = new Secrets(trace, options?.redact ?? [], (teamOrRun as Run).context);
-    return new SequenceDiagram(trace, rules).lines.join('\n');
+    return ['sequenceDiagram', ...sequenceDiagram(trace, rules)].join('\n  ');
   }
   const { graph } = readTeam(teamOrRun, 'toMermaid()');
   if (graph.agents.length === 0) throw new UsageError(`toMermaid(): ${graph.hidden.join(' ')} Pass a run of it.`);
