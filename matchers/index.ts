@@ -1,9 +1,8 @@
+export { toDelegateTo, toHandoffTo, toHaveUsedTool } from './event-counts.ts';
 export { toBeAnsweredBy } from './to-be-answered-by.ts';
 export { toBeWellWired } from './to-be-well-wired.ts';
-export { toDelegateTo } from './to-delegate-to.ts';
 export { toFinishWithin } from './to-finish-within.ts';
 export { toFollowTrajectory } from './to-follow-trajectory.ts';
-export { toHandoffTo } from './to-handoff-to.ts';
 export { toHaveInvolvedAgents } from './to-have-involved-agents.ts';
 export { toHaveNoErrors } from './to-have-no-errors.ts';
 export { toHaveNoLoops } from './to-have-no-loops.ts';
@@ -11,7 +10,6 @@ export { toHaveOutput } from './to-have-output.ts';
 export { toHavePrompted } from './to-have-prompted.ts';
 export { toHaveRequestedApproval } from './to-have-requested-approval.ts';
 export { toHaveSentMessage } from './to-have-sent-message.ts';
-export { toHaveUsedTool } from './to-have-used-tool.ts';
 export { toPassAtRate } from './to-pass-at-rate.ts';
 export { toSatisfyRubric } from './to-satisfy-rubric.ts';
 export { toUseOnlyTools } from './to-use-only-tools.ts';

@@ -31,7 +31,9 @@ export const toBeAnsweredBy: Matcher = defineMatcher('toBeAnsweredBy', (subject,
   }
 
   const pass = last !== undefined && agent.test(last.agent);
-  if (!pass && !agent.isKnown) subject.require({ about: 'agents', at: finalists }, `whether ${agent.label} answered`);
+  // An agent out of sight may have answered later, and one without a name may be the one that is meant.
+  if (pass || !agent.isKnown)
+    subject.require({ about: 'agents', at: pass ? [] : finalists }, `whether ${agent.label} answered`);
   return {
     pass,
     explain() {

@@ -12,16 +12,12 @@ export const toBeWellWired: Matcher = function (this: RunnerContext | undefined,
     if (holdsTrace(received)) throw new UsageError('Received a run. Pass the team itself.');
     const { graph, findings } = readTeam(received, 'toBeWellWired');
     if (!findings) throw new UsageError(`The team has no wiring that can be checked. ${graph.hidden.join(' ')}`);
-    const message = (): string => {
-      const found =
-        findings.length === 0
-          ? `Nothing is wrong with the ${plural(graph.agents.length, 'agent')} and ${plural(graph.handoffs.length, 'handoff')} of ${graph.name}.`
-          : [`Found ${plural(findings.length, 'problem')}:`, ...findings.map((finding) => `- ${finding}`)].join('\n');
-      return [header, found, ...(graph.hidden.length > 0 ? [`Not checked: ${graph.hidden.join(' ')}`] : [])].join(
-        '\n\n',
-      );
-    };
-    return { pass: findings.length === 0, message };
+    const found =
+      findings.length === 0
+        ? `Nothing is wrong with the ${plural(graph.agents.length, 'agent')} and ${plural(graph.handoffs.length, 'handoff')} of ${graph.name}.`
+        : [`Found ${plural(findings.length, 'problem')}:`, ...findings.map((finding) => `- ${finding}`)].join('\n');
+    const unchecked = graph.hidden.length > 0 ? `\n\nNot checked: ${graph.hidden.join(' ')}` : '';
+    return { pass: findings.length === 0, message: () => `${header}\n\n${found}${unchecked}` };
   } catch (error) {
     throw withHeader(error, header, 'toBeWellWired');
   }

@@ -1,84 +1,83 @@
-import type { Cost } from '../src/cost/cost.ts';
-import { costOfTrace, printDollars } from '../src/cost/cost.ts';
+import { type Cost, costOfTrace, printDollars } from '../src/cost/cost.ts';
 import { COUNT, check, checkOptions, DOLLARS, DURATION, rule } from '../src/support/check.ts';
 import { isUsageError, UsageError } from '../src/support/usage-error.ts';
 import { hasRun } from '../src/trace/events.ts';
 import { explainGap } from '../src/trace/gaps.ts';
 import { overlapping } from '../src/trace/order.ts';
-import { printNames } from '../src/trace/print.ts';
-import { printName } from '../src/trace/text.ts';
+import { printName, printNames } from '../src/trace/print.ts';
 import { lacksTokens } from '../src/trace/tokens.ts';
 import { isPlainObject } from '../src/trace/values.ts';
+import { handoffGap } from './support/agent-filters.ts';
 import { defineMatcher, type Matcher } from './support/define.ts';
 import { describeEnding } from './support/describe.ts';
 import { listed } from './support/filter.ts';
-import { NAME, type NameTest, type Subject } from './support/subject.ts';
+import { ANYONE, NAME, type NameTest, type Subject } from './support/subject.ts';
 import type { Budget } from './types.ts';
 
 type Measure = Exclude<keyof Budget, 'by'>;
 
 const LIMITS = { ms: DURATION, steps: COUNT, toolCalls: COUNT, handoffs: COUNT, tokens: COUNT, usd: DOLLARS };
+const BUDGET = rule(
+  'milliseconds, or limits such as { steps: 4 }',
+  (value) => DURATION.accepts(value) || isPlainObject(value),
+);
 
 export const toFinishWithin: Matcher = defineMatcher('toFinishWithin', (subject, given: number | Budget) => {
-  check(
-    given,
-    rule('milliseconds, or limits such as { steps: 4 }', (value) => DURATION.accepts(value) || isPlainObject(value)),
-    'The budget',
-  );
+  check(given, BUDGET, 'The budget');
   const budget = typeof given === 'number' ? { ms: given } : given;
   checkOptions(budget, { ...LIMITS, by: NAME }, 'toFinishWithin');
   const measures = (Object.keys(LIMITS) as Measure[]).filter((measure) => budget[measure] !== undefined);
   if (measures.length === 0)
     throw new UsageError(`The budget sets no limit. Give one of ${Object.keys(LIMITS).join(', ')}.`);
-  const agent = budget.by === undefined ? undefined : subject.agent(budget.by);
+  const agent = subject.agentOrAny(budget.by);
+  if (subject.trace.status !== 'completed')
+    return { pass: false, explain: () => ({ text: describeEnding(subject.trace) }) };
 
-  const rows = measures.map((measure) => ({
-    measure,
-    limit: budget[measure] as number,
-    spent: spent(subject, measure, budget[measure] as number, agent),
-  }));
-  const isCompleted = subject.trace.status === 'completed';
-  const isWithin = rows.every((row) => row.spent <= row.limit);
+  const rows = measures.map((measure) => {
+    const limit = budget[measure] as number;
+    return { measure, limit, amount: spent(subject, measure, limit, agent) };
+  });
+  const isWithin = rows.every(({ amount, limit }) => amount <= limit);
   return {
-    pass: isCompleted && isWithin,
+    pass: isWithin,
     explain() {
-      const who = agent?.label ?? 'The run';
+      const who = agent === ANYONE ? 'The run' : agent.label;
       const summary = isWithin ? `${who} stayed within the budget:` : `${who} went over the budget:`;
-      const lines = rows.flatMap(({ measure, spent: amount, limit }) => {
+      const lines = rows.flatMap(({ measure, amount, limit }) => {
         const show = measure === 'usd' ? printDollars : String;
         const line = `  ${measure}: ${show(amount)}, ${amount > limit ? 'over' : 'within'} the limit of ${show(limit)}`;
         return measure === 'usd' ? [line, ...sharesOf(costIn(subject, agent))] : line;
       });
-      if (!isCompleted) return { text: describeEnding(subject) };
       return { text: [summary, ...lines].join('\n') };
     },
   };
 });
 
-/** A count of calls or handoffs that is over `limit` stands, whatever else may have happened. */
-function spent(subject: Subject, measure: Measure, limit: number, only: NameTest | undefined): number {
+/** A count of steps, calls or handoffs that is over `limit` stands, whatever else may have happened. */
+function spent(subject: Subject, measure: Measure, limit: number, agent: NameTest): number {
   const { events, trace } = subject;
-  if (!only && measure === 'ms') return trace.latencyMs;
-  if (!only && measure === 'tokens' && trace.reported?.tokens) return trace.reported.tokens.total;
-  const agent = only ?? subject.agentOrAny(undefined);
+  if (agent === ANYONE && measure === 'ms') return trace.latencyMs;
+  if (agent === ANYONE && measure === 'tokens' && trace.reported?.tokens) return trace.reported.tokens.total;
   subject.requireAgents();
   if (measure === 'ms') return busyMs(subject, agent);
-  if (measure === 'usd') return costIn(subject, only).usd;
+  if (measure === 'usd') return costIn(subject, agent).usd;
   if (measure === 'toolCalls') return toolCallsBy(subject, agent, limit);
   if (measure === 'handoffs') {
     const { length } = events.handoffs.filter(({ from }) => agent.test(from));
-    if (length <= limit && !agent.isKnown) subject.require({ about: 'handoffs' }, 'how many handoffs there were');
+    const gap = handoffGap(subject, agent, ANYONE);
+    if (gap && length <= limit) throw subject.unknown(gap, 'It is unknown how many handoffs there were');
     return length;
   }
 
-  subject.require({ about: 'steps', by: agent.test });
   const steps = events.steps.filter((step) => agent.test(step.agent));
+  const mayBeMore = subject.gap({ about: 'steps', by: agent.test });
+  if (mayBeMore && (measure === 'tokens' || steps.length <= limit)) subject.require({ about: measure, by: agent.test });
   if (measure === 'steps') return steps.length;
-  const silent = steps.filter(({ step }) => lacksTokens(step, trace));
+  const uncounted = steps.filter(({ step }) => lacksTokens(step, trace));
   const gap = subject.gap({ about: 'tokens', by: agent.test });
-  if (silent.length > 0 || gap) {
+  if (uncounted.length > 0 || gap) {
     throw subject.unanswerable(
-      `${silent.length} of ${steps.length} steps reported no tokens (${printNames(silent.map((step) => step.agent))}), so the total is unknown. ` +
+      `${uncounted.length} of ${steps.length} steps reported no tokens (${printNames(uncounted.map((step) => step.agent))}), so the total is unknown. ` +
         (gap ? explainGap(gap) : 'In a script, give every turn `usage: { prompt, completion }`.'),
     );
   }
@@ -94,9 +93,9 @@ function toolCallsBy(subject: Subject, agent: NameTest, limit: number): number {
   return calls.length;
 }
 
-function costIn(subject: Subject, agent: NameTest | undefined): Cost {
+function costIn(subject: Subject, agent: NameTest): Cost {
   try {
-    return costOfTrace(subject.trace, agent?.test ?? (() => true));
+    return costOfTrace(subject.trace, agent.test);
   } catch (error) {
     throw isUsageError(error) ? subject.unanswerable(error.message) : error;
   }
@@ -113,9 +112,7 @@ function sharesOf({ byAgent, byModel }: Cost): string[] {
 
 /** Time in which the agent had control. Where its activations overlap, that time counts once. */
 function busyMs(subject: Subject, agent: NameTest): number {
-  const activations = subject.events.agents
-    .map(({ activation }) => activation)
-    .filter((other) => agent.test(other.agent));
+  const activations = subject.activations.filter((other) => agent.test(other.agent));
   subject.require({ about: 'time', at: activations }, `how long ${agent.label} took`);
   const periods = activations
     .map(({ startMs, endMs }) => ({ start: startMs, end: endMs }))

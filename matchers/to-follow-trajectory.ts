@@ -1,8 +1,8 @@
 import { BOOLEAN, check, checkOptions, rule } from '../src/support/check.ts';
 import { UsageError } from '../src/support/usage-error.ts';
 import { defineMatcher, type Matcher } from './support/define.ts';
-import { EventReader } from './support/expected-events.ts';
-import { Trajectory } from './support/trajectory.ts';
+import { eventReader } from './support/expected-events.ts';
+import { trajectoryVerdict } from './support/trajectory.ts';
 import type { OrderOptions } from './types.ts';
 
 export const toFollowTrajectory: Matcher = defineMatcher(
@@ -15,16 +15,14 @@ export const toFollowTrajectory: Matcher = defineMatcher(
         'The trajectory is empty, so this cannot fail. To assert that no tool ran, use toUseOnlyTools([]).',
       );
     }
-    const reader = new EventReader(subject);
+    const read = eventReader(subject);
     const groups = Array.from(events, (entry, index) => {
-      if (!Array.isArray(entry)) return [reader.read(entry, `events[${index}]`)];
+      if (!Array.isArray(entry)) return [read(entry, `events[${index}]`)];
       if (entry.length === 0)
         throw new UsageError(`events[${index}] is an empty group, which checks nothing. Remove it.`);
-      return Array.from(entry, (member, inner) => reader.read(member, `events[${index}][${inner}]`));
+      return Array.from(entry, (member, inner) => read(member, `events[${index}][${inner}]`));
     });
     subject.requireAgents();
-    return new Trajectory(subject, options?.ordered === false ? [groups.flat()] : groups).judge(
-      options?.exact === true,
-    );
+    return trajectoryVerdict(subject, options?.ordered === false ? [groups.flat()] : groups, options?.exact);
   },
 );

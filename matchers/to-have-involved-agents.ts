@@ -1,12 +1,11 @@
 import { BOOLEAN, check, checkOptions, listOf } from '../src/support/check.ts';
 import { UsageError } from '../src/support/usage-error.ts';
-import { WHOLE_RUN } from '../src/trace/gaps.ts';
 import { printNames } from '../src/trace/print.ts';
 import { agentsThatRan } from './support/agent-filters.ts';
 import { defineMatcher, type Matcher } from './support/define.ts';
-import { EventReader } from './support/expected-events.ts';
-import { NAME } from './support/subject.ts';
-import { Trajectory } from './support/trajectory.ts';
+import { eventReader } from './support/expected-events.ts';
+import { NAME, OTHER_AGENTS } from './support/subject.ts';
+import { trajectoryVerdict } from './support/trajectory.ts';
 import type { Name, OrderOptions } from './types.ts';
 
 export const toHaveInvolvedAgents: Matcher = defineMatcher(
@@ -19,7 +18,7 @@ export const toHaveInvolvedAgents: Matcher = defineMatcher(
     const wanted = names.map((name) => subject.agent(name));
     subject.requireAgents();
 
-    const activations = subject.events.agents.map(({ activation }) => activation);
+    const { activations } = subject;
     const ran = `Agents that ran: ${agentsThatRan(subject)}.`;
     const missing = wanted.filter(({ test }) => !activations.some(({ agent }) => test(agent)));
     if (missing.length > 0) {
@@ -32,15 +31,11 @@ export const toHaveInvolvedAgents: Matcher = defineMatcher(
       const text = `${printNames(others.map(({ agent }) => agent))} also ran, which \`exact\` forbids.`;
       return { pass: false, explain: () => ({ text, marks: others }) };
     }
-    if (options?.exact) subject.require({ about: 'agents', ...WHOLE_RUN });
-    if (!options?.ordered) {
-      return {
-        pass: true,
-        explain: () => ({ text: ran, marks: activations.filter((activation) => !others.includes(activation)) }),
-      };
-    }
-    const reader = new EventReader(subject);
-    const sequence = names.map((agent) => [reader.read({ agent }, 'The agent')]);
-    return new Trajectory(subject, sequence, ({ given }) => subject.agent(given.agent).label).judge(false);
+    if (options?.exact) subject.require(OTHER_AGENTS);
+    const marks = activations.filter(({ agent }) => wanted.some(({ test }) => test(agent)));
+    if (!options?.ordered) return { pass: true, explain: () => ({ text: ran, marks }) };
+    const read = eventReader(subject);
+    const groups = names.map((agent) => [{ ...read({ agent }, 'The agent'), label: () => subject.agent(agent).label }]);
+    return trajectoryVerdict(subject, groups);
   },
 );

@@ -1,14 +1,9 @@
 import { brief, plural, printName } from '../src/trace/print.ts';
 import type { Activation, CutOff } from '../src/trace/types.ts';
 import { defineMatcher, type Matcher } from './support/define.ts';
-import { describeEnding, describeEvent, describeTransfer, fateOf } from './support/describe.ts';
+import { describeEnding, describeEvent, describeOutcome, describeTransfer } from './support/describe.ts';
 import { listed } from './support/filter.ts';
 import type { Subject } from './support/subject.ts';
-
-interface Problem {
-  text: string;
-  mark: object;
-}
 
 const CUT_OFFS: Record<CutOff, string> = {
   length: 'cut off at the limit on its tokens',
@@ -19,24 +14,18 @@ export const toHaveNoErrors: Matcher = defineMatcher('toHaveNoErrors', (subject)
   const problems = [...problemsIn(subject)];
   const isCompleted = subject.trace.status === 'completed';
   const gap = subject.gap({ about: 'errors' });
-  if (gap && isCompleted && problems.length === 0) throw subject.unknown(gap, 'It is unknown whether anything failed');
-  return {
-    pass: isCompleted && problems.length === 0,
-    explain() {
-      if (isCompleted && problems.length === 0)
-        return { text: 'The run completed, and nothing in it failed or was refused.' };
-      const summary = isCompleted
-        ? `The run completed, but with ${plural(problems.length, 'error')}:`
-        : describeEnding(subject);
-      return {
-        text: listed([summary, ...problems.map(({ text }) => `  ${text}`)]),
-        marks: problems.map(({ mark }) => mark),
-      };
-    },
-  };
+  if (isCompleted && problems.length === 0) {
+    if (gap) throw subject.unknown(gap, 'It is unknown whether anything failed');
+    return { pass: true, explain: () => ({ text: 'The run completed, and nothing in it failed or was refused.' }) };
+  }
+  const summary = isCompleted
+    ? `The run completed, but with ${plural(problems.length, 'error')}:`
+    : describeEnding(subject.trace);
+  const text = listed([summary, ...problems.map((problem) => `  ${problem.text}`)]);
+  return { pass: false, explain: () => ({ text, marks: problems.map(({ mark }) => mark) }) };
 });
 
-function* problemsIn({ events, trace }: Subject): Generator<Problem> {
+function* problemsIn({ events, trace }: Subject): Generator<{ text: string; mark: object }> {
   if (Number(trace.httpStatus) >= 400)
     yield { text: `The route answered with status ${trace.httpStatus}.`, mark: trace };
   for (const { agent, step } of events.steps) {
@@ -47,8 +36,8 @@ function* problemsIn({ events, trace }: Subject): Generator<Problem> {
       yield { text: `${printName(agent)}'s reply was ${CUT_OFFS[step.cutOff]} (${step.cutOff}).`, mark: step };
   }
   for (const { activation } of events.agents) {
-    const fate = endOf(activation, trace.status === 'completed');
-    if (fate) yield { text: `${printName(activation.agent)} ${fate}.`, mark: activation };
+    const ending = endOf(activation, trace.status === 'completed');
+    if (ending) yield { text: `${printName(activation.agent)} ${ending}.`, mark: activation };
   }
   for (const event of events.tools) {
     const { call } = event;
@@ -57,7 +46,7 @@ function* problemsIn({ events, trace }: Subject): Generator<Problem> {
     // A sub-agent's failure is listed already.
     const isRelayed = call.branches.some(({ activations }) => activations.at(-1)?.status === 'failed');
     if (call.status === 'rejected' || (call.status === 'error' && !isRelayed))
-      yield { text: `${describeEvent(event)}, but ${fateOf(call)}`, mark: call };
+      yield { text: `${describeEvent(event)}, but ${describeOutcome(call)}`, mark: call };
   }
   for (const { from, transfer } of events.transfers) {
     if (transfer.status === 'rejected') yield { text: describeTransfer(from, transfer), mark: transfer };

@@ -3,18 +3,14 @@ import { check, rule } from '../src/support/check.ts';
 import { printDifferences } from '../src/trace/differences.ts';
 import { asText, brief } from '../src/trace/print.ts';
 import type { Trace } from '../src/trace/types.ts';
-import type { Comparer } from './support/compare.ts';
-import { isAsymmetric, isSchema } from './support/compare.ts';
-import type { Verdict } from './support/define.ts';
-import { defineMatcher, type Matcher } from './support/define.ts';
+import { type Comparer, isAsymmetric, isSchema } from './support/compare.ts';
+import { defineMatcher, type Matcher, type Verdict } from './support/define.ts';
 import { hasText, quote, TEXT, verbFor } from './support/text.ts';
 
+const PATTERN = rule('a string, a RegExp, an object or a schema', (value) => value !== undefined);
+
 export const toHaveOutput: Matcher = defineMatcher('toHaveOutput', ({ trace, comparer }, pattern: unknown) => {
-  check(
-    pattern,
-    rule('a string, a RegExp, an object or a schema', (value) => value !== undefined),
-    'The pattern',
-  );
+  check(pattern, PATTERN, 'The pattern');
   // An answer of any turn counts, so that `.not` finds what an earlier one gave away.
   const verdicts = (trace.turns ?? [trace]).map((turn) => verdictOn(turn, pattern, comparer));
   const index = verdicts.findLastIndex(({ pass }) => pass);
@@ -40,20 +36,13 @@ function verdictOn(trace: Trace, pattern: unknown, comparer: Comparer): Verdict 
     return { pass, explain: () => ({ text: found + advice }) };
   }
 
-  if (output === undefined) {
+  if (output === undefined)
     return {
       pass: false,
       explain: () => ({ text: `The run has no structured output. Its text is:\n\n  ${quote(text)}` }),
     };
-  }
   const differences = comparer.differences(pattern, output);
-  const pass = differences.length === 0;
-  return {
-    pass,
-    explain: () => ({
-      text: pass
-        ? `The output does match it:\n\n  ${brief(output, 240)}`
-        : `The output differs:\n\n${printDifferences(differences)}`,
-    }),
-  };
+  if (differences.length > 0)
+    return { pass: false, explain: () => ({ text: `The output differs:\n\n${printDifferences(differences)}` }) };
+  return { pass: true, explain: () => ({ text: `The output does match it:\n\n  ${brief(output, 240)}` }) };
 }

@@ -1,12 +1,12 @@
 import { check, checkOptions, rule } from '../src/support/check.ts';
-import { plural, printName } from '../src/trace/print.ts';
+import { memoized } from '../src/support/memoized.ts';
+import { plural, printNames } from '../src/trace/print.ts';
 import { allSentTo, promptOf } from '../src/trace/prompts.ts';
-import type { Message, StepSpan } from '../src/trace/types.ts';
+import type { Activation, Message, StepSpan } from '../src/trace/types.ts';
 import { agentsThatRan } from './support/agent-filters.ts';
 import { defineMatcher, type Matcher } from './support/define.ts';
 import { listed } from './support/filter.ts';
-import { memoized } from './support/memoized.ts';
-import type { NameTest, Subject } from './support/subject.ts';
+import type { Subject } from './support/subject.ts';
 import { hasText, nearestIn, quote, TEXT } from './support/text.ts';
 import type { Name, PromptFilter, TextPattern } from './types.ts';
 
@@ -21,13 +21,6 @@ const PLACES: Record<Message['role'], string> = {
 const STEP = rule("a whole number, or 'every'", (value) => Number.isInteger(value) || value === 'every');
 const MOST_MESSAGES = 8;
 
-/** One of an agent's steps, with its position among them. */
-interface NumberedStep {
-  agent: string;
-  step: StepSpan;
-  index: number;
-}
-
 export const toHavePrompted: Matcher = defineMatcher(
   'toHavePrompted',
   (subject, name: Name, pattern: TextPattern, options?: PromptFilter) => {
@@ -35,36 +28,34 @@ export const toHavePrompted: Matcher = defineMatcher(
     check(pattern, TEXT, 'The pattern');
     checkOptions(options, { step: STEP }, 'toHavePrompted');
     subject.requireAgents();
-    const unseen = subject.gap({ about: 'steps', by: agent.test });
-    if (unseen) throw subject.unknown(unseen, `The prompts of ${agent.label} were not observed`);
     const which = options?.step;
-    const all = subject.events.steps
-      .filter((step) => agent.test(step.agent))
-      .map((step, index) => ({ ...step, index }));
-    const steps = typeof which === 'number' ? [stepAt(subject, agent, all, which)] : all;
-    const marksOf = (marked: NumberedStep[]): object[] =>
-      subject.events.agents
-        .map(({ activation }) => activation)
-        .filter(({ work }) => marked.some(({ step }) => work.includes(step)));
+    const all = subject.events.steps.filter((event) => agent.test(event.agent)).map(({ step }) => step);
     const find = finderOf(subject, pattern);
-    const where = ({ index }: NumberedStep): string => (which === undefined ? '' : ` at step ${index}`);
+    const unseen = subject.gap({ about: 'steps', by: agent.test });
+    // Text that some step was sent stays sent, whatever other steps there were.
+    if (unseen && (which !== undefined || !all.some(find)))
+      throw subject.unknown(unseen, `The prompts of ${agent.label} were not observed`);
+    if (typeof which === 'number' && !all.at(which))
+      throw subject.unanswerable(
+        `${agent.label} took ${plural(all.length, 'step')}, so it has no step ${which}. Steps count from 0, or back from -1.`,
+      );
+    const steps = typeof which === 'number' ? [all.at(which) as StepSpan] : all;
+    const activationsOf = (marked: StepSpan[]): Activation[] =>
+      subject.activations.filter(({ work }) => marked.some((step) => work.includes(step)));
+    const where = (step: StepSpan): string => (which === undefined ? '' : ` at step ${all.indexOf(step)}`);
 
-    const hit = steps.find((step) => find(step));
+    const hit = steps.find(find);
     const misses = which === 'every' || !hit ? steps.filter((step) => !find(step)) : [];
     if (hit && misses.length === 0) {
       const { role, content } = find(hit) as Message;
       const when = which === 'every' ? ' at every step, first' : where(hit);
-      const text = `${printName(hit.agent)}'s model was sent this${when} in ${PLACES[role]}:\n\n  ${quote(content, pattern)}`;
-      return { pass: true, explain: () => ({ text, marks: marksOf([hit]) }) };
+      const marks = activationsOf([hit]);
+      const text = `${printNames(marks.map((mark) => mark.agent))}'s model was sent this${when} in ${PLACES[role]}:\n\n  ${quote(content, pattern)}`;
+      return { pass: true, explain: () => ({ text, marks }) };
     }
-    const marks =
-      misses.length > 0
-        ? marksOf(misses)
-        : subject.events.agents.map(({ activation }) => activation).filter((other) => agent.test(other.agent));
-    const at = misses.map(({ step }) => step);
     const concerns = (text: string): boolean =>
-      at.some((step) => allSentTo(subject.trace.prompts, step).some(({ content }) => content.includes(text)));
-    subject.require({ about: 'prompts', at, concerns }, `whether ${agent.label}'s model was sent this text`);
+      misses.some((step) => allSentTo(subject.trace.prompts, step).some(({ content }) => content.includes(text)));
+    subject.require({ about: 'prompts', at: misses, concerns }, `whether ${agent.label}'s model was sent this text`);
     return {
       pass: false,
       explain() {
@@ -75,26 +66,19 @@ export const toHavePrompted: Matcher = defineMatcher(
           which === undefined
             ? `In ${plural(steps.length, 'step')}, ${agent.label}'s model was sent no such text. Its last prompt:`
             : `${agent.label}'s model was sent no such text${where(shown)}, of ${plural(all.length, 'step')}. That prompt:`;
-        return { text: `${summary}\n\n${promptLines(promptOf(subject.trace.prompts, shown.step), pattern)}`, marks };
+        const lines = promptLines(promptOf(subject.trace.prompts, shown), pattern);
+        return { text: `${summary}\n\n${lines}`, marks: activationsOf(misses) };
       },
     };
   },
 );
 
-function stepAt(subject: Subject, agent: NameTest, steps: NumberedStep[], index: number): NumberedStep {
-  const step = steps.at(index);
-  if (step) return step;
-  throw subject.unanswerable(
-    `${agent.label} took ${plural(steps.length, 'step')}, so it has no step ${index}. Steps count from 0, or back from -1.`,
-  );
-}
-
 /** Gives a function that finds the pattern in what a step was sent. Steps repeat their history, so it tests each text once. */
-function finderOf({ trace, comparer }: Subject, pattern: TextPattern): (step: NumberedStep) => Message | undefined {
+function finderOf({ trace, comparer }: Subject, pattern: TextPattern): (step: StepSpan) => Message | undefined {
   const matchIn = memoized((content: string) =>
     [content, unescaped(content)].find((text) => hasText(comparer, pattern, text)),
   );
-  return ({ step }) => {
+  return (step) => {
     const message = allSentTo(trace.prompts, step).find(({ content }) => matchIn(content) !== undefined);
     return message && { role: message.role, content: matchIn(message.content) as string };
   };

@@ -4,7 +4,7 @@ import { placeIn } from '../src/trace/order.ts';
 import { printName, printNames } from '../src/trace/print.ts';
 import type { CallSpan, Pause } from '../src/trace/types.ts';
 import { defineMatcher, type Matcher } from './support/define.ts';
-import { countVerdict } from './support/filter.ts';
+import { countVerdict, type Filter } from './support/filter.ts';
 import { NAME } from './support/subject.ts';
 import { TIMES } from './support/times.ts';
 import { toolFilter } from './support/tool-filter.ts';
@@ -20,25 +20,22 @@ export const toHaveRequestedApproval: Matcher = defineMatcher(
     // A pause that holds up a call of this name is that call's request.
     const hasCall = calls.events.some((event) => event.call.isHeld && calls.concerns(event));
     const byNodes = new Map(hasCall ? [] : pauses.map((pause) => [asCall(pause), pause]));
-    const asked = [...calls.events, ...byNodes.keys()].filter(({ call }) => call.approval).map(({ call }) => call.name);
-    return countVerdict(
-      subject,
-      {
-        ...calls,
-        events: [...calls.events, ...byNodes.keys()],
-        describe(event) {
-          if (byNodes.has(event)) return `${printName(event.call.name)} paused`;
-          return event.call.approval
-            ? `${printName(event.by)} asked for approval of ${printName(event.call.name)}`
-            : calls.describe(event);
-        },
-        mark: (event) => byNodes.get(event) ?? event.call,
-        explainNone: () => ({
-          text: `No agent asked for ${subject.tool(name).label}.\nApproval was requested for: ${printNames(asked)}.`,
-        }),
+    const events = [...calls.events, ...byNodes.keys()];
+    const asked = events.filter(({ call }) => call.approval).map(({ call }) => call.name);
+    const filter: Filter<ToolEvent> = {
+      ...calls,
+      events,
+      describe(event) {
+        const { by, call } = event;
+        if (byNodes.has(event)) return `${printName(call.name)} paused`;
+        return call.approval ? `${printName(by)} asked for approval of ${printName(call.name)}` : calls.describe(event);
       },
-      options?.times,
-    );
+      mark: (event) => byNodes.get(event) ?? event.call,
+      explainNone: () => ({
+        text: `No agent asked for ${subject.tool(name).label}.\nApproval was requested for: ${printNames(asked)}.`,
+      }),
+    };
+    return countVerdict(subject, filter, options?.times);
   },
 );
 

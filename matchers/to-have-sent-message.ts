@@ -2,7 +2,7 @@ import { checkOptions } from '../src/support/check.ts';
 import { messagesOf } from '../src/trace/metadata.ts';
 import { brief, printName } from '../src/trace/print.ts';
 import type { AgentMessage } from '../src/trace/types.ts';
-import { delegationGap, unnamedAmong } from './support/agent-filters.ts';
+import { delegationGap, handoffGap } from './support/agent-filters.ts';
 import { defineMatcher, type Matcher } from './support/define.ts';
 import { markOf } from './support/describe.ts';
 import { countVerdict, type Filter, listed } from './support/filter.ts';
@@ -29,9 +29,9 @@ export const toHaveSentMessage: Matcher = defineMatcher('toHaveSentMessage', (su
     gap: () =>
       delegationGap(subject, sender, recipient) ??
       delegationGap(subject, recipient, sender) ??
-      (sender.isKnown || recipient.isKnown ? undefined : subject.gap({ about: 'handoffs' })) ??
-      unnamedAmong(subject, parties, from ?? '', sender) ??
-      unnamedAmong(subject, parties, to ?? '', recipient),
+      handoffGap(subject, sender, recipient) ??
+      subject.gapOfName(sender, parties) ??
+      subject.gapOfName(recipient, parties),
     concerns: (message) => sender.test(message.from) && recipient.test(message.to),
     criteria: [
       {

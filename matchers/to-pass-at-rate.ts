@@ -8,7 +8,7 @@ import type { RunnerContext } from './support/compare.ts';
 import { checkArgumentCount, headerOf, type Matcher, withHeader } from './support/define.ts';
 import { describeFailures } from './support/failed-trials.ts';
 
-const RATE = rule('a number above 0, up to 1', (value) => typeof value === 'number' && value > 0 && value <= 1);
+export const RATE = rule('a number above 0, up to 1', (value) => typeof value === 'number' && value > 0 && value <= 1);
 const CONFIDENCE = rule('a number between 0 and 1, such as 0.95', (value) => RATE.accepts(value) && value !== 1);
 /** 0.7 × 10 is not 7 in floating point. */
 const ROUNDING = 1e-12;

@@ -5,15 +5,15 @@ import { check, checkOptions, rule } from '../src/support/check.ts';
 import { UsageError } from '../src/support/usage-error.ts';
 import { excerpt } from '../src/trace/excerpt.ts';
 import { indent, shorten } from '../src/trace/print.ts';
-import { comparerFor, type RunnerContext } from './support/compare.ts';
+import { Comparer, type RunnerContext } from './support/compare.ts';
 import { checkArgumentCount, headerOf, type Matcher, subjectOf, withHeader } from './support/define.ts';
+import { RATE } from './to-pass-at-rate.ts';
 import type { RubricOptions } from './types.ts';
 
 const RUBRIC = rule(
   'text that says what a good answer does',
   (value) => typeof value === 'string' && value.trim() !== '',
 );
-const THRESHOLD = rule('a number above 0, up to 1', (value) => typeof value === 'number' && value > 0 && value <= 1);
 const DEFAULT_THRESHOLD = 0.7;
 
 type AsyncMatcher = (...call: Parameters<Matcher>) => Promise<ReturnType<Matcher>>;
@@ -45,10 +45,10 @@ async function grade(
   const attempt: Pick<Attempt, 'judging'> = attempts.getStore() ?? {};
   attempt.judging = (attempt.judging ?? 0) + 1;
   try {
-    const { trace } = subjectOf(received, comparerFor(context));
+    const { trace } = subjectOf(received, new Comparer(context));
     checkArgumentCount(args, 2);
     check(rubric, RUBRIC, 'The rubric');
-    checkOptions(options, { model: MODEL, threshold: THRESHOLD, cassette: CASSETTE }, 'toSatisfyRubric');
+    checkOptions(options, { model: MODEL, threshold: RATE, cassette: CASSETTE }, 'toSatisfyRubric');
     check(options?.model, MODEL, '`model`');
     const { model, threshold = DEFAULT_THRESHOLD, cassette } = options;
 

@@ -7,6 +7,8 @@ import { listed } from './support/filter.ts';
 import { NAME } from './support/subject.ts';
 import type { Name } from './types.ts';
 
+const namesOf = (calls: { name: string }[]): string => printNames(calls.map(({ name }) => name));
+
 export const toUseOnlyTools: Matcher = defineMatcher(
   'toUseOnlyTools',
   (subject, names: Name[], options?: { by?: Name }) => {
@@ -20,28 +22,18 @@ export const toUseOnlyTools: Matcher = defineMatcher(
     const isForbidden = (name: string): boolean => !allowed.some(({ test }) => test(name));
     const others = used.filter(({ call }) => isForbidden(call.name));
     const forbidden = others.filter(({ call }) => !subject.gapOfCall(call, 'tool use'));
-    if (forbidden.length === 0) {
-      const calls = others.map(({ call }) => call);
-      subject.require(
-        { about: 'tool use', at: calls },
-        `whether anything ran for ${printNames(calls.map(({ name }) => name))}`,
-      );
-      const gap = subject.gap({ about: 'tool calls', by: agent.test, concerns: isForbidden });
-      const tools = gap?.limitedTo && printNames(gap.limitedTo.filter(isForbidden));
-      const doubt = tools && `It is unknown whether ${subject.agentsAt(gap) ?? 'the system'} ran ${tools}`;
-      if (gap) throw subject.unknown(gap, doubt ?? 'Not all tool calls were observed');
+    if (forbidden.length > 0) {
+      const lines = new Set(forbidden.map((event) => `${describeEvent(event)}, which is not in the list.`));
+      return { pass: false, explain: () => ({ text: listed([...lines]), marks: forbidden.map(({ call }) => call) }) };
     }
-    return {
-      pass: forbidden.length === 0,
-      explain() {
-        const lines = new Set(forbidden.map((event) => `${describeEvent(event)}, which is not in the list.`));
-        if (lines.size > 0) return { text: listed([...lines]), marks: forbidden.map(({ call }) => call) };
-        const whose = options?.by === undefined ? 'that ran' : `that ${agent.label} ran`;
-        return {
-          text: `No other tool ran.\nTools ${whose}: ${printNames(used.map(({ call }) => call.name))}.`,
-          marks: used.map(({ call }) => call),
-        };
-      },
-    };
+    const unsure = others.map(({ call }) => call);
+    subject.require({ about: 'tool use', at: unsure }, `whether anything ran for ${namesOf(unsure)}`);
+    const gap = subject.gap({ about: 'tool calls', by: agent.test, concerns: isForbidden });
+    const tools = gap?.limitedTo && printNames(gap.limitedTo.filter(isForbidden));
+    const doubt = tools && `It is unknown whether ${subject.agentsAt(gap) ?? 'the system'} ran ${tools}`;
+    if (gap) throw subject.unknown(gap, doubt ?? 'Not all tool calls were observed');
+    const marks = used.map(({ call }) => call);
+    const whose = options?.by === undefined ? 'that ran' : `that ${agent.label} ran`;
+    return { pass: true, explain: () => ({ text: `No other tool ran.\nTools ${whose}: ${namesOf(marks)}.`, marks }) };
   },
 );

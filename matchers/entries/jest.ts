@@ -1,5 +1,5 @@
 import { setUpProcess } from '../../src/http/set-up.ts';
-import { collectInJest, type JestHooks } from '../../src/report/jest-collect.ts';
+import { collectInJest, type JestGlobals } from '../../src/report/jest-collect.ts';
 import * as matchers from '../all.ts';
 import { serializer } from '../serializer.ts';
 import type { AgentMatchers } from '../types.ts';
@@ -10,12 +10,8 @@ declare global {
   }
 }
 
-interface Expect {
-  extend(matchers: object): void;
-  addSnapshotSerializer(serializer: object): void;
-}
-
-const { expect } = globalThis as { expect?: Expect };
+const globals = globalThis as unknown as JestGlobals;
+const { expect } = globals;
 if (!expect) {
   throw new Error(
     "agent-matchers/jest found no global `expect`. List it under `setupFilesAfterEnv`, not `setupFiles`. With `injectGlobals: false`, use 'agent-matchers/jest-globals'.",
@@ -23,5 +19,5 @@ if (!expect) {
 }
 expect.extend(matchers);
 expect.addSnapshotSerializer(serializer);
-collectInJest(globalThis as unknown as JestHooks);
+collectInJest(globals);
 setUpProcess();

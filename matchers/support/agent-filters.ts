@@ -1,13 +1,14 @@
 import { ANYTHING, oneOf, type Rules } from '../../src/support/check.ts';
 import type { AgentEvent, DelegationEvent, HandoffEvent } from '../../src/trace/events.ts';
+import { WHOLE_RUN } from '../../src/trace/gaps.ts';
 import { brief, printName, printNames } from '../../src/trace/print.ts';
 import type { Activation, Gap } from '../../src/trace/types.ts';
 import type { DelegationFilter, HandoffFilter } from '../types.ts';
+import { agentCriterion, inputOf, type Observed, valueCriterion } from './criteria.ts';
 import type { Explanation } from './define.ts';
 import { describeEvent, describeTransfer, markOf } from './describe.ts';
 import { type Filter, listed } from './filter.ts';
 import { NAME, type NameTest, type Subject } from './subject.ts';
-import { valueCriterion } from './value-criterion.ts';
 
 export const HANDOFF_FILTER: Rules = { from: NAME, via: oneOf('model', 'code') };
 export const DELEGATION_FILTER: Rules = { from: NAME, input: ANYTHING, output: ANYTHING };
@@ -18,44 +19,28 @@ export function agentFilter(subject: Subject, name: unknown): Filter<AgentEvent>
     events: subject.events.agents,
     concerns: ({ activation }) => agent.test(activation.agent),
     criteria: [],
-    gap: () =>
-      unnamedAmong(
-        subject,
-        subject.events.agents.map(({ activation }) => activation),
-        name,
-        agent,
-      ),
+    gap: () => subject.gapOfName(agent, subject.activations),
     describe: describeEvent,
     mark: markOf,
     explainNone: () => ({ text: `${agent.label} never ran.\nAgents that ran: ${agentsThatRan(subject)}.` }),
   };
 }
 
-/** The gap in which a pattern may fit one more agent: one out of sight, or one of these that has no name. */
-export function unnamedAmong(subject: Subject, at: Activation[], name: unknown, agent: NameTest): Gap | undefined {
-  return typeof name === 'string' ? undefined : subject.gap({ about: 'agents', at, by: (other) => !agent.test(other) });
-}
-
-export function agentsThatRan({ events }: Subject): string {
-  return printNames(events.agents.map(({ activation }) => activation.agent));
+export function agentsThatRan({ activations }: Subject): string {
+  return printNames(activations.map(({ agent }) => agent));
 }
 
 export function handoffFilter(subject: Subject, name: unknown, { from, via }: HandoffFilter): Filter<HandoffEvent> {
   const target = subject.handoffTarget(name);
   const source = subject.agentOrAny(from);
+  const events = subject.events.handoffs;
+  const targets = (): Activation[] => events.map((event) => event.target);
   return {
-    events: subject.events.handoffs,
-    gap: () =>
-      (target.isKnown ? undefined : subject.gap({ about: 'handoffs' })) ??
-      unnamedAmong(
-        subject,
-        subject.events.handoffs.map((event) => event.target),
-        name,
-        target,
-      ),
+    events,
+    gap: () => handoffGap(subject, source, target) ?? subject.gapOfName(target, targets()),
     concerns: ({ to }) => target.test(to),
     criteria: [
-      { test: (event) => source.test(event.from), miss: () => `, but ${source.label} did not.` },
+      agentCriterion(subject, source, (event) => event.from),
       {
         test: (event) => via === undefined || event.via === via,
         miss: (event) => `, but via ${event.via}, not via ${via}.`,
@@ -65,6 +50,12 @@ export function handoffFilter(subject: Subject, name: unknown, { from, via }: Ha
     mark: markOf,
     explainNone: () => explainNoHandoff(subject, target, source),
   };
+}
+
+/** The gap in which `from` may have handed off to `to`. Only an agent out of sight can hide a handoff to a known one. */
+export function handoffGap(subject: Subject, from: NameTest, to: NameTest): Gap | undefined {
+  if (to.isKnown) return from.isKnown ? undefined : subject.gap({ about: 'handoffs', ...WHOLE_RUN });
+  return subject.gap({ about: 'handoffs', by: from.isKnown ? from.test : undefined });
 }
 
 function explainNoHandoff({ events }: Subject, target: NameTest, source: NameTest): Explanation {
@@ -79,54 +70,40 @@ function explainNoHandoff({ events }: Subject, target: NameTest, source: NameTes
     return { text, marks: [delegation.branch] };
   }
   const lines = [`Nothing handed off to ${target.label}.`];
-  if (events.handoffs.length > 0) {
-    lines.push(
-      `Handoffs: ${listed([...new Set(events.handoffs.map(({ from, to }) => `${printName(from)} → ${printName(to)}`))], ', ')}.`,
-    );
-  }
-  const started = events.agents.find(({ activation }) => target.test(activation.agent));
-  if (started)
-    return {
-      text: [...lines, `${printName(started.activation.agent)} ran, but not by a handoff.`].join('\n'),
-      marks: [started.activation],
-    };
+  const handoffs = new Set(events.handoffs.map(({ from, to }) => `${printName(from)} → ${printName(to)}`));
+  if (handoffs.size > 0) lines.push(`Handoffs: ${listed([...handoffs], ', ')}.`);
+  const started = events.agents.find(({ activation }) => target.test(activation.agent))?.activation;
   const last = events.agents.findLast(
     ({ activation, parent }) => parent === undefined && 'answer' in activation && source.test(activation.agent),
   )?.activation;
-  if (last) lines.push(`${printName(last.agent)} answered instead: ${brief(last.answer, 240)}`);
-  return { text: lines.join('\n'), marks: last ? [last] : [] };
+  if (started) lines.push(`${printName(started.agent)} ran, but not by a handoff.`);
+  else if (last) lines.push(`${printName(last.agent)} answered instead: ${brief(last.answer, 240)}`);
+  return { text: lines.join('\n'), marks: [started ?? last ?? []].flat() };
 }
 
 export function delegationFilter(subject: Subject, name: unknown, options: DelegationFilter): Filter<DelegationEvent> {
   const target = subject.agent(name);
   const source = subject.agentOrAny(options.from);
+  const events = subject.events.delegations;
+  const targets = (): Activation[] => events.map(({ first }) => first);
   return {
-    events: subject.events.delegations,
-    gap: () =>
-      delegationGap(subject, source, target) ??
-      unnamedAmong(
-        subject,
-        subject.events.delegations.map(({ first }) => first),
-        name,
-        target,
-      ),
+    events,
+    gap: () => delegationGap(subject, source, target) ?? subject.gapOfName(target, targets()),
     concerns: ({ to }) => target.test(to),
     criteria: [
-      { test: ({ from }) => source.test(from), miss: () => `, but ${source.label} did not.` },
-      ...valueCriterion<DelegationEvent>(subject, options, 'input', ({ first }) =>
-        'input' in first ? { value: first.input } : undefined,
-      ),
-      ...valueCriterion<DelegationEvent>(subject, options, 'output', ({ last }) => {
-        if ('answer' in last) return { value: last.answer };
-        return last.reported && last.status !== 'failed'
-          ? undefined
-          : { lacks: `${printName(last.agent)} never answered` };
-      }),
+      agentCriterion(subject, source, ({ from }) => from),
+      ...valueCriterion<DelegationEvent>(subject, options, 'input', ({ first }) => inputOf(first)),
+      ...valueCriterion(subject, options, 'output', answerOf),
     ],
     describe: describeEvent,
     mark: markOf,
     explainNone: () => explainNoDelegation(subject, target),
   };
+}
+
+function answerOf({ last }: DelegationEvent): Observed {
+  if ('answer' in last) return { value: last.answer };
+  return last.reported && last.status !== 'failed' ? undefined : { lacks: `${printName(last.agent)} never answered` };
 }
 
 /** The gap in which `from` may have delegated to `to`. */
@@ -143,13 +120,13 @@ function explainNoDelegation({ events }: Subject, target: NameTest): Explanation
       marks: [handoff],
     };
   }
-  const stillborn = events.tools.filter(({ call }) => call.wrapper && call.branches.length === 0);
+  const withoutAgent = events.tools.filter(({ call }) => call.wrapper && call.branches.length === 0);
   const lines = [
     `Nothing delegated to ${target.label}.`,
     `Sub-agents that ran: ${printNames(events.delegations.map(({ to }) => to))}.`,
     ...new Set(
-      stillborn.map(({ by, call }) => `${printName(by)}'s call to ${printName(call.name)} started no sub-agent.`),
+      withoutAgent.map(({ by, call }) => `${printName(by)}'s call to ${printName(call.name)} started no sub-agent.`),
     ),
   ];
-  return { text: listed(lines), marks: stillborn.map(({ call }) => call) };
+  return { text: listed(lines), marks: withoutAgent.map(({ call }) => call) };
 }

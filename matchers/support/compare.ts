@@ -4,7 +4,7 @@ import { leafOf, TOO_DEEP } from '../../src/trace/capture.ts';
 import type { Difference, Path } from '../../src/trace/differences.ts';
 import { dataKeys, type Fields, isError, isObject, isPlainObject, isThenable } from '../../src/trace/values.ts';
 import { ComparedPairs } from './compared-pairs.ts';
-import { pairUp } from './pairing.ts';
+import { pairAll } from './pairing.ts';
 
 type Tester = (a: unknown, b: unknown, testers: Tester[]) => boolean | undefined;
 
@@ -39,10 +39,6 @@ export function isData(value: unknown): value is object {
   return Array.isArray(value) || (isPlainObject(value) && !isAsymmetric(value) && !isSchema(value));
 }
 
-export function comparerFor(context: RunnerContext | undefined): Comparer {
-  return new Comparer(context ?? {});
-}
-
 /**
  * Matches as `toMatchObject` does, with predicates, schemas and RegExps at any depth. The runners' own versions
  * disagree with each other, take `[]` for `{}`, and cannot say where two values differ.
@@ -51,7 +47,7 @@ export class Comparer {
   readonly #context: RunnerContext;
   readonly #custom: Tester[];
 
-  constructor(context: RunnerContext) {
+  constructor(context: RunnerContext = {}) {
     this.#context = context;
     this.#custom = context.customTesters ?? [];
   }
@@ -73,9 +69,9 @@ export class Comparer {
     if (actual === TOO_DEEP) throw new UsageError(`The trace does not hold this part of the value: ${TOO_DEEP}.`);
     if (isSchema(expected)) return issuesOf(expected, actual, path);
     const whole = [{ path, expected, actual }];
-    const verdict = this.#whole(expected, actual) ?? pairs.enter(expected, actual);
+    const verdict = this.#compareAtOnce(expected, actual) ?? pairs.enter(expected, actual);
     if (verdict !== undefined) return verdict ? [] : whole;
-    const found = this.#parts(expected as Fields, actual as Fields, path, pairs) ?? whole;
+    const found = this.#compareParts(expected as Fields, actual as Fields, path, pairs) ?? whole;
     pairs.leave(expected, actual, found.length === 0);
     return found;
   }
@@ -87,7 +83,7 @@ export class Comparer {
   }
 
   /** The verdict, or `undefined` if both are objects that must be compared part by part. */
-  #whole(expected: unknown, actual: unknown): boolean | undefined {
+  #compareAtOnce(expected: unknown, actual: unknown): boolean | undefined {
     if (isAsymmetric(expected)) {
       // Without this tester, a Set inside the matcher would equal any other Set.
       const iterables = this.#context.utils?.iterableEquality;
@@ -106,18 +102,17 @@ export class Comparer {
     return isObject(actual) && kindOf(expected) === kindOf(actual, expected) ? undefined : false;
   }
 
-  #parts(expected: Fields, actual: Fields, path: Path, pairs: ComparedPairs): Difference[] | undefined {
+  #compareParts(expected: Fields, actual: Fields, path: Path, pairs: ComparedPairs): Difference[] | undefined {
     if (Array.isArray(expected)) {
       if (expected.length !== actual.length) return undefined;
       return Array.from(expected).flatMap((item, index) => this.#compare(item, actual[index], [...path, index], pairs));
     }
     if (types.isSet(expected) || types.isMap(expected)) {
-      const wanted: unknown[] = [...expected];
       const found = [...(actual as unknown as Iterable<unknown>)];
-      if (wanted.length !== found.length) return undefined;
-      const indexes = [...found.keys()];
-      const canPair = (item: unknown, index: number): boolean => this.#canPair(item, found[index], pairs);
-      return pairUp(wanted, () => indexes, canPair).unpaired.length === 0 ? [] : undefined;
+      if (expected.size !== found.length) return undefined;
+      const candidates = [...found.keys()];
+      const wanted = [...expected].map((item) => ({ item, candidates }));
+      return pairAll(wanted, ({ item }, index) => this.#canPair(item, found[index], pairs)) && [];
     }
     const keys = isError(expected) ? ['name', 'message', ...dataKeys(expected)] : dataKeys(expected);
     if (keys.length === 0 && !isPlainObject(expected)) {
@@ -152,11 +147,11 @@ function kindOf(value: object, wanted: object = value): string {
   return isError(value) && isError(wanted) ? 'error' : 'object';
 }
 
-function holds(predicate: (value: unknown) => unknown, actual: unknown): boolean {
-  if (
-    ['Array', 'BigInt', 'Boolean', 'Date', 'Error', 'Number', 'Object', 'String'].includes(predicate.name) &&
-    'prototype' in predicate
-  ) {
+const BUILT_IN_CLASSES = ['Array', 'BigInt', 'Boolean', 'Date', 'Error', 'Number', 'Object', 'String'];
+
+/** Calls a user's predicate, and refuses one that would accept anything. */
+export function holds(predicate: (value: unknown) => unknown, actual?: unknown): boolean {
+  if (BUILT_IN_CLASSES.includes(predicate.name) && 'prototype' in predicate) {
     throw new UsageError(
       `${predicate.name} is no predicate, and would match almost anything. Use expect.any(${predicate.name}).`,
     );

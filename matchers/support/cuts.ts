@@ -8,61 +8,42 @@ export interface Cut {
   place: Place;
   side: 'start' | 'end';
   /** The events paired on the way here. */
-  trail: { events: number[]; previous: Cut['trail'] } | undefined;
+  trail?: { events: number[]; previous: Cut['trail'] };
 }
 
-/** The points of a run at which a group can be complete. */
-export class Points {
-  readonly #places: readonly Place[];
-  /** The places that have an event within them. */
-  readonly #outer: Set<Place>;
+/** The point just after an event. One that is not among the `parents` is over at once, so a turn's calls share a point. */
+export function cutAfter(place: Place, parents: Set<Place>): Cut {
+  return { place, side: parents.has(place) ? 'start' : 'end' };
+}
 
-  constructor(places: readonly Place[]) {
-    this.#places = places;
-    this.#outer = withAncestors(places.flatMap(({ parent }) => parent ?? []));
-  }
-
-  placeOf(event: number): Place {
-    return this.#places[event] as Place;
-  }
-
-  /** An event with nothing within it is over at once, so the calls of one turn all share one point. */
-  after(event: number): Cut {
-    const place = this.placeOf(event);
-    return { place, side: this.#outer.has(place) ? 'start' : 'end', trail: undefined };
-  }
-
-  around(events: number[]): Cut[] {
-    const starts = events.map((event) => this.after(event)).filter(({ side }) => side === 'start');
-    const ends = [...withAncestors(events.map((event) => this.placeOf(event)))];
-    return [
-      ...middlesFirst(ends).map((place): Cut => ({ place, side: 'end', trail: undefined })),
-      ...middlesFirst(starts),
-    ];
-  }
+/** The points at which a group can be complete, if it is paired with some of the events at `places`. */
+export function cutsAround(places: Place[], parents: Set<Place>): Cut[] {
+  const starts = places.filter((place) => parents.has(place)).map((place): Cut => ({ place, side: 'start' }));
+  const ends = [...withAncestors(places)].map((place): Cut => ({ place, side: 'end' }));
+  return [...middlesFirst(ends), ...middlesFirst(starts)];
 }
 
 export function follows(cut: Cut, place: Place): boolean {
   if (cut.side === 'start') return isBefore(cut.place, place);
-  const [own, other] = fork(cut.place, place);
-  return own !== other && own.end < other.start;
+  const [cutSide, other] = fork(cut.place, place);
+  return cutSide !== other && cutSide.end < other.start;
 }
 
 /** Whether all that follows the cut also follows an event at `place`. */
 export function covers(cut: Cut, place: Place): boolean {
-  const [own, other] = fork(cut.place, place);
-  if (own === other) return cut.side === 'end' || place.depth <= cut.place.depth;
-  return cut.side === 'end' && own === cut.place ? other.end <= own.end : other.end < own.start;
+  const [cutSide, other] = fork(cut.place, place);
+  if (cutSide === other) return cut.side === 'end' || place.depth <= cut.place.depth;
+  return cut.side === 'end' && cutSide === cut.place ? other.end <= cutSide.end : other.end < cutSide.start;
 }
 
 /** Whether all that follows `late` also follows `early`. */
 export function isNoLater(early: Cut, late: Cut): boolean {
   if (early.side === 'start') return covers(late, early.place);
-  const [own, other] = fork(early.place, late.place);
-  return own === other ? late.side === 'end' && late.place.depth <= early.place.depth : covers(late, early.place);
+  const [left, right] = fork(early.place, late.place);
+  return left === right ? late.side === 'end' && late.place.depth <= early.place.depth : covers(late, early.place);
 }
 
-function withAncestors(places: Place[]): Set<Place> {
+export function withAncestors(places: Place[]): Set<Place> {
   const all = new Set<Place>();
   for (const place of places) {
     for (let outer: Place | undefined = place; outer && !all.has(outer); outer = outer.parent) all.add(outer);

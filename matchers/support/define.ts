@@ -3,7 +3,7 @@ import { excerpt } from '../../src/trace/excerpt.ts';
 import { brief, shorten } from '../../src/trace/print.ts';
 import { traceOf } from '../../src/trace/read.ts';
 import { isError, isObject, isThenable } from '../../src/trace/values.ts';
-import { type Comparer, comparerFor, type RunnerContext } from './compare.ts';
+import { Comparer, type RunnerContext } from './compare.ts';
 import { Subject } from './subject.ts';
 
 /** `marks` are the spans and events to point at in the run. */
@@ -28,7 +28,7 @@ export function defineMatcher(name: string, judge: Judge): Matcher {
   return function matcher(this: RunnerContext | undefined, received, ...args) {
     const header = (): string => headerOf(name, args, this?.isNot === true);
     try {
-      const subject = subjectOf(received, comparerFor(this));
+      const subject = subjectOf(received, new Comparer(this));
       checkArgumentCount(args, judge.length - 1);
       const { pass, explain } = judge(subject, ...(args as never[]));
       const message = (): string => {

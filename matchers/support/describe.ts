@@ -19,7 +19,7 @@ export function markOf(event: TraceEvent): object {
 }
 
 /** How a call ended, as the end of a sentence. */
-export function fateOf(call: CallSpan): string {
+export function describeOutcome(call: CallSpan): string {
   const why = brief(call.error?.message.replace(/\s+/g, ' '), 400);
   switch (call.status) {
     case 'ok':
@@ -46,7 +46,7 @@ export function describeTransfer(from: string, { to, status, error }: Transfer):
 }
 
 /** Why a run did not complete. */
-export function describeEnding({ trace }: { trace: Trace }): string {
+export function describeEnding(trace: Trace): string {
   const capped = trace.branches.find(({ activations }) => activations.at(-1)?.status === 'step-limit');
   if (trace.status === 'step-limit' && capped) {
     const chain = isContinuation(capped) ? trace.branches : [capped];

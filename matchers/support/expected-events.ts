@@ -1,11 +1,12 @@
 import { ANYTHING, check, checkOptions, nearKey, type Rules, rule, unknownKey } from '../../src/support/check.ts';
+import { memoized } from '../../src/support/memoized.ts';
 import { UsageError } from '../../src/support/usage-error.ts';
-import type { TraceEvent } from '../../src/trace/events.ts';
+import type { ToolEvent, TraceEvent } from '../../src/trace/events.ts';
 import { brief } from '../../src/trace/print.ts';
 import { append, type Fields, isPlainObject } from '../../src/trace/values.ts';
 import { agentFilter, DELEGATION_FILTER, delegationFilter, HANDOFF_FILTER, handoffFilter } from './agent-filters.ts';
-import { isAsymmetric, isSchema } from './compare.ts';
-import type { Filter } from './filter.ts';
+import { isData } from './compare.ts';
+import type { Filter, FilterFactory } from './filter.ts';
 import type { Subject } from './subject.ts';
 import { TOOL_FILTER, toolFilter } from './tool-filter.ts';
 
@@ -18,9 +19,11 @@ export interface ExpectedEvent {
   filter: Filter<TraceEvent>;
   /** Indexes into `events.all`. */
   candidates: readonly number[];
+  eventAt(index: number): TraceEvent;
+  label(): string;
 }
 
-const KINDS: Record<Kind, { rules: Rules; filter(subject: Subject, name: unknown, options: Fields): object }> = {
+const KINDS: Record<Kind, { rules: Rules; filter: FilterFactory }> = {
   agent: { rules: { agent: ANYTHING }, filter: agentFilter },
   tool: { rules: { tool: ANYTHING, ...TOOL_FILTER }, filter: toolFilter },
   handoff: { rules: { handoff: ANYTHING, ...HANDOFF_FILTER }, filter: handoffFilter },
@@ -29,72 +32,59 @@ const KINDS: Record<Kind, { rules: Rules; filter(subject: Subject, name: unknown
 const KIND_NAMES = Object.keys(KINDS) as Kind[];
 const EVENT = rule('{ agent }, { tool }, { handoff } or { delegate }', isPlainObject);
 
-/** Reads the entries of a trajectory. It finds candidates by index, so that long lists of literal inputs stay linear. */
-export class EventReader {
-  readonly #subject: Subject;
-  readonly #byKind = new Map<Kind, number[]>();
-  /** By the path of a field within tool inputs, then by the primitive that stands there. */
-  readonly #byInput = new Map<string, Map<unknown, number[]>>();
-
-  constructor(subject: Subject) {
-    this.#subject = subject;
-    for (const [index, { kind }] of subject.events.all.entries()) append(this.#byKind, kind, index);
-  }
-
-  read(entry: unknown, label: string): ExpectedEvent {
-    check(entry, EVENT, label);
-    const given = entry as Fields;
-    const kind = kindOf(given, label);
-    checkOptions(given, KINDS[kind].rules, label, 'field');
-    const filter = KINDS[kind].filter(this.#subject, given[kind], given) as Filter<TraceEvent>;
-    let candidates = this.#byKind.get(kind) ?? [];
-    if (kind === 'tool' && 'input' in given && this.#subject.comparer.isLiteral) {
-      for (const [path, value] of literalsIn(given.input, [])) {
-        const holders = this.#callsWith(path, value);
-        if (holders.length < candidates.length) candidates = holders;
-      }
-    }
-    return { kind, given, filter, candidates };
-  }
-
-  #callsWith(path: string[], value: unknown): number[] {
-    const key = JSON.stringify(path);
-    let index = this.#byInput.get(key);
-    if (!index) {
-      index = new Map();
-      this.#byInput.set(key, index);
-      for (const at of this.#byKind.get('tool') ?? []) {
-        const { call } = this.#subject.events.all[at] as Extract<TraceEvent, { kind: 'tool' }>;
-        const found = path.reduce<unknown>((holder, field) => (holder as Fields | undefined)?.[field], call.input);
-        append(index, 'input' in call ? found : UNREPORTED, at);
-      }
-    }
-    const unreported = index.get(UNREPORTED);
-    const holders = index.get(value) ?? [];
-    return unreported ? [...holders, ...unreported].sort((a, b) => a - b) : holders;
-  }
-}
-
 const UNREPORTED = Symbol('unreported');
 const MAX_INDEXED_DEPTH = 4;
 
+/** Gives a reader of a trajectory's entries. It finds candidates by index, so that long lists of literal inputs stay linear. */
+export function eventReader(subject: Subject): (entry: unknown, argument: string) => ExpectedEvent {
+  const eventAt = (index: number): TraceEvent => subject.events.all[index] as TraceEvent;
+  const byKind = new Map<Kind, number[]>();
+  for (const [index, { kind }] of subject.events.all.entries()) append(byKind, kind, index);
+  /** The tool calls, by the value that stands at a path within their inputs. */
+  const callsByValue = memoized((pathAsJson: string) => {
+    const path: string[] = JSON.parse(pathAsJson);
+    const calls = new Map<unknown, number[]>();
+    for (const index of byKind.get('tool') ?? []) {
+      const { call } = eventAt(index) as ToolEvent;
+      const found = path.reduce<unknown>((holder, field) => (holder as Fields | undefined)?.[field], call.input);
+      append(calls, 'input' in call ? found : UNREPORTED, index);
+    }
+    return calls;
+  });
+
+  return (entry, argument) => {
+    check(entry, EVENT, argument);
+    const given = entry as Fields;
+    const kind = kindOf(given, argument);
+    checkOptions(given, KINDS[kind].rules, argument, 'field');
+    const filter = KINDS[kind].filter(subject, given[kind], given);
+    let candidates = byKind.get(kind) ?? [];
+    for (const [path, value] of kind === 'tool' && subject.comparer.isLiteral ? literalsIn(given.input, []) : []) {
+      const calls = callsByValue(JSON.stringify(path));
+      const [holders = [], unreported] = [calls.get(value), calls.get(UNREPORTED)];
+      const possible = unreported ? [...holders, ...unreported].sort((a, b) => a - b) : holders;
+      if (possible.length < candidates.length) candidates = possible;
+    }
+    return { kind, given, filter, candidates, eventAt, label: () => brief(given) };
+  };
+}
+
 function* literalsIn(value: unknown, path: string[]): Generator<[string[], unknown]> {
   if (['string', 'number', 'boolean'].includes(typeof value)) yield [path, value];
-  const isContainer = Array.isArray(value) || (isPlainObject(value) && !isAsymmetric(value) && !isSchema(value));
-  if (!isContainer || path.length === MAX_INDEXED_DEPTH) return;
+  if (!isData(value) || path.length === MAX_INDEXED_DEPTH) return;
   for (const [key, item] of Object.entries(value)) yield* literalsIn(item, [...path, key]);
 }
 
-function kindOf(entry: Fields, label: string): Kind {
+function kindOf(entry: Fields, argument: string): Kind {
   const [kind, other] = KIND_NAMES.filter((name) => name in entry);
   if (other) {
     const advice =
       kind === 'agent' ? `Say who with \`${other === 'tool' ? 'by' : 'from'}\`` : 'Give each its own entry';
-    throw new UsageError(`${label} has both \`${kind}\` and \`${other}\`. ${advice}.`);
+    throw new UsageError(`${argument} has both \`${kind}\` and \`${other}\`. ${advice}.`);
   }
   if (kind) return kind;
   const typo = Object.keys(entry).find((key) => nearKey(key, KIND_NAMES));
   throw typo
-    ? unknownKey(typo, KIND_NAMES, label, 'field')
-    : new UsageError(`${label} must be ${EVENT.expected}, but it is ${brief(entry)}.`);
+    ? unknownKey(typo, KIND_NAMES, argument, 'field')
+    : new UsageError(`${argument} must be ${EVENT.expected}, but it is ${brief(entry)}.`);
 }

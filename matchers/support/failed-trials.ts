@@ -36,13 +36,9 @@ function causeOf(trial: FailedTrial): string {
 
 function describeGroup(group: FailedTrial[]): string {
   const first = group[0] as FailedTrial;
-  const indexes =
-    group
-      .slice(0, MAX_INDEXES)
-      .map(({ index }) => index)
-      .join(', ') + (group.length > MAX_INDEXES ? ', …' : '');
+  const indexes = group.slice(0, MAX_INDEXES + 1).map(({ index }, shown) => (shown < MAX_INDEXES ? index : '…'));
   const text = textOf(first);
   const details =
     /^Run \w+/m.test(text) || !first.trace ? shorten(text, 6000) : `${shorten(text, 1000)}\n\n${excerpt(first.trace)}`;
-  return `${plural(group.length, 'trial')} (${indexes}) failed like this:\n\n${indent(details).replace(/^ +$/gm, '')}`;
+  return `${plural(group.length, 'trial')} (${indexes.join(', ')}) failed like this:\n\n${indent(details).replace(/^ +$/gm, '')}`;
 }

@@ -1,9 +1,10 @@
+import type { TraceEvent } from '../../src/trace/events.ts';
 import { plural } from '../../src/trace/print.ts';
 import type { Gap } from '../../src/trace/types.ts';
 import type { Times } from '../types.ts';
 import type { Explanation, Verdict } from './define.ts';
 import type { Subject } from './subject.ts';
-import { isWithin, printCount, printRange, rangeOf } from './times.ts';
+import { printCount, printRange, rangeOf } from './times.ts';
 
 /** One thing that an event must satisfy. */
 export interface Criterion<Event> {
@@ -26,13 +27,15 @@ export interface Filter<Event> {
   concerns(event: Event): boolean;
   criteria: Criterion<Event>[];
   /** The gap in which more such events may have happened. */
-  gap?(): Gap | undefined;
+  gap(): Gap | undefined;
   /** A clause such as "researcher called search". */
   describe(event: Event): string;
   mark(event: Event): object;
   /** Why no event is of concern. */
   explainNone(): Explanation;
 }
+
+export type FilterFactory = (subject: Subject, name: unknown, options: object) => Filter<TraceEvent>;
 
 /** `undefined` where the answer depends on something that was not observed. */
 export function fitOf<Event>(filter: Filter<Event>, event: Event): boolean | undefined {
@@ -52,12 +55,12 @@ export function countVerdict<Event>(subject: Subject, filter: Filter<Event>, tim
   const fits = filter.events.map((event) => fitOf(filter, event));
   const found = filter.events.filter((_event, index) => fits[index] === true);
   const doubtful = filter.events.filter((_event, index) => fits[index] === undefined);
-  const pass = isWithin(found.length, range);
+  const pass = found.length >= range.min && found.length <= range.max;
   const most = found.length + doubtful.length;
   if (pass ? most > range.max : found.length < range.min && most >= range.min)
     throw unobserved(subject, filter, doubtful[0] as Event);
   const couldChange = pass ? range.max < Infinity : found.length < range.min;
-  const gap = filter.gap?.();
+  const gap = filter.gap();
   if (gap && couldChange) throw subject.unknown(gap, 'It is unknown how often this happened');
 
   return {

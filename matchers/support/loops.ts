@@ -63,10 +63,7 @@ function walkInto({ branch, parent }: AgentEvent, topLevel: Branch[], walks: Map
   const before =
     parent === undefined ? lastToEnd(topLevel, branch.start).flatMap((other) => walks.get(other) ?? []) : [];
   // Progress in any of the branches that join here is progress.
-  const least = before.reduce<Walk | undefined>(
-    (best, walk) => (best && best.cycles.size <= walk.cycles.size ? best : walk),
-    undefined,
-  );
+  const [least] = before.toSorted((a, b) => a.cycles.size - b.cycles.size);
   return {
     path: [...(least?.path ?? [])],
     cycles: new Map(least?.cycles),

@@ -1,8 +1,9 @@
-export interface Pairing<Item> {
-  /** The index of each paired candidate, with the index of its item. */
-  owners: Map<number, number>;
-  unpaired: Item[];
+/** Something to be paired with one of its candidates, which are indexes in ascending order. */
+export interface Pairable {
+  candidates: readonly number[];
 }
+
+export type Fits<Item> = (item: Item, candidate: number) => boolean;
 
 /** How a search came to a candidate: through this item, which would give up `previous` for it. */
 interface Link {
@@ -15,11 +16,8 @@ interface Link {
  * A greedy pass would let a loose item take the only candidate that a strict one fits. An item that stands in the list
  * many times is searched for once, not once for each time.
  */
-export function pairUp<Item>(
-  items: readonly Item[],
-  candidatesOf: (item: Item) => readonly number[],
-  fits: (item: Item, candidate: number) => boolean,
-): Pairing<Item> {
+export function pairUp<Item extends Pairable>(items: Item[], fits: Fits<Item>): { taken: number[]; unpaired: Item[] } {
+  /** The index of each paired candidate, with the index of its item. */
   const owners = new Map<number, number>();
   /** How many of its candidates each item has found taken or unfit. Neither changes later. */
   const skipped = new Map<Item, number>();
@@ -27,7 +25,7 @@ export function pairUp<Item>(
   const deadEnds = new Set<Item>();
 
   const freeFor = (item: Item): number | undefined => {
-    const candidates = candidatesOf(item);
+    const { candidates } = item;
     const isFree = (candidate: number): boolean => !owners.has(candidate) && fits(item, candidate);
     let index = skipped.get(item) ?? 0;
     while (index < candidates.length && !isFree(candidates[index] as number)) index++;
@@ -52,7 +50,7 @@ export function pairUp<Item>(
         }
         return true;
       }
-      for (const candidate of candidatesOf(item)) {
+      for (const candidate of item.candidates) {
         const owner = owners.get(candidate);
         if (owner === undefined || reached.has(candidate) || !fits(item, candidate)) continue;
         reached.set(candidate, link);
@@ -63,5 +61,12 @@ export function pairUp<Item>(
     return false;
   };
 
-  return { owners, unpaired: items.filter((_item, index) => !augment(index)) };
+  const unpaired = items.filter((_item, index) => !augment(index));
+  return { taken: [...owners.keys()], unpaired };
+}
+
+/** The candidates that the items took, if each got one. */
+export function pairAll<Item extends Pairable>(items: Item[], fits: Fits<Item>): number[] | undefined {
+  const { taken, unpaired } = pairUp(items, fits);
+  return unpaired.length === 0 ? taken : undefined;
 }

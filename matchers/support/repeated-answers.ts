@@ -1,12 +1,12 @@
-import { type AgentEvent, eventsOf, type ToolEvent } from '../../src/trace/events.ts';
+import { memoized } from '../../src/support/memoized.ts';
+import { eventsOf, type ToolEvent } from '../../src/trace/events.ts';
 import { isBefore, type Place, placeIn } from '../../src/trace/order.ts';
 import { print, printName } from '../../src/trace/print.ts';
 import { allSentTo } from '../../src/trace/prompts.ts';
-import type { Activation, StepSpan, Trace } from '../../src/trace/types.ts';
+import type { Activation, Trace } from '../../src/trace/types.ts';
 import { append } from '../../src/trace/values.ts';
 import type { Explanation } from './define.ts';
 import { isObserved, signatureOf } from './loops.ts';
-import { memoized } from './memoized.ts';
 
 /** A call or an answer. One without a key, or the first with its key, is progress. */
 interface Work {
@@ -22,6 +22,9 @@ interface Answer extends Work {
   how: string;
 }
 
+/** An answer as the end of a chain of repetitions. */
+type Link = Answer & { previous?: Link; length: number };
+
 const SAME_PROMPT = 'with the same prompt and answer';
 
 /**
@@ -29,7 +32,7 @@ const SAME_PROMPT = 'with the same prompt and answer';
  * that is more than `limit` times. Tool calls other than `calls` are ignored ones, which count as new.
  */
 export function worstRepetition(trace: Trace, calls: ToolEvent[], limit: number): Explanation | undefined {
-  const answers = new AnswerReader(trace).answers;
+  const answers = [...answersIn(trace)];
   const series = new Map<string, Answer[]>();
   for (const answer of answers) append(series, answer.series, answer);
   const suspects = [...series.values()].filter(({ length }) => length > limit);
@@ -61,71 +64,51 @@ function progressIn(work: Work[]): Place[] {
 
 /** Parallel answers, such as votes, are no repetition of each other. */
 function longestChain(answers: Answer[], progress: Place[]): Answer[] {
-  interface Link {
-    answer: Answer;
-    previous: Link | undefined;
-    length: number;
-  }
   const links: Link[] = [];
   for (const answer of answers) {
-    const last = links.findLast((link) => isBefore(link.answer.place, answer.place));
-    const isStuck =
-      last && !progress.some((place) => isBefore(last.answer.place, place) && isBefore(place, answer.place));
-    links.push({ answer, previous: isStuck ? last : undefined, length: isStuck ? last.length + 1 : 1 });
+    const last = links.findLast(({ place }) => isBefore(place, answer.place));
+    const isStuck = last && !progress.some((place) => isBefore(last.place, place) && isBefore(place, answer.place));
+    links.push({ ...answer, previous: isStuck ? last : undefined, length: isStuck ? last.length + 1 : 1 });
   }
   const chain: Answer[] = [];
   let link: Link | undefined = links.reduce((a, b) => (b.length > a.length ? b : a));
-  for (; link; link = link.previous) chain.push(link.answer);
+  for (; link; link = link.previous) chain.push(link);
   return chain.reverse();
 }
 
-/** Lists what the agents of a run answered: each reply of a model that asked for nothing, or else the agent's own. */
-class AnswerReader {
-  readonly answers: Answer[] = [];
-  readonly #trace: Trace;
-  #texts = 0;
-  readonly #idOf = memoized((_text: string) => this.#texts++);
+/** What the agents of a run answered: each reply of a model that asked for nothing, or else the agent's own answer. */
+function* answersIn(trace: Trace): Generator<Answer> {
+  const { agents } = eventsOf(trace);
+  const names = new Map(agents.map(({ activation }) => [activation.id, activation.agent]));
+  let texts = 0;
+  const idOf = memoized((_text: string) => texts++);
   /** For each activation of a node that an edge leads back to, the first of that run of them. */
-  readonly #firsts = new Map<number, number>();
+  const firsts = new Map<number, number>();
 
-  constructor(trace: Trace) {
-    this.#trace = trace;
-    const { agents } = eventsOf(trace);
-    const names = new Map(agents.map(({ activation }) => [activation.id, activation.agent]));
-    for (const event of agents) {
-      const { id, agent, arrivals, work } = event.activation;
-      const previous = arrivals.find(({ from }) => names.get(from) === agent);
-      this.#firsts.set(id, this.#firsts.get(previous?.from ?? id) ?? id);
-      const steps = work.filter((item) => item.kind === 'step');
-      if (steps.length === 0) this.#readActivation(event);
-      for (const step of steps) this.#readStep(event, step, step === steps.at(-1));
+  for (const { activation, place } of agents) {
+    const { id, agent, arrivals, work, input, answer, status, reported } = activation;
+    const previous = arrivals.find(({ from }) => names.get(from) === agent);
+    firsts.set(id, firsts.get(previous?.from ?? id) ?? id);
+    const steps = work.filter((item) => item.kind === 'step');
+    for (const step of steps) {
+      if (step.status !== 'ok' || step.requests.length > 0) continue;
+      const reply = step.text || (step === steps.at(-1) ? print(answer) : '');
+      // A history that grew only by this answer, or by messages that it had already, asks nothing new.
+      const messages = allSentTo(trace.prompts, step)
+        .filter(({ content }) => content !== step.text && content !== answer)
+        .map(({ content }) => idOf(content));
+      const key = JSON.stringify([agent, step.model, idOf(reply), [...new Set(messages)], step.files]);
+      yield { activation, place: placeIn(place, step.start, step.end), key, series: key, how: SAME_PROMPT };
     }
-  }
-
-  #readStep({ activation, place }: AgentEvent, step: StepSpan, isLast: boolean): void {
-    if (step.status !== 'ok' || step.requests.length > 0) return;
-    const answer = step.text || (isLast ? print(activation.answer) : '');
-    // A history that grew only by this answer, or by messages that it had already, asks nothing new.
-    const messages = allSentTo(this.#trace.prompts, step)
-      .filter(({ content }) => content !== step.text && content !== activation.answer)
-      .map(({ content }) => this.#idOf(content));
-    const key = JSON.stringify([activation.agent, step.model, this.#idOf(answer), [...new Set(messages)], step.files]);
-    this.answers.push({ activation, place: placeIn(place, step.start, step.end), key, series: key, how: SAME_PROMPT });
-  }
-
-  #readActivation({ activation, place }: AgentEvent): void {
-    if (activation.status !== 'answered') return;
-    const { id, agent, input, answer, reported } = activation;
+    if (steps.length > 0 || status !== 'answered') continue;
     if (reported) {
       const key = JSON.stringify([agent, print(input), print(answer)]);
-      if (input !== undefined && answer !== undefined)
-        this.answers.push({ activation, place, key, series: key, how: SAME_PROMPT });
-      return;
+      if (input !== undefined && answer !== undefined) yield { activation, place, key, series: key, how: SAME_PROMPT };
+    } else if (answer !== undefined || trace.status === 'step-limit') {
+      // A node without a model has no prompt. One that says nothing may be counting, unless it never stops.
+      const key = JSON.stringify([agent, print(answer)]);
+      const how = answer === undefined ? 'in a row, until the step limit' : 'in a row with the same answer';
+      yield { activation, place, key, series: `${firsts.get(id)} ${key}`, how };
     }
-    // A node without a model has no prompt. One that says nothing may be counting, unless it never stops.
-    if (answer === undefined && this.#trace.status !== 'step-limit') return;
-    const key = JSON.stringify([agent, print(answer)]);
-    const how = answer === undefined ? 'in a row, until the step limit' : 'in a row with the same answer';
-    this.answers.push({ activation, place, key, series: `${this.#firsts.get(id)} ${key}`, how });
   }
 }

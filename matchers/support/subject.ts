@@ -6,15 +6,18 @@ import { excerpt } from '../../src/trace/excerpt.ts';
 import { explainGap, findGap, ownersIn, type Question } from '../../src/trace/gaps.ts';
 import { agentKey, agentsNamed, misspelt, UNNAMED } from '../../src/trace/names.ts';
 import { brief, printName, printNames } from '../../src/trace/print.ts';
-import type { CallSpan, Gap, Topic, Trace } from '../../src/trace/types.ts';
+import type { Activation, CallSpan, Gap, Topic, Trace } from '../../src/trace/types.ts';
 import { knownAgents, knownTools } from '../../src/trace/views.ts';
 import { type Comparer, isAsymmetric } from './compare.ts';
 
+/** A name or a pattern that a test gave for an agent or a tool. */
 export interface NameTest {
   label: string;
   test(name: string): boolean;
   /** It fits only a name that the run knows, and so no agent or tool of unseen code. */
   isKnown?: boolean;
+  /** It is a RegExp or a matcher, which the real name of an unnamed agent might fit. */
+  isPattern?: boolean;
 }
 
 export const NAME: Rule = rule(
@@ -22,39 +25,29 @@ export const NAME: Rule = rule(
   (value) => (typeof value === 'string' && value !== '') || types.isRegExp(value) || isAsymmetric(value),
 );
 
-const ANYONE: NameTest = { label: 'any agent', test: () => true };
+export const ANYONE: NameTest = { label: 'any agent', test: () => true };
+
+/** Whether agents ran that the trace does not list. An unnamed agent is listed, but those within a graph's node are not. */
+export const OTHER_AGENTS: Question = { about: 'agents', by: (agent) => agent !== UNNAMED };
 
 /** The run that a matcher judges. It checks each question against the run's gaps, and the names in it against the team. */
 export class Subject {
   readonly trace: Trace;
   readonly events: Events;
+  readonly activations: Activation[];
   readonly comparer: Comparer;
   /** The explanations of the gaps that bear on the matcher's questions. */
   readonly gapsMet = new Set<string>();
-  #agents: Set<string> | undefined;
-  #tools: Set<string> | undefined;
-  /** A trajectory may name one tool thousands of times. */
-  readonly #toolTests = new Map<string, NameTest>();
+  readonly #knownAgents: Set<string>;
+  readonly #knownTools: Set<string>;
 
   constructor(trace: Trace, comparer: Comparer) {
     this.trace = trace;
     this.events = eventsOf(trace);
+    this.activations = this.events.agents.map(({ activation }) => activation);
     this.comparer = comparer;
-  }
-
-  get knownAgents(): Set<string> {
-    this.#agents ??= knownAgents(this.trace);
-    return this.#agents;
-  }
-
-  get knownTools(): Set<string> {
-    this.#tools ??= knownTools(this.trace);
-    return this.#tools;
-  }
-
-  /** The turns of a conversation. */
-  get turns(): Subject[] | undefined {
-    return this.trace.turns?.map((turn) => new Subject(turn, this.comparer));
+    this.#knownAgents = knownAgents(trace);
+    this.#knownTools = knownTools(trace);
   }
 
   /** The gap that leaves a question open. It is for the matcher to say whether that could change its verdict. */
@@ -66,6 +59,11 @@ export class Subject {
 
   gapOfCall(call: CallSpan, about: Topic): Gap | undefined {
     return this.gap({ about, at: [call], isOnKnownName: true });
+  }
+
+  /** The gap in which a pattern may fit one more agent: one out of sight, or one of `at` that has no name. */
+  gapOfName({ isPattern, test }: NameTest, at: Activation[]): Gap | undefined {
+    return isPattern ? this.gap({ about: 'agents', at, by: (agent) => !test(agent) }) : undefined;
   }
 
   /** Throws if a gap leaves the question open. `clause` words it, such as "whether billing ran". */
@@ -108,7 +106,7 @@ export class Subject {
   agent(pattern: unknown): NameTest {
     check(pattern, NAME, 'The agent');
     const agent = typeof pattern === 'string' ? this.#agentNamed(pattern) : this.#byPattern(pattern);
-    if (this.trace.gaps.length > 0 && ![...this.knownAgents].some(agent.test)) {
+    if (this.trace.gaps.length > 0 && ![...this.#knownAgents].some(agent.test)) {
       this.requireAgents();
       this.require({ about: 'agents' }, `whether ${agent.label} ran`);
     }
@@ -118,43 +116,34 @@ export class Subject {
   /** Where a team declares its handoffs, no other name could ever receive one. */
   handoffTarget(pattern: unknown): NameTest {
     const target = this.agent(pattern);
-    if (typeof pattern !== 'string' || !this.trace.team.declaresHandoffs || [...this.knownAgents].some(target.test))
+    if (typeof pattern !== 'string' || !this.trace.team.declaresHandoffs || [...this.#knownAgents].some(target.test))
       return target;
     throw this.unanswerable(
-      `The team has no agent named ${target.label}, so nothing can hand off to it. Its agents: ${printNames(this.knownAgents)}.`,
+      `The team has no agent named ${target.label}, so nothing can hand off to it. Its agents: ${printNames(this.#knownAgents)}.`,
     );
   }
 
   tool(pattern: unknown): NameTest {
     check(pattern, NAME, 'The tool');
     if (typeof pattern !== 'string') return this.#byPattern(pattern);
-    const cached = this.#toolTests.get(pattern);
-    if (cached) return cached;
-    const isKnown = this.knownTools.has(pattern);
-    if (!isKnown)
-      checkSpelling(
-        'tool',
-        pattern,
-        new Map(this.trace.toolAliases).get(pattern) ?? misspelt(pattern, this.knownTools),
-      );
-    const test: NameTest = { label: printName(pattern), test: (name) => name === pattern, isKnown };
-    this.#toolTests.set(pattern, test);
-    return test;
+    const isKnown = this.#knownTools.has(pattern);
+    const aliased = this.trace.toolAliases?.findLast(([alias]) => alias === pattern)?.[1];
+    if (!isKnown) checkSpelling('tool', pattern, aliased ?? misspelt(pattern, this.#knownTools));
+    return { label: printName(pattern), test: (name) => name === pattern, isKnown };
   }
 
   /** The agent that `tool` transfers to, if it names a transfer tool. */
   transferTarget(tool: unknown): string | undefined {
-    if (typeof tool !== 'string' || this.knownTools.has(tool)) return undefined;
+    if (typeof tool !== 'string' || this.#knownTools.has(tool)) return undefined;
     const requested = this.events.transfers.find(({ transfer }) => transfer.tool === tool);
-    if (requested) return requested.transfer.to;
-    return /^transfer_(?:back_)?to_(.+)$/.exec(tool)?.[1];
+    return requested?.transfer.to ?? /^transfer_(?:back_)?to_(.+)$/.exec(tool)?.[1];
   }
 
   #agentNamed(name: string): NameTest {
-    const [meant, ...others] = agentsNamed(name, this.knownAgents);
+    const [meant, ...others] = agentsNamed(name, this.#knownAgents);
     if (meant !== undefined && others.length > 0)
       throw new UsageError(`${brief(name)} could mean any of ${printNames([meant, ...others])}. Use the exact name.`);
-    if (meant === undefined) checkSpelling('agent', name, misspelt(name, this.knownAgents, agentKey));
+    if (meant === undefined) checkSpelling('agent', name, misspelt(name, this.#knownAgents, agentKey));
     if (meant === undefined && this.trace.team.namesRequests)
       throw this.unanswerable(
         `Code that no driver sees has only the names in \`agents\`, so it is unknown whether ${printName(name)} ran. Name that agent in \`agents\`.`,
@@ -164,7 +153,7 @@ export class Subject {
   }
 
   #byPattern(pattern: unknown): NameTest {
-    return { label: brief(pattern), test: (name) => this.comparer.matches(pattern, name) };
+    return { label: brief(pattern), test: (name) => this.comparer.matches(pattern, name), isPattern: true };
   }
 }
 

@@ -1,19 +1,16 @@
 import { types } from 'node:util';
-import { type Rule, rule } from '../../src/support/check.ts';
+import { FUNCTION, type Rule, rule } from '../../src/support/check.ts';
 import { brief } from '../../src/trace/print.ts';
-import { type Comparer, isAsymmetric } from './compare.ts';
+import type { Comparer } from './compare.ts';
+import { NAME } from './subject.ts';
 
 const WORD = /[\p{L}\p{N}]+/gu;
 /** As much as a quote shows after the place that it points at. */
-const STRETCH = 160;
+const WINDOW = 160;
 
 export const TEXT: Rule = rule(
   'a RegExp, a matcher, or a string that is not empty (every text contains the empty one)',
-  (value) =>
-    (typeof value === 'string' && value !== '') ||
-    types.isRegExp(value) ||
-    isAsymmetric(value) ||
-    typeof value === 'function',
+  (value) => NAME.accepts(value) || FUNCTION.accepts(value),
 );
 
 /** A string is looked for within the text. */
@@ -29,13 +26,10 @@ export function quote(text: string, pattern?: unknown): string {
   return brief(at > 80 ? `…${text.slice(at - 40)}` : text, 240);
 }
 
-/** Where a short stretch of a text holds the most of a pattern's words, and how many letters of them. */
+/** Where a short window of a text holds the most of a pattern's words, and how many letters of them. */
 export function nearestIn(text: string, pattern: unknown): { at: number; score: number } {
-  const source = types.isRegExp(pattern)
-    ? pattern.source.replace(/\\[a-z]/gi, ' ')
-    : typeof pattern === 'string'
-      ? pattern
-      : '';
+  const literal = typeof pattern === 'string' ? pattern : '';
+  const source = types.isRegExp(pattern) ? pattern.source.replace(/\\[a-z]/gi, ' ') : literal;
   const wanted = new Set(source.toLowerCase().match(WORD)?.map(stemOf));
   const hits = [...text.matchAll(WORD)].flatMap(({ 0: word, index }) => {
     const stem = stemOf(word.toLowerCase());
@@ -44,7 +38,7 @@ export function nearestIn(text: string, pattern: unknown): { at: number; score: 
   let best = { at: 0, score: 0 };
   for (const [index, { at }] of hits.entries()) {
     const stems = new Set(
-      hits.slice(index, index + STRETCH / 2).flatMap((hit) => (hit.at < at + STRETCH ? hit.stem : [])),
+      hits.slice(index, index + WINDOW / 2).flatMap((hit) => (hit.at < at + WINDOW ? hit.stem : [])),
     );
     const score = [...stems].join('').length;
     if (score > best.score) best = { at, score };

@@ -8,10 +8,7 @@ export const TIMES: Rule = rule(
   (value) => COUNT.accepts(value) || isPlainObject(value),
 );
 
-export interface Range {
-  min: number;
-  max: number;
-}
+type Range = Required<Exclude<Times, number>>;
 
 export function rangeOf(times: Times = { min: 1 }): Range {
   if (typeof times === 'number') return { min: times, max: times };
@@ -21,10 +18,6 @@ export function rangeOf(times: Times = { min: 1 }): Range {
     throw new UsageError('`times` allows any count, so this cannot fail. Give a `max`, or a `min` above 0.');
   if (min > max) throw new UsageError(`\`times\` allows no count: its \`min\`, ${min}, is above its \`max\`, ${max}.`);
   return { min, max };
-}
-
-export function isWithin(count: number, { min, max }: Range): boolean {
-  return count >= min && count <= max;
 }
 
 export function printCount(count: number): string {

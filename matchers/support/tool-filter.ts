@@ -5,10 +5,10 @@ import { WHOLE_RUN } from '../../src/trace/gaps.ts';
 import { brief, printNames } from '../../src/trace/print.ts';
 import type { Approval, Gap, ToolCallStatus } from '../../src/trace/types.ts';
 import type { ToolFilter } from '../types.ts';
-import { describeEvent, fateOf, markOf } from './describe.ts';
+import { agentCriterion, inputOf, type Observed, valueCriterion } from './criteria.ts';
+import { describeEvent, describeOutcome, markOf } from './describe.ts';
 import type { Criterion, Filter } from './filter.ts';
-import { NAME, type NameTest, type Subject } from './subject.ts';
-import { type Observed, valueCriterion } from './value-criterion.ts';
+import { NAME, type Subject } from './subject.ts';
 
 export const TOOL_FILTER: Rules = {
   by: NAME,
@@ -27,20 +27,12 @@ function statusCriterion(subject: Subject, status: ToolCallStatus | undefined): 
     gap,
     test: (event) => (gap(event) ? undefined : status ? event.call.status === status : hasRun(event.call)),
     miss: ({ call }) =>
-      `, but ${subject.gapOfCall(call, 'tool use') ? 'the app answered it without a tool that we could see.' : fateOf(call)}`,
+      `, but ${subject.gapOfCall(call, 'tool use') ? 'the app answered it without a tool that we could see.' : describeOutcome(call)}`,
   };
 }
 
-function callerCriterion(agent: NameTest): Criterion<ToolEvent> {
-  return { test: ({ by }) => agent.test(by), miss: () => `, but ${agent.label} did not.` };
-}
-
-function inputOf({ call }: ToolEvent): Observed {
-  return 'input' in call ? { value: call.input } : undefined;
-}
-
 function outputOf({ call }: ToolEvent): Observed {
-  if (call.status !== 'ok') return { lacks: `it has no output: ${fateOf(call).replace(/\.$/, '')}` };
+  if (call.status !== 'ok') return { lacks: `it has no output: ${describeOutcome(call).replace(/\.$/, '')}` };
   return 'output' in call ? { value: call.output } : undefined;
 }
 
@@ -79,11 +71,11 @@ export function toolFilter(subject: Subject, name: unknown, options: Options): F
   const caller = subject.agentOrAny(options.by);
   const { approval, status } = options;
   const criteria = [
-    ...(options.by === undefined ? [] : [callerCriterion(caller)]),
+    agentCriterion<ToolEvent>(subject, caller, ({ by }) => by),
     ...(approval === undefined ? [] : [approvalCriterion(subject, approval)]),
     // A call that was not approved seldom ran, so asking for that as well would never match.
     ...(status || approval === undefined || approval === 'granted' ? [statusCriterion(subject, status)] : []),
-    ...valueCriterion(subject, options, 'input', inputOf),
+    ...valueCriterion<ToolEvent>(subject, options, 'input', ({ call }) => inputOf(call)),
     ...valueCriterion(subject, options, 'output', outputOf),
   ];
   return {

@@ -4,14 +4,7 @@ import { join } from 'node:path';
 import { collectRuns } from './collect.ts';
 import { type Collected, JEST_VARIABLE } from './records.ts';
 
-export interface JestHooks {
-  expect: {
-    getState(): { testPath?: string; currentTestName?: string; currentConcurrentTestName?(): string | undefined };
-  };
-  beforeEach(hook: () => void): void;
-  afterEach(hook: () => void): void;
-  afterAll(hook: () => void): void;
-}
+export type JestGlobals = Pick<typeof import('@jest/globals'), 'expect' | 'beforeEach' | 'afterEach' | 'afterAll'>;
 
 /** One line of a sidecar file. */
 export interface SidecarLine {
@@ -27,7 +20,7 @@ export function sidecarOf(folder: string, testPath: string): string {
 }
 
 /** Jest carries nothing of a test's own to reporters, so each test file gets a file beside the run. */
-export function collectInJest({ expect, beforeEach, afterEach, afterAll }: JestHooks): void {
+export function collectInJest({ expect, beforeEach, afterEach, afterAll }: JestGlobals): void {
   const folder = process.env[JEST_VARIABLE];
   if (!folder) return;
   // Jest keeps the last test's name after it has ended.

@@ -87,7 +87,7 @@ describe('toHandoffTo', () => {
             "Otters hold hands."
     `);
     fails(result, (it) => it.toHandoffTo(/^writter$/));
-    throws(result, (it) => it.toHandoffTo('writer', { via: 'tool' }));
+    throws(result, (it) => it.toHandoffTo('writer', { via: 'tool' }), '`via` must be "model" or "code"');
   });
 
   test('accepts an unknown name where the team declares no handoffs', async () => {
@@ -280,7 +280,7 @@ describe('names', () => {
     for (const name of ['worker2', 'worker', 'worker12', 'bat', 'plonker'])
       fails(result, (it) => it.toHaveInvolvedAgents([name]));
     for (const name of ['planer', 'plannner', 'plenner', 'planenr', 'wroker1'])
-      throws(result, (it) => it.toHaveInvolvedAgents([name]));
+      throws(result, (it) => it.toHaveInvolvedAgents([name]), `no agent named ${name}: did you mean`);
   });
 });
 
@@ -328,7 +328,11 @@ describe('toBeAnsweredBy', () => {
 
       This matcher takes one argument, but it got 2.
     `);
-    throws(await reportedRun({ result: 'Hi', agents: ['a', 'b'] }), (it) => it.toBeAnsweredBy('b'));
+    throws(
+      await reportedRun({ result: 'Hi', agents: ['a', 'b'] }),
+      (it) => it.toBeAnsweredBy('b'),
+      'did not report which agent answered',
+    );
   });
 });
 
@@ -444,8 +448,8 @@ describe('toHavePrompted', () => {
   });
 
   test('refuses misuse, and a plain system', async () => {
-    throws(await contentRun(), (it) => it.toHavePrompted('writer', ''));
-    throws(await contentRun(), (it) => it.toHavePrompted('writer'));
+    throws(await contentRun(), (it) => it.toHavePrompted('writer', ''), /The pattern must be .* but it is ""/);
+    throws(await contentRun(), (it) => it.toHavePrompted('writer'), /The pattern must be .* but it is undefined/);
     expect(
       throws(await reportedRun({ agents: ['writer'] }), (it) => it.toHavePrompted('writer', 'otters')),
     ).toMatchInlineSnapshot(`

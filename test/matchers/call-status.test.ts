@@ -85,7 +85,7 @@ test('a call that the app answered by hand may not have run', async () => {
     ['tools', 'clerk'],
   ]);
   const result = await run(graph, 'Go', { script: { clerk: [{ tool: 'search' }, 'Done.'] } });
-  throws(result, (it) => it.toHaveUsedTool('search'));
+  throws(result, (it) => it.toHaveUsedTool('search'), 'without a tool that could be observed');
   expect(gist(throws(result, (it) => it.toUseOnlyTools(['save'])))).toEqual([
     'It is unknown whether anything ran for search. The app dealt with the call without a tool that could be observed, and no later request shows that one ran.',
     'search({}) = "No."',

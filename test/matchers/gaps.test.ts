@@ -1,11 +1,14 @@
 import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
+import { MessagesAnnotation, START, StateGraph } from '@langchain/langgraph';
 import { converse, run } from 'agent-matchers';
 import { generateText } from 'ai';
 import { describe, expect, test } from 'vitest';
+import { aiSdk } from '../conformance/frameworks/ai-sdk.ts';
 import { CHATS, loop } from '../loops/clients.ts';
 import { fails, passes, throws } from '../support/messages.ts';
 import { modelServer } from '../support/model-server.ts';
+import { officialClient } from '../support/providers.ts';
 import { contentRun, plainRun, soloRun } from '../support/runs.ts';
 import { serve } from '../support/server.ts';
 import { looseTool, ownModel } from '../support/teams.ts';
@@ -75,6 +78,61 @@ test('a call that may not have run decides a budget only at its limit', async ()
   throws(result, (it) => it.toHaveNoErrors(), 'without a tool that could be observed');
 });
 
+test('a run that did not complete misses any budget, whatever it spent', async () => {
+  const result = await run(
+    async (prompt) => {
+      await looping(prompt);
+      throw new Error('Broken');
+    },
+    'Go',
+    { script: { agent: finding }, throwOnError: false },
+  );
+  expect(fails(result, (it) => it.toFinishWithin({ tokens: 9 })).text).toContain('did not complete: it failed');
+});
+
+test('a pattern for the caller may fit an agent without a name', async () => {
+  const writer = aiSdk.build({ name: 'writer' });
+  const result = await run(async (prompt) => aiSdk.ask(writer, await looping(prompt)), 'Go', {
+    script: { agent: finding, writer: ['Done.'] },
+  });
+  throws(result, (it) => it.toHaveUsedTool('find', { by: /writer|clerk/ }), "its agent's name is unknown");
+  throws(result, (it) => it.toHandoffTo('writer', { from: /writer|clerk/ }), "its agent's name is unknown");
+  fails(result, (it) => it.toHaveUsedTool('find', { by: 'writer' }));
+  passes(result, (it) => it.toHaveInvolvedAgents(['agent', 'writer'], { exact: true }));
+});
+
+test("a graph's node that holds several conversations may hide agents from `exact`", async () => {
+  const graphWith = (desk) => new StateGraph(MessagesAnnotation).addNode('desk', desk).addEdge(START, 'desk').compile();
+  const asking = (prompts) => {
+    const desk = async () => {
+      for (const prompt of prompts) await looping(prompt);
+      return {};
+    };
+    return run(graphWith(desk), 'Go', { script: { desk: () => 'Done.' } });
+  };
+  for (const assert of [
+    (it) => it.toHaveInvolvedAgents(['desk'], { exact: true }),
+    (it) => it.toFollowTrajectory([{ agent: 'desk' }], { exact: true }),
+  ]) {
+    passes(await asking(['One']), assert);
+    throws(await asking(['One', 'Two']), assert, 'Its agents have no names here');
+  }
+});
+
+test('calls that may have run are no loop until there are enough of them', async () => {
+  const tools = [{ type: 'function', function: { name: 'find', parameters: { type: 'object' } } }];
+  const forcing = (prompts) => async () => {
+    const { completions } = officialClient('http://127.0.0.1:9').chat;
+    const request = { model: 'gpt-5', tools, tool_choice: { type: 'function', function: { name: 'find' } } };
+    for (const content of prompts) await completions.create({ ...request, messages: [{ role: 'user', content }] });
+  };
+  const options = { script: { agent: () => ({ output: { q: 'a' } }) } };
+  passes(await run(forcing(['a', 'b']), 'Go', options), (it) => it.toHaveNoLoops());
+  const result = await run(forcing(['a', 'b', 'c']), 'Go', options);
+  throws(result, (it) => it.toHaveNoLoops(), 'may have run find');
+  passes(result, (it) => it.toHaveNoLoops({ ignore: ['find'] }));
+});
+
 describe('beside a model call that nobody saw', () => {
   async function runWithWorker() {
     const { url } = await modelServer(() => 'Hi');
@@ -97,6 +155,15 @@ describe('beside a model call that nobody saw', () => {
       (it) => it.toFollowTrajectory([{ tool: 'work' }], { exact: true }),
       (it) => it.toHaveUsedTool(/work|wipe/, { times: 1 }),
       (it) => it.toUseOnlyTools(['work']),
+      (it) => it.toHaveNoLoops(),
+      (it) => it.toBeAnsweredBy('clerk'),
+      (it) => it.toHandoffTo('clerk'),
+      (it) => it.toHaveSentMessage({ from: 'clerk' }),
+      (it) => it.toFinishWithin({ handoffs: 0, by: 'clerk' }),
+      (it) => it.toFinishWithin({ steps: 2 }),
+      (it) => it.toHavePrompted('clerk', 'Stop'),
+      (it) => it.toHavePrompted('clerk', 'Go', { step: 'every' }),
+      (it) => it.toFollowTrajectory([{ tool: /wipe/ }, { tool: 'work' }]),
     ])
       throws(result, assert, result.gaps[0].reason);
   });
@@ -105,6 +172,11 @@ describe('beside a model call that nobody saw', () => {
     const result = await runWithWorker();
     passes(result, (it) => it.toHaveUsedTool('work', { times: 1 }));
     passes(result, (it) => it.toHaveInvolvedAgents(['clerk']));
+    passes(result, (it) => it.toHavePrompted('clerk', 'Go'));
     fails(result, (it) => it.toFinishWithin({ toolCalls: 0 }));
+    fails(result, (it) => it.toFinishWithin({ steps: 1 }));
+    fails(result, (it) => it.toHandoffTo('clerk', { from: 'clerk' }));
+    const twice = [{ tool: /wipe/ }, { tool: 'work' }, { tool: 'work' }];
+    expect(fails(result, (it) => it.toFollowTrajectory(twice)).text).toContain('"work" } happened once');
   });
 });

@@ -132,8 +132,14 @@ describe('toFinishWithin', () => {
 
       The budget sets no limit. Give one of ms, steps, toolCalls, handoffs, tokens, usd.
     `);
-    for (const limit of [-1, Infinity, Number.NaN, '5s', undefined, { step: 1 }, { steps: 1.5 }, { by: 'writer' }]) {
-      throws(result, (it) => it.toFinishWithin(limit));
+    for (const limit of [-1, Infinity, Number.NaN, '5s', undefined])
+      throws(result, (it) => it.toFinishWithin(limit), 'The budget must be milliseconds, or limits');
+    for (const [limit, reason] of [
+      [{ step: 1 }, 'Did you mean `steps`?'],
+      [{ steps: 1.5 }, '`steps` must be a whole number'],
+      [{ by: 'writer' }, 'The budget sets no limit'],
+    ]) {
+      throws(result, (it) => it.toFinishWithin(limit), reason);
     }
   });
 });

@@ -214,16 +214,16 @@ describe('toHaveUsedTool', () => {
 
       The tool must be a name, a RegExp or an asymmetric matcher, but it is undefined.
     `);
-    for (const options of [
-      { times: -1 },
-      { times: { min: 2, max: 1 } },
-      { times: { most: 1 } },
-      { status: 'done' },
-      { by: 'resercher' },
-      'researcher',
-      null,
+    for (const [options, reason] of [
+      [{ times: -1 }, '`times` must be a whole number'],
+      [{ times: { min: 2, max: 1 } }, '`times` allows no count'],
+      [{ times: { most: 1 } }, 'unknown option `most`'],
+      [{ status: 'done' }, '`status` must be "ok"'],
+      [{ by: 'resercher' }, 'did you mean researcher?'],
+      ['researcher', 'The options must be an object, but it is "researcher"'],
+      [null, 'The options must be an object, but it is null'],
     ]) {
-      throws(result, (it) => it.toHaveUsedTool('search', options));
+      throws(result, (it) => it.toHaveUsedTool('search', options), reason);
     }
   });
 

@@ -36,7 +36,7 @@ async function failing(body) {
 describe('a failure marks', () => {
   test('what its message marks, and not what a caught assertion did', async () => {
     const [caught, result] = [await soloRun([{ tool: 'look' }]), await contentRun()];
-    expect(() => expect(caught).not.toHaveUsedTool('look')).toThrow();
+    expect(() => expect(caught).not.toHaveUsedTool('look')).toThrow('called look once');
     const report = await failing(() => expect(result).not.toHandoffTo('writer'));
     expect(marksIn(report)).toEqual([false, ['researcher.to-writer']]);
   });
