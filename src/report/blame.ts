@@ -1,9 +1,9 @@
 import { eventsOf } from '../trace/events.ts';
 import { outlineLines, snapshotPrinter } from '../trace/outline.ts';
 import type { Trace } from '../trace/types.ts';
-import { markable } from './markable.ts';
+import { markable } from './evidence.ts';
 import type { Failure } from './model.ts';
-import type { OpenedRun } from './opened-run.ts';
+import type { OpenedRun, OpenedTest } from './opened-run.ts';
 import type { TestRuns } from './options.ts';
 
 /** The runs that a test's failures are about, each with the turns, spans and events to mark in it. */
@@ -11,17 +11,11 @@ export type Blame = Map<OpenedRun, object[]>;
 
 const HOOK_TIMEOUT = /^(Hook timed out in \d+ms|thrown: "Exceeded timeout of \d+ ms for a hook)/;
 
-/** The runs of a test file: all by their ids, and those that were cut off outside any test. */
-export interface FileRuns {
-  byId: Map<number, OpenedRun>;
-  cutOffInHooks: OpenedRun[];
-}
-
-/** `own` are the test's runs. */
+/** `testRuns` are the runs that the test made, and `file` has all the tests of its file. */
 export function blameFor(
   { status, failures, evidence = [] }: TestRuns,
-  own: OpenedRun[],
-  { byId, cutOffInHooks }: FileRuns,
+  testRuns: OpenedRun[],
+  file: OpenedTest[],
 ): Blame {
   const blame: Blame = new Map();
   const add = (run: OpenedRun, marks: object[]): void => void blame.set(run, [...(blame.get(run) ?? []), ...marks]);
@@ -31,21 +25,23 @@ export function blameFor(
     // An assertion that the test caught has quoted its run too, but in no failure.
     const quote = unindented(excerpt ?? '');
     if (!failedTrials.has(id) && !messages.some((message) => message.includes(quote))) continue;
-    const run = own.find((other) => other.id === id) ?? byId.get(id);
+    const hasId = (other: OpenedRun): boolean => other.id === id;
+    const run = testRuns.find(hasId) ?? file.flatMap(({ runs }) => runs).find(hasId);
     const trace = turn === undefined ? run?.trace : run?.trace.turns?.[turn];
     if (!run || !trace) continue;
     const subjects = markable(trace);
     add(run, [...(turn === undefined ? [] : [trace]), ...marks.flatMap((index) => subjects[index] ?? [])]);
   }
-  for (const failure of failures) for (const [run, marks] of snapshotBlame(failure, own)) add(run, marks);
-  for (const run of own) {
+  for (const failure of failures) for (const [run, marks] of snapshotBlame(failure, testRuns)) add(run, marks);
+  for (const run of testRuns) {
     if (run.isCutOff && status === 'timed out') add(run, unfinishedIn(run.trace));
     if (run.trace.isExplored && failures.length > 0) add(run, []);
   }
   // No runner says which hook made a run, so of several none is blamed.
-  const [inHook, other] = cutOffInHooks;
-  if (inHook && !other && blame.size === 0 && messages.some((message) => HOOK_TIMEOUT.test(message)))
-    add(inHook, unfinishedIn(inHook.trace));
+  const hasHookTimedOut = blame.size === 0 && messages.some((message) => HOOK_TIMEOUT.test(message));
+  const inHooks = hasHookTimedOut ? file.flatMap(({ test, runs }) => (test.isOutside ? runs : [])) : [];
+  const [inHook, other] = inHooks.filter(({ isCutOff }) => isCutOff);
+  if (inHook && !other) add(inHook, unfinishedIn(inHook.trace));
   return blame;
 }
 

@@ -4,28 +4,31 @@ import { answerOf, type HandoffEvent } from '../trace/events.ts';
 import { gapAt } from '../trace/gaps.ts';
 import { lastUserText } from '../trace/prompts.ts';
 import type { Activation, CallSpan, Pause, Span, StepSpan, Trace, Transfer } from '../trace/types.ts';
-import { type Box, durationOf, labelOf } from './model.ts';
+import { type Box, durationOf, labelOf, present } from './model.ts';
 
-export interface BoxContent extends Omit<Box, 'id' | 'lane' | 'row' | 'summary' | 'values'> {
+export interface BoxContent extends Omit<Box, 'id' | 'lane' | 'row' | 'summary' | 'facts' | 'values'> {
   /** A value that is shown in short, after `note`. */
   summary?: unknown;
   note?: string;
+  /** Of both, those that are absent are left out. */
+  facts?: Record<string, string | undefined>;
   values: Record<string, unknown>;
 }
 
 export function stepBox(activation: Activation, step: StepSpan, number: number): BoxContent {
-  const { tokens, errors, requests, instructions, lastMessage, status } = step;
+  const { tokens, errors, requests, instructions, lastMessage, status, model, tools, toolChoice } = step;
   const text = step.text === activation.answer ? answerOf(activation) : step.text;
   const asked = requests.map((request) => (request.kind === 'call' ? request.name : request.tool));
   const error = errors.map(({ message }) => message).join('\n') || undefined;
   const used = tokens ? `${tokens.total} (${tokens.prompt} in, ${tokens.completion} out)` : 'not reported';
+  const choice = typeof toolChoice === 'object' ? toolChoice.toolName : toolChoice;
   return {
     kind: 'step',
     title: `step ${number}`,
     summary: text || (status === 'error' ? error : asked.length > 0 ? `asks for ${asked.join(', ')}` : status),
     isBad: status !== 'ok' || errors.length > 0,
     time: timeOf(step, true),
-    facts: [...timeFacts(step), ['Tokens', used], ...settingsOf(step)],
+    facts: { ...timeFacts(step), Tokens: used, Model: model, Tools: tools?.join(', '), 'Tool choice': choice },
     values: {
       Error: error,
       Input: activation.input || undefined,
@@ -45,13 +48,13 @@ export function callBox(trace: Trace, agent: string, call: CallSpan): BoxContent
   return {
     kind: 'call',
     title: name,
-    note: [approval && `approval ${approval}`, isUnsure && 'outcome unknown'].filter(Boolean).join(', '),
+    note: present(approval && `approval ${approval}`, isUnsure && 'outcome unknown').join(', '),
     summary: status === 'ok' ? input : state,
     isBad: status !== 'ok',
     isUnsure,
     time: timeOf(call, call.branches.length === 0),
     part: labelOf({ agent, name }),
-    facts: [['Status', state], ...factsOf({ Approval: approval }), ...timeFacts(call)],
+    facts: { Status: state, Approval: approval, ...timeFacts(call) },
     values: {
       Input: input,
       Asked: payload,
@@ -70,7 +73,7 @@ export function transferBox(from: string, { to, status, tool, input, error }: Tr
     summary: isBad ? status : input,
     isBad,
     part: isBad ? undefined : labelOf({ from, to }),
-    facts: factsOf({ 'Chosen by': 'the model', Tool: tool, Status: status }),
+    facts: { 'Chosen by': 'the model', Tool: tool, Status: status },
     values: { Input: input, Error: error?.message },
   };
 }
@@ -80,9 +83,8 @@ export function handoffBox({ from, to, via, target }: HandoffEvent): BoxContent 
   return {
     kind: 'handoff',
     title: `→\u00a0${to}`,
-    isBad: false,
     part: labelOf({ from, to }),
-    facts: [['Chosen by', via === 'code' ? 'code' : 'the model']],
+    facts: { 'Chosen by': via === 'code' ? 'code' : 'the model' },
     values: { Input: target.input },
   };
 }
@@ -91,14 +93,14 @@ export function handoffBox({ from, to, via, target }: HandoffEvent): BoxContent 
 export function endingBox(trace: Trace, activation: Activation): BoxContent {
   const { status, input, answer, error, work } = activation;
   const isUntimed = gapAt(trace, activation, 'time') !== undefined;
-  const isOwn = work.every((item) => item.kind === 'call' && item.endMs === item.startMs);
+  const isWorking = work.every((item) => item.kind === 'call' && item.endMs === item.startMs);
   return {
     kind: 'agent',
     title: status === 'unknown' ? 'involved' : status.replace('-', ' '),
     summary: error?.message ?? answer,
     isBad: ['failed', 'step-limit', 'unfinished'].includes(status),
-    time: isUntimed ? undefined : timeOf(activation, isOwn),
-    facts: isUntimed ? [] : timeFacts(activation),
+    time: isUntimed ? undefined : timeOf(activation, isWorking),
+    facts: isUntimed ? {} : timeFacts(activation),
     values: { Input: input, Output: answer, Error: error?.message },
   };
 }
@@ -108,8 +110,7 @@ export function pauseBox({ name, payload, approval }: Pause): BoxContent {
     kind: 'agent',
     title: `${name} paused`,
     summary: `approval ${approval}`,
-    isBad: false,
-    facts: [['Approval', approval]],
+    facts: { Approval: approval },
     values: { Asked: payload },
   };
 }
@@ -121,14 +122,14 @@ export function turnBox({ prompt = '', status, latencyMs }: Trace, index: number
     title: `turn ${index + 1}: user`,
     summary: text,
     isBad: status !== 'completed' && status !== 'interrupted',
-    facts: factsOf({ Status: status, Took: durationOf(latencyMs) }),
+    facts: { Status: status, Took: durationOf(latencyMs) },
     values: { 'The user said': text },
   };
 }
 
 export function reportedErrorBox({ agent = 'the system', error }: { agent?: string; error: Error }): BoxContent {
   const title = `${agent} reported an error`;
-  return { kind: 'result', title, summary: error.message, isBad: true, facts: [], values: { Error: error.message } };
+  return { kind: 'result', title, summary: error.message, isBad: true, values: { Error: error.message } };
 }
 
 /** What a run or a turn threw, or gave back. */
@@ -139,24 +140,14 @@ export function resultBox({ error, output, text, httpStatus }: Trace): BoxConten
     title: error ? 'threw' : httpStatus ? `responded ${httpStatus}` : 'returned',
     summary: error ? error.message : value,
     isBad: error !== undefined || (httpStatus ?? 0) >= 400,
-    facts: [],
     values: { Error: error && `${error.name}: ${error.message}`, Cause: error?.cause, Returned: value },
   };
 }
 
-function settingsOf({ model, tools = [], toolChoice }: StepSpan): Box['facts'] {
-  const choice = typeof toolChoice === 'object' ? toolChoice.toolName : toolChoice;
-  return factsOf({ Model: model, Tools: tools.join(', '), 'Tool choice': choice });
+function timeOf({ startMs, endMs }: Span, isWorking: boolean): Box['time'] {
+  return { start: Math.round(startMs * 100) / 100, end: Math.round(endMs * 100) / 100, isWorking };
 }
 
-function factsOf(facts: Record<string, string | undefined>): Box['facts'] {
-  return Object.entries(facts).flatMap(([name, value]): Box['facts'] => (value ? [[name, value]] : []));
-}
-
-function timeOf({ startMs, endMs }: Span, isOwn: boolean): Box['time'] {
-  return { start: Math.round(startMs * 100) / 100, end: Math.round(endMs * 100) / 100, isOwn };
-}
-
-function timeFacts({ startMs, endMs }: Span): Box['facts'] {
-  return factsOf({ 'Started at': durationOf(startMs), Took: durationOf(endMs - startMs) });
+function timeFacts({ startMs, endMs }: Span): BoxContent['facts'] {
+  return { 'Started at': durationOf(startMs), Took: durationOf(endMs - startMs) };
 }

@@ -1,12 +1,15 @@
+import { joinTurns } from '../conversation/join.ts';
 import { attempts } from '../run/attempt.ts';
 import { collector, type OpenRun } from '../run/collector.ts';
+import { seal } from '../session/seal.ts';
+import type { Session } from '../session/session.ts';
 import { type ExcerptListener, ON_EXCERPT } from '../trace/excerpt.ts';
-import { EvidenceLog } from './evidence-log.ts';
-import { OpenRuns, type Send } from './open-runs.ts';
+import type { Branch, Trace } from '../trace/types.ts';
+import { EvidenceLog } from './evidence.ts';
 import type { Collected } from './records.ts';
 import { contentOf } from './run-record.ts';
 
-/** Each sends the runs that are left unfinished. */
+/** A test's timeout does not stop its runs. Each of these sends the trace so far of the runs that have not ended. */
 interface Endings {
   endTest(test: unknown): void;
   /** For the runs of hooks, and of tests whose end no hook tells, such as Jest's concurrent ones. */
@@ -18,25 +21,77 @@ export function collectRuns(
   receiver: () => (record: Collected) => void,
   currentTest: () => unknown = () => undefined,
 ): Endings {
-  const evidence = new EvidenceLog(receiver);
-  const open = new OpenRuns();
+  const evidence = new EvidenceLog();
+  /** For each run that has not ended, the function that sends its trace so far, and its test. */
+  const open = new Map<() => void, unknown>();
+  /** The turns of a conversation, by the recorder of its latest one. */
+  const turnsUpTo = new WeakMap<object, Trace[]>();
+  /** The id under which a part of a run or a turn was sent before it had ended. */
+  const cutOffIds = new WeakMap<Trace, number>();
   let nextId = 0;
-  /** The id of a record that is sent only if its test ends first, and the function that sends it. */
-  const cutOffRecord = ({ team, redact }: Pick<OpenRun, 'team' | 'redact'>, context: object): [number, Send] => {
+
+  /** Sends `soFar()` if the current test ends first. Gives a function to call with the finished trace. */
+  function watch(
+    { team, redact }: Pick<OpenRun, 'team' | 'redact'>,
+    context: object,
+    soFar: () => Trace,
+  ): (trace: Trace) => void {
     const [receive, id, trial] = [receiver(), nextId++, attempts.getStore()?.trial];
-    return [id, (trace) => receive({ id, trial, isCutOff: true, ...contentOf(team, trace, redact, context) })];
-  };
+    const send = (): void => receive({ id, trial, isCutOff: true, ...contentOf(team, soFar(), redact, context) });
+    open.set(send, currentTest());
+    return (trace) => {
+      if (!open.delete(send)) cutOffIds.set(trace, id);
+    };
+  }
+
+  function cutOff(hasEnded: (test: unknown) => boolean): void {
+    for (const [send, test] of open) {
+      if (!hasEnded(test)) continue;
+      open.delete(send);
+      send();
+    }
+  }
+
   collector.begin = (team) => {
     const [receive, id, trial] = [receiver(), nextId++, attempts.getStore()?.trial];
     return (trace, redact, context) => {
-      receive({ id, trial, completes: open.cutOffAs(trace), ...contentOf(team, trace, redact, context) });
-      evidence.register(trace, id, receive);
+      const [completes] = (trace.turns ?? [trace]).flatMap((turn) => cutOffIds.get(turn) ?? []);
+      receive({ id, trial, completes, ...contentOf(team, trace, redact, context) });
+      evidence.register(trace, { run: id }, receive);
     };
   };
-  collector.watch = (run) => open.watch(run, currentTest(), ...cutOffRecord(run, run.session.context));
-  collector.watchUser = (chat) => open.watchUser(chat.turns, currentTest(), ...cutOffRecord(chat, chat.context));
-  collector.failTrial = (trace) => evidence.note(trace, []);
-  const listener: ExcerptListener = (trace, marked, text) => evidence.note(trace, marked, text);
+  collector.watch = (run) => {
+    const { recorder, options, context } = run.session;
+    const earlier = (options.earlierTurn && turnsUpTo.get(options.earlierTurn)) ?? [];
+    const end = watch(run, context, () => {
+      const trace = traceSoFar(run.session);
+      run.annotate(trace);
+      return earlier.length > 0 ? joinTurns([...earlier, trace], 'timeout') : trace;
+    });
+    return (trace) => {
+      turnsUpTo.set(recorder, [...earlier, trace]);
+      end(trace);
+    };
+  };
+  collector.watchUser = (chat) => {
+    const end = watch(chat, chat.context, () => joinTurns(chat.turns, 'timeout'));
+    return () => end(chat.turns.at(-1) as Trace);
+  };
+  collector.failTrial = (trace) => evidence.note(receiver(), trace);
+  const listener: ExcerptListener = (trace, marked, text) => evidence.note(receiver(), trace, marked, text);
   Reflect.set(globalThis, ON_EXCERPT, listener);
-  return { endTest: (test) => open.cutOff((other) => other === test), endFile: () => open.cutOff(() => true) };
+  return { endTest: (test) => cutOff((other) => other === test), endFile: () => cutOff(() => true) };
+}
+
+/** Leaves the session as it is, since the run goes on. */
+function traceSoFar({ recorder, reportedSoFar, options }: Session): Trace {
+  const recorded = new Set(recorder.branches.flatMap(({ activations }) => activations.map(({ agent }) => agent)));
+  const reported = reportedSoFar
+    .filter(({ agent }) => !recorded.has(agent))
+    .map((activation): Branch => {
+      const { start, end, startMs, endMs } = activation;
+      return { kind: 'branch', activations: [activation], start, end, startMs, endMs };
+    });
+  const branches = [...recorder.branches, ...reported].sort((a, b) => a.start - b.start);
+  return seal(recorder, { status: 'timeout' }, options.name, branches);
 }

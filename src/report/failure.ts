@@ -42,8 +42,8 @@ export function withoutRepeats(failures: Failure[]): Failure[] {
 function pathWithin(root: string, file: string): string | undefined {
   const path = relative(root, resolve(root, file.startsWith('file:///') ? fileURLToPath(file) : file));
   const parts = path.split(sep);
-  const isOwn = !isAbsolute(path) && parts[0] !== '..' && !parts.includes('node_modules');
-  return isOwn && SOURCE_FILE.test(path) ? parts.join('/') : undefined;
+  const isInProject = !isAbsolute(path) && parts[0] !== '..' && !parts.includes('node_modules');
+  return isInProject && SOURCE_FILE.test(path) ? parts.join('/') : undefined;
 }
 
 function sourceAround(file: string, line: number): string | undefined {

@@ -3,8 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { assembleReport } from './build.ts';
 import { type SidecarLine, sidecarOf } from './jest-collect.ts';
-import type { SnapshotSummary } from './jest-results.ts';
-import { type FileResult, obsoleteSnapshotsAsTests, testsOfFile } from './jest-results.ts';
+import { type FileResult, obsoleteSnapshotsAsTests, type SnapshotSummary, testsOfFile } from './jest-results.ts';
 import { checkedOptions, type ReporterOptions, type TestRuns } from './options.ts';
 import { JEST_VARIABLE } from './records.ts';
 import { readShards, type Shard, writeShard } from './shards.ts';
@@ -51,22 +50,15 @@ export default class AgentJestReporter {
     // What follows the last line break is empty, or is still being written by a run that outlasts its file.
     const lines = existsSync(sidecar) ? readFileSync(sidecar, 'utf8').split('\n').slice(0, -1) : [];
     rmSync(sidecar, { force: true });
-    this.#files.push(
-      testsOfFile(
-        result,
-        lines.map((line): SidecarLine => JSON.parse(line)),
-        this.#root,
-      ),
-    );
+    const records = lines.map((line): SidecarLine => JSON.parse(line));
+    this.#files.push(testsOfFile(result, records, this.#root));
   }
 
   onRunComplete(_contexts?: unknown, results?: { snapshot?: SnapshotSummary }): void {
     delete process.env[JEST_VARIABLE];
     rmSync(this.#folder, { recursive: true, force: true });
-    const tests = summarizeTests(
-      [...this.#files.flat(), ...obsoleteSnapshotsAsTests(results?.snapshot, this.#root)],
-      this.#options.redact,
-    );
+    this.#files.push(obsoleteSnapshotsAsTests(results?.snapshot, this.#root));
+    const tests = summarizeTests(this.#files.flat(), this.#options.redact);
     if (this.#shard) writeShard(outputFolder(this.#options, this.#root), this.#shard, tests);
     const report = assembleReport(tests, this.#options);
     process.stderr.write(`${writeReport(report, this.#options, this.#root, this.#shard !== undefined)}\n`);

@@ -43,9 +43,9 @@ export function testsOfFile(result: FileResult, lines: SidecarLine[], root: stri
   const collected = new Map<TestResult | undefined, Collected[]>();
   for (const { test, earlierStarts, record } of lines) {
     const namesakes = starts.get(test) ?? [];
-    const own = namesakes[earlierStarts] ?? namesakes.at(-1);
-    const retry = namesakes.slice(0, earlierStarts).filter((other) => other === own).length;
-    append(collected, own, inRetry(record, retry));
+    const started = namesakes[earlierStarts] ?? namesakes.at(-1);
+    const retry = namesakes.slice(0, earlierStarts).filter((other) => other === started).length;
+    append(collected, started, inRetry(record, retry));
   }
   const tests = testResults.map(
     (test): TestRuns => ({
@@ -68,17 +68,14 @@ export function testsOfFile(result: FileResult, lines: SidecarLine[], root: stri
 /** Jest fails a run for obsolete snapshots, although every test has passed. */
 export function obsoleteSnapshotsAsTests(summary: SnapshotSummary | undefined, root: string): TestRuns[] {
   if (!summary?.failure) return [];
-  const files = [
-    ...summary.uncheckedKeysByFile,
-    ...summary.filesRemovedList.map((filePath) => ({ filePath, keys: [] })),
-  ];
-  return files.map(({ filePath, keys }) => ({
+  const removed = summary.filesRemovedList.map((filePath) => ({ filePath, keys: [] }));
+  return [...summary.uncheckedKeysByFile, ...removed].map(({ filePath, keys }) => ({
     file: relative(root, filePath),
     name: 'Obsolete snapshots',
     status: 'failed',
     isOutside: true,
     failures: [{ message: ['No test uses these snapshots. Run Jest with -u to remove them.', ...keys].join('\n') }],
-    ...sortCollected([]),
+    runs: [],
   }));
 }
 

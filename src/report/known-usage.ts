@@ -4,7 +4,7 @@ import { findGap } from '../trace/gaps.ts';
 import { lacksTokens } from '../trace/tokens.ts';
 import type { Trace } from '../trace/types.ts';
 import { tokensOf } from '../trace/views.ts';
-import { counted, type TeamCoverage, type TotalUsage, type Usage } from './model.ts';
+import { counted, type Usage } from './model.ts';
 
 const FIGURES = ['tokens', 'usd'] as const;
 
@@ -23,27 +23,21 @@ export function usageOf(trace: Trace): Usage {
   }
 }
 
-export function totalUsage(runs: Usage[]): TotalUsage {
-  const total: TotalUsage = {};
-  for (const figure of FIGURES) {
-    const known = runs.flatMap((usage) => usage[figure] ?? []);
-    const sum = Number(known.reduce((a, b) => a + b, 0).toPrecision(12));
-    if (known.length > 0) total[figure] = { sum, runs: known.length };
-  }
-  return total;
-}
-
 /** The sums that leave no run out. */
-export function knownForAll(total: TotalUsage | undefined, runs: number): Usage {
-  return Object.fromEntries(
-    FIGURES.flatMap((figure) => (total?.[figure]?.runs === runs ? [[figure, total[figure].sum]] : [])),
-  );
+export function totalUsage(runs: Usage[]): Usage {
+  const known = FIGURES.filter((figure) => runs.length > 0 && runs.every((usage) => usage[figure] !== undefined));
+  return Object.fromEntries(known.map((figure) => [figure, sumOf(runs, figure)]));
 }
 
 /** Such as "1,200 tokens, $0.004 in 2 of 3 runs". Empty where nothing is known. */
-export function usageText({ usage: { tokens, usd } = {}, runs }: TeamCoverage): string {
-  const share = (known: number): string => (known < runs ? ` in ${known} of ${runs} runs` : '');
-  return [tokens && counted(tokens.sum, 'token') + share(tokens.runs), usd && printDollars(usd.sum) + share(usd.runs)]
-    .filter(Boolean)
-    .join(', ');
+export function usageText(runs: Usage[]): string {
+  return FIGURES.flatMap((figure) => {
+    const known = runs.filter((usage) => usage[figure] !== undefined).length;
+    const sum = figure === 'usd' ? printDollars(sumOf(runs, figure)) : counted(sumOf(runs, figure), 'token');
+    return known === 0 ? [] : sum + (known < runs.length ? ` in ${known} of ${runs.length} runs` : '');
+  }).join(', ');
+}
+
+function sumOf(runs: Usage[], figure: keyof Usage): number {
+  return Number(runs.reduce((sum, usage) => sum + (usage[figure] ?? 0), 0).toPrecision(12));
 }

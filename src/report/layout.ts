@@ -21,9 +21,7 @@ export function layoutOf({ agents, handoffs, delegations }: TeamCoverage): Layou
   return {
     width,
     height,
-    nodes: agents
-      .map(({ name }) => graph.node(id(name)))
-      .map(({ x = 0, y = 0, width, height }) => ({ x, y, width, height })),
+    nodes: agents.map(({ name }) => graph.node(id(name))),
     edges: edges.map((edge) => graph.edge(edge).points ?? []),
   };
 }

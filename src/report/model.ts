@@ -1,7 +1,9 @@
 // What the page is given. It is no stored format: each report carries its own page.
+import type { PromptLog } from '../trace/types.ts';
 
 export const KINDS = ['agents', 'handoffs', 'tools'] as const;
-export type Kind = (typeof KINDS)[number];
+/** Delegations are listed too, but have no threshold. */
+export const LISTS = [...KINDS, 'delegations'] as const;
 
 /** `tests` are indexes into the report's tests, and are empty for what no test exercised. */
 export interface Covered {
@@ -16,9 +18,6 @@ export interface Usage {
   usd?: number;
 }
 
-/** Each sum is over the runs for which it is known, and says how many those are. */
-export type TotalUsage = { [Name in keyof Usage]?: { sum: number; runs: number } };
-
 export interface TeamCoverage {
   name: string;
   runs: number;
@@ -27,7 +26,9 @@ export interface TeamCoverage {
   delegations: (Covered & { from: string; to: string })[];
   tools: (Covered & { agent: string; name: string })[];
   hidden: string[];
-  usage?: TotalUsage;
+  usage?: Usage;
+  /** For people, and so with the sums that leave some runs out too. */
+  usageText?: string;
 }
 
 export interface Point {
@@ -39,7 +40,7 @@ export interface Point {
 export interface Layout {
   width: number;
   height: number;
-  nodes: (Point & { width: number; height: number })[];
+  nodes: (Partial<Point> & { width: number; height: number })[];
   edges: Point[][];
 }
 
@@ -55,13 +56,13 @@ export interface Box {
   row: number;
   title: string;
   summary: string;
-  isBad: boolean;
+  isBad?: boolean;
   /** Nobody knows whether it succeeded. */
   isUnsure?: boolean;
   /** A failure's message points at it. */
   isMarked?: boolean;
-  /** Milliseconds since the run began. `isOwn` is false where it only waited for other boxes. */
-  time?: { start: number; end: number; isOwn: boolean };
+  /** Milliseconds since the run began. `isWorking` is false where it only waited for other boxes. */
+  time?: { start: number; end: number; isWorking: boolean };
   /** The tool or handoff that it covers, as `labelOf` names it. */
   part?: string;
   /** Short labelled figures, and labelled indexes into the run's `values`. */
@@ -72,12 +73,10 @@ export interface Box {
   lastMessage?: number;
 }
 
-export interface RunDetail {
+export interface RunDetail extends PromptLog {
   lanes: string[];
   boxes: Box[];
   values: Json[];
-  texts: string[];
-  messages: { previous?: number; role: string; text: number }[];
 }
 
 export interface RunSummary {
@@ -127,7 +126,7 @@ export interface TestSummary {
 }
 
 export interface Report {
-  teams: (TeamCoverage & { layout: Layout; usageText: string })[];
+  teams: (TeamCoverage & { layout: Layout })[];
   /** Failures first. */
   tests: TestSummary[];
   /** The thresholds that were missed. */
@@ -146,12 +145,15 @@ export function ownRuns({ runs }: TestSummary): RunSummary[] {
 export function failureCounts(tests: TestSummary[]): string {
   const failed = tests.filter(hasFailed);
   const outside = failed.filter(({ isOutside }) => isOutside).length;
-  return [
+  return present(
     failed.length > outside && `${counted(failed.length - outside, 'test')} failed`,
     outside > 0 && `${counted(outside, 'failure')} outside tests`,
-  ]
-    .filter(Boolean)
-    .join(', ');
+  ).join(', ');
+}
+
+/** Those of the texts that are there, and not empty. */
+export function present(...texts: (string | false | undefined)[]): string[] {
+  return texts.filter((text): text is string => Boolean(text));
 }
 
 export function counted(count: number, noun: string): string {
@@ -165,18 +167,14 @@ export function durationOf(ms: number): string {
 export function tally(items: Covered[]): { covered: number; total: number; percent: number } {
   const covered = items.filter(({ tests }) => tests.length > 0).length;
   // Rounded down, so that 100 means all.
-  return {
-    covered,
-    total: items.length,
-    percent: items.length === 0 ? 100 : Math.floor((covered * 10_000) / items.length) / 100,
-  };
+  const percent = items.length === 0 ? 100 : Math.floor((covered * 10_000) / items.length) / 100;
+  return { covered, total: items.length, percent };
 }
 
+export type Part = { name: string; agent?: string } | { from: string; to: string };
+
 /** How the summary, the page and `exclude` name an agent, an edge or a tool. */
-export function labelOf(
-  item: { name: string; agent?: string } | { from: string; to: string },
-  show = (name: string): string => name,
-): string {
+export function labelOf(item: Part, show = (name: string): string => name): string {
   if ('from' in item) return `${show(item.from)} → ${show(item.to)}`;
   return item.agent === undefined ? show(item.name) : `${show(item.agent)}.${show(item.name)}`;
 }

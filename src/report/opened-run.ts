@@ -4,6 +4,7 @@ import { KnownValues } from '../trace/known-values.ts';
 import type { Redaction } from '../trace/masking.ts';
 import { Secrets } from '../trace/redaction.ts';
 import { TRACE_VERSION, type Trace } from '../trace/types.ts';
+import type { TestRuns } from './options.ts';
 import type { RunRecord } from './records.ts';
 
 /** A record with its trace decoded, and what must be masked in it. */
@@ -13,6 +14,8 @@ export interface OpenedRun extends Omit<RunRecord, 'data' | 'credentials'> {
   redact: Redaction;
   secrets: Secrets;
 }
+
+export type OpenedTest = { test: TestRuns; runs: OpenedRun[] };
 
 const NO_RUN: Trace = {
   version: TRACE_VERSION,
@@ -31,7 +34,8 @@ export function openRun({ data, credentials, ...record }: RunRecord, given: Reda
   const trace = decode(encoded.trace) as Trace;
   const redact = [...given, ...(decode(encoded.redact) as Redaction)];
   // A handoff's input and a turn's own result are shown too, so secrets are sought in them.
-  const others = [encoded.context, trace.turns?.map(({ output }) => output), transferInputs(trace)];
+  const transferInputs = eventsOf(trace).transfers.map(({ transfer }) => transfer.input);
+  const others = [encoded.context, trace.turns?.map(({ output }) => output), transferInputs];
   return { ...record, trace, redact, secrets: new Secrets(trace, redact, others, credentials) };
 }
 
@@ -43,8 +47,4 @@ export function secretsOfAll(runs: OpenedRun[], given: Redaction): Secrets {
   );
   const distinct = new Map(rules.map((rule) => [`${typeof rule} ${rule}`, rule]));
   return new Secrets(NO_RUN, [...distinct.values()], undefined, [...new Set(values)]);
-}
-
-function transferInputs(trace: Trace): unknown[] {
-  return eventsOf(trace).transfers.map(({ transfer }) => transfer.input);
 }

@@ -41,6 +41,8 @@ export interface Evidence {
 }
 
 export type Collected = RunRecord | Evidence;
+/** The `meta` of a Vitest task, in which these travel. */
+export type TaskMeta = { [VITEST_KEY]?: Collected[] };
 
 export function inRetry(record: Collected, retry: number | undefined): Collected {
   return retry && 'data' in record ? { ...record, retry } : record;

@@ -1,6 +1,6 @@
-import { createHash } from 'node:crypto';
 import { readTeam } from '../team/describe.ts';
 import { encode } from '../trace/codec.ts';
+import { digestOf } from '../trace/digest.ts';
 import { eventsOf } from '../trace/events.ts';
 import type { Redaction } from '../trace/masking.ts';
 import { cassetteSecretsOf } from '../trace/redaction.ts';
@@ -16,7 +16,7 @@ export function contentOf(team: unknown, trace: Trace, redact: Redaction, contex
   const identity = graph.agents.length > 0 ? JSON.stringify(graph) : identityOf(team, graph.name, firstAgent);
   const data = JSON.stringify({ trace: encode(trace), redact: encode(redact), context: quotedParts(context, trace) });
   return {
-    teamKey: createHash('sha256').update(identity).digest('hex').slice(0, 12),
+    teamKey: digestOf(identity).slice(0, 12),
     team: { ...graph, name: graph.name || (isFunction ? '' : (firstAgent ?? 'team')) },
     isFunction,
     data,

@@ -5,9 +5,9 @@ import { mask } from '../trace/masking.ts';
 import { lastUserText } from '../trace/prompts.ts';
 import { shorten } from '../trace/text.ts';
 import { tokensOf } from '../trace/views.ts';
-import { counted, durationOf, type RunSummary, type Usage } from './model.ts';
+import { counted, durationOf, present, type RunSummary, type Usage } from './model.ts';
 import type { OpenedRun } from './opened-run.ts';
-import { nameByAgents, saysNothing } from './team-names.ts';
+import { isGenericName, nameByAgents } from './team-names.ts';
 import { timelineOf } from './timeline.ts';
 
 /** `marks` is given for a run that a failure is about. */
@@ -19,21 +19,21 @@ export function summarizeRun(run: OpenedRun, usage: Usage, marks: object[] | und
   const names = agents.map(({ activation }) => activation.agent);
   const prompts = (trace.turns ?? [trace]).map(({ prompt = '' }) => brief(lastUserText(prompt)));
   return {
-    team: isFunction && saysNothing(team.name) ? nameByAgents(names.toSorted()) : team.name,
+    team: isFunction && isGenericName(team.name) ? nameByAgents(names) : team.name,
     status: isCutOff ? 'cut off' : trace.status,
     prompt: prompts[0] ?? '',
-    facts: present([
+    facts: present(
       trace.turns && counted(trace.turns.length, 'turn'),
       counted(steps.length, 'step'),
       total > 0 && `${usage.tokens === undefined ? 'at least ' : ''}${counted(total, 'token')}`,
       usage.usd !== undefined && printDollars(usage.usd),
       durationOf(trace.latencyMs),
-    ]).join(' · '),
-    labels: present([
+    ).join(' · '),
+    labels: present(
       retry !== undefined && `retry ${retry}`,
       trial !== undefined && `trial ${trial}`,
       trace.isExplored && 'explored',
-    ]),
+    ),
     gaps: trace.gaps
       .map((gap) => viewOfGap(trace, gap))
       .map(({ about, reason }) => ({ about: brief(about), reason: mask(reason, secrets.rules) })),
@@ -46,8 +46,4 @@ export function summarizeRun(run: OpenedRun, usage: Usage, marks: object[] | und
     ].join(' '),
     detail: JSON.stringify(timelineOf(trace, secrets.rules, marks)),
   };
-}
-
-function present(texts: (string | false | undefined)[]): string[] {
-  return texts.filter((text) => typeof text === 'string');
 }

@@ -18,7 +18,7 @@ export function writeShard(folder: string, { shardIndex, shardCount }: Shard, te
   writeFileSync(file, JSON.stringify({ format: FORMAT, shardIndex, shardCount, tests }));
 }
 
-/** Takes only a whole set, since a missing shard could hide a failure, and a stale one a gap. */
+/** Takes only a complete set, since a missing shard could hide a failure, and a stale one a gap. */
 export function readShards(folder: string): SummarizedTest[] {
   const files = globSync('**/shard-*-of-*.json', { cwd: folder, dot: true }).sort();
   const shards = files.map((file) => {
@@ -26,10 +26,10 @@ export function readShards(folder: string): SummarizedTest[] {
     if (at(content, 'format') === FORMAT) return content as Shard & { tests: SummarizedTest[] };
     throw new UsageError(`mergeShards(): ${file} is damaged, or another version of agent-matchers wrote it.`);
   });
-  const isWhole =
+  const hasEachShard =
     shards.every(({ shardCount }) => shardCount === shards.length) &&
     new Set(shards.map(({ shardIndex }) => shardIndex)).size === shards.length;
-  if (shards.length > 0 && isWhole) return shards.flatMap(({ tests }) => tests);
+  if (shards.length > 0 && hasEachShard) return shards.flatMap(({ tests }) => tests);
   throw new UsageError(
     `mergeShards() needs each shard of one run once, and ${folder} holds ${files.join(', ') || 'none'}. Jest's reporter writes a shard's file to its outputDir.`,
   );

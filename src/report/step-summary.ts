@@ -1,5 +1,5 @@
 import { shorten } from '../trace/text.ts';
-import { counted, failureCounts, hasFailed, type Report, type TestSummary } from './model.ts';
+import { counted, failureCounts, hasFailed, present, type Report, type TestSummary } from './model.ts';
 import { summaryText } from './summary.ts';
 
 /** GitHub drops a summary of more than 1 MiB. These keep ours below that, at three bytes a character. */
@@ -11,21 +11,14 @@ const MAX_COVERAGE = 20_000;
 export function stepSummaryOf({ tests, teams, misses }: Report, isShard: boolean): string {
   const failed = tests.filter(hasFailed);
   const flaky = tests.filter(({ status }) => status === 'flaky');
-  const blocks = [
-    ...(failed.length > 0 ? [`### ${failureCounts(tests)}`] : []),
-    ...failed.slice(0, MAX_TESTS).map((test) => codeBlock(textOf(test), MAX_FAILURE)),
-    ...(failed.length > MAX_TESTS ? [`The report has ${failed.length - MAX_TESTS} more.`] : []),
-    ...(flaky.length > 0
-      ? [`### ${counted(flaky.length, 'flaky test')}`, codeBlock(flaky.map(titleOf).join('\n'), MAX_FAILURE)]
-      : []),
-    // A shard's coverage would show gaps that other shards fill.
-    ...(isShard
-      ? []
-      : [
-          '### Coverage',
-          codeBlock([...misses.map((miss) => `ERROR: ${miss}`), summaryText(teams)].join('\n'), MAX_COVERAGE),
-        ]),
-  ];
+  const blocks = failed.slice(0, MAX_TESTS).map((test) => codeBlock(textOf(test), MAX_FAILURE));
+  if (failed.length > 0) blocks.unshift(`### ${failureCounts(tests)}`);
+  if (failed.length > MAX_TESTS) blocks.push(`The report has ${failed.length - MAX_TESTS} more.`);
+  if (flaky.length > 0)
+    blocks.push(`### ${counted(flaky.length, 'flaky test')}`, codeBlock(flaky.map(titleOf).join('\n'), MAX_FAILURE));
+  const coverage = [...misses.map((miss) => `ERROR: ${miss}`), summaryText(teams)].join('\n');
+  // A shard's coverage would show gaps that other shards fill.
+  if (!isShard) blocks.push('### Coverage', codeBlock(coverage, MAX_COVERAGE));
   return blocks.length === 0 ? '' : `\n## Agent report\n\n${blocks.join('\n\n')}\n`;
 }
 
@@ -34,12 +27,10 @@ function titleOf({ file, name }: TestSummary): string {
 }
 
 function textOf(test: TestSummary): string {
-  const parts = test.failures.flatMap(({ message, diff, location, source }) => [
-    message,
-    diff,
-    source && `${location}\n${source}`,
-  ]);
-  return [`${test.status.toUpperCase()}  ${titleOf(test)}`, ...parts].filter(Boolean).join('\n\n');
+  const parts = test.failures.flatMap(({ message, diff, location, source }) =>
+    present(message, diff, source && `${location}\n${source}`),
+  );
+  return [`${test.status.toUpperCase()}  ${titleOf(test)}`, ...parts].join('\n\n');
 }
 
 /** The fence is longer than any run of backticks in the text, which therefore cannot close it. */

@@ -1,16 +1,5 @@
 import { plural, printName } from '../trace/print.ts';
-import { knownForAll, usageText } from './known-usage.ts';
-import {
-  type Covered,
-  hasFailed,
-  KINDS,
-  labelOf,
-  ownRuns,
-  type Report,
-  type TeamCoverage,
-  type TestSummary,
-  tally,
-} from './model.ts';
+import { hasFailed, KINDS, LISTS, labelOf, ownRuns, type Report, type TeamCoverage, tally } from './model.ts';
 import type { ReporterOptions } from './options.ts';
 
 export function summaryText(teams: TeamCoverage[]): string {
@@ -22,17 +11,14 @@ export function summaryText(teams: TeamCoverage[]): string {
       return never.length === 0 ? row : `${row}   never: ${never.join(', ')}`;
     });
     const caveat = team.hidden.length > 0 ? '; parts of it show only when they run' : '';
-    const usage = usageText(team);
     return [
       `  ${printName(team.name.replace(/ \(\d+\)$/, ''))}${/ \(\d+\)$/.exec(team.name)?.[0] ?? ''}: ${plural(team.runs, 'run')}${caveat}`,
       ...rows,
-      ...(usage ? [`    usage        ${usage}`] : []),
+      ...(team.usageText ? [`    usage        ${team.usageText}`] : []),
     ].join('\n');
   });
-  return [
-    'Agent coverage',
-    ...(blocks.length > 0 ? blocks : ["  No runs were collected. Is agent-matchers among the runner's set-up files?"]),
-  ].join('\n');
+  const body = blocks.join('\n') || "  No runs were collected. Is agent-matchers among the runner's set-up files?";
+  return `Agent coverage\n${body}`;
 }
 
 /** A threshold with no run to measure is missed too, or a broken set-up would pass. */
@@ -52,12 +38,12 @@ export function missesOf(teams: TeamCoverage[], thresholds: ReporterOptions['thr
 /** `coverage.json`, whose tests are those that made a run. */
 export function coverageJson({ teams, tests }: Report): object {
   const listed = tests.filter((test) => ownRuns(test).length > 0);
-  const positions = new Map(listed.map((test, index) => [test, index]));
-  const section = (items: Covered[]): object => ({
+  const positions = new Map<unknown, number>(listed.map((test, index) => [test, index]));
+  const section = (items: TeamCoverage[(typeof LISTS)[number]]): object => ({
     ...tally(items),
     items: items.map(({ runs: _runs, ...item }) => ({
       ...item,
-      tests: item.tests.map((index) => positions.get(tests[index] as TestSummary)),
+      tests: item.tests.map((index) => positions.get(tests[index])),
       covered: item.tests.length > 0,
     })),
   });
@@ -66,9 +52,9 @@ export function coverageJson({ teams, tests }: Report): object {
     teams: teams.map(({ name, runs, hidden, usage, ...team }) => ({
       name,
       runs,
-      ...Object.fromEntries([...KINDS, 'delegations' as const].map((kind) => [kind, section(team[kind])])),
+      ...Object.fromEntries(LISTS.map((kind) => [kind, section(team[kind])])),
       hidden,
-      ...knownForAll(usage, runs),
+      ...usage,
     })),
     tests: listed.map((test) => ({
       file: test.file,

@@ -1,17 +1,14 @@
-import { keyOf, partsOf, type TeamGraph } from '../trace/graph.ts';
+import { keyOf, partsOf } from '../trace/graph.ts';
 import { UNNAMED } from '../trace/names.ts';
 import { append } from '../trace/values.ts';
-import { TeamTally } from './coverage.ts';
-import type { Exercised } from './exercised.ts';
-import { totalUsage } from './known-usage.ts';
+import { type Exercised, TeamTally } from './coverage.ts';
+import { totalUsage, usageText } from './known-usage.ts';
 import type { TeamCoverage, Usage } from './model.ts';
-import { distinctNames } from './team-names.ts';
+import type { RunContent } from './records.ts';
+import { isGenericName, nameByAgents, withDistinctNames } from './team-names.ts';
 
 /** What coverage needs of one run. It holds names and figures only. */
-export interface CountedRun {
-  teamKey: string;
-  team: TeamGraph;
-  isFunction?: boolean;
+export interface CountedRun extends Pick<RunContent, 'teamKey' | 'team' | 'isFunction'> {
   exercised: Exercised;
   usage: Usage;
   /** Its position within its test. */
@@ -38,22 +35,23 @@ export function coverageOf(runs: SeenRun[]): TeamCoverage[] {
   // Of groups with the same parts, the first lends its name.
   const groups = [...byKey]
     .sort(([keyA, a], [keyB, b]) => rankOf(b) - rankOf(a) || b.length - a.length || keyA.localeCompare(keyB, 'en'))
-    .map(([, own]) => groupOf(own))
+    .map(([, teamRuns]) => groupOf(teamRuns))
     .filter(({ coverage }) => coverage.agents.length > 0);
   const wholes = groups.filter((group, index) =>
     groups.every((other, at) => at === index || !isPart(group, other) || (at > index && isPart(other, group))),
   );
   const teams = wholes.map((whole) => {
     const members = groups.filter((group) => group === whole || isPart(group, whole));
-    return tallyOf(
-      whole.runs,
-      members.flatMap((member) => member.runs).sort((a, b) => a.test - b.test || a.run - b.run),
-    );
+    const memberRuns = members.flatMap((member) => member.runs).sort((a, b) => a.test - b.test || a.run - b.run);
+    const team = tallyOf(whole.runs, memberRuns);
+    // A function goes by its agents, unless its name tells it apart.
+    const isVague =
+      isGenericName(team.name) || wholes.some((other) => other !== whole && other.coverage.name === team.name);
+    return whole.runs[0]?.isFunction && isVague
+      ? { ...team, name: nameByAgents(team.agents.map(({ name }) => name)) }
+      : team;
   });
-  return distinctNames(
-    teams,
-    wholes.map(({ runs }) => runs[0]?.isFunction === true),
-  );
+  return withDistinctNames(teams);
 }
 
 const rankOf = ([first]: SeenRun[]): number => Math.sign(first?.team.agents.length ?? 0);
@@ -61,7 +59,8 @@ const rankOf = ([first]: SeenRun[]): number => Math.sign(first?.team.agents.leng
 function tallyOf([first]: SeenRun[], runs: SeenRun[]): TeamCoverage {
   const tally = new TeamTally((first as SeenRun).team);
   for (const run of runs) tally.add(run.exercised, run.test, run.run);
-  return { ...tally.coverage, usage: totalUsage(runs.map(({ usage }) => usage)) };
+  const usages = runs.map(({ usage }) => usage);
+  return { ...tally.coverage, usage: totalUsage(usages), usageText: usageText(usages) };
 }
 
 function groupOf(runs: SeenRun[]): Group {

@@ -1,12 +1,9 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import * as vitest from 'vitest';
 import { collectRuns } from './collect.ts';
-import { type Collected, inRetry, VITEST_KEY } from './records.ts';
+import { type Collected, inRetry, type TaskMeta, VITEST_KEY } from './records.ts';
 
-interface Task {
-  meta: { [VITEST_KEY]?: Collected[] };
-  result?: { retryCount?: number };
-}
+type Task = vitest.RunnerTask & { meta: TaskMeta };
 type Body = () => Promise<void>;
 
 /** Puts each run in the `meta` of its test, which Vitest carries to reporters and into a shard's blob. */

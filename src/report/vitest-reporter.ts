@@ -1,17 +1,12 @@
+import type { TestError } from 'vitest';
+import type { Vitest } from 'vitest/node';
 import { buildReport } from './build.ts';
 import { checkedOptions, type ReporterOptions } from './options.ts';
 import { VITEST_KEY } from './records.ts';
-import { type Task, type TaskError, testsOfFile, unhandledErrorsAsTests } from './vitest-results.ts';
+import { testsOfFile, unhandledErrorsAsTests } from './vitest-results.ts';
 import { writeReport } from './write.ts';
 
 export type { ReporterOptions };
-
-interface Vitest {
-  config: { root: string; shard?: unknown; dangerouslyIgnoreUnhandledErrors?: boolean };
-  state: { getFiles(): Task[] };
-  logger: { log(text: string): void };
-  provide(key: string, value: unknown): void;
-}
 
 /**
  * Prints which agents, handoffs and tools the tests exercised, and writes the HTML report.
@@ -29,13 +24,13 @@ export default class AgentReporter {
 
   onInit(vitest: object): void {
     this.#vitest = vitest as Vitest;
-    this.#vitest.provide(VITEST_KEY, true);
+    this.#vitest.provide(VITEST_KEY as never, true as never);
   }
 
   onTestRunEnd(_modules?: unknown, unhandledErrors: readonly object[] = []): void {
     if (!this.#vitest) return;
     const { config, state, logger } = this.#vitest;
-    const errors = config.dangerouslyIgnoreUnhandledErrors ? [] : (unhandledErrors as TaskError[]);
+    const errors = config.dangerouslyIgnoreUnhandledErrors ? [] : (unhandledErrors as TestError[]);
     // The state has the latest result of every file, so a rerun in watch mode replaces its earlier runs.
     const tests = [
       ...state.getFiles().flatMap((file) => testsOfFile(file, config.root)),

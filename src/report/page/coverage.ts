@@ -1,6 +1,17 @@
-import { type Covered, counted, hasFailed, KINDS, labelOf, type Report, tally } from '../model.ts';
+import {
+  type Covered,
+  counted,
+  hasFailed,
+  KINDS,
+  LISTS,
+  labelOf,
+  type Part,
+  present,
+  type Report,
+  tally,
+} from '../model.ts';
 import { hashOf } from './address.ts';
-import { choose, el, text } from './dom.ts';
+import { chip, choose, el, text } from './dom.ts';
 import { graphOf, type Pick } from './graph.ts';
 import { panAndZoom } from './pan-zoom.ts';
 
@@ -15,8 +26,7 @@ export function coverageView({ teams, tests }: Report): HTMLElement {
     el('span', { class: 'key untested' }, 'never exercised'),
   );
   const empty = el('p', { class: 'quiet' }, 'No test made a run.');
-  const hasGap = (team: Team): boolean =>
-    [...KINDS, 'delegations' as const].some((kind) => tally(team[kind]).percent < 100);
+  const hasGap = (team: Team): boolean => LISTS.some((kind) => tally(team[kind]).percent < 100);
   const cards = teams.toSorted((a, b) => Number(hasGap(b)) - Number(hasGap(a))).map((team) => cardOf(team, tests));
   return el('div', { class: 'teams' }, teams.length > 0 ? legend : empty, ...cards);
 }
@@ -53,7 +63,7 @@ function cardOf(team: Team, tests: Report['tests']): HTMLElement {
         'h2',
         {},
         text('bdi', team.name),
-        el('small', {}, [counted(team.runs, 'run'), team.usageText].filter(Boolean).join(' · ')),
+        el('small', {}, present(counted(team.runs, 'run'), team.usageText).join(' · ')),
       ),
       ...KINDS.map((kind) => meterOf(kind, tally(team[kind]))),
     ),
@@ -74,12 +84,11 @@ function cardOf(team: Team, tests: Report['tests']): HTMLElement {
 }
 
 /** Each link opens the run that covered the item, on the box that did. */
-function linksTo(item: Covered, tests: Report['tests']): HTMLElement[] {
-  const part = labelOf(item as Covered & Parameters<typeof labelOf>[0]);
+function linksTo(item: Covered & Part, tests: Report['tests']): HTMLElement[] {
   return item.tests.flatMap((index, position) => {
     const test = tests[index];
     if (!test) return [];
-    const href = hashOf({ test: test.id, run: item.runs[position], part });
+    const href = hashOf({ test: test.id, run: item.runs[position], part: labelOf(item) });
     const link = el('a', { href, dir: 'auto', class: hasFailed(test) ? 'bad' : undefined }, test.name);
     return el('li', {}, link, el('small', {}, test.file));
   });
@@ -114,17 +123,8 @@ function toolsOf({ agents, tools }: Team, pick: Pick): HTMLElement {
       .filter((tool) => tool.agent === agent)
       .map((tool) => {
         const onclick = (event: Event): void => pick(`${agent} calls ${tool.name}`, tool, event.currentTarget);
-        const isUntested = tool.tests.length === 0;
-        return el(
-          'button',
-          {
-            class: `chip ${isUntested ? 'untested' : ''}`,
-            'aria-pressed': 'false',
-            title: isUntested && 'never exercised',
-            onclick,
-          },
-          tool.name,
-        );
+        const untested = tool.tests.length === 0 && { class: 'chip untested', title: 'never exercised' };
+        return chip(tool.name, onclick, { 'aria-pressed': 'false', ...untested });
       });
     return chips.length > 0 ? [el('dt', {}, agent), el('dd', {}, ...chips)] : [];
   });

@@ -30,10 +30,14 @@ export function choose(group: Element, chosen: EventTarget | null): void {
 }
 
 /** Users' text, which may run from right to left. */
-export function text<Tag extends keyof HTMLElementTagNameMap>(
-  tag: Tag,
-  content: string,
-  className?: string,
-): HTMLElementTagNameMap[Tag] {
+export function text(tag: keyof HTMLElementTagNameMap, content: string, className?: string): HTMLElement {
   return el(tag, { dir: 'auto', class: className }, content);
+}
+
+export function chip(label: string, onclick: (event: Event) => void, attributes: Attributes = {}): HTMLElement {
+  return el('button', { class: 'chip', onclick, ...attributes }, label);
+}
+
+export function buttonGroup(label: string, ...buttons: HTMLElement[]): HTMLElement {
+  return el('div', { class: 'buttons', role: 'group', 'aria-label': label }, ...buttons);
 }

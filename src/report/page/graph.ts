@@ -1,11 +1,12 @@
-import { type Covered, counted, type Point, type Report } from '../model.ts';
+import { shorten } from '../../trace/text.ts';
+import { type Covered, counted, type Part, type Point, type Report } from '../model.ts';
 import { svg } from './dom.ts';
 
-export type Pick = (title: string, item: Covered, target: EventTarget | null) => void;
+export type Pick = (title: string, item: Covered & Part, target: EventTarget | null) => void;
 
 export function graphOf(team: Report['teams'][number], pick: Pick): SVGElement {
   const { width, height, nodes, edges } = team.layout;
-  const choice = (kind: string, title: string, item: Covered, ...children: SVGElement[]): SVGElement => {
+  const choice = (kind: string, title: string, item: Covered & Part, ...children: SVGElement[]): SVGElement => {
     const label = `${title}: ${item.tests.length === 0 ? 'never exercised' : counted(item.tests.length, 'test')}`;
     const onclick = (event: Event): void => pick(title, item, event.currentTarget);
     const onkeydown = (event: Event): void => {
@@ -39,13 +40,12 @@ export function graphOf(team: Report['teams'][number], pick: Pick): SVGElement {
   });
   const boxes = team.agents.map((agent, index) => {
     const { x = 0, y = 0, width: w = 0, height: h = 0 } = nodes[index] ?? {};
-    const name = agent.name.length > 28 ? `${agent.name.slice(0, 27)}…` : agent.name;
     return choice(
       'node',
       agent.name,
       agent,
       svg('rect', { x: x - w / 2, y: y - h / 2, width: w, height: h, rx: 8 }),
-      svg('text', { x, y }, name),
+      svg('text', { x, y }, shorten(agent.name, 28)),
     );
   });
   return svg(

@@ -1,4 +1,4 @@
-import { el } from './dom.ts';
+import { chip, el } from './dom.ts';
 
 const STEP = 1.4;
 const [MIN_WIDTH, MAX_SCALE] = [120, 3];
@@ -23,14 +23,12 @@ export function panAndZoom(drawing: SVGElement, naturalWidth: number): HTMLEleme
   frame.addEventListener('pointermove', ({ pointerType, buttons, movementX, movementY }) => {
     if (pointerType === 'mouse' && buttons === 1) frame.scrollBy(-movementX, -movementY);
   });
-  const button = (label: string, sign: string, onclick: () => void): HTMLElement =>
-    el('button', { class: 'chip', 'aria-label': label, onclick }, sign);
   const buttons = el(
     'div',
     { class: 'buttons' },
-    button('Zoom in', '+', () => zoom(STEP)),
-    button('Zoom out', '−', () => zoom(1 / STEP)),
-    button('Fit the graph', 'Fit', () => drawing.removeAttribute('style')),
+    chip('+', () => zoom(STEP), { 'aria-label': 'Zoom in' }),
+    chip('−', () => zoom(1 / STEP), { 'aria-label': 'Zoom out' }),
+    chip('Fit', () => drawing.removeAttribute('style'), { 'aria-label': 'Fit the graph' }),
   );
   return el('div', {}, buttons, frame);
 }

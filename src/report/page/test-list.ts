@@ -1,6 +1,6 @@
 import { counted, hasFailed, type RunSummary, STATUSES, type TestSummary } from '../model.ts';
 import { type Address, hashOf } from './address.ts';
-import { el, text } from './dom.ts';
+import { buttonGroup, chip, el, text } from './dom.ts';
 import { badge, runBadge, signOf } from './status.ts';
 
 interface Listeners {
@@ -37,11 +37,8 @@ export class TestList {
       const matching = tests.filter((test) => hasStatus(test, status));
       const count = matching.filter(({ isOutside }) => !isOutside).length;
       const outside = matching.filter((test) => test.isOutside && hasFailed(test)).length;
-      const button = el(
-        'button',
-        { class: 'chip', onclick: () => filter({ status }) },
-        `${status || 'all'} ${count.toLocaleString('en')}${outside > 0 ? ` + ${outside} outside tests` : ''}`,
-      );
+      const label = `${status || 'all'} ${count.toLocaleString('en')}${outside > 0 ? ` + ${outside} outside tests` : ''}`;
+      const button = chip(label, () => filter({ status }));
       if (matching.length > 0) this.#buttons.set(status, button);
     }
     const list = el('ul');
@@ -56,14 +53,14 @@ export class TestList {
     });
     for (const element of [this.search, list] as HTMLElement[])
       element.addEventListener('keydown', (event) => moveAlong(list, event, open));
-    const buttons = el('div', { class: 'buttons', role: 'group', 'aria-label': 'Status' }, ...this.#buttons.values());
+    const buttons = buttonGroup('Status', ...this.#buttons.values());
     this.element = el('nav', { 'aria-label': 'Runs' }, buttons, this.search, this.#found, list);
   }
 
   /** Gives the first test that is left, and its first run if not all of them are. */
   filter({ q = '', status = '' }: Address): { test: TestSummary; run?: number } | undefined {
     if (this.search.value !== q) this.search.value = q;
-    for (const [own, button] of this.#buttons) button.ariaPressed = String(own === status);
+    for (const [buttonStatus, button] of this.#buttons) button.ariaPressed = String(buttonStatus === status);
     const terms = q.toLowerCase().split(/\s+/);
     let [tests, runs, outside] = [0, 0, 0];
     for (const { test, item, links } of this.#entries) {
@@ -77,10 +74,8 @@ export class TestList {
     const others = outside > 0 ? `, ${counted(outside, 'failure')} outside tests` : '';
     this.#found.textContent = `${counted(runs, 'run')} in ${counted(tests, 'test')}${others}`;
     const first = this.#entries.find(({ item }) => !item.hidden);
-    const isPartial = first?.links.some(({ link }) => link.hidden);
-    return (
-      first && { test: first.test, run: isPartial ? first.links.findIndex(({ link }) => !link.hidden) : undefined }
-    );
+    if (!first?.links.some(({ link }) => link.hidden)) return first;
+    return { test: first.test, run: first.links.findIndex(({ link }) => !link.hidden) };
   }
 
   select(test: TestSummary | undefined, run: number): void {

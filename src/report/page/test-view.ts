@@ -1,10 +1,9 @@
 import { type Box, counted, type Failure, type RunDetail, type RunSummary, type TestSummary } from '../model.ts';
 import { type Address, hashOf } from './address.ts';
+import { type BoxButton, lanesOf, timeChartOf } from './charts.ts';
 import { detailsOf } from './details.ts';
-import { type Child, choose, el, text } from './dom.ts';
+import { buttonGroup, type Child, chip, choose, el, text } from './dom.ts';
 import { badge, runBadge, testBadge } from './status.ts';
-import { timeChartOf } from './time-chart.ts';
-import { type BoxButton, lanesOf } from './timeline.ts';
 
 type OnChange = (change: Pick<Address, 'box' | 'view'>) => void;
 
@@ -25,16 +24,12 @@ export function testView(
   );
   const view = run && runView(JSON.parse(run.detail), address, onChange);
   const marked = view?.querySelector('.marked[aria-pressed="true"]');
+  const showMarked = (): void => marked?.scrollIntoView({ block: 'center', inline: 'nearest' });
   const isGuess =
-    hasFailures && (test.runs.length > 1 || test.isOutside) && !test.runs.some(({ isBlamed }) => isBlamed);
+    hasFailures && (test.runs.length > 1 || !!test.isOutside) && !test.runs.some(({ isBlamed }) => isBlamed);
   return [
     el('h2', {}, text('bdi', test.name), ' ', testBadge(test.status), el('small', {}, test.file)),
-    !!marked &&
-      el(
-        'button',
-        { class: 'chip jump', onclick: () => marked.scrollIntoView({ block: 'center', inline: 'nearest' }) },
-        'Go to the marked step',
-      ),
+    !!marked && chip('Go to the marked step', showMarked, { class: 'chip jump' }),
     hasFailures ? failures : test.status === 'flaky' && el('p', { class: 'quiet' }, JEST_RETRY_HINT),
     run ? aboutRun(run, isGuess, address, onChange) : noRun(test, hooks),
     !!run?.gaps.length && gapsView(run),
@@ -76,18 +71,9 @@ function failureView({ message, diff, location, source }: Failure): HTMLElement 
   );
 }
 
-function aboutRun(
-  run: RunSummary,
-  isGuess: boolean | undefined,
-  { view = '' }: Address,
-  onChange: OnChange,
-): HTMLElement {
-  const button = (label: string, own: string): HTMLElement =>
-    el(
-      'button',
-      { class: 'chip', 'aria-pressed': String(view === own), onclick: () => onChange({ view: own }) },
-      label,
-    );
+function aboutRun(run: RunSummary, isGuess: boolean, { view = '' }: Address, onChange: OnChange): HTMLElement {
+  const button = (label: string, chosen: string): HTMLElement =>
+    chip(label, () => onChange({ view: chosen }), { 'aria-pressed': String(view === chosen) });
   const labels = [...run.labels, ...(run.isBorrowed ? ['made outside this test'] : [])];
   return el(
     'div',
@@ -98,12 +84,7 @@ function aboutRun(
     text('b', run.team),
     text('q', run.prompt),
     el('span', { class: 'quiet' }, run.facts),
-    el(
-      'div',
-      { class: 'buttons', role: 'group', 'aria-label': 'Layout' },
-      button('By order', ''),
-      button('By time', 'time'),
-    ),
+    buttonGroup('Layout', button('By order', ''), button('By time', 'time')),
   );
 }
 

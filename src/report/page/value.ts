@@ -31,14 +31,15 @@ function copyButton(label: string, value: Json): HTMLElement {
 }
 
 function withText(element: HTMLElement, whole: string): HTMLElement {
-  const onclick = (): void => element.replaceChildren(whole);
-  if (whole.length <= FIRST_CHARACTERS) element.append(whole);
+  const showAll = (): void => element.replaceChildren(whole);
+  if (whole.length <= FIRST_CHARACTERS) showAll();
   else
-    element.append(
-      `${whole.slice(0, FIRST_CHARACTERS)}… `,
-      el('button', { class: 'link', onclick }, `Show all ${counted(whole.length, 'character')}`),
-    );
+    element.append(`${whole.slice(0, FIRST_CHARACTERS)}… `, showAllButton(counted(whole.length, 'character'), showAll));
   return element;
+}
+
+function showAllButton(size: string, onclick: () => void): HTMLElement {
+  return el('button', { class: 'link', onclick }, `Show all ${size}`);
 }
 
 function nodeOf(key: string | undefined, value: Json, depth: number): HTMLElement {
@@ -57,9 +58,7 @@ function nodeOf(key: string | undefined, value: Json, depth: number): HTMLElemen
       more.remove();
       add(to, entries.length);
     };
-    const more = children.appendChild(
-      el('button', { class: 'link', onclick }, `Show all ${entries.length.toLocaleString('en')}`),
-    );
+    const more = children.appendChild(showAllButton(entries.length.toLocaleString('en'), onclick));
   };
   const fill = (): void => {
     if (!children.hasChildNodes()) add(0, FIRST_ENTRIES);

@@ -1,4 +1,5 @@
-import type { Box, RunDetail } from '../model.ts';
+// The two ways to draw the boxes of a run.
+import { type Box, durationOf, type RunDetail } from '../model.ts';
 import { type Child, el, text } from './dom.ts';
 
 /** Makes the button that chooses a box. */
@@ -32,4 +33,26 @@ export function lanesOf({ lanes, boxes }: RunDetail, buttonOf: BoxButton): HTMLE
     );
   }
   return grid;
+}
+
+/** A bar for each step and call on the run's clock. The slowest is the longest that did not just wait for others. */
+export function timeChartOf({ lanes, boxes }: RunDetail, buttonOf: BoxButton): HTMLElement {
+  const spans = boxes.flatMap((box) => (box.time ? { box, ...box.time, took: box.time.end - box.time.start } : []));
+  if (spans.length === 0) return el('p', { class: 'quiet' }, 'Nothing in this run was timed.');
+  const total = spans.reduce((last, { end }) => Math.max(last, end), 0) || 1;
+  const [slowest] = spans.filter(({ isWorking, took }) => isWorking && took > 0).sort((a, b) => b.took - a.took);
+  const chart = el('div', { class: 'spans lane' });
+  for (const span of spans.sort((a, b) => a.start - b.start)) {
+    const { box, start, took, isWorking } = span;
+    chart.append(
+      buttonOf(
+        box,
+        `span ${span === slowest ? 'slowest' : isWorking ? '' : 'waiting'}`,
+        el('span', { class: box.isBad ? 'bad' : undefined }, el('bdi', {}, lanes[box.lane]), `: ${box.title}`),
+        el('span', {}, el('i', { style: `margin-left: ${(start / total) * 100}%; width: ${(took / total) * 100}%` })),
+        el('span', {}, span === slowest && 'slowest, ', durationOf(took)),
+      ),
+    );
+  }
+  return chart;
 }
