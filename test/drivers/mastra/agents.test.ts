@@ -235,7 +235,9 @@ describe.each(['generate', 'stream'])('a Mastra agent, in mode %s', (mode) => {
         await go(team, { script: searched, approve }),
         await go(team, { script: done, approve, after }, null),
       ]) {
-        expect(result.outline()).toBe('Run completed\n  clerk\n    search({ q: "a" }) = "XL"\n    "Done."');
+        expect(result.outline()).toBe(
+          lines('Run completed', '  clerk', '    search({ q: "a" }) = "XL" (approval requested)', '    "Done."'),
+        );
         expect(result).toHaveRequestedApproval('search', { times: 1 });
       }
     });
@@ -335,12 +337,12 @@ describe("in the app's own code", () => {
   test('a function that answers a request itself has one call', async () => {
     const agent = clerk({ tools: { search: { ...search, needsApproval: true } } });
     const team = async (prompt) => agent.approveToolCallGenerate({ runId: (await agent.generate(prompt)).runId });
-    expect((await run(team, 'Go', { script: searched })).outline({ approvals: true })).toBe(
+    expect((await run(team, 'Go', { script: searched })).outline()).toBe(
       lines('Run completed', '  clerk', '    search({ q: "a" }) = "About a." (approval granted)', '    "Done."'),
     );
   });
 
-  test("a tool's result that the app sends is unknown, not unused", async () => {
+  test("a tool's result that the app sends counts as its use, but does not show whether it threw", async () => {
     const agent = clerk({ tools: { search: { schema } } });
     const team = async (prompt) => {
       const { response, toolCalls } = await agent.generate(prompt);
@@ -350,7 +352,8 @@ describe("in the app's own code", () => {
     };
     const result = await run(team, 'Go', { script: searched });
     expect(result.status).toBe('completed');
-    expect(() => expect(result).not.toHaveUsedTool('search')).toThrow(expect.objectContaining({ name: 'UsageError' }));
+    expect(result).toHaveUsedTool('search', { output: 'Found.', times: 1 });
+    expect(() => expect(result).toHaveNoErrors()).toThrow(/does not say whether the tool threw/);
   });
 
   test("it is a sub-agent under another framework's tool, and the other way round", async () => {

@@ -10,7 +10,7 @@ import { messageOf } from '../../../trace/capture.ts';
 import { asText } from '../../../trace/print.ts';
 import { printName } from '../../../trace/text.ts';
 import type { Activation } from '../../../trace/types.ts';
-import { type Fields, isObject } from '../../../trace/values.ts';
+import { at, type Fields, isObject } from '../../../trace/values.ts';
 import { finishHosted, HostedCalls } from '../../kit/hosted-calls.ts';
 import { clientCallsIn, finishClientCalls, leaveToClient } from '../../kit/sdk/client-calls.ts';
 import type { ModelMessage, StreamPart } from '../../kit/sdk/types.ts';
@@ -18,7 +18,7 @@ import { callWithoutStep, keyOfCall } from '../../kit/tool-call.ts';
 import { MASTRA } from '../private-api.ts';
 import { approvalIn, type Question, questionsIn } from '../questions.ts';
 import { isValidationError, runCall } from '../tool-body.ts';
-import type { StepOutcome, Tool, ToolContext, Tools } from '../types.ts';
+import type { StepExecution, StepOutcome, Tool, ToolContext, Tools } from '../types.ts';
 
 export interface Resumption {
   data: unknown;
@@ -26,7 +26,7 @@ export interface Resumption {
 }
 
 /** What Mastra's step for a tool call gets. */
-export interface CallInput {
+interface CallInput {
   toolCallId: string;
   toolName: string;
   args: unknown;
@@ -144,10 +144,11 @@ export class AgentCalls {
   }
 
   /** Follows Mastra's step for one call, which may deny, refuse or suspend it without running the tool. */
-  async carryOut(input: CallInput, execute: () => Promise<StepOutcome>): Promise<void> {
+  async carryOut(execution: StepExecution, execute: () => Promise<StepOutcome>): Promise<void> {
+    const input = execution.prevOutput as CallInput;
     if (input.providerExecuted && !this.#open.find({ id: input.toolCallId })) return void (await execute());
     const entry = this.#claim('step', input);
-    this.#takeAnswer(entry.call);
+    this.#takeAnswer(entry.call, execution);
     const outcome = await execute();
     if (outcome.status === 'suspended') {
       entry.claims.clear();
@@ -192,13 +193,18 @@ export class AgentCalls {
     return Object.assign(entry, { isEarly: true });
   }
 
-  #takeAnswer(call: CallRecorder): void {
+  #takeAnswer(call: CallRecorder, { step, stepResults, executionContext }: StepExecution): void {
     const { resumption } = this;
     if (!resumption || (resumption.toolCallId ?? call.id) !== call.id) return;
     this.resumption = undefined;
     this.questions.delete(call);
     // The question under a wrapper is its sub-agent's.
-    if (!call.span.wrapper || call.span.approval) call.noteApproval(approvalIn(resumption.data));
+    if (call.span.wrapper && !call.span.approval) return;
+    // If the tool suspended before this run, only Mastra's snapshot shows that the tool itself asked.
+    const path = `${step.id}.suspendPayload.__workflow_meta.foreachOutput.${executionContext.foreachIndex}.suspendPayload`;
+    const asked = at(stepResults, path);
+    if (isObject(asked) && 'toolCallSuspended' in asked) call.requestApproval({ payload: asked.toolCallSuspended });
+    call.noteApproval(approvalIn(resumption.data));
   }
 
   #questionOf(call: CallRecorder, suspended: Fields): Question {

@@ -1,7 +1,6 @@
 import { type Scope, scopes } from '../../../session/scope.ts';
 import { perSession } from '../../../session/session.ts';
 import { intercept } from '../../../support/intercept.ts';
-import type { CallInput } from '../agent/calls.ts';
 import { AGENT_LOOP, Invocation } from '../agent/invocation.ts';
 import { declareRegistry, declareTeam } from '../declare.ts';
 import type { Installer } from '../installer.ts';
@@ -49,7 +48,7 @@ export function hookWorkflows(installer: Installer, workflows: typeof import('@m
     };
     if (WorkflowRun.is(frame)) await frame.runStep(execution, execute);
     else if (Invocation.is(frame) && execution.step.id === 'toolCallStep')
-      await frame.calls.carryOut(execution.prevOutput as CallInput, execute);
+      await frame.calls.carryOut(execution, execute);
     else {
       // The loop's other steps come first, so this stops the run before any tool.
       if (Invocation.is(frame)) MASTRA.require(execution, 'prevOutput');
