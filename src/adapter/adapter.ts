@@ -12,17 +12,9 @@ import { uuid } from '../support/uuid.ts';
 import { metadataOf } from '../trace/metadata.ts';
 import type { Prompt, RunStatus } from '../trace/types.ts';
 import { isObject, isPlainObject } from '../trace/values.ts';
-import { checkAdapterOptions, runOptionsIn, transformerIn } from './options.ts';
+import { checkAdapterOptions, runOptionsIn, type Transformers, transformersIn } from './options.ts';
 import { textStream } from './text-stream.ts';
-import type {
-  AdapterCapabilities,
-  AdapterOptions,
-  AdapterRequest,
-  AdapterResult,
-  AdapterStream,
-  InputTransformer,
-  OutputTransformer,
-} from './types.ts';
+import type { AdapterCapabilities, AdapterOptions, AdapterRequest, AdapterResult, AdapterStream } from './types.ts';
 
 /** A method's type, so that a function team may declare the prompt and context that it expects. */
 type System = TeamObject | { team(...args: Parameters<TeamFunction<Prompt>>): unknown }['team'];
@@ -47,16 +39,14 @@ export class DeepAgentsAdapter {
   readonly #options: AdapterOptions;
   readonly #system: System;
   readonly #driver: Driver;
-  readonly #transformInput: InputTransformer | undefined;
-  readonly #transformOutput: OutputTransformer | undefined;
+  readonly #transform: Transformers;
 
   constructor(config: AdapterOptions, system: System) {
     this.#driver = driverFor(system, OWNER);
     this.#system = system;
     checkAdapterOptions(config, OWNER, true);
     this.#options = { ...config };
-    this.#transformInput = transformerIn(config, 'inputTransformer', OWNER);
-    this.#transformOutput = transformerIn(config, 'outputTransformer', OWNER);
+    this.#transform = transformersIn(config, OWNER);
   }
 
   generate<Request extends AdapterRequest>(request: Request): Promise<AdapterResult> {
@@ -68,7 +58,7 @@ export class DeepAgentsAdapter {
     const { mode, signal: userSignal } = this.#options;
     return textStream((emit, readerLeft) => {
       const signal = userSignal ? AbortSignal.any([userSignal, readerLeft]) : readerLeft;
-      const extras = this.#transformOutput ? {} : { onText: emit };
+      const extras = this.#transform.output ? {} : { onText: emit };
       return this.#executeRun(request, { mode: mode === 'swarm' ? mode : 'stream', signal }, extras);
     }, onChunk);
   }
@@ -94,7 +84,7 @@ export class DeepAgentsAdapter {
     checkPrompt(request.prompt, OWNER);
     const { name, captureTraces, captureMessages } = this.#options;
     const extras: Extras = { ...streaming, name, finalText: (text, response) => this.#finalText(text, response) };
-    let prompt: unknown = this.#transformInput ? await this.#transformInput(request.prompt) : request.prompt;
+    let prompt: unknown = this.#transform.input ? await this.#transform.input(request.prompt) : request.prompt;
     if (isPlainObject(prompt) && (await this.#runtime()).takesAnyInput)
       [extras.systemInput, prompt] = [prompt, request.prompt];
     checkPrompt(prompt, `${OWNER}, after \`inputTransformer\``);
@@ -117,7 +107,7 @@ export class DeepAgentsAdapter {
   }
 
   async #finalText(text: string, response: unknown): Promise<string> {
-    const final = this.#transformOutput ? await this.#transformOutput(text, response) : text;
+    const final = this.#transform.output ? await this.#transform.output(text, response) : text;
     check(final, STRING, `${OWNER}: what \`outputTransformer\` returns`);
     return final;
   }

@@ -15,7 +15,7 @@ import {
 } from '../support/check.ts';
 import { UsageError } from '../support/usage-error.ts';
 import { brief, printNames } from '../trace/print.ts';
-import type { AdapterOptions } from './types.ts';
+import type { AdapterOptions, InputTransformer, OutputTransformer } from './types.ts';
 
 const TRANSFORMER = rule(
   'a function or its name in `transformers`',
@@ -50,20 +50,21 @@ export function runOptionsIn(options: AdapterOptions): RunOptions {
   return { ...Object.fromEntries(runOptions), timeout: options.executionTimeout ?? options.timeout };
 }
 
+export type Transformers = { input?: InputTransformer; output?: OutputTransformer };
+
 /** A string is only ever a name. It is never evaluated. */
-export function transformerIn<Key extends 'inputTransformer' | 'outputTransformer'>(
-  options: AdapterOptions,
-  key: Key,
-  owner: string,
-): Exclude<AdapterOptions[Key], string> {
-  const { [key]: given, transformers = {} } = options;
-  const isName = typeof given === 'string';
-  if (isName && !Object.hasOwn(transformers, given)) {
-    throw new UsageError(
-      `${owner}: \`${key}\` is ${brief(given)}, which is not a name in \`transformers\` (it has: ` +
-        `${printNames(Object.keys(transformers))}). Pass a function, or add one by that name. A string is never run as code.`,
-    );
-  }
-  if (isName) check(transformers[given], FUNCTION, `${owner}: transformers.${given}`);
-  return (isName ? transformers[given] : given) as Exclude<AdapterOptions[Key], string>;
+export function transformersIn(options: AdapterOptions, owner: string): Transformers {
+  const { transformers = {} } = options;
+  const [input, output] = (['inputTransformer', 'outputTransformer'] as const).map((key) => {
+    const given = options[key];
+    if (typeof given !== 'string') return given;
+    if (!Object.hasOwn(transformers, given))
+      throw new UsageError(
+        `${owner}: \`${key}\` is ${brief(given)}, which is not a name in \`transformers\` (it has: ` +
+          `${printNames(Object.keys(transformers))}). Pass a function, or add one by that name. A string is never run as code.`,
+      );
+    check(transformers[given], FUNCTION, `${owner}: transformers.${given}`);
+    return transformers[given];
+  });
+  return { input, output } as Transformers;
 }

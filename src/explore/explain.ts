@@ -5,8 +5,8 @@ import type { Trace } from '../trace/types.ts';
 import { isObject } from '../trace/values.ts';
 import { staleIdIn } from './changed-ids.ts';
 import { ExploreError } from './error.ts';
-import { type Failure, hasSameReason, plainMessageOf } from './failure.ts';
-import type { Runner } from './runner.ts';
+import { hasSameReason, plainMessageOf } from './failure.ts';
+import type { Failure, Runner } from './runner.ts';
 import { ignoreUsageError, shrink } from './shrink.ts';
 import { scriptOf, sourceOf } from './source.ts';
 

@@ -1,16 +1,6 @@
 import { stripVTControlCharacters } from 'node:util';
-import type { Run } from '../run/result.ts';
 import { messageOf } from '../trace/capture.ts';
 import { isError, isObject } from '../trace/values.ts';
-import type { Playthrough } from './moves.ts';
-
-/** A run that has broken the rule. */
-export interface Failure {
-  run: Run;
-  /** What the rule threw. */
-  error: unknown;
-  path: Playthrough;
-}
 
 export function plainMessageOf(error: unknown): string {
   return stripVTControlCharacters(messageOf(error));

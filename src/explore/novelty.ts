@@ -56,17 +56,11 @@ export function pastOf({ move, step }: Choice): PastCall[] {
   return callsIn(move).map(({ action, input }, index) => {
     const request = step?.requests[index];
     const result = request?.kind === 'call' ? asText(request.error?.message ?? request.output) : '';
-    const shape = result.slice(0, 120).replace(/[\w.-]*\d[\w.-]*/g, '0');
-    const withoutInput = valuesOf(input).reduce<string>(
-      (rest, value) => (typeof value === 'string' && value.length > 1 ? rest.replaceAll(value, '0') : rest),
-      shape,
-    );
-    return {
-      action: action.hash,
-      outcome: hashOf(`${request?.status} ${withoutInput.slice(0, 60)}`),
-      values: valuesOf(input),
-      result,
-    };
+    const values = valuesOf(input);
+    let shape = result.slice(0, 120).replace(/[\w.-]*\d[\w.-]*/g, '0');
+    // A result that differs only by repeating its input is no new outcome.
+    for (const value of values) if (typeof value === 'string' && value.length > 1) shape = shape.replaceAll(value, '0');
+    return { action: action.hash, outcome: hashOf(`${request?.status} ${shape.slice(0, 60)}`), values, result };
   });
 }
 

@@ -33,6 +33,7 @@ interface Task {
 
 /** A run, with what the rule threw if it broke. */
 type Outcome = { run: Run } | { run: Run; error: unknown };
+export type Failure = { run: Run; error: unknown; path: Playthrough };
 
 /** Runs the team once, and checks the rule. */
 export interface Runner {

@@ -2,9 +2,9 @@ import { isUsageError } from '../support/usage-error.ts';
 import { isSameValue } from '../trace/print.ts';
 import { append } from '../trace/values.ts';
 import { changedIds, replaceIds, withIds, withOutputs, wordsReturned } from './changed-ids.ts';
-import { type Failure, hasSameReason } from './failure.ts';
+import { hasSameReason } from './failure.ts';
 import { type Choice, type Chooser, callsIn, keyOfMove, type Move, type Moves, type Playthrough } from './moves.ts';
-import type { Runner } from './runner.ts';
+import type { Failure, Runner } from './runner.ts';
 
 /** What to play: each agent takes its own moves in turn, and gives its plainest answer once it has none. */
 interface Plan {

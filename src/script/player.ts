@@ -127,24 +127,18 @@ export class ScriptPlayer {
   }
 
   checkLeftovers(activations: () => Activation[]): void {
-    const unplayed = [...this.#entries].flatMap(([key, entry]) =>
-      key === EVERY_AGENT || this.#usedKeys.has(key) || typeof entry === 'function' || entry.length === 0
-        ? []
-        : `  ${printName(key)} ${whyUnplayed(key, activations())}, and left ${describe(entry)}`,
-    );
-    const unfinished = [...this.#cursors].flatMap(([agent, cursor]) => {
+    const lines: string[] = [];
+    for (const [agent, cursor] of this.#cursors) {
       const turns = cursor.unused();
-      return turns.length === 0 ? [] : `  ${printName(agent)} left ${describe(turns)}`;
-    });
-    if (unplayed.length + unfinished.length === 0) return;
-    throw new UsageError(
-      [
-        'The run completed with scripted turns left over:',
-        ...unfinished,
-        ...unplayed,
-        "Remove them, or pass `leftover: 'allow'`.",
-      ].join('\n'),
-    );
+      if (turns.length > 0) lines.push(`  ${printName(agent)} left ${describe(turns)}`);
+    }
+    for (const [key, entry] of this.#entries)
+      if (key !== EVERY_AGENT && !this.#usedKeys.has(key) && Array.isArray(entry) && entry.length > 0)
+        lines.push(`  ${printName(key)} ${whyUnplayed(key, activations())}, and left ${describe(entry)}`);
+    if (lines.length > 0)
+      throw new UsageError(
+        `The run completed with scripted turns left over:\n${lines.join('\n')}\nRemove them, or pass \`leftover: 'allow'\`.`,
+      );
   }
 
   #entryFor(agent: string): [string, Entry] {
