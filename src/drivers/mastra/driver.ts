@@ -1,7 +1,7 @@
 import { isObject } from '../../trace/values.ts';
 import type { Driver } from '../kit/driver.ts';
 import type { Method, SchemaOutput } from '../kit/types.ts';
-import { TeamReader } from './read.ts';
+import { readTeam } from './read.ts';
 import { isAgent, isWorkflow } from './shape.ts';
 import type { Agent, Workflow } from './types.ts';
 
@@ -39,13 +39,13 @@ export const mastraAgentDriver: Driver = {
     isObject(value) && 'getAgentById' in value && 'getWorkflow' in value
       ? 'the team is a Mastra instance. Pass one of its members: mastra.getAgent(name) or mastra.getWorkflow(name).'
       : undefined,
-  describe: (agent) => ({ graph: new TeamReader(agent.id).agent(agent).graph }),
+  describe: (agent) => ({ graph: readTeam(agent) }),
   load: async () => ({ runtime: (await import('./runtime.ts')).agentRuntime }),
 } satisfies Driver<Agent>;
 
 export const mastraWorkflowDriver: Driver = {
   kind: 'a Mastra workflow',
   matches: isWorkflow,
-  describe: ({ id, stepGraph }) => ({ graph: new TeamReader(id).workflow(stepGraph).graph }),
+  describe: ({ id, stepGraph }) => ({ graph: readTeam({ id, steps: stepGraph }) }),
   load: async () => ({ runtime: (await import('./runtime.ts')).workflowRuntime }),
 } satisfies Driver<Workflow>;

@@ -2,7 +2,7 @@ import { type Loader, Peer } from '../../support/peer.ts';
 import { messageOf } from '../../trace/capture.ts';
 import { hookAgents } from './agent/hooks.ts';
 import { hookModels } from './agent/model-gate.ts';
-import { hookProcessors } from './agent/processors.ts';
+import { hookTools } from './agent/tool-gate.ts';
 import { Installer } from './installer.ts';
 import { MASTRA } from './private-api.ts';
 import type { Agent, Framework, Workflow } from './types.ts';
@@ -12,34 +12,35 @@ const installers: Installer[] = [];
 
 const MODULES = ['workflows', 'request-context', 'tools', 'processors', 'llm'].map((name) => `@mastra/core/${name}`);
 
-export const mastra: Peer<Pick<Framework, 'Agent'>> = new Peer('@mastra/core/agent', hookBuild, MODULES);
+export const mastra: Peer<{ Agent: typeof Agent }> = new Peer('@mastra/core/agent', hookBuild, MODULES);
 
-function hookBuild({ Agent }: Pick<Framework, 'Agent'>, load: Loader): void {
-  const installer = new Installer(Agent);
+function hookBuild(agents: { Agent: typeof Agent }, load: Loader): void {
+  const installer = new Installer(agents.Agent);
   installers.push(installer);
   hookAgents(installer);
   // What goes wrong here must stop only the runs that use Mastra.
-  installer.ready = hookTheRest(installer, load).catch((error: unknown) =>
+  installer.ready = hookOtherModules(installer, load).catch((error: unknown) =>
     installer.noteProblem(`Its modules are not as expected: ${messageOf(error)}.`),
   );
 }
 
 /** All but the gates on Mastra's model wrappers are in place when this returns its promise. */
-async function hookTheRest(installer: Installer, load: Loader): Promise<void> {
-  const workflows = load<Parameters<typeof hookWorkflows>[1]>('@mastra/core/workflows');
+async function hookOtherModules(installer: Installer, load: Loader): Promise<void> {
+  const workflows = load<typeof import('@mastra/core/workflows')>('@mastra/core/workflows');
   hookWorkflows(installer, workflows);
   const { RequestContext } = load<Framework>('@mastra/core/request-context');
   const { validateToolInput } = load<Framework>('@mastra/core/tools');
-  installer.framework = { Agent: installer.Agent, Workflow: workflows.Workflow, RequestContext, validateToolInput };
-  hookProcessors(installer, load('@mastra/core/processors'));
-  await hookModels(installer, load('@mastra/core/llm'));
+  installer.framework = { Workflow: workflows.Workflow, RequestContext, validateToolInput };
+  const processors = load<typeof import('@mastra/core/processors')>('@mastra/core/processors');
+  hookTools(installer, processors.ProcessorRunner.prototype);
+  await hookModels(installer, load('@mastra/core/llm'), processors.StreamErrorRetryProcessor.prototype);
   installer.ready = undefined;
 }
 
 /** The build that a team comes from. Throws unless all of its hooks are in place. */
 export function frameworkOf(team: Agent | Workflow): Framework {
   const installer = installers.find(
-    ({ Agent, framework }) => team instanceof Agent || !framework || team instanceof framework.Workflow,
+    ({ agentClass, framework }) => team instanceof agentClass || !framework || team instanceof framework.Workflow,
   );
   return (
     installer?.check() ??

@@ -1,20 +1,20 @@
 import { activeScope, type Scope } from '../../session/scope.ts';
 import { type Interceptor, intercept } from '../../support/intercept.ts';
 import { MASTRA, type Member } from './private-api.ts';
-import type { Framework } from './types.ts';
+import type { Agent, Framework } from './types.ts';
 
 type InRun<Self> = (scope: Scope, ...rest: Parameters<Interceptor<Self>>) => unknown;
 
 /** Puts the hooks on one build of Mastra, and keeps what was missing for the first run that needs it. */
 export class Installer {
-  readonly Agent: Framework['Agent'];
+  readonly agentClass: typeof Agent;
   framework: Framework | undefined;
   /** Set until the last hooks are in place. */
   ready: Promise<void> | undefined;
   #refusal: (() => never) | undefined;
 
-  constructor(Agent: Framework['Agent']) {
-    this.Agent = Agent;
+  constructor(agentClass: typeof Agent) {
+    this.agentClass = agentClass;
   }
 
   /** Intercepts a method within runs. Outside one it passes straight on. */

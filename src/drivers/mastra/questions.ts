@@ -1,5 +1,6 @@
 import { DENIED, decide } from '../../session/approval.ts';
-import type { CallRecorder } from '../../session/call-recorder.ts';
+import type { Parent } from '../../session/branch-recorder.ts';
+import type { Scope } from '../../session/scope.ts';
 import { perSession, type Session } from '../../session/session.ts';
 import type { Approval } from '../../trace/types.ts';
 import { isObject } from '../../trace/values.ts';
@@ -13,10 +14,16 @@ export interface Question {
   isApproval: boolean;
 }
 
-/** The open questions of each run of Mastra's, and of the sub-agent or workflow under each call. */
-export const questionsIn = perSession('mastra-questions', () => new Map<string | CallRecorder, Question[]>());
+/** The open questions of each run of Mastra's, and of the sub-agent or workflow under each call or step. */
+export const questionsIn = perSession('mastra-questions', () => new Map<string | Parent, Question[]>());
 
 export const runKey = (workflowId: string, runId: string): string => JSON.stringify([workflowId, runId]);
+
+/** Hands the questions of an agent or a workflow that started in this scope to whatever can resume it. */
+export function noteQuestions({ session, parent }: Scope, key: string, questions: Question[]): void {
+  questionsIn(session).set(key, questions);
+  if (parent) questionsIn(session).set(parent, questions);
+}
 
 /** Asks the test, and gives the data with which Mastra resumes. */
 export async function resumeDataFor({ request, isApproval }: Question, session: Session): Promise<unknown> {
@@ -33,9 +40,4 @@ export function approvalIn(resumeData: unknown): Approval {
   const answer = isObject(resumeData) ? resumeData.approved : resumeData;
   if (typeof answer !== 'boolean') return 'requested';
   return answer ? 'granted' : 'denied';
-}
-
-/** The questions that are open after a resumption. One of an earlier run stays, though this run has not seen it asked. */
-export function stillOpen(unanswered: Question[], asked: Question[]): Question[] {
-  return [...new Map([...unanswered, ...asked].map((one) => [JSON.stringify(one.target), one])).values()];
 }

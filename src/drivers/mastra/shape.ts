@@ -10,7 +10,7 @@ export function isWorkflow(value: unknown): value is Workflow {
 }
 
 /** Whether `createTool` made this tool. An agent also takes those of the AI SDK. */
-export function isOwnTool(tool: Tool): boolean {
+export function isFromCreateTool(tool: Tool): boolean {
   return Symbol.for('mastra.core.tool.Tool') in tool;
 }
 
@@ -24,7 +24,7 @@ export function namedTools(tools: Tools): [name: string, tool: Tool][] {
   return Object.entries(tools).flatMap(([key, tool]) => (tool ? [[toolName(key), tool]] : []));
 }
 
-/** The steps of one link in a workflow's chain, each of which is an agent in the trace. Mappings and sleeps are none. */
+/** The steps of one entry in a workflow's graph, each of which is an agent in the trace. Mappings and sleeps are none. */
 export function stepsOf(entry: Entry): { name: string; entry: Entry }[] {
   if (entry.steps) return entry.steps.flatMap(stepsOf);
   if (entry.type === 'loop' || entry.type === 'foreach') return stepsOf(entry.step as Entry);

@@ -4,12 +4,12 @@ import { intercept } from '../../support/intercept.ts';
 import { printName } from '../../trace/print.ts';
 import { append } from '../../trace/values.ts';
 import { runByHand } from '../kit/tool-call.ts';
-import { isOwnTool } from './shape.ts';
+import { isFromCreateTool } from './shape.ts';
 import type { Framework, Tool, ToolContext } from './types.ts';
 
-/** A frame that may know a tool's execution as one of its own calls. It then gives the result, and otherwise nothing. */
+/** An agent or a workflow's step. If it has asked for this execution of a tool, it runs it. Otherwise it gives nothing. */
 export interface ToolRunner {
-  runOwnTool(tool: Tool, input: unknown, context: ToolContext | undefined, body: () => unknown): unknown;
+  runRecordedCall(tool: Tool, input: unknown, context: ToolContext | undefined, body: () => unknown): unknown;
 }
 
 /** The names under which a run knows each tool. */
@@ -18,14 +18,14 @@ const namesIn = perSession('mastra-tool-names', () => new Map<Tool, string[]>())
 /** Gates the app's own tool object, which a workflow's step, a processor or any other code may run. */
 export function watchTool({ validateToolInput }: Framework, session: Session, name: string, tool: Tool): void {
   noteAliases(session, name, tool);
-  if (!isOwnTool(tool) || !tool.execute) return;
+  if (!isFromCreateTool(tool) || !tool.execute) return;
   if (!namesIn(session).get(tool)?.includes(name)) append(namesIn(session), tool, name);
   const isGated = intercept(tool, 'execute', (proceed, args) => {
     const scope = activeScope();
     const names = scope && namesIn(scope.session).get(tool);
     const body = (): unknown => proceed(...args);
     if (!scope || !names || (scope.call && names.includes(scope.call.span.name))) return body();
-    const result = (scope.frame as Partial<ToolRunner> | undefined)?.runOwnTool?.(tool, args[0], args[1], body);
+    const result = (scope.frame as Partial<ToolRunner> | undefined)?.runRecordedCall?.(tool, args[0], args[1], body);
     if (result) return result;
     const { data, error } = validateToolInput(tool.inputSchema, args[0], String(tool.id));
     const known = names.find((other) => scope.session.stubs.get(other)) ?? (names[0] as string);

@@ -12,18 +12,10 @@ import type { AnyOf } from '../kit/types.ts';
 export type { Agent } from '@mastra/core/agent';
 export type { Mastra as Registry } from '@mastra/core/mastra';
 export type { RequestContext } from '@mastra/core/request-context';
-export type { WorkflowsStorage as WorkflowStore } from '@mastra/core/storage';
-export type {
-  AnyWorkflow as Workflow,
-  DefaultExecutionEngine as Engine,
-  Run as WorkflowHandle,
-} from '@mastra/core/workflows';
+export type { AnyWorkflow as Workflow, DefaultExecutionEngine as Engine } from '@mastra/core/workflows';
 
 /** One build of the framework, ESM or CommonJS. */
-export interface Framework
-  extends Pick<typeof agents, 'Agent'>,
-    Pick<typeof workflows, 'Workflow'>,
-    Pick<typeof tools, 'validateToolInput'> {
+export interface Framework extends Pick<typeof workflows, 'Workflow'>, Pick<typeof tools, 'validateToolInput'> {
   RequestContext: typeof RequestContext;
 }
 
@@ -54,21 +46,20 @@ export type AgentStream = MastraModelOutput<unknown>;
 export type AgentOptions = agents.AgentExecutionOptions & { toolCallId?: string };
 
 /** What starts an agent's loop. */
-export type LoopOptions = Pick<
-  Parameters<typeof loop>[0],
-  'runId' | 'onIterationComplete' | '_internal' | 'options'
-> & {
+export interface LoopOptions
+  extends Pick<Parameters<typeof loop>[0], 'runId' | 'onIterationComplete' | '_internal' | 'options'> {
   tools?: Tools;
   stopWhen?: StopCondition | StopCondition[];
-};
+}
 
 export type Step = workflows.Step & { __agentRef?: agents.Agent; __toolRef?: Tool };
 
-/** One link of a workflow's chain: a step, or a block of them. */
+/** One entry of a workflow's step graph: a step, or a block of them. */
 export type Entry = AnyOf<workflows.StepFlowEntry> & { type: string };
 
 /** What the engine gets to start or resume a workflow, and to run one step. */
 export type Execution = Parameters<workflows.DefaultExecutionEngine['execute']>[0];
+export type Execute = (execution: Execution) => Promise<WorkflowResult>;
 export type StepExecution = Parameters<workflows.DefaultExecutionEngine['executeStep']>[0];
 
 /** Mastra's types lack the status `bailed`. */
@@ -76,3 +67,4 @@ type WithAnyStatus<Result> = Omit<AnyOf<Result>, 'status'> & { status: string };
 export type WorkflowResult = WithAnyStatus<Awaited<WorkflowStream['result']>>;
 export type WorkflowStream = ReturnType<workflows.Run['stream']>;
 export type StepOutcome = WithAnyStatus<workflows.StepResult<unknown, unknown, Fields, unknown>>;
+export type StepReturn = { result: StepOutcome };

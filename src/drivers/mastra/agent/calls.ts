@@ -7,8 +7,7 @@ import { PendingCalls } from '../../../session/pending-calls.ts';
 import type { Session } from '../../../session/session.ts';
 import { StepRecorder } from '../../../session/step-recorder.ts';
 import { messageOf } from '../../../trace/capture.ts';
-import { asText } from '../../../trace/print.ts';
-import { printName } from '../../../trace/text.ts';
+import { asText, printName } from '../../../trace/print.ts';
 import type { Activation } from '../../../trace/types.ts';
 import { at, type Fields, isObject } from '../../../trace/values.ts';
 import { finishHosted, HostedCalls } from '../../kit/hosted-calls.ts';
@@ -18,26 +17,20 @@ import { callWithoutStep, keyOfCall } from '../../kit/tool-call.ts';
 import { MASTRA } from '../private-api.ts';
 import { approvalIn, type Question, questionsIn } from '../questions.ts';
 import { isValidationError, runCall } from '../tool-body.ts';
-import type { StepExecution, StepOutcome, Tool, ToolContext, Tools } from '../types.ts';
+import type { StepExecution, StepReturn, Tool, ToolContext, Tools } from '../types.ts';
 
 export interface Resumption {
   data: unknown;
   toolCallId: string | undefined;
 }
 
-/** What Mastra's step for a tool call gets. */
-interface CallInput {
-  toolCallId: string;
-  toolName: string;
-  args: unknown;
-  providerExecuted?: boolean;
-}
+type CallKey = { id: string; name: string; input: unknown };
 
 /** Some models give every call one id, so the tool's gate and Mastra's step each claim a call once. */
 interface OpenCall {
   call: CallRecorder;
   claims: Set<'gate' | 'step'>;
-  /** Mastra took it up before the model's stream had its whole part. */
+  /** Mastra started the call from its streamed input, before the model's stream reported it. */
   isEarly?: boolean;
 }
 
@@ -71,7 +64,7 @@ export class AgentCalls {
 
   /** A model call begins, whose prompt may bring the results of calls that the app has run. */
   startStep(step: StepRecorder, prompt: ModelMessage[]): void {
-    this.dropUnrun();
+    this.rejectDropped();
     this.step = step;
     this.resumption = undefined;
     this.awaitsResults = false;
@@ -92,7 +85,7 @@ export class AgentCalls {
     if (part.type === 'tool-call') {
       const json = asText(part.input) || '{}';
       if (part.providerExecuted) hosted.record(step, { id, name, json, isHosted: true });
-      else this.#add(step, id, name, argumentsIn(json));
+      else this.#add(step, { id, name, input: argumentsIn(json) });
     } else if (part.type === 'tool-result' && !part.preliminary) {
       const result = hostedResultIn(part);
       // Its call may have been made before this run.
@@ -115,25 +108,22 @@ export class AgentCalls {
   }
 
   /** Records a call of the model's, unless Mastra has started it already from its streamed input. */
-  #add(step: StepRecorder, id: string, name: string, input: unknown): void {
-    const { tools } = this;
+  #add(step: StepRecorder, key: CallKey): void {
+    const { id, name, input } = key;
     const stubbedAt = this.#session.stubs.labelOf(id);
     // Mastra has decided which tools it runs before the model replies.
-    if (stubbedAt && tools[name] && !tools[name].execute)
+    if (stubbedAt && this.tools[name] && !this.tools[name].execute)
       this.#session.refuse(
         `${stubbedAt}: ${printName(name)} has no \`execute\`, so on Mastra a single call cannot be stubbed. Use tools: { ${printName(name)}: () => ... }.`,
       );
-    const started = this.#open.find(
-      { id, name, input },
-      ({ claims, isEarly }) => claims.has('gate') && isEarly === true,
-    );
+    const started = this.#open.find(key, ({ claims, isEarly }) => claims.has('gate') && isEarly === true);
     if (started) started.isEarly = false;
     else this.#track(step.call(id, name, input));
   }
 
   /** The call that a tool's gate is to run. A model may call a tool by its id, and the stub goes by its name. */
   claim(id: string, name: string, input: unknown): CallRecorder {
-    const entry = this.#claim('gate', { toolCallId: id, toolName: name, args: input });
+    const entry = this.#claim('gate', { id, name, input });
     const { call } = entry;
     if (call.span.name === name) return call;
     const step = this.step ?? this.#earlierStep;
@@ -144,24 +134,26 @@ export class AgentCalls {
   }
 
   /** Follows Mastra's step for one call, which may deny, refuse or suspend it without running the tool. */
-  async carryOut(execution: StepExecution, execute: () => Promise<StepOutcome>): Promise<void> {
-    const input = execution.prevOutput as CallInput;
-    if (input.providerExecuted && !this.#open.find({ id: input.toolCallId })) return void (await execute());
-    const entry = this.#claim('step', input);
+  async runToolCallStep(execution: StepExecution, execute: () => Promise<StepReturn>): Promise<StepReturn> {
+    const { toolCallId: id, toolName: name, args: input, providerExecuted } = execution.prevOutput;
+    if (providerExecuted && !this.#open.find({ id })) return execute();
+    const entry = this.#claim('step', { id, name, input });
     this.#takeAnswer(entry.call, execution);
-    const outcome = await execute();
-    if (outcome.status === 'suspended') {
+    const returned = await execute();
+    const { status, output, error, suspendPayload } = returned.result;
+    if (status === 'suspended') {
       entry.claims.clear();
-      this.questions.set(entry.call, this.#questionOf(entry.call, outcome.suspendPayload ?? {}));
-      return;
+      this.questions.set(entry.call, this.#questionOf(entry.call, suspendPayload ?? {}));
+    } else {
+      this.#open.delete(entry);
+      this.awaitsResults = true;
+      this.#settle(entry.call, isObject(output) ? output : { error: error ?? status });
     }
-    this.#open.delete(entry);
-    this.awaitsResults = true;
-    this.#settle(entry.call, isObject(outcome.output) ? outcome.output : { error: outcome.error ?? outcome.status });
+    return returned;
   }
 
   /** Mastra leaves out the calls of a reply that failed, or that a processor turned down. */
-  dropUnrun(): void {
+  rejectDropped(): void {
     for (const entry of this.#open.items) {
       this.#open.delete(entry);
       if (entry.call.span.status === 'pending')
@@ -176,20 +168,19 @@ export class AgentCalls {
     return entry;
   }
 
-  #claim(by: 'gate' | 'step', input: CallInput): OpenCall {
-    const key = { id: input.toolCallId, name: input.toolName, input: input.args };
-    const entry = this.#open.find(key, ({ claims }) => !claims.has(by)) ?? this.#unseen(input);
+  #claim(by: 'gate' | 'step', key: CallKey): OpenCall {
+    const entry = this.#open.find(key, ({ claims }) => !claims.has(by)) ?? this.#addUnseen(key);
     entry.claims.add(by);
     return entry;
   }
 
   /** A call that no reply has shown: it is from before this run, from a cache, or still streaming. */
-  #unseen({ toolCallId: id, toolName: name, args }: CallInput): OpenCall {
+  #addUnseen({ id, name, input }: CallKey): OpenCall {
     const [session, activation] = [this.#session, this.#activation];
     if (this.resumption) this.#earlierStep ??= StepRecorder.ofEarlierRun(this.#branch, activation);
     const step = this.step ?? this.#earlierStep;
     session.recorder.declare(activation.agent, [name]);
-    const entry = this.#track(step?.call(id, name, args) ?? callWithoutStep(session, activation, id, name, args));
+    const entry = this.#track(step?.call(id, name, input) ?? callWithoutStep(session, activation, id, name, input));
     return Object.assign(entry, { isEarly: true });
   }
 
@@ -222,7 +213,7 @@ export class AgentCalls {
     return { target, request, isApproval: true };
   }
 
-  /** Says why a call has not reached its tool. */
+  /** Records the answer to a request for approval, and why a call has not reached its tool. */
   #settle(call: CallRecorder, output: Fields): void {
     const { approval, error, result, args, aborted } = output;
     const { name } = call.span;

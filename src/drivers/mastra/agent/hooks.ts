@@ -4,14 +4,14 @@ import { intercept } from '../../../support/intercept.ts';
 import { promptText } from '../../../trace/message-text.ts';
 import { asList, isObject, isThenable } from '../../../trace/values.ts';
 import { interceptAgentStart } from '../../kit/agent-start.ts';
-import { declareRegistry, declareTeam } from '../declare.ts';
+import { declareTeam } from '../declare.ts';
 import type { Installer } from '../installer.ts';
-import { TeamReader } from '../read.ts';
-import { namedTools } from '../shape.ts';
-import { watchTool } from '../tool-objects.ts';
-import type { Agent, AgentOptions, AgentResult, AgentStream, Tools } from '../types.ts';
+import type { Agent, AgentOptions, AgentResult, AgentStream } from '../types.ts';
 import { Invocation } from './invocation.ts';
-import { checkGated, gateTools, noteGated } from './tool-gate.ts';
+import { checkGated } from './tool-gate.ts';
+
+export const TRACED_METHODS = ['generate', 'stream', 'resumeGenerate', 'resumeStream'];
+export const REFUSED_METHODS = ['generateLegacy', 'streamLegacy', 'network', 'resumeNetwork'];
 
 /** The agent that writes a thread's title. */
 const TITLE_AGENT = 'thread-title';
@@ -20,9 +20,9 @@ const TITLE_AGENT = 'thread-title';
 const invocationsIn = perSession('mastra-invocations', (): Invocation[] => []);
 
 export function hookAgents(installer: Installer): void {
-  const { prototype } = installer.Agent;
-  for (const method of ['generate', 'stream', 'resumeGenerate', 'resumeStream']) hookStart(installer, method);
-  for (const method of ['generateLegacy', 'streamLegacy', 'network', 'resumeNetwork'])
+  const { prototype } = installer.agentClass;
+  for (const method of TRACED_METHODS) hookStart(installer, method);
+  for (const method of REFUSED_METHODS)
     installer.forbid(
       prototype,
       method,
@@ -34,20 +34,8 @@ export function hookAgents(installer: Installer): void {
     intercept(Object.getPrototypeOf(llm), 'stream', startLoop);
     return llm;
   });
-  installer.hook(prototype, 'wrapToolsWithHooks', ({ session }, proceed, [tools, ...rest]) =>
-    noteGated(proceed(gateTools(session, tools), ...rest) as Tools),
-  );
-  installer.hook(prototype, 'listTools', async ({ session }, proceed, args) => {
-    const tools = (await proceed(...args)) as Tools;
-    for (const [name, tool] of namedTools(tools)) watchTool(installer.check(), session, name, tool);
-    return tools;
-  });
-  onListed<Record<string, Agent>>(installer, 'listAgents', ({ calls: { wrappers } }, agents) => {
-    for (const [key, { id }] of Object.entries(agents)) wrappers.set(`agent-${key}`, id);
-  });
-  onListed<object>(installer, 'listWorkflows', ({ calls: { wrappers } }, workflows) => {
-    for (const key of Object.keys(workflows)) wrappers.set(`workflow-${key}`, undefined);
-  });
+  watchMembers(installer, 'listAgents', 'agent');
+  watchMembers(installer, 'listWorkflows', 'workflow');
 
   // Scorers judge an answer in the background, so whether their models are called within the run would be a race.
   installer.hook(prototype, 'listScorers', ({ frame }, proceed, args) =>
@@ -64,24 +52,27 @@ export function hookAgents(installer: Installer): void {
 
 function hookStart(installer: Installer, method: string): void {
   const identify = ({ id }: Agent, [input]: unknown[]): [string, unknown] => [id, input];
-  const isHooked = interceptAgentStart<Agent>(installer.Agent.prototype, method, identify, (proceed, args, agent) => {
-    const scope = scopes.getStore();
-    // With `untilIdle`, `stream` calls itself.
-    if (!scope || scope.modelCall || (Invocation.is(scope.frame) && scope.frame.isStarting(agent)))
-      return proceed(...args);
-    return (async () => {
-      const [input, options] = args as [unknown, AgentOptions | undefined];
-      if (installer.ready) await installer.ready;
-      const framework = installer.check();
-      declareTeam(framework, scope.session, agent, () => new TeamReader(agent.id).agent(agent));
-      declareRegistry(framework, scope.session, agent.getMastraInstance());
-      const invocation = method.startsWith('resume')
-        ? resumed(scope, agent, input, options)
-        : started(scope, agent, input);
-      const unscored = options?.scorers ? { ...options, scorers: {} } : options;
-      return invocation.follow(() => proceed(input, unscored) as Promise<AgentResult | AgentStream>);
-    })();
-  });
+  const isHooked = interceptAgentStart<Agent>(
+    installer.agentClass.prototype,
+    method,
+    identify,
+    (proceed, args, agent) => {
+      const scope = scopes.getStore();
+      // With `untilIdle`, `stream` calls itself.
+      if (!scope || scope.modelCall || (Invocation.is(scope.frame) && scope.frame.isStarting(agent)))
+        return proceed(...args);
+      return (async () => {
+        const [input, options] = args as [unknown, AgentOptions | undefined];
+        if (installer.ready) await installer.ready;
+        declareTeam(installer.check(), scope.session, agent, agent.getMastraInstance());
+        const invocation = method.startsWith('resume')
+          ? resumed(scope, agent, input, options)
+          : started(scope, agent, input);
+        const unscored = options?.scorers ? { ...options, scorers: {} } : options;
+        return invocation.follow(() => proceed(input, unscored) as Promise<AgentResult | AgentStream>);
+      })();
+    },
+  );
   if (!isHooked) installer.noteMissing(method);
 }
 
@@ -120,19 +111,16 @@ function startLoop(proceed: (...args: unknown[]) => unknown, [options]: unknown[
   return traced ? proceed(traced) : scopes.run({ ...scope, frame: undefined }, proceed, options);
 }
 
-/** Reads what an agent lists as it starts. Asking for it again would run the app's own functions twice. */
-function onListed<List>(
-  installer: Installer,
-  method: string,
-  read: (invocation: Invocation, list: List) => void,
-): void {
-  installer.hook<Agent>(installer.Agent.prototype, method, ({ frame }, proceed, args, agent) => {
+/** Notes the sub-agents or workflows that an agent lists as it starts. Asking again would run the app's functions twice. */
+function watchMembers(installer: Installer, method: string, kind: 'agent' | 'workflow'): void {
+  installer.hook<Agent>(installer.agentClass.prototype, method, ({ frame }, proceed, args, agent) => {
     const listed = proceed(...args);
     if (!Invocation.is(frame) || frame.name !== agent.id) return listed;
-    const pass = (list: unknown): unknown => {
-      read(frame, list as List);
-      return list;
+    const note = (members: unknown): unknown => {
+      for (const [key, member] of Object.entries(members as Record<string, Agent>))
+        frame.calls.wrappers.set(`${kind}-${key}`, kind === 'agent' ? member.id : undefined);
+      return members;
     };
-    return isThenable(listed) ? listed.then(pass) : pass(listed);
+    return isThenable(listed) ? listed.then(note) : note(listed);
   });
 }

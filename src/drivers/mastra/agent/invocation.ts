@@ -8,7 +8,7 @@ import { asList, at, bareError } from '../../../trace/values.ts';
 import { stopReason } from '../../kit/sdk/stop.ts';
 import type { StepResult, StopCondition } from '../../kit/sdk/types.ts';
 import { MASTRA } from '../private-api.ts';
-import { questionsIn, runKey } from '../questions.ts';
+import { noteQuestions, runKey } from '../questions.ts';
 import { stepsOf } from '../shape.ts';
 import type { ToolRunner } from '../tool-objects.ts';
 import type * as mastra from '../types.ts';
@@ -18,7 +18,7 @@ import { failureIn, isSilentSuspension, lastText } from './results.ts';
 const BRAND = Symbol.for('agent-matchers.mastra-invocation');
 export const AGENT_LOOP = 'agentic-loop';
 
-/** A frame in which an agent runs, and that may be unable to go on once the agent is suspended. */
+/** A workflow's step that runs an agent. It stops the run if Mastra would hang once that agent is suspended. */
 export interface AgentHost {
   checkSuspended(agent: mastra.Agent | undefined): void;
 }
@@ -33,13 +33,15 @@ export class Invocation implements ToolRunner {
   /** The scope of the agent's loop. An agent that starts there is a processor's or a callback's, and so a sub-agent. */
   readonly scope: Scope;
   readonly calls: AgentCalls;
+  readonly runRecordedCall: ToolRunner['runRecordedCall'] = (...args) => this.calls.runAddedTool(...args);
   /** Work that Mastra does not wait for, and that the run must. */
   readonly background: Promise<unknown>[] = [];
   runId: string | undefined;
   readonly #agent: mastra.Agent | undefined;
   readonly #outer: Scope;
   #loop: { options: mastra.LoopOptions; steps: StepResult[]; isAtStop: boolean } | undefined;
-  readonly #seen = new Set<string>();
+  /** The ids of the loop's workflows and of their steps. */
+  readonly #loopParts = new Set<string>();
   #failure: { error: unknown } | undefined;
 
   constructor(outer: Scope, agent: mastra.Agent | undefined, name: string, task: string) {
@@ -123,27 +125,30 @@ export class Invocation implements ToolRunner {
     };
   }
 
-  /** The loop is made of workflows. Notes their ids and those of their steps. */
-  noteWorkflow({ workflowId, graph }: mastra.Execution): void {
-    for (const id of [workflowId, ...graph.steps.flatMap(stepsOf).map(({ name }) => name)]) this.#seen.add(id);
+  /** Runs one of the workflows that the loop is made of. */
+  async runWorkflow(execution: mastra.Execution, execute: mastra.Execute): Promise<mastra.WorkflowResult> {
+    const { workflowId, graph } = execution;
+    for (const id of [workflowId, ...graph.steps.flatMap(stepsOf).map(({ name }) => name)]) this.#loopParts.add(id);
+    const result = await execute(execution);
+    if (workflowId === AGENT_LOOP) await this.#endLoop(result);
+    return result;
   }
 
   /** Stops the run before a model is asked, unless we will see what becomes of its calls. */
   checkLoop(): void {
-    for (const member of [AGENT_LOOP, 'toolCallStep'] as const) if (!this.#seen.has(member)) MASTRA.missing(member);
+    for (const member of [AGENT_LOOP, 'toolCallStep'] as const)
+      if (!this.#loopParts.has(member)) MASTRA.missing(member);
   }
 
   /** Records how the loop ended. Its stream may be read much later, or never. */
-  async endLoop({ status, error, result }: mastra.WorkflowResult): Promise<void> {
-    const { calls, branch, session } = this;
+  async #endLoop({ status, error, result }: mastra.WorkflowResult): Promise<void> {
+    const { calls, branch } = this;
     if (status === 'suspended') {
       (this.#outer.frame as Partial<AgentHost> | undefined)?.checkSuspended?.(this.#agent);
-      const questions = [...calls.questions.values()];
-      questionsIn(session).set(runKey(AGENT_LOOP, String(this.runId)), questions);
-      if (this.#outer.call) questionsIn(session).set(this.#outer.call, questions);
+      noteQuestions(this.#outer, runKey(AGENT_LOOP, String(this.runId)), [...calls.questions.values()]);
       return void branch.end('interrupted');
     }
-    calls.dropUnrun();
+    calls.rejectDropped();
     if (status !== 'success') this.fail(error ?? new Error(`Its loop ended as ${status}`));
     else if (this.#failure) branch.fail(this.#failure.error);
     else if (!branch.isOpen) return;
@@ -159,10 +164,6 @@ export class Invocation implements ToolRunner {
     if (this.#failure) return;
     this.#failure = { error };
     this.branch.fail(error);
-  }
-
-  runOwnTool(tool: mastra.Tool, input: unknown, context: mastra.ToolContext | undefined, body: () => unknown): unknown {
-    return this.calls.runAddedTool(tool, input, context, body);
   }
 
   /** Mastra stops at its cap without a word. The model has then made calls whose results it never got. */

@@ -1,26 +1,36 @@
+import type * as llmModule from '@mastra/core/llm';
 import { PREFIX } from '../../../http/placeholder-keys.ts';
 import { skipBackoff } from '../../../patches/set-timeout.ts';
+import { toolsOnly } from '../../../script/resolve-call.ts';
+import type { AvailableCalls } from '../../../script/types.ts';
 import { modelCallIn, type Scope, scopes } from '../../../session/scope.ts';
 import { StepRecorder } from '../../../session/step-recorder.ts';
 import { intercept } from '../../../support/intercept.ts';
 import { messageOf } from '../../../trace/capture.ts';
+import { at, jsonIn } from '../../../trace/values.ts';
 import { callModel, type ModelAdapter } from '../../kit/model-call.ts';
 import { stepOrRetry } from '../../kit/retries.ts';
 import { messagesOf, promptOptions, unreadIn } from '../../kit/sdk/messages.ts';
 import { hasMiddleware, usesHttp } from '../../kit/sdk/models.ts';
 import { recordStream } from '../../kit/sdk/reply.ts';
-import { scriptedResult } from '../../kit/sdk/scripted-model.ts';
+import { scriptedResult, wrappedOutput } from '../../kit/sdk/scripted-model.ts';
 import type { Model, ModelOptions, ModelResult } from '../../kit/sdk/types.ts';
 import type { Installer } from '../installer.ts';
 import { MASTRA } from '../private-api.ts';
-import { availableAt } from './available-calls.ts';
 import { Invocation } from './invocation.ts';
+import { isProviderTool, MEMORY_TOOL } from './tool-gate.ts';
 
 /** Mastra's wrappers whose model has middleware. */
 const withMiddleware = new WeakSet<object>();
 
 /** Mastra puts a wrapper of its own around every model, so the gates go on those classes and the app's model stays as it is. */
-export async function hookModels(installer: Installer, llm: typeof import('@mastra/core/llm')): Promise<void> {
+export async function hookModels(installer: Installer, llm: typeof llmModule, retryProcessor: object): Promise<void> {
+  // Every agent has this processor, which waits seconds before a retry unless its signal has aborted.
+  installer.hook(retryProcessor, 'processAPIError', ({ session }, proceed, [event]) => {
+    const isOffline = session.replies || (session.replayer && !session.replayer.mayRecord);
+    return proceed(isOffline ? { ...event, abortSignal: AbortSignal.abort() } : event);
+  });
+
   const router = llm.ModelRouterLanguageModel.prototype;
   const wrappers = await Promise.all(
     ['v2', 'v3', 'v4'].map((specificationVersion) => llm.resolveModelConfig({ specificationVersion } as never)),
@@ -31,7 +41,7 @@ export async function hookModels(installer: Installer, llm: typeof import('@mast
         modelCallIn(scope) ? proceed(options) : answer(scope, model, method === 'doStream', options, proceed),
       );
 
-  installer.hook(installer.Agent.prototype, 'resolveModelConfig', async (_scope, proceed, args) => {
+  installer.hook(installer.agentClass.prototype, 'resolveModelConfig', async (_scope, proceed, args) => {
     const wrapper = (await proceed(...args)) as object;
     if (hasMiddleware(Object(args[0]))) withMiddleware.add(wrapper);
     return wrapper;
@@ -105,4 +115,34 @@ function startStep({ session, branch, name, calls }: Invocation, model: Model, o
     step.noteMiddleware();
   } else step.prompt.add([unreadIn(prompt), promptOptions(session, { providerOptions })]);
   return step;
+}
+
+/** What the model may call at one step. Its tools are declared, since a function or a processor may have chosen them. */
+function availableAt({ session, name: agent, calls }: Invocation, options: ModelOptions): AvailableCalls {
+  const { tools, wrappers } = calls;
+  const offered = options.tools ?? [];
+  const names = offered.map(({ name }) => name);
+  const hasBody = (id: unknown): boolean => Object.values(tools).some((tool) => tool?.id === id && tool?.execute);
+  const available: AvailableCalls = {
+    ...toolsOnly(names),
+    hosted: offered.filter((tool) => isProviderTool(tool) && !hasBody(at(tool, 'id'))).map(({ name }) => name),
+    forbidsCalls: options.toolChoice?.type === 'none',
+    request: () => options,
+    missingDelegate: (to, prompt) => ({ name: `agent-${to}`, input: { prompt } }),
+    wrapOutput(json) {
+      const isChoice = at(options.responseFormat, 'schema.properties.result') !== undefined;
+      return wrappedOutput(json, Array.isArray(jsonIn(json)) ? 'array' : isChoice ? 'choice' : undefined);
+    },
+  };
+  for (const name of names) {
+    const subAgent = wrappers.get(String(tools[name]?.id));
+    if (subAgent === undefined) continue;
+    available.delegates.set(subAgent, (prompt) => ({ name, input: { prompt } }));
+    session.recorder.declare(subAgent);
+  }
+  // What Mastra adds by itself is no gap in the app's tests.
+  for (const name of names)
+    if (name === MEMORY_TOOL) session.recorder.assume(agent, [name]);
+    else session.recorder.declare(agent, [name]);
+  return available;
 }

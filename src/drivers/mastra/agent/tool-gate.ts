@@ -1,11 +1,12 @@
 import { scopes } from '../../../session/scope.ts';
-import type { Session } from '../../../session/session.ts';
 import { shared } from '../../../support/shared.ts';
 import { printName } from '../../../trace/print.ts';
 import { checkRealTool } from '../../kit/tool-call.ts';
+import type { Installer } from '../installer.ts';
 import { MASTRA } from '../private-api.ts';
-import { isOwnTool } from '../shape.ts';
+import { isFromCreateTool, namedTools } from '../shape.ts';
 import { runCall } from '../tool-body.ts';
+import { watchTool } from '../tool-objects.ts';
 import type { LoopOptions, Tool, ToolContext, Tools } from '../types.ts';
 import { Invocation } from './invocation.ts';
 
@@ -19,39 +20,50 @@ export function isProviderTool({ type }: Pick<Tool, 'type'>): boolean {
   return type?.startsWith('provider') === true;
 }
 
-/** Gates the copies that Mastra has built of an agent's tools, below the app's own `beforeToolCall`. */
-export function gateTools(session: Session, tools: Tools): Tools {
-  for (const [name, tool] of Object.entries(tools)) {
-    if (!tool || isProviderTool(tool)) continue;
-    MASTRA.require(tool, 'validateInput');
-    // A tool that the app runs has no body for its stub to replace.
-    if (session.stubs.get(name)) tool.execute ??= () => undefined;
-  }
-  for (const [name, tool] of Object.entries(tools)) if (tool?.execute) tool.execute = gate(name, tool);
-  return tools;
-}
+export function hookTools(installer: Installer, processorRunner: object): void {
+  const { prototype } = installer.agentClass;
+  installer.hook(prototype, 'listTools', async ({ session }, proceed, args) => {
+    const tools = (await proceed(...args)) as Tools;
+    for (const [name, tool] of namedTools(tools)) watchTool(installer.check(), session, name, tool);
+    return tools;
+  });
 
-/** Notes tools whose `execute` is the app's hooks around a gate. */
-export function noteGated(tools: Tools): Tools {
-  for (const tool of Object.values(tools)) if (tool?.execute) gated.add(tool.execute);
-  return tools;
-}
+  // This gets the copies that Mastra has built of an agent's tools, so their gates are below the app's `beforeToolCall`.
+  installer.hook(prototype, 'wrapToolsWithHooks', ({ session }, proceed, args) => {
+    for (const [name, tool] of Object.entries(args[0] as Tools)) {
+      if (tool && !isProviderTool(tool)) {
+        MASTRA.require(tool, 'validateInput');
+        // A tool that the app runs has no body for its stub to replace.
+        if (session.stubs.get(name)) tool.execute ??= () => undefined;
+      }
+      if (tool?.execute) tool.execute = gate(name, tool);
+    }
+    const wrapped = proceed(...args) as Tools;
+    for (const tool of Object.values(wrapped)) if (tool?.execute) gated.add(tool.execute);
+    return wrapped;
+  });
 
-/** A processor's tools, with a gate on each that has none. One from `createTool` is gated where it is watched. */
-export function withGates(tools: Tools): Tools {
-  const withGate = (name: string, tool: Tool | undefined): Tool | undefined =>
-    tool?.execute && !gated.has(tool.execute) && !isOwnTool(tool) ? { ...tool, execute: gate(name, tool) } : tool;
-  return Object.fromEntries(Object.entries(tools).map(([name, tool]) => [name, withGate(name, tool)]));
+  // A processor may add tools to a step. `watchTool` gates those from `createTool`, and any other is replaced by a copy.
+  installer.hook(processorRunner, 'runProcessInputStep', async ({ session, frame }, proceed, args) => {
+    const step = (await proceed(...args)) as { tools?: Tools };
+    if (!Invocation.is(frame) || !step.tools) return step;
+    const tools = { ...step.tools };
+    for (const [name, tool] of Object.entries(tools)) {
+      if (tool) watchTool(installer.check(), session, name, tool);
+      if (tool?.execute && !gated.has(tool.execute) && !isFromCreateTool(tool))
+        tools[name] = { ...tool, execute: gate(name, tool) };
+    }
+    frame.calls.tools = tools;
+    return Object.entries(step.tools).every(([name, tool]) => tools[name] === tool) ? step : { ...step, tools };
+  });
 }
 
 /** Stops the run before its loop starts, if a tool could run past its gate. */
 export function checkGated({ session, name }: Invocation, { tools = {}, _internal = {} }: LoopOptions): void {
   const all = Object.values(tools);
   if (all.some((tool) => tool?.execute && !gated.has(tool.execute))) MASTRA.missing('wrapToolsWithHooks');
-  if (
-    _internal.backgroundTaskManager &&
-    (_internal.agentBackgroundConfig || all.some((tool) => tool?.backgroundConfig))
-  )
+  const hasBackgroundTools = _internal.agentBackgroundConfig || all.some((tool) => tool?.backgroundConfig);
+  if (_internal.backgroundTaskManager && hasBackgroundTools)
     session.refuse(
       `${printName(name)} may run tools as background tasks, which a run cannot follow. It did not start. Turn \`backgroundTasks\` off in tests.`,
     );

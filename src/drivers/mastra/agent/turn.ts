@@ -7,17 +7,9 @@ import { printName } from '../../../trace/print.ts';
 import type { Outcome } from '../../kit/driver.ts';
 import { MessageList } from '../../kit/message-list.ts';
 import { type Conversation, chatMessages, type PromptMessage } from '../../kit/prompt.ts';
-import { requestContextOf } from '../context.ts';
 import { runKey } from '../questions.ts';
-import {
-  type Answered,
-  answerAll,
-  isSuspended,
-  type Resumable,
-  resumeEarlier,
-  type Suspension,
-} from '../suspension.ts';
-import type { Agent, AgentOptions, Framework, RequestContext } from '../types.ts';
+import { answerAll, type Resumable, resumeEarlier, type Suspension, suspendedIn } from '../suspension.ts';
+import type { Agent, AgentOptions, RequestContext } from '../types.ts';
 import { AGENT_LOOP } from './invocation.ts';
 import { isSilentSuspension, readAgentResult } from './results.ts';
 
@@ -32,53 +24,43 @@ interface History {
 }
 
 export async function sendTurn(
-  framework: Framework,
   agent: Agent,
   prompt: Conversation | null,
   session: Session,
+  requestContext: RequestContext,
 ): Promise<Outcome> {
   const earlier = session.options.history as History | undefined;
-  const requestContext = requestContextOf(framework, session);
   const thread = agent.hasOwnMemory() ? await threadFor(agent, earlier, requestContext) : undefined;
   const runId = (prompt === null && earlier?.runId) || uuid();
   const isStream = session.options.mode === 'stream';
-  const options = (): object => ({
-    runId,
-    requestContext,
-    memory: thread?.memory,
-    abortSignal: session.signals.fresh(),
-  });
+  const options = { runId, requestContext, memory: thread?.memory };
   const team: Resumable = {
     key: runKey(AGENT_LOOP, runId),
     hasStorage: agent.getMastraInstance() !== undefined,
     async resume(target, data) {
       try {
-        const result = await agent[isStream ? 'resumeStream' : 'resumeGenerate'](data, {
-          ...options(),
-          ...(target as object),
-        });
-        return await readAgentResult(result, session);
+        const all = { ...options, ...(target as object), abortSignal: session.signals.fresh() };
+        return await readAgentResult(await agent[isStream ? 'resumeStream' : 'resumeGenerate'](data, all), session);
       } catch (error) {
-        if (isSilentSuspension(error) && isSuspended(session, team)) return { text: '' };
+        if (isSilentSuspension(error) && suspendedIn(session).has(team.key)) return { text: '' };
         throw error;
       }
     },
   };
   const added = prompt === null ? [] : chatMessages(prompt, 'Mastra');
   const system = [...(earlier?.system ?? []), ...added.filter(({ role }) => role === 'system')];
-
-  let answered: Answered;
-  if (prompt === null) answered = await resumeEarlier(earlier?.suspension, team, session);
-  else {
+  const send = async (): Promise<Outcome> => {
     const stored = earlier?.thread && thread ? [] : (copyContext(earlier?.messages.items ?? []) as unknown[]);
-    const sent = [...(earlier?.system ?? []), ...stored, ...added];
-    const result = await agent[isStream ? 'stream' : 'generate'](sent as MessageListInput, options());
-    answered = await answerAll(team, session, await readAgentResult(result, session));
-  }
-  const { outcome, suspension } = answered;
+    const sent = [...(earlier?.system ?? []), ...stored, ...added] as MessageListInput;
+    const all = { ...options, abortSignal: session.signals.fresh() };
+    return readAgentResult(await agent[isStream ? 'stream' : 'generate'](sent, all), session);
+  };
+  const { suspension, ...outcome } =
+    prompt === null
+      ? await resumeEarlier(team, session, earlier?.suspension)
+      : await answerAll(team, session, await send());
   const messages = new MessageList((outcome.history as unknown[] | undefined) ?? [], earlier?.messages);
-  const history: History = { runId, messages, system, thread, suspension };
-  return { ...outcome, history };
+  return { ...outcome, history: { runId, messages, system, thread, suspension } satisfies History };
 }
 
 /** Each conversation gets a thread and a resource of its own, unless the app has chosen them. */

@@ -4,16 +4,11 @@ import type { Outcome } from '../../kit/driver.ts';
 import { failureIn } from '../agent/results.ts';
 import type { WorkflowResult, WorkflowStream } from '../types.ts';
 
-/** A workflow's result is a plain object, which the app's own could resemble. */
-const results = shared('mastra-workflow-results', () => new WeakSet<object>());
-
-export function noteResult(result: WorkflowResult): WorkflowResult {
-  results.add(result);
-  return result;
-}
+/** What Mastra's workflows have returned. Each is a plain object, which a value of the app's could resemble. */
+export const workflowResults = shared('mastra-workflow-results', () => new WeakSet<object>());
 
 export function isWorkflowResult(value: unknown): value is WorkflowResult | WorkflowStream {
-  return isObject(value) && (results.has(value) || ('workflowId' in value && 'fullStream' in value));
+  return isObject(value) && (workflowResults.has(value) || ('workflowId' in value && 'fullStream' in value));
 }
 
 /** The outcome of `start`, `resume` or their streams. Mastra returns a failure, and this throws it. */

@@ -8,51 +8,46 @@ import { isPlainObject } from '../../../trace/values.ts';
 import { callWithoutStep } from '../../kit/tool-call.ts';
 import type { AgentHost } from '../agent/invocation.ts';
 import { MASTRA } from '../private-api.ts';
-import { approvalIn, type Question } from '../questions.ts';
+import { approvalIn, type Question, questionsIn } from '../questions.ts';
 import { isWorkflow } from '../shape.ts';
 import { runCall } from '../tool-body.ts';
 import { type ToolRunner, watchTool } from '../tool-objects.ts';
-import type { Agent, Framework, Step, StepExecution, StepOutcome, Tool, ToolContext } from '../types.ts';
+import type { Agent, Framework, Step, StepExecution, StepOutcome, StepReturn, Tool, ToolContext } from '../types.ts';
 
 /** One turn of a workflow's step as an agent. A step that is made from an agent is that agent. */
 export class StepActivation implements Parent, ToolRunner, AgentHost {
   readonly branch: BranchRecorder;
+  readonly adopt: Parent['adopt'] = underActivation(() => this.#activation).adopt;
   isSuspended = false;
   questions: Question[] = [];
-  /** What the workflow that this step runs is waiting for. */
-  nestedQuestions: Question[] = [];
   readonly #step: Step;
-  readonly #name: string;
   readonly #activation: Activation;
   /** The call of a step that is made from a tool. */
   #call: CallRecorder | undefined;
   #recordAnswer: ((approval: Approval) => void) | undefined;
-  #isTaken = false;
+  /** Whether an agent of the step's name has run as the step itself. */
+  #isRunByAgent = false;
 
   constructor(framework: Framework, { session, parent }: Scope, step: Step, sources: StepActivation[]) {
     if (step.component === 'AGENT') MASTRA.require(step, '__agentRef');
     if (step.component === 'TOOL') MASTRA.require(step, '__toolRef');
     if (step.__toolRef) watchTool(framework, session, String(step.__toolRef.id), step.__toolRef);
     this.#step = step;
-    this.#name = step.__agentRef?.id ?? step.id;
     this.branch = new BranchRecorder(session, parent);
     this.branch.isContinuation = sources.length > 0;
-    this.#activation = this.branch.enter(this.#name);
+    this.#activation = this.branch.enter(step.__agentRef?.id ?? step.id);
     for (const source of sources) this.branch.arriveFrom(source.branch, 'code');
-  }
-
-  adopt(subAgent: BranchRecorder): Activation {
-    return underActivation(() => this.#activation).adopt(subAgent);
   }
 
   ownBranchFor(agent: string | undefined): BranchRecorder | undefined {
     // A step may call its agent several times at once, and only one of those can be the step itself.
-    if ((agent !== undefined && agent !== this.#name) || (this.#isTaken && this.branch.isOpen)) return undefined;
-    this.#isTaken = true;
+    if ((agent !== undefined && agent !== this.#activation.agent) || (this.#isRunByAgent && this.branch.isOpen))
+      return undefined;
+    this.#isRunByAgent = true;
     return this.branch;
   }
 
-  runOwnTool(tool: Tool, input: unknown, context: ToolContext | undefined, body: () => unknown): unknown {
+  runRecordedCall(tool: Tool, input: unknown, context: ToolContext | undefined, body: () => unknown): unknown {
     if (tool !== this.#step.__toolRef) return undefined;
     if (this.#call?.span.status !== 'pending')
       this.#call = callWithoutStep(this.branch.session, this.#activation, '', String(tool.id), input);
@@ -62,18 +57,20 @@ export class StepActivation implements Parent, ToolRunner, AgentHost {
   checkSuspended(agent: Agent | undefined): void {
     if (!agent || agent !== this.#step.__agentRef) return;
     this.branch.session.refuse(
-      `${printName(this.#name)} waits for a human, but Mastra never ends a step whose agent is suspended. Call the agent from a step of your own, and suspend() that step.`,
+      `${printName(this.#activation.agent)} waits for a human, but Mastra never ends a step whose agent is suspended. Call the agent from a step of your own, and suspend() that step.`,
     );
   }
 
-  async run(execution: StepExecution, execute: () => Promise<StepOutcome>): Promise<void> {
+  async run(execution: StepExecution, execute: () => Promise<StepReturn>): Promise<StepReturn> {
     const scope: Scope = { session: this.branch.session, parent: this, frame: this };
     this.#takeAnswer(execution);
     this.branch.reopen();
-    this.#isTaken = false;
+    this.#isRunByAgent = false;
     const stopWaiting = waitIn(scope);
     try {
-      this.#end(await scopes.run(scope, execute), execution.executionContext.foreachIndex);
+      const returned = await scopes.run(scope, execute);
+      this.#end(returned.result, execution.executionContext.foreachIndex);
+      return returned;
     } catch (error) {
       this.branch.fail(error);
       throw error;
@@ -106,18 +103,19 @@ export class StepActivation implements Parent, ToolRunner, AgentHost {
 
   #ask(payload: unknown, forEachIndex: number | undefined): Question[] {
     const { id } = this.#step;
+    const { session } = this.branch;
     if (isWorkflow(this.#step))
-      return this.nestedQuestions.map(({ target, ...question }) => {
+      return (questionsIn(session).get(this) ?? []).map(({ target, ...question }) => {
         const inner = target as { step: string[]; forEachIndex?: number };
         return { ...question, target: { step: [id, ...inner.step], forEachIndex: forEachIndex ?? inner.forEachIndex } };
       });
     this.#recordAnswer = this.#pause(payload);
-    const request = { name: id, by: this.#name, input: payload, payload };
+    const request = { name: id, by: this.#activation.agent, input: payload, payload };
     return [{ target: { step: [id], forEachIndex }, request, isApproval: false }];
   }
 
   #pause(payload: unknown): (approval: Approval) => void {
-    return this.branch.session.recorder.pause(this.#step.id, this.#name, payload);
+    return this.branch.session.recorder.pause(this.#step.id, this.#activation.agent, payload);
   }
 }
 
