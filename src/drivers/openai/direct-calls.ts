@@ -18,11 +18,9 @@ export function gateDirectCalls(tool: Tool): void {
     const gated = { invoke: original };
     intercept(gated, 'invoke', (proceed, args) => {
       const scope = activeScope();
-      return scope
-        ? Promise.resolve(
-            runByHand(scope, name, jsonIn(args[1]) ?? args[1], () => proceed(...args), isSubAgentTool(tool)),
-          )
-        : proceed(...args);
+      if (!scope) return proceed(...args);
+      const input = jsonIn(args[1]) ?? args[1];
+      return Promise.resolve(runByHand(scope, name, input, () => proceed(...args), isSubAgentTool(tool)));
     });
     return gated.invoke;
   };

@@ -4,22 +4,26 @@ import { type Interceptor, intercept } from '../../support/intercept.ts';
 import { Peer } from '../../support/peer.ts';
 import { isObject } from '../../trace/values.ts';
 import { interceptAgentStart } from '../kit/agent-start.ts';
-import { ModelAttempt } from './attempt.ts';
 import { gateDirectCalls } from './direct-calls.ts';
 import { gateGuardrails, gateToolGuardrails } from './guardrails.ts';
 import { Invocation } from './invocation.ts';
 import { watchMcpServer } from './mcp.ts';
 import { gateModel, gateProvider, shortenRetries } from './model-gate.ts';
 import { OPENAI_AGENTS } from './private-api.ts';
-import { isProbe, probeTools } from './probe.ts';
+import { probeTools } from './probe.ts';
 import { checkRealtimeAgent, refuseStubWithoutRunner } from './sockets.ts';
 import { nameOf } from './team.ts';
 import { toolEnded, toolStarting } from './tool-gate.ts';
 import { disableVendorTracing, refuseOtherCopy } from './tracer.ts';
+import { Turn } from './turn.ts';
 import type { Agent, Framework, Handoff, Runner, RunResult, Tool } from './types.ts';
+
+/** The Responses model asks this method whether to throw for a reply. */
+const CHECK_REPLY = '_getUnsuccessfulResponseTerminalType';
 
 export const openAiAgents: Peer<Framework> = new Peer(OPENAI_AGENTS.name, (framework) => {
   const agents: object = framework.Agent.prototype;
+  const responsesModel: object = framework.OpenAIResponsesModel?.prototype ?? {};
   const tracer = framework.getGlobalTraceProvider();
   interceptAgentStart<Runner>(framework.Runner.prototype, 'run', identify, (proceed, args, runner) => {
     const scope = activeScope();
@@ -29,16 +33,12 @@ export const openAiAgents: Peer<Framework> = new Peer(OPENAI_AGENTS.name, (frame
       OPENAI_AGENTS.require(agents, 'getSystemPrompt', 'getAllTools', 'getEnabledHandoffs', 'processFinalOutput');
       OPENAI_AGENTS.require(runner, 'inputGuardrailDefs', 'outputGuardrailDefs');
       OPENAI_AGENTS.require(runner.config, 'modelProvider');
-      OPENAI_AGENTS.require(
-        framework.OpenAIResponsesModel.prototype,
-        'getResponse',
-        'getStreamedResponse',
-        '_getUnsuccessfulResponseTerminalType',
-      );
+      OPENAI_AGENTS.require(responsesModel, 'getResponse', 'getStreamedResponse', CHECK_REPLY);
       OPENAI_AGENTS.require(tracer, 'createTrace', 'createSpan');
       requireHooked(input?._currentAgent ?? agent, scope.session);
       const invocation = Invocation.startOrResume(scope, agent, input);
-      gateRunner(runner, agent, framework);
+      gateRunner(runner, framework);
+      gateGuardrails(agent.inputGuardrails, 'execute', 'input');
       // A saved state may go straight on to its approved calls.
       const problem = typeof input === 'string' || Array.isArray(input) ? undefined : await probeTools(framework);
       if (problem) OPENAI_AGENTS.mismatch(problem);
@@ -50,15 +50,13 @@ export const openAiAgents: Peer<Framework> = new Peer(OPENAI_AGENTS.name, (frame
   disableVendorTracing(tracer, framework);
   for (const server of [framework.MCPServerStdio, framework.MCPServerStreamableHttp, framework.MCPServerSSE])
     if (server) watchMcpServer(server.prototype);
-  intercept(
-    framework.OpenAIResponsesModel?.prototype ?? {},
-    '_getUnsuccessfulResponseTerminalType',
-    (proceed, args) => {
-      const failure = proceed(...args);
-      if (failure) ModelAttempt.current()?.readFailedReply(args[0]);
-      return failure;
-    },
-  );
+  intercept(responsesModel, CHECK_REPLY, (proceed, args) => {
+    const failure = proceed(...args);
+    const turn = failure ? Turn.current() : undefined;
+    turn?.readEnding(args[0]);
+    turn?.failedReplies.push({ usage: args[0]?.usage });
+    return failure;
+  });
 });
 
 function requireHooked(agent: Agent, session: Session): Agent {
@@ -69,17 +67,12 @@ function identify(_runner: Runner, [agent, input]: unknown[]): [string | undefin
   return [(agent as Agent | undefined)?.name, isObject(input) && !Array.isArray(input) ? undefined : input];
 }
 
-function gateRunner(
-  { config, inputGuardrailDefs, outputGuardrailDefs }: Runner,
-  agent: Agent,
-  framework: Framework,
-): void {
+function gateRunner({ config, inputGuardrailDefs, outputGuardrailDefs }: Runner, framework: Framework): void {
   gateProvider(config.modelProvider, framework);
   gateModel(config.model);
   shortenRetries(config.modelSettings);
   gateGuardrails(inputGuardrailDefs, 'run', 'input');
   gateGuardrails(outputGuardrailDefs, 'run', 'output');
-  gateGuardrails(agent.inputGuardrails, 'execute', 'input');
 }
 
 async function follow(invocation: Invocation, running: Promise<RunResult>): Promise<RunResult> {
@@ -92,39 +85,37 @@ async function follow(invocation: Invocation, running: Promise<RunResult>): Prom
   return result;
 }
 
+type AgentHook = (invocation: Invocation, ...call: Parameters<Interceptor<Agent>>) => unknown;
+
 /** A runner's own events miss the agents under `asTool()`, so these hooks are on the agents. */
 function hookAgents(prototype: object, framework: Framework): void {
-  const hook = (
-    method: string,
-    note: (invocation: Invocation, ...call: Parameters<Interceptor<Agent>>) => unknown,
-  ): void =>
+  const hook = (method: string, note: AgentHook): void =>
     void intercept<Agent>(prototype, method, (proceed, args, agent) => {
       const invocation = Invocation.current();
       if (!invocation && method === 'getSystemPrompt') checkRealtimeAgent(agent);
       return invocation ? note(invocation, proceed, args, agent) : proceed(...args);
     });
 
-  hook('getAllTools', async (invocation, proceed, args, agent) => {
+  hook('getAllTools', async ({ setup, scope }, proceed, args, agent) => {
     // An app's own kind of server may have dropped `isError` from what its client returned.
     for (const server of agent.mcpServers ?? [])
       for (const holder of [server, ...Object.values(server).filter(isObject)]) watchMcpServer(holder);
-    invocation.tools = (await proceed(...args)) as Tool[];
-    const { session } = invocation.scope;
-    for (const tool of invocation.tools) {
+    setup.tools = (await proceed(...args)) as Tool[];
+    for (const tool of setup.tools) {
       gateToolGuardrails(tool);
       gateDirectCalls(tool);
     }
-    if (invocation.tools.length > 0 && !isProbe(session)) invocation.toolProblem = await probeTools(framework);
-    session.recorder.declare(agent.name, invocation.tools.map(nameOf));
-    return invocation.tools;
+    if (setup.tools.length > 0) setup.toolProblem = await probeTools(framework);
+    scope.session.recorder.declare(agent.name, setup.tools.map(nameOf));
+    return setup.tools;
   });
-  hook('getEnabledHandoffs', async (invocation, proceed, args) => {
-    invocation.handoffs = (await proceed(...args)) as Handoff[];
-    for (const { agentName } of invocation.handoffs) invocation.knownAgents.add(agentName);
-    return invocation.handoffs;
+  hook('getEnabledHandoffs', async ({ setup, knownAgents }, proceed, args) => {
+    setup.handoffs = (await proceed(...args)) as Handoff[];
+    for (const { agentName } of setup.handoffs) knownAgents.add(agentName);
+    return setup.handoffs;
   });
   hook('getSystemPrompt', (invocation, proceed, args, agent) => {
-    invocation.prepare(agent);
+    invocation.agent = agent;
     gateModel(agent.model);
     shortenRetries(agent.modelSettings);
     gateGuardrails(agent.outputGuardrails, 'execute', 'output');

@@ -1,7 +1,6 @@
 import type { BranchRecorder } from '../../session/branch-recorder.ts';
 import type { CallRecorder } from '../../session/call-recorder.ts';
 import { branchFor, underActivation } from '../../session/parent.ts';
-import type { PendingCalls } from '../../session/pending-calls.ts';
 import { activeScope, type Scope } from '../../session/scope.ts';
 import { perSession } from '../../session/session.ts';
 import { StepRecorder } from '../../session/step-recorder.ts';
@@ -14,30 +13,29 @@ import { stepOrRetry } from '../kit/retries.ts';
 import { callWithoutStep, pendingCalls } from '../kit/tool-call.ts';
 import { idOf, inputOf, messagesOf } from './items.ts';
 import { OPENAI_AGENTS } from './private-api.ts';
-import { turnDown } from './provider-calls.ts';
+import { rejectAsDenied } from './provider-calls.ts';
 import { declareTeam, nameOfRequest } from './team.ts';
 import { Turn, type TurnSetup } from './turn.ts';
-import type { Agent, Approval, Handoff, Item, ModelRequest, RunResult, RunState, Tool } from './types.ts';
+import type { Agent, Approval, Item, ModelRequest, RunResult, RunState } from './types.ts';
 
 const BRAND = Symbol.for('agent-matchers.openai-invocation');
 
 const interruptedIn = perSession('openai-interrupted', () => new Set<Invocation>());
 
 /** One call of `Runner.run`, with any later calls that resume it, as a branch of the trace. */
-export class Invocation implements TurnSetup {
+export class Invocation {
   readonly [BRAND] = true;
   readonly scope: Scope;
   readonly branch: BranchRecorder;
-  tools: Tool[] = [];
-  handoffs: Handoff[] = [];
-  toolProblem: string | undefined;
+  readonly setup: TurnSetup = { tools: [], handoffs: [], waiting: [] };
+  /** The agent for which the framework is putting a request together. */
+  agent: Agent;
+  /** The calls of the latest turn, or before the first turn those that a saved state holds. */
+  calls = pendingCalls();
   /** The agents that may get control here. Any other that starts in this scope is on another copy of the framework. */
   readonly knownAgents: Set<string> = new Set();
-  waiting: Approval[] = [];
   /** The requests for approval that were made before this run, and that the trace does not hold yet. */
   #inherited: Approval[] = [];
-  readonly #callsWithoutStep = pendingCalls();
-  #agent: Agent;
   #turn: Turn | undefined;
   #isHandingOff = false;
   #isCapped = false;
@@ -48,7 +46,7 @@ export class Invocation implements TurnSetup {
     [this.branch] = branchFor(outer, agent.name);
     this.branch.input = lastUserText(messagesOf(input));
     this.branch.enter(agent.name);
-    this.#agent = agent;
+    this.agent = agent;
     this.knownAgents.add(agent.name);
     this.scope = { session, parent: underActivation(() => this.activation), frame: this };
   }
@@ -67,7 +65,7 @@ export class Invocation implements TurnSetup {
     const resumed = [...interrupted].find(
       (other) =>
         other.branch.parent === scope.parent &&
-        (ids.length === 0 || idsOf(other.waiting).some((id) => ids.includes(id))),
+        (ids.length === 0 || idsOf(other.setup.waiting).some((id) => ids.includes(id))),
     );
     OPENAI_AGENTS.require(input, '_currentAgent');
     if (resumed) {
@@ -77,7 +75,7 @@ export class Invocation implements TurnSetup {
     }
     const current = input._currentAgent ?? agent;
     const invocation = new Invocation(scope, current, []);
-    invocation.waiting = waiting;
+    invocation.setup.waiting = waiting;
     // A sub-agent resumes from a state of its own, and the answer to a provider's request shows in the next prompt.
     invocation.#inherited = waiting.filter(
       ({ agent: asker, rawItem }) => asker === current && rawItem.type !== 'hosted_tool_call',
@@ -87,10 +85,6 @@ export class Invocation implements TurnSetup {
 
   get activation(): Activation {
     return this.branch.activation as Activation;
-  }
-
-  get calls(): PendingCalls<CallRecorder> {
-    return this.#turn?.calls ?? this.#callsWithoutStep;
   }
 
   /** Records a call that no step of this run asked for. */
@@ -119,31 +113,30 @@ export class Invocation implements TurnSetup {
     return { ...options, errorHandlers: Object.fromEntries(handlers) };
   }
 
-  /** The framework is putting a request together for this agent. */
-  prepare(agent: Agent): void {
-    this.#agent = agent;
-  }
-
   turnFor(request: ModelRequest, model: string | undefined): Turn {
     this.#turn?.abandonIfUnanswered();
-    if (this.#turn && this.#agent.name !== this.activation.agent && !this.#isHandingOff)
+    if (this.#turn && this.agent.name !== this.activation.agent && !this.#isHandingOff)
       OPENAI_AGENTS.missing('agent_handoff');
     this.#settle();
     const { systemInstructions: instructions } = request;
     const messages = messagesOf(request.input);
     const step = stepOrRetry(this.scope.session, this, withInstructions(instructions, messages), () =>
-      StepRecorder.start(this.branch, this.#agent.name, instructions, messages),
+      StepRecorder.start(this.branch, this.agent.name, instructions, messages),
     );
-    this.#turn = new Turn(step, request, this);
+    this.#turn = new Turn(step, request, this.setup);
+    this.calls = this.#turn.calls;
     step.noteSettings(model, this.#turn.available.tools, request.modelSettings?.toolChoice);
     this.#isHandingOff = false;
     return this.#turn;
   }
 
+  /** The framework carries out the first transfer of a turn, and drops the others. */
   handOff(to: Agent): void {
     this.#isHandingOff = true;
     this.knownAgents.add(to.name);
-    this.#turn?.handOff(to.name);
+    const [first, ...dropped] = this.#turn?.transfers ?? [];
+    for (const transfer of dropped) transfer.accept();
+    first?.accept(to.name);
   }
 
   answer(agent: Agent, output: string): void {
@@ -166,8 +159,8 @@ export class Invocation implements TurnSetup {
     if (!this.#isHandingOff && name !== this.activation.agent)
       OPENAI_AGENTS.mismatch(`Its result comes from ${printName(name)}, which it never reported.`);
     if (!this.branch.isOpen) return;
-    this.waiting = result.interruptions;
-    const ids = idsOf(this.waiting);
+    this.setup.waiting = result.interruptions;
+    const ids = idsOf(this.setup.waiting);
     this.#settle(ids);
     for (const call of this.calls.items)
       if (call.span.status === 'pending' && ids.includes(call.id)) call.requestApproval();
@@ -178,20 +171,25 @@ export class Invocation implements TurnSetup {
   fail(error: unknown): void {
     if (this.branch.session.options.isCapError?.(error)) {
       this.#settle();
-      this.branch.end('step-limit');
-      return;
+      return void this.branch.end('step-limit');
     }
+    // The framework tells of a transfer's bad input only by throwing.
     const isBadTransfer = isError(error) && /^(Invalid JSON provided|Handoff function expected)/.test(error.message);
-    if (isBadTransfer && !this.#isHandingOff) this.#turn?.failTransfer(error);
+    const [transfer] = this.#isHandingOff ? [] : (this.#turn?.transfers ?? []);
+    if (isBadTransfer && transfer?.span.status === 'unfinished') transfer.reject('invalid input', error);
     this.branch.fail(error);
   }
 
-  /** The framework has gone on, so each call that has not started was turned down, unless it is still `waiting`. */
+  /** The framework has gone on, so each call that has not started is rejected, unless it is still `waiting`. */
   #settle(waiting: string[] = []): void {
-    this.#turn?.settle(waiting);
     for (const request of this.#inherited) this.addCall(request.rawItem, nameOfRequest(request));
-    for (const call of this.#callsWithoutStep.items)
-      if (call.span.status === 'pending' && !waiting.includes(call.id)) turnDown(call);
+    for (const call of this.calls.items.filter(({ id }) => !waiting.includes(id))) {
+      const { status, input } = call.span;
+      if (this.#turn && status === 'unfinished' && !call.isInterrupted) OPENAI_AGENTS.missing('agent_tool_end');
+      if (status !== 'pending') continue;
+      if (this.#turn && typeof input === 'string') call.reject('invalid input', 'Its arguments are not JSON');
+      else rejectAsDenied(call);
+    }
   }
 }
 

@@ -31,7 +31,7 @@ const READ_FIELDS: Record<string, string[] | undefined> = {
 };
 
 /** Whether `messagesOf` gives all the text of an item. Every step repeats the history, so each need not be searched again. */
-export function isRead(item: Item): boolean {
+export function isInMessages(item: Item): boolean {
   const { type = 'message', role, content = '', output = '' } = item;
   const fields = READ_FIELDS[type];
   if (!Array.isArray(fields) || (type === 'message' && !role) || typeof content !== 'string') return false;

@@ -1,9 +1,11 @@
+import { privateFieldsOf } from '../../patches/inspector.ts';
 import { scopes } from '../../session/scope.ts';
 import { intercept } from '../../support/intercept.ts';
+import { messageOf } from '../../trace/capture.ts';
 import { type Fields, isObject, isPlainObject } from '../../trace/values.ts';
 import { callModel, type ModelAdapter, streamModel } from '../kit/model-call.ts';
 import { Invocation } from './invocation.ts';
-import { OPENAI_AGENTS, privateModelOf } from './private-api.ts';
+import { OPENAI_AGENTS } from './private-api.ts';
 import { scriptedEvents, scriptedResponse } from './scripted.ts';
 import { checkSocketModel } from './sockets.ts';
 import type { Turn } from './turn.ts';
@@ -26,10 +28,8 @@ export function gateModel(model: unknown): void {
       };
       return invocation ? answer(() => invocation.turnFor(args[0], modelIdOf(model)), real) : proceed(...args);
     });
-    if (!isGated && method in model)
-      scopes
-        .getStore()
-        ?.session.refuse("An agent's model is frozen, so it can be neither traced nor scripted. Leave it unfrozen.");
+    const session = !isGated && method in model ? scopes.getStore()?.session : undefined;
+    session?.refuse("An agent's model is frozen, so it can be neither traced nor scripted. Leave it unfrozen.");
   }
 }
 
@@ -38,7 +38,11 @@ const modelIds = new WeakMap<object, string | undefined>();
 /** The Responses model has its id in `_model`. The Chat Completions model and the AI SDK's adapter keep theirs private. */
 function modelIdOf(model: Fields): string | undefined {
   if (!modelIds.has(model)) {
-    const field = model._model ?? (isPlainObject(model) ? undefined : privateModelOf(model));
+    const fields = model._model || isPlainObject(model) ? {} : privateFieldsOf(model);
+    // An app's own class need not have that field, but the framework's must.
+    if (Object.keys(fields).length > 0 && model.constructor.name === 'OpenAIChatCompletionsModel')
+      OPENAI_AGENTS.require(fields, '#model');
+    const field = model._model ?? fields['#model'];
     const id = isObject(field) ? field.modelId : field;
     modelIds.set(model, typeof id === 'string' ? id : undefined);
   }
@@ -80,10 +84,11 @@ async function respond(start: () => Turn, real: Real): Promise<ModelResponse> {
       scripted: (answer) => scriptedResponse(answer, turn),
       real,
       record: (response) => turn.respond(response),
-      failedTokens: () => turn.attempt.failedTokens,
+      failedTokens: () => turn.failedTokens,
     });
   } catch (error) {
-    turn.attempt.readError(error);
+    // The Chat Completions model throws for a reply that was cut off before it said anything.
+    if (messageOf(error).includes("finish_reason='length'")) turn.step.noteCutOff('length');
     throw error;
   }
 }
@@ -94,9 +99,9 @@ async function* stream(start: () => Turn, real: Real): AsyncGenerator<StreamEven
     scripted: (answer) => scriptedEvents(answer, turn),
     real,
     record({ type, response, event }) {
-      if (type === 'model') turn.attempt.readEnding(event);
+      if (type === 'model') turn.readEnding(event);
       else if (type === 'response_done' && response) turn.respond(response);
     },
-    failedTokens: () => turn.attempt.failedTokens,
+    failedTokens: () => turn.failedTokens,
   });
 }

@@ -1,4 +1,3 @@
-import { privateFieldsOf } from '../../patches/inspector.ts';
 import { PrivateApi } from '../kit/private-api.ts';
 
 export const OPENAI_AGENTS = new PrivateApi('@openai/agents', ['0.20'], {
@@ -28,11 +27,3 @@ export const OPENAI_AGENTS = new PrivateApi('@openai/agents', ['0.20'], {
   createTrace: 'starts a trace that a scripted run must not send',
   createSpan: 'starts a span that a scripted run must not send',
 });
-
-/** What a model object keeps in `#model`. An app's own class need not have that field, but the framework's must. */
-export function privateModelOf(model: object): unknown {
-  const fields = privateFieldsOf(model);
-  const isReadable = Object.keys(fields).length > 0;
-  if (isReadable && model.constructor.name === 'OpenAIChatCompletionsModel') OPENAI_AGENTS.require(fields, '#model');
-  return fields['#model'];
-}

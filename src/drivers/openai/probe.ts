@@ -1,5 +1,5 @@
 import { ScriptPlayer } from '../../script/player.ts';
-import { runInScope } from '../../session/scope.ts';
+import { runInScope, scopes } from '../../session/scope.ts';
 import { Session } from '../../session/session.ts';
 import { eventsOf } from '../../trace/events.ts';
 import { OPENAI_AGENTS } from './private-api.ts';
@@ -14,9 +14,9 @@ const PROBE = 'agent-matchers-probe';
  * so its absence would otherwise show only after one of the app's stubbed tools had really run.
  */
 export async function probeTools(framework: Framework): Promise<string | undefined> {
+  if (proven.has(framework) || scopes.getStore()?.session.options.name === PROBE) return undefined;
   // A test's own spy on the runner would count our run, and its mock would answer it.
-  if (proven.has(framework) || ('_isMockFunction' in framework.Runner.prototype.run && !OPENAI_AGENTS.isUntested))
-    return undefined;
+  if ('_isMockFunction' in framework.Runner.prototype.run && !OPENAI_AGENTS.isUntested) return undefined;
   let hasBypassedStub = false;
   const bodies = {
     stubbed: () => {
@@ -26,11 +26,8 @@ export async function probeTools(framework: Framework): Promise<string | undefin
   };
   const parameters = { type: 'object' as const, properties: {}, required: [], additionalProperties: false as const };
   const script = { [PROBE]: [[{ tool: 'stubbed' }, { tool: 'throwing' }], 'Done.'] };
-  const session = new Session({
-    name: PROBE,
-    replies: new ScriptPlayer(script, () => []),
-    tools: { stubbed: () => '' },
-  });
+  const replies = new ScriptPlayer(script, () => []);
+  const session = new Session({ name: PROBE, replies, tools: { stubbed: () => '' } });
   const { trace, misuse } = await runInScope(session, async () => {
     const tools = Object.entries(bodies).map(([name, execute]) =>
       framework.tool({ name, description: name, parameters, execute }),
@@ -47,8 +44,4 @@ export async function probeTools(framework: Framework): Promise<string | undefin
   if (throwing !== 'error') return 'It gives no way to see that a tool threw.';
   proven.add(framework);
   return undefined;
-}
-
-export function isProbe(session: Session): boolean {
-  return session.options.name === PROBE;
 }

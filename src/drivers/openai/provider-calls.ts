@@ -7,7 +7,7 @@ import type { StepRecorder } from '../../session/step-recorder.ts';
 import { HostedCalls, refuseHostedStub } from '../kit/hosted-calls.ts';
 import { callWithoutStep } from '../kit/tool-call.ts';
 import { idOf, inputOf, kindOf, wireItemOf } from './items.ts';
-import type { Item, Tool } from './types.ts';
+import type { Approval, Item, Tool } from './types.ts';
 
 /** The test's answers, by call id. The framework tells nobody why a call did not start. */
 export const decisionsIn = perSession('openai-decisions', () => new Map<string, boolean | { deny: string }>());
@@ -15,8 +15,8 @@ export const decisionsIn = perSession('openai-decisions', () => new Map<string, 
 /** The ids of the provider's requests for approval whose outcome is in the trace. */
 const settledIn = perSession('openai-settled-approvals', () => new Set<string>());
 
-/** Rejects a call that the framework has turned down. One that was approved has failed a guardrail since. */
-export function turnDown(call: CallRecorder): void {
+/** Rejects a call that the framework did not start. If the test approved it, a guardrail has stopped it since. */
+export function rejectAsDenied(call: CallRecorder): void {
   const decision = decisionsIn(call.scope.session).get(call.id);
   if (decision === true) call.noteApproval('granted');
   call.reject('denied', typeof decision === 'object' ? decision.deny : DENIED);
@@ -26,11 +26,8 @@ export function turnDown(call: CallRecorder): void {
  * Records the results of tool searches, and the answers to the provider's requests for approval, that a step's input
  * carries. `waiting` are the requests that a saved state holds. Returns the requests that the input approves.
  */
-export function readProviderInput(
-  { branch: { session }, activation }: StepRecorder,
-  input: Item[],
-  waiting: Item[],
-): Item[] {
+export function readProviderInput({ branch, activation }: StepRecorder, input: Item[], waiting: Approval[]): Item[] {
+  const { session } = branch;
   const hosted = HostedCalls.in(session);
   const approved: Item[] = [];
   // An answer that the model has replied to since is history.
@@ -41,9 +38,8 @@ export function readProviderInput(
     const { approval_request_id: id, approve } = item.providerData ?? {};
     if (kindOf(item) !== 'mcp_approval_response' || !id) continue;
     const open = hosted.find({ id });
-    const request = [...waiting, ...input].find(
-      (other) => kindOf(other) === 'mcp_approval_request' && idOf(other) === id,
-    );
+    const items = [...waiting.map(({ rawItem }): Item => rawItem), ...input];
+    const request = items.find((other) => kindOf(other) === 'mcp_approval_request' && idOf(other) === id);
     if (!request || (!open && (index < replied || settledIn(session).has(id)))) continue;
     const name = nameAtProvider(request, []);
     if (approve) {
@@ -51,7 +47,7 @@ export function readProviderInput(
       approved.push(request);
     } else {
       settledIn(session).add(id);
-      turnDown(open ?? callWithoutStep(session, activation, id, name, inputOf(request)).requestApproval());
+      rejectAsDenied(open ?? callWithoutStep(session, activation, id, name, inputOf(request)).requestApproval());
     }
   }
   return approved;
@@ -66,10 +62,8 @@ export function readProviderOutput(step: StepRecorder, item: Item, tools: Tool[]
   const { error, tools: listed = [], approval_request_id: requestId } = item.providerData ?? {};
   if (kind === 'mcp_list_tools') {
     if (error) step.noteError(errorText(error));
-    session.recorder.declare(
-      agent,
-      listed.map(({ name }: Tool) => name),
-    );
+    const names = listed.map(({ name }: Tool) => name);
+    session.recorder.declare(agent, names);
   }
   const { calls, results } = callsInItems([wireItemOf(item)]);
   for (const result of results) hosted.finish(result);

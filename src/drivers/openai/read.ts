@@ -1,7 +1,7 @@
 import { inspect } from 'node:util';
 import { clashes, emptyGraph, type TeamReading } from '../../trace/graph.ts';
 import { printName } from '../../trace/print.ts';
-import { isSubAgentTool, nameOf, namespaceOf, reachableFrom, TRANSFER_PREFIX } from './team.ts';
+import { isSubAgentTool, nameOf, namespaceOf, reachableFrom, TRANSFER_PREFIX, targetsOf } from './team.ts';
 import type { Agent, Tool } from './types.ts';
 
 const CONSTANT_SWITCH = /^async \(\) => (true$|config\.isEnabled$|typeof options\.isEnabled)/;
@@ -11,29 +11,15 @@ export function readOpenAiAgents(root: Agent): TeamReading {
   const findings: string[] = [];
   for (const agent of reachableFrom(root)) {
     const from = agent.name;
-    const handoffs = agent.handoffs.map((target) =>
-      'agentName' in target
-        ? { name: target.toolName, agent: target.agent }
-        : { name: TRANSFER_PREFIX + target.name.replace(/[^a-zA-Z0-9]/g, '_'), agent: target },
-    );
     graph.agents.push(from);
-    graph.handoffs.push(...handoffs.map((handoff) => ({ from, to: handoff.agent.name })));
+    graph.handoffs.push(...targetsOf(agent).map(({ name }) => ({ from, to: name })));
     graph.tools.push(...agent.tools.map((tool) => ({ agent: from, name: nameOf(tool) })));
     for (const { name } of agent.tools.filter(isSubAgentTool))
       graph.hidden.push(`The agent behind ${from}'s tool ${name} is hidden, as are its tools.`);
     if (agent.mcpServers?.length) graph.hidden.push(`The tools that ${from} gets from MCP servers are hidden.`);
     if (agent.inputGuardrails.length + agent.outputGuardrails.length > 0)
       graph.hidden.push(`Any agents that ${from}'s guardrails run are hidden.`);
-
-    const routes: Route[] = [
-      ...agent.tools
-        .filter((tool) => tool.type === 'function' && isAlwaysOn(tool))
-        .map((tool) => ({ name: tool.name, group: groupOf(tool), target: (tool as Tool).invoke })),
-      ...handoffs
-        .filter((_, index) => isAlwaysOn(agent.handoffs[index] as object))
-        .map(({ name, agent: to }) => ({ name, target: to, to: to.name })),
-    ];
-    findings.push(...shadowed(printName(from), routes));
+    findings.push(...nameClashes(printName(from), routesOf(agent)));
   }
   return { graph, findings };
 }
@@ -46,7 +32,16 @@ interface Route {
   to?: string;
 }
 
-function shadowed(owner: string, routes: Route[]): string[] {
+function routesOf(agent: Agent): Route[] {
+  const tools = agent.tools.filter((tool) => tool.type === 'function' && isAlwaysOn(tool));
+  const handoffs = agent.handoffs.filter(isAlwaysOn).map((to) => {
+    if ('agentName' in to) return { name: to.toolName, target: to.agent, to: to.agent.name };
+    return { name: TRANSFER_PREFIX + to.name.replace(/[^a-zA-Z0-9]/g, '_'), target: to, to: to.name };
+  });
+  return [...tools.map((tool: Tool) => ({ name: tool.name, group: groupOf(tool), target: tool.invoke })), ...handoffs];
+}
+
+function nameClashes(owner: string, routes: Route[]): string[] {
   return clashes(
     routes,
     ({ name, group }) => JSON.stringify([name, group]),

@@ -1,5 +1,7 @@
 import { decide } from '../../session/approval.ts';
 import type { Session } from '../../session/session.ts';
+import { asText } from '../../trace/print.ts';
+import { isObject } from '../../trace/values.ts';
 import { approveAll } from '../kit/approvals.ts';
 import type { Outcome, Runtime } from '../kit/driver.ts';
 import { LazyHooks } from '../kit/lazy-hooks.ts';
@@ -11,7 +13,6 @@ import { OPENAI_AGENTS } from './private-api.ts';
 import { probeTools } from './probe.ts';
 import { itemsOf } from './prompt.ts';
 import { decisionsIn } from './provider-calls.ts';
-import { isRunResult, readRunResult } from './results.ts';
 import { nameOfRequest, reachableFrom } from './team.ts';
 import { TRACER, watchSpans } from './tracer.ts';
 import type { Agent, Approval, Framework, RunResult, RunState } from './types.ts';
@@ -40,11 +41,11 @@ export const runtime: Runtime<Agent, Conversation | null> = {
   async prepare(agent) {
     await openAiAgents.hook();
     const framework = frameworkOf(agent);
-    // Its result is kept, so this only takes the probe off the run's clock.
+    // The probe's result is kept, so this only takes it off the run's clock.
     if (agent.tools.length > 0) await probeTools(framework);
   },
   start,
-  readResult: (value, session) => (isRunResult(value) ? readRunResult(value, session) : undefined),
+  readResult: (value, session) => (isRunResult(value) ? drained(value, session).then(outcomeOf) : undefined),
 };
 
 function frameworkOf(agent: Agent): Framework {
@@ -63,13 +64,6 @@ interface History {
   paused?: RunResult;
 }
 
-/** Where the framework has stopped. `state` is the one to resume. */
-interface Stop {
-  result: RunResult;
-  state: RunState;
-  outcome: Outcome;
-}
-
 async function start(root: Agent, prompt: Conversation | null, session: Session): Promise<Outcome> {
   const framework = frameworkOf(root);
   const { options, context, signal, recorder } = session;
@@ -78,29 +72,41 @@ async function start(root: Agent, prompt: Conversation | null, session: Session)
   const first = earlier?.agent;
   const agent = (first && [...reachableFrom(root)].find(({ name }) => name === first.name)) ?? root;
   const settings = { context, signal, stream: options.mode === 'stream' };
-  const send = async (input: unknown): Promise<Stop> => {
-    const result = (await framework.run(agent, input as string, settings as object)) as RunResult;
-    return { result, state: result.state, outcome: await readRunResult(result, session) };
-  };
-  const begin = async (): Promise<Stop> => {
+  const send = async (input: unknown): Promise<RunResult> =>
+    drained((await framework.run(agent, input as string, settings as object)) as RunResult, session);
+  const begin = async (): Promise<RunResult> => {
     if (prompt === null) {
-      const result = earlier?.paused ?? OPENAI_AGENTS.mismatch('The interrupted run lists nothing that it waits for.');
-      return { result, state: await copyOfState(framework, agent, result, context), outcome: { text: '' } };
+      const paused = earlier?.paused ?? OPENAI_AGENTS.mismatch('The interrupted run lists nothing that it waits for.');
+      return new framework.RunResult(await copyOfState(framework, agent, paused, context));
     }
     if (!earlier && typeof prompt === 'string') return send(prompt);
     return send([...(earlier?.messages.items ?? []), ...chatMessages(prompt, OPENAI_AGENTS.name).flatMap(itemsOf)]);
   };
-  const { result, outcome } = await approveAll(session, await begin(), {
-    requestsIn: ({ result, state }) => (result.interruptions.length > 0 ? state.getInterruptions() : undefined),
+  const result = await approveAll(session, await begin(), {
+    requestsIn: ({ interruptions }) => (interruptions.length > 0 ? interruptions : undefined),
     answer: (request, { state }) => answer(request, state, session),
     resume: (_, { state }) => send(state),
   });
-  return { ...outcome, history: historyAfter(result, agent, earlier) };
+  const messages = new MessageList<unknown>(result.history, earlier?.messages);
+  const paused = result.interruptions.length > 0 ? result : undefined;
+  const history: History = { agent: paused ? agent : result.lastAgent, messages, paused };
+  return { ...outcomeOf(result), history };
 }
 
-function historyAfter(result: RunResult, agent: Agent, earlier: History | undefined): History {
-  const messages = new MessageList<unknown>(result.history, earlier?.messages);
-  return result.interruptions.length > 0 ? { agent, messages, paused: result } : { agent: result.lastAgent, messages };
+function isRunResult(value: unknown): value is RunResult {
+  return isObject(value) && 'finalOutput' in value && 'interruptions' in value && 'rawResponses' in value;
+}
+
+async function drained(result: RunResult, session: Session): Promise<RunResult> {
+  if (result.toTextStream) for await (const text of result.toTextStream()) if (text) session.options.onText?.(text);
+  await result.completed;
+  return result;
+}
+
+function outcomeOf(response: RunResult): Outcome {
+  if (response.interruptions.length > 0) return { text: '', response };
+  const { finalOutput } = response;
+  return { text: asText(finalOutput), output: typeof finalOutput === 'string' ? undefined : finalOutput, response };
 }
 
 /** Resuming changes a state, and one run may be resumed several times. */

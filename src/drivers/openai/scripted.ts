@@ -40,18 +40,18 @@ async function approvedItem(request: Item, { step }: Turn): Promise<Item> {
   return mcpItem(`mcp_${newId()}`, fields, result);
 }
 
-function scriptedItem(part: AnswerPart, { tools, mcpTools }: Turn): Item {
+function scriptedItem(part: AnswerPart, { setup, available }: Turn): Item {
   if (typeof part === 'string')
     return { type: 'message', role: 'assistant', status: 'completed', content: [{ type: 'output_text', text: part }] };
   const { id, name, input, result } = part;
   const call = { name, arguments: JSON.stringify(input) };
-  const mcpTool = mcpTools.get(name);
-  if (mcpTool) return mcpItem(id, { ...call, server_label: mcpTool.server }, result);
+  const server = available.servers.get(name);
+  if (server) return mcpItem(id, { ...call, server_label: server.server_label }, result);
   if (result) {
     const status = result.error === undefined ? 'completed' : 'failed';
     return { type: 'hosted_tool_call', id, status, output: result.error ?? asText(result.output), ...call };
   }
-  const { type = 'function' } = tools.find((tool) => tool.name === name) ?? {};
+  const { type = 'function' } = setup.tools.find((tool) => tool.name === name) ?? {};
   const fields = type === 'function' ? call : { [type === 'apply_patch' ? 'operation' : 'action']: input };
   return { type: `${type}_call`, callId: id, status: 'completed', ...fields } as Item;
 }

@@ -1,7 +1,7 @@
 import { sentBy } from '../../http/sent.ts';
 import { perSession } from '../../session/session.ts';
 import type { StepRecorder } from '../../session/step-recorder.ts';
-import { isRead } from './items.ts';
+import { isInMessages } from './items.ts';
 import type { ModelRequest, ModelResponse } from './types.ts';
 
 /** Settings that go beside the body of a request. They hold keys, and no model reads them. */
@@ -13,7 +13,7 @@ const keptIn = perSession('openai-kept-history', () => new Map<string, unknown[]
 /** Records all that a step's model gets. With `conversationId` or `previousResponseId`, the provider adds the history. */
 export function noteRequest(step: StepRecorder, request: ModelRequest): void {
   const { input } = request;
-  const unread = typeof input === 'string' ? [] : input.filter((item) => !isRead(item));
+  const unread = typeof input === 'string' ? [] : input.filter((item) => !isInMessages(item));
   step.prompt.add([...keptFor(step, request), ...unread]);
   if (!request.prompt && !request.modelSettings?.providerData) return;
   const { extraBody, extra_body, ...given } = request.modelSettings?.providerData ?? {};

@@ -1,8 +1,7 @@
-import type { AvailableCalls } from '../../script/types.ts';
 import type { Session } from '../../session/session.ts';
 import { isObject } from '../../trace/values.ts';
 import { OPENAI_AGENTS } from './private-api.ts';
-import type { Agent, Approval, Handoff, ModelRequest, Tool } from './types.ts';
+import type { Agent, Approval, Tool } from './types.ts';
 
 export const TRANSFER_PREFIX = 'transfer_to_';
 
@@ -35,7 +34,7 @@ export function nameOfRequest({ name, rawItem }: Approval): string {
   return rawItem.type === 'function_call' ? nameOf(rawItem) : (name ?? '');
 }
 
-function targetsOf({ handoffs }: Agent): Agent[] {
+export function targetsOf({ handoffs }: Agent): Agent[] {
   return handoffs.map((target) => ('agentName' in target ? target.agent : target));
 }
 
@@ -55,17 +54,4 @@ export function declareTeam(root: Agent, { recorder }: Session): void {
     );
     for (const { name } of agent.tools.filter(isSubAgentTool)) recorder.suspectSubAgent(name);
   }
-}
-
-export function availableCalls(request: ModelRequest, tools: Tool[], handoffs: Handoff[]): AvailableCalls {
-  const subAgents = tools.filter(isSubAgentTool);
-  return {
-    tools: [...request.tools.map(nameOf), ...request.handoffs.map(({ toolName }) => toolName)],
-    forbidsCalls: request.modelSettings?.toolChoice === 'none',
-    request: () => ({ ...request, tools: request.tools.map((tool) => ({ ...tool, namespace: namespaceOf(tool) })) }),
-    handoffs: new Map(handoffs.map(({ agentName, toolName }) => [agentName, { name: toolName, input: {} }])),
-    // `asTool()` names its tool after the agent unless it is given a name, so the run checks who answers.
-    delegates: new Map(subAgents.map((tool) => [tool.name, (input) => ({ name: nameOf(tool), input: { input } })])),
-    missingHandoff: (to) => ({ name: TRANSFER_PREFIX + to, input: {} }),
-  };
 }

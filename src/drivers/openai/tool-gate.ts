@@ -20,7 +20,7 @@ const PARSED_INPUT = 'openai.agents.functionToolParsedInputCallback';
 /** What puts a tool's own `invoke` back, while our gate stands in for it. */
 const restorers = new WeakMap<Tool, () => void>();
 const isBuiltByTool = sourceTest('invokeWithoutTimeout');
-const begun = new WeakSet<CallRecorder>();
+const started = new WeakSet<CallRecorder>();
 
 /**
  * The framework is about to invoke a tool, in this same tick. Our gate stands in only for that moment, because the
@@ -28,14 +28,15 @@ const begun = new WeakSet<CallRecorder>();
  */
 export function toolStarting(invocation: Invocation, tool: Tool, item: Item): void {
   const { session } = invocation.scope;
-  const call = callFor(invocation, tool, item);
+  // A call that was approved before this run began has no step.
+  const call =
+    invocation.calls.find(keyOf(item), (other) => !started.has(other) || other.isInterrupted) ??
+    invocation.addCall(item, nameOf(tool));
+  started.add(call);
   // The gate for a call that a guardrail has just turned down may still be up.
   restorers.get(tool)?.();
   const { invoke } = tool;
-  if (!invoke) {
-    startBuiltIn(invocation, tool, call);
-    return;
-  }
+  if (!invoke) return void startBuiltIn(invocation, tool, call);
   const restore = (): void => {
     if (restorers.get(tool) !== restore) return;
     restorers.delete(tool);
@@ -60,43 +61,32 @@ export function toolEnded(invocation: Invocation, tool: Tool, item: Item, output
   else call.finish(output);
 }
 
-/** The model's call for a tool that starts. One that was approved before this run began has no step. */
-function callFor(invocation: Invocation, tool: Tool, item: Item): CallRecorder {
-  const call =
-    invocation.calls.find(keyOf(item), (other) => !begun.has(other) || other.isInterrupted) ??
-    invocation.addCall(item, nameOf(tool));
-  begun.add(call);
-  return call;
-}
-
 async function invokeTraced(call: CallRecorder, tool: Tool, original: Invoke, args: Call): Promise<unknown> {
   const invoke = original.bind(tool);
-  const validates = isBuiltByTool(original);
-  // The framework hides why the input was invalid, so the message shows the schema.
-  const reject = (): void => call.reject('invalid input', `Its input was expected to match ${asText(tool.parameters)}`);
   try {
     const [{ context }, , { toolCall = {} }] = args;
-    const { output, failure } = validates
+    const [output, errors] = isBuiltByTool(original)
       ? await invokeValidating(call, invoke, args)
-      : { output: await runTool(call, inputOf(toolCall), context, () => invoke(...args)), failure: undefined };
-    if (call.span.status === 'pending') reject();
-    else if (call.span.status !== 'unfinished' || call.isInterrupted) return output;
-    else if (failure) call.fail(failure.error);
-    else return finishWithResult(call, output);
+      : [await runTool(call, inputOf(toolCall), context, () => invoke(...args)), []];
+    if (call.span.status !== 'unfinished' || call.isInterrupted) return output;
+    if (errors.length === 0) return finishWithResult(call, output);
+    call.fail(errors[0]);
     return output;
   } catch (error) {
-    if (call.span.status === 'pending') reject();
-    else if (call.span.status === 'unfinished') call.fail(error);
+    if (call.span.status === 'unfinished') call.fail(error);
     throw error;
+  } finally {
+    // The framework hides why the input was invalid, so the message shows the schema.
+    if (call.span.status === 'pending')
+      call.reject('invalid input', `Its input was expected to match ${asText(tool.parameters)}`);
   }
 }
 
-/** Invokes a tool that `tool()` built. Its `invoke` validates, runs the body, and turns any error into a result. */
-async function invokeValidating(
-  call: CallRecorder,
-  invoke: Invoke,
-  args: Call,
-): Promise<{ output: unknown; failure?: { error: unknown } }> {
+/**
+ * Invokes a tool that `tool()` built, whose `invoke` validates, runs the body, and turns any error into a result. Gives
+ * that result, and the errors behind it.
+ */
+async function invokeValidating(call: CallRecorder, invoke: Invoke, args: Call): Promise<[unknown, unknown[]]> {
   const [{ context }, , details] = args;
   const key = Object.getOwnPropertySymbols(details).find(({ description }) => description === PARSED_INPUT);
   if (!key) return OPENAI_AGENTS.missing('functionToolParsedInputCallback');
@@ -104,23 +94,25 @@ async function invokeValidating(
   let stubbed: Promise<unknown> | undefined;
 
   Object.setPrototypeOf(details, FOR_OTHER_COPIES);
-  const watch = watchErrors();
-  const beforeBody = (input: unknown): void => {
-    watch.stop();
+  const errors: unknown[] = [];
+  const stopWatching = watchPromises((error) => errors.push(error));
+  details[key] = (input) => {
+    stopWatching();
     onParsed?.(input);
     const result = runTool(call, input, context, () => {});
     if (!call.isReplaced) return;
     stubbed = Promise.resolve(result);
-    skipBody(details, stubbed);
+    // This skips the body. The one error that `errorFunction` does not get is the reason of an aborted signal.
+    details.signal = AbortSignal.abort(stubbed);
+    throw stubbed;
   };
-  details[key] = beforeBody;
   const invoked = scopes.run(call.scope, invoke, ...args);
-  watch.stop();
-  if (!stubbed) return { output: await invoked, failure: watch.failure() };
+  stopWatching();
+  if (!stubbed) return [await invoked, errors];
 
   invoked.catch(() => {});
   try {
-    return { output: await stubbed };
+    return [await stubbed, []];
   } catch (error) {
     // The tool's own `errorFunction` words a stub's error, as it would the body's.
     await invoked.catch(() => {});
@@ -128,7 +120,7 @@ async function invokeValidating(
     details[key] = () => {
       throw error;
     };
-    return { output: await invoke(...args), failure: { error } };
+    return [await invoke(...args), [error]];
   }
 }
 
@@ -147,29 +139,15 @@ const FOR_OTHER_COPIES = new Proxy(
   },
 );
 
-/** The one error that the framework does not hand to `errorFunction` is the reason of an aborted signal. */
-function skipBody(details: ToolDetails, reason: object): never {
-  details.signal = AbortSignal.abort(reason);
-  throw reason;
-}
-
 /**
  * The framework swallows what a body throws, and shows it to no hook. But the promise that it catches is among those
- * that it creates before it starts the body.
+ * that it creates before it starts the body. Returns the function that stops collecting those.
  */
-function watchErrors(): { stop(): void; failure(): { error: unknown } | undefined } {
+function watchPromises(onError: (error: unknown) => void): () => void {
   const promises: Promise<unknown>[] = [];
-  let failure: { error: unknown } | undefined;
-  let unhook = promiseHooks().onInit((promise) => void promises.push(promise)) as (() => void) | undefined;
-  const note = (error: unknown): void => {
-    failure ??= { error };
-  };
-  return {
-    stop() {
-      unhook?.();
-      unhook = undefined;
-      for (const promise of promises.splice(0)) promise.catch(note);
-    },
-    failure: () => failure,
+  const unhook = promiseHooks().onInit((promise) => void promises.push(promise));
+  return () => {
+    unhook();
+    for (const promise of promises.splice(0)) promise.catch(onError);
   };
 }

@@ -1,11 +1,10 @@
-import type { GenerationSpanData } from '@openai/agents';
 import { activeScope, scopes } from '../../session/scope.ts';
 import type { Session } from '../../session/session.ts';
 import { intercept } from '../../support/intercept.ts';
 import { printName } from '../../trace/print.ts';
 import { isObject } from '../../trace/values.ts';
-import { ModelAttempt } from './attempt.ts';
 import { Invocation } from './invocation.ts';
+import { Turn } from './turn.ts';
 import type { Framework } from './types.ts';
 
 export const TRACER: symbol = Symbol.for('openai.agents.core.traceProvider');
@@ -23,10 +22,9 @@ export function watchSpans(): void {
     const { type, name = '' } = options.data;
     const session = activeScope()?.session;
     if (session && type === 'agent' && !Invocation.current()?.knownAgents.has(name)) refuseOtherCopy(session, name);
-    const span = proceed(isScripted() ? { ...options, disabled: true } : options, ...rest) as {
-      spanData: GenerationSpanData;
-    };
-    if (type === 'generation') ModelAttempt.current()?.watchSpan(span.spanData);
+    const span = proceed(isScripted() ? { ...options, disabled: true } : options, ...rest);
+    // The Chat Completions model gives its span a usage only where it throws.
+    if (type === 'generation') Turn.current()?.failedReplies.push((span as { spanData: object }).spanData);
     return span;
   });
 }

@@ -1,69 +1,80 @@
-import type { AvailableCalls } from '../../script/types.ts';
+import { cutOffBy, textAt } from '../../http/formats/format.ts';
+import { tokensIn } from '../../http/formats/responses-reply.ts';
 import type { CallRecorder } from '../../session/call-recorder.ts';
-import type { PendingCalls } from '../../session/pending-calls.ts';
+import { scopes } from '../../session/scope.ts';
+import { perSession } from '../../session/session.ts';
 import type { StepRecorder } from '../../session/step-recorder.ts';
 import type { TransferRecorder } from '../../session/transfer-recorder.ts';
 import { spokenText } from '../../trace/message-text.ts';
 import { addTokens, tokensFrom } from '../../trace/tokens.ts';
+import type { Tokens } from '../../trace/types.ts';
 import { pendingCalls } from '../kit/tool-call.ts';
-import { ModelAttempt } from './attempt.ts';
-import { type HostedMcpTool, hostedMcpTools, runsAtProvider } from './hosted-tools.ts';
+import { type Available, availableCalls, runsAtProvider } from './available-calls.ts';
 import { inputOf } from './items.ts';
 import { OPENAI_AGENTS } from './private-api.ts';
-import { readProviderInput, readProviderOutput, turnDown } from './provider-calls.ts';
+import { readProviderInput, readProviderOutput } from './provider-calls.ts';
 import { keepHistory, noteRequest } from './sent.ts';
-import { availableCalls, isSubAgentTool, nameOf, TRANSFER_PREFIX } from './team.ts';
+import { isSubAgentTool, nameOf, TRANSFER_PREFIX } from './team.ts';
 import type { Approval, Handoff, Item, ModelRequest, ModelResponse, Tool } from './types.ts';
 
 const NO_CALLS = ['message', 'reasoning', 'compaction'];
 const BUILT_IN_CALLS = ['shell_call', 'computer_call', 'apply_patch_call'];
+
+/** Where Chat Completions, Responses and the AI SDK's adapter say why a reply ended. */
+const FINISH_REASONS = ['choices.0.finish_reason', 'incomplete_details.reason', 'finishReason.unified', 'finishReason'];
+
+const turnsIn = perSession('openai-turns', () => new Map<StepRecorder, Turn>());
 
 /** What the framework has gathered by the time that it calls a model. */
 export interface TurnSetup {
   tools: Tool[];
   handoffs: Handoff[];
   /** Why this version's tools cannot be traced, if they cannot. The run stops once a model asks for one. */
-  toolProblem: string | undefined;
+  toolProblem?: string;
   /** The requests for approval at which the agent last stopped. */
   waiting: Approval[];
 }
 
-/** One attempt at a step, and what became of the calls that its model made. */
+/** One call of a model: its request, its reply, and the calls in that reply. A retry is another turn of the same step. */
 export class Turn {
   readonly step: StepRecorder;
-  readonly attempt: ModelAttempt;
-  readonly available: AvailableCalls;
-  readonly tools: Tool[];
-  readonly mcpTools: Map<string, HostedMcpTool>;
+  readonly available: Available;
+  readonly setup: TurnSetup;
   /** The provider's requests for approval that this request grants. */
   readonly approved: Item[];
   /** The calls that the framework is to carry out. */
-  readonly calls: PendingCalls<CallRecorder> = pendingCalls();
+  readonly calls = pendingCalls();
+  readonly transfers: TransferRecorder[] = [];
+  /** Replies that the framework turned into errors, or their spans. Only these show what a failure has cost. */
+  readonly failedReplies: { usage?: unknown }[] = [];
   readonly #request: ModelRequest;
-  readonly #toolProblem: string | undefined;
-  readonly #transfers: TransferRecorder[] = [];
   #isAbandoned = false;
 
-  constructor(step: StepRecorder, request: ModelRequest, { tools, handoffs, toolProblem, waiting }: TurnSetup) {
+  constructor(step: StepRecorder, request: ModelRequest, setup: TurnSetup) {
     const { session } = step.branch;
     this.step = step;
-    this.attempt = new ModelAttempt(step);
-    this.tools = tools;
-    this.mcpTools = hostedMcpTools(request.tools, session);
+    this.setup = { ...setup };
     this.#request = request;
-    this.#toolProblem = toolProblem;
-    const available = availableCalls(request, tools, handoffs);
-    const hosted = request.tools.filter(runsAtProvider).map(({ name }) => name);
-    for (const [name, { needsApproval }] of this.mcpTools) {
-      if (session.answersInProcess) available.tools.push(name);
-      // A request for approval ends the provider's reply, as a call to one of the app's tools does.
-      if (!needsApproval) hosted.push(name);
-    }
-    this.available = { ...available, hosted };
+    this.available = availableCalls(request, setup.tools, setup.handoffs, session);
+    turnsIn(session).set(step, this);
     noteRequest(step, request);
-    const input = typeof request.input === 'string' ? [] : request.input;
-    const asked = waiting.map(({ rawItem }) => rawItem);
-    this.approved = readProviderInput(step, input, asked);
+    this.approved = typeof request.input === 'string' ? [] : readProviderInput(step, request.input, setup.waiting);
+  }
+
+  /** The turn whose model is running. */
+  static current(): Turn | undefined {
+    const step = scopes.getStore()?.modelCall?.step;
+    return step && turnsIn(step.branch.session).get(step);
+  }
+
+  get failedTokens(): Tokens | undefined {
+    return this.failedReplies.map(({ usage }) => tokensIn(usage)).reduce((sum, one) => addTokens(sum, one), undefined);
+  }
+
+  /** The framework drops why a reply ended. Reads that from a reply or a chunk in the provider's own terms. */
+  readEnding(reply: unknown): void {
+    const cutOff = FINISH_REASONS.map((path) => cutOffBy(textAt(reply, path))).find(Boolean);
+    if (cutOff) this.step.noteCutOff(cutOff);
   }
 
   /** The framework does not wait for a model that ignores the signal of its timeout, if that model streams. */
@@ -75,73 +86,48 @@ export class Turn {
 
   respond(response: ModelResponse): void {
     if (this.#isAbandoned) return;
-    const { step, attempt } = this;
+    const { step, setup } = this;
     const { output, usage } = response;
     const said = output.filter(({ role }) => role === 'assistant').map(({ content }) => spokenText(content));
     const tokens = tokensFrom(usage?.inputTokens, usage?.outputTokens, usage?.totalTokens, usage);
-    const { signal } = this.#request;
+    const { signal, modelSettings } = this.#request;
     // The framework throws away a reply that comes after its timeout.
-    if (this.#request.modelSettings?.timeoutMs && signal?.aborted) return void step.fail(signal.reason, tokens);
+    if (modelSettings?.timeoutMs && signal?.aborted) return void step.fail(signal.reason, tokens);
     // A model may hide a failed reply behind a fallback of its own.
-    step.respond({ text: said.join(''), tokens: tokens && addTokens(tokens, attempt.failedTokens) });
-    attempt.readEnding(response.providerData);
+    step.respond({ text: said.join(''), tokens: tokens && addTokens(tokens, this.failedTokens) });
+    this.readEnding(response.providerData);
     keepHistory(step, this.#request, response);
     for (const item of output) {
       const { type = 'message' } = item;
-      const tool = this.tools.find((other) => `${other.type}_call` === type);
-      if (type === 'function_call') this.#functionCall(item);
-      else if (BUILT_IN_CALLS.includes(type) && !(tool && runsAtProvider(tool))) this.#builtInCall(item, tool);
-      else if (!NO_CALLS.includes(type)) readProviderOutput(step, item, this.tools);
+      const tool = setup.tools.find((other) => `${other.type}_call` === type);
+      if (type === 'function_call') this.#addFunctionCall(item);
+      else if (BUILT_IN_CALLS.includes(type) && !(tool && runsAtProvider(tool)))
+        this.#addCall(item, tool?.name ?? type.replace(/_call$/, ''), tool !== undefined);
+      else if (!NO_CALLS.includes(type)) readProviderOutput(step, item, setup.tools);
     }
   }
 
-  /** The framework carries out the first transfer of a turn, and drops the others. */
-  handOff(to: string): void {
-    const [first, ...dropped] = this.#transfers;
-    for (const transfer of dropped) transfer.accept();
-    first?.accept(to);
-  }
-
-  /** The framework tells of a transfer's bad input only by throwing. */
-  failTransfer(error: unknown): void {
-    const [first] = this.#transfers;
-    if (first?.span.status === 'unfinished') first.reject('invalid input', error);
-  }
-
-  /** Rejects the calls that are still pending. The framework has gone on, so they will never run, unless they are `waiting`. */
-  settle(waiting: string[] = []): void {
-    for (const call of this.calls.items.filter(({ id }) => !waiting.includes(id))) {
-      if (call.span.status === 'unfinished' && !call.isInterrupted) OPENAI_AGENTS.missing('agent_tool_end');
-      if (call.span.status !== 'pending') continue;
-      if (typeof call.span.input === 'string') call.reject('invalid input', 'Its arguments are not JSON');
-      else turnDown(call);
-    }
-  }
-
-  #functionCall(item: Item): void {
+  #addFunctionCall(item: Item): void {
+    const { step, available, setup } = this;
     const callId = item.callId ?? '';
     const name = nameOf(item);
-    const isOffered = this.available.tools.includes(name);
-    if (typeof item.arguments === 'string') this.step.noteArguments(callId, item.arguments);
-    const [to] = [...this.available.handoffs].find(([, transfer]) => transfer.name === name) ?? [];
-    if (to !== undefined) return void this.#transfers.push(this.step.transfer(callId, name, to));
-    if (!isOffered) {
-      const request = name.startsWith(TRANSFER_PREFIX)
-        ? this.step.transfer(callId, name, name.slice(TRANSFER_PREFIX.length))
-        : this.step.call(callId, name, inputOf(item));
-      request.reject('not available', `Tool ${name} not found`);
-      return;
+    const isOffered = available.tools.includes(name);
+    if (typeof item.arguments === 'string') step.noteArguments(callId, item.arguments);
+    const [to] = [...available.handoffs].find(([, transfer]) => transfer.name === name) ?? [];
+    if (to !== undefined) this.transfers.push(step.transfer(callId, name, to));
+    else if (!isOffered && name.startsWith(TRANSFER_PREFIX))
+      step.transfer(callId, name, name.slice(TRANSFER_PREFIX.length)).reject('not available', `Tool ${name} not found`);
+    else {
+      if (isOffered && setup.toolProblem) OPENAI_AGENTS.mismatch(setup.toolProblem);
+      const call = this.#addCall(item, name, isOffered);
+      if (isOffered && isSubAgentTool(setup.tools.find((tool) => nameOf(tool) === name))) call.markWrapper();
     }
-    if (this.#toolProblem) OPENAI_AGENTS.mismatch(this.#toolProblem);
-    const call = this.step.call(callId, name, inputOf(item));
-    if (isSubAgentTool(this.tools.find((tool) => nameOf(tool) === name))) call.markWrapper();
-    this.calls.add(call);
   }
 
-  #builtInCall(item: Item, tool: Tool | undefined): void {
-    const name = tool?.name ?? (item.type ?? '').replace(/_call$/, '');
+  #addCall(item: Item, name: string, isOffered: boolean): CallRecorder {
     const call = this.step.call(item.callId ?? '', name, inputOf(item));
-    if (tool) this.calls.add(call);
+    if (isOffered) this.calls.add(call);
     else call.reject('not available', `Tool ${name} not found`);
+    return call;
   }
 }
