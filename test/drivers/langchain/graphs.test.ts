@@ -66,7 +66,7 @@ test('plain edges are handoffs by code, and a node that says nothing does not an
   expect(result.text).toBe('Final.');
   expect(result).toBeAnsweredBy('editor');
   expect(result).toHaveSentMessage({ from: 'drafter', to: 'editor', content: 'Draft.' });
-  throws(result, (it) => it.toHandoffTo('publisher'));
+  throws(result, (it) => it.toHandoffTo('publisher'), 'The team has no agent named publisher');
 });
 
 test.each(['left', 'right'])(
@@ -174,7 +174,7 @@ test('a call that the app answers without a tool has no known outcome', async ()
       >   search({ q: "a" }) = "No."
           "Done."
   `);
-  throws(result, (it) => it.toUseOnlyTools([]));
+  throws(result, (it) => it.toUseOnlyTools([]), 'It is unknown whether anything ran for search');
   await expect(run(graph, 'Go', { script, tools: { search: () => 1 } })).rejects.toThrow('replaced nothing');
 });
 
@@ -420,7 +420,7 @@ test("deepagents' compiled sub-agents have the name that `task` knows them by", 
             "Three."
         "Done."
   `);
-  throws(result, (it) => it.toDelegateTo('general-porpose'));
+  throws(result, (it) => it.toDelegateTo('general-porpose'), 'did you mean general-purpose?');
   const refused = await run(team, 'Go', {
     script: { agent: [{ delegate: 'ghost', input: 'A', refused: true }, 'Sorry.'] },
     throwOnError: false,
@@ -482,7 +482,9 @@ test('a review node between an agent and its tools does not upset the script', a
         "Done."
       review paused with "OK?" (approval granted)
   `);
-  expect(approve.mock.calls).toEqual([[{ name: 'review', by: 'review', input: 'OK?', status: 'pending' }]]);
+  expect(approve.mock.calls).toEqual([
+    [{ name: 'review', by: 'review', input: 'OK?', payload: 'OK?', status: 'pending' }],
+  ]);
   expect(await run(graph, 'Go', { script, approve: () => false, leftover: 'allow' })).not.toHaveUsedTool('search');
 });
 
@@ -494,7 +496,7 @@ test('a tool that interrupts gets the answer, and decides for itself', async () 
     'Run was interrupted\n  clerk\n    pay({}) pending (approval requested)',
   );
   expect((await run(graph, 'Go', { script, approve: () => false })).outline()).toBe(
-    'Run completed\n  clerk\n    pay({}) = "Cancelled."\n    "Done."',
+    'Run completed\n  clerk\n    pay({}) = "Cancelled." (approval denied)\n    "Done."',
   );
 });
 
@@ -505,8 +507,8 @@ test('a breakpoint before the tools', async () => {
     'Run was interrupted\n  clerk\n    search({ q: "a" }) pending (approval requested)',
   );
   for (const [approved, ending] of [
-    [true, '= "About a."'],
-    [false, 'rejected: denied'],
+    [true, '= "About a." (approval granted)'],
+    [false, 'rejected: denied (approval denied)'],
   ]) {
     const result = await run(graph, 'Go', { script, approve: () => approved });
     expect(result.outline()).toBe(`Run completed\n  clerk\n    search({ q: "a" }) ${ending}\n    "Done."`);

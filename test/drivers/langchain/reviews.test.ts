@@ -122,7 +122,7 @@ describe.each([
     expect(await answering({ resume: 'yes' })).toHaveUsedTool('send', { approval: 'granted', output: 'yes' });
     const unclear = await answering({ resume: 'maybe' });
     expect(unclear).toHaveRequestedApproval('send');
-    throws(unclear, (it) => it.toHaveUsedTool('send', { approval: 'granted' }));
+    throws(unclear, (it) => it.toHaveUsedTool('send', { approval: 'granted' }), 'never reported its approval');
   });
 
   test.each([
