@@ -1,7 +1,7 @@
 import type { CallbackManager } from '@langchain/core/callbacks/manager';
 import { keepContext } from '../../session/lost-context.ts';
 import { activeScope, scopes } from '../../session/scope.ts';
-import { intercept } from '../../support/intercept.ts';
+import { type Interceptor, intercept } from '../../support/intercept.ts';
 import { type Loader, Peer } from '../../support/peer.ts';
 import { interceptAgentStart } from '../kit/agent-start.ts';
 import { isInUntracedGraph } from './graph/graph-run.ts';
@@ -9,7 +9,7 @@ import { hookGraphs } from './graph/hooks.ts';
 import { isGraph, shapeOf } from './graph/shape.ts';
 import { lastHumanText } from './model/messages.ts';
 import { hookModels } from './model/model-gate.ts';
-import { asOwnCopy, watchOtherCopies } from './other-copies.ts';
+import { asHookedCopy, watchOtherCopies } from './other-copies.ts';
 import { CORE } from './private-api.ts';
 import { gateRunnableTool, hookTools } from './tools/tool-gate.ts';
 import type { Classes, Config } from './types.ts';
@@ -37,27 +37,18 @@ export const langChain: Peer<Runnables> = new Peer('@langchain/core/runnables', 
 function hookCore({ Runnable, RunnableToolLike }: Runnables, load: Loader): void {
   const core: Modules = Object.assign({}, ...MODULES.map(load), optional(load, JSON_SCHEMA));
   const models = core.BaseChatModel.prototype;
-  const check = (): void => {
+  // Every graph and model starts in one of the public methods below, so a missing member stops only a run that needs it.
+  const onStart: Interceptor = (proceed, args, self) => {
+    if (!activeScope()) return proceed(...args);
     CORE.require(models, '_separateRunnableConfigFromCallOptionsCompat', '_streamResponseChunks');
     if (Object.hasOwn(models, 'streamEvents')) CORE.require(models, '_streamChatModelEvents');
     CORE.require(core.CallbackManager, '_configureSync');
+    if (isGraph(self)) hookGraphs(self);
+    return proceed(...args);
   };
-  // These public methods lead to every graph and model, so only a run that uses one has to stop.
-  const entries: [object, string][] = [
-    [Runnable.prototype, 'stream'],
-    [Runnable.prototype, 'transform'],
-    [models, 'invoke'],
-    [models, 'streamEvents'],
-  ];
-  for (const [owner, method] of entries) {
-    if (!Object.hasOwn(owner, method)) continue;
-    interceptAgentStart(owner, method, identify, (proceed, args, self) => {
-      if (!activeScope()) return proceed(...args);
-      check();
-      if (isGraph(self)) hookGraphs(self);
-      return proceed(...args);
-    });
-  }
+  for (const method of ['stream', 'transform']) interceptAgentStart(Runnable.prototype, method, identify, onStart);
+  for (const method of ['invoke', 'streamEvents'])
+    if (Object.hasOwn(models, method)) interceptAgentStart(models, method, identify, onStart);
   hookModels(core);
   hookRequestQueues(core.AsyncCaller.prototype);
   hookTools(core.StructuredTool.prototype, core);
@@ -93,12 +84,11 @@ function identify(runnable: unknown, [input, config]: unknown[]): [string | unde
 /** A variable such as LANGSMITH_TRACING adds a tracer to every call. A scripted run has none. */
 function disableVendorTracing(managers: object): void {
   intercept(managers, '_configureSync', (proceed, args) => {
-    const manager = asOwnCopy(() => proceed(...args)) as CallbackManager | undefined;
+    const manager = asHookedCopy(() => proceed(...args)) as CallbackManager | undefined;
     if (!manager || !scopes.getStore()?.session.replies) return manager;
-    for (const tracer of manager.handlers.filter(
-      ({ name, constructor: type }) => name === 'langchain_tracer' || type.name === 'LangChainTracer',
-    ))
-      manager.removeHandler(tracer);
+    for (const handler of manager.handlers)
+      if (handler.name === 'langchain_tracer' || handler.constructor.name === 'LangChainTracer')
+        manager.removeHandler(handler);
     return manager;
   });
 }

@@ -16,8 +16,8 @@ import { finishWith } from './tools/results.ts';
 import type { ChatMessage, Generation } from './types.ts';
 
 // A second copy of @langchain/core has classes that we cannot reach. But all copies share one AsyncLocalStorage, in
-// whose context variables each looks for hooks that add a callback handler. So ours is there for every copy but our own.
-const STORAGE = Symbol.for('ls:tracing_async_local_storage');
+// whose context variables each looks for hooks that add a callback handler. We add a handler for the unhooked copies.
+export const STORAGE: unique symbol = Symbol.for('ls:tracing_async_local_storage');
 const VARIABLES = Symbol.for('lc:context_variables');
 /** Each copy has a symbol of its own with this description. */
 const HOOKS = 'lc:configure_hooks';
@@ -33,7 +33,7 @@ const state = shared('langchain-copies', () => ({ isInHookedCopy: false, watched
 const ONLY_HOOK = withHook({});
 
 /** Marks the callback managers that `configure` makes as those of a copy that we have hooked. */
-export function asOwnCopy<Result>(configure: () => Result): Result {
+export function asHookedCopy<Result>(configure: () => Result): Result {
   state.isInHookedCopy = true;
   try {
     return configure();
@@ -45,10 +45,10 @@ export function asOwnCopy<Result>(configure: () => Result): Result {
 /** `mayComeLater` also watches a storage that a copy creates when the team imports it. */
 export function watchOtherCopies(mayComeLater: boolean): void {
   if (STORAGE in globalThis) watch(Reflect.get(globalThis, STORAGE));
-  else if (mayComeLater) Object.defineProperty(globalThis, STORAGE, { configurable: true, set: adopt });
+  else if (mayComeLater) Object.defineProperty(globalThis, STORAGE, { configurable: true, set: setStorage });
 }
 
-function adopt(storage: unknown): void {
+function setStorage(storage: unknown): void {
   Object.defineProperty(globalThis, STORAGE, { value: storage, writable: true, enumerable: true });
   watch(storage);
 }
@@ -57,8 +57,8 @@ function watch(storage: unknown): void {
   if (!isObject(storage)) return;
   intercept(storage, 'getStore', (proceed) => {
     const store = proceed() as { [VARIABLES]?: object } | undefined;
-    if (state.isInHookedCopy || !activeScope() || state.watched.has(store?.[VARIABLES] as object)) return store;
     const variables = store?.[VARIABLES];
+    if (state.isInHookedCopy || !activeScope() || state.watched.has(variables as object)) return store;
     return Object.assign(store ?? {}, { [VARIABLES]: variables ? withHook(variables) : ONLY_HOOK });
   });
 }
@@ -117,7 +117,7 @@ function requestsIn({ recorder }: Session): number {
   return steps.filter(({ step }) => step.raw && !unsent.has(step)).length;
 }
 
-/** A model that sent no request still stands as unseen code, so that questions on its agent throw. */
+/** Records a model that sent no request as a step of code without a driver, so that questions on its agent throw. */
 function recordUnsent(scope: Scope, messages: ChatMessage[], reply: ChatMessage = { content: '' }): void {
   if (scope.session.replies)
     scope.session.refuse(`A model on a second copy of @langchain/core answered in place of the script. ${ADVICE}`);
@@ -128,9 +128,6 @@ function recordUnsent(scope: Scope, messages: ChatMessage[], reply: ChatMessage 
   noteUnnamedSender(step, step);
   step.noteSettings(undefined, [], undefined);
   step.prompt.add(alsoSent(messages, undefined));
-  step.respond({
-    text: textOf(reply),
-    tokens: tokensOf(reply),
-  });
+  step.respond({ text: textOf(reply), tokens: tokensOf(reply) });
   branch.answer(textOf(reply));
 }

@@ -9,11 +9,9 @@ export function messagesFor(message: PromptMessage): object[] {
   const parts = portableParts(message, 'LangChain');
   if (role === 'user') return [{ role, content: parts.map(blockOf) }];
   if (role === 'assistant') {
-    const tool_calls = parts.flatMap((part) =>
-      part.type === 'tool-call'
-        ? { type: 'tool_call', id: part.toolCallId, name: part.toolName, args: part.input }
-        : [],
-    );
+    const tool_calls = parts
+      .filter((part) => part.type === 'tool-call')
+      .map(({ toolCallId: id, toolName: name, input }) => ({ type: 'tool_call', id, name, args: input }));
     return [{ role, content: spokenText(parts), tool_calls }];
   }
   return parts.flatMap((part) => {

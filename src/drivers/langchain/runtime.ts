@@ -2,15 +2,12 @@ import type { Runtime } from '../kit/driver.ts';
 import { LazyHooks } from '../kit/lazy-hooks.ts';
 import type { RunInput } from '../kit/prompt.ts';
 import { graphOf } from './graph/shape.ts';
-import { graphOutcome, isGraphState, stateIn } from './graph/state.ts';
+import { eventsOutcome, graphOutcome, isEventStream, isGraphState, streamOutcome } from './graph/state.ts';
 import { langChain, type Runnables } from './hooks.ts';
-import { watchOtherCopies } from './other-copies.ts';
+import { STORAGE, watchOtherCopies } from './other-copies.ts';
 import { CORE } from './private-api.ts';
-import { eventsOutcome, isEventStream } from './stream-events.ts';
 import { startTurn } from './turn.ts';
 import type { GraphTeam } from './types.ts';
-
-const STORAGE = Symbol.for('ls:tracing_async_local_storage');
 
 const hooks: LazyHooks<Runnables> = new LazyHooks(langChain, CORE, {
   packages: ['@langchain/langgraph', 'langchain', 'deepagents'],
@@ -45,9 +42,6 @@ export const runtime: Runtime<GraphTeam, RunInput> = {
   },
   start: startTurn,
   readResult: (value) => (isGraphState(value) ? graphOutcome(value) : undefined),
-  readChunks(chunks, session) {
-    if (isEventStream(chunks)) return eventsOutcome(chunks, session.results.state);
-    const state = stateIn(chunks);
-    return state && graphOutcome(state);
-  },
+  readChunks: (chunks, { results }) =>
+    isEventStream(chunks) ? eventsOutcome(chunks, results.state) : streamOutcome(chunks),
 };

@@ -7,10 +7,10 @@ import { append, asList, type Fields, isObject, isPlainObject } from '../../trac
 import { approveAll } from '../kit/approvals.ts';
 import type { Outcome } from '../kit/driver.ts';
 import { type Conversation, chatMessages, isConversation, type RunInput } from '../kit/prompt.ts';
-import { answerTo, passBreakpoint, Resume } from './graph/approvals.ts';
-import { checkpointsOf, copyThread, LentCheckpointer } from './graph/checkpoints.ts';
-import { pausedIn, SAW_GRAPH } from './graph/hooks.ts';
-import { Reviews } from './graph/reviews.ts';
+import { answerBreakpoint, answerTo, Resume } from './graph/approvals.ts';
+import { copyThread, LentCheckpointer } from './graph/checkpoints.ts';
+import { graphRunsIn } from './graph/hooks.ts';
+import { reviewsIn } from './graph/reviews.ts';
 import { graphOf, shapeOf } from './graph/shape.ts';
 import { graphOutcome, stateOutcome } from './graph/state.ts';
 import { messagesIn } from './model/messages.ts';
@@ -22,7 +22,9 @@ import type { Checkpointer, CheckpointTuple, Config, Graph, GraphTeam, Interrupt
 /** Where a conversation stands. A graph with a checkpointer keeps it in a thread, and any other is given its state again. */
 interface History {
   state: Fields;
-  thread?: { checkpointer: unknown; at: Config['configurable']; queue: { last: Promise<unknown> } };
+  thread?: { checkpointer: unknown; at: Config['configurable'] };
+  /** Runs that continue one thread fork it. They take turns, since an interrupt is resumed at its latest state. */
+  queue: { last: Promise<unknown> };
   /** What it takes to resume an interrupted run. `checkpoints` are its thread's, from before it was first resumed. */
   pause?: { session: Session; lent: LentCheckpointer | undefined; checkpoints?: CheckpointTuple[] };
 }
@@ -30,24 +32,17 @@ interface History {
 export function startTurn(team: GraphTeam, prompt: RunInput, session: Session): Promise<Outcome> {
   const graph = graphOf(team);
   if (!shapeOf(graph).isAgent) session.recorder.declareAllHandoffs();
-  const { state = {}, pause, thread: earlierThread } = (session.options.history ?? {}) as Partial<History>;
-  const thread = earlierThread?.checkpointer === graph.checkpointer ? earlierThread : undefined;
-  if (prompt === null && !thread && !(pause?.lent && graph.checkpointer === undefined))
+  const earlier = (session.options.history ?? {}) as Partial<History>;
+  const thread = earlier.thread?.checkpointer === graph.checkpointer ? earlier.thread : undefined;
+  if (prompt === null && !thread && !(earlier.pause?.lent && graph.checkpointer === undefined))
     throw new UsageError('The interrupted run cannot be resumed, since this graph does not have its checkpointer.');
-  // Runs that continue one thread fork it. They take turns, since an interrupt is resumed at the thread's latest state.
-  const queue = thread?.queue ?? { last: Promise.resolve() };
-  const outcome = queue.last.then(() => sendTurn(team, prompt, session, { state, thread, pause }, queue));
+  const queue = (thread && earlier.queue) ?? { last: Promise.resolve() };
+  const outcome = queue.last.then(() => sendTurn(team, prompt, session, { state: {}, ...earlier, thread, queue }));
   queue.last = outcome.catch(() => {});
   return outcome;
 }
 
-async function sendTurn(
-  team: GraphTeam,
-  prompt: RunInput,
-  session: Session,
-  earlier: History,
-  queue: { last: Promise<unknown> },
-): Promise<Outcome> {
+async function sendTurn(team: GraphTeam, prompt: RunInput, session: Session, earlier: History): Promise<Outcome> {
   const { options, context } = session;
   const graph = graphOf(team);
   const hasThreads = isObject(graph.checkpointer);
@@ -75,26 +70,30 @@ async function sendTurn(
       return send(team, answers.length > 0 ? new Resume(answers) : null, config, session);
     },
   });
-  if (!session.slot(SAW_GRAPH, () => false)) LANGGRAPH.mismatch('It ran a graph without passing through our hooks.');
+  if (!graphRunsIn(session).latest) LANGGRAPH.mismatch('It ran a graph without passing through our hooks.');
   const isWaiting = session.recorder.branches.at(-1)?.activations.at(-1)?.status === 'interrupted';
   if (isWaiting && options.approve) LANGGRAPH.require(result, '__interrupt__');
   const at = hasThreads ? (await graph.getState(config)).config.configurable : undefined;
   const history: History = {
     state: result,
-    thread: at && { checkpointer: graph.checkpointer, at, queue },
+    thread: at && { checkpointer: graph.checkpointer, at },
+    queue: earlier.queue,
     pause: '__interrupt__' in result ? { session, lent } : undefined,
   };
-  const hasOwnState = !('messages' in graph.channels) || (prompt !== null && !isConversation(prompt));
-  return { ...(hasOwnState ? stateOutcome(result, given) : graphOutcome(result, given)), history };
+  const mayAnswerInState = !('messages' in graph.channels) || (prompt !== null && !isConversation(prompt));
+  return { ...(mayAnswerInState ? stateOutcome(result, given) : graphOutcome(result, given)), history };
 }
 
-/** Resuming uses a pause up, so a run that is resumed again goes on in a copy of its thread. */
+/** A thread can be resumed from an interrupt only once, so a run that is resumed again goes on in a copy. */
 async function threadFor({ thread, pause }: History): Promise<string> {
   const id = thread?.at?.thread_id ?? uuid();
   if (!thread || !pause) return id;
   const saver = thread.checkpointer as Checkpointer;
   if (pause.checkpoints) return copyThread(saver, pause.checkpoints);
-  pause.checkpoints = await checkpointsOf(saver, id);
+  const checkpoints: CheckpointTuple[] = [];
+  // A saver lists the newest first.
+  for await (const tuple of saver.list({ configurable: { thread_id: id } })) checkpoints.unshift(tuple);
+  pause.checkpoints = checkpoints;
   return id;
 }
 
@@ -131,21 +130,9 @@ function fieldsOf({ channels }: Graph): string[] {
 }
 
 function inheritPause(session: Session, interrupted: Session): void {
-  Reviews.in(session).inherit(Reviews.in(interrupted));
-  for (const [key, runs] of pausedIn(interrupted).suspended)
-    for (const run of runs) append(pausedIn(session).earlier, key.slice(key.indexOf('\0') + 1), run);
-}
-
-async function answerBreakpoint(graph: Graph, config: Config, session: Session): Promise<void> {
-  const paused = pausedIn(session);
-  const runs = [...paused.earlier.values(), ...paused.suspended.values()].flat();
-  paused.denials = await passBreakpoint(
-    graph,
-    config,
-    runs.flatMap(({ openCalls }) => openCalls.pending),
-    session,
-  );
-  for (const run of runs) if (run.session === session) run.openCalls.settle(paused.denials);
+  reviewsIn(session).inherit(reviewsIn(interrupted));
+  for (const [key, runs] of graphRunsIn(interrupted).suspended)
+    for (const run of runs) append(graphRunsIn(session).earlier, key.slice(key.indexOf('\0') + 1), run);
 }
 
 async function send(team: GraphTeam, input: unknown, settings: object, session: Session): Promise<Fields> {

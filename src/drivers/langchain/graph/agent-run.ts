@@ -1,16 +1,12 @@
 import { branchFor } from '../../../session/parent.ts';
 import type { Scope } from '../../../session/scope.ts';
 import { UNNAMED } from '../../../trace/names.ts';
-import { peerOf } from '../model/available-calls.ts';
 import { lastHumanText, textOf } from '../model/messages.ts';
 import { LANGCHAIN } from '../private-api.ts';
-import type { DeclineTest } from '../tools/open-calls.ts';
-import type { Config, Graph, GraphNode } from '../types.ts';
+import type { Config, Graph } from '../types.ts';
 import { recordWiring } from '../wiring/record.ts';
 import { GraphRun, type Task } from './graph-run.ts';
 import { NodeActivation } from './node-activation.ts';
-import { declareTools } from './shape.ts';
-import type { Update } from './state.ts';
 
 /** The node and the texts with which LangChain ends an agent at its cap, without an error. */
 const CAP_NODE = 'ModelCallLimitMiddleware.before_model';
@@ -27,8 +23,7 @@ export class AgentRun extends GraphRun {
     this.#agent = new NodeActivation(...branchFor(scope, name));
     this.#agent.branch.input = lastHumanText(input) ?? this.#agent.branch.input;
     const declare = (): void => {
-      const { tools } = this.shape;
-      declareTools(this.#agent.name, tools, (tool) => peerOf(tool, tools, this.peers), this.session);
+      this.declare(this.#agent.name, this.shape.tools, this.peers);
       recordWiring(this.session, graph, this.#agent.name, this.peers);
     };
     if (this.#agent.name !== UNNAMED) {
@@ -36,14 +31,23 @@ export class AgentRun extends GraphRun {
       this.#agent.activate();
       return;
     }
-    // The `agents` option names an agent by a model call, so an unnamed one starts with its first.
+    // The `agents` option names an agent by a model call, so an unnamed agent starts only with its first call.
     this.#agent.onStart = declare;
     this.session.onSeal('read', () => this.#start());
   }
 
-  protected begin(name: string, _node: GraphNode, _input: unknown, config: Config): Task {
-    const end: Task['end'] = (update, isDeclined) => this.#note(name, update, isDeclined);
-    return { agent: () => this.#agent, config, serve() {}, end, fail() {} };
+  protected begin(node: string, config: Config): Task {
+    const end: Task['end'] = (update, isDeclined) => {
+      if (node === '__start__') return;
+      const { messages, fields } = update;
+      const hasCapText = messages.some((message) => textOf(message).startsWith(CAP_NODE_TEXT));
+      if (hasCapText && node === CAP_NODE) LANGCHAIN.require(fields, 'jumpTo');
+      if (fields.jumpTo === 'end') this.#isCapped ||= node === CAP_NODE || hasCapText;
+      if (fields.structuredResponse !== undefined && node === 'model_request') this.openCalls.acceptOutput(messages);
+      this.openCalls.settle(messages, isDeclined);
+      this.#agent.note(update);
+    };
+    return { agent: () => this.#agent, config, end };
   }
 
   protected restoreAgent(): NodeActivation {
@@ -75,21 +79,5 @@ export class AgentRun extends GraphRun {
 
   #start(): void {
     if (!this.#agent.hasStarted) this.#agent.activate();
-  }
-
-  #note(node: string, update: Update, isDeclined: DeclineTest): void {
-    if (node === '__start__') return;
-    const hasCapText = update.messages.some((message) => textOf(message).startsWith(CAP_NODE_TEXT));
-    if (hasCapText && node === CAP_NODE) LANGCHAIN.require(update.fields, 'jumpTo');
-    if (update.fields.jumpTo === 'end') this.#isCapped ||= node === CAP_NODE || hasCapText;
-    // A schema's title names the tool for structured output, which only now shows what it is.
-    if (update.fields.structuredResponse !== undefined && node === 'model_request') {
-      for (const output of this.openCalls.outputs.items) this.openCalls.outputs.delete(output);
-      for (const request of this.openCalls.open.items) {
-        if (update.messages.some(({ tool_call_id: id }) => id === request.call.id)) this.openCalls.withdraw(request);
-      }
-    }
-    this.openCalls.settle(update.messages, isDeclined);
-    this.#agent.note(update);
   }
 }

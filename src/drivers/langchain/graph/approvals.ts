@@ -1,11 +1,11 @@
 import { DENIED, decide } from '../../../session/approval.ts';
-import type { CallRecorder } from '../../../session/call-recorder.ts';
 import type { Session } from '../../../session/session.ts';
 import { UsageError } from '../../../support/usage-error.ts';
 import { printName } from '../../../trace/print.ts';
 import { type Fields, isObject } from '../../../trace/values.ts';
-import type { ChatMessage, Config, Graph, Interrupt } from '../types.ts';
-import { type Question, Reviews } from './reviews.ts';
+import type { Config, Graph, Interrupt } from '../types.ts';
+import { graphRunsIn } from './hooks.ts';
+import { type Question, reviewsIn } from './reviews.ts';
 
 /** LangGraph knows a `Command` by this name on anything but a plain object. */
 export class Resume {
@@ -19,14 +19,11 @@ export class Resume {
 
 /** Asks the test about an interrupt, and gives its id with the answer that resumes it. */
 export async function answerTo({ id, value: payload }: Interrupt, session: Session): Promise<[string, unknown]> {
-  const { form = 'node', questions = [] } = Reviews.in(session).open.get(id) ?? {};
+  const { form = 'node', questions = [] } = reviewsIn(session).open.get(id) ?? {};
   if (form === 'tool' || form === 'node') {
     const [question = { name: 'interrupt', by: '', input: payload }] = questions;
-    const decision = await decide(
-      session,
-      { ...question, payload },
-      { name: "the app's own interrupt()", takes: ['resume'] },
-    );
+    const receiver = { name: "the app's own interrupt()", takes: ['resume' as const] };
+    const decision = await decide(session, { ...question, payload }, receiver);
     return [id, typeof decision === 'object' ? decision.resume : decision];
   }
   const decisions: unknown[] = [];
@@ -53,38 +50,31 @@ async function middlewareDecision(question: Question, { reviewConfigs }: Fields,
 }
 
 /**
- * Asks the test about a breakpoint, which stops ahead of a node that then runs whole or not at all. Gives the results of
- * the calls that it denies, which are already in the graph's state.
+ * Asks the test about a breakpoint, which stops ahead of a node that then runs whole or not at all. The results of the
+ * calls that the test denies are written to the graph's state in that node's place.
  */
-export async function passBreakpoint(
-  graph: Graph,
-  config: Config,
-  calls: CallRecorder[],
-  session: Session,
-): Promise<ChatMessage[]> {
+export async function answerBreakpoint(graph: Graph, config: Config, session: Session): Promise<void> {
+  const runs = graphRunsIn(session);
+  const paused = [...runs.earlier.values(), ...runs.suspended.values()].flat();
+  const calls = paused.flatMap(({ openCalls }) => openCalls.pending);
   const [node = ''] = (await graph.getState(config)).next;
-  const reviews = Reviews.in(session);
   const refusal = (why: string): UsageError =>
     new UsageError(`The graph stopped at a breakpoint before ${node}, ${why}`);
   const receiver = { name: 'a breakpoint', takes: ['deny' as const] };
   if (calls.length === 0 && (await decide(session, { name: node, by: node, input: undefined }, receiver)) !== true)
     throw refusal('which `approve` cannot deny. Leave `approve` out to end the run there.');
-  const messages: ChatMessage[] = [];
+  runs.denials = [];
   for (const call of calls) {
     const { name, input } = call.span;
     const decision = await decide(session, { name, by: call.agent, input }, receiver);
-    reviews.note(call, decision === true ? 'granted' : 'denied');
-    if (decision !== true)
-      messages.push({
-        role: 'tool',
-        tool_call_id: call.id,
-        name,
-        content: decision ? decision.deny : DENIED,
-        status: 'error',
-      });
+    reviewsIn(session).note(call, decision === true ? 'granted' : 'denied');
+    if (decision === true) continue;
+    const content = decision ? decision.deny : DENIED;
+    runs.denials.push({ role: 'tool', tool_call_id: call.id, name, content, status: 'error' });
   }
-  if (messages.length === 0) return [];
-  if (messages.length < calls.length) throw refusal("where `approve` can deny only all of that node's tool calls.");
-  await graph.updateState(config, { messages }, node);
-  return messages;
+  const messages = runs.denials;
+  if (messages.length > 0 && messages.length < calls.length)
+    throw refusal("where `approve` can deny only all of that node's tool calls.");
+  if (messages.length > 0) await graph.updateState(config, { messages }, node);
+  for (const run of paused) if (run.session === session) run.openCalls.settle(messages);
 }

@@ -1,18 +1,17 @@
 import type { CheckpointMetadata } from '@langchain/langgraph';
 import { copyContext } from '../../../session/context.ts';
-import { intercept, ownerOf } from '../../../support/intercept.ts';
 import { loadPeer } from '../../../support/peer.ts';
 import { uuid } from '../../../support/uuid.ts';
 import { append, type Fields, isObject } from '../../../trace/values.ts';
 import { defined } from '../../../trace/views.ts';
-import type { Checkpointer, CheckpointTuple, Config, Graph } from '../types.ts';
+import type { Checkpointer, CheckpointTuple, Config } from '../types.ts';
 
 const BRAND = Symbol.for('agent-matchers.lent-checkpointer');
 
 type Write = (saver: Checkpointer) => Promise<unknown>;
 
 /**
- * The checkpointer for a graph whose server would supply one. Until the graph is resumed it only notes what it is given,
+ * The checkpointer for a graph whose server would supply one. Until the graph is resumed it only notes its writes,
  * and finds nothing. So a graph that never pauses runs as it does without one, and its state is never serialised.
  */
 export class LentCheckpointer {
@@ -73,25 +72,6 @@ export class LentCheckpointer {
     this.#writes.push(write);
     return this.#saver && write(this.#saver);
   }
-}
-
-/** A lent checkpointer wins over a graph's own. A sub-agent with a memory must keep it, as it does where none is lent. */
-export function keepOwnCheckpointers(graph: Graph): void {
-  intercept<Graph>(
-    ownerOf(graph, '_resolveCheckpointer') ?? {},
-    '_resolveCheckpointer',
-    (proceed, args, { checkpointer }) => {
-      const resolved = proceed(...args);
-      return LentCheckpointer.is(resolved) && isObject(checkpointer) ? checkpointer : resolved;
-    },
-  );
-}
-
-/** All the checkpoints of a thread, oldest first. */
-export async function checkpointsOf(saver: Checkpointer, thread_id: string): Promise<CheckpointTuple[]> {
-  const tuples: CheckpointTuple[] = [];
-  for await (const tuple of saver.list({ configurable: { thread_id } })) tuples.unshift(tuple);
-  return tuples;
 }
 
 /** Writes checkpoints to a new thread, and gives its id. */

@@ -11,16 +11,11 @@ interface Edge {
 export class Edges {
   readonly #due = new Map<string, Edge[]>();
   readonly #started = new Set<string>();
-  /** The node that a write to each channel starts. */
-  readonly #triggered: Map<string, string>;
   #written: [string, Edge][] = [];
 
-  constructor(triggered: Map<string, string>) {
-    this.#triggered = triggered;
-  }
-
-  write(from: () => NodeActivation[], [channel, value]: [string, unknown]): void {
-    const node = this.#triggered.get(channel);
+  /** `triggered` has the node that a write to each channel starts. */
+  write(from: Edge['from'], [channel, value]: [string, unknown], triggered: Map<string, string>): void {
+    const node = triggered.get(channel);
     if (node !== undefined) this.add(from, node);
     else if (
       isObject(value) &&
@@ -29,7 +24,7 @@ export class Edges {
       this.#written.push([String(value.node), { from, send: value.args }]);
   }
 
-  add(from: () => NodeActivation[], to: string): void {
+  add(from: Edge['from'], to: string): void {
     this.#written.push([to, { from }]);
   }
 

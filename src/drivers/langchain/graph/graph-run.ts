@@ -6,65 +6,80 @@ import { shared } from '../../../support/shared.ts';
 import { messagesIn } from '../model/messages.ts';
 import { LANGGRAPH } from '../private-api.ts';
 import { type DeclineTest, type OpenCall, OpenCalls } from '../tools/open-calls.ts';
-import { gateRunnableTool } from '../tools/tool-gate.ts';
-import type { Config, Graph, GraphNode, Interrupt } from '../types.ts';
+import type { Config, Graph, GraphNode, Interrupt, Tool } from '../types.ts';
 import type { NodeActivation } from './node-activation.ts';
-import { NODE_CONTEXT, type NodeContext, nodeContextIn } from './node-context.ts';
-import { Reviews } from './reviews.ts';
-import { isToolNode, type Shape, shapeOf } from './shape.ts';
+import { reviewsIn } from './reviews.ts';
+import { peerOf, type Shape, shapeOf, subAgentsOf } from './shape.ts';
 import { commandIn, interruptsIn, isCommand, type Update, updateIn } from './state.ts';
 
-const BRAND = Symbol.for('agent-matchers.graph-run');
+const GRAPH_RUN = Symbol.for('agent-matchers.graph-run');
+const NODE_CONTEXT = Symbol.for('agent-matchers.langchain-node-context');
 
 /** The `__pregel_read` of each task that a run has seen. LangGraph makes one for every task. */
 const tracedTasks = shared('langchain-traced-tasks', () => new WeakSet<object>());
 
-/** Whether this config is that of a node in a graph that runs outside any run. Its work is the test's own, and not lost. */
+/** Whether this is the config of a node whose graph the test started outside any run. No run may adopt its work. */
 export function isInUntracedGraph(config: Config | undefined): boolean {
   const read = config?.configurable?.__pregel_read;
   return read !== undefined && !tracedTasks.has(read);
 }
 
-/** One execution of one node. */
-export interface Task {
-  /** Whose step a model call in the node is. */
+/** What a model or a tool needs to know of the graph node in which it runs. The scope's `frame` holds it there. */
+export interface NodeContext {
+  /** The agent whose step a model call in the node is, which may change while the node runs. */
   agent(): NodeActivation;
+  node: GraphNode;
+  openCalls: OpenCalls;
+  /** The tools of the graph's tool nodes, and whether the framework itself binds them to the model. */
+  tools: Tool[];
+  bindsTools: boolean;
+  /** The node is a hook before or after an agent's own model call. */
+  isHook: boolean;
+  /** The agents of this graph and of those around it. */
+  peers: string[];
+  /** Called when the node runs or answers a call of another node's model, which makes it a tool node. */
+  serve?(request: OpenCall): void;
+  isDeclined: DeclineTest;
+}
+
+export function nodeContextIn({ frame }: Scope): NodeContext | undefined {
+  return frame && NODE_CONTEXT in frame ? (frame[NODE_CONTEXT] as NodeContext) : undefined;
+}
+
+export type Invokable = { invoke(input: unknown, config: Config): unknown };
+
+/** One execution of one node. */
+export interface Task extends Pick<NodeContext, 'agent' | 'serve'> {
   config: Config;
-  /** The node has executed or answered this call. */
-  serve(request: OpenCall): void;
   end(update: Update, isDeclined: DeclineTest): void;
-  fail(error: unknown): void;
+  fail?(error: unknown): void;
 }
 
 /** One invocation of a graph, with any later ones that resume it. A subclass says what its nodes mean. */
 export abstract class GraphRun {
-  readonly [BRAND] = true;
+  readonly [GRAPH_RUN] = true;
   readonly session: Session;
-  /** A node stopped for a human. A top-level graph then ends as if nothing had happened. */
-  isInterrupted = false;
-  /** It stopped in a node, and not at a breakpoint. */
+  readonly openCalls: OpenCalls = new OpenCalls();
+  /** A node has stopped for a human since the graph last started or resumed. A breakpoint does not count. */
   hasQuestion = false;
   /** Reads the graph's channels as they are now. Any of its tasks has such a function. */
   read: ((channels: string | string[]) => unknown) | undefined;
   protected readonly shape: Shape;
-  readonly openCalls: OpenCalls;
   protected readonly peers: string[];
   /** What each task that stopped for a human has asked. */
-  readonly #questions = new Map<string | undefined, Interrupt[]>();
+  protected readonly questions: Map<string | undefined, Interrupt[]> = new Map();
 
   constructor(scope: Scope, graph: Graph) {
     this.session = scope.session;
     this.shape = shapeOf(graph);
-    this.openCalls = new OpenCalls();
     this.peers = [...(this.shape.isAgent ? [] : this.shape.agents), ...(nodeContextIn(scope)?.peers ?? [])];
-    for (const tool of this.shape.tools) if (!('call' in tool || '_call' in tool)) gateRunnableTool(tool);
   }
 
   static is(frame: object | undefined): frame is GraphRun {
-    return frame !== undefined && BRAND in frame;
+    return frame !== undefined && GRAPH_RUN in frame;
   }
 
-  protected abstract begin(name: string, node: GraphNode, input: unknown, config: Config): Task;
+  protected abstract begin(name: string, config: Config, node: GraphNode, input: unknown): Task;
   /** The agent of this name, which is in control as the run begins. */
   protected abstract restoreAgent(name: string): NodeActivation;
   /** The node that a breakpoint has stopped ahead of. */
@@ -76,7 +91,7 @@ export abstract class GraphRun {
 
   /** Takes over the open calls and questions of the same graph in the run that this one resumes. */
   restore(earlier: GraphRun): void {
-    for (const [task, interrupts] of earlier.#questions) this.#questions.set(task, interrupts);
+    for (const [task, interrupts] of earlier.questions) this.questions.set(task, interrupts);
     const steps = new Map<string, [NodeActivation, StepRecorder]>();
     for (const request of earlier.openCalls.open.items) {
       const { id, span, agent: name } = request.call;
@@ -84,25 +99,24 @@ export abstract class GraphRun {
       const step = steps.get(name)?.[1] ?? StepRecorder.ofEarlierRun(agent.branch, agent.activate());
       steps.set(name, [agent, step]);
       const call = step.call(id, span.name, span.input);
-      Reviews.in(this.session).carryOver(request.call, call);
+      reviewsIn(this.session).carryOver(request.call, call);
       this.openCalls.open.add({ ...request, call, step, agent, isClaimed: false });
     }
   }
 
-  /** Whether this task has stopped for a human before. */
-  protected hasAsked(task: string | undefined): boolean {
-    return this.#questions.has(task);
+  /** Declares the tools, handoffs and sub-agents that one agent may have. */
+  protected declare(agent: string, tools: Tool[], peers: string[]): void {
+    const { recorder } = this.session;
+    const ordinary = tools.map(({ name }) => name).filter((name) => peerOf(name, tools, peers) === undefined);
+    const handoffs = tools.flatMap(({ name }) => peerOf(name, tools, peers) ?? []);
+    recorder.assume(agent, ordinary, handoffs);
+    for (const name of tools.flatMap((tool) => subAgentsOf(tool) ?? [])) recorder.declare(name);
   }
 
-  async runNode(
-    node: GraphNode,
-    input: unknown,
-    config: Config,
-    invoke: (config: Config) => unknown,
-  ): Promise<unknown> {
+  async runNode(node: GraphNode, runnable: Invokable, input: unknown, config: Config): Promise<unknown> {
     const { session, openCalls, shape } = this;
     const name = shape.names.get(node);
-    if (name === undefined) return invoke(config);
+    if (name === undefined) return runnable.invoke(input, config);
     session.checkpoint();
     LANGGRAPH.require(config.configurable, '__pregel_send', '__pregel_read', '__pregel_task_id', 'checkpoint_ns');
     LANGGRAPH.require(config.metadata, 'langgraph_step');
@@ -110,11 +124,16 @@ export abstract class GraphRun {
     if (name === '__start__' && isCommand(input)) LANGGRAPH.missing('lg_name');
     this.read = config.configurable?.__pregel_read;
     if (this.read) tracedTasks.add(this.read);
-    const task = this.begin(name, node, input, config);
+    const task = this.begin(name, config, node, input);
     const taskId = config.configurable?.__pregel_task_id;
-    const isDeclined = this.#declineTest(node, this.#questions.get(taskId));
+    const asked = this.questions.get(taskId);
+    // A node that answers a call by itself may have run code of its own for it. It has turned the call down if it took the
+    // call from a tool node, if a human said no, or if it asked a human and then left the tool's body alone.
+    const isDeclined: DeclineTest = ({ call, hasBody }) =>
+      !shape.toolNodes.has(name) &&
+      (shape.tools.some((tool) => tool.name === call.span.name) ||
+        (asked !== undefined && (hasBody || reviewsIn(session).wereRefused(asked))));
     const nodeContext: NodeContext = {
-      [NODE_CONTEXT]: true,
       agent: task.agent,
       node,
       openCalls,
@@ -128,39 +147,27 @@ export abstract class GraphRun {
       isDeclined,
     };
     const end = (output: unknown): void => task.end(withoutInput(updateIn(output), input), isDeclined);
-    const scope: Scope = { session, parent: task.agent(), frame: nodeContext };
+    const scope: Scope = { session, parent: task.agent(), frame: { [NODE_CONTEXT]: nodeContext } };
     const stopWaiting = shape.isAgent ? undefined : waitIn(scope);
     try {
-      const output = await scopes.run(scope, invoke, task.config);
+      const output = await scopes.run(scope, () => runnable.invoke(input, task.config));
       end(output);
       return output;
     } catch (error) {
       const interrupts = interruptsIn(error);
-      this.isInterrupted ||= interrupts !== undefined;
       this.hasQuestion ||= interrupts !== undefined;
-      if (interrupts) this.#questions.set(taskId, interrupts);
-      if (interrupts) Reviews.in(session).askedInNode(interrupts, name, task.agent().name, openCalls.pending);
+      if (interrupts) this.questions.set(taskId, interrupts);
+      if (interrupts) reviewsIn(session).askedInNode(interrupts, name, task.agent().name, openCalls.pending);
       else if (commandIn(error)) end(commandIn(error));
-      else task.fail(error);
+      else task.fail?.(error);
       throw error;
     } finally {
       stopWaiting?.();
     }
   }
-
-  /**
-   * A node that answers a call by itself may have run code of its own for it. It has turned the call down if it took the
-   * call from a tool node, if a human said no, or if it asked a human and then left the tool's body alone.
-   */
-  #declineTest(node: GraphNode, questions: Interrupt[] | undefined): DeclineTest {
-    return ({ call, hasBody }) =>
-      !isToolNode(node) &&
-      (this.shape.tools.some(({ name }) => name === call.span.name) ||
-        (questions !== undefined && (hasBody || Reviews.in(this.session).wereRefused(questions))));
-  }
 }
 
-/** A node may return the whole state. What it was given is not what it said. */
+/** A node may return the whole state, so the messages that it was given are left out of its update. */
 function withoutInput(update: Update, input: unknown): Update {
   if (update.messages.length === 0) return update;
   const given = new Set(messagesIn(input));

@@ -21,19 +21,19 @@ export class NodeActivation implements Parent {
   name: string;
   /** Called just before the agent enters the trace, when its name is final. */
   onStart: (() => void) | undefined;
+  /** The last thing that the agent said, or its structured output. Set it with `setAnswer`. */
+  answer: unknown;
   /** The nodes whose edges led to this one. */
-  readonly sources: NodeActivation[];
+  readonly #sources: NodeActivation[];
   /** Branches of sub-agents and earlier turns whose transfer calls count as this node's. */
   readonly #transferSources: BranchRecorder[] = [];
-  /** The last thing that the agent said, or its structured output. */
-  #said: { answer: unknown } | undefined;
   #isStructured = false;
   #directResult: ChatMessage | undefined;
 
   constructor(branch: BranchRecorder, name: string, sources: NodeActivation[] = []) {
     this.branch = branch;
     this.name = name;
-    this.sources = sources;
+    this.#sources = sources;
     branch.isContinuation ||= sources.length > 0;
   }
 
@@ -46,7 +46,7 @@ export class NodeActivation implements Parent {
     const isFirst = !this.hasStarted;
     if (isFirst) this.onStart?.();
     const activation = this.branch.enter(this.branch.activation?.agent ?? this.name);
-    for (const source of isFirst ? this.sources : []) {
+    for (const source of isFirst ? this.#sources : []) {
       const isChosen = [source.branch, ...source.#transferSources].some((branch) => branch.claimTransfer(this.name));
       this.branch.arriveFrom(source.branch, isChosen ? 'model' : 'code');
     }
@@ -73,7 +73,7 @@ export class NodeActivation implements Parent {
 
   /** Sets the node's answer so far. `undefined` takes it back, for a reply that calls tools. */
   setAnswer(answer: unknown, isStructured = false): void {
-    this.#said = answer === undefined ? undefined : { answer };
+    this.answer = answer;
     this.#isStructured = isStructured;
     this.#directResult = undefined;
   }
@@ -93,16 +93,12 @@ export class NodeActivation implements Parent {
     this.#directResult = result;
   }
 
-  get answer(): unknown {
-    return this.#said?.answer;
-  }
-
   /** Ends the activation with what it said. If another framework's agent ran as this node, that has ended it already. */
   finish(): void {
     const answers = relayed.get(this.branch);
-    const hasOwnAnswer = answers && this.#said && !answers.includes(this.#said.answer);
-    if (!this.branch.isOpen && !hasOwnAnswer) return;
-    if (this.#said) this.branch.answer(this.#said.answer);
+    const hasNewAnswer = answers && this.answer !== undefined && !answers.includes(this.answer);
+    if (!this.branch.isOpen && !hasNewAnswer) return;
+    if (this.answer !== undefined) this.branch.answer(this.answer);
     else this.branch.end('answered');
   }
 

@@ -1,5 +1,6 @@
 import type { CallRecorder } from '../../../session/call-recorder.ts';
-import type { Session } from '../../../session/session.ts';
+import { perSession, type Session } from '../../../session/session.ts';
+import type { ApprovalRequest } from '../../../trace/approvals.ts';
 import { asText } from '../../../trace/print.ts';
 import { valuesIn } from '../../../trace/redaction.ts';
 import type { Approval } from '../../../trace/types.ts';
@@ -10,29 +11,26 @@ import type { Interrupt, ToolCall } from '../types.ts';
 const YES = /^(y(es)?|ok(ay)?|approved?|accept(ed)?|confirm(ed)?|continue|proceed|edit)$/i;
 const NO = /^(no?|reject(ed)?|den(y|ied)|declined?|cancel(led)?|ignore|respon(d|se))$/i;
 
-/** A breakpoint has no id. */
+/** The key for a breakpoint, which unlike an interrupt has no id. */
 const BREAKPOINT = 'breakpoint';
 
 /** One thing that an interrupt asks a human. */
-export interface Question {
-  name: string;
-  by: string;
-  input: unknown;
+export interface Question extends Pick<ApprovalRequest, 'name' | 'by' | 'input'> {
   /** The calls that it is about. */
   calls: CallRecorder[];
 }
 
 /** An interrupt: one of the two forms of LangChain's human-in-the-loop middleware, or the app's own. */
-export interface Review {
+interface Review {
   form: 'batched' | 'per call' | 'tool' | 'node';
   payload: unknown;
   questions: Question[];
-  /** For a node's own interrupt in this run. */
+  /** Set where a node of this run called `interrupt()` itself, which the trace holds as a pause. */
   recordAnswer?(approval: Approval): void;
 }
 
 /** Records the interrupts of one run's graphs, and their answers, as approvals in the trace. */
-export class Reviews {
+class Reviews {
   /** By the id of the interrupt, until it is answered. */
   readonly open: Map<string, Review> = new Map();
   /** The answers about calls of the run that this one resumes. */
@@ -42,10 +40,6 @@ export class Reviews {
 
   constructor(session: Session) {
     this.#session = session;
-  }
-
-  static in(session: Session): Reviews {
-    return session.slot('langchain-reviews', () => new Reviews(session));
   }
 
   /** Takes over what the run that this one resumes has left open. */
@@ -124,6 +118,8 @@ export class Reviews {
   }
 }
 
+export const reviewsIn = perSession('langchain-reviews', (session) => new Reviews(session));
+
 function middlewareReview(payload: unknown, agent: string, pending: CallRecorder[]): Review | undefined {
   if (!isObject(payload)) return undefined;
   const isBatched = Array.isArray(payload.actionRequests);
@@ -158,19 +154,14 @@ function subjectsOf(payload: unknown, pending: CallRecorder[]): CallRecorder[] {
   const isQuoted = (value: string): boolean =>
     words.has(value) || quoted.has(value) || (/\W/.test(value) && text.includes(value));
   const quotedBy = new Map(calls.map((call) => [call, valuesIn(call.span.input, [], true).filter(isQuoted)]));
-  const isOutdone = (call: CallRecorder): boolean => {
-    const ownValues = quotedBy.get(call) ?? [];
-    return [...quotedBy].some(
-      ([{ span }, values]) =>
-        span.name === call.span.name &&
-        values.length > ownValues.length &&
-        ownValues.every((value) => values.includes(value)),
-    );
+  const quotesMore = (other: CallRecorder, call: CallRecorder): boolean => {
+    const [more = [], fewer = []] = [quotedBy.get(other), quotedBy.get(call)];
+    return more.length > fewer.length && fewer.every((value) => more.includes(value));
   };
-  return calls.filter((call) => !isOutdone(call));
+  return calls.filter((call) => !calls.some((other) => other.span.name === call.span.name && quotesMore(other, call)));
 }
 
-/** What an answer says, in the forms that LangChain's docs use. Any other leaves it to what becomes of the call. */
+/** Reads a yes or a no, in the forms that LangChain's docs use. For any other answer, the call's outcome decides. */
 function approvalIn(answer: unknown): Approval {
   const [only, other] = asList(answer);
   const said = isObject(only) ? (only.approved ?? only.type ?? only.action ?? only.decision) : only;

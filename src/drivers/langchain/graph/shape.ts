@@ -1,4 +1,4 @@
-import type { Session } from '../../../session/session.ts';
+import { agentsNamed } from '../../../trace/names.ts';
 import { isObject } from '../../../trace/values.ts';
 import { DEEPAGENTS, LANGCHAIN, LANGGRAPH } from '../private-api.ts';
 import type { Graph, GraphNode, GraphTeam, Tool } from '../types.ts';
@@ -6,13 +6,15 @@ import type { Graph, GraphNode, GraphTeam, Tool } from '../types.ts';
 const REACT_NODES = ['agent', 'pre_model_hook', 'post_model_hook', 'generate_structured_response'];
 const TRANSFER = /^(?:transfer|hand_?off)(?:_back)?_to_(.+)$/;
 
-/** What a compiled graph says of itself. */
+/** What can be read from a compiled graph without running it. */
 export interface Shape {
   /** Its nodes are the parts of one agent's loop, as `createAgent` and `createReactAgent` build it. */
   isAgent: boolean;
   name: string | undefined;
   /** The nodes that are neither tool nodes nor the framework's own. */
   agents: string[];
+  /** The prebuilt tool nodes by name, each with its tools. */
+  toolNodes: Map<string, Tool[]>;
   tools: Tool[];
   /** Those of `tools` that middleware adds. */
   builtIn: Tool[];
@@ -39,10 +41,6 @@ export function graphOf(team: GraphTeam): Graph {
   return team.graph ?? (team as unknown as Graph);
 }
 
-export function isToolNode({ bound }: GraphNode): boolean {
-  return Array.isArray(bound?.tools) && ('runTool' in bound || 'handleToolErrors' in bound);
-}
-
 /** Throws unless the graph shows its nodes and edges as we expect. */
 function checkGraph(graph: Graph): void {
   const { nodes, builder, channels } = graph;
@@ -59,30 +57,32 @@ function checkGraph(graph: Graph): void {
 
 export function shapeOf(graph: Graph): Shape {
   const { nodes, name } = graph;
-  let shape = shapes.get(nodes);
-  if (!shape) {
-    checkGraph(graph);
-    const entries = Object.entries(nodes);
-    const agents = entries.filter(([key, node]) => !key.startsWith('__') && !isToolNode(node)).map(([key]) => key);
-    const toolNodes = Object.values(nodes).filter(isToolNode);
-    const isReact =
-      toolNodes.length === 1 && agents.includes('agent') && agents.every((key) => REACT_NODES.includes(key));
-    const tools = toolNodes.flatMap(({ bound }) => bound?.tools ?? []);
-    shape = {
-      isAgent: isReact || agents.includes('model_request'),
-      name: name === 'LangGraph' ? undefined : name,
-      agents,
-      tools,
-      builtIn: middlewareTools(tools, Object.values(nodes)),
-      names: new Map(entries.map(([key, node]) => [node, key])),
-      triggered: new Map(entries.flatMap(([key, { triggers }]) => triggers.map((channel) => [channel, key] as const))),
-    };
-    shapes.set(nodes, shape);
-  }
+  const known = shapes.get(nodes);
+  if (known) return known;
+  checkGraph(graph);
+  const entries = Object.entries(nodes);
+  const toolNodes = new Map<string, Tool[]>();
+  for (const [key, { bound }] of entries)
+    if (Array.isArray(bound?.tools) && ('runTool' in bound || 'handleToolErrors' in bound))
+      toolNodes.set(key, bound.tools);
+  const agents = Object.keys(nodes).filter((key) => !key.startsWith('__') && !toolNodes.has(key));
+  const isReact = toolNodes.size === 1 && agents.includes('agent') && agents.every((key) => REACT_NODES.includes(key));
+  const tools = [...toolNodes.values()].flat();
+  const shape: Shape = {
+    isAgent: isReact || agents.includes('model_request'),
+    name: name === 'LangGraph' ? undefined : name,
+    agents,
+    toolNodes,
+    tools,
+    builtIn: middlewareTools(tools, Object.values(nodes)),
+    names: new Map(entries.map(([key, node]) => [node, key])),
+    triggered: new Map(entries.flatMap(([key, { triggers }]) => triggers.map((channel) => [channel, key] as const))),
+  };
+  shapes.set(nodes, shape);
   return shape;
 }
 
-/** `createAgent` lists these after the app's own. Only middleware with a hook before or after has a node to show it. */
+/** `createAgent` lists middleware's tools after the app's. Only middleware with a hook has a node that shows them. */
 function middlewareTools(tools: Tool[], nodes: GraphNode[]): Tool[] {
   const shown = nodes.flatMap(({ bound }) => bound?.middleware?.tools ?? []);
   const first = tools.findIndex((tool) => shown.includes(tool) || subAgentsOf(tool));
@@ -106,9 +106,15 @@ export function destinationOf(tool: Tool | undefined): string | undefined {
   return typeof declared === 'string' ? declared : undefined;
 }
 
-/** The agent that a tool's name or metadata says that it transfers to. Only what it returns proves that it does. */
-export function promisedTarget(name: string, tool?: Tool): string | undefined {
-  return destinationOf(tool) ?? TRANSFER.exec(name)?.[1];
+/** The agent that a name such as `transfer_to_billing` suggests. Only what the tool returns proves a transfer. */
+export function targetInName(tool: string): string | undefined {
+  return TRANSFER.exec(tool)?.[1];
+}
+
+/** The agent that a tool leads to, if it looks like a transfer tool and that agent exists. */
+export function peerOf(name: string, tools: Tool[], peers: string[]): string | undefined {
+  const target = destinationOf(tools.find((tool) => tool.name === name)) ?? targetInName(name);
+  return target === undefined ? undefined : agentsNamed(target, peers)[0];
 }
 
 /** The sub-agents of deepagents' `task` tool, which names them only in its schema's description. */
@@ -120,20 +126,4 @@ export function subAgentsOf(tool: Tool | undefined): string[] | undefined {
   if (!names && tool.description?.startsWith('Launch an ephemeral subagent'))
     DEEPAGENTS.missing(field ? 'Available: ' : 'subagent_type');
   return names;
-}
-
-/** Declares the tools and sub-agents that one agent may have. `peer` gives the agent that a transfer tool leads to. */
-export function declareTools(
-  agent: string,
-  tools: Tool[],
-  peer: (tool: string) => string | undefined,
-  { recorder }: Session,
-): void {
-  const names = tools.map(({ name }) => name);
-  recorder.assume(
-    agent,
-    names.filter((name) => peer(name) === undefined),
-    names.flatMap((name) => peer(name) ?? []),
-  );
-  for (const name of tools.flatMap((tool) => subAgentsOf(tool) ?? [])) recorder.declare(name);
 }

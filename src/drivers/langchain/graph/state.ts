@@ -56,8 +56,8 @@ export function isGraphState(value: unknown): value is Fields {
   return isMessage(value) || (isPlainObject(value) && Array.isArray(value.messages) && value.messages.some(isMessage));
 }
 
-/** The messages of a graph's stream, whose chunks are states, updates by node, or pieces of messages. */
-export function stateIn(chunks: unknown[]): Fields | undefined {
+/** The outcome of a graph's stream, whose chunks are states, updates by node, or pieces of messages. */
+export function streamOutcome(chunks: unknown[]): Outcome | undefined {
   const messages: ChatMessage[] = [];
   const fields: Fields = {};
   for (const part of chunks.flat(2)) {
@@ -70,7 +70,7 @@ export function stateIn(chunks: unknown[]): Fields | undefined {
       Object.assign(fields, update.fields, '__interrupt__' in part && part);
     }
   }
-  return messages.length > 0 ? { ...fields, messages } : undefined;
+  return messages.length > 0 ? graphOutcome({ ...fields, messages }) : undefined;
 }
 
 /** `given` are the ids of the messages that the graph was sent, none of which is its answer. */
@@ -85,11 +85,33 @@ export function graphOutcome(state: Fields, given: Set<string | undefined> = new
   return '__interrupt__' in state ? { ...outcome, status: 'interrupted' } : outcome;
 }
 
-/** The outcome of a graph whose answer may be any field of its state. Where it says nothing, those are its output. */
+/** The outcome of a graph whose answer may be any field of its state. Without an answer, the fields are its output. */
 export function stateOutcome(state: unknown, given?: Set<string | undefined>): Outcome {
   if (!isPlainObject(state)) return typeof state === 'string' ? { text: state } : { text: '', output: state };
   const outcome = graphOutcome(state, given);
   const { messages: _messages, __interrupt__, ...fields } = state;
   const isSilent = outcome.text === '' && outcome.output === undefined && !__interrupt__;
   return isSilent && Object.keys(fields).length > 0 ? { ...outcome, output: fields } : outcome;
+}
+
+/** Whether these chunks come from `streamEvents()`, in its second or third version. */
+export function isEventStream(chunks: unknown[]): chunks is Fields[] {
+  return chunks.every(
+    (chunk) =>
+      isObject(chunk) &&
+      (('run_id' in chunk && /^on_/.test(String(chunk.event))) ||
+        (chunk.type === 'event' && 'method' in chunk && 'params' in chunk)),
+  );
+}
+
+/** The outcome of the runnable whose events these are. `state` is its final state, if it is a graph. */
+export function eventsOutcome(events: Fields[], state: unknown): Outcome {
+  const outputs = events.flatMap(({ event, data }) =>
+    String(event).endsWith('_end') && isObject(data) ? [data.output] : [],
+  );
+  const result = state ?? outputs.at(-1);
+  const outcome = isGraphState(result) ? graphOutcome(result) : stateOutcome(result);
+  // A graph without messages has still streamed its last model's text.
+  const said = outputs.findLast((output) => isMessage(output) && output.type === 'ai');
+  return { ...outcome, text: outcome.text || (isMessage(said) ? textOf(said) : ''), response: events };
 }

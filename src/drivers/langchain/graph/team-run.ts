@@ -1,16 +1,14 @@
 import { BranchRecorder, type Parent } from '../../../session/branch-recorder.ts';
 import type { Scope } from '../../../session/scope.ts';
-import { peerOf } from '../model/available-calls.ts';
 import { lastHumanText, roleOf } from '../model/messages.ts';
 import type { OpenCall } from '../tools/open-calls.ts';
 import type { Config, Graph, GraphNode } from '../types.ts';
-import { ObservedWiring } from '../wiring/observed.ts';
+import { observedIn } from '../wiring/observed.ts';
 import { recordWiring } from '../wiring/record.ts';
 import { Edges } from './edges.ts';
-import { GraphRun, type Task } from './graph-run.ts';
+import { GraphRun, nodeContextIn, type Task } from './graph-run.ts';
 import { NodeActivation } from './node-activation.ts';
-import { nodeContextIn } from './node-context.ts';
-import { declareTools, isToolNode, shapeOf, subgraphsOf } from './shape.ts';
+import { isOneAgent, peerOf, shapeOf, subgraphsOf } from './shape.ts';
 
 /** The agent behind a model that a conditional edge from the start calls. */
 const ENTRY = 'start';
@@ -20,7 +18,7 @@ export class TeamRun extends GraphRun {
   readonly #parent: Parent | undefined;
   /** The sub-agent that this whole graph is, where its caller has a name for it. */
   readonly #host: NodeActivation | undefined;
-  readonly #edges = new Edges(this.shape.triggered);
+  readonly #edges = new Edges();
   /** The agents at work in this superstep, and those whose tools run in it. */
   readonly #active = new Set<NodeActivation>();
   /** The agents that were active in the previous superstep. */
@@ -39,21 +37,21 @@ export class TeamRun extends GraphRun {
     this.#parent = host ?? scope.parent;
     this.#host = host;
     this.#input = lastHumanText(input) ?? '';
-    this.#declare(graph, this.peers);
+    this.#declareNodes(graph, this.peers);
     recordWiring(this.session, graph, undefined, nodeContextIn(scope)?.peers ?? []);
     if (host) host.branch.input = this.#input;
   }
 
-  protected begin(name: string, node: GraphNode, input: unknown, config: Config): Task {
+  protected begin(name: string, config: Config, node: GraphNode, input: unknown): Task {
     this.#advance(config.metadata?.langgraph_step);
     this.#input = lastHumanText(input) ?? this.#input;
-    const isAgent = !isToolNode(node) && !name.startsWith('__');
+    const isAgent = this.shape.agents.includes(name);
     const known = this.#edges.sourcesOf(name, input);
-    // The app may have written the edge itself, with `updateState` during an interruption.
     const task = config.configurable?.__pregel_task_id;
+    // No edge is known where the app wrote it itself, with `updateState` during an interruption.
     let sources = this.#returned.get(task) ?? (known.length > 0 ? known : this.#previous);
     let agent = this.#agentFor(name === '__start__' ? ENTRY : name, sources, task);
-    const resumesQuestion = this.hasAsked(task) && !this.#returned.has(task);
+    const resumesQuestion = this.questions.has(task) && !this.#returned.has(task);
     if (isAgent && (agent.hasStarted || this.openCalls.open.size === 0 || resumesQuestion)) this.#activate(agent);
 
     const served = new Set<NodeActivation>();
@@ -71,7 +69,7 @@ export class TeamRun extends GraphRun {
       served.add(caller);
       const before = sources.map((source) => source.name);
       if (!this.#returned.has(task))
-        ObservedWiring.in(this.session).serve(node, caller.name, before, request.isClaimed === true);
+        observedIn(this.session).serve(node, caller.name, before, request.isClaimed === true);
       this.#activate(caller);
     };
     const from = (): NodeActivation[] => (agent.hasStarted ? [agent] : served.size > 0 ? [...served] : sources);
@@ -82,14 +80,18 @@ export class TeamRun extends GraphRun {
     };
     const end: Task['end'] = (update, isDeclined) => {
       for (const target of update.targets) this.#edges.add(from, target);
-      this.#claimTransfers(update.targets);
+      // A node may turn its model's transfer call into a `Command` without running the tool.
+      for (const request of this.openCalls.open.items) {
+        const to = peerOf(request.call.span.name, this.shape.tools, this.peers);
+        if (to !== undefined && update.targets.includes(to)) this.openCalls.asTransfer(request, to).accept();
+      }
       for (const request of this.openCalls.settle(update.messages, isDeclined)) if (!agent.hasStarted) serve(request);
       // A model on an edge out of a tool node makes a routing decision, which is no answer.
       for (const caller of agent.hasStarted ? [] : served) {
         caller.setAnswer(undefined);
         caller.noteResults(update.messages);
       }
-      // A review that has run the calls may still have the last word.
+      // A review node that has run the calls may then write an answer of its own.
       if (this.#returned.has(task) && update.messages.some((message) => roleOf(message) === 'assistant')) {
         for (const caller of served) this.#handOff(caller);
         agent = this.#newAgent(name, [...served]);
@@ -98,7 +100,7 @@ export class TeamRun extends GraphRun {
       }
       if (!actAsAgent()) return;
       agent.note(update);
-      if (this.openCalls.of(agent).length === 0) agent.finish();
+      if (!this.openCalls.open.items.some((request) => request.agent === agent)) agent.finish();
     };
     const fail = (error: unknown): void => {
       for (const failed of actAsAgent() ? [agent] : served) failed.fail(error);
@@ -106,7 +108,7 @@ export class TeamRun extends GraphRun {
     this.#unsettled.set(task, actAsAgent);
     const send = config.configurable?.__pregel_send;
     const __pregel_send = (writes: [channel: string, value: unknown][]): void => {
-      for (const write of writes) this.#edges.write(from, write);
+      for (const write of writes) this.#edges.write(from, write, this.shape.triggered);
       send?.(writes);
     };
     return {
@@ -135,24 +137,20 @@ export class TeamRun extends GraphRun {
   }
 
   finish(): void {
-    for (const agent of this.#active) agent.finish();
-    this.#closeTogether();
+    this.#endActive((agent) => agent.finish());
     this.#host?.relay([...this.#agents.values()].map(({ branch }) => branch.activation?.answer));
   }
 
   stop(status: 'interrupted' | 'handed-off'): void {
     for (const settle of this.#unsettled.values()) settle();
-    for (const { branch } of this.#active) if (branch.isOpen) branch.end(status);
-    this.#closeTogether();
+    this.#endActive(({ branch }) => branch.isOpen && branch.end(status));
     this.#host?.branch.end(status);
   }
 
   fail(error: unknown): void {
-    const isBlamed = [...this.#active].some(({ branch }) => branch.activation?.status === 'failed');
-    if (this.session.options.isCapError?.(error) || !isBlamed)
-      for (const agent of this.#active)
-        if (this.session.options.isCapError?.(error) || agent.branch.isOpen) agent.fail(error);
-    this.#closeTogether();
+    const hasFailedAgent = [...this.#active].some(({ branch }) => branch.activation?.status === 'failed');
+    const isCap = this.session.options.isCapError?.(error);
+    this.#endActive((agent) => (isCap || (!hasFailedAgent && agent.branch.isOpen)) && agent.fail(error));
     this.#host?.fail(error);
   }
 
@@ -196,42 +194,30 @@ export class TeamRun extends GraphRun {
     return agent;
   }
 
-  /** A node may turn its model's transfer call into a `Command` without running the tool. */
-  #claimTransfers(targets: string[]): void {
-    for (const request of this.openCalls.open.items) {
-      const to = peerOf(request.call.span.name, this.shape.tools, this.peers);
-      if (to !== undefined && targets.includes(to)) this.openCalls.asTransfer(request, to).accept();
-    }
-  }
-
   #advance(superstep: number | undefined): void {
     if (superstep === this.#superstep) return;
     this.#superstep = superstep;
-    for (const { branch } of this.#active) if (branch.isOpen) branch.end('handed-off');
-    this.#closeTogether();
+    this.#endActive(({ branch }) => branch.isOpen && branch.end('handed-off'));
     this.#previous = [...this.#active];
     this.#active.clear();
     this.#unsettled.clear();
     this.#edges.advance();
   }
 
-  #closeTogether(): void {
-    BranchRecorder.endTogether(
-      this.session,
-      [...this.#active].map(({ branch }) => branch),
-    );
+  /** Ends the agents of this superstep at one tick, since they are parallel. */
+  #endActive(end: (agent: NodeActivation) => void): void {
+    for (const agent of this.#active) end(agent);
+    const branches = [...this.#active].map(({ branch }) => branch);
+    BranchRecorder.endTogether(this.session, branches);
   }
 
-  #declare(graph: Graph, peers: string[]): void {
+  #declareNodes(graph: Graph, peers: string[]): void {
     const { agents, tools } = shapeOf(graph);
     for (const name of agents) {
       const inner = subgraphsOf(graph.nodes[name]);
-      const nodeTools = [...tools, ...inner.flatMap((subgraph) => shapeOf(subgraph).tools)];
-      declareTools(name, nodeTools, (tool) => peerOf(tool, nodeTools, peers), this.session);
-      for (const subgraph of inner) {
-        if (!shapeOf(subgraph).isAgent && shapeOf(subgraph).agents.length > 1)
-          this.#declare(subgraph, [...shapeOf(subgraph).agents, ...peers]);
-      }
+      this.declare(name, [...tools, ...inner.flatMap((subgraph) => shapeOf(subgraph).tools)], peers);
+      for (const subgraph of inner)
+        if (!isOneAgent(subgraph)) this.#declareNodes(subgraph, [...shapeOf(subgraph).agents, ...peers]);
     }
   }
 }

@@ -1,79 +1,72 @@
+import { schemasOf } from '../../../script/schemas.ts';
 import type { AvailableCalls } from '../../../script/types.ts';
 import { agentsNamed } from '../../../trace/names.ts';
-import { type Fields, isObject } from '../../../trace/values.ts';
-import type { NodeContext } from '../graph/node-context.ts';
-import { promisedTarget, subAgentsOf } from '../graph/shape.ts';
-import type { CallOptions, ChatModel, Tool } from '../types.ts';
+import { toolChoiceFrom } from '../../../trace/tool-choice.ts';
+import { at, type Fields, isObject } from '../../../trace/values.ts';
+import type { NodeContext } from '../graph/graph-run.ts';
+import { peerOf, subAgentsOf } from '../graph/shape.ts';
+import type { CallOptions, ChatModel, Classes } from '../types.ts';
+import { outputToolFor, outputTools, wantsOutput } from './output-tools.ts';
 
 /** Tools that a provider defines, and that the app has to run. */
 const RUN_BY_APP = /^(bash|text_editor|computer|memory|shell|local_shell|apply_patch|namespace)(_|$)/;
 
-/** The agent that a tool leads to, if it looks like a transfer tool and that agent exists. */
-export function peerOf(name: string, tools: Tool[], peers: string[]): string | undefined {
-  const promised = promisedTarget(
-    name,
-    tools.find((tool) => tool.name === name),
-  );
-  return promised === undefined ? undefined : agentsNamed(promised, peers)[0];
+const jsonSchemas = new WeakMap<object, unknown>();
+
+/** What one model call offers and asks for. Each list holds names of tools. */
+export interface Offer {
+  available: AvailableCalls;
+  /** Those that the model was seen to get, and whose calls would come to the app. */
+  bound: string[];
+  /** The LangChain tools of the model and of its graph. A provider's model keeps only schemas. */
+  withBody: string[];
+  /** Those through which the model is to give structured output. */
+  outputs: string[];
+  wantsOutput: boolean;
 }
 
-/** A provider's model gets its tools in the call's options, in that provider's format. A test's own model may not. */
-export function offeredTools(model: ChatModel, options: CallOptions, nodeContext: NodeContext | undefined): string[] {
-  if (options.tools) return options.tools.flatMap(namesIn);
-  if (model.lc_serializable && !nodeContext?.bindsTools) return [];
-  return [...new Set([...ownTools(model), ...(nodeContext?.tools ?? [])].flatMap(namesIn))];
-}
-
-/** The tools that the model was seen to get, and whose calls would come to the app. */
-export function boundTools(model: ChatModel, options: CallOptions): string[] {
-  return (options.tools ?? ownTools(model)).filter((tool) => !isProviderTool(tool)).flatMap(namesIn);
-}
-
-/** The tools that run at the provider. */
-export function hostedTools(model: ChatModel, options: CallOptions, nodeContext: NodeContext | undefined): string[] {
-  return (options.tools ?? ownTools(model))
+export function offerTo(model: ChatModel, options: CallOptions, classes: Classes, node?: NodeContext): Offer {
+  const { tools: graphTools = [], bindsTools = false } = node ?? {};
+  // A provider's model gets its tools in the call's options, in that provider's format. A test's own model may not.
+  const given = options.tools ?? ('tools' in model && Array.isArray(model.tools) ? model.tools : []);
+  const possible = options.tools ?? [...given, ...graphTools];
+  const guessed = model.lc_serializable && !bindsTools ? [] : possible;
+  const tools = options.tools?.flatMap(namesIn) ?? [...new Set(guessed.flatMap(namesIn))];
+  const hosted = given
     .filter((tool) => isProviderTool(tool) && !RUN_BY_APP.test(String((tool as Fields).type)))
     .flatMap(namesIn)
-    .filter((name) => !nodeContext?.tools.some((tool) => tool.name === name));
-}
-
-/** Whether the model was given this tool as a LangChain tool. A provider's model keeps only schemas. */
-export function hasBody(name: string, model: ChatModel, options: CallOptions): boolean {
-  return (options.tools ?? ownTools(model)).some((tool) => isObject(tool) && tool.name === name && 'invoke' in tool);
-}
-
-export function modelIdOf({ model, modelName }: ChatModel): string | undefined {
-  return [model, modelName].find((id) => typeof id === 'string')?.replace(/^models\//, '');
-}
-
-export function ownTools(model: ChatModel): unknown[] {
-  return 'tools' in model && Array.isArray(model.tools) ? model.tools : [];
-}
-
-/** A provider's own tool has a type of its own, or on Gemini a key of its own and no name. */
-function isProviderTool(tool: unknown): boolean {
-  if (!isObject(tool)) return false;
-  if (tool.type !== undefined) return tool.type !== 'function' && tool.type !== 'custom';
-  return !(tool.name ?? tool.function ?? tool.toolSpec ?? tool.functionDeclarations);
-}
-
-export function namesIn(tool: unknown): string[] {
-  if (!isObject(tool)) return [];
-  if (Array.isArray(tool.functionDeclarations)) return tool.functionDeclarations.flatMap(namesIn);
-  const inner = tool.function ?? tool.custom ?? tool.toolSpec;
-  if (inner) return namesIn(inner);
-  // A hosted MCP server may list the tools that the model can call on it.
-  const listed = tool.type === 'mcp' && Array.isArray(tool.allowed_tools) ? tool.allowed_tools.map(String) : [];
-  return (tool.name ?? tool.type) ? [String(tool.name ?? tool.type), ...listed] : Object.keys(tool);
-}
-
-export function availableCalls(tools: string[], nodeContext: NodeContext | undefined): AvailableCalls {
-  const { tools: known = [], peers = [] } = nodeContext ?? {};
-  const task = (to: string, description: string) => ({ name: 'task', input: { description, subagent_type: to } });
-  const subAgents = tools.includes('task') ? subAgentsOf(known.find(({ name }) => name === 'task')) : undefined;
+    .filter((name) => !graphTools.some((tool) => tool.name === name));
+  const withBody = [...given.filter((tool) => isObject(tool) && 'invoke' in tool), ...graphTools].map(
+    ({ name }) => name,
+  );
+  const marksOutput = model.withStructuredOutput !== classes.BaseChatModel.prototype.withStructuredOutput;
+  const runsNowhere = (name: string): boolean => !withBody.includes(name) && !hosted.includes(name);
+  const outputs = outputTools(tools, options, bindsTools, marksOutput).filter(runsNowhere);
   const available: AvailableCalls = {
     tools,
-    handoffs: new Map(),
+    hosted,
+    ...routesAmong(tools, node),
+    forbidsCalls: toolChoiceFrom(options.tool_choice) === 'none',
+    outputTool: outputs[0],
+    outputToolFor: outputs.length > 1 ? (json) => outputToolFor(json, outputs, schemasOf(available)) : undefined,
+    request: () => requestOf(model, options, possible, classes),
+  };
+  const bound = given.filter((tool) => !isProviderTool(tool)).flatMap(namesIn);
+  return { available, bound, withBody, outputs, wantsOutput: wantsOutput(options) };
+}
+
+/** The handoffs and delegations that a script can make through these tools. */
+function routesAmong(tools: string[], node: NodeContext | undefined): Omit<AvailableCalls, 'tools'> {
+  const { tools: known = [], peers = [] } = node ?? {};
+  const task = (to: string, description: string) => ({ name: 'task', input: { description, subagent_type: to } });
+  const subAgents = tools.includes('task') ? subAgentsOf(known.find(({ name }) => name === 'task')) : undefined;
+  const handoffs: AvailableCalls['handoffs'] = new Map();
+  for (const name of tools) {
+    const to = peerOf(name, known, peers);
+    if (to !== undefined) handoffs.set(to, { name, input: {} });
+  }
+  return {
+    handoffs,
     delegates: new Map(subAgents?.map((to) => [to, (description) => task(to, description)])),
     missingDelegate: subAgents && task,
     missingHandoff(to) {
@@ -84,9 +77,36 @@ export function availableCalls(tools: string[], nodeContext: NodeContext | undef
       return { name: `transfer_to_${peer ?? to}`, input: {}, why };
     },
   };
-  for (const name of tools) {
-    const to = peerOf(name, known, peers);
-    if (to !== undefined) available.handoffs.set(to, { name, input: {} });
-  }
-  return available;
+}
+
+/** What a model is asked, with JSON Schema in the place of any zod schema. A test's own model gets its tools as they are. */
+function requestOf(model: ChatModel, options: CallOptions, given: unknown[], { toJsonSchema }: Classes): object {
+  const asJson = (schema: unknown): unknown => {
+    if (!isObject(schema) || !toJsonSchema) return undefined;
+    if (!jsonSchemas.has(schema)) jsonSchemas.set(schema, toJsonSchema(schema));
+    return jsonSchemas.get(schema);
+  };
+  const tools = given.map((tool) =>
+    isObject(tool) && 'schema' in tool ? { name: tool.name, parameters: asJson(tool.schema) } : tool,
+  );
+  const schema = asJson(at(options, 'ls_structured_output_format.schema'));
+  const format = schema !== undefined && { responseFormat: { schema } };
+  return { ...(model.invocationParams?.(options) as object), ...options, tools, ...format };
+}
+
+/** A tool that a provider defines has a special `type`, or on Gemini a special key and no name. */
+function isProviderTool(tool: unknown): boolean {
+  if (!isObject(tool)) return false;
+  if (tool.type !== undefined) return tool.type !== 'function' && tool.type !== 'custom';
+  return !(tool.name ?? tool.function ?? tool.toolSpec ?? tool.functionDeclarations);
+}
+
+function namesIn(tool: unknown): string[] {
+  if (!isObject(tool)) return [];
+  if (Array.isArray(tool.functionDeclarations)) return tool.functionDeclarations.flatMap(namesIn);
+  const inner = tool.function ?? tool.custom ?? tool.toolSpec;
+  if (inner) return namesIn(inner);
+  // A hosted MCP server may list the tools that the model can call on it.
+  const listed = tool.type === 'mcp' && Array.isArray(tool.allowed_tools) ? tool.allowed_tools.map(String) : [];
+  return (tool.name ?? tool.type) ? [String(tool.name ?? tool.type), ...listed] : Object.keys(tool);
 }

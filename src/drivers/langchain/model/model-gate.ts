@@ -7,8 +7,8 @@ import type { Answer } from '../../kit/scripted-answer.ts';
 import { CORE } from '../private-api.ts';
 import type { CallOptions, ChatMessage, ChatModel, Chunk, Classes, Generation } from '../types.ts';
 import { tokensOf } from './messages.ts';
-import { type MessageFields, ModelCall } from './model-call.ts';
-import { keepAnthropicEvents } from './reply.ts';
+import { ModelCall } from './model-call.ts';
+import { keepAnthropicEvents, recordCutOff } from './reply.ts';
 
 type Manager = CallbackManagerForLLMRun | undefined;
 type Arguments = [ChatMessage[], CallOptions, Manager];
@@ -67,19 +67,15 @@ function gateMethods(model: ChatModel, classes: Classes): void {
   }
 }
 
-async function generate(
-  { AIMessage, AIMessageChunk }: Classes,
-  start: () => ModelCall,
-  real: Real,
-): Promise<Generated> {
+async function generate(classes: Classes, start: () => ModelCall, real: Real): Promise<Generated> {
   const call = start();
   const scripted = (answer: Answer): Generated => {
     const fields = call.fieldsOf(answer);
-    const message = new (call.needsChunk ? AIMessageChunk : AIMessage)(fields);
+    const message = new (call.needsChunk ? classes.AIMessageChunk : classes.AIMessage)(fields);
     return { generations: [{ text: fields.content, message }] };
   };
   const record = ({ generations }: Generated): void => {
-    for (const generation of generations) call.noteEnding(generation);
+    for (const generation of generations) recordCutOff(call.step, generation);
     call.respond(generations[0]);
   };
   return callModel(call, { scripted, real, record });
@@ -90,33 +86,28 @@ async function* stream(classes: Classes, start: () => ModelCall, real: Real, man
   const { session, parent } = call.step.branch;
   const onText = streamedIn(session).isStreamed && !parent ? session.options.onText : undefined;
   let joined: Chunk | undefined;
-  yield* streamModel(call, {
-    scripted: (answer) => scriptedChunks(classes, call.fieldsOf(answer), manager),
+  yield* streamModel<Chunk>(call, {
+    async *scripted(answer) {
+      const { tool_calls: calls, ...fields } = call.fieldsOf(answer);
+      const pieces = calls.map(({ id, name, args }, index) => ({
+        type: 'tool_call_chunk' as const,
+        id,
+        name,
+        index,
+        args: JSON.stringify(args),
+      }));
+      const message = new classes.AIMessageChunk({ ...fields, tool_call_chunks: pieces });
+      const chunk = new classes.ChatGenerationChunk({ text: fields.content, message });
+      await manager?.handleLLMNewToken(fields.content, undefined, undefined, undefined, undefined, { chunk });
+      yield chunk;
+    },
     real,
     record(chunk) {
       joined = joined?.concat(chunk) ?? chunk;
-      call.noteEnding(chunk);
+      recordCutOff(call.step, chunk);
       if (chunk.text) onText?.(chunk.text);
     },
     failedTokens: () => tokensOf(joined?.message),
   });
   call.respond(joined);
-}
-
-async function* scriptedChunks(
-  { AIMessageChunk, ChatGenerationChunk }: Classes,
-  { tool_calls: calls, ...fields }: MessageFields,
-  manager: Manager,
-): AsyncGenerator<Chunk> {
-  const pieces = calls.map(({ id, name, args }, index) => ({
-    type: 'tool_call_chunk' as const,
-    id,
-    name,
-    index,
-    args: JSON.stringify(args),
-  }));
-  const message = new AIMessageChunk({ ...fields, tool_call_chunks: pieces });
-  const chunk = new ChatGenerationChunk({ text: fields.content, message });
-  await manager?.handleLLMNewToken(fields.content, undefined, undefined, undefined, undefined, { chunk });
-  yield chunk;
 }

@@ -1,8 +1,6 @@
 import type { Schema } from '@cfworker/json-schema';
 import { required } from '../../../support/required.ts';
-import type { Fields } from '../../../trace/values.ts';
-import { isObject, jsonIn } from '../../../trace/values.ts';
-import type { NodeContext } from '../graph/node-context.ts';
+import { type Fields, isObject, jsonIn } from '../../../trace/values.ts';
 import type { CallOptions } from '../types.ts';
 
 /** Whether the call asks for structured output. The option is known by its value too, in case its name changes. */
@@ -14,22 +12,15 @@ export function wantsOutput(options: CallOptions): boolean {
 }
 
 /**
- * The tools through which the model is to give structured output, where it is not to write it as text. `bodiless` are
- * those on offer that nothing is known to run. `marksOutput` says that the model's class would set the option above.
+ * The tools on offer through which the model may have to give structured output. `isAgent` says that the framework
+ * bound them, and `marksOutput` that the model's class would set the option above.
  */
-export function outputTools(
-  offered: string[],
-  bodiless: string[],
-  options: CallOptions,
-  nodeContext: NodeContext | undefined,
-  marksOutput: boolean,
-): string[] {
+export function outputTools(offered: string[], options: CallOptions, isAgent: boolean, marksOutput: boolean): string[] {
   const isOnly = offered.length === 1;
-  if (wantsOutput(options) && options.tool_choice && isOnly) return bodiless;
-  if (nodeContext?.bindsTools && options.tool_choice) return bodiless;
+  if (options.tool_choice && (isAgent || (isOnly && wantsOutput(options)))) return offered;
   // `toolStrategy` numbers its tools, and the base class's `withStructuredOutput` binds `extract` alone.
   const isDefault = isOnly && (!marksOutput || wantsOutput(options) || Boolean(options.tool_choice));
-  return bodiless.filter((name) => /^extract-\d+$/.test(name) || (name === 'extract' && isDefault));
+  return offered.filter((name) => /^extract-\d+$/.test(name) || (name === 'extract' && isDefault));
 }
 
 /** The first of `names` whose schema takes this output. If none does, the framework is to refuse it. */

@@ -6,7 +6,6 @@ import { scopes } from '../../../session/scope.ts';
 import type { StepRecorder } from '../../../session/step-recorder.ts';
 import { intercept, ownerOf } from '../../../support/intercept.ts';
 import { agentKey } from '../../../trace/names.ts';
-import type { CutOff } from '../../../trace/types.ts';
 import { at, type Fields } from '../../../trace/values.ts';
 import { HostedCalls } from '../../kit/hosted-calls.ts';
 import { ANTHROPIC } from '../private-api.ts';
@@ -18,11 +17,12 @@ const FINISH_REASON = /^(normalized_)?(finish|stop|done)_?reason$/i;
 /** The events that Anthropic has streamed in a step's latest attempt. */
 const anthropicEvents = new WeakMap<StepRecorder, Fields[]>();
 
-/** Why a reply, or this chunk of it, was cut off. */
-export function cutOffIn(generation: Generation): CutOff | undefined {
+/** Records why a reply was cut off, if the reply or this chunk of it says so. */
+export function recordCutOff(step: StepRecorder, generation: Generation): void {
   const metadata = metadataOf(generation);
   const reasons = Object.entries(metadata).flatMap(([key, value]) => (FINISH_REASON.test(key) ? String(value) : []));
-  return [...reasons, textAt(metadata, 'incomplete_details.reason')].map(cutOffBy).find(Boolean);
+  const cutOff = [...reasons, textAt(metadata, 'incomplete_details.reason')].map(cutOffBy).find(Boolean);
+  if (cutOff) step.noteCutOff(cutOff);
 }
 
 /** Records the calls that the provider ran. Each package passes them on in its provider's form, which the wire formats read. */

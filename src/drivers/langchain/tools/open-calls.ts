@@ -1,12 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { CallRecorder } from '../../../session/call-recorder.ts';
 import { type CallKey, type CallResult, PendingCalls } from '../../../session/pending-calls.ts';
+import { perSession } from '../../../session/session.ts';
 import type { StepRecorder } from '../../../session/step-recorder.ts';
 import type { TransferRecorder } from '../../../session/transfer-recorder.ts';
 import { printName } from '../../../trace/print.ts';
 import { keyOfCall } from '../../kit/tool-call.ts';
 import type { NodeActivation } from '../graph/node-activation.ts';
-import { promisedTarget } from '../graph/shape.ts';
+import { targetInName } from '../graph/shape.ts';
 import { roleOf, textOf } from '../model/messages.ts';
 import type { ChatMessage, ToolCall } from '../types.ts';
 
@@ -29,7 +30,7 @@ export interface OpenCall {
   isEdited?: boolean;
 }
 
-/** A call that was taken for structured output. Only a tool that then runs for it shows that it was none. */
+/** A call that looks like structured output. If a tool then runs for it, `asCall` makes it an ordinary call. */
 export interface OutputCall extends Pick<OpenCall, 'step' | 'stale'> {
   call: ToolCall;
   asCall(): OpenCall;
@@ -55,9 +56,9 @@ export class OpenCalls {
     const request =
       this.open.find(keyOf(toolCall), (other) => !other.isClaimed && mayRun(other, toolCall)) ??
       this.#runAgain(toolCall) ??
-      this.#replace(waiting, toolCall) ??
-      this.#fromOutput(toolCall) ??
-      edited(waiting.filter(mayEdit), toolCall);
+      replacement(waiting, toolCall) ??
+      this.outputs.take(keyOf(toolCall), ({ call }) => call.name === toolCall.name)?.asCall() ??
+      closestEdit(waiting.filter(mayEdit), toolCall);
     if (request) this.open.add(Object.assign(request, { isClaimed: true }));
     return request;
   }
@@ -72,14 +73,14 @@ export class OpenCalls {
     return this.open.items.map(({ call }) => call).filter(({ span }) => span.status === 'pending');
   }
 
-  of(agent: NodeActivation): OpenCall[] {
-    return this.open.items.filter((request) => request.agent === agent);
-  }
-
-  /** The call was no tool call after all, but structured output. */
-  withdraw(request: OpenCall): void {
-    this.open.delete(request);
-    request.step.withdraw(request.call);
+  /** An agent has accepted its structured output. A call that `messages` answer was that output, under a schema's title. */
+  acceptOutput(messages: ChatMessage[]): void {
+    for (const output of this.outputs.items) this.outputs.delete(output);
+    for (const request of this.open.items) {
+      if (!messages.some(({ tool_call_id: id }) => id === request.call.id)) continue;
+      this.open.delete(request);
+      request.step.withdraw(request.call);
+    }
   }
 
   asTransfer(request: OpenCall, to: string): TransferRecorder {
@@ -107,21 +108,11 @@ export class OpenCalls {
       (other) => other.call.span.status !== 'ok' && mayRun(other, toolCall),
     );
     if (failed) return { ...failed, call: failed.step.retry(failed.call) };
-    // After a turn's only call, it stands as a later call by code.
+    // If the turn had only that one call, the second run is recorded as a call that code made.
     const earlier = this.#closed.items.find(({ call }) => call.id === toolCall.id);
     return earlier && (earlier.isEdited || earlier.step.span.requests.length > 1)
-      ? beside(earlier, toolCall)
+      ? callInSameTurn(earlier, toolCall)
       : undefined;
-  }
-
-  /** A reviewer or middleware has put another tool under the id of a call. */
-  #replace(waiting: OpenCall[], toolCall: ToolCall): OpenCall | undefined {
-    const replaced = waiting.find(({ call }) => call.id === toolCall.id);
-    return replaced && beside(Object.assign(replaced, { isReplaced: true }), toolCall);
-  }
-
-  #fromOutput(toolCall: ToolCall): OpenCall | undefined {
-    return this.outputs.take(keyOf(toolCall), ({ call }) => call.name === toolCall.name)?.asCall();
   }
 
   #answer(request: OpenCall, result: ChatMessage, isDeclined: boolean): void {
@@ -129,11 +120,9 @@ export class OpenCalls {
     const { session } = call.scope;
     const { name } = call.span;
     if (isDeclined || call.span.approval === 'denied' || result.status === 'error' || !isOffered) {
-      const to = isOffered ? undefined : promisedTarget(name);
-      (to === undefined ? call : this.asTransfer(request, to)).reject(
-        isOffered ? 'denied' : 'not available',
-        textOf(result),
-      );
+      const to = isOffered ? undefined : targetInName(name);
+      const rejected = to === undefined ? call : this.asTransfer(request, to);
+      rejected.reject(isOffered ? 'denied' : 'not available', textOf(result));
     } else if (call.stub) {
       session.refuse(
         `The stub tools.${printName(name)} replaced nothing: the app answered that call without a LangChain tool.`,
@@ -151,7 +140,10 @@ export class OpenCalls {
   }
 }
 
-export function keyOf({ id, name, args }: ToolCall): CallKey {
+/** The calls of models that run outside any graph. */
+export const callsOutsideGraphs = perSession('langchain-calls-outside-graphs', () => new OpenCalls());
+
+function keyOf({ id, name, args }: ToolCall): CallKey {
   return { id, name, input: args };
 }
 
@@ -160,12 +152,18 @@ function mayRun({ call }: OpenCall, { id, name, args }: ToolCall): boolean {
   return call.span.name === name && (id !== undefined || isDeepStrictEqual(call.span.input, args));
 }
 
-function beside({ step, agent, stale }: OpenCall, { id = '', name, args }: ToolCall): OpenCall {
+function callInSameTurn({ step, agent, stale }: OpenCall, { id = '', name, args }: ToolCall): OpenCall {
   return { call: step.call(id, name, args), step, agent, stale, isOffered: true, hasBody: true };
 }
 
+/** A reviewer or middleware has put another tool under the id of a call. */
+function replacement(waiting: OpenCall[], toolCall: ToolCall): OpenCall | undefined {
+  const replaced = waiting.find(({ call }) => call.id === toolCall.id);
+  return replaced && callInSameTurn(Object.assign(replaced, { isReplaced: true }), toolCall);
+}
+
 /** Of the calls to this tool, the one that has the most arguments left as they were. */
-function edited(requests: OpenCall[], { name, args }: ToolCall): OpenCall | undefined {
+function closestEdit(requests: OpenCall[], { name, args }: ToolCall): OpenCall | undefined {
   const kept = ({ call }: OpenCall): number =>
     Object.entries(args ?? {}).filter(([key, value]) => isDeepStrictEqual(Object(call.span.input)[key], value)).length;
   const [request] = requests.filter(({ call }) => call.span.name === name).sort((a, b) => kept(b) - kept(a));

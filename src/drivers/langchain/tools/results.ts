@@ -1,14 +1,9 @@
 import type { CallRecorder } from '../../../session/call-recorder.ts';
-import { agentsNamed } from '../../../trace/names.ts';
 import { isAsyncIterable, isObject } from '../../../trace/values.ts';
 import { finishCall } from '../../kit/tool-call.ts';
-import type { NodeContext } from '../graph/node-context.ts';
-import { promisedTarget } from '../graph/shape.ts';
 import { isCommand, isMessage, updateIn } from '../graph/state.ts';
 import { roleOf, textOf } from '../model/messages.ts';
 import type { Classes, Tool } from '../types.ts';
-import { ObservedWiring } from '../wiring/observed.ts';
-import type { OpenCall, OpenCalls } from './open-calls.ts';
 
 /** The key under which a cassette keeps the content of a `ToolMessage` that reports a failure. */
 const FAILURE = 'langchain_tool_error';
@@ -30,10 +25,8 @@ export function asResultOf(tool: Tool, value: unknown): unknown {
 /** A recorded result in the form that the tool's body returned. */
 export function fromRecording(tool: Tool, value: unknown, id: string, { ToolMessage }: Classes): unknown {
   if (!isObject(value) || !(FAILURE in value)) return value;
-  return asResultOf(
-    tool,
-    new ToolMessage({ name: tool.name, tool_call_id: id, status: 'error', content: value[FAILURE] as string }),
-  );
+  const content = value[FAILURE] as string;
+  return asResultOf(tool, new ToolMessage({ name: tool.name, tool_call_id: id, status: 'error', content }));
 }
 
 /** A call's output, from what its body returned and what LangChain made of that. */
@@ -49,26 +42,4 @@ export function finishWith(call: CallRecorder, output: unknown): void {
   if (result?.status === 'error') call.failWithResult(textOf(result), { [FAILURE]: result.content });
   else if (result) call.finish(result.content);
   else finishCall(call, isCommand(output) ? undefined : output);
-}
-
-/** A tool whose `Command` goes to another agent is a transfer tool, whatever its name. */
-export function conclude(
-  call: CallRecorder,
-  output: unknown,
-  request: OpenCall | undefined,
-  openCalls: OpenCalls,
-  nodeContext: NodeContext | undefined,
-): void {
-  const { targets } = updateIn(isCommand(output) ? output : undefined);
-  const to = targets.find(
-    (target) => target !== call.agent && agentsNamed(target, nodeContext?.peers ?? []).includes(target),
-  );
-  if (request && to !== undefined && call.span.branches.length === 0) {
-    openCalls.asTransfer(request, to).accept();
-    return;
-  }
-  if (request) openCalls.close(request);
-  finishWith(call, output);
-  if (request && targets.length === 0 && call.span.status === 'ok' && promisedTarget(call.span.name))
-    ObservedWiring.in(call.scope.session).noteOrdinary(call.agent, call.span.name);
 }

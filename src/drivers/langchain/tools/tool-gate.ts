@@ -3,28 +3,26 @@ import { replayable } from '../../../session/replayable.ts';
 import { activeScope, type Scope, scopes } from '../../../session/scope.ts';
 import { intercept, ownerOf } from '../../../support/intercept.ts';
 import { printName } from '../../../trace/print.ts';
-import { isError, isObject } from '../../../trace/values.ts';
+import { at, isError, isObject } from '../../../trace/values.ts';
 import { callWithoutStep, runTool, stubOrBody } from '../../kit/tool-call.ts';
-import { type NodeContext, nodeContextIn } from '../graph/node-context.ts';
-import { Reviews } from '../graph/reviews.ts';
-import { destinationOf, subAgentsOf } from '../graph/shape.ts';
-import { commandIn, interruptsIn, isCommand } from '../graph/state.ts';
-import { peerOf } from '../model/available-calls.ts';
-import { callsOutsideGraphs } from '../model/model-call.ts';
+import { nodeContextIn } from '../graph/graph-run.ts';
+import { reviewsIn } from '../graph/reviews.ts';
+import { destinationOf, peerOf, subAgentsOf, targetInName } from '../graph/shape.ts';
+import { commandIn, interruptsIn, isCommand, updateIn } from '../graph/state.ts';
 import { CORE } from '../private-api.ts';
 import type { Classes, Config, Tool, ToolCall } from '../types.ts';
+import { observedIn } from '../wiring/observed.ts';
 import { noteDirectResult } from './direct-results.ts';
 import { isInMemory, makesCommand } from './in-memory.ts';
-import { asResultOf, conclude, finishWith, fromRecording, isPair, outputOf } from './results.ts';
+import { callsOutsideGraphs } from './open-calls.ts';
+import { asResultOf, finishWith, fromRecording, isPair, outputOf } from './results.ts';
 
 const BODY = Symbol.for('agent-matchers.langchain-tool-body');
 
 /** Runs a tool's body, once its input has been validated. */
 type BodyRunner = (input: unknown, body: () => unknown) => unknown;
+/** Runs the tool in a scope, with `run` in front of its body. */
 type Invoke = (scope: Scope, run: BodyRunner) => unknown;
-
-/** The frames of tools that run outside any agent, each with its tool's name. */
-const wrappers = new WeakMap<object, string>();
 
 /** `call` validates the input and then runs `_call`, which each class of tool has for itself. */
 export function hookTools(structuredTool: object, classes: Classes): void {
@@ -36,9 +34,8 @@ export function hookTools(structuredTool: object, classes: Classes): void {
     const scope = activeScope();
     if (!scope) return proceed(...args);
     gateBody(tool);
-    return traceCall(scope, tool, args, classes, (inner, run) =>
-      scopes.run({ ...inner, frame: { [BODY]: run } }, proceed, ...args),
-    );
+    const invoke: Invoke = (inner, run) => scopes.run({ ...inner, frame: { [BODY]: run } }, proceed, ...args);
+    return traceCall(scope, tool, args, classes, invoke);
   });
 }
 
@@ -57,9 +54,8 @@ function gateBody(tool: Tool): void {
 export function gateRunnableTool(owner: object, classes?: Classes): void {
   intercept<Tool>(owner, 'invoke', (proceed, args, tool) => {
     const scope = activeScope();
-    return scope
-      ? traceCall(scope, tool, args, classes, (_, run) => run(toolCallIn(tool, args).args, () => proceed(...args)))
-      : proceed(...args);
+    const invoke: Invoke = (_, run) => run(toolCallIn(tool, args).args, () => proceed(...args));
+    return scope ? traceCall(scope, tool, args, classes, invoke) : proceed(...args);
   });
 }
 
@@ -80,12 +76,13 @@ async function traceCall(
   const nodeContext = nodeContextIn(scope);
   const openCalls = nodeContext?.openCalls ?? callsOutsideGraphs(session);
   const toolCall = toolCallIn(tool, args);
-  // A prebuilt agent passes ids, and a tool's own code runs no call of the model that it works for.
+  const config = args[1] as Config | undefined;
+  // Only hand-written code edits a call and drops its id. Outside a graph, that code is in the same scope as the model.
   const request = openCalls.claim(toolCall, ({ step }) =>
     nodeContext ? !nodeContext.bindsTools : step.branch.parent === scope.parent,
   );
-  if (request) nodeContext?.serve(request);
-  const call = request?.call ?? callByCode(scope, nodeContext, toolCall);
+  if (request) nodeContext?.serve?.(request);
+  const call = request?.call ?? callByCode(scope, toolCall);
   if (!call) return runWithoutAgent(scope, tool, toolCall, invoke);
   call.setInput(toolCall.args);
   const subAgents = subAgentsOf(tool);
@@ -100,15 +97,28 @@ async function traceCall(
     if (request && to !== undefined) openCalls.asTransfer(request, to).accept();
     const isFrameworkTool = (): boolean =>
       destinationOf(tool) !== undefined || (peer() !== undefined && makesCommand(tool)) || isInMemory(tool);
-    const context = (args[1] as Config | undefined)?.context ?? session.context;
+    const context = config?.context ?? session.context;
     raw = await (isUnknown ? body() : runTool(call, input, context, body, isFrameworkTool));
     if (call.stub) raw = asResultOf(tool, raw);
     else if (call.isReplaced && classes) raw = fromRecording(tool, raw, call.id, classes);
     return raw;
   };
+  const finish = (output: unknown): void => {
+    // A tool whose `Command` goes to another agent is a transfer tool, whatever its name.
+    const { targets } = updateIn(isCommand(output) ? output : undefined);
+    const to = targets.find((target) => target !== call.agent && nodeContext?.peers.includes(target));
+    if (request && to !== undefined && call.span.branches.length === 0) {
+      openCalls.asTransfer(request, to).accept();
+      return;
+    }
+    if (request) openCalls.close(request);
+    finishWith(call, output);
+    if (request && targets.length === 0 && call.span.status === 'ok' && targetInName(call.span.name))
+      observedIn(session).noteOrdinary(call.agent, call.span.name);
+  };
   try {
     const result = await invoke(call.scope, run);
-    conclude(call, outputOf(tool, raw, result), request, openCalls, nodeContext);
+    finish(outputOf(tool, raw, result));
     if (request && tool.returnDirect && call.span.status === 'ok') noteDirectResult(call, request.step);
     if (isPair(tool, raw) && call.span.status === 'ok') call.result = { value: replayable(raw) };
     if (isCommand(raw)) call.markIrreplaceable();
@@ -116,15 +126,16 @@ async function traceCall(
   } catch (error) {
     const interrupts = interruptsIn(error);
     if (interrupts) {
-      Reviews.in(session).askedInTool(interrupts, call);
+      reviewsIn(session).askedInTool(interrupts, call);
       call.suspend();
       if (request) request.isClaimed = false;
       throw error;
     }
     if (request) openCalls.close(request);
-    if (commandIn(error)) conclude(call, commandIn(error), request, openCalls, nodeContext);
+    if (commandIn(error)) finish(commandIn(error));
     else if (call.span.status === 'pending') call.reject('invalid input', error);
-    else if (!isCutOff(error, args[1] as Config | undefined)) call.fail(error);
+    // LangGraph aborts the neighbours of a call that failed, and throws in their place.
+    else if (!(config?.signal?.aborted && isError(error) && error.name === 'AbortError')) call.fail(error);
     throw error;
   }
 }
@@ -132,12 +143,11 @@ async function traceCall(
 /** A call that a function team makes is no agent's. The agents that it runs stay at the top of the trace. */
 async function runWithoutAgent(scope: Scope, tool: Tool, { name, args }: ToolCall, invoke: Invoke): Promise<unknown> {
   const { session } = scope;
-  const isWrapped = scope.call?.span.name === name || (scope.frame !== undefined && wrappers.get(scope.frame) === name);
+  const isWrapped = scope.call?.span.name === name || at(scope.frame, 'toolOutsideAgents') === name;
   const call = isWrapped ? undefined : CallRecorder.outsideAgents(session, name, args);
   let raw: unknown;
   const run: BodyRunner = async (input, body) => {
-    const frame = {};
-    wrappers.set(frame, name);
+    const frame = { toolOutsideAgents: name };
     call?.start();
     raw = await scopes.run({ ...scope, frame }, () => stubOrBody(session, name, body)(input));
     if (session.stubs.get(name)) raw = asResultOf(tool, raw);
@@ -154,18 +164,10 @@ async function runWithoutAgent(scope: Scope, tool: Tool, { name, args }: ToolCal
   }
 }
 
-/** LangGraph aborts the neighbours of a call that failed, and throws in their place. */
-function isCutOff(error: unknown, config: Config | undefined): boolean {
-  return config?.signal?.aborted === true && isError(error) && error.name === 'AbortError';
-}
-
 /** A call that code makes is that of the agent whose node or tool the code is in. */
-function callByCode(
-  { session, call: outer }: Scope,
-  nodeContext: NodeContext | undefined,
-  { id = '', name, args }: ToolCall,
-): CallRecorder | undefined {
-  const activation = nodeContext?.agent().activate() ?? outer?.activation;
+function callByCode(scope: Scope, { id = '', name, args }: ToolCall): CallRecorder | undefined {
+  const { session, call: outer } = scope;
+  const activation = nodeContextIn(scope)?.agent().activate() ?? outer?.activation;
   // A tool may be a thin wrapper around another of its name.
   return activation && outer?.span.name !== name
     ? callWithoutStep(session, activation, id, name, args).placeWithin(outer)

@@ -1,8 +1,7 @@
 import { clashes } from '../../../trace/graph.ts';
 import { agentKey, misspelt } from '../../../trace/names.ts';
 import { printName, printNames } from '../../../trace/print.ts';
-import { destinationOf, promisedTarget } from '../graph/shape.ts';
-import { peerOf } from '../model/available-calls.ts';
+import { destinationOf, peerOf, targetInName } from '../graph/shape.ts';
 import type { Graph, Tool } from '../types.ts';
 
 /** The tools of one tool node, as one agent's. */
@@ -31,11 +30,11 @@ function unreachable({ agent, tools, parent }: AgentTools, nodes: string[]): str
     );
 }
 
-/** A hand-written tool shows only its name, so only a slip of the keys counts, for a node that no other tool leads to. */
+/** A hand-written tool shows only its name, so only a likely typo counts, of a node that no other tool leads to. */
 function mistyped({ agent, tools, peers }: AgentTools): string[] {
   const reached = [agent, ...tools.map((tool) => peerOf(tool.name, [tool], peers))];
   return tools.flatMap((tool) => {
-    const to = destinationOf(tool) === undefined ? promisedTarget(tool.name) : undefined;
+    const to = destinationOf(tool) === undefined ? targetInName(tool.name) : undefined;
     const meant = to === undefined ? undefined : misspelt(to, peers, agentKey);
     if (to === undefined || meant === undefined || reached.includes(meant)) return [];
     // A plural, or another first letter, is more likely another word.

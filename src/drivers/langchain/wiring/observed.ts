@@ -1,21 +1,12 @@
-import type { Session } from '../../../session/session.ts';
+import { perSession } from '../../../session/session.ts';
 import type { GraphNode } from '../types.ts';
 
 /** How a node has dealt with the calls of other nodes' models. */
-interface ToolNodeUse {
+export interface ToolNodeUse {
   /** False if the node only answered calls, as a review does. */
   hasRunTool: boolean;
   /** For each node that passed another agent's calls on to this one, that agent's name. */
   callerBehind: Map<string, string>;
-}
-
-const nodeIds = new WeakMap<GraphNode, number>();
-let nextId = 0;
-
-/** A name will not do, since a subgraph may use it too. */
-function idOf(node: GraphNode): number {
-  if (!nodeIds.has(node)) nodeIds.set(node, nextId++);
-  return nodeIds.get(node) as number;
 }
 
 /** The wiring that one run has shown, and that its graphs do not declare. */
@@ -26,17 +17,12 @@ export class ObservedWiring {
   /** By agent, the tools that are named like transfers and gave a result instead. */
   readonly ordinary: Map<string, Set<string>> = new Map();
 
-  static in(session: Session): ObservedWiring {
-    return session.slot('langchain-observed-wiring', () => new ObservedWiring());
-  }
-
-  /** Runs that have observed the same have the same key. */
-  get key(): string {
+  /** All of the above as one list. Nodes are in it by identity, since a subgraph may use the same names. */
+  get facts(): unknown[] {
     const facts: unknown[] = [];
-    for (const [node, use] of this.toolNodes) facts.push(idOf(node), use.hasRunTool, [...use.callerBehind]);
-    for (const [node, tools] of this.bound) facts.push(node && idOf(node), [...tools]);
-    for (const [agent, tools] of this.ordinary) facts.push(agent, [...tools]);
-    return JSON.stringify(facts);
+    for (const [node, use] of this.toolNodes) facts.push(node, use.hasRunTool, JSON.stringify([...use.callerBehind]));
+    for (const [owner, tools] of [...this.bound, ...this.ordinary]) facts.push(owner, JSON.stringify([...tools]));
+    return facts;
   }
 
   serve(node: GraphNode, caller: string, sources: string[], hasRunTool: boolean): void {
@@ -54,3 +40,5 @@ export class ObservedWiring {
     this.ordinary.set(agent, (this.ordinary.get(agent) ?? new Set<string>()).add(tool));
   }
 }
+
+export const observedIn = perSession('langchain-observed-wiring', () => new ObservedWiring());

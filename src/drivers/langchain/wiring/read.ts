@@ -1,6 +1,5 @@
 import { emptyGraph, type TeamGraph, type TeamReading } from '../../../trace/graph.ts';
-import { destinationOf, graphOf, isOneAgent, isToolNode, shapeOf, subAgentsOf, subgraphsOf } from '../graph/shape.ts';
-import { peerOf } from '../model/available-calls.ts';
+import { destinationOf, graphOf, isOneAgent, peerOf, shapeOf, subAgentsOf, subgraphsOf } from '../graph/shape.ts';
 import type { Graph, GraphTeam, Tool } from '../types.ts';
 import { type AgentTools, faultsOf } from './faults.ts';
 import type { ObservedWiring } from './observed.ts';
@@ -8,7 +7,7 @@ import { Routes } from './routes.ts';
 
 export function readGraphTeam(team: GraphTeam): TeamReading {
   const compiled = graphOf(team);
-  const { isAgent, name, tools, builtIn } = shapeOf(compiled);
+  const { isAgent, name, tools } = shapeOf(compiled);
   const reader = new GraphReader();
   const { graph, toolSets, callers } = reader;
   const first = isAgent ? 'agent' : (new Routes(compiled, graph.hidden).entries().at(0) ?? 'graph');
@@ -16,8 +15,7 @@ export function readGraphTeam(team: GraphTeam): TeamReading {
   if (isAgent) {
     // Unlike its graph, an agent tells the app's tools from those of any middleware.
     const appTools = team.options && (team.options.tools ?? []);
-    reader.agent(graph.name, tools, [], appTools ? tools.filter((tool) => !appTools.includes(tool)) : builtIn);
-    toolSets.push(...toolSetsIn(compiled, graph.name, undefined, []));
+    reader.agent(graph.name, compiled, [], undefined, appTools && tools.filter((tool) => !appTools.includes(tool)));
   } else if (compiled.builder) reader.nodes(compiled, []);
   else {
     graph.hidden.push('An entrypoint declares nothing: its agents, tools and handoffs show only when it runs.');
@@ -39,9 +37,16 @@ export class GraphReader {
     this.#observed = observed;
   }
 
-  agent(agent: string, tools: Tool[], peers: string[], builtIn: Tool[]): void {
+  /** Reads a graph that is one agent. */
+  agent(agent: string, compiled: Graph, peers: string[], parent?: Graph, builtIn?: Tool[]): void {
+    const shape = shapeOf(compiled);
+    this.graph.agents.push(agent);
+    this.#addTools(agent, shape.tools, peers, builtIn ?? shape.builtIn);
+    for (const tools of shape.toolNodes.values()) this.toolSets.push({ agent, tools, parent, peers });
+  }
+
+  #addTools(agent: string, tools: Tool[], peers: string[], builtIn: Tool[]): void {
     const { graph } = this;
-    graph.agents.push(agent);
     for (const tool of tools) {
       const { name } = tool;
       const isOrdinary = destinationOf(tool) === undefined && this.#observed?.ordinary.get(agent)?.has(name);
@@ -65,11 +70,8 @@ export class GraphReader {
     graph.agents.push(...agents);
     for (const from of agents) {
       const layers = subgraphsOf(compiled.nodes[from]).flatMap((subgraph) => layersOf(subgraph, compiled));
-      for (const [subgraph, around] of layers.filter(([other]) => isOneAgent(other))) {
-        this.agent(from, shapeOf(subgraph).tools, peers, shapeOf(subgraph).builtIn);
-        this.toolSets.push(...toolSetsIn(subgraph, from, around, peers));
-      }
-      this.agent(from, toolsOf(from), peers, []);
+      for (const [subgraph, around] of layers) if (isOneAgent(subgraph)) this.agent(from, subgraph, peers, around);
+      this.#addTools(from, toolsOf(from), peers, []);
       graph.handoffs.push(...routes.handoffsAfter(from));
       for (const [subgraph, around] of layers.filter(([other]) => !isOneAgent(other))) {
         const entries = new Routes(subgraph, graph.hidden, this.#observed).entries();
@@ -85,9 +87,8 @@ export class GraphReader {
   /** A node has the tools that its model was given, and those of a tool node that only it leads to. */
   #toolsByNode(compiled: Graph, routes: Routes, peers: string[], parent?: Graph): (agent: string) => Tool[] {
     const behind = new Map<string, Tool[]>();
-    for (const [toolNode, callers] of routes.callers()) {
-      const node = compiled.nodes[toolNode];
-      const tools = node && isToolNode(node) ? (node.bound?.tools ?? []) : [];
+    for (const [toolNode, tools] of shapeOf(compiled).toolNodes) {
+      const callers = routes.callersOf(toolNode);
       this.toolSets.push(...callers.map((agent) => ({ agent, tools, parent, peers })));
       const [caller, other] = callers;
       if (caller !== undefined && other === undefined) behind.set(caller, [...(behind.get(caller) ?? []), ...tools]);
@@ -106,12 +107,6 @@ export class GraphReader {
       ...boundBy(agent).map((name) => shapeOf(compiled).tools.find((tool) => tool.name === name) ?? { name }),
     ];
   }
-}
-
-function toolSetsIn({ nodes }: Graph, agent: string, parent: Graph | undefined, peers: string[]): AgentTools[] {
-  return Object.values(nodes)
-    .filter(isToolNode)
-    .map(({ bound }) => ({ agent, tools: bound?.tools ?? [], parent, peers }));
 }
 
 /** A graph, and the graphs within it for as long as each is one agent. */
