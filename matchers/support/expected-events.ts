@@ -59,9 +59,11 @@ export function eventReader(subject: Subject): (entry: unknown, argument: string
     checkOptions(given, KINDS[kind].rules, argument, 'field');
     const filter = KINDS[kind].filter(subject, given[kind], given);
     let candidates = byKind.get(kind) ?? [];
-    for (const [path, value] of kind === 'tool' && subject.comparer.isLiteral ? literalsIn(given.input, []) : []) {
+    const hasInput = kind === 'tool' && 'input' in given;
+    for (const [path, value] of hasInput && subject.comparer.isLiteral ? literalsIn(given.input, []) : []) {
       const calls = callsByValue(JSON.stringify(path));
-      const [holders = [], unreported] = [calls.get(value), calls.get(UNREPORTED)];
+      const holders = calls.get(value) ?? [];
+      const unreported = calls.get(UNREPORTED);
       const possible = unreported ? [...holders, ...unreported].sort((a, b) => a - b) : holders;
       if (possible.length < candidates.length) candidates = possible;
     }

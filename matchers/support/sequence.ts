@@ -52,14 +52,18 @@ export function followInOrder<Entry extends Pairable>(
     });
     const entries = group.map(listOf);
     const eligible = [...new Set([...lists.values()].flatMap(({ candidates }) => candidates))].sort((a, b) => a - b);
-    if (!pairAll(entries, () => true)) return;
+    const pairAmong = (events: number[]): number[] | undefined => {
+      if (events.length < entries.length) return undefined;
+      const allowed = new Set(events);
+      return pairAll(entries, (_entry, event) => allowed.has(event));
+    };
+    if (!pairAmong(eligible)) return;
 
     // A point that is too early rules out all before it, as one that is found rules out all after it.
     let tooEarly: Cut[] = [];
     for (const cut of cutsAround(eligible.map(placeOf), parents)) {
       if (!isNew(cut) || tooEarly.some((other) => isNoLater(cut, other))) continue;
-      const covered = new Set(eligible.filter((event) => covers(cut, placeOf(event))));
-      const events = covered.size >= entries.length && pairAll(entries, (_entry, event) => covered.has(event));
+      const events = pairAmong(eligible.filter((event) => covers(cut, placeOf(event))));
       if (events) keep(cut, events, from);
       else tooEarly = [...tooEarly.filter((other) => !isNoLater(other, cut)), cut];
     }

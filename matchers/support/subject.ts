@@ -1,5 +1,6 @@
 import { types } from 'node:util';
 import { check, type Rule, rule } from '../../src/support/check.ts';
+import { memoized } from '../../src/support/memoized.ts';
 import { UsageError } from '../../src/support/usage-error.ts';
 import { type Events, eventsOf } from '../../src/trace/events.ts';
 import { excerpt } from '../../src/trace/excerpt.ts';
@@ -125,11 +126,7 @@ export class Subject {
 
   tool(pattern: unknown): NameTest {
     check(pattern, NAME, 'The tool');
-    if (typeof pattern !== 'string') return this.#byPattern(pattern);
-    const isKnown = this.#knownTools.has(pattern);
-    const aliased = this.trace.toolAliases?.findLast(([alias]) => alias === pattern)?.[1];
-    if (!isKnown) checkSpelling('tool', pattern, aliased ?? misspelt(pattern, this.#knownTools));
-    return { label: printName(pattern), test: (name) => name === pattern, isKnown };
+    return typeof pattern === 'string' ? this.#toolNamed(pattern) : this.#byPattern(pattern);
   }
 
   /** The agent that `tool` transfers to, if it names a transfer tool. */
@@ -138,6 +135,14 @@ export class Subject {
     const requested = this.events.transfers.find(({ transfer }) => transfer.tool === tool);
     return requested?.transfer.to ?? /^transfer_(?:back_)?to_(.+)$/.exec(tool)?.[1];
   }
+
+  /** Cached, since a trajectory may name one tool thousands of times. */
+  readonly #toolNamed = memoized((name: string): NameTest => {
+    const isKnown = this.#knownTools.has(name);
+    if (!isKnown)
+      checkSpelling('tool', name, new Map(this.trace.toolAliases).get(name) ?? misspelt(name, this.#knownTools));
+    return { label: printName(name), test: (other) => other === name, isKnown };
+  });
 
   #agentNamed(name: string): NameTest {
     const [meant, ...others] = agentsNamed(name, this.#knownAgents);

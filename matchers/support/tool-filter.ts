@@ -71,7 +71,7 @@ export function toolFilter(subject: Subject, name: unknown, options: Options): F
   const caller = subject.agentOrAny(options.by);
   const { approval, status } = options;
   const criteria = [
-    agentCriterion<ToolEvent>(subject, caller, ({ by }) => by),
+    ...(options.by === undefined ? [] : [agentCriterion<ToolEvent>(subject, caller, ({ by }) => by)]),
     ...(approval === undefined ? [] : [approvalCriterion(subject, approval)]),
     // A call that was not approved seldom ran, so asking for that as well would never match.
     ...(status || approval === undefined || approval === 'granted' ? [statusCriterion(subject, status)] : []),

@@ -25,6 +25,7 @@ export function trajectoryVerdict(subject: Subject, given: ExpectedEvent[][], ex
   const places = subject.events.all.map(({ place }) => place);
   const exactKinds = new Set(exact ? entries.map(({ kind }) => kind) : []);
   const extrasBeside = (paired: number[][]): TraceEvent[] => {
+    if (!exact) return [];
     const taken = new Set(paired.flat());
     return subject.events.all.filter(
       (event, index) =>
@@ -61,8 +62,8 @@ export function trajectoryVerdict(subject: Subject, given: ExpectedEvent[][], ex
   for (const kind of exactKinds)
     subject.require(kind === 'agent' ? OTHER_AGENTS : { about: TOPICS[kind] }, WHETHER_FOLLOWED);
   const text = groups.length > 1 ? 'All of these happened, in this order.' : 'All of these happened.';
-  const marks = paired.flat().map((index) => markOf(subject.events.all[index] as TraceEvent));
-  return { pass: true, explain: () => ({ text, marks }) };
+  const marks = (): object[] => paired.flat().map((index) => markOf(subject.events.all[index] as TraceEvent));
+  return { pass: true, explain: () => ({ text, marks: marks() }) };
 }
 
 /** Throws if all the events are there, and a plain system did not report when one of them happened. */
