@@ -11,25 +11,31 @@ import { cassetteSecretsOf, noteCassetteSecrets } from '../trace/redaction.ts';
 import type { Span, Trace } from '../trace/types.ts';
 import { defined } from '../trace/views.ts';
 import { CassetteStore, type RunKey, type Update } from './cassette-store.ts';
-import { ConcurrentRuns } from './concurrent-runs.ts';
-import { EntryIndex } from './entry-index.ts';
-import { type Entry, type Query, queryOf, type RequestEntry, type ToolEntry } from './file.ts';
+import { type ConcurrentRuns, joinRuns } from './concurrent-runs.ts';
+import { credentialsIn } from './credentials.ts';
+import { type EntryIndex, entryIndex, hasPlayedMask } from './entry-index.ts';
+import { compareText, type Entry, type Query, queryOf, type RequestEntry, type ToolEntry } from './file.ts';
 import { canonical } from './json.ts';
+import { maskedForms, storedQuery } from './masked-body.ts';
 import { maskedResponse } from './masked-response.ts';
+import { Masker } from './masker.ts';
 import { missError } from './miss.ts';
-import { type CassetteOptions, modeOf } from './options.ts';
-import { RunMasks } from './run-masks.ts';
-import { StoredRequests } from './stored-request.ts';
+import type { CassetteOptions } from './options.ts';
+import { RunSecrets } from './run-secrets.ts';
+import { storedRequest } from './stored-request.ts';
 import { type Outcome, outcomeOf, replayOutcome, storedOutcome } from './tool-outcome.ts';
+
+const keyOf = (entry: Entry): string => canonical(queryOf(entry));
 
 /** One run's use of a cassette. */
 export class CassetteSession implements Replayer {
+  readonly mayRecord: boolean;
   readonly #options: CassetteOptions;
-  readonly #mode: ReturnType<typeof modeOf>;
+  readonly #mode: string;
   readonly #runKey: RunKey;
-  readonly #masks: RunMasks;
+  readonly #secrets: RunSecrets;
   readonly #store: CassetteStore;
-  readonly #requests = new StoredRequests();
+  readonly #madeUpIds = new Set<string>();
   /** The file's entries under this run's key, when the run began. */
   readonly #before: Entry[] | undefined;
   readonly #index: EntryIndex;
@@ -42,40 +48,35 @@ export class CassetteSession implements Replayer {
 
   constructor(options: CassetteOptions, { part, trial, turn }: RunKey, after: object | undefined) {
     this.#options = options;
-    this.#mode = modeOf(options);
+    this.#mode = options.record ?? (process.env.AGENT_RECORD || 'none');
+    this.mayRecord = this.#mode !== 'none';
     this.#runKey = defined({ part, trial: trial || undefined, turn: turn || undefined });
-    this.#masks = new RunMasks(options.redact ?? [], cassetteSecretsOf(traceOf(after)));
+    this.#secrets = new RunSecrets(options.redact ?? [], cassetteSecretsOf(traceOf(after)));
     this.#store = CassetteStore.open(options.path);
     this.#before = this.#store.read(this.#runKey, this.#mode === 'all');
-    this.#index = new EntryIndex(this.#mode === 'all' ? [] : (this.#before ?? []), options.normalize);
-    this.#concurrent = new ConcurrentRuns(options.path, canonical(this.#runKey), after);
+    this.#index = entryIndex(this.#mode === 'all' ? [] : (this.#before ?? []), options.normalize);
+    this.#concurrent = joinRuns(options.path, canonical(this.#runKey), after);
   }
 
-  /** For a run that failed. A client's complaint about a reply does not say where that came from. */
+  /** For the message of a failed run, since a client that rejects a reply does not say that it was replayed. */
   get hint(): string[] {
     return this.#index.played.size > 0 ? [`The replies were replayed from the cassette ${this.#options.path}.`] : [];
   }
 
-  get mayRecord(): boolean {
-    return this.#mode !== 'none';
-  }
-
   get hasReplayedMask(): boolean {
-    return this.#index.hasPlayedMask;
+    return hasPlayedMask(this.#index);
   }
 
   replay(request: ModelRequest, { agent, step }: Sender): WireResponse | undefined {
-    this.#masks.learnFromHeaders(request);
-    const query = this.#queryFor(request, this.#requests, this.#masks);
-    const entry = this.#take(query, 'model request', agent, step?.span);
-    return (entry as RequestEntry | undefined)?.response;
+    const query = this.#queryFor(request, this.#madeUpIds, this.#secrets);
+    return (this.#take(query, agent, step?.span) as RequestEntry | undefined)?.response;
   }
 
   holds(request: ModelRequest): boolean {
     try {
-      const masks = new RunMasks(this.#masks.redact, this.#masks.secrets);
-      masks.learnFromHeaders(request);
-      return this.#index.find(this.#queryFor(request, this.#requests.copy(), masks), masks) !== undefined;
+      // With copies, so that this run learns nothing from a request that may be another's.
+      const secrets = new RunSecrets(this.#secrets.redact, this.#secrets.found);
+      return this.#index.find(this.#queryFor(request, new Set(this.#madeUpIds), secrets), secrets) !== undefined;
     } catch {
       // The request may be another run's, and so one that this run's `normalize` was not written for.
       return false;
@@ -83,16 +84,17 @@ export class CassetteSession implements Replayer {
   }
 
   record(request: ModelRequest, { agent, step }: Sender, headers: Headers, seen: () => WireResponse): void {
-    const stored = this.#requests.of(request);
-    this.#masks.learnFromHeaders({ url: request.url, headers });
+    const stored = storedRequest(request, this.#madeUpIds);
+    this.#secrets.addCredentials(credentialsIn({ url: request.url, headers }));
     this.#keep(step?.span, () => {
-      const { query, ...masks } = this.#masks.stored(stored);
-      return { agent, ...this.#runKey, request: query, ...masks, response: maskedResponse(seen(), this.#masks.masker) };
+      const { query, ...masks } = storedQuery(stored, this.#secrets);
+      const response = maskedResponse(seen(), new Masker(this.#secrets));
+      return { agent, ...this.#runKey, request: query, ...masks, response };
     });
   }
 
   noteMadeUpId(id: string): void {
-    this.#requests.noteMadeUpId(id);
+    this.#madeUpIds.add(id);
   }
 
   lists(tool: string): boolean {
@@ -104,19 +106,25 @@ export class CassetteSession implements Replayer {
     if (span.wrapper || !this.#records(span.name, knownTools)) return undefined;
     const earlier = this.#starts.get(call);
     if (earlier) earlier.outcome ??= outcomeOf(call);
-    const query = { tool: span.name, input: encode(span.input) };
-    const entry = this.#take(query, `call to ${printName(span.name)}`, agent, span) as ToolEntry | undefined;
-    if (!entry) this.#recordCall(call, query);
-    if (!entry || entry.live) return undefined;
-    return () => replayOutcome(entry);
+    const asked = { tool: span.name, input: encode(span.input) };
+    const entry = this.#take(asked, agent, span) as ToolEntry | undefined;
+    if (entry) return entry.live ? undefined : () => replayOutcome(entry);
+    const start: { outcome?: Outcome } = {};
+    this.#starts.set(call, start);
+    this.#keep(span, () => {
+      const { query, ...masks } = storedQuery(asked, this.#secrets);
+      const result = storedOutcome(start.outcome ?? outcomeOf(call), new Masker(this.#secrets));
+      return { agent: call.agent, ...this.#runKey, ...query, ...masks, ...result };
+    });
+    return undefined;
   }
 
   /** Finds every secret of a run that has ended, before anything of it is written. The report masks the credentials too. */
   findSecrets(trace: Trace, context: object): void {
-    if (this.#hasRecorded) this.#masks.learnFromRun(trace, context);
+    if (this.#hasRecorded) this.#secrets.learnFromRun(trace, context);
     // Making an entry learns its secrets, which entries before it may repeat.
     for (const { entry } of this.#used) entry();
-    noteCassetteSecrets(trace, this.#masks.secrets);
+    noteCassetteSecrets(trace, this.#secrets.found);
   }
 
   /** Saves what was recorded. A failure that the test expects is saved only if no model caused it, and no recording is lost. */
@@ -126,7 +134,7 @@ export class CassetteSession implements Replayer {
       trace.status === 'failed' &&
       eventsOf(trace).steps.every(({ step }) => step.status === 'ok');
     try {
-      if (this.#mode !== 'none' && (failure === 'none' || (failure === 'expected' && isReplayableFailure())))
+      if (this.mayRecord && (failure === 'none' || (failure === 'expected' && isReplayableFailure())))
         await this.#save(trace);
     } finally {
       this.#concurrent.leave();
@@ -138,13 +146,12 @@ export class CassetteSession implements Replayer {
     const entriesOfRun = this.#inTraceOrder(trace);
     const concurrent = this.#concurrent;
     const overwritesDamage = this.#mode === 'all';
-    const current = () => ({ isUsedElsewhere: concurrent.isUsedElsewhere, kept: concurrent.kept });
     const onlyReplayed = !this.#hasRecorded && this.#mode === 'missing';
     // A deferred write happens after the concurrent runs have left, so note now which entries they use.
-    const atClose = this.#store.defers ? current() : undefined;
+    const atClose = this.#store.defers ? concurrent.usage() : undefined;
     const seen = atClose && (this.#store.read(this.#runKey, overwritesDamage) ?? []);
     const update: Update = (now) => {
-      const { isUsedElsewhere, kept } = atClose ?? current();
+      const { isUsedElsewhere, kept } = atClose ?? concurrent.usage();
       if (onlyReplayed && without(entriesOfRun, now).length === 0) return undefined;
       const replaced = this.#mode === 'all' ? this.#replacedBy(entriesOfRun) : [];
       const others = without(now, isUsedElsewhere ? replaced : without(seen ?? now, kept));
@@ -156,39 +163,28 @@ export class CassetteSession implements Replayer {
 
   /** The old entries that would otherwise play ahead of these new ones. */
   #replacedBy(entries: Entry[]): Entry[] {
-    const asked = new Set(entries.map((entry) => canonical(queryOf(entry))));
-    return (this.#before ?? []).filter((entry) => asked.has(canonical(queryOf(entry))));
+    const asked = new Set(entries.map(keyOf));
+    return (this.#before ?? []).filter((entry) => asked.has(keyOf(entry)));
   }
 
   /** The first release stored a gateway's request without its model, and such an entry still plays. */
-  #queryFor(request: ModelRequest, requests: StoredRequests, masks: RunMasks): Query {
-    const query = requests.of(request);
+  #queryFor(request: ModelRequest, madeUpIds: Set<string>, secrets: RunSecrets): Query {
+    secrets.addCredentials(credentialsIn(request));
+    const query = storedRequest(request, madeUpIds);
     const earlier = { ...query, path: request.url.pathname };
-    return gatewayModel(request.headers) && this.#index.find(earlier, masks) ? earlier : query;
+    return gatewayModel(request.headers) && this.#index.find(earlier, secrets) ? earlier : query;
   }
 
-  #take(query: Query, what: string, agent: string, span: Span | undefined): Entry | undefined {
-    const { entry, fills = [] } = this.#index.find(query, this.#masks) ?? {};
-    this.#masks.learnFromFills(fills);
+  #take(query: Query, agent: string, span: Span | undefined): Entry | undefined {
+    const { entry, fills = [] } = this.#index.find(query, this.#secrets) ?? {};
+    this.#secrets.learnFromFills(fills);
     if (entry) {
       this.#index.played.add(entry);
       this.#concurrent.keep(entry);
       this.#used.push({ span, entry: () => entry });
-    } else if (this.#mode === 'none') {
-      const [, masked] = this.#masks.forms(query);
-      throw missError(`${printName(agent)}'s ${what}`, agent, masked, this.#before && this.#index, this.#options);
-    }
+    } else if (!this.mayRecord)
+      throw missError(agent, maskedForms(query, this.#secrets)[1] as Query, this.#before && this.#index, this.#options);
     return entry;
-  }
-
-  #recordCall(call: CallRecorder, asked: Pick<ToolEntry, 'tool' | 'input'>): void {
-    const start: { outcome?: Outcome } = {};
-    this.#starts.set(call, start);
-    this.#keep(call.span, () => {
-      const { query, ...masks } = this.#masks.stored(asked);
-      const result = storedOutcome(start.outcome ?? outcomeOf(call), this.#masks.masker);
-      return { agent: call.agent, ...this.#runKey, ...query, ...masks, ...result };
-    });
   }
 
   #keep(span: Span | undefined, entry: () => Entry): void {
@@ -215,10 +211,8 @@ export class CassetteSession implements Replayer {
     const ranks = new Map(spans.map(({ start }, index) => [start, index]));
     const ranked = this.#used.map(({ span, entry }) => ({ rank: ranks.get(span?.start ?? -1), entry: entry() }));
     const placed = ranked.filter(({ rank }) => rank !== undefined).sort((a, b) => Number(a.rank) - Number(b.rank));
-    const others = ranked
-      .filter(({ rank }) => rank === undefined)
-      .map(({ entry }) => ({ entry, key: canonical(queryOf(entry)) }));
-    others.sort((a, b) => a.key.length - b.key.length || Number(a.key > b.key) - Number(a.key < b.key));
+    const others = ranked.flatMap(({ rank, entry }) => (rank === undefined ? { entry, key: keyOf(entry) } : []));
+    others.sort((a, b) => a.key.length - b.key.length || compareText(a.key, b.key));
     return [...placed, ...others].map(({ entry }) => entry);
   }
 }

@@ -25,6 +25,7 @@ export class CassetteStore {
   readonly #path: string;
   readonly #pending = new Map<string, Update[]>();
   #cached: { version: string; groups: Map<string, Entry[]> | undefined } | undefined;
+  /** Whether the store belongs to a batch. */
   #isShared = false;
   #overwritesDamage = false;
   #mustWrite = false;

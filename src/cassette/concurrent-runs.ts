@@ -17,47 +17,35 @@ const byPath = shared('cassette-concurrent-runs', () => new Map<string, SharedUs
 const branches = shared('cassette-branches', () => new WeakMap<object, Entry[]>());
 
 /** The other runs that use a file beside this one: at overlapping times, or as branches of one conversation. */
-export class ConcurrentRuns {
-  readonly #path: string;
-  readonly #use: SharedUse;
-  readonly #kept: Entry[];
-  readonly #siblings: Entry[];
+export interface ConcurrentRuns {
+  /** The entries that are in use, and whether another process has used the file meanwhile, whose needs are unknown. */
+  usage(): { kept: Entry[]; isUsedElsewhere: boolean };
+  keep(entry: Entry): void;
+  leave(): void;
+}
 
-  constructor(path: string, runKey: string, after: object | undefined) {
-    this.#path = resolve(path);
-    this.#use = byPath.get(this.#path) ?? {
-      runs: 0,
-      kept: new Map(),
-      changedAt: changedAt(this.#path),
-      wasUsedElsewhere: false,
-    };
-    this.#use.runs++;
-    this.#kept = this.#use.kept.get(runKey) ?? [];
-    this.#use.kept.set(runKey, this.#kept);
-    byPath.set(this.#path, this.#use);
-    this.#siblings = (after && branches.get(after)) ?? [];
-    if (after) branches.set(after, this.#siblings);
-  }
-
-  /** The entries that are in use, and so not stale. */
-  get kept(): Entry[] {
-    return [...new Set([...this.#kept, ...this.#siblings])];
-  }
-
-  /** Whether another process has used the file meanwhile. Which entries it needs is unknown. */
-  get isUsedElsewhere(): boolean {
-    this.#use.wasUsedElsewhere ||= changedAt(this.#path) !== this.#use.changedAt;
-    return this.#use.wasUsedElsewhere;
-  }
-
-  keep(entry: Entry): void {
-    this.#kept.push(entry);
-    this.#siblings.push(entry);
-  }
-
-  leave(): void {
-    if (--this.#use.runs === 0) byPath.delete(this.#path);
-  }
+export function joinRuns(file: string, runKey: string, after: object | undefined): ConcurrentRuns {
+  const path = resolve(file);
+  const use = byPath.get(path) ?? { runs: 0, kept: new Map(), changedAt: changedAt(path), wasUsedElsewhere: false };
+  const kept: Entry[] = use.kept.get(runKey) ?? [];
+  const siblings = (after && branches.get(after)) ?? [];
+  use.runs++;
+  use.kept.set(runKey, kept);
+  byPath.set(path, use);
+  if (after) branches.set(after, siblings);
+  return {
+    usage() {
+      use.wasUsedElsewhere ||= changedAt(path) !== use.changedAt;
+      return { kept: [...new Set([...kept, ...siblings])], isUsedElsewhere: use.wasUsedElsewhere };
+    },
+    keep(entry) {
+      kept.push(entry);
+      siblings.push(entry);
+    },
+    leave() {
+      if (--use.runs === 0) byPath.delete(path);
+    },
+  };
 }
 
 /** This process has just written or touched the file. */

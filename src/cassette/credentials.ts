@@ -15,6 +15,7 @@ const SECRET_UNLESS_WORDS = /^(authorization|(set_)?cookie)$/;
 const WORDS = /^\p{L}{1,15}([ _]\p{L}{1,15})*$/u;
 const COOKIE_ATTRIBUTE = /^\s*(path|domain|expires|max-age|samesite|httponly|secure|partitioned)\b/i;
 const SCHEME = /^(Bearer|Basic|Token|Digest) \S+$/i;
+const RANDOM_TOKEN = /^(?=.*\d)(?=.*[a-z])\S{16,}$/;
 
 const snakeCase = (name: string): string =>
   name
@@ -41,11 +42,9 @@ export function isSecretData(key: string, read: () => unknown): boolean {
   return SECRET_DATA.test(name) || SCHEME.test(value) || !WORDS.test(value) || /secret|token|session/i.test(value);
 }
 
-/** The same for a tool's input. A mask there changes what a replay does, so the value must also look like a credential. */
+/** Whether a field of a tool's input holds a credential. A mask there changes a replay, so it must also look like one. */
 export function isSecretArgument(key: string, read: () => unknown): boolean {
-  return (
-    isSecretData(key, read) && (SCHEME.test(String(read())) || /^(?=.*\d)(?=.*[a-z])\S{16,}$/.test(String(read())))
-  );
+  return isSecretData(key, read) && [SCHEME, RANDOM_TOKEN].some((pattern) => pattern.test(String(read())));
 }
 
 /** A short word is a placeholder, such as `none`, and masking it everywhere would garble ordinary text. */

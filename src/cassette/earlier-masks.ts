@@ -20,9 +20,7 @@ export function withEarlierMasks(query: Query, redact: Redaction): Query {
     const rewritten = JSON.stringify(rewrite(inner, text, field));
     return rewritten === JSON.stringify(inner) ? masked : rewritten;
   };
-  const fields = Object.entries(query).map(([key, value]) => [
-    key,
-    key === 'tool' ? value : rewrite(value, text, field),
-  ]);
-  return Object.fromEntries(fields);
+  if ('tool' in query) return { ...query, input: rewrite(query.input, text, field) };
+  const body = rewrite(query.body, text, field) as Fields;
+  return { method: text(query.method), path: text(query.path), body };
 }

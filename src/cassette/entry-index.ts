@@ -4,100 +4,82 @@ import { append } from '../trace/values.ts';
 import { withEarlierMasks } from './earlier-masks.ts';
 import { type Entry, type Query, queryOf } from './file.ts';
 import { canonical } from './json.ts';
+import { maskedForms } from './masked-body.ts';
 import { type Fill, fillsOf, type MaskKind, MaskTags, type Pattern } from './masks.ts';
 import { type Normalize, normalized } from './normalize.ts';
-import type { RunMasks } from './run-masks.ts';
+import type { RunSecrets } from './run-secrets.ts';
 
-export interface Match {
-  entry: Entry;
-  /** What the query has in the place of the entry's masks. */
-  fills: Fill[];
-}
+type KeyOf = (query: Query) => string;
+/** Gives the entry that would play for a query, and what the query has in the place of that entry's masks. */
+type Search = (query: Query, secrets: RunSecrets) => { entry: Entry; fills?: Fill[] } | undefined;
 
 /** The keys of entries where there is no `normalize`, which later runs on the same file need again. */
 const plainKeys = new WeakMap<Entry, string>();
 
-/** The entries under one way of normalising them. Each table is made when it is first needed. */
-interface Lookup {
-  keyOf(query: Query): string;
-  /** Each list is in reverse, so that played entries come off its end. */
-  byKey?: Map<string, Entry[]>;
-  patterns?: [Entry, Pattern][];
+/** The entries that a run may play, each once. */
+export interface EntryIndex {
+  entries: Entry[];
+  played: Set<Entry>;
+  find: Search;
 }
 
-/** The entries that a run may play, each once. */
-export class EntryIndex {
-  readonly entries: Entry[];
-  readonly played: Set<Entry> = new Set();
-  readonly #normalize: Normalize;
-  readonly #lookups: Lookup[];
+export function entryIndex(entries: Entry[], normalize?: Normalize): EntryIndex {
+  const played = new Set<Entry>();
+  // Numbers are normalised only where nothing else matches, since they may be all that tells two entries apart.
+  const search = searchIn(entries, played, normalize, false);
+  const searchWithNumbers = normalize && searchIn(entries, played, normalize, true);
+  const find: Search = (query, secrets) =>
+    played.size === entries.length ? undefined : (search(query, secrets) ?? searchWithNumbers?.(query, secrets));
+  return { entries, played, find };
+}
 
-  constructor(entries: Entry[], normalize: Normalize) {
-    this.entries = entries;
-    this.#normalize = normalize;
-    // Numbers are normalised only where nothing else matches, since they may be all that tells two entries apart.
-    this.#lookups = (normalize ? [false, true] : [false]).map((numbers) => ({
-      keyOf: (query) => canonical(normalized(query, normalize, numbers)),
-    }));
-  }
+export function hasPlayedMask({ played }: EntryIndex): boolean {
+  return [...played].some((entry) => asText('response' in entry ? entry.response : entry.output).includes(MASK));
+}
 
-  get hasPlayedMask(): boolean {
-    return [...this.played].some((entry) => asText('response' in entry ? entry.response : entry.output).includes(MASK));
-  }
-
-  /** The entry that would play for a query. */
-  find(query: Query, masks: RunMasks): Match | undefined {
-    if (this.played.size === this.entries.length) return undefined;
-    for (const lookup of this.#lookups) {
-      const match = this.#findIn(lookup, query, masks);
-      if (match) return match;
-    }
-    return undefined;
-  }
-
-  normalized(query: Query): unknown {
-    return normalized(query, this.#normalize, true);
-  }
-
-  #findIn(lookup: Lookup, query: Query, masks: RunMasks): Match | undefined {
-    const plain = lookup.keyOf(query);
-    const unmasked = this.#withKey(lookup, plain);
-    if (unmasked) return { entry: unmasked, fills: [] };
-    const current = masks.forms(query).map(lookup.keyOf);
-    const earlier = lookup.keyOf(withEarlierMasks(query, masks.redact));
-    const masked = [...current, earlier].map((key) => this.#withKey(lookup, key)).find(Boolean);
-    if (masked) return { entry: masked, fills: [] };
-    lookup.patterns ??= patternsOf(this.entries, lookup, masks.redact.length > 0);
-    for (const [entry, pattern] of lookup.patterns) {
-      if (this.played.has(entry)) continue;
+/** A search under one way of normalising. Each of its tables is made when it is first needed. */
+function searchIn(entries: Entry[], played: Set<Entry>, normalize: Normalize, numbers: boolean): Search {
+  const keyOf: KeyOf = (query) => canonical(normalized(query, normalize, numbers));
+  let byKey: Map<string, Entry[]> | undefined;
+  let patterns: [Entry, Pattern][] | undefined;
+  const withKey = (key: string): Entry | undefined => {
+    byKey ??= grouped(entries, keyOf, normalize ? new WeakMap() : plainKeys);
+    const listed = byKey.get(key) ?? [];
+    while (played.has(listed.at(-1) as Entry)) listed.pop();
+    return listed.at(-1);
+  };
+  return (query, secrets) => {
+    const plain = keyOf(query);
+    const unmasked = withKey(plain);
+    if (unmasked) return { entry: unmasked };
+    const current = maskedForms(query, secrets).map(keyOf);
+    const earlier = keyOf(withEarlierMasks(query, secrets.redact));
+    const masked = [...current, earlier].map(withKey).find(Boolean);
+    if (masked) return { entry: masked };
+    patterns ??= patternsOf(entries, keyOf, secrets.redact.length > 0);
+    for (const [entry, pattern] of patterns) {
+      if (played.has(entry)) continue;
       for (const key of entry.masks ? current : [earlier, plain]) {
-        const fills = fillsOf(pattern, key, masks.credentials);
+        const fills = fillsOf(pattern, key, secrets.credentials);
         if (fills) return { entry, fills };
       }
     }
     return undefined;
-  }
+  };
+}
 
-  #withKey(lookup: Lookup, key: string): Entry | undefined {
-    lookup.byKey ??= this.#group(lookup);
-    const entries = lookup.byKey.get(key) ?? [];
-    while (this.played.has(entries.at(-1) as Entry)) entries.pop();
-    return entries.at(-1);
+/** Each list is in reverse, so that played entries come off its end. `keys` holds the keys that are known already. */
+function grouped(entries: Entry[], keyOf: KeyOf, keys: WeakMap<Entry, string>): Map<string, Entry[]> {
+  const byKey = new Map<string, Entry[]>();
+  for (const entry of entries.toReversed()) {
+    if (!keys.has(entry)) keys.set(entry, keyOf(queryOf(entry)));
+    append(byKey, keys.get(entry) as string, entry);
   }
-
-  #group({ keyOf }: Lookup): Map<string, Entry[]> {
-    const byKey = new Map<string, Entry[]>();
-    for (const entry of this.entries.toReversed()) {
-      const key = (this.#normalize ? undefined : plainKeys.get(entry)) ?? keyOf(queryOf(entry));
-      if (!this.#normalize) plainKeys.set(entry, key);
-      append(byKey, key, entry);
-    }
-    return byKey;
-  }
+  return byKey;
 }
 
 /** The entries that have a mask which a replay may have to fill. */
-function patternsOf(entries: Entry[], { keyOf }: Lookup, hasRules: boolean): [Entry, Pattern][] {
+function patternsOf(entries: Entry[], keyOf: KeyOf, hasRules: boolean): [Entry, Pattern][] {
   const tags = new MaskTags();
   return entries.flatMap((entry): [Entry, Pattern][] => {
     if (!JSON.stringify(queryOf(entry)).includes(MASK)) return [];

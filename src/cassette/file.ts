@@ -14,8 +14,7 @@ const MAX_MEGABYTES = 100;
 /** Above what a tool's result takes once it is encoded, and below what overflows a recursive reader's stack. */
 const MAX_DEPTH = 1000;
 
-const Json = z.unknown();
-const Encoded = Json.refine(isDecodable, 'Expected a value as a recording stores it');
+const Encoded = z.unknown().refine(isDecodable, 'Expected a value as a recording stores it');
 const Fields = z.custom<Record<string, unknown>>(isObject, 'Expected an object');
 const hasOneOf = (...keys: string[]) =>
   [(value: object) => keys.filter((key) => key in value).length === 1, `Expected one of ${keys.join(', ')}`] as const;
@@ -41,7 +40,7 @@ const RequestEntry = z.strictObject({
     .strictObject({
       status: z.int().refine((status) => status === 0 || (status >= 200 && status < 600), 'Expected an HTTP status'),
       contentType: z.string().regex(/^[\t -~\x80-\xff]*$/, 'Expected the value of a header'),
-      body: Json.optional(),
+      body: z.unknown().optional(),
       events: z.array(Event.refine(...hasOneOf('data', 'text'))).optional(),
       text: z.string().optional(),
       base64: z.base64().optional(),
@@ -59,7 +58,7 @@ const ToolEntry = z
   .strictObject({
     ...RUN_KEY,
     tool: z.string(),
-    input: Json,
+    input: z.unknown(),
     masks: Masks,
     output: Encoded.optional(),
     error: Thrown.optional(),
@@ -138,7 +137,7 @@ function isTooDeep(value: unknown, depth = 1): boolean {
   return isObject(value) && (depth > MAX_DEPTH || Object.values(value).some((item) => isTooDeep(item, depth + 1)));
 }
 
-/** Otherwise a replay would hand the error to the model, as if the tool had thrown it. */
+/** A value that cannot be decoded must fail the file. In a replay, the model would get the error as the tool's own. */
 function isDecodable(json: unknown): boolean {
   try {
     replayedResult(json);
@@ -148,13 +147,13 @@ function isDecodable(json: unknown): boolean {
   }
 }
 
+/** Unlike `localeCompare`, this gives the same order on every machine. */
+export const compareText = (a = '', b = ''): number => Number(a > b) - Number(a < b);
+
 export function cassetteText(entries: Entry[]): string {
   if (isTooDeep({ entries })) throw new Error(`it would be nested deeper than ${MAX_DEPTH} levels`);
   const sorted = entries.toSorted(
-    (a, b) =>
-      Number((a.part ?? '') > (b.part ?? '')) - Number((a.part ?? '') < (b.part ?? '')) ||
-      (a.trial ?? 0) - (b.trial ?? 0) ||
-      (a.turn ?? 0) - (b.turn ?? 0),
+    (a, b) => compareText(a.part, b.part) || (a.trial ?? 0) - (b.trial ?? 0) || (a.turn ?? 0) - (b.turn ?? 0),
   );
   const requests = sorted.filter((entry) => 'request' in entry);
   const tools = sorted.filter((entry) => 'tool' in entry);

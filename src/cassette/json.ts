@@ -2,6 +2,8 @@ import type { Difference, Path } from '../trace/differences.ts';
 import { type Fields, isObject } from '../trace/values.ts';
 import { defined } from '../trace/views.ts';
 
+const RESULT_TYPES: unknown[] = ['function_call_output', 'tool_result'];
+
 /** A copy of JSON with each string rewritten, and each field that `field` gives a value for replaced. */
 export function rewrite(
   value: unknown,
@@ -36,19 +38,12 @@ export function canonical(value: unknown): string {
 
 function isToolResult(item: unknown): boolean {
   if (!isObject(item)) return false;
-  return (
-    item.role === 'tool' ||
-    item.type === 'function_call_output' ||
-    item.type === 'tool_result' ||
-    'functionResponse' in item
-  );
+  return item.role === 'tool' || RESULT_TYPES.includes(item.type) || 'functionResponse' in item;
 }
 
 export function differencesBetween(expected: unknown, actual: unknown, path: Path = []): Difference[] {
-  if (!isObject(expected) || !isObject(actual) || Array.isArray(expected) !== Array.isArray(actual)) {
-    if (expected === actual) return [];
-    return [defined({ path, expected, actual })];
-  }
+  if (!isObject(expected) || !isObject(actual) || Array.isArray(expected) !== Array.isArray(actual))
+    return expected === actual ? [] : [defined({ path, expected, actual })];
   const keys = new Set([...Object.keys(expected), ...Object.keys(actual)]);
   return [...keys].flatMap((key) =>
     differencesBetween(expected[key], actual[key], [...path, Array.isArray(actual) ? Number(key) : key]),

@@ -1,7 +1,10 @@
 import { MASK } from '../trace/masking.ts';
 import { type Fields, isObject } from '../trace/values.ts';
 import { isSecretSetting, withoutUrlCredentials } from './credentials.ts';
-import type { Author, Masker } from './masker.ts';
+import type { Query } from './file.ts';
+import { type Author, Masker } from './masker.ts';
+import { type MaskKind, MaskTags } from './masks.ts';
+import type { RunSecrets } from './run-secrets.ts';
 
 /**
  * Where a value stands in a body: in the protocol of a request or of a model's reply, within a setting that is a
@@ -19,12 +22,30 @@ const CALL_FIELDS = ['arguments', 'input', 'args', 'response', 'function', 'para
 const ARGUMENTS = /^(input|args|arguments|partial_json)$/;
 export const LOGPROBS: RegExp = /^logprobs/i;
 
-/** Masks the body of a request or of a response, or a tool's input. */
-export function maskedBody<Value>(body: Value, masker: Masker, place: Place = 'request'): Value {
-  return maskedValue(body, '', masker, place) as Value;
+/** A query as an entry holds it. `masks` is there if anything was masked. */
+export function storedQuery<Kind extends Query>(query: Kind, secrets: RunSecrets): { query: Kind; masks?: MaskKind[] } {
+  const tags = new MaskTags();
+  const [plain, masks] = tags.split(maskedQuery(query, new Masker(secrets, { tags })));
+  const text = JSON.stringify(plain);
+  return text.includes(MASK) || text !== JSON.stringify(query) ? { query: plain, masks } : { query: plain };
 }
 
-function maskedValue(value: unknown, name: string, masker: Masker, place: Place): unknown {
+/**
+ * The forms in which an entry may hold a query: by its rules alone, then also without the secrets that it repeats.
+ * This run's key may be a placeholder that also occurs as ordinary text, so the first is needed too.
+ */
+export function maskedForms(query: Query, secrets: RunSecrets): Query[] {
+  return [false, true].map((echoes) => maskedQuery(query, new Masker(secrets, { echoes })));
+}
+
+/** Masks the values of a query's fields, but never its own keys. */
+function maskedQuery<Kind extends Query>(query: Kind, masker: Masker): Kind {
+  if ('tool' in query) return { ...query, input: maskedValue(query.input, masker, 'model') };
+  return { ...query, path: masker.text(query.path), body: maskedValue(query.body, masker, 'request') };
+}
+
+/** Masks a body, or the value within one that stands under the key `name`. */
+export function maskedValue(value: unknown, masker: Masker, place: Place, name = ''): unknown {
   if (typeof value === 'string') {
     if (place === 'credential') return value && masker.credential(name, value);
     const hide = (credential: string): string => masker.credential('', credential);
@@ -37,12 +58,13 @@ function maskedValue(value: unknown, name: string, masker: Masker, place: Place)
     // Outside the app's data a fraction is a score or a setting, and never a secret.
     return (isData(place) || Number.isInteger(value) ? masker.number(String(value)) : undefined) ?? value;
   }
-  if (Array.isArray(value)) return value.map((item) => maskedValue(item, name, masker, place));
+  if (Array.isArray(value)) return value.map((item) => maskedValue(item, masker, place, name));
   if (!isObject(value)) return value;
   const keys = new Set<string>();
   const fields = Object.entries(value).map(([key, item]) => {
     if (!isData(place) && name !== 'metadata' && isProtocolField(key, item, place)) return [key, item];
-    const masked = isData(place) ? masker.key(key, keys) : maskedSetting(key, keys, masker);
+    // A setting's name is masked by a RegExp, but not because a secret happens to be the same word.
+    const masked = isData(place) || masker.name(key) !== key ? masker.key(key, keys) : key;
     return [masked, maskedField(key, value, masker, place)];
   });
   return Object.fromEntries(fields);
@@ -50,7 +72,7 @@ function maskedValue(value: unknown, name: string, masker: Masker, place: Place)
 
 function maskedField(key: string, holder: Fields, masker: Masker, place: Place): unknown {
   const item = holder[key];
-  if (isData(place)) return masker.hides(key, () => item, place) ? MASK : maskedValue(item, key, masker, place);
+  if (isData(place)) return masker.hides(key, () => item, place) ? MASK : maskedValue(item, masker, place, key);
   if (place !== 'credential' && typeof item === 'string' && namesCall(key, holder)) return masker.name(item);
   if (masker.hasKeyRule(key)) {
     // In a schema the key holds a description, whose words, such as "string", must not be learnt as secrets.
@@ -61,7 +83,7 @@ function maskedField(key: string, holder: Fields, masker: Masker, place: Place):
     return masker.base64(item);
   if (LOGPROBS.test(key) && isObject(item) && place !== 'schema')
     return revealsSecret(item, masker) ? emptied(item) : item;
-  return maskedValue(item, key, masker, placeOf(key, holder, place));
+  return maskedValue(item, masker, placeOf(key, holder, place), key);
 }
 
 function placeOf(key: string, holder: Fields, place: Place): Place {
@@ -75,11 +97,6 @@ function placeOf(key: string, holder: Fields, place: Place): Place {
   return holder.role === 'assistant' || holder.role === 'model' ? 'reply' : place;
 }
 
-/** A setting's name is masked by a RegExp, but not because a secret happens to be the same word. */
-function maskedSetting(key: string, siblings: Set<string>, masker: Masker): string {
-  return masker.name(key) === key ? key : masker.key(key, siblings);
-}
-
 function isProtocolField(key: string, item: unknown, place: Place): boolean {
   if (isObject(item)) return place === 'reply' && NUMERIC_FIELD.test(key);
   return PROTOCOL_FIELD.test(key) && (typeof item !== 'string' || (PROTOCOL_VALUE.test(item) && !/\d{3}/.test(item)));
@@ -87,9 +104,8 @@ function isProtocolField(key: string, item: unknown, place: Place): boolean {
 
 /** A client finds a call's tool by its name, and its result by its id. */
 function namesCall(key: string, holder: Fields): boolean {
-  return (
-    /^(tool_call|tool_use|call)_id$/.test(key) || (/^(name|id)$/.test(key) && CALL_FIELDS.some((k) => k in holder))
-  );
+  if (key === 'name' || key === 'id') return CALL_FIELDS.some((field) => field in holder);
+  return /^(tool_call|tool_use|call)_id$/.test(key);
 }
 
 function isData(place: Place): place is Author {

@@ -1,7 +1,7 @@
 import type { WireEvent, WireResponse } from '../session/replayer.ts';
 import { append, type Fields, isObject, jsonIn } from '../trace/values.ts';
 import { defined } from '../trace/views.ts';
-import { emptied, LOGPROBS, maskedBody, revealsSecret } from './masked-body.ts';
+import { emptied, LOGPROBS, maskedValue, revealsSecret } from './masked-body.ts';
 import type { Masker } from './masker.ts';
 
 /** The fields in which a stream delivers text piece by piece, and those that say which text a piece belongs to. */
@@ -18,7 +18,7 @@ interface Field {
 export function maskedResponse(response: WireResponse, masker: Masker): WireResponse {
   const { body, events, text, base64, error } = response;
   const content = {
-    body: maskedBody(body, masker, 'reply'),
+    body: maskedValue(body, masker, 'reply'),
     events: events && maskedEvents(events, masker),
     text: text && maskedText(text, masker),
     base64: base64 && masker.base64(base64),
@@ -28,10 +28,8 @@ export function maskedResponse(response: WireResponse, masker: Masker): WireResp
 }
 
 function maskedEvents(events: WireEvent[], masker: Masker): WireEvent[] {
-  const masked = maskedStream(
-    events.map(({ data }) => data),
-    masker,
-  );
+  const payloads = events.map(({ data }) => data);
+  const masked = maskedStream(payloads, masker);
   return events.map(({ event, data, text }, index) => ({
     ...(event !== undefined && { event }),
     ...(data ? { data: masked[index] as Fields } : { text: masker.text(text ?? '') }),
@@ -54,14 +52,14 @@ function maskedStream(given: unknown[], masker: Masker): unknown[] {
   const pieces = texts.map((fields) => fields.map(({ holder, key }) => holder[key] as string));
   for (const { holder, key } of texts.flat()) holder[key] = '';
   const masked = pieces.map((parts) => {
-    const whole = masker.text(parts.join(''), 'model');
-    return whole === parts.join('') ? parts : [whole];
+    const joined = masker.text(parts.join(''), 'model');
+    return joined === parts.join('') ? parts : [joined];
   });
   const tokens = logprobs.map(({ holder, key }) => holder[key]);
   if (masked.some((parts, index) => parts !== pieces[index]) || revealsSecret(tokens, masker))
     for (const { holder, key } of logprobs) holder[key] = emptied(holder[key]);
 
-  const copies = chunks.map((chunk) => maskedBody(chunk, masker, 'reply'));
+  const copies = chunks.map((chunk) => maskedValue(chunk, masker, 'reply'));
   for (const [text, fields] of texts.entries())
     for (const [index, { holder, key }] of fields.entries()) holder[key] = masked[text]?.[index] ?? '';
   fillPieces(copies, chunks);

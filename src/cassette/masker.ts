@@ -1,10 +1,10 @@
 import { isUtf8 } from 'node:buffer';
 import { rewriteJsonIn } from '../trace/json-text.ts';
-import type { KnownValues } from '../trace/known-values.ts';
-import { MASK, type Range, type Redaction, rangesOf, replaceRanges } from '../trace/masking.ts';
+import { MASK, type Range, rangesOf, replaceRanges } from '../trace/masking.ts';
 import { valuesIn } from '../trace/redaction.ts';
 import { isSecretArgument, isSecretData, partsOf } from './credentials.ts';
 import { type MaskKind, type MaskTags, shapeOf, withPlainMasks } from './masks.ts';
+import type { RunSecrets } from './run-secrets.ts';
 
 /** Whether the app supplied a value, or a model wrote it. */
 export type Author = 'app' | 'model';
@@ -13,38 +13,26 @@ const EXISTING_MASK = /\[redacted\][\uE000-\uF8FF]?(#\d+)?/;
 /** A shorter value is masked only where it is a word or a number of its own. */
 const SHORTEST_WITHIN_WORD = 8;
 
-/** The rules of a run, and the secrets that it has come across. */
-export interface Secrets {
-  readonly redact: Redaction;
-  readonly known: KnownValues;
-  /** All of them, also placeholders, which are not looked for in other text. */
-  readonly credentials: Set<string>;
-  addCredentials(credentials: string[]): void;
-  addValues(values: string[]): void;
-}
-
 /** Masks single values, and adds what it masks to `secrets`. Masking what is masked changes nothing. */
 export class Masker {
-  readonly #secrets: Secrets;
+  readonly #secrets: RunSecrets;
   readonly #masksEchoes: boolean;
-  readonly #tags: MaskTags | undefined;
+  readonly #mask: (kind: MaskKind) => string;
 
   /** With `echoes: false`, a value is masked only where a rule or its name says so, and not where text repeats it. */
-  constructor(secrets: Secrets, options: { echoes?: boolean; tags?: MaskTags } = {}) {
+  constructor(secrets: RunSecrets, options: { echoes?: boolean; tags?: MaskTags } = {}) {
     this.#secrets = secrets;
     this.#masksEchoes = options.echoes ?? true;
-    this.#tags = options.tags;
+    this.#mask = (kind) => options.tags?.mask(kind) ?? MASK;
   }
 
   /** The JSON within a text is masked first, value by value, so that it stays JSON. */
   text(text: string, author: Author = 'app'): string {
     const inner = rewriteJsonIn(text, {
-      text: (given, kind, siblings) =>
-        kind === 'string'
-          ? this.text(given, author)
-          : kind === 'key'
-            ? this.key(given, siblings)
-            : (this.number(given) ?? given),
+      text: (given, kind, siblings) => {
+        if (kind === 'number') return this.number(given) ?? given;
+        return kind === 'key' ? this.key(given, siblings) : this.text(given, author);
+      },
       field: (key, read) => (this.hides(key, read, author) ? MASK : undefined),
     });
     return this.#replaced(inner, this.#masksEchoes);
@@ -121,9 +109,5 @@ export class Masker {
         const value = text.slice(start, end);
         return [start, end, this.#mask(this.#secrets.credentials.has(value) ? 'credential' : shapeOf(value))];
       });
-  }
-
-  #mask(kind: MaskKind): string {
-    return this.#tags?.mask(kind) ?? MASK;
   }
 }

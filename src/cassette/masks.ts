@@ -95,8 +95,8 @@ export interface Pattern {
 
 export type Fill = [value: string, kind: MaskKind];
 
-/** What stands in `json` for each mask, or `undefined` if it does not fit. `ownKeys` are the replay's credentials. */
-export function fillsOf({ parts, kinds }: Pattern, json: string, ownKeys: Set<string>): Fill[] | undefined {
+/** What stands in `json` for each mask, or `undefined` if it does not fit. `credentials` are those of the replay. */
+export function fillsOf({ parts, kinds }: Pattern, json: string, credentials: Set<string>): Fill[] | undefined {
   const [first = '', ...rest] = parts;
   if (!json.startsWith(first)) return undefined;
   const fills: Fill[] = [];
@@ -109,7 +109,7 @@ export function fillsOf({ parts, kinds }: Pattern, json: string, ownKeys: Set<st
     while (value === undefined) {
       next = json.indexOf(part, next + 1);
       if (next < 0 || next > quote) return undefined;
-      value = spellings(json.slice(at, next)).find((text) => fits(text, kind, ownKeys));
+      value = spellings(json.slice(at, next)).find((text) => fits(text, kind, credentials));
     }
     fills.push([value, kind]);
     at = next + part.length;
@@ -129,11 +129,11 @@ function spellings(escaped: string): string[] {
   return [once ?? escaped, jsonIn(`"${once ?? escaped}"`)].filter((text) => typeof text === 'string');
 }
 
-function fits(text: string, kind: MaskKind, ownKeys: Set<string>): boolean {
+function fits(text: string, kind: MaskKind, credentials: Set<string>): boolean {
   if ([MASK, IGNORED].includes(text.replace(/^\\*"(.*?)\\*"$/, '$1'))) return true;
   if (kind.startsWith('number')) return /^-?[\d.]+$/.test(text) && kind === `number ${text.length}`;
   if (NO_VALUE.test(text)) return false;
   if (kind === 'word') return !/[\s"]/.test(text);
   if (kind !== 'credential') return shapeOf(text) === kind;
-  return ownKeys.has(text) || (/^[^\s"]{8,}$/.test(text) && !/^\p{L}{1,15}$/u.test(text));
+  return credentials.has(text) || (/^[^\s"]{8,}$/.test(text) && !/^\p{L}{1,15}$/u.test(text));
 }

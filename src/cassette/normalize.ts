@@ -13,7 +13,7 @@ const HISTORY_FILE = /(\/session_)[\da-f]{8}(?=\.md)|(\/conversation_history\/)[
 const RUN_ID = /("runId":")[\da-f-]{36}(?="})/g;
 
 /** A request without what does not count when it is matched. With `numbers`, `normalize` sees those too. */
-export function normalized(value: unknown, normalize: Normalize, numbers: boolean): unknown {
+export function normalized(value: unknown, normalize: Normalize, numbers = true): unknown {
   if (typeof value === 'string') {
     // A prompt that is read from a file has CRLF in a Windows checkout.
     const text = value.replaceAll('\r\n', '\n').replace(HISTORY_FILE, `$1$2${IGNORED}`);
@@ -40,10 +40,8 @@ function applied(normalize: Normalize, text: string): string {
   try {
     rewritten = normalize(text);
   } catch (cause) {
-    throw new UsageError(
-      `cassette: \`normalize\` gets each string of a request, and threw for ${brief(text)}: ${cause}`,
-      { cause },
-    );
+    const message = `cassette: \`normalize\` gets each string of a request, and threw for ${brief(text)}: ${cause}`;
+    throw new UsageError(message, { cause });
   }
   if (typeof rewritten === 'string') return rewritten;
   throw new UsageError(

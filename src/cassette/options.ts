@@ -1,15 +1,5 @@
 import { types } from 'node:util';
-import {
-  check,
-  checkOptions,
-  FUNCTION,
-  listOf,
-  NON_EMPTY,
-  oneOf,
-  REDACTION,
-  type Rule,
-  rule,
-} from '../support/check.ts';
+import { check, checkOptions, FUNCTION, listOf, NON_EMPTY, oneOf, REDACTION, rule } from '../support/check.ts';
 import { isPlainObject } from '../trace/values.ts';
 
 /** Where a run's model traffic is kept, and how. */
@@ -29,7 +19,7 @@ export interface CassetteOptions {
   redact?: readonly (string | RegExp)[];
 }
 
-export const CASSETTE: Rule = rule(
+export const CASSETTE = rule(
   'a path, or an object with one',
   (value) => NON_EMPTY.accepts(value) || isPlainObject(value),
 );
@@ -51,8 +41,4 @@ export function cassetteOptions(given: string | CassetteOptions): CassetteOption
   check(options.path, NON_EMPTY, 'cassette: `path`');
   if (process.env.AGENT_RECORD) check(process.env.AGENT_RECORD, MODE, 'The variable AGENT_RECORD');
   return options;
-}
-
-export function modeOf({ record }: CassetteOptions): NonNullable<CassetteOptions['record']> {
-  return record ?? ((process.env.AGENT_RECORD || 'none') as 'none');
 }

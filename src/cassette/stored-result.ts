@@ -26,6 +26,7 @@ export function storedResult(result: unknown, masker: Masker): unknown {
     const stored = json === value ? copy : { [INSTANCE]: 'toJSON', value: copy, json: visit(json) };
     copies.set(value, stored);
     const keys = new Set<string>();
+    const maskedKey = (key: unknown): unknown => (typeof key === 'string' ? masker.key(key, keys) : visit(key));
     const field = (key: unknown, item: unknown): unknown => {
       if (typeof key !== 'string') return visit(item);
       if (masker.hides(key, () => item, 'app')) return MASK;
@@ -37,11 +38,7 @@ export function storedResult(result: unknown, masker: Masker): unknown {
     if (types.isSet(value)) for (const item of value) (copy as Set<unknown>).add(visit(item));
     else if (Array.isArray(value)) for (const item of value) (copy as unknown[]).push(visit(item, isWithheld));
     else if (types.isMap(value))
-      for (const [key, item] of value)
-        (copy as Map<unknown, unknown>).set(
-          typeof key === 'string' ? masker.key(key, keys) : visit(key),
-          field(key, item),
-        );
+      for (const [key, item] of value) (copy as Map<unknown, unknown>).set(maskedKey(key), field(key, item));
     else for (const key of dataKeys(value)) setField(copy, masker.key(key, keys), field(key, value[key]));
     return stored;
   };

@@ -1,12 +1,14 @@
 import type { ModelRequest, WireResponse } from '../session/replayer.ts';
 import { perSession, type Session } from '../session/session.ts';
 import type { StepRecorder } from '../session/step-recorder.ts';
+import { captureFailure } from '../trace/capture.ts';
 import { lastUserText } from '../trace/prompts.ts';
+import { tap } from './body.ts';
 import { type Caller, failureIn, type ParsedRequest } from './caller.ts';
 import type { ReadReply } from './formats/format.ts';
 import { parseReply } from './parse.ts';
 import { PROVIDER_HOST } from './request.ts';
-import { isStorePath, keepStored, keepTurn, previousIdOf, sentBy } from './sent.ts';
+import { keepStored, keepTurn, previousIdOf, STORE_PATH, sentBy } from './sent.ts';
 
 /** The attempts whose reply is still arriving, and those whose failure no driver may have recorded. */
 const openIn = perSession('http-attempts', (session) => {
@@ -20,7 +22,7 @@ const openIn = perSession('http-attempts', (session) => {
 
 /**
  * A loop may run a call, and send its next request, before the stream with that call has ended. That reply must be
- * recorded first, and whole. Gives a promise only where there is such a reply to wait for.
+ * recorded first, and in full. Gives a promise only where there is such a reply to wait for.
  */
 export function finishRepliesBefore(session: Session, next: ParsedRequest): Promise<unknown> | undefined {
   const earlier = [...openIn(session).unread].filter((attempt) => attempt.leadsTo(next));
@@ -35,11 +37,11 @@ export class HttpAttempt {
   readonly #caller: Caller;
   readonly #request: ModelRequest;
   readonly #parsed: ParsedRequest | undefined;
-  readonly #step: StepRecorder | undefined;
   readonly #errorsBefore: number;
+  /** Gives as much of the response as has arrived. A client need not read it to its end. */
   #seen: (() => WireResponse) | undefined;
   #reply: ReadReply | undefined;
-  /** The failure is in a reply whose status says that all is well. */
+  /** The reply reports a failure, although its HTTP status is one of success. */
   #isFailureHidden = false;
 
   constructor(session: Session, caller: Caller, request: ModelRequest, parsed: ParsedRequest | undefined) {
@@ -48,31 +50,46 @@ export class HttpAttempt {
     this.#caller = caller;
     this.#request = request;
     this.#parsed = parsed;
-    this.#step = step;
     if (step) openIn(session).failed.get(step)?.settle(true);
     this.#errorsBefore = step?.span.errors.length ?? 0;
     if (PROVIDER_HOST.test(request.url.host)) step?.noteProvider(request.url.origin + request.url.pathname);
     if (parsed) step?.noteRequest(sentBy(session, parsed.body), parsed.model);
   }
 
-  /** Whether the body of a response can tell us anything. */
-  get needsReply(): boolean {
-    return this.#parsed?.format !== undefined || isStorePath(this.#request.url.pathname);
-  }
-
-  /** Reads a response that is whole. */
+  /** Reads a response that has arrived in full. */
   receive(response: WireResponse): void {
-    this.watch(() => response);
+    this.#seen = () => response;
     this.read();
   }
 
-  /** `seen` gives as much of the response as has arrived. A client need not read it to its end. */
-  watch(seen: () => WireResponse): void {
+  /** Sends the request to its provider. The reply is read, and recorded, as the client reads it. */
+  async send(): Promise<Response> {
+    const [request, caller, { replayer }] = [this.#request, this.#caller, this.#session];
+    const live = await request.send().catch((thrown: unknown) => {
+      const { name, message } = captureFailure(thrown);
+      const unanswered = { status: 0, contentType: '', error: { name, message } };
+      this.receive(unanswered);
+      replayer?.record(request, caller, new Headers(), () => unanswered);
+      throw thrown;
+    });
+    // A test's own mock of `fetch` may give something that only resembles a response.
+    const isReadable = typeof live.body?.getReader === 'function';
+    const needsBody = this.#parsed?.format !== undefined || STORE_PATH.test(request.url.pathname);
+    if (!replayer && !caller.onReply && !(needsBody && isReadable)) {
+      if (!live.ok) this.receive({ status: live.status, contentType: '' });
+      return live;
+    }
+    const { response, seen, readToEnd } = tap(live, () => this.read());
+    this.readToEnd = readToEnd;
     this.#seen = seen;
     openIn(this.#session).unread.add(this);
+    // A client need not read an error's body.
+    if (!live.ok || !isReadable) this.read();
+    replayer?.record(request, caller, live.headers, seen);
+    return response;
   }
 
-  /** Whether a request seems to go on from this reply to code without a driver, as far as that has arrived. */
+  /** Whether a request seems to continue from what has arrived of this reply. Only for code that no driver sees. */
   leadsTo({ body, content }: ParsedRequest): boolean {
     const sent = this.#parsed;
     if (!sent || !this.#seen || !this.#caller.onReply) return false;
@@ -90,14 +107,14 @@ export class HttpAttempt {
     if (this.#reply || !this.#seen) return this.#reply;
     const response = this.#seen();
     const reply = parseReply(this.#parsed?.format, response);
-    const step = this.#step;
+    const { step } = this.#caller;
     this.#reply = reply;
     this.#isFailureHidden = reply.failure !== undefined && !failureIn(response);
     const open = openIn(this.#session);
     open.unread.delete(this);
     if (step && reply.failure) open.failed.set(step, this);
     const { url, body } = this.#request;
-    if (isStorePath(url.pathname)) keepStored(this.#session, url.pathname, body, response.body);
+    if (STORE_PATH.test(url.pathname)) keepStored(this.#session, url.pathname, body, response.body);
     keepTurn(this.#session, this.#parsed?.body ?? body, reply);
     for (const { id, json } of reply.calls) step?.noteArguments(id, json);
     this.#caller.onReply?.(reply);
@@ -109,7 +126,7 @@ export class HttpAttempt {
 
   /** Records a failure that the step's driver has not: the client retried inside the model, or overlooked it. */
   settle(isRetried: boolean): void {
-    const step = this.#step;
+    const { step } = this.#caller;
     const failure = this.#reply?.failure;
     if (step) openIn(this.#session).failed.delete(step);
     if (!step || !failure || step.span.errors.length > this.#errorsBefore) return;

@@ -2,7 +2,6 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { MIMEType } from 'node:util';
 import { createParser } from 'eventsource-parser';
 import type { WireEvent, WireResponse } from '../session/replayer.ts';
-import { captureFailure } from '../trace/capture.ts';
 import { isObject, jsonIn } from '../trace/values.ts';
 
 export const JSON_TYPE = 'application/json';
@@ -10,25 +9,12 @@ export const EVENTS_TYPE = 'text/event-stream';
 /** `Response` throws for a body with one of these statuses, even an empty one. */
 const BODILESS = [204, 205, 304];
 
-export function toResponse({
-  status,
-  contentType,
-  body,
-  events,
-  text,
-  base64,
-  error,
-  dropped,
-  unterminated,
-  shouldRetry,
-  retryAfter,
-}: WireResponse): Response {
+export function toResponse(response: WireResponse): Response {
+  const { status, contentType, body, events, text, base64, error, shouldRetry, retryAfter } = response;
   if (error?.name === 'TypeError') throw new TypeError(error.message, { cause: socketError() });
   if (error) throw new DOMException(error.message, error.name);
-  const stream = events
-    ?.map(eventText)
-    .join('')
-    .slice(0, unterminated ? -1 : undefined);
+  const framed = events?.map(eventText).join('');
+  const stream = response.unterminated ? framed?.slice(0, -1) : framed;
   const content = base64 === undefined ? (stream ?? text ?? JSON.stringify(body)) : Buffer.from(base64, 'base64');
   // Clients obey these when they retry. The OpenAI client ignores 0 ms, and LangChain retries no 429 without `retry-after`.
   const headers = {
@@ -37,13 +23,7 @@ export function toResponse({
     ...(shouldRetry !== undefined && { 'x-should-retry': String(shouldRetry) }),
   };
   if (BODILESS.includes(status)) return new Response(null, { status, headers });
-  return new Response(dropped ? breakingAfter(content) : content || null, { status, headers });
-}
-
-/** For a request that got no response: the connection failed, or the client gave up. */
-export function unansweredBy(thrown: unknown): WireResponse {
-  const { name, message } = captureFailure(thrown);
-  return { status: 0, contentType: '', error: { name, message } };
+  return new Response(response.dropped ? breakingAfter(content) : content || null, { status, headers });
 }
 
 function socketError(): Error {
@@ -58,22 +38,14 @@ function eventText({ event, data, text }: WireEvent): string {
 /** Fails as Node's `fetch` does when a socket closes early. */
 function breakingAfter(content: string | Buffer): ReadableStream<Uint8Array> {
   const chunks = [Buffer.from(content)];
-  return new ReadableStream(
-    {
-      async pull(controller) {
-        const chunk = chunks.pop();
-        if (chunk) return controller.enqueue(chunk);
-        // An error empties the queues behind it, so the client must first get to read them.
-        await nextTurn();
-        controller.error(
-          new TypeError('terminated', {
-            cause: socketError(),
-          }),
-        );
-      },
-    },
-    { highWaterMark: 0 },
-  );
+  const pull = async (controller: ReadableStreamDefaultController): Promise<void> => {
+    const chunk = chunks.pop();
+    if (chunk) return controller.enqueue(chunk);
+    // An error empties the queues behind it, so the client must first get to read them.
+    await nextTurn();
+    controller.error(new TypeError('terminated', { cause: socketError() }));
+  };
+  return new ReadableStream({ pull }, { highWaterMark: 0 });
 }
 
 /** A live response, with what has passed through it. */
@@ -120,6 +92,7 @@ export function tap(live: Response, onEnd: () => void): Tap {
     },
   });
   const contentType = headers.get('content-type') ?? '';
+  const [should, after] = [headers.get('x-should-retry'), headers.get('retry-after')];
   return {
     response: new Response(reader ? body : null, { status, statusText, headers }),
     seen: () => ({
@@ -127,21 +100,14 @@ export function tap(live: Response, onEnd: () => void): Tap {
       contentType,
       ...contentOf(Buffer.concat(chunks), contentType, hasEnded),
       ...(dropped && { dropped }),
-      ...retryAdvice(status, headers),
+      // What an error's headers tell a client about trying again. A replay must lead it to the same choice.
+      ...(status >= 400 && (should === 'true' || should === 'false') && { shouldRetry: should === 'true' }),
+      ...(status === 429 && (!after || Number(after) > 60) && { retryAfter: false }),
     }),
     async readToEnd() {
       do ahead.push(read());
       while (await ahead.at(-1)?.catch(() => undefined));
     },
-  };
-}
-
-/** What an error's headers tell a client about trying again. A replay must lead it to the same choice. */
-function retryAdvice(status: number, headers: Headers): Pick<WireResponse, 'shouldRetry' | 'retryAfter'> {
-  const [should, after] = [headers.get('x-should-retry'), headers.get('retry-after')];
-  return {
-    ...(status >= 400 && (should === 'true' || should === 'false') && { shouldRetry: should === 'true' }),
-    ...(status === 429 && (!after || Number(after) > 60) && { retryAfter: false }),
   };
 }
 

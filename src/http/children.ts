@@ -32,7 +32,7 @@ export function guardChildren(): void {
   });
 }
 
-/** Holds a run to what guarded children do while it lasts. A pool's worker may serve other runs than the one that started it. */
+/** Counts every child's model requests against a run while it lasts, since a pool's worker may serve several runs. */
 export function watchChildren(session: Session): void {
   state.runs.set(session, requests().length);
   writeMode();
@@ -96,7 +96,7 @@ const cutOffFileOf = perSession('cut-off-file', (session) => {
   return file;
 });
 
-/** A child's model could call a stubbed tool too. */
+/** Whether children must reach no model. A run with stubs counts, since a child's model could call a stubbed tool. */
 function isOffline({ replies, replayer, stubs }: Session): boolean {
   return replies !== undefined || replayer !== undefined || stubs.areInForce || bans.size > 0;
 }
@@ -104,8 +104,7 @@ function isOffline({ replies, replayer, stubs }: Session): boolean {
 function writeMode(): void {
   if (!state.files) return;
   const runs = [...state.runs.keys()];
-  const isRefused = runs.some((session) => isOffline(session));
-  writeFileSync(state.files.modeFile, isRefused ? 'offline' : runs.length > 0 ? 'live' : 'idle');
+  writeFileSync(state.files.modeFile, runs.some(isOffline) ? 'offline' : runs.length > 0 ? 'live' : 'idle');
 }
 
 function requests(): string[] {

@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
 import type { ModelRequest } from '../session/replayer.ts';
+import { promptText } from '../trace/message-text.ts';
 import { asText } from '../trace/print.ts';
 import { asList, type Fields, isObject } from '../trace/values.ts';
-import { listAt, textAt } from './formats/format.ts';
+import { listAt } from './formats/format.ts';
 import { modelOf } from './request.ts';
 
 /** The length of a model's vectors where the request asks for none. The first pattern that fits its id decides. */
@@ -28,30 +29,17 @@ export function scriptedEmbeddings(request: ModelRequest): Fields | undefined {
   const model = modelOf(request) ?? '';
   const size = sizeIn(body) ?? SIZES.find(([pattern]) => pattern.test(model))?.[1] ?? USUAL_SIZE;
   const embed = (input: unknown): number[] => vectorOf(asText(input), size);
-  const ofContent = (holder: Fields): Fields => ({
-    values: embed(
-      listAt(holder, 'content.parts')
-        .map((part) => textAt(part, 'text'))
-        .join(' '),
-    ),
-  });
+  const ofContent = (holder: Fields): Fields => ({ values: embed(promptText(listAt(holder, 'content.parts'), ' ')) });
   // A list of numbers is one text, given as tokens.
-  const inputs =
-    Array.isArray(body.input) && typeof body.input[0] === 'number'
-      ? [body.input]
-      : asList(body.input ?? body.texts ?? body.values ?? []);
+  const isTokens = Array.isArray(body.input) && typeof body.input[0] === 'number';
+  const inputs = isTokens ? [body.input] : asList(body.input ?? body.texts ?? body.values ?? []);
   switch (/[/:]([\w-]+)$/.exec(url.pathname)?.[1]) {
     case 'embeddings': {
       const encode = (vector: number[]): unknown =>
         body.encoding_format === 'base64' ? Buffer.from(new Float32Array(vector).buffer).toString('base64') : vector;
       const data = inputs.map((input, index) => ({ object: 'embedding', index, embedding: encode(embed(input)) }));
-      return {
-        id: 'scripted',
-        object: 'list',
-        model,
-        data,
-        usage: { prompt_tokens: 0, completion_tokens: 0, total_tokens: 0 },
-      };
+      const usage = { prompt_tokens: 0, completion_tokens: 0, total_tokens: 0 };
+      return { id: 'scripted', object: 'list', model, data, usage };
     }
     case 'embedding-model':
       return { embeddings: inputs.map(embed), usage: { tokens: 0 } };
@@ -84,9 +72,8 @@ function sizeIn(value: unknown): number | undefined {
 function vectorOf(text: string, size: number): number[] {
   const vector = new Array<number>(size).fill(0);
   words ??= new Intl.Segmenter('en', { granularity: 'word' });
-  const found = [...words.segment(text.normalize('NFKC').toLowerCase())].flatMap(({ segment, isWordLike }) =>
-    isWordLike ? segment : [],
-  );
+  const segments = [...words.segment(text.normalize('NFKC').toLowerCase())];
+  const found = segments.filter(({ isWordLike }) => isWordLike).map(({ segment }) => segment);
   for (const word of new Set(found.length > 0 ? found : [text])) {
     const hash = createHash('sha256').update(word).digest();
     for (let place = 0; place < PLACES_PER_WORD; place++) {

@@ -8,7 +8,8 @@ import { shared } from '../support/shared.ts';
 import { UsageError } from '../support/usage-error.ts';
 import { printName } from '../trace/print.ts';
 import { areBansInForce, bannedMessage, bans, dropEarlierBans } from './ban.ts';
-import { isForProvider, isModelSocket, type RequestHead } from './request.ts';
+import { interceptFetch } from './intercept-fetch.ts';
+import { isForProvider, MODEL_SOCKET, type RequestHead } from './request.ts';
 
 /** Paths at which a model writes a reply, which would be a step if we could read it. */
 const GENERATION = /\/(completions|responses|messages|interactions|converse[\w-]*|language-model)$|GenerateContent$/i;
@@ -22,6 +23,22 @@ const HTTP2 = 'node:http2. Give it a transport that uses fetch';
 
 /** `isUsed` once the app has asked for msw handlers, which can answer `node:http` requests. `answers` counts theirs. */
 export const msw = shared('msw', () => ({ isUsed: false, answers: 0 }));
+
+/**
+ * Refuses every model request in the process that no script or cassette answers, in a run or outside one, unless it is
+ * being recorded. Returns a function that lifts the ban.
+ *
+ * @example
+ * // vitest.setup.ts
+ * forbidRealModels();
+ */
+export function forbidRealModels(): () => void {
+  const ban = {};
+  bans.add(ban);
+  interceptFetch();
+  guardEscapes();
+  return () => void bans.delete(ban);
+}
 
 /** Watches the transports below our `fetch`, for model requests that must not go out. */
 export function guardEscapes(): void {
@@ -68,7 +85,7 @@ function whyRefused(head: RequestHead, transport: string): string | undefined {
   const scope = scopes.getStore();
   if (scope ? scope.isForwarding : !areBansInForce()) return undefined;
   const path = head.path.replace(/\?.*/s, '');
-  const isSocket = head.method === 'GET' && isModelSocket(path);
+  const isSocket = head.method === 'GET' && MODEL_SOCKET.test(path);
   if (!isSocket && !isForProvider({ ...head, path })) return undefined;
   const notSent = `A model request to ${path} was not sent`;
   const uses = `its client uses ${isSocket ? 'a WebSocket. Give it a transport over HTTP' : transport}`;

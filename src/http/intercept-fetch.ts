@@ -1,4 +1,4 @@
-import { patchFetch } from '../patches/fetch.ts';
+import { type FetchHandler, patchFetch } from '../patches/fetch.ts';
 import { isAnyRunReplaying, scopeForRequest } from '../session/lost-context.ts';
 import type { ModelRequest } from '../session/replayer.ts';
 import { type Scope, scopes } from '../session/scope.ts';
@@ -7,9 +7,7 @@ import { isObject } from '../trace/values.ts';
 import { bannedMessage, bans } from './ban.ts';
 import { isProviderClient, mayBeForModel, modelBody, type RequestHead } from './request.ts';
 
-type Fetch = typeof globalThis.fetch;
-
-/** Puts our wrapper in front of the global `fetch`, unless it is there. Mock servers replace `fetch`, so each run asks. */
+/** Puts our wrapper in front of the global `fetch`, unless it is there. Mock servers replace `fetch`, so each run calls this. */
 export function interceptFetch(): void {
   patchFetch(route);
 }
@@ -21,13 +19,9 @@ export function interceptFetch(): void {
  * @example
  * const client = new OpenAI({ fetch });
  */
-export const fetch: Fetch = (input, init) => route(input, init, () => globalThis.fetch(input, init));
+export const fetch: typeof globalThis.fetch = (input, init) => route(input, init, () => globalThis.fetch(input, init));
 
-function route(
-  input: Parameters<Fetch>[0],
-  init: RequestInit | undefined,
-  send: () => Promise<Response>,
-): Promise<Response> {
+const route: FetchHandler = (input, init, send) => {
   const scope = scopes.getStore();
   if (scope ? scope.isForwarding : bans.size === 0 && !isAnyRunReplaying()) return send();
   const given = isObject(input) && 'url' in input ? (input as Request) : undefined;
@@ -49,7 +43,7 @@ function route(
     if (owner) return serveIn(owner, request);
     return bans.size > 0 ? refuseBanned(head) : send();
   });
-}
+};
 
 async function textOf(body: RequestInit['body'], request: Request | undefined): Promise<string | undefined> {
   if (typeof body === 'string') return body;
@@ -63,10 +57,8 @@ async function textOf(body: RequestInit['body'], request: Request | undefined): 
 function refuseBanned({ path, headers }: RequestHead): Response {
   const message = bannedMessage(path);
   if (!isProviderClient(headers)) throw new UsageError(message);
-  return Response.json(
-    { type: 'error', error: { type: 'invalid_request_error', code: 400, message } },
-    { status: 400 },
-  );
+  const error = { type: 'invalid_request_error', code: 400, message };
+  return Response.json({ type: 'error', error }, { status: 400 });
 }
 
 let serving: Promise<typeof import('./serve.ts')> | undefined;

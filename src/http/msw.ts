@@ -39,14 +39,8 @@ export function modelHandlers(): RequestHandler[] {
       if (!scope || !body || scope.isForwarding) return passthrough();
       msw.answers++;
       const { method, url, headers, signal } = request;
-      const response = await serveIn(scope, {
-        method,
-        url: new URL(url),
-        headers,
-        signal,
-        body,
-        send: () => fetch(bypass(request)),
-      });
+      const send = (): Promise<Response> => fetch(bypass(request));
+      const response = await serveIn(scope, { method, url: new URL(url), headers, signal, body, send });
       // On msw 2 the OpenAI client hangs as it cancels the body of an error that it will retry.
       const isRetried = [408, 409, 429].includes(response.status) || response.status >= 500;
       return isRetried && request.headers.has('x-stainless-retry-count') ? new Response(null, response) : response;

@@ -14,7 +14,7 @@ export interface RequestHead {
 }
 
 /** Paths that only a model's API has. */
-const CERTAIN = new RegExp(
+const MODEL_PATH = new RegExp(
   [
     '/chat/completions',
     '/(v1|openai|deployments/[^/]+)/(responses(/compact)?|embeddings|moderations|images/(generations|edits|variations)|audio/(speech|transcriptions|translations))',
@@ -30,10 +30,10 @@ const CERTAIN = new RegExp(
     .join('|'),
 );
 /** Paths that a tool's API may have too, such as a chat service's `/messages`. */
-const POSSIBLE =
+const AMBIGUOUS_PATH =
   /\/(responses|messages|completions|interactions|embeddings|embed|rerank|chat|generate|generations|speech|videos)$|:(streamR|r)awPredict$/;
 /** Where a model's API takes a WebSocket. */
-const SOCKET = /\/(v1|openai)\/(realtime|responses)$|\/BidiGenerate\w+$|\.BidiGenerate\w+$/;
+export const MODEL_SOCKET: RegExp = /\/(v1|openai)\/(realtime|responses)$|\/BidiGenerate\w+$|\.BidiGenerate\w+$/;
 export const PROVIDER_HOST: RegExp = new RegExp(
   `(^|\\.)(${[
     'api\\.(openai|anthropic|groq|deepseek|cohere)\\.com',
@@ -53,7 +53,7 @@ const EXEMPT = /token$|oauth|\/traces\/ingest$/i;
 
 /** What `isForProvider` goes by, for a guard that cannot import it. */
 export const PROVIDER_PATTERNS: Record<string, string> = {
-  paths: CERTAIN.source,
+  paths: MODEL_PATH.source,
   hosts: PROVIDER_HOST.source,
   clients: PROVIDER_CLIENT.source,
   exempt: EXEMPT.source,
@@ -67,17 +67,13 @@ export function isProviderClient(headers: unknown): boolean {
 
 /** Whether a request goes to a model provider, whatever it asks for there. */
 export function isForProvider({ method, host, path, headers }: RequestHead): boolean {
-  if (method === 'POST' && CERTAIN.test(path)) return true;
+  if (method === 'POST' && MODEL_PATH.test(path)) return true;
   return !EXEMPT.test(path) && (PROVIDER_HOST.test(host) || isProviderClient(headers));
-}
-
-export function isModelSocket(path: string): boolean {
-  return SOCKET.test(path);
 }
 
 /** Whether a request is worth reading, to see if it is a model request. */
 export function mayBeForModel(head: RequestHead, isInsideModel: boolean): boolean {
-  return (head.method === 'POST' && (isInsideModel || POSSIBLE.test(head.path))) || isForProvider(head);
+  return (head.method === 'POST' && (isInsideModel || AMBIGUOUS_PATH.test(head.path))) || isForProvider(head);
 }
 
 /**

@@ -1,75 +1,52 @@
 import { errorFor } from '../script/failure.ts';
 import { newId } from '../script/ids.ts';
-import type { AvailableCalls, Reply } from '../script/types.ts';
+import type { Reply } from '../script/types.ts';
 import type { WireResponse } from '../session/replayer.ts';
 import type { Session } from '../session/session.ts';
 import { isError, isObject } from '../trace/values.ts';
 import { EVENTS_TYPE, JSON_TYPE } from './body.ts';
-import type { Format, ReplyContent, RequestContent, WireCall } from './formats/format.ts';
+import type { Caller, ParsedRequest } from './caller.ts';
+import type { Format, WireCall } from './formats/format.ts';
+
+type Scriptable = ParsedRequest & { format: Format };
 
 /** A scripted failure without a status is one that no client retries, as it is in process. */
 const NOT_RETRIED = 400;
 
-function contentOf(
-  { text, calls, tokens, isOutput }: Reply,
-  outputTool: string | undefined,
-  { customTools }: RequestContent,
-  id: string,
-): ReplyContent {
-  if (isOutput && outputTool)
-    return { text: '', calls: [{ id: `output_${id}`, name: outputTool, json: text }], tokens };
-  return { text, tokens, calls: calls.map((call) => wireCall(call, customTools?.includes(call.name) === true)) };
-}
-
-function wireCall({ id, name, input, rawInput }: Reply['calls'][number], isCustom: boolean): WireCall {
-  // LangChain gives a custom tool's text as `{ input }`, and one script must serve both transports.
-  const text = isObject(input) && Object.keys(input).join() === 'input' ? input.input : input;
-  return {
-    id,
-    name,
-    isCustom,
-    json: rawInput ?? (isCustom && typeof text === 'string' ? text : JSON.stringify(input)),
-  };
-}
-
-/** A script's reply, in the form that the request asks for. */
-export function scriptedResponse(
-  reply: Reply,
-  available: AvailableCalls,
-  content: RequestContent,
-  format: Format,
-  model: string | undefined,
-  session: Session,
-): WireResponse {
+/** The caller's next scripted turn, in the form that its request asks for. */
+export async function scriptedResponse(session: Session, caller: Caller, request: Scriptable): Promise<WireResponse> {
+  const { format, content, model = 'scripted' } = request;
+  const { text, calls, tokens, isOutput, error, disconnects } = await caller.play();
+  const { hosted, outputTool = content.forcedTool } = caller.available;
   // A framework may call every provider-defined tool hosted, although the app runs some. The request lists those.
-  const hosted = reply.calls.find(({ name }) => available.hosted?.includes(name) && !content.tools.includes(name));
-  if (hosted)
+  const hostedCall = calls.find(({ name }) => hosted?.includes(name) && !content.tools.includes(name));
+  if (hostedCall)
     session.refuse(
-      `${hosted.name} runs at the provider, which a script over HTTP cannot stand in for. ` +
+      `${hostedCall.name} runs at the provider, which a script over HTTP cannot stand in for. ` +
         (session.options.transport === 'http' ? 'Remove `transport`.' : 'Use a cassette.'),
     );
-  if (reply.error !== undefined) {
-    const status = typeof reply.error === 'string' || isError(reply.error) ? NOT_RETRIED : reply.error.status;
-    return { status, contentType: JSON_TYPE, body: format.error(status, errorFor(reply.error).message) };
+  if (error !== undefined) {
+    const status = typeof error === 'string' || isError(error) ? NOT_RETRIED : error.status;
+    return { status, contentType: JSON_TYPE, body: format.error(status, errorFor(error).message) };
   }
   const id = newId();
-  const replyContent = {
-    ...contentOf(reply, available.outputTool ?? content.forcedTool, content, id),
-    id,
-    model: model ?? 'scripted',
-  };
-  if (!content.isStream) {
-    const text = JSON.stringify(format.body(replyContent, content));
-    return {
-      status: 200,
-      contentType: JSON_TYPE,
-      ...(reply.disconnects ? { text: text.slice(0, text.length / 2), dropped: true } : { text }),
-    };
+  const reply =
+    isOutput && outputTool
+      ? { id, model, tokens, text: '', calls: [{ id: `output_${id}`, name: outputTool, json: text }] }
+      : { id, model, tokens, text, calls: calls.map((call) => wireCall(call, content.customTools)) };
+  const head = { status: 200, dropped: disconnects || undefined };
+  if (content.isStream) {
+    const [opening, ending] = format.events(reply, content);
+    return { ...head, contentType: EVENTS_TYPE, events: disconnects ? opening : [...opening, ...ending] };
   }
-  const [opening, ending] = format.events(replyContent, content);
-  return {
-    status: 200,
-    contentType: EVENTS_TYPE,
-    ...(reply.disconnects ? { events: opening, dropped: true } : { events: [...opening, ...ending] }),
-  };
+  const json = JSON.stringify(format.body(reply, content));
+  return { ...head, contentType: JSON_TYPE, text: disconnects ? json.slice(0, json.length / 2) : json };
+}
+
+function wireCall({ id, name, input, rawInput }: Reply['calls'][number], customTools: string[] = []): WireCall {
+  const isCustom = customTools.includes(name);
+  // LangChain gives a custom tool's text as `{ input }`, and one script must serve both transports.
+  const text = isObject(input) && Object.keys(input).join() === 'input' ? input.input : input;
+  const json = rawInput ?? (isCustom && typeof text === 'string' ? text : JSON.stringify(input));
+  return { id, name, isCustom, json };
 }

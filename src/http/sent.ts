@@ -1,11 +1,10 @@
 import type { ModelRequest } from '../session/replayer.ts';
 import { perSession, type Session } from '../session/session.ts';
-import type { Fields } from '../trace/values.ts';
-import { at } from '../trace/values.ts';
+import { at, type Fields } from '../trace/values.ts';
 import { defined } from '../trace/views.ts';
 import { toolsOnOffer } from './formats/anthropic.ts';
 import { listAt, type ReadReply, textAt } from './formats/format.ts';
-import { conversationOf } from './formats/responses.ts';
+import { conversationOf, inputItemsOf } from './formats/responses.ts';
 
 /** The fields of a body that are known to be settings or tool definitions, in lower case and without underscores. */
 const SETTINGS = new Set(
@@ -27,7 +26,7 @@ export function sentBy(session: Session, body: Fields): unknown[] {
   const content = Object.entries(body).filter(([key]) => !SETTINGS.has(key.replaceAll('_', '').toLowerCase()));
   // The app names a stored prompt's variables, so a name such as `customer_id` says nothing of their values.
   const variables = Object.values(at(body, 'prompt.variables') ?? {});
-  return [historyOf(session, body), Object.fromEntries(content), variables];
+  return [keptHistoryOf(session, body), Object.fromEntries(content), variables];
 }
 
 /** The instructions and tools of each of Anthropic's threads, by the ids of its replies. */
@@ -49,28 +48,23 @@ export function keepTurn(session: Session, body: Fields, { kept }: ReadReply): v
   if (!kept || ('messages' in body && !body.thread)) return;
   if (body.thread) threadsIn(session).set(kept.id, defined({ system: body.system, tools: toolsOnOffer(body) }));
   const known = keptIn(session);
-  const input =
-    typeof body.input === 'string'
-      ? { role: 'user', content: body.input }
-      : listAt(body, body.thread ? 'messages' : 'input');
-  const history = [historyOf(session, body), input, kept.items].flat();
+  const input = body.thread ? listAt(body, 'messages') : inputItemsOf(body);
+  const history = [keptHistoryOf(session, body), input, kept.items].flat();
   for (const id of [kept.id, conversationOf(body)]) if (id) known.set(id, history);
   for (const item of kept.items) known.set(textAt(item, 'id'), [item]);
 }
 
-/** Whether a request to this path leaves text with the provider, for later prompts. */
-export function isStorePath(path: string): boolean {
-  return /\/(conversations(\/[^/]+\/items)?|cachedContents)$/.test(path);
-}
+/** A request to such a path leaves text with the provider, for later prompts. */
+export const STORE_PATH: RegExp = /\/(conversations(\/[^/]+\/items)?|cachedContents)$/;
 
-/** Remembers what a request to such a path stored. */
+/** Remembers what a request to a `STORE_PATH` has stored. */
 export function keepStored(session: Session, path: string, body: Fields, reply: unknown): void {
   const known = keptIn(session);
   const id = /([^/]+)\/items$/.exec(path)?.[1] ?? (textAt(reply, 'id') || textAt(reply, 'name'));
   if (id) known.set(id, [...(known.get(id) ?? []), ...sentBy(session, body)]);
 }
 
-function historyOf(session: Session, body: Fields): unknown[] {
+function keptHistoryOf(session: Session, body: Fields): unknown[] {
   const known = keptIn(session);
   if (known.size === 0) return [];
   const references = listAt(body, 'input').filter(

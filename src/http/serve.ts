@@ -5,9 +5,8 @@ import { isUsageError, UsageError } from '../support/usage-error.ts';
 import { printName } from '../trace/print.ts';
 import { finishRepliesBefore, HttpAttempt } from './attempt.ts';
 import { bannedMessage, bans } from './ban.ts';
-import { JSON_TYPE, tap, toResponse, unansweredBy } from './body.ts';
-import type { ParsedRequest } from './caller.ts';
-import { type Caller, callerOf, failureIn } from './caller.ts';
+import { toResponse } from './body.ts';
+import { callerOf, failureIn, type ParsedRequest } from './caller.ts';
 import { scriptedEmbeddings } from './embeddings.ts';
 import { openAiError } from './formats/chat.ts';
 import { parseRequest } from './parse.ts';
@@ -22,7 +21,7 @@ export async function serve(given: Scope, request: ModelRequest): Promise<Respon
   const { session } = given;
   const { url, body } = request;
   const parsed = body === UPLOAD || request.method !== 'POST' ? undefined : parseRequest(withThread(session, request));
-  const scope = isMiddlewaresOwn(given, parsed) ? { ...given, nextModelCall: undefined } : given;
+  const scope = isFromMiddleware(given, parsed) ? { ...given, nextModelCall: undefined } : given;
   const raw = modelCallIn(scope) ? undefined : parsed;
   try {
     request.signal?.throwIfAborted();
@@ -43,78 +42,37 @@ export async function serve(given: Scope, request: ModelRequest): Promise<Respon
         `${printName(caller.agent)} uploads to ${url.pathname}, which neither a script nor a cassette can answer. It was not sent. Stub the tool that does so.`,
       );
     const attempt = new HttpAttempt(session, caller, request, parsed);
-    // The tool that `generateObject` forces is none that code runs.
+    // `generateObject` forces a tool only to get its output, and no code runs that tool.
     const mayRunTools = raw !== undefined && (caller.step?.span.raw ?? !caller.step);
     const isGuarded = mayRunTools && mustReadFirst(session, raw);
-    let own: WireResponse | undefined;
-    if (!session.replies) own = session.replayer?.replay(request, caller);
-    else if (parsed?.format)
-      own = scriptedResponse(
-        await caller.play(),
-        caller.available,
-        parsed.content,
-        parsed.format,
-        parsed.model,
-        session,
+    let offline: WireResponse | undefined;
+    if (!session.replies) offline = session.replayer?.replay(request, caller);
+    else if (parsed?.format) offline = await scriptedResponse(session, caller, { ...parsed, format: parsed.format });
+    else
+      throw new UsageError(
+        `${printName(caller.agent)} made a model request to ${url.pathname}, which a script cannot answer. It was not sent. ` +
+          'Stub the tool that makes it, or use a cassette.',
       );
-    else throw unanswerable(caller, url);
-
-    const live = own ? undefined : await sendOn(scope, request, caller, attempt);
+    if (!offline) {
+      refusePlaceholderKey(request);
+      refuseForbiddenHosted(session, caller.available.hosted);
+    }
+    const live = offline ? undefined : await attempt.send();
     if (isGuarded) await attempt.readToEnd?.();
-    if (own) attempt.receive(own);
-    if (own && failureIn(own)) skipBackoff(scope);
-    const reply = mayRunTools && (own || isGuarded) && attempt.read();
+    if (offline) attempt.receive(offline);
+    if (offline && failureIn(offline)) skipBackoff(scope);
+    const reply = mayRunTools && (offline || isGuarded) && attempt.read();
     if (reply && session.stubs.areInForce) guardReply(session, raw, reply);
-    return live ?? toResponse(own as WireResponse);
+    return live ?? toResponse(offline as WireResponse);
   } catch (error) {
     if (!isUsageError(error)) throw error;
     session.stop(error);
     // A client would retry an error that is thrown.
-    return toResponse({
-      status: 400,
-      contentType: JSON_TYPE,
-      body: (parsed?.format?.error ?? openAiError)(400, error.message),
-    });
+    return Response.json((parsed?.format?.error ?? openAiError)(400, error.message), { status: 400 });
   }
 }
 
 /** Middleware may ask a model of its own, as a guardrail does. Only the AI SDK's providers can answer the step in its place. */
-function isMiddlewaresOwn({ modelCall, nextModelCall }: Scope, request: ParsedRequest | undefined): boolean {
+function isFromMiddleware({ modelCall, nextModelCall }: Scope, request: ParsedRequest | undefined): boolean {
   return !modelCall && nextModelCall?.step.prompt.isHeld === true && !/\bai(-sdk)?\//.test(request?.userAgent ?? '');
-}
-
-async function sendOn(
-  { session }: Scope,
-  request: ModelRequest,
-  caller: Caller,
-  attempt: HttpAttempt,
-): Promise<Response> {
-  refusePlaceholderKey(request);
-  refuseForbiddenHosted(session, caller.available.hosted);
-  const live = await request.send().catch((error: unknown) => {
-    const unanswered = unansweredBy(error);
-    attempt.receive(unanswered);
-    session.replayer?.record(request, caller, new Headers(), () => unanswered);
-    throw error;
-  });
-  // A test's own mock of `fetch` may give something that only resembles a response.
-  const isReadable = typeof live.body?.getReader === 'function';
-  if (!session.replayer && !caller.onReply && !(attempt.needsReply && isReadable)) {
-    if (!live.ok) attempt.receive({ status: live.status, contentType: '' });
-    return live;
-  }
-  const { response, seen, readToEnd } = tap(live, () => attempt.read());
-  attempt.readToEnd = readToEnd;
-  attempt.watch(seen);
-  // A client need not read an error's body.
-  if (!live.ok || !isReadable) attempt.read();
-  session.replayer?.record(request, caller, live.headers, seen);
-  return response;
-}
-
-function unanswerable({ agent }: Caller, { pathname }: URL): UsageError {
-  return new UsageError(
-    `${printName(agent)} made a model request to ${pathname}, which a script cannot answer. It was not sent. ` +
-      'Stub the tool that makes it, or use a cassette.',
-  );
 }

@@ -26,16 +26,12 @@ export function noteLangChain(): boolean {
 /** Whether the reply to code that no driver sees must be checked for stubs and `realTools` before that code gets any of it. */
 export function mustReadFirst({ stubs }: Session, { content }: ParsedRequest): boolean {
   if (!stubs.areInForce) return false;
-  // Holding back a stream changes its timing, so that is kept to those that can hold a call.
-  return (
-    !content.isStream ||
-    content.tools.length > 0 ||
-    Boolean(content.builtInTools?.length) ||
-    content.hasStoredTools === true
-  );
+  // Holding back a stream changes its timing, so only a stream that may have a call is held.
+  const { isStream, tools, builtInTools = [], hasStoredTools = false } = content;
+  return !isStream || tools.length > 0 || builtInTools.length > 0 || hasStoredTools;
 }
 
-/** Stops the run if a request of such code shows that a stubbed tool really ran, or would let the provider run one. */
+/** Stops the run if a request of code that no driver sees shows that a stubbed tool really ran, or would let the provider run one. */
 export function guardRequest(session: Session, request: ParsedRequest): void {
   const { format, content } = request;
   const { stubs } = session;
@@ -57,7 +53,7 @@ export function guardRequest(session: Session, request: ParsedRequest): void {
 }
 
 /**
- * Stops the run if a reply to such code calls a stubbed tool, since nothing stands between that code and its tools.
+ * Stops the run if a reply to code that no driver sees calls a stubbed tool, since that code would run the real one.
  * A LangChain tool gets its stub whoever calls it, so with LangChain loaded the result decides.
  */
 export function guardReply(session: Session, request: ParsedRequest, reply: ReadReply): void {
@@ -114,12 +110,10 @@ function refuseUnread(session: Session, offered: string[]): void {
   const { stubs } = session;
   const tool = offered.find((name) => stubs.get(name) || stubs.forbids(name));
   if (tool === undefined) return;
-  if (stubs.forbids(tool))
-    session.refuse(
-      `Code that no driver sees offers its model ${printName(tool)}, and the reply cannot be read, so \`realTools\` cannot keep that tool from running. ${stubs.adviceOn(tool, false)}`,
-    );
+  const why = stubs.forbids(tool)
+    ? `\`realTools\` cannot keep that tool from running. ${stubs.adviceOn(tool, false)}`
+    : `the stub tools.${printName(tool)} cannot keep the real tool from running. ${ADVICE}`;
   session.refuse(
-    `Code that no driver sees offers its model ${printName(tool)}, and the reply cannot be read, ` +
-      `so the stub tools.${printName(tool)} cannot keep the real tool from running. ${ADVICE}`,
+    `Code that no driver sees offers its model ${printName(tool)}, and the reply cannot be read, so ${why}`,
   );
 }

@@ -6,10 +6,7 @@ import type { Runtime } from 'node:inspector';
 const SLOT = 'agent-matchers.inspected';
 const HOLDER = `process.getBuiltinModule('node:inspector')[Symbol.for('${SLOT}')]`;
 
-interface Property {
-  name: string;
-  value?: Runtime.RemoteObject;
-}
+type Property = Runtime.InternalPropertyDescriptor;
 type Properties = Partial<Record<'result' | 'internalProperties' | 'privateProperties', Property[]>>;
 type Reader = (object: Runtime.RemoteObject | undefined) => Properties;
 

@@ -1,15 +1,11 @@
 // V8's promise hooks, for two things that no other hook sees: the start of an ES module's async function, and an error
 // that a framework catches and drops. They slow every promise in the process, so each caller stops its hook soon.
 import type { PromiseHooks } from 'node:v8';
-import { required } from '../support/required.ts';
 import { callersOf } from './stack-trace.ts';
-
-let hooks: PromiseHooks | undefined;
 
 /** `node:v8` loads many other modules, so it waits until a hook is needed. */
 export function promiseHooks(): PromiseHooks {
-  hooks ??= required()('node:v8').promiseHooks as PromiseHooks;
-  return hooks;
+  return process.getBuiltinModule('node:v8').promiseHooks;
 }
 
 /**

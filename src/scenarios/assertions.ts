@@ -4,18 +4,15 @@ import { check, nearKey, OBJECT } from '../support/check.ts';
 import { UsageError } from '../support/usage-error.ts';
 import { brief } from '../trace/print.ts';
 import { isPlainObject } from '../trace/values.ts';
-import type { Check } from './case.ts';
 import type { Part } from './part.ts';
 import { asData, asWritten } from './source.ts';
+import type { Check } from './types.ts';
 
-type Name = Exclude<keyof typeof matchers, 'toPassAtRate' | 'toBeWellWired'>;
+const { toPassAtRate: _takesTrials, toBeWellWired: _takesTeam, ...RUN_MATCHERS } = matchers;
+type Name = keyof typeof RUN_MATCHERS;
+type AnyMatcher = (...call: Parameters<Matcher>) => ReturnType<Matcher> | Promise<ReturnType<Matcher>>;
 
-const MATCHERS: Record<Name, (...call: Parameters<Matcher>) => ReturnType<Matcher> | Promise<ReturnType<Matcher>>> =
-  matchers;
-/** The matchers that take a run. */
-export const NAMES = Object.keys(matchers).filter(
-  (name) => !['toPassAtRate', 'toBeWellWired'].includes(name),
-) as Name[];
+export const NAMES = Object.keys(matchers).filter((name) => name in RUN_MATCHERS) as Name[];
 /** These matchers take a list first. So a YAML list is that argument, unless it is `[list, options]`. */
 const LIST_FIRST: string[] = ['toHaveInvolvedAgents', 'toUseOnlyTools', 'toFollowTrajectory'];
 const LIST_OPTIONS = ['ordered', 'exact', 'by'];
@@ -57,14 +54,14 @@ export function matcherCheck(name: Name, args: unknown[], isNot: boolean, place:
   const isJudged = name === 'toSatisfyRubric';
   return {
     place,
-    needs({ judge }) {
+    assertCanRun({ judge }) {
       if (isJudged && !judge)
         throw new UsageError('A rubric needs a model to judge it. Pass the option `judge: { model }`.');
     },
     async failure(run, { judge }) {
       if (isJudged && args.length > 1) check(args[1], OBJECT, "toSatisfyRubric's options, such as { threshold: 0.9 },");
       const passed = isJudged ? [args[0], { ...judge, ...(args[1] as object) }] : args;
-      const { pass, message } = await MATCHERS[name].call({ isNot }, run, ...passed);
+      const { pass, message } = await (RUN_MATCHERS[name] as AnyMatcher).call({ isNot }, run, ...passed);
       return pass === isNot ? message() : undefined;
     },
   };

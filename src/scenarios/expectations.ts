@@ -5,12 +5,11 @@ import { messageOf } from '../trace/capture.ts';
 import { brief, indent, printNames } from '../trace/print.ts';
 import { isObject, isPlainObject } from '../trace/values.ts';
 import { matcherCheck } from './assertions.ts';
-import type { Check } from './case.ts';
 import type { Part } from './part.ts';
 import { EXPECTATIONS, type Expectation, ShortExpectation } from './schema.ts';
 import { asData } from './source.ts';
 import { answerOf, textTest } from './text-tests.ts';
-import type { Evaluation } from './types.ts';
+import type { Check, Evaluation } from './types.ts';
 
 const TYPES = Object.keys(EXPECTATIONS) as (keyof typeof EXPECTATIONS)[];
 
@@ -18,18 +17,14 @@ const TYPES = Object.keys(EXPECTATIONS) as (keyof typeof EXPECTATIONS)[];
 export function expectationCheck(part: Part): Check {
   const expected = parseExpectation(part);
   const { place } = part;
-  switch (expected.type) {
-    case 'combined':
-      return combined(expected.operator, part.at('expectations').items.map(expectationCheck), place);
-    case 'llm_grader':
-      return matcherCheck('toSatisfyRubric', [expected.rubric, { threshold: expected.threshold }], false, place);
-    case 'custom':
-    case 'similarity':
-      return evaluated(expected, place);
-  }
+  if (expected.type === 'custom' || expected.type === 'similarity') return evaluated(expected, place);
+  if (expected.type === 'combined')
+    return combined(expected.operator, part.at('expectations').items.map(expectationCheck), place);
+  if (expected.type === 'llm_grader')
+    return matcherCheck('toSatisfyRubric', [expected.rubric, { threshold: expected.threshold }], false, place);
   try {
     const test = textTest(expected);
-    return { place, failure: (run) => withAnswer(test(run), run) };
+    return { place, failure: (run) => withAnswer(test(answerOf(run), run), run) };
   } catch (error) {
     throw part.error(`This ${expected.type} expectation is not valid: ${messageOf(error)}.`);
   }
@@ -60,19 +55,18 @@ function withAnswer(why: string | undefined, run: Run): string | undefined {
 function combined(operator: 'and' | 'or', checks: Check[], place: string): Check {
   return {
     place,
-    needs(helpers) {
-      for (const check of checks) check.needs?.(helpers);
+    assertCanRun(options) {
+      for (const check of checks) check.assertCanRun?.(options);
     },
-    async failure(run, helpers) {
+    async failure(run, options) {
       const failures: string[] = [];
       for (const check of checks) {
-        const failure = await check.failure(run, helpers);
+        const failure = await check.failure(run, options);
         if (failure) failures.push(indent(`${check.place}: ${failure}`));
         else if (operator === 'or') return undefined;
       }
-      return failures.length === 0
-        ? undefined
-        : `${operator === 'or' ? 'None of these holds' : 'Not all of these hold'}:\n${failures.join('\n')}`;
+      if (failures.length === 0) return undefined;
+      return `${operator === 'or' ? 'None of these holds' : 'Not all of these hold'}:\n${failures.join('\n')}`;
     },
   };
 }
@@ -82,7 +76,7 @@ function evaluated(expected: Extract<Expectation, { type: 'custom' | 'similarity
   const threshold = expected.type === 'custom' ? expected.config?.threshold : expected.threshold;
   return {
     place,
-    needs({ evaluators = {} }) {
+    assertCanRun({ evaluators = {} }) {
       if (Object.hasOwn(evaluators, name)) return;
       throw new UsageError(
         `There is no evaluator named ${name}. Pass it in the option \`evaluators\`, which has: ${printNames(Object.keys(evaluators))}.`,

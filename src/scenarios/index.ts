@@ -7,11 +7,10 @@ import { ANYTHING, check, checkOptions, FUNCTION, listOf, NON_EMPTY, OBJECT, rul
 import { UsageError } from '../support/usage-error.ts';
 import { printNames } from '../trace/print.ts';
 import { isObject, isPlainObject } from '../trace/values.ts';
-import type { LoadedCase, LoadedScenario } from './case.ts';
 import { filesOf, loadScenario } from './load.ts';
 import { runCase } from './run-case.ts';
 import { currentRunner } from './runner.ts';
-import type { CaseResult, Scenario, ScenarioOptions } from './types.ts';
+import type { CaseResult, LoadedCase, LoadedScenario, Scenario, ScenarioOptions } from './types.ts';
 
 export type { CaseResult, Evaluator, Scenario, ScenarioOptions } from './types.ts';
 
@@ -96,22 +95,15 @@ function chosen({ cases }: LoadedScenario, { tags }: ScenarioOptions): LoadedCas
   return tags ? cases.filter((test) => test.tags.some((tag) => tags.includes(tag))) : cases;
 }
 
-function checkTags(scenarios: LoadedScenario[], options: ScenarioOptions): void {
-  if (scenarios.some((scenario) => chosen(scenario, options).length > 0)) return;
-  const known = scenarios.flatMap(({ cases }) => cases.flatMap(({ tags }) => tags));
-  throw new UsageError(
-    `No case has one of the tags ${printNames(options.tags ?? [])}. The tags are: ${printNames(known)}.`,
-  );
+function checkTags(scenarios: LoadedScenario[], { tags }: ScenarioOptions): void {
+  const known = scenarios.flatMap(({ cases }) => cases.flatMap((test) => test.tags));
+  if (!tags || known.some((tag) => tags.includes(tag))) return;
+  throw new UsageError(`No case has one of the tags ${printNames(tags)}. The tags are: ${printNames(known)}.`);
 }
 
 /** A run's own timeout says who was at work, so the runner's must not come first. A judge may take as long again. */
-function timeFor(
-  { options, retries, trials, conversation }: LoadedCase,
-  { timeout = DEFAULT_TIMEOUT_MS }: ScenarioOptions,
-): number {
+function timeFor({ options, retries, trials, conversation }: LoadedCase, given: ScenarioOptions): number {
   const turns = conversation ? (conversation.prompts?.length ?? conversation.maxTurns ?? DEFAULT_MAX_TURNS) : 1;
-  return Math.min(
-    ((options.timeout ?? timeout) + DEFAULT_TIMEOUT_MS) * turns * (retries + 1) * (trials?.count ?? 1),
-    LONGEST_TIMER_MS,
-  );
+  const perTurn = (options.timeout ?? given.timeout ?? DEFAULT_TIMEOUT_MS) + DEFAULT_TIMEOUT_MS;
+  return Math.min(perTurn * turns * (retries + 1) * (trials?.count ?? 1), LONGEST_TIMER_MS);
 }

@@ -72,9 +72,9 @@ function compile(node: AnyNode, used: Set<string>): Evaluate {
       return (values) => items.map((item) => item(values));
     }
     case 'MemberExpression':
-      return compileMember(node, inner);
+      return compileMember(node, used);
     case 'CallExpression':
-      return compileCall(node, inner);
+      return compileCall(node, used);
     case 'UnaryExpression': {
       const argument = inner(node.argument);
       if (node.operator === '!') return (values) => !argument(values);
@@ -103,14 +103,12 @@ function compile(node: AnyNode, used: Set<string>): Evaluate {
 function either(left: Evaluate, right: Evaluate): Evaluate {
   return (values) => {
     try {
-      const first = left(values);
-      if (first) return first;
+      return left(values) || right(values);
     } catch (error) {
       const second = right(values);
-      if (!second) throw error;
-      return second;
+      if (second) return second;
+      throw error;
     }
-    return right(values);
   };
 }
 
@@ -120,26 +118,22 @@ function operand(node: AnyNode, value: unknown, other: unknown): unknown {
   return isRead ? (jsonIn(String(value)) ?? value) : value;
 }
 
-function compileMember(
-  { object, property, computed, optional }: MemberExpression,
-  inner: (node: AnyNode) => Evaluate,
-): Evaluate {
-  const holder = inner(object);
-  const key = !computed && property.type === 'Identifier' ? () => property.name : inner(property);
+function compileMember({ object, property, computed, optional }: MemberExpression, used: Set<string>): Evaluate {
+  const holder = compile(object, used);
+  const key = !computed && property.type === 'Identifier' ? () => property.name : compile(property, used);
   const isRoot = object.type === 'Identifier' && !optional;
   return (values) => {
     const [value, name] = [holder(values), String(key(values))];
     if (value === null && isRoot) throw new Error('the answer is not JSON');
-    return (isObject(value) || typeof value === 'string') && Object.hasOwn(Object(value), name)
-      ? Object(value)[name]
-      : undefined;
+    const hasKey = (isObject(value) || typeof value === 'string') && Object.hasOwn(Object(value), name);
+    return hasKey ? Object(value)[name] : undefined;
   };
 }
 
-function compileCall({ callee, arguments: given }: CallExpression, inner: (node: AnyNode) => Evaluate): Evaluate {
+function compileCall({ callee, arguments: given }: CallExpression, used: Set<string>): Evaluate {
   const isMethod = callee.type === 'MemberExpression' && !callee.computed && callee.property.type === 'Identifier';
   const name = isMethod && callee.property.type === 'Identifier' ? callee.property.name : '';
-  const args = given.map(inner);
+  const args = given.map((arg) => compile(arg, used));
   if (isMethod && name === 'parse' && callee.object.type === 'Identifier' && callee.object.name === 'JSON')
     return (values) => {
       const json = jsonIn(String(args[0]?.(values)));
@@ -147,14 +141,11 @@ function compileCall({ callee, arguments: given }: CallExpression, inner: (node:
       return json;
     };
   if (!isMethod || !METHODS.includes(name)) throw new Error(`only these methods can be called: ${METHODS.join(', ')}`);
-  const holder = inner(callee.object);
+  const holder = compile(callee.object, used);
   return (values) => {
     const value = holder(values);
-    const method: unknown = value === null || value === undefined ? undefined : Object.getPrototypeOf(value)?.[name];
+    const method: unknown = value == null ? undefined : Object.getPrototypeOf(value)?.[name];
     if (typeof method !== 'function') throw new Error(`${JSON.stringify(value)} has no ${name}()`);
-    return method.apply(
-      value,
-      args.map((arg) => arg(values)),
-    );
+    return method.call(value, ...args.map((arg) => arg(values)));
   };
 }

@@ -41,10 +41,10 @@ const META_SCHEMA: Schema = {
 };
 
 /** A function that says why a run's answer does not fit. Throws if the schema is not valid. */
-export function jsonSchemaTest(schema: Fields): (run: Run) => string | undefined {
+export function jsonSchemaTest(schema: Fields): (answer: string, run: Run) => string | undefined {
   checkSchema(schema);
   const validator = new Validator(schema, String(schema.$schema).includes('draft-04') ? '4' : '2020-12', false);
-  return (run) => {
+  return (_answer, run) => {
     const found = run.output === undefined ? jsonWithin(run.text) : (jsonIn(asText([run.output])) as unknown[]);
     const results = (found ?? []).map((json) => validator.validate(json));
     if (!results[0]) return 'The answer is not JSON, and has none in a code fence.';

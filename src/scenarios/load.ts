@@ -5,20 +5,18 @@ import { check, listOf, NON_EMPTY } from '../support/check.ts';
 import { UsageError } from '../support/usage-error.ts';
 import { brief } from '../trace/print.ts';
 import { isPlainObject } from '../trace/values.ts';
-import type { LoadedScenario } from './case.ts';
-import { CaseReader } from './case-reader.ts';
+import { readCase } from './case-reader.ts';
 import { Part } from './part.ts';
 import * as schemas from './schema.ts';
-import { asData, Source } from './source.ts';
+import { asData, readSource } from './source.ts';
+import type { LoadedScenario } from './types.ts';
 import { variablesOf } from './variables.ts';
+
+const GLOBS = listOf("a glob such as 'scenarios/*.yaml', or a list of them", NON_EMPTY);
 
 export function filesOf(pattern: string | readonly string[]): string[] {
   const patterns = [pattern].flat();
-  check(
-    patterns.length > 0 ? patterns : undefined,
-    listOf("a glob such as 'scenarios/*.yaml', or a list of them", NON_EMPTY),
-    'The pattern',
-  );
+  check(patterns.length > 0 ? patterns : undefined, GLOBS, 'The pattern');
   const ignore = patterns.flatMap((glob) => (glob.startsWith('!') ? glob.slice(1) : []));
   const files = patterns
     .filter((glob) => !glob.startsWith('!'))
@@ -33,7 +31,7 @@ export function filesOf(pattern: string | readonly string[]): string[] {
 }
 
 export function loadScenario(file: string): LoadedScenario {
-  const source = new Source(file);
+  const source = readSource(file);
   const { root } = source;
   const top = new Part(source, [], root);
   if (!isPlainObject(root)) {
@@ -51,6 +49,6 @@ export function loadScenario(file: string): LoadedScenario {
   const misplaced = Object.keys(root).find((other) => other === 'cassette' || schemas.looksLikeCheck(other));
   if (misplaced) throw top.at(misplaced).error(`\`${misplaced}\` belongs in a case.`);
   const variables = variablesOf(top);
-  const cases = top.at(key).items.map((item, index) => new CaseReader(top, item, variables).read(index));
+  const cases = top.at(key).items.map((item, index) => readCase(top, item, index, variables));
   return { name: head.name ?? basename(file), file, cases };
 }

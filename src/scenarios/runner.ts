@@ -10,11 +10,9 @@ export interface Runner {
 export const registered: { runner?: Runner } = shared('runner', () => ({}));
 
 export function currentRunner(): Runner {
-  const { __vitest_index__: vitest } = globalThis as { __vitest_index__?: Runner };
-  const runner =
-    registered.runner ??
-    vitest ??
-    ('describe' in globalThis && 'test' in globalThis ? (globalThis as unknown as Runner) : undefined);
+  const globals = globalThis as Partial<Runner> & { __vitest_index__?: Runner };
+  const ofGlobals = globals.describe && globals.test && (globals as Runner);
+  const runner = registered.runner ?? globals.__vitest_index__ ?? ofGlobals;
   if (runner) return runner;
   throw new UsageError(
     'describeScenarios() found neither Vitest nor Jest. Without a runner, use loadScenarios() and runScenario().',

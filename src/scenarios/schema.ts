@@ -5,7 +5,7 @@ const Text = z.preprocess(asWritten, z.union([z.string(), z.number(), z.boolean(
 const Filled = Text.refine((text) => text.trim() !== '', 'expected text that is not empty');
 const Data = z.preprocess(asData, z.unknown());
 const Fields = z.preprocess(asData, z.record(z.string(), z.unknown()));
-/** A variable makes text of whatever it fills in. */
+/** A variable is filled in as text, so a number or a boolean is read back from that. */
 const fromText = (value: unknown): unknown =>
   typeof value === 'string' && /^\s*(true|false|\d*\.?\d+)\s*$/.test(value)
     ? ({ true: true, false: false }[value.trim()] ?? Number(value))
@@ -17,19 +17,14 @@ const count = (least: number) => z.preprocess(fromText, z.int().min(least));
 const listOf = <Item extends z.ZodType>(item: Item) =>
   z.preprocess((value) => (Array.isArray(value) ? value : [value]), z.array(item).min(1)).meta({ orItem: true });
 
+/** Optional keys that take any value here. */
+const unchecked = <Key extends string>(...keys: Key[]) =>
+  Object.fromEntries(keys.map((key) => [key, z.unknown().optional()])) as Record<Key, z.ZodOptional<z.ZodUnknown>>;
+
 /** ArtemisKit's files have these beside an expectation, where they change nothing for a team. */
-const HARMLESS = {
-  description: z.unknown().optional(),
-  name: z.unknown().optional(),
-  model: z.unknown().optional(),
-  provider: z.unknown().optional(),
-};
+const HARMLESS = unchecked('description', 'name', 'model', 'provider');
 /** Settings for comparing text, which ArtemisKit drops unread. To give its verdicts, so do we. */
-const DROPPED = {
-  normalize: z.unknown().optional(),
-  trim: z.unknown().optional(),
-  ignoreWhitespace: z.unknown().optional(),
-};
+const DROPPED = unchecked('normalize', 'trim', 'ignoreWhitespace');
 /** The keys that a message does not offer, since they change nothing. */
 export const IGNORED_KEYS: string[] = Object.keys({ ...HARMLESS, ...DROPPED });
 const CASE = { ignoreCase: Flag.optional(), caseSensitive: Flag.optional() };
@@ -79,11 +74,7 @@ export const Variables = z.record(z.string(), Text);
 export const Metadata = z.looseObject({ minAgents: count(1).optional() });
 export const Setup = z.looseObject({ systemPrompt: Text.optional() });
 export const Prompt = Text;
-export const Turn = z.strictObject({
-  prompt: z.unknown().optional(),
-  expected: z.unknown().optional(),
-  expect: z.unknown().optional(),
-});
+export const Turn = z.strictObject(unchecked('prompt', 'expected', 'expect'));
 export const User = z.strictObject({ goal: Filled, persona: Filled.optional() });
 export const MaxTurns = count(1);
 const Dollars = z.preprocess(fromText, z.number().min(0));
@@ -103,18 +94,13 @@ const SETTINGS = {
   retries: count(0).optional(),
   context: Fields.optional(),
   script: z.record(z.string(), z.unknown()).optional(),
-  trials: z.unknown().optional(),
-  variables: z.unknown().optional(),
+  ...unchecked('trials', 'variables'),
 };
 
 export const Case = z.looseObject({
   id: Filled.optional(),
   name: Filled.optional(),
-  prompt: z.unknown().optional(),
-  input: z.unknown().optional(),
-  expected: z.unknown().optional(),
-  expect: z.unknown().optional(),
-  metadata: z.unknown().optional(),
+  ...unchecked('prompt', 'input', 'expected', 'expect', 'metadata'),
   cassette: Data.optional(),
   ...SETTINGS,
 });
@@ -128,7 +114,5 @@ export const File = z.looseObject({
 });
 
 /** Only the keys, since a value can be checked only once its variables are filled in. */
-const keysOf = (schema: z.ZodObject) =>
-  z.looseObject(Object.fromEntries(Object.keys(schema.shape).map((key) => [key, z.unknown().optional()])));
-export const FileKeys = keysOf(File);
-export const CaseKeys = keysOf(Case);
+export const FileKeys = z.looseObject(unchecked(...Object.keys(File.shape)));
+export const CaseKeys = z.looseObject(unchecked(...Object.keys(Case.shape)));

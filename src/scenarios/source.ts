@@ -1,20 +1,5 @@
 import { readFileSync, statSync } from 'node:fs';
-import {
-  type Alias,
-  type Document,
-  isAlias,
-  isCollection,
-  isMap,
-  isNode,
-  isScalar,
-  isSeq,
-  LineCounter,
-  type Node,
-  parseDocument,
-  type ScalarTag,
-  visit,
-  type YAMLError,
-} from 'yaml';
+import * as yaml from 'yaml';
 import { isUsageError, UsageError } from '../support/usage-error.ts';
 import { messageOf } from '../trace/capture.ts';
 import type { Path } from '../trace/differences.ts';
@@ -46,7 +31,7 @@ export function asData(value: unknown): unknown {
   return value instanceof Bare ? value.value : value;
 }
 
-const REGEX: ScalarTag = {
+const REGEX: yaml.ScalarTag = {
   tag: '!regex',
   resolve(text) {
     const [, pattern = text, flags] = /^\/(.*)\/([a-z]*)$/s.exec(text) ?? [];
@@ -55,84 +40,67 @@ const REGEX: ScalarTag = {
 };
 
 /** A YAML or JSON file, which can say at which line a value stands. */
-export class Source {
-  readonly file: string;
-  readonly root: unknown;
-  readonly #lines = new LineCounter();
-  readonly #document: Document;
-  /** What each alias stands for. Asked later, an alias would walk the whole file for that. */
-  readonly #anchored = new Map<Alias, Node | undefined>();
-
-  constructor(file: string) {
-    this.file = file;
-    const text = this.#reading(() => textOf(file));
-    this.#document = parseDocument(text, {
-      lineCounter: this.#lines,
-      merge: true,
-      prettyErrors: false,
-      customTags: [REGEX],
-    });
-    // An unknown tag is only a warning, although it drops a word such as the `!response` of an unquoted expression.
-    const [problem] = [
-      ...this.#document.errors,
-      ...this.#document.warnings.filter(({ code }) => code === 'TAG_RESOLVE_FAILED'),
-    ];
-    if (problem) {
-      const { line } = this.#lines.linePos(problem.pos[0]);
-      throw new UsageError(`${file}:${line}: ${explain(problem, text.split('\n')[line - 1] ?? '')}`);
-    }
-    this.root = this.#reading(() => this.#values(text));
-  }
-
+export interface Source {
+  file: string;
+  root: unknown;
   /** `file:line` of the value at `path`, or of the nearest one above it. */
-  placeOf(path: Path): string {
-    let node: unknown = this.#document.contents;
+  placeOf(path: Path): string;
+}
+
+export function readSource(file: string): Source {
+  try {
+    return parseSource(file, textOf(file));
+  } catch (cause) {
+    throw isUsageError(cause) ? cause : new UsageError(`${file} cannot be read: ${messageOf(cause)}.`, { cause });
+  }
+}
+
+function parseSource(file: string, text: string): Source {
+  const lineCounter = new yaml.LineCounter();
+  const document = yaml.parseDocument(text, { lineCounter, merge: true, prettyErrors: false, customTags: [REGEX] });
+  // An unknown tag is only a warning, although it drops a word such as the `!response` of an unquoted expression.
+  const problem = document.errors[0] ?? document.warnings.find(({ code }) => code === 'TAG_RESOLVE_FAILED');
+  if (problem) {
+    const { line } = lineCounter.linePos(problem.pos[0]);
+    throw new UsageError(`${file}:${line}: ${explain(problem, text.split('\n')[line - 1] ?? '')}`);
+  }
+  const anchors = new Map<string, yaml.Node>();
+  /** What each alias stands for. Asked later, an alias would walk the whole file for that. */
+  const anchored = new Map<yaml.Alias, yaml.Node | undefined>();
+  yaml.visit(document, {
+    // YAML reads a bare `{{name}}` as a map whose key is a map, which would then silently match nothing.
+    Pair(_, { key }) {
+      if (!yaml.isCollection(key) && !(yaml.isScalar(key) && key.value instanceof RegExp)) return;
+      const [start = 0, end] = key.range ?? [];
+      const advice = text.startsWith('{{', start - 1) ? ' Put quotes around a value that starts with "{{".' : '';
+      throw new UsageError(
+        `${file}:${lineCounter.linePos(start).line}: ${brief(text.slice(start, end))} stands where a key must, and is no plain text.${advice}`,
+      );
+    },
+    Alias: (_, alias) => void anchored.set(alias, anchors.get(alias.source)),
+    Value(role, node) {
+      if (node.anchor) anchors.set(node.anchor, node);
+      if (yaml.isScalar(node) && role !== 'key' && (typeof node.value === 'number' || typeof node.value === 'boolean'))
+        node.value = new Bare(node.value, node.source ?? String(node.value));
+    },
+  });
+  const root: unknown = document.toJS({ maxAliasCount: MAX_ALIASES });
+  checkSize(root, 0, { values: 0 });
+
+  const placeOf = (path: Path): string => {
+    let node: unknown = document.contents;
     let offset = 0;
     for (const key of path) {
-      if (isAlias(node)) node = this.#anchored.get(node);
-      const pair = isMap(node) ? node.items.find((item) => String(item.key) === key) : undefined;
-      node = isSeq(node) ? node.get(key, true) : pair?.value;
+      if (yaml.isAlias(node)) node = anchored.get(node);
+      const pair = yaml.isMap(node) ? node.items.find((item) => String(item.key) === key) : undefined;
+      node = yaml.isSeq(node) ? node.get(key, true) : pair?.value;
       const start = pair?.key ?? node;
-      if (!isNode(start)) break;
+      if (!yaml.isNode(start)) break;
       offset = start.range?.[0] ?? offset;
     }
-    return `${this.file}:${this.#lines.linePos(offset).line}`;
-  }
-
-  #reading<Result>(read: () => Result): Result {
-    try {
-      return read();
-    } catch (cause) {
-      if (isUsageError(cause)) throw cause;
-      throw new UsageError(`${this.file} cannot be read: ${messageOf(cause)}.`, { cause });
-    }
-  }
-
-  #values(text: string): unknown {
-    const anchors = new Map<string, Node>();
-    visit(this.#document, {
-      Pair: (_, pair) => this.#checkKey(pair.key, text),
-      Alias: (_, alias) => void this.#anchored.set(alias, anchors.get(alias.source)),
-      Value(role, node) {
-        if (node.anchor) anchors.set(node.anchor, node);
-        if (isScalar(node) && role !== 'key' && (typeof node.value === 'number' || typeof node.value === 'boolean'))
-          node.value = new Bare(node.value, node.source ?? String(node.value));
-      },
-    });
-    const root: unknown = this.#document.toJS({ maxAliasCount: MAX_ALIASES });
-    checkSize(root, 0, { values: 0 });
-    return root;
-  }
-
-  /** YAML reads a bare `{{name}}` as a map whose key is a map, which would then silently match nothing. */
-  #checkKey(key: unknown, text: string): void {
-    if (!isCollection(key) && !(isScalar(key) && key.value instanceof RegExp)) return;
-    const [start = 0, end] = key.range ?? [];
-    const advice = text.startsWith('{{', start - 1) ? ' Put quotes around a value that starts with "{{".' : '';
-    throw new UsageError(
-      `${this.file}:${this.#lines.linePos(start).line}: ${brief(text.slice(start, end))} stands where a key must, and is no plain text.${advice}`,
-    );
-  }
+    return `${file}:${lineCounter.linePos(offset).line}`;
+  };
+  return { file, root, placeOf };
 }
 
 function textOf(file: string): string {
@@ -140,7 +108,7 @@ function textOf(file: string): string {
   return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file)).replace(/\r\n?/g, '\n');
 }
 
-function explain({ code, message }: YAMLError, line: string): string {
+function explain({ code, message }: yaml.YAMLError, line: string): string {
   if (code === 'MULTIPLE_DOCS') return 'The file holds several documents. Give each a file of its own.';
   if (code === 'RESOURCE_EXHAUSTION') return `The file is nested deeper than ${MAX_DEPTH} levels.`;
   if (line.startsWith('```')) return 'The file is in a Markdown code fence. Remove the lines with ```.';

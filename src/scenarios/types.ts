@@ -51,3 +51,40 @@ export interface CaseResult {
   /** The last run. Absent where none could start. */
   run: Run | undefined;
 }
+
+export type CheckOptions = Pick<ScenarioOptions, 'judge' | 'evaluators'>;
+
+/** One thing that a case asks of its run. */
+export interface Check {
+  /** `file:line`. */
+  place: string;
+  /** It is about the answer, which a run that did not complete lacks. */
+  needsAnswer?: boolean;
+  /** It is about this turn of a conversation, counted from 0. */
+  turn?: number;
+  /** Throws if the options lack something that the check needs. It runs before any model is called. */
+  assertCanRun?(options: CheckOptions): void;
+  /** Why it failed, or `undefined`. */
+  failure(run: Run, options: CheckOptions): Promise<string | undefined> | string | undefined;
+}
+
+/** It has either `prompts` or a simulated `user`. */
+interface CaseConversation {
+  prompts?: Prompt[];
+  user?: Pick<SimulatedUser, 'goal' | 'persona'> | undefined;
+  maxTurns: number | undefined;
+  checks: Check[];
+}
+
+export interface LoadedCase extends ScenarioCase {
+  place: string;
+  options: Pick<RunOptions, 'script' | 'cassette' | 'context' | 'timeout' | 'prices'>;
+  conversation?: CaseConversation;
+  checks: Check[];
+  retries: number;
+  trials?: { count: number; concurrency?: number; rate: number; confidence?: number };
+}
+
+export interface LoadedScenario extends Scenario {
+  cases: LoadedCase[];
+}

@@ -11,9 +11,8 @@ export type Variables = ReadonlyMap<string, string | Bare>;
 
 /** The variables that a file or a case declares, over those of its file. */
 export function variablesOf(holder: Part, inherited: Variables = new Map()): Variables {
-  const found = holder.find('variables');
-  if (!found) return inherited;
-  const declared = filledIn(found, new Map());
+  const declared = filledIn(holder.find('variables'), new Map());
+  if (!declared) return inherited;
   const names = Object.keys(declared.parse(schemas.Variables));
   const variables = new Map(inherited);
   for (const name of names) variables.set(name, declared.at(name).value as string | Bare);
@@ -26,8 +25,8 @@ export function variablesOf(holder: Part, inherited: Variables = new Map()): Var
 }
 
 /** Fills in `{{variable}}` and `${ENV:-default}` in every string and RegExp. What is filled in is not read again. */
-export function filledIn(part: Part, variables: Variables): Part {
-  return new Part(part.source, part.path, filledValue(part, variables));
+export function filledIn(part: Part | undefined, variables: Variables): Part | undefined {
+  return part && new Part(part.source, part.path, filledValue(part, variables));
 }
 
 function filledValue(part: Part, variables: Variables): unknown {
@@ -51,7 +50,7 @@ function filledText(text: string, variables: Variables): string {
     }
     const found = Object.hasOwn(process.env, name) ? process.env[name] : undefined;
     if (found || fallback !== undefined) return found || fallback || '';
-    // Such as a JavaScript template in a prompt.
+    // A name with small letters is no environment variable, but perhaps a JavaScript template in a prompt.
     if (name !== name.toUpperCase()) return whole;
     if (found !== undefined) return found;
     throw new Error(`The environment variable ${name} is not set. Set it, or write \${${name}:-default}.`);

@@ -26,25 +26,22 @@ export function listOf(expected: string, item: Rule): Rule {
   return rule(expected, (value) => Array.isArray(value) && Array.from(value).every((entry) => item.accepts(entry)));
 }
 
+const wholeNumberFrom = (least: number): Rule =>
+  rule(`a whole number, ${least} or more`, (value) => Number.isInteger(value) && Number(value) >= least);
+
 export const ANYTHING: Rule = rule('anything', () => true);
 export const BOOLEAN: Rule = rule('true or false', (value) => typeof value === 'boolean');
 export const STRING: Rule = rule('a string', (value) => typeof value === 'string');
 export const NON_EMPTY: Rule = rule('a string that is not empty', (value) => typeof value === 'string' && value !== '');
 export const FUNCTION: Rule = rule('a function', (value) => typeof value === 'function');
 export const OBJECT: Rule = rule('an object', isPlainObject);
-export const COUNT: Rule = rule(
-  'a whole number, 0 or more',
-  (value) => Number.isInteger(value) && (value as number) >= 0,
-);
+export const COUNT: Rule = wholeNumberFrom(0);
+export const POSITIVE: Rule = wholeNumberFrom(1);
 export const DURATION: Rule = rule(
   'a number of milliseconds, 0 or more',
   (value) => Number.isFinite(value) && (value as number) >= 0,
 );
 export const DOLLARS: Rule = rule('a number of dollars, 0 or more', DURATION.accepts);
-export const POSITIVE: Rule = rule(
-  'a whole number, 1 or more',
-  (value) => Number.isInteger(value) && Number(value) >= 1,
-);
 export const REDACTION: Rule = listOf(
   'a list of keys and RegExps',
   rule('', (value) => typeof value === 'string' || types.isRegExp(value)),

@@ -28,13 +28,8 @@ export function intercept<Self = unknown>(target: object, key: PropertyKey, inte
     },
   });
   originals.set(proxy, method);
-  const enumerable = descriptor?.enumerable ?? false;
-  return Reflect.defineProperty(target, key, {
-    value: proxy,
-    writable: true,
-    configurable: descriptor?.configurable ?? true,
-    enumerable,
-  });
+  const { enumerable = false, configurable = true } = descriptor ?? {};
+  return Reflect.defineProperty(target, key, { value: proxy, writable: true, configurable, enumerable });
 }
 
 /** Takes the interceptor off an own method, unless something else has replaced it since. */
@@ -50,13 +45,11 @@ export function originalOf<Method>(method: Method): Method {
 export function sourceTest(text: string | RegExp): (method: object) => boolean {
   const verdicts = new WeakMap<object, boolean>();
   return (method) => {
-    let verdict = verdicts.get(method);
-    if (verdict === undefined) {
+    if (!verdicts.has(method)) {
       const source = Function.prototype.toString.call(originalOf(method));
-      verdict = typeof text === 'string' ? source.includes(text) : text.test(source);
-      verdicts.set(method, verdict);
+      verdicts.set(method, typeof text === 'string' ? source.includes(text) : text.test(source));
     }
-    return verdict;
+    return verdicts.get(method) === true;
   };
 }
 

@@ -44,13 +44,13 @@ type Hook<Module> = (module: Module, load: Loader) => void;
 
 /** A framework that any team may call, and that must be hooked before it does. */
 export class Peer<Module> {
+  wasTried = false;
   readonly #name: string;
   /** The package, and the other modules that `#hook` needs. */
   readonly #modules: string[];
   readonly #hook: Hook<Module>;
   readonly #hooked = new Set<Module>();
-  readonly #hookedBuilds = new Set<Build>();
-  #wasTried = false;
+  #isEsmHooked = false;
   #importing: Promise<void> | undefined;
   /** The file of its CommonJS build, or `''`. */
   #file: string | undefined;
@@ -62,10 +62,6 @@ export class Peer<Module> {
     this.#hook = hook;
   }
 
-  get wasTried(): boolean {
-    return this.#wasTried;
-  }
-
   get copies(): Module[] {
     return [...this.#hooked];
   }
@@ -75,16 +71,16 @@ export class Peer<Module> {
    * Gives no promise once there is nothing left to do, which keeps runs cheap.
    */
   hook(): Promise<void> | undefined {
-    this.#wasTried = true;
-    if (this.#hookedBuilds.has('import')) return void this.#hookIfRequired();
+    this.wasTried = true;
+    if (this.#isEsmHooked) return void this.#hookIfRequired();
     this.#importing ??= this.#importInTurn();
     return this.#importing.then(() => this.#hookIfRequired());
   }
 
   /** Hooks a build at once. Returns false if a module must be waited for, as while another import is loading it. */
   hookNow(build: Build): boolean {
-    this.#wasTried = true;
-    if (build === 'import' && this.#hookedBuilds.has(build)) return true;
+    this.wasTried = true;
+    if (build === 'import' && this.#isEsmHooked) return true;
     try {
       if (build === 'import') this.#modules.forEach(importNow);
     } catch {
@@ -102,28 +98,27 @@ export class Peer<Module> {
   }
 
   async #importInTurn(): Promise<void> {
-    const modules = new Map<string, PromiseSettledResult<unknown> | undefined>();
+    const modules = new Map<string, unknown>();
+    const errors = new Map<string, unknown>();
     // In turn, because Jest cannot link modules that two imports share at once.
-    for (const name of this.#modules) modules.set(name, (await Promise.allSettled([loadPeer(name)]))[0]);
-    if (this.#hookedBuilds.has('import')) return;
+    for (const name of this.#modules) modules.set(name, await loadPeer(name).catch((error) => errors.set(name, error)));
+    if (this.#isEsmHooked) return;
     this.#hookModules('import', <Other>(name: string) => {
-      const result = modules.get(name);
-      if (result?.status === 'rejected') throw result.reason;
-      return result?.value as Other;
+      if (errors.has(name)) throw errors.get(name);
+      return modules.get(name) as Other;
     });
   }
 
   #hookModules(build: Build, load: Loader): void {
-    let module: Module;
+    let module: Module | undefined;
     try {
       module = load(this.#name);
     } catch {
       // If we cannot load this build, neither has the app, so there is nothing to hook.
-      return void this.#hookedBuilds.add(build);
     }
-    if (!this.#hooked.has(module)) this.#hook(module, load);
-    this.#hooked.add(module);
-    this.#hookedBuilds.add(build);
+    if (module && !this.#hooked.has(module)) this.#hook(module, load);
+    if (module) this.#hooked.add(module);
+    this.#isEsmHooked ||= build === 'import';
   }
 }
 

@@ -1,7 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { EntryIndex } from '../../src/cassette/entry-index.ts';
-import { RunMasks } from '../../src/cassette/run-masks.ts';
+import { entryIndex } from '../../src/cassette/entry-index.ts';
+import { storedQuery } from '../../src/cassette/masked-body.ts';
+import { Masker } from '../../src/cassette/masker.ts';
+import { RunSecrets } from '../../src/cassette/run-secrets.ts';
 import { replayedResult, storedResult } from '../../src/cassette/stored-result.ts';
 import { mask } from '../../src/trace/masking.ts';
 
@@ -26,7 +28,7 @@ const { value } = fc.letrec((tie) => ({
   ),
 }));
 const check = (holds) => fc.assert(fc.property(value, holds), { seed: 1, numRuns: 2000 });
-const newMasks = () => new RunMasks(RULES, { credentials: [], values: [] });
+const newSecrets = () => new RunSecrets(RULES, { credentials: [], values: [] });
 const sending = (result) => ({
   method: 'POST',
   path: '/chat/completions',
@@ -39,12 +41,13 @@ test('no secret is left in JSON, however deep within text it stands', () => {
 
 test('a recorded request holds no secret, and matches with the live result and with the replayed one', () => {
   check((result) => {
-    const masks = newMasks();
-    storedResult(result, masks.masker);
-    const [output, { query, ...kinds }] = [storedResult(result, masks.masker), masks.stored(sending(result))];
+    const secrets = newSecrets();
+    const masker = new Masker(secrets);
+    storedResult(result, masker);
+    const [output, { query, ...kinds }] = [storedResult(result, masker), storedQuery(sending(result), secrets)];
     const entry = { agent: 'clerk', request: query, ...kinds };
     expect(JSON.stringify([entry, output])).not.toContain('6789');
     for (const sent of [result, replayedResult(output)])
-      expect(new EntryIndex([entry]).find(sending(sent), newMasks())?.entry).toBe(entry);
+      expect(entryIndex([entry]).find(sending(sent), newSecrets())?.entry).toBe(entry);
   });
 });

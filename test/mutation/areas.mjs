@@ -48,7 +48,10 @@ export const AREAS = {
     skippedTests: ['a reply that calls a stubbed tool'],
   },
   masking: {
-    sources: ['src/trace/{masking,redaction,known-values,json-text}.ts', 'src/cassette/{*mask*,credentials}.ts'],
+    sources: [
+      'src/trace/{masking,redaction,known-values,json-text}.ts',
+      'src/cassette/{*mask*,credentials,run-secrets}.ts',
+    ],
     tests: ['test/masking/*.test.ts', 'test/trace/redaction.test.ts'],
   },
 };

@@ -4,7 +4,7 @@ import { addTokens, tokensFrom } from '../../trace/tokens.ts';
 import type { Tokens } from '../../trace/types.ts';
 import { at, type Fields, isObject } from '../../trace/values.ts';
 import type { Format, ReadReply, ToolResult, WireCall, WireReply } from './format.ts';
-import { afterLast, argumentsIn, cutOffBy, errorText, listAt, named, textAt } from './format.ts';
+import { afterLast, argumentsIn, cutOffBy, errorText, listAt, named, partsIn, textAt } from './format.ts';
 
 const ERRORS: Record<number, string> = {
   401: 'authentication_error',
@@ -59,9 +59,7 @@ export const anthropic: Format = {
     ...listAt(body, 'messages').map((message) => ({
       isModels: message.role === 'assistant',
       text: spokenText(message.content),
-      calls: listAt(message, 'content')
-        .filter(({ type }) => type === 'tool_use')
-        .map((use) => ({ id: textAt(use, 'id'), name: textAt(use, 'name'), json: asText(use.input) })),
+      calls: partsIn(message, 'tool_use').map((use) => callIn(use, asText(use.input))),
       results: message.role === 'assistant' ? [] : resultsIn(listAt(message, 'content')),
     })),
   ],
@@ -69,19 +67,15 @@ export const anthropic: Format = {
   body: (reply) => ({ ...headOf(reply), content: blocksOf(reply), stop_reason: stopOf(reply) }),
 
   events(reply) {
+    const { text } = reply;
     const start = { type: 'message_start', message: { ...headOf(reply), content: [], stop_reason: null } };
     const texts = blocksOf(reply).length - reply.calls.length;
     const blocks = blocksOf(reply).flatMap((block, index) => {
       const call = reply.calls[index - texts];
+      const delta = call ? { type: 'input_json_delta', partial_json: call.json } : { type: 'text_delta', text };
       return [
         { type: 'content_block_start', index, content_block: { ...block, ...(call ? { input: {} } : { text: '' }) } },
-        {
-          type: 'content_block_delta',
-          index,
-          delta: call
-            ? { type: 'input_json_delta', partial_json: call.json }
-            : { type: 'text_delta', text: reply.text },
-        },
+        { type: 'content_block_delta', index, delta },
         { type: 'content_block_stop', index },
       ];
     });
@@ -124,11 +118,9 @@ export const anthropic: Format = {
     }
     const results = new Map(resultsIn(blocks).map((result) => [result.id, result]));
     for (const block of blocks.filter(({ type }) => String(type).endsWith('tool_use'))) {
-      const id = textAt(block, 'id');
-      const json = inputs.get(block.index) || asText(block.input ?? {});
-      const call: WireCall = { id, name: textAt(block, 'name'), json };
-      reply.calls.push(block.type === 'tool_use' ? call : { ...call, isHosted: true, result: results.get(id) });
-      results.delete(id);
+      const call = callIn(block, inputs.get(block.index) || asText(block.input ?? {}));
+      reply.calls.push(block.type === 'tool_use' ? call : { ...call, isHosted: true, result: results.get(call.id) });
+      results.delete(call.id);
     }
     const id = textAt(payloads[0], 'id') || textAt(payloads[0], 'message.id');
     const content = [
@@ -151,6 +143,10 @@ export function toolsOnOffer(body: Fields): Fields[] {
     if (type === 'tool_addition' && isObject(definition)) tools.push(definition);
   }
   return tools.filter(({ name }) => name === undefined || !removed.has(name));
+}
+
+function callIn(block: Fields, json: string): WireCall {
+  return { id: textAt(block, 'id'), name: textAt(block, 'name'), json };
 }
 
 /** A result does not name its tool, but the call in `messages` does. */

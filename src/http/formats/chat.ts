@@ -1,7 +1,6 @@
 import { promptText, roleFrom, spokenText } from '../../trace/message-text.ts';
 import { tokensFrom } from '../../trace/tokens.ts';
-import type { Fields } from '../../trace/values.ts';
-import { at } from '../../trace/values.ts';
+import { at, type Fields } from '../../trace/values.ts';
 import type { Format, ReadReply, RequestContent, ToolResult, WireCall, WireReply } from './format.ts';
 import { afterLast, cutOffBy, errorText, listAt, perChoice, textAt } from './format.ts';
 
@@ -41,18 +40,10 @@ export const chat: Format = {
       }),
 
   body(reply, request) {
-    const hasCalls = reply.calls.length > 0;
-    const message = {
-      role: 'assistant',
-      content: reply.text || (hasCalls ? null : ''),
-      ...(hasCalls && fieldOf(callsOf(reply), request)),
-    };
-    const choices = perChoice(request, (index) => ({
-      index,
-      message,
-      finish_reason: finishOf(reply, request),
-      logprobs: null,
-    }));
+    const calls = reply.calls.length > 0 && callsField(callsOf(reply), request);
+    const message = { role: 'assistant', content: reply.text || (calls ? null : ''), ...calls };
+    const finish = finishOf(reply, request);
+    const choices = perChoice(request, (index) => ({ index, message, finish_reason: finish, logprobs: null }));
     return { ...headOf(reply), object: 'chat.completion', choices, usage: usageOf(reply) };
   },
 
@@ -60,7 +51,7 @@ export const chat: Format = {
     const chunk = (rest: Fields) => ({ data: { ...headOf(reply), object: 'chat.completion.chunk', ...rest } });
     const deltas = (delta: Fields, finish: string | null = null, rest: Fields = {}) =>
       perChoice(request, (index) => chunk({ choices: [{ index, delta, finish_reason: finish }], ...rest }));
-    const calls = callsOf(reply).flatMap((call, index) => deltas(fieldOf([{ index, ...call }], request)));
+    const calls = callsOf(reply).flatMap((call, index) => deltas(callsField([{ index, ...call }], request)));
     const usage = usageOf(reply);
     return [
       [...deltas({ role: 'assistant', content: reply.text }), ...calls],
@@ -116,10 +107,9 @@ function nameOf(tool: Fields): string {
 /** Adds the calls of one choice's message, or the pieces of them that one of its deltas holds. */
 function addCalls(calls: Map<string, WireCall>, choice: number, message: unknown): void {
   const legacy = at(message, 'function_call');
-  for (const part of [
-    ...listAt(message, 'tool_calls'),
-    ...(legacy ? [{ index: -1, function: legacy }] : []),
-  ] as Fields[]) {
+  const parts = listAt(message, 'tool_calls');
+  if (legacy) parts.push({ index: -1, function: legacy });
+  for (const part of parts) {
     const id = textAt(part, 'id');
     const key = `${choice} ${part.index ?? `at ${calls.size}`}`;
     const begun = calls.get(key);
@@ -163,7 +153,7 @@ function callsOf({ calls }: WireReply): Fields[] {
   );
 }
 
-function fieldOf(calls: Fields[], request: RequestContent | undefined): Fields {
+function callsField(calls: Fields[], request: RequestContent | undefined): Fields {
   return request?.usesFunctions ? { function_call: calls[0]?.function } : { tool_calls: calls };
 }
 

@@ -40,7 +40,7 @@ export interface ToolResult {
   isMarkedOk?: boolean;
 }
 
-/** One message or item of a request's history, apart from its instructions. */
+/** One message or item of a request's history, apart from its instructions. `isModels` if the model wrote it. */
 export interface HistoryEntry {
   isModels: boolean;
   text: string;
@@ -66,19 +66,15 @@ export interface WireCall {
   isHosted?: boolean;
 }
 
-/** What a model says. */
-export interface ReplyContent {
+/** All that a reply with a status of success tells. */
+export interface ReadReply {
   text: string;
   calls: WireCall[];
   tokens?: Tokens;
-}
-
-/** All that a reply with a status of success tells. */
-export interface ReadReply extends ReplyContent {
   cutOff?: CutOff;
   /** The model that it names. */
   model?: string;
-  /** The failure that it reports all the same. */
+  /** A failure that it reports in its body. */
   failure?: string;
   /** The stream ended before its last count of tokens. */
   isPartial?: boolean;
@@ -90,8 +86,8 @@ export interface ReadReply extends ReplyContent {
   kept?: { id: string; items: Fields[] };
 }
 
-/** `id` is unique within the run. */
-export interface WireReply extends ReplyContent {
+/** A reply that is to be put into a format. `id` is unique within the run. */
+export interface WireReply extends Pick<ReadReply, 'text' | 'calls' | 'tokens'> {
   id: string;
   model: string;
 }
@@ -136,16 +132,21 @@ export function listAt(value: unknown, path: string): Fields[] {
   return Array.isArray(found) ? found.filter(isObject) : [];
 }
 
+/** The parts of one type in a message's content. */
+export function partsIn(message: Fields, type: string): Fields[] {
+  return listAt(message, 'content').filter((part) => part.type === type);
+}
+
 /** For an API whose arguments are an object. Malformed ones go as the text that they are. */
 export function argumentsIn(json: string): unknown {
   return jsonIn(json) ?? json;
 }
 
 /** The items after the last one that is the model's own. */
-export function afterLast(items: Fields[], isModels: (item: Fields) => boolean): Fields[] {
-  // A last turn of the model's is a prefill, which it has yet to write.
-  const sent = items.length > 0 && isModels(items.at(-1) as Fields) ? items.slice(0, -1) : items;
-  return sent.slice(sent.findLastIndex(isModels) + 1);
+export function afterLast(items: Fields[], isFromModel: (item: Fields) => boolean): Fields[] {
+  // A request that ends in the model's turn gives the start of the reply, and no earlier one.
+  const sent = items.length > 0 && isFromModel(items.at(-1) as Fields) ? items.slice(0, -1) : items;
+  return sent.slice(sent.findLastIndex(isFromModel) + 1);
 }
 
 /** The message of an error object, in the form of any provider. */

@@ -9,9 +9,11 @@ import {
   errorText,
   type Format,
   listAt,
+  partsIn,
   type ReadReply,
   type ToolResult,
   textAt,
+  type WireCall,
   type WireReply,
 } from './format.ts';
 
@@ -21,8 +23,8 @@ export const gateway: Format = {
 
   readRequest(body, _path, headers) {
     const prompt = listAt(body, 'prompt');
-    const namesOf = (isOwn: boolean): string[] =>
-      listAt(body, 'tools').flatMap((tool) => ((tool.type === 'function') === isOwn ? textAt(tool, 'name') : []));
+    const namesOf = (isFunction: boolean): string[] =>
+      listAt(body, 'tools').flatMap((tool) => ((tool.type === 'function') === isFunction ? textAt(tool, 'name') : []));
     return {
       messages: prompt.map(({ role, content }) => ({ role: roleFrom(role), content: promptText(content) })),
       tools: namesOf(true),
@@ -39,13 +41,7 @@ export const gateway: Format = {
       .map((message) => ({
         isModels: message.role === 'assistant',
         text: spokenText(message.content),
-        calls: listAt(message, 'content')
-          .filter(({ type }) => type === 'tool-call')
-          .map((part) => ({
-            id: textAt(part, 'toolCallId'),
-            name: textAt(part, 'toolName'),
-            json: asText(part.input),
-          })),
+        calls: partsIn(message, 'tool-call').map(callIn),
         results: resultsIn(message),
       })),
 
@@ -61,10 +57,8 @@ export const gateway: Format = {
       ...(stage === 'delta' && { delta: reply.text }),
     }));
     const content = [{ type: 'stream-start', warnings: [] }, ...(reply.text ? text : []), ...callsOf(reply)];
-    return [
-      content.map((data) => ({ data })),
-      [{ data: { type: 'finish', ...endingOf(reply.calls.length > 0, reply.tokens) } }],
-    ];
+    const finish = { type: 'finish', ...endingOf(reply.calls.length > 0, reply.tokens) };
+    return [content.map((data) => ({ data })), [{ data: finish }]];
   },
 
   error(status, message) {
@@ -79,13 +73,7 @@ export const gateway: Format = {
       const id = textAt(part, 'toolCallId');
       if (part.type === 'text' || part.type === 'text-delta')
         reply.text += textAt(part, 'text') + textAt(part, 'delta');
-      if (part.type === 'tool-call')
-        reply.calls.push({
-          id,
-          name: textAt(part, 'toolName'),
-          json: asText(part.input),
-          isHosted: part.providerExecuted === true,
-        });
+      if (part.type === 'tool-call') reply.calls.push({ ...callIn(part), isHosted: part.providerExecuted === true });
       const hosted = part.type === 'tool-result' ? reply.calls.find((call) => call.id === id) : undefined;
       if (hosted) hosted.result = hostedResultIn(part);
       const reason = textAt(part, 'finishReason.unified') || textAt(part, 'finishReason');
@@ -120,14 +108,16 @@ function failureIn(output: unknown): unknown {
   return /^OUTCOME_(FAILED|DEADLINE_EXCEEDED)$/.test(String(output.outcome)) && (output.output || output.outcome);
 }
 
+function callIn(part: Fields): WireCall {
+  return { id: textAt(part, 'toolCallId'), name: textAt(part, 'toolName'), json: asText(part.input) };
+}
+
 function resultsIn(message: Fields): ToolResult[] {
-  return listAt(message, 'content')
-    .filter(({ type }) => type === 'tool-result')
-    .map((part) => {
-      const output = at(part, 'output.value');
-      const error = textAt(part, 'output.type').startsWith('error') ? asText(output) : undefined;
-      return { id: textAt(part, 'toolCallId'), name: textAt(part, 'toolName'), output, error };
-    });
+  return partsIn(message, 'tool-result').map((part) => {
+    const output = at(part, 'output.value');
+    const error = textAt(part, 'output.type').startsWith('error') ? asText(output) : undefined;
+    return { id: textAt(part, 'toolCallId'), name: textAt(part, 'toolName'), output, error };
+  });
 }
 
 function callsOf({ calls }: WireReply): Fields[] {

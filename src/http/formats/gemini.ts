@@ -28,6 +28,7 @@ export const gemini: Format = {
     const tools = listIn(body, 'tools');
     const choice = field(field(body, 'toolConfig'), 'functionCallingConfig');
     const allowed = [field(choice, 'allowedFunctionNames') ?? []].flat();
+    const mode = textAt(choice, 'mode').toLowerCase();
     return {
       messages: withInstructions(at(field(body, 'systemInstruction'), 'parts'), contents.map(messageIn)),
       tools: tools.flatMap((tool) => listIn(tool, 'functionDeclarations').map((declared) => textAt(declared, 'name'))),
@@ -36,12 +37,7 @@ export const gemini: Format = {
         .filter((name) => name !== 'function_declarations'),
       hasStoredTools: field(body, 'cachedContent') !== undefined,
       forcedTool: allowed.length === 1 ? String(allowed[0]) : undefined,
-      toolChoice:
-        allowed.length === 1
-          ? { name: allowed[0] }
-          : textAt(choice, 'mode')
-              .toLowerCase()
-              .replace(/^(mode_unspecified)?$/, 'auto'),
+      toolChoice: allowed.length === 1 ? { name: allowed[0] } : mode.replace(/^(mode_unspecified)?$/, 'auto'),
       results: afterLast(contents, ({ role }) => role === 'model').flatMap(resultsIn),
       isStream: path.endsWith(':streamGenerateContent'),
       choices: Number(field(field(body, 'generationConfig'), 'candidateCount')),
@@ -61,11 +57,11 @@ export const gemini: Format = {
       };
     }),
 
-  body: (reply, request) => responseOf(reply, request, partsOf(reply), true),
+  body: (reply, request) => responseOf(reply, partsOf(reply), true, request),
 
   events: (reply, request) => [
-    [{ data: responseOf(reply, request, partsOf(reply), false) }],
-    [{ data: responseOf(reply, request, [{ text: '' }], true) }],
+    [{ data: responseOf(reply, partsOf(reply), false, request) }],
+    [{ data: responseOf(reply, [{ text: '' }], true, request) }],
   ],
 
   error: (status, message) => ({
@@ -118,7 +114,7 @@ function resultsIn(content: Fields): ToolResult[] {
     });
 }
 
-/** A result must be an object, so the API takes its `output` for the function's output where it has that key. */
+/** Gemini wants a result to be an object, so clients wrap any other value as `{ output }`. */
 function unwrapped(response: unknown): unknown {
   return isObject(response) && Object.keys(response).join() === 'output' ? response.output : response;
 }
@@ -171,17 +167,10 @@ function tokensIn(usage: unknown): Tokens | undefined {
   if (typeof at(usage, 'promptTokenCount') !== 'number') return undefined;
   const byModality = (name: string): Fields =>
     Object.fromEntries(listAt(usage, `${name}TokensDetails`).map(({ modality, tokenCount }) => [modality, tokenCount]));
-  const details = {
-    ...(usage as Fields),
-    promptByModality: byModality('prompt'),
-    candidatesByModality: byModality('candidates'),
-  };
-  return tokensFrom(
-    count('prompt') + count('toolUsePrompt'),
-    count('candidates') + count('thoughts'),
-    count('total'),
-    details,
-  );
+  const modalities = { promptByModality: byModality('prompt'), candidatesByModality: byModality('candidates') };
+  const prompt = count('prompt') + count('toolUsePrompt');
+  const completion = count('candidates') + count('thoughts');
+  return tokensFrom(prompt, completion, count('total'), { ...(usage as Fields), ...modalities });
 }
 
 function partsOf({ text, calls }: WireReply): Fields[] {
@@ -189,25 +178,14 @@ function partsOf({ text, calls }: WireReply): Fields[] {
   return text || calls.length === 0 ? [{ text }, ...uses] : uses;
 }
 
-function responseOf(
-  { id, model, tokens }: WireReply,
-  request: RequestContent | undefined,
-  parts: Fields[],
-  isLast: boolean,
-): Fields {
+function responseOf(reply: WireReply, parts: Fields[], isLast: boolean, request?: RequestContent): Fields {
+  const { id, model, tokens } = reply;
   const usageMetadata = tokens && {
     promptTokenCount: tokens.prompt,
     candidatesTokenCount: tokens.completion,
     totalTokenCount: tokens.total,
   };
-  return {
-    candidates: perChoice(request, (index) => ({
-      index,
-      content: { role: 'model', parts },
-      ...(isLast && { finishReason: 'STOP' }),
-    })),
-    ...(isLast && { usageMetadata }),
-    modelVersion: model,
-    responseId: id,
-  };
+  const candidate = { content: { role: 'model', parts }, ...(isLast && { finishReason: 'STOP' }) };
+  const candidates = perChoice(request, (index) => ({ index, ...candidate }));
+  return { candidates, ...(isLast && { usageMetadata }), modelVersion: model, responseId: id };
 }

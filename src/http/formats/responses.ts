@@ -20,14 +20,11 @@ export const responses: Format = {
   matches: (path) => path.endsWith('/responses'),
 
   readRequest(body) {
-    const items = listAt(body, 'input');
+    const items = inputItemsOf(body);
     const tools = listAt(body, 'tools').flatMap((tool) => (tool.type === 'namespace' ? listAt(tool, 'tools') : [tool]));
     const namesOf = (some: Fields[]): string[] => some.map((tool) => textAt(tool, 'name')).filter(Boolean);
     return {
-      messages: withInstructions(
-        body.instructions,
-        typeof body.input === 'string' ? [{ role: 'user', content: body.input }] : items.flatMap(messageIn),
-      ),
+      messages: withInstructions(body.instructions, items.flatMap(messageIn)),
       tools: namesOf(tools),
       customTools: namesOf(tools.filter(({ type }) => type === 'custom')),
       builtInTools: tools
@@ -43,19 +40,17 @@ export const responses: Format = {
 
   readHistory(body) {
     const kept = textAt(body, 'previous_response_id') || conversationOf(body);
-    const items = typeof body.input === 'string' ? [{ role: 'user', content: body.input }] : listAt(body, 'input');
-    return [...(kept ? [{ id: kept }] : []), ...items]
-      .filter((item: Fields) => roleFrom(item.role) !== 'system')
-      .map(entryOf);
+    const items = inputItemsOf(body).filter(({ role }) => roleFrom(role) !== 'system');
+    return (kept ? [{ id: kept }, ...items] : items).map(entryOf);
   },
 
   body: responseOf,
 
   events(reply) {
-    const whole = responseOf(reply);
-    const begun = { ...whole, status: 'in_progress', output: [], usage: null };
+    const completed = responseOf(reply);
+    const begun = { ...completed, status: 'in_progress', output: [], usage: null };
     const content = [{ type: 'response.created', response: begun }, ...itemsOf(reply).flatMap(itemEvents)];
-    const numbered = [...content, { type: 'response.completed', response: whole }].map((data, index) =>
+    const numbered = [...content, { type: 'response.completed', response: completed }].map((data, index) =>
       named({ ...data, sequence_number: index }),
     );
     return [numbered.slice(0, -1), numbered.slice(-1)];
@@ -65,6 +60,11 @@ export const responses: Format = {
 
   readReply: readResponsesReply,
 };
+
+/** A request's `input`, where a string stands for one message of the user. */
+export function inputItemsOf(body: Fields): Fields[] {
+  return typeof body.input === 'string' ? [{ role: 'user', content: body.input }] : listAt(body, 'input');
+}
 
 /** The id of the conversation that a request adds to, or `''`. */
 export function conversationOf({ conversation }: Fields): string {
@@ -113,24 +113,14 @@ function responseOf(reply: WireReply): Fields {
 }
 
 function itemsOf({ id, text, calls }: WireReply): Fields[] {
-  const message = {
-    type: 'message',
-    id: `msg_${id}`,
-    role: 'assistant',
-    status: 'completed',
-    content: [{ type: 'output_text', text, annotations: [] }],
-  };
-  return [
-    ...(text || calls.length === 0 ? [message] : []),
-    ...calls.map((call) => ({
-      ...(call.isCustom
-        ? { type: 'custom_tool_call', id: `ctc_${call.id}`, input: call.json }
-        : { type: 'function_call', id: `fc_${call.id}`, arguments: call.json }),
-      call_id: call.id,
-      name: call.name,
-      status: 'completed',
-    })),
-  ];
+  const content = [{ type: 'output_text', text, annotations: [] }];
+  const message = { type: 'message', id: `msg_${id}`, role: 'assistant', status: 'completed', content };
+  const uses = calls.map(({ id, name, json, isCustom }) =>
+    isCustom
+      ? { type: 'custom_tool_call', id: `ctc_${id}`, input: json, call_id: id, name, status: 'completed' }
+      : { type: 'function_call', id: `fc_${id}`, arguments: json, call_id: id, name, status: 'completed' },
+  );
+  return text || calls.length === 0 ? [message, ...uses] : uses;
 }
 
 function itemEvents(item: Fields, index: number): Fields[] {
