@@ -111,7 +111,7 @@ test("a pool's worker is held to each later run, and to none between runs", asyn
     return once(worker, 'message');
   };
   await run(teamWith(job), 'Go');
-  await errorOf(run(teamWith(job), 'Go', { script }));
+  await expect(run(teamWith(job), 'Go', { script })).rejects.toThrow(/another process made a model request.*not sent/);
   await job();
   expect(requests.length).toBe(2);
 });
@@ -132,7 +132,7 @@ test("a worker's late request stays refused after its run was aborted", async ()
     worker = new Worker(code, { eval: true });
     controller.abort();
   };
-  await errorOf(run(teamWith(work), 'Go', { script, signal: controller.signal }));
+  await expect(run(teamWith(work), 'Go', { script, signal: controller.signal })).rejects.toThrow('was aborted');
   worker.postMessage(0);
   await once(worker, 'exit');
   expect(requests).toEqual([]);

@@ -88,7 +88,7 @@ test("the official client's stream helpers read our events", async () => {
   };
   const result = await run(team, 'Go', { script: { agent: [{ ...searching('a'), text: 'Looking.' }, 'Done.'] } });
   expect(result.output).toEqual([['message', 'function_call'], 'Done.']);
-  throws(result, (it) => it.toHaveUsedTool('search'));
+  throws(result, (it) => it.toHaveUsedTool('search'), 'called search, but its outcome is unknown');
 });
 
 test("a raw client's retry is one step", async () => {
@@ -198,13 +198,17 @@ test('mistakes with `transport`', async () => {
 test('moderations and uploads do not go out either', async () => {
   const { url, requests } = await serve();
   const client = officialClient(url);
-  const teams = [
-    () => client.moderations.create({ input: 'Hi' }),
-    () => client.audio.transcriptions.create({ model: 'm', file: new File(['a'], 'a.wav') }),
-  ];
-  for (const team of teams) {
-    for (const options of [{ script: {} }, { cassette: 'absent.json' }])
-      expect((await errorOf(run(team, 'Go', options))).name).toBe('UsageError');
+  const moderate = () => client.moderations.create({ input: 'Hi' });
+  const transcribe = () => client.audio.transcriptions.create({ model: 'm', file: new File(['a'], 'a.wav') });
+  const upload = 'which neither a script nor a cassette can answer';
+  for (const [team, options, reason] of [
+    [moderate, { script: {} }, 'moderations, which a script cannot answer'],
+    [moderate, { cassette: 'absent.json' }, 'there is no cassette absent.json'],
+    [transcribe, { script: {} }, upload],
+    [transcribe, { cassette: 'absent.json' }, upload],
+  ]) {
+    const error = await errorOf(run(team, 'Go', options));
+    expect(error).toMatchObject({ name: 'UsageError', message: expect.stringContaining(reason) });
   }
   expect(requests).toEqual([]);
 });

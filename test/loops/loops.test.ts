@@ -43,7 +43,7 @@ describe.each(cases)('$name, streamed: $isStream', ({ name, isStream }) => {
     passes(result, (it) => it.toUseOnlyTools(['find', 'refund'], { by: 'billing' }));
     passes(result, (it) => it.toFinishWithin({ steps: 4, handoffs: 1, toolCalls: 4 }));
     fails(result, (it) => it.toHandoffTo('expert'));
-    throws(result, (it) => it.toHandoffTo('sales'));
+    throws(result, (it) => it.toHandoffTo('sales'), 'unknown whether sales ran');
   });
 
   test('it gives that outline live, recorded and replayed', async () => {
@@ -156,8 +156,8 @@ describe('what the wire does not show', () => {
     const script = { billing: [call('ask'), 'Done.'], expert: ['It is fine.'] };
     const result = await run((prompt) => loop(chat(), { ...billing, tools }, prompt), 'Go', { agents, script });
     expect(throws(result, (it) => it.toDelegateTo('expert')).text).toContain('unknown whether this was a delegation');
-    throws(result, (it) => it.toFollowTrajectory([{ delegate: 'expert' }]));
-    throws(result, (it) => it.toHaveSentMessage({ to: 'expert' }));
+    throws(result, (it) => it.toFollowTrajectory([{ delegate: 'expert' }]), 'unknown whether this was a delegation');
+    throws(result, (it) => it.toHaveSentMessage({ to: 'expert' }), 'unknown whether this was a delegation');
     fails(result, (it) => it.toDelegateTo('expert', { from: 'triage' }));
     passes(result, (it) => it.toHaveInvolvedAgents(['billing', 'expert']));
   });
@@ -186,21 +186,20 @@ describe('what the wire does not show', () => {
       script: { triage: [call('to_billing'), 'Bye.'], billing: ['Done.'] },
     });
     expect(result.status).toBe('completed');
-    throws(result, (it) => it.toHaveUsedTool('to_billing'));
-    throws(result, (it) => it.toDelegateTo('billing'));
+    throws(result, (it) => it.toHaveUsedTool('to_billing'), 'called to_billing, but its outcome is unknown');
+    throws(result, (it) => it.toDelegateTo('billing'), 'unknown whether this was a delegation');
     passes(result, (it) => it.toHandoffTo('billing', { via: 'code' }));
   });
 
   test('a result for a tool that was not on offer proves nothing', async () => {
     const script = { billing: [{ ...call('wipe'), refused: true }, 'Done.'] };
-    throws(await run((prompt) => loop(chat(), billing, prompt), 'Go', { agents, script }), (it) =>
-      it.toHaveUsedTool('wipe'),
-    );
+    const result = await run((prompt) => loop(chat(), billing, prompt), 'Go', { agents, script });
+    throws(result, (it) => it.toHaveUsedTool('wipe'), 'called wipe, but its outcome is unknown');
   });
 
   test('nor does a result show whether a human was asked', async () => {
     const result = await run((prompt) => loop(chat(), triage, prompt), 'Go', { agents, script: routing });
-    throws(result, (it) => it.toHaveRequestedApproval('refund'));
+    throws(result, (it) => it.toHaveRequestedApproval('refund'), 'called refund, but its approval is unknown');
   });
 });
 

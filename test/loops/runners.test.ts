@@ -236,7 +236,7 @@ describe("Google's ADK", () => {
       }
       passes(scripted, (it) => it.toBeAnsweredBy('billing'));
       // The next agent is told of this call only in words.
-      throws(scripted, (it) => it.toHaveUsedTool('transfer_to_agent'));
+      throws(scripted, (it) => it.toHaveUsedTool('transfer_to_agent'), 'transfer_to_agent, but its outcome is unknown');
     },
   );
 
