@@ -12,7 +12,7 @@ const { toPassAtRate: _takesTrials, toBeWellWired: _takesTeam, ...RUN_MATCHERS }
 type Name = keyof typeof RUN_MATCHERS;
 type AnyMatcher = (...call: Parameters<Matcher>) => ReturnType<Matcher> | Promise<ReturnType<Matcher>>;
 
-export const NAMES = Object.keys(matchers).filter((name) => name in RUN_MATCHERS) as Name[];
+export const NAMES = Object.keys(RUN_MATCHERS).sort() as Name[];
 /** These matchers take a list first. So a YAML list is that argument, unless it is `[list, options]`. */
 const LIST_FIRST: string[] = ['toHaveInvolvedAgents', 'toUseOnlyTools', 'toFollowTrajectory'];
 const LIST_OPTIONS = ['ordered', 'exact', 'by'];

@@ -103,12 +103,14 @@ function compile(node: AnyNode, used: Set<string>): Evaluate {
 function either(left: Evaluate, right: Evaluate): Evaluate {
   return (values) => {
     try {
-      return left(values) || right(values);
+      const first = left(values);
+      if (first) return first;
     } catch (error) {
       const second = right(values);
-      if (second) return second;
-      throw error;
+      if (!second) throw error;
+      return second;
     }
+    return right(values);
   };
 }
 
