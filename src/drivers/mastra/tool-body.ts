@@ -29,9 +29,10 @@ export async function runCall(
     else finish(call, output);
     return output;
   } catch (error) {
+    const isWrapped = isObject(error) && error.id === 'TOOL_EXECUTION_FAILED';
     // In a stream, `suspend` throws to end the body.
     if (isSuspended) call.suspend();
-    else if (call.span.status === 'unfinished') call.fail(thrownByBody(error));
+    else if (call.span.status === 'unfinished') call.fail(isWrapped ? (error.cause ?? error) : error);
     throw error;
   }
 }
@@ -57,8 +58,4 @@ function finish(call: CallRecorder, output: unknown): void {
 function withHiddenContent(result: unknown): unknown {
   if (!isObject(result) || !('mcpContent' in result) || !isObject(result.structuredContent)) return result;
   return Object.defineProperty({ ...result.structuredContent }, MCP_CONTENT, { value: result.mcpContent });
-}
-
-function thrownByBody(error: unknown): unknown {
-  return isObject(error) && error.id === 'TOOL_EXECUTION_FAILED' ? (error.cause ?? error) : error;
 }

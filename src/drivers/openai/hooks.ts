@@ -59,6 +59,7 @@ export const openAiAgents: Peer<Framework> = new Peer(OPENAI_AGENTS.name, (frame
   });
 });
 
+/** Stops the run if the agent is from a copy of the framework that we have not hooked. */
 function requireHooked(agent: Agent, session: Session): Agent {
   return openAiAgents.copies.some((copy) => agent instanceof copy.Agent) ? agent : refuseOtherCopy(session, agent.name);
 }
@@ -75,6 +76,7 @@ function gateRunner({ config, inputGuardrailDefs, outputGuardrailDefs }: Runner,
   gateGuardrails(outputGuardrailDefs, 'run', 'output');
 }
 
+/** Records how a run ends, which for a stream is after its result is returned. */
 async function follow(invocation: Invocation, running: Promise<RunResult>): Promise<RunResult> {
   const fail = (error: unknown): void => invocation.fail(error);
   running.catch(fail).catch(() => {});

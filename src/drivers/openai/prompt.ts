@@ -24,13 +24,8 @@ function itemOf(part: PromptPart): object {
   const status = 'completed';
   if ('text' in part) return { role: 'assistant', status, content: [{ type: 'output_text', text: part.text }] };
   const { toolCallId: callId, toolName: name } = part as Extract<PromptPart, { toolName: string }>;
-  if (part.type === 'tool-result')
-    return {
-      type: 'function_call_result',
-      callId,
-      name,
-      status,
-      output: { type: 'text', text: resultOfPart(part).text },
-    };
-  return { type: 'function_call', callId, name, status, arguments: JSON.stringify('input' in part ? part.input : {}) };
+  const call = { callId, name, status };
+  return part.type === 'tool-result'
+    ? { type: 'function_call_result', ...call, output: { type: 'text', text: resultOfPart(part).text } }
+    : { type: 'function_call', ...call, arguments: JSON.stringify('input' in part ? part.input : {}) };
 }

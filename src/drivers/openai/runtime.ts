@@ -77,7 +77,7 @@ async function start(root: Agent, prompt: Conversation | null, session: Session)
   const begin = async (): Promise<RunResult> => {
     if (prompt === null) {
       const paused = earlier?.paused ?? OPENAI_AGENTS.mismatch('The interrupted run lists nothing that it waits for.');
-      return new framework.RunResult(await copyOfState(framework, agent, paused, context));
+      return new framework.RunResult(await copyOfState(agent, paused, context));
     }
     if (!earlier && typeof prompt === 'string') return send(prompt);
     return send([...(earlier?.messages.items ?? []), ...chatMessages(prompt, OPENAI_AGENTS.name).flatMap(itemsOf)]);
@@ -110,12 +110,8 @@ function outcomeOf(response: RunResult): Outcome {
 }
 
 /** Resuming changes a state, and one run may be resumed several times. */
-function copyOfState(
-  { RunState, RunContext }: Framework,
-  agent: Agent,
-  { state, runContext }: RunResult,
-  context: object,
-): Promise<RunState> {
+function copyOfState(agent: Agent, { state, runContext }: RunResult, context: object): Promise<RunState> {
+  const { RunState, RunContext } = frameworkOf(agent);
   // The context need not be JSON, and the new run has its own copy.
   const original = runContext.context;
   runContext.context = {};

@@ -2,7 +2,7 @@ import { type Scope, scopes } from '../../../session/scope.ts';
 import { perSession } from '../../../session/session.ts';
 import { intercept } from '../../../support/intercept.ts';
 import { promptText } from '../../../trace/message-text.ts';
-import { asList, isObject, isThenable } from '../../../trace/values.ts';
+import { asList, at, isObject, isThenable } from '../../../trace/values.ts';
 import { interceptAgentStart } from '../../kit/agent-start.ts';
 import { declareTeam } from '../declare.ts';
 import type { Installer } from '../installer.ts';
@@ -76,22 +76,19 @@ function hookStart(installer: Installer, method: string): void {
   if (!isHooked) installer.noteMissing(method);
 }
 
+/** A new invocation, unless this input brings a tool's result that an earlier one waits for. */
 function started(scope: Scope, agent: Agent, input: unknown): Invocation {
   const waiting = invocationsIn(scope.session).findLast((other) => other.isAnsweredBy(scope, agent, input));
-  waiting?.resume();
-  if (waiting) return waiting;
+  if (waiting) return waiting.resume();
   const invocation = new Invocation(scope, agent, agent.id, taskIn(input));
   invocationsIn(scope.session).push(invocation);
   return invocation;
 }
 
 function resumed(scope: Scope, agent: Agent, data: unknown, options: AgentOptions | undefined): Invocation {
-  const { session, call } = scope;
-  const known = invocationsIn(session).findLast(({ runId }) => runId === options?.runId);
-  const invocation =
-    known ?? started(scope, agent, call?.span.wrapper && Reflect.get(Object(call.span.input), 'prompt'));
-  invocation.resume({ data, toolCallId: options?.toolCallId });
-  return invocation;
+  const known = invocationsIn(scope.session).findLast(({ runId }) => runId === options?.runId);
+  const task = scope.call?.span.wrapper && at(scope.call.span.input, 'prompt');
+  return (known ?? started(scope, agent, task)).resume({ data, toolCallId: options?.toolCallId });
 }
 
 /** The latest user text in an agent's input, whose messages may be text, or a model's, a UI's or the storage's. */

@@ -68,11 +68,12 @@ export class Invocation implements ToolRunner {
     return agent === this.#agent && parent === this.#outer.parent && this.calls.isAnsweredIn(input);
   }
 
-  resume(resumption?: Resumption): void {
+  resume(resumption?: Resumption): this {
     this.#loop = undefined;
     this.calls.resumption = resumption;
     this.calls.isWaiting = false;
     this.branch.reopen();
+    return this;
   }
 
   /** Runs `generate` or `stream`, and records an ending that comes from outside the loop. */

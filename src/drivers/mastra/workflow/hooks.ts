@@ -7,7 +7,8 @@ import type { Installer } from '../installer.ts';
 import { MASTRA } from '../private-api.ts';
 import { noteQuestions, runKey } from '../questions.ts';
 import { suspendedIn } from '../suspension.ts';
-import type { Engine, Execute, Execution, Framework, StepReturn, Workflow, WorkflowResult } from '../types.ts';
+import { watchTool } from '../tool-objects.ts';
+import type { Engine, Execute, Execution, Step, StepReturn, Workflow, WorkflowResult } from '../types.ts';
 import { workflowResults } from './results.ts';
 import { WorkflowRun } from './workflow-run.ts';
 
@@ -27,21 +28,25 @@ export function hookWorkflows(installer: Installer, workflows: typeof import('@m
     const { session, frame } = scope;
     if (processorGraphs.has(graph)) return scopes.run({ ...scope, frame: undefined }, proceed, execution);
     const execute = proceed as Execute;
-    const result = await (Invocation.is(frame) && engine.options?.tracingPolicy?.internal
+    const isAgentLoop = Invocation.is(frame) && engine.options?.tracingPolicy?.internal;
+    if (!isAgentLoop) declareTeam(installer.check(), session, graph, engine.mastra);
+    const result = await (isAgentLoop
       ? frame.runWorkflow(execution, execute)
-      : runAppWorkflow(installer.check(), scope, engine, execution, execute));
+      : runAppWorkflow(scope, execution, execute));
     const key = runKey(workflowId, runId);
     if (result.status === 'suspended') suspendedIn(session).set(key, { engine, workflowName: workflowId, runId });
     else suspendedIn(session).delete(key);
     return result;
   });
-  installer.hook(prototype, 'executeStep', async ({ frame }, proceed, [execution]) => {
+  installer.hook(prototype, 'executeStep', async ({ session, frame }, proceed, [execution]) => {
+    const { id, __toolRef: tool } = execution.step as Step;
     const execute = (): Promise<StepReturn> => proceed(execution) as Promise<StepReturn>;
+    if (tool) watchTool(installer.check(), session, String(tool.id), tool);
     if (WorkflowRun.is(frame)) return frame.runStep(execution, execute);
     if (!Invocation.is(frame)) return execute();
     // The loop's other steps come first, so this stops the run before any tool.
     MASTRA.require(execution, 'prevOutput');
-    return execution.step.id === 'toolCallStep' ? frame.calls.runToolCallStep(execution, execute) : execute();
+    return id === 'toolCallStep' ? frame.calls.runToolCallStep(execution, execute) : execute();
   });
 
   const evented = workflows.createEventedWorkflow?.({ id: 'probe' } as never);
@@ -53,18 +58,11 @@ export function hookWorkflows(installer: Installer, workflows: typeof import('@m
     );
 }
 
-async function runAppWorkflow(
-  framework: Framework,
-  scope: Scope,
-  engine: Engine,
-  execution: Execution,
-  execute: Execute,
-): Promise<WorkflowResult> {
+async function runAppWorkflow(scope: Scope, execution: Execution, execute: Execute): Promise<WorkflowResult> {
   const { session } = scope;
   const { workflowId, runId, graph, outputOptions } = execution;
-  declareTeam(framework, session, graph, engine.mastra);
   const key = runKey(workflowId, runId);
-  const run = runsIn(session).get(key) ?? new WorkflowRun(framework, scope, graph.steps);
+  const run = runsIn(session).get(key) ?? new WorkflowRun(scope, graph.steps);
   // Scorers judge a step in the background, so whether their models are called within the run would be a race.
   const traced = { ...execution, disableScorers: true, outputOptions: { ...outputOptions, includeState: true } };
   const result = await scopes.run({ ...run.outer, frame: run }, execute, traced);

@@ -11,15 +11,15 @@ import { MASTRA } from '../private-api.ts';
 import { approvalIn, type Question, questionsIn } from '../questions.ts';
 import { isWorkflow } from '../shape.ts';
 import { runCall } from '../tool-body.ts';
-import { type ToolRunner, watchTool } from '../tool-objects.ts';
-import type { Agent, Framework, Step, StepExecution, StepOutcome, StepReturn, Tool, ToolContext } from '../types.ts';
+import type { ToolRunner } from '../tool-objects.ts';
+import type { Agent, Step, StepExecution, StepOutcome, StepReturn, Tool, ToolContext } from '../types.ts';
 
 /** One turn of a workflow's step as an agent. A step that is made from an agent is that agent. */
 export class StepActivation implements Parent, ToolRunner, AgentHost {
   readonly branch: BranchRecorder;
   readonly adopt: Parent['adopt'] = underActivation(() => this.#activation).adopt;
-  isSuspended = false;
-  questions: Question[] = [];
+  /** Set while the step is suspended. */
+  questions: Question[] | undefined;
   readonly #step: Step;
   readonly #activation: Activation;
   /** The call of a step that is made from a tool. */
@@ -28,10 +28,9 @@ export class StepActivation implements Parent, ToolRunner, AgentHost {
   /** Whether an agent of the step's name has run as the step itself. */
   #isRunByAgent = false;
 
-  constructor(framework: Framework, { session, parent }: Scope, step: Step, sources: StepActivation[]) {
+  constructor({ session, parent }: Scope, step: Step, sources: StepActivation[]) {
     if (step.component === 'AGENT') MASTRA.require(step, '__agentRef');
     if (step.component === 'TOOL') MASTRA.require(step, '__toolRef');
-    if (step.__toolRef) watchTool(framework, session, String(step.__toolRef.id), step.__toolRef);
     this.#step = step;
     this.branch = new BranchRecorder(session, parent);
     this.branch.isContinuation = sources.length > 0;
@@ -83,16 +82,16 @@ export class StepActivation implements Parent, ToolRunner, AgentHost {
   #takeAnswer({ step, resume, stepResults }: StepExecution): void {
     const earlier = stepResults[step.id];
     if (resume?.steps[0] !== step.id || resume.resumePayload === undefined || isWorkflow(step)) return;
-    if (!this.isSuspended && earlier?.suspendPayload === undefined) return;
-    const record = this.#recordAnswer ?? this.#pause(withoutMetadata(earlier?.suspendPayload));
-    record(approvalIn(resume.resumePayload));
+    if (!this.questions && earlier?.suspendPayload === undefined) return;
+    const { recorder } = this.branch.session;
+    this.#recordAnswer ??= recorder.pause(step.id, this.#activation.agent, withoutMetadata(earlier?.suspendPayload));
+    this.#recordAnswer(approvalIn(resume.resumePayload));
   }
 
   #end({ status, output, error, suspendPayload }: StepOutcome, forEachIndex: number | undefined): void {
     const { branch } = this;
-    this.isSuspended = status === 'suspended';
-    this.questions = this.isSuspended ? this.#ask(withoutMetadata(suspendPayload), forEachIndex) : [];
-    if (this.isSuspended) branch.end('interrupted');
+    this.questions = status === 'suspended' ? this.#ask(withoutMetadata(suspendPayload), forEachIndex) : undefined;
+    if (status === 'suspended') branch.end('interrupted');
     else if (status !== 'success' && status !== 'bailed')
       branch.fail(error ?? new Error(`The step ended as ${status}`));
     // An agent that has run as this step has given its own answer.
@@ -109,13 +108,9 @@ export class StepActivation implements Parent, ToolRunner, AgentHost {
         const inner = target as { step: string[]; forEachIndex?: number };
         return { ...question, target: { step: [id, ...inner.step], forEachIndex: forEachIndex ?? inner.forEachIndex } };
       });
-    this.#recordAnswer = this.#pause(payload);
+    this.#recordAnswer = session.recorder.pause(id, this.#activation.agent, payload);
     const request = { name: id, by: this.#activation.agent, input: payload, payload };
     return [{ target: { step: [id], forEachIndex }, request, isApproval: false }];
-  }
-
-  #pause(payload: unknown): (approval: Approval) => void {
-    return this.branch.session.recorder.pause(this.#step.id, this.#activation.agent, payload);
   }
 }
 

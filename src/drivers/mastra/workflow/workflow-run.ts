@@ -3,7 +3,7 @@ import { type Scope, scopes } from '../../../session/scope.ts';
 import { MASTRA } from '../private-api.ts';
 import type { Question } from '../questions.ts';
 import { stepsOf } from '../shape.ts';
-import type { Entry, Framework, StepExecution, StepReturn } from '../types.ts';
+import type { Entry, StepExecution, StepReturn } from '../types.ts';
 import { StepActivation } from './step-activation.ts';
 
 const BRAND = Symbol.for('agent-matchers.mastra-workflow-run');
@@ -13,7 +13,6 @@ export class WorkflowRun {
   readonly [BRAND] = true;
   /** The scope in which the workflow started. */
   readonly outer: Scope;
-  readonly #framework: Framework;
   readonly #entries: Entry[];
   /** The stage that is running: an entry of the graph, and for a loop its round. */
   #position = '';
@@ -22,8 +21,7 @@ export class WorkflowRun {
   #sources: StepActivation[] = [];
   #isParallel = false;
 
-  constructor(framework: Framework, outer: Scope, entries: Entry[]) {
-    this.#framework = framework;
+  constructor(outer: Scope, entries: Entry[]) {
     this.outer = outer;
     this.#entries = entries;
   }
@@ -43,7 +41,7 @@ export class WorkflowRun {
     const key = JSON.stringify([step.id, executionContext.foreachIndex]);
     const position = `${index} ${iterationCount}`;
     const known = this.#current.get(key);
-    const waiting = known?.isSuspended ? known : undefined;
+    const waiting = known?.questions ? known : undefined;
     if (!waiting && (known || position !== this.#position)) {
       this.endStage();
       this.#position = position;
@@ -52,14 +50,14 @@ export class WorkflowRun {
       this.#isParallel = false;
     }
     this.#isParallel ||= [...this.#current.values()].some(({ branch }) => branch.isOpen);
-    const activation = waiting ?? new StepActivation(this.#framework, this.outer, step, this.#sources);
+    const activation = waiting ?? new StepActivation(this.outer, step, this.#sources);
     this.#current.set(key, activation);
     return activation.run(execution, execute);
   }
 
   /** What its suspended steps wait for. */
   get questions(): Question[] {
-    return [...this.#current.values()].flatMap((step) => step.questions);
+    return [...this.#current.values()].flatMap((step) => step.questions ?? []);
   }
 
   /** Which of a stage's parallel steps finishes first must not show in the trace. */
