@@ -38,6 +38,7 @@ export const toFinishWithin: Matcher = defineMatcher('toFinishWithin', (subject,
     return { measure, limit, amount: spent(subject, measure, limit, agent) };
   });
   const isWithin = rows.every(({ amount, limit }) => amount <= limit);
+  if (isWithin) subject.requireAllOf(agent);
   return {
     pass: isWithin,
     explain() {

@@ -46,6 +46,7 @@ export const toHavePrompted: Matcher = defineMatcher(
 
     const hit = steps.find(find);
     const misses = which === 'every' || !hit ? steps.filter((step) => !find(step)) : [];
+    if (!hit || which !== undefined) subject.requireAllOf(agent);
     if (hit && misses.length === 0) {
       const { role, content } = find(hit) as Message;
       const when = which === 'every' ? ' at every step, first' : where(hit);

@@ -26,6 +26,7 @@ export const toUseOnlyTools: Matcher = defineMatcher(
       const lines = new Set(forbidden.map((event) => `${describeEvent(event)}, which is not in the list.`));
       return { pass: false, explain: () => ({ text: listed([...lines]), marks: forbidden.map(({ call }) => call) }) };
     }
+    subject.requireAllOf(agent);
     const unsure = others.map(({ call }) => call);
     subject.require({ about: 'tool use', at: unsure }, `whether anything ran for ${namesOf(unsure)}`);
     const gap = subject.gap({ about: 'tool calls', by: agent.test, concerns: isForbidden });

@@ -67,6 +67,12 @@ export class Subject {
     return isPattern ? this.gap({ about: 'agents', at, by: (agent) => !test(agent) }) : undefined;
   }
 
+  /** For a verdict on all the work of `agent`: throws if an agent without a name might fit that pattern too. */
+  requireAllOf(agent: NameTest): void {
+    const gap = this.gapOfName(agent, this.activations);
+    if (gap) throw this.unknown(gap, `It is unknown which agents fit ${agent.label}`);
+  }
+
   /** Throws if a gap leaves the question open. `clause` words it, such as "whether billing ran". */
   require(question: Question, clause?: string): void {
     const gap = this.gap(question);

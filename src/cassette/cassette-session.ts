@@ -208,7 +208,8 @@ export class CassetteSession implements Replayer {
   #inTraceOrder(trace: Trace): Entry[] {
     const { steps, tools } = eventsOf(trace);
     const spans = [...steps.map(({ step }) => step), ...tools.map(({ call }) => call)];
-    const ranks = new Map(spans.map(({ start }, index) => [start, index]));
+    // A loop's call may start with its step, whose rank must win.
+    const ranks = new Map(spans.map(({ start }, index) => [start, index] as const).reverse());
     const ranked = this.#used.map(({ span, entry }) => ({ rank: ranks.get(span?.start ?? -1), entry: entry() }));
     const placed = ranked.filter(({ rank }) => rank !== undefined).sort((a, b) => Number(a.rank) - Number(b.rank));
     const others = ranked.flatMap(({ rank, entry }) => (rank === undefined ? { entry, key: keyOf(entry) } : []));

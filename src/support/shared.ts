@@ -1,7 +1,10 @@
-/** State that the ESM and CommonJS builds must have in common, since both can be loaded in one test. */
+/**
+ * State that the ESM and CommonJS builds must have in common, since both can be loaded in one test.
+ * The number in its key changes with its shape, which keeps another release in the same process apart.
+ */
 export function shared<Value>(name: string, create: () => Value): Value {
   const holder = globalThis as Record<symbol, Value | undefined>;
-  const key = Symbol.for(`agent-matchers.1.${name}`);
+  const key = Symbol.for(`agent-matchers.2.${name}`);
   holder[key] ??= create();
   return holder[key];
 }

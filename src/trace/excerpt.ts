@@ -9,7 +9,7 @@ const CONTEXT_LINES = 3;
 const EDGE_LINES = 8;
 
 /** The global under which a reporter listens, to learn which run a message is about and what it marks. */
-export const ON_EXCERPT: unique symbol = Symbol.for('agent-matchers.1.on-excerpt');
+export const ON_EXCERPT: unique symbol = Symbol.for('agent-matchers.2.on-excerpt');
 export type ExcerptListener = (trace: Trace, marked: readonly object[], text: string) => void;
 
 /** The outline for a message: values cut short, `>` beside each marked span, and a long run cut down around them. */

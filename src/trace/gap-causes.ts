@@ -89,7 +89,8 @@ export const UNSEEN_CALL: GapCause = {
 
 export const RUN_BY_APP: GapCause = {
   affects: ['approvals'],
-  reason: 'The app ran the tool out of our sight, and may have asked a human first.',
+  reason:
+    'The call counts as used because the app sent a result for it. The app may have asked a human first, or declined it.',
 };
 
 export const UNMARKED_RESULT: GapCause = {

@@ -51,8 +51,8 @@ export function migrateFromVersion1(trace: Trace): void {
     note(unplaced && causes.UNPLACED_AGENT, activation);
     note(possibleCallers && causes.possibleDelegation(possibleCallers), activation);
     if (!hasUnnamedRequests(activation)) continue;
-    if (tracesLoops) trace.team.namesRequests = true;
-    else note(steps.length > 1 ? causes.MERGED_AGENTS : causes.UNNAMED_AGENT, activation);
+    if (tracesLoops && activation.agent !== UNNAMED) trace.team.namesRequests = true;
+    else note(!tracesLoops && steps.length > 1 ? causes.MERGED_AGENTS : causes.UNNAMED_AGENT, activation);
   }
   for (const { step } of steps) {
     const { unseenMiddleware, possibleCalls } = flagsOf(step);

@@ -7,7 +7,7 @@ import { TRACE_VERSION, type Trace } from './types.ts';
 import { type Fields, isObject } from './values.ts';
 
 /** Registered, because the ESM and CommonJS builds must read each other's runs. */
-export const TRACE: unique symbol = Symbol.for('agent-matchers.trace');
+export const TRACE: unique symbol = Symbol.for(`agent-matchers.trace.${TRACE_VERSION}`);
 export const SAVED_RUN = 'agent-matchers/run';
 
 const decoded = new WeakMap<object, Trace>();

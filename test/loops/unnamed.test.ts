@@ -4,7 +4,7 @@ import OpenAI from 'openai';
 import { describe, expect, test, vi } from 'vitest';
 import { chat as chatFormat } from '../../src/http/formats/chat.ts';
 import { fails, passes, throws } from '../support/messages.ts';
-import { sse } from '../support/model-server.ts';
+import { cassettePath, modelServer, sse } from '../support/model-server.ts';
 import { serve } from '../support/server.ts';
 import { CHATS, loop } from './clients.ts';
 
@@ -136,4 +136,39 @@ describe('a live stream', () => {
     await expect(run(eagerLoop(url, find), 'Go', options)).rejects.toThrow('The reply was not delivered');
     expect(find).not.toHaveBeenCalled();
   });
+});
+
+test('a streamed loop is recorded in order, so that equal requests replay their own replies', async () => {
+  const replies = [call('find'), 'First.', 'Second.'];
+  const { url } = await modelServer(({ count }) => replies[count - 1]);
+  const ask = () => loop(CHATS['Chat Completions'](url, true), billing, 'Go');
+  const twice = async () => `${await ask()} ${await ask()}`;
+  const path = cassettePath();
+  for (const record of ['all', 'none'])
+    expect((await run(twice, 'Go', { cassette: { path, record } })).text).toBe('First. Second.');
+});
+
+test('a pattern that fits a named agent may fit an unnamed one too', async () => {
+  const team = async (prompt) => loop(chat(), billing, await loop(chat(), { instructions: 'You greet.' }, prompt));
+  const script = { greeter: ['Hi.'], agent: [call('find'), 'Done.'] };
+  const result = await run(team, 'Go', { script, agents: { greeter: 'You greet' } });
+  const by = /greeter|billing/;
+  throws(result, (it) => it.toUseOnlyTools([], { by }), 'no names here');
+  throws(result, (it) => it.toFinishWithin({ steps: 1, by }), 'no names here');
+  throws(result, (it) => it.toHavePrompted(by, 'invoices'), 'no names here');
+  passes(result, (it) => it.toHavePrompted(by, 'You greet'));
+  passes(result, (it) => it.toUseOnlyTools([], { by: 'greeter' }));
+});
+
+test("a result under Chat Completions' older role `function` belongs to its call", async () => {
+  const team = async (content) => {
+    const messages = [{ role: 'user', content }];
+    const functions = [tools[0].function];
+    const ask = async () =>
+      (await clientAt('http://127.0.0.1:9').create({ model: 'm', messages, functions })).choices[0].message;
+    messages.push(await ask(), { role: 'function', name: 'find', content: 'Order 7.' });
+    return (await ask()).content;
+  };
+  const result = await run(team, 'Go', { script: { agent: [call('find'), 'Done.'] } });
+  passes(result, (it) => it.toHaveUsedTool('find', { output: 'Order 7.' }));
 });

@@ -16,7 +16,7 @@ const area = current();
 /** In Stryker's sandbox, for the workers that follow this one. */
 const SURVEY = 'survey.json';
 /** The runs that wait for the app's code. One that a mutant keeps from ending would claim the work of later tests. */
-const WAITING_RUNS = Symbol.for('agent-matchers.1.waiting-scopes');
+const WAITING_RUNS = Symbol.for('agent-matchers.2.waiting-scopes');
 
 const idOf = (test) => `${relative(process.cwd(), test.file.filepath)}#${getTestName(test)}`;
 const failureOf = (task) =>

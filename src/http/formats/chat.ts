@@ -95,7 +95,7 @@ export const chat: Format = {
 };
 
 function resultsIn(message: Fields): ToolResult[] {
-  if (roleFrom(message.role) !== 'tool') return [];
+  if (message.role !== 'tool' && message.role !== 'function') return [];
   return [{ id: textAt(message, 'tool_call_id'), name: textAt(message, 'name'), output: message.content }];
 }
 
