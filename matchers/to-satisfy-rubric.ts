@@ -1,6 +1,6 @@
 import { CASSETTE } from '../src/cassette/options.ts';
-import { type Attempt, attempts } from '../src/run/attempt.ts';
 import { MODEL } from '../src/run/options.ts';
+import { type TrialContext, trialContexts } from '../src/run/trial-context.ts';
 import { check, checkOptions, rule } from '../src/support/check.ts';
 import { UsageError } from '../src/support/usage-error.ts';
 import { excerpt } from '../src/trace/excerpt.ts';
@@ -42,7 +42,7 @@ async function grade(
   const [rubric, options] = args as [string, RubricOptions];
   // Without the options, in which a model would print as pages of settings.
   const header = headerOf('toSatisfyRubric', [rubric], context?.isNot === true);
-  const attempt: Pick<Attempt, 'judging'> = attempts.getStore() ?? {};
+  const attempt: Pick<TrialContext, 'judging'> = trialContexts.getStore() ?? {};
   attempt.judging = (attempt.judging ?? 0) + 1;
   try {
     const { trace } = subjectOf(received, new Comparer(context));

@@ -9,7 +9,7 @@ import { printName } from '../trace/print.ts';
 import { traceOf } from '../trace/read.ts';
 import { cassetteSecretsOf, noteCassetteSecrets } from '../trace/redaction.ts';
 import type { Span, Trace } from '../trace/types.ts';
-import { defined } from '../trace/views.ts';
+import { defined } from '../trace/values.ts';
 import { CassetteStore, type RunKey, type Update } from './cassette-store.ts';
 import { type ConcurrentRuns, joinRuns } from './concurrent-runs.ts';
 import { credentialsIn } from './credentials.ts';

@@ -1,6 +1,5 @@
 import type { Difference, Path } from '../trace/differences.ts';
-import { type Fields, isObject } from '../trace/values.ts';
-import { defined } from '../trace/views.ts';
+import { defined, type Fields, isObject } from '../trace/values.ts';
 
 const RESULT_TYPES: unknown[] = ['function_call_output', 'tool_result'];
 

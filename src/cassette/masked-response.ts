@@ -1,6 +1,5 @@
 import type { WireEvent, WireResponse } from '../session/replayer.ts';
-import { append, type Fields, isObject, jsonIn } from '../trace/values.ts';
-import { defined } from '../trace/views.ts';
+import { append, defined, type Fields, isObject, jsonIn } from '../trace/values.ts';
 import { emptied, LOGPROBS, maskedValue, revealsSecret } from './masked-body.ts';
 import type { Masker } from './masker.ts';
 

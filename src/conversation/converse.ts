@@ -1,10 +1,10 @@
 import type { TeamFunction } from '../drivers/function/types.ts';
-import { attempts } from '../run/attempt.ts';
 import { collector } from '../run/collector.ts';
 import { loadSessions } from '../run/execute.ts';
 import { RUN_OPTIONS } from '../run/options.ts';
 import type { AgentOutput, FunctionOutput, GraphState, TeamObject, ToolInputs } from '../run/team.ts';
 import { driverFor } from '../run/team.ts';
+import { trialContexts } from '../run/trial-context.ts';
 import { check, checkOptions, FUNCTION, POSITIVE, rule } from '../support/check.ts';
 import { isUsageError } from '../support/usage-error.ts';
 import type { Message } from '../trace/types.ts';
@@ -43,7 +43,7 @@ export async function converse(
   user: unknown,
   options: ConverseOptions = {},
 ): Promise<ConversationRun<unknown, unknown, unknown>> {
-  const attempt = attempts.getStore();
+  const trialContext = trialContexts.getStore();
   try {
     driverFor(team, 'converse()');
     check(user, USER, 'converse(): the user');
@@ -54,7 +54,7 @@ export async function converse(
     loading ??= loadSessions().then(() => import('./run-conversation.ts'));
     return await (await loading).runConversation(team, user as User<unknown, unknown>, options, collect);
   } catch (error) {
-    if (attempt && isUsageError(error)) attempt.misuse = error;
+    if (trialContext && isUsageError(error)) trialContext.misuse = error;
     throw error;
   }
 }

@@ -5,7 +5,8 @@ import { asText } from '../trace/print.ts';
 import { cassetteSecretsOf, noteCassetteSecrets } from '../trace/redaction.ts';
 import { addTokens } from '../trace/tokens.ts';
 import type { ConversationEnding, DeclaredAgent, Gap, Message, TeamPart, Tokens, Trace } from '../trace/types.ts';
-import { defined, tokensOf } from '../trace/views.ts';
+import { defined } from '../trace/values.ts';
+import { tokensOf } from '../trace/views.ts';
 
 /** The trace of a whole conversation. Its turns were recorded on one clock, so their spans need only be listed together. */
 export function joinTurns(turns: Trace[], endedBy: ConversationEnding): Trace {

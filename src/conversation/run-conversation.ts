@@ -1,10 +1,10 @@
-import { attempts } from '../run/attempt.ts';
 import { type Collect, collector } from '../run/collector.ts';
 import { checkPrompt } from '../run/input.ts';
 import { rejectionFor, scriptMistake } from '../run/mistakes.ts';
 import { type RunOptions, redactionIn } from '../run/options.ts';
 import type { Run } from '../run/result.ts';
 import { SharedScript } from '../run/shared-script.ts';
+import { trialContexts } from '../run/trial-context.ts';
 import { inBatch } from '../support/batch.ts';
 import { check, rule } from '../support/check.ts';
 import { isUsageError } from '../support/usage-error.ts';
@@ -36,8 +36,8 @@ export async function runConversation(
   const redact = redactionIn(options);
   const report = (chat: FinishedConversation): Trace => {
     const trace = traceOf(chat) as Trace;
-    const attempt = attempts.getStore();
-    if (attempt) attempt.lastTrace = trace;
+    const trialContext = trialContexts.getStore();
+    if (trialContext) trialContext.lastTrace = trace;
     collect?.(trace, redact, chat.context as object);
     return trace;
   };

@@ -1,9 +1,9 @@
 import type { TeamInfo } from '../drivers/function/types.ts';
-import { attempts } from '../run/attempt.ts';
 import { executeRun } from '../run/execute.ts';
 import { MODEL, type RunOptions } from '../run/options.ts';
 import type { Run } from '../run/result.ts';
 import { reasonOf } from '../run/run-error.ts';
+import { trialContexts } from '../run/trial-context.ts';
 import type { Script, ScriptRequest } from '../script/types.ts';
 import { check, checkOptions, FUNCTION, rule } from '../support/check.ts';
 import { loadPeer } from '../support/peer.ts';
@@ -12,8 +12,7 @@ import { messageOf } from '../trace/capture.ts';
 import { withInstructions } from '../trace/message-text.ts';
 import { asText, brief, plural } from '../trace/print.ts';
 import type { Message } from '../trace/types.ts';
-import { type Fields, isObject, isPlainObject } from '../trace/values.ts';
-import { defined } from '../trace/views.ts';
+import { defined, type Fields, isObject, isPlainObject } from '../trace/values.ts';
 import type { SimulatedUser } from './options.ts';
 import { instructionsFor, promptFor, type Reading, readReply, type Transcript } from './simulated-reply.ts';
 import type { NextPrompt, Speaker } from './turns.ts';
@@ -119,11 +118,11 @@ export class Simulation implements Speaker {
           );
       }
     };
-    const { trial = 0, part: outer } = attempts.getStore() ?? {};
+    const { trial = 0, part: outer } = trialContexts.getStore() ?? {};
     const part = [outer, `${KEY} ${transcript.length + 1}`].filter(Boolean).join(', ');
     const { cassette, timeout, signal } = this.teamOptions;
     try {
-      const running = attempts.run({ trial, part, isJudge: true }, () =>
+      const running = trialContexts.run({ trial, part, isJudge: true }, () =>
         executeRun(ask, '', { cassette, timeout, signal }, { secretsFrom: last }),
       );
       return (await running).run.output as Reading;

@@ -10,8 +10,7 @@ import type { Recorder } from '../session/recorder.ts';
 import type { Session } from '../session/session.ts';
 import { isUsageError, UsageError } from '../support/usage-error.ts';
 import type { ConversationEnding } from '../trace/types.ts';
-import { isError, isObject } from '../trace/values.ts';
-import { defined } from '../trace/views.ts';
+import { defined, isError, isObject } from '../trace/values.ts';
 import type { ConversationSoFar } from './options.ts';
 import { FinishedConversation } from './result.ts';
 

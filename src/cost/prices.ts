@@ -4,7 +4,7 @@ import { agentKey, misspelt } from '../trace/names.ts';
 import { printName } from '../trace/text.ts';
 import type { TokenParts } from '../trace/tokens.ts';
 import type { Price, StepSpan, Tokens, Trace } from '../trace/types.ts';
-import { defined } from '../trace/views.ts';
+import { defined } from '../trace/values.ts';
 
 export const PRICE_LIST = '@pydantic/genai-prices';
 

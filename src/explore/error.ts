@@ -1,7 +1,6 @@
 import type { Run } from '../run/result.ts';
 import type { Turn } from '../script/types.ts';
-import { isObject } from '../trace/values.ts';
-import { withHidden } from '../trace/views.ts';
+import { isObject, withHidden } from '../trace/values.ts';
 
 const BRAND = Symbol.for('agent-matchers.explore-error');
 

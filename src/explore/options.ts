@@ -6,8 +6,7 @@ import type { Rules } from '../support/check.ts';
 import { BOOLEAN, check, checkOptions, FUNCTION, listOf, OBJECT, oneOf, POSITIVE, rule } from '../support/check.ts';
 import { UsageError } from '../support/usage-error.ts';
 import { printName } from '../trace/text.ts';
-import { isObject } from '../trace/values.ts';
-import { defined } from '../trace/views.ts';
+import { defined, isObject } from '../trace/values.ts';
 
 export type Fault = 'tool' | 'model' | 'input';
 

@@ -1,7 +1,6 @@
 import type { Turn } from '../script/types.ts';
 import { asText, indent } from '../trace/print.ts';
-import { append, isError, isObject, isPlainObject } from '../trace/values.ts';
-import { defined } from '../trace/views.ts';
+import { append, defined, isError, isObject, isPlainObject } from '../trace/values.ts';
 import type { Playthrough } from './moves.ts';
 
 // Prints a script as a person would write it in a test.

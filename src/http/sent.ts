@@ -1,7 +1,6 @@
 import type { ModelRequest } from '../session/replayer.ts';
 import { perSession, type Session } from '../session/session.ts';
-import { at, type Fields } from '../trace/values.ts';
-import { defined } from '../trace/views.ts';
+import { at, defined, type Fields } from '../trace/values.ts';
 import { toolsOnOffer } from './formats/anthropic.ts';
 import { listAt, type ReadReply, textAt } from './formats/format.ts';
 import { conversationOf, inputItemsOf } from './formats/responses.ts';

@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import type { CassetteOptions } from '../cassette/options.ts';
-import { attempts } from '../run/attempt.ts';
 import { run } from '../run/run.ts';
 import { reasonOf } from '../run/run-error.ts';
+import { trialContexts } from '../run/trial-context.ts';
 import { loadPeer } from '../support/peer.ts';
 import { UsageError } from '../support/usage-error.ts';
 import { outline } from '../trace/outline.ts';
@@ -47,11 +47,11 @@ export async function judge(
     (await generateText({ model, system: INSTRUCTIONS + rubric, prompt })).text;
 
   // Its own part of a cassette, so that it can share the file with the run and with other rubrics.
-  const { trial = 0, part: outer } = attempts.getStore() ?? {};
+  const { trial = 0, part: outer } = trialContexts.getStore() ?? {};
   const part = [outer, `rubric ${createHash('sha256').update(rubric).digest('hex').slice(0, 8)}`]
     .filter(Boolean)
     .join(', ');
-  const { text } = await attempts
+  const { text } = await trialContexts
     .run({ trial, part, isJudge: true }, () => run(ask, record, { cassette }))
     .catch((error: Error) => {
       throw new UsageError(`The judge gave no grade: ${reasonOf(error)}`, { cause: error });

@@ -1,6 +1,6 @@
 import { joinTurns } from '../conversation/join.ts';
-import { attempts } from '../run/attempt.ts';
 import { collector, type OpenRun } from '../run/collector.ts';
+import { trialContexts } from '../run/trial-context.ts';
 import { seal } from '../session/seal.ts';
 import type { Session } from '../session/session.ts';
 import { type ExcerptListener, ON_EXCERPT } from '../trace/excerpt.ts';
@@ -36,7 +36,7 @@ export function collectRuns(
     context: object,
     soFar: () => Trace,
   ): (trace: Trace) => void {
-    const [receive, id, trial] = [receiver(), nextId++, attempts.getStore()?.trial];
+    const [receive, id, trial] = [receiver(), nextId++, trialContexts.getStore()?.trial];
     const send = (): void => receive({ id, trial, isCutOff: true, ...contentOf(team, soFar(), redact, context) });
     open.set(send, currentTest());
     return (trace) => {
@@ -53,7 +53,7 @@ export function collectRuns(
   }
 
   collector.begin = (team) => {
-    const [receive, id, trial] = [receiver(), nextId++, attempts.getStore()?.trial];
+    const [receive, id, trial] = [receiver(), nextId++, trialContexts.getStore()?.trial];
     return (trace, redact, context) => {
       const [completes] = (trace.turns ?? [trace]).flatMap((turn) => cutOffIds.get(turn) ?? []);
       receive({ id, trial, completes, ...contentOf(team, trace, redact, context) });

@@ -1,8 +1,8 @@
 import type { RunInput } from '../drivers/kit/prompt.ts';
-import { attempts } from './attempt.ts';
 import { collector } from './collector.ts';
 import type { RunOptions } from './options.ts';
 import type { Extras, RunOutcome } from './run-session.ts';
+import { trialContexts } from './trial-context.ts';
 
 let loading: Promise<typeof import('./run-session.ts')> | undefined;
 
@@ -20,7 +20,7 @@ export async function executeRun(
   extras: Extras,
 ): Promise<RunOutcome> {
   // Before any wait, while the runner still names the test that began the run.
-  const collect = attempts.getStore()?.isJudge || extras.isUnreported ? undefined : collector.begin?.(team);
+  const collect = trialContexts.getStore()?.isJudge || extras.isUnreported ? undefined : collector.begin?.(team);
   const { runSession } = await loadSessions();
   return await runSession(team, prompt, given, extras, collect);
 }

@@ -9,10 +9,9 @@ import { type OutlineOptions, outline } from '../trace/outline.ts';
 import { brief } from '../trace/print.ts';
 import { SAVED_RUN, TRACE, traceOf } from '../trace/read.ts';
 import type { RunStatus, Tokens, Trace } from '../trace/types.ts';
-import { type Fields, isError, isThenable } from '../trace/values.ts';
+import { defined, type Fields, isError, isThenable } from '../trace/values.ts';
 import {
   type Delegation,
-  defined,
   delegationsOf,
   type Handoff,
   handoffsOf,

@@ -20,7 +20,6 @@ import { REPLAYED_MASK } from '../trace/gap-causes.ts';
 import { asText } from '../trace/print.ts';
 import type { Trace } from '../trace/types.ts';
 import { isPlainObject } from '../trace/values.ts';
-import { attempts } from './attempt.ts';
 import { type Collect, collector } from './collector.ts';
 import { continuing, conversationOf, keepConversation } from './conversation.ts';
 import { attachmentsOf } from './input.ts';
@@ -30,6 +29,7 @@ import { FinishedRun, type Run } from './result.ts';
 import { RunError, runErrorMessage } from './run-error.ts';
 import { isCapError, loadRuntimes, prepare, runtimeOf } from './runtimes.ts';
 import { driverFor, wrappingHint } from './team.ts';
+import { trialContexts } from './trial-context.ts';
 
 /** What the adapter, a conversation or a search adds to a run. With `replies`, checking the script is the caller's job. */
 export interface Extras extends Pick<SessionOptions, 'name' | 'onText' | 'systemInput' | 'replies' | 'earlierTurn'> {
@@ -60,7 +60,7 @@ export async function runSession(
   extras: Extras,
   collect: Collect | undefined,
 ): Promise<RunOutcome> {
-  const attempt = attempts.getStore();
+  const trialContext = trialContexts.getStore();
   const driver = driverFor(team, 'run()');
   const runtimes = await loadRuntimes();
   checkAbilities(driver.kind, runtimeOf(driver, runtimes), prompt, given);
@@ -111,7 +111,7 @@ export async function runSession(
     if (cassette?.hasReplayedMask) trace.gaps.push(REPLAYED_MASK);
     cassette?.findSecrets(trace, session.context);
   };
-  const onEnd = attempt?.isJudge
+  const onEnd = trialContext?.isJudge
     ? undefined
     : collector.watch?.({ team, session, redact: redactionIn(options), annotate });
   let outcome: Outcome | undefined;
@@ -122,7 +122,7 @@ export async function runSession(
   });
 
   annotate(trace);
-  if (attempt) attempt.lastTrace = trace;
+  if (trialContext) trialContext.lastTrace = trace;
   onEnd?.(trace);
   collect?.(trace, redactionIn(options), session.context);
   const run = new FinishedRun(trace, { ...session.results, output, error, context: withoutFrameworkKeys(session) });
@@ -197,7 +197,7 @@ async function openCassette(
   // Only a run with a cassette pays for loading zod.
   loading ??= import('../cassette/cassette-session.ts');
   const { CassetteSession } = await loading;
-  const { trial, part } = attempts.getStore() ?? {};
+  const { trial, part } = trialContexts.getStore() ?? {};
   return new CassetteSession(checked, { trial, part, turn }, secretsFrom ?? options.after);
 }
 

@@ -3,13 +3,13 @@ import type { RunInput } from '../drivers/kit/prompt.ts';
 import { checkOptions } from '../support/check.ts';
 import { isUsageError } from '../support/usage-error.ts';
 import type { Message } from '../trace/types.ts';
-import { attempts } from './attempt.ts';
 import { executeRun } from './execute.ts';
 import { checkInput } from './input.ts';
 import { RUN_OPTIONS, type RunOptions } from './options.ts';
 import type { Run } from './result.ts';
 import type { AgentOutput, FunctionOutput, GraphState, TeamObject, ToolInputs } from './team.ts';
 import { driverFor } from './team.ts';
+import { trialContexts } from './trial-context.ts';
 
 type NoContext = Record<string, unknown>;
 
@@ -68,8 +68,8 @@ export async function run(
     checkOptions(options, RUN_OPTIONS, 'run()');
     return (await executeRun(team, prompt, options, {})).run;
   } catch (error) {
-    const attempt = attempts.getStore();
-    if (attempt && isUsageError(error)) attempt.misuse = error;
+    const trialContext = trialContexts.getStore();
+    if (trialContext && isUsageError(error)) trialContext.misuse = error;
     throw error;
   }
 }

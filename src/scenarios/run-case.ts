@@ -2,10 +2,10 @@ import { toPassAtRate } from '../../matchers/index.ts';
 import type { CassetteOptions } from '../cassette/options.ts';
 import { converse } from '../conversation/converse.ts';
 import type { ConversationRun } from '../conversation/result.ts';
-import { attempts } from '../run/attempt.ts';
 import type { RunOptions } from '../run/options.ts';
 import type { Run } from '../run/result.ts';
 import { run } from '../run/run.ts';
+import { trialContexts } from '../run/trial-context.ts';
 import { isUsageError, UsageError } from '../support/usage-error.ts';
 import { messageOf } from '../trace/capture.ts';
 import { excerpt } from '../trace/excerpt.ts';
@@ -38,7 +38,7 @@ export async function runCase(scenario: LoadedScenario, test: LoadedCase, given:
 
   let last: Run | undefined;
   const once = async (): Promise<string[]> => {
-    const attempt = attempts.getStore() ?? { trial: 0 };
+    const attempt = trialContexts.getStore() ?? { trial: 0 };
     attempt.part = isShared ? part : undefined;
     try {
       last = await start(test, options, given);
@@ -55,7 +55,7 @@ export async function runCase(scenario: LoadedScenario, test: LoadedCase, given:
   try {
     for (const check of test.checks) await at(check.place, () => check.assertCanRun?.(checkOptions));
     for (let trial = 0; trial <= test.retries; trial++) {
-      failures = await attempts.run({ trial }, () => inTrials(once, test));
+      failures = await trialContexts.run({ trial }, () => inTrials(once, test));
       if (failures.length === 0) break;
     }
   } catch (error) {

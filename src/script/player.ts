@@ -3,7 +3,7 @@ import { messageOf } from '../trace/capture.ts';
 import { agentKey, agentsNamed, misspelt } from '../trace/names.ts';
 import { brief, plural, printName, printNames, shorten } from '../trace/print.ts';
 import type { Activation, Message, StepSpan } from '../trace/types.ts';
-import { defined, withHidden } from '../trace/views.ts';
+import { defined, withHidden } from '../trace/values.ts';
 import { type ActivationRef, Cursor, type Entry, EVERY_AGENT, entryLabel, parseScript } from './entries.ts';
 import { parseTurn } from './parse.ts';
 import { makeCall } from './resolve-call.ts';

@@ -18,8 +18,7 @@ import type {
   Trace,
   Wiring,
 } from '../trace/types.ts';
-import { append } from '../trace/values.ts';
-import { defined } from '../trace/views.ts';
+import { append, defined } from '../trace/values.ts';
 import { Clock } from './clock.ts';
 
 /** The parts of a trace while its run goes on. `seal` turns them into a trace. */

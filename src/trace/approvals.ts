@@ -1,6 +1,7 @@
 import { eventsOf } from './events.ts';
 import type { Trace } from './types.ts';
-import { defined, type ToolCall } from './views.ts';
+import { defined } from './values.ts';
+import type { ToolCall } from './views.ts';
 
 /** What a run stops for: a tool call, or a graph's node, which then gives the `name`. */
 export interface ApprovalRequest extends ToolCall {

@@ -1,7 +1,7 @@
 import { callsOf, type DelegationEvent, eventsOf, type HandoffEvent, hasRun } from './events.ts';
 import { asText } from './print.ts';
 import type { Activation, AgentMessage, AgentTrace, Trace } from './types.ts';
-import { defined } from './views.ts';
+import { defined } from './values.ts';
 
 /** A run in the terms of ArtemisKit's DeepAgents adapter. */
 export interface RunMetadata {

@@ -76,3 +76,18 @@ export function jsonIn(text: string): unknown {
 export function at(value: unknown, path: string): unknown {
   return path.split('.').reduce((inner, key) => (isObject(inner) ? inner[key] : undefined), value);
 }
+
+/** The same object without its `undefined` fields. */
+export function defined<Shape extends object>(fields: Shape): Shape {
+  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)) as Shape;
+}
+
+/** Adds fields that printing, comparing and JSON skip, since they are large or are computed on first use. */
+export function withHidden<Shown extends object, Hidden extends object>(shown: Shown, hidden: Hidden): Shown & Hidden {
+  for (const key of Object.getOwnPropertyNames(hidden)) {
+    const field = Object.getOwnPropertyDescriptor(hidden, key) as PropertyDescriptor;
+    field.enumerable = false;
+    Object.defineProperty(shown, key, field);
+  }
+  return shown as Shown & Hidden;
+}

@@ -2,6 +2,7 @@ import { eventsOf } from './events.ts';
 import { promptOf } from './prompts.ts';
 import { addTokens } from './tokens.ts';
 import type { Approval, CallSpan, HandoffVia, Message, Tokens, ToolCallStatus, ToolChoice, Trace } from './types.ts';
+import { defined, withHidden } from './values.ts';
 
 /** One model call. */
 export interface Step {
@@ -49,21 +50,6 @@ export interface Delegation {
   to: string;
   input?: unknown;
   output?: unknown;
-}
-
-/** The same object without its `undefined` fields. */
-export function defined<Shape extends object>(fields: Shape): Shape {
-  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)) as Shape;
-}
-
-/** Adds fields that printing, comparing and JSON skip, since they are large or are computed on first use. */
-export function withHidden<Shown extends object, Hidden extends object>(shown: Shown, hidden: Hidden): Shown & Hidden {
-  for (const key of Object.getOwnPropertyNames(hidden)) {
-    const field = Object.getOwnPropertyDescriptor(hidden, key) as PropertyDescriptor;
-    field.enumerable = false;
-    Object.defineProperty(shown, key, field);
-  }
-  return shown as Shown & Hidden;
 }
 
 function shownTokens({ prompt, completion, total, cached = 0, cacheWrite = 0, reasoning = 0 }: Tokens): Tokens {

@@ -1,6 +1,6 @@
-import { type Attempt, attempts } from '../run/attempt.ts';
 import { collector } from '../run/collector.ts';
 import { SIGNAL } from '../run/options.ts';
+import { type TrialContext, trialContexts } from '../run/trial-context.ts';
 import { inBatch } from '../support/batch.ts';
 import { check, checkOptions, FUNCTION, POSITIVE } from '../support/check.ts';
 import { UsageError } from '../support/usage-error.ts';
@@ -30,7 +30,7 @@ export async function trials(trial: (index: number) => unknown, options: TrialsO
   check(options?.count, POSITIVE, 'trials(): `count`');
   const { count, concurrency = 1, signal } = options;
   interceptSoftAssertions();
-  const outer = attempts.getStore();
+  const outer = trialContexts.getStore();
   const failed: FailedTrial[] = [];
   const report = progressOf(count, (done) => `trials: ${done} of ${count} done, ${failed.length} failed`);
   let [next, done] = [0, 0];
@@ -39,9 +39,9 @@ export async function trials(trial: (index: number) => unknown, options: TrialsO
   const work = async (): Promise<void> => {
     while (next < count && !misuse && !signal?.aborted) {
       const index = next++;
-      const attempt: Attempt = { trial: (outer?.trial ?? 0) * count + index, part: outer?.part };
+      const attempt: TrialContext = { trial: (outer?.trial ?? 0) * count + index, part: outer?.part };
       try {
-        const returned = await attempts.run(attempt, withSoftAssertions, () => trial(index));
+        const returned = await trialContexts.run(attempt, withSoftAssertions, () => trial(index));
         if (attempt.judging)
           throw new UsageError(
             'A trial ended before its judge did. Put `await` before the `expect` of toSatisfyRubric.',

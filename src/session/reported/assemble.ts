@@ -2,7 +2,7 @@ import { callsOf } from '../../trace/events.ts';
 import { UNPLACED_AGENT } from '../../trace/gap-causes.ts';
 import { agentKey } from '../../trace/names.ts';
 import type { Activation, AgentMessage, AgentTrace, Branch, Tokens } from '../../trace/types.ts';
-import { defined } from '../../trace/views.ts';
+import { defined } from '../../trace/values.ts';
 import { OPEN } from '../clock.ts';
 import { checkLimit } from '../limits.ts';
 import type { Session } from '../session.ts';

@@ -2,8 +2,7 @@ import type { CheckpointMetadata } from '@langchain/langgraph';
 import { copyContext } from '../../../session/context.ts';
 import { loadPeer } from '../../../support/peer.ts';
 import { uuid } from '../../../support/uuid.ts';
-import { append, type Fields, isObject } from '../../../trace/values.ts';
-import { defined } from '../../../trace/views.ts';
+import { append, defined, type Fields, isObject } from '../../../trace/values.ts';
 import type { Checkpointer, CheckpointTuple, Config } from '../types.ts';
 
 const BRAND = Symbol.for('agent-matchers.lent-checkpointer');

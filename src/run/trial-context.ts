@@ -3,7 +3,7 @@ import { shared } from '../support/shared.ts';
 import type { Trace } from '../trace/types.ts';
 
 /** One trial of a `trials()` batch, a scenario case or a judge's run. Each has its own recording in a cassette. */
-export interface Attempt {
+export interface TrialContext {
   trial: number;
   /** Tells apart those that share a cassette without being trials of one test: scenario cases, and judges. */
   part?: string;
@@ -16,4 +16,7 @@ export interface Attempt {
   judging?: number;
 }
 
-export const attempts: AsyncLocalStorage<Attempt> = shared('attempts', () => new AsyncLocalStorage<Attempt>());
+export const trialContexts: AsyncLocalStorage<TrialContext> = shared(
+  'trial-contexts',
+  () => new AsyncLocalStorage<TrialContext>(),
+);
