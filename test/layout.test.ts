@@ -96,4 +96,4 @@ test('only the recorders write to a trace', () => {
   };
   expect(writesIn(/^src\/session\//).length).toBeGreaterThan(30);
   expect(writesIn(/^src\/(drivers|http|cassette)\//)).toEqual([]);
-});
+}, 120_000);

@@ -22,7 +22,8 @@ const { cases } = await import(settings.cases);
 const results = {};
 for (const [name, attempt] of Object.entries(cases)) {
   const forbidden = [];
-  const run = (team, options) => ours.run(team, 'Go', { timeout: 10_000, throwOnError: false, ...options });
+  const run = (team, options, prompt = 'Go') =>
+    ours.run(team, prompt, { timeout: 10_000, throwOnError: false, ...options });
   const forbid = (what) => () => {
     forbidden.push(what);
     return 'real';

@@ -17,6 +17,7 @@ export const MASTRA = new PrivateApi('@mastra/core', ['1.85'], {
   executionPath: 'says where in its workflow a step stands',
   __agentRef: 'is the agent behind a step',
   __toolRef: 'is the tool behind a step',
+  foreachOutput: 'holds the calls of a suspended turn in its snapshot',
   toolCallSuspended: 'holds what a suspended tool asks',
 });
 

@@ -23,6 +23,12 @@ export const cases = {
     const team = mastra.build({ name: 'clerk', tools: { search: { schema, execute } } });
     return run(team, { script, approve: ({ payload }) => ({ resume: payload }) });
   },
+  'a tool that suspended in an earlier run': async ({ run }) => {
+    const execute = (_input, { agent }) => agent.resumeData ?? agent.suspend({ question: 'Sure?' });
+    const team = mastra.build({ name: 'clerk', tools: { search: { schema, execute } } });
+    const after = await run(team, { script });
+    return run(team, { after, script: { clerk: ['Done.'] }, approve: () => ({ resume: 'Later' }) }, null);
+  },
   'a workflow': ({ run, forbid }) => {
     const inputSchema = z.object({ text: z.string() });
     const publish = toolOf('publish', {

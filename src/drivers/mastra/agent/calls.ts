@@ -192,8 +192,9 @@ export class AgentCalls {
     // The question under a wrapper is its sub-agent's.
     if (call.span.wrapper && !call.span.approval) return;
     // If the tool suspended before this run, only Mastra's snapshot shows that the tool itself asked.
-    const path = `${step.id}.suspendPayload.__workflow_meta.foreachOutput.${executionContext.foreachIndex}.suspendPayload`;
-    const asked = at(stepResults, path);
+    const snapshot = at(stepResults, `${step.id}.suspendPayload.__workflow_meta`);
+    if (isObject(snapshot)) MASTRA.require(snapshot, 'foreachOutput');
+    const asked = at(snapshot, `foreachOutput.${executionContext.foreachIndex}.suspendPayload`);
     if (isObject(asked) && 'toolCallSuspended' in asked) call.requestApproval({ payload: asked.toolCallSuspended });
     call.noteApproval(approvalIn(resumption.data));
   }
