@@ -1,10 +1,10 @@
 import { NO_AGENT_STARTED } from '../trace/gap-causes.ts';
 import { groupGaps } from '../trace/gaps.ts';
-import { extendTeam, uniqueParts } from '../trace/graph.ts';
+import { extendTeam, joinReadings } from '../trace/graph.ts';
 import { asText } from '../trace/print.ts';
 import { cassetteSecretsOf, noteCassetteSecrets } from '../trace/redaction.ts';
 import { addTokens } from '../trace/tokens.ts';
-import type { ConversationEnding, DeclaredAgent, Gap, Message, TeamPart, Tokens, Trace } from '../trace/types.ts';
+import type { ConversationEnding, DeclaredAgent, Gap, Message, Tokens, Trace } from '../trace/types.ts';
 import { defined } from '../trace/values.ts';
 import { tokensOf } from '../trace/views.ts';
 
@@ -66,16 +66,12 @@ function joinGaps(turns: Trace[]): Gap[] {
 
 function joinTeams(teams: Trace['team'][]): Trace['team'] {
   const wirings = teams.flatMap(({ wiring }) => wiring ?? []);
-  const parts = (list: 'expected' | 'builtIn' | 'ruledOut'): TeamPart[] =>
-    uniqueParts(wirings.flatMap((wiring) => wiring[list]));
   const known = joinAgents(teams.flatMap(({ agents, wiring }) => wiring?.known ?? agents));
   return {
     agents: joinAgents(teams.flatMap(({ agents }) => agents)),
     declaresHandoffs: teams.every(({ declaresHandoffs }) => declaresHandoffs),
     namesRequests: teams.some(({ namesRequests }) => namesRequests),
-    ...(wirings.length > 0 && {
-      wiring: { known, expected: parts('expected'), builtIn: parts('builtIn'), ruledOut: parts('ruledOut') },
-    }),
+    ...(wirings.length > 0 && { wiring: { known, ...joinReadings(wirings) } }),
   };
 }
 

@@ -28,6 +28,7 @@ export type User<Output, Context> =
   | SimulatedUser;
 
 export const DEFAULT_MAX_TURNS = 10;
+
 /** What the user of a conversation knows. */
 export interface ConversationSoFar<Output = unknown, Context = unknown> {
   turns: readonly Run<Output, Context>[];

@@ -18,14 +18,8 @@ export class FinishedConversation extends FinishedRun implements ConversationRun
 
   constructor(turns: Run[], endedBy: ConversationEnding) {
     const last = turns.at(-1) as Run;
-    const { output, error, context, response, state } = last;
-    super(
-      joinTurns(
-        turns.map((turn) => traceOf(turn) as Trace),
-        endedBy,
-      ),
-      { output, error, context, response, state },
-    );
+    const traces = turns.map(traceOf) as Trace[];
+    super(joinTurns(traces, endedBy), last);
     this.endedBy = endedBy;
     this.turns = turns;
     keepConversation(this, conversationOf(last));
@@ -36,7 +30,7 @@ export class FinishedConversation extends FinishedRun implements ConversationRun
     const turns = this.turns.map((turn) => {
       const trace = traceOf(turn) as Trace;
       const saved = { ...trace, prompts: { texts: [], messages: [] }, gaps: [...trace.gaps, SAVED_TURN] };
-      return new FinishedRun(saved, { context: undefined }).toJSON();
+      return new FinishedRun(saved, {}).toJSON();
     });
     return { ...super.toJSON(), endedBy: this.endedBy, turns };
   }

@@ -1,6 +1,6 @@
 import { type Collect, collector } from '../run/collector.ts';
 import { checkPrompt } from '../run/input.ts';
-import { rejectionFor, scriptMistake } from '../run/mistakes.ts';
+import { findMistake, rejectionFor } from '../run/mistakes.ts';
 import { type RunOptions, redactionIn } from '../run/options.ts';
 import type { Run } from '../run/result.ts';
 import { SharedScript } from '../run/shared-script.ts';
@@ -12,8 +12,12 @@ import { traceOf } from '../trace/read.ts';
 import type { Trace } from '../trace/types.ts';
 import { type ConverseOptions, DEFAULT_MAX_TURNS, type SimulatedUser, type User } from './options.ts';
 import { FinishedConversation } from './result.ts';
-import type { Simulation } from './simulation.ts';
 import { inConversation, listSpeaker, type NextPrompt, runTurns, type Speaker } from './turns.ts';
+
+const NEXT_PROMPT = rule(
+  'a prompt, or undefined to end the conversation',
+  (value) => typeof value === 'string' || Array.isArray(value),
+);
 
 /** Runs the turns of a conversation whose arguments are checked. `collect` takes its trace for the reporters. */
 export async function runConversation(
@@ -22,16 +26,8 @@ export async function runConversation(
   { maxTurns, ...given }: ConverseOptions,
   collect: Collect | undefined,
 ): Promise<FinishedConversation> {
-  let options = given as RunOptions;
-  let speaker: Speaker;
-  let simulation: Simulation | undefined;
-  if (Array.isArray(user)) speaker = listSpeaker(user, 'converse()', maxTurns);
-  else if (typeof user === 'function') speaker = { next: checking(user), maxTurns: maxTurns ?? DEFAULT_MAX_TURNS };
-  else {
-    const { Simulation } = await import('./simulation.ts');
-    simulation = new Simulation(user as SimulatedUser, options, maxTurns ?? DEFAULT_MAX_TURNS);
-    [speaker, options] = [simulation, simulation.teamOptions];
-  }
+  const speaker = await speakerFor(user, given as RunOptions, maxTurns);
+  const options = speaker.teamOptions ?? (given as RunOptions);
   const script = options.script === undefined ? undefined : new SharedScript(options.script);
   const redact = redactionIn(options);
   const report = (chat: FinishedConversation): Trace => {
@@ -55,10 +51,9 @@ export async function runConversation(
       stopWatching?.();
     }
   };
-  const watched = { next, maxTurns: speaker.maxTurns, length: speaker.length };
   // A cassette is then written once, and not after each turn.
   const { chat, rejection } = await inBatch(() =>
-    runTurns(team, watched, options, { replies: script?.player, onStart: script?.onStart }),
+    runTurns(team, { ...speaker, next }, options, { replies: script?.player, onStart: script?.onStart }),
   ).catch((error: unknown) => {
     // The user has failed, as by an assertion on the last turn.
     if (finished.length > 0) report(new FinishedConversation([...finished], 'user'));
@@ -66,24 +61,24 @@ export async function runConversation(
   });
   const trace = report(chat);
   if (rejection && isUsageError(rejection)) throw inConversation(rejection, chat);
-  const mistake = script && scriptMistake(script.player, options, trace);
-  if (mistake) throw Object.defineProperty(rejectionFor(mistake, false, trace, options), 'run', { value: chat });
+  const mistake = findMistake(script?.player, options, trace);
+  if (mistake) throw rejectionFor(mistake, false, chat, options);
   if (rejection) throw inConversation(rejection, chat);
-  if (chat.endedBy === 'user') simulation?.checkLeftovers();
+  if (chat.endedBy === 'user') speaker.checkLeftovers?.();
   return chat;
 }
 
-function checking(user: NextPrompt): NextPrompt {
-  return async (soFar) => {
+async function speakerFor(user: User<unknown, unknown>, options: RunOptions, limit?: number): Promise<Speaker> {
+  if (Array.isArray(user)) return listSpeaker(user, 'converse()', limit);
+  const maxTurns = limit ?? DEFAULT_MAX_TURNS;
+  if (typeof user !== 'function')
+    return (await import('./simulation.ts')).simulate(user as SimulatedUser, options, maxTurns);
+  const next: NextPrompt = async (soFar) => {
     const prompt = await user(soFar);
     if (prompt === undefined) return undefined;
-    const isPrompt = typeof prompt === 'string' || Array.isArray(prompt);
-    check(
-      prompt,
-      rule('a prompt, or undefined to end the conversation', () => isPrompt),
-      "converse(): what the user's function returns",
-    );
+    check(prompt, NEXT_PROMPT, "converse(): what the user's function returns");
     checkPrompt(prompt, `converse(): turn ${soFar.turns.length + 1}`);
     return prompt;
   };
+  return { next, maxTurns };
 }

@@ -8,11 +8,13 @@ import type { SimulatedUser } from './options.ts';
 /** The conversation as the user has seen it. */
 export type Transcript = { user: string; assistant: string }[];
 
+export type RejectedReply = { reply: string; problem: string };
+
 /** A message, the end of the conversation, or why the reply is neither. */
 export type Reading = { message: string } | { done: true } | { problem: string };
 
 const ROLE_LINE = /^\W*(assistant|agent|support|bot|ai)\W*:/im;
-const OWN_LABEL = /^\W*(user|customer|me)\W*:\s*/i;
+const USER_LABEL = /^\W*(user|customer|me)\W*:\s*/i;
 const ASSISTANT_PHRASE =
   /\b(how (can|may) I (help|assist)|anything else I can (help|do|assist)|as an AI\b|I('d| would) be (happy|glad) to (help|assist)|thank you for (contacting|reaching out))/i;
 
@@ -31,16 +33,9 @@ A question or a promise does not meet your goal. Do not go on only to be polite.
 }
 
 /** The history goes in one message. As turns of a chat, it leads a model to answer as the assistant. */
-export function promptFor(
-  conversation: Transcript,
-  turnsLeft: number,
-  rejected: { reply: string; problem: string }[],
-): string {
-  return JSON.stringify(
-    { conversation, turnsLeft, ...(rejected.length > 0 && { yourRejectedReplies: rejected }) },
-    null,
-    2,
-  );
+export function promptFor(conversation: Transcript, turnsLeft: number, rejected: RejectedReply[]): string {
+  const yourRejectedReplies = rejected.length > 0 ? rejected : undefined;
+  return JSON.stringify({ conversation, turnsLeft, yourRejectedReplies }, null, 2);
 }
 
 export function readReply(reply: string, conversation: Transcript): Reading {
@@ -48,17 +43,15 @@ export function readReply(reply: string, conversation: Transcript): Reading {
   if (json?.done === true) return readEnding(json.quote, conversation);
   if (!json && /^\s*(\{|```)/.test(reply)) return { problem: 'It is not valid JSON.' };
   const given = json ? json.message : reply;
-  const message = typeof given === 'string' ? given.replace(OWN_LABEL, '').trim() : '';
+  const message = typeof given === 'string' ? given.replace(USER_LABEL, '').trim() : '';
   const said = wordsOf(message);
   if (message === '') return { problem: 'The message is empty.' };
   const isEcho = said.length > 20 && conversation.some(({ assistant }) => wordsOf(assistant) === said);
   if (isEcho || ROLE_LINE.test(message) || ASSISTANT_PHRASE.test(message))
     return { problem: "The message speaks as the assistant. Write only the user's own next message." };
   const last = conversation.slice(-2);
-  if (
-    last.length === 2 &&
-    last.every(({ user, assistant }) => wordsOf(user) === said && assistant === last[0]?.assistant)
-  )
+  const repeats = last.filter(({ user, assistant }) => wordsOf(user) === said && assistant === last[0]?.assistant);
+  if (repeats.length === 2)
     return {
       problem: 'You have written this twice, and got the same answer. Say something else, or end the conversation.',
     };

@@ -22,6 +22,9 @@ export interface Speaker {
   maxTurns: number;
   /** The number of prompts in a list, whose end is known without asking. */
   length?: number;
+  /** For a simulated user: the options without its part of the script, and a check that it played all of that part. */
+  teamOptions?: RunOptions;
+  checkLeftovers?(): void;
 }
 
 /** What `runTurns` ends with. `rejection` is what the last turn rejected with, if it did. */
@@ -62,11 +65,12 @@ export async function runTurns(team: unknown, speaker: Speaker, options: RunOpti
     if (prompt === undefined)
       throw new UsageError('converse(): the user ended the conversation before its first turn.');
     // The context of later turns is the one that the turn before has left.
-    const own = last ? { ...options, after: last, context: undefined } : options;
+    const turnOptions = last ? { ...options, after: last, context: undefined } : options;
     try {
       // A function gets a list in later turns, and so in the first too.
       const input = isOpaque ? asMessages(prompt) : prompt;
-      turns.push((await executeRun(team, input, own, { ...extras, earlierTurn, onStart, isUnreported: true })).run);
+      const turnExtras = { ...extras, earlierTurn, onStart, isUnreported: true };
+      turns.push((await executeRun(team, input, turnOptions, turnExtras)).run);
     } catch (error) {
       const run = isError(error) ? (Reflect.get(error, 'run') as Run | undefined) : undefined;
       if (!run) throw error;

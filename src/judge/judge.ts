@@ -1,10 +1,10 @@
-import { createHash } from 'node:crypto';
 import type { CassetteOptions } from '../cassette/options.ts';
 import { run } from '../run/run.ts';
 import { reasonOf } from '../run/run-error.ts';
-import { trialContexts } from '../run/trial-context.ts';
+import { asJudge } from '../run/trial-context.ts';
 import { loadPeer } from '../support/peer.ts';
 import { UsageError } from '../support/usage-error.ts';
+import { digestOf } from '../trace/digest.ts';
 import { outline } from '../trace/outline.ts';
 import { asText, brief } from '../trace/print.ts';
 import type { Trace } from '../trace/types.ts';
@@ -38,24 +38,19 @@ export async function judge(
 ): Promise<Judgement> {
   const { generateText } = await loadPeer<{ generateText(options: object): Promise<{ text: string }> }>('ai');
   // Cassettes hold this record too, and one with approvals would no longer match them.
+  const tree = outline(trace, { approvals: false });
   const record = JSON.stringify(
-    { prompt: trace.prompt, answer: asText(trace.output ?? trace.text), outline: outline(trace, { approvals: false }) },
+    { prompt: trace.prompt, answer: asText(trace.output ?? trace.text), outline: tree },
     null,
     2,
   );
   const ask = async (prompt: string): Promise<string> =>
     (await generateText({ model, system: INSTRUCTIONS + rubric, prompt })).text;
 
-  // Its own part of a cassette, so that it can share the file with the run and with other rubrics.
-  const { trial = 0, part: outer } = trialContexts.getStore() ?? {};
-  const part = [outer, `rubric ${createHash('sha256').update(rubric).digest('hex').slice(0, 8)}`]
-    .filter(Boolean)
-    .join(', ');
-  const { text } = await trialContexts
-    .run({ trial, part, isJudge: true }, () => run(ask, record, { cassette }))
-    .catch((error: Error) => {
-      throw new UsageError(`The judge gave no grade: ${reasonOf(error)}`, { cause: error });
-    });
+  const part = `rubric ${digestOf(rubric).slice(0, 8)}`;
+  const { text } = await asJudge(part, () => run(ask, record, { cassette })).catch((error: Error) => {
+    throw new UsageError(`The judge gave no grade: ${reasonOf(error)}`, { cause: error });
+  });
   return judgementIn(text);
 }
 

@@ -1,8 +1,6 @@
 import type { Stubs } from '../script/stubs.ts';
-import { type Rule, rule } from '../support/check.ts';
-import { UsageError } from '../support/usage-error.ts';
-import { ENDINGS } from '../trace/outline.ts';
-import { isObject, isPlainObject } from '../trace/values.ts';
+import { rule } from '../support/check.ts';
+import { isObject } from '../trace/values.ts';
 import type { Run } from './result.ts';
 
 const CONVERSATION = Symbol.for('agent-matchers.conversation');
@@ -17,7 +15,7 @@ interface Continuation {
   stubs?: Stubs | undefined;
 }
 
-export const EARLIER_RUN: Rule = rule(
+export const EARLIER_RUN = rule(
   'the result of an earlier run(), awaited and not a copy',
   (value) => isObject(value) && CONVERSATION in value,
 );
@@ -28,31 +26,4 @@ export function keepConversation(run: Run, conversation: Continuation): void {
 
 export function conversationOf(run: object): Continuation {
   return Reflect.get(run, CONVERSATION);
-}
-
-/** The options of `run()` that decide how an earlier run goes on. */
-interface Continuing {
-  after?: Run<unknown, unknown, unknown>;
-  approve?: unknown;
-  context?: unknown;
-}
-
-/** The options with the earlier run's context, unless they bring their own. Throws if that run cannot go on. */
-export function continuing<Options extends Continuing>(options: Options, kind: string, isResuming: boolean): Options {
-  const { after } = options;
-  if (!after) return options;
-  if (isResuming && after.status !== 'interrupted')
-    throw new UsageError(
-      `A prompt of null resumes an interrupted run, but the one in \`after\` ${ENDINGS[after.status]}.`,
-    );
-  if (isResuming && !options.approve)
-    throw new UsageError('Resuming an interrupted run takes `approve`, to answer what it waits for.');
-  if (!isResuming && after.status !== 'completed') {
-    const advice = after.status === 'interrupted' ? ' To resume it, pass null as the prompt, and `approve`.' : '';
-    throw new UsageError(`\`after\` needs a run that completed, but this one ${ENDINGS[after.status]}.${advice}`);
-  }
-  const earlier = conversationOf(after).kind;
-  if (earlier !== kind) throw new UsageError(`\`after\` is a run of ${earlier}, so ${kind} cannot continue it.`);
-  const hadNone = isPlainObject(after.context) && Reflect.ownKeys(after.context).length === 0;
-  return { ...options, context: options.context ?? (hadNone ? undefined : after.context) };
 }

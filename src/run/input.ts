@@ -2,17 +2,13 @@ import type { Conversation, PromptMessage, RunInput } from '../drivers/kit/promp
 import { check, OBJECT, oneOf, rule } from '../support/check.ts';
 import { UsageError } from '../support/usage-error.ts';
 import type { Attachment } from '../trace/types.ts';
-import { type Fields, isObject, isPlainObject } from '../trace/values.ts';
+import { isObject, isPlainObject } from '../trace/values.ts';
 
-const PROMPT = rule(
-  'a string or a list of at least one { role, content }',
-  (value) => typeof value === 'string' || (Array.isArray(value) && value.length > 0),
-);
+const isTextOrList = (value: unknown): boolean =>
+  typeof value === 'string' || (Array.isArray(value) && value.length > 0);
+const PROMPT = rule('a string or a list of at least one { role, content }', isTextOrList);
 const MESSAGE = rule('{ role, content }', isObject);
-const CONTENT = rule(
-  'a string or a list of parts',
-  (value) => typeof value === 'string' || (Array.isArray(value) && value.length > 0),
-);
+const CONTENT = rule('a string or a list of parts', isTextOrList);
 const ROLE = oneOf('system', 'user', 'assistant', 'tool', 'function');
 
 export function checkPrompt(prompt: unknown, owner: string): asserts prompt is Conversation {
@@ -32,11 +28,7 @@ export function checkInput(input: unknown, options: unknown): asserts input is R
       'run(): `state` is no option. It takes the place of the prompt: run(graph, { state }, options).',
     );
   if (input === null && isObject(options) && options.after) return;
-  if (isPlainObject(input) && 'state' in input) checkState(input);
-  else checkPrompt(input, 'run()');
-}
-
-function checkState(input: Fields): void {
+  if (!isPlainObject(input) || !('state' in input)) return checkPrompt(input, 'run()');
   check(input.state, OBJECT, 'run(): `state`');
   const [other] = Object.keys(input).filter((key) => key !== 'state');
   if (other)

@@ -5,14 +5,24 @@ import { eventsOf, hasRun } from '../trace/events.ts';
 import { excerpt } from '../trace/excerpt.ts';
 import { UNNAMED } from '../trace/names.ts';
 import { printNames } from '../trace/print.ts';
+import { traceOf } from '../trace/read.ts';
 import type { Trace } from '../trace/types.ts';
+import { defined } from '../trace/values.ts';
 import type { RunOptions } from './options.ts';
+import type { Run } from './result.ts';
 
-export function scriptMistake(script: ScriptPlayer, options: RunOptions, trace: Trace): UsageError | undefined {
+/** The first mistake that shows only once a run has ended, in its script or by `checkStubs`. */
+export function findMistake(
+  script: ScriptPlayer | undefined,
+  options: RunOptions,
+  trace: Trace,
+  checkStubs?: () => void,
+): UsageError | undefined {
   try {
-    script.checkSpelling();
+    checkStubs?.();
+    script?.checkSpelling();
     if (trace.status === 'completed' && options.leftover !== 'allow')
-      script.checkLeftovers(() => eventsOf(trace).agents.map(({ activation }) => activation));
+      script?.checkLeftovers(() => eventsOf(trace).agents.map(({ activation }) => activation));
     return undefined;
   } catch (error) {
     return error as UsageError;
@@ -20,13 +30,12 @@ export function scriptMistake(script: ScriptPlayer, options: RunOptions, trace: 
 }
 
 /** The error that a mistake in the test rejects a run with. `hasStopped` says that it cut the run short. */
-export function rejectionFor(mistake: UsageError, hasStopped: boolean, trace: Trace, options: RunOptions): UsageError {
+export function rejectionFor(mistake: UsageError, hasStopped: boolean, run: Run, options: RunOptions): UsageError {
+  const trace = traceOf(run) as Trace;
   const isEmpty = trace.branches.length === 0 && trace.httpStatus === undefined;
   const tree = isEmpty ? '' : `\n\n${hasStopped ? stoppedExcerpt(trace) : excerpt(trace, [trace])}`;
-  return new UsageError(
-    mistake.message + pauseHint(mistake, trace, options) + namingHint(mistake, options) + tree,
-    mistake.cause === undefined ? {} : { cause: mistake.cause },
-  );
+  const message = mistake.message + pauseHint(mistake, trace, options) + namingHint(mistake, options) + tree;
+  return Object.defineProperty(new UsageError(message, defined({ cause: mistake.cause })), 'run', { value: run });
 }
 
 /** A script that ends where the test expects a pause runs out of turns if that pause does not come. */

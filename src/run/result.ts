@@ -3,6 +3,7 @@ import { BOOLEAN, checkOptions, REDACTION } from '../support/check.ts';
 import { UsageError } from '../support/usage-error.ts';
 import { type ApprovalRequest, interruptsOf } from '../trace/approvals.ts';
 import { encode } from '../trace/codec.ts';
+import { eventsOf } from '../trace/events.ts';
 import { type RunGap, viewOfGap } from '../trace/gaps.ts';
 import { metadataOf, type RunMetadata } from '../trace/metadata.ts';
 import { type OutlineOptions, outline } from '../trace/outline.ts';
@@ -12,14 +13,12 @@ import type { RunStatus, Tokens, Trace } from '../trace/types.ts';
 import { defined, type Fields, isError, isThenable } from '../trace/values.ts';
 import {
   type Delegation,
-  delegationsOf,
   type Handoff,
-  handoffsOf,
   type RunStep,
   stepsOf,
   type ToolCall,
   tokensOf,
-  toolCallsOf,
+  toolCallOf,
 } from '../trace/views.ts';
 
 /** What a team did with one prompt. Pass it to `expect`. */
@@ -67,6 +66,9 @@ export function withTrace<Holder extends object>(holder: Holder, trace: Trace): 
   return Object.defineProperty(holder, TRACE, { value: trace });
 }
 
+/** The app's own objects, of which a trace holds copies or nothing. */
+type LiveValues = Session['results'] & { output?: unknown; error?: unknown; context?: unknown };
+
 export class FinishedRun implements Run {
   readonly text: string;
   readonly output: unknown;
@@ -78,16 +80,7 @@ export class FinishedRun implements Run {
   readonly state: Fields | undefined;
   declare readonly [TRACE]: Trace;
 
-  constructor(
-    trace: Trace,
-    {
-      output,
-      error,
-      context,
-      response,
-      state,
-    }: Session['results'] & { output?: unknown; error?: unknown; context: unknown },
-  ) {
+  constructor(trace: Trace, { output, error, context, response, state }: LiveValues) {
     this.text = trace.text;
     this.output = output;
     this.status = trace.status;
@@ -116,15 +109,17 @@ export class FinishedRun implements Run {
   }
 
   get toolCalls(): ToolCall[] {
-    return toolCallsOf(this[TRACE]);
+    return eventsOf(this[TRACE]).tools.map(({ call, by }) => toolCallOf(call, by));
   }
 
   get handoffs(): Handoff[] {
-    return handoffsOf(this[TRACE]);
+    return eventsOf(this[TRACE]).handoffs.map(({ from, to, via }) => ({ from, to, via }));
   }
 
   get delegations(): Delegation[] {
-    return delegationsOf(this[TRACE]);
+    return eventsOf(this[TRACE]).delegations.map(({ from, to, first, last }) =>
+      defined({ from, to, input: first.input, output: last.answer }),
+    );
   }
 
   get gaps(): RunGap[] {

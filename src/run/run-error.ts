@@ -34,35 +34,36 @@ export class RunError extends Error {
   }
 }
 
-export function runErrorMessage(trace: Trace, cause: unknown, session: Session, hints: string[] = []): string {
+const FAKE_TIMERS_HINT =
+  'Fake timers are on, so whatever waits for a timer inside the team waits until the test advances them.';
+const KEY_HINT =
+  "The provider's client wants a key that this run could not supply. Unless you are recording, any text will do.";
+const MISSING_KEY = /api.?key.*(missing|not found|not set)|missing (credentials|api.?key)|set an api.?key/is;
+
+export function runErrorMessage(trace: Trace, cause: unknown, session: Session, hints: string[]): string {
   const { agents, tools } = eventsOf(trace);
+  const activations = agents.map(({ activation }) => activation);
   if (trace.status === 'failed') {
-    const failed = agents.filter(({ activation }) => activation.error?.message === trace.error?.message);
-    const where = failed.length === 0 ? '' : ` in ${printNames(failed.map(({ activation }) => activation.agent))}`;
-    const summary = `The run failed${where}: ${shorten(withCause(cause), 1000)}`;
-    return [
-      summary,
-      ...jestHint(cause),
-      ...keyHint(cause, session),
-      ...hints,
-      excerpt(
-        trace,
-        failed.map(({ activation }) => activation),
-      ),
-    ].join('\n\n');
+    const failed = activations.filter(({ error }) => error?.message === trace.error?.message);
+    const where = failed.length === 0 ? '' : ` in ${printNames(failed.map(({ agent }) => agent))}`;
+    const paragraphs = [`The run failed${where}: ${shorten(withCause(cause), 1000)}`];
+    if (needsJestFlag(cause)) paragraphs.push(JEST_ESM_HINT);
+    if ((session.replies || session.replayer) && MISSING_KEY.test(messageOf(cause))) paragraphs.push(KEY_HINT);
+    return [...paragraphs, ...hints, excerpt(trace, failed)].join('\n\n');
   }
 
-  const running = agents.map(({ activation }) => activation).filter(({ status }) => status === 'unfinished');
-  const calls = tools.filter(({ call }) => call.status === 'unfinished');
+  const running = activations.filter(({ status }) => status === 'unfinished');
+  const calls = tools.map(({ call }) => call).filter(({ status }) => status === 'unfinished');
   const names = new Set(running.map(({ agent }) => agent));
   const who = names.size === 0 ? '' : ` while ${printNames(names)} ${names.size === 1 ? 'was' : 'were'} running`;
   const waiting =
-    calls.length === 0 ? '' : `, waiting for ${[...new Set(calls.map(({ call }) => printName(call.name)))].join(', ')}`;
-  const tree = excerpt(trace, [...running, ...calls.map(({ call }) => call)]);
+    calls.length === 0 ? '' : `, waiting for ${[...new Set(calls.map(({ name }) => printName(name)))].join(', ')}`;
+  const tree = excerpt(trace, [...running, ...calls]);
   if (trace.status === 'aborted')
     return `The run was aborted${who}${waiting}: ${shorten(messageOf(cause), 1000)}\n\n${tree}`;
-  const summary = `The run timed out after ${session.timeoutMs} ms${who}${waiting}.`;
-  return [summary, ...fakeTimersHint(), ...session.hints.timeout, tree].join('\n\n');
+  const paragraphs = [`The run timed out after ${session.timeoutMs} ms${who}${waiting}.`];
+  if ('clock' in setTimeout || '_isMockFunction' in setTimeout) paragraphs.push(FAKE_TIMERS_HINT);
+  return [...paragraphs, ...session.hints.timeout, tree].join('\n\n');
 }
 
 /** A framework's own error often says only what went wrong, and its cause says where. */
@@ -70,26 +71,6 @@ function withCause(error: unknown): string {
   const message = messageOf(error);
   const detail = isObject(error) && error.cause !== undefined ? messageOf(error.cause) : '';
   return message.includes(detail) ? message : `${message}\nCaused by: ${detail}`;
-}
-
-function fakeTimersHint(): string[] {
-  const areFake = 'clock' in setTimeout || '_isMockFunction' in setTimeout;
-  return areFake
-    ? ['Fake timers are on, so whatever waits for a timer inside the team waits until the test advances them.']
-    : [];
-}
-
-function keyHint(cause: unknown, { replies, replayer }: Session): string[] {
-  const wantsKey = /api.?key.*(missing|not found|not set)|missing (credentials|api.?key)|set an api.?key/is.test(
-    messageOf(cause),
-  );
-  return wantsKey && (replies || replayer)
-    ? ["The provider's client wants a key that this run could not supply. Unless you are recording, any text will do."]
-    : [];
-}
-
-function jestHint(cause: unknown): string[] {
-  return needsJestFlag(cause) ? [JEST_ESM_HINT] : [];
 }
 
 /** Why a run of our own rejected, such as a judge's, without the tree of that run. */

@@ -1,6 +1,6 @@
 import type { CassetteSession } from '../cassette/cassette-session.ts';
 import { cassetteOptions } from '../cassette/options.ts';
-import type { Driver, Outcome, Runtime } from '../drivers/kit/driver.ts';
+import type { Outcome, Runtime } from '../drivers/kit/driver.ts';
 import { isConversation, type RunInput, textMessages } from '../drivers/kit/prompt.ts';
 import { traceRawRequest } from '../drivers/kit/raw-requests.ts';
 import { handleRawRequests } from '../http/caller.ts';
@@ -14,20 +14,22 @@ import { checkAgentPatterns } from '../session/agent-names.ts';
 import type { SessionOptions } from '../session/options.ts';
 import { runInScope, scopes } from '../session/scope.ts';
 import { Session } from '../session/session.ts';
+import { check, checkOptions, DOLLARS, rule } from '../support/check.ts';
 import { UsageError } from '../support/usage-error.ts';
 import { capture } from '../trace/capture.ts';
 import { REPLAYED_MASK } from '../trace/gap-causes.ts';
+import { ENDINGS } from '../trace/outline.ts';
 import { asText } from '../trace/print.ts';
 import type { Trace } from '../trace/types.ts';
 import { isPlainObject } from '../trace/values.ts';
 import { type Collect, collector } from './collector.ts';
-import { continuing, conversationOf, keepConversation } from './conversation.ts';
+import { conversationOf, keepConversation } from './conversation.ts';
 import { attachmentsOf } from './input.ts';
-import { rejectionFor, scriptMistake } from './mistakes.ts';
-import { checkPrices, type RunOptions, redactionIn } from './options.ts';
+import { findMistake, rejectionFor } from './mistakes.ts';
+import { type RunOptions, redactionIn } from './options.ts';
 import { FinishedRun, type Run } from './result.ts';
 import { RunError, runErrorMessage } from './run-error.ts';
-import { isCapError, loadRuntimes, prepare, runtimeOf } from './runtimes.ts';
+import { isCapError, loadRuntime, prepare } from './runtimes.ts';
 import { driverFor, wrappingHint } from './team.ts';
 import { trialContexts } from './trial-context.ts';
 
@@ -48,9 +50,7 @@ export interface RunOutcome {
   response: unknown;
 }
 
-export async function loadRuntime(driver: Driver): Promise<Runtime<unknown, RunInput>> {
-  return runtimeOf(driver, await loadRuntimes());
-}
+export { loadRuntime };
 
 /** Sets up a run's session, runs the team in it, and builds the result. `collect` takes the trace for the reporters. */
 export async function runSession(
@@ -62,22 +62,20 @@ export async function runSession(
 ): Promise<RunOutcome> {
   const trialContext = trialContexts.getStore();
   const driver = driverFor(team, 'run()');
-  const runtimes = await loadRuntimes();
-  checkAbilities(driver.kind, runtimeOf(driver, runtimes), prompt, given);
+  checkAbilities(driver.kind, await loadRuntime(driver), prompt, given);
   const attachments = Array.isArray(prompt) ? await attachmentsOf(prompt) : [];
   checkNesting(given);
   if (given.agents !== undefined) checkAgentPatterns(given.agents);
-  if (given.prices) checkPrices(given.prices);
+  checkPrices(given.prices);
   const options = continuing(given, driver.kind, prompt === null);
   const earlier = options.after && conversationOf(options.after);
   const turn = earlier ? earlier.turn + 1 : 0;
   noteLangChain();
   // Loading a framework is no part of the team's time.
-  const start = await prepare(driver, team, runtimes);
+  const start = await prepare(driver, team);
   if (options.transport && !options.script)
     throw new UsageError('`transport` says how a script answers, and this run has no `script`.');
-  const cassette =
-    options.cassette === undefined ? undefined : await openCassette(options.cassette, options, extras, turn);
+  const cassette = await openCassette(options, extras, turn);
   interceptFetch();
   guardEscapes();
   guardChildren();
@@ -99,13 +97,8 @@ export async function runSession(
   watchChildren(session);
   extras.onStart?.(session);
   const annotate = (trace: Trace): void => {
-    if (prompt !== null)
-      trace.prompt =
-        typeof prompt === 'string'
-          ? prompt
-          : isConversation(prompt)
-            ? textMessages(prompt)
-            : asText(capture(prompt.state));
+    if (typeof prompt === 'string') trace.prompt = prompt;
+    else if (prompt) trace.prompt = isConversation(prompt) ? textMessages(prompt) : asText(capture(prompt.state));
     if (options.prices) trace.prices = capture(options.prices) as Trace['prices'];
     if (attachments.length > 0) trace.attachments = attachments;
     if (cassette?.hasReplayedMask) trace.gaps.push(REPLAYED_MASK);
@@ -125,59 +118,66 @@ export async function runSession(
   if (trialContext) trialContext.lastTrace = trace;
   onEnd?.(trace);
   collect?.(trace, redactionIn(options), session.context);
-  const run = new FinishedRun(trace, { ...session.results, output, error, context: withoutFrameworkKeys(session) });
-  keepConversation(run, {
-    kind: driver.kind,
-    history: outcome?.history,
-    turn,
-    stubs: trace.status === 'interrupted' ? session.stubs : undefined,
-  });
-  const mistake = misuse ?? findMistake(session, script, options, trace);
+  const { context, frameworkKeys } = session;
+  if (isPlainObject(context)) for (const key of frameworkKeys) delete context[key];
+  const run = new FinishedRun(trace, { ...session.results, output, error, context });
+  const stubs = trace.status === 'interrupted' ? session.stubs : undefined;
+  keepConversation(run, { kind: driver.kind, history: outcome?.history, turn, stubs });
+  const mistake = misuse ?? findMistake(script, options, trace, () => checkStubs(session, trace));
   const failure = options.throwOnError === false && !mistake ? 'expected' : 'unexpected';
   if (cassette) await cassette.close(trace, mistake || trace.error ? failure : 'none');
-  if (mistake)
-    throw Object.defineProperty(rejectionFor(mistake, mistake === misuse, trace, options), 'run', { value: run });
+  if (mistake) throw rejectionFor(mistake, mistake === misuse, run, options);
   if (trace.error && options.throwOnError !== false) {
-    throw new RunError(
-      runErrorMessage(trace, error, session, [...(cassette?.hint ?? []), ...wrappingHint(team, trace)]),
-      { run, cause: error },
-    );
+    const hints = [...(cassette?.hint ?? []), ...wrappingHint(team, trace)];
+    throw new RunError(runErrorMessage(trace, error, session, hints), { run, cause: error });
   }
   return { run, trace, response: outcome?.response };
 }
 
-/** The checks that need the whole run: only then is every agent and tool known. */
-function findMistake(
-  session: Session,
-  script: ScriptPlayer | undefined,
-  options: RunOptions,
-  trace: Trace,
-): UsageError | undefined {
-  const { stubs, recorder } = session;
-  try {
-    if (options.tools) {
-      const tools = recorder.toolNames();
-      stubs.checkSpelling(tools, () => tools);
-      if (trace.status === 'completed') checkStubbedCalls(session);
-    }
-    return script && scriptMistake(script, options, trace);
-  } catch (error) {
-    return error as UsageError;
+/** Needs the whole run, since only then is every tool known. */
+function checkStubs(session: Session, trace: Trace): void {
+  if (!session.options.tools) return;
+  const tools = session.recorder.toolNames();
+  session.stubs.checkSpelling(tools, () => tools);
+  if (trace.status === 'completed') checkStubbedCalls(session);
+}
+
+function checkPrices(prices: RunOptions['prices'] = {}): void {
+  for (const [model, price] of Object.entries(prices)) {
+    const owner = `prices[${JSON.stringify(model)}]`;
+    check(price, rule('{ input, output }, in dollars per million tokens', isPlainObject), owner);
+    checkOptions(price, { input: DOLLARS, output: DOLLARS, cached: DOLLARS, cacheWrite: DOLLARS }, owner, 'field');
+    for (const key of ['input', 'output'] as const) check(price[key], DOLLARS, `${owner}: \`${key}\``);
   }
 }
 
-function checkAbilities(
-  kind: string,
-  { canSwarm, canApprove, hasState }: Runtime,
-  prompt: RunInput,
-  { mode, approve }: RunOptions,
-): void {
-  if (prompt && !isConversation(prompt) && !hasState)
+/** The options with the earlier run's context, unless they bring their own. Throws if that run cannot go on. */
+function continuing(options: RunOptions, kind: string, isResuming: boolean): RunOptions {
+  const { after } = options;
+  if (!after) return options;
+  if (isResuming && after.status !== 'interrupted')
+    throw new UsageError(
+      `A prompt of null resumes an interrupted run, but the one in \`after\` ${ENDINGS[after.status]}.`,
+    );
+  if (isResuming && !options.approve)
+    throw new UsageError('Resuming an interrupted run takes `approve`, to answer what it waits for.');
+  if (!isResuming && after.status !== 'completed') {
+    const advice = after.status === 'interrupted' ? ' To resume it, pass null as the prompt, and `approve`.' : '';
+    throw new UsageError(`\`after\` needs a run that completed, but this one ${ENDINGS[after.status]}.${advice}`);
+  }
+  const earlier = conversationOf(after).kind;
+  if (earlier !== kind) throw new UsageError(`\`after\` is a run of ${earlier}, so ${kind} cannot continue it.`);
+  const hadNone = isPlainObject(after.context) && Reflect.ownKeys(after.context).length === 0;
+  return { ...options, context: options.context ?? (hadNone ? undefined : after.context) };
+}
+
+function checkAbilities(kind: string, runtime: Runtime, prompt: RunInput, { mode, approve }: RunOptions): void {
+  if (prompt && !isConversation(prompt) && !runtime.hasState)
     throw new UsageError(`Only a graph starts from \`{ state }\`. Give ${kind} a prompt.`);
-  if (mode === 'swarm' && !canSwarm) {
+  if (mode === 'swarm' && !runtime.canSwarm) {
     throw new UsageError("`mode: 'swarm'` needs an @deepagents/agent agent as the team. Use 'generate' or 'stream'.");
   }
-  if (approve && !canApprove) {
+  if (approve && !runtime.canApprove) {
     throw new UsageError(
       `\`approve\` cannot resume ${kind}, which must answer its agents' requests itself. Pass the agent or graph as the team.`,
     );
@@ -186,19 +186,15 @@ function checkAbilities(
 
 let loading: Promise<{ CassetteSession: typeof CassetteSession }> | undefined;
 
-async function openCassette(
-  given: NonNullable<RunOptions['cassette']>,
-  options: RunOptions,
-  { secretsFrom }: Extras,
-  turn: number,
-): Promise<CassetteSession> {
+async function openCassette(options: RunOptions, extras: Extras, turn: number): Promise<CassetteSession | undefined> {
+  if (options.cassette === undefined) return undefined;
   if (options.script) throw new UsageError('`script` and `cassette` would both answer for the models. Keep one.');
-  const checked = cassetteOptions(given);
+  const checked = cassetteOptions(options.cassette);
   // Only a run with a cassette pays for loading zod.
   loading ??= import('../cassette/cassette-session.ts');
   const { CassetteSession } = await loading;
   const { trial, part } = trialContexts.getStore() ?? {};
-  return new CassetteSession(checked, { trial, part, turn }, secretsFrom ?? options.after);
+  return new CassetteSession(checked, { trial, part, turn }, extras.secretsFrom ?? options.after);
 }
 
 /** An inner run has a scope of its own, so the outer one would neither see nor script its agents. */
@@ -208,9 +204,4 @@ function checkNesting({ script, cassette }: RunOptions): void {
   outer.refuse(
     'The team started another run() or adapter, whose agents this run could neither trace nor script. Call those agents directly.',
   );
-}
-
-function withoutFrameworkKeys({ context, frameworkKeys }: Session): object {
-  if (isPlainObject(context)) for (const key of frameworkKeys) delete context[key];
-  return context;
 }

@@ -8,11 +8,12 @@ import type { Session } from '../session/session.ts';
 import { isAsyncIterable, isError, tagOf } from '../trace/values.ts';
 
 type AnyRuntime = Runtime<unknown, RunInput>;
+type Start = (prompt: RunInput, session: Session) => Promise<Outcome>;
 
 let loading: Promise<AnyRuntime[]> | undefined;
 
 /** The running parts of all drivers. They load with the first run, which keeps them out of a cold import. */
-export function loadRuntimes(): Promise<AnyRuntime[]> {
+function loadRuntimes(): Promise<AnyRuntime[]> {
   loading ??= (async () => {
     const runtimes: AnyRuntime[] = [];
     // In turn, because Jest cannot link modules that two imports share at once.
@@ -22,23 +23,16 @@ export function loadRuntimes(): Promise<AnyRuntime[]> {
   return loading;
 }
 
-export function runtimeOf(driver: Driver, all: AnyRuntime[]): AnyRuntime {
-  return all[DRIVERS.indexOf(driver)] as AnyRuntime;
+export async function loadRuntime(driver: Driver): Promise<AnyRuntime> {
+  return (await loadRuntimes())[DRIVERS.indexOf(driver)] as AnyRuntime;
 }
 
-/** Hooks every framework that the app has loaded. Gives the function that runs it, and says what its errors mean. */
-export async function prepare(
-  driver: Driver,
-  team: unknown,
-  all: AnyRuntime[],
-): Promise<(prompt: RunInput, session: Session) => Promise<Outcome>> {
-  const runtime = runtimeOf(driver, all);
-  for (const { hooks } of all) {
-    const installing = hooks?.install(driver.isOpaque === true);
-    if (installing) await installing;
-  }
-  const queueing = hookLoadedQueues();
-  if (queueing) await queueing;
+/** Hooks every framework that the app has loaded. Gives the function that runs the team, and says what its errors mean. */
+export async function prepare(driver: Driver, team: unknown): Promise<Start> {
+  const all = await loadRuntimes();
+  const runtime = await loadRuntime(driver);
+  for (const { hooks } of all) await hooks?.install(driver.isOpaque === true);
+  await hookLoadedQueues();
   await runtime.prepare?.(team);
   return async (prompt, session) => {
     if (driver.isOpaque) waitIn({ session });

@@ -63,13 +63,12 @@ function turnsOf(
   if (step.status === 'error') return failuresOf(step);
   const isHosted = (request: CallSpan | Transfer): boolean =>
     request.kind === 'call' && hasRun(request) && !request.approval && step.hosted?.includes(request.name) === true;
-  const [hosted, own] = [requests.filter(isHosted), requests.filter((request) => !isHosted(request))].map((some) =>
-    some.map((request) =>
-      request.kind === 'call' ? { ...callOf(request, step), ...resultOf(request, step) } : transferOf(request),
-    ),
-  ) as [ScriptedCall[], ScriptedCall[]];
+  const scripted = (request: CallSpan | Transfer): ScriptedCall =>
+    request.kind === 'call' ? { ...callOf(request, step), ...resultOf(request, step) } : transferOf(request);
+  const hosted = requests.filter(isHosted).map(scripted);
+  const local = requests.filter((request) => !isHosted(request)).map(scripted);
   // A provider runs its own tools within one model call, which a script spreads over two turns.
-  const last = own.length > 0 ? turnWith(own, step.text) : answerTurn(step, activation);
+  const last = local.length > 0 ? turnWith(local, step.text) : answerTurn(step, activation);
   return hosted.length > 0 ? [turnWith(hosted, ''), last] : [last];
 }
 

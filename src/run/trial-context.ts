@@ -16,7 +16,10 @@ export interface TrialContext {
   judging?: number;
 }
 
-export const trialContexts: AsyncLocalStorage<TrialContext> = shared(
-  'trial-contexts',
-  () => new AsyncLocalStorage<TrialContext>(),
-);
+export const trialContexts = shared('trial-contexts', () => new AsyncLocalStorage<TrialContext>());
+
+/** Runs a judge or a simulated user. Under `name` it has its own part of a cassette, and so can share the team's file. */
+export function asJudge<Result>(name: string, work: () => Result): Result {
+  const { trial = 0, part } = trialContexts.getStore() ?? {};
+  return trialContexts.run({ trial, part: part ? `${part}, ${name}` : name, isJudge: true }, work);
+}

@@ -3,9 +3,8 @@ import { check, FUNCTION, NON_EMPTY, rule } from '../support/check.ts';
 import { messageOf } from '../trace/capture.ts';
 import { MERGED_AGENTS, SEVERAL_UNNAMED_AGENTS, UNNAMED_AGENT } from '../trace/gap-causes.ts';
 import { UNNAMED } from '../trace/names.ts';
-import { brief, printNames } from '../trace/print.ts';
+import { brief, printName, printNames } from '../trace/print.ts';
 import { lastUserText } from '../trace/prompts.ts';
-import { printName } from '../trace/text.ts';
 import type { Activation, Message } from '../trace/types.ts';
 import { isPlainObject, isThenable } from '../trace/values.ts';
 import type { AgentCall, AgentPatterns } from './options.ts';
@@ -63,15 +62,14 @@ export function noteUnnamedSender({ branch: { session }, activation }: StepRecor
 function fits(session: Session, name: string, pattern: AgentPatterns[string], call: AgentCall): boolean {
   if (typeof pattern === 'string') return call.instructions.includes(pattern);
   if (typeof pattern !== 'function') return call.instructions.search(pattern) >= 0;
+  const option = `agents.${printName(name)}`;
   let verdict: unknown;
   try {
     verdict = pattern(call);
   } catch (error) {
-    session.refuse(`agents.${printName(name)} threw: ${messageOf(error)}`);
+    session.refuse(`${option} threw: ${messageOf(error)}`);
   }
   if (isThenable(verdict))
-    session.refuse(
-      `agents.${printName(name)} returned a promise, which would always count as true. Make it synchronous.`,
-    );
+    session.refuse(`${option} returned a promise, which would always count as true. Make it synchronous.`);
   return Boolean(verdict);
 }

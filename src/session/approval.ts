@@ -1,8 +1,8 @@
 import { UsageError } from '../support/usage-error.ts';
-import { type ApprovalRequest, approvalRequest } from '../trace/approvals.ts';
+import type { ApprovalRequest } from '../trace/approvals.ts';
 import { capture, messageOf } from '../trace/capture.ts';
 import { brief, printName } from '../trace/print.ts';
-import { isPlainObject } from '../trace/values.ts';
+import { defined, isPlainObject } from '../trace/values.ts';
 import type { Decision } from './options.ts';
 import type { Session } from './session.ts';
 
@@ -11,25 +11,18 @@ export const DENIED = 'The call was denied';
 const FORMS = { input: '{ input }', deny: '{ deny }', resume: '{ resume }' };
 type Form = keyof typeof FORMS;
 
-/** Whatever takes the answer, such as a framework, and the answers that it takes beside `true` and `false`. */
-export interface Receiver<Taken extends Form> {
-  name: string;
-  takes: Taken[];
-}
-
-/** Asks the test's `approve` about one request. */
+/** Asks the test's `approve` about one request. `receiver`, such as a framework, `takes` answers beside true and false. */
 export async function decide<Taken extends Form>(
   session: Session,
   { name, by, input, payload }: Omit<ApprovalRequest, 'status'>,
-  receiver: Receiver<Taken>,
+  receiver: { name: string; takes: Taken[] },
 ): Promise<boolean | (Taken extends Form ? Extract<Decision, Record<Taken, unknown>> : never)> {
   const subject = `${printName(by)}'s call to ${printName(name)}`;
   session.checkpoint();
   let answer: unknown;
   try {
-    answer = await session.options.approve?.(
-      approvalRequest({ name, by, input: capture(input), payload: capture(payload) }),
-    );
+    const request = { name, by, input: capture(input), payload: capture(payload), status: 'pending' as const };
+    answer = await session.options.approve?.(defined(request));
   } catch (cause) {
     throw new UsageError(`\`approve\` threw for ${subject}: ${messageOf(cause)}`, { cause });
   }

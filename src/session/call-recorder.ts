@@ -43,13 +43,13 @@ export class CallRecorder implements Parent, RecordedCall {
   readonly id: string;
   readonly activation: Activation;
   readonly agent: string;
+  readonly subAgents: BranchRecorder[] = [];
   /** A stub or a recording has taken the place of the body. */
   isReplaced = false;
   result: { value: unknown } | undefined;
   thrown: { value: unknown } | undefined;
   readonly #session: Session;
   #stopWaiting: (() => void) | undefined;
-  readonly #subAgents: BranchRecorder[] = [];
   #firstStart: Pick<CallSpan, 'start' | 'startMs'> | undefined;
 
   constructor(session: Session, activation: Activation, id: string, name: string, input: unknown) {
@@ -58,9 +58,14 @@ export class CallRecorder implements Parent, RecordedCall {
     this.activation = activation;
     this.agent = activation.agent;
     this.id = id;
-    const copy = capture(input);
-    const { start, end, startMs, endMs } = session.recorder.clock.point();
-    this.span = { kind: 'call', name, status: 'pending', input: copy, branches: [], start, end, startMs, endMs };
+    this.span = {
+      kind: 'call',
+      name,
+      status: 'pending',
+      input: capture(input),
+      branches: [],
+      ...session.recorder.clock.point(),
+    };
   }
 
   /** Records a call that code makes outside any agent. */
@@ -160,25 +165,12 @@ export class CallRecorder implements Parent, RecordedCall {
 
   /** Whether a sub-agent has stopped for a human. */
   get isInterrupted(): boolean {
-    return this.#subAgents.some(({ activation }) => activation?.status === 'interrupted');
-  }
-
-  get hasOpenSubAgent(): boolean {
-    return this.#subAgents.some(({ isOpen }) => isOpen);
-  }
-
-  get hasEndedSubAgent(): boolean {
-    return this.#subAgents.some(({ isOpen }) => !isOpen);
-  }
-
-  /** Whether this sub-agent started only after another one under this call had ended. */
-  isAfterAnother({ branch }: BranchRecorder): boolean {
-    return this.#subAgents.some((other) => other.branch.end < branch.start);
+    return this.subAgents.some(({ activation }) => activation?.status === 'interrupted');
   }
 
   /** A sub-agent has turned out to belong to another call. */
   moveSubAgent(subAgent: BranchRecorder, to: CallRecorder): void {
-    this.#subAgents.splice(this.#subAgents.indexOf(subAgent), 1);
+    this.subAgents.splice(this.subAgents.indexOf(subAgent), 1);
     this.span.branches.splice(this.span.branches.indexOf(subAgent.branch), 1);
     to.adopt(subAgent);
   }
@@ -241,7 +233,7 @@ export class CallRecorder implements Parent, RecordedCall {
 
   fail(error: unknown): void {
     this.#stopWaiting?.();
-    for (const branch of this.#subAgents) if (branch.isOpen) branch.fail(error);
+    for (const branch of this.subAgents) if (branch.isOpen) branch.fail(error);
     this.span.status = 'error';
     this.span.error = captureFailure(error);
     if (this.#session.replayer) this.thrown = isError(error) ? undefined : { value: replayable(error) };
@@ -264,7 +256,7 @@ export class CallRecorder implements Parent, RecordedCall {
 
   adopt(branch: BranchRecorder): Activation {
     callsAbove(this.#session).set(branch, this);
-    this.#subAgents.push(branch);
+    this.subAgents.push(branch);
     this.span.branches.push(branch.branch);
     return this.activation;
   }

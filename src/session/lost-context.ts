@@ -12,7 +12,7 @@ import type { Session } from './session.ts';
 /** The scope of the waiting run whose script names an agent, if that agent starts without its own. */
 export function adoptingScope(identify: () => [name: string | undefined, input: unknown]): Scope | undefined {
   const scope = scopes.getStore();
-  if (waiting.size === 0 || !(isLost(scope) || scope?.call?.hasEndedSubAgent)) return undefined;
+  if (waiting.size === 0 || !(isLost(scope) || scope?.call?.subAgents.some(({ isOpen }) => !isOpen))) return undefined;
   const [agent, input] = identify();
   // A queued job may inherit the previous job's context, so match it by agent name.
   if (agent === undefined || (!isLost(scope) && scope?.session.replies?.covers(agent) !== false)) return undefined;
@@ -39,8 +39,8 @@ export function keepContext(job: (...args: unknown[]) => unknown): typeof job {
 
 /** The run that the current code is in, and all that wait for the app's own code. */
 export function sessionsAtWork(): Session[] {
-  const own = scopes.getStore()?.session;
-  return [...new Set([...(own ? [own] : []), ...waiting.keys()])];
+  const current = scopes.getStore()?.session;
+  return [...new Set([...(current ? [current] : []), ...waiting.keys()])];
 }
 
 /** Whether any run could own a request that has no scope. */

@@ -23,19 +23,29 @@ export type AgentPatterns = Readonly<Record<string, string | RegExp | ((call: Ag
 /** What `approve` may answer: yes, no, yes with another input, no with a reason, or a value for `interrupt()` to return. */
 export type Decision = boolean | { input: unknown } | { deny: string } | { resume: unknown };
 
-/** What a session and its drivers need to know of a run. The first group is `run()`'s options of the same names. */
-export interface SessionOptions {
-  context?: unknown;
-  mode?: 'generate' | 'stream' | 'swarm';
+/** The options of `run()` that a session and its drivers read as they are given. */
+export interface TeamOptions {
+  /** With `'http'`, the real provider clients run, and the script answers their requests. Default `'memory'`. */
   transport?: 'memory' | 'http';
-  tools?: Readonly<Record<string, ToolStub>>;
+  /** Which tools without a stub may really run. A call to any other rejects the run. Default `true`, for all. */
+  realTools?: RealTools;
+  /** Names the model calls that have no name of their own, such as those of a hand-written loop. */
+  agents?: AgentPatterns;
+  /** Default `'generate'`. `'swarm'` is for `@deepagents/agent`. */
+  mode?: 'generate' | 'stream' | 'swarm';
+  /** Real milliseconds, also under fake timers. Default 300,000. */
   timeout?: number;
   signal?: AbortSignal;
+  /** Shows the framework's own debug lines. */
   verbose?: boolean;
+  /** Answers each request for approval, and lets the run go on. Without it, the run ends as `interrupted`. */
   approve?(call: ApprovalRequest): Decision | Promise<Decision>;
-  realTools?: RealTools;
-  agents?: AgentPatterns;
+}
 
+/** What a session and its drivers need to know of a run. */
+export interface SessionOptions extends TeamOptions {
+  context?: unknown;
+  tools?: Readonly<Record<string, ToolStub>>;
   /** Answers for every model. */
   replies?: ReplySource;
   replayer?: Replayer;

@@ -19,7 +19,7 @@ export function checkParent(branch: BranchRecorder, agent: string): void {
   const finished = callsAbove(session).get(branch);
   if (!finished || session.hasEnded || !isLost(finished.scope)) return;
   const isSameTool = ({ call: other }: CallScope): boolean => other?.span.name === finished.span.name;
-  const followsAnother = finished.isAfterAnother(branch);
+  const followsAnother = finished.subAgents.some((other) => other.branch.end < branch.branch.start);
   const rivals = [...waiting.keys()].filter((other) => {
     const idle = other === session ? [] : idleScopes(other);
     return idle.length > 0 && (namesAgent(other, agent) || (followsAnother && idle.some(isSameTool)));
@@ -60,7 +60,7 @@ export function ownerAmong(
 
 /** The scopes in which a run waits although no sub-agent is at work there. */
 function idleScopes(session: Session): CallScope[] {
-  return [...(waiting.get(session) ?? [])].filter(({ call }) => !call?.hasOpenSubAgent);
+  return [...(waiting.get(session) ?? [])].filter(({ call }) => !call?.subAgents.some(({ isOpen }) => isOpen));
 }
 
 /** The one candidate, or the one whose call has this task in its input. */

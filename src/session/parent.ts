@@ -4,12 +4,12 @@ import { BranchRecorder, insertAt, type Parent } from './branch-recorder.ts';
 import type { Scope } from './scope.ts';
 import type { Session } from './session.ts';
 
-/** A parent that is an agent's own code. */
-export function underActivation(activation: () => Activation): Parent {
+/** A parent that is an agent's own code. Its sub-agents join the activation's work, or else the list `heldBack`. */
+export function underActivation(activation: () => Activation, heldBack?: Branch[]): Parent {
   return {
     adopt({ branch }) {
       const above = activation();
-      above.work.push(branch);
+      (heldBack ?? above.work).push(branch);
       return above;
     },
   };
@@ -26,17 +26,12 @@ export function parallelParents(session: Session, activation: Activation): () =>
   return () => {
     const branches: Branch[] = [];
     groups.push(branches);
-    return {
-      adopt({ branch }) {
-        branches.push(branch);
-        return activation;
-      },
-    };
+    return underActivation(() => activation, branches);
   };
 }
 
 /** The branch for an agent that starts in `scope`, and the name that the agent has there. */
 export function branchFor({ session, parent }: Scope, name: string | undefined): [BranchRecorder, string] {
-  const own = parent?.ownBranchFor?.(name);
-  return [own ?? new BranchRecorder(session, parent), name ?? own?.activation?.agent ?? UNNAMED];
+  const nodeBranch = parent?.ownBranchFor?.(name);
+  return [nodeBranch ?? new BranchRecorder(session, parent), name ?? nodeBranch?.activation?.agent ?? UNNAMED];
 }

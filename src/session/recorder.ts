@@ -1,6 +1,6 @@
 import { capture } from '../trace/capture.ts';
 import { unseenModelCall } from '../trace/gap-causes.ts';
-import { extendTeam, keyOf, uniqueParts } from '../trace/graph.ts';
+import { extendTeam, joinReadings, keyOf } from '../trace/graph.ts';
 import { agentsNamed } from '../trace/names.ts';
 import { PromptWriter } from '../trace/prompts.ts';
 import type {
@@ -13,7 +13,6 @@ import type {
   GapPlace,
   Pause,
   Span,
-  TeamPart,
   Topic,
   Trace,
   Wiring,
@@ -158,15 +157,11 @@ export class Recorder {
     const readings = this.#readings;
     if (!readings) return {};
     const known = [...this.#known.values()];
-    const [first] = readings;
-    if (first && readings.length === 1) return { wiring: { known, ...first } };
-    const all = (list: keyof Omit<Wiring, 'known'>): TeamPart[] =>
-      uniqueParts(readings.flatMap((other) => other[list]));
-    const expected = all('expected');
+    if (readings[0] && readings.length === 1) return { wiring: { known, ...readings[0] } };
+    const { expected, builtIn, ruledOut } = joinReadings(readings);
     // A subgraph may rule out a part that the graph around it declares, and the declaration wins.
     const kept = new Set(expected.map(keyOf));
-    const ruledOut = all('ruledOut').filter((part) => !kept.has(keyOf(part)));
-    return { wiring: { known, expected, builtIn: all('builtIn'), ruledOut } };
+    return { wiring: { known, expected, builtIn, ruledOut: ruledOut.filter((part) => !kept.has(keyOf(part))) } };
   }
 
   noteToolAlias(alias: string, tool: string): void {

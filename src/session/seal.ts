@@ -4,15 +4,12 @@ import { groupGaps } from '../trace/gaps.ts';
 import { lastToEnd } from '../trace/order.ts';
 import { lacksTokens } from '../trace/tokens.ts';
 import {
-  type Activation,
   type Branch,
-  type CallSpan,
   type GapPlace,
   type RunStatus,
-  type Span,
-  type StepSpan,
   TRACE_VERSION,
   type Trace,
+  type Transfer,
 } from '../trace/types.ts';
 import { OPEN } from './clock.ts';
 import type { Recorder } from './recorder.ts';
@@ -40,6 +37,10 @@ export const SEAL_PHASES = [
 ] as const;
 export type SealPhase = (typeof SEAL_PHASES)[number];
 
+type Recorded = GapPlace | Branch | Transfer;
+
+const hasStarted = (item: Recorded): boolean => item.kind !== 'branch' || item.activations.length > 0;
+
 /** The trace as it stands. It is a copy, because a team that was cut off may go on and record more. */
 export function seal(
   recorder: Recorder,
@@ -49,51 +50,35 @@ export function seal(
 ): Trace {
   const now = recorder.clock.point();
   const gaps: Parameters<typeof groupGaps>[0] = (recorder.gaps.get(undefined) ?? []).map((cause) => [cause, undefined]);
-  const closed = <Item extends Span>(span: Item): Item =>
-    span.end === OPEN ? { ...span, end: now.end, endMs: now.endMs } : { ...span };
-  const withGapsOf = <Place extends GapPlace>(original: Place, copy: Place): Place => {
-    for (const cause of recorder.gaps.get(original) ?? []) gaps.push([cause, [copy]]);
+  const copyAll = <Item extends Recorded>(items: Item[]): Item[] => items.filter(hasStarted).map(copyOf) as Item[];
+  const copyOf = (original: Recorded): Recorded => {
+    const copy = { ...original };
+    if (copy.kind === 'transfer') return copy;
+    if (copy.end === OPEN) Object.assign(copy, { end: now.end, endMs: now.endMs });
+    if (copy.kind === 'branch') return { ...copy, activations: copyAll(copy.activations) };
+    if (copy.kind === 'call') {
+      copy.branches = copyAll(copy.branches);
+      copy.guardrails &&= copyAll(copy.guardrails);
+    } else if (copy.kind === 'step') {
+      if (copy.status === 'unfinished') copy.endMs = now.endMs;
+      copy.errors = [...copy.errors];
+      copy.requests = copyAll(copy.requests);
+    } else {
+      copy.arrivals = [...copy.arrivals];
+      copy.work = copyAll(copy.work);
+    }
+    for (const cause of recorder.gaps.get(original as GapPlace) ?? []) gaps.push([cause, [copy]]);
     if (copy.kind === 'step' && !recorder.isScripted && lacksTokens(copy, ending)) gaps.push([NO_USAGE, [copy]]);
     return copy;
   };
-  const started = (branch: Branch): boolean => branch.activations.length > 0;
 
-  const copyCall = (call: CallSpan): CallSpan =>
-    withGapsOf(call, {
-      ...closed(call),
-      branches: call.branches.filter(started).map(copyBranch),
-      ...(call.guardrails && { guardrails: call.guardrails.filter(started).map(copyBranch) }),
-    });
-  const copyStep = (step: StepSpan): StepSpan =>
-    withGapsOf(step, {
-      ...step,
-      endMs: step.status === 'unfinished' ? now.endMs : step.endMs,
-      errors: [...step.errors],
-      requests: step.requests.map((request) => (request.kind === 'call' ? copyCall(request) : { ...request })),
-    });
-  const copyActivation = (activation: Activation): Activation =>
-    withGapsOf(activation, {
-      ...closed(activation),
-      arrivals: [...activation.arrivals],
-      work: activation.work
-        .filter((item) => item.kind !== 'branch' || started(item))
-        .map((item) => {
-          if (item.kind === 'branch') return copyBranch(item);
-          return item.kind === 'call' ? copyCall(item) : copyStep(item);
-        }),
-    });
-  const copyBranch = (branch: Branch): Branch => ({
-    ...closed(branch),
-    activations: branch.activations.map(copyActivation),
-  });
-
-  const originals = recorded.filter(started);
-  const branches = originals.map(copyBranch);
+  const originals = recorded.filter(hasStarted);
+  const branches = copyAll(originals);
   const isPlaced = originals.map(({ activations }) => !recorder.hasGap(UNPLACED_AGENT, activations[0]));
   const placed = branches.filter((_, index) => isPlaced[index]);
   for (const [index, branch] of branches.entries())
     if (isPlaced[index] && !recorder.reachedByEdge.has(originals[index] as Branch)) inferHandoffs(branch, placed);
-  const outsideCalls = recorder.outsideCalls.map(copyCall);
+  const outsideCalls = copyAll(recorder.outsideCalls);
   if (branches.length === 0 && (!recorder.seesAllRequests || recorder.hasChild))
     gaps.push([ending.status === 'completed' ? NO_AGENT_REPORTED : NO_AGENT_STARTED, undefined]);
 
@@ -141,7 +126,7 @@ function inferHandoffs(branch: Branch, siblings: Branch[]): void {
  * it is silent.
  */
 function statusOf(branches: Branch[]): RunStatus {
-  const endedAs = (status: Activation['status']) => (branch: Branch) => branch.activations.at(-1)?.status === status;
+  const endedAs = (status: RunStatus) => (branch: Branch) => branch.activations.at(-1)?.status === status;
   if (branches.some(endedAs('step-limit'))) return 'step-limit';
   return lastToEnd(branches).some(endedAs('interrupted')) ? 'interrupted' : 'completed';
 }

@@ -5,7 +5,7 @@ import { Stubs } from '../script/stubs.ts';
 import type { Reply } from '../script/types.ts';
 import { isUsageError, UsageError } from '../support/usage-error.ts';
 import type { Activation, Trace } from '../trace/types.ts';
-import { append } from '../trace/values.ts';
+import { append, getOrAdd } from '../trace/values.ts';
 import { copyContext } from './context.ts';
 import { nestInferredDelegations } from './inferred-delegations.ts';
 import { checkLimit, type Limited } from './limits.ts';
@@ -58,6 +58,7 @@ export class Session {
   /** The agents that a plain system has reported. They join the recording only when the run ends. */
   reportedSoFar: readonly Activation[] = [];
 
+  /** Each timer that is running. That of a scripted delay has the function that rejects it. */
   readonly #timers = new Map<NodeJS.Timeout, ((reason: unknown) => void) | undefined>();
   readonly #sealTasks = new Map<SealPhase, (() => void)[]>();
   readonly #slots = new Map<string, unknown>();
@@ -81,7 +82,7 @@ export class Session {
   }
 
   get signal(): AbortSignal {
-    return this.signals.own;
+    return this.signals.main;
   }
 
   /** Whether drivers answer for models themselves. */
@@ -95,12 +96,7 @@ export class Session {
 
   /** A driver's own state for this run. */
   slot<Value>(name: string, create: (session: Session) => Value): Value {
-    let value = this.#slots.get(name) as Value | undefined;
-    if (value === undefined) {
-      value = create(this);
-      this.#slots.set(name, value);
-    }
-    return value;
+    return getOrAdd(this.#slots, name, () => create(this)) as Value;
   }
 
   /** Runs `work` until it ends or is cut off. Never waits for work that ignores the signal. */
@@ -111,11 +107,7 @@ export class Session {
       if (signal?.aborted) return this.#onAbort();
       signal?.addEventListener('abort', this.#onAbort);
       this.#deadlineMs = this.recorder.clock.elapsedMs() + this.timeoutMs;
-      if (this.timeoutMs <= LONGEST_TIMER_MS)
-        this.#timers.set(
-          startTimer(() => this.#timeOut(), this.timeoutMs),
-          undefined,
-        );
+      if (this.timeoutMs <= LONGEST_TIMER_MS) this.#timers.set(startTimer(this.#timeOut, this.timeoutMs), undefined);
       work()
         .then(
           (ending) => this.#end(ending),
@@ -200,12 +192,10 @@ export class Session {
 
   readonly #onAbort = (): void => this.#end({ status: 'aborted', error: this.options.signal?.reason });
 
-  #timeOut(): void {
-    this.#end({
-      status: 'timeout',
-      error: new DOMException(`The run timed out after ${this.timeoutMs} ms`, 'TimeoutError'),
-    });
-  }
+  readonly #timeOut = (): void => {
+    const error = new DOMException(`The run timed out after ${this.timeoutMs} ms`, 'TimeoutError');
+    this.#end({ status: 'timeout', error });
+  };
 
   /** Runs `task` in that phase of sealing, however the run ends. */
   onSeal(phase: SealPhase, task: () => void): void {

@@ -4,7 +4,7 @@
  */
 export class Signals {
   readonly #controllers = [new AbortController()];
-  readonly own: AbortSignal = (this.#controllers[0] as AbortController).signal;
+  readonly main: AbortSignal = (this.#controllers[0] as AbortController).signal;
   readonly #joined = new Map<AbortSignal, { signal: AbortSignal; onAbort(): void }>();
 
   /** For a framework that piles listeners on the signal that it is given. */
@@ -14,7 +14,7 @@ export class Signals {
 
   /** A signal that aborts with the run, or with `other`. */
   with(other: AbortSignal | undefined): AbortSignal {
-    if (other === undefined || other === this.own) return this.own;
+    if (other === undefined || other === this.main) return this.main;
     if (other.aborted) return other;
     let joined = this.#joined.get(other);
     if (!joined) {
@@ -27,7 +27,7 @@ export class Signals {
   }
 
   abort(reason: unknown): void {
-    for (const controller of this.#controllers) controller.abort(this.own.aborted ? this.own.reason : reason);
+    for (const controller of this.#controllers) controller.abort(this.main.aborted ? this.main.reason : reason);
     this.release();
   }
 
@@ -39,7 +39,7 @@ export class Signals {
 
   #follower(): AbortController {
     const controller = new AbortController();
-    if (this.own.aborted) controller.abort(this.own.reason);
+    if (this.main.aborted) controller.abort(this.main.reason);
     else this.#controllers.push(controller);
     return controller;
   }

@@ -9,7 +9,6 @@ import { jsonIn } from '../trace/values.ts';
 import { type BranchRecorder, insertAt } from './branch-recorder.ts';
 import { CallRecorder } from './call-recorder.ts';
 import { checkParent } from './owners.ts';
-import type { Recorder } from './recorder.ts';
 import { StepPrompt } from './step-prompt.ts';
 import { StepTokens } from './step-tokens.ts';
 import { TransferRecorder } from './transfer-recorder.ts';
@@ -32,8 +31,7 @@ export class StepRecorder {
     this.branch = branch;
     this.activation = activation;
     // A point on the logical clock: the steps of one activation are never parallel.
-    const { start, end, startMs, endMs } = clock.point();
-    this.span = { kind: 'step', status: 'unfinished', text: '', errors: [], requests: [], start, end, startMs, endMs };
+    this.span = { kind: 'step', status: 'unfinished', text: '', errors: [], requests: [], ...clock.point() };
     this.prompt = new StepPrompt(this.span, prompts, instructions, messages);
     activation.work.push(this.span);
   }
@@ -59,10 +57,6 @@ export class StepRecorder {
     return step;
   }
 
-  get #recorder(): Recorder {
-    return this.branch.session.recorder;
-  }
-
   /** Whether its agent has started no other step since. */
   get isLatest(): boolean {
     return this.activation.work.findLast(({ kind }) => kind === 'step') === this.span;
@@ -81,11 +75,10 @@ export class StepRecorder {
   /** The script's reply to this step. */
   async play(available: AvailableCalls, isOverHttp = false): Promise<Reply> {
     const { activation, branch } = this;
-    const { agent } = activation;
     // A client that retries inside the model sends a new request without a new `begin`.
     if (isOverHttp) this.#tokens.nextAttempt();
     const reply = await branch.session.play({
-      agent,
+      agent: activation.agent,
       activation,
       input: branch.input,
       messages: this.prompt.messages,
@@ -117,14 +110,14 @@ export class StepRecorder {
     this.span.status = 'ok';
     if (text !== undefined) this.span.text = text;
     if (cutOff) this.noteCutOff(cutOff);
-    this.#count(tokens);
+    this.noteTokens(tokens);
   }
 
   /** Records a failed attempt. The agent counts as failed too, until another attempt begins. */
   fail(error: unknown, tokens?: Tokens): void {
     this.span.status = 'error';
-    this.#count(tokens);
-    this.span.endMs = this.#recorder.clock.elapsedMs();
+    this.noteTokens(tokens);
+    this.span.endMs = this.branch.session.recorder.clock.elapsedMs();
     this.noteError(error);
     this.branch.fail(error);
   }
@@ -132,12 +125,15 @@ export class StepRecorder {
   /** Records the tokens that one HTTP reply reported, whatever the framework makes of that reply. */
   noteWireTokens(tokens: Tokens | undefined): void {
     if (!this.#played) this.#tokens.addReply(tokens);
-    this.#count(undefined);
+    this.noteTokens(undefined);
   }
 
-  /** Records the tokens of an attempt that has already failed. */
-  noteTokens(tokens: Tokens | undefined): void {
-    this.#count(tokens);
+  /** Records the tokens of this attempt. A script's own figures are exact, whatever a framework makes of them. */
+  noteTokens(reported: Tokens | undefined): void {
+    if (!this.#played) this.#tokens.setAttempt(reported);
+    const total = this.#tokens.total(this.span.status === 'ok');
+    if (total) this.span.tokens = total;
+    else delete this.span.tokens;
   }
 
   /** Middleware has caught this step's failure, and answered all the same. */
@@ -186,12 +182,12 @@ export class StepRecorder {
 
   /** The model has middleware that we cannot get behind, so only a request can show the prompt. */
   noteMiddleware(): void {
-    this.#recorder.noteGap(UNSEEN_MIDDLEWARE, this.span);
+    this.branch.session.recorder.noteGap(UNSEEN_MIDDLEWARE, this.span);
   }
 
   /** Records the text of a request as it went on the wire. */
   noteRequest(sent: unknown, model: string | undefined): void {
-    this.#recorder.closeGaps('prompts', this.span);
+    this.branch.session.recorder.closeGaps('prompts', this.span);
     if (model) this.span.model ??= model;
     this.prompt.add(sent);
   }
@@ -207,8 +203,8 @@ export class StepRecorder {
 
   /** Code that no driver sees may have run these tools, though the step lists no call to them. */
   notePossibleCalls(tools: string[]): void {
-    this.#recorder.closeGaps('tool calls', this.span);
-    if (tools.length > 0) this.#recorder.noteGap(possibleCalls(tools), this.span);
+    this.branch.session.recorder.closeGaps('tool calls', this.span);
+    if (tools.length > 0) this.branch.session.recorder.noteGap(possibleCalls(tools), this.span);
   }
 
   /** Records a failed reply that the framework took for a good one, so that its agent went on. */
@@ -261,17 +257,9 @@ export class StepRecorder {
   /** A call has turned out to be a request to hand off. */
   convertToTransfer(call: CallRecorder, to: string): TransferRecorder {
     const transfer = new TransferRecorder(this.branch, call.id, call.span.name, to, call.span.input);
-    this.#recorder.undeclareTool(call.agent, call.span.name);
+    this.branch.session.recorder.undeclareTool(call.agent, call.span.name);
     this.withdraw(call, transfer);
     return transfer;
-  }
-
-  /** A script's own figures are exact, whatever a wire format or a framework makes of them. */
-  #count(reported: Tokens | undefined): void {
-    if (!this.#played) this.#tokens.setAttempt(reported);
-    const total = this.#tokens.total(this.span.status === 'ok');
-    if (total) this.span.tokens = total;
-    else delete this.span.tokens;
   }
 
   /** Tells the script under which id its call is known, since Gemini's clients make up their own. */

@@ -7,7 +7,7 @@ export class StepTokens {
   #attempt: Tokens | undefined;
   #wire: Tokens | undefined;
   /** False if the last HTTP reply gave no usage, so that the wire's sum lacks it. */
-  #isWireWhole = true;
+  #lastReplyHadUsage = true;
 
   /** The tokens of the current attempt, as the framework or the script gives them. */
   setAttempt(tokens: Tokens | undefined): void {
@@ -22,15 +22,15 @@ export class StepTokens {
   /** The tokens of one HTTP reply that the provider accepted. */
   addReply(tokens: Tokens | undefined): void {
     this.#wire = addTokens(this.#wire, tokens);
-    this.#isWireWhole = tokens !== undefined;
+    this.#lastReplyHadUsage = tokens !== undefined;
   }
 
   /** The larger count. A step that answered without saying what it cost has none, whatever its failures cost. */
   total(hasAnswered: boolean): Tokens | undefined {
-    const own = hasAnswered && !this.#attempt ? undefined : addTokens(this.#failedAttempts, this.#attempt);
+    const reported = hasAnswered && !this.#attempt ? undefined : addTokens(this.#failedAttempts, this.#attempt);
     // Where the last HTTP reply gave no usage, the framework's count of this attempt stands in for it.
-    const wire = this.#isWireWhole ? this.#wire : addTokens(this.#wire, this.#attempt);
-    if (hasAnswered && !this.#attempt && !this.#isWireWhole) return undefined;
-    return wire && wire.total >= (own?.total ?? 0) ? wire : own;
+    const wire = this.#lastReplyHadUsage ? this.#wire : addTokens(this.#wire, this.#attempt);
+    if (hasAnswered && !this.#attempt && !this.#lastReplyHadUsage) return undefined;
+    return wire && wire.total >= (reported?.total ?? 0) ? wire : reported;
   }
 }

@@ -1,4 +1,3 @@
-import { UsageError } from '../support/usage-error.ts';
 import { capture, captureFailure } from '../trace/capture.ts';
 import { printName } from '../trace/print.ts';
 import type { Refusal, Transfer } from '../trace/types.ts';
@@ -22,14 +21,10 @@ export class TransferRecorder {
   accept(to: string = this.span.to): void {
     this.span.to = to;
     const { session } = this.#branch;
+    session.enforce(() => session.replies?.accepted(this.id));
     const { tool } = this.span;
-    session.enforce(() => {
-      session.replies?.accepted(this.id);
-      if (!session.stubs.get(tool, this.id)) return;
-      throw new UsageError(
-        `The stub tools.${printName(tool)} names a transfer tool, which cannot be replaced. Remove it.`,
-      );
-    });
+    if (session.stubs.get(tool, this.id))
+      session.refuse(`The stub tools.${printName(tool)} names a transfer tool, which cannot be replaced. Remove it.`);
     this.#branch.accept(this.span);
   }
 

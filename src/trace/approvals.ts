@@ -19,9 +19,5 @@ export function interruptsOf(trace: Trace): ApprovalRequest[] {
   return [
     ...calls.map(({ by, call: { name, input, payload } }) => ({ name, by, input, payload })),
     ...pauses.map(({ name, by, payload }) => ({ name, by, input: payload, payload })),
-  ].map(approvalRequest);
-}
-
-export function approvalRequest(request: Omit<ApprovalRequest, 'status'>): ApprovalRequest {
-  return defined({ ...request, status: 'pending' });
+  ].map((request): ApprovalRequest => defined({ ...request, status: 'pending' }));
 }

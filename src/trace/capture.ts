@@ -1,6 +1,6 @@
 import { types } from 'node:util';
 import { brief } from './print.ts';
-import { bareError, dataKeys, type Fields, isError, isObject, isPlainObject, setField } from './values.ts';
+import { bareError, dataKeys, isError, isObject, isPlainObject, setField } from './values.ts';
 
 /** Far above real data, and far below the depth at which a recursive reader overflows the stack. */
 const MAX_DEPTH = 256;
@@ -8,53 +8,56 @@ export const TOO_DEEP = `[Nested deeper than ${MAX_DEPTH} levels]`;
 
 /** A deep copy of a value as it is now, made only of what `encode` can store. */
 export function capture(value: unknown): unknown {
-  return copy(value, undefined, 0);
+  return copy(value, new Map(), 0);
 }
 
-function copy(value: unknown, known: Map<object, unknown> | undefined, depth: number): unknown {
+function copy(value: unknown, copies: Map<object, unknown>, depth: number): unknown {
   if (typeof value === 'function') return `[Function ${value.name || 'anonymous'}]`;
   if (typeof value === 'symbol') return value.toString();
   if (!isObject(value)) return value;
-  const seen = known ?? new Map<object, unknown>();
-  if (seen.has(value)) return seen.get(value);
+  if (copies.has(value)) return copies.get(value);
   if (depth > MAX_DEPTH) return TOO_DEEP;
 
-  const child = (item: unknown): unknown => copy(item, seen, depth + 1);
-  const remember = <Copy>(result: Copy): Copy => {
-    seen.set(value, result);
-    return result;
+  const child = (item: unknown): unknown => copy(item, copies, depth + 1);
+  const copyFieldsTo = (target: object): object => {
+    copies.set(value, target);
+    for (const key of dataKeys(value)) {
+      try {
+        setField(target, key, child(value[key]));
+      } catch {
+        setField(target, key, '[Unreadable]');
+      }
+    }
+    return target;
   };
-  if (Array.isArray(value)) {
-    const items = remember<unknown[]>([]);
-    for (const item of value) items.push(child(item));
-    return items;
-  }
-  if (isPlainObject(value)) return copyFields(value, remember({}), child);
-  const instance: object = value;
-  if (types.isMap(instance)) {
-    const map = remember(new Map<unknown, unknown>());
-    for (const [key, item] of instance) map.set(child(key), child(item));
-    return map;
-  }
-  if (types.isSet(instance)) {
-    const set = remember(new Set<unknown>());
-    for (const item of instance) set.add(child(item));
-    return set;
-  }
-  if (isError(instance)) return copyFields(instance, remember(bareError(instance.name, instance.message)), child);
-  const leaf = leafOf(instance);
-  return leaf === undefined ? copyFields(instance, remember({}), child) : leaf;
+  if (isPlainObject(value as object)) return copyFieldsTo({});
+  const collection = copyCollection(value, copies, child);
+  if (collection) return collection;
+  if (isError(value)) return copyFieldsTo(bareError(value.name, value.message));
+  const leaf = leafOf(value);
+  return leaf === undefined ? copyFieldsTo({}) : leaf;
 }
 
-function copyFields(source: object, target: object, child: (item: unknown) => unknown): object {
-  for (const key of dataKeys(source)) {
-    try {
-      setField(target, key, child((source as Fields)[key]));
-    } catch {
-      setField(target, key, '[Unreadable]');
-    }
+/** Copies an array, a Map or a Set. The copy joins `copies` while still empty, since its items may lead back to it. */
+export function copyCollection(
+  value: object,
+  copies: Map<object, unknown>,
+  child: (item: unknown) => unknown,
+): unknown {
+  if (Array.isArray(value)) {
+    const items: unknown[] = [];
+    copies.set(value, items);
+    for (const item of value) items.push(child(item));
+  } else if (types.isMap(value)) {
+    const map = new Map<unknown, unknown>();
+    copies.set(value, map);
+    for (const [key, item] of value) map.set(child(key), child(item));
+  } else if (types.isSet(value)) {
+    const set = new Set<unknown>();
+    copies.set(value, set);
+    for (const item of value) set.add(child(item));
   }
-  return target;
+  return copies.get(value);
 }
 
 /** The copy of an instance whose data is not in its fields, or `undefined` for any other. */

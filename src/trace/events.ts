@@ -1,7 +1,7 @@
 import { UNNAMED } from './names.ts';
 import { type Place, placeIn } from './order.ts';
 import type { Activation, Branch, CallSpan, HandoffVia, StepSpan, Trace, Transfer } from './types.ts';
-import { append, jsonIn } from './values.ts';
+import { append, getOrAdd, jsonIn } from './values.ts';
 
 export interface AgentEvent {
   kind: 'agent';
@@ -56,12 +56,7 @@ export interface Events {
 const cache = new WeakMap<Trace, Events>();
 
 export function eventsOf(trace: Trace): Events {
-  let events = cache.get(trace);
-  if (!events) {
-    events = new Flattener(trace).events;
-    cache.set(trace, events);
-  }
-  return events;
+  return getOrAdd(cache, trace, () => flatten(trace));
 }
 
 export function hasRun({ status }: Pick<CallSpan, 'status'>): boolean {
@@ -70,10 +65,7 @@ export function hasRun({ status }: Pick<CallSpan, 'status'>): boolean {
 
 /** An activation's own calls and transfers, without those of its sub-agents. */
 export function requestsOf({ work }: Pick<Activation, 'work'>): (CallSpan | Transfer)[] {
-  return work.flatMap((item) => {
-    if (item.kind === 'step') return item.requests;
-    return item.kind === 'call' ? [item] : [];
-  });
+  return work.filter((item) => item.kind !== 'branch').flatMap((item) => (item.kind === 'step' ? item.requests : item));
 }
 
 /** Whether control came to this branch from another, rather than with a new task. */
@@ -106,126 +98,102 @@ export function topLevelCalls(trace: Trace): CallSpan[] {
   return eventsOf(trace).tools.flatMap(({ call, place }) => (outside.has(call) && !place.parent ? call : []));
 }
 
-class Flattener {
-  readonly events: Events = { all: [], agents: [], tools: [], handoffs: [], delegations: [], steps: [], transfers: [] };
-  readonly #activations = new Map<number, Activation>();
+function flatten({ branches, outsideCalls }: Trace): Events {
+  const events: Events = { all: [], agents: [], tools: [], handoffs: [], delegations: [], steps: [], transfers: [] };
+  const activations = new Map<number, Activation>();
   /** The step in which each activation's model asked for the handoff that it got. */
-  readonly #transferSteps = new Map<Activation, Place>();
+  const transferSteps = new Map<Activation, Place>();
   /** The tools that unseen code's models have asked for, and that no call outside the agents has answered yet. */
-  readonly #rawRequests: string[] = [];
-
+  const rawRequests: string[] = [];
   /** The calls that tools' own code made, by the `start` of the outer call, and those that have been listed there. */
-  readonly #inner = new Map<number, CallSpan[]>();
-  readonly #listed = new Set<CallSpan>();
+  const innerCalls = new Map<number, CallSpan[]>();
+  const listed = new Set<CallSpan | Branch>();
 
-  constructor({ branches, outsideCalls }: Trace) {
-    this.#noteInner(outsideCalls ?? []);
-    for (const item of outsideCalls ? [...branches, ...outsideCalls].sort((a, b) => a.start - b.start) : branches) {
-      if (item.kind === 'branch') this.#branch(item, undefined, undefined);
-      else if (!this.#listed.has(item)) this.#outsideCall(item);
-    }
+  noteInnerCalls(outsideCalls ?? []);
+  for (const item of outsideCalls ? [...branches, ...outsideCalls].sort((a, b) => a.start - b.start) : branches) {
+    if (listed.has(item)) continue;
+    if (item.kind === 'branch') addBranch(item, undefined, undefined);
+    // Where a model asked for the call, its step has it already.
+    else if (rawRequests.includes(item.name)) rawRequests.splice(rawRequests.indexOf(item.name), 1);
+    else addCall(item, placeIn(undefined, item.start, item.end), UNNAMED);
   }
+  return events;
 
-  #noteInner(work: Activation['work']): void {
+  function noteInnerCalls(work: Activation['work']): void {
     for (const item of work)
-      if (item.kind === 'call' && item.within !== undefined) append(this.#inner, item.within, item);
+      if (item.kind === 'call' && item.within !== undefined) append(innerCalls, item.within, item);
   }
 
-  /** Where a model asked for the call, its step has it already. */
-  #outsideCall(call: CallSpan): void {
-    const asked = this.#rawRequests.indexOf(call.name);
-    if (asked >= 0) this.#rawRequests.splice(asked, 1);
-    else this.#call(call, placeIn(undefined, call.start, call.end), UNNAMED);
-  }
-
-  #add<Event extends TraceEvent>(list: Event[], event: Event): void {
+  function add<Event extends TraceEvent>(list: Event[], event: Event): void {
     list.push(event);
-    this.events.all.push(event);
+    events.all.push(event);
   }
 
-  #branch(branch: Branch, within: Place | undefined, parent: string | undefined): void {
+  function addBranch(branch: Branch, within: Place | undefined, parent: string | undefined): void {
     const place = placeIn(within, branch.start, branch.end);
     const first = branch.activations[0];
     const last = branch.activations.at(-1);
-    if (first && last && isContinuation(branch)) {
+    if (parent !== undefined && first && last) {
       const sources = first.arrivals.map(({ from }) => from);
-      const continued =
-        parent === undefined ? [] : this.events.delegations.filter((other) => sources.includes(other.last.id));
-      for (const delegation of continued) delegation.last = last;
-    } else if (parent !== undefined && first && last) {
-      this.#add(this.events.delegations, {
-        kind: 'delegate',
-        place,
-        from: parent,
-        to: first.agent,
-        branch,
-        first,
-        last,
-      });
+      if (!isContinuation(branch))
+        add(events.delegations, { kind: 'delegate', place, from: parent, to: first.agent, branch, first, last });
+      else
+        for (const delegation of events.delegations) if (sources.includes(delegation.last.id)) delegation.last = last;
     }
     for (const [index, activation] of branch.activations.entries()) {
-      this.#activations.set(activation.id, activation);
-      this.#arrivals(activation, place, index);
-      const own = placeIn(place, index);
-      this.#add(this.events.agents, { kind: 'agent', place: own, activation, branch, parent });
-      this.#noteInner(activation.work);
+      activations.set(activation.id, activation);
+      addHandoffsTo(activation, place, index);
+      const agentPlace = placeIn(place, index);
+      add(events.agents, { kind: 'agent', place: agentPlace, activation, branch, parent });
+      noteInnerCalls(activation.work);
       for (const item of activation.work) {
-        if (item.kind === 'call' && this.#listed.has(item)) continue;
-        if (item.kind === 'branch') this.#branch(item, own, activation.agent);
-        else if (item.kind === 'call') this.#guardedCall(item, placeIn(own, item.start, item.end), activation.agent);
-        else this.#step(item, placeIn(own, item.start, item.end), activation);
+        if (item.kind === 'branch') addBranch(item, agentPlace, activation.agent);
+        else if (item.kind === 'step') addStep(item, placeIn(agentPlace, item.start, item.end), activation);
+        else if (!listed.has(item)) addGuardedCall(item, placeIn(agentPlace, item.start, item.end), activation.agent);
       }
     }
   }
 
-  #arrivals(target: Activation, branch: Place, index: number): void {
+  function addHandoffsTo(target: Activation, branch: Place, index: number): void {
     for (const { from, via } of target.arrivals) {
-      const source = this.#activations.get(from);
+      const source = activations.get(from);
       if (!source || source.agent === target.agent) continue;
       // A model's handoff is parallel to the calls of its turn: the model chose it without their results.
-      const step = via === 'model' ? this.#transferSteps.get(source) : undefined;
+      const step = via === 'model' ? transferSteps.get(source) : undefined;
       const place = step ? placeIn(step, 0) : placeIn(branch, index - 0.5);
-      this.#add(this.events.handoffs, {
-        kind: 'handoff',
-        place,
-        from: source.agent,
-        to: target.agent,
-        via,
-        source,
-        target,
-      });
+      add(events.handoffs, { kind: 'handoff', place, from: source.agent, to: target.agent, via, source, target });
     }
   }
 
-  #step(step: StepSpan, place: Place, activation: Activation): void {
-    this.events.steps.push({ agent: activation.agent, step });
+  function addStep(step: StepSpan, place: Place, activation: Activation): void {
+    events.steps.push({ agent: activation.agent, step });
     for (const request of step.requests) {
       if (request.kind === 'call') {
-        if (step.raw) this.#rawRequests.push(request.name);
-        this.#guardedCall(request, placeIn(place, 0), activation.agent);
-        continue;
+        if (step.raw) rawRequests.push(request.name);
+        addGuardedCall(request, placeIn(place, 0), activation.agent);
+      } else {
+        events.transfers.push({ from: activation.agent, transfer: request });
+        if (request.status === 'taken') transferSteps.set(activation, place);
       }
-      this.events.transfers.push({ from: activation.agent, transfer: request });
-      if (request.status === 'taken') this.#transferSteps.set(activation, place);
     }
   }
 
-  #guardedCall(call: CallSpan, place: Place, by: string): void {
+  function addGuardedCall(call: CallSpan, place: Place, by: string): void {
     for (const item of withGuardrails(call)) {
-      if (item.kind === 'branch') this.#branch(item, place, by);
-      else this.#call(item, call.guardrails ? placeIn(place, item.start, item.end) : place, by);
+      if (item.kind === 'branch') addBranch(item, place, by);
+      else addCall(item, call.guardrails ? placeIn(place, item.start, item.end) : place, by);
     }
   }
 
-  #call(call: CallSpan, place: Place, by: string): void {
-    this.#add(this.events.tools, { kind: 'tool', place, by, call });
-    const inner = this.#inner.get(call.start);
-    this.#inner.delete(call.start);
+  function addCall(call: CallSpan, place: Place, by: string): void {
+    add(events.tools, { kind: 'tool', place, by, call });
+    const inner = innerCalls.get(call.start);
+    innerCalls.delete(call.start);
     for (const item of inner ? [...call.branches, ...inner].sort((a, b) => a.start - b.start) : call.branches) {
-      if (item.kind === 'branch') this.#branch(item, place, by);
+      if (item.kind === 'branch') addBranch(item, place, by);
       else {
-        this.#listed.add(item);
-        this.#call(item, placeIn(place, item.start, item.end), by);
+        listed.add(item);
+        addCall(item, placeIn(place, item.start, item.end), by);
       }
     }
   }

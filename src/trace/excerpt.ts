@@ -27,14 +27,11 @@ export function excerpt(trace: Trace, marked: readonly object[] = [], ending: st
   const steps = eventsOf(trace).steps.length;
   const count = steps === 0 ? '' : ` ${trace.status === 'completed' ? 'in' : 'after'} ${plural(steps, 'step')}`;
   const text = [`Run ${ending}${count}`];
-  let skipped = 0;
+  let next = 0;
   for (const [index, line] of lines.entries()) {
-    if (!isKept(index)) {
-      skipped++;
-      continue;
-    }
-    if (skipped > 0) text.push(`    … ${plural(skipped, 'line')}`);
-    skipped = 0;
+    if (!isKept(index)) continue;
+    if (index > next) text.push(`    … ${plural(index - next, 'line')}`);
+    next = index + 1;
     text.push(`  ${marks.includes(index) ? '>' : ' '} ${'  '.repeat(line.depth)}${line.text}`);
   }
   const whole = text.join('\n');

@@ -1,6 +1,7 @@
 import { eventsOf } from './events.ts';
 import { printNames } from './print.ts';
 import type { Gap, GapCause, GapPlace, Topic, Trace } from './types.ts';
+import { getOrAdd } from './values.ts';
 
 /** Something that a run could not observe. Questions that depend on it throw. */
 export interface RunGap {
@@ -26,14 +27,19 @@ export interface Question {
 /** Narrows a question to the gaps that apply to the whole run, whatever it is about. */
 export const WHOLE_RUN: Omit<Question, 'about'> = { at: [], concerns: () => false };
 
+const placesByGap = new WeakMap<Gap, Set<GapPlace>>();
+
 /** The first gap that leaves a question open, with only those of its places that the question is about. */
 export function findGap(trace: Trace, { about, by, at, concerns, isOnKnownName }: Question): Gap | undefined {
   for (const gap of trace.gaps) {
     if (!gap.affects.includes(about) || (concerns && gap.limitedTo && !gap.limitedTo.some(concerns))) continue;
     if (!gap.at && (!isOnKnownName || gap.limitedTo)) return gap;
     if (!gap.at) continue;
-    const agents = agentsAt(trace, gap);
-    const places = (at ?? gap.at).filter((place) => agents.has(place) && (!by || by(agents.get(place) as string)));
+    // Cached, since a trajectory may ask about each of thousands of calls.
+    const gapPlaces = getOrAdd(placesByGap, gap, () => new Set(gap.at));
+    const places = (at ?? gap.at).filter(
+      (place) => gapPlaces.has(place) && (!by || by(ownersIn(trace).get(place) ?? '')),
+    );
     if (places.length > 0) return { ...gap, at: places };
   }
   return undefined;
@@ -49,9 +55,8 @@ export function groupGaps(entries: [GapCause, GapPlace[] | undefined][]): Gap[] 
   const gaps = new Map<string, Gap>();
   for (const [cause, places] of entries) {
     const key = `${places === undefined} ${cause.affects} ${cause.reason} ${cause.limitedTo}`;
-    const gap = gaps.get(key) ?? { ...cause, ...(places && { at: [] }) };
+    const gap = getOrAdd(gaps, key, (): Gap => ({ ...cause, ...(places && { at: [] }) }));
     for (const place of places ?? []) gap.at?.push(place);
-    gaps.set(key, gap);
   }
   return [...gaps.values()];
 }
@@ -69,25 +74,15 @@ export function viewOfGap(trace: Trace, gap: Gap): RunGap {
 }
 
 const owners = new WeakMap<Trace, Map<GapPlace, string>>();
-const ownersByGap = new WeakMap<Gap, Map<GapPlace, string>>();
 
 /** The agent of each span at which a gap can be. */
 export function ownersIn(trace: Trace): Map<GapPlace, string> {
-  const { agents, steps, tools } = eventsOf(trace);
-  const known =
-    owners.get(trace) ??
-    new Map<GapPlace, string>([
+  return getOrAdd(owners, trace, () => {
+    const { agents, steps, tools } = eventsOf(trace);
+    return new Map<GapPlace, string>([
       ...agents.map(({ activation }) => [activation, activation.agent] as const),
       ...steps.map(({ step, agent }) => [step, agent] as const),
       ...tools.map(({ call, by }) => [call, by] as const),
     ]);
-  owners.set(trace, known);
-  return known;
-}
-
-/** Cached, since a trajectory may ask about each of thousands of calls. */
-function agentsAt(trace: Trace, gap: Gap): Map<GapPlace, string> {
-  const agents = ownersByGap.get(gap) ?? new Map(gap.at?.map((place) => [place, ownersIn(trace).get(place) ?? '']));
-  ownersByGap.set(gap, agents);
-  return agents;
+  });
 }

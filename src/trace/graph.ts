@@ -1,4 +1,4 @@
-import type { DeclaredAgent, TeamPart } from './types.ts';
+import type { DeclaredAgent, TeamPart, Wiring } from './types.ts';
 import { append } from './values.ts';
 
 /** A team as it is declared, without running it. */
@@ -27,16 +27,13 @@ export function emptyGraph(name: string, ...hidden: string[]): TeamGraph {
 
 /** The same graph, with each item once. */
 export function withoutRepeats({ name, agents, tools, handoffs, delegations, hidden }: TeamGraph): TeamGraph {
-  const unique = <Item>(items: Item[], key: (item: Item) => unknown = (item) => item): Item[] => [
-    ...new Map(items.map((item) => [JSON.stringify(key(item)), item])).values(),
-  ];
   return {
     name,
-    agents: unique(agents),
-    tools: unique(tools, (tool) => [tool.agent, tool.name]),
-    handoffs: unique(handoffs),
-    delegations: unique(delegations),
-    hidden: unique(hidden),
+    agents: uniqueParts(agents),
+    tools: uniqueParts(tools, (tool) => [tool.agent, tool.name]),
+    handoffs: uniqueParts(handoffs),
+    delegations: uniqueParts(delegations),
+    hidden: uniqueParts(hidden),
   };
 }
 
@@ -46,10 +43,11 @@ export interface Parts {
   builtIn: TeamPart[];
 }
 
-export const keyOf = (part: TeamPart): string => JSON.stringify(part);
+export const keyOf = (part: unknown): string => JSON.stringify(part);
 
-export function uniqueParts(parts: TeamPart[]): TeamPart[] {
-  return [...new Map(parts.map((part) => [keyOf(part), part])).values()];
+/** Each part once. Parts are the same where their keys have the same JSON. */
+export function uniqueParts<Part = TeamPart>(parts: Part[], key: (part: Part) => unknown = (part) => part): Part[] {
+  return [...new Map(parts.map((part) => [keyOf(key(part)), part])).values()];
 }
 
 export function partsOf({ agents, tools, handoffs, delegations }: TeamGraph): Parts {
@@ -59,15 +57,12 @@ export function partsOf({ agents, tools, handoffs, delegations }: TeamGraph): Pa
     ...delegations.map(({ from, to }): TeamPart => ['delegations', from, to]),
     ...tools.map(({ agent, name }): TeamPart => ['tools', agent, name]),
   ];
-  const builtIn = tools
-    .filter((tool) => tool.builtIn)
-    .flatMap(({ agent, name }): TeamPart[] => {
-      const tool: TeamPart = ['tools', agent, name];
-      // deepagents' `task` comes with a sub-agent.
-      return name === 'task'
-        ? [tool, ['agents', 'general-purpose'], ['delegations', agent, 'general-purpose']]
-        : [tool];
-    });
+  const builtIn: TeamPart[] = [];
+  for (const { agent, name } of tools.filter((tool) => tool.builtIn)) {
+    builtIn.push(['tools', agent, name]);
+    // deepagents' `task` comes with a sub-agent.
+    if (name === 'task') builtIn.push(['agents', 'general-purpose'], ['delegations', agent, 'general-purpose']);
+  }
   return { parts, builtIn };
 }
 
@@ -85,7 +80,6 @@ export function clashes<Item>(
 /** Adds an agent to a team, or what is new about it to its namesake there. */
 export function extendTeam(team: Map<string, DeclaredAgent>, { name, tools, handoffs }: DeclaredAgent): void {
   const known = team.get(name);
-  if (known && hasAll(known.tools, tools) && hasAll(known.handoffs, handoffs)) return;
   team.set(name, {
     name,
     tools: [...new Set([...(known?.tools ?? []), ...tools])],
@@ -93,7 +87,8 @@ export function extendTeam(team: Map<string, DeclaredAgent>, { name, tools, hand
   });
 }
 
-/** Most steps declare again what the last one did, in the same order. */
-function hasAll(known: string[], names: string[]): boolean {
-  return names.every((name, index) => known[index] === name || known.includes(name));
+/** The parts that any of several readings of a team has in each list. */
+export function joinReadings(readings: Omit<Wiring, 'known'>[]): Omit<Wiring, 'known'> {
+  const all = (list: keyof Omit<Wiring, 'known'>): TeamPart[] => uniqueParts(readings.flatMap((other) => other[list]));
+  return { expected: all('expected'), builtIn: all('builtIn'), ruledOut: all('ruledOut') };
 }

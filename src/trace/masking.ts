@@ -19,7 +19,8 @@ export function mask(text: string, redact: Redaction): string {
     text: (inner) => mask(inner, redact),
     field: (key) => (redact.includes(key) ? MASK : undefined),
   });
-  return replaceRanges(masked, besideMasks(masked, redact));
+  // A rule may match the word in a mask, which must not be masked again.
+  return replaceRanges(masked, rangesOf(masked, masked.includes(MASK) ? [/\[redacted\]/, ...redact] : redact));
 }
 
 /** Applies each rule in turn to the text as it is written. */
@@ -32,7 +33,9 @@ export function rangesOf(text: string, rules: Redaction): Range[] {
   return rules.flatMap((rule): Range[] => {
     if (typeof rule === 'string') return [];
     if ('rangesIn' in rule) return [...rule.rangesIn(text)];
-    const matches = [...text.matchAll(everywhere(rule))].filter(([found]) => found !== '');
+    // A copy finds every match, whatever the user's flags and `lastIndex`.
+    const everywhere = new RegExp(rule.source, `${rule.flags.replace(/[gy]/g, '')}g`);
+    const matches = [...text.matchAll(everywhere)].filter(([found]) => found !== '');
     return matches.map(({ 0: found, index }) => [index, index + found.length]);
   });
 }
@@ -45,14 +48,4 @@ export function replaceRanges(text: string, ranges: Range[], otherwise: string =
     copied = Math.max(copied, end);
   }
   return result + text.slice(copied);
-}
-
-/** A rule may match the word in a mask, which must not be masked again. */
-function besideMasks(text: string, rules: Redaction): Range[] {
-  return text.includes(MASK) ? rangesOf(text, [/\[redacted\]/, ...rules]) : rangesOf(text, rules);
-}
-
-/** A copy that finds every match, whatever the user's flags and `lastIndex`. */
-function everywhere({ source, flags }: RegExp): RegExp {
-  return new RegExp(source, `${flags.replace(/[gy]/g, '')}g`);
 }

@@ -45,9 +45,7 @@ function logEntry(activation: Activation, trace: Trace): AgentTrace {
     action: activation.status,
     input: activation.input,
     output: activation.answer,
-    toolsUsed: callsOf(activation)
-      .filter(hasRun)
-      .map(({ name }) => name),
+    toolsUsed: callsOf(activation).flatMap((call) => (hasRun(call) ? call.name : [])),
     timestamp: Math.round(trace.startedAt + activation.startMs),
     durationMs: activation.endMs - activation.startMs,
   });
@@ -56,17 +54,14 @@ function logEntry(activation: Activation, trace: Trace): AgentTrace {
 /** Handoffs, delegation requests and replies, and reported messages. A reported one replaces the one it describes. */
 export function messagesOf(trace: Trace): AgentMessage[] {
   const reported = trace.reported?.messages ?? [];
-  const unclaimed = [...reported];
-  const inferred = eventsOf(trace)
-    .all.flatMap((event) => {
-      if (event.kind === 'handoff') return handoffMessage(event);
-      return event.kind === 'delegate' ? delegationMessages(event) : [];
-    })
-    .filter(({ from, to }) => {
-      const index = unclaimed.findIndex((message) => message.from === from && message.to === to);
-      if (index >= 0) unclaimed.splice(index, 1);
-      return index < 0;
-    });
+  const inferred = eventsOf(trace).all.flatMap((event) => {
+    if (event.kind === 'handoff') return handoffMessage(event);
+    return event.kind === 'delegate' ? delegationMessages(event) : [];
+  });
+  for (const { from, to } of reported) {
+    const index = inferred.findIndex((message) => message.from === from && message.to === to);
+    if (index >= 0) inferred.splice(index, 1);
+  }
   return [...reported, ...inferred];
 }
 

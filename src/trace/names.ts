@@ -2,12 +2,8 @@
 export const UNNAMED = 'agent';
 
 export const SCRIPTED_ID_PREFIX = 'scripted';
-const SCRIPTED_ID = new RegExp(`${SCRIPTED_ID_PREFIX}[\\da-f]{16}`, 'g');
-
 /** A framework may put a call's id into a value, such as a file's name. A script's ids are random, so a snapshot leaves them out. */
-export function withoutScriptedIds(text: string): string {
-  return text.replace(SCRIPTED_ID, '<id>');
-}
+export const SCRIPTED_ID = new RegExp(`${SCRIPTED_ID_PREFIX}[\\da-f]{16}`, 'g');
 
 /** Agent names compare without case and separators, because frameworks rewrite both. */
 export function agentKey(name: string): string {
@@ -32,12 +28,9 @@ export function misspelt(
 ): string | undefined {
   const candidates = [...known];
   const typed = key(name);
+  const digitsOf = (text: string): string => text.replace(/\D/g, '');
   if (name.length < 5 || candidates.some((other) => key(other) === typed)) return undefined;
   return candidates.find((other) => digitsOf(other) === digitsOf(name) && oneEditApart(typed, key(other)));
-}
-
-function digitsOf(name: string): string {
-  return name.replace(/\D/g, '');
 }
 
 /** One letter added, dropped or changed, or two neighbours swapped. */

@@ -1,4 +1,4 @@
-import { labelling } from './attachments.ts';
+import { digestOf } from './digest.ts';
 import {
   eventsOf,
   type HandoffEvent,
@@ -12,7 +12,7 @@ import { gapAt } from './gaps.ts';
 import { overlapping } from './order.ts';
 import { indent, isSameValue, print, printName } from './print.ts';
 import { lastUserText } from './prompts.ts';
-import type { Activation, Branch, CallSpan, Pause, RunStatus, Span, StepSpan, Trace, Transfer } from './types.ts';
+import type { Activation, Branch, CallSpan, RunStatus, Span, StepSpan, Trace, Transfer } from './types.ts';
 import { append } from './values.ts';
 
 /** What `run.outline()` leaves out or masks. */
@@ -58,23 +58,34 @@ const UNANSWERED: Partial<Record<Activation['status'], string>> = {
   unfinished: 'unfinished',
 };
 const LEFT_OUT = '…';
+const BASE64 = /(?:data:[\w/+.;=-]*;base64,)?([A-Za-z\d+/]{12,}={0,2})/g;
 
 /** The text of a snapshot. Users commit it, so any change to it is a change of format. */
 export function outline(trace: Trace, options: OutlineOptions = {}): string {
   const lines = outlineLines(trace, options, snapshotPrinter(trace, options.redact));
-  return [`Run ${ENDINGS[trace.status]}`, ...lines.map(({ depth, text }) => indent(text, '  '.repeat(depth + 1)))].join(
-    '\n',
-  );
+  const indented = lines.map(({ depth, text }) => indent(text, '  '.repeat(depth + 1)));
+  return [`Run ${ENDINGS[trace.status]}`, ...indented].join('\n');
 }
 
+/** Prints values in full, with its label in the place of an attachment: for bytes, or for base64 within a text. */
 export function snapshotPrinter({ attachments }: Trace, redact?: OutlineOptions['redact']): Printer {
-  const substitute = attachments && labelling(attachments);
-  return { value: (value) => print(value, redact, substitute), answerOf: ({ answer }) => answer };
+  const labelOf = (bytes: Uint8Array): string | undefined => {
+    const digest = digestOf(bytes);
+    return attachments?.find((attachment) => attachment.digest === digest)?.label;
+  };
+  const withLabels = (value: unknown): unknown =>
+    typeof value === 'string'
+      ? value.replace(BASE64, (whole, data) => labelOf(Buffer.from(data, 'base64')) ?? whole)
+      : (ArrayBuffer.isView(value) && labelOf(value as Uint8Array)) || value;
+  return { value: (value) => print(value, redact, attachments && withLabels), answerOf: ({ answer }) => answer };
 }
 
 export function outlineLines(trace: Trace, options: OutlineOptions, printer: Printer): Line[] {
   return new Outliner(trace, options, printer).lines;
 }
+
+/** What may stand in a group of parallel lines. */
+type Entry = Activation['work'][number] | Transfer;
 
 class Outliner {
   readonly lines: Line[] = [];
@@ -107,11 +118,11 @@ class Outliner {
       const next = groups.findIndex(([first]) => (first as Span).start > (calls[0] as Span).start);
       groups.splice(next < 0 ? groups.length : next, 0, calls);
     }
-    for (const group of groups)
-      this.#together(group, 0, (item, depth) =>
-        item.kind === 'call' ? this.#call(item, depth) : this.#branch(item, depth, false),
-      );
-    for (const pause of this.#options.approvals === false ? [] : (trace.pauses ?? [])) this.#pause(pause);
+    for (const group of groups) this.#group(group, 0);
+    for (const pause of this.#options.approvals === false ? [] : (trace.pauses ?? [])) {
+      const question = 'payload' in pause ? ` with ${this.#part('inputs', pause.payload)}` : '';
+      this.#add(0, `${printName(pause.name)} paused${question}${this.#approval(pause)}`, pause);
+    }
     this.#result(trace);
   }
 
@@ -131,8 +142,8 @@ class Outliner {
     return inner.length > 0 ? [...work, ...this.#withInnerCalls(inner)].sort((a, b) => a.start - b.start) : work;
   }
 
-  #isUnplaced(item: object): boolean {
-    const [first] = (item as Partial<Branch>).activations ?? [];
+  #isUnplaced(item: Entry): boolean {
+    const first = item.kind === 'branch' ? item.activations[0] : undefined;
     return first !== undefined && gapAt(this.#trace, first, 'order') !== undefined;
   }
 
@@ -140,16 +151,21 @@ class Outliner {
     return 'input' in span ? this.#part('inputs', span.input) : '';
   }
 
-  #together<Item extends object>(items: Item[], depth: number, write: (item: Item, depth: number) => void): void {
+  #together<Item extends Entry>(items: Item[], depth: number, write: (item: Item, depth: number) => void): void {
     // Agents that a sub-agent handed off to stand under its name, which is further in than its arrow.
-    const isInset =
-      depth > 0 && items.every((item) => 'activations' in item && isContinuation(item as object as Branch));
-    if (items.length > 1)
-      this.#add(
-        isInset ? depth + 1 : depth,
-        items.some((item) => this.#isUnplaced(item)) ? 'in unknown order:' : 'in parallel:',
-      );
+    const isInset = depth > 0 && items.every((item) => item.kind === 'branch' && isContinuation(item));
+    const heading = items.some((item) => this.#isUnplaced(item)) ? 'in unknown order:' : 'in parallel:';
+    if (items.length > 1) this.#add(isInset ? depth + 1 : depth, heading);
     for (const item of items) write(item, items.length > 1 ? depth + 1 : depth);
+  }
+
+  /** Writes calls and branches that overlap. A branch is a sub-agent's if it is indented, or stands for a call that has no line. */
+  #group(items: (CallSpan | Branch)[], depth: number, hiddenCall?: CallSpan): void {
+    this.#together(items, depth, (item, at) =>
+      item.kind === 'call'
+        ? this.#call(item, at)
+        : this.#branch(item, at, depth > 0 || hiddenCall !== undefined, hiddenCall),
+    );
   }
 
   #branch(branch: Branch, depth: number, delegated: boolean, call?: CallSpan): void {
@@ -186,18 +202,15 @@ class Outliner {
     const ending = UNANSWERED[activation.status];
     if (ending) this.#add(depth, ending);
 
+    // A transfer that was taken has its line already.
+    const taken = requestsOf(activation).filter((request): request is Transfer => request.status === 'taken');
     const byTarget = new Map<string, HandoffEvent[]>();
     for (const handoff of this.#departures.get(activation) ?? []) {
-      if (handoff.via === 'code') append(byTarget, `→ ${printName(handoff.to)} (by code)`, handoff);
-      else if (!this.#askedFor(activation, handoff.to)) append(byTarget, `→ ${printName(handoff.to)}`, handoff);
+      const arrow = `→ ${printName(handoff.to)}`;
+      if (handoff.via === 'code') append(byTarget, `${arrow} (by code)`, handoff);
+      else if (!taken.some(({ to }) => to === handoff.to)) append(byTarget, arrow, handoff);
     }
     for (const [text, handoffs] of byTarget) this.#add(depth, text, ...handoffs);
-  }
-
-  #askedFor(activation: Activation, to: string): boolean {
-    return requestsOf(activation).some(
-      (request) => request.kind === 'transfer' && request.status === 'taken' && request.to === to,
-    );
   }
 
   #step(step: StepSpan, depth: number, isAnswer: boolean, activation: Activation): void {
@@ -217,34 +230,20 @@ class Outliner {
   }
 
   #guardedCall(call: CallSpan, depth: number): void {
-    for (const group of overlapping(withGuardrails(call)))
-      this.#together(group, depth, (item, at) =>
-        item.kind === 'call' ? this.#call(item, at) : this.#branch(item, at, true),
-      );
+    for (const group of overlapping(withGuardrails(call))) this.#group(group, depth);
   }
 
   #call(call: CallSpan, depth: number): void {
-    const isHidden = onlyDelegates(call) && !this.#approval(call);
+    const approval = this.#approval(call);
+    const isHidden = onlyDelegates(call) && !approval;
     if (!isHidden)
-      this.#add(
-        depth,
-        `${printName(call.name)}(${this.#input(call)})${this.#outcome(call)}${this.#approval(call)}`,
-        call,
-      );
-    for (const group of overlapping(call.branches)) {
-      this.#together(group, isHidden ? depth : depth + 1, (branch, at) =>
-        this.#branch(branch, at, true, isHidden ? call : undefined),
-      );
-    }
+      this.#add(depth, `${printName(call.name)}(${this.#input(call)})${this.#outcome(call)}${approval}`, call);
+    for (const group of overlapping(call.branches))
+      this.#group(group, isHidden ? depth : depth + 1, isHidden ? call : undefined);
   }
 
   #approval({ approval }: Pick<CallSpan, 'approval'>): string {
     return approval && this.#options.approvals !== false ? ` (approval ${approval})` : '';
-  }
-
-  #pause(pause: Pause): void {
-    const question = 'payload' in pause ? ` with ${this.#part('inputs', pause.payload)}` : '';
-    this.#add(0, `${printName(pause.name)} paused${question}${this.#approval(pause)}`, pause);
   }
 
   #outcome(call: CallSpan): string {

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { repeatedObjects } from './codec.ts';
 import { digestOf } from './digest.ts';
 import type { Redaction } from './masking.ts';
-import { withoutScriptedIds } from './names.ts';
+import { SCRIPTED_ID } from './names.ts';
 import { render, type Style } from './render.ts';
 import { indent, printName, shorten } from './text.ts';
 
@@ -23,13 +23,11 @@ const BRIEF: Style = { ...ONE_LINE, sortKeys: false, maxItems: 12, maxDepth: 4 }
 
 /** A value for a snapshot. This text is a stored format. A digest stands in for most of a huge value. */
 export function print(value: unknown, redact: Redaction = [], substitute?: Style['substitute']): string {
-  const text = withoutScriptedIds(
-    render(value, redact.length === 0 && !substitute ? WHOLE : { ...WHOLE, redact, substitute }),
-  );
+  const style = redact.length === 0 && !substitute ? WHOLE : { ...WHOLE, redact, substitute };
+  const text = render(value, style).replace(SCRIPTED_ID, '<id>');
   if (text.length <= MAX_STORED_CHARACTERS) return text;
-  const digest = digestOf(text);
   const start = shorten(text.slice(0, 400).replace(/\n */g, ' '), 80) + (typeof value === 'string' ? '"' : '');
-  return `${start} (${text.length} characters, sha256 ${digest})`;
+  return `${start} (${text.length} characters, sha256 ${digestOf(text)})`;
 }
 
 /** Any value on one short line, for a message. */

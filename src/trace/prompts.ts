@@ -1,4 +1,5 @@
 import type { Message, PromptLog, StepSpan } from './types.ts';
+import { getOrAdd } from './values.ts';
 
 /** Builds a `PromptLog`, which grows only by what a prompt adds to those before it. */
 export class PromptWriter {
@@ -9,12 +10,7 @@ export class PromptWriter {
   readonly #last: number[] = [];
 
   text(text: string): number {
-    let index = this.#texts.get(text);
-    if (index === undefined) {
-      index = this.log.texts.push(text) - 1;
-      this.#texts.set(text, index);
-    }
-    return index;
+    return getOrAdd(this.#texts, text, () => this.log.texts.push(text) - 1);
   }
 
   /** Returns the index of the last message. */
@@ -35,13 +31,8 @@ export class PromptWriter {
 
   #add(previous: number | undefined, { role, content }: Message): number {
     const text = this.text(content);
-    const key = `${previous} ${role} ${text}`;
-    let index = this.#messages.get(key);
-    if (index === undefined) {
-      index = this.log.messages.push(previous === undefined ? { role, text } : { previous, role, text }) - 1;
-      this.#messages.set(key, index);
-    }
-    return index;
+    const message = previous === undefined ? { role, text } : { previous, role, text };
+    return getOrAdd(this.#messages, `${previous} ${role} ${text}`, () => this.log.messages.push(message) - 1);
   }
 }
 

@@ -4,7 +4,7 @@ import { eventsOf } from './events.ts';
 import { migrateFromVersion1 } from './migrate.ts';
 import { ENDINGS } from './outline.ts';
 import { TRACE_VERSION, type Trace } from './types.ts';
-import { type Fields, isObject } from './values.ts';
+import { type Fields, getOrAdd, isObject } from './values.ts';
 
 /** Registered, because the ESM and CommonJS builds must read each other's runs. */
 export const TRACE: unique symbol = Symbol.for(`agent-matchers.trace.${TRACE_VERSION}`);
@@ -21,10 +21,7 @@ export function holdsTrace(value: unknown): boolean {
 export function traceOf(value: unknown): Trace | undefined {
   const holder = holderOf(value);
   if (!holder) return undefined;
-  if (TRACE in holder) return holder[TRACE] as Trace;
-  const trace = decoded.get(holder) ?? readSaved(holder);
-  decoded.set(holder, trace);
-  return trace;
+  return TRACE in holder ? (holder[TRACE] as Trace) : getOrAdd(decoded, holder, () => readSaved(holder));
 }
 
 function holderOf(value: unknown): Fields | undefined {

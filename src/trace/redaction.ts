@@ -41,10 +41,8 @@ export class Secrets {
     credentials: string[] = cassetteSecretsOf(trace).credentials,
   ) {
     const keys = redact.filter((rule) => typeof rule === 'string');
-    const patterns = [
-      ...redact.filter((rule) => typeof rule !== 'string'),
-      ...(keys.length > 0 ? [afterKey(keys)] : []),
-    ];
+    const patterns = redact.filter((rule) => typeof rule !== 'string');
+    if (keys.length > 0) patterns.push(afterKey(keys));
     const values = redact.length > 0 ? valuesIn([contentsOf(trace), context], [...keys, ...patterns]) : [];
     for (const value of [...values, ...credentials])
       for (const spelling of [value, JSON.stringify(value).slice(1, -1)]) this.#spellings.add(spelling);
@@ -55,17 +53,15 @@ export class Secrets {
   maskMessage(text: string): string {
     const lines = new KnownValues();
     for (const secret of this.#spellings.values) for (const line of secret.split('\n')) lines.add(line.trim());
-    const pieces = mask(mask(text, this.rules), lines.values.size > 0 ? [lines] : []).split('…');
-    return pieces
-      .map((piece, index) => {
-        const rest = index === 0 ? piece : this.#masking(piece, 'start');
-        return index === pieces.length - 1 ? rest : this.#masking(rest, 'end');
-      })
+    return mask(mask(text, this.rules), lines.values.size > 0 ? [lines] : [])
+      .split('…')
+      .map((piece, index) => (index === 0 ? piece : this.#maskEdge(piece, 'start')))
+      .map((piece, index, { length }) => (index === length - 1 ? piece : this.#maskEdge(piece, 'end')))
       .join('…');
   }
 
   /** Masks as much of one side of the text as is part of a secret. */
-  #masking(text: string, side: 'start' | 'end'): string {
+  #maskEdge(text: string, side: 'start' | 'end'): string {
     const part = (length: number): string => (side === 'start' ? text.slice(0, length) : text.slice(-length));
     const secrets = [...this.#spellings.values];
     let [length, most] = [0, text.length];

@@ -2,7 +2,7 @@ import { types } from 'node:util';
 import { repeatedObjects } from './codec.ts';
 import { MASK, mask, type Redaction } from './masking.ts';
 import { indent, printName, shorten } from './text.ts';
-import { dataKeys, type Fields, isError, isObject, isPlainObject, tagOf } from './values.ts';
+import { dataKeys, type Fields, getOrAdd, isError, isObject, isPlainObject, tagOf } from './values.ts';
 
 export interface Style {
   redact: Redaction;
@@ -76,12 +76,11 @@ class Printer {
     this.#mention(root);
     const entries: string[] = [];
     for (const [object, number] of this.#numbers) entries.push(`#${number} = ${this.#container(object)}`);
-    return join('Graph {', '}', entries, this.#style.width);
+    return join('Graph {', entries, this.#style.width);
   }
 
   #mention(value: object): string {
-    if (!this.#numbers.has(value)) this.#numbers.set(value, this.#numbers.size + 1);
-    return `#${this.#numbers.get(value)}`;
+    return `#${getOrAdd(this.#numbers, value, () => this.#numbers.size + 1)}`;
   }
 
   #expand(value: object): string {
@@ -102,28 +101,23 @@ class Printer {
     const child = (item: unknown): string => this.print(item);
     const field = (key: unknown, item: unknown): string =>
       typeof key === 'string' && style.redact.includes(key) ? MASK : child(item);
-    const list = <Item>(
-      open: string,
-      close: string,
-      items: Item[],
-      show: (item: Item) => string,
-      sort = false,
-    ): string => {
+    const list = <Item>(open: string, items: Item[], show: (item: Item) => string, sort = false): string => {
       const shown = this.#ancestors.size > style.maxDepth ? [] : items.slice(0, style.maxItems).map(show);
       if (sort && style.sortKeys) shown.sort();
       if (shown.length < items.length) shown.push('…');
-      return join(open, close, shown, style.width);
+      return join(open, shown, style.width);
     };
 
-    if (Array.isArray(value)) return list('[', ']', value, child);
-    if (types.isSet(value)) return list('Set {', '}', [...value], child, true);
-    if (types.isMap(value)) return list('Map {', '}', [...value], ([k, v]) => `${child(k)} => ${field(k, v)}`, true);
+    if (Array.isArray(value)) return list('[', value, child);
+    if (types.isSet(value)) return list('Set {', [...value], child, true);
+    if (types.isMap(value)) return list('Map {', [...value], ([k, v]) => `${child(k)} => ${field(k, v)}`, true);
     const keys = style.sortKeys ? dataKeys(value).sort() : dataKeys(value);
     const entry = (key: string): string =>
       `${/^[A-Za-z_$][\w$]*$/.test(key) && mask(key, style.redact) === key ? key : child(key)}: ${field(key, (value as Fields)[key])}`;
-    if (!isError(value)) return list(isPlainObject(value) ? '{' : `${className(value)} {`, '}', keys, entry);
+    if (!isError(value))
+      return list(isPlainObject(value) ? '{' : `${value.constructor?.name || tagOf(value)} {`, keys, entry);
     const head = `${printName(value.name)}(${child(value.message)})`;
-    return keys.length === 0 ? head : list(`${head} {`, '}', keys, entry);
+    return keys.length === 0 ? head : list(`${head} {`, keys, entry);
   }
 }
 
@@ -142,11 +136,8 @@ function renderLeaf(value: Fields, style: Style): string | undefined {
   return other.sample === undefined ? name : `${name} ${render(other.sample, style)}`;
 }
 
-function className(value: object): string {
-  return value.constructor?.name || tagOf(value);
-}
-
-function join(open: string, close: string, items: string[], width: number): string {
+function join(open: string, items: string[], width: number): string {
+  const close = open === '[' ? ']' : '}';
   if (items.length === 0) return open + close;
   const padding = close === '}' ? ' ' : '';
   const line = `${open}${padding}${items.join(', ')}${padding}${close}`;

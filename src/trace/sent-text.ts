@@ -42,9 +42,9 @@ export function textsIn(sent: unknown, onFile?: (file: unknown) => void): Messag
     if (typeof value === 'string' && value !== '') texts.push({ role, content: value });
     if (!isObject(value) || ArrayBuffer.isView(value) || seen.has(value)) return;
     seen.add(value);
-    const own = value.role === undefined ? role : roleFrom(value.role);
+    const speaker = value.role === undefined ? role : roleFrom(value.role);
     if (Array.isArray(value)) {
-      for (const item of value) visit(item, own);
+      for (const item of value) visit(item, speaker);
       return;
     }
     for (const key of Object.keys(value)) {
@@ -55,8 +55,8 @@ export function textsIn(sent: unknown, onFile?: (file: unknown) => void): Messag
       if (kind.isFile) {
         const text = fileText(item, value);
         if (text === undefined) onFile?.(item);
-        visit(text, own);
-      } else visit(kind.isData && isObject(item) && !holdsParts(item) ? asText(item) : item, own);
+        visit(text, speaker);
+      } else visit(kind.isData && isObject(item) && !holdsParts(item) ? asText(item) : item, speaker);
     }
   };
   visit(sent, 'system');
@@ -65,8 +65,7 @@ export function textsIn(sent: unknown, onFile?: (file: unknown) => void): Messag
 
 /** Tells one file from another without keeping it. */
 export function fileDigest(file: unknown): string {
-  const content = ArrayBuffer.isView(file) ? (file as Uint8Array) : String(file);
-  return digestOf(content);
+  return digestOf(ArrayBuffer.isView(file) ? (file as Uint8Array) : String(file));
 }
 
 function holdsParts(value: object): boolean {

@@ -1,5 +1,5 @@
 import type { StepSpan, Tokens, Trace } from './types.ts';
-import { append, asList, type Fields, isObject } from './values.ts';
+import { asList, isObject } from './values.ts';
 
 /** Parts of a step's tokens that have a price of their own. A run shows the first three. */
 const PARTS = {
@@ -22,11 +22,10 @@ type Part = keyof typeof PARTS;
 /** Tokens as a trace holds them. A part that is 0 is absent. */
 export type TokenParts = Tokens & Partial<Record<Part, number>>;
 
-/** Where frameworks and providers keep each part, by the first key of that path. */
-const PATHS = new Map<string, { part: Part; inner: string | undefined }[]>();
-for (const [part, paths] of Object.entries(PARTS))
-  for (const [key = '', inner] of paths.split(/\s+/).map((path) => path.split('.')))
-    append(PATHS, key, { part: part as Part, inner });
+/** Each part, with a path at which a framework or a provider keeps it. */
+const PATHS = Object.entries(PARTS).flatMap(([part, paths]) =>
+  paths.split(/\s+/).map((path) => [part, ...path.split('.')] as [part: Part, key: string, inner?: string]),
+);
 
 /**
  * The tokens of one model call, from the counts that a framework or a provider gave, or `undefined` if they are unknown.
@@ -38,22 +37,14 @@ export function tokensFrom(prompt: unknown, completion: unknown, total?: unknown
   const sum = Math.max(prompt + completion, Number(total) || 0);
   if (!Number.isFinite(sum) || sum <= 0) return undefined;
   const tokens = { prompt, completion: sum - prompt, total: sum };
-  return isObject(usage) ? Object.assign(tokens, partsIn(usage)) : tokens;
-}
-
-function partsIn(usage: Fields): Partial<Record<Part, number>> {
-  const parts: Partial<Record<Part, number>> = {};
-  for (const key of Object.keys(usage)) {
-    const paths = PATHS.get(key);
-    if (!paths) continue;
+  if (!isObject(usage)) return tokens;
+  for (const [part, key, inner] of PATHS) {
     // OpenAI Agents has a list of details, one for each request.
-    const holder = asList(usage[key])[0];
-    for (const { part, inner } of paths) {
-      const count = inner ? isObject(holder) && holder[inner] : holder;
-      if (typeof count === 'number' && count > 0) parts[part] = count;
-    }
+    const [holder] = asList(usage[key]);
+    const count = inner ? isObject(holder) && holder[inner] : holder;
+    if (typeof count === 'number' && count > 0) Object.assign(tokens, { [part]: count });
   }
-  return parts;
+  return tokens;
 }
 
 export function addTokens(a: TokenParts | undefined, b: TokenParts | undefined): Tokens | undefined {

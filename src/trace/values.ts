@@ -63,6 +63,16 @@ export function append<Key, Item>(map: Map<Key, Item[]>, key: Key, item: Item): 
   else map.set(key, [item]);
 }
 
+/** The value that a Map or a WeakMap holds for `key`. On first use, `create` makes it. */
+export function getOrAdd<Key, Value>(
+  map: { get(key: Key): Value | undefined; set(key: Key, value: Value): unknown },
+  key: Key,
+  create: () => Value,
+): Value {
+  if (map.get(key) === undefined) map.set(key, create());
+  return map.get(key) as Value;
+}
+
 /** The value of JSON text, or `undefined` for any other text. */
 export function jsonIn(text: string): unknown {
   try {
@@ -84,10 +94,7 @@ export function defined<Shape extends object>(fields: Shape): Shape {
 
 /** Adds fields that printing, comparing and JSON skip, since they are large or are computed on first use. */
 export function withHidden<Shown extends object, Hidden extends object>(shown: Shown, hidden: Hidden): Shown & Hidden {
-  for (const key of Object.getOwnPropertyNames(hidden)) {
-    const field = Object.getOwnPropertyDescriptor(hidden, key) as PropertyDescriptor;
-    field.enumerable = false;
-    Object.defineProperty(shown, key, field);
-  }
+  for (const [key, field] of Object.entries(Object.getOwnPropertyDescriptors(hidden)))
+    Object.defineProperty(shown, key, { ...field, enumerable: false });
   return shown as Shown & Hidden;
 }

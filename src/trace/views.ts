@@ -59,24 +59,22 @@ function shownTokens({ prompt, completion, total, cached = 0, cacheWrite = 0, re
 export function stepsOf(trace: Trace): RunStep[] {
   return eventsOf(trace).steps.map(({ agent, step }) => {
     const requested = step.requests.map((request) => (request.kind === 'call' ? request.name : request.tool));
-    return withHidden(
-      defined({
-        agent,
-        text: step.text,
-        requested,
-        tokens: step.tokens && shownTokens(step.tokens),
-        error: step.errors.at(-1),
-        model: step.model,
-        tools: [...(step.tools ?? [])],
-        toolChoice: step.toolChoice ?? 'auto',
-      }),
-      {
-        // Every prompt repeats the history, so making them all at once would take quadratic time.
-        get prompt(): Message[] {
-          return promptOf(trace.prompts, step);
-        },
+    const shown = defined({
+      agent,
+      text: step.text,
+      requested,
+      tokens: step.tokens && shownTokens(step.tokens),
+      error: step.errors.at(-1),
+      model: step.model,
+      tools: [...(step.tools ?? [])],
+      toolChoice: step.toolChoice ?? 'auto',
+    });
+    return withHidden(shown, {
+      // Every prompt repeats the history, so making them all at once would take quadratic time.
+      get prompt(): Message[] {
+        return promptOf(trace.prompts, step);
       },
-    );
+    });
   });
 }
 
@@ -84,27 +82,12 @@ export function toolCallOf({ name, input, output, status, error, approval }: Cal
   return defined({ name, by, input, output, status, error, approval });
 }
 
-export function toolCallsOf(trace: Trace): ToolCall[] {
-  return eventsOf(trace).tools.map(({ call, by }) => toolCallOf(call, by));
-}
-
-export function handoffsOf(trace: Trace): Handoff[] {
-  return eventsOf(trace).handoffs.map(({ from, to, via }) => ({ from, to, via }));
-}
-
-export function delegationsOf(trace: Trace): Delegation[] {
-  return eventsOf(trace).delegations.map(({ from, to, first, last }) =>
-    defined({ from, to, input: first.input, output: last.answer }),
-  );
-}
-
 /** A plain system's own figure covers the whole run, so it replaces the sum of any steps that we also saw. */
 export function tokensOf(trace: Trace): Tokens {
-  const sum = eventsOf(trace).steps.reduce<Tokens | undefined>(
-    (total, { step }) => addTokens(total, step.tokens),
-    undefined,
+  const counts = eventsOf(trace).steps.map(({ step }) => step.tokens);
+  return shownTokens(
+    trace.reported?.tokens ?? counts.reduce(addTokens, undefined) ?? { prompt: 0, completion: 0, total: 0 },
   );
-  return shownTokens(trace.reported?.tokens ?? sum ?? { prompt: 0, completion: 0, total: 0 });
 }
 
 /** Every agent that is in the team or in the trace. */

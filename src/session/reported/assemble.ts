@@ -36,7 +36,7 @@ export function assemble(session: Session, reports: Reports, result: SystemResul
     isLive || logged.length === 0 ? [reports.activations, logged] : [logged, reports.activations];
   const unplaced = new Set(mergeActivations(primary, secondary));
 
-  const observed = activationsIn(recorder.branches);
+  const observed = recorder.branches.flatMap(({ activations }) => activations);
   const told = mergeActivations(observed, [...primary, ...unplaced]);
   // A result's log has its own order, which cannot be lined up with what we watched happen.
   if (observed.length > 0 && primary === logged) for (const activation of logged) unplaced.add(activation);
@@ -48,11 +48,8 @@ export function assemble(session: Session, reports: Reports, result: SystemResul
     ...errors.flatMap(({ agent }) => agent ?? []),
   ];
   for (const agent of new Set(named)) {
-    if (
-      told.some((other) => other.agent === agent) ||
-      observed.some((other) => agentKey(other.agent) === agentKey(agent))
-    )
-      continue;
+    if (told.some((other) => other.agent === agent)) continue;
+    if (observed.some((other) => agentKey(other.agent) === agentKey(agent))) continue;
     const activation = reportedActivation(session, agent, recorder.clock.point(), 'unknown');
     told.push(activation);
     unplaced.add(activation);
@@ -95,8 +92,4 @@ function branchOf(activation: Activation, isUnplaced: boolean, firstTick: number
   const branch: Branch = { kind: 'branch', activations: [activation], start, end, startMs, endMs };
   // Spanning the whole run makes it neither before nor after anything.
   return isUnplaced ? { ...branch, start: firstTick, end: OPEN } : branch;
-}
-
-function activationsIn(branches: Branch[]): Activation[] {
-  return branches.flatMap((branch) => branch.activations);
 }

@@ -21,37 +21,33 @@ export function nestDelegations(
   const parents = new Map<Branch, Branch>();
   const adoptions: Parameters<typeof adopt>[] = [];
   /** A branch and those above it. */
-  const lineOf = (branch: Branch | undefined): Branch[] => {
+  const ancestry = (branch: Branch | undefined): Branch[] => {
     const line: Branch[] = [];
     for (let next = branch; next; next = parents.get(next)) line.push(next);
     checkLimit('levels of sub-agents', line.length - 1);
     return line;
   };
-  const isWithin = (inner: Branch | undefined, outer: Branch): boolean => lineOf(inner).includes(outer);
+  const isWithin = (inner: Branch | undefined, outer: Branch): boolean => ancestry(inner).includes(outer);
 
   for (const { message, tick } of messages) {
     if (message.type === 'response') continue;
+    const isDelegation = message.type === 'delegation';
     const senders = branches.filter((branch) => branch.activations.some((other) => isAgent(other, message.from)));
     const recipients = branches.filter((branch) => isAgent(firstOf(branch), message.to));
     // A message to an agent that is waiting for the sender is a reply.
     const isReply = senders.some(
       (sender) => isAt(sender, tick) && recipients.some((other) => isWithin(parents.get(sender), other)),
     );
-    if (isReply && message.type !== 'delegation') continue;
+    if (isReply && !isDelegation) continue;
 
     for (const recipient of recipients) {
-      if (parents.has(recipient) || (tick !== undefined && recipient.end < tick && message.type !== 'delegation'))
-        continue;
+      if (parents.has(recipient) || (tick !== undefined && recipient.end < tick && !isDelegation)) continue;
       const able = senders.filter((sender) => !isWithin(sender, recipient));
-      const open = able.findLast(
-        (sender) =>
-          isAt(sender, tick) && isPlaced(recipient) && sender.start < recipient.start && sender.end > recipient.start,
+      const earlier = able.filter(({ start }) => start < recipient.start);
+      const open = earlier.findLast(
+        (sender) => isAt(sender, tick) && isPlaced(recipient) && sender.end > recipient.start,
       );
-      const sender =
-        open ??
-        (message.type === 'delegation'
-          ? (able.findLast(({ start }) => start < recipient.start) ?? able[0])
-          : undefined);
+      const sender = open ?? (isDelegation ? (earlier.at(-1) ?? able[0]) : undefined);
       if (!sender) continue;
       parents.set(recipient, sender);
       const parent = sender.activations.findLast((other) => isAgent(other, message.from)) as Activation;
@@ -59,8 +55,8 @@ export function nestDelegations(
       break;
     }
   }
-  const topLevel = branches.filter((branch) => lineOf(branch).length === 1);
-  // Only now, when no line has turned out too long.
+  const topLevel = branches.filter((branch) => ancestry(branch).length === 1);
+  // Only now, when no chain of sub-agents has turned out too long.
   for (const adoption of adoptions) adopt(...adoption);
   return topLevel;
 }

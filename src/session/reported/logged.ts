@@ -20,21 +20,22 @@ export function loggedActivations(listed: AgentTrace[], session: Session): Activ
 
   for (const [index, entry] of traces.entries()) {
     const { agent, action, timestamp, durationMs } = entry;
+    const isStart = START.test(action);
     const endsAt = timestamp !== undefined && durationMs !== undefined ? timestamp + durationMs : -Infinity;
     const isOver = (other: { endsAt: number }): boolean => other.endsAt <= (timestamp ?? Infinity);
     const previous = running.at(-1);
     const continues = previous?.activation.agent === agent && traces[index - 1]?.agent === agent && isOver(previous);
 
-    let activation = START.test(action) ? undefined : bracketed.find((other) => other.agent === agent);
-    if (!activation && continues && !START.test(action)) {
+    let activation = isStart ? undefined : bracketed.find((other) => other.agent === agent);
+    if (!activation && continues && !isStart) {
       activation = previous.activation;
       previous.endsAt = endsAt;
     }
     if (!activation) {
       running = running.filter((other) => !isOver(other));
-      activation = reportedActivation(session, agent, clock.open(), START.test(action) ? 'unfinished' : 'answered');
+      activation = reportedActivation(session, agent, clock.open(), isStart ? 'unfinished' : 'answered');
       activations.push(activation);
-      if (START.test(action)) bracketed.push(activation);
+      if (isStart) bracketed.push(activation);
       else running.push({ activation, endsAt });
     }
 

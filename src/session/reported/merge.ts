@@ -8,7 +8,7 @@ import type { SentMessage } from './reports.ts';
  * activations of agents that `primary` does not know.
  */
 export function mergeActivations(primary: Activation[], secondary: Activation[]): Activation[] {
-  const strangers: Activation[] = [];
+  const unknown: Activation[] = [];
   const counts = new Map<string, number>();
   const matched = new Set<CallSpan>();
   for (const activation of secondary) {
@@ -21,22 +21,22 @@ export function mergeActivations(primary: Activation[], secondary: Activation[])
     counts.set(activation.agent, index + 1);
     const twin = same[index] ?? same.at(-1);
     if (!twin) {
-      strangers.push(activation);
+      unknown.push(activation);
       continue;
     }
     if (twin.reported && 'input' in activation && !('input' in twin)) twin.input = activation.input;
     if (twin.reported && 'answer' in activation && !('answer' in twin)) twin.answer = activation.answer;
     const known = same.flatMap(callsOf);
     for (const call of callsOf(activation)) {
-      const double = known.find((other) => other.name === call.name && !matched.has(other));
+      const sameCall = known.find((other) => other.name === call.name && !matched.has(other));
       // When it ran is unknown, so it spans its activation.
-      const kept = double ?? Object.assign(call, { start: twin.start, end: twin.end });
-      if (!double) twin.work.unshift(kept);
+      const kept = sameCall ?? Object.assign(call, { start: twin.start, end: twin.end });
+      if (!sameCall) twin.work.unshift(kept);
       if ('input' in call && !('input' in kept)) kept.input = call.input;
       matched.add(kept);
     }
   }
-  return strangers;
+  return unknown;
 }
 
 /** A message that is in both lists counts once, with its time from the first and its type from either. */

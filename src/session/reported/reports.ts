@@ -112,11 +112,7 @@ export class Reports {
   fail(agent: string | undefined, error: unknown): void {
     this.#session.count('reported messages and errors');
     const at = this.#session.recorder.clock.point();
-    this.errors.push({
-      agent,
-      error: captureFailure(error),
-      activation: agent === undefined ? undefined : this.#current(agent),
-      at,
-    });
+    const activation = agent === undefined ? undefined : this.#current(agent);
+    this.errors.push({ agent, error: captureFailure(error), activation, at });
   }
 }
