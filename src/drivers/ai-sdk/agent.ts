@@ -1,47 +1,29 @@
 import { activeScope, scopes } from '../../session/scope.ts';
 import type { Session } from '../../session/session.ts';
 import { intercept, originalOf, ownerOf } from '../../support/intercept.ts';
-import { shared } from '../../support/shared.ts';
 import { interceptAgentStart } from '../kit/agent-start.ts';
-import type { ModelCall, StepAgent } from './model-call.ts';
+import { agentsByTools, type ModelCall } from './model-call.ts';
 import { standIn } from './model-gate.ts';
 import { AI } from './private-api.ts';
-import type { CallOptions, Model, Prepared, PrepareStep, SdkAgent, Telemetry, ToolSet } from './types.ts';
-
-type CallInput = { prompt?: unknown; messages?: unknown };
-type TraceTelemetry = (settings: Telemetry | undefined, options: CallOptions) => Telemetry;
-
-/**
- * The SDK's events name no agent, but they hold the tool set. Each call gets its own copy of that, whose identity
- * gives the agent.
- */
-const agentsByTools = shared('ai-sdk-agents', () => new WeakMap<ToolSet, StepAgent>());
-
-export function agentOf(tools: ToolSet | undefined): StepAgent | undefined {
-  return tools && agentsByTools.get(tools);
-}
-
-export function isAgentCall(tools: ToolSet | undefined): boolean {
-  return agentOf(tools) !== undefined;
-}
+import { tracedTelemetry } from './telemetry.ts';
+import type { CallOptions, Model, Prepared, PrepareStep, SdkAgent } from './types.ts';
 
 /** Hooks the method through which `generate` and `stream` both get their settings. */
-export function hookSdkAgents(agent: object, traceTelemetry: TraceTelemetry): void {
+export function hookSdkAgents(agent: object): void {
   const owner = ownerOf(agent, 'prepareCall') ?? agent;
   if (Object.getOwnPropertyDescriptor(owner, 'prepareCall')?.get) return;
   const isHooked = intercept<SdkAgent>(owner, 'prepareCall', (proceed, args, self) => {
     const scope = activeScope();
     const settings = proceed(...args) as Promise<CallOptions>;
-    return scope ? settings.then((prepared) => traced(self, prepared, scope.session, traceTelemetry)) : settings;
+    return scope ? settings.then((prepared) => traced(self, prepared, scope.session)) : settings;
   });
-  const identify = ({ id }: SdkAgent, [call]: CallInput[]): [string | undefined, unknown] => [
-    id,
-    call?.prompt ?? call?.messages,
-  ];
   for (const method of ['generate', 'stream']) {
-    interceptAgentStart(ownerOf(agent, method) ?? agent, method, identify, (proceed, args) =>
+    interceptAgentStart<SdkAgent>(
+      ownerOf(agent, method) ?? agent,
+      method,
+      ({ id }, [call]) => [id, call?.prompt ?? call?.messages],
       // Only a run that calls such an agent has to stop.
-      !isHooked && activeScope() ? AI.missing('prepareCall') : proceed(...args),
+      (proceed, args) => (!isHooked && activeScope() ? AI.missing('prepareCall') : proceed(...args)),
     );
   }
 }
@@ -64,7 +46,8 @@ export function keepSpyWorking(prototype: object): void {
   }
 }
 
-function traced(agent: SdkAgent, settings: CallOptions, session: Session, traceTelemetry: TraceTelemetry): CallOptions {
+/** An agent's settings for one call, changed so that our listeners know the agent and can answer for its model. */
+function traced(agent: SdkAgent, settings: CallOptions, session: Session): CallOptions {
   const tools = { ...settings.tools };
   let current: ModelCall | undefined;
   let hasStandIn = true;
@@ -95,6 +78,6 @@ function traced(agent: SdkAgent, settings: CallOptions, session: Session, traceT
     ...settings,
     tools,
     prepareStep,
-    telemetry: traceTelemetry(settings.telemetry ?? settings.experimental_telemetry, { tools }),
+    telemetry: tracedTelemetry(settings.telemetry ?? settings.experimental_telemetry, { tools }),
   };
 }

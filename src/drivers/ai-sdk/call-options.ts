@@ -1,16 +1,15 @@
 import { patchObjectPrototype } from '../../patches/object-prototype.ts';
-import { activeScope, type Scope } from '../../session/scope.ts';
-import type { Session } from '../../session/session.ts';
+import { activeScope, type Scope, scopes } from '../../session/scope.ts';
 import { shared } from '../../support/shared.ts';
 import { type Fields, isThenable } from '../../trace/values.ts';
-import { isAgentCall } from './agent.ts';
-import { scopedCallbacks, stepModels } from './callbacks.ts';
-import { allowsSystemMessages } from './conversation.ts';
+import { hasMiddleware } from '../kit/sdk/models.ts';
+import { turnIn } from './conversation.ts';
+import { agentOf } from './model-call.ts';
 import { observeModel } from './model-gate.ts';
 import { markObjectCall } from './objects.ts';
 import { AI } from './private-api.ts';
-import { hidesCall, tracedTelemetry } from './telemetry.ts';
-import type { CallOptions, Prepared, PrepareStep } from './types.ts';
+import { hidesCall, scopesByEvent, tracedTelemetry } from './telemetry.ts';
+import type { CallOptions, KnownOptions, Model, Prepared, PrepareStep } from './types.ts';
 
 /** Options that apps seldom set, and that `generateText` and `streamText` read before `telemetry`. Any one will do. */
 const AI_7_OPTIONS = ['experimental_steering', 'experimental_toolCallers', 'experimental_sandbox'];
@@ -21,8 +20,17 @@ const EARLY_OPTION = 'experimental_output';
 /** Only `generateObject` and `streamObject` read this one, and before `providerOptions`. */
 const OBJECT_OPTION = 'experimental_repairText';
 
-const state = shared('ai-sdk-call-options', () => ({
-  hasSeenAgent: false,
+/** A stream calls these callbacks in the async context of its reader. */
+const STREAM_CALLBACKS = ['onStepFinish', 'onStepEnd', 'onChunk'];
+/** ai 6 awaits these callbacks before our listeners, which then cannot set the scope of its loop. */
+const START_CALLBACKS = ['experimental_onStart', 'experimental_onStepStart'];
+
+type Callbacks = Partial<Record<string, (event: object) => unknown>>;
+
+export const seenCalls = shared('ai-sdk-call-options', () => ({
+  /** Whether a run has seen a call that an agent made, which passes its `id` on among the options. */
+  hasAgent: false,
+  /** The options that are traced already, and whose `telemetry` the SDK has yet to read. */
   pending: new WeakSet<object>(),
 }));
 
@@ -33,22 +41,26 @@ export function hookCallOptions(): void {
     if (!scope || !isCallOptions(holder)) return;
     if (key === OBJECT_OPTION) traceObjectCall(holder);
     else if (key === EARLY_OPTION) watchStepModels(holder, observe);
-    else if (key === AI_6_OPTION) traceOnAi6(holder, scope);
-    else if (!state.pending.has(holder)) traceOnAi7(holder, scope);
+    else if (key === AI_6_OPTION) traceOnAi6(holder, { ...scope });
+    else if (!seenCalls.pending.has(holder)) traceOnAi7(holder, { ...scope });
   });
 }
 
-/** Stops the run if a function of the SDK does not read the option that shows us its calls. No call would reveal that. */
-export function checkOptionsAreRead(sdk: Fields, isAi6: boolean): void {
+/** Stops the run if a release that we have not tested lacks a member whose loss no call would reveal. */
+export function checkUntestedRelease(sdk: Fields): void {
   const check = (name: string, option: keyof typeof AI.members): void => {
     // The SDK's own function lists every option, `maxRetries` too. A test's mock of it lists none.
     const source = String(sdk[name]);
     if (source.includes('maxRetries') && !source.includes(option)) AI.missing(option);
   };
   for (const name of ['generateObject', 'streamObject']) check(name, OBJECT_OPTION);
-  if (!isAi6) return;
-  for (const name of ['generateText', 'streamText']) check(name, AI_6_OPTION);
-  check('streamText', EARLY_OPTION);
+  if (!('registerTelemetry' in sdk)) {
+    for (const name of ['generateText', 'streamText']) check(name, AI_6_OPTION);
+    check('streamText', EARLY_OPTION);
+  }
+  const wrap = sdk.wrapLanguageModel as (options: object) => Model;
+  const model = { specificationVersion: 'v3' };
+  if (!('mock' in wrap) && !hasMiddleware(wrap({ model, middleware: {} }))) AI.missing('wrapGenerate');
 }
 
 /** An object with a model and no prompt is the app's own settings, from which the app may read any option. */
@@ -64,34 +76,50 @@ function traceObjectCall(options: CallOptions): void {
   if (observe(options.model)) overrideOnce(options, 'providerOptions', markObjectCall(options));
 }
 
-/** Whether a run has seen a call that an agent made, which passes its `id` on among the options. */
-export function hasSeenAgent(): boolean {
-  return state.hasSeenAgent;
-}
-
 function traceOnAi6(options: CallOptions, scope: Scope): void {
-  state.hasSeenAgent ||= options.id !== undefined;
-  if (!isAgentCall(options.tools)) observe(options.model);
-  for (const [name, callback] of scopedCallbacks(options as Fields, { ...scope }, false))
-    overrideOnce(options, name, callback);
+  seenCalls.hasAgent ||= options.id !== undefined;
+  if (!agentOf(options.tools)) observe(options.model);
+  const callbacks = options as Callbacks;
+  if (![...STREAM_CALLBACKS, ...START_CALLBACKS].some((name) => callbacks[name])) return;
+  const appOnStart = callbacks.experimental_onStart;
+  bindCallbacks(callbacks, scope);
+  overrideOnce(options, 'experimental_onStart', (event: object) => {
+    scopesByEvent.set(event, scope);
+    scopes.enterWith(scope);
+    return appOnStart?.(event);
+  });
 }
 
-function traceOnAi7(options: CallOptions, outer: Scope): void {
-  const { session, parent } = outer;
-  const scope = { ...outer };
-  for (const [name, callback] of scopedCallbacks(options as Fields, scope, true)) overrideOnce(options, name, callback);
-  watchStepModels(options, (model) => stepModels.set(scope, model));
+function traceOnAi7(options: CallOptions, scope: Scope): void {
+  const { session, parent } = scope;
+  const { id, model, tools, stopWhen } = options;
+  const known: KnownOptions = { id, model, tools, stopWhen, scope };
+  bindCallbacks(options as Callbacks, scope);
+  watchStepModels(options, (chosen) => Object.assign(known, { model: chosen }));
   const appTelemetry = options.telemetry ?? options.experimental_telemetry;
-  const telemetry = tracedTelemetry(appTelemetry, options, scope);
-  if (!parent && allowsSystemMessages(session)) overrideOnce(options, 'allowSystemInMessages', true);
-  if (overrideOnce(options, 'telemetry', telemetry, () => state.pending.delete(options))) state.pending.add(options);
-  else if (hidesCall(appTelemetry)) refuseHidden(session);
+  if (!parent && turnIn(session).hasSystemMessage) overrideOnce(options, 'allowSystemInMessages', true);
+  const { pending } = seenCalls;
+  if (overrideOnce(options, 'telemetry', tracedTelemetry(appTelemetry, known), () => pending.delete(options)))
+    pending.add(options);
+  else if (hidesCall(appTelemetry))
+    session.refuse(
+      'A generateText or streamText call has frozen options, whose `telemetry` hides it from the trace. It was not made. ' +
+        'Leave the options unfrozen.',
+    );
+}
+
+/** Makes the callbacks that a stream calls run in `scope`. */
+function bindCallbacks(options: Callbacks, scope: Scope): void {
+  for (const name of STREAM_CALLBACKS) {
+    const callback = options[name];
+    if (callback) overrideOnce(options, name, (event: object) => scopes.run(scope, callback, event));
+  }
 }
 
 /** Tells `onModel` of the model that a bare call's `prepareStep` leaves each step with. */
 function watchStepModels(options: CallOptions, onModel: (model: CallOptions['model']) => unknown): void {
   const appPrepareStep = options.prepareStep ?? options.experimental_prepareStep;
-  if (!appPrepareStep || isAgentCall(options.tools)) return;
+  if (!appPrepareStep || agentOf(options.tools)) return;
   const note = (prepared: Prepared | undefined): Prepared | undefined => {
     onModel(prepared?.model ?? options.model);
     return prepared;
@@ -125,11 +153,4 @@ function overrideOnce(options: object, key: string, value: unknown, onRestored?:
   };
   Promise.resolve().then(restore);
   return Reflect.defineProperty(options, key, { configurable: true, get, set });
-}
-
-function refuseHidden(session: Session): never {
-  return session.refuse(
-    'A generateText or streamText call has frozen options, whose `telemetry` hides it from the trace. It was not made. ' +
-      'Leave the options unfrozen.',
-  );
 }

@@ -12,15 +12,12 @@ import { AI } from './private-api.ts';
 import { isSdkResult, readSdkResult } from './results.ts';
 import type { ModelMessage, Part } from './types.ts';
 
-/** The messages that the team's own calls have added to the conversation. */
-export const repliesIn = perSession('ai-sdk-replies', (): ModelMessage[] => []);
-
-const promptIn = perSession('ai-sdk-prompt', () => ({ hasSystemMessage: false }));
-
-/** ai 7 refuses a system message unless the call allows it. The test's own prompt is trusted. */
-export function allowsSystemMessages(session: Session): boolean {
-  return promptIn(session).hasSystemMessage;
-}
+export const turnIn = perSession('ai-sdk-turn', () => ({
+  /** The messages that the team's top-level calls have added to the conversation. */
+  replies: [] as ModelMessage[],
+  /** ai 7 refuses a system message unless the call allows it. One in the test's prompt is trusted. */
+  hasSystemMessage: false,
+}));
 
 /** Sends the conversation to the agent, and again with the answers for as long as the agent asks for approval. */
 export async function sendTurn(
@@ -32,10 +29,10 @@ export async function sendTurn(
   const history = session.options.history as MessageList<ModelMessage> | undefined;
   const earlier = history?.items ?? [];
   const messages = [...earlier, ...(prompt === null ? [] : (chatMessages(prompt, framework) as ModelMessage[]))];
-  promptIn(session).hasSystemMessage = messages.some(({ role }) => role === 'system');
+  turnIn(session).hasSystemMessage = messages.some(({ role }) => role === 'system');
   const sendAll = async (): Promise<{ outcome: Outcome; replies: ModelMessage[] }> => {
     const outcome = await send([...messages]);
-    const replies = repliesIn(session).splice(0).map(asSent);
+    const replies = turnIn(session).replies.splice(0).map(asSent);
     messages.push(...replies);
     return { outcome, replies };
   };
@@ -69,19 +66,15 @@ function asSent(message: ModelMessage): ModelMessage {
   if (message.role !== 'tool' || !Array.isArray(message.content)) return message;
   const content = message.content.map((part) => {
     const { output } = part;
-    const isJson = isObject(output) && output.type === 'json';
-    return isJson ? { ...part, output: { ...output, value: jsonCopy(output.value) } } : part;
+    if (!isObject(output) || output.type !== 'json') return part;
+    try {
+      return { ...part, output: { ...output, value: JSON.parse(JSON.stringify(output.value)) } };
+    } catch {
+      // A value with a BigInt or a cycle has no JSON, and only a fake model could have taken it.
+      return part;
+    }
   });
   return { ...message, content };
-}
-
-/** A value with a BigInt or a cycle has no JSON, and only a fake model could have taken it. */
-function jsonCopy(value: unknown): unknown {
-  try {
-    return JSON.parse(JSON.stringify(value));
-  } catch {
-    return value;
-  }
 }
 
 /** The outcome of the team's own call, which the listeners must have followed to its end. */

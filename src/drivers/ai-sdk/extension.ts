@@ -18,7 +18,7 @@ export interface Extension {
   /** Whether this call only asks a model to repair a tool call's input. */
   isRepair(event: StartEvent): boolean;
   /** Whether the framework made this tool to run a sub-agent. */
-  isWrapper(tool: Tool): boolean;
+  isWrapper(tool: Tool | undefined): boolean;
   taskOf(wrapperInput: unknown): string | undefined;
   /** The error that a tool's result stands for, where the framework turned one into a result. */
   failureIn(output: unknown, call: CallRecorder): { error: unknown } | undefined;

@@ -2,9 +2,9 @@ import { cutOffBy } from '../../http/formats/format.ts';
 import { tokensIn } from '../../http/formats/gateway.ts';
 import { nameFor } from '../../session/agent-names.ts';
 import { DENIED } from '../../session/approval.ts';
-import type { BranchRecorder } from '../../session/branch-recorder.ts';
+import type { BranchRecorder, Parent } from '../../session/branch-recorder.ts';
 import type { CallRecorder } from '../../session/call-recorder.ts';
-import { branchFor } from '../../session/parent.ts';
+import { branchFor, underActivation } from '../../session/parent.ts';
 import { type Scope, scopes } from '../../session/scope.ts';
 import type { Session } from '../../session/session.ts';
 import { StepRecorder } from '../../session/step-recorder.ts';
@@ -15,22 +15,27 @@ import { lastUserText } from '../../trace/prompts.ts';
 import type { Activation } from '../../trace/types.ts';
 import { checkHostedTools } from '../kit/model-call.ts';
 import { finishClientCalls } from '../kit/sdk/client-calls.ts';
-import { describeCall, instructionsText, keyOfPart, messagesOf, promptOptions, unreadIn } from '../kit/sdk/messages.ts';
+import { describeCall, instructionsOf, keyOfPart, messagesOf, promptOptions, unreadIn } from '../kit/sdk/messages.ts';
 import { usesHttp } from '../kit/sdk/models.ts';
 import { stopReason } from '../kit/sdk/stop.ts';
 import { callWithoutStep, pendingCalls } from '../kit/tool-call.ts';
-import { agentOf, isAgentCall } from './agent.ts';
 import { checkApprovedCalls, resumedBy } from './approvals.ts';
-import { CallbackParent, type SdkCall } from './callback-parent.ts';
-import { stepModels } from './callbacks.ts';
-import { repliesIn } from './conversation.ts';
-import type { Extension } from './extension.ts';
-import { ModelCall, type StepAgent } from './model-call.ts';
-import { isObserved, observeBehind } from './model-gate.ts';
+import { turnIn } from './conversation.ts';
+import { extensions } from './extension.ts';
+import { agentOf, ModelCall, type StepAgent } from './model-call.ts';
+import { observeBehind, observedIds } from './model-gate.ts';
 import { AI } from './private-api.ts';
 import { isCall, StepRequests } from './requests.ts';
 import { expectExecution, gateTools } from './tool-gate.ts';
-import type { CallOptions, EndEvent, ModelCallEvent, StartEvent, StepResult, ToolStartEvent } from './types.ts';
+import type {
+  CallPart,
+  EndEvent,
+  KnownOptions,
+  ModelCallEvent,
+  StartEvent,
+  StepResult,
+  ToolStartEvent,
+} from './types.ts';
 
 /**
  * Stops the run if `action` throws. The SDK swallows what a listener throws, so only a promise that never settles
@@ -48,15 +53,16 @@ export function guarded(session: Session, action: () => void): Promise<never> | 
   }
 }
 
-/** Translates the events of one `generateText` or `streamText` call into a branch of the trace. */
-export class Loop implements SdkCall {
+/**
+ * Translates the events of one `generateText` or `streamText` call into a branch of the trace. It is also the parent of
+ * the agents that the call's callbacks run, such as `prepareStep` or `repairToolCall`.
+ */
+export class Loop implements Parent {
   readonly #scope: Scope;
-  readonly #callbacks: CallbackParent;
-  /** The scope of the call's own callbacks. */
+  /** The scope of the call's callbacks. */
   readonly #inner: Scope;
   /** Known only in ai 7. */
-  readonly #options: CallOptions | undefined;
-  readonly #extension: Extension | undefined;
+  readonly #options: KnownOptions | undefined;
   readonly #results: StepResult[] = [];
   #stepsFinished = 0;
   #event: StartEvent = {};
@@ -73,46 +79,48 @@ export class Loop implements SdkCall {
   readonly #approved = pendingCalls();
   /** Set if this call only repairs a tool's input: the step that made the broken call. */
   #repairing: StepRecorder | undefined;
+  /** Whether a callback has run an agent before this call's agent started. */
+  #hasStartedSibling = false;
+  /** The agents that callbacks have run since the current step began. */
+  #startedInStep: BranchRecorder[] = [];
 
-  constructor(scope: Scope, inner: Scope, extension: Extension | undefined, options: CallOptions | undefined) {
+  constructor(scope: Scope, inner: Scope, options: KnownOptions | undefined) {
     this.#scope = scope;
-    this.#callbacks = new CallbackParent(this, scope);
-    this.#inner = Object.assign(inner, { parent: this.#callbacks });
+    this.#inner = Object.assign(inner, { parent: this });
     this.#options = options;
-    this.#extension = extension;
   }
 
   get isAi7(): boolean {
     return this.#event.operationId !== undefined;
   }
 
-  get activation(): Activation | undefined {
-    return this.#branch?.isOpen ? this.#branch.activation : undefined;
+  /** An agent that starts while this call's agent is not at work is its sibling, and not its sub-agent. */
+  ownBranchFor(agent: string | undefined): BranchRecorder | undefined {
+    if (this.#branch?.isOpen && this.#branch.activation) return undefined;
+    this.#hasStartedSibling = true;
+    return branchFor(this.#scope, agent)[0];
   }
 
-  enter(): Activation {
-    this.#branch ??= branchFor(this.#scope, this.#name)[0];
-    return this.#branch.activation ?? this.#branch.enter(this.#name);
+  adopt(branch: BranchRecorder): Activation {
+    this.#startedInStep.push(branch);
+    return underActivation(() => this.#activation()).adopt(branch);
   }
 
   started(given: StartEvent): unknown {
-    const event = this.#withOwnTools(given);
+    const event = this.#withAppTools(given);
     const start = (): unknown => guarded(this.#scope.session, () => this.#start(event));
-    const loading = isAgentCall(event.tools) ? undefined : this.#extension?.load(event);
+    const loading = agentOf(event.tools) ? undefined : extensions.current?.load(event);
     scopes.enterWith(this.#inner);
     return loading ? loading.then(start) : start();
   }
 
-  stepStarted(event: StartEvent): unknown {
-    return guarded(this.#scope.session, () => {
-      if (this.#repairing) this.#startRepair(event, this.#repairing);
-      else if (this.#branch) this.#startStep(this.#withOwnTools(event), this.#branchOfStep(this.#branch));
-    });
+  stepStarted(event: StartEvent): void {
+    if (this.#repairing) this.#startRepair(event, this.#repairing);
+    else if (this.#branch) this.#startStep(this.#withAppTools(event), this.#branchOfStep(this.#branch));
   }
 
   callModel({ execute, tools }: ModelCallEvent): unknown {
-    const chosen = stepModels.get(this.#inner) ?? this.#options?.model;
-    const model = typeof chosen === 'object' ? chosen : undefined;
+    const model = typeof this.#options?.model === 'object' ? this.#options.model : undefined;
     if (this.#bareCall) observeBehind(model);
     const isStream = /stream/i.test(this.#event.operationId ?? '');
     return this.#bareCall?.attempt(isStream, { tools }, execute, model);
@@ -120,9 +128,12 @@ export class Loop implements SdkCall {
 
   toolStarting(event: ToolStartEvent): void {
     const { toolCall } = event;
-    const request = this.#requests?.add(toolCall) ?? this.#approvedEarlier(toolCall);
-    if (request && isCall(request)) this.#callbacks.callStarted(request);
-    if (request) expectExecution(event, request, this.#extension);
+    const known = this.#requests?.add(toolCall) ?? this.#approved.take(keyOfPart(toolCall));
+    const request = known ?? (this.#branch && this.#callOfEarlierRun(this.#branch.enter(this.#name), toolCall));
+    if (!request) return;
+    // An agent that ran between a step and one of its calls must not seem to follow that call.
+    if (isCall(request)) for (const branch of this.#startedInStep.splice(0)) request.takeAsGuardrail(branch);
+    expectExecution(event, request);
   }
 
   /** Records a step's result. Returns a promise only to parse structured output, which keeps tracing cheap. */
@@ -151,7 +162,7 @@ export class Loop implements SdkCall {
   /** The loop ended. If its last step asked for tools, one of them waits, or a stop condition was met. */
   async finished({ responseMessages, response, steps }: EndEvent): Promise<void> {
     const branch = this.#branch;
-    if (branch && !branch.parent) repliesIn(branch.session).push(...(responseMessages ?? response.messages));
+    if (branch && !branch.parent) turnIn(branch.session).replies.push(...(responseMessages ?? response.messages));
     if (!branch?.isOpen) return;
     if (steps.length > this.#stepsFinished)
       AI.mismatch(`Its result has ${steps.length} steps, of which it reported ${this.#stepsFinished}.`);
@@ -167,13 +178,19 @@ export class Loop implements SdkCall {
     if (this.#branch?.activation?.status !== 'failed') this.#branch?.fail(error);
   }
 
-  #withOwnTools(event: StartEvent): StartEvent {
+  #activation(): Activation {
+    this.#branch ??= branchFor(this.#scope, this.#name)[0];
+    return this.#branch.activation ?? this.#branch.enter(this.#name);
+  }
+
+  /** ai 7's events hold only a redacted copy of the tools. */
+  #withAppTools(event: StartEvent): StartEvent {
     return this.#options ? { ...event, tools: this.#options.tools } : event;
   }
 
   /** A bare call has no agent before its first step. It begins anew after any that its `prepareStep` has run by then. */
   #branchOfStep(branch: BranchRecorder): BranchRecorder {
-    if (!this.#callbacks.hasStartedSibling || branch.activation) return branch;
+    if (!this.#hasStartedSibling || branch.activation) return branch;
     [this.#branch] = branchFor(this.#scope, this.#name);
     this.#branch.input = branch.input;
     return this.#branch;
@@ -181,14 +198,14 @@ export class Loop implements SdkCall {
 
   #start(event: StartEvent): void {
     const { session, call, frame } = this.#scope;
-    if (ModelCall.is(frame) && this.#extension?.isRepair(event)) {
+    if (ModelCall.is(frame) && extensions.current?.isRepair(event)) {
       this.#repairing = frame.step;
       return;
     }
     if (!('tools' in event)) AI.mismatch('It does not say which tools a call has, so a stub could not replace one.');
     this.#event = event;
-    gateTools(event.tools ?? {});
-    this.#agent = agentOf(event.tools) ?? this.#extension?.agentAt(event, session, undefined);
+    gateTools(session, event.tools ?? {});
+    this.#agent = agentOf(event.tools) ?? extensions.current?.agentAt(event, session, undefined);
     const declaredName = this.#agent?.name ?? this.#options?.id ?? event.functionId;
     const name = declaredName ?? nameFor(session, () => describeCall(event));
     this.#isNameless = declaredName === undefined && !this.#scope.parent?.ownBranchFor;
@@ -203,25 +220,24 @@ export class Loop implements SdkCall {
     [this.#branch, this.#name] = resumed
       ? [resumed, name ?? resumed.activation?.agent ?? UNNAMED]
       : branchFor(this.#scope, name);
-    const task = call?.span.wrapper ? this.#extension?.taskOf(call.span.input) : undefined;
+    const task = call?.span.wrapper ? extensions.current?.taskOf(call.span.input) : undefined;
     this.#branch.input = task ?? lastUserText(messagesOf(event));
     if (this.#agent && !this.#agent.transferTarget)
       session.recorder.declare(this.#name, Object.keys(event.tools ?? {}));
     if (this.#agent && this.#isNameless) this.#branch.continueAs(this.#name);
     else if (this.#agent) this.#branch.enter(this.#name);
-    for (const { toolCallId, toolName, input, reason } of deniedEarlier)
-      callWithoutStep(session, this.enter(), toolCallId, toolName, input)
-        .requestApproval()
-        .reject('denied', reason ?? DENIED);
+    for (const part of deniedEarlier)
+      this.#callOfEarlierRun(this.#activation(), part).reject('denied', part.reason ?? DENIED);
   }
 
   #startStep(event: StartEvent, branch: BranchRecorder): void {
     const { session, call } = this.#scope;
-    checkApprovedCalls(this.#approved, event.messages ?? []);
+    const { messages = [], toolChoice } = event;
+    checkApprovedCalls(this.#approved, messages);
     const tools = this.#event.tools ?? {};
-    const agent = this.#extension?.agentAt(event, session, this.#agent) ?? this.#agent;
+    const agent = extensions.current?.agentAt(event, session, this.#agent) ?? this.#agent;
     this.#agent = agent;
-    if (!agent) this.#extension?.checkUnclaimed(event, call);
+    if (!agent) extensions.current?.checkUnclaimed(event, call);
     // A `prepareStep` may give each step the instructions of another agent.
     if (this.#isNameless && agent?.name === undefined) {
       this.#name = nameFor(session, () => describeCall({ tools, ...event })) ?? UNNAMED;
@@ -231,28 +247,16 @@ export class Loop implements SdkCall {
     }
     // Only its first step shows that a call is no framework's agent.
     if (!agent && !this.#step && !this.#isNameless) session.recorder.declare(this.#name, Object.keys(tools));
-    const step = StepRecorder.start(
-      branch,
-      agent?.name ?? this.#name,
-      instructionsText(event.instructions ?? event.system),
-      messagesOf(event),
-    );
-    step.prompt.add([...unreadIn(event.promptMessages ?? event.messages ?? []), ...promptOptions(session, event)]);
-    step.noteSettings(
-      event.model?.modelId ?? event.modelId,
-      event.activeTools?.filter((name) => name in tools) ?? Object.keys(tools),
-      event.toolChoice,
-    );
+    const step = StepRecorder.start(branch, agent?.name ?? this.#name, instructionsOf(event), messagesOf(event));
+    step.prompt.add([...unreadIn(event.promptMessages ?? messages), ...promptOptions(session, event)]);
+    const activeTools = event.activeTools?.filter((name) => name in tools) ?? Object.keys(tools);
+    step.noteSettings(event.model?.modelId ?? event.modelId, activeTools, toolChoice);
     step.noteProvider(event.model?.provider ?? event.provider);
     this.#step = step;
-    this.#callbacks.stepStarted();
-    this.#requests = new StepRequests(step, agent, tools, this.#extension, event.messages ?? []);
-    const modelCall = new ModelCall(
-      step,
-      agent,
-      { tools, toolChoice: event.toolChoice, output: this.#event.output },
-      { prefersHttp: !agent && !this.isAi7 },
-    );
+    this.#startedInStep = [];
+    const prefersHttp = !agent && !this.isAi7;
+    const modelCall = new ModelCall(step, { agent, tools, toolChoice, output: this.#event.output, prefersHttp });
+    this.#requests = new StepRequests(modelCall, messages);
     if (agent) agent.answerWith(modelCall, this.#inner);
     else if (this.isAi7) this.#bareCall = modelCall;
     else this.#awaitRequest(event, modelCall);
@@ -261,14 +265,14 @@ export class Loop implements SdkCall {
   /** In ai 6 no listener comes between a bare call and its model. The model's gate, or its HTTP request, finds the step. */
   #awaitRequest({ model, tools = {}, activeTools }: StartEvent, modelCall: ModelCall): void {
     const { step, available } = modelCall;
-    if (this.#scope.session.replies && model && !usesHttp(model) && !isObserved(model.modelId)) {
+    if (this.#scope.session.replies && model && !usesHttp(model) && !observedIds.has(model.modelId)) {
       throw new UsageError(
         `${printName(step.activation.agent)} is a bare generateText or streamText call, whose model a script cannot replace on ai 6. ` +
           'It was not made. Stub the tool that makes it, or use a ToolLoopAgent.',
       );
     }
     checkHostedTools(this.#scope.session, available(activeTools ?? Object.keys(tools)));
-    // The scope itself changes, since the loop keeps it where a callback of the app's has run ahead of this listener.
+    // Changed in place: if a callback of the app ran before this listener, the SDK's loop already holds this scope.
     scopes.enterWith(Object.assign(this.#inner, modelCall.scopeWithin(this.#inner)));
   }
 
@@ -285,16 +289,12 @@ export class Loop implements SdkCall {
     this.#step = new StepRecorder(broken.branch, broken.activation, undefined, messagesOf(event));
     this.#step.noteSettings(event.model?.modelId ?? event.modelId, [], undefined);
     this.#step.markUnscripted();
-    const { available } = new ModelCall(this.#step, undefined, {});
+    const { available } = new ModelCall(this.#step, {});
     scopes.enterWith({ ...this.#scope, frame: undefined, nextModelCall: { step: this.#step, available } });
   }
 
-  #approvedEarlier(part: ToolStartEvent['toolCall']): CallRecorder | undefined {
-    const { toolCallId, toolName, input } = part;
-    const known = this.#approved.take(keyOfPart(part));
-    const activation = known ? undefined : this.#branch?.enter(this.#name);
-    return activation
-      ? callWithoutStep(this.#scope.session, activation, toolCallId, toolName, input).requestApproval()
-      : known;
+  /** Records a call that waited for approval when this run began. */
+  #callOfEarlierRun(activation: Activation, { toolCallId, toolName, input }: CallPart): CallRecorder {
+    return callWithoutStep(this.#scope.session, activation, toolCallId, toolName, input).requestApproval();
   }
 }

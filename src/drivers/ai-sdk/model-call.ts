@@ -4,6 +4,7 @@ import type { AvailableCalls } from '../../script/types.ts';
 import { type Scope, scopes } from '../../session/scope.ts';
 import type { StepRecorder } from '../../session/step-recorder.ts';
 import { originalOf } from '../../support/intercept.ts';
+import { shared } from '../../support/shared.ts';
 import { isObject } from '../../trace/values.ts';
 import { callModel, type ModelAdapter } from '../kit/model-call.ts';
 import { messagesOf, promptOptions, unreadIn } from '../kit/sdk/messages.ts';
@@ -11,14 +12,13 @@ import { hasMiddleware, modelBehind, usesHttp } from '../kit/sdk/models.ts';
 import { recordStream } from '../kit/sdk/reply.ts';
 import { scriptedResult, wrappedOutput } from '../kit/sdk/scripted-model.ts';
 import { isHosted } from '../kit/sdk/tool-kinds.ts';
-import type { Model, ModelOptions, ModelResult, StartEvent, StopCondition, StreamPart } from './types.ts';
+import type { Model, ModelOptions, ModelResult, StartEvent, StreamPart, ToolSet } from './types.ts';
 
 const BRAND = Symbol.for('agent-matchers.model-call');
 
 /** The agent behind a step. The AI SDK itself knows only calls. */
-export interface StepAgent {
+export interface StepAgent extends Pick<StartEvent, 'stopWhen'> {
   name: string | undefined;
-  stopWhen?: StopCondition | StopCondition[];
   /** Routes the agent's next model call through `call`. */
   answerWith(call: ModelCall, scope: Scope): void;
   /** The agent that this tool would hand off to, if it is a transfer tool. Absent where there are no handoffs. */
@@ -28,8 +28,19 @@ export interface StepAgent {
   onStream?(): void;
 }
 
-/** How a step gets to its model. */
-interface Route {
+/**
+ * The SDK's events name no agent, but they hold the tool set. Each call of an agent gets its own copy of that set, whose
+ * identity gives the agent.
+ */
+export const agentsByTools = shared('ai-sdk-agents', () => new WeakMap<ToolSet, StepAgent>());
+
+export function agentOf(tools: ToolSet | undefined): StepAgent | undefined {
+  return tools && agentsByTools.get(tools);
+}
+
+/** Who takes a step, what its model may call, and how the step gets to that model. */
+interface StepSetup extends Pick<StartEvent, 'tools' | 'toolChoice' | 'output'> {
+  agent?: StepAgent;
   /** A script answers a provider's model over HTTP, whatever `transport` says. */
   prefersHttp?: boolean;
   isBelowMiddleware?: boolean;
@@ -39,15 +50,11 @@ interface Route {
 export class ModelCall {
   readonly [BRAND] = true;
   readonly step: StepRecorder;
-  readonly #agent: StepAgent | undefined;
-  readonly #event: StartEvent;
-  readonly #route: Route;
+  readonly setup: StepSetup;
 
-  constructor(step: StepRecorder, agent: StepAgent | undefined, event: StartEvent, route: Route = {}) {
+  constructor(step: StepRecorder, setup: StepSetup) {
     this.step = step;
-    this.#agent = agent;
-    this.#event = event;
-    this.#route = route;
+    this.setup = setup;
   }
 
   static is(frame: object | undefined): frame is ModelCall {
@@ -56,10 +63,10 @@ export class ModelCall {
 
   /** Whether a call of a model belongs to this step. Middleware may call its model again after a reply. */
   get isOpen(): boolean {
-    return this.step.span.status !== 'ok' || this.#route.isBelowMiddleware === true;
+    return this.step.span.status !== 'ok' || this.setup.isBelowMiddleware === true;
   }
 
-  /** The scope for a model that we may have no gate on. Its HTTP request is then this step's. */
+  /** A scope in which a model's HTTP request counts as this step's, even if the model has no gate. */
   scopeWithin(scope: Scope): Scope {
     return { ...scope, frame: this, nextModelCall: { step: this.step, available: this.available } };
   }
@@ -73,19 +80,23 @@ export class ModelCall {
   ): Promise<unknown> {
     const { step } = this;
     const { session } = step.branch;
-    if (isStream) this.#agent?.onStream?.();
+    if (isStream) this.setup.agent?.onStream?.();
     if (model && hasMiddleware(model)) {
       const inner = modelBehind(model);
       const isGated = inner && originalOf(inner.doGenerate) !== inner.doGenerate;
       if (isGated) return this.#throughMiddleware(() => real(options));
       step.noteMiddleware();
     }
-    if (this.#route.isBelowMiddleware) this.#notePassed(options, model);
+    const names = (options.tools ?? []).map(({ name }) => name);
+    if (this.setup.isBelowMiddleware) {
+      step.prompt.pass(messagesOf({ messages: options.prompt }));
+      step.prompt.add(promptOptions(session, options));
+      step.noteSettings(model?.modelId, names, options.toolChoice);
+    }
     // Unlike the step's event in ai 6, this prompt holds the files that the SDK has downloaded.
     step.prompt.add(unreadIn(options.prompt ?? []));
-    const names = (options.tools ?? []).map(({ name }) => name);
     const available = this.available(names, () => options);
-    const isOverHttp = this.#route.prefersHttp && model && usesHttp(model);
+    const isOverHttp = this.setup.prefersHttp && model && usesHttp(model);
     const specification = model?.specificationVersion;
     const adapter: ModelAdapter<ModelResult, ModelResult> = {
       canBreakOff: isStream,
@@ -97,29 +108,24 @@ export class ModelCall {
       },
     };
     const result = await callModel({ step, available, isOverHttp }, adapter).catch((error: unknown) => {
+      if (!isObject(error)) throw error;
       // A broken connection has no header to tell the SDK not to wait.
-      if (
-        (session.replies || session.replayer) &&
-        isObject(error) &&
-        error.isRetryable &&
-        Number(error.statusCode ?? 0) < 400
-      )
-        error.responseHeaders = { 'retry-after-ms': '1' };
+      const hasLostConnection = error.isRetryable && Number(error.statusCode ?? 0) < 400;
+      if (hasLostConnection && (session.replies || session.replayer)) error.responseHeaders = { 'retry-after-ms': '1' };
       // @deepagents/agent sends a sub-agent's error to the model as JSON, where headers such as `date` would never replay.
-      if (session.replayer && isObject(error) && 'responseHeaders' in error)
+      if (session.replayer && 'responseHeaders' in error)
         Reflect.defineProperty(error, 'responseHeaders', { enumerable: false });
       throw error;
     });
-    return result.stream
-      ? { ...result, stream: recordStream(result.stream, step, (part) => noteArguments(part, step)) }
-      : result;
+    if (!result.stream) return result;
+    return { ...result, stream: recordStream(result.stream, step, (part) => noteArguments(part, step)) };
   }
 
   /** Runs the app's middleware. The gate on the model below it comes back to `attempt`. */
   async #throughMiddleware(real: () => unknown): Promise<unknown> {
     const { step } = this;
     const { session } = step.branch;
-    const below = new ModelCall(step, this.#agent, this.#event, { ...this.#route, isBelowMiddleware: true });
+    const below = new ModelCall(step, { ...this.setup, isBelowMiddleware: true });
     const failures = step.span.errors.length;
     session.checkpoint();
     step.prompt.hold();
@@ -134,24 +140,12 @@ export class ModelCall {
     }
   }
 
-  #notePassed({ prompt, providerOptions, tools = [], toolChoice }: ModelOptions, model: Model | undefined): void {
-    const { step } = this;
-    step.prompt.pass(messagesOf({ messages: prompt }));
-    step.prompt.add(promptOptions(step.branch.session, { providerOptions }));
-    step.noteSettings(
-      model?.modelId,
-      tools.map(({ name }) => name),
-      toolChoice,
-    );
-  }
-
-  readonly available = (tools: string[], request?: AvailableCalls['request']): AvailableCalls => {
-    const available = this.#agent?.available?.(tools) ?? toolsOnly(tools);
-    const { tools: all = {}, toolChoice, output } = this.#event;
+  readonly available = (names: string[], request?: AvailableCalls['request']): AvailableCalls => {
+    const { agent, tools = {}, toolChoice, output } = this.setup;
     return {
-      ...available,
+      ...(agent?.available?.(names) ?? toolsOnly(names)),
       request,
-      hosted: tools.filter((name) => isHosted(all[name])),
+      hosted: names.filter((name) => isHosted(tools[name])),
       forbidsCalls: (isObject(toolChoice) ? toolChoice.type : toolChoice) === 'none',
       wrapOutput: (json: string) => wrappedOutput(json, output?.name),
     };

@@ -9,11 +9,11 @@ import { objectCall } from './objects.ts';
 import { AI } from './private-api.ts';
 import type { Model, ModelOptions } from './types.ts';
 
-/** The other models with a gate are those of bare calls. */
+/** The models of agents. Any other model with a gate belongs to a bare `generateText` or `streamText` call. */
 const agentModels = shared('ai-sdk-agent-models', () => new WeakSet<object>());
 
-/** The ids of the models that `observeModel` has gated. A step's event shows no more of its model. */
-const observedIds = shared('ai-sdk-observed-models', () => new Set<string>());
+/** The ids of the models that `observeModel` has gated. In ai 6, a step's event shows only the id of its model. */
+export const observedIds = shared('ai-sdk-observed-models', () => new Set<string>());
 
 const GATES = Object.entries({ doGenerate: gate(false), doStream: gate(true) });
 
@@ -28,10 +28,6 @@ export function observeModel(model: Model): boolean {
 export function observeBehind(model: Model | undefined): void {
   const inner = model && hasMiddleware(model) ? modelBehind(model) : undefined;
   if (inner) observeModel(inner);
-}
-
-export function isObserved(modelId: string): boolean {
-  return observedIds.has(modelId);
 }
 
 /** Gates the model object itself, for a framework that holds on to models that it read before any hook. */
@@ -65,18 +61,17 @@ function gate(isStream: boolean): Interceptor<Model> {
 }
 
 /** A stand-in for one step's model, which leaves the model object as it is. */
-export function standIn(model: Model, call: () => ModelCall | undefined): Model {
-  const attempt = (isStream: boolean, options: ModelOptions): unknown => {
-    const real = (passed: ModelOptions): unknown => (isStream ? model.doStream(passed) : model.doGenerate(passed));
+export function standIn(model: Model, call: () => ModelCall): Model {
+  const attempt = (method: 'doGenerate' | 'doStream', options: ModelOptions): unknown => {
     observeBehind(model);
-    return call()?.attempt(isStream, options, real, model);
+    return call().attempt(method === 'doStream', options, (passed) => model[method](passed), model);
   };
   return {
     specificationVersion: model.specificationVersion,
     provider: model.provider,
     modelId: model.modelId,
     supportedUrls: model.supportedUrls,
-    doGenerate: (options) => attempt(false, options),
-    doStream: (options) => attempt(true, options),
+    doGenerate: (options) => attempt('doGenerate', options),
+    doStream: (options) => attempt('doStream', options),
   };
 }

@@ -10,10 +10,7 @@ import type { CallOptions, Model, ModelOptions, ModelResult, Part, StreamPart } 
 
 // `generateObject` and `streamObject` tell no listener. Each call gets `providerOptions` of its own, which the SDK
 // passes on to the model, and whose identity marks the call there.
-const marked = shared(
-  'ai-sdk-object-calls',
-  () => new WeakMap<object, Pick<CallOptions, 'providerOptions' | 'output'>>(),
-);
+const marked = shared('ai-sdk-object-calls', () => new WeakMap<object, CallOptions>());
 
 /** The `providerOptions` that mark a call with these options. */
 export function markObjectCall({ providerOptions, output }: CallOptions): object {
@@ -41,15 +38,13 @@ export function objectCall(
   const request = { format: gateway, body, content, model: model.modelId, userAgent: null };
   const { step, onReply } = traceRawRequest(within, request) as Required<Caller>;
   const output = { name: call.output === 'enum' ? 'choice' : String(call.output) };
-  return new ModelCall(step, undefined, { output })
-    .attempt(isStream, options, real, model)
-    .then((result) =>
-      withWholeText(result as ModelResult, (text) => step.span.status === 'error' || onReply({ text, calls: [] })),
-    );
+  const onText = (text: string): unknown => step.span.status === 'error' || onReply({ text, calls: [] });
+  const attempt = new ModelCall(step, { output }).attempt(isStream, options, real, model);
+  return attempt.then((result) => withFinalText(result as ModelResult, onText));
 }
 
-/** Tells `onText` the text of `result`, once that is whole. */
-function withWholeText(result: ModelResult, onText: (text: string) => void): ModelResult {
+/** Gives `onText` the full text of `result`. Unlike the text that `attempt` records, it has passed any middleware. */
+function withFinalText(result: ModelResult, onText: (text: string) => void): ModelResult {
   let text = ((result.content ?? []) as Part[]).map((part) => (part.type === 'text' ? part.text : '')).join('');
   if (!result.stream) {
     onText(text);

@@ -5,14 +5,13 @@ import { required } from '../../support/required.ts';
 import type { Outcome, Runtime } from '../kit/driver.ts';
 import { LazyHooks } from '../kit/lazy-hooks.ts';
 import type { Conversation } from '../kit/prompt.ts';
-import { hasMiddleware } from '../kit/sdk/models.ts';
 import { hookSdkAgents, keepSpyWorking } from './agent.ts';
-import { checkOptionsAreRead, hasSeenAgent, hookCallOptions } from './call-options.ts';
+import { checkUntestedRelease, hookCallOptions, seenCalls } from './call-options.ts';
 import { readAgentResult, sendTurn } from './conversation.ts';
 import { AI } from './private-api.ts';
 import { isSdkResult, readSdkResult } from './results.ts';
-import { putListenersFirst, registerListeners, tracedTelemetry } from './telemetry.ts';
-import type { Model, ModelMessage, SdkAgent } from './types.ts';
+import { putListenersFirst, registerListeners } from './telemetry.ts';
+import type { ModelMessage, SdkAgent } from './types.ts';
 
 const sdk = new Peer<Record<string, unknown>>('ai', (exports) => {
   const hasListeners = registerListeners(exports);
@@ -24,17 +23,9 @@ const sdk = new Peer<Record<string, unknown>>('ai', (exports) => {
   // Under `vi.mock`, we still import the real class, but its prototype's `constructor` is the spy.
   const { mock } = prototype.constructor as { mock?: { instances: object[] } };
   // Where the class is a spy, the agents that exist already have methods of their own.
-  for (const agent of [prototype, ...(mock?.instances ?? [])]) hookSdkAgents(agent, tracedTelemetry);
+  for (const agent of [prototype, ...(mock?.instances ?? [])]) hookSdkAgents(agent);
   if (mock) keepSpyWorking(prototype);
 });
-
-/** Checks the members whose loss nothing else would show. */
-function checkUntestedRelease(exports: Record<string, unknown>): void {
-  const wrap = exports.wrapLanguageModel as (options: object) => Model;
-  checkOptionsAreRead(exports, !('registerTelemetry' in exports));
-  const model = { specificationVersion: 'v3' };
-  if (!('mock' in wrap) && !hasMiddleware(wrap({ model, middleware: {} }))) AI.missing('wrapGenerate');
-}
 
 let hasGateway: boolean | undefined;
 
@@ -43,7 +34,7 @@ const hooks: LazyHooks<Record<string, unknown>> = new LazyHooks(sdk, AI, {
   // The SDK sets nothing global, but each build loads this CommonJS package. After one look, `loadKey` tells.
   isLoaded() {
     hasGateway ??= Object.keys(required().cache).some((file) => /@vercel[\\/]oidc[\\/]/.test(file));
-    return hasGateway || hasSeenAgent();
+    return hasGateway || seenCalls.hasAgent;
   },
   loadKey: AI_SDK_LOAD_KEY,
   entries: ['generate', 'stream'],
@@ -65,7 +56,7 @@ export const runtime: Runtime<SdkAgent, Conversation | null> = {
       AI.mismatch(
         'This agent has no prepareCall(), as a ToolLoopAgent does. Run any other through a function: (prompt) => agent.generate({ prompt }).',
       );
-    hookSdkAgents(agent, tracedTelemetry);
+    hookSdkAgents(agent);
     hookCallOptions();
   },
   start: (agent, prompt, session) =>

@@ -2,13 +2,11 @@ import { activeScope, type Scope } from '../../session/scope.ts';
 import { perSession } from '../../session/session.ts';
 import { once, shared } from '../../support/shared.ts';
 import { asList } from '../../trace/values.ts';
-import { scopesByEvent } from './callbacks.ts';
-import { extensions } from './extension.ts';
 import { guarded, Loop } from './loop.ts';
 import { AI } from './private-api.ts';
 import type {
-  CallOptions,
   EndEvent,
+  KnownOptions,
   ModelCallEvent,
   StartEvent,
   StepResult,
@@ -17,10 +15,10 @@ import type {
 } from './types.ts';
 
 /** Only ai 7 says which call an event belongs to. */
-type Listener<Event> = ((event: Event & { callId?: string }) => unknown) | undefined;
+type WithId<Event> = Event & { callId?: string };
 
-/** `scope` is the one in which the call's own callbacks run. */
-type KnownOptions = CallOptions & { scope?: Scope };
+/** In ai 6, the scope that was made for a call's callbacks, by the call's start event. */
+export const scopesByEvent = shared('ai-sdk-call-scopes', () => new WeakMap<object, Scope>());
 
 const TEXT_OPERATIONS = [undefined, 'ai.generateText', 'ai.streamText'];
 
@@ -56,16 +54,11 @@ function isRestricted(telemetry: Telemetry | undefined): boolean {
  * Settings for ai 7 under which our listeners see all of a call. They also get its options, since events hold a redacted
  * copy of the tools and no stop conditions. The app's listeners are left out where they were to see less.
  */
-export function tracedTelemetry(
-  appSettings: Telemetry | undefined,
-  { id, model, tools, stopWhen }: CallOptions,
-  scope?: Scope,
-): Telemetry {
+export function tracedTelemetry(appSettings: Telemetry | undefined, options: KnownOptions): Telemetry {
   const others = isRestricted(appSettings)
     ? []
     : asList(appSettings?.integrations ?? holder.AI_SDK_TELEMETRY_INTEGRATIONS ?? []);
-  const ours: { [OPTIONS]?: KnownOptions } = Object.create(listeners);
-  ours[OPTIONS] = { id, model, tools, stopWhen, scope };
+  const ours: object = Object.create(listeners, { [OPTIONS]: { value: options, enumerable: true } });
   const integrations = [ours, ...others.filter((other) => other !== listeners && !(OPTIONS in other))];
   return { ...appSettings, isEnabled: true, recordInputs: true, recordOutputs: true, integrations };
 }
@@ -80,7 +73,7 @@ const REQUIRED = [
 ] as const;
 
 /** The SDK reads each listener that it knows before it calls any. One that it has not read would never be called. */
-function checkListeners(read: Set<string>, { operationId, callId }: StartEvent & { callId?: string }): void {
+function checkListeners(read: Set<string>, { operationId, callId }: WithId<StartEvent>): void {
   for (const names of REQUIRED)
     if (!names.some((name) => read.has(name))) AI.missing((operationId && names[1]) || names[0]);
   if (operationId && !callId) AI.missing('callId');
@@ -98,49 +91,41 @@ function createListeners(): object {
   let latestId = {};
   const getters = {};
   const define = <Event>(
-    name: string,
-    handle: (event: Event & { callId?: string }, scope: Scope, id: object, options?: KnownOptions) => unknown,
+    names: string[],
+    handle: (event: Event, loop: Loop | undefined, scope: Scope, id: unknown, options?: KnownOptions) => unknown,
   ): void => {
-    function get(this: { [OPTIONS]?: KnownOptions }): Listener<Event> {
-      read.add(name);
-      if (name === 'onStart') latestId = {};
-      const [scope, id] = [activeScope(), latestId];
-      return scope && ((event) => handle(event, scope, id, this[OPTIONS]));
+    for (const name of names) {
+      function get(this: { [OPTIONS]?: KnownOptions }): unknown {
+        read.add(name);
+        if (name === 'onStart') latestId = {};
+        const [scope, idInAi6] = [activeScope(), latestId];
+        if (!scope) return undefined;
+        return (event: WithId<Event>) => {
+          const id = event.callId ?? idInAi6;
+          return handle(event, loopsIn(scope.session).get(id), scope, id, this[OPTIONS]);
+        };
+      }
+      Object.defineProperty(getters, name, { get, enumerable: true });
     }
-    Object.defineProperty(getters, name, { get, enumerable: true });
-  };
-  const forward = <Event>(names: string[], handle: (loop: Loop | undefined, event: Event) => unknown): void => {
-    for (const name of names)
-      define<Event>(name, (event, { session }, id) => handle(loopsIn(session).get(event.callId ?? id), event));
   };
 
-  define<StartEvent>('onStart', (event, scope, id, options) => {
+  define<StartEvent>(['onStart'], (event, _, scope, id, options) => {
     if (!TEXT_OPERATIONS.includes(event.operationId) && !('toolChoice' in event)) return undefined;
-    const loop = new Loop(
-      scope,
-      options?.scope ?? scopesByEvent.get(event) ?? { ...scope },
-      extensions.current,
-      options,
-    );
+    const loop = new Loop(scope, options?.scope ?? scopesByEvent.get(event) ?? { ...scope }, options);
     scopesByEvent.delete(event);
-    loopsIn(scope.session).set(event.callId ?? id, loop);
+    loopsIn(scope.session).set(id, loop);
     return guarded(scope.session, () => checkListeners(read, event)) ?? loop.started(event);
   });
-  define<StartEvent>('onStepStart', (event, { session }, id) => {
-    if (!read.has('onStart')) return guarded(session, () => AI.missing('onStart'));
-    return loopsIn(session)
-      .get(event.callId ?? id)
-      ?.stepStarted(event);
-  });
-  forward<ToolStartEvent>(['onToolCallStart', 'onToolExecutionStart'], (loop, event) => loop?.toolStarting(event));
+  define<StartEvent>(['onStepStart'], (event, loop, { session }) =>
+    guarded(session, () => (read.has('onStart') ? loop?.stepStarted(event) : AI.missing('onStart'))));
+  define<ToolStartEvent>(['onToolCallStart', 'onToolExecutionStart'], (event, loop) => loop?.toolStarting(event));
   // ai 7 calls both of its names for this listener.
-  forward<StepResult>(['onStepFinish'], (loop, event) =>
-    read.has('onStepEnd') && loop?.isAi7 ? undefined : loop?.stepFinished(event),
-  );
-  forward<StepResult>(['onStepEnd'], (loop, event) => loop?.stepFinished(event));
-  forward<EndEvent>(['onFinish', 'onEnd'], (loop, event) => loop?.finished(event));
-  forward<{ error: unknown }>(['onError'], (loop, { error }) => loop?.failed(error));
-  forward<ModelCallEvent>(['executeLanguageModelCall'], (loop, event) => loop?.callModel(event) ?? event.execute());
+  define<StepResult>(['onStepFinish'], (event, loop) =>
+    read.has('onStepEnd') && loop?.isAi7 ? undefined : loop?.stepFinished(event));
+  define<StepResult>(['onStepEnd'], (event, loop) => loop?.stepFinished(event));
+  define<EndEvent>(['onFinish', 'onEnd'], (event, loop) => loop?.finished(event));
+  define<{ error: unknown }>(['onError'], ({ error }, loop) => loop?.failed(error));
+  define<ModelCallEvent>(['executeLanguageModelCall'], (event, loop) => loop?.callModel(event) ?? event.execute());
   return getters;
 }
 

@@ -1,6 +1,7 @@
 // The types of the AI SDK's calls and agents, in ai 6 and ai 7 at once.
 import type * as ai6 from 'ai';
 import type * as ai7 from 'ai7';
+import type { Scope } from '../../session/scope.ts';
 import type { Model, ModelMessage, ModelOptions, Part, StopCondition, ToolSet } from '../kit/sdk/types.ts';
 
 export type * from '../kit/sdk/types.ts';
@@ -32,6 +33,9 @@ export interface CallOptions {
   /** `generateObject`'s kind of output, such as `'array'`. */
   output?: unknown;
 }
+
+/** What ai 7's events leave out of a call's options. `model` is the current step's, and the app's callbacks run in `scope`. */
+export type KnownOptions = Pick<CallOptions, 'id' | 'model' | 'tools' | 'stopWhen'> & { scope?: Scope };
 
 /** A `ToolLoopAgent`, whose `settings` are private. */
 export interface SdkAgent extends Record<'generate' | 'stream', (options: object) => Promise<unknown>> {

@@ -44,16 +44,19 @@ export function checkAgent(agent: DeepAgent): void {
 
 /** Goes by the description, since `toTool()` also names its tool `transfer_to_x`. */
 export function isTransferTool(name: string, tool: Tool | undefined): boolean {
-  return (
-    name.startsWith(TRANSFER_PREFIX) &&
-    tool?.type === 'dynamic' &&
-    tool.description?.includes(TRANSFER_DESCRIPTION) === true
-  );
+  if (targetOf(name) === undefined || tool?.type !== 'dynamic') return false;
+  return tool.description?.includes(TRANSFER_DESCRIPTION) === true;
+}
+
+/** The agent that a tool is named after, if its name begins as a transfer tool's does. */
+export function targetOf(tool: string): string | undefined {
+  return tool.startsWith(TRANSFER_PREFIX) ? tool.slice(TRANSFER_PREFIX.length) : undefined;
 }
 
 export const nameOf = (agent: DeepAgent): string => agent.handoff.name;
 
-export function ownTools({ handoff }: DeepAgent): [string, Tool | undefined][] {
+/** An agent's tools, without those that hand off. */
+export function ordinaryTools({ handoff }: DeepAgent): [string, Tool | undefined][] {
   return Object.entries(handoff.tools).filter(([name, tool]) => !isTransferTool(name, tool));
 }
 

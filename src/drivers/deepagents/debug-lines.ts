@@ -35,15 +35,9 @@ function filter(method: string): Interceptor {
     const { session, call, frame } = scope;
     const isVerbose = session.options.verbose === true;
     const [first] = args;
-    if (
-      method === 'error' &&
-      call?.span.wrapper &&
-      call.span.status === 'unfinished' &&
-      !frame &&
-      args.length === 1 &&
-      typeof first !== 'string'
-    ) {
-      // Perhaps `asTool` logging what it swallows. The tool's result will tell.
+    const isInSubAgentTool = call?.span.wrapper && call.span.status === 'unfinished' && !frame;
+    if (isInSubAgentTool && method === 'error' && args.length === 1 && typeof first !== 'string') {
+      // `asTool` logs an error that it swallows in this way. The tool's result will show whether this is one.
       const print = (): unknown => proceed(...args);
       state.held.set(call, [...(state.held.get(call) ?? []), { error: first, print: isVerbose ? () => {} : print }]);
       return isVerbose ? print() : undefined;

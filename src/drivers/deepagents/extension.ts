@@ -3,18 +3,19 @@ import { isObject } from '../../trace/values.ts';
 import type { Extension } from '../ai-sdk/extension.ts';
 import type { StartEvent } from '../ai-sdk/types.ts';
 import { messagesOf } from '../kit/sdk/messages.ts';
-import { type DeepAgent, isSubAgentTool, isTransferTool, ownTools, reachableFrom } from './agent.ts';
+import {
+  type DeepAgent,
+  isSubAgentTool,
+  isTransferTool,
+  nameOf,
+  ordinaryTools,
+  reachableFrom,
+  targetOf,
+} from './agent.ts';
 import { hideDebugLines, hideLateLines, takeLoggedError } from './debug-lines.ts';
 import { agentBehind, loadFramework } from './framework.ts';
-import {
-  ACTIVE_AGENT_KEY,
-  DEEP_AGENTS,
-  REPAIR_PROMPT,
-  SUB_AGENT_FAILURE,
-  TASK_TAG,
-  TRANSFER_PREFIX,
-} from './private-api.ts';
-import { DeepStepAgent } from './step-agent.ts';
+import { ACTIVE_AGENT_KEY, DEEP_AGENTS, REPAIR_PROMPT, SUB_AGENT_FAILURE, TASK_TAG } from './private-api.ts';
+import { type DeepStepAgent, stepAgent } from './step-agent.ts';
 
 export const FROM_ASYNC_HINT: string =
   "@deepagents/agent's swarm() calls Array.fromAsync, which Node.js has from version 22. Upgrade, or load a polyfill.";
@@ -22,7 +23,7 @@ export const FROM_ASYNC_HINT: string =
 let isLoaded = false;
 let isUntested: boolean | undefined;
 
-/** An agent's own call has its transfer tool and lists the active tools. Under `asTool()` its task is in a tag. */
+/** A call that an agent makes has its transfer tool and lists the active tools. Under `asTool()` its task is in a tag. */
 function mayBeAgentCall(event: StartEvent): boolean {
   isUntested ??= DEEP_AGENTS.isUntested;
   const { activeTools, tools = {} } = event;
@@ -46,7 +47,7 @@ export const deepAgentsExtension: Extension = {
     const earlier = previous as DeepStepAgent | undefined;
     if (!agent || agent === earlier?.agent) return undefined;
     if (!earlier) declareTeam(agent, session);
-    return new DeepStepAgent(agent, earlier?.root ?? agent, tools, session);
+    return stepAgent(agent, earlier?.root ?? agent, tools, session);
   },
 
   checkUnclaimed({ tools = {}, activeTools }, parent) {
@@ -80,16 +81,12 @@ export function declareTeam(root: DeepAgent, session: Session): void {
   if (!('fromAsync' in Array)) session.hints.streamError.add(`If the team uses swarm() or last(): ${FROM_ASYNC_HINT}`);
   hideDebugLines(session);
   for (const { agent, handoffs } of reachableFrom(root)) {
-    const tools = ownTools(agent);
-    session.recorder.declare(
-      agent.handoff.name,
-      tools.map(([name]) => name),
-      handoffs,
-    );
-    for (const [name, tool] of tools) {
-      if (!isSubAgentTool(tool)) continue;
-      if (name.startsWith(TRANSFER_PREFIX)) session.recorder.declare(name.slice(TRANSFER_PREFIX.length));
-      else session.recorder.suspectSubAgent(name);
+    const tools = Object.fromEntries(ordinaryTools(agent));
+    session.recorder.declare(nameOf(agent), Object.keys(tools), handoffs);
+    for (const name of Object.keys(tools).filter((key) => isSubAgentTool(tools[key]))) {
+      const subAgent = targetOf(name);
+      if (subAgent === undefined) session.recorder.suspectSubAgent(name);
+      else session.recorder.declare(subAgent);
     }
   }
 }

@@ -8,7 +8,7 @@ import { DEEP_AGENTS } from './private-api.ts';
 
 type Entry = (agent: DeepAgent, messages: unknown, context: object, config: unknown) => unknown;
 
-export interface Framework {
+interface Framework {
   Agent: { prototype: object };
   generate: Entry;
   execute: Entry;
@@ -44,8 +44,8 @@ export function hookAgents(agent: object): boolean {
     get(this: DeepAgent): string[] {
       const names: string[] = original.call(this);
       // The framework reads this just before it calls the SDK, and after an await, so its caller keeps its own scope.
-      const owner = adoptingScope(() => [nameOf(this), undefined]);
-      if (owner) scopes.enterWith(owner);
+      const scope = adoptingScope(() => [nameOf(this), undefined]);
+      if (scope) scopes.enterWith(scope);
       if (scopes.getStore()) state.owners.set(names, this);
       return names;
     },

@@ -1,6 +1,13 @@
 import { emptyGraph, type TeamReading } from '../../trace/graph.ts';
-import { type DeepAgent, isSubAgentTool, isTransferTool, nameOf, ownTools, reachableFrom } from './agent.ts';
-import { TRANSFER_PREFIX } from './private-api.ts';
+import {
+  type DeepAgent,
+  isSubAgentTool,
+  isTransferTool,
+  nameOf,
+  ordinaryTools,
+  reachableFrom,
+  targetOf,
+} from './agent.ts';
 import { wiringFaults } from './wiring.ts';
 
 export function readDeepAgents(root: DeepAgent): TeamReading {
@@ -10,16 +17,15 @@ export function readDeepAgents(root: DeepAgent): TeamReading {
     const from = nameOf(agent);
     graph.agents.push(from);
     graph.handoffs.push(...[...handoffs, ...transfersAmongTools(agent)].map((to) => ({ from, to })));
-    for (const [name, tool] of ownTools(agent)) {
+    for (const [name, tool] of ordinaryTools(agent)) {
       graph.tools.push({ agent: from, name });
       if (!isSubAgentTool(tool)) continue;
-      const to = name.startsWith(TRANSFER_PREFIX) ? name.slice(TRANSFER_PREFIX.length) : undefined;
-      if (to !== undefined) graph.delegations.push({ from, to });
-      graph.hidden.push(
-        to === undefined
-          ? `The agent behind ${from}'s tool ${name} is hidden, as are its tools.`
-          : `The tools of the sub-agent ${to} are hidden.`,
-      );
+      const to = targetOf(name);
+      if (to === undefined) graph.hidden.push(`The agent behind ${from}'s tool ${name} is hidden, as are its tools.`);
+      else {
+        graph.delegations.push({ from, to });
+        graph.hidden.push(`The tools of the sub-agent ${to} are hidden.`);
+      }
     }
   }
   graph.agents.push(...[...graph.handoffs, ...graph.delegations].map(({ to }) => to));
@@ -29,7 +35,5 @@ export function readDeepAgents(root: DeepAgent): TeamReading {
 
 /** An app may spread another agent's `handoffTool` into `tools`. */
 function transfersAmongTools({ handoff }: DeepAgent): string[] {
-  return Object.entries(handoff.tools)
-    .filter(([name, tool]) => isTransferTool(name, tool))
-    .map(([name]) => name.slice(TRANSFER_PREFIX.length));
+  return Object.entries(handoff.tools).flatMap(([name, tool]) => (isTransferTool(name, tool) && targetOf(name)) || []);
 }

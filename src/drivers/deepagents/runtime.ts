@@ -8,7 +8,7 @@ import type { Conversation } from '../kit/prompt.ts';
 import { drainChunks } from '../kit/streams.ts';
 import { checkAgent, type DeepAgent } from './agent.ts';
 import { declareTeam, deepAgentsExtension, FROM_ASYNC_HINT } from './extension.ts';
-import { type Framework, hookAgents, loadFramework } from './framework.ts';
+import { hookAgents, loadFramework } from './framework.ts';
 import { ACTIVE_AGENT_KEY, DEEP_AGENTS } from './private-api.ts';
 import { uiMessages } from './ui-messages.ts';
 
@@ -34,34 +34,21 @@ async function start(agent: DeepAgent, prompt: Conversation | null, session: Ses
   if (session.options.mode === 'swarm' && !('fromAsync' in Array)) throw new UsageError(FROM_ASYNC_HINT);
   session.recorder.declareAllHandoffs();
   declareTeam(agent, session);
-  const context = withOwnActiveAgent(session.context);
-  return sendTurn(prompt, session, DEEP_AGENTS.name, (messages) =>
-    send(framework, agent, uiMessages(messages), context, session),
-  );
-}
-
-async function send(
-  framework: Framework,
-  agent: DeepAgent,
-  messages: object[],
-  context: object,
-  session: Session,
-): Promise<Outcome> {
+  const context = withPrivateActiveAgent(session.context);
   const { mode } = session.options;
   const abortSignal = session.signal;
-  if (mode === 'swarm') {
-    const outcome = await drainChunks(
-      framework.swarm(agent, messages, context, abortSignal) as AsyncIterable<unknown>,
-      session,
-    );
-    return withLastAnswer(outcome, session);
-  }
-
-  // Without a `transform` of its own, `execute` sleeps after each word.
-  const result = await (mode === 'stream'
-    ? framework.execute(agent, messages, context, { abortSignal, transform: [] })
-    : framework.generate(agent, messages, context, { abortSignal }));
-  return readAgentResult(result, session);
+  return sendTurn(prompt, session, DEEP_AGENTS.name, async (modelMessages) => {
+    const messages = uiMessages(modelMessages);
+    if (mode === 'swarm') {
+      const stream = framework.swarm(agent, messages, context, abortSignal) as AsyncIterable<unknown>;
+      return withLastAnswer(await drainChunks(stream, session), session);
+    }
+    // Unless it is given a `transform`, `execute` sleeps after each word.
+    const result = await (mode === 'stream'
+      ? framework.execute(agent, messages, context, { abortSignal, transform: [] })
+      : framework.generate(agent, messages, context, { abortSignal }));
+    return readAgentResult(result, session);
+  });
 }
 
 /** A UI stream carries neither the structured output nor a failure to parse it. */
@@ -72,7 +59,7 @@ function withLastAnswer(outcome: Outcome, session: Session): Outcome {
 }
 
 /** A class instance is shared between runs, so the framework's note of who has control must stay out of it. */
-function withOwnActiveAgent(context: object): object {
+function withPrivateActiveAgent(context: object): object {
   if (isPlainObject(context)) return context;
   let active: unknown;
   return new Proxy(context, {

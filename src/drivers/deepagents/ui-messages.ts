@@ -12,13 +12,7 @@ export function uiMessages(messages: ModelMessage[]): object[] {
     if (type === 'text' || type === 'reasoning') return { type, text: part.text, providerMetadata: providerOptions };
     if (type === 'image' || type === 'file') {
       const { mediaType, url } = fileOfPart(part as Parameters<typeof fileOfPart>[0]);
-      return {
-        type: 'file',
-        mediaType,
-        url,
-        filename: Reflect.get(part, 'filename'),
-        providerMetadata: providerOptions,
-      };
+      return { type: 'file', mediaType, url, filename: part.filename, providerMetadata: providerOptions };
     }
     if (type === 'tool-call') {
       const call = { type: 'dynamic-tool', state: 'input-available', toolCallId, toolName, input, providerExecuted };
@@ -26,11 +20,8 @@ export function uiMessages(messages: ModelMessage[]): object[] {
     }
     const call = calls.get(toolCallId) ?? approvals.get(approvalId) ?? {};
     if (type === 'tool-approval-request') approvals.set(approvalId, call);
-    if (type === 'tool-approval-response')
-      Object.assign(call, {
-        state: 'approval-responded',
-        approval: { id: approvalId, approved: part.approved, reason: part.reason },
-      });
+    const approval = { id: approvalId, approved: part.approved, reason: part.reason };
+    if (type === 'tool-approval-response') Object.assign(call, { state: 'approval-responded', approval });
     if (type === 'tool-result') Object.assign(call, resultIn(part.output as Fields));
     return [];
   };

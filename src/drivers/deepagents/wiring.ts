@@ -3,7 +3,7 @@ import { clashes, type TeamGraph } from '../../trace/graph.ts';
 import { printName, printNames } from '../../trace/print.ts';
 import { isObject } from '../../trace/values.ts';
 import type { Tool } from '../ai-sdk/types.ts';
-import { type DeepAgent, isSubAgentTool, nameOf, ownTools } from './agent.ts';
+import { type DeepAgent, isSubAgentTool, nameOf, ordinaryTools } from './agent.ts';
 
 /** How much longer than the team a chain of distinct agent objects may be, since copies can share a name. */
 const SPARE_DEPTH = 100;
@@ -53,56 +53,45 @@ function unreachable(root: DeepAgent, handoffs: { from: string; to: string }[]):
 /** All agents' tools go into one set, by name. */
 function shadowed(root: DeepAgent, agents: DeepAgent[]): string[] {
   const tools = agents.flatMap((agent) =>
-    ownTools(agent).map(([name, tool]) => ({ owner: nameOf(agent), name, tool })),
+    ordinaryTools(agent).map(([name, tool]) => ({ owner: nameOf(agent), name, tool })),
   );
   const transfers = [root, ...root.toHandoffs()].map((agent) => agent.handoffToolName);
-  return [
-    ...clashes(
-      tools,
-      ({ name }) => name,
-      (a, b) => isSameTool(a.tool, b.tool),
-    ).map(
-      ([name, owners]) =>
-        `${printNames(owners.map(({ owner }) => owner))} have different tools named ${printName(name)}, and all of them will run the same one. Rename one, or share one tool.`,
+  const namesakes = clashes(tools, ({ name }) => name, isSameTool).map(
+    ([name, owners]) =>
+      `${printNames(owners.map(({ owner }) => owner))} have different tools named ${printName(name)}, and all of them will run the same one. Rename one, or share one tool.`,
+  );
+  const replaced = tools.filter(({ name }) => transfers.includes(name));
+  return namesakes.concat(
+    replaced.map(
+      ({ owner, name }) =>
+        `${printName(owner)}'s tool ${printName(name)} never runs, because the handoff of that name takes its place. Rename the tool, with asTool() for a sub-agent.`,
     ),
-    ...tools
-      .filter(({ name }) => transfers.includes(name))
-      .map(
-        ({ owner, name }) =>
-          `${printName(owner)}'s tool ${printName(name)} never runs, because the handoff of that name takes its place. Rename the tool, with asTool() for a sub-agent.`,
-      ),
-  ];
+  );
 }
 
 /** Each call of `asTool()` gives a new body, and hides whose it is. A provider's tool has only its settings. */
-function isSameTool(a: Tool | undefined, b: Tool | undefined): boolean {
+function isSameTool({ tool: a }: { tool?: Tool }, { tool: b }: { tool?: Tool }): boolean {
   if (a === b || (isSubAgentTool(a) && isSubAgentTool(b) && a?.description === b?.description)) return true;
-  const looks = (tool: Tool | undefined): string =>
+  const fingerprint = (tool: Tool | undefined): string =>
     JSON.stringify([
       JSON.stringify(tool, ['type', 'id', 'description']),
       tool?.args,
-      String((tool && Reflect.get(tool, 'needsApproval')) ?? false),
-      shapeOf(tool && Reflect.get(tool, 'inputSchema')),
+      String(tool?.needsApproval ?? false),
+      shapeOf(tool?.inputSchema),
     ]);
-  return originalOf(a?.execute) === originalOf(b?.execute) && looks(a) === looks(b);
+  return originalOf(a?.execute) === originalOf(b?.execute) && fingerprint(a) === fingerprint(b);
 }
 
-/** A lazy handoff may build its agent anew, so those of different lists are the same if they say and have the same. */
+/** A lazy handoff may build its agent anew, so agents in different lists are compared by instructions, tools and model. */
 function collisions(root: DeepAgent, agents: DeepAgent[]): string[] {
-  const listed = [
-    { by: root, agent: root },
-    ...agents.flatMap((by) => by.toHandoffs().map((agent) => ({ by, agent }))),
-  ];
-  const looks = ({ handoff, model }: DeepAgent): string =>
-    JSON.stringify([
-      String(handoff.instructions),
-      Object.keys(handoff.tools).sort(),
-      isObject(model) ? model.modelId : model,
-    ]);
+  const listed = agents.flatMap((by) => by.toHandoffs().map((agent) => ({ by, agent })));
+  const fingerprint = ({ handoff: { instructions, tools }, model }: DeepAgent): string =>
+    JSON.stringify([String(instructions), Object.keys(tools).sort(), isObject(model) ? model.modelId : model]);
   return clashes(
-    listed,
+    [{ by: root, agent: root }, ...listed],
     ({ agent }) => nameOf(agent),
-    (a, b) => a.agent === b.agent || ((a.by !== b.by || a.agent === root) && looks(a.agent) === looks(b.agent)),
+    (a, b) =>
+      a.agent === b.agent || ((a.by !== b.by || a.agent === root) && fingerprint(a.agent) === fingerprint(b.agent)),
   ).map(
     ([name, same]) =>
       `Two different agents in the handoffs of ${printNames(same.map(({ by }) => nameOf(by)))} are both named ${printName(name)} once snake-cased, so every handoff to that name reaches the same one. Rename one.`,
@@ -133,9 +122,7 @@ function shapeOf(schema: unknown): string | undefined {
     return isObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
   };
   try {
-    const { jsonSchema } = (schema as { '~standard': { jsonSchema: { input(options: object): unknown } } })[
-      '~standard'
-    ];
+    const jsonSchema = Reflect.get(schema as object, '~standard').jsonSchema as { input(options: object): unknown };
     return JSON.stringify(jsonSchema.input({ target: 'draft-07' }), inOrder);
   } catch {
     return undefined;

@@ -8,8 +8,8 @@ export const runtime: Runtime<TeamFunction<Conversation>> = {
   canStream: () => false,
   start: withTextHistory(async (team, prompt, session, readResult) => {
     if (session.replies || session.replayer) session.recorder.noteSeesAllRequests();
-    const own = typeof prompt === 'string' ? prompt : asMessages(prompt);
-    const returned = await team(own, { context: session.context, signal: session.signal });
+    const input = typeof prompt === 'string' ? prompt : asMessages(prompt);
+    const returned = await team(input, { context: session.context, signal: session.signal });
     // `pipe` gives a function that starts the work.
     const response: unknown = typeof returned === 'function' ? await returned() : returned;
     if (typeof response === 'string') return { text: response, response };

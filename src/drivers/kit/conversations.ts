@@ -1,6 +1,5 @@
 import { historyOf, keyOfCall, type ParsedRequest, resultsSentBy } from '../../http/caller.ts';
-import type { HistoryEntry, ReadReply, ToolResult, WireCall } from '../../http/formats/format.ts';
-import { textAt } from '../../http/formats/format.ts';
+import { type ReadReply, type ToolResult, textAt, type WireCall } from '../../http/formats/format.ts';
 import { conversationOf } from '../../http/formats/responses.ts';
 import { previousIdOf } from '../../http/sent.ts';
 import { agentCallOf, nameFor, noteUnnamedSender } from '../../session/agent-names.ts';
@@ -11,14 +10,14 @@ import type { AgentCall } from '../../session/options.ts';
 import { branchFor } from '../../session/parent.ts';
 import { PendingCalls } from '../../session/pending-calls.ts';
 import type { Scope } from '../../session/scope.ts';
-import type { Session } from '../../session/session.ts';
+import { perSession, type Session } from '../../session/session.ts';
 import { StepRecorder } from '../../session/step-recorder.ts';
 import { UNSEEN_CALL } from '../../trace/gap-causes.ts';
 import { promptText } from '../../trace/message-text.ts';
 import { UNNAMED } from '../../trace/names.ts';
 import type { Activation } from '../../trace/types.ts';
 import { isObject } from '../../trace/values.ts';
-import { type KnownReply, type Link, ReplyIndex, summaryOf } from './reply-index.ts';
+import { type KnownReply, ReplyIndex, summaryOf } from './reply-index.ts';
 import { callWithoutStep } from './tool-call.ts';
 
 /** A call whose result has not been seen. A forced one is recorded only if a result shows that it was a real call. */
@@ -37,17 +36,24 @@ interface Conversation {
   awaited: PendingCalls<AwaitedCall>;
   /** Its latest step, and its latest reply. */
   step?: StepRecorder;
-  reply?: KnownReply<Conversation>;
+  reply?: Reply;
 }
 
-type Request = Omit<KnownReply<Conversation>, 'text' | 'calls'> & { results: ToolResult[] };
+interface Reply extends KnownReply {
+  conversation: Conversation;
+  activation: Activation;
+}
+
+/** What is kept of a request until its reply comes. */
+type Request = Pick<Reply, 'conversation' | 'ids' | 'instructions' | 'input' | 'before'> & { results: ToolResult[] };
+
+export const conversationsIn = perSession('raw-conversations', (session) => new Conversations(session));
 
 /** Links the requests of code without a driver into conversations. */
-export class Conversations {
+class Conversations {
   readonly #session: Session;
-  readonly #index = new ReplyIndex<Conversation>(isLatest);
+  readonly #index = new ReplyIndex<Reply>();
   readonly #requests = new Map<StepRecorder, Request>();
-  readonly #activations = new Map<KnownReply<Conversation>, Activation>();
   /** The calls from before this run whose failure is recorded. A retry carries such a result again. */
   readonly #earlierFailures = new Set<string>();
 
@@ -60,55 +66,45 @@ export class Conversations {
     });
   }
 
-  static in(session: Session): Conversations {
-    return session.slot('raw-conversations', () => new Conversations(session));
-  }
-
   /** The name that the `agents` option gives a request. */
   nameOf(request: ParsedRequest): string | undefined {
     return nameFor(this.#session, () => this.#place(request).call);
   }
 
-  /** Records the results that a request carries, and starts its step. A request for an object runs no tools, and hides no agent. */
+  /** Records the results that a request carries, and starts its step. A `generateObject` request is always exactly one step. */
   step(scope: Scope, request: ParsedRequest, isForObject: boolean): StepRecorder {
     const session = this.#session;
     const { body, content } = request;
-    const { history, link, call } = this.#place(request);
-    const awaited = link?.reply.conversation.awaited;
+    const { before, continued, call } = this.#place(request);
     const results = resultsSentBy(request);
-    for (const [answered, result] of awaited?.takeAnswered(results) ?? []) finish(answered, result);
+    for (const [answered, result] of continued?.conversation.awaited.takeAnswered(results) ?? [])
+      finish(answered, result);
     const given = nameFor(session, () => call);
-    const [conversation, name] = this.#conversationFor(scope, link?.reply, given, call.input);
+    const [conversation, name] = this.#conversationFor(scope, continued, given, call.input);
     session.recorder.declare(name, content.tools);
-    if (!link) this.#recordEarlierFailures(conversation.branch.enter(name), content.results);
+    if (!continued) this.#recordEarlierFailures(conversation.branch.enter(name), content.results);
     const step = StepRecorder.start(conversation.branch, name, undefined, content.messages);
     if (!isForObject) {
       step.markRaw();
       if (given !== undefined) session.recorder.noteNamedRequest();
       else noteUnnamedSender(step, `${conversation.id} ${content.tools} ${call.instructions}`);
     }
-    const last = history.at(-1);
     conversation.step = step;
-    this.#requests.set(step, {
-      ...call,
-      conversation,
-      ids: [conversationOf(body)],
-      before: last ? summaryOf(last) : '',
-      results,
-    });
+    this.#requests.set(step, { ...call, conversation, ids: [conversationOf(body)], before, results });
     return step;
   }
 
-  /** Finds the earlier reply that a request continues, and so what `agents` is to know the request by. */
-  #place(request: ParsedRequest): { history: HistoryEntry[]; link: Link<Conversation> | undefined; call: AgentCall } {
+  /** Finds the earlier reply that a request continues, and describes the request for the `agents` option. */
+  #place(request: ParsedRequest): { before: string; continued: Reply | undefined; call: AgentCall } {
     const { body, content, model } = request;
     const history = historyOf(request);
     const stated = agentCallOf(content.messages, content.tools, model);
-    const link = this.#index.find(history, stated.instructions);
+    const continued = this.#index.find(history, stated.instructions);
     // Where the provider keeps the history, a request need not repeat its instructions or the user's text.
-    const kept = previousIdOf(body) || body.conversation ? link?.reply : undefined;
+    const kept = previousIdOf(body) || body.conversation ? continued : undefined;
     const instructions = stated.instructions || (kept?.instructions ?? '');
-    return { history, link, call: { ...stated, instructions, input: stated.input || (kept?.input ?? '') } };
+    const call = { ...stated, instructions, input: stated.input || (kept?.input ?? '') };
+    return { before: summaryOf(history.at(-1)) ?? '', continued, call };
   }
 
   /** Notes a step's reply, so that a later request can continue it. */
@@ -116,13 +112,13 @@ export class Conversations {
     const { results: earlier, ...request } = this.#requests.get(step) as Request;
     const { conversation } = request;
     const ids = [...request.ids, kept?.id ?? '', ...(kept?.items ?? []).map((item) => textAt(item, 'id'))];
-    const reply = { ...request, ids, text, calls };
+    const isLatest = (): boolean => conversation.reply === reply && conversation.step?.span.status !== 'unfinished';
+    const reply: Reply = { ...request, ids, text, calls, activation: step.activation, isLatest };
     for (const [call, result] of conversation.awaited.takeAnswered(results))
       finish(call, { ...result, isMarkedOk: true });
     for (const call of awaited) conversation.awaited.add(call, earlier);
     conversation.reply = reply;
     this.#index.add(reply);
-    this.#activations.set(reply, step.activation);
     // While it waits for results, a script keeps its turns from other activations of the agent.
     const isWaiting = step.span.requests.some(
       (call) => call.kind === 'call' && this.#session.recorder.hasGap(UNSEEN_CALL, call),
@@ -132,26 +128,26 @@ export class Conversations {
 
   #conversationFor(
     scope: Scope,
-    reply: KnownReply<Conversation> | undefined,
+    reply: Reply | undefined,
     given: string | undefined,
     input: string,
   ): [Conversation, string] {
     const earlier = reply?.conversation.parent === scope.parent ? reply?.conversation : undefined;
     const staysInNode = earlier?.isInNode && (given === undefined || given === earlier.branch.activation?.agent);
-    if (earlier && reply && isLatest(reply) && !earlier.isInNode && !this.#isSuperseded(earlier, reply)) {
+    if (earlier && reply?.isLatest() && !earlier.isInNode && !this.#isSuperseded(earlier, reply)) {
       earlier.branch.input = input;
       return [earlier, earlier.branch.continueAs(given ?? UNNAMED).agent];
     }
     if (earlier && staysInNode) return [earlier, (earlier.branch.activation as Activation).agent];
     const [branch, name] = branchFor(scope, given);
     const isInNode = branch.activation !== undefined;
-    const source = earlier?.step?.span.status === 'unfinished' && reply ? this.#activations.get(reply) : undefined;
+    const source = earlier?.step?.span.status === 'unfinished' ? reply?.activation : undefined;
     branch.input = input;
     // Several requests carry one reply at once, so control has passed to each of them.
-    branch.isContinuation ||= source !== undefined && source.agent !== name;
+    const isHandoff = source !== undefined && source.agent !== name;
+    branch.isContinuation ||= isHandoff;
     branch.enter(name);
-    if (source && source.agent !== name)
-      branch.arriveFrom({ activation: source }, reply?.calls.length ? 'model' : 'code');
+    if (isHandoff) branch.arriveFrom({ activation: source }, reply?.calls.length ? 'model' : 'code');
     const awaited = earlier?.awaited ?? new PendingCalls<AwaitedCall>(keyOfCall);
     return [{ branch, parent: scope.parent, isInNode, id: this.#requests.size, awaited }, name];
   }
@@ -169,22 +165,14 @@ export class Conversations {
   }
 
   /** Whether the agent had answered, and another has run from start to end since. Control then comes back anew. */
-  #isSuperseded({ branch: { branch }, parent }: Conversation, { calls }: KnownReply<Conversation>): boolean {
+  #isSuperseded({ branch: { branch }, parent }: Conversation, { calls }: Reply): boolean {
     const last = this.#session.recorder.branches.at(-1);
     return !parent && calls.length === 0 && last !== undefined && last.start > branch.end && last.end !== OPEN;
   }
 }
 
-/** Whether nothing has continued a reply, or only a request that failed. */
-function isLatest(reply: KnownReply<Conversation>): boolean {
-  const { conversation } = reply;
-  return conversation.reply === reply && conversation.step?.span.status !== 'unfinished';
-}
-
 function finish(call: AwaitedCall, { output, error, isMarkedOk }: ToolResult): void {
-  const isText =
-    Array.isArray(output) &&
-    output.length > 0 &&
-    output.every((part) => isObject(part) && /text$/.test(String(part.type)));
+  const isTextPart = (part: unknown): boolean => isObject(part) && /text$/.test(String(part.type));
+  const isText = Array.isArray(output) && output.length > 0 && output.every(isTextPart);
   call.record().finishFromResult(isText ? promptText(output) : (output ?? ''), error, isMarkedOk);
 }

@@ -4,16 +4,14 @@ import { type CallKey, PendingCalls } from '../../session/pending-calls.ts';
 import type { Session } from '../../session/session.ts';
 import type { StepRecorder } from '../../session/step-recorder.ts';
 import { asText, printName } from '../../trace/print.ts';
-import { finishCall } from './tool-call.ts';
+import { finishCall, keyOfCall } from './tool-call.ts';
+
+/** `id` is the latest that the provider has given the call. */
+type OpenCall = { id: string | undefined; call: CallRecorder };
 
 /** Records a run's calls of tools that a provider runs. Each may get its approval or its result in any later step. */
 export class HostedCalls {
-  /** `id` is the latest that the provider has given the call. */
-  readonly #open = new PendingCalls<{ id: string | undefined; call: CallRecorder }>(({ id, call: { span } }) => ({
-    id,
-    name: span.name,
-    input: span.input,
-  }));
+  readonly #open = new PendingCalls<OpenCall>(({ id, call }) => ({ ...keyOfCall(call), id }));
 
   static in(session: Session): HostedCalls {
     return session.slot('hosted-calls', () => new HostedCalls());
@@ -58,7 +56,7 @@ export class HostedCalls {
   }
 }
 
-function isOpen({ call }: { call: CallRecorder }): boolean {
+function isOpen({ call }: OpenCall): boolean {
   return call.span.status === 'pending' || call.span.status === 'unfinished';
 }
 

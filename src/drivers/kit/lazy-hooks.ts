@@ -64,7 +64,6 @@ export class LazyHooks<Module> implements Hooks {
   }
 
   catchUp(): void {
-    if (this.#unhooked.size === 0) return;
     for (const build of this.#unhooked) this.#hookBeforeUse(build)();
     this.#unhooked.clear();
   }
@@ -101,7 +100,7 @@ export class LazyHooks<Module> implements Hooks {
     };
     const fail = (): void => {
       finish();
-      this.#stopRuns();
+      for (const session of sessionsAtWork()) session.stop(this.#tooLate());
     };
     const attempt = (): boolean => {
       if (state !== 'open') return true;
@@ -127,10 +126,6 @@ export class LazyHooks<Module> implements Hooks {
     };
     this.#watched.set(build, hook);
     return hook;
-  }
-
-  #stopRuns(): void {
-    for (const session of sessionsAtWork()) session.stop(this.#tooLate());
   }
 
   #tooLate(): UsageError {

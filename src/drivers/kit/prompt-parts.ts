@@ -29,6 +29,7 @@ const OUTPUT = rule(
     (value.type === 'execution-denied' ||
       (/^((error-)?(text|json)|content)$/.test(String(value.type)) && 'value' in value)),
 );
+const MEDIA_TYPE = rule('a type such as "image/png"', (value) => /^[\w.+-]+(\/[\w.+*;= -]+)?$/.test(String(value)));
 const CALL = { toolCallId: NON_EMPTY, toolName: NON_EMPTY };
 
 /** The parts that every driver takes: the roles whose messages may hold each, and its fields. */
@@ -41,15 +42,19 @@ const PARTS: Record<string, [roles: string[], fields: Rules]> = {
   'tool-result': [['tool', 'assistant'], { ...CALL, output: OUTPUT }],
 };
 const APPROVAL_PART = /^tool-approval-(request|response)$/;
+const PART = rule(
+  `a part of type ${Object.keys(PARTS).join(', ')}`,
+  (part) => isObject(part) && (Object.hasOwn(PARTS, String(part.type)) || APPROVAL_PART.test(String(part.type))),
+);
 
 /** Checks the parts of a prompt's messages, and gives its pictures and files. */
 export function checkParts(messages: readonly PromptMessage[], owner: string): Attachment[] {
   const attachments: Attachment[] = [];
   const unanswered = new Map<unknown, string>();
   for (const [index, { role, content }] of messages.entries()) {
-    for (const [position, given] of typeof content === 'string' ? [] : content.entries()) {
+    for (const [position, part] of typeof content === 'string' ? [] : (content as readonly Fields[]).entries()) {
       const label = `${owner}: prompt[${index}].content[${position}]`;
-      const part = checkPart(given, role, label);
+      checkPart(part, role, label);
       if (part.type === 'image' || part.type === 'file') attachments.push(attachmentOf(part as FilePart, label));
       if (part.type === 'tool-call') unanswered.set(part.toolCallId, label);
       if (part.type === 'tool-approval-request') unanswered.delete(part.toolCallId);
@@ -65,19 +70,12 @@ export function checkParts(messages: readonly PromptMessage[], owner: string): A
   return attachments;
 }
 
-function checkPart(given: unknown, role: string, label: string): Fields {
-  const type = isObject(given) ? String(given.type) : '';
-  const kinds = `a part of type ${Object.keys(PARTS).join(', ')}`;
-  check(
-    given,
-    rule(kinds, () => Object.hasOwn(PARTS, type) || APPROVAL_PART.test(type)),
-    label,
-  );
-  const [roles = [role], fields = {}] = PARTS[type] ?? [];
+function checkPart(part: Fields, role: string, label: string): void {
+  check(part, PART, label);
+  const [roles = [role], fields = {}] = PARTS[String(part.type)] ?? [];
   if (!roles.includes(role))
-    throw new UsageError(`${label} is of type "${type}", which a message with the role "${role}" cannot hold.`);
-  for (const [key, expected] of Object.entries(fields)) check((given as Fields)[key], expected, `${label}.${key}`);
-  return given as Fields;
+    throw new UsageError(`${label} is of type "${part.type}", which a message with the role "${role}" cannot hold.`);
+  for (const [key, expected] of Object.entries(fields)) check(part[key], expected, `${label}.${key}`);
 }
 
 function hasApprovalOf({ toolCallId }: Fields, messages: readonly PromptMessage[]): boolean {
@@ -86,7 +84,7 @@ function hasApprovalOf({ toolCallId }: Fields, messages: readonly PromptMessage[
     .some((part) => part.type === 'tool-approval-request' && part.toolCallId === toolCallId);
 }
 
-/** A message's parts, for a framework that is not the AI SDK. Reasoning is one provider's own, so it is left out. */
+/** A message's parts, for a framework that is not the AI SDK. Only the provider that wrote reasoning takes it, so it is left out. */
 export function portableParts({ role, content }: PromptMessage, framework: string): PromptPart[] {
   const parts = (typeof content === 'string' ? [{ type: 'text', text: content }] : content) as PromptPart[];
   const unsupported = parts.find(
@@ -105,12 +103,9 @@ export function fileOfPart(part: FilePart): { mediaType: string; url: string; by
   const text = typeof data === 'string' || tagOf(data) === 'URL' ? String(data) : undefined;
   if (text && LINK.test(text)) return { mediaType: part.mediaType ?? 'image/*', url: text };
   const [, urlType, isBase64, urlData] = DATA_URL.exec(text ?? '') ?? [];
-  const bytes =
-    text === undefined
-      ? Buffer.from(data as Uint8Array)
-      : urlData !== undefined && !isBase64
-        ? Buffer.from(decodePercents(urlData))
-        : Buffer.from(urlData ?? text, 'base64');
+  const decode = (encoded: string): Buffer =>
+    urlData === undefined || isBase64 ? Buffer.from(encoded, 'base64') : Buffer.from(decodePercents(encoded));
+  const bytes = text === undefined ? Buffer.from(data as Uint8Array) : decode(urlData ?? text);
   const mediaType = part.mediaType ?? (urlType || mediaTypeOf(bytes)) ?? 'image/*';
   return { mediaType, url: `data:${mediaType};base64,${bytes.toString('base64')}`, bytes };
 }
@@ -125,11 +120,7 @@ export function resultOfPart({ output: { type, value, reason } }: ResultPart): {
 
 function attachmentOf(part: FilePart, label: string): Attachment {
   const { mediaType, bytes } = fileOfPart(part);
-  check(
-    mediaType,
-    rule('a type such as "image/png"', () => /^[\w.+-]+(\/[\w.+*;= -]+)?$/.test(mediaType)),
-    `${label}.mediaType`,
-  );
+  check(mediaType, MEDIA_TYPE, `${label}.mediaType`);
   if (!bytes) return { label: `[${mediaType}, a link]` };
   return { label: `[${mediaType}, ${plural(bytes.length, 'byte')}]`, digest: fileDigest(bytes) };
 }

@@ -4,18 +4,14 @@ import type { Message } from '../../trace/types.ts';
 import type { Fields } from '../../trace/values.ts';
 
 /** A part of a message, in the AI SDK's shape. */
-export type PromptPart =
-  | { type: 'text' | 'reasoning'; text: string; providerOptions?: object }
-  | { type: 'image'; image: unknown; mediaType?: string; providerOptions?: object }
-  | { type: 'file'; data: unknown; mediaType: string; filename?: string; providerOptions?: object }
-  | { type: 'tool-call'; toolCallId: string; toolName: string; input: unknown; providerOptions?: object }
-  | {
-      type: 'tool-result';
-      toolCallId: string;
-      toolName: string;
-      output: { type: string; value?: unknown; reason?: string };
-      providerOptions?: object;
-    };
+export type PromptPart = { providerOptions?: object } & (
+  | { type: 'text' | 'reasoning'; text: string }
+  | { type: 'image'; image: unknown; mediaType?: string }
+  | { type: 'file'; data: unknown; mediaType: string; filename?: string }
+  | { type: 'tool-call'; toolCallId: string; toolName: string; input: unknown }
+  | { type: 'tool-result'; toolCallId: string; toolName: string; output: ToolOutput }
+);
+type ToolOutput = { type: string; value?: unknown; reason?: string };
 
 /** A message that may hold pictures, files, tool calls and their results, as the AI SDK's `ModelMessage` does. */
 export interface PromptMessage {

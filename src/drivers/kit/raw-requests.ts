@@ -5,7 +5,7 @@ import type { Scope } from '../../session/scope.ts';
 import type { StepRecorder } from '../../session/step-recorder.ts';
 import { shared } from '../../support/shared.ts';
 import { at } from '../../trace/values.ts';
-import { type AwaitedCall, Conversations } from './conversations.ts';
+import { type AwaitedCall, conversationsIn } from './conversations.ts';
 import { finishHosted } from './hosted-calls.ts';
 import { stepOrRetry } from './retries.ts';
 import { wrappedOutput } from './sdk/scripted-model.ts';
@@ -20,33 +20,28 @@ export const OBJECT_CALL: object = shared('object-call-frame', () => ({}));
 export function traceRawRequest(scope: Scope, request: ParsedRequest | undefined): Caller {
   if (!request) return untracedCaller(scope, request);
   const { session, parent } = scope;
-  const conversations = Conversations.in(session);
+  const { messages, toolChoice, hasStoredTools } = request.content;
+  const conversations = conversationsIn(session);
   const isForObject = isObjectCall(scope, request);
-  const step = stepOrRetry(session, parent, request.content.messages, () =>
-    conversations.step(scope, request, isForObject),
-  );
+  const step = stepOrRetry(session, parent, messages, () => conversations.step(scope, request, isForObject));
   const available = availableIn(request);
-  step.noteSettings(request.model, available.tools, request.content.toolChoice);
+  step.noteSettings(request.model, available.tools, toolChoice);
   step.noteHosted(available.hosted);
   step.begin();
   if (isForObject) available.wrapOutput = (json) => wrappedOutput(json, outputKindIn(request));
   const onReply = (reply: ReadReply): void => {
-    const awaited = record(step, request, reply).filter(({ name }) => mayRun(request, name));
+    // A result for a tool that was not on offer is most likely an error message, but the app may have run that tool.
+    const awaited = record(step, request, reply).filter(({ name }) => hasStoredTools || available.tools.includes(name));
     if (!reply.failure) conversations.replied(step, reply, awaited);
   };
   return { ...stepCaller(step, available), onReply };
 }
 
-/** A result for a tool that was not on offer is most likely an error message, but the app may have run that tool. */
-function mayRun(request: ParsedRequest, tool: string): boolean {
-  return request.content.hasStoredTools === true || availableIn(request).tools.includes(tool);
-}
-
 /** The AI SDK tells no listener of a `generateObject` call. Its request is always exactly one step, of one agent. */
 function isObjectCall({ frame }: Scope, { userAgent, content, body }: ParsedRequest): boolean {
   // A model that is given by its id has no gate to set the frame.
-  const isSdks = Number(/^ai\/(\d+)/.exec(userAgent ?? '')?.[1]) >= 6 || at(body, 'responseFormat.type') === 'json';
-  return (frame === OBJECT_CALL || isSdks) && content.tools.every((name) => name === content.forcedTool);
+  const isFromSdk = Number(/^ai\/(\d+)/.exec(userAgent ?? '')?.[1]) >= 6 || at(body, 'responseFormat.type') === 'json';
+  return (frame === OBJECT_CALL || isFromSdk) && content.tools.every((name) => name === content.forcedTool);
 }
 
 /** The wrapper that the AI SDK asks for shows in its schema, wherever the format puts that. */
@@ -55,7 +50,7 @@ function outputKindIn({ body }: ParsedRequest): string | undefined {
   return key && (key === 'elements' ? 'array' : 'choice');
 }
 
-/** Gives the calls whose results are yet to come. */
+/** Records a reply on its step, and gives the calls whose results are yet to come. */
 function record(step: StepRecorder, request: ParsedRequest, reply: ReadReply): AwaitedCall[] {
   const { branch } = step;
   const { text, calls, tokens, failure, isUnread } = reply;
@@ -87,6 +82,7 @@ function record(step: StepRecorder, request: ParsedRequest, reply: ReadReply): A
   return awaited;
 }
 
+/** Records a forced call once its result has shown that the app ran it. */
 function recordForced(step: StepRecorder, call: WireCall): CallRecorder {
   const { branch, activation } = step;
   const recorded = step.call(call.id, call.name, inputOf(call));

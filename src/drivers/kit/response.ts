@@ -8,9 +8,7 @@ import { drainChunks } from './streams.ts';
 /** Reads a route handler's response to its end. An error part of its stream is thrown. */
 export async function readResponse(response: Response, session: Session): Promise<Outcome> {
   const { status } = response;
-  const headers = Object.fromEntries(
-    [...response.headers.keys()].map((name) => [name, response.headers.get(name) ?? '']),
-  );
+  const headers = Object.fromEntries([...response.headers].map(([name]) => [name, response.headers.get(name) ?? '']));
   const kind = bodyKindOf(headers['content-type'] ?? '');
   session.recorder.noteHttpStatus(status);
   const bytes = new Uint8Array(await response.arrayBuffer());

@@ -2,7 +2,6 @@ import type { HostedResult } from '../../http/formats/format.ts';
 import { errorFor } from '../../script/failure.ts';
 import type { AvailableCalls, Reply } from '../../script/types.ts';
 import type { StepRecorder } from '../../session/step-recorder.ts';
-import { UsageError } from '../../support/usage-error.ts';
 import { messageOf } from '../../trace/capture.ts';
 import { printName } from '../../trace/print.ts';
 import { addTokens } from '../../trace/tokens.ts';
@@ -34,14 +33,8 @@ export async function scriptedAnswer(step: StepRecorder, available: AvailableCal
     for (const call of reply.calls)
       parts.push(isHosted(call) ? { ...call, result: await hostedResult(step, call) } : call);
     const callsApp = !reply.calls.every(isHosted);
-    if (callsApp || reply.calls.length === 0)
-      return {
-        parts,
-        callsApp,
-        tokens,
-        error: reply.error === undefined ? undefined : errorFor(reply.error),
-        isOutput: reply.isOutput,
-      };
+    const error = reply.error === undefined ? undefined : errorFor(reply.error);
+    if (callsApp || reply.calls.length === 0) return { parts, callsApp, tokens, error, isOutput: reply.isOutput };
   }
 }
 
@@ -50,16 +43,14 @@ export async function hostedResult(step: StepRecorder, { id, name, input }: Call
   const { session } = step.branch;
   const { agent } = step.activation;
   const stub = stubFor(session, name, agent, session.context, id);
-  session.enforce(() => {
-    session.replies?.accepted(id);
-    if (stub) return;
-    throw new UsageError(
+  session.enforce(() => session.replies?.accepted(id));
+  if (!stub)
+    return session.refuse(
       `${printName(agent)}'s tool ${printName(name)} runs at the provider, which a script never reaches. ` +
         `Give it a result: tools: { ${printName(name)}: () => ... }.`,
     );
-  });
   try {
-    return { output: await stub?.(input) };
+    return { output: await stub(input) };
   } catch (error) {
     return { output: undefined, error: messageOf(error) };
   }

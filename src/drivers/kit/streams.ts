@@ -13,9 +13,7 @@ export async function drainChunks(stream: AsyncIterable<unknown> | unknown[], se
   for await (const chunk of stream) {
     session.checkpoint();
     const part = isObject(chunk) ? unwrapped(chunk) : {};
-    const delta = ArrayBuffer.isView(chunk)
-      ? decoder.decode(chunk as Uint8Array, { stream: true })
-      : deltaOf(chunk, part);
+    const delta = deltaOf(chunk, part, decoder);
     if (part.type === 'start-step' || (isNewStep && delta !== undefined)) text = '';
     if (part.type === 'start-step' || part.type === 'finish-step' || delta !== undefined) {
       isNewStep = part.type === 'finish-step';
@@ -28,9 +26,8 @@ export async function drainChunks(stream: AsyncIterable<unknown> | unknown[], se
     session.options.onText?.(delta);
   }
   if (failure) throw failure.error;
-  return isRecognised || others.length === 0
-    ? { text, response: stream }
-    : { text: '', output: others, response: stream };
+  if (isRecognised || others.length === 0) return { text, response: stream };
+  return { text: '', output: others, response: stream };
 }
 
 /** Mastra keeps a chunk's fields under `payload`, and has its own name for the start of a step. */
@@ -39,7 +36,8 @@ function unwrapped(chunk: Fields): Fields {
   return { ...chunk.payload, type: chunk.type === 'step-start' ? 'start-step' : chunk.type };
 }
 
-function deltaOf(chunk: unknown, part: Fields): string | undefined {
+function deltaOf(chunk: unknown, part: Fields, decoder: InstanceType<typeof TextDecoder>): string | undefined {
+  if (ArrayBuffer.isView(chunk)) return decoder.decode(chunk as Uint8Array, { stream: true });
   if (typeof chunk === 'string') return chunk;
   return part.type === 'text-delta' ? String(part.text ?? part.delta ?? '') : undefined;
 }

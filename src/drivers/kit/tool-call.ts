@@ -45,15 +45,9 @@ export function runTool(
 }
 
 /** What runs for a call that no model asked for. Stops the run if that is a body which `realTools` does not allow. */
-export function stubOrBody(
-  session: Session,
-  name: string,
-  body: () => unknown,
-  agent?: string,
-  isSubAgent = false,
-): (input: unknown) => unknown {
-  const stub = stubFor(session, name, agent ?? UNNAMED, session.context);
-  if (!isSubAgent) checkRealTool(session, name, agent);
+export function stubOrBody(session: Session, name: string, body: () => unknown): (input: unknown) => unknown {
+  const stub = stubFor(session, name, UNNAMED, session.context);
+  checkRealTool(session, name);
   return stub ?? body;
 }
 
@@ -67,17 +61,15 @@ export function runByHand(
 ): unknown {
   // A tool may be a thin wrapper around another of its name.
   if (outer?.span.name === name) return body();
-  const run = stubOrBody(session, name, body, outer?.agent, isSubAgent);
+  const stub = stubFor(session, name, outer?.agent ?? UNNAMED, session.context);
+  if (!isSubAgent) checkRealTool(session, name, outer?.agent);
   const call = CallRecorder.outsideAgents(session, name, input).placeWithin(outer);
+  const finish = (output: unknown): void => finishCall(call, output);
   call.start();
   try {
-    const result = run(input);
-    if (isThenable(result))
-      result.then(
-        (output) => finishCall(call, output),
-        (error) => call.fail(error),
-      );
-    else if (!isAsyncIterable(result)) finishCall(call, result);
+    const result = stub ? stub(input) : body();
+    if (isThenable(result)) result.then(finish, (error) => call.fail(error));
+    else if (!isAsyncIterable(result)) finish(result);
     return result;
   } catch (error) {
     call.fail(error);

@@ -9,6 +9,12 @@ import { type Fields, isObject } from '../../trace/values.ts';
 const TEXT_KEYS = ['result', 'output', 'response', 'answer', 'content'];
 const REPORT_KEYS = ['agents', 'traces', 'messages', 'tokenUsage', 'executionTimeMs'];
 const LIST = rule('a list', Array.isArray);
+const TRACE = rule('{ agent, action }', (value) => isObject(value) && NON_EMPTY.accepts(value.agent));
+const TOKENS = rule('{ prompt, completion, total }', (usage) => {
+  if (!isObject(usage) || (usage.total === undefined && !('prompt' in usage && 'completion' in usage))) return false;
+  const { prompt = 0, completion = 0, total } = usage;
+  return [prompt, completion, total ?? 0].every(COUNT.accepts);
+});
 
 export function readResult(response: unknown): SystemResult {
   const empty = { agents: [], traces: [], messages: [] };
@@ -42,11 +48,7 @@ function listIn(response: Fields, key: string): unknown[] {
 
 function readTrace(entry: unknown, index: number): AgentTrace {
   const where = `traces[${index}]`;
-  check(
-    entry,
-    rule('{ agent, action }', (value) => isObject(value) && NON_EMPTY.accepts(value.agent)),
-    `${where} in the system's result`,
-  );
+  check(entry, TRACE, `${where} in the system's result`);
   const trace = capture(entry) as AgentTrace;
   check(trace.toolsUsed ?? [], listOf('a list of tool names', NON_EMPTY), `${where}.toolsUsed in the system's result`);
   return trace;
@@ -61,13 +63,7 @@ function readMessage(entry: unknown, index: number): AgentMessage | [] {
 
 function readTokens(usage: unknown): Tokens | undefined {
   if (usage == null) return undefined;
+  check(usage, TOKENS, "`tokenUsage` in the system's result");
   const { prompt = 0, completion = 0, total } = usage as Partial<Tokens>;
-  const isComplete = isObject(usage) && (total !== undefined || ('prompt' in usage && 'completion' in usage));
-  const isValid = isComplete && [prompt, completion, total ?? 0].every(COUNT.accepts);
-  check(
-    usage,
-    rule('{ prompt, completion, total }', () => isValid),
-    "`tokenUsage` in the system's result",
-  );
   return { prompt, completion, total: total ?? prompt + completion };
 }

@@ -1,4 +1,3 @@
-import { handleRawRequests } from '../../http/caller.ts';
 import { assemble, reportedTools, type SystemResult } from '../../session/reported/assemble.ts';
 import { Reports } from '../../session/reported/reports.ts';
 import type { Session } from '../../session/session.ts';
@@ -12,7 +11,7 @@ import type { Outcome, ResultReader, Runtime } from '../kit/driver.ts';
 import { type Conversation, textMessages } from '../kit/prompt.ts';
 import { withTextHistory } from '../kit/text-history.ts';
 import { channelsFor, checkReportedTool } from './callbacks.ts';
-import { SystemRequests } from './requests.ts';
+import { traceRequests } from './requests.ts';
 import { readResult } from './result.ts';
 import { drainEvents } from './stream.ts';
 import { PLAIN_METHODS, type PlainSystem, type SystemInput } from './types.ts';
@@ -32,11 +31,10 @@ async function start(
   const reports = new Reports(session);
   const channel = channelsFor(reports, session);
   session.reportedSoFar = reports.activations;
-  const requests = new SystemRequests(session, reports);
-  handleRawRequests(session, (scope, request) => requests.callerOf(scope, request));
+  const leaveOutUnnamedRequests = traceRequests(session, reports);
   let result: SystemResult | undefined;
   session.onSeal('arrange', () => {
-    requests.leaveOutIfReported(result);
+    leaveOutUnnamedRequests(result);
     assemble(session, reports, result);
   });
 

@@ -3,12 +3,8 @@ import { messageOf } from '../../trace/capture.ts';
 import { type Fields, isError, isObject } from '../../trace/values.ts';
 import type { SystemCallbacks } from './types.ts';
 
-export interface Streamed {
-  /** The tokens, joined. */
-  text: string | undefined;
-  /** What the `done` event carried. */
-  response: unknown;
-}
+/** A stream's tokens, joined, and what its `done` event carried. */
+type Streamed = { text?: string; response?: unknown };
 
 /** Turns a system's stream events into callbacks. Throws an error event after which the system produced nothing. */
 export async function drainEvents(
@@ -16,7 +12,7 @@ export async function drainEvents(
   report: SystemCallbacks,
   session: Session,
 ): Promise<Streamed> {
-  const streamed: Streamed = { text: undefined, response: undefined };
+  const streamed: Streamed = {};
   let failure: Error | undefined;
   for await (const item of events) {
     session.checkpoint();
@@ -33,11 +29,7 @@ export async function drainEvents(
         failure = undefined;
         break;
       case 'tool_use':
-        report.onToolUse(
-          agent,
-          (data.tool ?? event.content ?? data.name ?? event.data) as string,
-          toolInput(event, data),
-        );
+        report.onToolUse(agent, ...toolUseIn(event, data));
         break;
       case 'message':
         report.onMessage((data.from ?? agent) as string, data.to as string, { content: event.content, ...data });
@@ -62,7 +54,8 @@ export async function drainEvents(
 }
 
 /** `data` is either `{ tool, input }`, or the input itself beside the tool's name in `content`. */
-function toolInput(event: Fields, data: Fields): unknown {
-  if (data.tool !== undefined || (data.name !== undefined && event.content === undefined)) return data.input;
-  return event.content === undefined ? undefined : event.data;
+function toolUseIn(event: Fields, data: Fields): [tool: string, input: unknown] {
+  const tool = (data.tool ?? event.content ?? data.name ?? event.data) as string;
+  if (data.tool !== undefined || (data.name !== undefined && event.content === undefined)) return [tool, data.input];
+  return [tool, event.content === undefined ? undefined : event.data];
 }

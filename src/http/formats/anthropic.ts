@@ -54,10 +54,10 @@ export const anthropic: Format = {
 
   readHistory: (body) => [
     ...(body.thread
-      ? [{ isModels: true, text: '', calls: [], results: [], id: textAt(body, 'thread.previous_message_id') }]
+      ? [{ isFromModel: true, text: '', calls: [], results: [], id: textAt(body, 'thread.previous_message_id') }]
       : []),
     ...listAt(body, 'messages').map((message) => ({
-      isModels: message.role === 'assistant',
+      isFromModel: message.role === 'assistant',
       text: spokenText(message.content),
       calls: partsIn(message, 'tool_use').map((use) => callIn(use, asText(use.input))),
       results: message.role === 'assistant' ? [] : resultsIn(listAt(message, 'content')),

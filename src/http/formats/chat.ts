@@ -35,8 +35,13 @@ export const chat: Format = {
       .map((message) => {
         const calls = new Map<string, WireCall>();
         addCalls(calls, 0, message);
-        const isModels = message.role === 'assistant';
-        return { isModels, text: spokenText(message.content), calls: [...calls.values()], results: resultsIn(message) };
+        const isFromModel = message.role === 'assistant';
+        return {
+          isFromModel,
+          text: spokenText(message.content),
+          calls: [...calls.values()],
+          results: resultsIn(message),
+        };
       }),
 
   body(reply, request) {

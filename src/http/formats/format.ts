@@ -40,9 +40,9 @@ export interface ToolResult {
   isMarkedOk?: boolean;
 }
 
-/** One message or item of a request's history, apart from its instructions. `isModels` if the model wrote it. */
+/** One message or item of a request's history, apart from its instructions. `isFromModel` if the model wrote it. */
 export interface HistoryEntry {
-  isModels: boolean;
+  isFromModel: boolean;
   text: string;
   calls: WireCall[];
   results: ToolResult[];

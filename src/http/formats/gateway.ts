@@ -39,7 +39,7 @@ export const gateway: Format = {
     listAt(body, 'prompt')
       .filter(({ role }) => role !== 'system')
       .map((message) => ({
-        isModels: message.role === 'assistant',
+        isFromModel: message.role === 'assistant',
         text: spokenText(message.content),
         calls: partsIn(message, 'tool-call').map(callIn),
         results: resultsIn(message),

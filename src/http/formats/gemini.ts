@@ -48,7 +48,7 @@ export const gemini: Format = {
     listIn(body, 'contents').map((content) => {
       const parts = listIn(content, 'parts');
       return {
-        isModels: content.role === 'model',
+        isFromModel: content.role === 'model',
         text: spokenText(parts.filter(({ thought }) => !thought)),
         calls: parts
           .flatMap((part) => listIn(part, 'functionCall'))

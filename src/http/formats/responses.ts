@@ -79,10 +79,10 @@ function resultsIn(item: Fields): ToolResult[] {
 
 function entryOf(item: Fields): HistoryEntry {
   const results = resultsIn(item);
-  const isModels = item.role ? item.role === 'assistant' : results.length === 0;
+  const isFromModel = item.role ? item.role === 'assistant' : results.length === 0;
   const call = { id: textAt(item, 'call_id'), name: textAt(item, 'name'), json: asText(item.arguments) };
-  const calls = isModels && call.id ? [call] : [];
-  return { isModels, text: spokenText(item.content), calls, results, id: textAt(item, 'id') };
+  const calls = isFromModel && call.id ? [call] : [];
+  return { isFromModel, text: spokenText(item.content), calls, results, id: textAt(item, 'id') };
 }
 
 function messageIn(item: Fields): Message | [] {

@@ -24,17 +24,15 @@ export function finishClientCalls(session: Session, messages: ModelMessage[]): B
   const open = clientCallsIn(session);
   if (open.size === 0) return undefined;
   const answered = open.takeAnswered(resultsOf(messages), ({ call }) => call.span.status === 'pending');
-  for (const [{ call }, { output, isError }] of answered) call.finishFromResult(output, isError ? output : undefined);
+  for (const [{ call }, { output, error }] of answered) call.finishFromResult(output, error);
   return answered.at(-1)?.[0].branch;
 }
 
-function resultsOf(messages: ModelMessage[]): (CallResult & { output: string; isError: boolean })[] {
-  return messages
-    .flatMap(partsOf)
-    .filter(({ type }) => type === 'tool-result')
-    .map((part) => ({
-      ...keyOfPart(part),
-      output: promptText([part]),
-      isError: String(at(part, 'output.type')).startsWith('error'),
-    }));
+function resultsOf(messages: ModelMessage[]): (CallResult & { error?: string })[] {
+  return messages.flatMap(partsOf).flatMap((part) => {
+    if (part.type !== 'tool-result') return [];
+    const output = promptText([part]);
+    const isError = String(at(part, 'output.type')).startsWith('error');
+    return { ...keyOfPart(part), output, error: isError ? output : undefined };
+  });
 }

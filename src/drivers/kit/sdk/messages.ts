@@ -5,8 +5,8 @@ import type { CallKey } from '../../../session/pending-calls.ts';
 import type { Session } from '../../../session/session.ts';
 import { promptText, withInstructions } from '../../../trace/message-text.ts';
 import type { Message } from '../../../trace/types.ts';
-import { isObject } from '../../../trace/values.ts';
-import type { Instructions, ModelMessage, Part, StartEvent } from './types.ts';
+import { asList, isObject } from '../../../trace/values.ts';
+import type { ModelMessage, Part, StartEvent } from './types.ts';
 
 export function messagesOf({ prompt, messages }: StartEvent): Message[] {
   const given = messages ?? prompt ?? [];
@@ -47,26 +47,21 @@ function untagged(part: Part): unknown {
 }
 
 /** What each provider's options add to the prompt. The gateway's only say where a request goes, and with which keys. */
-export function promptOptions(session: Session, { providerOptions = {} }: StartEvent): unknown[] {
+export function promptOptions(session: Session, { providerOptions = {} }: { providerOptions?: object }): unknown[] {
   return Object.entries(providerOptions).map(
     ([provider, options]) => provider !== 'gateway' && isObject(options) && sentBy(session, options),
   );
 }
 
-export function instructionsText(instructions: Instructions): string | undefined {
-  return typeof instructions === 'object'
-    ? [instructions]
-        .flat()
-        .map(({ content }) => promptText(content))
-        .join('\n')
-    : instructions;
+export function instructionsOf({ instructions, system }: StartEvent): string | undefined {
+  const given = instructions ?? system;
+  if (typeof given !== 'object') return given;
+  const texts = asList(given).map(({ content }) => promptText(content));
+  return texts.join('\n');
 }
 
 export function describeCall(event: StartEvent): AgentCall {
-  const messages = withInstructions(instructionsText(event.instructions ?? event.system), messagesOf(event));
-  return agentCallOf(
-    messages,
-    event.activeTools ?? Object.keys(event.tools ?? {}),
-    event.model?.modelId ?? event.modelId,
-  );
+  const messages = withInstructions(instructionsOf(event), messagesOf(event));
+  const tools = event.activeTools ?? Object.keys(event.tools ?? {});
+  return agentCallOf(messages, tools, event.model?.modelId ?? event.modelId);
 }

@@ -1,3 +1,4 @@
+import { ReadableStream } from 'node:stream/web';
 import { endingOf } from '../../../http/formats/gateway.ts';
 import { jsonIn } from '../../../trace/values.ts';
 import type { Answer, AnswerPart } from '../scripted-answer.ts';
@@ -10,7 +11,6 @@ export function scriptedResult(
   specification: string | undefined,
   isSmoothed: boolean,
 ): ModelResult {
-  const { error } = answer;
   const content = answer.parts.flatMap(contentOf);
   const ending = specification === 'v2' ? v2EndingOf(answer) : endingOf(answer.callsApp, answer.tokens);
   if (!isStream) return { content, ...ending, warnings: [] };
@@ -18,15 +18,8 @@ export function scriptedResult(
   const parts = content.flatMap((part, index) =>
     part.type === 'text' ? textParts(part.text as string, `text_${index}`, isSmoothed) : part,
   );
-  const stream = new ReadableStream<StreamPart>({
-    start(controller) {
-      controller.enqueue({ type: 'stream-start', warnings: [] });
-      for (const part of parts) controller.enqueue(part);
-      controller.enqueue(error ? { type: 'error', error } : { type: 'finish', ...ending });
-      controller.close();
-    },
-  });
-  return { stream };
+  const last = answer.error ? { type: 'error', error: answer.error } : { type: 'finish', ...ending };
+  return { stream: ReadableStream.from([{ type: 'stream-start', warnings: [] }, ...parts, last]) };
 }
 
 function contentOf(part: AnswerPart): StreamPart[] {
@@ -47,13 +40,9 @@ function contentOf(part: AnswerPart): StreamPart[] {
  */
 function textParts(text: string, id: string, isSmoothed: boolean): StreamPart[] {
   const deltas = isSmoothed
-    ? text.split(/(?<=\S)(?=\s)/).map((delta) => ({ delta, providerMetadata: {} }))
-    : [{ delta: text }];
-  return [
-    { type: 'text-start', id },
-    ...deltas.map((delta) => ({ type: 'text-delta', id, ...delta })),
-    { type: 'text-end', id },
-  ];
+    ? text.split(/(?<=\S)(?=\s)/).map((delta) => ({ type: 'text-delta', id, delta, providerMetadata: {} }))
+    : [{ type: 'text-delta', id, delta: text }];
+  return [{ type: 'text-start', id }, ...deltas, { type: 'text-end', id }];
 }
 
 function v2EndingOf({ callsApp, tokens }: Answer): object {

@@ -10,7 +10,6 @@ type MessagePart = Exclude<ai6.ModelMessage['content'], string>[number];
 export type Part = AnyOf<MessagePart | ai6.ContentPart<ai6.ToolSet>> & { type: string };
 
 export type ModelMessage = Omit<ai6.ModelMessage, 'content'> & { content: string | Part[] };
-export type Instructions = string | ModelMessage | ModelMessage[] | undefined;
 
 export type Tool = AnyOf<ai6.Tool> & Pick<AnyOf<ai7.Tool>, 'contextSchema' | 'isProviderExecuted'>;
 export type ToolSet = Record<string, Tool | undefined>;
@@ -25,8 +24,8 @@ export interface StartEvent
   extends Partial<Pick<Event6, 'model' | 'functionId' | 'activeTools' | 'toolChoice' | 'stopWhen'>>,
     Partial<Pick<ai7.GenerateTextStartEvent, 'operationId' | 'modelId' | 'provider'>> {
   /** ai 7 calls `system` `instructions`. */
-  instructions?: Instructions;
-  system?: Instructions;
+  instructions?: StartEvent['system'];
+  system?: string | ModelMessage | ModelMessage[];
   prompt?: string | ModelMessage[];
   messages?: ModelMessage[];
   /** In ai 7, the messages as the model gets them. */
