@@ -1,7 +1,6 @@
-import type { Conversation, PromptMessage, RunInput } from '../drivers/kit/prompt.ts';
+import type { Conversation, RunInput } from '../drivers/kit/prompt.ts';
 import { check, OBJECT, oneOf, rule } from '../support/check.ts';
 import { UsageError } from '../support/usage-error.ts';
-import type { Attachment } from '../trace/types.ts';
 import { isObject, isPlainObject } from '../trace/values.ts';
 
 const isTextOrList = (value: unknown): boolean =>
@@ -35,11 +34,4 @@ export function checkInput(input: unknown, options: unknown): asserts input is R
     throw new UsageError(
       `run(): \`${other}\` cannot stand beside \`state\`. Options come third: run(graph, { state }, options).`,
     );
-}
-
-/** Checks the parts of a prompt's messages, if it has any, and gives its pictures and files. */
-export async function attachmentsOf(messages: readonly PromptMessage[]): Promise<Attachment[]> {
-  if (messages.every(({ content }) => typeof content === 'string')) return [];
-  // Not a static import, since the root entry loads no library.
-  return (await import('../drivers/kit/prompt-parts.ts')).checkParts(messages, 'run()');
 }

@@ -159,7 +159,6 @@ function encodeFields(view: object): Record<string, unknown> {
 export function requireTrace(run: unknown, owner: string): Trace {
   const trace = traceOf(run);
   if (trace) return trace;
-  throw new UsageError(
-    `${owner}: ${isThenable(run) ? 'the run is a promise. Did you forget await?' : `${brief(run)} is not a run. Pass the result of \`await run(team, prompt)\`.`}`,
-  );
+  if (isThenable(run)) throw new UsageError(`${owner}: the run is a promise. Did you forget await?`);
+  throw new UsageError(`${owner}: ${brief(run)} is not a run. Pass the result of \`await run(team, prompt)\`.`);
 }

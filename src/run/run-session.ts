@@ -24,7 +24,6 @@ import type { Trace } from '../trace/types.ts';
 import { isPlainObject } from '../trace/values.ts';
 import { type Collect, collector } from './collector.ts';
 import { conversationOf, keepConversation } from './conversation.ts';
-import { attachmentsOf } from './input.ts';
 import { findMistake, rejectionFor } from './mistakes.ts';
 import { type RunOptions, redactionIn } from './options.ts';
 import { FinishedRun, type Run } from './result.ts';
@@ -63,7 +62,9 @@ export async function runSession(
   const trialContext = trialContexts.getStore();
   const driver = driverFor(team, 'run()');
   checkAbilities(driver.kind, await loadRuntime(driver), prompt, given);
-  const attachments = Array.isArray(prompt) ? await attachmentsOf(prompt) : [];
+  const hasParts = Array.isArray(prompt) && prompt.some(({ content }) => typeof content !== 'string');
+  // Only a prompt with parts pays for loading the libraries that check them.
+  const attachments = hasParts ? (await import('../drivers/kit/prompt-parts.ts')).checkParts(prompt, 'run()') : [];
   checkNesting(given);
   if (given.agents !== undefined) checkAgentPatterns(given.agents);
   checkPrices(given.prices);
@@ -104,9 +105,8 @@ export async function runSession(
     if (cassette?.hasReplayedMask) trace.gaps.push(REPLAYED_MASK);
     cassette?.findSecrets(trace, session.context);
   };
-  const onEnd = trialContext?.isJudge
-    ? undefined
-    : collector.watch?.({ team, session, redact: redactionIn(options), annotate });
+  const redact = redactionIn(options);
+  const onEnd = trialContext?.isJudge ? undefined : collector.watch?.({ team, session, redact, annotate });
   let outcome: Outcome | undefined;
   const { trace, misuse, output, error } = await runInScope(session, async () => {
     outcome = await start(prompt, session);
@@ -117,7 +117,7 @@ export async function runSession(
   annotate(trace);
   if (trialContext) trialContext.lastTrace = trace;
   onEnd?.(trace);
-  collect?.(trace, redactionIn(options), session.context);
+  collect?.(trace, redact, session.context);
   const { context, frameworkKeys } = session;
   if (isPlainObject(context)) for (const key of frameworkKeys) delete context[key];
   const run = new FinishedRun(trace, { ...session.results, output, error, context });

@@ -59,9 +59,8 @@ async function readResult(value: unknown, session: Session, runtimes: AnyRuntime
   if (!isAsyncIterable(value)) return undefined;
   const outcome = await drainChunks(value, session);
   const chunks = outcome.output;
-  return (
-    (Array.isArray(chunks) && runtimes.flatMap((runtime) => runtime.readChunks?.(chunks, session) ?? [])[0]) || outcome
-  );
+  if (!Array.isArray(chunks)) return outcome;
+  return runtimes.flatMap((runtime) => runtime.readChunks?.(chunks, session) ?? [])[0] ?? outcome;
 }
 
 /** Whether any framework threw this because its step cap was reached. */

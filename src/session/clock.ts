@@ -1,4 +1,4 @@
-// Fake timers replace the global `performance`, but not this one.
+// Fake timers replace the global `performance`, but not that of node:perf_hooks.
 import { performance } from 'node:perf_hooks';
 import type { Span } from '../trace/types.ts';
 
@@ -23,9 +23,7 @@ export class Clock {
   }
 
   open(): Span {
-    const span = this.point();
-    span.end = OPEN;
-    return span;
+    return Object.assign(this.point(), { end: OPEN });
   }
 
   close(span: Span): void {

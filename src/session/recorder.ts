@@ -39,7 +39,7 @@ export class Recorder {
   readonly #suspected = new Set<string>();
   /** What could not be observed of each span, and under `undefined` of the whole run. */
   readonly gaps: Map<GapPlace | undefined, GapCause[]> = new Map();
-  /** Whether it has started a worker thread or another process. */
+  /** Whether the run has started a worker thread or another process. */
   hasChild = false;
   readonly failedResults: Set<string> = new Set();
   readonly pauses: Pause[] = [];
@@ -83,12 +83,12 @@ export class Recorder {
     if (!this.hasGap(cause, at)) append(this.gaps, at, cause);
   }
 
-  /** Goes by the reason, since the ESM and CommonJS builds each have their own objects. */
+  /** Compares causes by their reason, since the ESM and CommonJS builds each have their own objects. */
   hasGap({ reason }: GapCause, at: GapPlace | undefined): boolean {
     return this.gaps.get(at)?.some((cause) => cause.reason === reason) === true;
   }
 
-  /** What such questions need of a span has been seen after all. */
+  /** Removes a span's gaps on a topic, once the missing facts have been seen after all. */
   closeGaps(about: Topic, at: GapPlace): void {
     const left = this.gaps.get(at)?.filter(({ affects }) => !affects.includes(about));
     if (left) this.gaps.set(at, left);

@@ -1,4 +1,4 @@
-// Fake timers replace the global, but not this one.
+// Fake timers replace the global `clearTimeout`, but not that of node:timers.
 import { clearTimeout } from 'node:timers';
 import type { ReplyRequest } from '../script/player.ts';
 import { Stubs } from '../script/stubs.ts';
@@ -36,12 +36,15 @@ export interface RouteResponse {
 export class Session {
   readonly recorder: Recorder;
   readonly signals: Signals = new Signals();
+  readonly signal: AbortSignal = this.signals.main;
   readonly options: SessionOptions;
   readonly replies: ReplySource | undefined;
+  /** Whether drivers answer for models themselves. */
+  readonly answersInProcess: boolean;
   readonly replayer: Replayer | undefined;
   readonly stubs: Stubs;
   readonly timeoutMs: number;
-  /** The run's copy. */
+  /** The run's copy of the `context` option. */
   readonly context: object;
   /** Keys that a framework keeps in the context for itself. */
   readonly frameworkKeys: Set<string> = new Set();
@@ -71,6 +74,7 @@ export class Session {
     this.options = options;
     this.recorder = new Recorder(options.earlierTurn);
     this.replies = options.replies;
+    this.answersInProcess = options.replies !== undefined && options.transport !== 'http';
     this.replayer = options.replayer;
     this.stubs = new Stubs(options.tools, options.realTools);
     if (options.earlierStubs) this.stubs.inherit(options.earlierStubs);
@@ -79,15 +83,6 @@ export class Session {
     for (const agent of Object.keys(options.agents ?? {})) this.recorder.declare(agent);
     this.recorder.isScripted = this.replies !== undefined;
     this.onSeal('infer', () => nestInferredDelegations(this.recorder, this.recorder.branches));
-  }
-
-  get signal(): AbortSignal {
-    return this.signals.main;
-  }
-
-  /** Whether drivers answer for models themselves. */
-  get answersInProcess(): boolean {
-    return this.replies !== undefined && this.options.transport !== 'http';
   }
 
   get hasEnded(): boolean {

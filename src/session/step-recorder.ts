@@ -175,7 +175,7 @@ export class StepRecorder {
     else this.span.output = capture(output);
   }
 
-  /** A script is never asked for such a step. */
+  /** Middleware answered this step, or it repaired a call, so a script has no turn for it. */
   markUnscripted(): void {
     this.span.isUnscripted = true;
   }

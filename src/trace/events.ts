@@ -42,7 +42,7 @@ export interface DelegationEvent {
 
 export type TraceEvent = AgentEvent | ToolEvent | HandoffEvent | DelegationEvent;
 
-/** A trace as flat lists, in the order of its outline. No entry is before one that precedes it. */
+/** A trace as flat lists, in the order of its outline. No entry happened before one that is listed ahead of it. */
 export interface Events {
   all: TraceEvent[];
   agents: AgentEvent[];
@@ -90,12 +90,6 @@ export function withGuardrails(call: CallSpan): (CallSpan | Branch)[] {
 
 export function callsOf(activation: Activation): CallSpan[] {
   return requestsOf(activation).filter((request) => request.kind === 'call');
-}
-
-/** The calls that code made outside any agent or tool. One that a model asked for is left to that model's step. */
-export function topLevelCalls(trace: Trace): CallSpan[] {
-  const outside = new Set(trace.outsideCalls);
-  return eventsOf(trace).tools.flatMap(({ call, place }) => (outside.has(call) && !place.parent ? call : []));
 }
 
 function flatten({ branches, outsideCalls }: Trace): Events {

@@ -1,13 +1,5 @@
 import { digestOf } from './digest.ts';
-import {
-  eventsOf,
-  type HandoffEvent,
-  isContinuation,
-  isSilent,
-  requestsOf,
-  topLevelCalls,
-  withGuardrails,
-} from './events.ts';
+import { eventsOf, type HandoffEvent, isContinuation, isSilent, requestsOf, withGuardrails } from './events.ts';
 import { gapAt } from './gaps.ts';
 import { overlapping } from './order.ts';
 import { indent, isSameValue, print, printName } from './print.ts';
@@ -80,199 +72,193 @@ export function snapshotPrinter({ attachments }: Trace, redact?: OutlineOptions[
   return { value: (value) => print(value, redact, attachments && withLabels), answerOf: ({ answer }) => answer };
 }
 
-export function outlineLines(trace: Trace, options: OutlineOptions, printer: Printer): Line[] {
-  return new Outliner(trace, options, printer).lines;
-}
-
 /** What may stand in a group of parallel lines. */
 type Entry = Activation['work'][number] | Transfer;
 
-class Outliner {
-  readonly lines: Line[] = [];
-  readonly #departures = new Map<Activation, HandoffEvent[]>();
+export function outlineLines(run: Trace, options: OutlineOptions, printer: Printer): Line[] {
+  const lines: Line[] = [];
+  const departures = new Map<Activation, HandoffEvent[]>();
+  for (const handoff of eventsOf(run).handoffs) append(departures, handoff.source, handoff);
   /** The calls that tools' own code made and that are in no activation, by the `start` of the outer call. */
-  readonly #innerCalls = new Map<number | undefined, CallSpan[]>();
-  readonly #trace: Trace;
-  readonly #options: OutlineOptions;
-  readonly #printer: Printer;
+  const innerCalls = new Map<number | undefined, CallSpan[]>();
+  for (const call of run.outsideCalls ?? []) append(innerCalls, call.within, call);
 
-  constructor(trace: Trace, options: OutlineOptions, printer: Printer) {
-    this.#options = options;
-    this.#printer = printer;
-    this.#trace = trace;
-    for (const call of trace.outsideCalls ?? []) append(this.#innerCalls, call.within, call);
-    for (const handoff of eventsOf(trace).handoffs) append(this.#departures, handoff.source, handoff);
-    for (const turn of trace.turns ?? []) {
-      this.#add(0, `user: ${this.#part('text', lastUserText(turn.prompt ?? ''))}`);
-      this.#turn(turn);
-    }
-    if (!trace.turns) this.#turn(trace);
-    if (trace.endedBy === 'max-turns') this.#add(0, 'stopped at maxTurns');
+  for (const turn of run.turns ?? [run]) {
+    if (run.turns) add(0, `user: ${printPart('text', lastUserText(turn.prompt ?? ''))}`);
+    writeTurn(turn);
   }
+  if (run.endedBy === 'max-turns') add(0, 'stopped at maxTurns');
+  return lines;
 
-  #turn(trace: Trace): void {
-    if (trace.attachments) this.#add(0, `attached ${trace.attachments.map(({ label }) => label).join(', ')}`);
+  function writeTurn(trace: Trace): void {
+    if (trace.attachments) add(0, `attached ${trace.attachments.map(({ label }) => label).join(', ')}`);
+    // A call that a model asked for is left to that model's step.
+    const outside = new Set(trace.outsideCalls);
+    const topLevelCalls = eventsOf(trace).tools.flatMap(({ call, place }) =>
+      outside.has(call) && !place.parent ? call : [],
+    );
     // Code may call a tool while an agent runs, or to start one, so a call is not shown as parallel to an agent.
     const groups: (Branch | CallSpan)[][] = overlapping(trace.branches);
-    for (const calls of overlapping(this.#withInnerCalls(topLevelCalls(trace)))) {
+    for (const calls of overlapping(withInnerCalls(topLevelCalls))) {
       const next = groups.findIndex(([first]) => (first as Span).start > (calls[0] as Span).start);
       groups.splice(next < 0 ? groups.length : next, 0, calls);
     }
-    for (const group of groups) this.#group(group, 0);
-    for (const pause of this.#options.approvals === false ? [] : (trace.pauses ?? [])) {
-      const question = 'payload' in pause ? ` with ${this.#part('inputs', pause.payload)}` : '';
-      this.#add(0, `${printName(pause.name)} paused${question}${this.#approval(pause)}`, pause);
+    for (const group of groups) writeGroup(group, 0);
+    for (const pause of options.approvals === false ? [] : (trace.pauses ?? [])) {
+      const question = 'payload' in pause ? ` with ${printPart('inputs', pause.payload)}` : '';
+      add(0, `${printName(pause.name)} paused${question}${approvalOf(pause)}`, pause);
     }
-    this.#result(trace);
+    writeResult(trace);
   }
 
-  #add(depth: number, text: string, ...subjects: object[]): void {
-    this.lines.push({ depth, text, subjects });
+  function add(depth: number, text: string, ...subjects: object[]): void {
+    lines.push({ depth, text, subjects });
   }
 
-  #part(part: 'inputs' | 'outputs' | 'text', value: unknown): string {
-    return this.#options[part] === false ? LEFT_OUT : this.#printer.value(value);
+  function printPart(kind: 'inputs' | 'outputs' | 'text', value: unknown): string {
+    return options[kind] === false ? LEFT_OUT : printer.value(value);
   }
 
   /** Adds the calls that these calls' own code made, at any depth, in the order in which they started. */
-  #withInnerCalls<Item extends Activation['work'][number]>(work: Item[]): (Item | CallSpan)[] {
-    const inner = requestsOf({ work }).flatMap(
-      (call) => (call.kind === 'call' && this.#innerCalls.get(call.start)) || [],
-    );
-    return inner.length > 0 ? [...work, ...this.#withInnerCalls(inner)].sort((a, b) => a.start - b.start) : work;
+  function withInnerCalls<Item extends Activation['work'][number]>(work: Item[]): (Item | CallSpan)[] {
+    const inner = requestsOf({ work }).flatMap((call) => (call.kind === 'call' && innerCalls.get(call.start)) || []);
+    return inner.length > 0 ? [...work, ...withInnerCalls(inner)].sort((a, b) => a.start - b.start) : work;
   }
 
-  #isUnplaced(item: Entry): boolean {
+  function isUnplaced(item: Entry): boolean {
     const first = item.kind === 'branch' ? item.activations[0] : undefined;
-    return first !== undefined && gapAt(this.#trace, first, 'order') !== undefined;
+    return first !== undefined && gapAt(run, first, 'order') !== undefined;
   }
 
-  #input(span: { input?: unknown }): string {
-    return 'input' in span ? this.#part('inputs', span.input) : '';
+  function inputOf(span: { input?: unknown }): string {
+    return 'input' in span ? printPart('inputs', span.input) : '';
   }
 
-  #together<Item extends Entry>(items: Item[], depth: number, write: (item: Item, depth: number) => void): void {
+  function writeTogether<Item extends Entry>(
+    items: Item[],
+    depth: number,
+    write: (item: Item, depth: number) => void,
+  ): void {
     // Agents that a sub-agent handed off to stand under its name, which is further in than its arrow.
     const isInset = depth > 0 && items.every((item) => item.kind === 'branch' && isContinuation(item));
-    const heading = items.some((item) => this.#isUnplaced(item)) ? 'in unknown order:' : 'in parallel:';
-    if (items.length > 1) this.#add(isInset ? depth + 1 : depth, heading);
+    const heading = items.some(isUnplaced) ? 'in unknown order:' : 'in parallel:';
+    if (items.length > 1) add(isInset ? depth + 1 : depth, heading);
     for (const item of items) write(item, items.length > 1 ? depth + 1 : depth);
   }
 
   /** Writes calls and branches that overlap. A branch is a sub-agent's if it is indented, or stands for a call that has no line. */
-  #group(items: (CallSpan | Branch)[], depth: number, hiddenCall?: CallSpan): void {
-    this.#together(items, depth, (item, at) =>
+  function writeGroup(items: (CallSpan | Branch)[], depth: number, hiddenCall?: CallSpan): void {
+    writeTogether(items, depth, (item, at) =>
       item.kind === 'call'
-        ? this.#call(item, at)
-        : this.#branch(item, at, depth > 0 || hiddenCall !== undefined, hiddenCall),
+        ? writeCall(item, at)
+        : writeBranch(item, at, depth > 0 || hiddenCall !== undefined, hiddenCall),
     );
   }
 
-  #branch(branch: Branch, depth: number, delegated: boolean, call?: CallSpan): void {
+  function writeBranch(branch: Branch, depth: number, delegated: boolean, call?: CallSpan): void {
     for (const [index, activation] of branch.activations.entries()) {
       const name = printName(activation.agent);
       if (delegated && index === 0 && !isContinuation(branch)) {
-        this.#add(depth, `↳ ${name}(${this.#input(activation)})`, activation, branch, ...(call ? [call] : []));
+        add(depth, `↳ ${name}(${inputOf(activation)})`, activation, branch, ...(call ? [call] : []));
       } else {
-        this.#add(depth, delegated ? `  ${name}` : name, activation);
+        add(depth, delegated ? `  ${name}` : name, activation);
       }
-      this.#activation(activation, depth + (delegated ? 2 : 1));
+      writeActivation(activation, depth + (delegated ? 2 : 1));
     }
   }
 
-  #activation(activation: Activation, depth: number): void {
+  function writeActivation(activation: Activation, depth: number): void {
     const answering = activation.status === 'answered' ? answeringStep(activation) : undefined;
     const say = (): void =>
-      this.#add(depth, this.#part('text', this.#printer.answerOf(activation)), ...(answering ? [answering] : []));
+      add(depth, printPart('text', printer.answerOf(activation)), ...(answering ? [answering] : []));
     // A hook may ask a model after the answer.
     const isFollowed = answering !== undefined && answering !== activation.work.findLast(({ kind }) => kind === 'step');
-    for (const group of overlapping(this.#withInnerCalls(activation.work))) {
-      this.#together(group, depth, (item, at) => {
-        if (item.kind === 'branch') this.#branch(item, at, true);
-        else if (item.kind === 'call') this.#guardedCall(item, at);
-        else this.#step(item, at, item === answering, activation);
+    for (const group of overlapping(withInnerCalls(activation.work))) {
+      writeTogether(group, depth, (item, at) => {
+        if (item.kind === 'branch') writeBranch(item, at, true);
+        else if (item.kind === 'call') writeGuardedCall(item, at);
+        else writeStep(item, at, item === answering, activation);
         if (isFollowed && item === answering) say();
       });
     }
     if ('answer' in activation && !isFollowed && !repeatsFanOut(activation)) say();
     if (activation.status === 'failed') {
       const failed = activation.work.filter((item) => item.kind === 'step' && item.status === 'error');
-      this.#add(depth, `failed: ${this.#part('text', activation.error?.message)}`, ...failed);
+      add(depth, `failed: ${printPart('text', activation.error?.message)}`, ...failed);
     }
     const ending = UNANSWERED[activation.status];
-    if (ending) this.#add(depth, ending);
+    if (ending) add(depth, ending);
 
     // A transfer that was taken has its line already.
     const taken = requestsOf(activation).filter((request): request is Transfer => request.status === 'taken');
     const byTarget = new Map<string, HandoffEvent[]>();
-    for (const handoff of this.#departures.get(activation) ?? []) {
+    for (const handoff of departures.get(activation) ?? []) {
       const arrow = `→ ${printName(handoff.to)}`;
       if (handoff.via === 'code') append(byTarget, `${arrow} (by code)`, handoff);
       else if (!taken.some(({ to }) => to === handoff.to)) append(byTarget, arrow, handoff);
     }
-    for (const [text, handoffs] of byTarget) this.#add(depth, text, ...handoffs);
+    for (const [text, handoffs] of byTarget) add(depth, text, ...handoffs);
   }
 
-  #step(step: StepSpan, depth: number, isAnswer: boolean, activation: Activation): void {
+  function writeStep(step: StepSpan, depth: number, isAnswer: boolean, activation: Activation): void {
     // Whether a live model comments on its calls varies, so without text there is no line at all.
-    if (step.text && !isAnswer && this.#options.text !== false) this.#add(depth, this.#printer.value(step.text));
-    this.#together(step.requests, depth, (request, at) => {
-      if (request.kind === 'call') this.#guardedCall(request, at);
-      else this.#transfer(request, at, activation);
+    if (step.text && !isAnswer && options.text !== false) add(depth, printer.value(step.text));
+    writeTogether(step.requests, depth, (request, at) => {
+      if (request.kind === 'call') writeGuardedCall(request, at);
+      else writeTransfer(request, at, activation);
     });
   }
 
-  #transfer(transfer: Transfer, depth: number, activation: Activation): void {
+  function writeTransfer(transfer: Transfer, depth: number, activation: Activation): void {
     const arrow = `→ ${printName(transfer.to)}`;
-    const handoffs = this.#departures.get(activation)?.filter(({ to }) => to === transfer.to) ?? [];
-    if (transfer.status === 'taken') this.#add(depth, arrow, transfer, ...handoffs);
-    else this.#add(depth, `${arrow} (${transfer.status})`, transfer);
+    const handoffs = departures.get(activation)?.filter(({ to }) => to === transfer.to) ?? [];
+    if (transfer.status === 'taken') add(depth, arrow, transfer, ...handoffs);
+    else add(depth, `${arrow} (${transfer.status})`, transfer);
   }
 
-  #guardedCall(call: CallSpan, depth: number): void {
-    for (const group of overlapping(withGuardrails(call))) this.#group(group, depth);
+  function writeGuardedCall(call: CallSpan, depth: number): void {
+    for (const group of overlapping(withGuardrails(call))) writeGroup(group, depth);
   }
 
-  #call(call: CallSpan, depth: number): void {
-    const approval = this.#approval(call);
+  function writeCall(call: CallSpan, depth: number): void {
+    const approval = approvalOf(call);
     const isHidden = onlyDelegates(call) && !approval;
-    if (!isHidden)
-      this.#add(depth, `${printName(call.name)}(${this.#input(call)})${this.#outcome(call)}${approval}`, call);
+    if (!isHidden) add(depth, `${printName(call.name)}(${inputOf(call)})${outcomeOf(call)}${approval}`, call);
     for (const group of overlapping(call.branches))
-      this.#group(group, isHidden ? depth : depth + 1, isHidden ? call : undefined);
+      writeGroup(group, isHidden ? depth : depth + 1, isHidden ? call : undefined);
   }
 
-  #approval({ approval }: Pick<CallSpan, 'approval'>): string {
-    return approval && this.#options.approvals !== false ? ` (approval ${approval})` : '';
+  function approvalOf({ approval }: Pick<CallSpan, 'approval'>): string {
+    return approval && options.approvals !== false ? ` (approval ${approval})` : '';
   }
 
-  #outcome(call: CallSpan): string {
-    if (call.status === 'error') return ` threw ${this.#part('outputs', call.error?.message)}`;
+  function outcomeOf(call: CallSpan): string {
+    if (call.status === 'error') return ` threw ${printPart('outputs', call.error?.message)}`;
     if (call.status === 'rejected') return ` rejected: ${call.refusal}`;
     if (call.status !== 'ok') return ` ${call.status}`;
     // A wrapper's output holds call ids.
-    return 'output' in call && !call.wrapper ? ` = ${this.#part('outputs', call.output)}` : '';
+    return 'output' in call && !call.wrapper ? ` = ${printPart('outputs', call.output)}` : '';
   }
 
   /** What the run gave back, where that is more than its last agent's answer. */
-  #result(trace: Trace): void {
+  function writeResult(trace: Trace): void {
     for (const report of trace.reported?.errors ?? []) {
       const source = report.agent === undefined ? 'the system' : printName(report.agent);
-      this.#add(0, `${source} reported an error: ${this.#part('text', report.error.message)}`, report);
+      add(0, `${source} reported an error: ${printPart('text', report.error.message)}`, report);
     }
     if (trace.status === 'failed') {
       const shown = eventsOf(trace).agents.some(({ activation }) => activation.error?.message === trace.error?.message);
-      if (!shown) this.#add(0, `threw ${this.#part('text', trace.error?.message)}`);
+      if (!shown) add(0, `threw ${printPart('text', trace.error?.message)}`);
     }
     if (trace.status !== 'completed') return;
     const result = trace.output === undefined ? trace.text : trace.output;
     const last = trace.branches
-      .findLast((branch) => !this.#isUnplaced(branch) && !isSilent(branch.activations.at(-1)))
+      .findLast((branch) => !isUnplaced(branch) && !isSilent(branch.activations.at(-1)))
       ?.activations.at(-1);
-    const isAnswer = last && [last.answer, this.#printer.answerOf(last)].some((answer) => isSameValue(result, answer));
-    if (this.#printer.showsStatus && trace.httpStatus)
-      this.#add(0, `responded ${trace.httpStatus}${result === '' ? '' : ` with ${this.#part('text', result)}`}`, trace);
-    else if (result !== '' && !isAnswer) this.#add(0, `returned ${this.#part('text', result)}`);
+    const isAnswer = last && [last.answer, printer.answerOf(last)].some((answer) => isSameValue(result, answer));
+    if (printer.showsStatus && trace.httpStatus)
+      add(0, `responded ${trace.httpStatus}${result === '' ? '' : ` with ${printPart('text', result)}`}`, trace);
+    else if (result !== '' && !isAnswer) add(0, `returned ${printPart('text', result)}`);
   }
 }
 

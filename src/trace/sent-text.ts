@@ -15,21 +15,6 @@ const FILE = /^(data|file|file_data|image|audio|url|image_url)$/;
 const FILE_ID = /^file_?id$/i;
 const TEXT_TYPE = /^text\/|[/+](json|xml|yaml|csv)\b/;
 
-type KeyKind = Record<'isNoText' | 'isData' | 'isFile' | 'isFileId', boolean>;
-
-/** Every step repeats the same few keys. The app's own may be countless, so only so many are kept. */
-const kinds = new Map<string, KeyKind>();
-const MAX_KINDS = 1000;
-
-function kindOf(key: string): KeyKind {
-  let kind = kinds.get(key);
-  if (!kind) {
-    kind = { isNoText: NO_TEXT.test(key), isData: DATA.test(key), isFile: FILE.test(key), isFileId: FILE_ID.test(key) };
-    if (kinds.size < MAX_KINDS) kinds.set(key, kind);
-  }
-  return kind;
-}
-
 /**
  * Every text in what is sent to a model, whatever its shape: messages, parts, options or the body of a request. A part
  * that we have never seen is kept, since a secret in it would have leaked all the same. `onFile` gets the
@@ -49,14 +34,13 @@ export function textsIn(sent: unknown, onFile?: (file: unknown) => void): Messag
     }
     for (const key of Object.keys(value)) {
       const item = value[key];
-      const kind = kindOf(key);
-      if (kind.isFileId) onFile?.(item);
-      if (kind.isNoText && asList(item).every((word) => typeof word === 'string' && !/\s/.test(word))) continue;
-      if (kind.isFile) {
+      if (FILE_ID.test(key)) onFile?.(item);
+      if (NO_TEXT.test(key) && asList(item).every((word) => typeof word === 'string' && !/\s/.test(word))) continue;
+      if (FILE.test(key)) {
         const text = fileText(item, value);
         if (text === undefined) onFile?.(item);
         visit(text, speaker);
-      } else visit(kind.isData && isObject(item) && !holdsParts(item) ? asText(item) : item, speaker);
+      } else visit(DATA.test(key) && isObject(item) && !holdsParts(item) ? asText(item) : item, speaker);
     }
   };
   visit(sent, 'system');

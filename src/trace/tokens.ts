@@ -29,7 +29,8 @@ const PATHS = Object.entries(PARTS).flatMap(([part, paths]) =>
 
 /**
  * The tokens of one model call, from the counts that a framework or a provider gave, or `undefined` if they are unknown.
- * Half a count would pass a budget that the whole one breaks, and frameworks fill in zeros where nothing was reported.
+ * Both counts are needed, since one alone could pass a budget that their sum breaks. A sum of 0 is unknown
+ * too, since frameworks fill in zeros where nothing was reported.
  * What a `total` has beyond the two parts, such as a model's thoughts, counts as completion. `usage` has the details.
  */
 export function tokensFrom(prompt: unknown, completion: unknown, total?: unknown, usage?: unknown): Tokens | undefined {

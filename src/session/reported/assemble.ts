@@ -90,6 +90,6 @@ function endFailedActivations({ errors }: Reports): { agent?: string; error: Err
 function branchOf(activation: Activation, isUnplaced: boolean, firstTick: number): Branch {
   const { start, end, startMs, endMs } = activation;
   const branch: Branch = { kind: 'branch', activations: [activation], start, end, startMs, endMs };
-  // Spanning the whole run makes it neither before nor after anything.
+  // An agent whose time is unknown spans the whole run, so that it is neither before nor after any other.
   return isUnplaced ? { ...branch, start: firstTick, end: OPEN } : branch;
 }

@@ -56,7 +56,7 @@ export function nestDelegations(
     }
   }
   const topLevel = branches.filter((branch) => ancestry(branch).length === 1);
-  // Only now, when no chain of sub-agents has turned out too long.
+  // The tree changes last, since `ancestry` throws where sub-agents nest too deeply.
   for (const adoption of adoptions) adopt(...adoption);
   return topLevel;
 }

@@ -48,7 +48,7 @@ export function loggedActivations(listed: AgentTrace[], session: Session): Activ
       if (bracketed.includes(activation)) bracketed.splice(bracketed.indexOf(activation), 1);
       running = running.filter((other) => other.activation !== activation);
     }
-    // Each stays open up to the present entry, and so overlaps it.
+    // An activation that is still running is extended to the present entry, so that the two overlap.
     for (const other of running) if (other.activation === activation || !isOver(other)) clock.close(other.activation);
   }
   return activations;

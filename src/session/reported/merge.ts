@@ -29,7 +29,7 @@ export function mergeActivations(primary: Activation[], secondary: Activation[])
     const known = same.flatMap(callsOf);
     for (const call of callsOf(activation)) {
       const sameCall = known.find((other) => other.name === call.name && !matched.has(other));
-      // When it ran is unknown, so it spans its activation.
+      // A call that only `secondary` lists has no known time, so it spans its activation.
       const kept = sameCall ?? Object.assign(call, { start: twin.start, end: twin.end });
       if (!sameCall) twin.work.unshift(kept);
       if ('input' in call && !('input' in kept)) kept.input = call.input;

@@ -1,7 +1,7 @@
 import { capture, captureFailure } from '../../trace/capture.ts';
 import { REPORTED_AGENT, REPORTED_CALL, UNTIMED_AGENT } from '../../trace/gap-causes.ts';
 import { asText } from '../../trace/print.ts';
-import type { Activation, AgentMessage, CallSpan, Span } from '../../trace/types.ts';
+import type { Activation, ActivationStatus, AgentMessage, CallSpan, Span } from '../../trace/types.ts';
 import { isObject } from '../../trace/values.ts';
 import { OPEN } from '../clock.ts';
 import { type Scope, scopes } from '../scope.ts';
@@ -23,12 +23,7 @@ export function messageFrom(from: string, to: string, sent: unknown): AgentMessa
   return message;
 }
 
-export function reportedActivation(
-  session: Session,
-  agent: string,
-  span: Span,
-  status: Activation['status'],
-): Activation {
+export function reportedActivation(session: Session, agent: string, span: Span, status: ActivationStatus): Activation {
   session.count('activations');
   const activation = Object.assign(session.recorder.activation(agent, span), { status, reported: true } as const);
   for (const cause of [REPORTED_AGENT, UNTIMED_AGENT]) session.recorder.noteGap(cause, activation);
