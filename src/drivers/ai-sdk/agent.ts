@@ -74,10 +74,6 @@ function traced(agent: SdkAgent, settings: CallOptions, session: Session): CallO
   const prepareStep: PrepareStep = userPrepareStep
     ? async (step) => withStandIn(step, await userPrepareStep(step))
     : withStandIn;
-  return {
-    ...settings,
-    tools,
-    prepareStep,
-    telemetry: tracedTelemetry(settings.telemetry ?? settings.experimental_telemetry, { tools }),
-  };
+  const telemetry = tracedTelemetry(settings.telemetry ?? settings.experimental_telemetry, { tools });
+  return { ...settings, tools, prepareStep, telemetry };
 }

@@ -27,15 +27,7 @@ import { observeBehind, observedIds } from './model-gate.ts';
 import { AI } from './private-api.ts';
 import { isCall, StepRequests } from './requests.ts';
 import { expectExecution, gateTools } from './tool-gate.ts';
-import type {
-  CallPart,
-  EndEvent,
-  KnownOptions,
-  ModelCallEvent,
-  StartEvent,
-  StepResult,
-  ToolStartEvent,
-} from './types.ts';
+import type { EndEvent, KnownOptions, ModelCallEvent, StartEvent, StepResult, ToolStartEvent } from './types.ts';
 
 /**
  * Stops the run if `action` throws. The SDK swallows what a listener throws, so only a promise that never settles
@@ -294,7 +286,8 @@ export class Loop implements Parent {
   }
 
   /** Records a call that waited for approval when this run began. */
-  #callOfEarlierRun(activation: Activation, { toolCallId, toolName, input }: CallPart): CallRecorder {
-    return callWithoutStep(this.#scope.session, activation, toolCallId, toolName, input).requestApproval();
+  #callOfEarlierRun(activation: Activation, part: ToolStartEvent['toolCall']): CallRecorder {
+    const { session } = this.#scope;
+    return callWithoutStep(session, activation, part.toolCallId, part.toolName, part.input).requestApproval();
   }
 }

@@ -1,15 +1,10 @@
+import type { GenerateTextResult, StreamTextResult, ToolSet } from 'ai';
 import type { Session } from '../../session/session.ts';
 import { isObject } from '../../trace/values.ts';
 import type { Outcome } from '../kit/driver.ts';
 import { drainChunks } from '../kit/streams.ts';
-import type { StreamPart } from './types.ts';
 
-interface SdkResult {
-  text: string | PromiseLike<string>;
-  finishReason: string | PromiseLike<string>;
-  output: unknown;
-  fullStream?: AsyncIterable<StreamPart>;
-}
+type SdkResult = GenerateTextResult<ToolSet, never> | StreamTextResult<ToolSet, never>;
 
 /** Tests with `in`, because reading a stream result's properties starts to consume it. */
 export function isSdkResult(value: unknown): value is SdkResult {
@@ -18,7 +13,7 @@ export function isSdkResult(value: unknown): value is SdkResult {
 
 /** The outcome of `generateText` or `streamText`. A stream's error is thrown, as `generateText` would. */
 export async function readSdkResult(result: SdkResult, session: Session): Promise<Outcome> {
-  const stream = 'fullStream' in result ? result.fullStream : undefined;
+  const stream = 'fullStream' in result && result.fullStream;
   if (stream) await drainChunks(stream, session);
   const text = await result.text;
   const finishReason = await result.finishReason;

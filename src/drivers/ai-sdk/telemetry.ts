@@ -1,21 +1,14 @@
 import { activeScope, type Scope } from '../../session/scope.ts';
-import { perSession } from '../../session/session.ts';
+import { perSession, type Session } from '../../session/session.ts';
 import { once, shared } from '../../support/shared.ts';
 import { asList } from '../../trace/values.ts';
 import { guarded, Loop } from './loop.ts';
 import { AI } from './private-api.ts';
-import type {
-  EndEvent,
-  KnownOptions,
-  ModelCallEvent,
-  StartEvent,
-  StepResult,
-  Telemetry,
-  ToolStartEvent,
-} from './types.ts';
+import type { KnownOptions, ModelCallEvent, StartEvent, StepResult, Telemetry } from './types.ts';
 
 /** Only ai 7 says which call an event belongs to. */
 type WithId<Event> = Event & { callId?: string };
+type Handler<Event> = (event: Event, loop: Loop | undefined, session: Session) => unknown;
 
 /** In ai 6, the scope that was made for a call's callbacks, by the call's start event. */
 export const scopesByEvent = shared('ai-sdk-call-scopes', () => new WeakMap<object, Scope>());
@@ -82,6 +75,13 @@ function checkListeners(read: Set<string>, { operationId, callId }: WithId<Start
 
 const loopsIn = perSession('ai-sdk-loops', () => new Map<unknown, Loop>());
 
+/** Makes the loop for a call that starts, unless that call is of a kind that has no steps, such as `embed`. */
+function addLoop(id: unknown, event: StartEvent, scope: Scope, options: KnownOptions | undefined): void {
+  if (!TEXT_OPERATIONS.includes(event.operationId) && !('toolChoice' in event)) return;
+  loopsIn(scope.session).set(id, new Loop(scope, options?.scope ?? scopesByEvent.get(event) ?? { ...scope }, options));
+  scopesByEvent.delete(event);
+}
+
 /**
  * The SDK reads all listeners at once for each call, in the caller's scope, so getters can hand every call listeners of
  * its own. Outside a run they hand out none. ai 6 reads `onStart` first, which makes up for its lack of a call id.
@@ -90,42 +90,37 @@ function createListeners(): object {
   const read = new Set<string>();
   let latestId = {};
   const getters = {};
-  const define = <Event>(
-    names: string[],
-    handle: (event: Event, loop: Loop | undefined, scope: Scope, id: unknown, options?: KnownOptions) => unknown,
-  ): void => {
-    for (const name of names) {
-      function get(this: { [OPTIONS]?: KnownOptions }): unknown {
-        read.add(name);
-        if (name === 'onStart') latestId = {};
-        const [scope, idInAi6] = [activeScope(), latestId];
-        if (!scope) return undefined;
-        return (event: WithId<Event>) => {
-          const id = event.callId ?? idInAi6;
-          return handle(event, loopsIn(scope.session).get(id), scope, id, this[OPTIONS]);
-        };
-      }
-      Object.defineProperty(getters, name, { get, enumerable: true });
+  const define = <Event>(name: string, handle: Handler<Event>): void => {
+    function get(this: { [OPTIONS]?: KnownOptions }): unknown {
+      read.add(name);
+      if (name === 'onStart') latestId = {};
+      const [scope, idInAi6] = [activeScope(), latestId];
+      if (!scope) return undefined;
+      return (event: WithId<Event & StartEvent>) => {
+        const id = event.callId ?? idInAi6;
+        if (name === 'onStart') addLoop(id, event, scope, this[OPTIONS]);
+        return handle(event, loopsIn(scope.session).get(id), scope.session);
+      };
     }
+    Object.defineProperty(getters, name, { get, enumerable: true });
   };
 
-  define<StartEvent>(['onStart'], (event, _, scope, id, options) => {
-    if (!TEXT_OPERATIONS.includes(event.operationId) && !('toolChoice' in event)) return undefined;
-    const loop = new Loop(scope, options?.scope ?? scopesByEvent.get(event) ?? { ...scope }, options);
-    scopesByEvent.delete(event);
-    loopsIn(scope.session).set(id, loop);
-    return guarded(scope.session, () => checkListeners(read, event)) ?? loop.started(event);
-  });
-  define<StartEvent>(['onStepStart'], (event, loop, { session }) =>
-    guarded(session, () => (read.has('onStart') ? loop?.stepStarted(event) : AI.missing('onStart'))));
-  define<ToolStartEvent>(['onToolCallStart', 'onToolExecutionStart'], (event, loop) => loop?.toolStarting(event));
+  define<StartEvent>('onStart', (event, loop, session) =>
+    loop ? (guarded(session, () => checkListeners(read, event)) ?? loop.started(event)) : undefined,
+  );
+  define<StartEvent>('onStepStart', (event, loop, session) =>
+    guarded(session, () => (read.has('onStart') ? loop?.stepStarted(event) : AI.missing('onStart'))),
+  );
+  for (const name of ['onToolCallStart', 'onToolExecutionStart'])
+    define<never>(name, (event, loop) => loop?.toolStarting(event));
   // ai 7 calls both of its names for this listener.
-  define<StepResult>(['onStepFinish'], (event, loop) =>
-    read.has('onStepEnd') && loop?.isAi7 ? undefined : loop?.stepFinished(event));
-  define<StepResult>(['onStepEnd'], (event, loop) => loop?.stepFinished(event));
-  define<EndEvent>(['onFinish', 'onEnd'], (event, loop) => loop?.finished(event));
-  define<{ error: unknown }>(['onError'], ({ error }, loop) => loop?.failed(error));
-  define<ModelCallEvent>(['executeLanguageModelCall'], (event, loop) => loop?.callModel(event) ?? event.execute());
+  define<StepResult>('onStepFinish', (event, loop) =>
+    read.has('onStepEnd') && loop?.isAi7 ? undefined : loop?.stepFinished(event),
+  );
+  define<StepResult>('onStepEnd', (event, loop) => loop?.stepFinished(event));
+  for (const name of ['onFinish', 'onEnd']) define<never>(name, (event, loop) => loop?.finished(event));
+  define<{ error: unknown }>('onError', ({ error }, loop) => loop?.failed(error));
+  define<ModelCallEvent>('executeLanguageModelCall', (event, loop) => loop?.callModel(event) ?? event.execute());
   return getters;
 }
 

@@ -2,12 +2,12 @@
 import type * as ai6 from 'ai';
 import type * as ai7 from 'ai7';
 import type { Scope } from '../../session/scope.ts';
-import type { Model, ModelMessage, ModelOptions, Part, StopCondition, ToolSet } from '../kit/sdk/types.ts';
+import type { Model, ModelMessage, ModelOptions, Part, StartEvent, ToolSet } from '../kit/sdk/types.ts';
 
 export type * from '../kit/sdk/types.ts';
 
 export type CallPart = Part & Pick<ai6.ToolCallPart, 'toolCallId' | 'toolName'>;
-export type ToolStartEvent = Pick<ai6.OnToolCallStartEvent, 'toolCall' | 'messages'>;
+export type ToolStartEvent = Pick<ai6.OnToolCallStartEvent, 'messages'> & { toolCall: CallPart };
 
 /** ai 6 has the messages of all steps in `response`, and ai 7 in `responseMessages`. */
 export type EndEvent = ai6.OnFinishEvent & { responseMessages?: ModelMessage[] };
@@ -19,17 +19,14 @@ export type Prepared = { model?: Model | string };
 export type PrepareStep = (step: { model: Model }) => Promise<Prepared | undefined> | Prepared | undefined;
 
 /** What `generateText` or `streamText` is given. */
-export interface CallOptions {
+export interface CallOptions extends Pick<StartEvent, 'tools' | 'stopWhen' | 'providerOptions'> {
   /** An agent passes its own along. */
   id?: string;
   model?: Model | string;
-  tools?: ToolSet;
-  stopWhen?: StopCondition | StopCondition[];
   telemetry?: Telemetry;
   experimental_telemetry?: Telemetry;
   prepareStep?: PrepareStep;
   experimental_prepareStep?: PrepareStep;
-  providerOptions?: object;
   /** `generateObject`'s kind of output, such as `'array'`. */
   output?: unknown;
 }

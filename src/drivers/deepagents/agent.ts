@@ -55,11 +55,6 @@ export function targetOf(tool: string): string | undefined {
 
 export const nameOf = (agent: DeepAgent): string => agent.handoff.name;
 
-/** An agent's tools, without those that hand off. */
-export function ordinaryTools({ handoff }: DeepAgent): [string, Tool | undefined][] {
-  return Object.entries(handoff.tools).filter(([name, tool]) => !isTransferTool(name, tool));
-}
-
 const hasSubAgentBody = sourceTest(SUB_AGENT_FAILURE);
 
 /** `asTool()` leaves no mark on its tool, so we know it by its body. */
@@ -67,15 +62,18 @@ export function isSubAgentTool(tool: Tool | undefined): boolean {
   return typeof tool?.execute === 'function' && hasSubAgentBody(tool.execute);
 }
 
+/** An agent of a team, with the names of those that it lists as handoffs, and its tools that do not hand off. */
+export type Member = { agent: DeepAgent; name: string; handoffs: string[]; tools: ToolSet };
+
 /** An agent and all that it can reach by handoffs. By name, since a lazy handoff may build a new agent each time. */
-export function reachableFrom(root: DeepAgent): { agent: DeepAgent; handoffs: string[] }[] {
+export function reachableFrom(root: DeepAgent): Member[] {
   checkAgent(root);
-  const agents = new Map([[root.handoff.name, root]]);
-  const found: { agent: DeepAgent; handoffs: string[] }[] = [];
-  for (const agent of agents.values()) {
+  const agents = new Map([[nameOf(root), root]]);
+  // `Array.from` also visits the agents that are added meanwhile.
+  return Array.from(agents, ([name, agent]) => {
     const targets = agent.toHandoffs();
-    for (const target of targets) if (!agents.has(target.handoff.name)) agents.set(target.handoff.name, target);
-    found.push({ agent, handoffs: targets.map((target) => target.handoff.name) });
-  }
-  return found;
+    for (const target of targets) if (!agents.has(nameOf(target))) agents.set(nameOf(target), target);
+    const tools = Object.entries(agent.handoff.tools).filter(([key, tool]) => !isTransferTool(key, tool));
+    return { agent, name, handoffs: targets.map(nameOf), tools: Object.fromEntries(tools) };
+  });
 }

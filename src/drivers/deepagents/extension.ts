@@ -3,15 +3,7 @@ import { isObject } from '../../trace/values.ts';
 import type { Extension } from '../ai-sdk/extension.ts';
 import type { StartEvent } from '../ai-sdk/types.ts';
 import { messagesOf } from '../kit/sdk/messages.ts';
-import {
-  type DeepAgent,
-  isSubAgentTool,
-  isTransferTool,
-  nameOf,
-  ordinaryTools,
-  reachableFrom,
-  targetOf,
-} from './agent.ts';
+import { type DeepAgent, isSubAgentTool, isTransferTool, reachableFrom, targetOf } from './agent.ts';
 import { hideDebugLines, hideLateLines, takeLoggedError } from './debug-lines.ts';
 import { agentBehind, loadFramework } from './framework.ts';
 import { ACTIVE_AGENT_KEY, DEEP_AGENTS, REPAIR_PROMPT, SUB_AGENT_FAILURE, TASK_TAG } from './private-api.ts';
@@ -80,9 +72,8 @@ export function declareTeam(root: DeepAgent, session: Session): void {
   session.frameworkKeys.add(ACTIVE_AGENT_KEY);
   if (!('fromAsync' in Array)) session.hints.streamError.add(`If the team uses swarm() or last(): ${FROM_ASYNC_HINT}`);
   hideDebugLines(session);
-  for (const { agent, handoffs } of reachableFrom(root)) {
-    const tools = Object.fromEntries(ordinaryTools(agent));
-    session.recorder.declare(nameOf(agent), Object.keys(tools), handoffs);
+  for (const { name: agent, tools, handoffs } of reachableFrom(root)) {
+    session.recorder.declare(agent, Object.keys(tools), handoffs);
     for (const name of Object.keys(tools).filter((key) => isSubAgentTool(tools[key]))) {
       const subAgent = targetOf(name);
       if (subAgent === undefined) session.recorder.suspectSubAgent(name);

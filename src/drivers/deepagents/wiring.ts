@@ -3,17 +3,18 @@ import { clashes, type TeamGraph } from '../../trace/graph.ts';
 import { printName, printNames } from '../../trace/print.ts';
 import { isObject } from '../../trace/values.ts';
 import type { Tool } from '../ai-sdk/types.ts';
-import { type DeepAgent, isSubAgentTool, nameOf, ordinaryTools } from './agent.ts';
+import { type DeepAgent, isSubAgentTool, type Member, nameOf } from './agent.ts';
 
 /** How much longer than the team a chain of distinct agent objects may be, since copies can share a name. */
 const SPARE_DEPTH = 100;
 
 /** What would fail in production. A check that cannot be made is noted in the graph's `hidden`. */
-export function wiringFaults(root: DeepAgent, agents: DeepAgent[], graph: TeamGraph): string[] {
+export function wiringFaults(root: DeepAgent, members: Member[], graph: TeamGraph): string[] {
+  const agents = members.map(({ agent }) => agent);
   return [
     ...endless(root, agents.length),
     ...unreachable(root, graph.handoffs),
-    ...shadowed(root, agents),
+    ...shadowed(root, members),
     ...collisions(root, agents),
     ...ignoredSchemas(root, agents, graph.hidden),
   ];
@@ -51,22 +52,21 @@ function unreachable(root: DeepAgent, handoffs: { from: string; to: string }[]):
 }
 
 /** All agents' tools go into one set, by name. */
-function shadowed(root: DeepAgent, agents: DeepAgent[]): string[] {
-  const tools = agents.flatMap((agent) =>
-    ordinaryTools(agent).map(([name, tool]) => ({ owner: nameOf(agent), name, tool })),
+function shadowed(root: DeepAgent, members: Member[]): string[] {
+  const tools = members.flatMap((member) =>
+    Object.entries(member.tools).map(([name, tool]) => ({ owner: member.name, name, tool })),
   );
   const transfers = [root, ...root.toHandoffs()].map((agent) => agent.handoffToolName);
   const namesakes = clashes(tools, ({ name }) => name, isSameTool).map(
     ([name, owners]) =>
       `${printNames(owners.map(({ owner }) => owner))} have different tools named ${printName(name)}, and all of them will run the same one. Rename one, or share one tool.`,
   );
-  const replaced = tools.filter(({ name }) => transfers.includes(name));
-  return namesakes.concat(
-    replaced.map(
-      ({ owner, name }) =>
-        `${printName(owner)}'s tool ${printName(name)} never runs, because the handoff of that name takes its place. Rename the tool, with asTool() for a sub-agent.`,
-    ),
+  const replaced = tools.flatMap(({ owner, name }) =>
+    transfers.includes(name)
+      ? `${printName(owner)}'s tool ${printName(name)} never runs, because the handoff of that name takes its place. Rename the tool, with asTool() for a sub-agent.`
+      : [],
   );
+  return [...namesakes, ...replaced];
 }
 
 /** Each call of `asTool()` gives a new body, and hides whose it is. A provider's tool has only its settings. */

@@ -80,10 +80,11 @@ class Conversations {
     for (const [answered, result] of continued?.conversation.awaited.takeAnswered(results) ?? [])
       finish(answered, result);
     const given = nameFor(session, () => call);
-    const [conversation, name] = this.#conversationFor(scope, continued, given, call.input);
-    session.recorder.declare(name, content.tools);
-    if (!continued) this.#recordEarlierFailures(conversation.branch.enter(name), content.results);
-    const step = StepRecorder.start(conversation.branch, name, undefined, content.messages);
+    const conversation = this.#conversationFor(scope, continued, given, call.input);
+    const activation = conversation.branch.activation as Activation;
+    session.recorder.declare(activation.agent, content.tools);
+    if (!continued) this.#recordEarlierFailures(activation, content.results);
+    const step = StepRecorder.start(conversation.branch, activation.agent, undefined, content.messages);
     if (!isForObject) {
       step.markRaw();
       if (given !== undefined) session.recorder.noteNamedRequest();
@@ -111,6 +112,7 @@ class Conversations {
   replied(step: StepRecorder, { text, calls, kept, results = [] }: ReadReply, awaited: AwaitedCall[]): void {
     const { results: earlier, ...request } = this.#requests.get(step) as Request;
     const { conversation } = request;
+    const { recorder } = this.#session;
     const ids = [...request.ids, kept?.id ?? '', ...(kept?.items ?? []).map((item) => textAt(item, 'id'))];
     const isLatest = (): boolean => conversation.reply === reply && conversation.step?.span.status !== 'unfinished';
     const reply: Reply = { ...request, ids, text, calls, activation: step.activation, isLatest };
@@ -120,25 +122,20 @@ class Conversations {
     conversation.reply = reply;
     this.#index.add(reply);
     // While it waits for results, a script keeps its turns from other activations of the agent.
-    const isWaiting = step.span.requests.some(
-      (call) => call.kind === 'call' && this.#session.recorder.hasGap(UNSEEN_CALL, call),
-    );
+    const isWaiting = step.span.requests.some((call) => call.kind === 'call' && recorder.hasGap(UNSEEN_CALL, call));
     if (isWaiting && !conversation.isInNode) step.branch.end('interrupted');
   }
 
-  #conversationFor(
-    scope: Scope,
-    reply: Reply | undefined,
-    given: string | undefined,
-    input: string,
-  ): [Conversation, string] {
+  /** The conversation that a request goes on with, or a new one. The request's agent then has control of its branch. */
+  #conversationFor(scope: Scope, reply: Reply | undefined, given: string | undefined, input: string): Conversation {
     const earlier = reply?.conversation.parent === scope.parent ? reply?.conversation : undefined;
     const staysInNode = earlier?.isInNode && (given === undefined || given === earlier.branch.activation?.agent);
     if (earlier && reply?.isLatest() && !earlier.isInNode && !this.#isSuperseded(earlier, reply)) {
       earlier.branch.input = input;
-      return [earlier, earlier.branch.continueAs(given ?? UNNAMED).agent];
+      earlier.branch.continueAs(given ?? UNNAMED);
+      return earlier;
     }
-    if (earlier && staysInNode) return [earlier, (earlier.branch.activation as Activation).agent];
+    if (earlier && staysInNode) return earlier;
     const [branch, name] = branchFor(scope, given);
     const isInNode = branch.activation !== undefined;
     const source = earlier?.step?.span.status === 'unfinished' ? reply?.activation : undefined;
@@ -149,7 +146,7 @@ class Conversations {
     branch.enter(name);
     if (isHandoff) branch.arriveFrom({ activation: source }, reply?.calls.length ? 'model' : 'code');
     const awaited = earlier?.awaited ?? new PendingCalls<AwaitedCall>(keyOfCall);
-    return [{ branch, parent: scope.parent, isInNode, id: this.#requests.size, awaited }, name];
+    return { branch, parent: scope.parent, isInNode, id: this.#requests.size, awaited };
   }
 
   /** A first request may hold the results of calls from before this run. Those that failed are errors of this one. */

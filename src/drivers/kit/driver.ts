@@ -65,4 +65,4 @@ export interface Hooks {
 }
 
 /** Drains a result or stream of any framework. Gives `undefined` for any other value. */
-export type ResultReader = (value: unknown) => Promise<Outcome | undefined>;
+type ResultReader = (value: unknown) => Promise<Outcome | undefined>;

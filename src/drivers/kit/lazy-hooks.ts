@@ -58,7 +58,8 @@ export class LazyHooks<Module> implements Hooks {
   install(isOpaque: boolean): Promise<void> | undefined {
     const mayPreload = this.isInstalled && !this.#signs.isLeftToApp;
     if (this.#peer.wasTried || this.#unhooked.has('import') || this.#signs.isLoaded()) return this.#peer.hook();
-    // A release that we have not tested may give other signs, and the files of a linked one are not known as its own.
+    const isLinked = (file: string): boolean => file !== '' && !file.includes('node_modules');
+    // A release that we have not tested may give other signs, and the files of a linked one are outside node_modules.
     this.#isUnknown ??= this.#api.isUntested || this.#signs.packages.map(fileOf).some(isLinked);
     return mayPreload && (this.#isUnknown || (isOpaque && mayImportOutOfReach())) ? this.#peer.hook() : undefined;
   }
@@ -133,8 +134,4 @@ export class LazyHooks<Module> implements Hooks {
       `${this.#signs.packages[0]} was first imported during the run, too late to trace its agents. Import it at the top of the test file.`,
     );
   }
-}
-
-function isLinked(file: string): boolean {
-  return file !== '' && !file.includes('node_modules');
 }

@@ -51,16 +51,17 @@ const PART = rule(
 export function checkParts(messages: readonly PromptMessage[], owner: string): Attachment[] {
   const attachments: Attachment[] = [];
   const unanswered = new Map<unknown, string>();
+  /** The calls that ask for approval, which may have a result or still wait. */
+  const withApproval = new Set<unknown>();
   for (const [index, { role, content }] of messages.entries()) {
     for (const [position, part] of typeof content === 'string' ? [] : (content as readonly Fields[]).entries()) {
       const label = `${owner}: prompt[${index}].content[${position}]`;
       checkPart(part, role, label);
       if (part.type === 'image' || part.type === 'file') attachments.push(attachmentOf(part as FilePart, label));
       if (part.type === 'tool-call') unanswered.set(part.toolCallId, label);
+      if (part.type === 'tool-approval-request') withApproval.add(part.toolCallId);
       if (part.type === 'tool-approval-request') unanswered.delete(part.toolCallId);
-      const isAnswer =
-        part.type !== 'tool-result' || unanswered.delete(part.toolCallId) || hasApprovalOf(part, messages);
-      if (!isAnswer)
+      if (part.type === 'tool-result' && !unanswered.delete(part.toolCallId) && !withApproval.has(part.toolCallId))
         throw new UsageError(`${label} is the result of ${brief(part.toolCallId)}, which is no open call before it.`);
     }
   }
@@ -76,12 +77,6 @@ function checkPart(part: Fields, role: string, label: string): void {
   if (!roles.includes(role))
     throw new UsageError(`${label} is of type "${part.type}", which a message with the role "${role}" cannot hold.`);
   for (const [key, expected] of Object.entries(fields)) check(part[key], expected, `${label}.${key}`);
-}
-
-function hasApprovalOf({ toolCallId }: Fields, messages: readonly PromptMessage[]): boolean {
-  return messages
-    .flatMap(({ content }) => content as readonly Fields[])
-    .some((part) => part.type === 'tool-approval-request' && part.toolCallId === toolCallId);
 }
 
 /** A message's parts, for a framework that is not the AI SDK. Only the provider that wrote reasoning takes it, so it is left out. */

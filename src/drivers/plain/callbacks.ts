@@ -6,7 +6,7 @@ import type { SystemCallbacks } from './types.ts';
 
 /**
  * Gives a function that makes the callbacks for one channel. A streaming system may report one thing both through its
- * callbacks and through its events, and it counts on the channel that is first.
+ * callbacks and through its events, so only the first channel to report it counts.
  */
 export function channelsFor(reports: Reports, session: Session): () => SystemCallbacks {
   const accepted = new Map<string, number>();

@@ -7,7 +7,7 @@ import { asText, printName } from '../../trace/print.ts';
 import { lastUserText } from '../../trace/prompts.ts';
 import type { Message } from '../../trace/types.ts';
 import { isAsyncIterable } from '../../trace/values.ts';
-import type { Outcome, ResultReader, Runtime } from '../kit/driver.ts';
+import type { Runtime } from '../kit/driver.ts';
 import { type Conversation, textMessages } from '../kit/prompt.ts';
 import { withTextHistory } from '../kit/text-history.ts';
 import { channelsFor, checkReportedTool } from './callbacks.ts';
@@ -16,18 +16,7 @@ import { readResult } from './result.ts';
 import { drainEvents } from './stream.ts';
 import { PLAIN_METHODS, type PlainSystem, type SystemInput } from './types.ts';
 
-export const runtime: Runtime<PlainSystem> = {
-  takesAnyInput: true,
-  canStream: (system) => typeof system.stream === 'function',
-  start: withTextHistory(start),
-};
-
-async function start(
-  system: PlainSystem,
-  prompt: Conversation,
-  session: Session,
-  readFrameworkResult: ResultReader,
-): Promise<Outcome> {
+const start: Runtime<PlainSystem>['start'] = async (system, prompt, session, readFrameworkResult) => {
   const reports = new Reports(session);
   const channel = channelsFor(reports, session);
   session.reportedSoFar = reports.activations;
@@ -57,7 +46,13 @@ async function start(
     .toSorted((a, b) => a.end - b.end)
     .findLast((activation) => 'answer' in activation)?.answer;
   return outcome ?? { text: result?.text ?? streamed?.text ?? asText(lastAnswer), output: result?.output, response };
-}
+};
+
+export const runtime: Runtime<PlainSystem> = {
+  takesAnyInput: true,
+  canStream: (system) => typeof system.stream === 'function',
+  start: withTextHistory(start),
+};
 
 function inputFor(prompt: Conversation, { context, options }: Session): SystemInput {
   const messages = textMessages(prompt);

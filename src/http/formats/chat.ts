@@ -35,13 +35,9 @@ export const chat: Format = {
       .map((message) => {
         const calls = new Map<string, WireCall>();
         addCalls(calls, 0, message);
+        const text = spokenText(message.content);
         const isFromModel = message.role === 'assistant';
-        return {
-          isFromModel,
-          text: spokenText(message.content),
-          calls: [...calls.values()],
-          results: resultsIn(message),
-        };
+        return { isFromModel, text, calls: [...calls.values()], results: resultsIn(message) };
       }),
 
   body(reply, request) {

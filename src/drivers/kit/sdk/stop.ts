@@ -19,14 +19,12 @@ export async function stopReason(
   steps: StepResult[],
 ): Promise<'finished' | 'cap' | 'none'> {
   if (!stopWhen) return 'cap';
-  const none = { value: [] };
-  const withoutCalls = steps
-    .slice(-1)
-    .map((step): StepResult => Object.create(step, Object.fromEntries(CALL_FIELDS.map((field) => [field, none]))));
+  const noCalls = Object.fromEntries(CALL_FIELDS.map((field) => [field, { value: [] }]));
+  const withoutLastCalls = steps.map((step) => (step === steps.at(-1) ? Object.create(step, noCalls) : step));
   let reason: 'cap' | 'none' = 'none';
   for (const isMet of [stopWhen].flat()) {
     if (!(await isMet({ steps }))) continue;
-    if (!(await isMet({ steps: [...steps.slice(0, -1), ...withoutCalls] }))) return 'finished';
+    if (!(await isMet({ steps: withoutLastCalls }))) return 'finished';
     reason = 'cap';
   }
   return reason;
