@@ -281,8 +281,7 @@ export class Loop implements Parent {
     this.#step = new StepRecorder(broken.branch, broken.activation, undefined, messagesOf(event));
     this.#step.noteSettings(event.model?.modelId ?? event.modelId, [], undefined);
     this.#step.markUnscripted();
-    const { available } = new ModelCall(this.#step, {});
-    scopes.enterWith({ ...this.#scope, frame: undefined, nextModelCall: { step: this.#step, available } });
+    scopes.enterWith({ ...new ModelCall(this.#step, {}).scopeWithin(this.#scope), frame: undefined });
   }
 
   /** Records a call that waited for approval when this run began. */

@@ -44,13 +44,6 @@ export function runTool(
   return scopes.run(scope, stub ? () => stub(input) : (recorded ?? body));
 }
 
-/** What runs for a call that no model asked for. Stops the run if that is a body which `realTools` does not allow. */
-export function stubOrBody(session: Session, name: string, body: () => unknown): (input: unknown) => unknown {
-  const stub = stubFor(session, name, UNNAMED, session.context);
-  checkRealTool(session, name);
-  return stub ?? body;
-}
-
 /** Records and runs a call that the app's own code makes, on a framework that does not report such calls. */
 export function runByHand(
   { session, call: outer }: Scope,

@@ -2,9 +2,10 @@ import { CallRecorder } from '../../../session/call-recorder.ts';
 import { replayable } from '../../../session/replayable.ts';
 import { activeScope, type Scope, scopes } from '../../../session/scope.ts';
 import { intercept, ownerOf } from '../../../support/intercept.ts';
+import { UNNAMED } from '../../../trace/names.ts';
 import { printName } from '../../../trace/print.ts';
 import { at, isError, isObject } from '../../../trace/values.ts';
-import { callWithoutStep, runTool, stubOrBody } from '../../kit/tool-call.ts';
+import { callWithoutStep, checkRealTool, runTool, stubFor } from '../../kit/tool-call.ts';
 import { nodeContextIn } from '../graph/graph-run.ts';
 import { reviewsIn } from '../graph/reviews.ts';
 import { destinationOf, peerOf, subAgentsOf, targetInName } from '../graph/shape.ts';
@@ -149,8 +150,10 @@ async function runWithoutAgent(scope: Scope, tool: Tool, { name, args }: ToolCal
   const run: BodyRunner = async (input, body) => {
     const frame = { toolOutsideAgents: name };
     call?.start();
-    raw = await scopes.run({ ...scope, frame }, () => stubOrBody(session, name, body)(input));
-    if (session.stubs.get(name)) raw = asResultOf(tool, raw);
+    const stub = stubFor(session, name, UNNAMED, session.context);
+    checkRealTool(session, name);
+    raw = await scopes.run({ ...scope, frame }, stub ?? body, input);
+    if (stub) raw = asResultOf(tool, raw);
     return raw;
   };
   try {
