@@ -2,7 +2,6 @@ import { capture } from '../trace/capture.ts';
 import { unseenModelCall } from '../trace/gap-causes.ts';
 import { extendTeam, joinReadings, keyOf } from '../trace/graph.ts';
 import { agentsNamed } from '../trace/names.ts';
-import { PromptWriter } from '../trace/prompts.ts';
 import type {
   Activation,
   Approval,
@@ -19,6 +18,7 @@ import type {
 } from '../trace/types.ts';
 import { append, defined } from '../trace/values.ts';
 import { Clock } from './clock.ts';
+import { PromptWriter } from './prompt-writer.ts';
 
 /** The parts of a trace while its run goes on. `seal` turns them into a trace. */
 export class Recorder {

@@ -1,7 +1,7 @@
 import { withInstructions } from '../trace/message-text.ts';
-import type { PromptWriter } from '../trace/prompts.ts';
 import { fileDigest, textsIn } from '../trace/sent-text.ts';
 import type { Message, StepSpan } from '../trace/types.ts';
+import type { PromptWriter } from './prompt-writer.ts';
 
 /** Records what one step's model is sent. */
 export class StepPrompt {
