@@ -78,9 +78,12 @@ function sourceWithHelpers(file) {
 }
 
 /** The files that share processes, as [name, files]. A group is named after the frameworks that its files import. */
-export function sharingGroups() {
+export function sharingGroups(ignore) {
   const groups = {};
-  for (const file of globSync(MAY_SHARE.map((pattern) => `${pattern}.test.ts`))) {
+  for (const file of globSync(
+    MAY_SHARE.map((pattern) => `${pattern}.test.ts`),
+    { ignore },
+  )) {
     const source = sourceWithHelpers(file);
     if (NEEDS_FRESH_PROCESS.test(source)) continue;
     const imports = importsIn(source);
