@@ -57,8 +57,7 @@ function wrappingAdvice(agent: Fields): string | undefined {
   const method = [...ENTRY_METHODS, ...PLAIN_METHODS].find((name) => typeof agent[name] === 'function');
   return (
     method &&
-    'Wrap it in a function that calls it as your app does, and pass `agents` to trace it from its requests:\n\n' +
-      `  run((prompt) => agent.${method}(prompt), prompt)`
+    `Wrap it in a function that calls it as your app does:\n\n  run((prompt) => agent.${method}(prompt), prompt)`
   );
 }
 

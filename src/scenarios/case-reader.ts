@@ -13,7 +13,7 @@ import type { Part } from './part.ts';
 import * as schemas from './schema.ts';
 import { asData, asWritten } from './source.ts';
 import type { Check, LoadedCase } from './types.ts';
-import { filledIn, type Variables, variablesOf } from './variables.ts';
+import { checkVariables, filledIn, type Variables, variablesOf } from './variables.ts';
 
 const FIELDS = schemas.Case.shape;
 
@@ -24,6 +24,7 @@ type Lookup = (key: string) => Part | undefined;
 export function readCase(file: Part, item: Part, index: number, fileVariables: Variables): LoadedCase {
   const fields = item.parse(schemas.CaseKeys);
   const variables = variablesOf(item, fileVariables);
+  checkVariables(variables, item, file);
   // Unknown keys are let through, but not one that is meant as a check or as a stub.
   const lost = Object.keys(fields).find((key) => !(key in FIELDS) && schemas.looksLikeCheck(key));
   const advice = "A case's checks go under `expected`, `expect` or `metadata`.";

@@ -39,6 +39,8 @@ const META_SCHEMA: Schema = {
   properties: KEYWORDS,
   propertyNames: { anyOf: [{ pattern: '^x-' }, { enum: Object.keys(KEYWORDS) }] },
 };
+/** The address of a part under `example` or `x-…`, which is data. A property may have such a name too. */
+const IN_ANNOTATION = /(?<!\/(?:properties|definitions|\$defs))\/(?:examples?|x-[^/]*)(?:\/|$)/;
 
 /** A function that says why a run's answer does not fit. Throws if the schema is not valid. */
 export function jsonSchemaTest(schema: Fields): (answer: string, run: Run) => string | undefined {
@@ -67,11 +69,12 @@ function checkSchema(schema: Fields): void {
   }
   // The validator follows a `$ref` only once an answer leads it there, so each is tried now.
   const parts = dereference(schema);
-  for (const part of Object.values(parts).filter((other): other is Schema => Object(other).$ref !== undefined)) {
+  for (const [uri, part] of Object.entries(parts)) {
+    if (typeof part !== 'object' || part.$ref === undefined || IN_ANNOTATION.test(uri)) continue;
     const subject = `its schema's \`$ref\` ${brief(part.$ref)}`;
     if (parts[part.__absolute_ref__ ?? ''] === undefined) throw new Error(`${subject} leads to no part of it`);
     try {
-      validate(null, part, '2020-12', parts, false);
+      for (const probe of [null, {}, [], '', 0]) validate(probe, part, '2020-12', parts, false);
     } catch (error) {
       if ((error as Error).name === 'RangeError') throw new Error(`${subject} leads back to itself`);
     }

@@ -64,9 +64,7 @@ function parseSource(file: string, text: string): Source {
     const { line } = lineCounter.linePos(problem.pos[0]);
     throw new UsageError(`${file}:${line}: ${explain(problem, text.split('\n')[line - 1] ?? '')}`);
   }
-  const anchors = new Map<string, yaml.Node>();
-  /** What each alias stands for. Asked later, an alias would walk the whole file for that. */
-  const anchored = new Map<yaml.Alias, yaml.Node | undefined>();
+  const anchors = new Map<string, ReturnType<yaml.Alias['resolve']>>();
   yaml.visit(document, {
     // YAML reads a bare `{{name}}` as a map whose key is a map, which would then silently match nothing.
     Pair(_, { key }) {
@@ -77,7 +75,11 @@ function parseSource(file: string, text: string): Source {
         `${file}:${lineCounter.linePos(start).line}: ${brief(text.slice(start, end))} stands where a key must, and is no plain text.${advice}`,
       );
     },
-    Alias: (_, alias) => void anchored.set(alias, anchors.get(alias.source)),
+    // Asked for its anchor without a context, as when aliases are counted, an alias would walk the whole file.
+    Alias(_, alias) {
+      const [anchored, resolve] = [anchors.get(alias.source), alias.resolve.bind(alias)];
+      alias.resolve = (within, context) => (context ? resolve(within, context) : anchored);
+    },
     Value(role, node) {
       if (node.anchor) anchors.set(node.anchor, node);
       if (yaml.isScalar(node) && role !== 'key' && (typeof node.value === 'number' || typeof node.value === 'boolean'))
@@ -91,7 +93,7 @@ function parseSource(file: string, text: string): Source {
     let node: unknown = document.contents;
     let offset = 0;
     for (const key of path) {
-      if (yaml.isAlias(node)) node = anchored.get(node);
+      if (yaml.isAlias(node)) node = node.resolve(document);
       const pair = yaml.isMap(node) ? node.items.find((item) => String(item.key) === key) : undefined;
       node = yaml.isSeq(node) ? node.get(key, true) : pair?.value;
       const start = pair?.key ?? node;

@@ -14,14 +14,18 @@ export function variablesOf(holder: Part, inherited: Variables = new Map()): Var
   const declared = filledIn(holder.find('variables'), new Map());
   if (!declared) return inherited;
   const names = Object.keys(declared.parse(schemas.Variables));
-  const variables = new Map(inherited);
-  for (const name of names) variables.set(name, declared.at(name).value as string | Bare);
+  return new Map([...inherited, ...names.map((name) => [name, declared.at(name).value as string | Bare] as const)]);
+}
+
+/** Checks the variables that a case ends up with, since it may override one of its file's. */
+export function checkVariables(variables: Variables, item: Part, file: Part): void {
   for (const [name, value] of variables) {
-    if (typeof value !== 'string') continue;
-    const used = [...value.matchAll(PLACEHOLDER)].find(([, other = '']) => variables.has(other));
-    if (used) throw declared.at(name).error(`A variable cannot use another. Write out ${used[0]}.`);
+    const used =
+      typeof value === 'string' && [...value.matchAll(PLACEHOLDER)].find(([, key = '']) => variables.has(key));
+    if (!used) continue;
+    const declared = item.find('variables')?.find(name) ?? file.at('variables').at(name);
+    throw declared.error(`A variable cannot use another. Write out ${used[0]}.`);
   }
-  return variables;
 }
 
 /** Fills in `{{variable}}` and `${ENV:-default}` in every string and RegExp. What is filled in is not read again. */

@@ -9,18 +9,21 @@ export const MASK = '[redacted]';
 /** A part of a text, and what takes its place. */
 export type Range = [start: number, end: number, replacement?: string];
 
-/**
- * Masks a text. The JSON within it is masked as its values would be: a key's value goes, and a RegExp sees each string
- * without its escapes.
- */
+/** Masks a text. In the JSON within it, a key's value goes, and a RegExp also sees each string without its escapes. */
 export function mask(text: string, redact: Redaction): string {
-  if (redact.length === 0) return text;
-  const masked = rewriteJsonIn(text, {
-    text: (inner) => mask(inner, redact),
-    field: (key) => (redact.includes(key) ? MASK : undefined),
-  });
+  return redact.length === 0 ? text : maskMatches(maskKeys(text, redact), redact);
+}
+
+function maskKeys(text: string, redact: Redaction): string {
+  const field = (key: string): string | undefined => (redact.includes(key) ? MASK : undefined);
+  return rewriteJsonIn(text, { text: (inner) => maskKeys(inner, redact), field });
+}
+
+/** The text as it is written comes first, since a match may span a key and its value. */
+function maskMatches(text: string, redact: Redaction): string {
   // A rule may match the word in a mask, which must not be masked again.
-  return replaceRanges(masked, rangesOf(masked, masked.includes(MASK) ? [/\[redacted\]/, ...redact] : redact));
+  const masked = replaceRanges(text, rangesOf(text, text.includes(MASK) ? [/\[redacted\]/, ...redact] : redact));
+  return rewriteJsonIn(masked, { text: (inner) => maskMatches(inner, redact) });
 }
 
 /** Applies each rule in turn to the text as it is written. */

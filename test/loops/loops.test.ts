@@ -32,6 +32,13 @@ describe.each(cases)('$name, streamed: $isStream', ({ name, isStream }) => {
   const chat = (url = NOWHERE) => CHATS[name](url, isStream);
   const marksErrors = /Anthropic|Gemini/.test(name);
 
+  test.runIf(marksErrors)('an error for a tool that was not on offer is an error of the run', async () => {
+    const script = { billing: [{ ...call('wipe'), refused: true }, 'Done.'] };
+    const result = await run((prompt) => loop(chat(), billing, prompt), 'Go', { agents, script });
+    expect(result).not.toHaveNoErrors();
+    expect(result.toolCalls).toMatchObject([{ name: 'wipe', status: 'error' }]);
+  });
+
   test('a router that changes its instructions hands off', async () => {
     const result = await run((prompt) => loop(chat(), triage, prompt), 'Refund order 7', { agents, script: routing });
     expect(result.outline()).toBe(ROUTED);

@@ -1,8 +1,12 @@
 import { expect, test } from 'vitest';
 import { mask } from '../../src/trace/masking.ts';
 
-test('a rule masks a value in JSON text, and leaves the JSON around it whole', () => {
-  expect(mask('{"to":"ada@example.com","n":1}', [/\S+@example\.com/])).toBe('{"to":"[redacted]","n":1}');
+test('a match that spans a key and its value masks both', () => {
+  expect(mask('{"password": "hunter2hunter2"}', [/password.*/])).toBe('{"[redacted]');
+});
+
+test('a RegExp sees a string in JSON without its escapes', () => {
+  expect(mask('{"note":"pin\\n1234","n":1}', [/pin\s\d+/])).toBe('{"note":"[redacted]","n":1}');
 });
 
 test('rules that overlap mask all that either matches, in any order', () => {

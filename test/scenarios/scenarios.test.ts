@@ -499,6 +499,8 @@ test.each([
   [{ $dynamicRef: '#a' }, '`$dynamicRef`, which is not supported'],
   [{ properties: { a: { $ref: '#/$defs/b' } } }, '`$ref` "#/$defs/b" leads to no part of it'],
   [{ anyOf: [{ $ref: '#' }] }, '`$ref` "#" leads back to itself'],
+  [{ if: { type: 'null' }, else: { $ref: '#' } }, 'leads back to itself'],
+  [{ properties: { example: { $ref: '#/none' } } }, 'leads to no part of it'],
 ])('a schema that the validator would skip or crash on is refused: %j', (schema, message) =>
   expect(load(schemaCase(schema))).rejects.toThrow(message),
 );
@@ -514,6 +516,16 @@ test('a schema may have the forms of earlier drafts, keys of its own, and fields
   const expected = { type: 'json_schema', schema };
   expect(await verdict(expected, '{"type": [1], "$ref": 1}')).toBe(true);
   expect(await verdict(expected, '{"type": [1, 2], "$ref": 1}')).toBe(false);
+});
+
+test('a `$ref` in an annotation is data', async () => {
+  const schema = { type: 'object', 'x-source': { $ref: 'other.json' }, example: { $ref: 'a' } };
+  expect(await verdict({ type: 'json_schema', schema }, '{}')).toBe(true);
+});
+
+test("a file's variable may look like another, if each case overrides it", async () => {
+  const cases = [{ prompt: '{{b}}', variables: { b: 'otters' }, expected: { type: 'contains', values: ['otters'] } }];
+  expect(await results({ variables: { a: 'x', b: '{{a}}' }, cases })).toMatchObject([{ passed: true }]);
 });
 
 test('a schema may refer to itself for a part of the value', async () => {

@@ -23,6 +23,8 @@ import { callWithoutStep } from './tool-call.ts';
 /** A call whose result has not been seen. A forced one is recorded only if a result shows that it was a real call. */
 export interface AwaitedCall extends WireCall {
   record(): CallRecorder;
+  /** Its tool was not on offer. */
+  isUnknown?: boolean;
 }
 
 /** The requests of one hand-written loop. Each carries the reply to the one before it. */
@@ -171,5 +173,7 @@ class Conversations {
 function finish(call: AwaitedCall, { output, error, isMarkedOk }: ToolResult): void {
   const isTextPart = (part: unknown): boolean => isObject(part) && /text$/.test(String(part.type));
   const isText = Array.isArray(output) && output.length > 0 && output.every(isTextPart);
-  call.record().finishFromResult(isText ? promptText(output) : (output ?? ''), error, isMarkedOk);
+  // A result for a tool that was not on offer is most likely an error message, but the app may have run that tool.
+  if (!call.isUnknown) call.record().finishFromResult(isText ? promptText(output) : (output ?? ''), error, isMarkedOk);
+  else if (error !== undefined) call.record().fail(error);
 }

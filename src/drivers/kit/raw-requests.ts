@@ -30,8 +30,8 @@ export function traceRawRequest(scope: Scope, request: ParsedRequest | undefined
   step.begin();
   if (isForObject) available.wrapOutput = (json) => wrappedOutput(json, outputKindIn(request));
   const onReply = (reply: ReadReply): void => {
-    // A result for a tool that was not on offer is most likely an error message, but the app may have run that tool.
-    const awaited = record(step, request, reply).filter(({ name }) => hasStoredTools || available.tools.includes(name));
+    const awaited = record(step, request, reply);
+    for (const call of awaited) call.isUnknown = !hasStoredTools && !available.tools.includes(call.name);
     if (!reply.failure) conversations.replied(step, reply, awaited);
   };
   return { ...stepCaller(step, available), onReply };

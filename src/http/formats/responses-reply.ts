@@ -20,6 +20,8 @@ const NO_CALL =
   /^(message|reasoning\w*|compaction\w*|mcp_list_tools|mcp_approval_response|additional_tools|\w+_reminder)$/;
 /** Calls that the app carries out or answers. A shell may be the provider's, and then its output is in the reply. */
 const APP_CALL = /^((function|custom_tool|computer|local_shell|shell|apply_patch)_call|mcp_approval_request)$/;
+/** No `*_output` item follows these, even where a server gives them a `call_id`. */
+const SELF_CONTAINED = /^(web_search|file_search|code_interpreter|image_generation|mcp)_call$/;
 
 /** Reads a reply of OpenAI Responses: its body, or the data of each of its events. */
 export function readResponsesReply(payloads: Fields[]): ReadReply {
@@ -93,7 +95,8 @@ function callIn(item: Fields): WireCall {
   };
   if (APP_CALL.test(type) || item.execution === 'client') return call;
   const result = outcomeOf(item);
-  const hasOwnResult = !item.call_id && type !== 'tool_search_call' && (item.status ?? 'completed') === 'completed';
+  const isAnsweredApart = type === 'tool_search_call' || (item.call_id && !SELF_CONTAINED.test(type));
+  const hasOwnResult = !isAnsweredApart && (item.status ?? 'completed') === 'completed';
   const hasEnded = hasOwnResult || result.error !== undefined || result.output !== undefined;
   return { ...call, isHosted: true, result: hasEnded ? result : undefined };
 }
