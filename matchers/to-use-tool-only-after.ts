@@ -77,11 +77,13 @@ function isStrictlyBefore(earlier: TraceEvent, call: ToolEvent): boolean {
 }
 
 /** Whether two calls agree as the option `same` asks. `undefined` where an input was not observed. */
-function isSame(subject: Subject, same: Same, { call, by }: ToolEvent, event: TraceEvent): boolean | undefined {
+function isSame(subject: Subject, same: Same, later: ToolEvent, event: TraceEvent): boolean | undefined {
   if (!same) return true;
+  const { call } = later;
   const earlier = event as ToolEvent;
   if (!('input' in call && 'input' in earlier.call)) return undefined;
-  if (typeof same === 'function') return holds(() => same(toolCallOf(call, by), toolCallOf(earlier.call, earlier.by)));
+  if (typeof same === 'function')
+    return holds(() => same(toolCallOf(subject.trace, later), toolCallOf(subject.trace, earlier)));
   return same.every((key) => {
     const [value, earlierValue] = [Object(call.input)[key], Object(earlier.call.input)[key]];
     if (value !== undefined || earlierValue !== undefined) return isSameValue(value, earlierValue);

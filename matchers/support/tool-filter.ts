@@ -3,7 +3,7 @@ import { UsageError } from '../../src/support/usage-error.ts';
 import { hasRun, type ToolEvent } from '../../src/trace/events.ts';
 import { WHOLE_RUN } from '../../src/trace/gaps.ts';
 import { brief, printNames } from '../../src/trace/print.ts';
-import type { Approval, Gap, ToolCallStatus } from '../../src/trace/types.ts';
+import type { Approval, Gap } from '../../src/trace/types.ts';
 import type { ToolFilter } from '../types.ts';
 import { agentCriterion, inputOf, type Observed, valueCriterion } from './criteria.ts';
 import { describeEvent, describeOutcome, markOf } from './describe.ts';
@@ -18,16 +18,17 @@ export const TOOL_FILTER: Rules = {
   status: oneOf('ok', 'error', 'unfinished', 'rejected', 'pending'),
 };
 
-/** Without a `status`, any call that ran fits. */
-function statusCriterion(subject: Subject, status: ToolCallStatus | undefined): Criterion<ToolEvent> {
-  const gap = ({ call }: ToolEvent): Gap | undefined =>
-    subject.gapOfCall(call, status && hasRun({ status }) ? 'outcomes' : 'tool use');
+/** Without a `status`, any call that ran fits. With an `output`, the test itself says what the app's result means. */
+function statusCriterion(subject: Subject, options: Options): Criterion<ToolEvent> {
+  const { status } = options;
+  const about = status && hasRun({ status }) ? 'outcomes' : 'output' in options ? 'tool results' : 'tool use';
+  const gap = ({ call }: ToolEvent): Gap | undefined => subject.gapOfCall(call, about);
   return {
     part: 'outcome',
     gap,
     test: (event) => (gap(event) ? undefined : status ? event.call.status === status : hasRun(event.call)),
     miss: ({ call }) =>
-      `, but ${subject.gapOfCall(call, 'tool use') ? 'the app answered it without a tool that we could see.' : describeOutcome(call)}`,
+      `, but ${subject.gapOfCall(call, 'tool results') ? 'the app answered it without a tool that we could see.' : describeOutcome(call)}`,
   };
 }
 
@@ -74,7 +75,7 @@ export function toolFilter(subject: Subject, name: unknown, options: Options): F
     ...(options.by === undefined ? [] : [agentCriterion<ToolEvent>(subject, caller, ({ by }) => by)]),
     ...(approval === undefined ? [] : [approvalCriterion(subject, approval)]),
     // A call that was not approved seldom ran, so asking for that as well would never match.
-    ...(status || approval === undefined || approval === 'granted' ? [statusCriterion(subject, status)] : []),
+    ...(status || approval === undefined || approval === 'granted' ? [statusCriterion(subject, options)] : []),
     ...valueCriterion<ToolEvent>(subject, options, 'input', ({ call }) => inputOf(call)),
     ...valueCriterion(subject, options, 'output', outputOf),
   ];

@@ -1,7 +1,7 @@
 // Patches `Object.prototype` with getters for a few options of the AI SDK that apps seldom set. An ES module's functions
 // cannot be wrapped, and ai 7 lets a call shut out every listener. But an option that a call leaves out is looked up
 // here, where a getter receives all the call's options.
-import { fileOf } from '../support/peer.ts';
+import { fileOf, installedVersion } from '../support/peer.ts';
 import { once, shared } from '../support/shared.ts';
 import { onLoad } from './symbol-for.ts';
 
@@ -10,13 +10,11 @@ export const AI_SDK_LOAD_KEY = 'vercel.ai.error.AI_NoObjectGeneratedError';
 
 const sdk = shared('ai-sdk-load', () => ({ hasLoaded: false, onLoad: undefined as (() => void) | undefined }));
 
-/**
- * Calls `listener` once any copy of the AI SDK has begun to load, since only then are the getters needed. A set-up file
- * starts the watch with no listener: a bundled copy, or one that the runner has since forgotten, leaves no other sign.
- */
+/** Calls `listener` once any copy of the AI SDK may have loaded, since only then are the getters needed. */
 export function watchAiSdk(listener?: () => void): void {
   once('ai-sdk-watch', () => {
     if (!fileOf('ai')) return;
+    sdk.hasLoaded = mayHaveLoadedZod();
     onLoad(AI_SDK_LOAD_KEY, () => {
       sdk.hasLoaded = true;
       sdk.onLoad?.();
@@ -24,6 +22,11 @@ export function watchAiSdk(listener?: () => void): void {
   });
   sdk.onLoad ??= listener;
   if (sdk.hasLoaded) sdk.onLoad?.();
+}
+
+/** A bundled AI SDK that loaded before the watch has left no sign of its own. But it loads zod, which from 4.2 sets a global. */
+function mayHaveLoadedZod(): boolean {
+  return '__zod_globalRegistry' in globalThis || /^(3|4\.[01])\./.test(installedVersion('zod') ?? '3.');
 }
 
 /** Calls `onRead` where one of these keys is read from an object that lacks it. The read still gives `undefined`. */

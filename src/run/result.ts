@@ -109,7 +109,7 @@ export class FinishedRun implements Run {
   }
 
   get toolCalls(): ToolCall[] {
-    return eventsOf(this[TRACE]).tools.map(({ call, by }) => toolCallOf(call, by));
+    return eventsOf(this[TRACE]).tools.map((event) => toolCallOf(this[TRACE], event));
   }
 
   get handoffs(): Handoff[] {

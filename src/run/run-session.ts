@@ -1,7 +1,7 @@
 import type { CassetteSession } from '../cassette/cassette-session.ts';
 import { cassetteOptions } from '../cassette/options.ts';
 import type { Outcome, Runtime } from '../drivers/kit/driver.ts';
-import { isConversation, type RunInput, textMessages } from '../drivers/kit/prompt.ts';
+import { isConversation, type RunInput, textMessages, toolResultTexts } from '../drivers/kit/prompt.ts';
 import { traceRawRequest } from '../drivers/kit/raw-requests.ts';
 import { handleRawRequests } from '../http/caller.ts';
 import { guardChildren, watchChildren } from '../http/children.ts';
@@ -92,6 +92,8 @@ export async function runSession(
     history: earlier?.history,
     interrupts: options.after?.interrupts,
     isCapError,
+    isOpaque: driver.isOpaque,
+    promptResults: Array.isArray(prompt) ? toolResultTexts(prompt) : [],
   };
   const session: Session = new Session({ ...options, ...extras, ...internals });
   handleRawRequests(session, traceRawRequest);

@@ -1,10 +1,11 @@
 import type { ToolStub } from '../script/types.ts';
 import { shared } from '../support/shared.ts';
 import { capture, captureFailure } from '../trace/capture.ts';
-import { RUN_BY_APP, UNMARKED_RESULT, UNSEEN_CALL } from '../trace/gap-causes.ts';
+import { POSSIBLY_DECLINED, RUN_BY_APP, UNMARKED_RESULT, UNSEEN_CALL } from '../trace/gap-causes.ts';
 import { mcpErrorIn } from '../trace/message-text.ts';
 import { UNNAMED } from '../trace/names.ts';
 import { asText } from '../trace/print.ts';
+import { readsLikeRefusal } from '../trace/refusals.ts';
 import type { Activation, Approval, CallSpan, Refusal, StepSpan } from '../trace/types.ts';
 import { isError, jsonIn } from '../trace/values.ts';
 import type { BranchRecorder, Parent } from './branch-recorder.ts';
@@ -218,7 +219,9 @@ export class CallRecorder implements Parent, RecordedCall {
     const { recorder } = this.#session;
     recorder.closeGaps('tool use', this.span);
     recorder.noteGap(RUN_BY_APP, this.span);
-    if (failure === undefined && !isMarked) recorder.noteGap(UNMARKED_RESULT, this.span);
+    const mayBeDeclined = readsLikeRefusal(this.span.name, failure ?? output);
+    if (mayBeDeclined) recorder.noteGap(POSSIBLY_DECLINED, this.span);
+    if (failure === undefined && (!isMarked || mayBeDeclined)) recorder.noteGap(UNMARKED_RESULT, this.span);
     if (failure === undefined) this.finish(output);
     else this.fail(failure);
     // A cassette could not stand in for this body.

@@ -46,6 +46,10 @@ export interface TeamOptions {
 export interface SessionOptions extends TeamOptions {
   context?: unknown;
   tools?: Readonly<Record<string, ToolStub>>;
+  /** The team is the app's own code, which may run tools out of any driver's sight. */
+  isOpaque?: boolean;
+  /** The texts of the tool results in the test's prompt. */
+  promptResults?: string[];
   /** Answers for every model. */
   replies?: ReplySource;
   replayer?: Replayer;

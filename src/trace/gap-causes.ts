@@ -72,6 +72,22 @@ export function possibleCalls(tools: string[]): GapCause {
   };
 }
 
+export function resultsWithoutCalls(tools: string[]): GapCause {
+  return {
+    affects: ['tool calls'],
+    limitedTo: tools,
+    reason: `A model was sent a new result of ${printNames(tools)} that no observed call gave, so the app's own code may have run that tool.`,
+  };
+}
+
+export function misspeltCall(name: string, tools: string[]): GapCause {
+  return {
+    affects: ['tool calls'],
+    limitedTo: tools,
+    reason: `The model called ${printNames([name])}, for which code that no driver sees may have run ${printNames(tools)}.`,
+  };
+}
+
 export function possibleDelegation(callers: string[]): GapCause {
   return {
     affects: ['delegations'],
@@ -83,7 +99,7 @@ export function possibleDelegation(callers: string[]): GapCause {
 }
 
 export const UNSEEN_CALL: GapCause = {
-  affects: ['tool use', 'outcomes', 'errors', 'approvals'],
+  affects: ['tool use', 'tool results', 'outcomes', 'errors', 'approvals'],
   reason: 'The app dealt with the call without a tool that could be observed, and no later request shows that one ran.',
 };
 
@@ -91,6 +107,12 @@ export const RUN_BY_APP: GapCause = {
   affects: ['approvals'],
   reason:
     'The call counts as used because the app sent a result for it. The app may have asked a human first, or declined it.',
+};
+
+export const POSSIBLY_DECLINED: GapCause = {
+  affects: ['tool use'],
+  reason: 'The result that the app sent reads like a refusal, so the app may have declined the call and run no tool.',
+  advice: 'Assert on its `output`.',
 };
 
 export const UNMARKED_RESULT: GapCause = {

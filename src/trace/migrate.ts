@@ -2,6 +2,7 @@ import { eventsOf } from './events.ts';
 import * as causes from './gap-causes.ts';
 import { groupGaps } from './gaps.ts';
 import { UNNAMED } from './names.ts';
+import { readsLikeRefusal } from './refusals.ts';
 import { type Activation, type GapCause, type GapPlace, TRACE_VERSION, type Trace } from './types.ts';
 
 /** Version 1 had no list of gaps. It set these fields on the trace and its spans instead. */
@@ -63,6 +64,8 @@ export function migrateFromVersion1(trace: Trace): void {
     const { unseen, isInferred, isUnmarked } = flagsOf(call);
     note(unseen && causes.UNSEEN_CALL, call);
     note(isInferred && causes.RUN_BY_APP, call);
+    const mayBeDeclined = isInferred && readsLikeRefusal(call.name, call.error?.message ?? call.output);
+    note(mayBeDeclined && causes.POSSIBLY_DECLINED, call);
     note(isUnmarked && causes.UNMARKED_RESULT, call);
     note(!unseen && call.status === 'ok' && !('output' in call) && causes.REPORTED_CALL, call);
   }

@@ -245,8 +245,9 @@ export type Topic =
   | 'delegations'
   /** Whether there were calls that the trace does not list. */
   | 'tool calls'
-  /** Of a listed call: whether its tool ran, how that ended, and whether a human was asked. */
+  /** Of a listed call: whether its tool ran, what came back for it, how it ended, and whether a human was asked. */
   | 'tool use'
+  | 'tool results'
   | 'outcomes'
   | 'approvals'
   /** Whether something failed that the trace does not show as a failure. */

@@ -1,7 +1,8 @@
-import { eventsOf } from './events.ts';
+import { eventsOf, type ToolEvent } from './events.ts';
+import { gapAt } from './gaps.ts';
 import { promptOf } from './prompts.ts';
 import { addTokens } from './tokens.ts';
-import type { Approval, CallSpan, HandoffVia, Message, Tokens, ToolCallStatus, ToolChoice, Trace } from './types.ts';
+import type { Approval, HandoffVia, Message, Tokens, ToolCallStatus, ToolChoice, Trace } from './types.ts';
 import { defined, withHidden } from './values.ts';
 
 /** One model call. */
@@ -31,7 +32,8 @@ export interface ToolCall {
   by: string;
   input?: unknown;
   output?: unknown;
-  status: ToolCallStatus;
+  /** `unknown` where nothing showed how the call ended. `run.gaps` says why. */
+  status: ToolCallStatus | 'unknown';
   error?: Error;
   /** Absent where no human was asked. */
   readonly approval?: Approval;
@@ -78,7 +80,9 @@ export function stepsOf(trace: Trace): RunStep[] {
   });
 }
 
-export function toolCallOf({ name, input, output, status, error, approval }: CallSpan, by: string): ToolCall {
+export function toolCallOf(trace: Trace, { call, by }: ToolEvent): ToolCall {
+  const { name, input, output, error, approval } = call;
+  const status = call.status === 'ok' && gapAt(trace, call, 'outcomes') ? 'unknown' : call.status;
   return defined({ name, by, input, output, status, error, approval });
 }
 

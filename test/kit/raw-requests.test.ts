@@ -90,7 +90,7 @@ describe("a result's error", () => {
     const again = [answering(use('b'), true), HI];
     const result = await exchanging([offer('refund'), calling(use('a'), use('b'))], again, again);
     expect(callsOf(result)).toEqual([
-      ['refund', 'a', 'ok'],
+      ['refund', 'a', 'unknown'],
       ['refund', 'b', 'error'],
     ]);
   });
@@ -99,7 +99,7 @@ describe("a result's error", () => {
     const again = [answering(use('old', 'wipe'), true), HI];
     const result = await exchanging([offer('refund'), calling(use('a'))], again, again, [answering(use('fine')), HI]);
     expect(callsOf(result)).toEqual([
-      ['refund', 'a', 'ok'],
+      ['refund', 'a', 'unknown'],
       ['wipe', undefined, 'error'],
     ]);
   });
@@ -111,7 +111,7 @@ describe('a forced call', () => {
 
   test('that gets a result was a real call, and no answer', async () => {
     const result = await exchanging([forced('refund'), calling(use('a'))], [answering(use('a')), HI]);
-    expect(callsOf(result)).toEqual([['refund', 'a', 'ok']]);
+    expect(callsOf(result)).toEqual([['refund', 'a', 'unknown']]);
     expect(endingsOf(result)).toEqual([['answered', 'Hi']]);
     expect(result).toUseOnlyTools(['refund']);
   });

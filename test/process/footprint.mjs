@@ -8,7 +8,7 @@ import { Worker } from 'node:worker_threads';
 import '../support/offline.cjs';
 import { watchProcess } from './snapshot.mjs';
 
-const [folder, app] = process.argv.slice(2);
+const [folder, app, setUpEntry] = process.argv.slice(2);
 const server = createServer((_request, response) => response.end('{"choices":[{"message":{"content":"Hi"}}]}'));
 await once(server.listen(0, '127.0.0.1'), 'listening');
 const body = '{"model":"m","messages":[]}';
@@ -61,9 +61,9 @@ const APPS = {
       LangChain: () => run(graph, 'Go', looking),
     };
   },
-  /** As after `jest.resetModules()`, no cache shows that the app has the SDK. */
-  async 'a forgotten AI SDK'() {
-    await import(`${folder}/expect.mjs`);
+  /** As with a bundled copy, or after `jest.resetModules()`, no cache shows that the app has the SDK. */
+  async 'an AI SDK in no cache'(entry) {
+    if (entry) await import(`${folder}/${entry}.mjs`);
     const { generateObject, jsonSchema } = await import('ai');
     const { MockLanguageModelV3 } = await import('ai/test');
     const { cache } = createRequire(import.meta.url);
@@ -74,7 +74,7 @@ const APPS = {
   },
 };
 
-const uses = await APPS[app]();
+const uses = await APPS[app](setUpEntry);
 changes = watchProcess();
 ({ run } = await import(`${folder}/index.mjs`));
 const found = { import: { after: changes(), during } };

@@ -38,8 +38,8 @@ describe('our footprint', () => {
   const escaped = (path) => path.replace(/[.$()[\]]/g, '\\$&').replace('*', '[\\w.-]+');
   const LISTED = new RegExp(`^(${codeIn(0).map(escaped).join('|')})$`);
 
-  async function changesIn(app) {
-    await promisify(execFile)(process.execPath, ['test/process/footprint.mjs', FOLDER, app]);
+  async function changesIn(app, setUpEntry = '') {
+    await promisify(execFile)(process.execPath, ['test/process/footprint.mjs', FOLDER, app, setUpEntry]);
     const found = JSON.parse(readFileSync(`${FOLDER}/${app}.json`, 'utf8'));
     for (const [use, { during, after }] of Object.entries(found))
       expect
@@ -78,9 +78,13 @@ describe('our footprint', () => {
     expect(found['@deepagents/agent'].after).not.toContain('console.log');
   }, 60_000);
 
-  test('an AI SDK that only the set-up entry saw loading gets its getters', async () => {
-    expect((await changesIn('a forgotten AI SDK')).generateObject.after).toContain(GETTER);
-  }, 60_000);
+  test.each(['expect', ''])(
+    'an AI SDK in no cache gets its getters, with the set-up entry %o',
+    async (entry) => {
+      expect((await changesIn('an AI SDK in no cache', entry)).generateObject.after).toContain(GETTER);
+    },
+    60_000,
+  );
 });
 
 describe('processes that write one cassette', () => {

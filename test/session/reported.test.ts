@@ -77,7 +77,7 @@ describe("a result's log", () => {
       entry('a'),
     );
     expect(activationsOf(result)).toMatchObject([{ input: 1, answer: 'Two' }]);
-    expect(result.toolCalls).toEqual(['x', 'y'].map((name) => ({ name, by: 'a', status: 'ok' })));
+    expect(result.toolCalls).toEqual(['x', 'y'].map((name) => ({ name, by: 'a', status: 'unknown' })));
   });
 
   test.each([

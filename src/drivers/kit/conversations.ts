@@ -6,6 +6,7 @@ import { agentCallOf, nameFor, noteUnnamedSender } from '../../session/agent-nam
 import type { BranchRecorder, Parent } from '../../session/branch-recorder.ts';
 import type { CallRecorder } from '../../session/call-recorder.ts';
 import { OPEN } from '../../session/clock.ts';
+import { afterLastReply, noteNewResults } from '../../session/new-results.ts';
 import type { AgentCall } from '../../session/options.ts';
 import { branchFor } from '../../session/parent.ts';
 import { PendingCalls } from '../../session/pending-calls.ts';
@@ -92,6 +93,8 @@ class Conversations {
       if (given !== undefined) session.recorder.noteNamedRequest();
       else noteUnnamedSender(step, `${conversation.id} ${content.tools} ${call.instructions}`);
     }
+    const newEntries = afterLastReply(historyOf(request), ({ isFromModel }) => isFromModel);
+    noteNewResults(step, () => results.slice(results.length - newEntries.flatMap((entry) => entry.results).length));
     conversation.step = step;
     this.#requests.set(step, { ...call, conversation, ids: [conversationOf(body)], before, results });
     return step;

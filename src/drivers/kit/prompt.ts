@@ -2,6 +2,7 @@ import { UsageError } from '../../support/usage-error.ts';
 import { promptText } from '../../trace/message-text.ts';
 import type { Message } from '../../trace/types.ts';
 import type { Fields } from '../../trace/values.ts';
+import { asList } from '../../trace/values.ts';
 
 /** A part of a message, in the AI SDK's shape. */
 export type PromptPart = { providerOptions?: object } & (
@@ -33,6 +34,12 @@ export function asMessages(prompt: Conversation): PromptMessage[] {
 /** The words of each message. */
 export function textMessages(prompt: Conversation): Message[] {
   return asMessages(prompt).map(({ role, content }) => ({ role, content: promptText(content) }));
+}
+
+export function toolResultTexts(messages: readonly PromptMessage[]): string[] {
+  return messages.flatMap(({ role, content }) =>
+    role === 'tool' ? asList<unknown>(content).map((part) => promptText([part])) : [],
+  );
 }
 
 /** For a framework whose tool messages need the id of a call, which text cannot give. */

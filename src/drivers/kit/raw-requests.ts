@@ -4,6 +4,8 @@ import type { CallRecorder } from '../../session/call-recorder.ts';
 import type { Scope } from '../../session/scope.ts';
 import type { StepRecorder } from '../../session/step-recorder.ts';
 import { shared } from '../../support/shared.ts';
+import { misspeltCall } from '../../trace/gap-causes.ts';
+import { agentKey } from '../../trace/names.ts';
 import { at } from '../../trace/values.ts';
 import { type AwaitedCall, conversationsIn } from './conversations.ts';
 import { finishHosted } from './hosted-calls.ts';
@@ -20,7 +22,7 @@ export const OBJECT_CALL: object = shared('object-call-frame', () => ({}));
 export function traceRawRequest(scope: Scope, request: ParsedRequest | undefined): Caller {
   if (!request) return untracedCaller(scope, request);
   const { session, parent } = scope;
-  const { messages, toolChoice, hasStoredTools } = request.content;
+  const { messages, toolChoice } = request.content;
   const conversations = conversationsIn(session);
   const isForObject = isObjectCall(scope, request);
   const step = stepOrRetry(session, parent, messages, () => conversations.step(scope, request, isForObject));
@@ -31,7 +33,6 @@ export function traceRawRequest(scope: Scope, request: ParsedRequest | undefined
   if (isForObject) available.wrapOutput = (json) => wrappedOutput(json, outputKindIn(request));
   const onReply = (reply: ReadReply): void => {
     const awaited = record(step, request, reply);
-    for (const call of awaited) call.isUnknown = !hasStoredTools && !available.tools.includes(call.name);
     if (!reply.failure) conversations.replied(step, reply, awaited);
   };
   return { ...stepCaller(step, available), onReply };
@@ -55,6 +56,7 @@ function record(step: StepRecorder, request: ParsedRequest, reply: ReadReply): A
   const { branch } = step;
   const { text, calls, tokens, failure, isUnread } = reply;
   const awaited: AwaitedCall[] = [];
+  const offered = availableIn(request).tools;
   const forced = calls.find(({ name, isHosted }) => name === request.content.forcedTool && !isHosted);
 
   if (!failure) step.respond({ text, tokens });
@@ -65,11 +67,15 @@ function record(step: StepRecorder, request: ParsedRequest, reply: ReadReply): A
       recorded.finishUnseen();
       // The app may have begun to run it before the stream ended.
       if (request.content.isStream && !branch.session.replies) recorded.startWith(step.span);
-      awaited.push({ ...call, record: () => recorded });
+      const isUnknown = !request.content.hasStoredTools && !offered.includes(call.name);
+      // An app may forgive a model's spelling, and run `wipe` for a call to `WIPE`.
+      const meant = isUnknown ? offered.filter((tool) => agentKey(tool) === agentKey(call.name)) : [];
+      if (meant.length > 0) branch.session.recorder.noteGap(misspeltCall(call.name, meant), step.span);
+      awaited.push({ ...call, isUnknown, record: () => recorded });
     }
   }
   if (forced) step.noteOutput(argumentsIn(forced.json));
-  if (isUnread) step.notePossibleCalls(availableIn(request).tools);
+  if (isUnread) step.notePossibleCalls(offered);
   if (forced && !(forced.name === 'json' && JSON.stringify(request.body.tools ?? []).includes(OUTPUT_TOOL))) {
     step.notePossibleCalls([forced.name]);
     awaited.push({ ...forced, record: () => recordForced(step, forced) });

@@ -1,5 +1,6 @@
 import { inputIn } from '../../http/formats/responses-reply.ts';
-import type { CallKey } from '../../session/pending-calls.ts';
+import { afterLastReply } from '../../session/new-results.ts';
+import type { CallKey, CallResult } from '../../session/pending-calls.ts';
 import { callText, promptText } from '../../trace/message-text.ts';
 import { asText } from '../../trace/print.ts';
 import type { Message } from '../../trace/types.ts';
@@ -17,6 +18,13 @@ function messageOf(item: Item): Message | undefined {
   if (item.type === 'function_call') return { role: 'assistant', content: callText(item.name, item.arguments) };
   if (item.output === undefined) return undefined;
   return { role: 'tool', content: asList<unknown>(item.output).map(resultText).join('\n') };
+}
+
+/** The results of function tools that a model has not yet replied to. */
+export function newResultsIn(input: Item[]): CallResult[] {
+  return afterLastReply(input, ({ role, type }) => role === 'assistant' || type === 'function_call')
+    .filter(({ type }) => type === 'function_call_result')
+    .map((item) => ({ id: idOf(item), name: nameOf(item), output: messageOf(item)?.content }));
 }
 
 function resultText(output: unknown): string {

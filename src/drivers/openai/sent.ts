@@ -1,7 +1,8 @@
 import { sentBy } from '../../http/sent.ts';
+import { noteNewResults } from '../../session/new-results.ts';
 import { perSession } from '../../session/session.ts';
 import type { StepRecorder } from '../../session/step-recorder.ts';
-import { isInMessages } from './items.ts';
+import { isInMessages, newResultsIn } from './items.ts';
 import type { ModelRequest, ModelResponse } from './types.ts';
 
 /** Settings that go beside the body of a request. They hold keys, and no model reads them. */
@@ -15,6 +16,7 @@ export function noteRequest(step: StepRecorder, request: ModelRequest): void {
   const { input } = request;
   const unread = typeof input === 'string' ? [] : input.filter((item) => !isInMessages(item));
   step.prompt.add([...keptFor(step, request), ...unread]);
+  if (typeof input !== 'string') noteNewResults(step, () => newResultsIn(input));
   if (!request.prompt && !request.modelSettings?.providerData) return;
   const { extraBody, extra_body, ...given } = request.modelSettings?.providerData ?? {};
   const fields = Object.entries({ prompt: request.prompt, ...given, ...extraBody, ...extra_body });

@@ -1,5 +1,7 @@
+import { DENIED } from '../../../session/approval.ts';
 import type { BranchRecorder } from '../../../session/branch-recorder.ts';
 import type { CallRecorder } from '../../../session/call-recorder.ts';
+import { afterLastReply } from '../../../session/new-results.ts';
 import { type CallResult, PendingCalls } from '../../../session/pending-calls.ts';
 import { perSession, type Session } from '../../../session/session.ts';
 import { promptText } from '../../../trace/message-text.ts';
@@ -24,15 +26,24 @@ export function finishClientCalls(session: Session, messages: ModelMessage[]): B
   const open = clientCallsIn(session);
   if (open.size === 0) return undefined;
   const answered = open.takeAnswered(resultsOf(messages), ({ call }) => call.span.status === 'pending');
-  for (const [{ call }, { output, error }] of answered) call.finishFromResult(output, error);
+  for (const [{ call }, { output, error, isDenied }] of answered) {
+    if (isDenied) call.reject('denied', output || DENIED);
+    else call.finishFromResult(output, error);
+  }
   return answered.at(-1)?.[0].branch;
 }
 
-function resultsOf(messages: ModelMessage[]): (CallResult & { error?: string })[] {
+/** The results that a model has not yet replied to. */
+export function newResultsIn(messages: ModelMessage[]): CallResult[] {
+  return resultsOf(afterLastReply(messages, ({ role }) => role === 'assistant')).filter(({ isDenied }) => !isDenied);
+}
+
+function resultsOf(messages: ModelMessage[]): (CallResult & { error?: string; isDenied: boolean })[] {
   return messages.flatMap(partsOf).flatMap((part) => {
     if (part.type !== 'tool-result') return [];
     const output = promptText([part]);
-    const isError = String(at(part, 'output.type')).startsWith('error');
-    return { ...keyOfPart(part), output, error: isError ? output : undefined };
+    const type = String(at(part, 'output.type'));
+    const error = type.startsWith('error') ? output : undefined;
+    return { ...keyOfPart(part), output, error, isDenied: type === 'execution-denied' };
   });
 }

@@ -1,3 +1,5 @@
+import { afterLastReply } from '../../../session/new-results.ts';
+import type { CallResult } from '../../../session/pending-calls.ts';
 import { callText, promptText, roleFrom, spokenText } from '../../../trace/message-text.ts';
 import { tokensFrom } from '../../../trace/tokens.ts';
 import type { Message, Tokens } from '../../../trace/types.ts';
@@ -22,6 +24,18 @@ export function promptOf(messages: ChatMessage[]): Message[] {
     const calls = (message.tool_calls ?? []).map(({ name, args }) => callText(name, args));
     return { role: roleOf(message), content: [promptText(message.content, ''), ...calls].filter(Boolean).join('\n') };
   });
+}
+
+/** The tool results that a model has not yet replied to. */
+export function newResultsIn(messages: ChatMessage[]): CallResult[] {
+  const isReply = (message: ChatMessage): boolean => roleOf(message) === 'assistant';
+  const calls = messages.findLast(isReply)?.tool_calls;
+  return afterLastReply(messages, isReply)
+    .filter((message) => roleOf(message) === 'tool')
+    .map((message) => {
+      const id = message.tool_call_id;
+      return { id, name: calls?.find((call) => call.id === id)?.name ?? message.name, output: textOf(message) };
+    });
 }
 
 /** The fields of a request that define tools and formats, or that are not for the model to read. */

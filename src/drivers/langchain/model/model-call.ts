@@ -2,6 +2,7 @@ import type { AIMessageFields, ToolCall as ModelToolCall } from '@langchain/core
 import { newId } from '../../../script/ids.ts';
 import type { AvailableCalls } from '../../../script/types.ts';
 import { agentCallOf, nameFor } from '../../../session/agent-names.ts';
+import { noteNewResults } from '../../../session/new-results.ts';
 import { branchFor } from '../../../session/parent.ts';
 import type { Scope } from '../../../session/scope.ts';
 import { StepRecorder } from '../../../session/step-recorder.ts';
@@ -18,7 +19,7 @@ import { callsOutsideGraphs, type OpenCall, type OpenCalls, type OutputCall } fr
 import type { CallOptions, ChatMessage, ChatModel, Classes, Generation, ToolCall } from '../types.ts';
 import { observedIn } from '../wiring/observed.ts';
 import { type Offer, offerTo } from './available-calls.ts';
-import { alsoSent, promptOf, textOf, tokensOf } from './messages.ts';
+import { alsoSent, newResultsIn, promptOf, textOf, tokensOf } from './messages.ts';
 import { recordHosted } from './reply.ts';
 
 /** The form of the call ids that Gemini's client makes up. */
@@ -65,6 +66,7 @@ export class ModelCall {
     });
     this.#agent = agent ?? new NodeActivation(this.step.branch, this.step.activation.agent);
     this.step.prompt.add(alsoSent(messages, model.invocationParams?.(options)));
+    noteNewResults(this.step, () => newResultsIn(messages));
     this.step.noteSettings(modelId, tools, options.tool_choice);
     this.step.noteProvider(model._llmType?.());
     this.#declareTools();

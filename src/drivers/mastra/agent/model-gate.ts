@@ -3,6 +3,7 @@ import { PREFIX } from '../../../http/placeholder-keys.ts';
 import { skipBackoff } from '../../../patches/set-timeout.ts';
 import { toolsOnly } from '../../../script/resolve-call.ts';
 import type { AvailableCalls } from '../../../script/types.ts';
+import { noteNewResults } from '../../../session/new-results.ts';
 import { modelCallIn, type Scope, scopes } from '../../../session/scope.ts';
 import { StepRecorder } from '../../../session/step-recorder.ts';
 import { intercept } from '../../../support/intercept.ts';
@@ -10,6 +11,7 @@ import { messageOf } from '../../../trace/capture.ts';
 import { at, jsonIn } from '../../../trace/values.ts';
 import { callModel, type ModelAdapter } from '../../kit/model-call.ts';
 import { stepOrRetry } from '../../kit/retries.ts';
+import { newResultsIn } from '../../kit/sdk/client-calls.ts';
 import { messagesOf, promptOptions, unreadIn } from '../../kit/sdk/messages.ts';
 import { hasMiddleware, usesHttp } from '../../kit/sdk/models.ts';
 import { recordStream } from '../../kit/sdk/reply.ts';
@@ -108,6 +110,7 @@ function startStep({ session, branch, name, calls }: Invocation, model: Model, o
     StepRecorder.start(branch, name, instructions, messages.slice(instructions ? 1 : 0)),
   );
   calls.startStep(step, prompt);
+  noteNewResults(step, () => newResultsIn(prompt));
   if (withMiddleware.has(model)) {
     // Middleware may change the prompt, so only its request shows what was sent. A script still reads the messages.
     step.prompt.hold();
