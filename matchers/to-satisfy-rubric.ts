@@ -6,7 +6,7 @@ import { UsageError } from '../src/support/usage-error.ts';
 import { excerpt } from '../src/trace/excerpt.ts';
 import { indent, shorten } from '../src/trace/print.ts';
 import { Comparer, type RunnerContext } from './support/compare.ts';
-import { checkArgumentCount, headerOf, type Matcher, subjectOf, withHeader } from './support/define.ts';
+import { checkArgumentCount, headerOf, type Matcher, maskedFor, subjectOf, withHeader } from './support/define.ts';
 import { RATE } from './to-pass-at-rate.ts';
 import type { RubricOptions } from './types.ts';
 
@@ -60,10 +60,15 @@ async function grade(
     return {
       pass,
       message: () =>
-        [header, summary, indent(shorten(reasoning, 2000) || '(no reasoning)'), excerpt(trace)].join('\n\n'),
+        [
+          maskedFor(received, [rubric], header),
+          summary,
+          indent(shorten(maskedFor(received, [], reasoning), 2000) || '(no reasoning)'),
+          excerpt(trace),
+        ].join('\n\n'),
     };
   } catch (error) {
-    throw withHeader(error, header, 'toSatisfyRubric');
+    throw withHeader(error, header, 'toSatisfyRubric', received);
   } finally {
     attempt.judging--;
   }

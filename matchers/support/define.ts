@@ -2,6 +2,8 @@ import { isUsageError, UsageError } from '../../src/support/usage-error.ts';
 import { excerpt } from '../../src/trace/excerpt.ts';
 import { brief, shorten } from '../../src/trace/print.ts';
 import { traceOf } from '../../src/trace/read.ts';
+import { Secrets } from '../../src/trace/redaction.ts';
+import { reportedSecretsOf } from '../../src/trace/secrets.ts';
 import { isError, isObject, isThenable } from '../../src/trace/values.ts';
 import { Comparer, type RunnerContext } from './compare.ts';
 import { Subject } from './subject.ts';
@@ -34,20 +36,36 @@ export function defineMatcher(name: string, judge: Judge): Matcher {
       const message = (): string => {
         const { text, marks } = explain();
         const gaps = [...subject.gapsMet].map((gap) => `Not observed: ${gap}`);
-        return [header(), text, ...gaps, excerpt(subject.trace, marks)].join('\n\n');
+        const words = maskedFor(received, args, [header(), text, ...gaps].join('\n\n'));
+        return `${words}\n\n${excerpt(subject.trace, marks)}`;
       };
       return { pass, message };
     } catch (error) {
-      throw withHeader(error, header(), name);
+      throw withHeader(error, header(), name, received, args);
     }
   };
 }
 
 /** Puts the header above a misuse. It names the matcher, so the message below it need not. */
-export function withHeader(error: unknown, header: string, name: string): unknown {
+export function withHeader(
+  error: unknown,
+  header: string,
+  name: string,
+  received?: unknown,
+  args: unknown[] = [],
+): unknown {
   if (!isUsageError(error)) return error;
   const message = error.message.replace(new RegExp(`^${name}: (.)`), (_, first: string) => first.toUpperCase());
-  return new UsageError(`${header}\n\n${message}`, error.cause === undefined ? {} : { cause: error.cause });
+  return new UsageError(
+    maskedFor(received, args, `${header}\n\n${message}`),
+    error.cause === undefined ? {} : { cause: error.cause },
+  );
+}
+
+/** A matcher's words without the secrets of the run that it received, and of its own arguments. */
+export function maskedFor(received: unknown, args: unknown[], text: string): string {
+  const trace = traceOf(received);
+  return (trace ? reportedSecretsOf(trace, args) : new Secrets({ data: [received, args] })).maskMessage(text);
 }
 
 export function headerOf(name: string, args: unknown[], isNot: boolean, received = 'run'): string {

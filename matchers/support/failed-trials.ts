@@ -3,6 +3,7 @@ import { messageOf } from '../../src/trace/capture.ts';
 import { excerpt } from '../../src/trace/excerpt.ts';
 import { outline } from '../../src/trace/outline.ts';
 import { indent, plural, shorten } from '../../src/trace/print.ts';
+import { reportedSecretsOf } from '../../src/trace/secrets.ts';
 import { append } from '../../src/trace/values.ts';
 import type { FailedTrial } from '../../src/trials/result.ts';
 
@@ -24,8 +25,9 @@ export function describeFailures(failed: FailedTrial[]): string[] {
   ];
 }
 
-function textOf({ error }: FailedTrial): string {
-  return stripVTControlCharacters(messageOf(error));
+function textOf({ error, trace }: FailedTrial): string {
+  const text = stripVTControlCharacters(messageOf(error));
+  return trace ? reportedSecretsOf(trace).maskMessage(text) : text;
 }
 
 /** Our own first line is the assertion. Another's often quotes the value, which varies. */

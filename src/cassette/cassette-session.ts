@@ -7,7 +7,7 @@ import { eventsOf } from '../trace/events.ts';
 import { misspelt } from '../trace/names.ts';
 import { printName } from '../trace/print.ts';
 import { traceOf } from '../trace/read.ts';
-import { cassetteSecretsOf, noteCassetteSecrets } from '../trace/redaction.ts';
+import { noteSources, sourcesOf } from '../trace/secrets.ts';
 import type { Span, Trace } from '../trace/types.ts';
 import { defined } from '../trace/values.ts';
 import { CassetteStore, type RunKey, type Update } from './cassette-store.ts';
@@ -51,7 +51,7 @@ export class CassetteSession implements Replayer {
     this.#mode = options.record ?? (process.env.AGENT_RECORD || 'none');
     this.mayRecord = this.#mode !== 'none';
     this.#runKey = defined({ part, trial: trial || undefined, turn: turn || undefined });
-    this.#secrets = new RunSecrets(options.redact ?? [], cassetteSecretsOf(traceOf(after)));
+    this.#secrets = new RunSecrets(options.redact ?? [], sourcesOf(traceOf(after)).cassette);
     this.#store = CassetteStore.open(options.path);
     this.#before = this.#store.read(this.#runKey, this.#mode === 'all');
     this.#index = entryIndex(this.#mode === 'all' ? [] : (this.#before ?? []), options.normalize);
@@ -119,12 +119,12 @@ export class CassetteSession implements Replayer {
     return undefined;
   }
 
-  /** Finds every secret of a run that has ended, before anything of it is written. The report masks the credentials too. */
+  /** Finds every secret of a run that has ended, before anything of it is written. The run then masks them too. */
   findSecrets(trace: Trace, context: object): void {
     if (this.#hasRecorded) this.#secrets.learnFromRun(trace, context);
     // Making an entry learns its secrets, which entries before it may repeat.
     for (const { entry } of this.#used) entry();
-    noteCassetteSecrets(trace, this.#secrets.found);
+    noteSources(trace, { ...sourcesOf(trace), cassette: this.#secrets.found });
   }
 
   /** Saves what was recorded. A failure that the test expects is saved only if no model caused it, and no recording is lost. */

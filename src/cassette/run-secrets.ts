@@ -1,7 +1,8 @@
 import { eventsOf } from '../trace/events.ts';
 import { KnownValues } from '../trace/known-values.ts';
 import { MASK, type Redaction } from '../trace/masking.ts';
-import { type CassetteSecrets, valuesIn } from '../trace/redaction.ts';
+import { valuesIn } from '../trace/redaction.ts';
+import type { CassetteSecrets } from '../trace/secrets.ts';
 import type { Trace } from '../trace/types.ts';
 import { isWorthFinding } from './credentials.ts';
 import type { Fill } from './masks.ts';
@@ -14,7 +15,7 @@ export class RunSecrets {
   readonly credentials: Set<string> = new Set();
 
   /** `earlier` is what the conversation's turns so far have found. */
-  constructor(redact: Redaction, earlier: CassetteSecrets) {
+  constructor(redact: Redaction, earlier: CassetteSecrets = { credentials: [], values: [] }) {
     this.redact = redact;
     this.addCredentials(earlier.credentials);
     this.addValues(earlier.values);

@@ -2,7 +2,7 @@ import { NO_AGENT_STARTED } from '../trace/gap-causes.ts';
 import { groupGaps } from '../trace/gaps.ts';
 import { extendTeam, joinReadings } from '../trace/graph.ts';
 import { asText } from '../trace/print.ts';
-import { cassetteSecretsOf, noteCassetteSecrets } from '../trace/redaction.ts';
+import { noteSources, sourcesOf } from '../trace/secrets.ts';
 import { addTokens } from '../trace/tokens.ts';
 import type { ConversationEnding, DeclaredAgent, Gap, Message, Tokens, Trace } from '../trace/types.ts';
 import { defined } from '../trace/values.ts';
@@ -41,8 +41,8 @@ export function joinTurns(turns: Trace[], endedBy: ConversationEnding): Trace {
         : undefined,
     },
   });
-  // Each turn's cassette masks what the earlier ones found.
-  noteCassetteSecrets(whole, cassetteSecretsOf(last));
+  // The last turn leads to the secrets of all earlier ones.
+  noteSources(whole, sourcesOf(last));
   return whole;
 }
 

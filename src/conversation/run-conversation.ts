@@ -1,7 +1,7 @@
 import { type Collect, collector } from '../run/collector.ts';
 import { checkPrompt } from '../run/input.ts';
 import { findMistake, rejectionFor } from '../run/mistakes.ts';
-import { type RunOptions, redactionIn } from '../run/options.ts';
+import type { RunOptions } from '../run/options.ts';
 import type { Run } from '../run/result.ts';
 import { SharedScript } from '../run/shared-script.ts';
 import { trialContexts } from '../run/trial-context.ts';
@@ -29,12 +29,11 @@ export async function runConversation(
   const speaker = await speakerFor(user, given as RunOptions, maxTurns);
   const options = speaker.teamOptions ?? (given as RunOptions);
   const script = options.script === undefined ? undefined : new SharedScript(options.script);
-  const redact = redactionIn(options);
   const report = (chat: FinishedConversation): Trace => {
     const trace = traceOf(chat) as Trace;
     const trialContext = trialContexts.getStore();
     if (trialContext) trialContext.lastTrace = trace;
-    collect?.(trace, redact, chat.context as object);
+    collect?.(trace, chat.context as object);
     return trace;
   };
   let finished: readonly Run[] = [];
@@ -44,7 +43,7 @@ export async function runConversation(
     const stopWatching =
       collect &&
       last &&
-      collector.watchUser?.({ team, redact, context: last.context as object, turns: turns.map(traceOf) as Trace[] });
+      collector.watchUser?.({ team, context: last.context as object, turns: turns.map(traceOf) as Trace[] });
     try {
       return await speaker.next(soFar);
     } finally {

@@ -98,7 +98,7 @@ export async function explore(
     if ('error' in outcome) {
       offers.checkNames(false);
       const error = await explain(outcome, runs, runner, settings.seed);
-      collect?.({ ...(traceOf(error.run) as Trace), isExplored: true }, [], error.run.context as object);
+      collect?.({ ...(traceOf(error.run) as Trace), isExplored: true }, error.run.context as object);
       throw error;
     }
     // A rule that no model could have broken must not pass for that reason.

@@ -12,6 +12,7 @@ import { openAiError } from './formats/chat.ts';
 import { parseRequest } from './parse.ts';
 import { refusePlaceholderKey } from './placeholder-keys.ts';
 import { UPLOAD } from './request.ts';
+import { noteCredentials } from './request-credentials.ts';
 import { scriptedResponse } from './scripted.ts';
 import { withThread } from './sent.ts';
 import { guardReply, guardRequest, mustReadFirst, refuseForbiddenHosted } from './stub-guard.ts';
@@ -20,6 +21,7 @@ import { guardReply, guardRequest, mustReadFirst, refuseForbiddenHosted } from '
 export async function serve(given: Scope, request: ModelRequest): Promise<Response> {
   const { session } = given;
   const { url, body } = request;
+  noteCredentials(session, request);
   const parsed = body === UPLOAD || request.method !== 'POST' ? undefined : parseRequest(withThread(session, request));
   const scope = isFromMiddleware(given, parsed) ? { ...given, nextModelCall: undefined } : given;
   const raw = modelCallIn(scope) ? undefined : parsed;

@@ -1,4 +1,4 @@
-// What each box of a timeline says. Nothing here is masked yet.
+// What each box of a timeline says.
 
 import { answerOf, type HandoffEvent } from '../trace/events.ts';
 import { gapAt } from '../trace/gaps.ts';

@@ -31,13 +31,9 @@ export function collectRuns(
   let nextId = 0;
 
   /** Sends `soFar()` if the current test ends first. Gives a function to call with the finished trace. */
-  function watch(
-    { team, redact }: Pick<OpenRun, 'team' | 'redact'>,
-    context: object,
-    soFar: () => Trace,
-  ): (trace: Trace) => void {
+  function watch({ team }: Pick<OpenRun, 'team'>, context: object, soFar: () => Trace): (trace: Trace) => void {
     const [receive, id, trial] = [receiver(), nextId++, trialContexts.getStore()?.trial];
-    const send = (): void => receive({ id, trial, isCutOff: true, ...contentOf(team, soFar(), redact, context) });
+    const send = (): void => receive({ id, trial, isCutOff: true, ...contentOf(team, soFar(), context) });
     open.set(send, currentTest());
     return (trace) => {
       if (!open.delete(send)) cutOffIds.set(trace, id);
@@ -54,9 +50,9 @@ export function collectRuns(
 
   collector.begin = (team) => {
     const [receive, id, trial] = [receiver(), nextId++, trialContexts.getStore()?.trial];
-    return (trace, redact, context) => {
+    return (trace, context) => {
       const [completes] = (trace.turns ?? [trace]).flatMap((turn) => cutOffIds.get(turn) ?? []);
-      receive({ id, trial, completes, ...contentOf(team, trace, redact, context) });
+      receive({ id, trial, completes, ...contentOf(team, trace, context) });
       evidence.register(trace, { run: id }, receive);
     };
   };

@@ -2,7 +2,8 @@ import { createHash } from 'node:crypto';
 import { appendFileSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { collectRuns } from './collect.ts';
-import { type Collected, JEST_VARIABLE } from './records.ts';
+import { type Collected, JEST_SETTINGS, JEST_VARIABLE } from './records.ts';
+import { applySettings } from './worker-settings.ts';
 
 export type JestGlobals = Pick<typeof import('@jest/globals'), 'expect' | 'beforeEach' | 'afterEach' | 'afterAll'>;
 
@@ -21,8 +22,9 @@ export function sidecarOf(folder: string, testPath: string): string {
 
 /** Jest carries nothing of a test's own to reporters, so each test file gets a file beside the run. */
 export function collectInJest({ expect, beforeEach, afterEach, afterAll }: JestGlobals): void {
-  const folder = process.env[JEST_VARIABLE];
-  if (!folder) return;
+  const { [JEST_VARIABLE]: folder, [JEST_SETTINGS]: settings } = process.env;
+  if (!folder || !settings) return;
+  applySettings(settings);
   // Jest keeps the last test's name after it has ended.
   let running = 0;
   const starts = new Map<string | undefined, number>();

@@ -5,9 +5,10 @@ import { assembleReport } from './build.ts';
 import { type SidecarLine, sidecarOf } from './jest-collect.ts';
 import { type FileResult, obsoleteSnapshotsAsTests, type SnapshotSummary, testsOfFile } from './jest-results.ts';
 import { checkedOptions, type ReporterOptions, type TestRuns } from './options.ts';
-import { JEST_VARIABLE } from './records.ts';
+import { JEST_SETTINGS, JEST_VARIABLE } from './records.ts';
 import { readShards, type Shard, writeShard } from './shards.ts';
 import { summarizeTests } from './test-summary.ts';
+import { settingsForWorkers } from './worker-settings.ts';
 import { outputFolder, writeReport } from './write.ts';
 
 /**
@@ -43,6 +44,7 @@ export default class AgentJestReporter {
     this.#shard = shard as Shard | undefined;
     this.#folder = mkdtempSync(join(tmpdir(), 'agent-matchers-'));
     process.env[JEST_VARIABLE] = this.#folder;
+    process.env[JEST_SETTINGS] = settingsForWorkers(options.redact);
   }
 
   onTestFileResult(_test: unknown, result: FileResult): void {
@@ -56,6 +58,7 @@ export default class AgentJestReporter {
 
   onRunComplete(_contexts?: unknown, results?: { snapshot?: SnapshotSummary }): void {
     delete process.env[JEST_VARIABLE];
+    delete process.env[JEST_SETTINGS];
     rmSync(this.#folder, { recursive: true, force: true });
     this.#files.push(obsoleteSnapshotsAsTests(results?.snapshot, this.#root));
     const tests = summarizeTests(this.#files.flat(), this.#options.redact);

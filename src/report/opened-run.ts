@@ -1,50 +1,40 @@
 import { decode } from '../trace/codec.ts';
-import { eventsOf } from '../trace/events.ts';
-import { KnownValues } from '../trace/known-values.ts';
+import { credentialsInEnvironment } from '../trace/credentials.ts';
 import type { Redaction } from '../trace/masking.ts';
-import { Secrets } from '../trace/redaction.ts';
-import { TRACE_VERSION, type Trace } from '../trace/types.ts';
+import { type SecretSources, Secrets } from '../trace/redaction.ts';
+import { findSecrets, maskedTrace } from '../trace/secrets.ts';
+import type { Trace } from '../trace/types.ts';
 import type { TestRuns } from './options.ts';
 import type { RunRecord } from './records.ts';
+import { decryptSecrets } from './worker-settings.ts';
 
-/** A record with its trace decoded, and what must be masked in it. */
-export interface OpenedRun extends Omit<RunRecord, 'data' | 'credentials'> {
+/** A record with its masked trace decoded, and the secrets that a failure may repeat. */
+export interface OpenedRun extends Omit<RunRecord, 'data' | 'secrets'> {
   trace: Trace;
-  /** The rules of the reporter and of the run's cassette. */
-  redact: Redaction;
-  secrets: Secrets;
+  secrets: SecretSources;
 }
 
 export type OpenedTest = { test: TestRuns; runs: OpenedRun[] };
 
-const NO_RUN: Trace = {
-  version: TRACE_VERSION,
-  status: 'completed',
-  text: '',
-  startedAt: 0,
-  latencyMs: 0,
-  team: { agents: [], declaresHandoffs: false },
-  branches: [],
-  gaps: [],
-  prompts: { texts: [], messages: [] },
-};
-
-export function openRun({ data, credentials, ...record }: RunRecord, given: Redaction): OpenedRun {
+/** A worker has masked the trace, but a merge of shards may have rules that the shards did not. */
+export function openRun({ data, secrets: encrypted, ...record }: RunRecord, redact: Redaction): OpenedRun {
   const encoded = JSON.parse(data);
   const trace = decode(encoded.trace) as Trace;
-  const redact = [...given, ...(decode(encoded.redact) as Redaction)];
-  // A handoff's input and a turn's own result are shown too, so secrets are sought in them.
-  const transferInputs = eventsOf(trace).transfers.map(({ transfer }) => transfer.input);
-  const others = [encoded.context, trace.turns?.map(({ output }) => output), transferInputs];
-  return { ...record, trace, redact, secrets: new Secrets(trace, redact, others, credentials) };
+  const secrets = decryptSecrets(encrypted);
+  if (redact.length === 0) return { ...record, trace, secrets };
+  const more = findSecrets(trace, redact, encoded.context);
+  const values = [...(secrets.values ?? []), ...more.values];
+  return { ...record, trace: maskedTrace(trace, more), secrets: { ...secrets, values } };
 }
 
 /** The secrets of several runs together, for a text that belongs to none of them. */
-export function secretsOfAll(runs: OpenedRun[], given: Redaction): Secrets {
-  const rules = [...given, ...runs.flatMap(({ redact }) => redact)];
-  const values = runs.flatMap(({ secrets }) =>
-    secrets.rules.flatMap((rule) => (rule instanceof KnownValues ? [...rule.values] : [])),
-  );
-  const distinct = new Map(rules.map((rule) => [`${typeof rule} ${rule}`, rule]));
-  return new Secrets(NO_RUN, [...distinct.values()], undefined, [...new Set(values)]);
+export function secretsOfAll(runs: { secrets: SecretSources }[], redact: Redaction): Secrets {
+  const rules = [...redact, ...runs.flatMap(({ secrets }) => secrets.redact ?? [])];
+  return new Secrets({
+    redact: [...new Map(rules.map((rule) => [`${typeof rule} ${rule}`, rule])).values()],
+    credentials: [
+      ...new Set([...credentialsInEnvironment(), ...runs.flatMap(({ secrets }) => secrets.credentials ?? [])]),
+    ],
+    values: runs.flatMap(({ secrets }) => secrets.values ?? []),
+  });
 }

@@ -4,16 +4,18 @@ import type { TeamGraph } from '../trace/graph.ts';
 /** How a reporter tells the workers to collect: Vitest provides the first, and Jest's is a variable that names a folder. */
 export const VITEST_KEY = 'agentMatchersReport';
 export const JEST_VARIABLE = 'AGENT_MATCHERS_REPORT_DIR';
+/** The variable for the settings that Vitest provides under its key. */
+export const JEST_SETTINGS = 'AGENT_MATCHERS_REPORT_SETTINGS';
 
 export interface RunContent {
   /** The same for one team in every worker. */
   teamKey: string;
   team: TeamGraph;
   isFunction?: boolean;
-  /** The encoded trace, the `redact` rules of the run's cassette, and what it quotes of the context. As text, which runners copy quickly. */
+  /** The masked and encoded trace, and what it quotes of the context. As text, which runners copy quickly. */
   data: string;
-  /** Those that the run's cassette masks. */
-  credentials?: string[];
+  /** The run's secrets and its cassette's `redact`, encrypted. */
+  secrets?: string;
 }
 
 export interface RunRecord extends RunContent {

@@ -2,26 +2,28 @@ import { readTeam } from '../team/describe.ts';
 import { encode } from '../trace/codec.ts';
 import { digestOf } from '../trace/digest.ts';
 import { eventsOf } from '../trace/events.ts';
-import type { Redaction } from '../trace/masking.ts';
-import { cassetteSecretsOf } from '../trace/redaction.ts';
+import { maskedTrace, reportedSecretsOf, sourcesOf } from '../trace/secrets.ts';
 import type { Trace } from '../trace/types.ts';
 import { isPlainObject } from '../trace/values.ts';
 import type { RunContent } from './records.ts';
+import { encryptSecrets } from './worker-settings.ts';
 
-/** A run and its team, as JSON. */
-export function contentOf(team: unknown, trace: Trace, redact: Redaction, context: object): RunContent {
+/** A run and its team, as JSON. A runner may write that to disk, so the run is masked. */
+export function contentOf(team: unknown, original: Trace, context: object): RunContent {
+  const secrets = reportedSecretsOf(original);
+  const trace = maskedTrace(original, secrets);
+  const { values, credentials } = secrets;
   const { graph } = readTeam(team, 'run()');
   const firstAgent = eventsOf(trace).agents[0]?.activation.agent;
   const isFunction = typeof team === 'function';
   const identity = graph.agents.length > 0 ? JSON.stringify(graph) : identityOf(team, graph.name, firstAgent);
-  const data = JSON.stringify({ trace: encode(trace), redact: encode(redact), context: quotedParts(context, trace) });
+  const data = JSON.stringify({ trace: encode(trace), context: quotedParts(context, trace) });
   return {
     teamKey: digestOf(identity).slice(0, 12),
     team: { ...graph, name: graph.name || (isFunction ? '' : (firstAgent ?? 'team')) },
     isFunction,
     data,
-    // A runner may write a record to disk, so it holds no credential that its trace does not.
-    credentials: cassetteSecretsOf(trace).credentials.filter((key) => data.includes(JSON.stringify(key).slice(1, -1))),
+    secrets: encryptSecrets({ redact: sourcesOf(original).redact, values, credentials }),
   };
 }
 
@@ -31,7 +33,7 @@ function identityOf(team: unknown, name: string, firstAgent: string | undefined)
   return `${name} ${String(team).endsWith('{ [native code] }') ? firstAgent : team}`;
 }
 
-/** The values of the context that a prompt holds, each under every key that leads to it. Only the reporter knows which to mask. */
+/** The values of the context that a prompt holds, each under every key that leads to it. A merge of shards may mask more keys. */
 function quotedParts(context: object, { prompts }: Trace): Record<string, string>[] {
   const parts: Record<string, string>[] = [];
   const seen = new Set<object>([context]);

@@ -1,7 +1,6 @@
 import { printDollars } from '../cost/cost.ts';
 import { eventsOf } from '../trace/events.ts';
 import { viewOfGap } from '../trace/gaps.ts';
-import { mask } from '../trace/masking.ts';
 import { lastUserText } from '../trace/prompts.ts';
 import { shorten } from '../trace/text.ts';
 import { tokensOf } from '../trace/views.ts';
@@ -12,10 +11,10 @@ import { timelineOf } from './timeline.ts';
 
 /** `marks` is given for a run that a failure is about. */
 export function summarizeRun(run: OpenedRun, usage: Usage, marks: object[] | undefined): RunSummary {
-  const { team, trace, trial, retry, isFunction, isCutOff, secrets } = run;
+  const { team, trace, trial, retry, isFunction, isCutOff } = run;
   const { steps, agents, tools } = eventsOf(trace);
   const { total } = tokensOf(trace);
-  const brief = (text: string): string => shorten(mask(text, secrets.rules), 300);
+  const brief = (text: string): string => shorten(text, 300);
   const names = agents.map(({ activation }) => activation.agent);
   const prompts = (trace.turns ?? [trace]).map(({ prompt = '' }) => brief(lastUserText(prompt)));
   return {
@@ -34,9 +33,7 @@ export function summarizeRun(run: OpenedRun, usage: Usage, marks: object[] | und
       trial !== undefined && `trial ${trial}`,
       trace.isExplored && 'explored',
     ),
-    gaps: trace.gaps
-      .map((gap) => viewOfGap(trace, gap))
-      .map(({ about, reason }) => ({ about: brief(about), reason: mask(reason, secrets.rules) })),
+    gaps: trace.gaps.map((gap) => viewOfGap(trace, gap)).map(({ about, reason }) => ({ about: brief(about), reason })),
     isBlamed: marks !== undefined,
     words: [
       ...new Set([...names, ...tools.map(({ call }) => call.name)]),
@@ -44,6 +41,6 @@ export function summarizeRun(run: OpenedRun, usage: Usage, marks: object[] | und
       brief(trace.text),
       brief(trace.error?.message ?? ''),
     ].join(' '),
-    detail: JSON.stringify(timelineOf(trace, secrets.rules, marks)),
+    detail: JSON.stringify(timelineOf(trace, marks)),
   };
 }

@@ -1,14 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
 import { memoized } from '../support/memoized.ts';
 import { answerOf, eventsOf, type HandoffEvent, withGuardrails } from '../trace/events.ts';
-import { mask, type Redaction } from '../trace/masking.ts';
 import { overlapping } from '../trace/order.ts';
 import { brief, isSameValue, shorten } from '../trace/print.ts';
 import type { Activation, Branch, CallSpan, Span, StepSpan, Trace } from '../trace/types.ts';
 import { jsonIn } from '../trace/values.ts';
 import * as boxes from './boxes.ts';
-import { maskedJson } from './masked-json.ts';
 import { type Box, type Json, present, type RunDetail } from './model.ts';
+import { pageJson } from './page-json.ts';
 
 const MAX_SUMMARY = 90;
 
@@ -19,15 +18,15 @@ type AddBox = (agent: string | undefined, row: number, content: boxes.BoxContent
  * A run as boxes in lanes. Rows follow the run's structure rather than its clock, since scripted steps take no time.
  * `marks` are turns, and what a message points at.
  */
-export function timelineOf(trace: Trace, redact: Redaction, marks: object[] = []): RunDetail {
+export function timelineOf(trace: Trace, marks: object[] = []): RunDetail {
   const lanes = [...new Set(eventsOf(trace).agents.map(({ activation }) => activation.agent))];
   const placed: Box[] = [];
   /** The box that stands for each span, turn or handoff. */
   const boxOf = new Map<unknown, Box | undefined>();
   const namesakes = new Map<string, number>();
-  // Every value enters the page through these two: masked, and stored once.
+  // Every value enters the page through these two, and is stored once.
   const values: Json[] = [];
-  const jsonOf = memoized((value: unknown) => maskedJson(value, redact));
+  const jsonOf = memoized((value: unknown) => pageJson(value));
   const store = memoized((value: unknown) => values.push(jsonOf(value)) - 1);
 
   placeRun(trace, placed, boxOf, (agent, row, { summary = '', note, facts = {}, ...content }, ...subjects) => {
@@ -62,8 +61,7 @@ export function timelineOf(trace: Trace, redact: Redaction, marks: object[] = []
     const turn = trace.turns && placed.findLast(({ kind, row }) => kind === 'turn' && row <= box.row);
     if (turn) turn.isMarked = true;
   }
-  const texts = trace.prompts.texts.map((text) => mask(text, redact));
-  return { lanes, boxes: placed, values, texts, messages: trace.prompts.messages };
+  return { lanes, boxes: placed, values, ...trace.prompts };
 }
 
 /** A turn and its conversation each have their own event for one handoff. */

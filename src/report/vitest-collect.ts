@@ -2,13 +2,16 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import * as vitest from 'vitest';
 import { collectRuns } from './collect.ts';
 import { type Collected, inRetry, type TaskMeta, VITEST_KEY } from './records.ts';
+import { applySettings } from './worker-settings.ts';
 
 type Task = vitest.RunnerTask & { meta: TaskMeta };
 type Body = () => Promise<void>;
 
 /** Puts each run in the `meta` of its test, which Vitest carries to reporters and into a shard's blob. */
 export function collectInVitest(): void {
-  if (!(vitest.inject as (key: string) => unknown)(VITEST_KEY)) return;
+  const settings = (vitest.inject as (key: string) => string | undefined)(VITEST_KEY);
+  if (!settings) return;
+  applySettings(settings);
   // Under `test.concurrent`, Vitest's own idea of the current test is wrong.
   const tests = new AsyncLocalStorage<Task>();
   const outsideTests: Collected[] = [];

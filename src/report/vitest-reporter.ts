@@ -1,9 +1,11 @@
 import type { TestError } from 'vitest';
-import type { Vitest } from 'vitest/node';
+import type { TestModule, Vitest } from 'vitest/node';
 import { buildReport } from './build.ts';
 import { checkedOptions, type ReporterOptions } from './options.ts';
 import { VITEST_KEY } from './records.ts';
+import { maskErrors } from './vitest-errors.ts';
 import { testsOfFile, unhandledErrorsAsTests } from './vitest-results.ts';
+import { settingsForWorkers } from './worker-settings.ts';
 import { writeReport } from './write.ts';
 
 export type { ReporterOptions };
@@ -24,7 +26,12 @@ export default class AgentReporter {
 
   onInit(vitest: object): void {
     this.#vitest = vitest as Vitest;
-    this.#vitest.provide(VITEST_KEY as never, true as never);
+    this.#vitest.provide(VITEST_KEY as never, settingsForWorkers(this.#options.redact) as never);
+  }
+
+  /** Comes before any reporter writes a blob. */
+  onTestModuleEnd(module: object): void {
+    maskErrors(this.#vitest as Vitest, module as TestModule, this.#options.redact ?? []);
   }
 
   onTestRunEnd(_modules?: unknown, unhandledErrors: readonly object[] = []): void {

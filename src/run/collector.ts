@@ -1,26 +1,24 @@
 import type { Session } from '../session/session.ts';
 import { shared } from '../support/shared.ts';
-import type { Redaction } from '../trace/masking.ts';
 import type { Trace } from '../trace/types.ts';
 
 /** A run, or a turn of a conversation, that has not ended. */
 export interface OpenRun {
   team: unknown;
   session: Session;
-  redact: Redaction;
-  /** Adds to a sealed trace what its session does not know, such as the prompt and the cassette's secrets. */
+  /** Adds to a sealed trace what its session does not know, such as the prompt and its secrets. */
   annotate(trace: Trace): void;
 }
 
 /** A conversation that waits for its user. */
-export interface OpenConversation extends Pick<OpenRun, 'team' | 'redact'> {
+export interface OpenConversation extends Pick<OpenRun, 'team'> {
   turns: Trace[];
   context: object;
 }
 
 interface Collector {
   /** Called as a run starts. What it gives receives the finished run. */
-  begin?(team: unknown): (trace: Trace, redact: Redaction, context: object) => void;
+  begin?(team: unknown): (trace: Trace, context: object) => void;
   /** Called for each session, in case its test ends first. What it gives receives the session's trace. */
   watch?(run: OpenRun): (trace: Trace) => void;
   /** The same between two turns. What it gives is called once the user has spoken. */

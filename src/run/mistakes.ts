@@ -6,8 +6,10 @@ import { excerpt } from '../trace/excerpt.ts';
 import { UNNAMED } from '../trace/names.ts';
 import { printNames } from '../trace/print.ts';
 import { traceOf } from '../trace/read.ts';
+import { reportedSecretsOf } from '../trace/secrets.ts';
 import type { Trace } from '../trace/types.ts';
 import { defined } from '../trace/values.ts';
+import { maskedCause } from './masked-cause.ts';
 import type { RunOptions } from './options.ts';
 import type { Run } from './result.ts';
 
@@ -34,8 +36,14 @@ export function rejectionFor(mistake: UsageError, hasStopped: boolean, run: Run,
   const trace = traceOf(run) as Trace;
   const isEmpty = trace.branches.length === 0 && trace.httpStatus === undefined;
   const tree = isEmpty ? '' : `\n\n${hasStopped ? stoppedExcerpt(trace) : excerpt(trace, [trace])}`;
-  const message = mistake.message + pauseHint(mistake, trace, options) + namingHint(mistake, options) + tree;
-  return Object.defineProperty(new UsageError(message, defined({ cause: mistake.cause })), 'run', { value: run });
+  const message =
+    reportedSecretsOf(trace).maskMessage(mistake.message) +
+    pauseHint(mistake, trace, options) +
+    namingHint(mistake, options) +
+    tree;
+  return Object.defineProperty(new UsageError(message, defined({ cause: maskedCause(mistake.cause, trace) })), 'run', {
+    value: run,
+  });
 }
 
 /** A script that ends where the test expects a pause runs out of turns if that pause does not come. */

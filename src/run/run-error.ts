@@ -5,6 +5,7 @@ import { messageOf } from '../trace/capture.ts';
 import { eventsOf } from '../trace/events.ts';
 import { excerpt } from '../trace/excerpt.ts';
 import { printName, printNames, shorten } from '../trace/print.ts';
+import { reportedSecretsOf } from '../trace/secrets.ts';
 import type { Trace } from '../trace/types.ts';
 import { isObject } from '../trace/values.ts';
 import type { Run } from './result.ts';
@@ -12,7 +13,7 @@ import type { Run } from './result.ts';
 const BRAND = Symbol.for('agent-matchers.run-error');
 
 /**
- * A run failed, timed out or was aborted. `cause` is what was thrown.
+ * A run failed, timed out or was aborted. `cause` is what was thrown, or a masked copy where that holds a secret.
  *
  * @example
  * await expect(run(team, 'Hi', { timeout: 5 })).rejects.toThrow(RunError);
@@ -43,10 +44,11 @@ const MISSING_KEY = /api.?key.*(missing|not found|not set)|missing (credentials|
 export function runErrorMessage(trace: Trace, cause: unknown, session: Session, hints: string[]): string {
   const { agents, tools } = eventsOf(trace);
   const activations = agents.map(({ activation }) => activation);
+  const quoted = (text: string): string => shorten(reportedSecretsOf(trace).maskMessage(text), 1000);
   if (trace.status === 'failed') {
     const failed = activations.filter(({ error }) => error?.message === trace.error?.message);
     const where = failed.length === 0 ? '' : ` in ${printNames(failed.map(({ agent }) => agent))}`;
-    const paragraphs = [`The run failed${where}: ${shorten(withCause(cause), 1000)}`];
+    const paragraphs = [`The run failed${where}: ${quoted(withCause(cause))}`];
     if (needsJestFlag(cause)) paragraphs.push(JEST_ESM_HINT);
     if ((session.replies || session.replayer) && MISSING_KEY.test(messageOf(cause))) paragraphs.push(KEY_HINT);
     return [...paragraphs, ...hints, excerpt(trace, failed)].join('\n\n');
@@ -59,8 +61,7 @@ export function runErrorMessage(trace: Trace, cause: unknown, session: Session, 
   const waiting =
     calls.length === 0 ? '' : `, waiting for ${[...new Set(calls.map(({ name }) => printName(name)))].join(', ')}`;
   const tree = excerpt(trace, [...running, ...calls]);
-  if (trace.status === 'aborted')
-    return `The run was aborted${who}${waiting}: ${shorten(messageOf(cause), 1000)}\n\n${tree}`;
+  if (trace.status === 'aborted') return `The run was aborted${who}${waiting}: ${quoted(messageOf(cause))}\n\n${tree}`;
   const paragraphs = [`The run timed out after ${session.timeoutMs} ms${who}${waiting}.`];
   if ('clock' in setTimeout || '_isMockFunction' in setTimeout) paragraphs.push(FAKE_TIMERS_HINT);
   return [...paragraphs, ...session.hints.timeout, tree].join('\n\n');

@@ -17,13 +17,17 @@ import { Session } from '../session/session.ts';
 import { check, checkOptions, DOLLARS, rule } from '../support/check.ts';
 import { UsageError } from '../support/usage-error.ts';
 import { capture } from '../trace/capture.ts';
+import { credentialsInEnvironment } from '../trace/credentials.ts';
 import { REPLAYED_MASK } from '../trace/gap-causes.ts';
 import { ENDINGS } from '../trace/outline.ts';
 import { asText } from '../trace/print.ts';
+import { traceOf } from '../trace/read.ts';
+import { noteSources } from '../trace/secrets.ts';
 import type { Trace } from '../trace/types.ts';
 import { isPlainObject } from '../trace/values.ts';
 import { type Collect, collector } from './collector.ts';
 import { conversationOf, keepConversation } from './conversation.ts';
+import { maskedCause } from './masked-cause.ts';
 import { findMistake, rejectionFor } from './mistakes.ts';
 import { type RunOptions, redactionIn } from './options.ts';
 import { FinishedRun, type Run } from './result.ts';
@@ -36,7 +40,7 @@ import { trialContexts } from './trial-context.ts';
 export interface Extras extends Pick<SessionOptions, 'name' | 'onText' | 'systemInput' | 'replies' | 'earlierTurn'> {
   /** The caller decides what the reporters get. */
   isUnreported?: boolean;
-  /** An earlier run whose secrets the cassette must mask too. */
+  /** An earlier run whose secrets this one may repeat. */
   secretsFrom?: Run;
   onStart?(session: Session): void;
   finalText?(text: string, response: unknown): string | Promise<string>;
@@ -105,10 +109,15 @@ export async function runSession(
     if (options.prices) trace.prices = capture(options.prices) as Trace['prices'];
     if (attachments.length > 0) trace.attachments = attachments;
     if (cassette?.hasReplayedMask) trace.gaps.push(REPLAYED_MASK);
+    noteSources(trace, {
+      redact: redactionIn(options),
+      credentials: [...session.sent.credentials, ...credentialsInEnvironment()],
+      data: [session.context, session.sent.settings],
+      earlier: traceOf(extras.secretsFrom ?? options.after),
+    });
     cassette?.findSecrets(trace, session.context);
   };
-  const redact = redactionIn(options);
-  const onEnd = trialContext?.isJudge ? undefined : collector.watch?.({ team, session, redact, annotate });
+  const onEnd = trialContext?.isJudge ? undefined : collector.watch?.({ team, session, annotate });
   let outcome: Outcome | undefined;
   const { trace, misuse, output, error } = await runInScope(session, async () => {
     outcome = await start(prompt, session);
@@ -119,7 +128,7 @@ export async function runSession(
   annotate(trace);
   if (trialContext) trialContext.lastTrace = trace;
   onEnd?.(trace);
-  collect?.(trace, redact, session.context);
+  collect?.(trace, session.context);
   const { context, frameworkKeys } = session;
   if (isPlainObject(context)) for (const key of frameworkKeys) delete context[key];
   const run = new FinishedRun(trace, { ...session.results, output, error, context });
@@ -131,7 +140,7 @@ export async function runSession(
   if (mistake) throw rejectionFor(mistake, mistake === misuse, run, options);
   if (trace.error && options.throwOnError !== false) {
     const hints = [...(cassette?.hint ?? []), ...wrappingHint(team, trace)];
-    throw new RunError(runErrorMessage(trace, error, session, hints), { run, cause: error });
+    throw new RunError(runErrorMessage(trace, error, session, hints), { run, cause: maskedCause(error, trace) });
   }
   return { run, trace, response: outcome?.response };
 }

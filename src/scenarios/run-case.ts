@@ -12,6 +12,7 @@ import { excerpt } from '../trace/excerpt.ts';
 import { ENDINGS } from '../trace/outline.ts';
 import { plural } from '../trace/print.ts';
 import { traceOf } from '../trace/read.ts';
+import { reportedSecretsOf } from '../trace/secrets.ts';
 import { isObject } from '../trace/values.ts';
 import { trials } from '../trials/trials.ts';
 import type { CaseResult, Check, CheckOptions, LoadedCase, LoadedScenario, ScenarioOptions } from './types.ts';
@@ -61,6 +62,8 @@ export async function runCase(scenario: LoadedScenario, test: LoadedCase, given:
   } catch (error) {
     failures = [messageOf(error)];
   }
+  const trace = traceOf(last);
+  if (trace) failures = failures.map((failure) => reportedSecretsOf(trace).maskMessage(failure));
   return { name: test.name, passed: failures.length === 0, failures, run: last };
 }
 

@@ -46,6 +46,8 @@ export class Session {
   readonly timeoutMs: number;
   /** The run's copy of the `context` option. */
   readonly context: object;
+  /** The keys that its model requests carried, and those of their settings that may hold more. */
+  readonly sent: { credentials: Set<string>; settings: unknown[] } = { credentials: new Set(), settings: [] };
   /** Keys that a framework keeps in the context for itself. */
   readonly frameworkKeys: Set<string> = new Set();
   /** What drivers know that may explain a timeout, or an error in a stream that names no cause. */

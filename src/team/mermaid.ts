@@ -4,7 +4,7 @@ import { checkOptions, REDACTION } from '../support/check.ts';
 import { UsageError } from '../support/usage-error.ts';
 import type { TeamGraph } from '../trace/graph.ts';
 import { traceOf } from '../trace/read.ts';
-import { Secrets } from '../trace/redaction.ts';
+import { findSecrets, maskedTrace } from '../trace/secrets.ts';
 import { readTeam } from './describe.ts';
 import { label } from './mermaid-text.ts';
 import { sequenceDiagram } from './sequence-diagram.ts';
@@ -13,7 +13,7 @@ import { sequenceDiagram } from './sequence-diagram.ts';
  * A Mermaid flowchart of a team, or a sequence diagram of a run.
  *
  * @example
- * console.log(toMermaid(await run(team, 'Write about otters'), { redact: ['password'] }));
+ * console.log(toMermaid(await run(team, 'Write about otters'), { redact: ['ssn'] }));
  */
 export function toMermaid(
   teamOrRun: AnyTeam | Run<unknown, unknown>,
@@ -22,8 +22,8 @@ export function toMermaid(
   checkOptions(options, { redact: REDACTION }, 'toMermaid()');
   const trace = traceOf(teamOrRun);
   if (trace) {
-    const { rules } = new Secrets(trace, options?.redact ?? [], (teamOrRun as Run).context);
-    return ['sequenceDiagram', ...sequenceDiagram(trace, rules)].join('\n  ');
+    const secrets = findSecrets(trace, options?.redact);
+    return ['sequenceDiagram', ...sequenceDiagram(maskedTrace(trace, secrets), options?.redact ?? [])].join('\n  ');
   }
   const { graph } = readTeam(teamOrRun, 'toMermaid()');
   if (graph.agents.length === 0) throw new UsageError(`toMermaid(): ${graph.hidden.join(' ')} Pass a run of it.`);

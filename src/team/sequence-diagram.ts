@@ -1,5 +1,5 @@
 import { eventsOf, isContinuation, withGuardrails } from '../trace/events.ts';
-import { mask, type Redaction } from '../trace/masking.ts';
+import type { Redaction } from '../trace/masking.ts';
 import { overlapping } from '../trace/order.ts';
 import { ENDINGS } from '../trace/outline.ts';
 import { print } from '../trace/print.ts';
@@ -8,14 +8,14 @@ import { label, message } from './mermaid-text.ts';
 
 type Work = StepSpan | CallSpan | Branch;
 
-/** A run as the lines of a Mermaid sequence diagram. */
+/** A masked run as the lines of a Mermaid sequence diagram. A key in `redact` prints its mask as an outline does. */
 export function sequenceDiagram(trace: Trace, redact: Redaction): string[] {
   const activations = eventsOf(trace).agents.map(({ activation }) => activation);
   const agents = [...new Set(activations.map(({ agent }) => agent))];
   const agentById = new Map(activations.map(({ id, agent }) => [id, agent]));
   const handedOff = new Set(activations.flatMap(({ arrivals }) => arrivals.map(({ from }) => from)));
   const idOf = (agent: string): string => `a${agents.indexOf(agent)}`;
-  const textOf = (value: unknown): string => (typeof value === 'string' ? mask(value, redact) : print(value, redact));
+  const textOf = (value: unknown): string => (typeof value === 'string' ? value : print(value, redact));
 
   function branchLines(branch: Branch, caller: string): string[] {
     return branch.activations.flatMap((activation, index) => {

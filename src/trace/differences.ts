@@ -1,3 +1,5 @@
+import { isSecretData } from './credentials.ts';
+import { MASK } from './masking.ts';
 import { brief, plural, shorten } from './print.ts';
 
 export type Path = readonly PropertyKey[];
@@ -19,7 +21,9 @@ export function printDifferences(differences: Difference[]): string {
   const lines = differences.slice(0, MAX_DIFFERENCES).flatMap((difference) => {
     const at = difference.path.length === 0 ? '' : `${printPath(difference.path)}: `;
     if (difference.issue !== undefined) return `  ${at}${shorten(difference.issue, 200)}`;
-    const [expected, actual] = focused(difference.expected, difference.actual);
+    const key = String(difference.path.at(-1));
+    const shown = (value: unknown): unknown => (isSecretData(key, () => value) ? MASK : value);
+    const [expected, actual] = focused(shown(difference.expected), shown(difference.actual));
     return [
       `  - ${at}${'expected' in difference ? brief(expected) : '(missing)'}`,
       `  + ${at}${'actual' in difference ? brief(actual) : '(missing)'}`,

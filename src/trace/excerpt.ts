@@ -1,6 +1,7 @@
 import { answerOf, eventsOf } from './events.ts';
 import { ENDINGS, outlineLines } from './outline.ts';
 import { brief, plural } from './print.ts';
+import { reportedSecretsOf } from './secrets.ts';
 import type { Trace } from './types.ts';
 
 const MAX_LINES = 40;
@@ -15,7 +16,9 @@ export type ExcerptListener = (trace: Trace, marked: readonly object[], text: st
 /** The outline for a message: values cut short, `>` beside each marked span, and a long run cut down around them. */
 export function excerpt(trace: Trace, marked: readonly object[] = [], ending: string = ENDINGS[trace.status]): string {
   const wanted = new Set(marked);
-  const lines = outlineLines(trace, {}, { value: (value) => brief(value, 100), answerOf, showsStatus: true });
+  const secrets = reportedSecretsOf(trace);
+  const value = (shown: unknown): string => brief(secrets.mask(shown), 100);
+  const lines = outlineLines(trace, {}, { value, answerOf, showsStatus: true });
   const marks = lines.flatMap(({ subjects }, index) => (subjects.some((subject) => wanted.has(subject)) ? index : []));
   const firstMarks = marks.slice(0, MAX_MARKS);
   const isKept = (index: number): boolean =>

@@ -4,8 +4,8 @@ import { jsonIn } from './values.ts';
 export interface JsonRewriter {
   /** Gets each string, key and number as it reads, without quotes and escapes. */
   text(text: string, kind: 'string' | 'key' | 'number', siblings: Set<string>): string;
-  /** The string that takes the place of a field's value, or `undefined` to keep the value. */
-  field?(key: string, value: () => unknown): string | undefined;
+  /** The string that takes the place of a field's value, or `undefined` to keep it. In program code, a value may be no literal. */
+  field?(key: string, value: () => unknown, isLiteral: boolean): string | undefined;
 }
 
 /** A string may end with the text, which was then cut off. */
@@ -53,7 +53,7 @@ export function rewriteJsonIn(text: string, rewriter: JsonRewriter): string {
       }
       if (valueAt === undefined || (open.length === 0 && !/["\d{[]/.test(text.charAt(valueAt)))) continue;
       const raw = (): string => text.slice(valueAt, endOfValue(text, valueAt));
-      const hidden = rewriter.field?.(read, () => parsed(raw()));
+      const hidden = rewriter.field?.(read, () => parsed(raw()), /["'\d]/.test(text.charAt(valueAt)));
       if (hidden === undefined || raw() === '') continue;
       tokens.lastIndex = valueAt + raw().length;
       replace(valueAt, tokens.lastIndex, hidden);

@@ -4,6 +4,7 @@ import { gapAt } from './gaps.ts';
 import { overlapping } from './order.ts';
 import { indent, isSameValue, print, printName } from './print.ts';
 import { lastUserText } from './prompts.ts';
+import { maskedTrace, secretsOf } from './secrets.ts';
 import type { Activation, Branch, CallSpan, RunStatus, Span, StepSpan, Trace, Transfer } from './types.ts';
 import { append } from './values.ts';
 
@@ -54,6 +55,10 @@ const BASE64 = /(?:data:[\w/+.;=-]*;base64,)?([A-Za-z\d+/]{12,}={0,2})/g;
 
 /** The text of a snapshot. Users commit it, so any change to it is a change of format. */
 export function outline(trace: Trace, options: OutlineOptions = {}): string {
+  return unmaskedOutline(maskedTrace(trace, secretsOf(trace)), options);
+}
+
+export function unmaskedOutline(trace: Trace, options: OutlineOptions): string {
   const lines = outlineLines(trace, options, snapshotPrinter(trace, options.redact));
   const indented = lines.map(({ depth, text }) => indent(text, '  '.repeat(depth + 1)));
   return [`Run ${ENDINGS[trace.status]}`, ...indented].join('\n');

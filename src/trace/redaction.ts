@@ -1,104 +1,165 @@
+import { isUtf8 } from 'node:buffer';
 import { types } from 'node:util';
-import { eventsOf } from './events.ts';
+import { copyCollection } from './capture.ts';
+import { isPlainWord, isSecretData, isWorthFinding, maskCredentials, partsOf } from './credentials.ts';
 import { rewriteJsonIn } from './json-text.ts';
 import { KnownValues, SHORTEST_VALUE } from './known-values.ts';
 import { MASK, mask, type Redaction, rangesOf } from './masking.ts';
-import type { Trace } from './types.ts';
-import { isError, isObject, jsonIn } from './values.ts';
+import { bareError, dataKeys, isError, isObject, isPlainObject, jsonIn, setField } from './values.ts';
 
-/** Registered, because the ESM and CommonJS builds must read each other's runs. A saved run leaves it out. */
-const CASSETTE_SECRETS = Symbol.for('agent-matchers.cassette-secrets');
-
-/** What a run's cassette masks: credentials, and the values that its `redact` rules found. */
-export interface CassetteSecrets {
-  credentials: string[];
-  values: string[];
-}
-
-export function noteCassetteSecrets(trace: Trace, secrets: CassetteSecrets): void {
-  Object.defineProperty(trace, CASSETTE_SECRETS, { value: secrets });
-}
-
-export function cassetteSecretsOf(trace: Trace | undefined): CassetteSecrets {
-  return (trace && Reflect.get(trace, CASSETTE_SECRETS)) ?? { credentials: [], values: [] };
+export interface SecretSources {
+  /** The user's rules. */
+  redact?: Redaction;
+  /** The keys of model requests and of the environment, which the data need not hold. */
+  credentials?: string[];
+  /** Secrets that were found before. */
+  values?: string[];
+  /** What is searched for secrets. */
+  data?: unknown[];
 }
 
 const literal = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|/-]/g, '\\$&');
 
 /**
- * Redaction rules, made to hold in running text too. Prompts and messages repeat a tool's input and output, where no key
- * can be told from the text around it, so what the rules find anywhere in a run is masked wherever it stands.
+ * The secrets in some data: its credentials, and what the user's rules name. Prompts and messages repeat a tool's input and
+ * output, where no key can be told from the text around it, so a secret that is found anywhere is masked wherever it stands.
  */
 export class Secrets {
   readonly rules: Redaction;
-  readonly #spellings = new KnownValues();
+  /** The credentials that the data holds. */
+  readonly credentialsFound: string[];
+  /** Those, and all other secrets that were found. */
+  readonly values: string[];
+  /** The keys that are masked wherever they turn up, although the data may not hold them. */
+  readonly credentials: string[];
+  /** Whether nothing in the data needs a mask. */
+  readonly isEmpty: boolean;
 
-  /** `context` is searched too, since instructions quote it. */
-  constructor(
-    trace: Trace,
-    redact: Redaction,
-    context?: unknown,
-    credentials: string[] = cassetteSecretsOf(trace).credentials,
-  ) {
+  constructor({ redact = [], credentials = [], values = [], data = [] }: SecretSources) {
     const keys = redact.filter((rule) => typeof rule === 'string');
     const patterns = redact.filter((rule) => typeof rule !== 'string');
     if (keys.length > 0) patterns.push(afterKey(keys));
-    const values = redact.length > 0 ? valuesIn([contentsOf(trace), context], [...keys, ...patterns]) : [];
-    for (const value of [...values, ...credentials])
-      for (const spelling of [value, JSON.stringify(value).slice(1, -1)]) this.#spellings.add(spelling);
-    this.rules = [...keys, ...(this.#spellings.values.size > 0 ? [this.#spellings] : []), ...patterns];
+    this.credentials = credentials.filter((credential) => isWorthFinding(credential) && !isPlainWord(credential));
+    const found = credentialsWithin(data, this.credentials);
+    this.credentialsFound = found.filter(isWorthFinding);
+    const named = redact.length > 0 ? valuesIn(data, [...keys, ...patterns]) : [];
+    this.values = [...new Set([...values, ...this.credentialsFound, ...named])];
+    this.isEmpty = found.length + this.values.length + redact.length === 0;
+    const known = new KnownValues([...this.values, ...this.credentials].flatMap(spellingsOf));
+    this.rules = [...keys, ...(known.values.size > 0 ? [known] : []), ...patterns];
+  }
+
+  maskText(text: string): string {
+    return mask(maskCredentials(text), this.rules);
+  }
+
+  /** A copy of a captured value, with a mask in the place of each secret. */
+  mask(root: unknown): unknown {
+    if (this.isEmpty) return root;
+    const copies = new Map<object, unknown>();
+    const field = (key: unknown, value: unknown): unknown =>
+      typeof key === 'string' && value !== undefined && (this.rules.includes(key) || isSecretData(key, () => value))
+        ? MASK
+        : copy(value);
+    const copy = (value: unknown): unknown => {
+      const text = textOf(value);
+      const masked = text && this.maskText(text);
+      if (masked !== text) return types.isUint8Array(value) ? new TextEncoder().encode(masked) : masked;
+      if (text !== undefined || !isObject(value) || ArrayBuffer.isView(value)) return value;
+      if (copies.has(value)) return copies.get(value);
+      if (types.isMap(value)) {
+        const map = new Map<unknown, unknown>();
+        copies.set(value, map);
+        for (const [key, item] of value) map.set(copy(key), field(key, item));
+        return map;
+      }
+      if (copyCollection(value, copies, copy)) return copies.get(value);
+      const target = isError(value) ? bareError(value.name, this.maskText(value.message)) : {};
+      copies.set(value, target);
+      for (const [index, key] of dataKeys(value).entries()) {
+        const name = this.maskText(key);
+        // Keys that would become one are numbered.
+        setField(target, name !== key && name in target ? `${name}#${index + 1}` : name, field(key, value[key]));
+      }
+      return target;
+    };
+    return copy(root);
   }
 
   /** For a message, which may have cut a value short with an ellipsis, or split it into the lines of a diff. */
   maskMessage(text: string): string {
-    const lines = new KnownValues();
-    for (const secret of this.#spellings.values) for (const line of secret.split('\n')) lines.add(line.trim());
-    return mask(mask(text, this.rules), lines.values.size > 0 ? [lines] : [])
+    const secrets = this.values.flatMap(spellingsOf);
+    const lines = new KnownValues(secrets.flatMap((secret) => secret.split('\n').map((line) => line.trim())));
+    return mask(this.maskText(text), lines.values.size > 0 ? [lines] : [])
       .split('…')
-      .map((piece, index) => (index === 0 ? piece : this.#maskEdge(piece, 'start')))
-      .map((piece, index, { length }) => (index === length - 1 ? piece : this.#maskEdge(piece, 'end')))
+      .map((piece, index) => (index === 0 ? piece : maskEdge(piece, 'start', secrets)))
+      .map((piece, index, { length }) => (index === length - 1 ? piece : maskEdge(piece, 'end', secrets)))
       .join('…');
   }
-
-  /** Masks as much of one side of the text as is part of a secret. */
-  #maskEdge(text: string, side: 'start' | 'end'): string {
-    const part = (length: number): string => (side === 'start' ? text.slice(0, length) : text.slice(-length));
-    const secrets = [...this.#spellings.values];
-    let [length, most] = [0, text.length];
-    while (length < most) {
-      const middle = Math.ceil((length + most) / 2);
-      if (secrets.some((secret) => secret.includes(part(middle)))) length = middle;
-      else most = middle - 1;
-    }
-    if (length < SHORTEST_VALUE) return text;
-    return side === 'start' ? MASK + text.slice(length) : text.slice(0, -length) + MASK;
-  }
 }
 
-/** A key's value in JSON, in JSON within JSON, or as JavaScript prints it. */
+/** The text of a value that has no parts. Bytes have one if they are UTF-8, as a command's output is. */
+function textOf(value: unknown): string | undefined {
+  if (types.isUint8Array(value)) return isUtf8(value) ? new TextDecoder().decode(value) : undefined;
+  if (types.isDate(value)) return value.toJSON() ?? '';
+  return ['string', 'number', 'bigint'].includes(typeof value) || types.isRegExp(value) ? String(value) : undefined;
+}
+
+/** A secret as it is, in a JSON string, and in a URL. */
+function spellingsOf(secret: string): string[] {
+  return [
+    ...new Set([secret, JSON.stringify(secret).slice(1, -1), encodeURIComponent(Buffer.from(secret).toString())]),
+  ];
+}
+
+/** Masks as much of one side of the text as is part of a secret. */
+function maskEdge(text: string, side: 'start' | 'end', secrets: string[]): string {
+  const part = (length: number): string => (side === 'start' ? text.slice(0, length) : text.slice(-length));
+  let [length, most] = [0, text.length];
+  while (length < most) {
+    const middle = Math.ceil((length + most) / 2);
+    if (secrets.some((secret) => secret.includes(part(middle)))) length = middle;
+    else most = middle - 1;
+  }
+  if (length < SHORTEST_VALUE) return text;
+  return side === 'start' ? MASK + text.slice(length) : text.slice(0, -length) + MASK;
+}
+
+/** A key's value in JSON, in JSON within JSON, or as JavaScript prints it. A mask in quotes stays, so that JSON stays JSON. */
 function afterKey(keys: string[]): RegExp {
   const value = String.raw`\\"(?:\\\\\\"|[^"])*"?|"(?:\\.|[^"])*"?|'(?:\\.|[^'])*'?|[\w.+-]+`;
-  return new RegExp(String.raw`(?<=\b(?:${keys.map(literal).join('|')})\\?["']?: ?)(?:${value})`);
+  const key = String.raw`\b(?:${keys.map(literal).join('|')})\\?["']?: ?`;
+  return new RegExp(String.raw`(?<=${key})(?!\\?["']${literal(MASK)}\\?["'])(?:${value})`);
 }
 
-function contentsOf(trace: Trace): unknown[] {
-  const { tools, agents, steps, transfers } = eventsOf(trace);
-  return [
-    [
-      trace.prompt,
-      trace.output,
-      trace.text,
-      trace.error,
-      trace.prompts.texts,
-      trace.reported,
-      trace.pauses?.map(({ payload }) => payload),
-      trace.turns?.map(({ output }) => output),
-    ],
-    tools.map(({ call }) => [call.input, call.asked, call.output, call.error, call.payload]),
-    transfers.map(({ transfer }) => transfer.input),
-    agents.map(({ activation }) => [activation.input, activation.answer]),
-    steps.map(({ step }) => [step.text, step.output]),
-  ];
+/** The credentials in some data: those that show themselves by a name or a shape, and those of `known` that it repeats. */
+function credentialsWithin(data: unknown[], known: string[]): string[] {
+  const found = new Set<string>();
+  const spellings = known.flatMap((credential) => spellingsOf(credential).map((text) => [text, credential] as const));
+  const seen = new Set<unknown>();
+  const queue: [key: unknown, value: unknown, isInInstance?: boolean][] = [['', data]];
+  for (const [key, value, isInInstance] of queue) {
+    if (typeof key === 'string' && isSecretData(key, () => value))
+      for (const part of partsOf(key, String(value))) found.add(part);
+    if (types.isUint8Array(value)) queue.push(['', textOf(value)]);
+    if (seen.has(value) || ArrayBuffer.isView(value)) continue;
+    if (typeof value === 'string') {
+      maskCredentials(value, (credential) => found.add(credential));
+      for (const [spelling, credential] of spellings) if (value.includes(spelling)) found.add(credential);
+    } else if (!isObject(value)) continue;
+    seen.add(value);
+    if (Array.isArray(value)) for (const item of value) queue.push(['', item, isInInstance]);
+    else if (types.isMap(value) || types.isSet(value))
+      for (const [name, item] of value.entries()) queue.push([name, item, isInInstance], ['', name, isInInstance]);
+    else if (isObject(value)) {
+      // A context may hold a client. Its own settings are searched, but no getter runs and no other instance is entered.
+      const isInstance = !isPlainObject(value) && !isError(value);
+      if (isInstance && isInInstance) continue;
+      for (const name of [...dataKeys(value), ...(isError(value) ? ['message'] : [])])
+        queue.push([name, Object.getOwnPropertyDescriptor(value, name)?.value, isInstance || isInInstance], ['', name]);
+    }
+  }
+  return [...found].filter((credential) => !credential.includes(MASK));
 }
 
 /** The texts and numbers that `redact` would mask in a value. With `isSecret`, all of them. */

@@ -150,7 +150,7 @@ describe('`redact` holds', () => {
   const returning = (output) => soloRun([{ tool: 'look' }], { look: () => output });
   const throwing = (message) => soloRun([{ tool: 'look' }], { look: () => Promise.reject(new Error(message)) });
   const saying = (text) => ({ script: { clerk: [text] } });
-  const login = { tool: 'login', input: { password: SECRET } };
+  const login = { tool: 'login', input: { pin: SECRET } };
 
   test.each(
     Object.entries({
@@ -161,42 +161,38 @@ describe('`redact` holds', () => {
         await run(member('clerk'), 'Thanks', { after, ...saying('Bye.') });
       },
       'for a value of the context': () =>
-        run(member('clerk', { prompt: ({ login }) => `Use ${login.password}.` }), 'Go', {
-          context: { login: { password: SECRET } },
+        run(member('clerk', { prompt: ({ login }) => `Use ${login.pin}.` }), 'Go', {
+          context: { login: { pin: SECRET } },
           ...saying('Hi.'),
         }),
       'in the question of a pause': () => {
-        const ask = () => interrupt({ question: `Use ${SECRET}?`, password: SECRET });
+        const ask = () => interrupt({ question: `Use ${SECRET}?`, pin: SECRET });
         const graph = new StateGraph(MessagesAnnotation).addNode('ask', ask).addEdge(START, 'ask').compile();
         return run(graph, 'Go');
       },
       "in a function's return value and error": async () => {
-        await run(() => new Map([['password', SECRET]]), 'Go');
-        await run(() => Promise.reject(new Error(`Card ${CARD}`, { cause: { password: SECRET } })), 'Go').catch(
-          () => {},
-        );
+        await run(() => new Map([['pin', SECRET]]), 'Go');
+        await run(() => Promise.reject(new Error(`Card ${CARD}`, { cause: { pin: SECRET } })), 'Go').catch(() => {});
       },
       'far into a long value': () => returning({ text: `${'x '.repeat(20_000)}${CARD}`, [CARD]: 1 }),
       'for a number': () => returning({ card: Number(CARD) }),
       'after a line break in JSON': () => returning({ text: `Card:\n${CARD}` }),
-      'in single quotes': () => throwing(`Bad config: { password: '${SECRET}' }`),
-      'after an escaped quote': () => returning(`Result: ${JSON.stringify({ password: `a"${SECRET}` })}`),
+      'in single quotes': () => throwing(`Bad config: { pin: '${SECRET}' }`),
+      'after an escaped quote': () => returning(`Result: ${JSON.stringify({ pin: `a"${SECRET}` })}`),
       "in a plain system's message": () =>
         plainRun(({ onMessage, onAgentEnd }) => [onMessage('a', 'b', login.input), onAgentEnd('a', `Sent ${SECRET}`)]),
     }),
   )('%s', async (_where, act) => {
     await act();
     expect(JSON.stringify(report())).toMatch(/hunter2|4111/);
-    expect(JSON.stringify(report({ redact: ['password', /\b\d{16}\b/] }))).not.toMatch(/hunter2|4111/);
+    expect(JSON.stringify(report({ redact: ['pin', /\b\d{16}\b/] }))).not.toMatch(/hunter2|4111/);
   });
 
   test('in a failure message that has cut the value short', async () => {
     await soloRun([login, { tool: 'pay', input: { card: CARD } }]);
     const failure = `Whole ${SECRET}, start "hunter2-h…", end "…er2-hunter2", middle "…r2-hu…", card "41111111…"`;
     expect(
-      report({ redact: ['password', /\d{16}/] }, [{ message: failure }]).tests[0].failures.map(
-        ({ message }) => message,
-      ),
+      report({ redact: ['pin', /\d{16}/] }, [{ message: failure }]).tests[0].failures.map(({ message }) => message),
     ).toEqual(['Whole [redacted], start "[redacted]…", end "…[redacted]", middle "…[redacted]…", card "[redacted]…"']);
   });
 });

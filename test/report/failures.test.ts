@@ -177,15 +177,15 @@ test("a failure's place is the first frame in the project's own source", () => {
 });
 
 test("a diff and a source line lose the secrets of another test's run", async () => {
-  await soloRun([{ tool: 'login', input: { password: 'hunter2-hunter2' } }]);
+  await soloRun([{ tool: 'login', input: { pin: 'hunter2-hunter2' } }]);
   const failure = {
     message: 'No.',
-    diff: '+ hunter2-hunter2\n- "password": "older-one"',
+    diff: '+ hunter2-hunter2\n- "pin": "older-one"',
     source: "> 1 | log('hunter2-hunter2')",
   };
   const tests = [entry(), entry({ file: 'b.test.ts', status: 'failed', failures: [failure], runs: [] })];
   expect(JSON.stringify(buildReport(tests, {}))).toMatch(/older-one/);
-  expect(JSON.stringify(buildReport(tests, { redact: ['password'] }))).not.toMatch(/hunter2|older-one/);
+  expect(JSON.stringify(buildReport(tests, { redact: ['pin'] }))).not.toMatch(/hunter2|older-one/);
 });
 
 test("a secret in an earlier turn's output is masked where a later turn repeats it", async () => {

@@ -88,11 +88,11 @@ test('parallel work, handoffs by code and a failure', async () => {
 
 test('`redact` masks a value wherever it is repeated', async () => {
   const result = await soloRun([
-    { tool: 'login', input: { password: 'hunter2' } },
+    { tool: 'login', input: { pin: 'hunter2' } },
     { tool: 'note', input: { text: 'It is hunter2' } },
   ]);
   expect(toMermaid(result).match(/hunter2/g)).toHaveLength(2);
-  expect(toMermaid(result, { redact: ['password'] })).not.toContain('hunter2');
+  expect(toMermaid(result, { redact: ['pin'] })).not.toContain('hunter2');
 });
 
 test('a backslash stays one', async () => {

@@ -1,7 +1,7 @@
 import { toMermaid } from 'agent-matchers';
 import { expect, test } from 'vitest';
 import { traceOf } from '../../src/trace/read.ts';
-import { Secrets } from '../../src/trace/redaction.ts';
+import { findSecrets } from '../../src/trace/secrets.ts';
 import { plainRun, reportedRun, soloRun } from '../support/runs.ts';
 
 /** How a diagram shows what an agent said, after it had called a tool with `input`. */
@@ -48,7 +48,7 @@ test.each([
 
 test.each([
   ['pin: 12, ok', 'pin: [redacted], ok'],
-  ['{"pin":"a b","id":1}', '{"pin":[redacted],"id":1}'],
+  ['{"pin":"a b","id":1}', '{"pin":"[redacted]","id":1}'],
   ['a.b: 1 axb: 2', 'a.b: [redacted] axb: 2'],
   ['spin: 12', 'spin: 12'],
 ])('what follows a masked key is masked: %s', async (said, shown) => {
@@ -116,5 +116,5 @@ test.each([
   ['Got sk-1234567890.', 'Got [redacted].'],
 ])("a report masks a secret that a failure's message cut short: %s", async (message, shown) => {
   const result = await plainRun((on) => on.onToolUse('clerk', 'work', { pin: ['sk-1234567890', 'otter'] }));
-  expect(new Secrets(traceOf(result), ['pin']).maskMessage(message)).toBe(shown);
+  expect(findSecrets(traceOf(result), ['pin']).maskMessage(message)).toBe(shown);
 });

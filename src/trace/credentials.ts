@@ -1,0 +1,145 @@
+// The one rule for what is a credential, for everything that we print or write.
+import { rewriteJsonIn } from './json-text.ts';
+import { MASK, type Range, replaceRanges } from './masking.ts';
+
+/** The query parameters that say what is asked. Any other may be a key. */
+export const PLAIN_PARAMETERS: string[] = ['alt', 'api-version', 'beta'];
+
+const ACCOUNT_HEADER = /auth|key$|token|secret|cookie|^(openai|anthropic|x-goog-user)-(organi[sz]ation|project)/;
+/** From here on, a URL's path names a model or something that the provider stores. */
+const RESOURCE_PATH =
+  /\/(models?|deployments|engines|[\w-]*endpoints|projects|run|responses|conversations|threads|files|batches|vector_stores)\/.*/;
+const PATH_TOKEN = /^(?=.*[a-z])(?=.*(\d|secret|token|key)).{12,}$|^[a-z]{20,}$/i;
+
+// These are matched against a name in snake case.
+const SECRET_SETTING =
+  /(key|token|(^|_)(pat|jwt|pwd|sig|bearer|connection_string))$|secret|passw|passphrase|cookie|credential|(^|_)o?auth(ori[sz]ation|entication)?(_|$)/;
+const PASSWORD = /(^|_)(password|passwd|passphrase|secret)$/;
+const KEY = /(^|_)((api|private|secret|secret_access)_?key|(access|refresh|id|authorization|auth|bearer)_token)$/;
+const SECRET_IF_RANDOM = /(^|_)(token|jwt|credentials?|(access|signing|encryption|subscription)_key)$/;
+const SECRET_UNLESS_WORDS = /^((proxy_)?authorization|(set_)?cookie)$/;
+const ONLY_SOUNDS_SECRET =
+  /rate_?limit|idempotency|cache_key|(page|paging|pagination|next|continuation|cursor|sync|resume|stop|eos|bos)_token|^(has|is|forgot|needs|requires?|show)_/;
+/** Most names and texts have none of these words, and need no closer look. */
+const SECRET_WORD = /key|token|secret|passw|passphrase|jwt|credential|authorization|cookie/i;
+
+const WORDS = /^\p{L}{1,15}([ _]\p{L}{1,15})*$/u;
+/** What a form, a schema or a template has in the place of a secret. */
+const STAND_IN =
+  /^(password|postgres|string|required|optional|missing|invalid|hidden|none|null|true|false|[*•x.]*|<.*>|\$?\{.*\}|\$[A-Z_]+)$/i;
+const COOKIE_ATTRIBUTE = /^\s*(path|domain|expires|max-age|samesite|httponly|secure|partitioned)\b/i;
+export const SCHEME: RegExp = /^(Bearer|Basic|Token|Digest) \S+$/i;
+
+/** Credentials that running text gives away. The group `secret` is masked. */
+const IN_TEXT = [
+  /:\/\/[^\s/:@"'\\]*:(?<secret>[^\s/?#"'\\]+)@/dg,
+  /\bBearer (?<secret>(?=[\w.~+/-]*\d)[\w.~+/-]{11,}[\w=]+)/dg,
+  /-----BEGIN [A-Z ]*PRIVATE KEY-----(?:\s|\\+[rn])*(?<secret>[A-Za-z\d+/][A-Za-z\d+/=\s\\]{15,}[A-Za-z\d+/=])/dg,
+  /(?<![\w+/-])(?<secret>(?:sk-(?:ant|proj|or)-|[sr]k_live_|gh[pousr]_|github_pat_|xox[abp]-)[\w-]{20,})/dg,
+];
+/** A setting in a URL's query, an `.env` file, YAML or a log. Program code has a name or a call there, which has no digit. */
+const ASSIGNMENT =
+  /(?:key|token|secret|passw(?:or)?d|passphrase)(?<=(?<name>[\w-]{1,64}))(?<sign>=|: )["']?(?<secret>[^\s&;,"'\\()[\]{}<>…]*[^\s&;,"'\\()[\]{}<>….])(?![^\s&;,"'\\)\]}<.…])/dgi;
+/** The end of a secret's name as a key of JSON, or as JavaScript or Python prints one. */
+const SECRET_KEY_IN_TEXT = new RegExp(String.raw`(?:${SECRET_WORD.source})[a-z]*\\*["']?\s*:`, 'i');
+
+export const snakeCase = (name: string): string =>
+  name
+    .replace(/([a-z\d])([A-Z])/g, '$1_$2')
+    .replaceAll('-', '_')
+    .toLowerCase();
+
+/** Whether a header, a query parameter or a setting of a model request holds a credential. */
+export function isSecretName(name: string): boolean {
+  return SECRET_SETTING.test(snakeCase(name)) && !ONLY_SOUNDS_SECRET.test(snakeCase(name));
+}
+
+/** Whether a field of the app's data holds a credential. `{ authorization: 'granted' }` and `{ token: 'ETH' }` do not. */
+export function isSecretData(key: string, read: () => unknown): boolean {
+  if (!SECRET_WORD.test(key)) return false;
+  const name = snakeCase(key);
+  if (ONLY_SOUNDS_SECRET.test(name)) return false;
+  const value = read();
+  if (typeof value === 'number') return name !== 'secret' && PASSWORD.test(name) && value >= 1000;
+  if (typeof value !== 'string' || STAND_IN.test(value)) return false;
+  if (PASSWORD.test(name) || KEY.test(name)) return true;
+  if (SECRET_IF_RANDOM.test(name)) return SCHEME.test(value) || looksRandom(value);
+  return (
+    SECRET_UNLESS_WORDS.test(name) && (SCHEME.test(value) || !WORDS.test(value) || /secret|token|session/i.test(value))
+  );
+}
+
+/** Tells a generated credential from a word, a name, a path and a blockchain's address. */
+function looksRandom(value: string): boolean {
+  if (!/^(?!0x|\.?\/|https?:)\S{16,}$/.test(value) || !/[a-z]/i.test(value)) return false;
+  return /\d|[_-][a-z]{14}/i.test(value) || (/[_-]/.test(value) && /[a-z]/.test(value) && /[A-Z]/.test(value));
+}
+
+/** A short word is a placeholder, such as `none`, and masking it everywhere would garble ordinary text. */
+export function isWorthFinding(credential: string): boolean {
+  return credential.length >= 8 || (/\d/.test(credential) && /[a-z]/i.test(credential));
+}
+
+/** A local server takes any key, so a client's may be a plain word such as `anything`. That word is no secret. */
+export function isPlainWord(credential: string): boolean {
+  return /^\p{L}{1,15}$/u.test(credential) && !/.(secret|token|key)|secret./i.test(credential);
+}
+
+/** The parts of a credential that other text may repeat: a token without its scheme, or each cookie's value. */
+export function partsOf(name: string, value: string): string[] {
+  if (!/cookie/i.test(name)) return [PASSWORD.test(snakeCase(name)) ? value : value.replace(/^\w+ /, '')];
+  const cookies = value.split(';').filter((cookie) => !COOKIE_ATTRIBUTE.test(cookie));
+  return cookies.map((cookie) => cookie.slice(cookie.indexOf('=') + 1));
+}
+
+/** The credentials that travel beside the body of a model request. */
+export function credentialsIn({ url, headers }: { url: URL; headers?: RequestInit['headers'] }): string[] {
+  const parameters = [...url.searchParams].flatMap(([name, value]) => (PLAIN_PARAMETERS.includes(name) ? [] : value));
+  const basePath = url.pathname.replace(RESOURCE_PATH, '/').split('/').slice(0, -1);
+  const inPath = basePath.filter((segment) => PATH_TOKEN.test(segment));
+  const inHeaders = [...new Headers(headers)].flatMap(([name, value]) =>
+    (ACCOUNT_HEADER.test(name) || isSecretName(name)) && !/ratelimit|idempotency/.test(name)
+      ? partsOf(name, value)
+      : [],
+  );
+  return [url.password, ...inPath, ...parameters, ...inHeaders].filter((value) => value !== '');
+}
+
+/** The credentials in the environment as it is now. */
+export function credentialsInEnvironment(): string[] {
+  return Object.keys(process.env).flatMap((name) => {
+    if (!SECRET_WORD.test(name)) return [];
+    const value = process.env[name] ?? '';
+    const isKey = name.endsWith('_KEY') && !/PUBLI|CACHE/.test(name) && looksRandom(value);
+    return isKey || isSecretData(name, () => value) ? value : [];
+  });
+}
+
+/** Where credentials stand in running text, apart from the fields of its JSON. */
+export function credentialRanges(text: string): Range[] {
+  const isSetting = ({ groups: { name = '', sign, secret = '' } = {} }: RegExpExecArray): boolean =>
+    (/\d/.test(secret) ? isWorthFinding(secret) : sign === '=' && name === name.toUpperCase()) &&
+    isSecretData(name, () => secret);
+  return [
+    ...IN_TEXT.flatMap((pattern) => [...text.matchAll(pattern)]),
+    ...[...text.matchAll(ASSIGNMENT)].filter(isSetting),
+  ]
+    .filter(({ groups: { secret = '' } = {} }) => !STAND_IN.test(secret) && !secret.includes(MASK))
+    .map(({ indices }) => indices?.groups?.secret as Range);
+}
+
+/** Masks the credentials that a text shows to be such, in its JSON too. `onFound` gets what other text may repeat. */
+export function maskCredentials(text: string, onFound: (credential: string) => void = () => {}): string {
+  if (!SECRET_KEY_IN_TEXT.test(text) && credentialRanges(text).length === 0) return text;
+  const masked = rewriteJsonIn(text, {
+    text: (inner) => maskCredentials(inner, onFound),
+    field(key, read, isLiteral) {
+      if (!isLiteral || !isSecretData(key, read)) return undefined;
+      partsOf(key, String(read())).forEach(onFound);
+      return MASK;
+    },
+  });
+  const ranges = credentialRanges(masked);
+  for (const [start, end] of ranges) onFound(masked.slice(start, end));
+  return replaceRanges(masked, ranges);
+}

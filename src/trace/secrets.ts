@@ -1,0 +1,95 @@
+// What a run knows of its secrets. They are looked for only when something of the run is printed or written.
+import type { Redaction } from './masking.ts';
+import { type SecretSources, Secrets } from './redaction.ts';
+import type { Trace } from './types.ts';
+import { getOrAdd, isError, isObject } from './values.ts';
+
+/** What a run's trace does not hold, and is needed to find its secrets. A saved run has none of it. */
+export interface RunSources extends Required<SecretSources> {
+  /** The run that this one continues, whose secrets it may repeat. */
+  earlier?: Trace;
+  cassette?: CassetteSecrets;
+}
+
+/** What a run's cassette masks: credentials, and the values that its `redact` rules found. */
+export interface CassetteSecrets {
+  credentials: string[];
+  values: string[];
+}
+
+/** Registered, because the ESM and CommonJS builds must read each other's runs. */
+const SOURCES = Symbol.for('agent-matchers.secret-sources');
+/** The global that holds the reporter's `redact`, in a worker that collects runs for it. */
+export const REPORTER_RULES: unique symbol = Symbol.for('agent-matchers.2.reporter-rules');
+
+/** The fields of a trace that hold the app's values, those that hold text, and those that hold neither at any depth. */
+const VALUE_FIELD = /^(input|asked|output|answer|payload)$/;
+const TEXT_FIELD = /^(texts?|prompt|content|failedResults|reason|advice|limitedTo|provider|action)$/;
+const OWN_FIELD = /^(team|prices|tokens)$/;
+
+const found = new WeakMap<Trace, Map<Redaction | undefined, Secrets>>();
+
+/** The sources are kept on `branches`, which a trace's shallow copies share. */
+export function noteSources({ branches }: Trace, sources: Partial<RunSources>): void {
+  Object.defineProperty(branches, SOURCES, { value: sources, configurable: true });
+}
+
+export function sourcesOf(trace: Trace | undefined): RunSources {
+  return { redact: [], credentials: [], values: [], data: [], ...(trace && Reflect.get(trace.branches, SOURCES)) };
+}
+
+/** A run's secrets. `redact` has rules beyond those of the run's cassette, and `more` is further data to search. */
+export function findSecrets(trace: Trace, redact: Redaction = [], more?: unknown): Secrets {
+  const runs: RunSources[] = [];
+  const data = new Set([more]);
+  for (let run: Trace | undefined = trace; run; run = runs.at(-1)?.earlier) {
+    runs.push(sourcesOf(run));
+    mapData(run, (value) => data.add(value));
+  }
+  const all = <Item>(read: (sources: RunSources) => readonly Item[]): Item[] => [...new Set(runs.flatMap(read))];
+  return new Secrets({
+    redact: [...all((run) => run.redact), ...redact],
+    credentials: all((run) => [...run.credentials, ...(run.cassette?.credentials ?? [])]),
+    values: all(({ cassette }) => cassette?.values.filter((value) => !cassette.credentials.includes(value)) ?? []),
+    data: [...data, ...all((run) => run.data)],
+  });
+}
+
+/** The secrets for what users keep, such as a snapshot. That must not depend on whether the reporter is on. */
+export function secretsOf(trace: Trace): Secrets {
+  return cached(trace, undefined);
+}
+
+/** The secrets for messages and the reporter's records. A runner stores both, so the reporter's `redact` holds too. */
+export function reportedSecretsOf(trace: Trace, more?: unknown): Secrets {
+  const rules: Redaction | undefined = Reflect.get(globalThis, REPORTER_RULES);
+  return more === undefined ? cached(trace, rules) : findSecrets(trace, rules, more);
+}
+
+function cached(trace: Trace, rules: Redaction | undefined): Secrets {
+  const byRules = getOrAdd(found, trace, () => new Map());
+  return getOrAdd(byRules, rules, () => findSecrets(trace, rules));
+}
+
+/** A copy of a trace without its secrets, or the trace itself if it has none. */
+export function maskedTrace(trace: Trace, secrets: Secrets): Trace {
+  if (secrets.isEmpty) return trace;
+  const masked = new Map<unknown, unknown>();
+  return mapData(trace, (value) => getOrAdd(masked, value, () => secrets.mask(value)));
+}
+
+/** A copy of a trace in which each text, error and value of the app is replaced by what `change` gives for it. */
+function mapData(trace: Trace, change: (value: unknown) => unknown): Trace {
+  const copies = new Map<object, unknown>();
+  const copy = (value: unknown, key: string): unknown => {
+    if (VALUE_FIELD.test(key) || isError(value)) return value === undefined ? value : change(value);
+    if (typeof value === 'string') return TEXT_FIELD.test(key) ? change(value) : value;
+    if (!isObject(value) || OWN_FIELD.test(key)) return value;
+    return getOrAdd(copies, value, () =>
+      Array.isArray(value)
+        ? value.map((item) => copy(item, key))
+        : Object.fromEntries(Object.entries(value).map(([name, item]) => [name, copy(item, name)])),
+    );
+  };
+  return copy(trace, '') as Trace;
+}
