@@ -1,9 +1,11 @@
-import { type Schema, Validator } from '@cfworker/json-schema';
-import { asText, isSameValue } from '../trace/print.ts';
+import { SchemaValidator } from '../script/validator.ts';
+import { UsageError } from '../support/usage-error.ts';
+import { asText, isSameValue, printName } from '../trace/print.ts';
 import { type Fields, isObject } from '../trace/values.ts';
+import { MOST_ITEMS } from './container-values.ts';
 import { listedValues, type Values } from './leaf-values.ts';
 import type { Arbitrary } from './options.ts';
-import type { Random } from './random.ts';
+import { Random } from './random.ts';
 import { valuesOfSchema } from './schema-values.ts';
 import type { ValuePool } from './value-pool.ts';
 
@@ -13,7 +15,7 @@ export interface Domain extends Values {
   isArbitrary?: boolean;
   /** Other values to try in the place of this one as a failure is shrunk, the plainest first. */
   plainer(value: unknown, pool: ValuePool): unknown[];
-  /** False for a value that was drawn, and that the schema does not allow after all. */
+  /** Whether the schema allows a value that was not drawn from this domain. */
   allows(value: unknown): boolean;
 }
 
@@ -52,53 +54,41 @@ export function arbitraryDomain(arbitrary: Arbitrary, samples: unknown[]): Domai
   };
 }
 
-export function schemaDomain(schema: Fields, tool: string, key?: string): Domain {
-  const values = valuesOfSchema(schema, tool, key);
-  const allows = validatorFor(schema);
-  const all = values.all?.filter(allows);
-  if (all?.length) return listedDomain(all);
+/** The values of a schema. `name` is the tool or the agent under which `option` could list them instead. */
+export function schemaDomain(schema: Fields, option: 'inputs' | 'answers', name: string, key?: string): Domain {
+  const validator = new SchemaValidator(schema);
+  const values = valuesOfSchema(validator, name, key);
+  if (values.all?.length) return listedDomain(values.all);
+  const allows = (value: unknown): boolean => validator.allows(value);
+  const draw = (pool: ValuePool, random: Random): unknown => {
+    const value = values.draw(pool, random);
+    if (value !== undefined) return value;
+    throw new UsageError(
+      `explore(): the search cannot make up ${option} that fit the schema of ${printName(name)}. It found no valid one, or the schema demands ` +
+        `more than ${MOST_ITEMS} items or a very long text. List some, as in ${option}: { ${printName(name)}: [...] }.`,
+    );
+  };
   return {
-    ...values,
-    all: undefined,
     allows,
+    draw,
+    plainest(pool) {
+      const plainest = values.plainest(pool);
+      return plainest === undefined ? draw(pool, new Random(1)) : plainest;
+    },
     plainer(value, pool) {
       const plainest = values.plainest(pool);
-      return isSameValue(value, plainest) ? [] : [plainest, ...variantsOf(value, plainest)].filter(allows);
+      if (plainest === undefined || isSameValue(value, plainest)) return [];
+      return [plainest, ...variantsOf(value, plainest)].filter(allows);
     },
   };
-}
-
-/** A value of a domain that its schema allows, as far as a few tries can find one. */
-export function drawAllowed(
-  domain: Domain,
-  pool: ValuePool,
-  random: Random,
-  first: unknown = domain.draw(pool, random),
-): unknown {
-  let value = first;
-  for (let tries = 0; tries < 10 && !domain.allows(value); tries++) value = domain.draw(pool, random);
-  return value;
 }
 
 /** An input that breaks the schema by the type of its first field, if it has a field. */
 export function invalidInputFor(schema: Fields = {}): object | undefined {
   const [key] = Object.keys(schema.properties ?? {});
-  const allows = validatorFor(schema);
-  return key === undefined ? undefined : [{}, { [key]: 0 }, { [key]: 'a' }].find((input) => !allows(input));
-}
-
-/** A schema that the validator cannot read is left to the framework to check. */
-function validatorFor(schema: Fields): (value: unknown) => boolean {
-  let validator: Validator | undefined;
-  return (value) => {
-    try {
-      // The validator writes into the schema.
-      validator ??= new Validator(JSON.parse(JSON.stringify(schema)) as Schema, '2020-12');
-      return validator.validate(value).valid;
-    } catch {
-      return true;
-    }
-  };
+  const validator = new SchemaValidator(schema);
+  const inputs = key === undefined ? [] : [{}, { [key]: 0 }, { [key]: 'a' }];
+  return inputs.find((input) => validator.refusalOf(input) !== undefined);
 }
 
 /** Copies of a value with one part left out, or nearer to that part of `plainest`. */

@@ -22,6 +22,9 @@ const MOST_CACHED = 500;
 /** The values that each option lists, by the name of a tool or an agent. */
 type Listed = Record<'inputs' | 'answers', Map<string, Domain>>;
 
+/** From fast-check 5, `sample` gives a promise. */
+type FastCheck = { sample(arbitrary: Arbitrary, options: object): unknown[] | Promise<unknown[]> };
+
 /** What the body of a model's request shows. */
 interface RequestDetails {
   schemas: Record<string, Fields>;
@@ -117,7 +120,7 @@ export class Offers {
     const tools = offered.filter((name) => !(isOverHttp && available.hosted?.includes(name)));
     const actions = tools.flatMap((name) => this.#actionsFor(name, schemas[name], request));
     const listed = this.#listedFor('answers', agent);
-    const answers = listed ?? (output ? schemaDomain(output, agent) : listedDomain(DEFAULT_ANSWERS));
+    const answers = listed ?? (output ? schemaDomain(output, 'answers', agent) : listedDomain(DEFAULT_ANSWERS));
     const mayAnswer = choice === 'auto' || choice === 'none' || actions.length === 0 || isAllowed(outputTool);
     const mayPair = this.#settings.parallel && !isSerial && forced === undefined;
     const mayFail = this.#settings.faults.includes('model');
@@ -146,11 +149,13 @@ export class Offers {
     const isBuiltIn = (name: string): boolean =>
       name === 'general-purpose' ||
       this.#graph.tools.some((other) => other.builtIn && other.agent === agent && other.name === name);
+    // Frameworks describe a transfer tool without input as an open object without fields.
+    const isBareHandoff = target !== undefined && Object.keys(schema?.properties ?? {}).length === 0;
     const plain: Action = {
       name: tool,
       hash: hashOf(`${agent}\0${tool}`),
       // A tool whose schema we cannot see may take any input, so its inputs cannot be listed.
-      domain: listed ?? (schema || target === undefined ? schemaDomain(schema ?? {}, tool) : listedDomain([{}])),
+      domain: listed ?? (isBareHandoff ? listedDomain([{}]) : schemaDomain(schema ?? {}, 'inputs', tool)),
       toCall: (input) =>
         asText(input) !== '{}' ? { tool, input } : target === undefined ? { tool } : { handoff: target },
       // A hand-written loop runs its own tools, so a script cannot make them throw.
@@ -166,7 +171,8 @@ export class Offers {
       ...plain,
       name: `${tool} ${to}`,
       hash: hashOf(`${agent}\0${tool} ${to}`),
-      domain: this.#listedFor('inputs', to) ?? listed ?? schemaDomain({ type: 'string', minLength: 1 }, to, 'task'),
+      domain:
+        this.#listedFor('inputs', to) ?? listed ?? schemaDomain({ type: 'string', minLength: 1 }, 'inputs', to, 'task'),
       toCall: (input) => (typeof input === 'string' ? { delegate: to, input } : { tool, input }),
       isBuiltIn: isBuiltIn(to),
     }));
@@ -194,9 +200,9 @@ export async function listedIn(settings: Settings): Promise<Listed> {
       const asJson = (value: unknown, index: number): unknown =>
         JSON.parse(toJson(value ?? null, `explore(): ${option}.${printName(name)}[${index}]`));
       if (isArbitrary(candidates)) {
-        const { sample } = await loadPeer<{ sample(arbitrary: Arbitrary, options: object): unknown[] }>('fast-check');
-        const samples = sample(candidates, { seed: settings.seed, numRuns: SAMPLES }).map(asJson);
-        listed[option].set(name, arbitraryDomain(candidates, samples));
+        const { sample } = await loadPeer<FastCheck>('fast-check');
+        const samples = await sample(candidates, { seed: settings.seed, numRuns: SAMPLES });
+        listed[option].set(name, arbitraryDomain(candidates, samples.map(asJson)));
       } else listed[option].set(name, listedDomain(candidates.map(asJson)));
     }
   return listed;

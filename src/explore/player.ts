@@ -7,7 +7,6 @@ import type { ReplySource } from '../session/reply-source.ts';
 import type { ApprovalRequest } from '../trace/approvals.ts';
 import { agentKey } from '../trace/names.ts';
 import { append } from '../trace/values.ts';
-import { drawAllowed } from './domain.ts';
 import type { Mention } from './mentions.ts';
 import { type Chooser, callsIn, type Move, type Moves, type PlannedCall, type Playthrough } from './moves.ts';
 import type { Offers } from './offers.ts';
@@ -112,7 +111,7 @@ function fallbackMove({ actions, answers, mayAnswer, isStructured }: Moves, pool
   if (action) return { calls: [{ action, input: action.domain.plainest(pool) }] };
   const others = answers.all?.filter((answer) => answer !== '');
   if (count < 3 || !(isStructured || others?.length)) return { answer: answers.plainest(pool) };
-  return { answer: others?.length ? others[count % others.length] : drawAllowed(answers, pool, new Random(count)) };
+  return { answer: others?.length ? others[count % others.length] : answers.draw(pool, new Random(count)) };
 }
 
 function scriptedCall({ action, input, fault }: PlannedCall): ScriptedCall {

@@ -1,6 +1,6 @@
 import type { Trace } from '../trace/types.ts';
 import { type Fields, isPlainObject } from '../trace/values.ts';
-import { type Domain, drawAllowed, schemaDomain } from './domain.ts';
+import { type Domain, schemaDomain } from './domain.ts';
 import type { Choice, Chooser, Move, Moves, PlannedCall, Playthrough } from './moves.ts';
 import { callsIn, keyOfMove, moveAt } from './moves.ts';
 import type { PastCall, Trait } from './novelty.ts';
@@ -22,7 +22,6 @@ interface Candidate {
   score: number;
 }
 
-const FREE_TEXT = schemaDomain({ type: 'string', minLength: 1 }, '', 'answer');
 const CANDIDATES = 8;
 const MOST_OPENINGS = 32;
 const MOST_USEFUL_INPUTS = 6;
@@ -33,6 +32,7 @@ export class GuidedSearch implements Chooser {
   readonly #steps: number;
   readonly #tree = new PathTree();
   readonly #novelty = new Novelty();
+  readonly #freeText = schemaDomain({ type: 'string', minLength: 1 }, 'answers', '', 'answer');
   readonly #openings: Opening[] = [];
   /** The inputs with which each tool has succeeded in a new way. */
   readonly #usefulInputs = new WeakMap<Domain, unknown[]>();
@@ -124,11 +124,7 @@ export class GuidedSearch implements Chooser {
       .find(({ move }) => !this.#tree.isFinished(keyOfMove(move)));
     for (const [hash] of best?.traits ?? []) this.#novelty.note(hash);
     if (!best && moves.count < Infinity) return this.#anyUnfinished(moves);
-    const { move } = best ?? (candidates[0] as Candidate);
-    if ('answer' in move) return { answer: drawAllowed(moves.answers, pool, random, move.answer) };
-    for (const call of callsIn(move))
-      if (call.fault !== 'input') call.input = drawAllowed(call.action.domain, pool, random, call.input);
-    return move;
+    return (best ?? (candidates[0] as Candidate)).move;
   }
 
   #callCandidate(moves: Moves, pool: ValuePool, state: number): Candidate {
@@ -160,7 +156,8 @@ export class GuidedSearch implements Chooser {
     if (!isAlike(call) || call.action.domain.isArbitrary || call.action.domain.all || this.#random.chance(0.3))
       return call;
     const entries = Object.entries(call.input as Fields).map(([key, value]) => [key, Object(first)[key] ?? value]);
-    return { ...call, input: Object.fromEntries(entries) };
+    const input = Object.fromEntries(entries);
+    return call.action.domain.allows(input) ? { ...call, input } : call;
   }
 
   #drawCall({ actions }: Moves, pool: ValuePool): PlannedCall {
@@ -186,7 +183,7 @@ export class GuidedSearch implements Chooser {
   #answerFor(moves: Moves, pool: ValuePool): unknown {
     const isOpen = moves.hasDefaultAnswers && !this.#tree.canComplete && this.#random.chance(0.3);
     if (isOpen) this.#tree.giveUp();
-    return (isOpen ? FREE_TEXT : moves.answers).draw(pool, this.#random);
+    return (isOpen ? this.#freeText : moves.answers).draw(pool, this.#random);
   }
 
   #anyUnfinished(moves: Moves): Move {

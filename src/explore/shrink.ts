@@ -97,7 +97,7 @@ function allowedBy({ actions, mayAnswer, mayPair }: Moves, move: Move): Move | u
     const { all } = action?.domain ?? {};
     const isValid =
       call.fault === 'input' ||
-      action === call.action ||
+      (action === call.action && action.domain.allows(call.input)) ||
       (all?.some((input) => isSameValue(input, call.input)) ?? action?.domain.allows(call.input));
     return action && isValid ? { ...call, action } : [];
   });

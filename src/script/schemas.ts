@@ -1,4 +1,5 @@
 import { asList, at, type Fields, isObject, isPlainObject } from '../trace/values.ts';
+import { standardSchema } from './dialects.ts';
 import type { AvailableCalls } from './types.ts';
 
 // Reads the schemas and the settings of a model's request, in the form of any framework or provider.
@@ -60,12 +61,7 @@ function definitionsIn(tool: unknown): [name: string, schema: Fields][] {
   return schema ? [[name, standardised(isObject(schema.json) ? schema.json : schema)]] : [];
 }
 
-/** Gemini's own dialect has its types in capitals, and `nullable`. */
+/** Gemini's own dialect, which has its types in capitals, becomes JSON Schema. */
 function standardised(schema: Fields): Fields {
-  if (typeof schema.type !== 'string' || schema.type === schema.type.toLowerCase()) return schema;
-  return JSON.parse(JSON.stringify(schema), (key, value) => {
-    if (/^(min|max)(Items|Length)$/.test(key) && typeof value === 'string') return Number(value);
-    if (!isObject(value) || typeof value.type !== 'string') return value;
-    return { ...value, type: value.nullable ? [value.type.toLowerCase(), 'null'] : value.type.toLowerCase() };
-  });
+  return typeof schema.type === 'string' && /[A-Z]/.test(schema.type) ? standardSchema(schema) : schema;
 }

@@ -1,6 +1,5 @@
 // The search that the benchmark compares ours with. It has our values, from the prompt and from earlier results, and
 // lacks only the guidance: at each step it picks evenly among an answer, each action, and a pair of actions.
-import { drawAllowed } from '../../src/explore/domain.ts';
 import { explore } from '../../src/explore/explore.ts';
 import { settingsOf } from '../../src/explore/options.ts';
 import { Random } from '../../src/explore/random.ts';
@@ -17,7 +16,7 @@ function uniform({ seed, steps }) {
     return {
       action,
       fault,
-      input: fault === 'input' ? action.invalidInput : drawAllowed(action.domain, pool, random),
+      input: fault === 'input' ? action.invalidInput : action.domain.draw(pool, random),
     };
   };
   return {
@@ -27,7 +26,7 @@ function uniform({ seed, steps }) {
     choose({ actions, answers, mayAnswer, mayPair, mayFail }, pool, earlier) {
       const moves = [
         ...actions.map((action) => () => ({ calls: [callTo(action, pool)] })),
-        mayAnswer && (() => ({ answer: drawAllowed(answers, pool, random) })),
+        mayAnswer && (() => ({ answer: answers.draw(pool, random) })),
         mayPair && actions.length > 0 && (() => ({ calls: [0, 1].map(() => callTo(random.pick(actions), pool)) })),
         mayFail && (() => ({ fails: true })),
       ];
