@@ -25,6 +25,7 @@ const FORMAT_EXAMPLES: Record<string, string> = {
   ipv4: '192.0.2.1',
   ipv6: '2001:db8::1',
   'json-pointer': '/a',
+  jwt: 'eyJhbGciOiJub25lIn0.e30.',
   'relative-json-pointer': '0/a',
   uri: 'https://example.com/',
   url: 'https://example.com/',
@@ -84,7 +85,8 @@ export function numberValues(schema: Constraints, isInteger: boolean, names: Fie
   // Every valid number is a multiple of the largest unit. The validator checks the other units.
   const unit = schema.least('multipleOf', Number(isInteger));
   const onGrid = (value: number): number => (unit ? times(Math.round(value / unit), unit) : value);
-  const margin = unit || Math.min(1, (high - low) / 100);
+  const nearestToZero = Math.max(low, -high, 0);
+  const margin = unit || Math.min(Math.max(1, nearestToZero / 1e12), (high - low) / 100);
   const [first, last] = [onGrid(low), onGrid(high)];
   const least = first < low || schema.valuesOf('exclusiveMinimum').includes(first) ? onGrid(first + margin) : first;
   const most = last > high || schema.valuesOf('exclusiveMaximum').includes(last) ? onGrid(last - margin) : last;

@@ -43,7 +43,7 @@ export class SchemaValidator {
 
   #errorsIn(value: unknown, part: Fields): OutputUnit[] {
     try {
-      return this.#library.validate(value, part as Schema, '2020-12', this.#schemasByUri, false).errors;
+      return this.#library.validate(value, part as Schema, '2020-12', this.#schemasByUri).errors;
     } catch {
       return [];
     }

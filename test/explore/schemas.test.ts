@@ -124,6 +124,8 @@ describe('a search sends valid input', () => {
     ...texts(z).map((row) => [4, ...row]),
     ...texts(z3).map((row) => [3, ...row]),
     [4, 'any JSON', z.json()],
+    [4, 'a token', z.jwt()],
+    [4, 'a number far from 0', z.number().gt(1e20)],
     [4, 'a local time', z.iso.time()],
     [4, 'an embedding', z.array(z.number()).length(1536)],
   ])('zod %i: %s', async (_version, _name, field) => {
