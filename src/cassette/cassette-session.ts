@@ -10,8 +10,7 @@ import { traceOf } from '../trace/read.ts';
 import { noteSources, sourcesOf } from '../trace/secrets.ts';
 import type { Span, Trace } from '../trace/types.ts';
 import { defined } from '../trace/values.ts';
-import { CassetteStore, type RunKey, type Update } from './cassette-store.ts';
-import { type ConcurrentRuns, joinRuns } from './concurrent-runs.ts';
+import { CassetteStore, type RunKey } from './cassette-store.ts';
 import { credentialsIn } from './credentials.ts';
 import { type EntryIndex, entryIndex, hasPlayedMask } from './entry-index.ts';
 import { compareText, type Entry, type Query, queryOf, type RequestEntry, type ToolEntry } from './file.ts';
@@ -21,6 +20,8 @@ import { maskedResponse } from './masked-response.ts';
 import { Masker } from './masker.ts';
 import { missError } from './miss.ts';
 import type { CassetteOptions } from './options.ts';
+import { inPlayingOrder, type Owner, ownerOfRun, reliesOnOthers, withoutReplaced, withRun } from './owners.ts';
+import { checkPath, checkWritable } from './path.ts';
 import { RunSecrets } from './run-secrets.ts';
 import { storedRequest } from './stored-request.ts';
 import { type Outcome, outcomeOf, replayOutcome, storedOutcome } from './tool-outcome.ts';
@@ -39,14 +40,15 @@ export class CassetteSession implements Replayer {
   /** The file's entries under this run's key, when the run began. */
   readonly #before: Entry[] | undefined;
   readonly #index: EntryIndex;
-  readonly #concurrent: ConcurrentRuns;
+  readonly #owner: Owner;
   /** What this run played or recorded. An entry is made when the run has ended, and every secret is known. */
   readonly #used: { span: Span | undefined; entry(): Entry }[] = [];
   /** Each call's latest recorded start, whose outcome is filled in if the call starts again. */
   readonly #starts = new Map<CallRecorder, { outcome?: Outcome }>();
   #hasRecorded = false;
 
-  constructor(options: CassetteOptions, { part, trial, turn }: RunKey, after: object | undefined) {
+  constructor(options: CassetteOptions, { part, trial, turn }: RunKey, after: object | undefined, prompt: unknown) {
+    checkPath(options.path);
     this.#options = options;
     this.#mode = options.record ?? (process.env.AGENT_RECORD || 'none');
     this.mayRecord = this.#mode !== 'none';
@@ -54,8 +56,10 @@ export class CassetteSession implements Replayer {
     this.#secrets = new RunSecrets(options.redact ?? [], sourcesOf(traceOf(after)).cassette);
     this.#store = CassetteStore.open(options.path);
     this.#before = this.#store.read(this.#runKey, this.#mode === 'all');
-    this.#index = entryIndex(this.#mode === 'all' ? [] : (this.#before ?? []), options.normalize);
-    this.#concurrent = joinRuns(options.path, canonical(this.#runKey), after);
+    this.#owner = ownerOfRun(options.path, this.#runKey, prompt);
+    const stored = this.#before?.length || this.mayRecord ? this.#before : this.#store.readAllParts(this.#runKey);
+    const playable = this.#mode === 'all' ? [] : inPlayingOrder(stored ?? [], this.#owner);
+    this.#index = entryIndex(playable, options.normalize);
   }
 
   /** For the message of a failed run, since a client that rejects a reply does not say that it was replayed. */
@@ -127,44 +131,19 @@ export class CassetteSession implements Replayer {
     noteSources(trace, { ...sourcesOf(trace), cassette: this.#secrets.found });
   }
 
-  /** Saves what was recorded. A failure that the test expects is saved only if no model caused it, and no recording is lost. */
+  /** Saves what was recorded. A failure that the test expects is saved only if no model caused it, and it replaces nothing. */
   async close(trace: Trace, failure: 'none' | 'expected' | 'unexpected'): Promise<void> {
-    const isReplayableFailure = (): boolean =>
-      !this.#before?.length &&
-      trace.status === 'failed' &&
-      eventsOf(trace).steps.every(({ step }) => step.status === 'ok');
-    try {
-      if (this.mayRecord && (failure === 'none' || (failure === 'expected' && isReplayableFailure())))
-        await this.#save(trace);
-    } finally {
-      this.#concurrent.leave();
-    }
-  }
-
-  /** Writes this run's entries in place of the old ones under its key, except those that other runs need. */
-  async #save(trace: Trace): Promise<void> {
-    const entriesOfRun = this.#inTraceOrder(trace);
-    const concurrent = this.#concurrent;
-    const overwritesDamage = this.#mode === 'all';
-    const onlyReplayed = !this.#hasRecorded && this.#mode === 'missing';
-    // A deferred write happens after the concurrent runs have left, so note now which entries they use.
-    const atClose = this.#store.defers ? concurrent.usage() : undefined;
-    const seen = atClose && (this.#store.read(this.#runKey, overwritesDamage) ?? []);
-    const update: Update = (now) => {
-      const { isUsedElsewhere, kept } = atClose ?? concurrent.usage();
-      if (onlyReplayed && without(entriesOfRun, now).length === 0) return undefined;
-      const replaced = this.#mode === 'all' ? this.#replacedBy(entriesOfRun) : [];
-      const others = without(now, isUsedElsewhere ? replaced : without(seen ?? now, kept));
-      return [...without(others, entriesOfRun), ...entriesOfRun];
-    };
-    for (const entry of entriesOfRun) concurrent.keep(entry);
-    await this.#store.update(this.#runKey, update, { overwritesDamage, isOptional: onlyReplayed });
-  }
-
-  /** The old entries that would otherwise play ahead of these new ones. */
-  #replacedBy(entries: Entry[]): Entry[] {
-    const asked = new Set(entries.map(keyOf));
-    return (this.#before ?? []).filter((entry) => asked.has(keyOf(entry)));
+    if (!this.mayRecord || failure === 'unexpected') return;
+    const [owner, { played }, isAnew] = [this.#owner, this.#index, this.#mode === 'all'];
+    const isReplayable = trace.status === 'failed' && eventsOf(trace).steps.every(({ step }) => step.status === 'ok');
+    if (failure === 'expected' && !isReplayable) return;
+    const onlyReplayed = !isAnew && !this.#hasRecorded;
+    if (onlyReplayed && !reliesOnOthers([...played], owner)) return;
+    const used = this.#inTraceOrder(trace);
+    const kept = (now: Entry[]): Entry[] => (isAnew ? withoutReplaced(now, used, owner, this.#options.normalize) : now);
+    if (failure === 'expected' && this.#before && kept(this.#before).length < this.#before.length) return;
+    const update = (now: Entry[]): Entry[] => withRun(kept(now), used, played, owner);
+    await this.#store.update(this.#runKey, update, { overwritesDamage: isAnew, isOptional: onlyReplayed });
   }
 
   /** The first release stored a gateway's request without its model, and such an entry still plays. */
@@ -180,10 +159,10 @@ export class CassetteSession implements Replayer {
     this.#secrets.learnFromFills(fills);
     if (entry) {
       this.#index.played.add(entry);
-      this.#concurrent.keep(entry);
       this.#used.push({ span, entry: () => entry });
     } else if (!this.mayRecord)
       throw missError(agent, maskedForms(query, this.#secrets)[1] as Query, this.#before && this.#index, this.#options);
+    else if (!this.#hasRecorded) checkWritable(this.#options.path);
     return entry;
   }
 
@@ -216,16 +195,4 @@ export class CassetteSession implements Replayer {
     others.sort((a, b) => a.key.length - b.key.length || compareText(a.key, b.key));
     return [...placed, ...others].map(({ entry }) => entry);
   }
-}
-
-/** `entries` less one copy for each of `others`. */
-function without(entries: Entry[], others: Entry[]): Entry[] {
-  const counts = new Map<string, number>();
-  for (const key of others.map(canonical)) counts.set(key, (counts.get(key) ?? 0) + 1);
-  return entries.filter((entry) => {
-    const key = canonical(entry);
-    const count = counts.get(key) ?? 0;
-    counts.set(key, count - 1);
-    return count <= 0;
-  });
 }

@@ -3,14 +3,13 @@ import { resolve } from 'node:path';
 import { performance } from 'node:perf_hooks';
 import { currentBatch } from '../support/batch.ts';
 import { append } from '../trace/values.ts';
-import { noteOwnChange } from './concurrent-runs.ts';
 import { type Entry, readCassette } from './file.ts';
 
 /** Which of the runs that share a file this is: its scenario case or rubric, its trial, and its turn in a conversation. */
 export type RunKey = Pick<Entry, 'part' | 'trial' | 'turn'>;
 
-/** Gives a run key's new entries from those in the file, or `undefined` if they stay. */
-export type Update = (now: Entry[]) => Entry[] | undefined;
+/** Gives a run key's new entries from those in the file. */
+type Update = (now: Entry[]) => Entry[];
 
 /**
  * A batch writes again once it has run this many times as long as its last write took. Each write holds the whole file,
@@ -44,7 +43,7 @@ export class CassetteStore {
   }
 
   /** Whether an update may wait for a later write. */
-  get defers(): boolean {
+  get #defers(): boolean {
     return this.#isShared && currentBatch() !== undefined;
   }
 
@@ -61,32 +60,31 @@ export class CassetteStore {
     return this.#updated(nameOf(key), groups?.get(nameOf(key)) ?? []);
   }
 
-  /** An optional update only tells other processes that the file is in use, so a read-only folder does not fail it. */
+  /** The entries of the same trial and turn in every part. A scenario case's part changes with its name, and with who shares its file. */
+  readAllParts({ trial, turn }: RunKey): Entry[] {
+    const entries = [...(this.#cached?.groups?.values() ?? [])].flat();
+    return entries.filter((entry) => entry.trial === trial && entry.turn === turn);
+  }
+
+  /** An optional update only notes who uses an entry, so a read-only folder does not fail it. */
   async update(key: RunKey, update: Update, how: { overwritesDamage: boolean; isOptional: boolean }): Promise<void> {
     this.#overwritesDamage ||= how.overwritesDamage;
     this.#mustWrite ||= !how.isOptional;
     append(this.#pending, nameOf(key), update);
-    if (!this.defers || performance.now() >= this.#nextWrite) await this.flush();
+    if (!this.#defers || performance.now() >= this.#nextWrite) await this.flush();
   }
 
   async flush(): Promise<void> {
     if (this.#pending.size === 0) return;
     const { saveCassette } = await import('./save.ts');
     let start = 0;
-    const entries = (): Entry[] | undefined => {
+    const entries = (): Entry[] => {
       start = performance.now();
       const groups = this.#groups(this.#overwritesDamage) ?? new Map<string, Entry[]>();
-      let hasChanged = false;
-      for (const name of this.#pending.keys()) {
-        const now = groups.get(name) ?? [];
-        const next = this.#updated(name, now);
-        hasChanged ||= next !== now;
-        groups.set(name, next);
-      }
-      return hasChanged ? [...groups.values()].flat() : undefined;
+      for (const name of this.#pending.keys()) groups.set(name, this.#updated(name, groups.get(name) ?? []));
+      return [...groups.values()].flat();
     };
     await saveCassette(this.#path, entries, () => {
-      noteOwnChange(this.#path);
       this.#pending.clear();
       this.#cached = undefined;
       this.#nextWrite = performance.now() + (performance.now() - start) * RUNNING_PER_WRITING;
@@ -97,7 +95,7 @@ export class CassetteStore {
   }
 
   #updated(name: string, entries: Entry[]): Entry[] {
-    return (this.#pending.get(name) ?? []).reduce((now, update) => update(now) ?? now, entries);
+    return (this.#pending.get(name) ?? []).reduce((now, update) => update(now), entries);
   }
 
   #groups(overwritesDamage: boolean): Map<string, Entry[]> | undefined {

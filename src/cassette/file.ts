@@ -19,12 +19,13 @@ const Fields = z.custom<Record<string, unknown>>(isObject, 'Expected an object')
 const hasOneOf = (...keys: string[]) =>
   [(value: object) => keys.filter((key) => key in value).length === 1, `Expected one of ${keys.join(', ')}`] as const;
 
-/** Which run of the file an entry belongs to. `trial` and `turn` count from 0, which is left out. */
+/** Which runs of the file an entry belongs to. `trial` and `turn` count from 0, which is left out. owners.ts explains `usedBy`. */
 const RUN_KEY = {
   agent: z.string(),
   part: z.string().optional(),
   trial: z.int().positive().optional(),
   turn: z.int().positive().optional(),
+  usedBy: z.array(z.string()).nonempty().optional(),
 };
 
 /** The kind of each mask in an entry's request or input, in the order of sorted keys. */

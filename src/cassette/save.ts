@@ -6,6 +6,7 @@ import { UsageError } from '../support/usage-error.ts';
 import { uuid } from '../support/uuid.ts';
 import { messageOf } from '../trace/capture.ts';
 import { cassetteText, type Entry } from './file.ts';
+import { lockOf } from './path.ts';
 
 // The lock is a folder beside the cassette, in which its holder writes the new file. Whoever takes over a stale lock
 // deletes that file with it, so a holder that was only slow cannot overwrite newer entries: its rename fails.
@@ -17,19 +18,12 @@ const MAX_WAIT_MS = 60_000;
 /** Another process holds the lock, or has taken it over. */
 const LOCKED = ['EEXIST', 'ENOENT'];
 
-/**
- * Replaces a cassette with what `update` gives, while no other process can. `update` may be called more than once.
- * Where it gives `undefined` the file is only touched, which tells other processes that it is in use.
- */
-export async function saveCassette(
-  path: string,
-  update: () => Entry[] | undefined,
-  onSaved: () => void,
-): Promise<void> {
+/** Replaces a cassette with what `update` gives, while no other process can. `update` may be called more than once. */
+export async function saveCassette(path: string, update: () => Entry[], onSaved: () => void): Promise<void> {
   try {
     fs.mkdirSync(dirname(path), { recursive: true });
     const target = fs.existsSync(path) ? fs.realpathSync(path) : path;
-    const lock = `${target}.lock`;
+    const lock = lockOf(target);
     for (let waited = 0; ; waited += WAIT_MS) {
       try {
         if (replaceUnder(lock, target, update)) return onSaved();
@@ -47,19 +41,17 @@ export async function saveCassette(
 }
 
 /** Returns false if a takeover let two processes into the lock. */
-function replaceUnder(lock: string, target: string, update: () => Entry[] | undefined): boolean {
+function replaceUnder(lock: string, target: string, update: () => Entry[]): boolean {
   const draft = join(lock, uuid());
   fs.mkdirSync(lock);
   const descriptor = fs.openSync(draft, 'wx');
   try {
     if (fs.readdirSync(lock).length > 1) return false;
-    const [entries, old] = [update(), statOf(target)];
-    if (entries) {
-      if (old) fs.fchmodSync(descriptor, old.mode);
-      fs.writeFileSync(descriptor, cassetteText(entries));
-      fs.fsyncSync(descriptor);
-      fs.renameSync(draft, target);
-    } else if (old) fs.utimesSync(target, old.atime, (old.mtimeMs + 1) / 1000);
+    const old = statOf(target);
+    if (old) fs.fchmodSync(descriptor, old.mode);
+    fs.writeFileSync(descriptor, cassetteText(update()));
+    fs.fsyncSync(descriptor);
+    fs.renameSync(draft, target);
     return true;
   } finally {
     fs.closeSync(descriptor);

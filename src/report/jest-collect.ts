@@ -2,10 +2,11 @@ import { createHash } from 'node:crypto';
 import { appendFileSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { collectRuns } from './collect.ts';
+import { followJestTests, type JestGlobals } from './jest-tests.ts';
 import { type Collected, JEST_SETTINGS, JEST_VARIABLE } from './records.ts';
 import { applySettings } from './worker-settings.ts';
 
-export type JestGlobals = Pick<typeof import('@jest/globals'), 'expect' | 'beforeEach' | 'afterEach' | 'afterAll'>;
+export type { JestGlobals };
 
 /** One line of a sidecar file. */
 export interface SidecarLine {
@@ -21,17 +22,14 @@ export function sidecarOf(folder: string, testPath: string): string {
 }
 
 /** Jest carries nothing of a test's own to reporters, so each test file gets a file beside the run. */
-export function collectInJest({ expect, beforeEach, afterEach, afterAll }: JestGlobals): void {
+export function collectInJest(globals: JestGlobals): void {
+  const { expect, beforeEach, afterAll } = globals;
+  const tests = followJestTests(globals);
   const { [JEST_VARIABLE]: folder, [JEST_SETTINGS]: settings } = process.env;
   if (!folder || !settings) return;
   applySettings(settings);
-  // Jest keeps the last test's name after it has ended.
-  let running = 0;
+  const currentTest = tests.current;
   const starts = new Map<string | undefined, number>();
-  const currentTest = (): string | undefined => {
-    const { currentTestName, currentConcurrentTestName } = expect.getState();
-    return currentConcurrentTestName?.() ?? (running > 0 ? currentTestName : undefined);
-  };
   const { endTest, endFile } = collectRuns(() => {
     const [sidecar, test] = [sidecarOf(folder, expect.getState().testPath ?? ''), currentTest()];
     const earlierStarts = (starts.get(test) ?? 1) - 1;
@@ -41,13 +39,8 @@ export function collectInJest({ expect, beforeEach, afterEach, afterAll }: JestG
     };
   }, currentTest);
   beforeEach(() => {
-    running++;
     starts.set(currentTest(), (starts.get(currentTest()) ?? 0) + 1);
   });
-  afterEach(() => {
-    endTest(currentTest());
-    // After a failed `beforeAll`, Jest skips `beforeEach` and still calls this.
-    running = Math.max(running - 1, 0);
-  });
+  tests.onEnd = endTest;
   afterAll(endFile);
 }

@@ -80,7 +80,7 @@ export async function runSession(
   const start = await prepare(driver, team);
   if (options.transport && !options.script)
     throw new UsageError('`transport` says how a script answers, and this run has no `script`.');
-  const cassette = await openCassette(options, extras, turn);
+  const cassette = await openCassette(options, extras, turn, prompt);
   interceptFetch();
   guardEscapes();
   guardChildren();
@@ -197,7 +197,12 @@ function checkAbilities(kind: string, runtime: Runtime, prompt: RunInput, { mode
 
 let loading: Promise<{ CassetteSession: typeof CassetteSession }> | undefined;
 
-async function openCassette(options: RunOptions, extras: Extras, turn: number): Promise<CassetteSession | undefined> {
+async function openCassette(
+  options: RunOptions,
+  extras: Extras,
+  turn: number,
+  prompt: RunInput,
+): Promise<CassetteSession | undefined> {
   if (options.cassette === undefined) return undefined;
   if (options.script) throw new UsageError('`script` and `cassette` would both answer for the models. Keep one.');
   const checked = cassetteOptions(options.cassette);
@@ -205,7 +210,7 @@ async function openCassette(options: RunOptions, extras: Extras, turn: number): 
   loading ??= import('../cassette/cassette-session.ts');
   const { CassetteSession } = await loading;
   const { trial, part } = trialContexts.getStore() ?? {};
-  return new CassetteSession(checked, { trial, part, turn }, extras.secretsFrom ?? options.after);
+  return new CassetteSession(checked, { trial, part, turn }, extras.secretsFrom ?? options.after, prompt);
 }
 
 /** An inner run has a scope of its own, so the outer one would neither see nor script its agents. */

@@ -180,13 +180,6 @@ describe('recording', () => {
     await expect(textWith('', { path, normalise: [] })).rejects.toThrow('Did you mean `normalize`?');
   });
 
-  test.each(['missing', 'all'])('re-recording with %s drops stale entries', async (mode) => {
-    const [team, path] = [clerkAt(await counting()), cassettePath()];
-    await record(team, 'Old', path);
-    await record(team, 'New', path, { record: mode });
-    expect(promptsIn(path)).toEqual(['New']);
-  });
-
   test('the turns of a conversation share a file', async () => {
     const [team, path] = [clerkAt(await counting()), cassettePath()];
     const converse = async (mode) =>
@@ -468,7 +461,9 @@ describe('the file', () => {
     await record(fixtureTeam(await modelServer(({ results }) => (results ? 'Done.' : searching('a')))), 'Go', path, {
       tools: true,
     });
-    await expect(textOf(path)).toMatchFileSnapshot(`../../${FIXTURE}`);
+    const USED_BY = /,\s+"usedBy": \[\s+"[\da-f]{8}"\s+\]/g;
+    expect(textOf(path).match(USED_BY)).toHaveLength(3);
+    expect(textOf(path).replace(USED_BY, '')).toBe(textOf(FIXTURE));
   });
 
   test('reads the same with CRLF, a BOM or other white space', async () => {
@@ -639,14 +634,6 @@ describe('no entry that is in use is dropped', () => {
     ];
     await record(team, 'a', path);
     await Promise.all(['a', 'b'].map((prompt) => record(team, prompt, path, { record: 'all' })));
-    expect(promptsIn(path)).toEqual(['a', 'b']);
-  });
-
-  test('where another process has touched the file meanwhile', async () => {
-    const path = cassettePath();
-    const team = clerkAt(await modelServer(({ input }) => (input === 'b' && utimesSync(path, 1, 1)) || 'Done.'));
-    await record(team, 'a', path);
-    await record(team, 'b', path);
     expect(promptsIn(path)).toEqual(['a', 'b']);
   });
 });

@@ -9,6 +9,7 @@ import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { cassettePath, modelServer } from '../support/model-server.ts';
 import { KEY, officialClient } from '../support/providers.ts';
 import { serve } from '../support/server.ts';
+import { asTest } from './as-test.ts';
 import { clientNamed, looking, posting, recorded, textOf } from './support.ts';
 
 afterEach(() => vi.restoreAllMocks());
@@ -193,10 +194,11 @@ describe('trials', () => {
     async (concurrency) => {
       const [team, path] = [(await posting(({ body }) => body.messages[0].content))(), cassettePath()];
       const recordAndReplay = (word) => async (n) => {
-        await run(team, `${word} ${n}`, { cassette: { path, record: 'missing' } });
+        await run(team, `${word} ${n}`, { cassette: { path, record: 'all' } });
         expect((await run(team, `${word} ${n}`, { cassette: path })).text).toBe(`"${word} ${n}"`);
       };
       for (const word of ['Old', 'New']) {
+        asTest('edited');
         expect(await trials(recordAndReplay(word), { count: 30, concurrency })).toPassAtRate(1);
         expect(promptsIn(path)).toEqual(Array.from({ length: 30 }, (_, n) => `${word} ${n}`));
       }

@@ -1,0 +1,36 @@
+import { shared } from './shared.ts';
+
+/** Where in the suite the calling code runs. It is the same in every checkout, whichever tests are selected. */
+export interface TestPlace {
+  file: string;
+  /** Absent outside any test. */
+  name?: string;
+  /** Differs between the retries of a test, where the runner tells them from other tests of that name. */
+  attempt?: string;
+}
+
+interface Tracker {
+  place?(): TestPlace;
+  /** How often `countInFile` has been called with each key. */
+  counts: Map<string, number>;
+}
+
+const tracker = shared<Tracker>('current-test', () => ({ counts: new Map() }));
+
+/** A runner's entry calls this as each test file starts. */
+export function trackTests(place: () => TestPlace): void {
+  tracker.place = place;
+  tracker.counts.clear();
+}
+
+/** `undefined` where no runner's entry has loaded, as under `node:test`. */
+export function currentTestPlace(): TestPlace | undefined {
+  return tracker.place?.();
+}
+
+/** Gives 1 for a key that the current test file has not counted yet, then 2, and so on. */
+export function countInFile(key: string): number {
+  const count = (tracker.counts.get(key) ?? 0) + 1;
+  tracker.counts.set(key, count);
+  return count;
+}
