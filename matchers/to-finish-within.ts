@@ -1,11 +1,11 @@
-import { type Cost, costOfTrace, printDollars } from '../src/cost/cost.ts';
+import { type Cost, knownCost, printDollars } from '../src/cost/cost.ts';
+import { spendingOf } from '../src/cost/spending.ts';
 import { COUNT, check, checkOptions, DOLLARS, DURATION, rule } from '../src/support/check.ts';
 import { isUsageError, UsageError } from '../src/support/usage-error.ts';
 import { hasRun } from '../src/trace/events.ts';
-import { explainGap } from '../src/trace/gaps.ts';
 import { overlapping } from '../src/trace/order.ts';
-import { printName, printNames } from '../src/trace/print.ts';
-import { lacksTokens } from '../src/trace/tokens.ts';
+import { printName } from '../src/trace/print.ts';
+import { totalOf } from '../src/trace/tokens.ts';
 import { isPlainObject } from '../src/trace/values.ts';
 import { handoffGap } from './support/agent-filters.ts';
 import { defineMatcher, type Matcher } from './support/define.ts';
@@ -35,33 +35,56 @@ export const toFinishWithin: Matcher = defineMatcher('toFinishWithin', (subject,
 
   const rows = measures.map((measure) => {
     const limit = budget[measure] as number;
-    return { measure, limit, amount: spent(subject, measure, limit, agent) };
+    return { measure, limit, ...spent(subject, measure, limit, agent) };
   });
   const isWithin = rows.every(({ amount, limit }) => amount <= limit);
+  const unknown = rows.find((row) => row.unknown)?.unknown;
+  if (isWithin && unknown) throw subject.unanswerable(unknown);
   if (isWithin) subject.requireAllOf(agent);
   return {
     pass: isWithin,
     explain() {
       const who = agent === ANYONE ? 'The run' : agent.label;
       const summary = isWithin ? `${who} stayed within the budget:` : `${who} went over the budget:`;
-      const lines = rows.flatMap(({ measure, amount, limit }) => {
+      const lines = rows.flatMap(({ measure, amount, limit, unknown, cost }) => {
         const show = measure === 'usd' ? printDollars : String;
-        const line = `  ${measure}: ${show(amount)}, ${amount > limit ? 'over' : 'within'} the limit of ${show(limit)}`;
-        return measure === 'usd' ? [line, ...sharesOf(costIn(subject, agent))] : line;
+        const line = `  ${measure}: ${unknown ? 'at least ' : ''}${show(amount)}, ${amount > limit ? 'over' : unknown ? 'with' : 'within'} the limit of ${show(limit)}`;
+        return cost ? [line, ...sharesOf(cost)] : line;
       });
       return { text: [summary, ...lines].join('\n') };
     },
   };
 });
 
+/** The known part of what was spent. `unknown` says why there may be more, which matters only within the limit. */
+interface Spent {
+  amount: number;
+  unknown?: string;
+  cost?: Cost;
+}
+
+function spent(subject: Subject, measure: Measure, limit: number, agent: NameTest): Spent {
+  const { trace } = subject;
+  if (agent === ANYONE && measure === 'ms') return { amount: trace.latencyMs };
+  if (agent === ANYONE && measure === 'tokens' && trace.reported?.tokens)
+    return { amount: trace.reported.tokens.total };
+  if (measure !== 'tokens' && measure !== 'usd') return { amount: counted(subject, measure, limit, agent) };
+  if (!trace.otherCharges) subject.requireAgents();
+  const counts = agent === ANYONE ? undefined : agent.test;
+  // Failures list the gaps that a question has met.
+  subject.gap({ about: 'tokens', by: counts });
+  if (measure === 'usd') return costIn(subject, counts);
+  const { charges, unknown } = spendingOf(trace, counts);
+  const amount = totalOf(charges)?.total ?? 0;
+  if (amount <= limit && subject.gap({ about: 'steps', by: counts })) subject.require({ about: 'tokens', by: counts });
+  return { amount, unknown };
+}
+
 /** A count of steps, calls or handoffs that is over `limit` stands, whatever else may have happened. */
-function spent(subject: Subject, measure: Measure, limit: number, agent: NameTest): number {
-  const { events, trace } = subject;
-  if (agent === ANYONE && measure === 'ms') return trace.latencyMs;
-  if (agent === ANYONE && measure === 'tokens' && trace.reported?.tokens) return trace.reported.tokens.total;
+function counted(subject: Subject, measure: Measure, limit: number, agent: NameTest): number {
+  const { events } = subject;
   subject.requireAgents();
   if (measure === 'ms') return busyMs(subject, agent);
-  if (measure === 'usd') return costIn(subject, agent).usd;
   if (measure === 'toolCalls') return toolCallsBy(subject, agent, limit);
   if (measure === 'handoffs') {
     const { length } = events.handoffs.filter(({ from }) => agent.test(from));
@@ -71,18 +94,8 @@ function spent(subject: Subject, measure: Measure, limit: number, agent: NameTes
   }
 
   const steps = events.steps.filter((step) => agent.test(step.agent));
-  const mayBeMore = subject.gap({ about: 'steps', by: agent.test });
-  if (mayBeMore && (measure === 'tokens' || steps.length <= limit)) subject.require({ about: measure, by: agent.test });
-  if (measure === 'steps') return steps.length;
-  const uncounted = steps.filter(({ step }) => lacksTokens(step, trace));
-  const gap = subject.gap({ about: 'tokens', by: agent.test });
-  if (uncounted.length > 0 || gap) {
-    throw subject.unanswerable(
-      `${uncounted.length} of ${steps.length} steps reported no tokens (${printNames(uncounted.map((step) => step.agent))}), so the total is unknown. ` +
-        (gap ? explainGap(gap) : 'In a script, give every turn `usage: { prompt, completion }`.'),
-    );
-  }
-  return steps.reduce((sum, { step }) => sum + (step.tokens?.total ?? 0), 0);
+  if (steps.length <= limit) subject.require({ about: 'steps', by: agent.test });
+  return steps.length;
 }
 
 function toolCallsBy(subject: Subject, agent: NameTest, limit: number): number {
@@ -94,9 +107,10 @@ function toolCallsBy(subject: Subject, agent: NameTest, limit: number): number {
   return calls.length;
 }
 
-function costIn(subject: Subject, agent: NameTest): Cost {
+function costIn(subject: Subject, counts: NameTest['test'] | undefined): Spent {
   try {
-    return costOfTrace(subject.trace, agent.test);
+    const { cost, unknown } = knownCost(subject.trace, counts);
+    return { amount: cost.usd, cost, unknown: unknown && `The cost is unknown. ${unknown}` };
   } catch (error) {
     throw isUsageError(error) ? subject.unanswerable(error.message) : error;
   }

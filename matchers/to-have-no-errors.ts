@@ -5,10 +5,12 @@ import { describeEnding, describeEvent, describeOutcome, describeTransfer } from
 import { listed } from './support/filter.ts';
 import type { Subject } from './support/subject.ts';
 
-const CUT_OFFS: Record<CutOff, string> = {
-  length: 'cut off at the limit on its tokens',
-  content_filter: "withheld by the provider's filter",
-};
+const CUT_OFFS = new Map<CutOff, string>([
+  ['length', 'was cut off at the limit on its tokens (length)'],
+  ['content_filter', "was withheld by the provider's filter (content_filter)"],
+  ['refusal', 'was a refusal'],
+  ['no_ending', 'may be incomplete: its stream ended with neither a finish reason nor an end mark'],
+]);
 
 export const toHaveNoErrors: Matcher = defineMatcher('toHaveNoErrors', (subject) => {
   const problems = [...problemsIn(subject)];
@@ -32,10 +34,15 @@ function* problemsIn({ events, trace }: Subject): Generator<{ text: string; mark
     const retried = step.status === 'ok' ? ', and was retried' : '';
     for (const { message } of step.errors)
       yield { text: `${printName(agent)}'s model failed with ${brief(message, 400)}${retried}.`, mark: step };
-    if (step.cutOff)
-      yield { text: `${printName(agent)}'s reply was ${CUT_OFFS[step.cutOff]} (${step.cutOff}).`, mark: step };
+    // A finish reason that made the step fail is listed already.
+    if (!step.cutOff || (step.status === 'error' && !/^(length|content_filter)$/.test(step.cutOff))) continue;
+    const ending =
+      CUT_OFFS.get(step.cutOff) ?? `has the finish reason ${brief(step.cutOff)}, which is not known to be clean`;
+    yield { text: `${printName(agent)}'s reply ${ending}.`, mark: step };
   }
   for (const { activation } of events.agents) {
+    for (const { message } of activation.failedAttempts ?? [])
+      yield { text: `${printName(activation.agent)} threw ${brief(message, 400)}, and was retried.`, mark: activation };
     const ending = endOf(activation, trace.status === 'completed');
     if (ending) yield { text: `${printName(activation.agent)} ${ending}.`, mark: activation };
   }

@@ -48,6 +48,7 @@ const RequestEntry = z.strictObject({
       error: Thrown.optional(),
       dropped: z.literal(true).optional(),
       unterminated: z.literal(true).optional(),
+      abandoned: z.literal(true).optional(),
       shouldRetry: z.boolean().optional(),
       retryAfter: z.literal(false).optional(),
     })

@@ -28,6 +28,7 @@ export function joinTurns(turns: Trace[], endedBy: ConversationEnding): Trace {
     team: joinTeams(turns.map(({ team }) => team)),
     branches: turns.flatMap(({ branches }) => branches),
     outsideCalls: all(({ outsideCalls }) => outsideCalls),
+    otherCharges: all(({ otherCharges }) => otherCharges),
     toolAliases: all(({ toolAliases }) => toolAliases),
     pauses: all(({ pauses }) => pauses),
     failedResults: all(({ failedResults }) => failedResults),

@@ -1,54 +1,84 @@
-import { requirePeer } from '../support/peer.ts';
 import { UsageError } from '../support/usage-error.ts';
 import { agentKey, misspelt } from '../trace/names.ts';
 import { printName } from '../trace/text.ts';
-import type { TokenParts } from '../trace/tokens.ts';
-import type { Price, StepSpan, Tokens, Trace } from '../trace/types.ts';
-import { defined } from '../trace/values.ts';
+import { STANDARD } from '../trace/tokens.ts';
+import type { Charge, Price, Tokens, Trace } from '../trace/types.ts';
+import { findListing, type Listing, PRICE_LIST, priceList, VERSION_SUFFIX } from './price-list.ts';
 
-export const PRICE_LIST = '@pydantic/genai-prices';
-
-interface PriceList {
-  calcPrice(usage: object, model: string, options: object): { total_price: number; model: { id: string } } | null;
-  findProvider(options: object): { id: string } | undefined;
-}
-
-/** What one step has cost, and the model that it was priced as. */
-export interface StepCost {
+/** What a charge has cost as far as that is known, and the model that it was priced as. */
+export interface ChargeCost {
   model: string;
   usd: number;
+  /** Why `usd` is not all of it. */
+  unknown?: string;
 }
 
-/** LangChain's names for providers, where the price list does not know them. */
-const PROVIDER_IDS: Record<string, string> = {
-  azure_openai: 'azure',
-  googlegenerativeai: 'google',
-  chat_bedrock_converse: 'aws',
-};
+/** What a reply may leave out of the id that was asked for, as Azure does with `gpt-4` for `gpt-4-1106-preview`. */
+const DROPPED_SUFFIX = /^(-(\d{4}[\d-]*|turbo|vision|preview|latest|fast)|[:@].+)+$/;
+/** Tools that run at a provider and cost only their tokens. */
+const FREE_TOOL = /^(web_?fetch|tool_?search|advisor|url_?context|clock|program)/i;
 
-let loaded: PriceList | undefined;
+/** Prices a charge by the model that answered. `whose` ends a sentence on that model, such as "the model of clerk". */
+export function priceCharge(charge: Charge, whose: string, { prices = {}, startedAt }: Trace): ChargeCost {
+  const { tokens, provider, toolUses = [] } = charge;
+  const tier = charge.tier === STANDARD ? undefined : charge.tier;
+  const listingOf = (id: string): Listing | undefined => findListing(id, provider, new Date(startedAt));
+  const givenFor = (id: string): Price | undefined => prices[keyFor(id, Object.keys(prices)) ?? ''];
+  const ids = idsOf(charge, listingOf, givenFor);
+  const [model] = ids;
+  if (model === undefined) return { model: '', usd: 0, unknown: `There is no id to price ${whose} by.` };
 
-/** The price list, if its package is installed. */
-export function priceList(): PriceList | undefined {
-  loaded ??= requirePeer(PRICE_LIST);
-  return loaded;
+  const keys = ids.map((id) => (tier ? `${id}:${tier}` : id));
+  const exact = keys.find((key) => Object.hasOwn(prices, key));
+  const given = exact === undefined ? keys.map(givenFor).find(Boolean) : prices[exact];
+  // A model's dated version may have a price of its own.
+  const listing = given && toolUses.length === 0 ? undefined : ids.toReversed().map(listingOf).find(Boolean);
+  const advise = (fields: string): string =>
+    `${priceList() ? 'Pass' : `Install ${PRICE_LIST}, or pass`} \`prices: { ${JSON.stringify(keys[0])}: { ${fields} } }\` to run(), in dollars per`;
+  const usd = given ? atPrice(tokens, given) : listing?.priceOf(tokens, tier);
+  if (usd === undefined) {
+    const what = `${tier ? `the ${tier} tier of ` : listing ? 'all kinds of token used by ' : ''}${printName(model)}`;
+    return {
+      model,
+      usd: 0,
+      unknown: `There is no price for ${what}, ${whose}. ${advise('input, output')} million tokens.`,
+    };
+  }
+
+  const fees = toolUses.map((tool) => given?.fees?.[tool] ?? (FREE_TOOL.test(tool) ? 0 : listing?.feeOf(tool)));
+  const unpriced = toolUses[fees.indexOf(undefined)];
+  const unknown =
+    unpriced &&
+    `There is no price for ${printName(unpriced)}, which ran at the provider of ${printName(model)}. ` +
+      `${advise(`input, output, fees: { ${JSON.stringify(unpriced)}: dollars }`)} use.`;
+  return { model, usd: fees.reduce<number>((sum, fee) => sum + (fee ?? 0), usd), unknown };
 }
 
-/** Gives `undefined` for a model without a price. The reply's own model wins, where it is another one with a known price. */
-export function priceStep(step: StepSpan, tokens: TokenParts, { prices = {}, startedAt }: Trace): StepCost | undefined {
-  const models = [step.model, step.servedModel].filter((model) => model !== undefined);
-  const keys = Object.keys(prices);
-  const priced = models.find((model) => keys.includes(model)) ?? models.find((model) => keyFor(model, keys));
-  if (priced) return { model: priced, usd: atPrice(tokens, prices[keyFor(priced, keys) as string] as Price) };
-  const listed = models.flatMap((model) => fromList(model, step.provider, tokens, new Date(startedAt)) ?? []);
-  const [asked, served = asked] = listed;
-  return asked?.id === served?.id ? asked : served;
+/** The ids that mean the model that answered. The app's own comes first, if it is one of them. */
+function idsOf(
+  { asked, served }: Charge,
+  listingOf: (id: string) => Listing | undefined,
+  givenFor: (id: string) => Price | undefined,
+): string[] {
+  if (asked === undefined || served === undefined) return [asked ?? served].filter((id) => id !== undefined);
+  const [wanted, got] = [asked, served].map((id) => bare(id).toLowerCase().replaceAll('.', '-')) as [string, string];
+  if (wanted === got || (wanted.startsWith(got) && DROPPED_SUFFIX.test(wanted.slice(got.length)))) return [asked];
+  const stem = wanted.replace(/-latest$/, '');
+  if (got.startsWith(stem) && VERSION_SUFFIX.test(got.slice(stem.length))) return [asked, served];
+  if (givenFor(served)) return [served];
+  const [askedListing, servedListing] = [listingOf(asked), listingOf(served)];
+  // An id that only `prices` knows is the user's own name for a deployment of the model.
+  const isAlias = askedListing ? askedListing.id === servedListing?.id : servedListing && givenFor(asked);
+  return isAlias ? [asked, served] : [served];
+}
+
+function bare(id: string): string {
+  return id.slice(id.lastIndexOf('/') + 1);
 }
 
 /** The key of `prices` that means a model. Either may lack the other's `provider/`, and the key its date. */
 function keyFor(model: string, keys: string[]): string | undefined {
   if (keys.includes(model)) return model;
-  const bare = (id: string): string => id.slice(id.lastIndexOf('/') + 1);
   const ids = [model, model.replace(/[-@]\d{4}-?\d\d-?\d\d$/, '')];
   const [key, other] =
     ids
@@ -74,45 +104,4 @@ function atPrice({ prompt, completion, cached = 0, cacheWrite = 0 }: Tokens, pri
   const { input, output, cached: cachedRate = input, cacheWrite: cacheWriteRate = input } = price;
   const fresh = Math.max(prompt - cached - cacheWrite, 0);
   return (fresh * input + cached * cachedRate + cacheWrite * cacheWriteRate + completion * output) / 1e6;
-}
-
-function fromList(
-  model: string,
-  provider: string | undefined,
-  tokens: TokenParts,
-  timestamp: Date,
-): (StepCost & { id: string }) | undefined {
-  const list = priceList();
-  if (!list) return undefined;
-  const usage = defined({
-    input_tokens: tokens.prompt,
-    output_tokens: tokens.completion,
-    cache_read_tokens: tokens.cached,
-    cache_write_tokens: tokens.cacheWrite,
-    cache_write_1h_tokens: tokens.cacheWriteForHour,
-    output_reasoning_tokens: tokens.reasoning,
-    input_audio_tokens: tokens.promptAudio,
-    output_audio_tokens: tokens.completionAudio,
-    output_image_tokens: tokens.completionImage,
-  });
-  for (const [id, providerId] of listingsOf(model, provider, list)) {
-    const found = list.calcPrice(usage, id, { providerId, timestamp });
-    // The list has models without any rate, and prices them at nothing.
-    if (found && found.total_price > 0) return { model, usd: found.total_price, id: found.model.id };
-  }
-  return undefined;
-}
-
-/** Where the list may have a model: at its provider, at the one before the slash of a gateway's id, or at its maker. */
-function listingsOf(model: string, provider: string | undefined, list: PriceList): [id: string, provider?: string][] {
-  const name = provider?.split('.')[0] ?? '';
-  const query = URL.canParse(provider ?? '')
-    ? { providerApiUrl: provider }
-    : { providerId: PROVIDER_IDS[name] ?? name };
-  const known = provider === undefined ? undefined : list.findProvider(query)?.id;
-  const [, maker, rest] = /^([^/]+)\/(.+)$/.exec(model) ?? [];
-  const listings: [string, string?][] = known ? [[model, known]] : [];
-  // OpenAI's client serves for many other providers.
-  if (known && known !== 'openai') return listings;
-  return [...listings, rest ? [rest, maker] : [model]];
 }

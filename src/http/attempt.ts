@@ -2,7 +2,11 @@ import type { ModelRequest, WireResponse } from '../session/replayer.ts';
 import { perSession, type Session } from '../session/session.ts';
 import type { StepRecorder } from '../session/step-recorder.ts';
 import { captureFailure } from '../trace/capture.ts';
+import { BROKEN_REPLY } from '../trace/gap-causes.ts';
 import { lastUserText } from '../trace/prompts.ts';
+import { type TokenParts, tierIn } from '../trace/tokens.ts';
+import type { Charge } from '../trace/types.ts';
+import type { Fields } from '../trace/values.ts';
 import { tap } from './body.ts';
 import { type Caller, failureIn, type ParsedRequest } from './caller.ts';
 import type { ReadReply } from './formats/format.ts';
@@ -20,6 +24,9 @@ const openIn = perSession('http-attempts', (session) => {
   return open;
 });
 
+/** The steps whose reply stopped at a token limit, by the token with which a request can resume it. */
+const resumableIn = perSession('http-resumable', () => new Map<unknown, StepRecorder>());
+
 /**
  * A loop may run a call, and send its next request, before the stream with that call has ended. That reply must be
  * recorded first, and in full. Gives a promise only where there is such a reply to wait for.
@@ -27,6 +34,12 @@ const openIn = perSession('http-attempts', (session) => {
 export function finishRepliesBefore(session: Session, next: ParsedRequest): Promise<unknown> | undefined {
   const earlier = [...openIn(session).unread].filter((attempt) => attempt.leadsTo(next));
   return earlier.length > 0 ? Promise.all(earlier.map((attempt) => attempt.readToEnd?.())) : undefined;
+}
+
+/** The address by which the price list may know a provider. `named` is the name that a framework has for it. */
+export function providerAt({ host, origin, protocol }: URL, named = 'openai'): string | undefined {
+  // OpenAI's client serves for many other providers, so its name says less than any remote host.
+  return PROVIDER_HOST.test(host) || (protocol === 'https:' && named.startsWith('openai')) ? origin : undefined;
 }
 
 /** One request to a provider. It adds to its step what the wire shows, since a framework may drop any of that. */
@@ -52,7 +65,8 @@ export class HttpAttempt {
     this.#parsed = parsed;
     if (step) openIn(session).failed.get(step)?.settle(true);
     this.#errorsBefore = step?.span.errors.length ?? 0;
-    if (PROVIDER_HOST.test(request.url.host)) step?.noteProvider(request.url.origin + request.url.pathname);
+    step?.noteProvider(providerAt(request.url, step.span.provider));
+    if (parsed) resumableIn(session).get(parsed.body.continuationToken)?.clearCutOff();
     if (parsed) step?.noteRequest(sentBy(session, parsed.body), parsed.model);
   }
 
@@ -118,10 +132,29 @@ export class HttpAttempt {
     keepTurn(this.#session, this.#parsed?.body ?? body, reply);
     for (const { id, json } of reply.calls) step?.noteArguments(id, json);
     this.#caller.onReply?.(reply);
-    if (reply.tokens || !(reply.failure || reply.isUnread)) step?.noteWireTokens(reply.tokens);
-    if (reply.model) step?.noteServedModel(reply.model);
-    if (reply.cutOff) step?.noteCutOff(reply.cutOff);
+    if (step && this.#parsed?.format) this.#addToStep(step, this.#parsed, reply, response);
     return reply;
+  }
+
+  #addToStep(
+    step: StepRecorder,
+    { body, model: requested }: ParsedRequest,
+    reply: ReadReply,
+    { status }: WireResponse,
+  ): void {
+    const { tokens, charges, toolUses, failure, cutOff, continuationToken } = reply;
+    if (tokens || !(failure || reply.isUnread)) {
+      const [model, tier] = [reply.model ?? requested, reply.tier ?? tierIn(body)];
+      const parts = (charges?.length ? charges : tokens ? [{ tokens }] : []).map((part) => withCacheTime(part, body));
+      step.noteWireUsage({ tokens, charges: parts, toolUses, model, tier });
+    }
+    // A provider charges for what it wrote before the reply broke, which only the reply's end would have told.
+    const hasBegun =
+      status > 0 && status < 400 && (reply.text !== '' || reply.calls.length > 0 || !this.#isFailureHidden);
+    if (failure && hasBegun && (!tokens || reply.isPartial) && !this.#session.replies)
+      this.#session.recorder.noteGap(BROKEN_REPLY, step.span);
+    if (!failure && (cutOff || !reply.isUnread)) step.noteWireEnding(cutOff);
+    if (continuationToken && cutOff === 'length') resumableIn(this.#session).set(continuationToken, step);
   }
 
   /** Records a failure that the step's driver has not: the client retried inside the model, or overlooked it. */
@@ -133,4 +166,12 @@ export class HttpAttempt {
     if (isRetried) step.noteError(failure);
     else if (this.#isFailureHidden) step.failUnnoticed(failure);
   }
+}
+
+/** A gateway may not say for how long a prompt was cached. If the request asks for an hour anywhere, that rate counts. */
+function withCacheTime(charge: Charge, body: Fields): Charge {
+  const tokens: TokenParts = charge.tokens;
+  if (!tokens.cacheWrite || tokens.cacheWriteForHour || tokens.cacheWriteForMinutes) return charge;
+  if (!JSON.stringify(body).includes('"ttl":"1h"')) return charge;
+  return { ...charge, tokens: Object.assign({ cacheWriteForHour: tokens.cacheWrite }, tokens) };
 }

@@ -98,7 +98,7 @@ export function tap(live: Response, onEnd: () => void): Tap {
     seen: () => ({
       status,
       contentType,
-      ...contentOf(Buffer.concat(chunks), contentType, hasEnded),
+      ...contentOf(Buffer.concat(chunks), contentType, hasEnded, dropped),
       ...(dropped && { dropped }),
       // What an error's headers tell a client about trying again. A replay must lead it to the same choice.
       ...(status >= 400 && (should === 'true' || should === 'false') && { shouldRetry: should === 'true' }),
@@ -125,13 +125,21 @@ export function bodyKindOf(contentType: string): 'events' | 'json' | 'json-lines
   }
 }
 
-function contentOf(bytes: Buffer, contentType: string, hasEnded: boolean): Partial<WireResponse> {
+function contentOf(bytes: Buffer, contentType: string, hasEnded: boolean, dropped: boolean): Partial<WireResponse> {
   const kind = bodyKindOf(contentType);
   if (kind === 'binary') return { base64: bytes.toString('base64') };
   const text = new TextDecoder().decode(bytes);
-  if (kind === 'events') return eventsIn(text, hasEnded);
+  if (kind === 'events') {
+    const stream = eventsIn(text, hasEnded);
+    return hasEnded || dropped || hasEndMark(stream.events) ? stream : { ...stream, abandoned: true };
+  }
   const body = jsonIn(text);
   return body === undefined ? { text } : { body };
+}
+
+/** Whether a stream has the event with which OpenAI's Chat Completions end. Proxies add it to other formats too. */
+export function hasEndMark(events: WireEvent[]): boolean {
+  return events.some(({ text }) => text?.trim() === '[DONE]');
 }
 
 /** The server-sent events in a text. Once the stream has ended, its last event counts without the blank line after it. */

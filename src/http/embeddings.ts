@@ -35,8 +35,9 @@ export function scriptedEmbeddings(request: ModelRequest): Fields | undefined {
   const inputs = isTokens ? [body.input] : asList(body.input ?? body.texts ?? body.values ?? []);
   switch (/[/:]([\w-]+)$/.exec(url.pathname)?.[1]) {
     case 'embeddings': {
-      const encode = (vector: number[]): unknown =>
-        body.encoding_format === 'base64' ? Buffer.from(new Float32Array(vector).buffer).toString('base64') : vector;
+      // Ollama's older API takes one text.
+      if ('prompt' in body) return { embedding: embed(body.prompt) };
+      const encode = (vector: number[]): unknown => encoded(vector, body.output_dtype ?? body.encoding_format);
       const data = inputs.map((input, index) => ({ object: 'embedding', index, embedding: encode(embed(input)) }));
       const usage = { prompt_tokens: 0, completion_tokens: 0, total_tokens: 0 };
       return { id: 'scripted', object: 'list', model, data, usage };
@@ -50,12 +51,27 @@ export function scriptedEmbeddings(request: ModelRequest): Fields | undefined {
     case 'embed': {
       // Cohere groups the vectors by type where it is asked for types. Ollama never is.
       const vectors = inputs.map(embed);
-      const embeddings = body.embedding_types ? { float: vectors } : vectors;
+      const byType = asList(body.embedding_types ?? []).map((type) => [type, vectors.map((one) => encoded(one, type))]);
+      const embeddings = byType.length > 0 ? Object.fromEntries(byType) : vectors;
       return { id: 'scripted', model, embeddings, texts: inputs, meta: { billed_units: { input_tokens: 0 } } };
     }
     default:
       return undefined;
   }
+}
+
+/** A vector in one of the number types that OpenAI, Cohere and Voyage offer. Binary ones have eight signs to a byte. */
+function encoded(vector: number[], type: unknown): unknown {
+  if (type === 'base64') return Buffer.from(new Float32Array(vector).buffer).toString('base64');
+  const offset = type === 'uint8' ? 128 : type === 'binary' ? -128 : 0;
+  if (type === 'int8' || type === 'uint8') return vector.map((value) => Math.round(value * 127) + offset);
+  if (type !== 'binary' && type !== 'ubinary') return vector;
+  const bytes =
+    vector
+      .map((value) => Number(value > 0))
+      .join('')
+      .match(/.{1,8}/g) ?? [];
+  return bytes.map((bits) => Number.parseInt(bits.padEnd(8, '0'), 2) + offset);
 }
 
 /** The length that a request asks for, at whichever depth its API has that setting. */

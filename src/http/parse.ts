@@ -1,5 +1,6 @@
 import type { ModelRequest, WireResponse } from '../session/replayer.ts';
 import { isObject, jsonIn } from '../trace/values.ts';
+import { hasEndMark } from './body.ts';
 import { failureIn, type ParsedRequest } from './caller.ts';
 import { anthropic } from './formats/anthropic.ts';
 import { chat } from './formats/chat.ts';
@@ -39,10 +40,20 @@ export function parseReply(format: Format | undefined, response: WireResponse): 
   if (response.status >= 400 || response.status === 0) return { text: '', calls: [], failure };
   const data = response.events?.map((event) => event.data) ?? [response.body ?? jsonIn(response.text ?? '')].flat();
   const payloads = data.filter(isObject);
-  if (!format || payloads.length === 0) return { text: '', calls: [], failure, isUnread: !failure };
+  if (!format || payloads.length === 0) {
+    const isEmptyStream = format && response.events?.length === 0 && !response.abandoned && !failure;
+    return { text: '', calls: [], failure, isUnread: !failure, ...(isEmptyStream && { cutOff: 'no_ending' }) };
+  }
   const reply = format.readReply(payloads);
   reply.failure ??= failure;
-  reply.model = MODEL_PATHS.map((path) => textAt(payloads[0], path)).find(Boolean);
+  reply.model ??= payloads.flatMap((payload) => MODEL_PATHS.map((path) => textAt(payload, path))).findLast(Boolean);
+  const billed = reply.calls.flatMap(({ name, isHosted, billedUses = 1 }) =>
+    isHosted ? Array(billedUses).fill(name) : [],
+  );
+  reply.toolUses = [...(reply.toolUses ?? []), ...billed];
+  const { events, abandoned } = response;
+  const hasEnded = !events || reply.hasEnding || hasEndMark(events);
+  if (!hasEnded && !abandoned && !reply.failure && !reply.isUnread) reply.cutOff ??= 'no_ending';
   // The count at the start of a stream would pass a budget that the whole reply breaks.
   if (reply.isPartial && !reply.failure) reply.tokens = undefined;
   return reply;

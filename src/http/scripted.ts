@@ -6,7 +6,7 @@ import type { Session } from '../session/session.ts';
 import { isError, isObject } from '../trace/values.ts';
 import { EVENTS_TYPE, JSON_TYPE } from './body.ts';
 import type { Caller, ParsedRequest } from './caller.ts';
-import type { Format, WireCall } from './formats/format.ts';
+import type { Format, RequestContent, WireCall } from './formats/format.ts';
 
 type Scriptable = ParsedRequest & { format: Format };
 
@@ -19,7 +19,8 @@ export async function scriptedResponse(session: Session, caller: Caller, request
   const { text, calls, tokens, isOutput, error, disconnects } = await caller.play();
   const { hosted, outputTool = content.forcedTool } = caller.available;
   // A framework may call every provider-defined tool hosted, although the app runs some. The request lists those.
-  const hostedCall = calls.find(({ name }) => hosted?.includes(name) && !content.tools.includes(name));
+  const appTools = [...content.tools, ...(content.namespaces?.values() ?? [])];
+  const hostedCall = calls.find(({ name }) => hosted?.includes(name) && !appTools.includes(name));
   if (hostedCall)
     session.refuse(
       `${hostedCall.name} runs at the provider, which a script over HTTP cannot stand in for. ` +
@@ -33,7 +34,7 @@ export async function scriptedResponse(session: Session, caller: Caller, request
   const reply =
     isOutput && outputTool
       ? { id, model, tokens, text: '', calls: [{ id: `output_${id}`, name: outputTool, json: text }] }
-      : { id, model, tokens, text, calls: calls.map((call) => wireCall(call, content.customTools)) };
+      : { id, model, tokens, text, calls: calls.map((call) => wireCall(call, content)) };
   const head = { status: 200, dropped: disconnects || undefined };
   if (content.isStream) {
     const [opening, ending] = format.events(reply, content);
@@ -43,10 +44,18 @@ export async function scriptedResponse(session: Session, caller: Caller, request
   return { ...head, contentType: JSON_TYPE, text: disconnects ? json.slice(0, json.length / 2) : json };
 }
 
-function wireCall({ id, name, input, rawInput }: Reply['calls'][number], customTools: string[] = []): WireCall {
-  const isCustom = customTools.includes(name);
+function wireCall({ id, name: scripted, input, rawInput }: Reply['calls'][number], request: RequestContent): WireCall {
+  const { name, namespace } = toolIn(request, scripted);
+  const isCustom = request.customTools?.includes(name) === true;
   // LangChain gives a custom tool's text as `{ input }`, and one script must serve both transports.
   const text = isObject(input) && Object.keys(input).join() === 'input' ? input.input : input;
   const json = rawInput ?? (isCustom && typeof text === 'string' ? text : JSON.stringify(input));
-  return { id, name, isCustom, json };
+  return { id, name, namespace, isCustom, json };
+}
+
+/** OpenAI Agents calls a tool in a namespace `namespace.name`. On the wire those are two fields. */
+function toolIn({ tools, namespaces }: RequestContent, scripted: string): Pick<WireCall, 'name' | 'namespace'> {
+  const [, namespace, name = ''] = /^(.+)\.([^.]+)$/.exec(scripted) ?? [];
+  if (!tools.includes(scripted) && tools.includes(name)) return { name, namespace };
+  return { name: scripted, namespace: namespaces?.get(scripted) };
 }

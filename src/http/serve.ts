@@ -9,6 +9,7 @@ import { toResponse } from './body.ts';
 import { callerOf, failureIn, type ParsedRequest } from './caller.ts';
 import { scriptedEmbeddings } from './embeddings.ts';
 import { openAiError } from './formats/chat.ts';
+import { expectCharge } from './other-charges.ts';
 import { parseRequest } from './parse.ts';
 import { refusePlaceholderKey } from './placeholder-keys.ts';
 import { UPLOAD } from './request.ts';
@@ -32,6 +33,7 @@ export async function serve(given: Scope, request: ModelRequest): Promise<Respon
     // An app may still clean up at its provider when the run has been cut off.
     if (isLive && request.method !== 'POST') return await request.send();
     session.checkpoint();
+    const readCharge = parsed ? undefined : expectCharge(scope, request);
     if (isLive && body === UPLOAD) return await request.send();
     const earlier = raw && finishRepliesBefore(session, raw);
     if (earlier) await earlier;
@@ -65,7 +67,9 @@ export async function serve(given: Scope, request: ModelRequest): Promise<Respon
     if (offline && failureIn(offline)) skipBackoff(scope);
     const reply = mayRunTools && (offline || isGuarded) && attempt.read();
     if (reply && session.stubs.areInForce) guardReply(session, raw, reply);
-    return live ?? toResponse(offline as WireResponse);
+    const response = live ?? toResponse(offline as WireResponse);
+    if (readCharge) await readCharge(response);
+    return response;
   } catch (error) {
     if (!isUsageError(error)) throw error;
     session.stop(error);

@@ -14,7 +14,7 @@ import { checkAgentPatterns } from '../session/agent-names.ts';
 import type { SessionOptions } from '../session/options.ts';
 import { runInScope, scopes } from '../session/scope.ts';
 import { Session } from '../session/session.ts';
-import { check, checkOptions, DOLLARS, rule } from '../support/check.ts';
+import { check, checkOptions, DOLLARS, OBJECT, rule } from '../support/check.ts';
 import { UsageError } from '../support/usage-error.ts';
 import { capture } from '../trace/capture.ts';
 import { credentialsInEnvironment } from '../trace/credentials.ts';
@@ -157,7 +157,13 @@ function checkPrices(prices: RunOptions['prices'] = {}): void {
   for (const [model, price] of Object.entries(prices)) {
     const owner = `prices[${JSON.stringify(model)}]`;
     check(price, rule('{ input, output }, in dollars per million tokens', isPlainObject), owner);
-    checkOptions(price, { input: DOLLARS, output: DOLLARS, cached: DOLLARS, cacheWrite: DOLLARS }, owner, 'field');
+    checkOptions(
+      price,
+      { input: DOLLARS, output: DOLLARS, cached: DOLLARS, cacheWrite: DOLLARS, fees: OBJECT },
+      owner,
+      'field',
+    );
+    for (const [tool, fee] of Object.entries(price.fees ?? {})) check(fee, DOLLARS, `${owner}: the fee of ${tool}`);
     for (const key of ['input', 'output'] as const) check(price[key], DOLLARS, `${owner}: \`${key}\``);
   }
 }

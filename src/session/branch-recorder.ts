@@ -148,6 +148,12 @@ export class BranchRecorder {
     if (activation) activation.error = captureFailure(error);
   }
 
+  /** The agent's own code threw, and the framework runs it again. */
+  noteRetry(error: unknown): void {
+    const { activation } = this;
+    if (activation) activation.failedAttempts = [...(activation.failedAttempts ?? []), captureFailure(error)];
+  }
+
   end(status: ActivationStatus): Activation | undefined {
     const { activation } = this;
     const { clock } = this.session.recorder;

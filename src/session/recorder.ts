@@ -10,6 +10,7 @@ import type {
   DeclaredAgent,
   GapCause,
   GapPlace,
+  OtherCharge,
   Pause,
   Span,
   Topic,
@@ -42,6 +43,7 @@ export class Recorder {
   /** Whether the run has started a worker thread or another process. */
   hasChild = false;
   readonly failedResults: Set<string> = new Set();
+  readonly otherCharges: OtherCharge[] = [];
   readonly pauses: Pause[] = [];
   httpStatus: number | undefined;
   seesAllRequests = false;
@@ -107,6 +109,11 @@ export class Recorder {
   /** The team reports nothing itself, and a script or a cassette gets all its model requests. */
   noteSeesAllRequests(): void {
     this.seesAllRequests = true;
+  }
+
+  /** Records what a request that is no step has used. */
+  noteCharge(charge: OtherCharge): void {
+    this.otherCharges.push(defined(charge));
   }
 
   noteHttpStatus(status: number): void {

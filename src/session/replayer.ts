@@ -67,6 +67,8 @@ export interface WireResponse {
   dropped?: true;
   /** No blank line followed the last event. Some clients read such an event, and others discard it. */
   unterminated?: true;
+  /** The client stopped reading before the stream ended, so its end is missing through no fault of the provider. */
+  abandoned?: true;
   /** An error's `x-should-retry` header, which the official clients obey before its status. */
   shouldRetry?: boolean;
   /** A 429 named no time to try again, or none within a minute. LangChain then gives up. */

@@ -96,6 +96,7 @@ export function seal(
     prompts: recorder.origin ? recorder.prompts.log : { texts: [...texts], messages: [...messages] },
   };
   if (outsideCalls.length > 0) trace.outsideCalls = outsideCalls;
+  if (recorder.otherCharges.length > 0) trace.otherCharges = [...recorder.otherCharges];
   if (recorder.toolAliases.size > 0) trace.toolAliases = [...recorder.toolAliases];
   if (name !== undefined) trace.name = name;
   if (ending.output !== undefined) trace.output = capture(ending.output);

@@ -2,15 +2,15 @@ import type { AvailableCalls, Reply } from '../script/types.ts';
 import { capture, captureFailure } from '../trace/capture.ts';
 import { possibleCalls, UNSEEN_MIDDLEWARE } from '../trace/gap-causes.ts';
 import { asText, isSameValue, printName } from '../trace/print.ts';
-import { addTokens } from '../trace/tokens.ts';
+import { addTokens, tierIn, totalOf } from '../trace/tokens.ts';
 import { toolChoiceFrom } from '../trace/tool-choice.ts';
-import type { Activation, CutOff, Message, StepSpan, Tokens } from '../trace/types.ts';
-import { jsonIn } from '../trace/values.ts';
+import type { Activation, Charge, CutOff, Message, StepSpan, Tokens } from '../trace/types.ts';
+import { at, jsonIn } from '../trace/values.ts';
 import { type BranchRecorder, insertAt } from './branch-recorder.ts';
 import { CallRecorder } from './call-recorder.ts';
 import { checkParent } from './owners.ts';
 import { StepPrompt } from './step-prompt.ts';
-import { StepTokens } from './step-tokens.ts';
+import { type ReplyUsage, StepTokens } from './step-tokens.ts';
 import { TransferRecorder } from './transfer-recorder.ts';
 
 /** Records one model call, retries included, and what the model asked for. */
@@ -24,6 +24,8 @@ export class StepRecorder {
   readonly #arguments = new Map<string, string>();
   /** The script's reply to this attempt. A call is removed once the framework has reported it. */
   #played: { calls: Reply['calls']; tokens: Tokens | undefined } | undefined;
+  /** Whether we have read this attempt's HTTP reply, which shows more of its ending than a framework does. */
+  #hasWireEnding = false;
 
   constructor(branch: BranchRecorder, activation: Activation, instructions: string | undefined, messages: Message[]) {
     const { clock, prompts } = branch.session.recorder;
@@ -69,7 +71,8 @@ export class StepRecorder {
     this.branch.reopen();
     this.#played = undefined;
     this.#tokens.nextAttempt();
-    if (this.span.cutOff) delete this.span.cutOff;
+    this.#hasWireEnding = false;
+    this.clearCutOff();
   }
 
   /** The script's reply to this step. */
@@ -93,12 +96,13 @@ export class StepRecorder {
       // In process, the turns around a provider's tool are one model call.
       tokens: isOverHttp ? reply.tokens : addTokens(this.#played?.tokens, reply.tokens),
     };
-    this.#tokens.setAttempt(this.#played.tokens);
+    const tier = reply.tokens && !isOverHttp ? tierAskedBy(available.request?.()) : undefined;
+    this.#tokens.setAttempt({ ...this.#asked(), tokens: this.#played.tokens, tier });
     return reply;
   }
 
   /** Records the model's reply. May be called again as more of it becomes known. */
-  respond({ text, tokens, cutOff }: { text?: string; tokens?: Tokens; cutOff?: CutOff }): void {
+  respond({ text, cutOff, ...usage }: ReplyUsage & { text?: string; cutOff?: CutOff }): void {
     const { session } = this.branch;
     if (session.replies && !this.#played && !this.prompt.isHeld) {
       session.refuse(
@@ -109,31 +113,37 @@ export class StepRecorder {
     if (this.span.status !== 'ok') this.span.endMs = session.recorder.clock.elapsedMs();
     this.span.status = 'ok';
     if (text !== undefined) this.span.text = text;
-    if (cutOff) this.noteCutOff(cutOff);
-    this.noteTokens(tokens);
+    this.noteCutOff(cutOff);
+    this.noteUsage(usage);
   }
 
   /** Records a failed attempt. The agent counts as failed too, until another attempt begins. */
   fail(error: unknown, tokens?: Tokens): void {
     this.span.status = 'error';
-    this.noteTokens(tokens);
+    this.noteUsage({ tokens });
     this.span.endMs = this.branch.session.recorder.clock.elapsedMs();
     this.noteError(error);
     this.branch.fail(error);
   }
 
-  /** Records the tokens that one HTTP reply reported, whatever the framework makes of that reply. */
-  noteWireTokens(tokens: Tokens | undefined): void {
-    if (!this.#played) this.#tokens.addReply(tokens);
-    this.noteTokens(undefined);
+  /** Records what one HTTP reply says of its cost, whatever the framework makes of that reply. */
+  noteWireUsage(usage: ReplyUsage): void {
+    this.#tokens.addReply({ ...this.#asked(), ...usage, ...(this.#played && { tokens: undefined }) });
+    this.noteUsage({});
   }
 
-  /** Records the tokens of this attempt. A script's own figures are exact, whatever a framework makes of them. */
-  noteTokens(reported: Tokens | undefined): void {
-    if (!this.#played) this.#tokens.setAttempt(reported);
-    const total = this.#tokens.total(this.span.status === 'ok');
-    if (total) this.span.tokens = total;
-    else delete this.span.tokens;
+  /** Records what the framework says of this attempt's cost. A script's own figures are exact, whatever it makes of them. */
+  noteUsage(usage: ReplyUsage): void {
+    if (!this.#played) this.#tokens.setAttempt({ ...this.#asked(), ...usage });
+    const { span } = this;
+    const charges = this.#tokens.charges(span.status === 'ok');
+    if (charges.length > 0) Object.assign(span, { charges, tokens: totalOf(charges) });
+    else for (const key of ['charges', 'tokens'] as const) delete span[key];
+  }
+
+  /** A fallback may give each attempt another model. */
+  #asked(): Pick<Charge, 'asked' | 'provider'> {
+    return { asked: this.span.model, provider: this.span.provider };
   }
 
   /** Middleware has caught this step's failure, and answered all the same. */
@@ -154,11 +164,6 @@ export class StepRecorder {
   /** Records who serves the model, by the name that a framework has for it or by the address of its API. */
   noteProvider(provider: string | undefined): void {
     if (provider) this.span.provider = provider;
-  }
-
-  /** Records the model that a reply names, which an alias or a router may have chosen. */
-  noteServedModel(model: string): void {
-    if (model !== this.span.model) this.span.servedModel = model;
   }
 
   noteHosted(tools: string[] | undefined): void {
@@ -192,8 +197,22 @@ export class StepRecorder {
     this.prompt.add(sent);
   }
 
-  noteCutOff(cutOff: CutOff): void {
-    this.span.cutOff = cutOff;
+  /** Records why the reply is not whole, as a framework tells it. */
+  noteCutOff(cutOff: CutOff | undefined): void {
+    // The AI SDK says `other` where it got no finish reason, also for a stream that has its end mark.
+    if (cutOff && !(cutOff === 'other' && this.#hasWireEnding)) this.span.cutOff ??= cutOff;
+  }
+
+  /** Records the ending of an HTTP reply in a format that we read. `undefined` is a clean one. */
+  noteWireEnding(cutOff: CutOff | undefined): void {
+    this.#hasWireEnding = true;
+    if (cutOff) this.span.cutOff = cutOff;
+    else if (this.span.cutOff === 'other') this.clearCutOff();
+  }
+
+  /** The reply that was cut off has been asked for again, or resumed. */
+  clearCutOff(): void {
+    if (this.span.cutOff) delete this.span.cutOff;
   }
 
   /** The request came from code that no driver sees. */
@@ -273,4 +292,10 @@ export class StepRecorder {
     this.branch.session.replies?.rename(played.id, id);
     this.branch.session.stubs.rename(played.id, id);
   }
+}
+
+/** The service tier in a model's options, wherever its framework keeps that. */
+function tierAskedBy(options: unknown): string | undefined {
+  const byProvider = Object.values(at(options, 'providerOptions') ?? {});
+  return [options, ...byProvider, at(options, 'modelSettings.providerData')].map(tierIn).find(Boolean);
 }

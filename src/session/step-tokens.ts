@@ -1,36 +1,68 @@
-import { addTokens } from '../trace/tokens.ts';
-import type { Tokens } from '../trace/types.ts';
+import { totalOf } from '../trace/tokens.ts';
+import type { Charge, Tokens } from '../trace/types.ts';
+import { defined } from '../trace/values.ts';
 
-/** Adds up the tokens of one step over all its attempts. A framework may drop some, so the wire has a count of its own. */
+/** What a reply says of its cost. */
+export interface ReplyUsage {
+  tokens?: Tokens;
+  /** `tokens` in parts, where each has a price of its own. */
+  charges?: Charge[];
+  /** The model that answered. */
+  model?: string;
+  /** As in `Charge`. */
+  tier?: string;
+  toolUses?: string[];
+}
+
+/** The same, with whom the app asked. */
+type AttemptUsage = ReplyUsage & Pick<Charge, 'asked' | 'provider'>;
+
+/** Collects the charges of one step over all its attempts. A framework may drop some, so the wire has a list of its own. */
 export class StepTokens {
-  #failedAttempts: Tokens | undefined;
-  #attempt: Tokens | undefined;
-  #wire: Tokens | undefined;
-  /** False if the last HTTP reply gave no usage, so that the wire's sum lacks it. */
-  #lastReplyHadUsage = true;
+  readonly #failedAttempts: Charge[] = [];
+  #attempt: AttemptUsage = {};
+  readonly #wire: Charge[] = [];
+  /** The last HTTP reply of this attempt. */
+  #lastReply: AttemptUsage | undefined;
 
-  /** The tokens of the current attempt, as the framework or the script gives them. */
-  setAttempt(tokens: Tokens | undefined): void {
-    this.#attempt = tokens ?? this.#attempt;
+  /** Adds what the framework or the script says of the current attempt. */
+  setAttempt(usage: AttemptUsage): void {
+    Object.assign(this.#attempt, defined(usage));
   }
 
   nextAttempt(): void {
-    this.#failedAttempts = addTokens(this.#failedAttempts, this.#attempt);
-    this.#attempt = undefined;
+    this.#failedAttempts.push(...this.#ofAttempt());
+    this.#attempt = {};
+    this.#lastReply = undefined;
   }
 
-  /** The tokens of one HTTP reply that the provider accepted. */
-  addReply(tokens: Tokens | undefined): void {
-    this.#wire = addTokens(this.#wire, tokens);
-    this.#lastReplyHadUsage = tokens !== undefined;
+  /** Adds one HTTP reply that the provider accepted. */
+  addReply(usage: AttemptUsage): void {
+    this.#wire.push(...chargesOf(usage));
+    this.#lastReply = defined(usage);
   }
 
-  /** The larger count. A step that answered without saying what it cost has none, whatever its failures cost. */
-  total(hasAnswered: boolean): Tokens | undefined {
-    const reported = hasAnswered && !this.#attempt ? undefined : addTokens(this.#failedAttempts, this.#attempt);
+  /** The list with the larger sum. A step that answered without saying what it cost has none, whatever its failures cost. */
+  charges(hasAnswered: boolean): Charge[] {
+    const attempt = this.#ofAttempt();
+    const isOnWire = this.#lastReply?.tokens !== undefined;
+    if (hasAnswered && attempt.length === 0 && !isOnWire) return [];
+    const reported = [...this.#failedAttempts, ...attempt];
     // Where the last HTTP reply gave no usage, the framework's count of this attempt stands in for it.
-    const wire = this.#lastReplyHadUsage ? this.#wire : addTokens(this.#wire, this.#attempt);
-    if (hasAnswered && !this.#attempt && !this.#lastReplyHadUsage) return undefined;
-    return wire && wire.total >= (reported?.total ?? 0) ? wire : reported;
+    const wire = isOnWire ? [...this.#wire] : [...this.#wire, ...attempt];
+    return (totalOf(wire)?.total ?? 0) >= (totalOf(reported)?.total ?? 0) ? wire : reported;
   }
+
+  /** The framework's counts, with the model, the tier and the tools that the wire shows. */
+  #ofAttempt(): Charge[] {
+    const { tokens, charges } = this.#attempt;
+    return chargesOf({ ...this.#attempt, ...this.#lastReply, tokens, charges });
+  }
+}
+
+function chargesOf({ tokens, charges, model, tier, toolUses, asked, provider }: AttemptUsage): Charge[] {
+  if (!tokens) return [];
+  const common = { asked, provider, served: model, tier };
+  const parts = charges?.length ? charges : [{ tokens }];
+  return parts.map((part, index) => defined({ ...common, ...(index === 0 && { toolUses }), ...part }));
 }

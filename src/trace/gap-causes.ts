@@ -27,6 +27,19 @@ export const NO_USAGE: GapCause = {
   advice: 'A stream may need an option that asks for its usage.',
 };
 
+export const BROKEN_REPLY: GapCause = {
+  affects: ['tokens'],
+  reason: 'A reply broke off before it reported its tokens, and the provider may have charged for it.',
+};
+
+export function uncountedRequest(path: string): GapCause {
+  return {
+    affects: ['tokens'],
+    reason: `The request to ${path} may have cost tokens or money, and no usage could be read from its reply.`,
+    advice: 'Stub the tool that makes it.',
+  };
+}
+
 export const UNSEEN_MIDDLEWARE: GapCause = {
   affects: ['prompts'],
   reason: 'The model has middleware, which may add text, and no HTTP request showed what it sent.',

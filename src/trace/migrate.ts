@@ -4,6 +4,7 @@ import { groupGaps } from './gaps.ts';
 import { UNNAMED } from './names.ts';
 import { readsLikeRefusal } from './refusals.ts';
 import { type Activation, type GapCause, type GapPlace, TRACE_VERSION, type Trace } from './types.ts';
+import { defined } from './values.ts';
 
 /** Version 1 had no list of gaps. It set these fields on the trace and its spans instead. */
 interface Flags {
@@ -20,6 +21,7 @@ interface Flags {
   unseen?: true;
   isInferred?: true;
   isUnmarked?: true;
+  servedModel?: string;
 }
 
 const flagsOf = (holder: object): Flags => holder;
@@ -56,7 +58,9 @@ export function migrateFromVersion1(trace: Trace): void {
     else note(!tracesLoops && steps.length > 1 ? causes.MERGED_AGENTS : causes.UNNAMED_AGENT, activation);
   }
   for (const { step } of steps) {
-    const { unseenMiddleware, possibleCalls } = flagsOf(step);
+    const { unseenMiddleware, possibleCalls, servedModel: served } = flagsOf(step);
+    const { tokens, model: asked, provider } = step;
+    if (tokens) step.charges = [defined({ tokens, asked, served, provider })];
     note(unseenMiddleware && causes.UNSEEN_MIDDLEWARE, step);
     note(possibleCalls && causes.possibleCalls(possibleCalls), step);
   }

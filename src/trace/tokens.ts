@@ -1,4 +1,4 @@
-import type { StepSpan, Tokens, Trace } from './types.ts';
+import type { Charge, StepSpan, Tokens, Trace } from './types.ts';
 import { asList, isObject } from './values.ts';
 
 /** Parts of a step's tokens that have a price of their own. A run shows the first three. */
@@ -12,7 +12,9 @@ const PARTS = {
   reasoning: `completion_tokens_details.reasoning_tokens output_tokens_details.reasoning_tokens
     output_tokens_details.thinking_tokens thoughtsTokenCount outputTokens.reasoning outputTokenDetails.reasoningTokens
     reasoningTokens output_token_details.reasoning outputTokensDetails.reasoning_tokens`,
-  cacheWriteForHour: 'cache_creation.ephemeral_1h_input_tokens',
+  cacheWriteForHour: 'cache_creation.ephemeral_1h_input_tokens raw.cache_creation.ephemeral_1h_input_tokens',
+  cacheWriteForMinutes: 'cache_creation.ephemeral_5m_input_tokens raw.cache_creation.ephemeral_5m_input_tokens',
+  cachedAudio: 'cacheByModality.AUDIO prompt_tokens_details.cached_tokens_details.audio_tokens',
   promptAudio: 'prompt_tokens_details.audio_tokens input_token_details.audio promptByModality.AUDIO',
   completionAudio: 'completion_tokens_details.audio_tokens output_token_details.audio candidatesByModality.AUDIO',
   completionImage: 'candidatesByModality.IMAGE',
@@ -24,7 +26,7 @@ export type TokenParts = Tokens & Partial<Record<Part, number>>;
 
 /** Each part, with a path at which a framework or a provider keeps it. */
 const PATHS = Object.entries(PARTS).flatMap(([part, paths]) =>
-  paths.split(/\s+/).map((path) => [part, ...path.split('.')] as [part: Part, key: string, inner?: string]),
+  paths.split(/\s+/).map((path) => [part, ...path.split('.')] as [part: Part, key: string, ...inner: string[]]),
 );
 
 /**
@@ -39,10 +41,10 @@ export function tokensFrom(prompt: unknown, completion: unknown, total?: unknown
   if (!Number.isFinite(sum) || sum <= 0) return undefined;
   const tokens = { prompt, completion: sum - prompt, total: sum };
   if (!isObject(usage)) return tokens;
-  for (const [part, key, inner] of PATHS) {
+  for (const [part, key, ...inner] of PATHS) {
     // OpenAI Agents has a list of details, one for each request.
     const [holder] = asList(usage[key]);
-    const count = inner ? isObject(holder) && holder[inner] : holder;
+    const count = inner.reduce((value, name) => isObject(value) && value[name], holder);
     if (typeof count === 'number' && count > 0) Object.assign(tokens, { [part]: count });
   }
   return tokens;
@@ -53,6 +55,22 @@ export function addTokens(a: TokenParts | undefined, b: TokenParts | undefined):
   const sum: Record<string, number> = { ...a };
   for (const [key, count] of Object.entries(b)) sum[key] = (sum[key] ?? 0) + count;
   return sum as unknown as Tokens;
+}
+
+export function totalOf(charges: Charge[]): Tokens | undefined {
+  return charges.map(({ tokens }) => tokens).reduce<Tokens | undefined>(addTokens, undefined);
+}
+
+/** The fields in which a request or a reply names a service tier, or another choice that changes its rates. */
+const TIER_KEYS = ['speed', 'service_tier', 'serviceTier', 'trafficType', 'inference_geo', 'inferenceGeo'];
+const STANDARD_TIER = /^(default|standard|auto|standard_only|on_demand|global|not_available|\w*unspecified|)$/i;
+export const STANDARD = 'standard';
+
+/** The tier that some settings or a usage name: `STANDARD` in any provider's word for it, or `undefined` for none. */
+export function tierIn(holder: unknown): string | undefined {
+  const named = TIER_KEYS.map((key) => isObject(holder) && holder[key]).filter((tier) => typeof tier === 'string');
+  const special = named.filter((tier) => !STANDARD_TIER.test(tier));
+  return named.length === 0 ? undefined : special.join('+').toLowerCase().replace('on_demand_', '') || STANDARD;
 }
 
 /** Whether a step has cost tokens that it did not report. */

@@ -28,6 +28,8 @@ export interface Price {
   output: number;
   cached?: number;
   cacheWrite?: number;
+  /** Dollars for each use of a tool that runs at the provider, by the tool's name. */
+  fees?: Record<string, number>;
 }
 
 /** Why a conversation ended: the user had no more to say, it reached `maxTurns`, or a turn did not complete. */
@@ -135,8 +137,28 @@ export interface Transfer {
   error?: Error;
 }
 
-/** A reply ran into the limit on its tokens, or a filter withheld it. */
-export type CutOff = 'length' | 'content_filter';
+/** Why a reply is not whole. Any other text is a provider's finish reason that is not known to be clean. */
+export type CutOff = 'length' | 'content_filter' | 'refusal' | 'no_ending' | (string & {});
+
+/** What one request to a provider has used, or the part of that which one model did. */
+export interface Charge {
+  tokens: Tokens;
+  /** The model that the app chose, and the one that answered. */
+  asked?: string;
+  served?: string;
+  /** A framework's name for the provider, or the address of its API. */
+  provider?: string;
+  /** A service tier or a speed with rates of its own, such as `priority`. */
+  tier?: string;
+  /** The name of a provider's tool, once for each use that may have a fee. */
+  toolUses?: string[];
+}
+
+/** What a request that is no step has used, such as one for embeddings. */
+export interface OtherCharge extends Charge {
+  /** Absent where no agent made the request, and `null` where it is unknown which did. */
+  agent?: string | null;
+}
 
 /** What a step lets its model call, in the AI SDK's words. */
 export type ToolChoice = 'auto' | 'none' | 'required' | { type: 'tool'; toolName: string };
@@ -154,8 +176,6 @@ export interface StepSpan extends Span {
   hosted?: string[];
   /** A framework's name for the model's provider, or the address of its API. */
   provider?: string;
-  /** The model that the reply named, where that is not `model`. */
-  servedModel?: string;
   /** Structured output that the model gave through a tool. */
   output?: unknown;
   /** Middleware answered it, or it repaired a call. A script takes no turn for either. */
@@ -171,7 +191,9 @@ export interface StepSpan extends Span {
   /** The request came from code that no driver sees. */
   raw?: true;
   text: string;
+  /** The sum of `charges`, which has an entry for each attempt. */
   tokens?: Tokens;
+  charges?: Charge[];
   /** One for each failed attempt, also where a retry then succeeded. */
   errors: Error[];
   /** What the model asked for, in its own order. All of it is parallel. */
@@ -194,6 +216,8 @@ export interface Activation extends Span {
   /** The answer is the JSON of an object that the app asked for. Snapshots show it as text. */
   isJson?: true;
   error?: Error;
+  /** The errors of earlier attempts, where the framework ran the agent's code again. */
+  failedAttempts?: Error[];
   /** The handoffs that started this activation. `from` is an activation's id. One from the same agent is no handoff. */
   arrivals: { from: number; via: HandoffVia }[];
   /** Calls and branches stand here where no step asked for them, as in a plain system. */
@@ -308,6 +332,7 @@ export interface Trace {
   branches: Branch[];
   /** Tools that code ran, where no framework placed the call in an agent. */
   outsideCalls?: CallSpan[];
+  otherCharges?: OtherCharge[];
   toolAliases?: [alias: string, tool: string][];
   pauses?: Pause[];
   prompts: PromptLog;

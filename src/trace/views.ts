@@ -88,7 +88,9 @@ export function toolCallOf(trace: Trace, { call, by }: ToolEvent): ToolCall {
 
 /** A plain system's own figure covers the whole run, so it replaces the sum of any steps that we also saw. */
 export function tokensOf(trace: Trace): Tokens {
-  const counts = eventsOf(trace).steps.map(({ step }) => step.tokens);
+  const counts = [...eventsOf(trace).steps.map(({ step }) => step), ...(trace.otherCharges ?? [])].map(
+    ({ tokens }) => tokens,
+  );
   return shownTokens(
     trace.reported?.tokens ?? counts.reduce(addTokens, undefined) ?? { prompt: 0, completion: 0, total: 0 },
   );

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { StepTokens } from '../../src/session/step-tokens.ts';
-import { tokensFrom } from '../../src/trace/tokens.ts';
+import { tokensFrom, totalOf } from '../../src/trace/tokens.ts';
 
 test.each([
   [[10, 5], 15],
@@ -62,8 +62,8 @@ test.each([
   const tokens = new StepTokens();
   for (const counts of attempts) {
     tokens.nextAttempt();
-    if (counts.length > 1) tokens.addReply(tokensFrom(counts[1], 0));
-    tokens.setAttempt(tokensFrom(counts[0], 0));
+    if (counts.length > 1) tokens.addReply({ tokens: tokensFrom(counts[1], 0) });
+    tokens.setAttempt({ tokens: tokensFrom(counts[0], 0) });
   }
-  expect(tokens.total(hasAnswered)?.total).toBe(total);
+  expect(totalOf(tokens.charges(hasAnswered))?.total).toBe(total);
 });

@@ -1,4 +1,3 @@
-import { cutOffBy } from '../../http/formats/format.ts';
 import { tokensIn } from '../../http/formats/gateway.ts';
 import { nameFor } from '../../session/agent-names.ts';
 import { DENIED } from '../../session/approval.ts';
@@ -10,6 +9,7 @@ import { type Scope, scopes } from '../../session/scope.ts';
 import type { Session } from '../../session/session.ts';
 import { StepRecorder } from '../../session/step-recorder.ts';
 import { isUsageError, UsageError } from '../../support/usage-error.ts';
+import { cutOffBy } from '../../trace/endings.ts';
 import { UNNAMED } from '../../trace/names.ts';
 import { printName } from '../../trace/print.ts';
 import { lastUserText } from '../../trace/prompts.ts';
@@ -137,8 +137,10 @@ export class Loop implements Parent {
     if (result.finishReason === 'error' && step.span.status !== 'error')
       step.fail(new Error('The model ended its reply with an error'));
     const tokens = tokensIn(result.usage);
-    if (step.span.status === 'error') return void step.noteTokens(tokens);
-    step.respond({ text: this.#repairing ? '' : result.text, tokens, cutOff: cutOffBy(result.finishReason) });
+    if (step.span.status === 'error') return void step.noteUsage({ tokens });
+    // The SDK also says `other` for a model that gave no finish reason.
+    const cutOff = cutOffBy(result.finishReason === 'other' ? result.rawFinishReason : result.finishReason);
+    step.respond({ text: this.#repairing ? '' : result.text, tokens, cutOff });
     if (this.#repairing) return;
     this.#results.push(result);
     if (this.#requests?.settle(result.content)) return;

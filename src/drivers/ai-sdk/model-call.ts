@@ -1,10 +1,11 @@
-import { tokensIn } from '../../http/formats/gateway.ts';
+import { usageIn } from '../../http/formats/gateway.ts';
 import { toolsOnly } from '../../script/resolve-call.ts';
 import type { AvailableCalls } from '../../script/types.ts';
 import { type Scope, scopes } from '../../session/scope.ts';
 import type { StepRecorder } from '../../session/step-recorder.ts';
 import { originalOf } from '../../support/intercept.ts';
 import { shared } from '../../support/shared.ts';
+import { cutOffBy, sdkFinishReason } from '../../trace/endings.ts';
 import { isObject } from '../../trace/values.ts';
 import { callModel, type ModelAdapter } from '../kit/model-call.ts';
 import { messagesOf, promptOptions, unreadIn } from '../kit/sdk/messages.ts';
@@ -102,9 +103,9 @@ export class ModelCall {
       canBreakOff: isStream,
       scripted: (answer) => scriptedResult(answer, isStream, specification, session.options.mode === 'swarm'),
       real: (withRun) => real({ ...options, abortSignal: withRun(options.abortSignal) }) as ModelResult,
-      record({ stream, usage, content }) {
-        if (!stream) step.respond({ tokens: tokensIn(usage) });
-        for (const part of (content ?? []) as StreamPart[]) noteArguments(part, step);
+      record(reply) {
+        if (!reply.stream) step.respond({ ...usageIn(reply), cutOff: cutOffBy(sdkFinishReason(reply.finishReason)) });
+        for (const part of (reply.content ?? []) as StreamPart[]) noteArguments(part, step);
       },
     };
     const result = await callModel({ step, available, isOverHttp }, adapter).catch((error: unknown) => {

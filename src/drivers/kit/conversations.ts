@@ -114,11 +114,15 @@ class Conversations {
   }
 
   /** Notes a step's reply, so that a later request can continue it. */
-  replied(step: StepRecorder, { text, calls, kept, results = [] }: ReadReply, awaited: AwaitedCall[]): void {
+  replied(
+    step: StepRecorder,
+    { text, calls, kept, ids: others = [], results = [] }: ReadReply,
+    awaited: AwaitedCall[],
+  ): void {
     const { results: earlier, ...request } = this.#requests.get(step) as Request;
     const { conversation } = request;
     const { recorder } = this.#session;
-    const ids = [...request.ids, kept?.id ?? '', ...(kept?.items ?? []).map((item) => textAt(item, 'id'))];
+    const ids = [...request.ids, ...others, kept?.id ?? '', ...(kept?.items ?? []).map((item) => textAt(item, 'id'))];
     const isLatest = (): boolean => conversation.reply === reply && conversation.step?.span.status !== 'unfinished';
     const reply: Reply = { ...request, ids, text, calls, activation: step.activation, isLatest };
     for (const [call, result] of conversation.awaited.takeAnswered(results))

@@ -1,4 +1,11 @@
-import { type HostedResult, inputOf, type ToolResult, type WireCall } from '../../http/formats/format.ts';
+import {
+  type HostedResult,
+  inputOf,
+  type RequestContent,
+  type ToolResult,
+  type WireCall,
+} from '../../http/formats/format.ts';
+import { DENIED } from '../../session/approval.ts';
 import type { CallRecorder } from '../../session/call-recorder.ts';
 import { type CallKey, PendingCalls } from '../../session/pending-calls.ts';
 import type { Session } from '../../session/session.ts';
@@ -46,6 +53,26 @@ export class HostedCalls {
     if (isHosted) startHosted(call);
     if (result) finishHosted(call, result);
     return call;
+  }
+
+  /** Records a provider's request for approval, or the run of a call that had one. Returns false for any other call. */
+  recordApproval(step: StepRecorder, asked: WireCall): boolean {
+    if (asked.needsApproval) this.record(step, asked).requestApproval();
+    else if (asked.isHosted && this.#withId(asked.id)?.span.approval) this.record(step, asked);
+    else return false;
+    return true;
+  }
+
+  /** Records the app's answers to a provider's requests for approval. */
+  noteAnswers(answers: RequestContent['approvals'] = []): void {
+    for (const { id, isApproved } of answers) {
+      if (isApproved) this.#withId(id)?.noteApproval('granted');
+      else this.#withId(id)?.reject('denied', DENIED);
+    }
+  }
+
+  #withId(id: string): CallRecorder | undefined {
+    return this.#open.items.find((open) => open.id === id && isOpen(open))?.call;
   }
 
   /** Ends the call that a result belongs to. Returns false if no reply in this run has made that call. */

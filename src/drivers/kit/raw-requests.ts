@@ -8,7 +8,7 @@ import { misspeltCall } from '../../trace/gap-causes.ts';
 import { agentKey } from '../../trace/names.ts';
 import { at } from '../../trace/values.ts';
 import { type AwaitedCall, conversationsIn } from './conversations.ts';
-import { finishHosted } from './hosted-calls.ts';
+import { finishHosted, HostedCalls } from './hosted-calls.ts';
 import { stepOrRetry } from './retries.ts';
 import { wrappedOutput } from './sdk/scripted-model.ts';
 
@@ -26,6 +26,7 @@ export function traceRawRequest(scope: Scope, request: ParsedRequest | undefined
   const conversations = conversationsIn(session);
   const isForObject = isObjectCall(scope, request);
   const step = stepOrRetry(session, parent, messages, () => conversations.step(scope, request, isForObject));
+  HostedCalls.in(session).noteAnswers(request.content.approvals);
   const available = availableIn(request);
   step.noteSettings(request.model, available.tools, toolChoice);
   step.noteHosted(available.hosted);
@@ -56,11 +57,14 @@ function record(step: StepRecorder, request: ParsedRequest, reply: ReadReply): A
   const { branch } = step;
   const { text, calls, tokens, failure, isUnread } = reply;
   const awaited: AwaitedCall[] = [];
+  const hosted = HostedCalls.in(branch.session);
   const offered = availableIn(request).tools;
   const forced = calls.find(({ name, isHosted }) => name === request.content.forcedTool && !isHosted);
 
   if (!failure) step.respond({ text, tokens });
   for (const call of calls.filter((other) => other !== forced)) {
+    if (call.namespace) branch.session.recorder.noteToolAlias(call.namespace, call.name);
+    if (hosted.recordApproval(step, call)) continue;
     const recorded = step.call(call.id, call.name, inputOf(call));
     if (call.result) finishHosted(recorded, call.result);
     else {

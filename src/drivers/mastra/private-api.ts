@@ -13,6 +13,7 @@ export const MASTRA = new PrivateApi('@mastra/core', ['1.85'], {
   'agentic-loop': "is the workflow of an agent's loop",
   toolCallStep: 'carries out a tool call',
   executeStep: "runs a workflow's step",
+  executeStepWithRetry: 'runs each attempt at a step',
   prevOutput: "is a step's input",
   executionPath: 'says where in its workflow a step stands',
   __agentRef: 'is the agent behind a step',

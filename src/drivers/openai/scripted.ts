@@ -21,7 +21,7 @@ export async function scriptedResponse({ parts, tokens }: Answer, turn: Turn): P
     inputTokens: tokens?.prompt ?? 0,
     outputTokens: tokens?.completion ?? 0,
     totalTokens: tokens?.total ?? 0,
-    inputTokensDetails: [],
+    inputTokensDetails: tokens?.cached ? [{ cached_tokens: tokens.cached }] : [],
     outputTokensDetails: [],
   };
   const output: Item[] = [];

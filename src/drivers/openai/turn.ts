@@ -1,13 +1,15 @@
-import { cutOffBy, textAt } from '../../http/formats/format.ts';
+import { partsIn } from '../../http/formats/format.ts';
 import { tokensIn } from '../../http/formats/responses-reply.ts';
 import type { CallRecorder } from '../../session/call-recorder.ts';
 import { scopes } from '../../session/scope.ts';
 import { perSession } from '../../session/session.ts';
 import type { StepRecorder } from '../../session/step-recorder.ts';
 import type { TransferRecorder } from '../../session/transfer-recorder.ts';
+import { cutOffBy, sdkFinishReason } from '../../trace/endings.ts';
 import { spokenText } from '../../trace/message-text.ts';
 import { addTokens, tokensFrom } from '../../trace/tokens.ts';
 import type { Tokens } from '../../trace/types.ts';
+import { at } from '../../trace/values.ts';
 import { pendingCalls } from '../kit/tool-call.ts';
 import { type Available, availableCalls, runsAtProvider } from './available-calls.ts';
 import { inputOf } from './items.ts';
@@ -21,7 +23,7 @@ const NO_CALLS = ['message', 'reasoning', 'compaction'];
 const BUILT_IN_CALLS = ['shell_call', 'computer_call', 'apply_patch_call'];
 
 /** Where Chat Completions, Responses and the AI SDK's adapter say why a reply ended. */
-const FINISH_REASONS = ['choices.0.finish_reason', 'incomplete_details.reason', 'finishReason.unified', 'finishReason'];
+const FINISH_REASONS = ['choices.0.finish_reason', 'incomplete_details.reason', 'finishReason'];
 
 const turnsIn = perSession('openai-turns', () => new Map<StepRecorder, Turn>());
 
@@ -73,8 +75,7 @@ export class Turn {
 
   /** The framework drops why a reply ended. Reads that from a reply or a chunk in the provider's own terms. */
   readEnding(reply: unknown): void {
-    const cutOff = FINISH_REASONS.map((path) => cutOffBy(textAt(reply, path))).find(Boolean);
-    if (cutOff) this.step.noteCutOff(cutOff);
+    for (const path of FINISH_REASONS) this.step.noteCutOff(cutOffBy(sdkFinishReason(at(reply, path))));
   }
 
   /** The framework does not wait for a model that ignores the signal of its timeout, if that model streams. */
@@ -96,6 +97,7 @@ export class Turn {
     // A model may hide a failed reply behind a fallback of its own.
     step.respond({ text: said.join(''), tokens: tokens && addTokens(tokens, this.failedTokens) });
     this.readEnding(response.providerData);
+    if (output.some((item) => partsIn(item, 'refusal').length > 0)) step.noteCutOff('refusal');
     keepHistory(step, this.#request, response);
     for (const item of output) {
       const { type = 'message' } = item;

@@ -1,10 +1,10 @@
 import { promptText, roleFrom, spokenText, withInstructions } from '../../trace/message-text.ts';
 import { asText } from '../../trace/print.ts';
-import { addTokens, tokensFrom } from '../../trace/tokens.ts';
-import type { Tokens } from '../../trace/types.ts';
+import { tierIn, totalOf } from '../../trace/tokens.ts';
 import { at, type Fields, isObject } from '../../trace/values.ts';
+import { chargesIn } from './anthropic-usage.ts';
 import type { Format, ReadReply, ToolResult, WireCall, WireReply } from './format.ts';
-import { afterLast, argumentsIn, cutOffBy, errorText, listAt, named, partsIn, textAt } from './format.ts';
+import { addFinishReason, afterLast, argumentsIn, errorText, listAt, named, partsIn, textAt } from './format.ts';
 
 const ERRORS: Record<number, string> = {
   401: 'authentication_error',
@@ -20,6 +20,14 @@ const ERRORS: Record<number, string> = {
 const FAILURES = ['server_timeout', 'schema_enforcement_failed'];
 /** Anthropic also defines tools that the app runs, such as bash and the text editor. */
 const SERVER_TOOL = /^(web_search|web_fetch|code_execution|tool_search|advisor|mcp_toolset)/;
+const POINTER_TOOLS = `double_click hold_key key left_click left_click_drag left_mouse_down left_mouse_up middle_click
+  mouse_move right_click screenshot scroll triple_click type wait zoom`;
+/** The tools in each toolset, which a request does not list. */
+const TOOLSETS: Record<string, string> = {
+  computer: `${POINTER_TOOLS} cursor_position`,
+  browser: `${POINTER_TOOLS} close_tab file_upload find form_input get_page_text hover javascript_exec list_tabs navigate
+    new_tab read_console read_network read_page scroll_to switch_tab`,
+};
 
 /** Anthropic Messages. */
 export const anthropic: Format = {
@@ -29,7 +37,9 @@ export const anthropic: Format = {
     const defined = toolsOnOffer(body);
     const isHosted = (tool: Fields): boolean => SERVER_TOOL.test(textAt(tool, 'type'));
     const nameOf = (tool: Fields): string => textAt(tool, 'name') || textAt(tool, 'type');
-    const tools = defined.filter((tool) => !isHosted(tool)).map(nameOf);
+    const single = defined.filter((tool) => !isHosted(tool) && membersOf(tool).length === 0).map(nameOf);
+    const namespaces = new Map(defined.flatMap(membersOf).filter(([name]) => !single.includes(name)));
+    const tools = [...single, ...namespaces.keys()];
     const sent = listAt(body, 'messages');
     const messages = sent.map((message) => ({
       role: at(message, 'content.0.type') === 'tool_result' ? 'tool' : roleFrom(message.role),
@@ -41,6 +51,7 @@ export const anthropic: Format = {
     return {
       messages: withInstructions(body.system, messages),
       tools,
+      namespaces,
       builtInTools: defined.filter(isHosted).map(nameOf),
       hasStoredTools: 'mcp_servers' in body || (at(body, 'thread.type') === 'continue' && !('tools' in body)),
       forcedTool,
@@ -61,6 +72,8 @@ export const anthropic: Format = {
       text: spokenText(message.content),
       calls: partsIn(message, 'tool_use').map((use) => callIn(use, asText(use.input))),
       results: message.role === 'assistant' ? [] : resultsIn(listAt(message, 'content')),
+      // A paused turn may hold neither text nor a call for the app.
+      id: message.role === 'assistant' ? listAt(message, 'content').map(providerIdOf).findLast(Boolean) : undefined,
     })),
   ],
 
@@ -106,11 +119,14 @@ export const anthropic: Format = {
         reply.text += textAt(block, 'text');
       }
       reply.text += textAt(payload, 'delta.text');
+      if (at(payload, 'delta.type') === 'compaction_delta')
+        blocks.push({ ...(payload.delta as Fields), type: 'compaction' });
       inputs.set(index, (inputs.get(index) ?? '') + textAt(payload, 'delta.partial_json'));
       // A stream's last event has null for each count that it does not repeat.
       for (const [key, count] of Object.entries(message.usage ?? {})) usage[key] = count ?? usage[key];
       const stop = textAt(message, 'stop_reason') || textAt(payload, 'delta.stop_reason');
-      reply.cutOff ??= cutOffBy(stop);
+      addFinishReason(reply, stop);
+      reply.hasEnding ||= payload.type === 'message_stop';
       if (FAILURES.includes(stop)) reply.failure = `The model stopped with ${stop}`;
       if (error) reply.failure = errorText(error);
       if (payload.type === 'message_start' || payload.type === 'message_delta')
@@ -119,7 +135,10 @@ export const anthropic: Format = {
     const results = new Map(resultsIn(blocks).map((result) => [result.id, result]));
     for (const block of blocks.filter(({ type }) => String(type).endsWith('tool_use'))) {
       const call = callIn(block, inputs.get(block.index) || asText(block.input ?? {}));
-      reply.calls.push(block.type === 'tool_use' ? call : { ...call, isHosted: true, result: results.get(call.id) });
+      // The count of searches in `usage` leaves out those that failed, which have no fee.
+      const result = results.get(call.id);
+      const billedUses = block.type === 'mcp_tool_use' || call.name === 'web_search' ? 0 : undefined;
+      reply.calls.push(block.type === 'tool_use' ? call : { ...call, isHosted: true, result, billedUses });
       results.delete(call.id);
     }
     const id = textAt(payloads[0], 'id') || textAt(payloads[0], 'message.id');
@@ -128,7 +147,22 @@ export const anthropic: Format = {
       ...reply.calls.map(({ json }) => ({ type: 'tool_use', input: json })),
     ];
     const kept = { id, items: [{ role: 'assistant', content }] };
-    return { ...reply, results: [...results.values()], tokens: tokensIn(usage), kept };
+    reply.ids = blocks.map(providerIdOf);
+    const charges = chargesIn(usage);
+    const searches = reply.calls.filter(
+      ({ name, isHosted, result }) => isHosted && name === 'web_search' && !result?.error,
+    );
+    const billed = Number(at(usage, 'server_tool_use.web_search_requests') ?? searches.length);
+    const toolUses = Array.from({ length: billed }, () => 'web_search');
+    return {
+      ...reply,
+      results: [...results.values()],
+      tokens: totalOf(charges),
+      charges,
+      toolUses,
+      tier: tierIn(usage),
+      kept,
+    };
   },
 };
 
@@ -145,46 +179,58 @@ export function toolsOnOffer(body: Fields): Fields[] {
   return tools.filter(({ name }) => name === undefined || !removed.has(name));
 }
 
-function callIn(block: Fields, json: string): WireCall {
-  return { id: textAt(block, 'id'), name: textAt(block, 'name'), json };
+/** The tools that a toolset has turned on, each with the name of that toolset. Empty for any other tool. */
+function membersOf(tool: Fields): [name: string, toolset: string][] {
+  const toolset = /^(\w+)_toolset_/.exec(textAt(tool, 'type'))?.[1] ?? '';
+  const names = TOOLSETS[toolset]?.split(/\s+/) ?? [];
+  return names.filter((name) => at(tool, `configs.${name}.enabled`) !== false).map((name) => [name, toolset]);
 }
 
-/** A result does not name its tool, but the call in `messages` does. */
+/** What identifies a block of the provider's own work: a hosted call's id, or a compaction's summary. */
+function providerIdOf(block: Fields): string {
+  if (block.type === 'compaction') return textAt(block, 'content');
+  return block.type === 'tool_use' ? '' : textAt(block, 'id') || textAt(block, 'tool_use_id');
+}
+
+function callIn(block: Fields, json: string): WireCall {
+  const namespace = textAt(block, 'toolset_name');
+  return { id: textAt(block, 'id'), name: textAt(block, 'name'), json, ...(namespace && { namespace }) };
+}
+
+/** A result does not name its tool, but the call in `messages` does. One that is `running` is not yet the call's result. */
 function resultsIn(blocks: Fields[], messages: Fields[] = []): ToolResult[] {
   return blocks
-    .filter(({ type }) => String(type).endsWith('tool_result'))
+    .filter(({ type, status }) => String(type).endsWith('tool_result') && status !== 'running')
     .map((block) => {
-      const { content } = block;
-      const hasFailed = block.is_error === true || textAt(content, 'type').endsWith('_error');
+      const { content, status, is_error: isError } = block;
+      const hasFailed = isError === true || status === 'failed' || textAt(content, 'type').endsWith('_error');
       const error = hasFailed ? textAt(content, 'error_code') || promptText(content) || asText(block) : undefined;
       const id = textAt(block, 'tool_use_id');
       const call = hasFailed && messages.flatMap((message) => listAt(message, 'content')).find((use) => use.id === id);
-      return { id, name: textAt(call, 'name'), output: content, error, isMarkedOk: block.is_error === false };
+      return {
+        id,
+        name: textAt(call, 'name'),
+        output: content,
+        error,
+        isMarkedOk: isError === false || status === 'completed',
+      };
     });
 }
 
-/** The top-level counts leave out some iterations, such as a compaction. */
-function tokensIn(usage: Fields): Tokens | undefined {
-  const iterations = listAt(usage, 'iterations');
-  const sum = (parts: Fields[]): Tokens | undefined => parts.map(countOf).reduce(addTokens, undefined);
-  const apart = iterations.filter(({ type }) => type === 'compaction' || type === 'advisor_message');
-  const [byTop, byIterations] = [countOf(usage) && sum([usage, ...apart]), sum(iterations)];
-  return (byIterations?.total ?? 0) > (byTop?.total ?? 0) ? byIterations : byTop;
-}
-
-function countOf(usage: Fields): Tokens | undefined {
-  const cached = Number(usage.cache_read_input_tokens ?? 0) + Number(usage.cache_creation_input_tokens ?? 0);
-  const prompt = typeof usage.input_tokens === 'number' ? usage.input_tokens + cached : undefined;
-  return tokensFrom(prompt, usage.output_tokens, undefined, usage);
-}
-
 function headOf({ id, model, tokens }: WireReply): Fields {
-  const usage = { input_tokens: tokens?.prompt ?? 0, output_tokens: tokens?.completion ?? 0 };
+  const { prompt = 0, completion = 0, cached } = tokens ?? {};
+  const usage = { input_tokens: prompt - (cached ?? 0), output_tokens: completion, cache_read_input_tokens: cached };
   return { id: `msg_${id}`, type: 'message', role: 'assistant', model, stop_sequence: null, usage };
 }
 
 function blocksOf({ text, calls }: WireReply): Fields[] {
-  const uses = calls.map(({ id, name, json }) => ({ type: 'tool_use', id, name, input: argumentsIn(json) }));
+  const uses = calls.map(({ id, name, json, namespace }) => ({
+    type: 'tool_use',
+    id,
+    name,
+    input: argumentsIn(json),
+    toolset_name: namespace,
+  }));
   return text || calls.length === 0 ? [{ type: 'text', text }, ...uses] : uses;
 }
 

@@ -1,8 +1,10 @@
 import { promptText, roleFrom, spokenText } from '../../trace/message-text.ts';
-import { tokensFrom } from '../../trace/tokens.ts';
-import { at, type Fields } from '../../trace/values.ts';
-import type { Format, ReadReply, RequestContent, ToolResult, WireCall, WireReply } from './format.ts';
-import { afterLast, cutOffBy, errorText, listAt, perChoice, textAt } from './format.ts';
+import { asText } from '../../trace/print.ts';
+import { tierIn, tokensFrom } from '../../trace/tokens.ts';
+import { at, type Fields, getOrAdd, isObject } from '../../trace/values.ts';
+import { ChatCalls, nameOf } from './chat-calls.ts';
+import type { Format, ReadReply, RequestContent, ToolResult, WireReply } from './format.ts';
+import { addFinishReason, afterLast, errorText, listAt, perChoice, textAt } from './format.ts';
 
 /** OpenAI Chat Completions, which Groq and many other servers speak too. */
 export const chat: Format = {
@@ -33,11 +35,11 @@ export const chat: Format = {
     listAt(body, 'messages')
       .filter(({ role }) => roleFrom(role) !== 'system')
       .map((message) => {
-        const calls = new Map<string, WireCall>();
-        addCalls(calls, 0, message);
+        const calls = new ChatCalls();
+        calls.add(message, false);
         const text = spokenText(message.content);
         const isFromModel = message.role === 'assistant';
-        return { isFromModel, text, calls: [...calls.values()], results: resultsIn(message) };
+        return { isFromModel, text, calls: calls.all(), results: resultsIn(message) };
       }),
 
   body(reply, request) {
@@ -69,72 +71,40 @@ export const chat: Format = {
 
   readReply(payloads) {
     const reply: ReadReply = { text: '', calls: [] };
-    const calls = new Map<string, WireCall>();
+    const callsByChoice = new Map<number, ChatCalls>();
     for (const payload of payloads) {
       for (const [position, choice] of listAt(payload, 'choices').entries()) {
         const index = Number(choice.index ?? position);
-        const message = choice.message ?? choice.delta;
-        if (index === 0) reply.text += textAt(message, 'content');
-        addCalls(calls, index, message);
-        reply.cutOff ??= cutOffBy(textAt(choice, 'finish_reason'));
+        // Some servers send both fields, and then a stream's `message` repeats all that came before.
+        const isDelta = isObject(choice.delta) && (payloads.length > 1 || !choice.message);
+        const message = isDelta ? choice.delta : choice.message;
+        if (index === 0) reply.text += spokenText(at(message, 'content'));
+        getOrAdd(callsByChoice, index, () => new ChatCalls()).add(message, isDelta);
+        if (at(message, 'refusal')) reply.cutOff = 'refusal';
+        addFinishReason(reply, choice.finish_reason);
         if (choice.error || choice.finish_reason === 'error')
           reply.failure = errorText(choice.error ?? 'The model ended its reply with an error');
       }
       const error = payload.error ?? at(payload, 'x_groq.error');
       if (error) reply.failure = errorText(error);
-      const usage = payload.usage ?? at(payload, 'x_groq.usage');
+      const usage = payload.usage ?? at(payload, 'x_groq.usage') ?? at(payload, 'choices.0.usage');
       reply.tokens =
         tokensFrom(at(usage, 'prompt_tokens'), at(usage, 'completion_tokens'), at(usage, 'total_tokens'), usage) ??
         reply.tokens;
+      reply.tier = tierIn(payload) ?? reply.tier;
     }
-    // A script gives every choice the same calls.
-    const byId = new Map(
-      [...calls].map(([key, call]) => [call.id ? `${call.id} ${call.name} ${call.json}` : key, call]),
-    );
-    return { ...reply, calls: [...byId.values()] };
+    for (const calls of callsByChoice.values()) {
+      // A script gives every choice the same calls.
+      const known = new Set(reply.calls.map((call) => asText(call)));
+      reply.calls.push(...calls.all().filter((call) => !(call.id && known.has(asText(call)))));
+    }
+    return reply;
   },
 };
 
 function resultsIn(message: Fields): ToolResult[] {
   if (message.role !== 'tool' && message.role !== 'function') return [];
   return [{ id: textAt(message, 'tool_call_id'), name: textAt(message, 'name'), output: message.content }];
-}
-
-/** The name in a tool's definition or in a call to it. */
-function nameOf(tool: Fields): string {
-  return textAt(tool, 'function.name') || textAt(tool, 'custom.name') || textAt(tool, 'name');
-}
-
-/** Adds the calls of one choice's message, or the pieces of them that one of its deltas holds. */
-function addCalls(calls: Map<string, WireCall>, choice: number, message: unknown): void {
-  const legacy = at(message, 'function_call');
-  const parts = listAt(message, 'tool_calls');
-  if (legacy) parts.push({ index: -1, function: legacy });
-  for (const part of parts) {
-    const id = textAt(part, 'id');
-    const key = `${choice} ${part.index ?? `at ${calls.size}`}`;
-    const begun = calls.get(key);
-    // Some servers give every call of a stream the same index.
-    const isNext = begun?.id && id && begun.id !== id && nameOf(part);
-    if (begun && isNext) {
-      calls.delete(key);
-      calls.set(`${key} ${begun.id}`, begun);
-    }
-    const call = calls.get(key) ?? { id, name: '', json: '' };
-    call.name ||= nameOf(part);
-    call.json += textAt(part, 'function.arguments') + textAt(part, 'custom.input');
-    if (part.custom) call.isCustom = true;
-    calls.set(key, call);
-  }
-  // Groq lists the tools that it ran, and OpenAI shows a search only by its citations.
-  for (const tool of listAt(message, 'executed_tools')) {
-    const name = textAt(tool, 'name') || textAt(tool, 'type');
-    const call = { id: '', name, json: textAt(tool, 'arguments'), isHosted: true, result: { output: tool.output } };
-    calls.set(`${choice} hosted ${tool.index ?? calls.size}`, call);
-  }
-  const citations = listAt(message, 'annotations').filter(({ type }) => type === 'url_citation');
-  if (citations.length > 0)
-    calls.set('search', { id: '', name: 'web_search', json: '', isHosted: true, result: { output: citations } });
 }
 
 export function openAiError(status: number, message: string): Fields {
@@ -164,5 +134,7 @@ function finishOf({ calls }: WireReply, request: RequestContent | undefined): st
 }
 
 function usageOf({ tokens }: WireReply): Fields | undefined {
-  return tokens && { prompt_tokens: tokens.prompt, completion_tokens: tokens.completion, total_tokens: tokens.total };
+  if (!tokens) return undefined;
+  const details = tokens.cached && { prompt_tokens_details: { cached_tokens: tokens.cached } };
+  return { prompt_tokens: tokens.prompt, completion_tokens: tokens.completion, total_tokens: tokens.total, ...details };
 }

@@ -1,6 +1,8 @@
 import type { WireEvent } from '../../session/replayer.ts';
+import type { ReplyUsage } from '../../session/step-tokens.ts';
+import { cutOffBy, isFinishReason } from '../../trace/endings.ts';
 import { asText } from '../../trace/print.ts';
-import type { CutOff, Message, Tokens } from '../../trace/types.ts';
+import type { CutOff, Message } from '../../trace/types.ts';
 import { at, type Fields, isObject, jsonIn } from '../../trace/values.ts';
 
 /** What a request asks of the model. */
@@ -10,6 +12,8 @@ export interface RequestContent {
   tools: string[];
   /** Those of `tools` whose input is free text. */
   customTools?: string[];
+  /** The namespace or toolset of each of `tools` that is in one. */
+  namespaces?: Map<string, string>;
   /** Tools that the provider runs, or whose calls have a form of their own, so that no script can make them. */
   builtInTools?: string[];
   /** The request refers to something that the provider keeps, which may hold more tools. */
@@ -20,6 +24,8 @@ export interface RequestContent {
   toolChoice?: unknown;
   /** The results that follow the model's last turn, where the format can tell a call's id or name. */
   results: ToolResult[];
+  /** The app's answers to the provider's requests for approval. */
+  approvals?: { id: string; isApproved: boolean }[];
   isStream: boolean;
   /** How many alternative replies it asks for, if not one. */
   choices?: number;
@@ -58,22 +64,29 @@ export interface WireCall {
   name: string;
   /** The arguments as the model wrote them. */
   json: string;
+  /** The namespace or toolset of its tool. */
+  namespace?: string;
   /** Its arguments are free text. */
   isCustom?: boolean;
   /** Set where the provider ran it. */
   result?: HostedResult;
   /** The provider runs it, though its result may come in a later reply. */
   isHosted?: boolean;
+  /** The provider will run it once the app has approved it. */
+  needsApproval?: boolean;
+  /** How many times the provider charges its fee for this hosted call, if not once. */
+  billedUses?: number;
 }
 
 /** All that a reply with a status of success tells. */
-export interface ReadReply {
+export interface ReadReply extends ReplyUsage {
   text: string;
   calls: WireCall[];
-  tokens?: Tokens;
   cutOff?: CutOff;
-  /** The model that it names. */
-  model?: string;
+  /** It has a finish reason, or the event that ends its format's streams. */
+  hasEnding?: boolean;
+  /** With this, a later request can resume it after a token limit. */
+  continuationToken?: string;
   /** A failure that it reports in its body. */
   failure?: string;
   /** The stream ended before its last count of tokens. */
@@ -84,6 +97,8 @@ export interface ReadReply {
   results?: ToolResult[];
   /** What the provider keeps, so that a later request can refer to it. */
   kept?: { id: string; items: Fields[] };
+  /** Other ids by which a later request's history may show it. */
+  ids?: string[];
 }
 
 /** A reply that is to be put into a format. `id` is unique within the run. */
@@ -108,15 +123,10 @@ export interface Format {
 /** What a reply says of tool calls. */
 export type ReplyCalls = Pick<ReadReply, 'calls' | 'results'>;
 
-const TOKEN_LIMIT = /^(length|max_(output_)?tokens|model_length|model_context_window_exceeded)$/i;
-/** `refusal` is Anthropic's word for its filter. */
-const CONTENT_FILTER =
-  /^(content.filter(ed)?|guardrail_intervened|refusal|language)$|safety|recitation|blocklist|prohibited_content|spii|model_armor/i;
-
-/** Whether a finish reason, in the words of any provider or framework, says that the reply was cut off. */
-export function cutOffBy(reason: string): CutOff | undefined {
-  if (TOKEN_LIMIT.test(reason)) return 'length';
-  return CONTENT_FILTER.test(reason) ? 'content_filter' : undefined;
+/** Adds a finish reason to a reply, if `reason` is one. */
+export function addFinishReason(reply: ReadReply, reason: unknown): void {
+  reply.hasEnding ||= isFinishReason(reason);
+  reply.cutOff ??= cutOffBy(reason);
 }
 
 /** OpenAI's limit, which is the highest. */

@@ -1,11 +1,14 @@
+import type { ReplyUsage } from '../../session/step-tokens.ts';
+import { sdkFinishReason } from '../../trace/endings.ts';
 import { promptText, roleFrom, spokenText } from '../../trace/message-text.ts';
 import { asText } from '../../trace/print.ts';
-import { tokensFrom } from '../../trace/tokens.ts';
+import { tierIn, tokensFrom, totalOf } from '../../trace/tokens.ts';
 import type { Tokens } from '../../trace/types.ts';
-import { at, type Fields, isObject } from '../../trace/values.ts';
+import { at, defined, type Fields, isObject } from '../../trace/values.ts';
+import { chargesIn } from './anthropic-usage.ts';
 import {
+  addFinishReason,
   afterLast,
-  cutOffBy,
   errorText,
   type Format,
   listAt,
@@ -76,11 +79,13 @@ export const gateway: Format = {
       if (part.type === 'tool-call') reply.calls.push({ ...callIn(part), isHosted: part.providerExecuted === true });
       const hosted = part.type === 'tool-result' ? reply.calls.find((call) => call.id === id) : undefined;
       if (hosted) hosted.result = hostedResultIn(part);
-      const reason = textAt(part, 'finishReason.unified') || textAt(part, 'finishReason');
-      reply.cutOff ??= cutOffBy(reason);
+      else if (part.type === 'tool-result') reply.results = [...(reply.results ?? []), hostedResultIn(part)];
+      const reason = sdkFinishReason(part.finishReason);
+      addFinishReason(reply, reason);
+      reply.hasEnding ||= part.type === 'finish';
       if (part.type === 'error' || reason === 'error')
         reply.failure ??= errorText(part.error ?? 'The model ended its reply with an error');
-      reply.tokens = tokensIn(part.usage) ?? reply.tokens;
+      Object.assign(reply, usageIn(part));
     }
     return reply;
   },
@@ -90,6 +95,22 @@ export const gateway: Format = {
 export function tokensIn(usage: unknown): Tokens | undefined {
   const count = (key: string): unknown => at(usage, `${key}.total`) ?? at(usage, key);
   return tokensFrom(count('inputTokens'), count('outputTokens'), count('totalTokens'), usage);
+}
+
+/** What a model's result, or a part of its stream, says of the reply's cost. Fields that it lacks are absent. */
+export function usageIn(part: Fields): ReplyUsage {
+  const tokens = tokensIn(part.usage);
+  const metadata = Object.values(part.providerMetadata ?? {});
+  const raw = at(part, 'usage.raw') ?? at(part, 'providerMetadata.anthropic.usage');
+  // Only Anthropic's own counts show its one-hour cache and the other models that it has used.
+  const charges = isObject(raw) && ('cache_creation_input_tokens' in raw || raw.iterations) ? chargesIn(raw) : [];
+  const counted = totalOf(charges);
+  const isComplete = counted && counted.total >= (tokens?.total ?? 0);
+  return defined({
+    ...(isComplete ? { tokens: counted, charges } : { tokens }),
+    model: textAt(part, 'modelId') || textAt(part, 'response.modelId') || undefined,
+    tier: [raw, ...metadata].map(tierIn).find(Boolean),
+  });
 }
 
 /** The result of a tool that the provider ran, from the AI SDK's part for it: a model's own, or the one in a step. */
@@ -127,8 +148,9 @@ function callsOf({ calls }: WireReply): Fields[] {
 /** The finish reason and the usage of a reply, in specification v3 or later. */
 export function endingOf(hasCalls: boolean, tokens: Tokens | undefined): Fields {
   const reason = hasCalls ? 'tool-calls' : 'stop';
+  const cache = tokens?.cached && { noCache: tokens.prompt - tokens.cached, cacheRead: tokens.cached };
   return {
     finishReason: { unified: reason, raw: reason },
-    usage: { inputTokens: { total: tokens?.prompt }, outputTokens: { total: tokens?.completion } },
+    usage: { inputTokens: { total: tokens?.prompt, ...cache }, outputTokens: { total: tokens?.completion } },
   };
 }

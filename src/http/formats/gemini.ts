@@ -1,10 +1,11 @@
 import { promptText, roleFrom, spokenText, withInstructions } from '../../trace/message-text.ts';
 import { asText } from '../../trace/print.ts';
-import { tokensFrom } from '../../trace/tokens.ts';
+import { tierIn, tokensFrom } from '../../trace/tokens.ts';
 import type { Message, Tokens } from '../../trace/types.ts';
 import { at, type Fields, isObject } from '../../trace/values.ts';
 import type { Format, ReadReply, RequestContent, ToolResult, WireCall, WireReply } from './format.ts';
-import { afterLast, argumentsIn, cutOffBy, errorText, listAt, perChoice, textAt } from './format.ts';
+import { addFinishReason, afterLast, argumentsIn, errorText, listAt, perChoice, textAt } from './format.ts';
+import { withPartialArgs } from './gemini-arguments.ts';
 
 const ERRORS: Record<number, string> = {
   401: 'UNAUTHENTICATED',
@@ -15,7 +16,7 @@ const ERRORS: Record<number, string> = {
   503: 'UNAVAILABLE',
   504: 'DEADLINE_EXCEEDED',
 };
-const FINISHED = /^(|STOP|FINISH_REASON_UNSPECIFIED)$/;
+const FAILED = /^(MALFORMED_\w+|UNEXPECTED_TOOL_CALL|TOO_MANY_TOOL_CALLS|MISSING_THOUGHT_SIGNATURE|NO_IMAGE)$/;
 /** The hosted tools that show only as a kind of source that the reply is grounded in. */
 const SOURCES = { file_search: 'retrievedContext', google_maps: 'maps' };
 
@@ -46,7 +47,7 @@ export const gemini: Format = {
 
   readHistory: (body) =>
     listIn(body, 'contents').map((content) => {
-      const parts = listIn(content, 'parts');
+      const parts = withPartialArgs(listIn(content, 'parts'));
       return {
         isFromModel: content.role === 'model',
         text: spokenText(parts.filter(({ thought }) => !thought)),
@@ -71,21 +72,22 @@ export const gemini: Format = {
   readReply(payloads) {
     const reply: ReadReply = { text: '', calls: [] };
     const candidates = payloads.flatMap((payload) => listAt(payload, 'candidates'));
-    for (const candidate of candidates) {
-      for (const part of listAt(candidate, 'content.parts')) {
-        if (!part.thought && !candidate.index) reply.text += textAt(part, 'text');
-        addCall(reply.calls, part);
-      }
-      const reason = textAt(candidate, 'finishReason');
-      reply.cutOff ??= cutOffBy(reason);
-      if (!FINISHED.test(reason) && !cutOffBy(reason)) reply.failure = `The model stopped with ${reason}`;
+    const partsIn = (some: Fields[]): Fields[] => some.flatMap((candidate) => listAt(candidate, 'content.parts'));
+    reply.text = spokenText(partsIn(candidates.filter(({ index }) => !index)).filter(({ thought }) => !thought));
+    for (const part of withPartialArgs(partsIn(candidates))) addCall(reply.calls, part);
+    for (const { finishReason, continuationToken } of candidates) {
+      addFinishReason(reply, finishReason);
+      if (FAILED.test(String(finishReason))) reply.failure = `The model stopped with ${finishReason}`;
+      if (typeof continuationToken === 'string') reply.continuationToken = continuationToken;
     }
     for (const payload of payloads) {
       if (at(payload, 'promptFeedback.blockReason')) reply.cutOff = 'content_filter';
       if (payload.error) reply.failure = errorText(payload.error);
       reply.tokens = tokensIn(payload.usageMetadata) ?? reply.tokens;
+      reply.tier = tierIn(payload.usageMetadata) ?? reply.tier;
     }
-    reply.calls.push(...groundingIn(candidates).filter(({ name }) => !reply.calls.some((call) => call.name === name)));
+    const grounding = groundingIn(candidates, textAt(payloads[0], 'modelVersion'));
+    reply.calls.push(...grounding.filter(({ name }) => !reply.calls.some((call) => call.name === name)));
     return reply;
   },
 };
@@ -131,10 +133,10 @@ function addCall(calls: WireCall[], part: Fields): void {
   const asked = functionCall ?? toolCall;
   const [id, json] = [textAt(asked, 'id'), asText(at(asked, 'args') ?? executableCode ?? {})];
   const name = textAt(functionCall, 'name');
-  // A script gives every candidate the same calls. The later pieces of a streamed call have no name.
+  // A script gives every candidate the same calls.
   if (name && !(id && calls.some((call) => call.id === id && call.name === name && call.json === json)))
     calls.push({ id, name, json });
-  if (executableCode) calls.push({ id, name: 'code_execution', json, isHosted: true });
+  if (executableCode) calls.push({ id, name: 'code_execution', json, isHosted: true, billedUses: 0 });
   if (toolCall)
     calls.push({ id, name: textAt(toolCall, 'toolType').toLowerCase().replace(/_web$/, ''), json, isHosted: true });
   const output = codeExecutionResult ?? toolResponse;
@@ -144,16 +146,27 @@ function addCall(calls: WireCall[], part: Fields): void {
 }
 
 /** Gemini tells of its searches, and of the pages that it read, in metadata beside the reply. */
-function groundingIn(candidates: Fields[]): WireCall[] {
+function groundingIn(candidates: Fields[], model: string): WireCall[] {
   const all = (path: string): unknown[] => candidates.flatMap((candidate) => at(candidate, path) ?? []);
   const [queries, sources] = [all('groundingMetadata.webSearchQueries'), all('groundingMetadata.groundingChunks')];
   const calls: WireCall[] = [];
-  const add = (name: string, input: object, output: unknown, error?: string): unknown =>
-    calls.push({ id: '', name, json: asText(input), isHosted: true, result: { output, error } });
-  if (queries.length > 0) add('google_search', { queries }, sources);
+  const add = (name: string, input: object, output: unknown, more?: { error?: string; billedUses?: number }): unknown =>
+    calls.push({
+      id: '',
+      name,
+      json: asText(input),
+      isHosted: true,
+      result: { output, error: more?.error },
+      billedUses: more?.billedUses,
+    });
+  // Up to Gemini 2.5 a prompt's searches have one fee. Later models have one for each query.
+  const billedUses = /gemini-[12]\./.test(model) ? 1 : new Set(queries).size;
+  if (queries.length > 0) add('google_search', { queries }, sources, { billedUses });
   for (const page of all('urlContextMetadata.urlMetadata')) {
     const status = textAt(page, 'urlRetrievalStatus');
-    add('url_context', { url: at(page, 'retrievedUrl') }, status, /^$|SUCCESS$/.test(status) ? undefined : status);
+    add('url_context', { url: at(page, 'retrievedUrl') }, status, {
+      error: /^$|SUCCESS$/.test(status) ? undefined : status,
+    });
   }
   for (const [name, kind] of Object.entries(SOURCES)) {
     const found = sources.filter((source) => at(source, kind));
@@ -167,7 +180,11 @@ function tokensIn(usage: unknown): Tokens | undefined {
   if (typeof at(usage, 'promptTokenCount') !== 'number') return undefined;
   const byModality = (name: string): Fields =>
     Object.fromEntries(listAt(usage, `${name}TokensDetails`).map(({ modality, tokenCount }) => [modality, tokenCount]));
-  const modalities = { promptByModality: byModality('prompt'), candidatesByModality: byModality('candidates') };
+  const modalities = {
+    promptByModality: byModality('prompt'),
+    cacheByModality: byModality('cache'),
+    candidatesByModality: byModality('candidates'),
+  };
   const prompt = count('prompt') + count('toolUsePrompt');
   const completion = count('candidates') + count('thoughts');
   return tokensFrom(prompt, completion, count('total'), { ...(usage as Fields), ...modalities });
@@ -184,6 +201,7 @@ function responseOf(reply: WireReply, parts: Fields[], isLast: boolean, request?
     promptTokenCount: tokens.prompt,
     candidatesTokenCount: tokens.completion,
     totalTokenCount: tokens.total,
+    cachedContentTokenCount: tokens.cached,
   };
   const candidate = { content: { role: 'model', parts }, ...(isLast && { finishReason: 'STOP' }) };
   const candidates = perChoice(request, (index) => ({ index, ...candidate }));

@@ -1,13 +1,15 @@
 import { PendingCalls } from '../../session/pending-calls.ts';
+import { cutOffBy } from '../../trace/endings.ts';
 import { spokenText } from '../../trace/message-text.ts';
 import { asText } from '../../trace/print.ts';
-import { tokensFrom } from '../../trace/tokens.ts';
+import { tierIn, tokensFrom } from '../../trace/tokens.ts';
 import type { Tokens } from '../../trace/types.ts';
 import { at, type Fields, isObject } from '../../trace/values.ts';
 import {
   errorText,
   type HostedResult,
   listAt,
+  partsIn,
   type ReadReply,
   type ReplyCalls,
   type ToolResult,
@@ -18,8 +20,8 @@ import {
 /** Items that are known to be no call. Any other kind is one, so that a new built-in tool is not missed. */
 const NO_CALL =
   /^(message|reasoning\w*|compaction\w*|mcp_list_tools|mcp_approval_response|additional_tools|\w+_reminder)$/;
-/** Calls that the app carries out or answers. A shell may be the provider's, and then its output is in the reply. */
-const APP_CALL = /^((function|custom_tool|computer|local_shell|shell|apply_patch)_call|mcp_approval_request)$/;
+/** Calls that the app carries out. A shell may be the provider's, and then its output is in the reply. */
+const APP_CALL = /^(function|custom_tool|computer|local_shell|shell|apply_patch)_call$/;
 /** No `*_output` item follows these, even where a server gives them a `call_id`. */
 const SELF_CONTAINED = /^(web_search|file_search|code_interpreter|image_generation|mcp)_call$/;
 
@@ -35,13 +37,17 @@ export function readResponsesReply(payloads: Fields[]): ReadReply {
   const status = textAt(response, 'status');
   const event = payloads.find(({ type }) => type === 'error');
   const error = at(response, 'error') ?? event?.error ?? event;
-  const isFiltered = at(response, 'incomplete_details.reason') === 'content_filter';
+  const reason = status === 'incomplete' ? (cutOffBy(at(response, 'incomplete_details.reason')) ?? 'length') : undefined;
+  const isRefusal = items.some((item) => partsIn(item, 'refusal').length > 0);
+  const deltas = payloads.filter(({ type }) => type === 'response.output_text.delta').map(({ delta }) => delta);
   const hasFailed = error || status === 'failed' || status === 'cancelled';
   return {
-    text: items.map((item) => (item.type === 'message' ? spokenText(item.content) : '')).join(''),
+    text: items.map((item) => (item.type === 'message' ? spokenText(item.content) : '')).join('') || deltas.join(''),
     ...callsInItems(items),
     tokens: tokensIn(at(response, 'usage')),
-    cutOff: status === 'incomplete' ? (isFiltered ? 'content_filter' : 'length') : undefined,
+    tier: tierIn(response),
+    cutOff: reason ?? (isRefusal ? 'refusal' : undefined),
+    hasEnding: payloads.some(({ type }) => /^response\.(completed|done|incomplete|failed)$/.test(String(type))),
     failure: hasFailed ? errorText(error ?? `The response has the status ${status}`) : undefined,
     // The app fetches the output of a background response later.
     isUnread:
@@ -92,13 +98,17 @@ function callIn(item: Fields): WireCall {
     name: textAt(item, 'name') || type.replace(/_call$/, ''),
     json: asText(inputIn(item)),
     isCustom: type === 'custom_tool_call',
+    ...(typeof item.namespace === 'string' && { namespace: item.namespace }),
   };
+  if (type === 'mcp_approval_request') return { ...call, needsApproval: true };
   if (APP_CALL.test(type) || item.execution === 'client') return call;
   const result = outcomeOf(item);
   const isAnsweredApart = type === 'tool_search_call' || (item.call_id && !SELF_CONTAINED.test(type));
   const hasOwnResult = !isAnsweredApart && (item.status ?? 'completed') === 'completed';
   const hasEnded = hasOwnResult || result.error !== undefined || result.output !== undefined;
-  return { ...call, isHosted: true, result: hasEnded ? result : undefined };
+  // A search tool's visits to pages have no fee.
+  const isFree = type === 'mcp_call' || /^(open_page|find)/.test(textAt(item, 'action.type'));
+  return { ...call, ...(isFree && { billedUses: 0 }), isHosted: true, result: hasEnded ? result : undefined };
 }
 
 function outcomeOf({ type, status, error, ...item }: Fields): HostedResult {

@@ -21,11 +21,16 @@ export const responses: Format = {
 
   readRequest(body) {
     const items = inputItemsOf(body);
-    const tools = listAt(body, 'tools').flatMap((tool) => (tool.type === 'namespace' ? listAt(tool, 'tools') : [tool]));
+    const listed = listAt(body, 'tools');
+    const tools = listed.flatMap((tool) => (tool.type === 'namespace' ? listAt(tool, 'tools') : [tool]));
+    const namespaces = listed
+      .flatMap((group) => listAt(group, 'tools').map((tool) => [textAt(tool, 'name'), textAt(group, 'name')] as const))
+      .filter(([name]) => !listed.some((tool) => tool.type !== 'namespace' && tool.name === name));
     const namesOf = (some: Fields[]): string[] => some.map((tool) => textAt(tool, 'name')).filter(Boolean);
     return {
       messages: withInstructions(body.instructions, items.flatMap(messageIn)),
       tools: namesOf(tools),
+      namespaces: new Map(namespaces),
       customTools: namesOf(tools.filter(({ type }) => type === 'custom')),
       builtInTools: tools
         .filter(({ name }) => !name)
@@ -34,6 +39,9 @@ export const responses: Format = {
       forcedTool: (textAt(body, 'tool_choice.type') === 'function' && textAt(body, 'tool_choice.name')) || undefined,
       toolChoice: body.tool_choice,
       results: afterLast(items, ({ role }) => role === 'assistant').flatMap(resultsIn),
+      approvals: items
+        .filter(({ type }) => type === 'mcp_approval_response')
+        .map((item) => ({ id: textAt(item, 'approval_request_id'), isApproved: item.approve === true })),
       isStream: body.stream === true,
     };
   },
@@ -79,8 +87,10 @@ function resultsIn(item: Fields): ToolResult[] {
 
 function entryOf(item: Fields): HistoryEntry {
   const results = resultsIn(item);
-  const isFromModel = item.role ? item.role === 'assistant' : results.length === 0;
-  const call = { id: textAt(item, 'call_id'), name: textAt(item, 'name'), json: asText(item.arguments) };
+  const isFromModel = item.role
+    ? item.role === 'assistant'
+    : results.length === 0 && item.type !== 'mcp_approval_response';
+  const call = { id: textAt(item, 'call_id'), name: textAt(item, 'name'), json: asText(item.arguments ?? item.input) };
   const calls = isFromModel && call.id ? [call] : [];
   return { isFromModel, text: spokenText(item.content), calls, results, id: textAt(item, 'id') };
 }
@@ -92,7 +102,7 @@ function messageIn(item: Fields): Message | [] {
 }
 
 function responseOf(reply: WireReply): Fields {
-  const { id, model, tokens = { prompt: 0, completion: 0, total: 0 } } = reply;
+  const { id, model, tokens = { prompt: 0, completion: 0, total: 0, cached: 0 } } = reply;
   return {
     id: `resp_${id}`,
     object: 'response',
@@ -104,7 +114,7 @@ function responseOf(reply: WireReply): Fields {
     output: itemsOf(reply),
     usage: {
       input_tokens: tokens.prompt,
-      input_tokens_details: { cached_tokens: 0 },
+      input_tokens_details: { cached_tokens: tokens.cached ?? 0 },
       output_tokens: tokens.completion,
       output_tokens_details: { reasoning_tokens: 0 },
       total_tokens: tokens.total,
@@ -115,10 +125,10 @@ function responseOf(reply: WireReply): Fields {
 function itemsOf({ id, text, calls }: WireReply): Fields[] {
   const content = [{ type: 'output_text', text, annotations: [] }];
   const message = { type: 'message', id: `msg_${id}`, role: 'assistant', status: 'completed', content };
-  const uses = calls.map(({ id, name, json, isCustom }) =>
+  const uses = calls.map(({ id, name, namespace, json, isCustom }) =>
     isCustom
-      ? { type: 'custom_tool_call', id: `ctc_${id}`, input: json, call_id: id, name, status: 'completed' }
-      : { type: 'function_call', id: `fc_${id}`, arguments: json, call_id: id, name, status: 'completed' },
+      ? { type: 'custom_tool_call', id: `ctc_${id}`, input: json, call_id: id, name, namespace, status: 'completed' }
+      : { type: 'function_call', id: `fc_${id}`, arguments: json, call_id: id, name, namespace, status: 'completed' },
   );
   return text || calls.length === 0 ? [message, ...uses] : uses;
 }

@@ -1,7 +1,6 @@
-import { cutOffBy } from '../../../http/formats/format.ts';
-import { tokensIn } from '../../../http/formats/gateway.ts';
+import { usageIn } from '../../../http/formats/gateway.ts';
 import type { StepRecorder } from '../../../session/step-recorder.ts';
-import { isObject } from '../../../trace/values.ts';
+import { cutOffBy, sdkFinishReason } from '../../../trace/endings.ts';
 import type { StreamPart } from './types.ts';
 
 /**
@@ -25,11 +24,12 @@ export function recordStream(
     if (part.type === 'error') fail(part.error);
     // A framework may run a call before the stream ends.
     if (part.type === 'tool-call' && !hasFailed) step.respond({ text });
+    if (part.type === 'response-metadata') step.noteUsage(usageIn(part));
     if (part.type !== 'finish') return;
-    const reason = String(isObject(part.finishReason) ? part.finishReason.unified : part.finishReason);
+    const reason = sdkFinishReason(part.finishReason);
     if (reason === 'error' && !hasFailed) fail(new Error('The model ended its reply with an error'));
-    if (hasFailed) step.noteTokens(tokensIn(part.usage));
-    else step.respond({ text, tokens: tokensIn(part.usage), cutOff: cutOffBy(reason) });
+    if (hasFailed) step.noteUsage(usageIn(part));
+    else step.respond({ text, ...usageIn(part), cutOff: cutOffBy(reason) });
   };
   return new ReadableStream({
     async pull(controller) {

@@ -46,7 +46,12 @@ function textParts(text: string, id: string, isSmoothed: boolean): StreamPart[] 
 }
 
 function v2EndingOf({ callsApp, tokens }: Answer): object {
-  const usage = { inputTokens: tokens?.prompt, outputTokens: tokens?.completion, totalTokens: tokens?.total };
+  const usage = {
+    inputTokens: tokens?.prompt,
+    outputTokens: tokens?.completion,
+    totalTokens: tokens?.total,
+    cachedInputTokens: tokens?.cached,
+  };
   return { finishReason: callsApp ? 'tool-calls' : 'stop', usage };
 }
 

@@ -80,7 +80,12 @@ export class ModelCall {
   /** The script's reply, as the fields of an `AIMessage`. */
   fieldsOf({ parts, tokens, isOutput }: Answer): MessageFields {
     const usage = tokens && {
-      usage_metadata: { input_tokens: tokens.prompt, output_tokens: tokens.completion, total_tokens: tokens.total },
+      usage_metadata: {
+        input_tokens: tokens.prompt,
+        output_tokens: tokens.completion,
+        total_tokens: tokens.total,
+        ...(tokens.cached && { input_token_details: { cache_read: tokens.cached } }),
+      },
     };
     const content = parts.filter((part) => typeof part === 'string').join('');
     this.#scripted = parts.filter((part) => typeof part !== 'string');

@@ -8,7 +8,7 @@ import { CORE } from '../private-api.ts';
 import type { CallOptions, ChatMessage, ChatModel, Chunk, Classes, Generation } from '../types.ts';
 import { tokensOf } from './messages.ts';
 import { ModelCall } from './model-call.ts';
-import { keepAnthropicEvents, recordCutOff } from './reply.ts';
+import { keepAnthropicEvents, recordMetadata } from './reply.ts';
 
 type Manager = CallbackManagerForLLMRun | undefined;
 type Arguments = [ChatMessage[], CallOptions, Manager];
@@ -75,7 +75,7 @@ async function generate(classes: Classes, start: () => ModelCall, real: Real): P
     return { generations: [{ text: fields.content, message }] };
   };
   const record = ({ generations }: Generated): void => {
-    for (const generation of generations) recordCutOff(call.step, generation);
+    for (const generation of generations) recordMetadata(call.step, generation);
     call.respond(generations[0]);
   };
   return callModel(call, { scripted, real, record });
@@ -104,7 +104,7 @@ async function* stream(classes: Classes, start: () => ModelCall, real: Real, man
     real,
     record(chunk) {
       joined = joined?.concat(chunk) ?? chunk;
-      recordCutOff(call.step, chunk);
+      recordMetadata(call.step, chunk);
       if (chunk.text) onText?.(chunk.text);
     },
     failedTokens: () => tokensOf(joined?.message),

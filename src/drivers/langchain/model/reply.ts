@@ -1,11 +1,13 @@
 import { anthropic } from '../../../http/formats/anthropic.ts';
-import { cutOffBy, errorText, listAt, type ReplyCalls, textAt } from '../../../http/formats/format.ts';
+import { errorText, listAt, type ReplyCalls, textAt } from '../../../http/formats/format.ts';
 import { gemini } from '../../../http/formats/gemini.ts';
 import { callsInItems } from '../../../http/formats/responses-reply.ts';
 import { scopes } from '../../../session/scope.ts';
 import type { StepRecorder } from '../../../session/step-recorder.ts';
 import { intercept, ownerOf } from '../../../support/intercept.ts';
+import { cutOffBy } from '../../../trace/endings.ts';
 import { agentKey } from '../../../trace/names.ts';
+import { tierIn } from '../../../trace/tokens.ts';
 import { at, type Fields } from '../../../trace/values.ts';
 import { HostedCalls } from '../../kit/hosted-calls.ts';
 import { ANTHROPIC } from '../private-api.ts';
@@ -17,12 +19,14 @@ const FINISH_REASON = /^(normalized_)?(finish|stop|done)_?reason$/i;
 /** The events that Anthropic has streamed in a step's latest attempt. */
 const anthropicEvents = new WeakMap<StepRecorder, Fields[]>();
 
-/** Records why a reply was cut off, if the reply or this chunk of it says so. */
-export function recordCutOff(step: StepRecorder, generation: Generation): void {
+/** Records why a reply is not whole, and who served it, if the reply or this chunk of it says so. */
+export function recordMetadata(step: StepRecorder, generation: Generation): void {
   const metadata = metadataOf(generation);
-  const reasons = Object.entries(metadata).flatMap(([key, value]) => (FINISH_REASON.test(key) ? String(value) : []));
-  const cutOff = [...reasons, textAt(metadata, 'incomplete_details.reason')].map(cutOffBy).find(Boolean);
-  if (cutOff) step.noteCutOff(cutOff);
+  const reasons = Object.entries(metadata).flatMap(([key, value]) => (FINISH_REASON.test(key) ? [value] : []));
+  for (const reason of [...reasons, at(metadata, 'incomplete_details.reason')]) step.noteCutOff(cutOffBy(reason));
+  if (metadata.refusal) step.noteCutOff('refusal');
+  const model = textAt(metadata, 'model_name') || textAt(metadata, 'model') || undefined;
+  step.noteUsage({ model, tier: tierIn(metadata) ?? tierIn(metadata.usage) });
 }
 
 /** Records the calls that the provider ran. Each package passes them on in its provider's form, which the wire formats read. */

@@ -10,6 +10,7 @@ import { suspendedIn } from '../suspension.ts';
 import { watchTool } from '../tool-objects.ts';
 import type { Engine, Execute, Execution, Step, StepReturn, Workflow, WorkflowResult } from '../types.ts';
 import { workflowResults } from './results.ts';
+import { StepActivation } from './step-activation.ts';
 import { WorkflowRun } from './workflow-run.ts';
 
 /** The graphs of the workflows in which Mastra chains an agent's processors. */
@@ -48,6 +49,9 @@ export function hookWorkflows(installer: Installer, workflows: typeof import('@m
     MASTRA.require(execution, 'prevOutput');
     return id === 'toolCallStep' ? frame.calls.runToolCallStep(execution, execute) : execute();
   });
+  installer.hook(prototype, 'executeStepWithRetry', ({ frame }, proceed, [id, runStep, ...rest]) =>
+    proceed(id, StepActivation.is(frame) ? frame.notingRetries(runStep) : runStep, ...rest),
+  );
 
   const evented = workflows.createEventedWorkflow?.({ id: 'probe' } as never);
   if (evented)

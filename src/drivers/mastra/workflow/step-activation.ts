@@ -14,8 +14,11 @@ import { runCall } from '../tool-body.ts';
 import type { ToolRunner } from '../tool-objects.ts';
 import type { Agent, Step, StepExecution, StepOutcome, StepReturn, Tool, ToolContext } from '../types.ts';
 
+const BRAND = Symbol.for('agent-matchers.mastra-step');
+
 /** One turn of a workflow's step as an agent. A step that is made from an agent is that agent. */
 export class StepActivation implements Parent, ToolRunner, AgentHost {
+  readonly [BRAND] = true;
   readonly branch: BranchRecorder;
   readonly adopt: Parent['adopt'] = underActivation(() => this.#activation).adopt;
   /** Set while the step is suspended. */
@@ -36,6 +39,22 @@ export class StepActivation implements Parent, ToolRunner, AgentHost {
     this.branch.isContinuation = sources.length > 0;
     this.#activation = this.branch.enter(step.__agentRef?.id ?? step.id);
     for (const source of sources) this.branch.arriveFrom(source.branch, 'code');
+  }
+
+  static is(frame: object | undefined): frame is StepActivation {
+    return frame !== undefined && BRAND in frame;
+  }
+
+  /** Wraps the function that Mastra calls for each attempt at the step, since its result shows only the last. */
+  notingRetries(attempt: () => Promise<unknown>): () => Promise<unknown> {
+    const errors: unknown[] = [];
+    return () => {
+      for (const error of errors.splice(0)) this.branch.noteRetry(error);
+      return attempt().catch((error: unknown) => {
+        errors.push(error);
+        throw error;
+      });
+    };
   }
 
   ownBranchFor(agent: string | undefined): BranchRecorder | undefined {
