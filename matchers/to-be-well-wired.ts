@@ -10,8 +10,9 @@ export const toBeWellWired: Matcher = function (this: RunnerContext | undefined,
   try {
     checkArgumentCount(args, 0);
     if (holdsTrace(received)) throw new UsageError('Received a run. Pass the team itself.');
-    const { graph, findings } = readTeam(received, 'toBeWellWired');
+    const { graph, findings, doubts = [] } = readTeam(received, 'toBeWellWired');
     if (!findings) throw new UsageError(`The team has no wiring that can be checked. ${graph.hidden.join(' ')}`);
+    if (findings.length === 0 && doubts.length > 0) throw new UsageError(doubts.join('\n'));
     const found =
       findings.length === 0
         ? `Nothing is wrong with the ${plural(graph.agents.length, 'agent')} and ${plural(graph.handoffs.length, 'handoff')} of ${graph.name}.`

@@ -19,6 +19,8 @@ export interface TeamReading {
   graph: TeamGraph;
   /** What would fail in production, each with its fix. Absent where there is no wiring to check. */
   findings?: string[];
+  /** What may be a finding or not, since the framework does not show enough. Each says how to settle it. */
+  doubts?: string[];
 }
 
 export function emptyGraph(name: string, ...hidden: string[]): TeamGraph {

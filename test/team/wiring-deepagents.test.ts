@@ -5,7 +5,7 @@ import { MockLanguageModelV3 } from 'ai/test';
 import { describe, expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { z as z3 } from 'zod/v3';
-import { fails, passes } from '../support/messages.ts';
+import { fails, passes, throws } from '../support/messages.ts';
 import { contentTeam, hierarchy, looseTool, member, ownModel, searchTool } from '../support/teams.ts';
 
 const wellWired = (assertion) => assertion.toBeWellWired();
@@ -207,6 +207,7 @@ describe('sound teams', () => {
   const pair = (first, second) => member('lead', { ...first, handoffs: [member('clerk', second)] });
   const search = searchTool();
   const analyst = member('analyst');
+  const ask = analyst.asTool();
   const Report = z.object({ title: z.string() });
   const hosted = () => tool({ type: 'provider', id: 'openai.web_search', args: {}, inputSchema: z.object({}) });
   const writer = () => member('writer', { tools: { search: searchTool() }, output: z.object({ title: z.string() }) });
@@ -234,7 +235,7 @@ describe('sound teams', () => {
       'a shared tool': () => pair({ tools: { search } }, { tools: { search } }),
       'a copy of a tool': () => pair({ tools: { search } }, { tools: { search: { ...search } } }),
       "a provider's tool, built twice": () => pair({ tools: { web: hosted() } }, { tools: { web: hosted() } }),
-      'a shared sub-agent': () => pair({ tools: { ask: analyst.asTool() } }, { tools: { ask: analyst.asTool() } }),
+      'a shared sub-agent': () => pair({ tools: { ask } }, { tools: { ask } }),
       'a shared toTool()': () => pair({ tools: analyst.toTool() }, { tools: analyst.toTool() }),
       'a sub-agent with its own schema and namesake tool': () =>
         member('lead', { tools: { search, write: writer().asTool() } }),
@@ -250,15 +251,14 @@ describe('sound teams', () => {
     passes(build(), wellWired);
   });
 
-  test('schemas that cannot be compared are named as not checked', () => {
-    const team = pair({ output: z3.object({ a: z3.string() }) }, { output: z3.object({ a: z3.string() }) });
-    expect(passes(team, wellWired)).toMatchInlineSnapshot(`
-      expect(team).not.toBeWellWired()
+  test('it throws for schemas that cannot be compared', () => {
+    const team = pair({ output: z3.object({ a: z3.string() }) }, { output: z3.object({ b: z3.string() }) });
+    throws(team, wellWired, 'It is unknown whether clerk and lead have the same output schema');
+  });
 
-      Nothing is wrong with the 2 agents and 1 handoff of lead.
-
-      Not checked: Whether clerk and lead have the same output schema is hidden, since one gives no JSON Schema.
-    `);
+  test('it throws for namesake tools that may lead to different agents', () => {
+    const team = pair({ tools: { ask } }, { tools: { ask: member('lawyer').asTool() } });
+    throws(team, wellWired, 'It is unknown whether the tools named ask of lead, clerk lead to the same agent');
   });
 
   test('a team reads the same after a run that stubs its shared tool', async () => {

@@ -147,13 +147,16 @@ describe('sound teams', () => {
     expect(team).toBeWellWired();
   });
 
-  test("alternatives that the app's own functions switch, which are not called", () => {
+  test("alternatives that the app's own functions switch are a question that it cannot answer, and are not called", () => {
     const isEnabled = vi.fn();
     const team = member('Triage', {
       tools: [toolOf('search', 'a', { isEnabled }), toolOf('search', 'b', { isEnabled })],
       handoffs: [billing, handoff(member('Billing'), { isEnabled }), handoff(member('Billing')).clone({ isEnabled })],
     });
-    expect(team).toBeWellWired();
+    for (const assertion of [expect(team), expect(team).not])
+      expect(() => assertion.toBeWellWired()).toThrow(
+        /unknown whether `isEnabled` ever allows this: Triage has different tools named search/,
+      );
     expect(isEnabled).not.toHaveBeenCalled();
   });
 });

@@ -38,5 +38,5 @@ function describe(root: DeepAgent): TeamReading {
     }
   }
   graph.agents.push(...[...graph.handoffs, ...graph.delegations].map(({ to }) => to));
-  return { graph, findings: wiringFaults(root, members, graph) };
+  return { graph, ...wiringFaults(root, members, graph) };
 }

@@ -1,23 +1,25 @@
 import { originalOf } from '../../support/intercept.ts';
-import { clashes, type TeamGraph } from '../../trace/graph.ts';
+import { clashes, type TeamGraph, type TeamReading } from '../../trace/graph.ts';
 import { printName, printNames } from '../../trace/print.ts';
 import { isObject } from '../../trace/values.ts';
 import type { Tool } from '../ai-sdk/types.ts';
-import { type DeepAgent, isSubAgentTool, type Member, nameOf } from './agent.ts';
+import { type DeepAgent, isSubAgentTool, type Member, nameOf, targetOf } from './agent.ts';
 
 /** How much longer than the team a chain of distinct agent objects may be, since copies can share a name. */
 const SPARE_DEPTH = 100;
 
-/** What would fail in production. A check that cannot be made is noted in the graph's `hidden`. */
-export function wiringFaults(root: DeepAgent, members: Member[], graph: TeamGraph): string[] {
+/** What would fail in production, and the checks that cannot be made. */
+export function wiringFaults(root: DeepAgent, members: Member[], graph: TeamGraph): Omit<TeamReading, 'graph'> {
   const agents = members.map(({ agent }) => agent);
-  return [
+  const doubts: string[] = [];
+  const findings = [
     ...endless(root, agents.length),
     ...unreachable(root, graph.handoffs),
-    ...shadowed(root, members),
+    ...shadowed(root, members, doubts),
     ...collisions(root, agents),
-    ...ignoredSchemas(root, agents, graph.hidden),
+    ...ignoredSchemas(root, agents, doubts),
   ];
+  return { findings, doubts };
 }
 
 /** The framework collects tools by walking the handoffs until it meets no new agent object. */
@@ -52,7 +54,7 @@ function unreachable(root: DeepAgent, handoffs: { from: string; to: string }[]):
 }
 
 /** All agents' tools go into one set, by name. */
-function shadowed(root: DeepAgent, members: Member[]): string[] {
+function shadowed(root: DeepAgent, members: Member[], doubts: string[]): string[] {
   const tools = members.flatMap((member) =>
     Object.entries(member.tools).map(([name, tool]) => ({ owner: member.name, name, tool })),
   );
@@ -61,6 +63,14 @@ function shadowed(root: DeepAgent, members: Member[]): string[] {
     ([name, owners]) =>
       `${printNames(owners.map(({ owner }) => owner))} have different tools named ${printName(name)}, and all of them will run the same one. Rename one, or share one tool.`,
   );
+  // `toTool()` names its tool after the agent. `asTool()` hides whose it is.
+  const subAgentTools = tools.filter(({ name, tool }) => isSubAgentTool(tool) && targetOf(name) === undefined);
+  const hasSameBody = (a: { tool?: Tool }, b: { tool?: Tool }): boolean =>
+    originalOf(a.tool?.execute) === originalOf(b.tool?.execute);
+  for (const [name, owners] of clashes(subAgentTools, (entry) => entry.name, hasSameBody))
+    doubts.push(
+      `It is unknown whether the tools named ${printName(name)} of ${printNames(owners.map(({ owner }) => owner))} lead to the same agent, and all of them will run the same one. Call asTool() once and share that tool, or rename one.`,
+    );
   const replaced = tools.flatMap(({ owner, name }) =>
     transfers.includes(name)
       ? `${printName(owner)}'s tool ${printName(name)} never runs, because the handoff of that name takes its place. Rename the tool, with asTool() for a sub-agent.`
@@ -98,15 +108,15 @@ function collisions(root: DeepAgent, agents: DeepAgent[]): string[] {
   );
 }
 
-function ignoredSchemas(root: DeepAgent, agents: DeepAgent[], hidden: string[]): string[] {
+function ignoredSchemas(root: DeepAgent, agents: DeepAgent[], doubts: string[]): string[] {
   const first = printName(nameOf(root));
   return agents.flatMap((agent) => {
     if (!agent.output || agent.output === root.output) return [];
     const name = printName(nameOf(agent));
     const [declared, applied] = [shapeOf(agent.output), shapeOf(root.output)];
     if (root.output && (declared === undefined || applied === undefined)) {
-      hidden.push(
-        `Whether ${name} and ${first} have the same output schema is hidden, since one gives no JSON Schema.`,
+      doubts.push(
+        `It is unknown whether ${name} and ${first} have the same output schema, since one gives no JSON Schema. Give both the same schema object.`,
       );
       return [];
     }

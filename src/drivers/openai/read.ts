@@ -9,6 +9,7 @@ const CONSTANT_SWITCH = /^async \(\) => (true$|config\.isEnabled$|typeof options
 export function readOpenAiAgents(root: Agent): TeamReading {
   const graph = emptyGraph(root.name);
   const findings: string[] = [];
+  const doubts: string[] = [];
   for (const agent of reachableFrom(root)) {
     const from = agent.name;
     graph.agents.push(from);
@@ -19,9 +20,13 @@ export function readOpenAiAgents(root: Agent): TeamReading {
     if (agent.mcpServers?.length) graph.hidden.push(`The tools that ${from} gets from MCP servers are hidden.`);
     if (agent.inputGuardrails.length + agent.outputGuardrails.length > 0)
       graph.hidden.push(`Any agents that ${from}'s guardrails run are hidden.`);
-    findings.push(...nameClashes(printName(from), routesOf(agent)));
+    const clashesAmong = (isCounted: (route: object) => boolean): string[] =>
+      nameClashes(printName(from), routesOf(agent, isCounted));
+    findings.push(...clashesAmong((route) => isEnabled(route) === true));
+    for (const clash of clashesAmong((route) => isEnabled(route) !== false))
+      doubts.push(`It is unknown whether \`isEnabled\` ever allows this: ${clash}`);
   }
-  return { graph, findings };
+  return { graph, findings, doubts };
 }
 
 /** A tool, or a handoff `to` an agent. */
@@ -32,9 +37,9 @@ interface Route {
   to?: string;
 }
 
-function routesOf(agent: Agent): Route[] {
-  const tools = agent.tools.filter((tool) => tool.type === 'function' && isAlwaysOn(tool));
-  const handoffs = agent.handoffs.filter(isAlwaysOn).map((to) => {
+function routesOf(agent: Agent, isCounted: (route: object) => boolean): Route[] {
+  const tools = agent.tools.filter((tool) => tool.type === 'function' && isCounted(tool));
+  const handoffs = agent.handoffs.filter(isCounted).map((to) => {
     if ('agentName' in to) return { name: to.toolName, target: to.agent, to: to.agent.name };
     return { name: TRANSFER_PREFIX + to.name.replace(/[^a-zA-Z0-9]/g, '_'), target: to, to: to.name };
   });
@@ -75,13 +80,11 @@ function groupOf(tool: Tool): string | undefined {
 }
 
 /**
- * A route that can be switched off may be one of two alternatives. The framework hides even a constant `isEnabled` in
+ * Gives `undefined` where a function of the app's decides. The framework hides even a constant `isEnabled` in
  * an async function. That one is safe to call, and only `inspect` can read its promise without waiting.
  */
-function isAlwaysOn(route: object): boolean {
+function isEnabled(route: object): boolean | undefined {
   if (!('isEnabled' in route) || typeof route.isEnabled !== 'function') return true;
-  return (
-    CONSTANT_SWITCH.test(String(route.isEnabled)) &&
-    /^Promise \{\s*true/.test(inspect(route.isEnabled(), { colors: false }))
-  );
+  if (!CONSTANT_SWITCH.test(String(route.isEnabled))) return undefined;
+  return /^Promise \{\s*true/.test(inspect(route.isEnabled(), { colors: false }));
 }
