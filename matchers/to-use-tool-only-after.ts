@@ -41,11 +41,10 @@ export const toUseToolOnlyAfter: Matcher = defineMatcher(
       if (earlier.some((event) => prerequisites.get(event) && isSame(subject, same, call, event))) continue;
       const unsure = earlier.find((event) => isSame(subject, same, call, event) !== false);
       if (isSure && !unsure) {
-        const gap = needed.filter.gap() ?? (candidates.length > 0 && subject.gap({ about: 'order' }));
-        if (gap) throw subject.unknown(gap, 'It is unknown whether the prerequisite came first');
-        return { pass: false, explain: () => explain(call, candidates, needed, labelOf(prerequisite), same) };
-      }
-      if (!isSure) doubt ??= unobserved(subject, guarded.filter, call);
+        const gap = needed.filter.gap(call.call) ?? (candidates.length > 0 && subject.gap({ about: 'order' }));
+        if (!gap) return { pass: false, explain: () => explain(call, candidates, needed, labelOf(prerequisite), same) };
+        doubt ??= subject.unknown(gap, 'It is unknown whether the prerequisite came first');
+      } else if (!isSure) doubt ??= unobserved(subject, guarded.filter, call);
       else if (unsure && !prerequisites.get(unsure)) doubt ??= unobserved(subject, needed.filter, unsure);
       else doubt ??= subject.unanswerable('The system never reported the inputs that `same` compares.', [call.call]);
     }

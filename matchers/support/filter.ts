@@ -1,6 +1,6 @@
 import type { TraceEvent } from '../../src/trace/events.ts';
 import { plural } from '../../src/trace/print.ts';
-import type { Gap } from '../../src/trace/types.ts';
+import type { CallSpan, Gap } from '../../src/trace/types.ts';
 import type { Times } from '../types.ts';
 import type { Explanation, Verdict } from './define.ts';
 import type { Subject } from './subject.ts';
@@ -26,8 +26,8 @@ export interface Filter<Event> {
   /** Whether an event is worth mentioning at all, which is mostly whether it has the right name. */
   concerns(event: Event): boolean;
   criteria: Criterion<Event>[];
-  /** The gap in which more such events may have happened. */
-  gap(): Gap | undefined;
+  /** The gap in which more such events may have happened, at any time or before this call. */
+  gap(before?: CallSpan): Gap | undefined;
   /** A clause such as "researcher called search". */
   describe(event: Event): string;
   mark(event: Event): object;

@@ -83,7 +83,8 @@ export function toolFilter(subject: Subject, name: unknown, options: Options): F
     events: subject.events.tools,
     concerns: ({ call }) => tool.test(call.name),
     criteria,
-    gap: () => subject.gap({ about: 'tool calls', by: caller.test, concerns: tool.test, isOnKnownName: tool.isKnown }),
+    gap: (before) =>
+      subject.gap({ about: 'tool calls', by: caller.test, concerns: tool.test, isOnKnownName: tool.isKnown, before }),
     describe: describeEvent,
     mark: markOf,
     explainNone() {

@@ -81,6 +81,7 @@ export function possibleCalls(tools: string[]): GapCause {
   return {
     affects: ['tool calls'],
     limitedTo: tools,
+    isAfterReply: true,
     reason: `Code that no driver sees may have run ${printNames(tools)}: it forced that call, as it would for structured output, or got a reply that could not be read.`,
   };
 }
@@ -97,6 +98,7 @@ export function misspeltCall(name: string, tools: string[]): GapCause {
   return {
     affects: ['tool calls'],
     limitedTo: tools,
+    isAfterReply: true,
     reason: `The model called ${printNames([name])}, for which code that no driver sees may have run ${printNames(tools)}.`,
   };
 }

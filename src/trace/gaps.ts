@@ -1,6 +1,6 @@
 import { eventsOf } from './events.ts';
 import { printNames } from './print.ts';
-import type { Gap, GapCause, GapPlace, Topic, Trace } from './types.ts';
+import type { CallSpan, Gap, GapCause, GapPlace, Topic, Trace } from './types.ts';
 import { getOrAdd } from './values.ts';
 
 /** Something that a run could not observe. Questions that depend on it throw. */
@@ -22,6 +22,8 @@ export interface Question {
   concerns?(entry: string): boolean;
   /** It is about an agent or tool that a driver knows, and so not about the unseen code behind a gap of the whole run. */
   isOnKnownName?: boolean;
+  /** It is only about what happened before this call. */
+  before?: CallSpan | undefined;
 }
 
 /** Narrows a question to the gaps that apply to the whole run, whatever it is about. */
@@ -30,7 +32,7 @@ export const WHOLE_RUN: Omit<Question, 'about'> = { at: [], concerns: () => fals
 const placesByGap = new WeakMap<Gap, Set<GapPlace>>();
 
 /** The first gap that leaves a question open, with only those of its places that the question is about. */
-export function findGap(trace: Trace, { about, by, at, concerns, isOnKnownName }: Question): Gap | undefined {
+export function findGap(trace: Trace, { about, by, at, concerns, isOnKnownName, before }: Question): Gap | undefined {
   for (const gap of trace.gaps) {
     if (!gap.affects.includes(about) || (concerns && gap.limitedTo && !gap.limitedTo.some(concerns))) continue;
     if (!gap.at && (!isOnKnownName || gap.limitedTo)) return gap;
@@ -38,11 +40,19 @@ export function findGap(trace: Trace, { about, by, at, concerns, isOnKnownName }
     // Cached, since a trajectory may ask about each of thousands of calls.
     const gapPlaces = getOrAdd(placesByGap, gap, () => new Set(gap.at));
     const places = (at ?? gap.at).filter(
-      (place) => gapPlaces.has(place) && (!by || by(ownersIn(trace).get(place) ?? '')),
+      (place) =>
+        gapPlaces.has(place) &&
+        !(before && gap.isAfterReply && isTooLate(place, before)) &&
+        (!by || by(ownersIn(trace).get(place) ?? '')),
     );
     if (places.length > 0) return { ...gap, at: places };
   }
   return undefined;
+}
+
+/** Whether the calls that a step asked for are parallel to `call`, or later. */
+function isTooLate(step: GapPlace, call: CallSpan): boolean {
+  return step.kind === 'step' && (step.start > call.start || step.requests.includes(call));
 }
 
 /** The gap of this very span that affects such questions. */

@@ -108,6 +108,8 @@ export interface CallSpan extends Span {
   asked?: unknown;
   /** The `start` of the step that asked for the call, where the call has moved to a later activation. */
   askedAt?: number;
+  /** No framework checked the input, and the schema in the request refuses it. */
+  breaksSchema?: true;
   /** No stub could stand in for it. */
   isIrreplaceable?: true;
   approval?: Approval;
@@ -287,6 +289,8 @@ export interface GapCause {
   affects: Topic[];
   /** It affects only questions on these: tools, the agents that may have delegated, or prompts with such a text. */
   limitedTo?: string[];
+  /** The calls that it hides were asked for in its steps, so none ran before those. */
+  isAfterReply?: true;
   reason: string;
   /** What the user can do about it. */
   advice?: string;
