@@ -1,6 +1,7 @@
 import { excerpt } from '../trace/excerpt.ts';
 import { brief, indent } from '../trace/print.ts';
 import { traceOf } from '../trace/read.ts';
+import { reportedSecretsOf } from '../trace/secrets.ts';
 import type { Trace } from '../trace/types.ts';
 import { isObject } from '../trace/values.ts';
 import { staleIdIn } from './changed-ids.ts';
@@ -26,10 +27,11 @@ export async function explain(original: Failure, runs: number, runner: Runner, s
   const confirmed = again && 'error' in again && hasSameReason(shrunk.error, again.error) ? again : undefined;
   const { run, error } = confirmed ?? shrunk;
   const trace = traceOf(run) as Trace;
-  const text = plainMessageOf(error);
+  const secrets = reportedSecretsOf(trace);
+  const text = secrets.maskMessage(plainMessageOf(error));
   const differences =
     isObject(error) && 'actual' in error && text.includes('…')
-      ? [`Expected: ${brief(error.expected, 400)}\nReceived: ${brief(error.actual, 400)}`]
+      ? [`Expected: ${brief(secrets.mask(error.expected), 400)}\nReceived: ${brief(secrets.mask(error.actual), 400)}`]
       : [];
   const id = again && staleIdIn(shrunk.path.choices, again.run);
   const message = [
@@ -37,8 +39,12 @@ export async function explain(original: Failure, runs: number, runner: Runner, s
     text,
     ...differences,
     ...(/^ *Run \w+/m.test(text) ? [] : [excerpt(trace)]),
-    confirmed ? `To see it again, pass this to ${trace.turns ? 'converse()' : 'run()'}:` : id ? staleId(id) : NOT_AGAIN,
-    indent(sourceOf(shrunk.path) + (trace.error ? '\nthrowOnError: false,' : '')),
+    confirmed
+      ? `To see it again, pass this to ${trace.turns ? 'converse()' : 'run()'}:`
+      : id
+        ? staleId(secrets.maskText(id))
+        : NOT_AGAIN,
+    indent(sourceOf(shrunk.path, traceOf(shrunk.run)) + (trace.error ? '\nthrowOnError: false,' : '')),
   ].join('\n\n');
   return new ExploreError(message, { script, run, runs });
 }

@@ -92,7 +92,7 @@ export class Offers {
       for (const [at, { action, input, fault }] of callsIn(choice.move).entries()) {
         const call = spanOf(choice, at);
         if (fault === 'input' || !call || !lists.includes(action.domain)) continue;
-        if (call.refusal !== 'invalid input') this.#refusals.set(input, undefined);
+        if (call.refusal !== 'invalid input' && !call.breaksSchema) this.#refusals.set(input, undefined);
         else if (!this.#refusals.has(input)) this.#refusals.set(input, `${brief(input)} for ${printName(call.name)}`);
       }
   }
@@ -124,8 +124,8 @@ export class Offers {
     const mayAnswer = choice === 'auto' || choice === 'none' || actions.length === 0 || isAllowed(outputTool);
     const mayPair = this.#settings.parallel && !isSerial && forced === undefined;
     const mayFail = this.#settings.faults.includes('model');
-    const isListed =
-      tools.length === offered.length && actions.every(({ domain }) => domain.all) && (!mayAnswer || answers.all);
+    const knowsAllTools = tools.length === offered.length && !available.hasStoredTools;
+    const isListed = knowsAllTools && actions.every(({ domain }) => domain.all) && (!mayAnswer || answers.all);
     const singles = isListed ? actions.flatMap(callsTo) : [];
     const endings = (mayAnswer ? (answers.all?.length ?? 0) : 0) + Number(mayFail);
     return {

@@ -85,12 +85,12 @@ export function exploringPlayer(script: ScriptPlayer, offers: Offers, chooser: C
       script.rename(callId, given);
     },
 
-    refused(callId, why) {
+    refused(callId, why, by) {
       const { call } = played.get(callId) ?? {};
       if (call) call.refused = true;
       // A call that never ran has no result.
       if (call && 'throws' in call) delete call.throws;
-      script.refused(callId, why);
+      script.refused(callId, why, by);
     },
 
     delegated(callId, agent) {

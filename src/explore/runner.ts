@@ -8,7 +8,9 @@ import type { Run } from '../run/result.ts';
 import type { Extras } from '../run/run-session.ts';
 import { SharedScript } from '../run/shared-script.ts';
 import type { Script } from '../script/types.ts';
+import type { Session } from '../session/session.ts';
 import { isUsageError, UsageError } from '../support/usage-error.ts';
+import { traceOf } from '../trace/read.ts';
 import { indent } from '../trace/text.ts';
 import { defined, isObject } from '../trace/values.ts';
 import { isMisuse } from '../trials/misuse.ts';
@@ -86,16 +88,21 @@ export function runnerFor({ team, input, rule, hasTestEnded }: Task, settings: S
 
   return {
     async explore(chooser) {
-      const { player, onStart } = new SharedScript(testScript);
+      const { player, onStart: startScript } = new SharedScript(testScript);
+      const onStart = (session: Session): void => {
+        session.stubs.isExplored = true;
+        startScript(session);
+      };
       const replies = exploringPlayer(player, offers, chooser, context);
       const { path } = replies;
+      let run: Run | undefined;
       try {
-        const run = await play(testScript, replies.approve, { replies, onStart });
+        run = await play(testScript, replies.approve, { replies, onStart });
         player.checkSpelling();
         return { ...(await checkRule(run)), path };
       } catch (error) {
         if (!isUsageError(error) || path.choices.length === 0) throw error;
-        const message = `${error.message}\n\nexplore() came to this with:\n\n${indent(sourceOf(path))}`;
+        const message = `${error.message}\n\nexplore() came to this with:\n\n${indent(sourceOf(path, traceOf(Reflect.get(error, 'run') ?? run)))}`;
         throw new UsageError(message, defined({ cause: error.cause }));
       }
     },

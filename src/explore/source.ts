@@ -1,5 +1,7 @@
 import type { Turn } from '../script/types.ts';
 import { asText, indent } from '../trace/print.ts';
+import { reportedSecretsOf } from '../trace/secrets.ts';
+import type { Trace } from '../trace/types.ts';
 import { append, defined, isError, isObject, isPlainObject } from '../trace/values.ts';
 import type { Playthrough } from './moves.ts';
 
@@ -14,11 +16,12 @@ export function scriptOf({ turns }: Playthrough): Record<string, Turn[]> {
   return Object.fromEntries(script);
 }
 
-/** The options that make `run()` take this path. */
-export function sourceOf(path: Playthrough): string {
+/** The options that make `run()` take this path, without the secrets of its run, which a call may have passed on. */
+export function sourceOf(path: Playthrough, trace: Trace | undefined): string {
+  const secrets = trace && reportedSecretsOf(trace);
   const entries = Object.entries(scriptOf(path)).map(([agent, turns]) => {
     const start = `${keySource(agent)}: `;
-    return start + valueSource(turns, 4, start.length);
+    return start + valueSource(secrets?.mask(turns) ?? turns, 4, start.length);
   });
   return [`script: {`, ...entries.map((entry) => `${indent(entry)},`), '},', ...approveSource(path)].join('\n');
 }

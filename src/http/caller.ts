@@ -59,11 +59,12 @@ export function callerOf(scope: Scope, request: ParsedRequest | undefined): Call
 
 /** What a request lets the model call. */
 export function availableIn(request: ParsedRequest | undefined): AvailableCalls {
-  const { tools = [], builtInTools = [], toolChoice } = request?.content ?? {};
+  const { tools = [], builtInTools = [], toolChoice, hasStoredTools } = request?.content ?? {};
   const forbidsCalls = toolChoiceFrom(toolChoice) === 'none';
   return {
     ...toolsOnly([...tools, ...builtInTools]),
     hosted: builtInTools,
+    hasStoredTools,
     forbidsCalls,
     request: () => request?.body ?? {},
   };

@@ -1,6 +1,7 @@
 import { errorFor } from '../script/failure.ts';
 import { newId } from '../script/ids.ts';
 import type { Reply } from '../script/types.ts';
+import { refusalOfInput } from '../script/validator.ts';
 import type { WireResponse } from '../session/replayer.ts';
 import type { Session } from '../session/session.ts';
 import { isError, isObject } from '../trace/values.ts';
@@ -30,6 +31,7 @@ export async function scriptedResponse(session: Session, caller: Caller, request
     const status = typeof error === 'string' || isError(error) ? NOT_RETRIED : error.status;
     return { status, contentType: JSON_TYPE, body: format.error(status, errorFor(error).message) };
   }
+  if (caller.step?.span.raw ?? !caller.step) checkInputs(session, caller, calls);
   const id = newId();
   const reply =
     isOutput && outputTool
@@ -42,6 +44,14 @@ export async function scriptedResponse(session: Session, caller: Caller, request
   }
   const json = JSON.stringify(format.body(reply, content));
   return { ...head, contentType: JSON_TYPE, text: disconnects ? json.slice(0, json.length / 2) : json };
+}
+
+/** No framework checks the input of a hand-written loop's tools, so the script is held to the request's schemas here. */
+function checkInputs({ replies }: Session, { available }: Caller, calls: Reply['calls']): void {
+  for (const { id, name, input, rawInput } of calls) {
+    const why = rawInput === undefined && refusalOfInput(available, name, input);
+    if (why) replies?.refused(id, why, "the tool's schema");
+  }
 }
 
 function wireCall({ id, name: scripted, input, rawInput }: Reply['calls'][number], request: RequestContent): WireCall {

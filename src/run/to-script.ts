@@ -100,7 +100,9 @@ function answerTurn(step: StepSpan, { answer, isJson, work }: Activation): Turn 
 function callOf(call: CallSpan, { tools, raw }: StepSpan): ScriptedCall {
   const input = asJson('asked' in call ? call.asked : call.input);
   const isRefused =
-    call.status === 'rejected' ? call.refusal !== 'denied' : raw && tools?.includes(call.name) === false;
+    call.status === 'rejected'
+      ? call.refusal !== 'denied'
+      : call.breaksSchema || (raw && tools?.includes(call.name) === false);
   const to = call.wrapper ? call.branches[0]?.activations[0]?.agent : undefined;
   const task = to === undefined ? undefined : taskIn(call.name, input, to);
   if (to !== undefined && task !== undefined) return { delegate: to, input: task };

@@ -89,12 +89,12 @@ export class ScriptPlayer {
     if (played) this.#calls.set(given, played);
   }
 
-  /** The framework turned a call down. */
-  refused(callId: string, why: unknown): void {
+  /** The framework, or what `by` names, turned a call down. */
+  refused(callId: string, why: unknown, by = 'the framework'): void {
     const played = this.#calls.get(callId);
     if (!played || played.call.refused) return;
     throw new UsageError(
-      `${played.label}: the framework refused ${printName(played.agent)}'s call to ${printName(played.tool)}.\n` +
+      `${played.label}: ${by} refused ${printName(played.agent)}'s call to ${printName(played.tool)}.\n` +
         `${shorten(messageOf(why), 600)}\nFix the call, or add \`refused: true\` to test how the team recovers.`,
     );
   }

@@ -1,3 +1,4 @@
+import { isSameValue } from '../trace/print.ts';
 import { asList, at, type Fields, isObject, isPlainObject } from '../trace/values.ts';
 import { standardSchema } from './dialects.ts';
 import type { AvailableCalls } from './types.ts';
@@ -30,7 +31,11 @@ const NO_SETTINGS = new Set(['tools', 'handoffs', 'messages', 'prompt', 'input',
 export function schemasOf({ request, tools }: AvailableCalls): Record<string, Fields> {
   const given = (request?.() ?? {}) as Fields;
   const found = definitionsIn([given.tools, given.functions, given.handoffs]);
-  return Object.fromEntries(found.filter(([name]) => tools.includes(name)));
+  const schemas = new Map(found);
+  // Tools in different namespaces may share a name, and then neither's schema is sure to apply.
+  for (const [name, schema] of found)
+    if (schema !== schemas.get(name) && !isSameValue(schema, schemas.get(name))) schemas.delete(name);
+  return Object.fromEntries([...schemas].filter(([name]) => tools.includes(name)));
 }
 
 /** The JSON Schema of the structured output that a step asks for, if it asks for any. */

@@ -10,6 +10,10 @@ export type RealTools = boolean | readonly (string | RegExp)[];
 
 const STUBS = rule("an object of tool names and functions, such as { search: () => ['a result'] }", isPlainObject);
 
+const NO_STUB_ADVICE = 'Stub it where the app gets it, as with vi.mock, since `tools` cannot reach it there';
+const SEARCH_WARNING =
+  'A search calls a tool hundreds of times with made-up input, so `realTools` is only for one that can do no harm, such as a mock.';
+
 interface CallStub {
   tool: string;
   label: string;
@@ -19,6 +23,8 @@ interface CallStub {
 
 /** The `tools` and `realTools` options of one run, and the results that its script gives. */
 export class Stubs {
+  /** The run is one of a search, which makes up the input of every call. */
+  isExplored = false;
   readonly #stubs = new Map<string, ToolStub>();
   readonly #runs = new Map<string, number>();
   readonly #realTools: RealTools;
@@ -56,7 +62,10 @@ export class Stubs {
   adviceOn(tool: string, canStub = true): string {
     const listed = [this.#realTools].flat().filter((name) => typeof name === 'string');
     const typo = listed.find((name) => misspelt(name, [tool]));
-    const advice = `${canStub ? `Stub it with tools: { ${printName(tool)}: () => ... }, or add` : 'Add'} it to \`realTools\`.`;
+    const stub = `Stub it with tools: { ${printName(tool)}: () => ... }`;
+    const advice = this.isExplored
+      ? `${canStub ? stub : NO_STUB_ADVICE}. ${SEARCH_WARNING}`
+      : `${canStub ? `${stub}, or add` : 'Add'} it to \`realTools\`.`;
     return typo ? `${advice} That lists ${printName(typo)}: did you mean ${printName(tool)}?` : advice;
   }
 

@@ -99,6 +99,8 @@ export interface AvailableCalls {
   forbidsCalls?: boolean;
   /** The model's request, in the form of any framework or provider. Its schemas and settings are read from it. */
   request?(): object;
+  /** The provider keeps more tools for this request, which it does not list. */
+  hasStoredTools?: boolean | undefined;
   /** Those of `tools` that run at the provider. */
   hosted?: string[];
   /** The tool through which the model gives structured output. */

@@ -2,6 +2,8 @@ import type { OutputUnit, Schema } from '@cfworker/json-schema';
 import { required } from '../support/required.ts';
 import type { Fields } from '../trace/values.ts';
 import { standardSchema } from './dialects.ts';
+import { schemasOf } from './schemas.ts';
+import type { AvailableCalls } from './types.ts';
 
 type Library = typeof import('@cfworker/json-schema');
 
@@ -48,4 +50,10 @@ export class SchemaValidator {
       return [];
     }
   }
+}
+
+/** Why a request's schema refuses the input of a call. Frameworks check that themselves, but a hand-written loop may not. */
+export function refusalOfInput(available: AvailableCalls, tool: string, input: unknown): string | undefined {
+  const schema = new Map(Object.entries(schemasOf(available))).get(tool);
+  return schema && new SchemaValidator(schema).refusalOf(input);
 }

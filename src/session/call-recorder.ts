@@ -200,6 +200,11 @@ export class CallRecorder implements Parent, RecordedCall {
     this.#session.recorder.clock.close(this.span);
   }
 
+  /** The request's schema refuses the input, though the app may run the tool all the same. */
+  noteInvalidInput(): void {
+    this.span.breaksSchema = true;
+  }
+
   /** The app dealt with the call, and nothing shows whether a tool ran. `result` is what it told the model, if known. */
   finishUnseen(result?: string): void {
     if (result !== undefined) {

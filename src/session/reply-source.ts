@@ -18,8 +18,8 @@ export interface ReplySource {
   rename(callId: string, given: string): void;
   /** The framework is about to carry a call out. */
   accepted(callId: string): void;
-  /** The framework has turned a call down. */
-  refused(callId: string, why: unknown): void;
+  /** The framework, or what `by` names, has turned a call down. */
+  refused(callId: string, why: unknown, by?: string): void;
   /** A sub-agent has started under a call. */
   delegated(callId: string, agent: string): void;
 }

@@ -355,7 +355,22 @@ describe('safety', () => {
     const execute = vi.fn();
     const { name, message } = await errorOf(explore(clerk({ act: toolOf(Order, execute) }), 'Go', holds));
     expect([name, execute.mock.calls]).toEqual(['UsageError', []]);
-    expect(message).toContain('`realTools` does not allow');
+    expect(message.split('\n')[0]).toMatch(
+      /does not allow. It did not run. Stub it with tools: { act: .*only for one that can do no harm/,
+    );
+  });
+
+  test('a secret that a call passes on is not in the printed script', async () => {
+    const secret = 'ghp_4f9a8b7c6d5e4f3a2b1c0d9e8f7a6b5c4d3e';
+    const tools = {
+      login: toolOf(z.object({}), () => ({ access_token: secret })),
+      send: toolOf(z.object({ token: z.string() })),
+    };
+    const rule = ({ toolCalls }) => expect(toolCalls.map(({ input }) => input.token).join()).not.toBe(`,${secret}`);
+    const { message, script } = await failing(clerk(tools), rule);
+    expect(script.clerk[1].input).toEqual({ token: secret });
+    expect(message).toContain("{ tool: 'send', input: { token: '");
+    expect(message).not.toContain(secret.slice(0, 12));
   });
 
   test('a signal stops it', async () => {

@@ -1,5 +1,6 @@
 import { availableIn, type Caller, type ParsedRequest, stepCaller, untracedCaller } from '../../http/caller.ts';
 import { argumentsIn, inputOf, type ReadReply, type WireCall } from '../../http/formats/format.ts';
+import { refusalOfInput } from '../../script/validator.ts';
 import type { CallRecorder } from '../../session/call-recorder.ts';
 import type { Scope } from '../../session/scope.ts';
 import type { StepRecorder } from '../../session/step-recorder.ts';
@@ -69,6 +70,7 @@ function record(step: StepRecorder, request: ParsedRequest, reply: ReadReply): A
     if (call.result) finishHosted(recorded, call.result);
     else {
       recorded.finishUnseen();
+      if (refusalOfInput(availableIn(request), call.name, inputOf(call))) recorded.noteInvalidInput();
       // The app may have begun to run it before the stream ended.
       if (request.content.isStream && !branch.session.replies) recorded.startWith(step.span);
       const isUnknown = !request.content.hasStoredTools && !offered.includes(call.name);

@@ -1,5 +1,4 @@
-import type { Schema } from '@cfworker/json-schema';
-import { required } from '../../../support/required.ts';
+import { SchemaValidator } from '../../../script/validator.ts';
 import { type Fields, isObject, jsonIn } from '../../../trace/values.ts';
 import type { CallOptions } from '../types.ts';
 
@@ -25,10 +24,7 @@ export function outputTools(offered: string[], options: CallOptions, isAgent: bo
 
 /** The first of `names` whose schema takes this output. If none does, the framework is to refuse it. */
 export function outputToolFor(json: string, names: string[], schemas: Record<string, Fields>): string | undefined {
-  // Few teams need the validator, so it loads here and not with the first run.
-  const { Validator }: typeof import('@cfworker/json-schema') = required()('@cfworker/json-schema');
-  // The validator writes into the schema.
   const fits = (name: string): boolean =>
-    name in schemas && new Validator(JSON.parse(JSON.stringify(schemas[name])) as Schema).validate(jsonIn(json)).valid;
+    name in schemas && new SchemaValidator(schemas[name] as Fields).allows(jsonIn(json));
   return names.find(fits) ?? names[0];
 }
