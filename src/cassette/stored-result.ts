@@ -1,5 +1,5 @@
 import { types } from 'node:util';
-import { withJson } from '../session/replayable.ts';
+import { refill, withJson } from '../session/replayable.ts';
 import { capture } from '../trace/capture.ts';
 import { decode, encode } from '../trace/codec.ts';
 import { MASK } from '../trace/masking.ts';
@@ -23,7 +23,9 @@ export function storedResult(result: unknown, masker: Masker): unknown {
     if (leaf !== undefined) return leaf;
     const copy = emptyLike(value, masker);
     const json: unknown = typeof value.toJSON === 'function' ? value.toJSON() : value;
-    const stored = json === value ? copy : { [INSTANCE]: 'toJSON', value: copy, json: visit(json) };
+    // The tool's own data may have a key that is spelt like our marker.
+    const plain = Object.hasOwn(value, INSTANCE) ? { [INSTANCE]: 'object', value: copy } : copy;
+    const stored = json === value ? plain : { [INSTANCE]: 'toJSON', value: copy, json: visit(json) };
     copies.set(value, stored);
     const keys = new Set<string>();
     const maskedKey = (key: unknown): unknown => (typeof key === 'string' ? masker.key(key, keys) : visit(key));
@@ -73,7 +75,8 @@ export function replayedResult(stored: unknown): unknown {
     if (revived.has(value)) return revived.get(value);
     const instance = INSTANCE in value ? instanceOf(value, visit) : value;
     revived.set(value, instance);
-    if (instance !== value && value[INSTANCE] !== 'toJSON') return instance;
+    if (instance !== value && !['toJSON', 'object'].includes(value[INSTANCE] as string)) return instance;
+    if (types.isMap(instance) || types.isSet(instance)) refill(instance, visit);
     const holder = instance as Fields;
     for (const key of Object.keys(holder)) setField(holder, key, visit(holder[key]));
     return instance;
@@ -83,6 +86,7 @@ export function replayedResult(stored: unknown): unknown {
 
 function instanceOf({ [INSTANCE]: kind, value, json }: Fields, visit: (value: unknown) => unknown): unknown {
   if (kind === 'toJSON') return withJson(value as object, visit(json));
+  if (kind === 'object') return value;
   if (kind === 'URL') return URL.canParse(value as string) ? new URL(value as string) : value;
   if (kind === 'Buffer') return Buffer.from(value as Uint8Array);
   if (kind === 'ArrayBuffer') return (value as Uint8Array).buffer;

@@ -20,6 +20,12 @@ export function replayable(output: unknown): unknown {
     if (hasOwnJson && !isContainer && Object.keys(original).length === 0) return withJson({}, copy);
     if (!isObject(copy)) return copy;
     restored.set(original, copy);
+    if (types.isMap(original) || types.isSet(original)) {
+      const items = [...original.entries()];
+      // Two items may have been captured as one, such as two URLs with one address.
+      if (items.length === (copy as unknown as typeof original).size)
+        refill(copy as unknown as typeof original, (item, index, side) => restore(items[index]?.[side], item));
+    }
     let mayDiffer = hasOwnJson || isError(original);
     for (const key of Object.keys(copy)) {
       const item = attempt(() => original[key]);
@@ -30,6 +36,19 @@ export function replayable(output: unknown): unknown {
     return json === undefined || json === attempt(() => JSON.stringify(copy)) ? copy : withJson(copy, jsonIn(json));
   };
   return restore(output, capture(output));
+}
+
+/** Replaces each key (side 0) and each item (side 1) of a Map or a Set, in place. */
+export function refill(
+  collection: Map<unknown, unknown> | Set<unknown>,
+  replace: (item: unknown, index: number, side: 0 | 1) => unknown,
+): void {
+  const entries = [...collection.entries()];
+  collection.clear();
+  for (const [index, [key, item]] of entries.entries()) {
+    if (types.isMap(collection)) collection.set(replace(key, index, 0), replace(item, index, 1));
+    else collection.add(replace(item, index, 1));
+  }
 }
 
 /** Makes `fields` an instance whose JSON is `json`. */

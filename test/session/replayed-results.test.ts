@@ -56,6 +56,14 @@ test('binary data, dates, URLs and collections keep their class', async () => {
   expect((await replayed(() => result)).output).toStrictEqual(result);
 });
 
+test.each([
+  ['within a Map or a Set', new Map([[new URL('https://a.example/'), new Set([Buffer.from('a')])]])],
+  ["data that has a cassette's own marker", [{ $instance: 'web-1', value: Buffer.from('a') }, { $: 'undefined' }]],
+  ['a list', ['a', ['b'], undefined]],
+])('a result keeps its form: %s', async (_case, result) => {
+  expect((await replayed(() => result)).output).toStrictEqual(result);
+});
+
 test('a value that JSON writes in its own way is sent as it was', async () => {
   const twice = new Money();
   const result = {

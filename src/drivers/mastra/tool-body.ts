@@ -3,8 +3,9 @@ import { isObject } from '../../trace/values.ts';
 import { finishCall, runTool } from '../kit/tool-call.ts';
 import type { ToolContext } from './types.ts';
 
-/** Where @mastra/mcp hides the text that a model gets in place of a structured result. */
+/** Where @mastra/mcp hides the text that a model gets in place of a structured result, and that result's `_meta`. */
 const MCP_CONTENT = Symbol.for('mastra.mcp.callToolContent');
+const MCP_META = Symbol.for('mastra.mcp.callToolMeta');
 
 /** Runs a call whose input is valid, and records how it ends: with a result, with an error, or suspended. */
 export async function runCall(
@@ -50,12 +51,16 @@ function finish(call: CallRecorder, output: unknown): void {
   } else if (call.span.wrapper && isObject(output) && typeof output.error === 'string') {
     call.failWithResult(output.error, output);
   } else finishCall(call, output);
-  const content: unknown = isObject(output) && Reflect.get(output, MCP_CONTENT);
-  if (content && call.result) call.result = { value: { structuredContent: call.result.value, mcpContent: content } };
+  if (!isObject(output) || !(MCP_CONTENT in output) || !call.result) return;
+  const hidden = { mcpContent: output[MCP_CONTENT], ...(MCP_META in output && { mcpMeta: output[MCP_META] }) };
+  call.result = { value: { structuredContent: call.result.value, ...hidden } };
 }
 
 /** Turns a recorded MCP result back into what the client gave. */
 function withHiddenContent(result: unknown): unknown {
   if (!isObject(result) || !('mcpContent' in result) || !isObject(result.structuredContent)) return result;
-  return Object.defineProperty({ ...result.structuredContent }, MCP_CONTENT, { value: result.mcpContent });
+  const { structuredContent, mcpContent, mcpMeta } = result;
+  const output = Array.isArray(structuredContent) ? [...structuredContent] : { ...structuredContent };
+  if (mcpMeta !== undefined) Object.defineProperty(output, MCP_META, { value: mcpMeta });
+  return Object.defineProperty(output, MCP_CONTENT, { value: mcpContent });
 }

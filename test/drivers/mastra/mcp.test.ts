@@ -94,6 +94,42 @@ describe.each([
   });
 });
 
+test.each([[['a', 'b']], [[]], [[{ id: 1 }]], [{ 0: 'a' }], ['text'], [0], [null]])(
+  'the structured result %j replays as it was, with its `_meta`',
+  async (structuredContent) => {
+    // The SDK's server takes only objects, so its reply is edited on the way.
+    const server = inMemory(shopServer);
+    const fetch = async (url, init) => {
+      const response = await server.fetch(url, init);
+      if (!String(init?.body).includes('tools/call')) return response;
+      const reply = await response.json();
+      return Response.json({ ...reply, result: { ...reply.result, structuredContent, _meta: { page: 2 } } });
+    };
+    const client = mcpClient({ shop: { ...server, fetch } });
+    const { url } = await modelServer(({ results }) => (results ? 'Done.' : order('order')));
+    const model = createOpenAI({ baseURL: `${url}/v1`, apiKey: 'key' }).chat('gpt-4.1');
+    const tools = await client.listTools();
+    const seen = [];
+    const toModelOutput = (output) => {
+      seen.push([output, output?.[Symbol.for('mastra.mcp.callToolMeta')]]);
+      return { type: 'json', value: output };
+    };
+    const team = mastra.build({
+      name: 'clerk',
+      model,
+      tools: { shop_order: Object.assign(tools.shop_order, { toModelOutput }) },
+    });
+    const cassette = { path: cassettePath(), tools: true };
+    await run(team, 'Go', { cassette: { ...cassette, record: 'all' } });
+    await client.disconnect();
+    const live = seen.splice(0);
+    const replayed = await run(team, 'Go', { cassette });
+    expect(replayed.toolCalls[0].output).toStrictEqual(structuredContent);
+    expect(seen).toStrictEqual(live);
+    if (structuredContent instanceof Object) expect(seen[0][1]).toMatchObject({ page: 2 });
+  },
+);
+
 test('a failure that the client returns, and does not throw, is an error too', async () => {
   const client = mcpClient({ shop: { ...inMemory(shopServer), onToolError: 'return' } });
   const team = mastra.build({ name: 'clerk', tools: await client.listTools() });
