@@ -1,29 +1,39 @@
 import { layoutOf } from './layout.ts';
-import { type Covered, hasFailed, labelOf, type Part, type Report, type TeamCoverage } from './model.ts';
+import { type Covered, labelOf, type Part, type Report, rankOf, type TeamCoverage } from './model.ts';
 import type { ReporterOptions, TestRuns } from './options.ts';
-import { missesOf } from './summary.ts';
+import { missesOf, uncheckedThresholds } from './summary.ts';
 import { coverageOf } from './teams.ts';
 import { type SummarizedTest, summarizeTests } from './test-summary.ts';
 
-export function buildReport(tests: TestRuns[], options: ReporterOptions): Report {
-  return assembleReport(summarizeTests(tests, options.redact), options);
+/** `isSetUp` is false if no test file has loaded our set-up file. */
+export function buildReport(tests: TestRuns[], options: ReporterOptions, isSetUp = true): Report {
+  return assembleReport(summarizeTests(tests, options.redact), options, isSetUp);
 }
 
 /** The same tests give the same report, in whichever order their files or shards finished. */
-export function assembleReport(given: SummarizedTest[], { exclude = [], thresholds }: ReporterOptions): Report {
-  const sorted = given.toSorted((a, b) => rankOf(a) - rankOf(b) || a.summary.file.localeCompare(b.summary.file, 'en'));
+export function assembleReport(
+  given: SummarizedTest[],
+  { exclude = [], thresholds }: ReporterOptions,
+  isSetUp = true,
+): Report {
+  const sorted = given.toSorted(
+    (a, b) => rankOf(a.summary) - rankOf(b.summary) || a.summary.file.localeCompare(b.summary.file, 'en'),
+  );
   const runs = sorted.flatMap(({ counted }, test) => counted.map((run) => ({ ...run, test })));
   const teams = coverageOf(runs).map((team) => withoutExcluded(team, exclude));
+  const lacksRuns = given.some(({ summary }) => summary.problems);
   return {
     teams: teams.map((team) => ({ ...team, layout: layoutOf(team) })),
     tests: sorted.map(({ summary }) => summary),
-    misses: missesOf(teams, thresholds),
+    misses: lacksRuns ? uncheckedThresholds(thresholds) : missesOf(teams, thresholds),
+    whyNoTeams: whyNoTeams(runs.length, isSetUp),
   };
 }
 
-function rankOf({ summary }: SummarizedTest): number {
-  if (hasFailed(summary)) return 0;
-  return summary.status === 'flaky' ? 1 : 2;
+function whyNoTeams(countedRuns: number, isSetUp: boolean): string {
+  if (countedRuns > 0) return 'No agent took part in any run, so there is nothing to cover.';
+  if (!isSetUp) return "No runs were collected. Is agent-matchers among the runner's set-up files?";
+  return "No test made a run that counts. The runs of explore(), and those that a test's end cut off, cover nothing.";
 }
 
 /** A team without the untested parts that the user has excluded. An agent takes its edges and tools with it. */

@@ -3,10 +3,12 @@ import { collector, type OpenRun } from '../run/collector.ts';
 import { trialContexts } from '../run/trial-context.ts';
 import { seal } from '../session/seal.ts';
 import type { Session } from '../session/session.ts';
+import { messageOf } from '../trace/capture.ts';
 import { type ExcerptListener, ON_EXCERPT } from '../trace/excerpt.ts';
 import type { Branch, Trace } from '../trace/types.ts';
 import { EvidenceLog } from './evidence.ts';
-import type { Collected } from './records.ts';
+import { spilled } from './large-runs.ts';
+import type { Collected, RunContent, RunRecord } from './records.ts';
 import { contentOf } from './run-record.ts';
 
 /** A test's timeout does not stop its runs. Each of these sends the trace so far of the runs that have not ended. */
@@ -16,10 +18,14 @@ interface Endings {
   endFile(): void;
 }
 
-/** Sends runs, and what messages say of them, to the reporter. Both functions are asked in the context of a test. */
+/**
+ * Sends runs, and what messages say of them, to the reporter. Both functions are asked in the context of a test.
+ * Large runs go by way of `folder`.
+ */
 export function collectRuns(
   receiver: () => (record: Collected) => void,
   currentTest: () => unknown = () => undefined,
+  folder?: string,
 ): Endings {
   const evidence = new EvidenceLog();
   /** For each run that has not ended, the function that sends its trace so far, and its test. */
@@ -30,10 +36,23 @@ export function collectRuns(
   const cutOffIds = new WeakMap<Trace, number>();
   let nextId = 0;
 
+  /** A run that cannot be sent must not fail its test. */
+  function sendRun(
+    receive: (record: Collected) => void,
+    record: Omit<RunRecord, keyof RunContent>,
+    content: () => RunContent,
+  ): void {
+    try {
+      receive({ ...record, ...spilled(content(), folder) });
+    } catch (error) {
+      receive({ problem: messageOf(error) });
+    }
+  }
+
   /** Sends `soFar()` if the current test ends first. Gives a function to call with the finished trace. */
   function watch({ team }: Pick<OpenRun, 'team'>, context: object, soFar: () => Trace): (trace: Trace) => void {
     const [receive, id, trial] = [receiver(), nextId++, trialContexts.getStore()?.trial];
-    const send = (): void => receive({ id, trial, isCutOff: true, ...contentOf(team, soFar(), context) });
+    const send = (): void => sendRun(receive, { id, trial, isCutOff: true }, () => contentOf(team, soFar(), context));
     open.set(send, currentTest());
     return (trace) => {
       if (!open.delete(send)) cutOffIds.set(trace, id);
@@ -52,7 +71,7 @@ export function collectRuns(
     const [receive, id, trial] = [receiver(), nextId++, trialContexts.getStore()?.trial];
     return (trace, context) => {
       const [completes] = (trace.turns ?? [trace]).flatMap((turn) => cutOffIds.get(turn) ?? []);
-      receive({ id, trial, completes, ...contentOf(team, trace, context) });
+      sendRun(receive, { id, trial, completes }, () => contentOf(team, trace, context));
       evidence.register(trace, { run: id }, receive);
     };
   };

@@ -1,9 +1,9 @@
-import { createHash } from 'node:crypto';
-import { appendFileSync, existsSync } from 'node:fs';
+import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { digestOf } from '../trace/digest.ts';
 import { collectRuns } from './collect.ts';
 import { followJestTests, type JestGlobals } from './jest-tests.ts';
-import { type Collected, JEST_SETTINGS, JEST_VARIABLE } from './records.ts';
+import { type Collected, JEST_PROJECT, JEST_SETTINGS, JEST_VARIABLE } from './records.ts';
 import { applySettings } from './worker-settings.ts';
 
 export type { JestGlobals };
@@ -17,8 +17,8 @@ export interface SidecarLine {
   record: Collected;
 }
 
-export function sidecarOf(folder: string, testPath: string): string {
-  return join(folder, `${createHash('sha256').update(testPath).digest('hex')}.jsonl`);
+export function sidecarOf(folder: string, project: unknown, testPath: string): string {
+  return join(folder, `${digestOf(JSON.stringify([project, testPath]))}.jsonl`);
 }
 
 /** Jest carries nothing of a test's own to reporters, so each test file gets a file beside the run. */
@@ -30,14 +30,25 @@ export function collectInJest(globals: JestGlobals): void {
   applySettings(settings);
   const currentTest = tests.current;
   const starts = new Map<string | undefined, number>();
-  const { endTest, endFile } = collectRuns(() => {
-    const [sidecar, test] = [sidecarOf(folder, expect.getState().testPath ?? ''), currentTest()];
-    const earlierStarts = (starts.get(test) ?? 1) - 1;
-    return (record) => {
-      // A run that outlasts the whole suite finds the folder gone.
-      if (existsSync(folder)) appendFileSync(sidecar, `${JSON.stringify({ test, earlierStarts, record })}\n`);
-    };
-  }, currentTest);
+  const sidecar = sidecarOf(folder, Reflect.get(globalThis, JEST_PROJECT), expect.getState().testPath ?? '');
+  const append = (text: string): void => {
+    try {
+      appendFileSync(sidecar, text);
+    } catch {
+      // A run that outlasts the whole suite finds the folder gone, and no test may fail for the report's sake.
+    }
+  };
+  // An empty file tells the reporter that the set-up file has loaded.
+  append('');
+  const { endTest, endFile } = collectRuns(
+    () => {
+      const test = currentTest();
+      const earlierStarts = (starts.get(test) ?? 1) - 1;
+      return (record) => append(`${JSON.stringify({ test, earlierStarts, record })}\n`);
+    },
+    currentTest,
+    folder,
+  );
   beforeEach(() => {
     starts.set(currentTest(), (starts.get(currentTest()) ?? 0) + 1);
   });

@@ -1,15 +1,23 @@
 import { existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { jsonIn } from '../trace/values.ts';
 import { assembleReport } from './build.ts';
 import { type SidecarLine, sidecarOf } from './jest-collect.ts';
 import { type FileResult, obsoleteSnapshotsAsTests, type SnapshotSummary, testsOfFile } from './jest-results.ts';
+import { RunBudget } from './large-runs.ts';
 import { checkedOptions, type ReporterOptions, type TestRuns } from './options.ts';
-import { JEST_SETTINGS, JEST_VARIABLE } from './records.ts';
+import { JEST_PROJECT, JEST_SETTINGS, JEST_VARIABLE } from './records.ts';
 import { readShards, type Shard, writeShard } from './shards.ts';
 import { summarizeTests } from './test-summary.ts';
 import { settingsForWorkers } from './worker-settings.ts';
-import { outputFolder, writeReport } from './write.ts';
+import { attemptReport, outputFolder, writeReport } from './write.ts';
+
+interface Test {
+  context: { config: { id: string; globals: Record<string, unknown> } };
+}
+
+const DAMAGED_LINE: SidecarLine = { earlierStarts: 0, record: { problem: 'Its temporary file is damaged.' } };
 
 /**
  * Prints which agents, handoffs and tools the tests exercised, and writes the HTML report.
@@ -24,18 +32,21 @@ export default class AgentJestReporter {
   /** Jest builds a reporter for each run, also in watch mode, and starts its workers after that. */
   readonly #folder: string;
   readonly #files: TestRuns[][] = [];
+  readonly #budget = new RunBudget();
+  #isSetUp = false;
   #misses: string[] = [];
 
   /**
-   * Writes one report from the `shard-*.json` files below `folder`. Sets the exit code if a threshold is missed.
+   * Writes one report from the `shard-*.json` files below `folder`. Sets the exit code if a threshold is missed, or the report cannot be written.
    *
    * @example
    * require('agent-matchers/jest-reporter').default.mergeShards('shards', { thresholds: { tools: 100 } });
    */
   static mergeShards(folder: string, options: ReporterOptions = {}): void {
     const report = assembleReport(readShards(folder), checkedOptions(options));
-    process.stderr.write(`${writeReport(report, options, process.cwd())}\n`);
-    if (report.misses.length > 0) process.exitCode = 1;
+    const { text, isWritten } = writeReport(report, options, process.cwd());
+    process.stderr.write(`${text}\n`);
+    if (report.misses.length > 0 || !isWritten) process.exitCode = 1;
   }
 
   constructor({ rootDir, shard }: { rootDir: string; shard?: unknown }, options: ReporterOptions = {}) {
@@ -47,13 +58,24 @@ export default class AgentJestReporter {
     process.env[JEST_SETTINGS] = settingsForWorkers(options.redact);
   }
 
-  onTestFileResult(_test: unknown, result: FileResult): void {
-    const sidecar = sidecarOf(this.#folder, result.testFilePath);
+  /** Two projects may run one file at once, and nothing in a worker names its project. Jest sends the config after this call. */
+  onTestFileStart({ context }: Test): void {
+    const { id, globals } = context.config;
+    if (globals[JEST_PROJECT] !== id)
+      context.config = { ...context.config, globals: { ...globals, [JEST_PROJECT]: id } };
+  }
+
+  onTestFileResult({ context }: Test, result: FileResult): void {
+    const sidecar = sidecarOf(this.#folder, context.config.id, result.testFilePath);
+    const exists = existsSync(sidecar);
+    this.#isSetUp ||= exists;
     // What follows the last line break is empty, or is still being written by a run that outlasts its file.
-    const lines = existsSync(sidecar) ? readFileSync(sidecar, 'utf8').split('\n').slice(0, -1) : [];
+    const lines = exists ? readFileSync(sidecar, 'utf8').split('\n').slice(0, -1) : [];
     rmSync(sidecar, { force: true });
-    const records = lines.map((line): SidecarLine => JSON.parse(line));
-    this.#files.push(testsOfFile(result, records, this.#root));
+    const records = lines.map((line) => (jsonIn(line) ?? DAMAGED_LINE) as SidecarLine);
+    const tests = testsOfFile(result, records, this.#root);
+    this.#budget.add(tests, tests);
+    this.#files.push(tests);
   }
 
   onRunComplete(_contexts?: unknown, results?: { snapshot?: SnapshotSummary }): void {
@@ -61,11 +83,14 @@ export default class AgentJestReporter {
     delete process.env[JEST_SETTINGS];
     rmSync(this.#folder, { recursive: true, force: true });
     this.#files.push(obsoleteSnapshotsAsTests(results?.snapshot, this.#root));
-    const tests = summarizeTests(this.#files.flat(), this.#options.redact);
-    if (this.#shard) writeShard(outputFolder(this.#options, this.#root), this.#shard, tests);
-    const report = assembleReport(tests, this.#options);
-    process.stderr.write(`${writeReport(report, this.#options, this.#root, this.#shard !== undefined)}\n`);
-    this.#misses = report.misses;
+    const { text, misses } = attemptReport(this.#options, () => {
+      const tests = summarizeTests(this.#files.flat(), this.#options.redact);
+      if (this.#shard) writeShard(outputFolder(this.#options, this.#root), this.#shard, tests);
+      const report = assembleReport(tests, this.#options, this.#isSetUp);
+      return writeReport(report, this.#options, this.#root, this.#shard !== undefined);
+    });
+    process.stderr.write(`${text}\n`);
+    this.#misses = misses;
   }
 
   getLastError(): Error | undefined {

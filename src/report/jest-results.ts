@@ -59,7 +59,7 @@ export function testsOfFile(result: FileResult, lines: SidecarLine[], root: stri
     }),
   );
   const outside = sortCollected(collected.get(undefined) ?? []);
-  if (!testExecError && outside.runs.length === 0) return tests;
+  if (!testExecError && outside.runs.length + outside.problems.length === 0) return tests;
   const failures = testExecError ? [parsed(textOf(testExecError) || failureMessage || '', root)] : [];
   const status = testExecError ? 'failed' : 'passed';
   return [{ file, name: OUTSIDE_TESTS, status, isOutside: true, failures, ...outside }, ...tests];

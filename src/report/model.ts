@@ -77,6 +77,16 @@ export interface RunDetail extends PromptLog {
   lanes: string[];
   boxes: Box[];
   values: Json[];
+  /** The long values and texts, which the page keeps in its `shared` list. */
+  moved?: SharedValue[];
+}
+
+/** `list[position]` is `shared[index]`, or with `isJson` the JSON of that. */
+export interface SharedValue {
+  list: 'values' | 'texts';
+  position: number;
+  index: number;
+  isJson: boolean;
 }
 
 export interface RunSummary {
@@ -94,8 +104,8 @@ export interface RunSummary {
   isBorrowed?: boolean;
   /** Its agents, tools and answer, for the search. */
   words: string;
-  /** A `RunDetail` as JSON, which the page parses only when the run is opened. */
-  detail: string;
+  /** A `RunDetail` as JSON, which the page parses only when the run is opened. Absent where it did not fit. */
+  detail?: string;
 }
 
 /** In the order of the list. */
@@ -122,6 +132,8 @@ export interface TestSummary {
   /** Those of a flaky test are from its earlier attempts. */
   failures: Failure[];
   runs: RunSummary[];
+  /** Why runs of this test are missing from the report. */
+  problems?: string[];
   usage: Usage;
 }
 
@@ -131,10 +143,22 @@ export interface Report {
   tests: TestSummary[];
   /** The thresholds that were missed. */
   misses: string[];
+  /** What stands in place of the coverage if there is no team. */
+  whyNoTeams: string;
+}
+
+export interface PageData extends Report {
+  shared: Json[];
 }
 
 export function hasFailed({ status }: { status: TestStatus }): boolean {
   return status === 'failed' || status === 'timed out';
+}
+
+/** Failed tests come first, and then flaky ones. */
+export function rankOf(test: { status: TestStatus }): number {
+  if (hasFailed(test)) return 0;
+  return test.status === 'flaky' ? 1 : 2;
 }
 
 export function ownRuns({ runs }: TestSummary): RunSummary[] {

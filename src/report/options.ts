@@ -24,6 +24,7 @@ export interface TestRuns {
   failures: Failure[];
   runs: RunRecord[];
   evidence?: Evidence[];
+  problems?: string[];
 }
 
 export const OUTSIDE_TESTS = '(outside any test)';

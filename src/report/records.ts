@@ -7,6 +7,11 @@ export const JEST_VARIABLE = 'AGENT_MATCHERS_REPORT_DIR';
 /** The variable for the settings that Vitest provides under its key. */
 export const JEST_SETTINGS = 'AGENT_MATCHERS_REPORT_SETTINGS';
 
+/** Vitest provides the folder for large runs under this key. */
+export const VITEST_FOLDER = 'agentMatchersReportFolder';
+/** The global that tells a Jest worker its project. */
+export const JEST_PROJECT = 'AGENT_MATCHERS_PROJECT';
+
 export interface RunContent {
   /** The same for one team in every worker. */
   teamKey: string;
@@ -14,6 +19,10 @@ export interface RunContent {
   isFunction?: boolean;
   /** The masked and encoded trace, and what it quotes of the context. As text, which runners copy quickly. */
   data: string;
+  /** Holds `data` until the reporter has read it. */
+  file?: { path: string; size: number };
+  /** Its long values have been left out. */
+  isShortened?: boolean;
   /** The run's secrets and its cassette's `redact`, encrypted. */
   secrets?: string;
 }
@@ -42,7 +51,12 @@ export interface Evidence {
   marks: number[];
 }
 
-export type Collected = RunRecord | Evidence;
+/** Why a run could not be sent. */
+export interface Problem {
+  problem: string;
+}
+
+export type Collected = RunRecord | Evidence | Problem;
 /** The `meta` of a Vitest task, in which these travel. */
 export type TaskMeta = { [VITEST_KEY]?: Collected[] };
 
@@ -50,6 +64,10 @@ export function inRetry(record: Collected, retry: number | undefined): Collected
   return retry && 'data' in record ? { ...record, retry } : record;
 }
 
-export function sortCollected(items: Collected[]): { runs: RunRecord[]; evidence: Evidence[] } {
-  return { runs: items.filter((item) => 'data' in item), evidence: items.filter((item) => 'marks' in item) };
+export function sortCollected(items: Collected[]): { runs: RunRecord[]; evidence: Evidence[]; problems: string[] } {
+  return {
+    runs: items.filter((item) => 'data' in item),
+    evidence: items.filter((item) => 'marks' in item),
+    problems: items.flatMap((item) => ('problem' in item ? item.problem : [])),
+  };
 }

@@ -5,13 +5,15 @@ import { eventsOf } from '../trace/events.ts';
 import { maskedTrace, reportedSecretsOf, sourcesOf } from '../trace/secrets.ts';
 import type { Trace } from '../trace/types.ts';
 import { isPlainObject } from '../trace/values.ts';
+import { isLongerThan, MAX_WHOLE_RUNS, withoutLongValues } from './large-runs.ts';
 import type { RunContent } from './records.ts';
 import { encryptSecrets } from './worker-settings.ts';
 
 /** A run and its team, as JSON. A runner may write that to disk, so the run is masked. */
 export function contentOf(team: unknown, original: Trace, context: object): RunContent {
   const secrets = reportedSecretsOf(original);
-  const trace = maskedTrace(original, secrets);
+  const isShortened = isLongerThan(MAX_WHOLE_RUNS, original);
+  const trace = maskedTrace(isShortened ? withoutLongValues(original) : original, secrets);
   const { values, credentials } = secrets;
   const { graph } = readTeam(team, 'run()');
   const firstAgent = eventsOf(trace).agents[0]?.activation.agent;
@@ -23,6 +25,7 @@ export function contentOf(team: unknown, original: Trace, context: object): RunC
     team: { ...graph, name: graph.name || (isFunction ? '' : (firstAgent ?? 'team')) },
     isFunction,
     data,
+    isShortened,
     secrets: encryptSecrets({ redact: sourcesOf(original).redact, values, credentials }),
   };
 }

@@ -41,6 +41,16 @@ export function summarizeRun(run: OpenedRun, usage: Usage, marks: object[] | und
       brief(trace.text),
       brief(trace.error?.message ?? ''),
     ].join(' '),
-    detail: JSON.stringify(timelineOf(trace, marks)),
+    detail: detailOf(run, marks),
   };
+}
+
+/** An object that a value holds many times is written out each time, which can exceed the longest string. */
+function detailOf({ trace }: OpenedRun, marks: object[] | undefined): string | undefined {
+  try {
+    return JSON.stringify(timelineOf(trace, marks));
+  } catch (error) {
+    if (error instanceof RangeError) return undefined;
+    throw error;
+  }
 }

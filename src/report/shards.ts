@@ -1,8 +1,9 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { globSync } from 'tinyglobby';
 import { UsageError } from '../support/usage-error.ts';
 import { at, jsonIn } from '../trace/values.ts';
+import { replaceFile } from './replace-file.ts';
 import type { SummarizedTest } from './test-summary.ts';
 
 /** A shard's file holds the page's data, so a change to that needs a new number. */
@@ -15,7 +16,7 @@ export interface Shard {
 
 export function writeShard(folder: string, { shardIndex, shardCount }: Shard, tests: SummarizedTest[]): void {
   const file = join(folder, `shard-${shardIndex}-of-${shardCount}.json`);
-  writeFileSync(file, JSON.stringify({ format: FORMAT, shardIndex, shardCount, tests }));
+  replaceFile(file, JSON.stringify({ format: FORMAT, shardIndex, shardCount, tests }));
 }
 
 /** Takes only a complete set, since a missing shard could hide a failure, and a stale one a gap. */

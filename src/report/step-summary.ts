@@ -8,7 +8,7 @@ const MAX_FAILURE = 5000;
 const MAX_COVERAGE = 20_000;
 
 /** Markdown for GitHub Actions. Every text that comes from the tests is within a code block, and so stays text. */
-export function stepSummaryOf({ tests, teams, misses }: Report, isShard: boolean): string {
+export function stepSummaryOf({ tests, teams, misses, whyNoTeams }: Report, isShard: boolean): string {
   const failed = tests.filter(hasFailed);
   const flaky = tests.filter(({ status }) => status === 'flaky');
   const blocks = failed.slice(0, MAX_TESTS).map((test) => codeBlock(textOf(test), MAX_FAILURE));
@@ -16,7 +16,7 @@ export function stepSummaryOf({ tests, teams, misses }: Report, isShard: boolean
   if (failed.length > MAX_TESTS) blocks.push(`The report has ${failed.length - MAX_TESTS} more.`);
   if (flaky.length > 0)
     blocks.push(`### ${counted(flaky.length, 'flaky test')}`, codeBlock(flaky.map(titleOf).join('\n'), MAX_FAILURE));
-  const coverage = [...misses.map((miss) => `ERROR: ${miss}`), summaryText(teams)].join('\n');
+  const coverage = [...misses.map((miss) => `ERROR: ${miss}`), summaryText(teams, whyNoTeams)].join('\n');
   // A shard's coverage would show gaps that other shards fill.
   if (!isShard) blocks.push('### Coverage', codeBlock(coverage, MAX_COVERAGE));
   return blocks.length === 0 ? '' : `\n## Agent report\n\n${blocks.join('\n\n')}\n`;

@@ -2,7 +2,7 @@ import { plural, printName } from '../trace/print.ts';
 import { hasFailed, KINDS, LISTS, labelOf, ownRuns, type Report, type TeamCoverage, tally } from './model.ts';
 import type { ReporterOptions } from './options.ts';
 
-export function summaryText(teams: TeamCoverage[]): string {
+export function summaryText(teams: TeamCoverage[], whyNoTeams = ''): string {
   const blocks = teams.map((team) => {
     const rows = KINDS.filter((kind) => team[kind].length > 0).map((kind) => {
       const { covered, total, percent } = tally(team[kind]);
@@ -17,8 +17,7 @@ export function summaryText(teams: TeamCoverage[]): string {
       ...(team.usageText ? [`    usage        ${team.usageText}`] : []),
     ].join('\n');
   });
-  const body = blocks.join('\n') || "  No runs were collected. Is agent-matchers among the runner's set-up files?";
-  return `Agent coverage\n${body}`;
+  return `Agent coverage\n${blocks.join('\n') || `  ${whyNoTeams}`}`;
 }
 
 /** A threshold with no run to measure is missed too, or a broken set-up would pass. */
@@ -33,6 +32,13 @@ export function missesOf(teams: TeamCoverage[], thresholds: ReporterOptions['thr
         : [];
     }),
   );
+}
+
+/** A run that the reporter has lost may have been a team's only one. */
+export function uncheckedThresholds(thresholds: ReporterOptions['thresholds'] = {}): string[] {
+  return KINDS.some((kind) => thresholds[kind])
+    ? ['Agent coverage is incomplete, so its thresholds cannot be checked.']
+    : [];
 }
 
 /** `coverage.json`, whose tests are those that made a run. */

@@ -1,3 +1,4 @@
+import { messageOf } from '../trace/capture.ts';
 import { digestOf } from '../trace/digest.ts';
 import type { Redaction } from '../trace/masking.ts';
 import type { Secrets } from '../trace/redaction.ts';
@@ -19,10 +20,12 @@ export interface SummarizedTest {
 }
 
 const MAX_SOURCE_LINE = 300;
+/** A runner's diff of two large values holds both. */
+const MAX_FAILURE = 200_000;
 
 /** Every test of a file that made a run, and every other test that failed or was flaky. */
 export function summarizeTests(tests: TestRuns[], redact: Redaction = []): SummarizedTest[] {
-  const opened = tests.map((test) => ({ test, runs: test.runs.map((run) => openRun(run, redact)) }));
+  const opened = tests.map((test) => openTest(test, redact));
   const byFile = new Map<string, OpenedTest[]>();
   for (const entry of opened) append(byFile, entry.test.file, entry);
   // A diff or a source line may hold the secret of any run, also where its own test made none.
@@ -31,8 +34,21 @@ export function summarizeTests(tests: TestRuns[], redact: Redaction = []): Summa
   return [...byFile.values()].flatMap((file) => summarizeFile(file, secrets, redact));
 }
 
+function openTest(test: TestRuns, redact: Redaction): OpenedTest {
+  const problems = [...(test.problems ?? [])];
+  const runs = test.runs.flatMap((run) => {
+    try {
+      return openRun(run, redact);
+    } catch (error) {
+      problems.push(run.data ? messageOf(error) : 'Its temporary file could not be read.');
+      return [];
+    }
+  });
+  return { test: { ...test, problems }, runs };
+}
+
 function summarizeFile(file: OpenedTest[], secrets: Secrets, redact: Redaction): SummarizedTest[] {
-  const hasRuns = file.some(({ runs }) => runs.length > 0);
+  const hasRuns = file.some(({ runs }) => runs.length > 0) || file.some(({ test }) => test.problems?.length);
   const namesakes = new Map<string, number>();
   return file.flatMap(({ test, runs: sent }) => {
     const name = secretsOfAll(sent, redact).maskMessage(test.name);
@@ -54,6 +70,7 @@ function summarizeFile(file: OpenedTest[], secrets: Secrets, redact: Redaction):
         ...made.map(({ run, usage }) => summarizeRun(run, usage, blame.get(run))),
         ...borrowed.map(([run, marks]) => ({ ...summarizeRun(run, usageOf(run.trace), marks), isBorrowed: true })),
       ],
+      problems: test.problems?.length ? test.problems.map((problem) => secrets.maskMessage(problem)) : undefined,
       usage: totalUsage(made.map(({ usage }) => usage)),
     };
     const counted = made.flatMap(({ run: { teamKey, team, isFunction, isCutOff, trace }, usage }, run) =>
@@ -73,8 +90,8 @@ function withoutDoubles(runs: OpenedRun[], { status }: TestRuns): OpenedRun[] {
 
 function masked({ message, diff, location, source }: Failure, secrets: Secrets): Failure {
   return {
-    message: secrets.maskMessage(message),
-    diff: diff && secrets.maskMessage(diff),
+    message: shorten(secrets.maskMessage(message), MAX_FAILURE),
+    diff: diff && shorten(secrets.maskMessage(diff), MAX_FAILURE),
     location,
     source: source && secrets.maskMessage(source).replace(/.+/g, (line) => shorten(line, MAX_SOURCE_LINE)),
   };

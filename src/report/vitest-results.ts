@@ -14,7 +14,7 @@ export function testsOfFile(task: RunnerTestFile, root: string): TestRuns[] {
     if (node.type === 'test')
       return [{ file, name: names.join(' > '), status: statusOf(node), failures, ...collected }];
     const children = (node.tasks ?? []).flatMap((child) => walk(child, [...names, child.name]));
-    if (collected.runs.length + failures.length === 0) return children;
+    if (collected.runs.length + collected.problems.length + failures.length === 0) return children;
     const status = failures.length > 0 ? statusOfErrors(node) : 'passed';
     const name = [...names, OUTSIDE_TESTS].join(' > ');
     return [{ file, name, status, isOutside: true, failures, ...collected }, ...children];

@@ -79,7 +79,7 @@ export function maskedTrace(trace: Trace, secrets: Secrets): Trace {
 }
 
 /** A copy of a trace in which each text, error and value of the app is replaced by what `change` gives for it. */
-function mapData(trace: Trace, change: (value: unknown) => unknown): Trace {
+export function mapData(trace: Trace, change: (value: unknown) => unknown): Trace {
   const copies = new Map<object, unknown>();
   const copy = (value: unknown, key: string): unknown => {
     if (VALUE_FIELD.test(key) || isError(value)) return value === undefined ? value : change(value);

@@ -1,4 +1,4 @@
-// Tests that share a cassette. test/report/runners.test.ts tries the real runners' names for tests.
+// Tests that share a cassette. test/package/reporters.mjs tries the real runners' names for tests.
 import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { run } from 'agent-matchers';

@@ -1,6 +1,6 @@
 // Tries the coverage reporters inside the real runners.
 import assert from 'node:assert/strict';
-import { existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
+import { existsSync, linkSync, mkdirSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { Project } from './project.mjs';
 
@@ -66,8 +66,20 @@ class Suite extends Project {
     this.runner = runner;
     mkdirSync(this.env.TMPDIR, { recursive: true });
     this.copy('test/package/reporters');
-    for (const fixture of [...PASSING, 'failing', 'broken-hook'])
-      this.write(`${fixture}.test.${runner.extension}`, `${runner.header}\n${this.read(`${fixture}.js`)}`);
+    for (const fixture of [
+      ...PASSING,
+      'failing',
+      'broken-hook',
+      'large',
+      'no-agent',
+      'no-run',
+      'sharing',
+      'sharing-too',
+    ])
+      this.write(
+        `${fixture}.test.${runner.extension}`,
+        `${runner.header}\n${this.read(`${fixture.replace('-too', '')}.js`)}`,
+      );
   }
 
   /** Sets the reporter's options, or with none leaves it out, and removes the last report. */
@@ -154,6 +166,56 @@ async function checkOptionsAndFailures(t, suite, inOneProcess) {
   });
 }
 
+/** Nothing stored is lost, and a green suite stays green. */
+async function checkStorage(t, suite) {
+  await t.test('60 results of 5 MB fit a small heap, and the failed test keeps its own whole', () => {
+    suite.configure({}, suite.runner === VITEST ? { retry: 0 } : {});
+    const { status, output } = suite.test(`${suite.runner.command} large.test`, '--max-old-space-size=500');
+    assert.equal(status, 1, output);
+    assert.match(output, /Tests:? +1 failed.* 60 passed/);
+    assert.doesNotMatch(output, /WARNING/);
+    assert.equal(suite.coverage().tests.length, 61);
+    assert.ok(statSync(join(suite.folder, 'agent-report/index.html')).size < 50e6);
+    const page = suite.read('agent-report/index.html');
+    assert.equal(page.split('END OF failed').length, 2);
+    assert.match(page, /Left out: the report keeps/);
+  });
+  await t.test('files are replaced, never written in place, so that a kill leaves the old or the new', () => {
+    suite.configure({}).exits(0, ['clerk'], '--shard=1/1');
+    const files = readdirSync(join(suite.folder, 'agent-report')).map((name) => `agent-report/${name}`);
+    const old = files.map((file) => suite.read(file));
+    for (const file of files) linkSync(join(suite.folder, file), join(suite.folder, `${file}.old`));
+    suite.exits(0, ['retry'], '--shard=1/1');
+    for (const [index, file] of files.entries()) {
+      assert.equal(suite.read(`${file}.old`), old[index]);
+      assert.notEqual(suite.read(file), old[index]);
+    }
+    assert.equal(readdirSync(join(suite.folder, 'agent-report')).length, files.length * 2);
+  });
+  await t.test('a report that cannot be written fails no test', () => {
+    const output = suite.configure({ outputDir: 'desk.cjs/report', thresholds: { agents: 100 } }).exits(0, ['retry']);
+    assert.match(output, /agents +2\/2.*WARNING: The page was not written/s);
+  });
+  await t.test('an empty coverage names its cause', () => {
+    assertPrinted(suite.configure({}).exits(0, ['no-agent']), 'No agent took part in any run');
+    assertPrinted(suite.exits(0, ['no-run']), 'No test made a run that counts');
+    suite.configure({}, suite.runner === VITEST ? { setupFiles: [] } : { setupFilesAfterEnv: [] });
+    assertPrinted(suite.exits(0, ['no-agent']), "Is agent-matchers among the runner's set-up files?");
+  });
+  await t.test('the tests of two files share a cassette, whichever of them record', () => {
+    const exits = (mode, files, flags) => {
+      suite.env.AGENT_RECORD = mode;
+      suite.exits(0, files, flags);
+      delete suite.env.AGENT_RECORD;
+      return JSON.parse(suite.read('shared.json')).requests.length;
+    };
+    const both = ['sharing', 'sharing-too'];
+    suite.configure(undefined, suite.runner === VITEST ? { retry: 0 } : {});
+    const sizes = [exits('all', both), exits('all', ['sharing'], '-t second'), exits('missing', both, '-t first')];
+    assert.deepEqual([...sizes, exits('none', both)], [16, 16, 16, 16]);
+  });
+}
+
 /** `thorough` adds what does not depend on Vitest's version. */
 export async function checkVitestReporter(t, project, { thorough = false } = {}) {
   const suite = new Suite(project, 'vitest-reporter', VITEST);
@@ -175,6 +237,7 @@ export async function checkVitestReporter(t, project, { thorough = false } = {})
   await t.test("in watch mode, a rerun replaces its file's runs", () => {
     suite.configure({}).passes('node watch.mjs', /Counts: 8 8 4\n/);
   });
+  await checkStorage(t, suite);
   if (!thorough) return;
 
   await checkOptionsAndFailures(t, suite, '--no-isolate --maxWorkers=1');
@@ -200,6 +263,21 @@ export async function checkJestReporter(t, project) {
   const suite = new Suite(project, 'jest-reporter', JEST);
   const whole = await checkReport(t, suite);
   await checkOptionsAndFailures(t, suite, '--runInBand');
+  await checkStorage(t, suite);
+  await t.test('one file in two projects has its own runs in each', () => {
+    const shared = { setupFilesAfterEnv: ['agent-matchers/jest'], testMatch: ['**/*.test.cjs'], transform: {} };
+    suite.configure({}, { projects: ['a', 'b'].map((displayName) => ({ ...shared, displayName })) });
+    for (const flags of ['', '--runInBand']) {
+      suite.exits(0, ['hooks'], flags);
+      assert.deepEqual(
+        suite
+          .coverage()
+          .tests.map(({ file, runs }) => `${file} ${runs}`)
+          .sort(),
+        ['(a) 2', '(a) 3', '(b) 2', '(b) 3'].map((end) => `hooks.test.cjs ${end}`),
+      );
+    }
+  });
   await t.test('collects through agent-matchers/jest-globals, and a shard skips the thresholds', () => {
     suite.configure({ thresholds: { tools: 51 } }, { setupFilesAfterEnv: ['agent-matchers/jest-globals'] });
     suite.exits(0, ['clerk'], '--shard=1/1');

@@ -17,7 +17,7 @@ import { panAndZoom } from './pan-zoom.ts';
 
 type Team = Report['teams'][number];
 
-export function coverageView({ teams, tests }: Report): HTMLElement {
+export function coverageView({ teams, tests, whyNoTeams }: Report): HTMLElement {
   const legend = el(
     'p',
     { class: 'legend' },
@@ -25,7 +25,7 @@ export function coverageView({ teams, tests }: Report): HTMLElement {
     el('span', { class: 'key delegation' }, 'delegation'),
     el('span', { class: 'key untested' }, 'never exercised'),
   );
-  const empty = el('p', { class: 'quiet' }, 'No test made a run.');
+  const empty = el('p', { class: 'quiet' }, whyNoTeams);
   const hasGap = (team: Team): boolean => LISTS.some((kind) => tally(team[kind]).percent < 100);
   const cards = teams.toSorted((a, b) => Number(hasGap(b)) - Number(hasGap(a))).map((team) => cardOf(team, tests));
   return el('div', { class: 'teams' }, teams.length > 0 ? legend : empty, ...cards);

@@ -1,10 +1,10 @@
-import { counted, failureCounts, ownRuns, type Report } from '../model.ts';
+import { counted, failureCounts, ownRuns } from '../model.ts';
 import { addressIn } from './address.ts';
 import { coverageView } from './coverage.ts';
+import { report } from './data.ts';
 import { el } from './dom.ts';
 import { RunsView } from './runs.ts';
 
-const report: Report = JSON.parse(document.getElementById('report')?.textContent ?? '');
 const failed = failureCounts(report.tests);
 const flaky = report.tests.filter(({ status }) => status === 'flaky').length;
 const runCount = report.tests.reduce((sum, test) => sum + ownRuns(test).length, 0);

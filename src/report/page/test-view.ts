@@ -1,12 +1,14 @@
 import { type Box, counted, type Failure, type RunDetail, type RunSummary, type TestSummary } from '../model.ts';
 import { type Address, hashOf } from './address.ts';
 import { type BoxButton, lanesOf, timeChartOf } from './charts.ts';
+import { detailIn } from './data.ts';
 import { detailsOf } from './details.ts';
 import { buttonGroup, type Child, chip, choose, el, text } from './dom.ts';
 import { badge, runBadge, testBadge } from './status.ts';
 
 type OnChange = (change: Pick<Address, 'box' | 'view'>) => void;
 
+const TOO_LARGE = 'The report is too large to hold the steps of this run.';
 const JEST_RETRY_HINT =
   'Jest tells why an attempt failed only after jest.retryTimes(n, { logErrorsBeforeRetry: true }).';
 
@@ -22,7 +24,8 @@ export function testView(
     { class: 'failures', tabindex: 0, role: 'group', 'aria-label': 'Failures' },
     ...test.failures.map(failureView),
   );
-  const view = run && runView(JSON.parse(run.detail), address, onChange);
+  const view =
+    run && (run.detail ? runView(detailIn(run.detail), address, onChange) : el('p', { class: 'quiet' }, TOO_LARGE));
   const marked = view?.querySelector('.marked[aria-pressed="true"]');
   const showMarked = (): void => marked?.scrollIntoView({ block: 'center', inline: 'nearest' });
   const isGuess =
@@ -31,7 +34,8 @@ export function testView(
     el('h2', {}, text('bdi', test.name), ' ', testBadge(test.status), el('small', {}, test.file)),
     !!marked && chip('Go to the marked step', showMarked, { class: 'chip jump' }),
     hasFailures ? failures : test.status === 'flaky' && el('p', { class: 'quiet' }, JEST_RETRY_HINT),
-    run ? aboutRun(run, isGuess, address, onChange) : noRun(test, hooks),
+    ...(test.problems ?? []).map((problem) => text('p', `The report lacks a run of this test: ${problem}`, 'warn')),
+    run ? aboutRun(run, isGuess, address, onChange) : !test.problems && noRun(test, hooks),
     !!run?.gaps.length && gapsView(run),
     view,
   ];

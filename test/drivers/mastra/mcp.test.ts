@@ -1,7 +1,12 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
 import { fileURLToPath } from 'node:url';
 import { createOpenAI } from '@ai-sdk/openai';
+import { createTool } from '@mastra/core/tools';
+import { MCPServer } from '@mastra/mcp';
 import { describeTeam, run } from 'agent-matchers';
-import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from 'vitest';
+import { z } from 'zod';
 import { TeamTally } from '../../../src/report/coverage.ts';
 import { traceOf } from '../../../src/trace/read.ts';
 import { mastra } from '../../conformance/frameworks/mastra.ts';
@@ -97,15 +102,22 @@ describe.each([
 test.each([[['a', 'b']], [[]], [[{ id: 1 }]], [{ 0: 'a' }], ['text'], [0], [null]])(
   'the structured result %j replays as it was, with its `_meta`',
   async (structuredContent) => {
-    // The SDK's server takes only objects, so its reply is edited on the way.
-    const server = inMemory(shopServer);
-    const fetch = async (url, init) => {
-      const response = await server.fetch(url, init);
-      if (!String(init?.body).includes('tools/call')) return response;
-      const reply = await response.json();
-      return Response.json({ ...reply, result: { ...reply.result, structuredContent, _meta: { page: 2 } } });
-    };
-    const client = mcpClient({ shop: { ...server, fetch } });
+    // Only the protocol of 2026 allows more than an object, and Mastra's own server speaks that.
+    const tool = createTool({
+      id: 'order',
+      description: 'Order',
+      inputSchema: z.object({ id: z.string() }),
+      outputSchema: z.json(),
+      execute: () => structuredContent,
+      mcp: { _meta: { ui: { resourceUri: 'ui://order' } } },
+    });
+    const server = new MCPServer({ name: 'shop', version: '1', tools: { order: tool } });
+    const http = createServer((req, res) =>
+      server.startHTTP({ url: new URL(req.url, 'http://127.0.0.1'), httpPath: '/mcp', req, res }),
+    );
+    await once(http.listen(0, '127.0.0.1'), 'listening');
+    onTestFinished(() => http.close().closeAllConnections());
+    const client = mcpClient({ shop: { url: new URL(`http://127.0.0.1:${http.address().port}/mcp`) } });
     const { url } = await modelServer(({ results }) => (results ? 'Done.' : order('order')));
     const model = createOpenAI({ baseURL: `${url}/v1`, apiKey: 'key' }).chat('gpt-4.1');
     const tools = await client.listTools();
@@ -126,7 +138,7 @@ test.each([[['a', 'b']], [[]], [[{ id: 1 }]], [{ 0: 'a' }], ['text'], [0], [null
     const replayed = await run(team, 'Go', { cassette });
     expect(replayed.toolCalls[0].output).toStrictEqual(structuredContent);
     expect(seen).toStrictEqual(live);
-    if (structuredContent instanceof Object) expect(seen[0][1]).toMatchObject({ page: 2 });
+    if (structuredContent instanceof Object) expect(seen[0][1]).toMatchObject({ ui: { resourceUri: 'ui://order' } });
   },
 );
 

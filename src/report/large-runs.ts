@@ -1,0 +1,91 @@
+// Keeps a report's memory bounded. A large run waits on disk until its test's status says whether it is kept whole.
+
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { uuid } from '../support/uuid.ts';
+import { decode, encode } from '../trace/codec.ts';
+import { mapData } from '../trace/secrets.ts';
+import type { Trace } from '../trace/types.ts';
+import { bareError, isError, isObject } from '../trace/values.ts';
+import { rankOf } from './model.ts';
+import type { TestRuns } from './options.ts';
+import type { RunContent, RunRecord } from './records.ts';
+
+/** Sizes are in characters. This is the total of the runs that are kept whole. */
+export const MAX_WHOLE_RUNS = 50_000_000;
+const MAX_RUN_IN_MEMORY = 20_000;
+const MAX_SHORT_VALUE = 2000;
+const LEFT_OUT = '[Left out: the report keeps long values for only 50 MB of runs]';
+
+/** Moves a large run's data to a file in the reporter's folder. */
+export function spilled(content: RunContent, folder: string | undefined): RunContent {
+  const { data } = content;
+  if (!folder || data.length <= MAX_RUN_IN_MEMORY) return content;
+  const path = join(folder, uuid());
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  writeFileSync(path, data);
+  return { ...content, data: '', file: { path, size: data.length } };
+}
+
+/** The runs of the test files that have ended. */
+export class RunBudget {
+  readonly #files = new Map<unknown, TestRuns[]>();
+
+  /** Brings a file's runs into memory, in place, and shortens those that no longer fit: passing ones first, and the largest of them. */
+  add(file: unknown, tests: TestRuns[]): void {
+    this.#files.set(file, tests);
+    const whole = [...this.#files.values()]
+      .flat()
+      .flatMap((test) => test.runs.map((run) => ({ run, rank: rankOf(test), size: run.file?.size ?? run.data.length })))
+      .filter(({ run }) => !run.isShortened)
+      .sort((a, b) => a.rank - b.rank || a.size - b.size);
+    let room = MAX_WHOLE_RUNS;
+    for (const { run, size } of whole) {
+      load(run, size <= room);
+      if (size <= room) room -= size;
+    }
+  }
+}
+
+function load(run: RunRecord, fits: boolean): void {
+  const { file } = run;
+  delete run.file;
+  try {
+    const data = file ? readFileSync(file.path, 'utf8') : run.data;
+    run.data = fits ? data : shortenedData(data);
+    if (!fits) run.isShortened = true;
+    if (file) rmSync(file.path);
+  } catch {
+    // The run is left without data, which the report lists as a problem.
+  }
+}
+
+function shortenedData(data: string): string {
+  const content = JSON.parse(data);
+  return JSON.stringify({ ...content, trace: encode(withoutLongValues(decode(content.trace) as Trace)) });
+}
+
+/** No part of a long value stays, since a later rule could not find a secret that was cut in two. */
+export function withoutLongValues(trace: Trace): Trace {
+  return mapData(trace, (value) => {
+    if (!isLongerThan(MAX_SHORT_VALUE, value)) return value;
+    return isError(value) ? bareError(value.name, LEFT_OUT) : LEFT_OUT;
+  });
+}
+
+/** Estimates the length of a value's JSON without making that, and stops at the limit. */
+export function isLongerThan(limit: number, root: unknown): boolean {
+  const seen = new Set<object>();
+  const queue = [root];
+  let length = 0;
+  for (const value of queue) {
+    length += typeof value === 'string' ? value.length : ArrayBuffer.isView(value) ? value.byteLength : 4;
+    if (length > limit) return true;
+    if (!isObject(value) || seen.has(value) || ArrayBuffer.isView(value)) continue;
+    seen.add(value);
+    if (isError(value)) queue.push(value.message, value.cause);
+    const items = Symbol.iterator in value ? (value as unknown as Iterable<unknown>) : Object.entries(value).flat();
+    for (const item of items) queue.push(item);
+  }
+  return false;
+}

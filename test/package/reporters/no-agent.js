@@ -1,0 +1,1 @@
+test('runs a plain function', () => run(() => 'Nobody.', 'Go'));

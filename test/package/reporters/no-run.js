@@ -1,0 +1,1 @@
+test('makes no run', () => expect(1).toBe(1));
