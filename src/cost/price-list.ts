@@ -128,7 +128,8 @@ function placesOf(model: string, provider = '', list: PriceList): [id: string, p
   // OpenAI's client serves for many other providers.
   if (known && known !== 'openai') return [[model, known]];
   const [, maker, rest] = /^([^/]+)\/(.+)$/.exec(model) ?? [];
-  if (!maker || !rest) return known ? [[model, known], [model]] : [[model]];
+  if (!maker || !rest) return [[model], [model, 'openai']];
+
   const makerId = PROVIDER_IDS[maker] ?? maker;
   return [
     [rest, makerId],

@@ -2,7 +2,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { MIMEType } from 'node:util';
 import { createParser } from 'eventsource-parser';
 import type { WireEvent, WireResponse } from '../session/replayer.ts';
-import { isObject, jsonIn } from '../trace/values.ts';
+import { at, isObject, jsonIn } from '../trace/values.ts';
 
 export const JSON_TYPE = 'application/json';
 export const EVENTS_TYPE = 'text/event-stream';
@@ -67,10 +67,12 @@ export function tap(live: Response, onEnd: () => void): Tap {
   let dropped = false;
   let hasEnded = false;
   let isCancelled = false;
+  let isAborted = false;
   const ahead: Promise<Uint8Array | undefined>[] = [];
   const read = async (): Promise<Uint8Array | undefined> => {
     const { value } = await (reader?.read() ?? Promise.resolve({ value: undefined })).catch((error: unknown) => {
-      dropped = true;
+      dropped = !isCancelled;
+      isAborted = at(error, 'name') === 'AbortError';
       onEnd();
       throw error;
     });
@@ -98,7 +100,7 @@ export function tap(live: Response, onEnd: () => void): Tap {
     seen: () => ({
       status,
       contentType,
-      ...contentOf(Buffer.concat(chunks), contentType, hasEnded, dropped),
+      ...contentOf(Buffer.concat(chunks), contentType, hasEnded, dropped && !isAborted),
       ...(dropped && { dropped }),
       // What an error's headers tell a client about trying again. A replay must lead it to the same choice.
       ...(status >= 400 && (should === 'true' || should === 'false') && { shouldRetry: should === 'true' }),
@@ -125,13 +127,13 @@ export function bodyKindOf(contentType: string): 'events' | 'json' | 'json-lines
   }
 }
 
-function contentOf(bytes: Buffer, contentType: string, hasEnded: boolean, dropped: boolean): Partial<WireResponse> {
+function contentOf(bytes: Buffer, contentType: string, hasEnded: boolean, hasBroken: boolean): Partial<WireResponse> {
   const kind = bodyKindOf(contentType);
   if (kind === 'binary') return { base64: bytes.toString('base64') };
   const text = new TextDecoder().decode(bytes);
   if (kind === 'events') {
     const stream = eventsIn(text, hasEnded);
-    return hasEnded || dropped || hasEndMark(stream.events) ? stream : { ...stream, abandoned: true };
+    return hasEnded || hasBroken || hasEndMark(stream.events) ? stream : { ...stream, abandoned: true };
   }
   const body = jsonIn(text);
   return body === undefined ? { text } : { body };

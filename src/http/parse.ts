@@ -45,14 +45,16 @@ export function parseReply(format: Format | undefined, response: WireResponse): 
     return { text: '', calls: [], failure, isUnread: !failure, ...(isEmptyStream && { cutOff: 'no_ending' }) };
   }
   const reply = format.readReply(payloads);
-  reply.failure ??= failure;
+  const { events, abandoned } = response;
+  const hasEnded = !events || reply.hasEnding || hasEndMark(events);
+  // OpenAI's client aborts a request when the app stops reading, as an app's timeout does.
+  if (!abandoned) reply.failure ??= failure;
+  else if (failure && !hasEnded) reply.failure ??= 'The app aborted the request before the reply had ended';
   reply.model ??= payloads.flatMap((payload) => MODEL_PATHS.map((path) => textAt(payload, path))).findLast(Boolean);
   const billed = reply.calls.flatMap(({ name, isHosted, billedUses = 1 }) =>
     isHosted ? Array(billedUses).fill(name) : [],
   );
   reply.toolUses = [...(reply.toolUses ?? []), ...billed];
-  const { events, abandoned } = response;
-  const hasEnded = !events || reply.hasEnding || hasEndMark(events);
   if (!hasEnded && !abandoned && !reply.failure && !reply.isUnread) reply.cutOff ??= 'no_ending';
   // The count at the start of a stream would pass a budget that the whole reply breaks.
   if (reply.isPartial && !reply.failure) reply.tokens = undefined;

@@ -20,8 +20,10 @@ export class World {
   #lastTurns = new Map();
   #markers = 0;
   #tick = 0;
+  #formats;
 
-  constructor(url, format) {
+  constructor(url, format, formats = FORMATS) {
+    this.#formats = formats;
     this.url = url;
     this.format = format;
   }
@@ -91,7 +93,7 @@ export class World {
   /** Answers a request as the provider would. */
   respond({ url, body, raw }, response) {
     const path = url.split('?')[0];
-    const format = Object.values(FORMATS).find((other) => other.path.test(path));
+    const format = Object.values(this.#formats).find((other) => other.path.test(path));
     const id = `r${this.requests.push(body)}`;
     const tools = [...JSON.stringify(body?.tools ?? []).matchAll(/"name":"([^"]+)"/g)].map(([, name]) => name);
     const given = format ? this.#next(raw, tools) : { error: { status: 404 } };

@@ -37,7 +37,8 @@ export function readResponsesReply(payloads: Fields[]): ReadReply {
   const status = textAt(response, 'status');
   const event = payloads.find(({ type }) => type === 'error');
   const error = at(response, 'error') ?? event?.error ?? event;
-  const reason = status === 'incomplete' ? (cutOffBy(at(response, 'incomplete_details.reason')) ?? 'length') : undefined;
+  const isRunning = status === 'queued' || status === 'in_progress';
+  const reason = status === 'incomplete' ? (at(response, 'incomplete_details.reason') ?? 'length') : status;
   const isRefusal = items.some((item) => partsIn(item, 'refusal').length > 0);
   const deltas = payloads.filter(({ type }) => type === 'response.output_text.delta').map(({ delta }) => delta);
   const hasFailed = error || status === 'failed' || status === 'cancelled';
@@ -46,13 +47,11 @@ export function readResponsesReply(payloads: Fields[]): ReadReply {
     ...callsInItems(items),
     tokens: tokensIn(at(response, 'usage')),
     tier: tierIn(response),
-    cutOff: reason ?? (isRefusal ? 'refusal' : undefined),
+    cutOff: isRefusal ? 'refusal' : isRunning ? undefined : cutOffBy(reason),
     hasEnding: payloads.some(({ type }) => /^response\.(completed|done|incomplete|failed)$/.test(String(type))),
     failure: hasFailed ? errorText(error ?? `The response has the status ${status}`) : undefined,
     // The app fetches the output of a background response later.
-    isUnread:
-      (status === 'queued' || status === 'in_progress') &&
-      (payloads.length === 1 || at(response, 'background') === true),
+    isUnread: isRunning && (payloads.length === 1 || at(response, 'background') === true),
     kept: { id: textAt(response, 'id'), items },
   };
 }

@@ -290,3 +290,16 @@ test('coverage expects every branch, also behind a function', async () => {
     for (const list of ['handoffs', 'tools']) expect(tally.coverage[list].map(({ tests }) => tests)).toEqual([[1], []]);
   }
 });
+
+test('a step that threw and was retried is an error, and one that threw every time is listed once for each attempt', async () => {
+  const flaky = (failures) => {
+    const execute = () => (failures-- > 0 ? Promise.reject(new Error(`Down ${failures}`)) : 'Fetched');
+    return ready(flow().then(step('fetch', execute, { retries: 1 })));
+  };
+  expect(await run(flaky(0), 'Go')).toHaveNoErrors();
+  const [retried, failed] = [await run(flaky(1), 'Go'), await run(flaky(2), 'Go', { throwOnError: false })];
+  expect(() => expect(retried).toHaveNoErrors()).toThrow('with 1 error:\n  fetch threw "Down 0", and was retried.');
+  expect(() => expect(failed).toHaveNoErrors()).toThrow(
+    'fetch threw "Down 1", and was retried.\n  fetch failed with "Down 0".',
+  );
+});
