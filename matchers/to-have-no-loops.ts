@@ -25,6 +25,7 @@ export const toHaveNoLoops: Matcher = defineMatcher('toHaveNoLoops', (subject, o
   for (const turn of subject.trace.turns?.map((trace) => new Subject(trace, subject.comparer)) ?? [subject]) {
     const calls = turn.events.tools.filter(({ call }) => isChecked(call.name));
     const loops = loopsIn(turn, calls, limit);
+    turn.requireUnmasked(loops.map(({ marks }) => marks));
     const text = `${listed(loops.map((loop) => loop.text))}\nThe limit is ${limit}.`;
     if (loops.length > 0)
       return { pass: false, explain: () => ({ text, marks: loops.flatMap(({ marks }) => marks ?? []) }) };

@@ -7,7 +7,7 @@ import { agentsThatRan } from './support/agent-filters.ts';
 import { defineMatcher, type Matcher } from './support/define.ts';
 import { listed } from './support/filter.ts';
 import type { Subject } from './support/subject.ts';
-import { hasText, nearestIn, quote, TEXT } from './support/text.ts';
+import { nearestIn, quote, TEXT } from './support/text.ts';
 import type { Name, PromptFilter, TextPattern } from './types.ts';
 
 const PLACES: Record<Message['role'], string> = {
@@ -77,7 +77,7 @@ export const toHavePrompted: Matcher = defineMatcher(
 /** Gives a function that finds the pattern in what a step was sent. Steps repeat their history, so it tests each text once. */
 function finderOf({ trace, comparer }: Subject, pattern: TextPattern): (step: StepSpan) => Message | undefined {
   const matchIn = memoized((content: string) =>
-    [content, unescaped(content)].find((text) => hasText(comparer, pattern, text)),
+    [content, unescaped(content)].find((text) => comparer.findsText(pattern, text)),
   );
   return (step) => {
     const message = allSentTo(trace.prompts, step).find(({ content }) => matchIn(content) !== undefined);

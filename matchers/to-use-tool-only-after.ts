@@ -5,7 +5,6 @@ import { WHOLE_RUN } from '../src/trace/gaps.ts';
 import { fork, isBefore } from '../src/trace/order.ts';
 import { brief, isSameValue, printName } from '../src/trace/print.ts';
 import { toolCallOf } from '../src/trace/views.ts';
-import { holds } from './support/compare.ts';
 import { defineMatcher, type Explanation, type Matcher } from './support/define.ts';
 import { describeEvent, markOf } from './support/describe.ts';
 import { type ExpectedEvent, eventReader } from './support/expected-events.ts';
@@ -81,10 +80,13 @@ function isSame(subject: Subject, same: Same, later: ToolEvent, event: TraceEven
   const { call } = later;
   const earlier = event as ToolEvent;
   if (!('input' in call && 'input' in earlier.call)) return undefined;
-  if (typeof same === 'function')
-    return holds(() => same(toolCallOf(subject.trace, later), toolCallOf(subject.trace, earlier)));
+  if (typeof same === 'function') {
+    const calls = [later, earlier].map((compared) => toolCallOf(subject.trace, compared));
+    return subject.comparer.matches((both: typeof calls) => same(...(both as Parameters<typeof same>)), calls);
+  }
   return same.every((key) => {
     const [value, earlierValue] = [Object(call.input)[key], Object(earlier.call.input)[key]];
+    subject.requireUnmasked([value, earlierValue]);
     if (value !== undefined || earlierValue !== undefined) return isSameValue(value, earlierValue);
     const text = `Neither call's input has the key ${printName(key)}, so \`same\` would compare nothing.`;
     throw subject.unanswerable(text, [call, earlier.call]);

@@ -2,8 +2,10 @@ import { isDeepStrictEqual, types } from 'node:util';
 import { UsageError } from '../../src/support/usage-error.ts';
 import { leafOf, TOO_DEEP } from '../../src/trace/capture.ts';
 import type { Difference, Path } from '../../src/trace/differences.ts';
+import { MASK } from '../../src/trace/masking.ts';
 import { dataKeys, type Fields, isError, isObject, isPlainObject, isThenable } from '../../src/trace/values.ts';
 import { ComparedPairs } from './compared-pairs.ts';
+import { holdsMask, mayHaveBeen, readsMask } from './masked-values.ts';
 import { pairAll } from './pairing.ts';
 
 type Tester = (a: unknown, b: unknown, testers: Tester[]) => boolean | undefined;
@@ -13,6 +15,13 @@ export interface RunnerContext {
   isNot?: boolean;
   customTesters?: Tester[];
   utils?: { iterableEquality?: Tester };
+}
+
+export interface Masks {
+  /** The error for a verdict that needs a masked value. */
+  unknown(): Error;
+  /** The app itself got the masks, as in a replay, so a test may expect them. */
+  wereSeen: boolean;
 }
 
 interface Issue {
@@ -44,6 +53,8 @@ export function isData(value: unknown): value is object {
  * disagree with each other, take `[]` for `{}`, and cannot say where two values differ.
  */
 export class Comparer {
+  /** Set for a run that holds masks in the place of secrets. */
+  masks: Masks | undefined;
   readonly #context: RunnerContext;
   readonly #custom: Tester[];
 
@@ -54,7 +65,7 @@ export class Comparer {
 
   /** Whether two different primitives never match. */
   get isLiteral(): boolean {
-    return this.#custom.length === 0;
+    return this.#custom.length === 0 && !this.masks;
   }
 
   matches(expected: unknown, actual: unknown): boolean {
@@ -62,11 +73,41 @@ export class Comparer {
   }
 
   differences(expected: unknown, actual: unknown): Difference[] {
-    return this.#compare(expected, actual, [], new ComparedPairs());
+    return this.#known(this.#compare(expected, actual, [], new ComparedPairs()));
+  }
+
+  /** Throws if only masked values differ. */
+  #known(differences: Difference[]): Difference[] {
+    if (differences.length > 0 && differences.every(({ isMasked }) => isMasked)) throw this.masks?.unknown();
+    return differences;
+  }
+
+  /** Whether a text holds a pattern, or `undefined` if that depends on a mask. A string is looked for within the text. */
+  findsText(pattern: unknown, text: string): boolean | undefined {
+    if (!this.masks || !text.includes(MASK))
+      return typeof pattern === 'string' ? text.includes(pattern) : this.matches(pattern, text);
+    if (typeof pattern !== 'string' && !types.isRegExp(pattern)) return undefined;
+    const finds = (within: string): boolean =>
+      typeof pattern === 'string' ? within.includes(pattern) : within.search(pattern) >= 0;
+    // A match counts if it holds whatever the secret is.
+    return (finds(text) && (this.masks.wereSeen || finds(text.replaceAll(MASK, '0\n')))) || undefined;
+  }
+
+  #needsSecret(expected: unknown, actual: unknown): boolean {
+    if (isSchema(expected)) return readsMask(actual, (view) => issuesOf(expected, view, []));
+    if (isAsymmetric(expected) || typeof expected === 'function')
+      return (
+        !/^Any(thing)?$/.test(String(expected)) && readsMask(actual, (view) => this.#compareAtOnce(expected, view))
+      );
+    if (types.isUint8Array(actual)) return holdsMask(actual);
+    if (typeof actual !== 'string' || !actual.includes(MASK)) return false;
+    if (types.isRegExp(expected)) return !this.findsText(expected, actual);
+    return expected === actual ? !this.masks?.wereSeen : mayHaveBeen(actual, expected);
   }
 
   #compare(expected: unknown, actual: unknown, path: Path, pairs: ComparedPairs): Difference[] {
     if (actual === TOO_DEEP) throw new UsageError(`The trace does not hold this part of the value: ${TOO_DEEP}.`);
+    if (this.masks && this.#needsSecret(expected, actual)) return [{ path, expected, actual, isMasked: true }];
     if (isSchema(expected)) return issuesOf(expected, actual, path);
     const whole = [{ path, expected, actual }];
     const verdict = this.#compareAtOnce(expected, actual) ?? pairs.enter(expected, actual);
@@ -79,7 +120,7 @@ export class Comparer {
   /** Whether two items of a Set or Map can be paired. Their literal fields rule out most pairs without going deeper. */
   #canPair(expected: unknown, actual: unknown, pairs: ComparedPairs): boolean {
     if (this.isLiteral && literalsDiffer(expected, actual)) return false;
-    return pairs.attempt(() => this.#compare(expected, actual, [], pairs).length === 0);
+    return pairs.attempt(() => this.#known(this.#compare(expected, actual, [], pairs)).length === 0);
   }
 
   /** The verdict, or `undefined` if both are objects that must be compared part by part. */
@@ -126,7 +167,9 @@ export class Comparer {
       // As in `toMatchObject`, a matcher may accept a missing key, and `undefined` does not.
       const isOptional =
         (isAsymmetric(expected[key]) || isSchema(expected[key])) && this.matches(expected[key], undefined);
-      return isOptional ? [] : { path: at, expected: expected[key] };
+      return isOptional
+        ? []
+        : { path: at, expected: expected[key], isMasked: this.masks && holdsMask(Object.keys(actual)) };
     });
   }
 }

@@ -34,6 +34,8 @@ export function defineMatcher(name: string, judge: Judge): Matcher {
       checkArgumentCount(args, judge.length - 1);
       const { pass, explain } = judge(subject, ...(args as never[]));
       const message = (): string => {
+        // The verdict stands, so its explanation may compare masks as they are.
+        subject.comparer.masks = undefined;
         const { text, marks } = explain();
         const gaps = [...subject.gapsMet].map((gap) => `Not observed: ${gap}`);
         const words = maskedFor(received, args, [header(), text, ...gaps].join('\n\n'));

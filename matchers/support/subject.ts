@@ -4,12 +4,15 @@ import { memoized } from '../../src/support/memoized.ts';
 import { UsageError } from '../../src/support/usage-error.ts';
 import { type Events, eventsOf } from '../../src/trace/events.ts';
 import { excerpt } from '../../src/trace/excerpt.ts';
+import { SAVED_MASK } from '../../src/trace/gap-causes.ts';
 import { explainGap, findGap, ownersIn, type Question } from '../../src/trace/gaps.ts';
+import { MASK } from '../../src/trace/masking.ts';
 import { agentKey, agentsNamed, misspelt, UNNAMED } from '../../src/trace/names.ts';
 import { brief, printName, printNames } from '../../src/trace/print.ts';
 import type { Activation, CallSpan, Gap, Topic, Trace } from '../../src/trace/types.ts';
 import { knownAgents, knownTools } from '../../src/trace/views.ts';
 import { type Comparer, isAsymmetric } from './compare.ts';
+import { holdsMask } from './masked-values.ts';
 
 /** A name or a pattern that a test gave for an agent or a tool. */
 export interface NameTest {
@@ -49,6 +52,16 @@ export class Subject {
     this.comparer = comparer;
     this.#knownAgents = knownAgents(trace);
     this.#knownTools = knownTools(trace);
+    const masked = trace.gaps.find(({ limitedTo }) => limitedTo?.includes(MASK));
+    comparer.masks ??= masked && {
+      unknown: () => this.unknown(masked, 'The verdict depends on a masked value'),
+      wereSeen: masked.reason !== SAVED_MASK.reason,
+    };
+  }
+
+  /** For a verdict that compares values of the run with each other: throws if a mask may stand for two different ones. */
+  requireUnmasked(values: unknown): void {
+    if (this.comparer.masks && holdsMask(values)) throw this.comparer.masks.unknown();
   }
 
   /** The gap that leaves a question open. It is for the matcher to say whether that could change its verdict. */

@@ -13,9 +13,11 @@ export const TEXT: Rule = rule(
   (value) => NAME.accepts(value) || FUNCTION.accepts(value),
 );
 
-/** A string is looked for within the text. */
+/** A string is looked for within the text. Throws if the answer depends on a masked value. */
 export function hasText(comparer: Comparer, pattern: unknown, text: string): boolean {
-  return typeof pattern === 'string' ? text.includes(pattern) : comparer.matches(pattern, text);
+  const isFound = comparer.findsText(pattern, text);
+  if (isFound === undefined) throw comparer.masks?.unknown();
+  return isFound;
 }
 
 /** The part of a text around the place where the pattern matches, or else comes nearest to matching. */

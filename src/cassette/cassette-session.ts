@@ -3,25 +3,26 @@ import type { CallRecorder } from '../session/call-recorder.ts';
 import type { ModelRequest, Replayer, Sender, WireResponse } from '../session/replayer.ts';
 import { UsageError } from '../support/usage-error.ts';
 import { encode } from '../trace/codec.ts';
+import { credentialsIn } from '../trace/credentials.ts';
 import { eventsOf } from '../trace/events.ts';
+import { MASK } from '../trace/masking.ts';
 import { misspelt } from '../trace/names.ts';
-import { printName } from '../trace/print.ts';
+import { asText, printName } from '../trace/print.ts';
 import { traceOf } from '../trace/read.ts';
 import { noteSources, sourcesOf } from '../trace/secrets.ts';
 import type { Span, Trace } from '../trace/types.ts';
 import { defined } from '../trace/values.ts';
 import { CassetteStore, type RunKey } from './cassette-store.ts';
-import { credentialsIn } from './credentials.ts';
-import { type EntryIndex, entryIndex, hasPlayedMask } from './entry-index.ts';
+import { type EntryIndex, entryIndex } from './entry-index.ts';
 import { compareText, type Entry, type Query, queryOf, type RequestEntry, type ToolEntry } from './file.ts';
 import { canonical } from './json.ts';
 import { maskedForms, storedQuery } from './masked-body.ts';
-import { maskedResponse } from './masked-response.ts';
 import { Masker } from './masker.ts';
 import { missError } from './miss.ts';
 import type { CassetteOptions } from './options.ts';
 import { inPlayingOrder, type Owner, ownerOfRun, reliesOnOthers, withoutReplaced, withRun } from './owners.ts';
 import { checkPath, checkWritable } from './path.ts';
+import { replayedResponse, storedResponse, valuesAtMasks } from './repeats.ts';
 import { RunSecrets } from './run-secrets.ts';
 import { storedRequest } from './stored-request.ts';
 import { type Outcome, outcomeOf, replayOutcome, storedOutcome } from './tool-outcome.ts';
@@ -31,6 +32,8 @@ const keyOf = (entry: Entry): string => canonical(queryOf(entry));
 /** One run's use of a cassette. */
 export class CassetteSession implements Replayer {
   readonly mayRecord: boolean;
+  /** Whether the app has got a mask in the place of a recorded value. */
+  hasReplayedMask = false;
   readonly #options: CassetteOptions;
   readonly #mode: string;
   readonly #runKey: RunKey;
@@ -67,13 +70,12 @@ export class CassetteSession implements Replayer {
     return this.#index.played.size > 0 ? [`The replies were replayed from the cassette ${this.#options.path}.`] : [];
   }
 
-  get hasReplayedMask(): boolean {
-    return hasPlayedMask(this.#index);
-  }
-
   replay(request: ModelRequest, { agent, step }: Sender): WireResponse | undefined {
     const query = this.#queryFor(request, this.#madeUpIds, this.#secrets);
-    return (this.#take(query, agent, step?.span) as RequestEntry | undefined)?.response;
+    const entry = this.#take(query, agent, step?.span) as RequestEntry | undefined;
+    const response = entry && replayedResponse(entry, query, this.#options.normalize);
+    this.hasReplayedMask ||= asText(response).includes(MASK);
+    return response;
   }
 
   holds(request: ModelRequest): boolean {
@@ -92,8 +94,8 @@ export class CassetteSession implements Replayer {
     this.#secrets.addCredentials(credentialsIn({ url: request.url, headers }));
     this.#keep(step?.span, () => {
       const { query, ...masks } = storedQuery(stored, this.#secrets);
-      const response = maskedResponse(seen(), new Masker(this.#secrets));
-      return { agent, ...this.#runKey, request: query, ...masks, response };
+      const sent = valuesAtMasks(query, stored, this.#options.normalize);
+      return { agent, ...this.#runKey, request: query, ...masks, ...storedResponse(seen(), sent, this.#secrets) };
     });
   }
 
@@ -112,6 +114,7 @@ export class CassetteSession implements Replayer {
     if (earlier) earlier.outcome ??= outcomeOf(call);
     const asked = { tool: span.name, input: encode(span.input) };
     const entry = this.#take(asked, agent, span) as ToolEntry | undefined;
+    this.hasReplayedMask ||= asText([entry?.output, entry?.error, entry?.thrown]).includes(MASK);
     if (entry) return entry.live ? undefined : () => replayOutcome(entry);
     const start: { outcome?: Outcome } = {};
     this.#starts.set(call, start);
@@ -161,7 +164,13 @@ export class CassetteSession implements Replayer {
       this.#index.played.add(entry);
       this.#used.push({ span, entry: () => entry });
     } else if (!this.mayRecord)
-      throw missError(agent, maskedForms(query, this.#secrets)[1] as Query, this.#before && this.#index, this.#options);
+      throw missError(
+        agent,
+        maskedForms(query, this.#secrets)[1] as Query,
+        this.#before && this.#index,
+        this.#options,
+        this.hasReplayedMask,
+      );
     else if (!this.#hasRecorded) checkWritable(this.#options.path);
     return entry;
   }

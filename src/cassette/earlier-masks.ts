@@ -1,3 +1,4 @@
+import { SCHEME, snakeCase, WORDS } from '../trace/credentials.ts';
 import { MASK, type Redaction, replaceMatches } from '../trace/masking.ts';
 import { type Fields, jsonIn } from '../trace/values.ts';
 import type { Query } from './file.ts';
@@ -23,4 +24,14 @@ export function withEarlierMasks(query: Query, redact: Redaction): Query {
   if ('tool' in query) return { ...query, input: rewrite(query.input, text, field) };
   const body = rewrite(query.body, text, field) as Fields;
   return { method: text(query.method), path: text(query.path), body };
+}
+
+/** Whether release 0.2 took a field of the app's data, or of what a model wrote, for a credential. Also only for matching. */
+export function wasSecretData(key: string, value: unknown, isByModel: boolean): boolean {
+  if (typeof value !== 'string' || value === '') return false;
+  if (isByModel && !SCHEME.test(value) && !/^(?=.*\d)(?=.*[a-z])\S{16,}$/.test(value)) return false;
+  const name = snakeCase(key);
+  if (/^((\w+_)?api_?key|(access|refresh|id|authorization|auth|bearer)_token|client_secret)$/.test(name)) return true;
+  const isWords = WORDS.test(value) && !SCHEME.test(value) && !/secret|token|session/i.test(value);
+  return /^(authorization|(set_)?cookie)$/.test(name) && !isWords;
 }

@@ -1,5 +1,4 @@
 import { MASK } from '../trace/masking.ts';
-import { asText } from '../trace/print.ts';
 import { append } from '../trace/values.ts';
 import { withEarlierMasks } from './earlier-masks.ts';
 import { type Entry, type Query, queryOf } from './file.ts';
@@ -31,10 +30,6 @@ export function entryIndex(entries: Entry[], normalize?: Normalize): EntryIndex 
   const find: Search = (query, secrets) =>
     played.size === entries.length ? undefined : (search(query, secrets) ?? searchWithNumbers?.(query, secrets));
   return { entries, played, find };
-}
-
-export function hasPlayedMask({ played }: EntryIndex): boolean {
-  return [...played].some((entry) => asText('response' in entry ? entry.response : entry.output).includes(MASK));
 }
 
 /** A search under one way of normalising. Each of its tables is made when it is first needed. */

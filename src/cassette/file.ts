@@ -37,6 +37,8 @@ const RequestEntry = z.strictObject({
   ...RUN_KEY,
   request: z.strictObject({ method: z.string(), path: z.string(), body: Fields }),
   masks: Masks,
+  /** For each mask in the response, the index of the request's mask whose value it repeats. */
+  repeats: z.array(z.int().nonnegative().nullable()).optional(),
   response: z
     .strictObject({
       status: z.int().refine((status) => status === 0 || (status >= 200 && status < 600), 'Expected an HTTP status'),

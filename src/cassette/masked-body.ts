@@ -1,10 +1,11 @@
 import { MASK } from '../trace/masking.ts';
 import { type Fields, isObject } from '../trace/values.ts';
-import { isSecretSetting, withoutUrlCredentials } from './credentials.ts';
+import { wasSecretData } from './earlier-masks.ts';
 import type { Query } from './file.ts';
 import { type Author, Masker } from './masker.ts';
 import { type MaskKind, MaskTags } from './masks.ts';
 import type { RunSecrets } from './run-secrets.ts';
+import { isSecretSetting, withoutUrlCredentials } from './secret-settings.ts';
 
 /**
  * Where a value stands in a body: in the protocol of a request or of a model's reply, within a setting that is a
@@ -32,10 +33,12 @@ export function storedQuery<Kind extends Query>(query: Kind, secrets: RunSecrets
 
 /**
  * The forms in which an entry may hold a query: by its rules alone, then also without the secrets that it repeats.
- * This run's key may be a placeholder that also occurs as ordinary text, so the first is needed too.
+ * This run's key may be a placeholder that also occurs as ordinary text, so the first is needed too. The last is that of
+ * release 0.2, which took fewer values for credentials.
  */
 export function maskedForms(query: Query, secrets: RunSecrets): Query[] {
-  return [false, true].map((echoes) => maskedQuery(query, new Masker(secrets, { echoes })));
+  const forms = [{ echoes: false }, { echoes: true }, { echoes: false, earlierRule: wasSecretData }];
+  return forms.map((options) => maskedQuery(query, new Masker(secrets, options)));
 }
 
 /** Masks the values of a query's fields, but never its own keys. */
@@ -72,11 +75,11 @@ export function maskedValue(value: unknown, masker: Masker, place: Place, name =
 
 function maskedField(key: string, holder: Fields, masker: Masker, place: Place): unknown {
   const item = holder[key];
-  if (isData(place)) return masker.hides(key, () => item, place) ? MASK : maskedValue(item, masker, place, key);
+  if (isData(place)) return masker.field(key, () => item, place) ?? maskedValue(item, masker, place, key);
   if (place !== 'credential' && typeof item === 'string' && namesCall(key, holder)) return masker.name(item);
   if (masker.hasKeyRule(key)) {
     // In a schema the key holds a description, whose words, such as "string", must not be learnt as secrets.
-    if (place !== 'schema') masker.hides(key, () => item, 'app');
+    if (place !== 'schema') masker.field(key, () => item, 'app');
     return MASK;
   }
   if (key === 'data' && typeof item === 'string' && /^text\//.test(String(holder.mimeType ?? holder.mime_type)))

@@ -1,9 +1,9 @@
 import { isUtf8 } from 'node:buffer';
+import { credentialRanges, isSecretData, isWorthFinding, partsOf, SCHEME } from '../trace/credentials.ts';
 import { rewriteJsonIn } from '../trace/json-text.ts';
 import { MASK, type Range, rangesOf, replaceRanges } from '../trace/masking.ts';
 import { valuesIn } from '../trace/redaction.ts';
-import { isSecretArgument, isSecretData, partsOf } from './credentials.ts';
-import { type MaskKind, type MaskTags, shapeOf, withPlainMasks } from './masks.ts';
+import { type MaskTags, withPlainMasks } from './masks.ts';
 import type { RunSecrets } from './run-secrets.ts';
 
 /** Whether the app supplied a value, or a model wrote it. */
@@ -13,17 +13,26 @@ const EXISTING_MASK = /\[redacted\][\uE000-\uF8FF]?(#\d+)?/;
 /** A shorter value is masked only where it is a word or a number of its own. */
 const SHORTEST_WITHIN_WORD = 8;
 
+interface MaskerOptions {
+  /** With `false`, a value is masked only where a rule or its name says so, and not where text repeats it. */
+  echoes?: boolean;
+  /** An earlier release's rule for a field that holds a credential, which then replaces today's whole rule. */
+  earlierRule?(key: string, value: unknown, isByModel: boolean): boolean;
+  tags?: MaskTags;
+  /** For a response: the mask for a value that it repeats from its request. */
+  repeat?(value: string): string | undefined;
+}
+
 /** Masks single values, and adds what it masks to `secrets`. Masking what is masked changes nothing. */
 export class Masker {
   readonly #secrets: RunSecrets;
+  readonly #options: MaskerOptions;
   readonly #masksEchoes: boolean;
-  readonly #mask: (kind: MaskKind) => string;
 
-  /** With `echoes: false`, a value is masked only where a rule or its name says so, and not where text repeats it. */
-  constructor(secrets: RunSecrets, options: { echoes?: boolean; tags?: MaskTags } = {}) {
+  constructor(secrets: RunSecrets, options: MaskerOptions = {}) {
     this.#secrets = secrets;
+    this.#options = options;
     this.#masksEchoes = options.echoes ?? true;
-    this.#mask = (kind) => options.tags?.mask(kind) ?? MASK;
   }
 
   /** The JSON within a text is masked first, value by value, so that it stays JSON. */
@@ -33,17 +42,22 @@ export class Masker {
         if (kind === 'number') return this.number(given) ?? given;
         return kind === 'key' ? this.key(given, siblings) : this.text(given, author);
       },
-      field: (key, read) => (this.hides(key, read, author) ? MASK : undefined),
+      field: (key, read, isLiteral) => this.field(key, read, author, isLiteral),
     });
-    return this.#replaced(inner, this.#masksEchoes);
+    return this.#replaced(inner, this.#masksEchoes, this.#options.earlierRule ? [] : this.#credentialsIn(inner));
   }
 
-  /** Masks base64 that holds text. */
+  /** Masks bytes that hold text. */
+  bytes(bytes: Uint8Array): Uint8Array {
+    const text = isUtf8(bytes) ? Buffer.from(bytes).toString() : '';
+    const masked = this.text(text);
+    return masked === text ? new Uint8Array(bytes) : new TextEncoder().encode(withPlainMasks(masked));
+  }
+
   base64(encoded: string): string {
     const bytes = Buffer.from(encoded, 'base64');
-    const text = isUtf8(bytes) ? bytes.toString() : '';
-    const masked = this.text(text);
-    return masked === text ? encoded : Buffer.from(withPlainMasks(masked)).toString('base64');
+    const masked = Buffer.from(this.bytes(bytes));
+    return masked.equals(bytes) ? encoded : masked.toString('base64');
   }
 
   /** Applies only the RegExps, for the name of a tool or the id of a call. */
@@ -55,7 +69,7 @@ export class Masker {
   number(digits: string): string | undefined {
     if (this.name(digits) !== digits) return MASK;
     const isEcho = this.#masksEchoes && this.#echoesIn(digits).length > 0;
-    return isEcho ? this.#mask(`number ${digits.length}`) : undefined;
+    return isEcho ? (this.#options.tags?.mask(`number ${digits.length}`) ?? MASK) : undefined;
   }
 
   /** Keys that would become one are numbered. `siblings` collects the masked keys of one object. */
@@ -68,15 +82,21 @@ export class Masker {
     return isTaken ? masked.replace(EXISTING_MASK, `$&#${siblings.size}`) : masked;
   }
 
-  /** Whether a field of the app's data is masked whole. */
-  hides(key: string, read: () => unknown, author: Author): boolean {
+  /** The mask for a field of the app's data, if that is masked whole. */
+  field(key: string, read: () => unknown, author: Author, isLiteral = true): string | undefined {
     if (this.hasKeyRule(key)) {
       this.#secrets.addValues(valuesIn(read(), [], true));
-      return read() !== undefined;
+      return read() === undefined ? undefined : MASK;
     }
-    const isSecret = (author === 'app' ? isSecretData : isSecretArgument)(key, read);
-    if (isSecret) this.credential(key, String(read()));
-    return isSecret;
+    if (this.#options.earlierRule) return this.#options.earlierRule(key, read(), author === 'model') ? MASK : undefined;
+    if (!isLiteral || !isSecretData(key, read)) return undefined;
+    const value = String(read());
+    // A replay acts on what a model wrote, and a short word there is a placeholder.
+    if (author === 'model' && !isWorthFinding(value)) return undefined;
+    this.credential(key, value);
+    const scheme = SCHEME.test(value) ? value.slice(0, value.indexOf(' ') + 1) : '';
+    const repeated = this.#options.repeat?.(value.slice(scheme.length));
+    return repeated ? scheme + repeated : MASK;
   }
 
   hasKeyRule(key: string): boolean {
@@ -91,14 +111,22 @@ export class Masker {
     return MASK;
   }
 
-  #replaced(text: string, withEchoes: boolean): string {
+  #credentialsIn(text: string): Range[] {
+    return credentialRanges(text).map(([start, end]) => {
+      const value = text.slice(start, end);
+      this.#secrets.addCredentials([value]);
+      return [start, end, this.#options.repeat?.(value)];
+    });
+  }
+
+  #replaced(text: string, withEchoes: boolean, credentials: Range[] = []): string {
     const matches = rangesOf(text, this.#secrets.redact);
     const echoes = withEchoes ? this.#echoesIn(text) : [];
-    if (matches.length + echoes.length === 0) return text;
+    if (matches.length + credentials.length + echoes.length === 0) return text;
     const existing = rangesOf(text, [EXISTING_MASK]).map(([start, end]): Range => [start, end, text.slice(start, end)]);
     const values = matches.map(([start, end]) => text.slice(start, end));
     this.#secrets.addValues(values.filter((value) => !MASK.includes(value)));
-    return replaceRanges(text, [...existing, ...matches, ...echoes]);
+    return replaceRanges(text, [...existing, ...matches, ...credentials, ...echoes]);
   }
 
   #echoesIn(text: string): Range[] {
@@ -107,7 +135,7 @@ export class Masker {
       .filter(([start, end]) => end - start >= SHORTEST_WITHIN_WORD || !(continues(start) || continues(end)))
       .map(([start, end]) => {
         const value = text.slice(start, end);
-        return [start, end, this.#mask(this.#secrets.credentials.has(value) ? 'credential' : shapeOf(value))];
+        return [start, end, this.#options.repeat?.(value) ?? this.#options.tags?.mask(this.#secrets.kindOf(value))];
       });
   }
 }

@@ -77,7 +77,7 @@ export function withPlainMasks(text: string): string {
 }
 
 /** Goes through an object in the order of its sorted keys, since a formatter may reorder those of a file. */
-function eachMask<Value>(value: Value, replace: (tag: string) => string): Value {
+export function eachMask<Value>(value: Value, replace: (tag: string) => string): Value {
   if (typeof value === 'string') return value.replace(MASKS, (_, tag) => replace(tag)) as Value;
   if (Array.isArray(value)) return value.map((item) => eachMask(item, replace)) as Value;
   if (!isObject(value)) return value;
@@ -135,5 +135,9 @@ function fits(text: string, kind: MaskKind, credentials: Set<string>): boolean {
   if (NO_VALUE.test(text)) return false;
   if (kind === 'word') return !/[\s"]/.test(text);
   if (kind !== 'credential') return shapeOf(text) === kind;
-  return credentials.has(text) || (/^[^\s"]{8,}$/.test(text) && !/^\p{L}{1,15}$/u.test(text));
+  return credentials.has(text) || mayBeKey(text);
+}
+
+export function mayBeKey(text: string): boolean {
+  return /^[^\s"]{8,}$/.test(text) && !/^\p{L}{1,15}$/u.test(text);
 }

@@ -2,7 +2,7 @@ import { UsageError } from '../support/usage-error.ts';
 import { printDifferences } from '../trace/differences.ts';
 import { MASK } from '../trace/masking.ts';
 import { plural, printName } from '../trace/print.ts';
-import { type EntryIndex, hasPlayedMask } from './entry-index.ts';
+import type { EntryIndex } from './entry-index.ts';
 import { type Query, queryOf } from './file.ts';
 import { differencesBetween } from './json.ts';
 import { type Normalize, normalized } from './normalize.ts';
@@ -11,7 +11,13 @@ import type { CassetteOptions } from './options.ts';
 const MASK_NOTE = `A masked value was replayed as ${MASK}. If a tool refused that or worked with it, recording again will not help: add the tool to \`tools\`, stub it, or mask less.`;
 
 /** The error for a query that a replay cannot answer. `index` is absent where there is no file. */
-export function missError(agent: string, query: Query, index: EntryIndex | undefined, options: CassetteOptions): Error {
+export function missError(
+  agent: string,
+  query: Query,
+  index: EntryIndex | undefined,
+  options: CassetteOptions,
+  hasReplayedMask: boolean,
+): Error {
   const subject = `${printName(agent)}'s ${'tool' in query ? `call to ${printName(query.tool)}` : 'model request'}`;
   const summary = index
     ? `${subject} is not in the cassette ${options.path}. ${explain(agent, query, index, options.normalize)}`
@@ -19,7 +25,7 @@ export function missError(agent: string, query: Query, index: EntryIndex | undef
   const { VITEST, JEST_WORKER_ID } = process.env;
   const runner = VITEST ? 'npx vitest run' : JEST_WORKER_ID ? 'npx jest' : 'npm test';
   const advice = `To record it, ${options.record ? "remove `record: 'none'` and " : ''}run: AGENT_RECORD=missing ${runner}`;
-  return new UsageError([summary, ...(index && hasPlayedMask(index) ? [MASK_NOTE] : []), advice].join('\n\n'));
+  return new UsageError([summary, ...(hasReplayedMask ? [MASK_NOTE] : []), advice].join('\n\n'));
 }
 
 function explain(agent: string, query: Query, index: EntryIndex, normalize: Normalize): string {

@@ -1,11 +1,11 @@
+import { isWorthFinding } from '../trace/credentials.ts';
 import { eventsOf } from '../trace/events.ts';
 import { KnownValues } from '../trace/known-values.ts';
 import { MASK, type Redaction } from '../trace/masking.ts';
 import { valuesIn } from '../trace/redaction.ts';
-import type { CassetteSecrets } from '../trace/secrets.ts';
+import { type CassetteSecrets, findSecrets } from '../trace/secrets.ts';
 import type { Trace } from '../trace/types.ts';
-import { isWorthFinding } from './credentials.ts';
-import type { Fill } from './masks.ts';
+import { type Fill, type MaskKind, mayBeKey, shapeOf } from './masks.ts';
 
 /** The rules of a run, and the secrets that it has come across, which must stay out of its entries. */
 export class RunSecrets {
@@ -13,6 +13,8 @@ export class RunSecrets {
   readonly known: KnownValues = new KnownValues();
   /** Also the placeholders, which are not in `known`, and so are not looked for in other text. */
   readonly credentials: Set<string> = new Set();
+  /** The credentials of the run's data that look like no key. A replay may meet one in a prompt, before a call names it. */
+  readonly #passwords = new Set<string>();
 
   /** `earlier` is what the conversation's turns so far have found. */
   constructor(redact: Redaction, earlier: CassetteSecrets = { credentials: [], values: [] }) {
@@ -31,6 +33,11 @@ export class RunSecrets {
     this.addValues(credentials.filter(isWorthFinding));
   }
 
+  /** What a mask stands for where a request repeats this value. */
+  kindOf(value: string): MaskKind {
+    return this.credentials.has(value) && !this.#passwords.has(value) ? 'credential' : shapeOf(value);
+  }
+
   addValues(values: string[]): void {
     for (const value of values) if (!value.includes(MASK)) this.known.add(value);
   }
@@ -42,8 +49,12 @@ export class RunSecrets {
       else if (kind !== 'word') this.addValues([value]);
   }
 
-  /** Learns the masked values of the context and the calls, since a prompt may quote one without its key. */
+  /** Learns the run's credentials, and the masked values of its context and calls, since a prompt may quote one without its key. */
   learnFromRun(trace: Trace, context: object): void {
+    const { credentials, credentialsFound } = findSecrets(trace);
+    for (const found of credentialsFound)
+      if (!mayBeKey(found) && !credentials.includes(found)) this.#passwords.add(found);
+    this.addCredentials([...credentials, ...credentialsFound]);
     const keys = this.redact.filter((rule) => typeof rule === 'string');
     const calls = eventsOf(trace).tools.map(({ call }) => [call.input, call.output]);
     if (this.redact.length > 0) this.addValues(valuesIn(calls, this.redact));

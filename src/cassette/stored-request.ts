@@ -1,7 +1,7 @@
 import { gatewayModel } from '../http/request.ts';
 import type { ModelRequest } from '../session/replayer.ts';
+import { PLAIN_PARAMETERS } from '../trace/credentials.ts';
 import { type Fields, isObject } from '../trace/values.ts';
-import { PLAIN_PARAMETERS } from './credentials.ts';
 import type { RequestEntry } from './file.ts';
 import { rewrite } from './json.ts';
 

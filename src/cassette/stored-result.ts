@@ -4,8 +4,8 @@ import { capture } from '../trace/capture.ts';
 import { decode, encode } from '../trace/codec.ts';
 import { MASK } from '../trace/masking.ts';
 import { bareError, dataKeys, type Fields, isError, isObject, setField, tagOf } from '../trace/values.ts';
-import { isSecretSetting } from './credentials.ts';
 import type { Masker } from './masker.ts';
+import { isSecretSetting } from './secret-settings.ts';
 
 /** Marks an instance that a trace's encoding has no form for, as `{ $instance: kind, value, json? }`. */
 const INSTANCE = '$instance';
@@ -31,7 +31,7 @@ export function storedResult(result: unknown, masker: Masker): unknown {
     const maskedKey = (key: unknown): unknown => (typeof key === 'string' ? masker.key(key, keys) : visit(key));
     const field = (key: unknown, item: unknown): unknown => {
       if (typeof key !== 'string') return visit(item);
-      if (masker.hides(key, () => item, 'app')) return MASK;
+      if (masker.field(key, () => item, 'app')) return MASK;
       // What `toJSON` leaves out was never meant to be stored, and may be a password.
       const isLeftOut = isWithheld || !(isObject(json) && (json === value || key in json));
       if (isLeftOut && typeof item === 'string' && isSecretSetting(key, value)) return MASK;
@@ -63,7 +63,7 @@ function storedLeaf(value: object, masker: Masker): unknown {
   if (tagOf(value) === 'URL') return { [INSTANCE]: 'URL', value: masker.text(String(value)) };
   if (!types.isTypedArray(value) && !types.isArrayBuffer(value)) return undefined;
   const kind = Buffer.isBuffer(value) ? 'Buffer' : tagOf(value);
-  const data = capture(value);
+  const data = types.isUint8Array(value) ? masker.bytes(value) : capture(value);
   return kind === 'Uint8Array' ? data : { [INSTANCE]: kind, value: data };
 }
 

@@ -1,5 +1,5 @@
 import { conversationOf, keepConversation } from '../run/conversation.ts';
-import { FinishedRun, type Run } from '../run/result.ts';
+import { FinishedRun, type Run, savedRun, traceToSave } from '../run/result.ts';
 import { SAVED_TURN } from '../trace/gap-causes.ts';
 import { traceOf } from '../trace/read.ts';
 import type { ConversationEnding, Trace } from '../trace/types.ts';
@@ -26,12 +26,11 @@ export class FinishedConversation extends FinishedRun implements ConversationRun
   }
 
   override toJSON(): Record<string, unknown> {
+    const whole = traceToSave(traceOf(this) as Trace);
     // Each prompt repeats the history, so only the whole keeps them.
-    const turns = this.turns.map((turn) => {
-      const trace = traceOf(turn) as Trace;
-      const saved = { ...trace, prompts: { texts: [], messages: [] }, gaps: [...trace.gaps, SAVED_TURN] };
-      return new FinishedRun(saved, {}).toJSON();
-    });
-    return { ...super.toJSON(), endedBy: this.endedBy, turns };
+    const turns = whole.turns?.map((turn) =>
+      savedRun({ ...turn, prompts: { texts: [], messages: [] }, gaps: [...turn.gaps, SAVED_TURN] }),
+    );
+    return { ...savedRun(whole), endedBy: this.endedBy, turns };
   }
 }

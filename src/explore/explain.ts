@@ -1,3 +1,4 @@
+import { maskedInPrint } from '../run/to-script.ts';
 import { excerpt } from '../trace/excerpt.ts';
 import { brief, indent } from '../trace/print.ts';
 import { traceOf } from '../trace/read.ts';
@@ -46,5 +47,5 @@ export async function explain(original: Failure, runs: number, runner: Runner, s
         : NOT_AGAIN,
     indent(sourceOf(shrunk.path, traceOf(shrunk.run)) + (trace.error ? '\nthrowOnError: false,' : '')),
   ].join('\n\n');
-  return new ExploreError(message, { script, run, runs });
+  return new ExploreError(message, { script: maskedInPrint(script, trace), run, runs });
 }

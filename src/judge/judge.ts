@@ -1,12 +1,15 @@
-import type { CassetteOptions } from '../cassette/options.ts';
+import { type CassetteOptions, cassetteOptions } from '../cassette/options.ts';
+import type { RunOptions } from '../run/options.ts';
 import { run } from '../run/run.ts';
 import { reasonOf } from '../run/run-error.ts';
 import { asJudge } from '../run/trial-context.ts';
 import { loadPeer } from '../support/peer.ts';
 import { UsageError } from '../support/usage-error.ts';
 import { digestOf } from '../trace/digest.ts';
-import { outline } from '../trace/outline.ts';
+import { MASK } from '../trace/masking.ts';
+import { unmaskedOutline } from '../trace/outline.ts';
 import { asText, brief } from '../trace/print.ts';
+import { maskedTrace, secretsOf } from '../trace/secrets.ts';
 import type { Trace } from '../trace/types.ts';
 import { isObject, jsonIn } from '../trace/values.ts';
 import { jsonWithin } from './json-within.ts';
@@ -29,6 +32,9 @@ Reply with one JSON object and nothing else: {"reasoning": "<a few sentences>", 
 The rubric:
 `;
 
+/** Without it, a judge would take a secret that the team gave away for one that the team had hidden. */
+const MASK_NOTE = `Below, ${MASK} stands for a secret that is hidden from you alone. The team had the real value in that place.\n\n`;
+
 /** Asks a model for a grade, in a run of its own. Throws if there is none, since that is neither a pass nor a failure. */
 export async function judge(
   trace: Trace,
@@ -37,21 +43,34 @@ export async function judge(
   cassette: string | CassetteOptions | undefined,
 ): Promise<Judgement> {
   const { generateText } = await loadPeer<{ generateText(options: object): Promise<{ text: string }> }>('ai');
-  // Cassettes hold this record too, and one with approvals would no longer match them.
-  const tree = outline(trace, { approvals: false });
-  const record = JSON.stringify(
-    { prompt: trace.prompt, answer: asText(trace.output ?? trace.text), outline: tree },
-    null,
-    2,
-  );
-  const ask = async (prompt: string): Promise<string> =>
-    (await generateText({ model, system: INSTRUCTIONS + rubric, prompt })).text;
-
   const part = `rubric ${digestOf(rubric).slice(0, 8)}`;
-  const { text } = await asJudge(part, () => run(ask, record, { cassette })).catch((error: Error) => {
-    throw new UsageError(`The judge gave no grade: ${reasonOf(error)}`, { cause: error });
-  });
+  const ask = (system: string, record: string, options: RunOptions): Promise<{ text: string }> =>
+    asJudge(part, () =>
+      run(async (prompt: string) => (await generateText({ model, system, prompt })).text, record, options),
+    );
+
+  const secrets = secretsOf(trace);
+  const [record, maskedRubric] = [recordOf(maskedTrace(trace, secrets)), secrets.mask(rubric) as string];
+  const hasMasks = (record + maskedRubric).includes(MASK);
+  // Release 0.2 sent a run unmasked, and what it recorded of that still plays. A replay sends nothing.
+  const options = hasMasks && cassette ? cassetteOptions(cassette) : undefined;
+  const earlier =
+    options && (options.record ?? process.env.AGENT_RECORD) !== 'all'
+      ? await ask(INSTRUCTIONS + rubric, recordOf(trace), { cassette: { ...options, record: 'none' } }).catch(() => {})
+      : undefined;
+  const system = (hasMasks ? MASK_NOTE : '') + INSTRUCTIONS + maskedRubric;
+  const { text } =
+    earlier ??
+    (await ask(system, record, { cassette }).catch((error: Error) => {
+      throw new UsageError(`The judge gave no grade: ${reasonOf(error)}`, { cause: error });
+    }));
   return judgementIn(text);
+}
+
+function recordOf(trace: Trace): string {
+  // Cassettes hold this record too, and one with approvals would no longer match them.
+  const outline = unmaskedOutline(trace, { approvals: false });
+  return JSON.stringify({ prompt: trace.prompt, answer: asText(trace.output ?? trace.text), outline }, null, 2);
 }
 
 function judgementIn(text: string): Judgement {

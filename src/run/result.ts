@@ -4,11 +4,13 @@ import { UsageError } from '../support/usage-error.ts';
 import { type ApprovalRequest, interruptsOf } from '../trace/approvals.ts';
 import { encode } from '../trace/codec.ts';
 import { eventsOf } from '../trace/events.ts';
+import { SAVED_MASK } from '../trace/gap-causes.ts';
 import { type RunGap, viewOfGap } from '../trace/gaps.ts';
 import { metadataOf, type RunMetadata } from '../trace/metadata.ts';
 import { type OutlineOptions, outline } from '../trace/outline.ts';
-import { brief } from '../trace/print.ts';
+import { brief, isSameValue } from '../trace/print.ts';
 import { SAVED_RUN, TRACE, traceOf } from '../trace/read.ts';
+import { maskedTrace, secretsOf } from '../trace/secrets.ts';
 import type { RunStatus, Tokens, Trace } from '../trace/types.ts';
 import { defined, type Fields, isError, isThenable } from '../trace/values.ts';
 import {
@@ -55,7 +57,7 @@ export interface Run<Output = unknown, Context = unknown, State = Record<string,
    * expect(result.outline({ text: false, redact: ['orderId'] })).toMatchSnapshot();
    */
   outline(options?: OutlineOptions): string;
-  /** All but `context`, `state` and `response`, in a versioned form that the matchers accept. */
+  /** All but `context`, `state`, `response` and secrets, in a versioned form that the matchers accept. */
   toJSON(): Record<string, unknown>;
 }
 
@@ -132,22 +134,34 @@ export class FinishedRun implements Run {
   }
 
   toJSON(): Record<string, unknown> {
-    const trace = this[TRACE];
-    const { text, output, status, error, latencyMs } = trace;
-    // The views are for people and scripts that read the file. The matchers read only `trace`.
-    return {
-      format: SAVED_RUN,
-      version: trace.version,
-      ...encodeFields({ text, output, status, error, latencyMs, tokens: this.tokens }),
-      metadata: encodeFields(this.metadata),
-      steps: this.steps.map(encodeFields),
-      toolCalls: this.toolCalls.map(encodeFields),
-      handoffs: this.handoffs,
-      delegations: this.delegations.map(encodeFields),
-      gaps: this.gaps,
-      trace: encode(trace),
-    };
+    return savedRun(traceToSave(this[TRACE]));
   }
+}
+
+/** A trace without its secrets. Where it had any, a gap makes the questions that need them throw. */
+export function traceToSave(trace: Trace): Trace {
+  const masked = maskedTrace(trace, secretsOf(trace));
+  if (masked === trace || isSameValue(encode(masked), encode(trace))) return trace;
+  for (const part of [masked, ...(masked.turns ?? [])]) part.gaps = [SAVED_MASK, ...part.gaps];
+  return masked;
+}
+
+export function savedRun(trace: Trace): Record<string, unknown> {
+  const run = new FinishedRun(trace, {});
+  const { text, output, status, error, latencyMs } = trace;
+  // The views are for people and scripts that read the file. The matchers read only `trace`.
+  return {
+    format: SAVED_RUN,
+    version: trace.version,
+    ...encodeFields({ text, output, status, error, latencyMs, tokens: run.tokens }),
+    metadata: encodeFields(run.metadata),
+    steps: run.steps.map(encodeFields),
+    toolCalls: run.toolCalls.map(encodeFields),
+    handoffs: run.handoffs,
+    delegations: run.delegations.map(encodeFields),
+    gaps: run.gaps,
+    trace: encode(trace),
+  };
 }
 
 /** Field by field, so that a cycle in one value does not change the shape of the view around it. */

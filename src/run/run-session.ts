@@ -108,7 +108,9 @@ export async function runSession(
     else if (prompt) trace.prompt = isConversation(prompt) ? textMessages(prompt) : asText(capture(prompt.state));
     if (options.prices) trace.prices = capture(options.prices) as Trace['prices'];
     if (attachments.length > 0) trace.attachments = attachments;
-    if (cassette?.hasReplayedMask) trace.gaps.push(REPLAYED_MASK);
+    // A later turn's history holds the masks of an earlier one.
+    const continuesMask = traceOf(options.after)?.gaps.some(({ reason }) => reason === REPLAYED_MASK.reason);
+    if (cassette?.hasReplayedMask || continuesMask) trace.gaps.push(REPLAYED_MASK);
     noteSources(trace, {
       redact: redactionIn(options),
       credentials: [...session.sent.credentials, ...credentialsInEnvironment()],

@@ -1,3 +1,4 @@
+import { inspect } from 'node:util';
 import type { CallResult, ScriptedCall, Turn } from '../script/types.ts';
 import { BOOLEAN, checkOptions } from '../support/check.ts';
 import { UsageError } from '../support/usage-error.ts';
@@ -6,7 +7,8 @@ import { eventsOf, hasRun } from '../trace/events.ts';
 import { explainGap, findGap, gapAt } from '../trace/gaps.ts';
 import { agentKey } from '../trace/names.ts';
 import { asText, isSameValue } from '../trace/print.ts';
-import type { Activation, CallSpan, StepSpan, Transfer } from '../trace/types.ts';
+import { secretsOf } from '../trace/secrets.ts';
+import type { Activation, CallSpan, StepSpan, Trace, Transfer } from '../trace/types.ts';
 import { append, isObject, jsonIn } from '../trace/values.ts';
 import { requireTrace } from './result.ts';
 
@@ -44,7 +46,17 @@ export function toScript(run: object, options?: { results?: boolean }): Record<s
       for (const turn of turnsOf(step, requests, activation, resultOf)) append(script, activation.agent, turn);
     }
   }
-  return Object.fromEntries(script);
+  return maskedInPrint(Object.fromEntries(script), trace);
+}
+
+/** A script keeps its real values, so that it runs as before. `JSON.stringify`, `console.log` and snapshots get them masked. */
+export function maskedInPrint(script: Record<string, Turn[]>, trace: Trace): Record<string, Turn[]> {
+  const secrets = secretsOf(trace);
+  for (const turns of secrets.isEmpty ? [] : Object.values(script)) {
+    const masked = { value: () => secrets.mask([...turns]) };
+    Object.defineProperties(turns, { toJSON: masked, [inspect.custom]: masked });
+  }
+  return script;
 }
 
 function canStub(call: CallSpan): boolean {

@@ -18,12 +18,13 @@ const PASSWORD = /(^|_)(password|passwd|passphrase|secret)$/;
 const KEY = /(^|_)((api|private|secret|secret_access)_?key|(access|refresh|id|authorization|auth|bearer)_token)$/;
 const SECRET_IF_RANDOM = /(^|_)(token|jwt|credentials?|(access|signing|encryption|subscription)_key)$/;
 const SECRET_UNLESS_WORDS = /^((proxy_)?authorization|(set_)?cookie)$/;
-const ONLY_SOUNDS_SECRET =
-  /rate_?limit|idempotency|cache_key|(page|paging|pagination|next|continuation|cursor|sync|resume|stop|eos|bos)_token|^(has|is|forgot|needs|requires?|show)_/;
+const ONLY_SOUNDS_SECRET = /rate_?limit|idempotency|cache_key|(page|stop|eos|bos)_token/;
+const CURSOR_OR_FLAG =
+  /(paging|pagination|next|continuation|cursor|sync|resume)_token|^(has|is|forgot|needs|requires?|show)_/;
 /** Most names and texts have none of these words, and need no closer look. */
 const SECRET_WORD = /key|token|secret|passw|passphrase|jwt|credential|authorization|cookie/i;
 
-const WORDS = /^\p{L}{1,15}([ _]\p{L}{1,15})*$/u;
+export const WORDS: RegExp = /^\p{L}{1,15}([ _]\p{L}{1,15})*$/u;
 /** What a form, a schema or a template has in the place of a secret. */
 const STAND_IN =
   /^(password|postgres|string|required|optional|missing|invalid|hidden|none|null|true|false|[*•x.]*|<.*>|\$?\{.*\}|\$[A-Z_]+)$/i;
@@ -58,7 +59,7 @@ export function isSecretName(name: string): boolean {
 export function isSecretData(key: string, read: () => unknown): boolean {
   if (!SECRET_WORD.test(key)) return false;
   const name = snakeCase(key);
-  if (ONLY_SOUNDS_SECRET.test(name)) return false;
+  if (ONLY_SOUNDS_SECRET.test(name) || CURSOR_OR_FLAG.test(name)) return false;
   const value = read();
   if (typeof value === 'number') return name !== 'secret' && PASSWORD.test(name) && value >= 1000;
   if (typeof value !== 'string' || STAND_IN.test(value)) return false;

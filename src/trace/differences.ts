@@ -11,6 +11,8 @@ export interface Difference {
   actual?: unknown;
   /** A schema's own words. */
   issue?: string;
+  /** `actual` is a mask, so the real value may not differ. */
+  isMasked?: boolean;
 }
 
 const MAX_DIFFERENCES = 6;

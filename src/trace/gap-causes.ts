@@ -49,8 +49,15 @@ export const UNSEEN_MIDDLEWARE: GapCause = {
 export const REPLAYED_MASK: GapCause = {
   affects: ['prompts'],
   limitedTo: [MASK],
-  reason: `A prompt may hold a value that the cassette replays as ${MASK}, and so lack text that it has in a real run.`,
+  reason: `The run holds a value that the cassette replays as ${MASK}, and so lacks text that a real run has.`,
   advice: 'Stub the tool that returns it, or use a script.',
+};
+
+export const SAVED_MASK: GapCause = {
+  affects: ['prompts'],
+  limitedTo: [MASK],
+  reason: `A saved run holds ${MASK} in the place of each secret.`,
+  advice: 'Ask the run itself, before it is saved.',
 };
 
 export const SAVED_TURN: GapCause = {

@@ -155,6 +155,8 @@ function credentialsWithin(data: unknown[], known: string[]): string[] {
       // A context may hold a client. Its own settings are searched, but no getter runs and no other instance is entered.
       const isInstance = !isPlainObject(value) && !isError(value);
       if (isInstance && isInInstance) continue;
+      // A list of variables or headers may have each as a pair.
+      if (!isInstance && 'value' in value) queue.push([value.name ?? value.key, value.value, isInInstance]);
       for (const name of [...dataKeys(value), ...(isError(value) ? ['message'] : [])])
         queue.push([name, Object.getOwnPropertyDescriptor(value, name)?.value, isInstance || isInInstance], ['', name]);
     }

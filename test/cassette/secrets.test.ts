@@ -98,7 +98,7 @@ describe('a credential', () => {
     const { file, replay } = await recorded(teamWith(settings('key-6789')), 'Go');
     expect(file).not.toContain('6789');
     for (const kept of ['region=eu', '"eu"', 'a.example', 'category', 'Which one']) expect(file).toContain(kept);
-    expect((await replay('Go', teamWith(settings('x')))).text).toBe('{"said":"Used [redacted] for support-desk"}');
+    expect((await replay('Go', teamWith(settings('x')))).text).toBe('{"said":"Used g-x for support-desk"}');
   });
 
   test.each([KEY, 'sk-6789'])('that an answer repeats is in no cassette, report or diagram: %s', async (key) => {

@@ -147,7 +147,7 @@ describe("a tool's result", () => {
 
   test('loses the values of the documented names, also in camel case', async () => {
     const names = ['api_key', 'apikey', 'openaiApiKey', 'client_secret', 'accessToken', 'refresh_token', 'id_token'];
-    const all = [...names, 'authorization_token', 'auth_token', 'bearer_token'];
+    const all = [...names, 'authorization_token', 'auth_token', 'bearer_token', 'password', 'secret', 'privateKey'];
     expect(await stored(fieldsOf(all, () => 'abc'))).toEqual(fieldsOf(all, () => MASK));
   });
 
@@ -159,7 +159,7 @@ describe("a tool's result", () => {
   });
 
   test('keeps other data that sounds secret, since tests assert on it', async () => {
-    const names = ['token', 'password', 'api_key_name', 'paid_token', 'cookie_count', 'fortune_cookie'];
+    const names = ['token', 'password_hint', 'api_key_name', 'paid_token', 'cookie_count', 'fortune_cookie'];
     const result = { ...fieldsOf(names, unique), api_key: '', access_token: 7, id_token: null };
     expect(await storedFields({ json: result })).toEqual({ json: result });
   });
@@ -191,14 +191,8 @@ describe("a tool's result", () => {
 });
 
 describe('what a model wrote', () => {
-  const KEYS = ['Bearer abc', 'abcdefghijklmno1', '1234567890123-ab'];
-  const OTHERS = [
-    'abcdefghijklmn1',
-    'qrstuvwxyzqrstuvwxyz',
-    'ABCDEFGHIJKLMNO1',
-    'a zbcdefghijklmno2',
-    'zbcdefghijklmno3 a',
-  ];
+  const KEYS = ['Bearer abc', 'abcdefghijklmno1', 'ABCDEFGH', 'ab12'];
+  const OTHERS = ['demo', 'qrstuvw', '1234567'];
   const rows = (values) => values.map((api_key) => ({ api_key, token: 'ETH' }));
   const [given, kept] = [rows([...KEYS, ...OTHERS]), rows([...KEYS.map(() => MASK), ...OTHERS])];
 
@@ -210,7 +204,7 @@ describe('what a model wrote', () => {
     ['partial_json', (value) => ({ partial_json: JSON.stringify(value) })],
     ["an assistant's text", (value) => ({ role: 'assistant', content: JSON.stringify(value) })],
     ["a model's text", (value) => ({ role: 'model', parts: [{ text: JSON.stringify(value) }] })],
-  ])('is masked only where the value looks like a key too, since a replay acts on it: %s', async (_name, part) => {
+  ])('is masked unless the value is a short word, since a replay acts on it: %s', async (_name, part) => {
     expect(await storedFields({ part: part(given) })).toEqual({ part: part(kept) });
   });
 
