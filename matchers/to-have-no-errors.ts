@@ -34,6 +34,11 @@ function* problemsIn({ events, trace }: Subject): Generator<{ text: string; mark
     const retried = step.status === 'ok' ? ', and was retried' : '';
     for (const { message } of step.errors)
       yield { text: `${printName(agent)}'s model failed with ${brief(message, 400)}${retried}.`, mark: step };
+    if (step.outputError && !step.cutOff)
+      yield {
+        text: `${printName(agent)}'s reply did not fit its schema: ${brief(step.outputError.message, 400)}.`,
+        mark: step,
+      };
     // A finish reason that made the step fail is listed already.
     if (!step.cutOff || (step.status === 'error' && !/^(length|content_filter)$/.test(step.cutOff))) continue;
     const ending =

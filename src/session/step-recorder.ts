@@ -180,6 +180,11 @@ export class StepRecorder {
     else this.span.output = capture(output);
   }
 
+  /** The reply is not the structured output that the app asked for. */
+  noteOutputError(error: unknown): void {
+    this.span.outputError ??= captureFailure(error);
+  }
+
   /** Middleware answered this step, or it repaired a call, so a script has no turn for it. */
   markUnscripted(): void {
     this.span.isUnscripted = true;

@@ -180,6 +180,8 @@ export interface StepSpan extends Span {
   provider?: string;
   /** Structured output that the model gave through a tool. */
   output?: unknown;
+  /** Why the reply was not the structured output that the app asked for, where its agent went on all the same. */
+  outputError?: Error;
   /** Middleware answered it, or it repaired a call. A script takes no turn for either. */
   isUnscripted?: true;
   /** Absent for `'auto'`. */

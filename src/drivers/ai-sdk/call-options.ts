@@ -7,6 +7,7 @@ import { turnIn } from './conversation.ts';
 import { agentOf } from './model-call.ts';
 import { observeModel } from './model-gate.ts';
 import { markObjectCall } from './objects.ts';
+import { watchingRepair } from './output-errors.ts';
 import { AI } from './private-api.ts';
 import { hidesCall, scopesByEvent, tracedTelemetry } from './telemetry.ts';
 import type { CallOptions, KnownOptions, Model, Prepared, PrepareStep } from './types.ts';
@@ -73,6 +74,7 @@ function observe(model: CallOptions['model']): boolean {
 }
 
 function traceObjectCall(options: CallOptions): void {
+  overrideOnce(options, 'repairText', watchingRepair(Reflect.get(options, 'repairText')));
   if (observe(options.model)) overrideOnce(options, 'providerOptions', markObjectCall(options));
 }
 

@@ -8,6 +8,7 @@ import type { Conversation } from '../kit/prompt.ts';
 import { hookSdkAgents, keepSpyWorking } from './agent.ts';
 import { checkUntestedRelease, hookCallOptions, seenCalls } from './call-options.ts';
 import { readAgentResult, sendTurn } from './conversation.ts';
+import { watchOutputErrors } from './output-errors.ts';
 import { AI } from './private-api.ts';
 import { isSdkResult, readSdkResult } from './results.ts';
 import { putListenersFirst, registerListeners } from './telemetry.ts';
@@ -17,6 +18,7 @@ const sdk = new Peer<Record<string, unknown>>('ai', (exports) => {
   const hasListeners = registerListeners(exports);
   putListenersFirst();
   hookCallOptions();
+  watchOutputErrors(exports);
   if (hasListeners && AI.isUntested) checkUntestedRelease(exports);
   if (!('ToolLoopAgent' in exports)) return;
   const { prototype } = exports.ToolLoopAgent as { prototype: object };

@@ -3,6 +3,7 @@ import { argumentsIn, inputOf, type ReadReply, type WireCall } from '../../http/
 import { refusalOfInput } from '../../script/validator.ts';
 import type { CallRecorder } from '../../session/call-recorder.ts';
 import type { Scope } from '../../session/scope.ts';
+import { perSession } from '../../session/session.ts';
 import type { StepRecorder } from '../../session/step-recorder.ts';
 import { shared } from '../../support/shared.ts';
 import { misspeltCall } from '../../trace/gap-causes.ts';
@@ -19,6 +20,9 @@ const OUTPUT_TOOL = '"Respond with a JSON object."';
 /** The frame within the model of a `generateObject` or `streamObject` call. */
 export const OBJECT_CALL: object = shared('object-call-frame', () => ({}));
 
+/** The steps of a run's `generateObject` and `streamObject` calls. */
+export const objectStepsIn = perSession('object-steps', (): StepRecorder[] => []);
+
 /** Records a request that no driver's model made, as a step of its conversation. */
 export function traceRawRequest(scope: Scope, request: ParsedRequest | undefined): Caller {
   if (!request) return untracedCaller(scope, request);
@@ -32,6 +36,7 @@ export function traceRawRequest(scope: Scope, request: ParsedRequest | undefined
   step.noteSettings(request.model, available.tools, toolChoice);
   step.noteHosted(available.hosted);
   step.begin();
+  if (isForObject) objectStepsIn(session).push(step);
   if (isForObject) available.wrapOutput = (json) => wrappedOutput(json, outputKindIn(request));
   const onReply = (reply: ReadReply): void => {
     const awaited = record(step, request, reply);
