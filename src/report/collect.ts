@@ -7,7 +7,6 @@ import { messageOf } from '../trace/capture.ts';
 import { type ExcerptListener, ON_EXCERPT } from '../trace/excerpt.ts';
 import type { Branch, Trace } from '../trace/types.ts';
 import { EvidenceLog } from './evidence.ts';
-import { spilled } from './large-runs.ts';
 import type { Collected, RunContent, RunRecord } from './records.ts';
 import { contentOf } from './run-record.ts';
 
@@ -43,7 +42,7 @@ export function collectRuns(
     content: () => RunContent,
   ): void {
     try {
-      receive({ ...record, ...spilled(content(), folder) });
+      receive({ ...record, ...content() });
     } catch (error) {
       receive({ problem: messageOf(error) });
     }
@@ -52,7 +51,8 @@ export function collectRuns(
   /** Sends `soFar()` if the current test ends first. Gives a function to call with the finished trace. */
   function watch({ team }: Pick<OpenRun, 'team'>, context: object, soFar: () => Trace): (trace: Trace) => void {
     const [receive, id, trial] = [receiver(), nextId++, trialContexts.getStore()?.trial];
-    const send = (): void => sendRun(receive, { id, trial, isCutOff: true }, () => contentOf(team, soFar(), context));
+    const send = (): void =>
+      sendRun(receive, { id, trial, isCutOff: true }, () => contentOf(team, soFar(), context, folder));
     open.set(send, currentTest());
     return (trace) => {
       if (!open.delete(send)) cutOffIds.set(trace, id);
@@ -71,7 +71,7 @@ export function collectRuns(
     const [receive, id, trial] = [receiver(), nextId++, trialContexts.getStore()?.trial];
     return (trace, context) => {
       const [completes] = (trace.turns ?? [trace]).flatMap((turn) => cutOffIds.get(turn) ?? []);
-      sendRun(receive, { id, trial, completes }, () => contentOf(team, trace, context));
+      sendRun(receive, { id, trial, completes }, () => contentOf(team, trace, context, folder));
       evidence.register(trace, { run: id }, receive);
     };
   };

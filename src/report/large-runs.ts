@@ -12,19 +12,24 @@ import type { TestRuns } from './options.ts';
 import type { RunContent, RunRecord } from './records.ts';
 
 /** Sizes are in characters. This is the total of the runs that are kept whole. */
-export const MAX_WHOLE_RUNS = 50_000_000;
+const MAX_WHOLE_RUNS = 50_000_000;
 const MAX_RUN_IN_MEMORY = 20_000;
 const MAX_SHORT_VALUE = 2000;
 const LEFT_OUT = '[Left out: the report keeps long values for only 50 MB of runs]';
 
-/** Moves a large run's data to a file in the reporter's folder. */
-export function spilled(content: RunContent, folder: string | undefined): RunContent {
-  const { data } = content;
-  if (!folder || data.length <= MAX_RUN_IN_MEMORY) return content;
+/** A run's data for its record. That of a large run goes to a file in `folder`, and the record holds it without long values. */
+export function runData(
+  trace: Trace,
+  context: unknown,
+  folder: string | undefined,
+): Pick<RunContent, 'data' | 'file' | 'isShortened'> {
+  if (isLongerThan(MAX_WHOLE_RUNS, trace)) return { data: shortenedData(trace, context), isShortened: true };
+  const data = JSON.stringify({ trace: encode(trace), context });
+  if (!folder || data.length <= MAX_RUN_IN_MEMORY) return { data };
   const path = join(folder, uuid());
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   writeFileSync(path, data);
-  return { ...content, data: '', file: { path, size: data.length } };
+  return { data: shortenedData(trace, context), file: { path, size: data.length } };
 }
 
 /** The runs of the test files that have ended. */
@@ -50,31 +55,30 @@ export class RunBudget {
 function load(run: RunRecord, fits: boolean): void {
   const { file } = run;
   delete run.file;
+  run.isShortened = !fits;
   try {
-    const data = file ? readFileSync(file.path, 'utf8') : run.data;
-    run.data = fits ? data : shortenedData(data);
-    if (!fits) run.isShortened = true;
+    if (file && fits) run.data = readFileSync(file.path, 'utf8');
     if (file) rmSync(file.path);
+    else if (!fits) {
+      const { trace, context } = JSON.parse(run.data);
+      run.data = shortenedData(decode(trace) as Trace, context);
+    }
   } catch {
-    // The run is left without data, which the report lists as a problem.
+    // A lost file costs only the long values, and damaged data is reported when the run is opened.
   }
 }
 
-function shortenedData(data: string): string {
-  const content = JSON.parse(data);
-  return JSON.stringify({ ...content, trace: encode(withoutLongValues(decode(content.trace) as Trace)) });
-}
-
 /** No part of a long value stays, since a later rule could not find a secret that was cut in two. */
-export function withoutLongValues(trace: Trace): Trace {
-  return mapData(trace, (value) => {
+function shortenedData(trace: Trace, context: unknown): string {
+  const shortened = mapData(trace, (value) => {
     if (!isLongerThan(MAX_SHORT_VALUE, value)) return value;
     return isError(value) ? bareError(value.name, LEFT_OUT) : LEFT_OUT;
   });
+  return JSON.stringify({ trace: encode(shortened), context });
 }
 
 /** Estimates the length of a value's JSON without making that, and stops at the limit. */
-export function isLongerThan(limit: number, root: unknown): boolean {
+function isLongerThan(limit: number, root: unknown): boolean {
   const seen = new Set<object>();
   const queue = [root];
   let length = 0;

@@ -19,7 +19,7 @@ export interface RunContent {
   isFunction?: boolean;
   /** The masked and encoded trace, and what it quotes of the context. As text, which runners copy quickly. */
   data: string;
-  /** Holds `data` until the reporter has read it. */
+  /** Holds the whole `data` of a large run, until the reporter has decided whether to keep that. */
   file?: { path: string; size: number };
   /** Its long values have been left out. */
   isShortened?: boolean;

@@ -1,31 +1,27 @@
 import { readTeam } from '../team/describe.ts';
-import { encode } from '../trace/codec.ts';
 import { digestOf } from '../trace/digest.ts';
 import { eventsOf } from '../trace/events.ts';
 import { maskedTrace, reportedSecretsOf, sourcesOf } from '../trace/secrets.ts';
 import type { Trace } from '../trace/types.ts';
 import { isPlainObject } from '../trace/values.ts';
-import { isLongerThan, MAX_WHOLE_RUNS, withoutLongValues } from './large-runs.ts';
+import { runData } from './large-runs.ts';
 import type { RunContent } from './records.ts';
 import { encryptSecrets } from './worker-settings.ts';
 
 /** A run and its team, as JSON. A runner may write that to disk, so the run is masked. */
-export function contentOf(team: unknown, original: Trace, context: object): RunContent {
+export function contentOf(team: unknown, original: Trace, context: object, folder?: string): RunContent {
   const secrets = reportedSecretsOf(original);
-  const isShortened = isLongerThan(MAX_WHOLE_RUNS, original);
-  const trace = maskedTrace(isShortened ? withoutLongValues(original) : original, secrets);
+  const trace = maskedTrace(original, secrets);
   const { values, credentials } = secrets;
   const { graph } = readTeam(team, 'run()');
   const firstAgent = eventsOf(trace).agents[0]?.activation.agent;
   const isFunction = typeof team === 'function';
   const identity = graph.agents.length > 0 ? JSON.stringify(graph) : identityOf(team, graph.name, firstAgent);
-  const data = JSON.stringify({ trace: encode(trace), context: quotedParts(context, trace) });
   return {
     teamKey: digestOf(identity).slice(0, 12),
     team: { ...graph, name: graph.name || (isFunction ? '' : (firstAgent ?? 'team')) },
     isFunction,
-    data,
-    isShortened,
+    ...runData(trace, quotedParts(context, trace), folder),
     secrets: encryptSecrets({ redact: sourcesOf(original).redact, values, credentials }),
   };
 }

@@ -40,7 +40,7 @@ function openTest(test: TestRuns, redact: Redaction): OpenedTest {
     try {
       return openRun(run, redact);
     } catch (error) {
-      problems.push(run.data ? messageOf(error) : 'Its temporary file could not be read.');
+      problems.push(messageOf(error));
       return [];
     }
   });

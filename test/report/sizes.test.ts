@@ -46,7 +46,7 @@ test('a run that cannot be sent or read fails no test, and leaves only threshold
   expect((await returning('a'.repeat(30_000))).status).toBe('completed');
   const tests = [{ ...entryOf([]), ...sortCollected(sent) }];
   expect(buildReport(tests, {})).toMatchObject({
-    tests: [{ runs: [{}], problems: [expect.stringContaining('ENOTDIR'), 'Its temporary file could not be read.'] }],
+    tests: [{ runs: [{}], problems: [expect.stringContaining('ENOTDIR'), expect.stringContaining('JSON')] }],
     misses: [],
   });
   expect(buildReport(tests, { thresholds: { agents: 1 } }).misses).toEqual(UNCHECKED);
