@@ -12,12 +12,18 @@ const MODELLED = new Set(
     'deprecated readOnly writeOnly propertyOrdering',
   ].flatMap((line) => line.split(' ')),
 );
+/** Formats that zod checks, and the validator does not. */
+const OTHER_FORMATS = new Map([
+  ['base64', /^([a-z\d+/]{4})*([a-z\d+/]{2}[a-z\d+/=]=)?$/i],
+  ['jwt', /^eyJ[\w-]*\.[\w-]*\.[\w-]*$/],
+]);
 /** For a schema without a type, the keywords that suggest one. */
 const TYPE_HINTS = { object: /properties|required/i, array: /items|contains/i, number: /imum$|^multipleOf$/ };
 
 /** The schemas that all apply to one value, with each `$ref` followed and each `allOf` spread out. */
 export class Constraints {
   readonly parts: Fields[];
+  readonly formats: string[];
   readonly #validator: SchemaValidator;
   readonly #whole: Fields;
   readonly #patterns: (RegExp | undefined)[];
@@ -33,7 +39,11 @@ export class Constraints {
     }
     this.parts = [...parts].map((part) => (part === false ? { enum: [] } : Object(part)));
     this.#validator = validator;
-    this.#patterns = this.valuesOf<string>('pattern').map(regExpOf);
+    this.formats = [...this.valuesOf<string>('format'), ...this.valuesOf<string>('contentEncoding')];
+    this.#patterns = [
+      ...this.valuesOf<string>('pattern').map(regExpOf),
+      ...this.formats.map((name) => OTHER_FORMATS.get(name)),
+    ];
     this.#whole = allOf.length === 1 ? (this.parts[0] as Fields) : { allOf };
   }
 

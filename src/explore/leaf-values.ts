@@ -42,12 +42,11 @@ export function listedValues(all: unknown[]): Values {
 
 export function stringValues(schema: Constraints, names: FieldNames): Values {
   const [minLength, maxLength] = [schema.least('minLength'), schema.most('maxLength')];
-  const formats = [...schema.valuesOf<string>('format'), ...schema.valuesOf<string>('contentEncoding')];
   const accepts = (text: string): boolean => schema.allows(text);
   const { labels } = names;
   const field: Field = { ...names, accepts, isProse: PROSE.test(labels.at(-1) ?? '') };
   const word = (labels.includes('id') ? '1' : 'a').padEnd(minLength, 'a');
-  const example = formats.map((format) => FORMAT_EXAMPLES[format]).find(Boolean) ?? word;
+  const example = schema.formats.map((format) => FORMAT_EXAMPLES[format]).find(Boolean) ?? word;
   const generators = schema.valuesOf<string>('pattern').flatMap(generatorsFor);
   const invented = (random?: Random): string => (accepts(example) ? example : (generators[0]?.(random, 3) ?? example));
   /** Joins matches of some of the patterns in any order, and stretches or cuts that text to an allowed length. */

@@ -115,7 +115,7 @@ describe('a search sends valid input', () => {
     ['an address at one domain', zod.string().email().endsWith('@corp.com')],
     ['a long address', zod.string().email().min(30)],
     ['an emoji', zod.string().emoji()],
-    ['base64', zod.string().base64().min(4)],
+    ['base64', zod.string().base64()],
     ['a tuple with a rest', zod.tuple([zod.boolean()]).rest(zod.number().int().gt(7))],
     ['an intersection', zod.object({ a: zod.number().min(5) }).and(zod.object({ a: zod.number().max(6) }))],
     ['a record with a key pattern', zod.record(zod.string().regex(/^k\d$/), zod.boolean())],
