@@ -1,3 +1,5 @@
+import { ChatAnthropic } from '@langchain/anthropic';
+import { ChatOpenAI } from '@langchain/openai';
 import { run } from 'agent-matchers';
 import * as ai6 from 'ai';
 import * as ai7 from 'ai7';
@@ -47,5 +49,29 @@ describe.each([
     const result = await run(team, 'Go', { script: { agent: ['Seven'] } });
     expect(result.output).toEqual({ total: 7 });
     fails(result, noErrors);
+  });
+});
+
+describe('on LangChain, an object that the schema refuses is an error, although the app never saw it thrown', () => {
+  const openAi = () =>
+    new ChatOpenAI({ model: 'gpt-4.1', apiKey: 'test', maxRetries: 0, configuration: { baseURL: NOWHERE } });
+  const anthropic = () => new ChatAnthropic({ model: 'claude-haiku-4-5', apiKey: 'test', anthropicApiUrl: NOWHERE });
+
+  test.each([
+    ['a JSON schema', openAi, {}],
+    ['a tool', openAi, { method: 'functionCalling' }],
+    ['includeRaw', openAi, { includeRaw: true }],
+    ["Anthropic's tool", anthropic, {}],
+  ])('with %s', async (_name, model, options) => {
+    const team = (prompt) =>
+      model()
+        .withStructuredOutput(schema, options)
+        .invoke(prompt)
+        .catch(() => 'Sorry.');
+    for (const transport of ['memory', 'http']) {
+      const answering = (total) => run(team, 'Go', { script: { agent: [{ output: { total } }] }, transport });
+      passes(await answering(1), noErrors);
+      expect(fails(await answering(-1), noErrors).text).toMatch(/did not fit its schema|model failed/);
+    }
   });
 });

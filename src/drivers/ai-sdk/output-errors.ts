@@ -1,9 +1,7 @@
 // `generateObject` and `streamObject` check a reply against their schema after the model call, and tell no listener.
 // Where the app catches their error, only the error itself shows that the reply was of no use.
-import { scopes } from '../../session/scope.ts';
-import { asText } from '../../trace/print.ts';
-import { type Fields, isObject, jsonIn } from '../../trace/values.ts';
-import { objectStepsIn } from '../kit/raw-requests.ts';
+import type { Fields } from '../../trace/values.ts';
+import { noteOutputError } from '../kit/output-errors.ts';
 
 type Repair = (failure: { text: string; error: unknown }) => unknown;
 
@@ -25,14 +23,4 @@ export function watchingRepair(appRepair: Repair | undefined): Repair {
     noteOutputError(failure.text, failure.error);
     return appRepair ? appRepair(failure) : null;
   };
-}
-
-/** Records the error on the latest call for an object that got this text, as its answer or through a tool. */
-function noteOutputError(text: string, error: unknown): void {
-  const session = scopes.getStore()?.session;
-  const json = jsonIn(text);
-  const step = (session ? objectStepsIn(session) : []).findLast(({ span }) =>
-    'output' in span ? asText(span.output) === (isObject(json) ? asText(json) : text) : span.text === text,
-  );
-  step?.noteOutputError(error);
 }

@@ -3,7 +3,6 @@ import { argumentsIn, inputOf, type ReadReply, type WireCall } from '../../http/
 import { refusalOfInput } from '../../script/validator.ts';
 import type { CallRecorder } from '../../session/call-recorder.ts';
 import type { Scope } from '../../session/scope.ts';
-import { perSession } from '../../session/session.ts';
 import type { StepRecorder } from '../../session/step-recorder.ts';
 import { shared } from '../../support/shared.ts';
 import { misspeltCall } from '../../trace/gap-causes.ts';
@@ -11,6 +10,7 @@ import { agentKey } from '../../trace/names.ts';
 import { at } from '../../trace/values.ts';
 import { type AwaitedCall, conversationsIn } from './conversations.ts';
 import { finishHosted, HostedCalls } from './hosted-calls.ts';
+import { parsedStepsIn } from './output-errors.ts';
 import { stepOrRetry } from './retries.ts';
 import { wrappedOutput } from './sdk/scripted-model.ts';
 
@@ -19,9 +19,6 @@ const OUTPUT_TOOL = '"Respond with a JSON object."';
 
 /** The frame within the model of a `generateObject` or `streamObject` call. */
 export const OBJECT_CALL: object = shared('object-call-frame', () => ({}));
-
-/** The steps of a run's `generateObject` and `streamObject` calls. */
-export const objectStepsIn = perSession('object-steps', (): StepRecorder[] => []);
 
 /** Records a request that no driver's model made, as a step of its conversation. */
 export function traceRawRequest(scope: Scope, request: ParsedRequest | undefined): Caller {
@@ -36,7 +33,7 @@ export function traceRawRequest(scope: Scope, request: ParsedRequest | undefined
   step.noteSettings(request.model, available.tools, toolChoice);
   step.noteHosted(available.hosted);
   step.begin();
-  if (isForObject) objectStepsIn(session).push(step);
+  if (isForObject) parsedStepsIn(session).push(step);
   if (isForObject) available.wrapOutput = (json) => wrappedOutput(json, outputKindIn(request));
   const onReply = (reply: ReadReply): void => {
     const awaited = record(step, request, reply);

@@ -9,6 +9,7 @@ import { hookGraphs } from './graph/hooks.ts';
 import { isGraph, shapeOf } from './graph/shape.ts';
 import { lastHumanText } from './model/messages.ts';
 import { hookModels } from './model/model-gate.ts';
+import { watchOutputParsers } from './model/reply.ts';
 import { asHookedCopy, watchOtherCopies } from './other-copies.ts';
 import { CORE } from './private-api.ts';
 import { gateRunnableTool, hookTools } from './tools/tool-gate.ts';
@@ -17,6 +18,7 @@ import type { Classes, Config } from './types.ts';
 export type Runnables = typeof import('@langchain/core/runnables');
 type Modules = Classes &
   typeof import('@langchain/core/tools') &
+  typeof import('@langchain/core/output_parsers') &
   typeof import('@langchain/core/callbacks/manager') &
   typeof import('@langchain/core/utils/async_caller');
 
@@ -24,6 +26,7 @@ const MODULES = [
   'language_models/chat_models',
   'messages',
   'outputs',
+  'output_parsers',
   'tools',
   'callbacks/manager',
   'utils/async_caller',
@@ -50,6 +53,7 @@ function hookCore({ Runnable, RunnableToolLike }: Runnables, load: Loader): void
   for (const method of ['invoke', 'streamEvents'])
     if (Object.hasOwn(models, method)) interceptAgentStart(models, method, identify, onStart);
   hookModels(core);
+  watchOutputParsers(core.BaseLLMOutputParser.prototype);
   hookRequestQueues(core.AsyncCaller.prototype);
   hookTools(core.StructuredTool.prototype, core);
   if (RunnableToolLike) gateRunnableTool(RunnableToolLike.prototype, core);

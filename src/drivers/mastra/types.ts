@@ -38,7 +38,9 @@ export interface Tool extends Partial<Pick<tools.Tool, 'id' | 'inputSchema' | 'm
 export type Tools = Record<string, Tool | undefined>;
 
 /** What `generate()` gives, and what `onFinish` gets. */
-export type AgentResult = Partial<Pick<FullOutput<unknown>, 'steps' | 'object' | 'finishReason' | 'tripwire'>> & {
+export type AgentResult = Partial<
+  Pick<FullOutput<unknown>, 'steps' | 'object' | 'finishReason' | 'tripwire' | 'usedFallbackValue'>
+> & {
   error?: unknown;
   messages?: unknown[];
 };

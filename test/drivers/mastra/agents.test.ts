@@ -482,3 +482,15 @@ test('describeTeam reads sub-agents and tools, and calls no function of the app'
   expect(graph.hidden).toContain("A function chooses analyst's tools, so they are hidden.");
   expect(tools).not.toHaveBeenCalled();
 });
+
+test.each(['warn', 'fallback'])(
+  'an object that its schema refuses is an error under the strategy %s',
+  async (errorStrategy) => {
+    const structuredOutput = { schema, errorStrategy, fallbackValue: { q: 'none' } };
+    const team = async (prompt) => (await mastra.build({ name: 'clerk' }).generate(prompt, { structuredOutput })).text;
+    const answering = (q) => run(team, 'Go', { script: { clerk: [{ output: { q } }] } });
+    expect(await answering('a')).toHaveNoErrors();
+    const refused = await answering(7);
+    expect(() => expect(refused).toHaveNoErrors()).toThrow('did not fit its schema');
+  },
+);

@@ -11,6 +11,7 @@ import { lastUserText } from '../../../trace/prompts.ts';
 import type { Activation } from '../../../trace/types.ts';
 import { jsonIn } from '../../../trace/values.ts';
 import { finishHosted } from '../../kit/hosted-calls.ts';
+import { parsedStepsIn } from '../../kit/output-errors.ts';
 import { stepOrRetry } from '../../kit/retries.ts';
 import type { Answer, AnswerCall } from '../../kit/scripted-answer.ts';
 import { type NodeContext, nodeContextIn } from '../graph/graph-run.ts';
@@ -111,6 +112,7 @@ export class ModelCall {
     const [output] = outputs;
     step.respond({ text, tokens: tokensOf(message) });
     if (output) step.noteOutput(output.args);
+    parsedStepsIn(step.branch.session).push(step);
     for (const { id, name, input, result } of this.#scripted)
       if (result) finishHosted(step.call(id, name, input), result);
     recordHosted(step, generation, this.available.hosted ?? []);

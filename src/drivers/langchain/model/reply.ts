@@ -2,16 +2,19 @@ import { anthropic } from '../../../http/formats/anthropic.ts';
 import { errorText, listAt, type ReplyCalls, textAt } from '../../../http/formats/format.ts';
 import { gemini } from '../../../http/formats/gemini.ts';
 import { callsInItems } from '../../../http/formats/responses-reply.ts';
-import { scopes } from '../../../session/scope.ts';
+import { activeScope, scopes } from '../../../session/scope.ts';
 import type { StepRecorder } from '../../../session/step-recorder.ts';
 import { intercept, ownerOf } from '../../../support/intercept.ts';
 import { cutOffBy } from '../../../trace/endings.ts';
 import { agentKey } from '../../../trace/names.ts';
+import { asText } from '../../../trace/print.ts';
 import { tierIn } from '../../../trace/tokens.ts';
 import { at, type Fields } from '../../../trace/values.ts';
 import { HostedCalls } from '../../kit/hosted-calls.ts';
+import { noteOutputError } from '../../kit/output-errors.ts';
 import { ANTHROPIC } from '../private-api.ts';
-import type { ChatModel, Generation } from '../types.ts';
+import type { ChatMessage, ChatModel, Generation } from '../types.ts';
+import { textOf } from './messages.ts';
 
 /** The keys under which the providers' packages say why a reply ended. */
 const FINISH_REASON = /^(normalized_)?(finish|stop|done)_?reason$/i;
@@ -27,6 +30,22 @@ export function recordMetadata(step: StepRecorder, generation: Generation): void
   if (metadata.refusal) step.noteCutOff('refusal');
   const model = textAt(metadata, 'model_name') || textAt(metadata, 'model') || undefined;
   step.noteUsage({ model, tier: tierIn(metadata) ?? tierIn(metadata.usage) });
+}
+
+/** An output parser checks a reply after the model call. The app may catch its error, and `includeRaw` drops it. */
+export function watchOutputParsers(parsers: object): void {
+  intercept(parsers, 'invoke', (proceed, args) => {
+    if (!activeScope()) return proceed(...args);
+    const [reply] = args as [ChatMessage | string];
+    return Promise.resolve(proceed(...args)).catch((error: unknown) => {
+      const texts =
+        typeof reply === 'string'
+          ? [reply]
+          : [...listAt(reply, 'tool_calls').map((call) => asText(call.args)), textOf(reply)];
+      texts.some((text) => noteOutputError(text, error));
+      throw error;
+    });
+  });
 }
 
 /** Records the calls that the provider ran. Each package passes them on in its provider's form, which the wire formats read. */

@@ -13,7 +13,7 @@ import { stepsOf } from '../shape.ts';
 import type { ToolRunner } from '../tool-objects.ts';
 import type * as mastra from '../types.ts';
 import { AgentCalls, type Resumption } from './calls.ts';
-import { failureIn, isSilentSuspension, lastText } from './results.ts';
+import { failureIn, isSilentSuspension, lastText, refusalOfObject } from './results.ts';
 
 const BRAND = Symbol.for('agent-matchers.mastra-invocation');
 export const AGENT_LOOP = 'agentic-loop';
@@ -119,6 +119,8 @@ export class Invocation implements ToolRunner {
         },
         onFinish: async (result, context) => {
           this.#finish({ ...result, tripwire: context?.outputResultTripwire ?? result.tripwire });
+          const refusal = await refusalOfObject(result, at(options, 'structuredOutput'));
+          if (refusal) this.calls.step?.noteOutputError(refusal);
           await callbacks?.onFinish?.(result, context);
           await Promise.allSettled(this.background);
         },

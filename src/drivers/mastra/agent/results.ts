@@ -1,6 +1,7 @@
 import type { Session } from '../../../session/session.ts';
 import { messageOf } from '../../../trace/capture.ts';
-import { bareError, isObject } from '../../../trace/values.ts';
+import { asText, isSameValue } from '../../../trace/print.ts';
+import { at, bareError, isObject, jsonIn } from '../../../trace/values.ts';
 import type { Outcome } from '../../kit/driver.ts';
 import { drainChunks } from '../../kit/streams.ts';
 import type { AgentResult, AgentStream } from '../types.ts';
@@ -19,6 +20,17 @@ export function failureIn(result: Partial<AgentResult>): { error: unknown } | un
   return /^(error|abort|aborted)$/.test(String(finishReason))
     ? { error: new Error(`The agent finished with the reason "${finishReason}"`) }
     : undefined;
+}
+
+/** Why the schema refused a result's object, under the two strategies with which Mastra then goes on. */
+export async function refusalOfObject(result: AgentResult, structuredOutput: unknown): Promise<string | undefined> {
+  if (result.usedFallbackValue) return 'Mastra used the fallback value';
+  if (at(structuredOutput, 'errorStrategy') !== 'warn' || result.finishReason !== 'stop') return undefined;
+  // `onFinish` gets a refused object as the model wrote it, so one that differs from that has passed.
+  if (result.object !== undefined && !isSameValue(result.object, jsonIn(lastText(result)))) return undefined;
+  const schema = at(structuredOutput, 'schema.~standard') as { validate(value: unknown): unknown } | undefined;
+  const issues = at(await schema?.validate(result.object), 'issues');
+  return issues ? asText(issues) : undefined;
 }
 
 /** Where one of two suspended calls is resumed, the other announces nothing anew, and Mastra's result rejects. */
