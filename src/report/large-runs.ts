@@ -2,11 +2,12 @@
 
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { types } from 'node:util';
 import { uuid } from '../support/uuid.ts';
 import { decode, encode } from '../trace/codec.ts';
 import { mapData } from '../trace/secrets.ts';
 import type { Trace } from '../trace/types.ts';
-import { bareError, isError, isObject } from '../trace/values.ts';
+import { bareError, type Fields, isError, isObject } from '../trace/values.ts';
 import { rankOf } from './model.ts';
 import type { TestRuns } from './options.ts';
 import type { RunContent, RunRecord } from './records.ts';
@@ -77,19 +78,21 @@ function shortenedData(trace: Trace, context: unknown): string {
   return JSON.stringify({ trace: encode(shortened), context });
 }
 
-/** Estimates the length of a value's JSON without making that, and stops at the limit. */
+/** Estimates the length of a value's JSON, and stops at the limit. The loop reads no global, which is slow in Jest's sandbox. */
 function isLongerThan(limit: number, root: unknown): boolean {
   const seen = new Set<object>();
   const queue = [root];
   let length = 0;
   for (const value of queue) {
-    length += typeof value === 'string' ? value.length : ArrayBuffer.isView(value) ? value.byteLength : 4;
+    length += typeof value === 'string' ? value.length : 4;
+    if (isObject(value) && !seen.has(value)) {
+      seen.add(value);
+      if (types.isUint8Array(value)) length += value.length;
+      else if (types.isMap(value) || types.isSet(value)) queue.push([...value]);
+      else for (const key in value) queue.push(key, (value as Fields)[key]);
+      if (types.isNativeError(value)) queue.push(value.message, value.cause);
+    }
     if (length > limit) return true;
-    if (!isObject(value) || seen.has(value) || ArrayBuffer.isView(value)) continue;
-    seen.add(value);
-    if (isError(value)) queue.push(value.message, value.cause);
-    const items = Symbol.iterator in value ? (value as unknown as Iterable<unknown>) : Object.entries(value).flat();
-    for (const item of items) queue.push(item);
   }
   return false;
 }
