@@ -6,6 +6,7 @@ import { patchUndici } from '../patches/undici.ts';
 import { modelCallIn, scopes } from '../session/scope.ts';
 import { shared } from '../support/shared.ts';
 import { UsageError } from '../support/usage-error.ts';
+import { maskPath } from '../trace/credentials.ts';
 import { printName } from '../trace/print.ts';
 import { areBansInForce, bannedMessage, bans, dropEarlierBans } from './ban.ts';
 import { interceptFetch } from './intercept-fetch.ts';
@@ -87,7 +88,7 @@ function whyRefused(head: RequestHead, transport: string): string | undefined {
   const path = head.path.replace(/\?.*/s, '');
   const isSocket = head.method === 'GET' && MODEL_SOCKET.test(path);
   if (!isSocket && !isForProvider({ ...head, path })) return undefined;
-  const notSent = `A model request to ${path} was not sent`;
+  const notSent = `A model request to ${maskPath(path)} was not sent`;
   const uses = `its client uses ${isSocket ? 'a WebSocket. Give it a transport over HTTP' : transport}`;
   if (scope?.session.replies || scope?.session.replayer) return `${notSent}, since ${uses}.`;
   if (bans.size > 0) return bannedMessage(path);
@@ -99,6 +100,6 @@ function whyRefused(head: RequestHead, transport: string): string | undefined {
   if (stub !== undefined) return `${notSent}, since its reply could call ${printName(stub)} past the stub: ${uses}.`;
   if ((options.realTools ?? true) !== true)
     return `${notSent}, since its reply could call a tool past \`realTools\`: ${uses}.`;
-  recorder.noteUnobserved(`A model request to ${path} could not be read, since ${uses}.`);
+  recorder.noteUnobserved(`A model request to ${maskPath(path)} could not be read, since ${uses}.`);
   return undefined;
 }

@@ -1,4 +1,5 @@
 import { AsyncResource } from 'node:async_hooks';
+import { maskPath } from '../trace/credentials.ts';
 import { printName } from '../trace/print.ts';
 import { waiting } from './call-recorder.ts';
 import { holdsTask, isLost, namesAgent, ownerAmong } from './owners.ts';
@@ -25,7 +26,7 @@ export function adoptingScope(identify: () => [name: string | undefined, input: 
 export function scopeForRequest(request: ModelRequest): Scope | undefined {
   const scope = scopes.getStore();
   if (!isLost(scope)) return scope;
-  const subject = `A model request to ${request.url.pathname}`;
+  const subject = `A model request to ${maskPath(request.url.pathname)}`;
   return ownerAmong(({ replayer }) => replayer?.holds(request) === true, subject, request.body) ?? scope;
 }
 

@@ -88,5 +88,6 @@ export function captureFailure(thrown: unknown, depth = 0): Error {
 
 export function messageOf(thrown: unknown): string {
   if (typeof thrown === 'string') return thrown;
-  return isObject(thrown) && typeof thrown.message === 'string' ? thrown.message : brief(thrown);
+  // A trace keeps this text, and verdicts need it unmasked.
+  return isObject(thrown) && typeof thrown.message === 'string' ? thrown.message : brief(thrown, 120, String);
 }

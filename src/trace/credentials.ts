@@ -6,10 +6,14 @@ import { MASK, type Range, replaceRanges } from './masking.ts';
 export const PLAIN_PARAMETERS: string[] = ['alt', 'api-version', 'beta'];
 
 const ACCOUNT_HEADER = /auth|key$|token|secret|cookie|^(openai|anthropic|x-goog-user)-(organi[sz]ation|project)/;
-/** From here on, a URL's path names a model or something that the provider stores. */
-const RESOURCE_PATH =
-  /\/(models?|deployments|engines|[\w-]*endpoints|projects|run|responses|conversations|threads|files|batches|vector_stores)\/.*/;
-const PATH_TOKEN = /^(?=.*[a-z])(?=.*(\d|secret|token|key)).{12,}$|^[a-z]{20,}$/i;
+/** After one of these, a URL's path names a model or something that the provider stores. */
+const RESOURCES =
+  'models?|deployments|engines|[\\w-]*endpoints|projects|run|responses|conversations|threads|files|batches|vector_stores';
+/** A token in the path of a base URL: a long segment that is no word, and is not the endpoint's own name. */
+export const PATH_TOKEN: RegExp = new RegExp(
+  String.raw`(?<=/)(?<!/(?:${RESOURCES})/.*)(?:(?=[^/]*[a-z])(?=[^/]*(?:\d|secret|token|key))[^/]{12,}|[a-z]{20,})(?=/)`,
+  'gi',
+);
 
 // These are matched against a name in snake case.
 const SECRET_SETTING =
@@ -22,7 +26,7 @@ const ONLY_SOUNDS_SECRET = /rate_?limit|idempotency|cache_key|(page|stop|eos|bos
 const CURSOR_OR_FLAG =
   /(paging|pagination|next|continuation|cursor|sync|resume)_token|^(has|is|forgot|needs|requires?|show)_/;
 /** Most names and texts have none of these words, and need no closer look. */
-const SECRET_WORD = /key|token|secret|passw|passphrase|jwt|credential|authorization|cookie/i;
+const SECRET_WORD = /key|token|secret|passw(?:or)?d|passphrase|jwt|credentials?|authorization|cookie/i;
 
 export const WORDS: RegExp = /^\p{L}{1,15}([ _]\p{L}{1,15})*$/u;
 /** What a form, a schema or a template has in the place of a secret. */
@@ -38,11 +42,15 @@ const IN_TEXT = [
   /-----BEGIN [A-Z ]*PRIVATE KEY-----(?:\s|\\+[rn])*(?<secret>[A-Za-z\d+/][A-Za-z\d+/=\s\\]{15,}[A-Za-z\d+/=])/dg,
   /(?<![\w+/-])(?<secret>(?:sk-(?:ant|proj|or)-|[sr]k_live_|gh[pousr]_|github_pat_|xox[abp]-)[\w-]{20,})/dg,
 ];
-/** A setting in a URL's query, an `.env` file, YAML or a log. Program code has a name or a call there, which has no digit. */
+/** A setting in a URL's query, an `.env` file, YAML or a log. Program code has a call there, or a name without digits. */
 const ASSIGNMENT =
-  /(?:key|token|secret|passw(?:or)?d|passphrase)(?<=(?<name>[\w-]{1,64}))(?<sign>=|: )["']?(?<secret>[^\s&;,"'\\()[\]{}<>…]*[^\s&;,"'\\()[\]{}<>….])(?![^\s&;,"'\\)\]}<.…])/dgi;
+  /(?:key|token|secret|passw(?:or)?d|passphrase)(?<=(?<name>[\w-]{1,64}))(?<sign>=|: )["']?(?<secret>[^\s&;,"'\\()[\]{}<>…]*[^\s&;,"'\\()[\]{}<>….])(?<call>[([])?/dgi;
+const MAY_HOLD_CREDENTIAL = new RegExp(
+  [SECRET_WORD, ...IN_TEXT].map(({ source }) => source.replace('?<secret>', '')).join('|'),
+  'i',
+);
 /** The end of a secret's name as a key of JSON, or as JavaScript or Python prints one. */
-const SECRET_KEY_IN_TEXT = new RegExp(String.raw`(?:${SECRET_WORD.source})[a-z]*\\*["']?\s*:`, 'i');
+const SECRET_KEY_IN_TEXT = new RegExp(String.raw`(?:${SECRET_WORD.source})\\*["']?\s*:`, 'i');
 
 export const snakeCase = (name: string): string =>
   name
@@ -96,8 +104,7 @@ export function partsOf(name: string, value: string): string[] {
 /** The credentials that travel beside the body of a model request. */
 export function credentialsIn({ url, headers }: { url: URL; headers?: RequestInit['headers'] }): string[] {
   const parameters = [...url.searchParams].flatMap(([name, value]) => (PLAIN_PARAMETERS.includes(name) ? [] : value));
-  const basePath = url.pathname.replace(RESOURCE_PATH, '/').split('/').slice(0, -1);
-  const inPath = basePath.filter((segment) => PATH_TOKEN.test(segment));
+  const inPath = url.pathname.match(PATH_TOKEN) ?? [];
   const inHeaders = [...new Headers(headers)].flatMap(([name, value]) =>
     (ACCOUNT_HEADER.test(name) || isSecretName(name)) && !/ratelimit|idempotency/.test(name)
       ? partsOf(name, value)
@@ -106,10 +113,16 @@ export function credentialsIn({ url, headers }: { url: URL; headers?: RequestIni
   return [url.password, ...inPath, ...parameters, ...inHeaders].filter((value) => value !== '');
 }
 
+/** A request's path for a message, where no run may know its token. */
+export function maskPath(path: string): string {
+  return path.replace(PATH_TOKEN, MASK);
+}
+
 /** The credentials in the environment as it is now. */
 export function credentialsInEnvironment(): string[] {
-  return Object.keys(process.env).flatMap((name) => {
-    if (!SECRET_WORD.test(name)) return [];
+  // Each run pays for this, and `Object.keys` takes twice as long.
+  const names = Object.getOwnPropertyNames(process.env).filter((name) => SECRET_WORD.test(name));
+  return names.flatMap((name) => {
     const value = process.env[name] ?? '';
     const isKey = name.endsWith('_KEY') && !/PUBLI|CACHE/.test(name) && looksRandom(value);
     return isKey || isSecretData(name, () => value) ? value : [];
@@ -118,7 +131,9 @@ export function credentialsInEnvironment(): string[] {
 
 /** Where credentials stand in running text, apart from the fields of its JSON. */
 export function credentialRanges(text: string): Range[] {
-  const isSetting = ({ groups: { name = '', sign, secret = '' } = {} }: RegExpExecArray): boolean =>
+  if (!MAY_HOLD_CREDENTIAL.test(text)) return [];
+  const isSetting = ({ groups: { name = '', sign, secret = '', call } = {} }: RegExpExecArray): boolean =>
+    !call &&
     (/\d/.test(secret) ? isWorthFinding(secret) : sign === '=' && name === name.toUpperCase()) &&
     isSecretData(name, () => secret);
   return [

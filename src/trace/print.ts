@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { repeatedObjects } from './codec.ts';
+import { maskCredentials } from './credentials.ts';
 import { digestOf } from './digest.ts';
 import type { Redaction } from './masking.ts';
 import { SCRIPTED_ID } from './names.ts';
@@ -30,9 +31,9 @@ export function print(value: unknown, redact: Redaction = [], substitute?: Style
   return `${start} (${text.length} characters, sha256 ${digestOf(text)})`;
 }
 
-/** Any value on one short line, for a message. */
-export function brief(value: unknown, maxLength = 120): string {
-  return shorten(render(value, { ...BRIEF, maxText: maxLength - 20, maxValues: maxLength }), maxLength);
+/** Any value on one short line, for a message. It may belong to no run, so the credentials that it shows are masked here. */
+export function brief(value: unknown, maxLength = 120, mask: (text: string) => string = maskCredentials): string {
+  return shorten(mask(render(value, { ...BRIEF, maxText: maxLength - 20, maxValues: maxLength })), maxLength);
 }
 
 /** What a model or another agent would read: a string as it is, anything else as JSON where that exists. */

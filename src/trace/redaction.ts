@@ -137,28 +137,33 @@ function credentialsWithin(data: unknown[], known: string[]): string[] {
   const found = new Set<string>();
   const spellings = known.flatMap((credential) => spellingsOf(credential).map((text) => [text, credential] as const));
   const seen = new Set<unknown>();
+  const searchText = (text: string): void => {
+    seen.add(text);
+    maskCredentials(text, (credential) => found.add(credential));
+    for (const [spelling, credential] of spellings) if (text.includes(spelling)) found.add(credential);
+  };
   const queue: [key: unknown, value: unknown, isInInstance?: boolean][] = [['', data]];
   for (const [key, value, isInInstance] of queue) {
     if (typeof key === 'string' && isSecretData(key, () => value))
       for (const part of partsOf(key, String(value))) found.add(part);
     if (types.isUint8Array(value)) queue.push(['', textOf(value)]);
     if (seen.has(value) || ArrayBuffer.isView(value)) continue;
-    if (typeof value === 'string') {
-      maskCredentials(value, (credential) => found.add(credential));
-      for (const [spelling, credential] of spellings) if (value.includes(spelling)) found.add(credential);
-    } else if (!isObject(value)) continue;
+    if (typeof value === 'string') searchText(value);
+    if (!isObject(value)) continue;
     seen.add(value);
     if (Array.isArray(value)) for (const item of value) queue.push(['', item, isInInstance]);
     else if (types.isMap(value) || types.isSet(value))
       for (const [name, item] of value.entries()) queue.push([name, item, isInInstance], ['', name, isInInstance]);
-    else if (isObject(value)) {
+    else {
       // A context may hold a client. Its own settings are searched, but no getter runs and no other instance is entered.
       const isInstance = !isPlainObject(value) && !isError(value);
       if (isInstance && isInInstance) continue;
       // A list of variables or headers may have each as a pair.
       if (!isInstance && 'value' in value) queue.push([value.name ?? value.key, value.value, isInInstance]);
-      for (const name of [...dataKeys(value), ...(isError(value) ? ['message'] : [])])
-        queue.push([name, Object.getOwnPropertyDescriptor(value, name)?.value, isInstance || isInInstance], ['', name]);
+      for (const name of isError(value) ? ['message', ...dataKeys(value)] : Object.keys(value)) {
+        queue.push([name, Object.getOwnPropertyDescriptor(value, name)?.value, isInstance || isInInstance]);
+        if (!seen.has(name)) searchText(name);
+      }
     }
   }
   return [...found].filter((credential) => !credential.includes(MASK));

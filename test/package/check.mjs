@@ -6,6 +6,7 @@ import { test } from 'node:test';
 import { blocksOf, readmeFiles, writeFiles } from '../docs/extract.mjs';
 import { CHECKOUT, Project, pack, versionsOf } from './project.mjs';
 import { checkJestReporter, checkVitestReporter } from './reporters.mjs';
+import { checkSecrets } from './secrets.mjs';
 
 const tarball = pack();
 const README_TEAM = versionsOf('@deepagents/agent', 'ai', '@ai-sdk/openai', 'zod');
@@ -77,6 +78,8 @@ test('explore, converse and the price list, in Jest and node:test', () => {
 test("Vitest's reporter", (t) => checkVitestReporter(t, app, { thorough: true }));
 
 test("Jest's reporter", (t) => checkJestReporter(t, app));
+
+test('planted secrets are in no file and no message', (t) => checkSecrets(t, app));
 
 const RUNNERS = [
   ['Vitest', "import { expect } from 'vitest';", ['agent-matchers/vitest'], ['mts', 'cts']],

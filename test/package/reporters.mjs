@@ -30,7 +30,7 @@ const LANDINGS = [
 ];
 
 // The fixtures have no imports of their own, so that one text serves both runners.
-const VITEST = {
+export const VITEST = {
   extension: 'mjs',
   header: `import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test } from 'vitest';
 import { run } from 'agent-matchers';
@@ -43,7 +43,7 @@ const load = (name) => import(name);`,
     project.write('vitest.config.js', `export default ${JSON.stringify({ test })};`);
   },
 };
-const JEST = {
+export const JEST = {
   extension: 'cjs',
   header: `const { run } = require('agent-matchers');
 const { desk } = require('./desk.cjs');
@@ -59,7 +59,7 @@ jest.retryTimes(1);`,
 };
 
 /** The fixtures, in a folder of their own inside an installed project. */
-class Suite extends Project {
+export class Suite extends Project {
   constructor(parent, name, runner) {
     const folder = join(parent.folder, name);
     super(folder, { ...parent.env, TMPDIR: join(folder, 'tmp') });
