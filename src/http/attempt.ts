@@ -168,10 +168,14 @@ export class HttpAttempt {
   }
 }
 
-/** A gateway may not say for how long a prompt was cached. If the request asks for an hour anywhere, that rate counts. */
+/** A gateway may not say for how long a prompt was cached. The request shows that, unless it asks for two times. */
 function withCacheTime(charge: Charge, body: Fields): Charge {
   const tokens: TokenParts = charge.tokens;
   if (!tokens.cacheWrite || tokens.cacheWriteForHour || tokens.cacheWriteForMinutes) return charge;
-  if (!JSON.stringify(body).includes('"ttl":"1h"')) return charge;
+  const marks = JSON.stringify(body).match(/\{[^{}]*"type":"ephemeral"[^{}]*\}/g) ?? [];
+  const forHour = marks.filter((mark) => mark.includes('"ttl":"1h"'));
+  if (forHour.length === 0) return charge;
+  // No list has a price for this tier, so the cost is unknown unless `prices` has one.
+  if (forHour.length < marks.length) return { ...charge, tier: 'mixed-cache' };
   return { ...charge, tokens: Object.assign({ cacheWriteForHour: tokens.cacheWrite }, tokens) };
 }

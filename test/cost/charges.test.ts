@@ -167,6 +167,14 @@ describe('each request has its own rates', () => {
     expect(costOf(await run((prompt) => generateText({ model, prompt, providerOptions }), 'Go')).usd).toBe(usd);
   });
 
+  test('a write to the cache for two times has no price, unless the usage splits it', async () => {
+    const { url } = await serve(() => ({ content: [], stop_reason: 'end_turn', usage: raw }));
+    const system = ['1h', '5m'].map((ttl) => ({ type: 'text', text: ttl, cache_control: { type: 'ephemeral', ttl } }));
+    const body = { model: 'claude-opus-4-8', max_tokens: 9, system, messages };
+    const result = await run(() => new Anthropic({ baseURL: url, apiKey: KEY }).messages.create(body), 'Go');
+    throws(result, anyBudget, 'mixed-cache');
+  });
+
   test("Gemini's audio, of which some was cached", async () => {
     const audio = (tokenCount) => [{ modality: 'AUDIO', tokenCount }];
     const usageMetadata = {
