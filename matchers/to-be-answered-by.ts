@@ -10,11 +10,11 @@ export const toBeAnsweredBy: Matcher = defineMatcher('toBeAnsweredBy', (subject,
   subject.requireAgents();
 
   // An agent of which a system said neither start nor end may have answered too.
-  const answers = subject.trace.branches.flatMap(({ start, end, activations }) => {
+  const answers = subject.trace.branches.flatMap(({ activations, ...span }) => {
     const activation = activations.findLast(
       (other) => (other.status === 'answered' && !isSilent(other)) || other.status === 'unknown',
     );
-    return activation ? { start, end, activation } : [];
+    return activation ? { ...span, activation } : [];
   });
   const known = answers.filter(({ activation }) => activation.status === 'answered');
   const finalists = lastToEnd(known.length > 0 ? known : answers).map(({ activation }) => activation);

@@ -14,6 +14,7 @@ export type { Run } from './run/result.ts';
 export { run } from './run/run.ts';
 export { RunError } from './run/run-error.ts';
 export { toScript } from './run/to-script.ts';
+export { traceTool } from './run/trace-tool.ts';
 export type { Script, ScriptRequest, ToolStub, Turn } from './script/types.ts';
 export { describeTeam } from './team/describe.ts';
 export { toMermaid } from './team/mermaid.ts';

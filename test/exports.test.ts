@@ -49,6 +49,7 @@ const EXPORTS = {
     'run',
     'toMermaid',
     'toScript',
+    'traceTool',
     'trials',
   ],
   matchers: [

@@ -1,4 +1,4 @@
-import { setUpProcess } from '../../src/http/set-up.ts';
+import { failOnLateWork, setUpProcess } from '../../src/http/set-up.ts';
 import { collectInJest, type JestGlobals } from '../../src/report/jest-collect.ts';
 import * as matchers from '../all.ts';
 import { serializer } from '../serializer.ts';
@@ -21,3 +21,4 @@ expect.extend(matchers);
 expect.addSnapshotSerializer(serializer);
 collectInJest(globals);
 setUpProcess();
+failOnLateWork(globals);

@@ -1,5 +1,5 @@
-import { describe, expect, test } from 'vitest';
-import { setUpProcess } from '../../src/http/set-up.ts';
+import { afterAll, afterEach, describe, expect, test } from 'vitest';
+import { failOnLateWork, setUpProcess } from '../../src/http/set-up.ts';
 import { collectInVitest } from '../../src/report/vitest-collect.ts';
 import { registered } from '../../src/scenarios/runner.ts';
 import * as matchers from '../all.ts';
@@ -15,3 +15,4 @@ expect.addSnapshotSerializer(serializer);
 registered.runner = { describe, test };
 collectInVitest();
 setUpProcess();
+failOnLateWork({ afterEach, afterAll });

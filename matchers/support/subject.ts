@@ -7,7 +7,7 @@ import { excerpt } from '../../src/trace/excerpt.ts';
 import { SAVED_MASK } from '../../src/trace/gap-causes.ts';
 import { explainGap, findGap, ownersIn, type Question } from '../../src/trace/gaps.ts';
 import { MASK } from '../../src/trace/masking.ts';
-import { agentKey, agentsNamed, misspelt, UNNAMED } from '../../src/trace/names.ts';
+import { agentKey, agentsNamed, isShownAs, misspelt, UNNAMED } from '../../src/trace/names.ts';
 import { brief, printName, printNames } from '../../src/trace/print.ts';
 import type { Activation, CallSpan, Gap, Topic, Trace } from '../../src/trace/types.ts';
 import { knownAgents, knownTools } from '../../src/trace/views.ts';
@@ -158,8 +158,9 @@ export class Subject {
   /** Cached, since a trajectory may name one tool thousands of times. */
   readonly #toolNamed = memoized((name: string): NameTest => {
     const isKnown = this.#knownTools.has(name);
-    if (!isKnown)
-      checkSpelling('tool', name, new Map(this.trace.toolAliases).get(name) ?? misspelt(name, this.#knownTools));
+    const shown = (): string | undefined =>
+      new Map(this.trace.toolAliases).get(name) ?? [...this.#knownTools].find((tool) => isShownAs(name, tool));
+    if (!isKnown) checkSpelling('tool', name, shown() ?? misspelt(name, this.#knownTools));
     return { label: printName(name), test: (other) => other === name, isKnown };
   });
 

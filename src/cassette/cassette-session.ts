@@ -107,6 +107,10 @@ export class CassetteSession implements Replayer {
     return typeof this.#options.tools === 'object' && this.#options.tools.includes(tool);
   }
 
+  replaysTool(tool: string): boolean {
+    return !this.mayRecord && (this.#options.tools === true || this.lists(tool));
+  }
+
   standIn(call: CallRecorder, knownTools: () => Set<string>): (() => unknown) | undefined {
     const { agent, span } = call;
     if (span.wrapper || !this.#records(span.name, knownTools)) return undefined;

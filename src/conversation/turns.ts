@@ -1,4 +1,5 @@
 import { asMessages, type Conversation } from '../drivers/kit/prompt.ts';
+import { canContinue } from '../run/conversation.ts';
 import { executeRun } from '../run/execute.ts';
 import { checkPrompt } from '../run/input.ts';
 import type { RunOptions } from '../run/options.ts';
@@ -57,11 +58,12 @@ export async function runTurns(team: unknown, speaker: Speaker, options: RunOpti
   const end = (endedBy: ConversationEnding): Turns => ({ chat: new FinishedConversation(turns, endedBy) });
   for (;;) {
     const last = turns.at(-1);
-    if (last && last.status !== 'completed') return end(last.status);
-    if (turns.length === speaker.length) return end('user');
-    if (turns.length === speaker.maxTurns) return end('max-turns');
+    const waits = last?.status === 'interrupted' ? last.status : undefined;
+    if (last && !canContinue(last, isOpaque)) return end(last.status as ConversationEnding);
+    if (turns.length === speaker.length) return end(waits ?? 'user');
+    if (turns.length === speaker.maxTurns) return end(waits ?? 'max-turns');
     const prompt = await speaker.next({ turns: [...turns], last });
-    if (prompt === undefined && last) return end('user');
+    if (prompt === undefined && last) return end(waits ?? 'user');
     if (prompt === undefined)
       throw new UsageError('converse(): the user ended the conversation before its first turn.');
     // The context of later turns is the one that the turn before has left.

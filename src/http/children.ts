@@ -1,18 +1,23 @@
+import type { ChildProcess } from 'node:child_process';
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import type { WorkerOptions } from 'node:worker_threads';
 import { patchChildProcess } from '../patches/child-process.ts';
 import { guardFile, patchWorker } from '../patches/worker.ts';
-import { type Scope, scopes } from '../session/scope.ts';
-import { perSession, type Session } from '../session/session.ts';
+import { refuseLateWork } from '../session/late-work.ts';
+import { likelySession } from '../session/lost-context.ts';
+import { scopes } from '../session/scope.ts';
+import type { Session } from '../session/session.ts';
+import { perSession, runsInProgress } from '../session/session.ts';
 import { once, shared } from '../support/shared.ts';
 import { UsageError } from '../support/usage-error.ts';
 import { uuid } from '../support/uuid.ts';
 import { bans } from './ban.ts';
+import { withoutProviders } from './refusing-server.ts';
 import { PROVIDER_PATTERNS } from './request.ts';
 
-// Each worker thread or Node.js process that a run starts loads patches/child-guard.cjs, which talks to us through two
+// Each worker thread, and each Node.js process that starts during a run, loads patches/child-guard.cjs, which talks to us through two
 // files: one says whether a run is offline, and the other lists the child's model requests.
 
 const SETTINGS = 'AGENT_MATCHERS_GUARD';
@@ -22,22 +27,50 @@ const state = shared('children', () => ({
   files: undefined as { modeFile: string; requestsFile: string } | undefined,
   /** The runs in progress, each with the number of requests that were listed before it. */
   runs: new Map<Session, number>(),
+  /** How many of the listed requests a run or a test has answered for. */
+  reported: 0,
+  /** The ids of the runs that were cut off, whose late requests are to be expected. */
+  cutOff: new Set<string | undefined>(),
+  /** The processes that were started outside any run, and so have no guard. */
+  unguarded: new Set<ChildProcess>(),
 }));
 
 /** Makes the children that a run starts load the guard. */
 export function guardChildren(): void {
   once('child-guard', () => {
-    patchChildProcess(guardedEnv);
+    patchChildProcess({ isNeeded: () => likelySession() !== undefined, envFor: processEnv, onUnguarded });
     patchWorker(guardedWorkerOptions);
   });
 }
 
+function onUnguarded(child: ChildProcess): void {
+  state.unguarded.add(child);
+  child.once('close', () => state.unguarded.delete(child));
+}
+
+/** A run's request may go to a server in a process without the guard, whose models we would not see. */
+export function noteRequestToChild({ recorder }: Session): void {
+  if (state.unguarded.size > 0) recorder.noteChild();
+}
+
+/** Reports a request that an offline run's child has made while no run was in progress. */
+export function reportLateChildren(): void {
+  if (state.runs.size > 0) return;
+  const listed = requests();
+  const late = listed.slice(state.reported).find(({ run }) => !state.cutOff.has(run));
+  state.reported = listed.length;
+  if (late) refuseLateWork(`A worker thread or another process made a model request to ${late.path}`);
+}
+
 /** Counts every child's model requests against a run while it lasts, since a pool's worker may serve several runs. */
 export function watchChildren(session: Session): void {
+  reportLateChildren();
   state.runs.set(session, requests().length);
   writeMode();
   session.onSeal('read', () => {
-    const [path] = requests().slice(state.runs.get(session));
+    const listed = requests();
+    const path = listed[state.runs.get(session) as number]?.path;
+    state.reported = listed.length;
     state.runs.delete(session);
     writeMode();
     if (path === undefined) return;
@@ -61,6 +94,11 @@ function guardedWorkerOptions(options: WorkerOptions, refusedFlags: string[]): W
   return { ...options, execArgv: [...(execArgv ?? process.execArgv.filter(isKept)), '--require', guardFile()] };
 }
 
+function processEnv(env: NodeJS.ProcessEnv, command: unknown[]): NodeJS.ProcessEnv {
+  const [guarded, owner] = [guardedEnv(env, command), likelySession() as Session];
+  return isOffline(owner) && state.files ? withoutProviders(guarded, idOf(owner), state.files.requestsFile) : guarded;
+}
+
 function guardedEnv(env: NodeJS.ProcessEnv, command: unknown[]): NodeJS.ProcessEnv {
   const variables = { ...env, [SETTINGS]: settings() };
   const flags = [env.NODE_OPTIONS ?? '', `--require ${JSON.stringify(guardFile())}`];
@@ -73,10 +111,11 @@ function guardedEnv(env: NodeJS.ProcessEnv, command: unknown[]): NodeJS.ProcessE
   return { ...variables, NODE_OPTIONS: flags.join(' ').trim() };
 }
 
-/** What the guard needs to know in a child that the current run starts. */
+/** What the guard needs to know in a child that starts now. That of an offline run stays refused once the run has ended. */
 function settings(): string {
-  const { session } = scopes.getStore() as Scope;
-  session.recorder.noteChild();
+  const session = scopes.getStore()?.session;
+  for (const { recorder } of session && !session.hasEnded ? [session] : runsInProgress) recorder.noteChild();
+  const owner = likelySession();
   if (!state.files) {
     const folder = mkdtempSync(join(tmpdir(), 'agent-matchers-'));
     state.files = { modeFile: join(folder, 'mode'), requestsFile: join(folder, 'requests') };
@@ -84,21 +123,24 @@ function settings(): string {
     writeMode();
     process.once('exit', () => rmSync(folder, { recursive: true, force: true }));
   }
-  return JSON.stringify({ ...state.files, cutOffFile: cutOffFileOf(session), ...PROVIDER_PATTERNS });
+  return JSON.stringify({
+    ...state.files,
+    run: owner && idOf(owner),
+    isOffline: owner && isOffline(owner),
+    ...PROVIDER_PATTERNS,
+  });
 }
 
-/** A file that exists once an offline run has been cut off, so that the late work of its children stays refused. */
-const cutOffFileOf = perSession('cut-off-file', (session) => {
-  const file = `${state.files?.modeFile}-${uuid()}`;
-  const mark = (): void => void (isOffline(session) && writeFileSync(file, ''));
-  if (session.signal.aborted) mark();
-  else session.signal.addEventListener('abort', mark, { once: true });
-  return file;
+const idOf = perSession('id-for-children', ({ signal }) => {
+  const id = uuid();
+  if (signal.aborted) state.cutOff.add(id);
+  else signal.addEventListener('abort', () => state.cutOff.add(id), { once: true });
+  return id;
 });
 
 /** Whether children must reach no model. A run with stubs counts, since a child's model could call a stubbed tool. */
-function isOffline({ replies, replayer, stubs }: Session): boolean {
-  return replies !== undefined || replayer !== undefined || stubs.areInForce || bans.size > 0;
+function isOffline(session: Session): boolean {
+  return session.isOffline || session.stubs.areInForce || bans.size > 0;
 }
 
 function writeMode(): void {
@@ -107,6 +149,7 @@ function writeMode(): void {
   writeFileSync(state.files.modeFile, runs.some(isOffline) ? 'offline' : runs.length > 0 ? 'live' : 'idle');
 }
 
-function requests(): string[] {
-  return state.files ? readFileSync(state.files.requestsFile, 'utf8').split('\n').slice(0, -1) : [];
+function requests(): { run?: string; path: string }[] {
+  const lines = state.files ? readFileSync(state.files.requestsFile, 'utf8').split('\n') : [];
+  return lines.slice(0, -1).map((line) => JSON.parse(line));
 }

@@ -1,16 +1,21 @@
 import { errorMonitor } from 'node:events';
 import type { ClientRequest } from 'node:http';
+import { handlerOf, setHandler } from '../patches/built-ins.ts';
 import { patchHttp2 } from '../patches/http2.ts';
 import { patchNodeHttp } from '../patches/node-http.ts';
 import { patchUndici } from '../patches/undici.ts';
+import { refuseLateWork } from '../session/late-work.ts';
+import { likelySession } from '../session/lost-context.ts';
 import { modelCallIn, scopes } from '../session/scope.ts';
+import type { Session } from '../session/session.ts';
+import { runsInProgress } from '../session/session.ts';
 import { shared } from '../support/shared.ts';
 import { UsageError } from '../support/usage-error.ts';
 import { maskPath } from '../trace/credentials.ts';
 import { printName } from '../trace/print.ts';
-import { areBansInForce, bannedMessage, bans, dropEarlierBans } from './ban.ts';
+import { bannedMessage, bans } from './ban.ts';
 import { interceptFetch } from './intercept-fetch.ts';
-import { isForProvider, MODEL_SOCKET, type RequestHead } from './request.ts';
+import { appAddresses, isForProvider, MODEL_SOCKET, namesProvider, type RequestHead } from './request.ts';
 
 /** Paths at which a model writes a reply, which would be a step if we could read it. */
 const GENERATION = /\/(completions|responses|messages|interactions|converse[\w-]*|language-model)$|GenerateContent$/i;
@@ -41,9 +46,16 @@ export function forbidRealModels(): () => void {
   return () => void bans.delete(ban);
 }
 
+/** Node keeps each AsyncLocalStorage that has been used, and with it an earlier test file of this process. */
+function takeOverProcess(): void {
+  const earlier = handlerOf<typeof scopes>('scopes');
+  if (earlier !== scopes) earlier?.disable();
+  setHandler('scopes', scopes);
+}
+
 /** Watches the transports below our `fetch`, for model requests that must not go out. */
 export function guardEscapes(): void {
-  dropEarlierBans();
+  takeOverProcess();
   patchUndici(({ method, origin, path, headers }, isGlobal) => {
     const host = String(origin).replace(/^\w+:\/\/|\/$/g, '');
     return refuse(whyRefused({ method, host, path, headers }, isGlobal ? EARLY_FETCH : OWN_DISPATCHER));
@@ -55,19 +67,27 @@ export function guardEscapes(): void {
   });
 }
 
-/** Stops the current run if there is a reason to, and gives the error for the request's client. */
+/** Stops the runs that a request may belong to, if there is a reason to, and gives the error for its client. */
 function refuse(reason: string | undefined): UsageError | undefined {
   if (reason === undefined) return undefined;
   const error = new UsageError(reason);
-  scopes.getStore()?.session.stop(error);
+  const owners = possibleOwners();
+  for (const session of owners) session.stop(error);
+  if (owners.length === 0 && scopes.getStore()?.session.isOffline) return refuseLateWork('A model request was made');
   return error;
 }
 
-function checkNodeRequest(request: ClientRequest, hasAgent: boolean): UsageError | 'mock-only' | undefined {
+/** A request without a run of its own may be that of any run in progress. */
+function possibleOwners(): Session[] {
+  const session = scopes.getStore()?.session;
+  return session && (!session.hasEnded || session.signal.aborted) ? [session] : [...runsInProgress];
+}
+
+function checkNodeRequest(request: ClientRequest, canDivert: boolean): UsageError | 'mock-only' | undefined {
   const { method, host, path } = request;
   const reason = whyRefused({ method, host, path, headers: request.getHeaders() }, NODE_HTTP);
-  const session = scopes.getStore()?.session;
-  if (!reason || !hasAgent || !msw.isUsed || !(session?.replies || session?.replayer)) return refuse(reason);
+  const session = likelySession();
+  if (!reason || !canDivert || !msw.isUsed || !session?.isOffline) return refuse(reason);
   // Nothing tells whether a server with our handlers is listening, until one of them has answered.
   const { answers } = msw;
   const stopUnlessAnswered = (message: string) => (): void => {
@@ -84,22 +104,25 @@ function checkNodeRequest(request: ClientRequest, hasAgent: boolean): UsageError
  */
 function whyRefused(head: RequestHead, transport: string): string | undefined {
   const scope = scopes.getStore();
-  if (scope ? scope.isForwarding : !areBansInForce()) return undefined;
+  const session = likelySession();
+  if (scope?.isForwarding || (!session && bans.size === 0)) return undefined;
   const path = head.path.replace(/\?.*/s, '');
   const isSocket = head.method === 'GET' && MODEL_SOCKET.test(path);
   if (!isSocket && !isForProvider({ ...head, path })) return undefined;
+  if (appAddresses.has(head.host + path) && !namesProvider({ ...head, path })) return undefined;
   const notSent = `A model request to ${maskPath(path)} was not sent`;
   const uses = `its client uses ${isSocket ? 'a WebSocket. Give it a transport over HTTP' : transport}`;
-  if (scope?.session.replies || scope?.session.replayer) return `${notSent}, since ${uses}.`;
+  if (session?.isOffline) return `${notSent}, since ${uses}.`;
   if (bans.size > 0) return bannedMessage(path);
-  if (!scope || modelCallIn(scope) || !(isSocket || GENERATION.test(path))) return undefined;
+  if (!session || (scope && modelCallIn(scope)) || !(isSocket || GENERATION.test(path))) return undefined;
 
-  const { recorder, options } = scope.session;
+  const { recorder, options } = session;
   // A stub that names no tool of a framework's agent can only be meant for this code.
   const stub = Object.keys(options.tools ?? {}).find((name) => !recorder.toolNames().has(name));
   if (stub !== undefined) return `${notSent}, since its reply could call ${printName(stub)} past the stub: ${uses}.`;
   if ((options.realTools ?? true) !== true)
     return `${notSent}, since its reply could call a tool past \`realTools\`: ${uses}.`;
-  recorder.noteUnobserved(`A model request to ${maskPath(path)} could not be read, since ${uses}.`);
+  for (const owner of possibleOwners())
+    owner.recorder.noteUnobserved(`A model request to ${maskPath(path)} could not be read, since ${uses}.`);
   return undefined;
 }

@@ -1,11 +1,19 @@
 import { type FetchHandler, patchFetch } from '../patches/fetch.ts';
-import { isAnyRunReplaying, scopeForRequest } from '../session/lost-context.ts';
+import { likelySession } from '../session/lost-context.ts';
 import type { ModelRequest } from '../session/replayer.ts';
-import { type Scope, scopes } from '../session/scope.ts';
+import { scopes } from '../session/scope.ts';
 import { UsageError } from '../support/usage-error.ts';
 import { isObject } from '../trace/values.ts';
 import { bannedMessage, bans } from './ban.ts';
-import { isProviderClient, mayBeForModel, modelBody, type RequestHead } from './request.ts';
+import { noteRequestToChild } from './children.ts';
+import {
+  appAddresses,
+  isForProvider,
+  isProviderClient,
+  mayBeForModel,
+  modelBody,
+  type RequestHead,
+} from './request.ts';
 
 /** Puts our wrapper in front of the global `fetch`, unless it is there. Mock servers replace `fetch`, so each run calls this. */
 export function interceptFetch(): void {
@@ -23,7 +31,8 @@ export const fetch: typeof globalThis.fetch = (input, init) => route(input, init
 
 const route: FetchHandler = (input, init, send) => {
   const scope = scopes.getStore();
-  if (scope ? scope.isForwarding : bans.size === 0 && !isAnyRunReplaying()) return send();
+  if (scope ? scope.isForwarding : bans.size === 0 && !likelySession()) return send();
+  if (scope) noteRequestToChild(scope.session);
   const given = isObject(input) && 'url' in input ? (input as Request) : undefined;
   const address = given?.url ?? String(input);
   if (!URL.canParse(address)) return send();
@@ -37,11 +46,8 @@ const route: FetchHandler = (input, init, send) => {
   const parts = { method, url, headers, signal: init?.signal ?? given?.signal, send };
   return textOf(init?.body, given).then((text) => {
     const body = modelBody(head, text, isInsideModel);
-    if (!body) return send();
-    const request = { ...parts, body };
-    const owner = scopeForRequest(request);
-    if (owner) return serveIn(owner, request);
-    return bans.size > 0 ? refuseBanned(head) : send();
+    if (!body && isForProvider(head)) appAddresses.add(head.host + head.path);
+    return body ? serveRequest({ ...parts, body }, () => (bans.size > 0 ? refuseBanned(head) : send())) : send();
   });
 };
 
@@ -57,15 +63,18 @@ async function textOf(body: RequestInit['body'], request: Request | undefined): 
 function refuseBanned({ path, headers }: RequestHead): Response {
   const message = bannedMessage(path);
   if (!isProviderClient(headers)) throw new UsageError(message);
-  const error = { type: 'invalid_request_error', code: 400, message };
+  const error = { type: 'invalid_request_error', code: 400, status: 'INVALID_ARGUMENT', message };
   return Response.json({ type: 'error', error }, { status: 400 });
 }
 
 let serving: Promise<typeof import('./serve.ts')> | undefined;
 
-/** The wire formats load with the first model request. */
-export async function serveIn(scope: Scope, request: ModelRequest): Promise<Response> {
+/** Answers a model request in the run that owns it, or else by `withoutRun`. The wire formats load with the first one. */
+export async function serveRequest(
+  request: ModelRequest,
+  withoutRun: () => Response | Promise<Response>,
+): Promise<Response> {
+  if (!likelySession()) return withoutRun();
   serving ??= import('./serve.ts');
-  const send = (): Promise<Response> => scopes.run({ ...scope, isForwarding: true }, request.send);
-  return (await serving).serve(scope, { ...request, send });
+  return (await serving).serveInOwner(request, withoutRun);
 }

@@ -1,17 +1,18 @@
 import { bypass, HttpHandler, passthrough, type RequestHandler } from 'msw';
+import { likelySession } from '../session/lost-context.ts';
 import { scopes } from '../session/scope.ts';
 import type { Fields } from '../trace/values.ts';
 import { msw } from './escape-guard.ts';
-import { serveIn } from './intercept-fetch.ts';
+import { serveRequest } from './intercept-fetch.ts';
 import { mayBeForModel, modelBody } from './request.ts';
 
 /** The body of a model request that a script or a cassette must answer. */
 async function claimedBody(request: Request): Promise<Fields | undefined> {
   const scope = scopes.getStore();
-  if (!scope || !(scope.session.replies || scope.session.replayer)) return undefined;
+  if (!likelySession()?.isOffline) return undefined;
   const { host, pathname: path } = new URL(request.url);
   const head = { method: request.method, host, path, headers: request.headers };
-  const isInsideModel = scope.modelCall !== undefined;
+  const isInsideModel = scope?.modelCall !== undefined;
   return mayBeForModel(head, isInsideModel) ? modelBody(head, await request.clone().text(), isInsideModel) : undefined;
 }
 
@@ -36,11 +37,11 @@ export function modelHandlers(): RequestHandler[] {
       const scope = scopes.getStore();
       const body = await claimedBody(request);
       // This is our own request, on its way to be recorded.
-      if (!scope || !body || scope.isForwarding) return passthrough();
+      if (!body || scope?.isForwarding) return passthrough();
       msw.answers++;
       const { method, url, headers, signal } = request;
       const send = (): Promise<Response> => fetch(bypass(request));
-      const response = await serveIn(scope, { method, url: new URL(url), headers, signal, body, send });
+      const response = await serveRequest({ method, url: new URL(url), headers, signal, body, send }, send);
       // On msw 2 the OpenAI client hangs as it cancels the body of an error that it will retry.
       const isRetried = [408, 409, 429].includes(response.status) || response.status >= 500;
       return isRetried && request.headers.has('x-stainless-retry-count') ? new Response(null, response) : response;

@@ -1,6 +1,6 @@
 import { patchProcessEnv } from '../patches/process-env.ts';
+import { likelySession } from '../session/lost-context.ts';
 import type { ModelRequest } from '../session/replayer.ts';
-import { scopes } from '../session/scope.ts';
 import { UsageError } from '../support/usage-error.ts';
 
 export const PREFIX = 'placeholder-for-';
@@ -15,12 +15,17 @@ const OPTIONAL_KEYS: Record<string, string[]> = {
   GROQ_API_KEY: [],
 };
 
-/** Gives a provider's client a placeholder for a key that is not set, within a run that answers its requests. */
-export function supplyPlaceholderKeys(): void {
+/**
+ * Gives a provider's client a placeholder for a key that is not set, within a run that answers its requests. A client
+ * reads its variables as it is built, just before it keeps the global `fetch`, and `onClient` is called then.
+ */
+export function supplyPlaceholderKeys(onClient: () => void): void {
   patchProcessEnv((name, reader) => {
-    const { replies, replayer } = scopes.getStore()?.session ?? {};
-    if (!name.endsWith('_KEY') || !(replies || replayer)) return undefined;
-    return wantsPlaceholder(name, reader(), replayer?.mayRecord === true) ? PREFIX + name : undefined;
+    const session = /_KEY$|^(OPENAI|ANTHROPIC|GROQ)_/.test(name) ? likelySession() : undefined;
+    if (!session?.isOffline) return undefined;
+    onClient();
+    if (!name.endsWith('_KEY')) return undefined;
+    return wantsPlaceholder(name, reader(), session.replayer?.mayRecord === true) ? PREFIX + name : undefined;
   });
 }
 

@@ -1,5 +1,6 @@
 import { unescape as decodePercents } from 'node:querystring';
 import type { ModelRequest } from '../session/replayer.ts';
+import { shared } from '../support/shared.ts';
 import { type Fields, isObject, isPlainObject, jsonIn } from '../trace/values.ts';
 
 /** Stands for a body that is not JSON, such as a form with a file. */
@@ -29,9 +30,19 @@ const MODEL_PATH = new RegExp(
     .map((path) => `${path}$`)
     .join('|'),
 );
-/** Paths that a tool's API may have too, such as a chat service's `/messages`. */
-const AMBIGUOUS_PATH =
-  /\/(responses|messages|completions|interactions|embeddings|embed|rerank|chat|generate|generations|speech|videos)$|:(streamR|r)awPredict$/;
+/**
+ * Endings of paths that an app's own API may have too, such as a survey's `/responses`. A model request there has one of
+ * these fields, and unless the path is a `MODEL_PATH` it also names a model.
+ */
+const AMBIGUOUS_PATHS: [path: RegExp, fields: string[]][] = [
+  [/\/responses$/, ['input', 'prompt', 'previous_response_id', 'conversation']],
+  [/\/(messages|chat)$|:(streamR|r)awPredict$/, ['messages', 'message']],
+  [/(?<!\/chat)\/completions$/, ['messages', 'prompt']],
+  [/\/(api|v\d+)\/generate$/, ['prompt']],
+  [/\/(embeddings|embed)$/, ['input', 'texts', 'prompt']],
+  [/\/rerank$/, ['documents']],
+  [/\/(interactions|moderations|generations|speech|videos)$/, ['input', 'prompt']],
+];
 /** Where a model's API takes a WebSocket. */
 export const MODEL_SOCKET: RegExp = /\/(v1|openai)\/(realtime|responses)$|\/BidiGenerate\w+$|\.BidiGenerate\w+$/;
 export const PROVIDER_HOST: RegExp = new RegExp(
@@ -47,12 +58,13 @@ export const PROVIDER_HOST: RegExp = new RegExp(
 );
 /** How the providers' clients name themselves in their headers, at any base URL. */
 const PROVIDER_CLIENT =
-  /\banthropic-version\b|\b(\w*OpenAI|Anthropic\w*|Groq|Cerebras|Together)\/JS\b|\bAgents\/JavaScript|langchainjs-\w*-?openai|google-genai-sdk\/|genai-js\/|\bai-sdk\/(?!provider-utils|mcp)[a-z]/i;
+  /\banthropic-version\b|\b(\w*OpenAI|Anthropic\w*|Groq|Cerebras|Together)\/JS\b|\bAgents\/JavaScript|langchainjs-\w*-?openai|google-genai-sdk\/|genai-js\/|\bai-sdk[/-](?!provider-utils|mcp)[a-z][\w-]*\/\d|[" ]ai\/\d+\.\d/i;
 /** Signing in and exporting traces ask nothing of a model. */
 const EXEMPT = /token$|oauth|\/traces\/ingest$/i;
 
-/** What `isForProvider` goes by, for a guard that cannot import it. */
-export const PROVIDER_PATTERNS: Record<string, string> = {
+/** What `isForProvider` and `modelBody` go by, for a guard that cannot import them. */
+export const PROVIDER_PATTERNS: object = {
+  ambiguous: AMBIGUOUS_PATHS.map(([path, fields]) => [path.source, fields]),
   paths: MODEL_PATH.source,
   hosts: PROVIDER_HOST.source,
   clients: PROVIDER_CLIENT.source,
@@ -66,14 +78,22 @@ export function isProviderClient(headers: unknown): boolean {
 }
 
 /** Whether a request goes to a model provider, whatever it asks for there. */
-export function isForProvider({ method, host, path, headers }: RequestHead): boolean {
-  if (method === 'POST' && MODEL_PATH.test(path)) return true;
+export function isForProvider(head: RequestHead): boolean {
+  return (head.method === 'POST' && MODEL_PATH.test(head.path)) || namesProvider(head);
+}
+
+/** Whether a request's host or client shows a provider, whatever its path. */
+export function namesProvider({ host, path, headers }: RequestHead): boolean {
   return !EXEMPT.test(path) && (PROVIDER_HOST.test(host) || isProviderClient(headers));
+}
+
+function fieldsAskedAt(path: string): string[] | undefined {
+  return AMBIGUOUS_PATHS.find(([ending]) => ending.test(path))?.[1];
 }
 
 /** Whether a request is worth reading, to see if it is a model request. */
 export function mayBeForModel(head: RequestHead, isInsideModel: boolean): boolean {
-  return (head.method === 'POST' && (isInsideModel || AMBIGUOUS_PATH.test(head.path))) || isForProvider(head);
+  return (head.method === 'POST' && (isInsideModel || fieldsAskedAt(head.path) !== undefined)) || isForProvider(head);
 }
 
 /**
@@ -84,12 +104,17 @@ export function modelBody(head: RequestHead, text: string | undefined, isInsideM
   const body = text === '' ? {} : jsonIn(text ?? '');
   if (!isPlainObject(body)) return isForProvider(head) ? UPLOAD : undefined;
   if (EXEMPT.test(head.path) || 'grant_type' in body) return undefined;
+  if ((isInsideModel && text !== '') || namesProvider(head)) return body;
+  const asks = fieldsAskedAt(head.path)?.some((key) => key in body);
+  const isForApp = asks === false && !('model' in body) && Object.keys(body).length > 0;
+  if (isForProvider(head)) return isForApp ? undefined : body;
   const namesModel = typeof body.model === 'string' || 'anthropic_version' in body;
-  const asks = ['messages', 'input', 'prompt', 'texts', 'documents'].some((key) => key in body);
   const isStoredPrompt = head.path.endsWith('/responses') && isPlainObject(body.prompt) && 'input' in body;
-  const isForModel = (isInsideModel && text !== '') || (namesModel && asks) || isStoredPrompt;
-  return isForModel || isForProvider(head) ? body : undefined;
+  return (namesModel && asks) || isStoredPrompt ? body : undefined;
 }
+
+/** The addresses at which a body has shown the app's own API, though the path is a model's. Lower transports see no body. */
+export const appAddresses: Set<string> = shared('app-addresses', () => new Set<string>());
 
 /** The model that a request names: in its body, in the gateway's headers, or in its path. */
 export function modelOf({ body, headers, url }: ModelRequest): string | undefined {

@@ -63,6 +63,12 @@ export function keepStored(session: Session, path: string, body: Fields, reply: 
   if (id) known.set(id, [...(known.get(id) ?? []), ...sentBy(session, body)]);
 }
 
+/** Whether the provider adds text to a request that this run has not seen. Under a script only an earlier run's reply can. */
+export function hasUnseenHistory(session: Session, body: Fields): boolean {
+  const stored = session.replies ? [] : [conversationOf(body), body.cachedContent, at(body, 'prompt.id')];
+  return [previousIdOf(body), ...stored].some((id) => id && !keptIn(session).has(String(id)));
+}
+
 function keptHistoryOf(session: Session, body: Fields): unknown[] {
   const known = keptIn(session);
   if (known.size === 0) return [];

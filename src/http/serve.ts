@@ -1,7 +1,13 @@
 import { skipBackoff } from '../patches/set-timeout.ts';
+import { agentCallOf } from '../session/agent-names.ts';
+import { adoptingScope } from '../session/lost-context.ts';
+import { modelCallBehind } from '../session/open-model-calls.ts';
+import type { AgentCall } from '../session/options.ts';
 import type { ModelRequest, WireResponse } from '../session/replayer.ts';
-import { modelCallIn, type Scope } from '../session/scope.ts';
+import { modelCallIn, type Scope, scopes } from '../session/scope.ts';
 import { isUsageError, UsageError } from '../support/usage-error.ts';
+import { messageOf } from '../trace/capture.ts';
+import { PROVIDER_HISTORY } from '../trace/gap-causes.ts';
 import { printName } from '../trace/print.ts';
 import { finishRepliesBefore, HttpAttempt } from './attempt.ts';
 import { bannedMessage, bans } from './ban.ts';
@@ -15,11 +21,31 @@ import { refusePlaceholderKey } from './placeholder-keys.ts';
 import { UPLOAD } from './request.ts';
 import { noteCredentials } from './request-credentials.ts';
 import { scriptedResponse } from './scripted.ts';
-import { withThread } from './sent.ts';
-import { guardReply, guardRequest, mustReadFirst, refuseForbiddenHosted } from './stub-guard.ts';
+import { hasUnseenHistory, withThread } from './sent.ts';
+import { guardReply, guardRequest, mustReadFirst, refuseForbiddenHosted, refuseUnlistedMcp } from './stub-guard.ts';
+
+export async function serveInOwner(
+  request: ModelRequest,
+  withoutRun: () => Response | Promise<Response>,
+): Promise<Response> {
+  const describe = (): AgentCall => {
+    const { content, model } = parseRequest(request) ?? {};
+    return agentCallOf(content?.messages ?? [], content?.tools ?? [], model);
+  };
+  let scope: Scope | undefined;
+  try {
+    scope = modelCallBehind(request) ?? adoptingScope(() => ({ request, describe, input: request.body }));
+  } catch (error) {
+    return Response.json(openAiError(400, messageOf(error)), { status: 400 });
+  }
+  scope ??= scopes.getStore();
+  if (!scope) return withoutRun();
+  const forwarding: Scope = { ...scope, isForwarding: true };
+  return serve(scope, { ...request, send: () => scopes.run(forwarding, request.send) });
+}
 
 /** Answers one model request of a run: from its script, from its cassette, or by sending it on. */
-export async function serve(given: Scope, request: ModelRequest): Promise<Response> {
+async function serve(given: Scope, request: ModelRequest): Promise<Response> {
   const { session } = given;
   const { url, body } = request;
   noteCredentials(session, request);
@@ -41,11 +67,13 @@ export async function serve(given: Scope, request: ModelRequest): Promise<Respon
     const vectors = session.replies && !parsed && scriptedEmbeddings(request);
     if (vectors) return Response.json(vectors);
     const caller = callerOf(scope, parsed);
+    if (session.hasEnded) session.beforeModelCall(caller.agent);
     if (body === UPLOAD)
       throw new UsageError(
         `${printName(caller.agent)} uploads to ${url.pathname}, which neither a script nor a cassette can answer. It was not sent. Stub the tool that does so.`,
       );
     const attempt = new HttpAttempt(session, caller, request, parsed);
+    if (caller.step && hasUnseenHistory(session, body)) session.recorder.noteGap(PROVIDER_HISTORY, caller.step.span);
     // `generateObject` forces a tool only to get its output, and no code runs that tool.
     const mayRunTools = raw !== undefined && (caller.step?.span.raw ?? !caller.step);
     const isGuarded = mayRunTools && mustReadFirst(session, raw);
@@ -59,6 +87,7 @@ export async function serve(given: Scope, request: ModelRequest): Promise<Respon
       );
     if (!offline) {
       refusePlaceholderKey(request);
+      refuseUnlistedMcp(session, body);
       refuseForbiddenHosted(session, caller.available.hosted);
     }
     const live = offline ? undefined : await attempt.send();
@@ -66,7 +95,7 @@ export async function serve(given: Scope, request: ModelRequest): Promise<Respon
     if (offline) attempt.receive(offline);
     if (offline && failureIn(offline)) skipBackoff(scope);
     const reply = mayRunTools && (offline || isGuarded) && attempt.read();
-    if (reply && session.stubs.areInForce) guardReply(session, raw, reply);
+    if (reply) guardReply(scope, raw, reply);
     const response = live ?? toResponse(offline as WireResponse);
     if (readCharge) await readCharge(response);
     return response;

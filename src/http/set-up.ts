@@ -1,6 +1,8 @@
 import { watchAiSdk } from '../patches/object-prototype.ts';
-import { guardChildren } from './children.ts';
+import { checkLateWork, watchLateWork } from '../session/late-work.ts';
+import { guardChildren, reportLateChildren } from './children.ts';
 import { interceptFetch } from './intercept-fetch.ts';
+import { stopRefusingServer } from './refusing-server.ts';
 
 /**
  * Installs the patches that must come before the app's imports: some clients keep the `fetch` that they are built with,
@@ -10,4 +12,17 @@ export function setUpProcess(): void {
   interceptFetch();
   guardChildren();
   watchAiSdk();
+}
+
+type Hook = (check: () => void) => unknown;
+
+/** Makes a model call that came after its run fail the test, or else the file. */
+export function failOnLateWork({ afterEach, afterAll }: { afterEach: Hook; afterAll: Hook }): void {
+  watchLateWork();
+  afterAll(stopRefusingServer);
+  for (const hook of [afterEach, afterAll])
+    hook(() => {
+      reportLateChildren();
+      checkLateWork();
+    });
 }

@@ -1,27 +1,21 @@
+import { isTraced } from '../script/traced-tools.ts';
 import { PendingCalls } from '../session/pending-calls.ts';
+import type { Scope } from '../session/scope.ts';
 import { perSession, type Session } from '../session/session.ts';
-import { shared } from '../support/shared.ts';
 import { UsageError } from '../support/usage-error.ts';
 import { printName } from '../trace/print.ts';
+import { at, type Fields } from '../trace/values.ts';
 import { keyOfCall, type ParsedRequest, resultsSentBy } from './caller.ts';
 import type { ReadReply, WireCall } from './formats/format.ts';
+import { listAt } from './formats/format.ts';
 
-const ADVICE = 'Replace the tool where that code gets it, and remove the stub.';
+const adviceOn = (tool: string): string => `Put traceTool(${JSON.stringify(tool)}, fn) where that code gets the tool.`;
 
 /** The calls to stubbed tools that were delivered and await a result, and how often each tool's stub must have run. */
 const deliveredIn = perSession('http-stubbed-calls', () => ({
   calls: new PendingCalls<WireCall>(keyOfCall),
   dueRuns: new Map<string, number>(),
 }));
-
-const LANGGRAPH_MARK = Symbol.for('ls:tracing_async_local_storage');
-let hadCore: boolean | undefined;
-
-/** Whether the app has loaded @langchain/core. Must first be called before any run loads it for its hooks. */
-export function noteLangChain(): boolean {
-  hadCore ??= shared('app-has-langchain', () => 'lc_block_translators_registry' in globalThis);
-  return hadCore || Reflect.get(globalThis, LANGGRAPH_MARK) !== undefined;
-}
 
 /** Whether the reply to code that no driver sees must be checked for stubs and `realTools` before that code gets any of it. */
 export function mustReadFirst({ stubs }: Session, { content }: ParsedRequest): boolean {
@@ -47,36 +41,43 @@ export function guardRequest(session: Session, request: ParsedRequest): void {
     if (stubs.runsOf(tool) >= (dueRuns.get(tool) as number)) continue;
     session.refuse(
       `Code that no driver sees sent a result for ${printName(tool)} that the stub tools.${printName(tool)} did not give, ` +
-        `so the real tool may have run. A stub holds there only for a LangChain tool. ${ADVICE}`,
+        `so the real tool may have run. ${adviceOn(tool)}`,
     );
   }
 }
 
 /**
  * Stops the run if a reply to code that no driver sees calls a stubbed tool, since that code would run the real one.
- * A LangChain tool gets its stub whoever calls it, so with LangChain loaded the result decides.
+ * A tool that is known to take its stub is let through, and its result then shows whether it did.
  */
-export function guardReply(session: Session, request: ParsedRequest, reply: ReadReply): void {
+export function guardReply({ session, parent }: Scope, request: ParsedRequest, reply: ReadReply): void {
   const { stubs } = session;
+  const takesStub = (tool: string): boolean => isTraced(tool) || parent?.hasTool?.(tool) === true;
+  const forApp = reply.calls.filter(({ isHosted }) => !isHosted);
+  const unstubbed = forApp.filter(({ name, id }) => !stubs.get(name, id)).map(({ name }) => name);
+  stubs.checkSpelling(unstubbed);
+  // A cassette may stand in for a tool that takes stubs.
+  const real = unstubbed.filter((name) => !(session.replayer && takesStub(name)));
+  for (const name of real) if (request.content.tools.includes(name)) checkUnreplayed(session, name);
   if (reply.isUnread) refuseUnread(session, request.content.tools);
-  for (const { id, name } of reply.calls.filter((call) => stubs.labelOf(call.id)))
+  for (const { id, name } of reply.calls.filter((call) => stubs.labelOf(call.id) && !takesStub(call.name)))
     session.refuse(
       `${stubs.labelOf(id)}: \`returns\` and \`throws\` cannot stand in for ${printName(name)} in code that no driver sees. ` +
-        'The reply was not delivered, so the tool did not run.',
+        `The reply was not delivered, so the tool did not run. ${adviceOn(name)}`,
     );
-  const forbidden = reply.calls.find(({ name, isHosted }) => !isHosted && stubs.forbids(name))?.name;
+  const forbidden = real.find((name) => stubs.forbids(name));
   if (forbidden !== undefined)
     session.refuse(
-      `The model called ${printName(forbidden)} in code that no driver sees, and \`realTools\` does not allow that tool. ` +
-        `The reply was not delivered, so it did not run. ${stubs.adviceOn(forbidden, false)}`,
+      `The model called ${printName(forbidden)} in code that no driver sees, and ${session.stubs.forbidder} does not allow that tool. ` +
+        `The reply was not delivered, so it did not run. ${stubs.adviceOn(forbidden, takesStub(forbidden))}`,
     );
-  for (const call of reply.calls.filter(({ name }) => stubs.get(name))) {
+  for (const call of reply.calls.filter(({ name, id }) => stubs.get(name) && !stubs.labelOf(id))) {
     const name = printName(call.name);
     if (call.isHosted) session.refuse(`The provider ran ${name} itself, so the stub tools.${name} replaced nothing.`);
-    if (!noteLangChain())
+    if (!takesStub(call.name))
       session.refuse(
         `The model called ${name} in code that no driver sees, where the stub tools.${name} cannot replace it. ` +
-          `The reply was not delivered, so the tool did not run. ${ADVICE}`,
+          `The reply was not delivered, so the tool did not run. ${adviceOn(call.name)}`,
       );
     const { calls, dueRuns } = deliveredIn(session);
     calls.add(call, resultsSentBy(request));
@@ -91,9 +92,35 @@ export function checkStubbedCalls(session: Session): void {
     if (session.stubs.runsOf(tool) > (dueRuns.get(tool) ?? 0)) continue;
     throw new UsageError(
       `The model called ${printName(tool)} in code that no driver sees, and the stub tools.${printName(tool)} did not run, ` +
-        `so the real tool may have. A stub holds there only for a LangChain tool. ${ADVICE}`,
+        `so the real tool may have. ${adviceOn(tool)}`,
     );
   }
+}
+
+/** Stops a replay before a tool runs that its cassette's `tools` covers, but for which no recording can stand in. */
+export function checkUnreplayed(session: Session, tool: string): void {
+  if (!session.replayer?.replaysTool(tool) || session.stubs.get(tool) || session.stubs.allows(tool)) return;
+  session.refuse(
+    `cassette: \`tools\` covers ${printName(tool)}, but a call that the framework does not run as a function tool cannot be replayed. ` +
+      `It did not run. To let it, pass realTools: [${JSON.stringify(tool)}]. For a function of your own, use traceTool().`,
+  );
+}
+
+/** Stops the run before a request offers a hosted MCP server that lists no tools, while a stub may be meant for one of those. */
+export function refuseUnlistedMcp(session: Session, body: Fields): void {
+  const servers = [...listAt(body, 'tools').filter(({ type }) => type === 'mcp'), ...listAt(body, 'mcp_servers')];
+  const lists = servers.map(
+    (server) =>
+      at(server, 'allowed_tools.tool_names') ?? server.allowed_tools ?? at(server, 'tool_configuration.allowed_tools'),
+  );
+  const { stubs, options } = session;
+  const listed = Object.keys(options.tools ?? {}).find((name) => lists.flat().includes(name));
+  const stub = listed ?? (lists.every(Array.isArray) ? undefined : stubs.unmatched[0]);
+  if (stub === undefined) return;
+  session.refuse(
+    `The stub tools.${printName(stub)} cannot replace a tool of a hosted MCP server, and this request offers ${listed ? 'it' : 'a server that may have it'}. ` +
+      "It was not sent. Add a script, remove the stub, or list the server's allowed tools without that one.",
+  );
 }
 
 /** Stops the run before a request goes out that would let the provider run a tool that `realTools` does not allow. */
@@ -101,7 +128,7 @@ export function refuseForbiddenHosted(session: Session, hosted: string[] = []): 
   const tool = hosted.find((name) => session.stubs.forbids(name));
   if (tool === undefined) return;
   session.refuse(
-    `A model is offered ${printName(tool)}, which would run at the provider, and \`realTools\` does not allow that tool. ` +
+    `A model is offered ${printName(tool)}, which would run at the provider, and ${session.stubs.forbidder} does not allow that tool. ` +
       `The request was not sent. ${session.stubs.adviceOn(tool, false)}`,
   );
 }
@@ -111,8 +138,8 @@ function refuseUnread(session: Session, offered: string[]): void {
   const tool = offered.find((name) => stubs.get(name) || stubs.forbids(name));
   if (tool === undefined) return;
   const why = stubs.forbids(tool)
-    ? `\`realTools\` cannot keep that tool from running. ${stubs.adviceOn(tool, false)}`
-    : `the stub tools.${printName(tool)} cannot keep the real tool from running. ${ADVICE}`;
+    ? `${stubs.forbidder} cannot keep that tool from running. ${stubs.adviceOn(tool, false)}`
+    : `the stub tools.${printName(tool)} cannot keep the real tool from running.`;
   session.refuse(
     `Code that no driver sees offers its model ${printName(tool)}, and the reply cannot be read, so ${why}`,
   );

@@ -1,35 +1,41 @@
 // Patches `fetch` and `node:http` in the worker threads and Node.js processes that a run starts, so that they reach no
 // model from an offline run. http/children.ts passes the settings. It is JavaScript because such a child has no compiler.
-const { appendFileSync, existsSync, readFileSync } = require('node:fs');
+const { appendFileSync, readFileSync } = require('node:fs');
 const { Agent } = require('node:http');
 const { getEnvironmentData } = require('node:worker_threads');
 
 const settings = process.env.AGENT_MATCHERS_GUARD ?? getEnvironmentData('AGENT_MATCHERS_GUARD') ?? '{}';
-const { modeFile, requestsFile, cutOffFile, paths, hosts, clients, exempt } = JSON.parse(settings);
+const { modeFile, requestsFile, isOffline, run, ambiguous, paths, hosts, clients, exempt } = JSON.parse(settings);
 
-/** Reports a model request to the runs in progress, and throws if one of them is offline. */
-function check(method, host, path, headers) {
-  const test = (pattern, text) => new RegExp(pattern, 'i').test(text);
+const test = (pattern, text) => new RegExp(pattern, 'i').test(text);
+
+/** Whether a JSON body lacks all that a model's API would need at this path. */
+function isForApp(path, body) {
+  const [, fields] = ambiguous.find(([ending]) => test(ending, path)) ?? [];
+  const isJson = typeof body === 'string' && /^\{\s*"/.test(body);
+  return fields && isJson && ![...fields, 'model'].some((field) => body.includes(`"${field}"`));
+}
+
+/** Reports a model request, and throws if the run that started this child, or one in progress, is offline. */
+function check(method, host, path, headers, body) {
   const isProviders = !test(exempt, path) && (test(hosts, host) || test(clients, JSON.stringify(headers)));
-  if (!isProviders && !(method.toUpperCase() === 'POST' && test(paths, path))) return;
-  const refusal = new Error(`agent-matchers refused a model request to ${path}`);
-  if (existsSync(cutOffFile)) throw refusal;
-  let mode;
+  if (!isProviders && !(method.toUpperCase() === 'POST' && test(paths, path) && !isForApp(path, body))) return;
+  let mode = 'idle';
   try {
     mode = readFileSync(modeFile, 'utf8');
+    if (isOffline || mode !== 'idle') appendFileSync(requestsFile, `${JSON.stringify({ run, path })}\n`);
   } catch {
     // The tests have ended, and this child has outlived them.
-    return;
   }
-  if (mode !== 'idle') appendFileSync(requestsFile, `${path}\n`);
-  if (mode === 'offline') throw refusal;
+  if (isOffline || mode === 'offline') throw new Error(`agent-matchers refused a model request to ${path}`);
 }
 
 if (modeFile) {
   const { fetch } = globalThis;
   globalThis.fetch = async (input, init) => {
     const { host, pathname } = new URL(input.url ?? input);
-    check(init?.method ?? input.method ?? 'GET', host, pathname, [...new Headers(init?.headers ?? input.headers)]);
+    const headers = [...new Headers(init?.headers ?? input.headers)];
+    check(init?.method ?? input.method ?? 'GET', host, pathname, headers, init?.body);
     return fetch(input, init);
   };
   const { addRequest } = Agent.prototype;

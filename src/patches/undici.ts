@@ -1,10 +1,10 @@
 // Patches `dispatch` of undici's global dispatcher, and subscribes to undici's diagnostics channels. A client that kept
 // the original `fetch`, or has a dispatcher of its own, would otherwise reach a model from an offline run.
+
 import { subscribe } from 'node:diagnostics_channel';
 import type { Socket } from 'node:net';
-import { intercept } from '../support/intercept.ts';
-import { once } from '../support/shared.ts';
 import { isObject } from '../trace/values.ts';
+import { interceptBuiltIn, setHandler } from './built-ins.ts';
 
 const DISPATCHERS = [1, 2].map((version) => Symbol.for(`undici.globalDispatcher.${version}`));
 
@@ -20,17 +20,17 @@ export function patchUndici(refusalOf: (request: UndiciRequest, isGlobal: boolea
   // Node creates the dispatcher, which its own `fetch` looks up for each request, when something of `fetch` is first used.
   if (!DISPATCHERS.some((key) => key in globalThis)) new Headers();
   for (const dispatcher of DISPATCHERS.map((key) => Reflect.get(globalThis, key)).filter(isObject))
-    intercept(dispatcher, 'dispatch', (proceed, args) => {
+    interceptBuiltIn('undici.dispatch', dispatcher, 'dispatch', (proceed, args) => {
       const refusal = refusalOf(args[0], true);
       if (refusal) throw refusal;
       return proceed(...args);
     });
   // Every copy of undici publishes to these channels. A subscriber cannot throw, but it can close the socket in time.
-  once('undici-channels', () => {
+  setHandler('undici.channels', refusalOf, (current) => {
     const refusals = new WeakMap<object, Error | undefined>();
     subscribe('undici:request:create', (message) => {
       const { request } = message as { request: UndiciRequest };
-      refusals.set(request, refusalOf(request, false));
+      refusals.set(request, current()(request, false));
     });
     subscribe('undici:client:sendHeaders', (message) => {
       const { request, socket } = message as { request: UndiciRequest; socket: Socket };

@@ -1,21 +1,21 @@
-// Patches `Worker` of `node:worker_threads`. No hook reaches into another thread, so one that a run starts gets the
+// Patches `Worker` of `node:worker_threads`. No hook reaches into another thread, so each one gets the
 // options that make it load child-guard.cjs.
+
 import { syncBuiltinESMExports } from 'node:module';
 import { fileURLToPath } from 'node:url';
 import type { WorkerOptions } from 'node:worker_threads';
-import { scopes } from '../session/scope.ts';
 import { messageOf } from '../trace/capture.ts';
 import { isObject } from '../trace/values.ts';
+import { setHandler } from './built-ins.ts';
 
 export function guardFile(): string {
   return fileURLToPath(new URL('./child-guard.cjs', import.meta.url));
 }
 
-/** `guarded` gives the options for a worker of the current run. They must not have any of `refusedFlags`. */
+/** `guarded` gives the options for a worker. They must not have any of `refusedFlags`. */
 export function patchWorker(guarded: (options: WorkerOptions, refusedFlags: string[]) => WorkerOptions): void {
   const threads = process.getBuiltinModule('node:worker_threads');
-  const construct: ProxyHandler<typeof threads.Worker>['construct'] = (Worker, args, target) => {
-    if (!scopes.getStore()) return Reflect.construct(Worker, args, target);
+  const construct: Required<ProxyHandler<typeof threads.Worker>>['construct'] = (Worker, args, target) => {
     const [file, options = {}] = args;
     try {
       return Reflect.construct(Worker, [file, guarded(options, [])], target);
@@ -25,6 +25,8 @@ export function patchWorker(guarded: (options: WorkerOptions, refusedFlags: stri
       return Reflect.construct(Worker, [file, guarded(options, messageOf(error).match(/--[^\s,]+/g) ?? [])], target);
     }
   };
-  Reflect.set(threads, 'Worker', new Proxy(threads.Worker, { construct }));
-  syncBuiltinESMExports();
+  setHandler('Worker', construct, (current) => {
+    Reflect.set(threads, 'Worker', new Proxy(threads.Worker, { construct: (...args) => current()(...args) }));
+    syncBuiltinESMExports();
+  });
 }

@@ -11,14 +11,18 @@ interface Continuation {
   history: unknown;
   /** How many runs of the conversation came before it. */
   turn: number;
-  /** For an interrupted run, whose waiting calls may have stubs of their own. */
-  stubs?: Stubs | undefined;
+  stubs: Stubs;
 }
 
 export const EARLIER_RUN = rule(
   'the result of an earlier run(), awaited and not a copy',
   (value) => isObject(value) && CONVERSATION in value,
 );
+
+/** The app's own code may take the user's next message as the answer that a call waits for. */
+export function canContinue({ status }: Pick<Run, 'status'>, isOpaque: boolean | undefined): boolean {
+  return status === 'completed' || (status === 'interrupted' && isOpaque === true);
+}
 
 export function keepConversation(run: Run, conversation: Continuation): void {
   Object.defineProperty(run, CONVERSATION, { value: conversation });

@@ -24,7 +24,10 @@ export function findMistake(
     checkStubs?.();
     script?.checkSpelling();
     if (trace.status === 'completed' && options.leftover !== 'allow')
-      script?.checkLeftovers(() => eventsOf(trace).agents.map(({ activation }) => activation));
+      script?.checkLeftovers(
+        () => eventsOf(trace).agents.map(({ activation }) => activation),
+        eventsOf(trace).steps.length > 0,
+      );
     return undefined;
   } catch (error) {
     return error as UsageError;

@@ -1,14 +1,15 @@
 import type { CassetteSession } from '../cassette/cassette-session.ts';
 import { cassetteOptions } from '../cassette/options.ts';
-import type { Outcome, Runtime } from '../drivers/kit/driver.ts';
+import type { Driver, Outcome, Runtime } from '../drivers/kit/driver.ts';
 import { isConversation, type RunInput, textMessages, toolResultTexts } from '../drivers/kit/prompt.ts';
 import { traceRawRequest } from '../drivers/kit/raw-requests.ts';
+import { runTracedTool } from '../drivers/kit/traced-tools.ts';
 import { handleRawRequests } from '../http/caller.ts';
 import { guardChildren, watchChildren } from '../http/children.ts';
 import { guardEscapes } from '../http/escape-guard.ts';
 import { interceptFetch } from '../http/intercept-fetch.ts';
 import { supplyPlaceholderKeys } from '../http/placeholder-keys.ts';
-import { checkStubbedCalls, noteLangChain } from '../http/stub-guard.ts';
+import { checkStubbedCalls } from '../http/stub-guard.ts';
 import { ScriptPlayer } from '../script/player.ts';
 import { checkAgentPatterns } from '../session/agent-names.ts';
 import type { SessionOptions } from '../session/options.ts';
@@ -26,7 +27,7 @@ import { noteSources } from '../trace/secrets.ts';
 import type { Trace } from '../trace/types.ts';
 import { isPlainObject } from '../trace/values.ts';
 import { type Collect, collector } from './collector.ts';
-import { conversationOf, keepConversation } from './conversation.ts';
+import { canContinue, conversationOf, keepConversation } from './conversation.ts';
 import { maskedCause } from './masked-cause.ts';
 import { findMistake, rejectionFor } from './mistakes.ts';
 import { type RunOptions, redactionIn } from './options.ts';
@@ -34,6 +35,7 @@ import { FinishedRun, type Run } from './result.ts';
 import { RunError, runErrorMessage } from './run-error.ts';
 import { isCapError, loadRuntime, prepare } from './runtimes.ts';
 import { driverFor, wrappingHint } from './team.ts';
+import { tracedToolRunner } from './trace-tool.ts';
 import { trialContexts } from './trial-context.ts';
 
 /** What the adapter, a conversation or a search adds to a run. With `replies`, checking the script is the caller's job. */
@@ -72,10 +74,10 @@ export async function runSession(
   checkNesting(given);
   if (given.agents !== undefined) checkAgentPatterns(given.agents);
   checkPrices(given.prices);
-  const options = continuing(given, driver.kind, prompt === null);
+  const options = continuing(given, driver, prompt === null);
   const earlier = options.after && conversationOf(options.after);
   const turn = earlier ? earlier.turn + 1 : 0;
-  noteLangChain();
+  tracedToolRunner.current = runTracedTool;
   // Loading a framework is no part of the team's time.
   const start = await prepare(driver, team);
   if (options.transport && !options.script)
@@ -84,14 +86,14 @@ export async function runSession(
   interceptFetch();
   guardEscapes();
   guardChildren();
-  if (options.script || cassette) supplyPlaceholderKeys();
+  if (options.script || cassette) supplyPlaceholderKeys(interceptFetch);
   const script =
     options.script === undefined || extras.replies
       ? undefined
       : new ScriptPlayer(options.script, () => session.recorder.agentNames());
   const internals = {
     replies: extras.replies ?? script,
-    earlierStubs: prompt === null ? earlier?.stubs : undefined,
+    earlierStubs: earlier?.stubs,
     replayer: cassette,
     history: earlier?.history,
     interrupts: options.after?.interrupts,
@@ -134,8 +136,7 @@ export async function runSession(
   const { context, frameworkKeys } = session;
   if (isPlainObject(context)) for (const key of frameworkKeys) delete context[key];
   const run = new FinishedRun(trace, { ...session.results, output, error, context });
-  const stubs = trace.status === 'interrupted' ? session.stubs : undefined;
-  keepConversation(run, { kind: driver.kind, history: outcome?.history, turn, stubs });
+  keepConversation(run, { kind: driver.kind, history: outcome?.history, turn, stubs: session.stubs });
   const mistake = misuse ?? findMistake(script, options, trace, () => checkStubs(session, trace));
   const failure = options.throwOnError === false && !mistake ? 'expected' : 'unexpected';
   if (cassette) await cassette.close(trace, mistake || trace.error ? failure : 'none');
@@ -150,8 +151,7 @@ export async function runSession(
 /** Needs the whole run, since only then is every tool known. */
 function checkStubs(session: Session, trace: Trace): void {
   if (!session.options.tools) return;
-  const tools = session.recorder.toolNames();
-  session.stubs.checkSpelling(tools, () => tools);
+  session.stubs.checkSpelling(session.recorder.toolNames());
   if (trace.status === 'completed') checkStubbedCalls(session);
 }
 
@@ -171,7 +171,7 @@ function checkPrices(prices: RunOptions['prices'] = {}): void {
 }
 
 /** The options with the earlier run's context, unless they bring their own. Throws if that run cannot go on. */
-function continuing(options: RunOptions, kind: string, isResuming: boolean): RunOptions {
+function continuing(options: RunOptions, { kind, isOpaque }: Driver, isResuming: boolean): RunOptions {
   const { after } = options;
   if (!after) return options;
   if (isResuming && after.status !== 'interrupted')
@@ -180,7 +180,7 @@ function continuing(options: RunOptions, kind: string, isResuming: boolean): Run
     );
   if (isResuming && !options.approve)
     throw new UsageError('Resuming an interrupted run takes `approve`, to answer what it waits for.');
-  if (!isResuming && after.status !== 'completed') {
+  if (!isResuming && !canContinue(after, isOpaque)) {
     const advice = after.status === 'interrupted' ? ' To resume it, pass null as the prompt, and `approve`.' : '';
     throw new UsageError(`\`after\` needs a run that completed, but this one ${ENDINGS[after.status]}.${advice}`);
   }

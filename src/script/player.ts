@@ -1,6 +1,6 @@
 import { UsageError } from '../support/usage-error.ts';
 import { messageOf } from '../trace/capture.ts';
-import { agentKey, agentsNamed, misspelt } from '../trace/names.ts';
+import { agentKey, agentsNamed, misspelt, UNNAMED } from '../trace/names.ts';
 import { brief, plural, printName, printNames, shorten } from '../trace/print.ts';
 import type { Activation, Message, StepSpan } from '../trace/types.ts';
 import { defined, withHidden } from '../trace/values.ts';
@@ -24,6 +24,9 @@ export interface ReplyRequest {
 }
 
 const NO_TURN_LEFT = 'has no turn left';
+const NO_STEP_ADVICE =
+  'The run saw no model call at all. Did the team return or catch an error before its first one, or not await it? ' +
+  'A mocked model client, or one that kept a mocked `fetch` from before the run, never reaches the script.';
 const NO_ENTRY = 'the script has no entry for it';
 
 /** Whether this error says that an agent took more turns than its script has. */
@@ -49,7 +52,7 @@ export class ScriptPlayer {
   async next(request: ReplyRequest, onTurn?: (turn: Turn) => void): Promise<Reply & { delay?: number }> {
     const step = this.#turnsTaken.get(request.activation) ?? 0;
     this.#turnsTaken.set(request.activation, step + 1);
-    const [key, entry] = this.#entryFor(request.agent);
+    const [key, entry] = this.#entryFor(request);
     const turn = typeof entry === 'function' ? await ask(entry, key, request, step) : this.#take(entry, key, request);
     onTurn?.(turn.source);
     if (!request.isOverHttp && (turn.disconnects || turn.calls.some((call) => 'rawInput' in call)))
@@ -126,7 +129,7 @@ export class ScriptPlayer {
     }
   }
 
-  checkLeftovers(activations: () => Activation[]): void {
+  checkLeftovers(activations: () => Activation[], hasSteps = true): void {
     const lines: string[] = [];
     for (const [agent, cursor] of this.#cursors) {
       const turns = cursor.unused();
@@ -135,13 +138,12 @@ export class ScriptPlayer {
     for (const [key, entry] of this.#entries)
       if (key !== EVERY_AGENT && !this.#usedKeys.has(key) && Array.isArray(entry) && entry.length > 0)
         lines.push(`  ${printName(key)} ${whyUnplayed(key, activations())}, and left ${describe(entry)}`);
+    const advice = hasSteps ? "Remove them, or pass `leftover: 'allow'`." : NO_STEP_ADVICE;
     if (lines.length > 0)
-      throw new UsageError(
-        `The run completed with scripted turns left over:\n${lines.join('\n')}\nRemove them, or pass \`leftover: 'allow'\`.`,
-      );
+      throw new UsageError(`The run completed with scripted turns left over:\n${lines.join('\n')}\n${advice}`);
   }
 
-  #entryFor(agent: string): [string, Entry] {
+  #entryFor({ agent, messages, available }: ReplyRequest): [string, Entry] {
     const keys = agentsNamed(agent, this.#entries.keys()).filter((key) => {
       const meant = agentsNamed(key, [agent, ...this.#knownAgents()]);
       if (meant.length > 1)
@@ -161,7 +163,11 @@ export class ScriptPlayer {
     const advice = typo
       ? `It has ${entryLabel(typo)}. Did you mean ${printName(agent)}?`
       : `It has entries for: ${printNames(this.#entries.keys())}.`;
-    throw new UsageError(`${printName(agent)} called its model, but ${NO_ENTRY}. ${advice}`);
+    const instructions = messages.find(({ role }) => role === 'system')?.content;
+    const traits = `\nIts instructions: ${instructions ? brief(instructions, 300) : 'none'}\nIts tools: ${printNames(available.tools)}`;
+    throw new UsageError(
+      `${printName(agent)} called its model, but ${NO_ENTRY}. ${advice}${agent === UNNAMED ? traits : ''}`,
+    );
   }
 
   #cursorOf(agent: string, turns: ParsedTurn[]): Cursor {

@@ -1,8 +1,9 @@
 import { check, FUNCTION, rule } from '../support/check.ts';
 import { UsageError } from '../support/usage-error.ts';
-import { agentKey, misspelt } from '../trace/names.ts';
+import { isShownAs, misspelt } from '../trace/names.ts';
 import { printName } from '../trace/print.ts';
 import { isPlainObject } from '../trace/values.ts';
+import { tracedTools } from './traced-tools.ts';
 import type { ToolStub } from './types.ts';
 
 /** The tools without a stub that may really run: all, none, or those with these names. */
@@ -27,18 +28,27 @@ export class Stubs {
   isExplored = false;
   readonly #stubs = new Map<string, ToolStub>();
   readonly #runs = new Map<string, number>();
-  readonly #realTools: RealTools;
+  readonly #realTools: RealTools | undefined;
+  readonly #knownTools: () => Set<string>;
+  /** The stubs that fit no tool which this run, or an earlier turn, has seen. */
+  readonly #unmatched = new Set<string>();
   /** The stubs that a script has given single calls, by the ids of those calls. */
   readonly #byCall = new Map<string, CallStub>();
   /** The stubs of single calls that have not run, or that ran in the current turn. */
   readonly #due = new Set<CallStub>();
 
-  constructor(stubs: Readonly<Record<string, ToolStub>> = {}, realTools: RealTools = true) {
+  constructor(
+    stubs: Readonly<Record<string, ToolStub>> = {},
+    realTools?: RealTools,
+    knownTools = (): Set<string> => new Set(),
+  ) {
+    this.#knownTools = knownTools;
     this.#realTools = realTools;
     check(stubs, STUBS, 'tools');
     for (const [name, stub] of Object.entries(stubs)) {
       check(stub, FUNCTION, `The stub tools.${printName(name)}`);
       this.#runs.set(name, 0);
+      this.#unmatched.add(name);
       this.#stubs.set(name, (input, info) => {
         this.#runs.set(name, this.runsOf(name) + 1);
         return stub(input, info);
@@ -48,18 +58,41 @@ export class Stubs {
 
   /** Whether any tool must not really run. */
   get areInForce(): boolean {
-    return this.#stubs.size + this.#byCall.size > 0 || this.#realTools !== true;
+    return this.#stubs.size + this.#byCall.size > 0 || (this.#realTools ?? true) !== true;
   }
 
-  /** Whether a tool has no stub, and may not really run either. */
+  get unmatched(): string[] {
+    const known = this.#unmatched.size > 0 ? this.#knownTools() : undefined;
+    for (const name of this.#unmatched)
+      if (known?.has(name) || this.runsOf(name) > 0 || tracedTools.names.has(name)) this.#unmatched.delete(name);
+    return [...this.#unmatched];
+  }
+
+  /** Whether a tool has no stub, and may not really run either. An unmatched stub may be meant for any tool that was renamed. */
   forbids(tool: string): boolean {
-    const real = this.#realTools;
-    if (real === true || this.#stubs.has(tool)) return false;
-    return real === false || !real.some((name) => (typeof name === 'string' ? name === tool : tool.search(name) >= 0));
+    if (this.#stubs.has(tool)) return false;
+    return this.#realTools === undefined ? this.unmatched.length > 0 : !this.allows(tool);
+  }
+
+  /** Whether the test has given `realTools`, and that allows this tool. */
+  allows(tool: string): boolean {
+    const real = this.#realTools ?? false;
+    if (typeof real === 'boolean') return real;
+    return real.some((name) => (typeof name === 'string' ? name === tool : tool.search(name) >= 0));
+  }
+
+  /** What it is that forbids tools, for a message. */
+  get forbidder(): string {
+    return this.#realTools === undefined ? 'an unmatched stub' : '`realTools`';
   }
 
   /** The end of a message about a tool that is forbidden. */
   adviceOn(tool: string, canStub = true): string {
+    if (this.#realTools === undefined)
+      return (
+        `The stub tools.${printName(this.unmatched[0] ?? '')} fits no tool seen so far, so it may be meant for this one. ` +
+        `Rename or remove it. If its tool shows only later, as a sub-agent's does, pass realTools: [${JSON.stringify(tool)}].`
+      );
     const listed = [this.#realTools].flat().filter((name) => typeof name === 'string');
     const typo = listed.find((name) => misspelt(name, [tool]));
     const stub = `Stub it with tools: { ${printName(tool)}: () => ... }`;
@@ -113,14 +146,17 @@ export class Stubs {
     this.#due.add(callStub);
   }
 
-  /** A client has given a call an id of its callStub. */
+  /** A client has given a call an id of its own. */
   rename(callId: string, given: string): void {
     const callStub = this.#byCall.get(callId);
     if (callStub) this.#byCall.set(given, callStub);
   }
 
-  /** Takes over the stubs of the calls that an interrupted run waits for. */
-  inherit(earlier: Stubs): void {
+  /** Takes over what an earlier turn has matched and, to resume it, the stubs of the calls that it waits for. */
+  inherit(earlier: Stubs, isResuming: boolean): void {
+    const { unmatched } = earlier;
+    for (const name of earlier.#stubs.keys()) if (!unmatched.includes(name)) this.#unmatched.delete(name);
+    if (!isResuming) return;
     for (const [id, callStub] of earlier.#byCall) this.#byCall.set(id, callStub);
     for (const callStub of earlier.#due) this.#due.add(callStub);
   }
@@ -138,15 +174,13 @@ export class Stubs {
    * Throws if a stub names no known tool but nearly names one of `suspects`. Some tools show only when their agent
    * starts, so a run asks before each real tool runs, and once more at its end.
    */
-  checkSpelling(suspects: Iterable<string>, knownTools: () => Set<string>, aliases?: Map<string, string>): void {
+  checkSpelling(suspects: Iterable<string>, aliases?: Map<string, string>): void {
     if (this.#stubs.size === 0) return;
-    const known = knownTools();
+    const known = this.#knownTools();
     const unstubbed = [...suspects].filter((tool) => !this.#stubs.has(tool));
     for (const name of this.#stubs.keys()) {
       if (known.has(name)) continue;
-      // MCP adapters put the server's name and `__` before a tool's.
-      const isMeant = (tool: string): boolean =>
-        agentKey(tool) === agentKey(name) || aliases?.get(name) === tool || tool.endsWith(`__${name}`);
+      const isMeant = (tool: string): boolean => aliases?.get(name) === tool || isShownAs(name, tool);
       const near = unstubbed.find(isMeant) ?? misspelt(name, unstubbed);
       if (!near) continue;
       throw new UsageError(

@@ -33,15 +33,20 @@ export function agentCallOf(messages: Message[], tools: string[], model: string 
   return { instructions, input: lastUserText(messages), tools: [...tools], model };
 }
 
-/** The name that the `agents` option gives a model call. `describe` is called only where there is such an option. */
-export function nameFor(session: Session, describe: () => AgentCall): string | undefined {
+/** The names in the `agents` option that fit a model call. `describe` is called only where there is such an option. */
+export function agentsFitting(session: Session, describe: () => AgentCall): string[] {
   const patterns = Object.entries(session.options.agents ?? {});
-  if (patterns.length === 0) return undefined;
+  if (patterns.length === 0) return [];
   const call = describe();
-  const names = patterns.filter(([name, pattern]) => fits(session, name, pattern, call)).map(([name]) => name);
+  return patterns.filter(([name, pattern]) => fits(session, name, pattern, call)).map(([name]) => name);
+}
+
+/** The name that the `agents` option gives a model call. */
+export function nameFor(session: Session, describe: () => AgentCall): string | undefined {
+  const names = agentsFitting(session, describe);
   if (names.length < 2) return names[0];
   return session.refuse(
-    `A model call fits more than one of \`agents\`: ${printNames(names)}. Narrow their patterns. Its instructions: ${brief(call.instructions, 400)}`,
+    `A model call fits more than one of \`agents\`: ${printNames(names)}. Narrow their patterns. Its instructions: ${brief(describe().instructions, 400)}`,
   );
 }
 

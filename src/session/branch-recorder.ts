@@ -10,6 +10,8 @@ export interface Parent {
   /** Returns the activation that the branch is then under. */
   adopt(branch: BranchRecorder): Activation;
   delegatedTo?(agent: string): void;
+  /** Whether a graph around this code has such a tool, which then takes its stub. */
+  hasTool?(tool: string): boolean;
   /** A graph's node may run an agent that is unnamed, or has the node's name. That agent is the node, and gets its branch. */
   ownBranchFor?(agent: string | undefined): BranchRecorder | undefined;
 }

@@ -27,7 +27,7 @@ export type Decision = boolean | { input: unknown } | { deny: string } | { resum
 export interface TeamOptions {
   /** With `'http'`, the real provider clients run, and the script answers their requests. Default `'memory'`. */
   transport?: 'memory' | 'http';
-  /** Which tools without a stub may really run. A call to any other rejects the run. Default `true`, for all. */
+  /** Which tools without a stub may really run. A call to any other rejects the run. By default all may, unless a stub fits no tool. */
   realTools?: RealTools;
   /** Names the model calls that have no name of their own, such as those of a hand-written loop. */
   agents?: AgentPatterns;
@@ -59,7 +59,7 @@ export interface SessionOptions extends TeamOptions {
   history?: unknown;
   /** What that run waits for, if this one resumes it. */
   interrupts?: ApprovalRequest[];
-  /** The stubs of that run, if this one resumes it. */
+  /** The stubs of that run. */
   earlierStubs?: Stubs;
   /** The recorder of the turn before, where the turns of a conversation are to make one trace. */
   earlierTurn?: Recorder;

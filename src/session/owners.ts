@@ -1,4 +1,4 @@
-// Decides which waiting run, and which of its calls, owns work that has lost its async context.
+// Decides which call of a run owns work that has lost its async context.
 import { UsageError } from '../support/usage-error.ts';
 import { UNNAMED } from '../trace/names.ts';
 import { printName } from '../trace/print.ts';
@@ -8,7 +8,7 @@ import { type CallRecorder, type CallScope, callsAbove, waiting } from './call-r
 import type { Session } from './session.ts';
 
 const ADVICE =
-  'A queue or a rate limiter has probably lost its async context. Wrap each job in AsyncResource.bind(), stub the tool that queues it, or run these tests one at a time.';
+  'A server, a queue or a rate limiter has probably lost its async context. Wrap each job in AsyncResource.bind(), stub the tool that queues it, or run these tests one at a time. A model call of the test itself needs a run() of its own.';
 
 /**
  * Checks a sub-agent that is about to call its model. If the call above it has finished, either that call did not wait
@@ -24,7 +24,7 @@ export function checkParent(branch: BranchRecorder, agent: string): void {
     const idle = other === session ? [] : idleScopes(other);
     return idle.length > 0 && (namesAgent(other, agent) || (followsAnother && idle.some(isSameTool)));
   });
-  if (rivals.length > 0) refuse([session, ...rivals], printName(agent), 'several runs');
+  if (rivals.length > 0) refuseUnowned([session, ...rivals], printName(agent), 'several runs');
 
   const calls = idleScopes(session).filter((scope) => scope.call && (followsAnother || isSameTool(scope)));
   if (calls.length === 0 || (!followsAnother && holdsTask(finished, branch.input))) return;
@@ -42,16 +42,15 @@ export function namesAgent({ replies }: Session, agent: string): boolean {
   return agent !== UNNAMED && replies?.names(agent) === true;
 }
 
-export function ownerAmong(
-  canOwn: (session: Session) => boolean,
-  subject: string,
-  input: unknown,
-): CallScope | undefined {
-  const owners = [...waiting].filter(([session, open]) => open.size > 0 && canOwn(session));
-  const sessions = owners.map(([session]) => session);
-  if (owners.length > 1) refuse(sessions, subject, 'several runs');
-  const [session, open] = owners[0] ?? [];
-  if (!session || !open) return undefined;
+/** Whether a run waits for the app's own code: a tool's body, a graph's node or a function team. */
+export function isWaiting(session: Session): boolean {
+  return Boolean(waiting.get(session)?.size);
+}
+
+/** Where in a run to put work that has no context. */
+export function scopeWithin(session: Session, subject: string, input: unknown): CallScope {
+  const open = waiting.get(session);
+  if (!open?.size) return { session };
   const idle = idleScopes(session);
   // A call's body is within a node or a function, so the innermost of these are the calls.
   const innermost = [idle.filter(({ call }) => call), idle.filter(({ parent }) => parent), idle, [...open]];
@@ -68,7 +67,7 @@ function scopeAmong(candidates: CallScope[], subject: string, input: unknown): C
   const first = candidates[0] as CallScope;
   if (candidates.length === 1) return first;
   const [holder, other] = candidates.filter(({ call }) => call && holdsTask(call, input));
-  return holder && !other ? holder : refuse([first.session], subject, 'several calls of this run');
+  return holder && !other ? holder : refuseUnowned([first.session], subject, 'several calls of this run');
 }
 
 export function holdsTask({ span }: CallRecorder, task: unknown): boolean {
@@ -76,10 +75,10 @@ export function holdsTask({ span }: CallRecorder, task: unknown): boolean {
   return textsIn(span.input).some(({ content }) => tasks.includes(content));
 }
 
-function refuse(sessions: Session[], subject: string, owners: string): never {
+export function refuseUnowned(sessions: Session[], subject: string, owners: string): never {
   const error = new UsageError(
     `${subject} started outside any running call, and ${owners} could have started it. ${ADVICE}`,
   );
-  for (const session of sessions) session.stop(error);
+  for (const session of sessions) Object.assign(session, { losesContext: true }).stop(error);
   throw error;
 }

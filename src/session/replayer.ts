@@ -15,6 +15,8 @@ export interface Replayer {
   noteMadeUpId(id: string): void;
   /** Whether the test has named this tool as one to record. */
   lists(tool: string): boolean;
+  /** Whether the test expects a replay not to run this tool. */
+  replaysTool(tool: string): boolean;
   /** What stands in for a tool's body, or `undefined` if that is to run. */
   standIn(call: RecordedCall, knownTools: () => Set<string>): (() => unknown) | undefined;
 }

@@ -1,13 +1,18 @@
 // Fake timers replace the global `clearTimeout`, but not that of node:timers.
+
 import { clearTimeout } from 'node:timers';
 import type { ReplyRequest } from '../script/player.ts';
 import { Stubs } from '../script/stubs.ts';
 import type { Reply } from '../script/types.ts';
+import { shared } from '../support/shared.ts';
 import { isUsageError, UsageError } from '../support/usage-error.ts';
+import { unseenModelCall } from '../trace/gap-causes.ts';
+import { printName } from '../trace/print.ts';
 import type { Activation, Trace } from '../trace/types.ts';
 import { append, getOrAdd } from '../trace/values.ts';
 import { copyContext } from './context.ts';
 import { nestInferredDelegations } from './inferred-delegations.ts';
+import { refuseLateWork } from './late-work.ts';
 import { checkLimit, type Limited } from './limits.ts';
 import { DEFAULT_TIMEOUT_MS, type SessionOptions } from './options.ts';
 import { Recorder } from './recorder.ts';
@@ -32,6 +37,12 @@ export interface RouteResponse {
   body: unknown;
 }
 
+/** The runs of this test file that have started and not ended. */
+export const runsInProgress: Set<Session> = shared('runs-in-progress', () => new Set<Session>());
+
+/** The offline runs that were cut off while their teams, whose work loses its async context, are still at work. */
+export const cutOffRuns: Set<Session> = shared('cut-off-runs', () => new Set<Session>());
+
 /** One run in progress: its options, its recording and its deadline. */
 export class Session {
   readonly recorder: Recorder;
@@ -42,6 +53,8 @@ export class Session {
   /** Whether drivers answer for models themselves. */
   readonly answersInProcess: boolean;
   readonly replayer: Replayer | undefined;
+  /** A script or a cassette answers for the models. */
+  readonly isOffline: boolean;
   readonly stubs: Stubs;
   readonly timeoutMs: number;
   /** The run's copy of the `context` option. */
@@ -58,6 +71,8 @@ export class Session {
   readonly afterWork: (() => void)[] = [];
   /** What the team has left beside its answer: a route's response, and the state of its last graph. */
   readonly results: { response?: RouteResponse; state?: unknown } = {};
+  /** Work of this run has started, or may have, without its async context. */
+  losesContext = false;
   /** The error that last ended an agent. Frameworks often report something vaguer in its place. */
   lastFailure: unknown;
   /** The agents that a plain system has reported. They join the recording only when the run ends. */
@@ -70,6 +85,7 @@ export class Session {
   readonly #counts: Partial<Record<Limited, number>> = {};
   #resolve: ((result: SessionResult) => void) | undefined;
   #hasEnded = false;
+  #trace: Trace | undefined;
   #deadlineMs = Infinity;
 
   constructor(options: SessionOptions) {
@@ -78,8 +94,9 @@ export class Session {
     this.replies = options.replies;
     this.answersInProcess = options.replies !== undefined && options.transport !== 'http';
     this.replayer = options.replayer;
-    this.stubs = new Stubs(options.tools, options.realTools);
-    if (options.earlierStubs) this.stubs.inherit(options.earlierStubs);
+    this.isOffline = Boolean(options.replies ?? options.replayer);
+    this.stubs = new Stubs(options.tools, options.realTools, () => this.recorder.toolNames());
+    if (options.earlierStubs) this.stubs.inherit(options.earlierStubs, Boolean(options.interrupts?.length));
     this.timeoutMs = options.timeout ?? DEFAULT_TIMEOUT_MS;
     this.context = options.context ? (copyContext(options.context) as object) : {};
     for (const agent of Object.keys(options.agents ?? {})) this.recorder.declare(agent);
@@ -100,6 +117,7 @@ export class Session {
   run(work: () => Promise<Ending>): Promise<SessionResult> {
     return new Promise((resolve) => {
       this.#resolve = resolve;
+      runsInProgress.add(this);
       const { signal } = this.options;
       if (signal?.aborted) return this.#onAbort();
       signal?.addEventListener('abort', this.#onAbort);
@@ -111,6 +129,7 @@ export class Session {
           (error: unknown) => (isUsageError(error) ? this.stop(error) : this.#end({ status: 'failed', error })),
         )
         .finally(() => {
+          cutOffRuns.delete(this);
           for (const callback of this.afterWork) callback();
           this.signals.release();
         });
@@ -152,12 +171,18 @@ export class Session {
     if (this.#hasEnded) this.signal.throwIfAborted();
   }
 
+  /** A `checkpoint` for a model call. One that comes after the run leaves its trace incomplete, and an offline run refuses it. */
+  beforeModelCall(agent: string): void {
+    this.checkpoint();
+    if (!this.#trace) return;
+    const subject = `${printName(agent)} called its model`;
+    const gap = unseenModelCall(`${subject} after the run had ended, since the team did not wait for it.`);
+    if (!this.#trace.gaps.some(({ reason }) => reason === gap.reason)) this.#trace.gaps.push(gap);
+    if (this.isOffline) throw refuseLateWork(subject);
+  }
+
   async play(request: ReplyRequest): Promise<Reply> {
-    if (this.#hasEnded) {
-      throw new UsageError(
-        `${request.agent} called its model after its scripted run had ended. Await that work inside the team.`,
-      );
-    }
+    if (this.#hasEnded) this.beforeModelCall(request.agent);
     const reply = await (this.replies as ReplySource).next(request).catch((error: UsageError) => {
       this.stop(error);
       throw error;
@@ -217,14 +242,17 @@ export class Session {
   #end(ending: Ending, misuse?: UsageError): void {
     if (this.#hasEnded) return;
     this.#hasEnded = true;
+    runsInProgress.delete(this);
     this.#deadlineMs = Infinity;
     this.options.signal?.removeEventListener('abort', this.#onAbort);
     const lateMistake = this.#runSealTasks();
     const trace = seal(this.recorder, ending, this.options.name);
+    this.#trace = trace;
     this.#resolve?.({ trace, misuse: misuse ?? lateMistake, output: ending.output, error: ending.error });
 
     // Work that a completed run left behind has nobody to catch an error, so it is not aborted.
     const isCutOff = 'error' in ending;
+    if (isCutOff && this.isOffline && this.losesContext) cutOffRuns.add(this);
     if (isCutOff) this.signals.abort(ending.status === 'failed' ? undefined : ending.error);
     for (const [timer, reject] of this.#timers) {
       clearTimeout(timer);

@@ -66,7 +66,7 @@ export class StepRecorder {
 
   /** Starts an attempt. Throws if the run has ended. */
   begin(): void {
-    this.branch.session.checkpoint();
+    this.branch.session.beforeModelCall(this.activation.agent);
     checkParent(this.branch, this.activation.agent);
     this.branch.reopen();
     this.#played = undefined;

@@ -131,6 +131,16 @@ export const RUN_BY_APP: GapCause = {
     'The call counts as used because the app sent a result for it. The app may have asked a human first, or declined it.',
 };
 
+export const APPROVAL_BY_APP: GapCause = {
+  affects: ['approvals'],
+  reason: "The app's own code ran the tool, and may have asked a human first.",
+};
+
+export const PROVIDER_HISTORY: GapCause = {
+  affects: ['prompts'],
+  reason: 'The request refers to a history or a prompt that the provider keeps, and that this run has not seen.',
+};
+
 export const POSSIBLY_DECLINED: GapCause = {
   affects: ['tool use'],
   reason: 'The result that the app sent reads like a refusal, so the app may have declined the call and run no tool.',

@@ -10,6 +10,13 @@ export function agentKey(name: string): string {
   return name.toLowerCase().replace(/[\s_.-]/g, '');
 }
 
+/** Whether a framework may show a model the tool `name` as `shown`. MCP adapters replace separators, and put the server's name first. */
+export function isShownAs(name: string, shown: string): boolean {
+  const key = (text: string): string => text.toLowerCase().replace(/[^\p{L}\p{N}]/gu, '');
+  const endings = [...shown.matchAll(/__/g)].map(({ index }) => shown.slice(index + 2));
+  return key(name) !== '' && [shown, ...endings].some((ending) => key(ending) === key(name));
+}
+
 /** The known agents that `name` means. Where several collide, an exact spelling picks its own. */
 export function agentsNamed(name: string, known: Iterable<string>): string[] {
   const key = agentKey(name);

@@ -32,8 +32,13 @@ export function isBefore(a: Place, b: Place): boolean {
 }
 
 /** Of `spans`, those that ended before `tick` and that no other such span followed. */
-export function lastToEnd<Item extends Interval>(spans: readonly Item[], tick: number = Infinity): Item[] {
-  const ended = spans.filter((span) => span.end < tick);
+export function lastToEnd<Item extends Interval & { isInterlude?: true }>(
+  spans: readonly Item[],
+  tick: number = Infinity,
+): Item[] {
+  const all = spans.filter((span) => span.end < tick);
+  const isEnclosed = ({ start, end }: Item): boolean => all.some((other) => other.start < start && other.end > end);
+  const ended = all.filter((span) => !(span.isInterlude && isEnclosed(span)));
   const latestStart = ended.reduce((latest, span) => Math.max(latest, span.start), -Infinity);
   return ended.filter((span) => span.end >= latestStart);
 }

@@ -233,6 +233,8 @@ export interface Activation extends Span {
 /** Activations that passed control along. Below the top level, a branch that no handoff began is one delegation. */
 export interface Branch extends Span {
   kind: 'branch';
+  /** It ran between two steps of a hand-written loop, such as to summarise its history, so it was not the last to end. */
+  isInterlude?: true;
   activations: Activation[];
 }
 

@@ -298,7 +298,7 @@ export function conformance(framework) {
       }
     });
 
-    test('outside a run the team behaves as before, also while a run goes on', async () => {
+    test('outside a run the team behaves as before, and so it does in a live run beside a scripted one', async () => {
       const execute = vi.fn(() => 'real');
       const brain = (results) => (results ? 'Own answer.' : searching('own'));
       const team = framework.build({ name: 'analyst', brain, tools: { search: { schema: Query, execute } } });
@@ -308,9 +308,10 @@ export function conformance(framework) {
         tools: { search: () => 'stub' },
       };
       await run(team, 'Go', options);
-      const [result, outside] = await Promise.all([run(team, 'Go', options), framework.ask(team, 'Go')]);
-      expect([result.text, result.toolCalls.length, outside]).toEqual(['Scripted.', 1, 'Own answer.']);
-      expect(execute.mock.calls.map(([input]) => input)).toEqual([{ q: 'own' }]);
+      const [result, outside] = await Promise.all([run(team, 'Go', options), run(team, 'Go', { mode })]);
+      expect(await framework.ask(team, 'Go')).toBe('Own answer.');
+      expect([result.text, result.toolCalls.length, outside.text]).toEqual(['Scripted.', 1, 'Own answer.']);
+      expect(execute.mock.calls.map(([input]) => input)).toEqual([{ q: 'own' }, { q: 'own' }]);
     });
 
     test('a list of messages reaches the model', async () => {

@@ -3,6 +3,7 @@ import { run } from 'agent-matchers';
 import { generateText, streamText } from 'ai';
 import { afterEach, expect, test, vi } from 'vitest';
 import { z } from 'zod';
+import { checkLateWork } from '../../src/session/late-work.ts';
 import { errorOf, fails, rejection, throws } from '../support/messages.ts';
 import { member, ownModel, searchTool, supplyFromAsync } from '../support/teams.ts';
 
@@ -206,7 +207,8 @@ test('an agent that the function does not wait for is unfinished, and reaches no
   };
   const result = await run(team, 'Go', { script: { quick: ['First.'], slow: [{ text: 'Second.', delay: 60_000 }] } });
   expect(fails(result, (it) => it.toHaveNoErrors()).text).toContain('slow never finished');
-  expect((await errorOf(late)).message).toContain('straggler called its model after its scripted run had ended');
+  expect((await errorOf(late)).message).toContain('straggler called its model after its run had ended');
+  expect(checkLateWork).toThrow('straggler called its model after its run had ended');
   expect(result.metadata.agentsInvolved).toEqual(['quick', 'slow']);
 });
 

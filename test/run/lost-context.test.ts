@@ -118,7 +118,7 @@ describe.each([aiSdk, deepAgentsAgent, langChainAgent, openAiAgents])('$name', (
     for (const error of await Promise.all([0, 1].map((n) => errorOf(goOnce(team, n))))) {
       expect(error.name).toBe('UsageError');
       expect(error.message).toContain(
-        'analyst started outside any running call, and several runs could have started it. A queue',
+        'analyst started outside any running call, and several runs could have started it. A server',
       );
     }
     expect(real).not.toHaveBeenCalled();
@@ -143,11 +143,11 @@ describe.each([aiSdk, deepAgentsAgent, langChainAgent, openAiAgents])('$name', (
     expect(results.map(({ delegations }) => delegations.map(({ output }) => output))).toEqual([['Run 0'], ['Run 1']]);
   });
 
-  test("an agent that no script names by its own name is the test's own", async () => {
+  test('an agent that no script names by its own name belongs to the only run', async () => {
     const result = await run(teamOn(detached), 'Go', {
       script: { manager: [asking('a'), 'Done.'], '*': () => 'Scripted.' },
     });
-    expect(result).toHaveUsedTool('ask', { output: 'From the real model.' });
+    expect(result).toHaveUsedTool('ask', { output: 'Scripted.' });
   });
 
   test("a function team and a graph's node own what they queue", async () => {
@@ -174,7 +174,10 @@ test('a request with no run is answered by the one waiting run whose cassette ho
   const queued = (prompt) => sleep(50).then(() => detached(() => ask(prompt)));
 
   expect((await run(queued, 'Count', { cassette: path })).outline()).toBe(recorded.outline());
-  const errors = await Promise.all([1, 2].map(() => errorOf(run(queued, 'Count', { cassette: path }))));
+  const jobs = [];
+  const both = (prompt) => jobs[jobs.push(queued(prompt)) - 1];
+  const errors = await Promise.all([1, 2].map(() => errorOf(run(both, 'Count', { cassette: path }))));
+  await Promise.allSettled(jobs);
   for (const { message } of errors) expect(message).toContain('several runs could have started it');
   expect(requests).toHaveLength(1);
 });

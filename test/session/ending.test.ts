@@ -1,9 +1,11 @@
 // What a run's end does to the work that is still going on.
+
 import { getEventListeners } from 'node:events';
 import { setImmediate as tick } from 'node:timers/promises';
 import { run } from 'agent-matchers';
 import { describe, expect, test, vi } from 'vitest';
 import { z } from 'zod';
+import { checkLateWork } from '../../src/session/late-work.ts';
 import { Signals } from '../../src/session/signals.ts';
 import { traceOf } from '../../src/trace/read.ts';
 import { aiSdk } from '../conformance/frameworks/ai-sdk.ts';
@@ -101,7 +103,8 @@ test('work that a completed run left behind is refused at its model, and stays o
     late = tick().then(() => aiSdk.ask(clerk, 'Go'));
   };
   const result = await run(team, 'Go', { script: { clerk: () => 'Hi' } });
-  expect((await errorOf(late)).message).toContain('clerk called its model after its scripted run had ended');
+  expect((await errorOf(late)).message).toContain('clerk called its model after its run had ended');
+  expect(checkLateWork).toThrow('clerk called its model after its run had ended');
   expect(result.steps).toEqual([]);
 });
 

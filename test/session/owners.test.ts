@@ -20,7 +20,7 @@ const tasksOf = ({ toolCalls, delegations }) => [
   delegations.map(({ input }) => input),
 ];
 const SEVERAL =
-  /^analyst started outside any running call, and several (runs|calls of this run) could have started it\. A queue/;
+  /^analyst started outside any running call, and several (runs|calls of this run) could have started it\. A server/;
 
 function managerWith(bodies) {
   const tools = Object.entries(bodies).map(([name, body]) => [
@@ -129,9 +129,10 @@ describe('an agent in the context of a run that has ended', () => {
   });
 });
 
-test("an agent that no script names by its own name is the test's own", async () => {
+test('an agent without a context belongs to the only run in progress, live or scripted', async () => {
   const team = () => detached(() => ask(analyst, 'a'));
-  for (const options of [{}, { script: { '*': echo } }]) expect((await run(team, 'Go', options)).text).toBe('Real.');
+  expect((await run(team, 'Go')).steps).toMatchObject([{ agent: 'analyst', text: 'Real.' }]);
+  expect((await run(team, 'Go', { script: { '*': echo } })).text).toBe('Did a');
 });
 
 test('a request with no context belongs to the waiting run whose cassette holds it', async () => {
@@ -147,5 +148,6 @@ test('a request with no context belongs to the waiting run whose cassette holds 
   await run(post, 'Count', { cassette: { path, record: 'all' } });
   const [replay] = await Promise.all([run(queued, 'Count', { cassette: path }), run(() => tick().then(tick), 'Go')]);
   expect([replay.text, replay.steps.length, network.mock.calls.length]).toEqual(['Twelve.', 1, 1]);
-  expect((await run(queued, 'Other', { cassette: path })).steps).toEqual([]);
+  await expect(run(queued, 'Other', { cassette: path })).rejects.toThrow('is not in the cassette');
+  expect(network).toHaveBeenCalledOnce();
 });

@@ -21,7 +21,7 @@ export function hookSdkAgents(agent: object): void {
     interceptAgentStart<SdkAgent>(
       ownerOf(agent, method) ?? agent,
       method,
-      ({ id }, [call]) => [id, call?.prompt ?? call?.messages],
+      ({ id }, [call]) => ({ agent: id, input: call?.prompt ?? call?.messages }),
       // Only a run that calls such an agent has to stop.
       (proceed, args) => (!isHooked && activeScope() ? AI.missing('prepareCall') : proceed(...args)),
     );

@@ -1,16 +1,18 @@
 import { patchObjectPrototype } from '../../patches/object-prototype.ts';
+import { adoptingScope, type ModelWork } from '../../session/lost-context.ts';
 import { activeScope, type Scope, scopes } from '../../session/scope.ts';
 import { shared } from '../../support/shared.ts';
 import { type Fields, isThenable } from '../../trace/values.ts';
-import { hasMiddleware } from '../kit/sdk/models.ts';
+import { describeCall } from '../kit/sdk/messages.ts';
+import { hasMiddleware, sendsRequests } from '../kit/sdk/models.ts';
 import { turnIn } from './conversation.ts';
 import { agentOf } from './model-call.ts';
-import { observeModel } from './model-gate.ts';
+import { observeChosen } from './model-gate.ts';
 import { markObjectCall } from './objects.ts';
 import { watchingRepair } from './output-errors.ts';
 import { AI } from './private-api.ts';
 import { hidesCall, scopesByEvent, tracedTelemetry } from './telemetry.ts';
-import type { CallOptions, KnownOptions, Model, Prepared, PrepareStep } from './types.ts';
+import type { CallOptions, KnownOptions, Model, Prepared, PrepareStep, StartEvent } from './types.ts';
 
 /** Options that apps seldom set, and that `generateText` and `streamText` read before `telemetry`. Any one will do. */
 const AI_7_OPTIONS = ['experimental_steering', 'experimental_toolCallers', 'experimental_sandbox'];
@@ -21,6 +23,8 @@ const EARLY_OPTION = 'experimental_output';
 /** Only `generateObject` and `streamObject` read this one, and before `providerOptions`. */
 const OBJECT_OPTION = 'experimental_repairText';
 
+/** All four functions read this one after those, and so show a call that has set one of them. */
+const FALLBACK_OPTION = 'experimental_download';
 /** A stream calls these callbacks in the async context of its reader. */
 const STREAM_CALLBACKS = ['onStepFinish', 'onStepEnd', 'onChunk'];
 /** ai 6 awaits these callbacks before our listeners, which then cannot set the scope of its loop. */
@@ -37,13 +41,18 @@ export const seenCalls = shared('ai-sdk-call-options', () => ({
 
 /** Makes each call of the SDK in a run show us its options, as it reads one that the app left out. */
 export function hookCallOptions(): void {
-  patchObjectPrototype([...AI_7_OPTIONS, AI_6_OPTION, EARLY_OPTION, OBJECT_OPTION], (holder, key) => {
-    const scope = activeScope();
-    if (!scope || !isCallOptions(holder)) return;
-    if (key === OBJECT_OPTION) traceObjectCall(holder);
-    else if (key === EARLY_OPTION) watchStepModels(holder, observe);
-    else if (key === AI_6_OPTION) traceOnAi6(holder, { ...scope });
-    else if (!seenCalls.pending.has(holder)) traceOnAi7(holder, { ...scope });
+  const keys = [...AI_7_OPTIONS, AI_6_OPTION, EARLY_OPTION, OBJECT_OPTION, FALLBACK_OPTION];
+  patchObjectPrototype(keys, (holder, readKey) => {
+    const isSet = (option: string): boolean => Object.hasOwn(holder, option);
+    const key = readKey === FALLBACK_OPTION ? [OBJECT_OPTION, AI_6_OPTION].find(isSet) : readKey;
+    if (!key || !isCallOptions(holder)) return;
+    const adopted = agentOf(holder.tools) ? undefined : adoptingScope(() => workOf(holder));
+    const scope = adopted ?? activeScope();
+    if (!scope) return;
+    if (key === OBJECT_OPTION) traceObjectCall(holder, scope);
+    else if (key === EARLY_OPTION) watchStepModels(holder, observeChosen);
+    else if (key === AI_6_OPTION) traceOnAi6(holder, { ...scope }, adopted);
+    else if (!seenCalls.pending.has(holder)) traceOnAi7(holder, { ...scope }, adopted);
   });
 }
 
@@ -69,33 +78,43 @@ function isCallOptions(holder: object): holder is CallOptions {
   return Object.hasOwn(holder, 'model') && ('prompt' in holder || 'messages' in holder);
 }
 
-function observe(model: CallOptions['model']): boolean {
-  return typeof model === 'object' && observeModel(model);
+function workOf(options: CallOptions): ModelWork {
+  const event = options as StartEvent;
+  const agent = options.id ?? (options.telemetry ?? options.experimental_telemetry)?.functionId;
+  return { agent, input: event.messages ?? event.prompt, describe: () => describeCall(event) };
 }
 
-function traceObjectCall(options: CallOptions): void {
+function traceObjectCall(options: CallOptions, scope: Scope): void {
+  const { model } = options;
   overrideOnce(options, 'repairText', watchingRepair(Reflect.get(options, 'repairText')));
-  if (observe(options.model)) overrideOnce(options, 'providerOptions', markObjectCall(options));
+  observeChosen(model);
+  // A model without a gate is traced from its request, if it sends one.
+  if (typeof model === 'object' ? !Object.isFrozen(model) : 'AI_SDK_DEFAULT_PROVIDER' in globalThis)
+    overrideOnce(options, 'providerOptions', markObjectCall(options, scope));
+  else if (typeof model === 'object' && !sendsRequests(model))
+    scope.session.refuse(
+      "generateObject's model is frozen, so it can be neither traced nor scripted. Leave it unfrozen.",
+    );
 }
 
-function traceOnAi6(options: CallOptions, scope: Scope): void {
+function traceOnAi6(options: CallOptions, scope: Scope, adopted: Scope | undefined): void {
   seenCalls.hasAgent ||= options.id !== undefined;
-  if (!agentOf(options.tools)) observe(options.model);
+  if (!agentOf(options.tools)) observeChosen(options.model);
   const callbacks = options as Callbacks;
-  if (![...STREAM_CALLBACKS, ...START_CALLBACKS].some((name) => callbacks[name])) return;
+  if (!adopted && ![...STREAM_CALLBACKS, ...START_CALLBACKS].some((name) => callbacks[name])) return;
   const appOnStart = callbacks.experimental_onStart;
   bindCallbacks(callbacks, scope);
   overrideOnce(options, 'experimental_onStart', (event: object) => {
-    scopesByEvent.set(event, scope);
+    scopesByEvent.set(event, { scope, adopted });
     scopes.enterWith(scope);
     return appOnStart?.(event);
   });
 }
 
-function traceOnAi7(options: CallOptions, scope: Scope): void {
+function traceOnAi7(options: CallOptions, scope: Scope, adopted: Scope | undefined): void {
   const { session, parent } = scope;
   const { id, model, tools, stopWhen } = options;
-  const known: KnownOptions = { id, model, tools, stopWhen, scope };
+  const known: KnownOptions = { id, model, tools, stopWhen, scope, adopted };
   bindCallbacks(options as Callbacks, scope);
   watchStepModels(options, (chosen) => Object.assign(known, { model: chosen }));
   const appTelemetry = options.telemetry ?? options.experimental_telemetry;

@@ -17,7 +17,6 @@ import type { Activation } from '../../trace/types.ts';
 import { checkHostedTools } from '../kit/model-call.ts';
 import { finishClientCalls, newResultsIn } from '../kit/sdk/client-calls.ts';
 import { describeCall, instructionsOf, keyOfPart, messagesOf, promptOptions, unreadIn } from '../kit/sdk/messages.ts';
-import { usesHttp } from '../kit/sdk/models.ts';
 import { stopReason } from '../kit/sdk/stop.ts';
 import { callWithoutStep, pendingCalls } from '../kit/tool-call.ts';
 import { checkApprovedCalls, resumedBy } from './approvals.ts';
@@ -261,7 +260,8 @@ export class Loop implements Parent {
   /** In ai 6 no listener comes between a bare call and its model. The model's gate, or its HTTP request, finds the step. */
   #awaitRequest({ model, tools = {}, activeTools }: StartEvent, modelCall: ModelCall): void {
     const { step, available } = modelCall;
-    if (this.#scope.session.replies && model && !usesHttp(model) && !observedIds.has(model.modelId)) {
+    // A model that is given by its id has no gate, and the SDK sends its request to the gateway.
+    if (this.#scope.session.replies && model && model.provider !== 'gateway' && !observedIds.has(model.modelId)) {
       throw new UsageError(
         `${printName(step.activation.agent)} is a bare generateText or streamText call, whose model a script cannot replace on ai 6. ` +
           'It was not made. Stub the tool that makes it, or use a ToolLoopAgent.',

@@ -9,7 +9,7 @@ import { cutOffBy, sdkFinishReason } from '../../trace/endings.ts';
 import { isObject } from '../../trace/values.ts';
 import { callModel, type ModelAdapter } from '../kit/model-call.ts';
 import { messagesOf, promptOptions, unreadIn } from '../kit/sdk/messages.ts';
-import { hasMiddleware, modelBehind, usesHttp } from '../kit/sdk/models.ts';
+import { hasMiddleware, isScriptableOverHttp, modelBehind } from '../kit/sdk/models.ts';
 import { recordStream } from '../kit/sdk/reply.ts';
 import { scriptedResult, wrappedOutput } from '../kit/sdk/scripted-model.ts';
 import { isHosted } from '../kit/sdk/tool-kinds.ts';
@@ -97,7 +97,7 @@ export class ModelCall {
     // Unlike the step's event in ai 6, this prompt holds the files that the SDK has downloaded.
     step.prompt.add(unreadIn(options.prompt ?? []));
     const available = this.available(names, () => options);
-    const isOverHttp = this.setup.prefersHttp && model && usesHttp(model);
+    const isOverHttp = this.setup.prefersHttp && model && isScriptableOverHttp(model);
     const specification = model?.specificationVersion;
     const adapter: ModelAdapter<ModelResult, ModelResult> = {
       canBreakOff: isStream,

@@ -1,16 +1,15 @@
 import { activeScope } from '../../session/scope.ts';
+import { runsInProgress } from '../../session/session.ts';
 import { type Interceptor, intercept } from '../../support/intercept.ts';
 import { shared } from '../../support/shared.ts';
 import { UsageError } from '../../support/usage-error.ts';
 import { printName } from '../../trace/print.ts';
-import { hasMiddleware, modelBehind, usesHttp } from '../kit/sdk/models.ts';
+import { isObject } from '../../trace/values.ts';
+import { hasMiddleware, modelBehind, sendsRequests } from '../kit/sdk/models.ts';
 import { ModelCall } from './model-call.ts';
 import { objectCall } from './objects.ts';
 import { AI } from './private-api.ts';
 import type { Model, ModelOptions } from './types.ts';
-
-/** The models of agents. Any other model with a gate belongs to a bare `generateText` or `streamText` call. */
-const agentModels = shared('ai-sdk-agent-models', () => new WeakSet<object>());
 
 /** The ids of the models that `observeModel` has gated. In ai 6, a step's event shows only the id of its model. */
 export const observedIds = shared('ai-sdk-observed-models', () => new Set<string>());
@@ -24,6 +23,18 @@ export function observeModel(model: Model): boolean {
   return isGated;
 }
 
+/** Gates a bare call's model. One that is given by its id is made later, by the app's default provider if it has one. */
+export function observeChosen(model: Model | string | undefined): void {
+  if (typeof model === 'object') observeModel(model);
+  const provider: unknown = typeof model === 'string' && Reflect.get(globalThis, 'AI_SDK_DEFAULT_PROVIDER');
+  if (!isObject(provider)) return;
+  intercept(provider, 'languageModel', (proceed, args) => {
+    const made = proceed(...args) as Model;
+    if (runsInProgress.size > 0) observeModel(made);
+    return made;
+  });
+}
+
 /** Gates the model below a model's middleware, so that the middleware runs before a script answers. */
 export function observeBehind(model: Model | undefined): void {
   const inner = model && hasMiddleware(model) ? modelBehind(model) : undefined;
@@ -32,7 +43,6 @@ export function observeBehind(model: Model | undefined): void {
 
 /** Gates the model object itself, for a framework that holds on to models that it read before any hook. */
 export function gateModel(model: object, agent: string): void {
-  agentModels.add(model);
   const methods = GATES.filter(([method]) => method in model);
   if (methods.length === 0) AI.mismatch(`The model of ${printName(agent)} has neither doGenerate() nor doStream().`);
   if (methods.every(([method, interceptor]) => intercept(model, method, interceptor))) return;
@@ -44,17 +54,23 @@ export function gateModel(model: object, agent: string): void {
 function gate(isStream: boolean): Interceptor<Model> {
   return (proceed, args, model) => {
     const scope = activeScope();
+    if (scope || runsInProgress.size > 0) observeBehind(model);
+    const forObject = objectCall(isStream, args[0], proceed, model);
+    if (forObject) return forObject;
     if (!scope) return proceed(...args);
     const { session, frame } = scope;
-    observeBehind(model);
-    const forObject = objectCall(scope, isStream, args[0], proceed, model);
-    if (forObject) return forObject;
     if (ModelCall.is(frame) && frame.isOpen) return frame.attempt(isStream, args[0], proceed, model);
-    // The script can answer a provider's model over HTTP.
-    if (!agentModels.has(model) || !session.replies || usesHttp(model)) return proceed(...args);
+    // Such a call is traced from its request.
+    if (sendsRequests(model)) return proceed(...args);
+    if (!session.replies) {
+      session.recorder.noteUnobserved(
+        `The app called the model ${printName(model.modelId)} itself, outside any agent.`,
+      );
+      return proceed(...args);
+    }
     return (async () =>
       session.refuse(
-        "The app called an agent's model outside any agent, where a script cannot answer. It was not called. " +
+        'The app called a model itself, outside any agent, where a script cannot answer. It was not called. ' +
           'Stub the tool that calls it, or run without a script.',
       ))();
   };

@@ -4,24 +4,23 @@ import { type Scope, scopes } from '../../session/scope.ts';
 import { shared } from '../../support/shared.ts';
 import type { Fields } from '../../trace/values.ts';
 import { OBJECT_CALL, traceRawRequest } from '../kit/raw-requests.ts';
-import { usesHttp } from '../kit/sdk/models.ts';
+import { isScriptableOverHttp } from '../kit/sdk/models.ts';
 import { ModelCall } from './model-call.ts';
 import type { CallOptions, Model, ModelOptions, ModelResult, Part, StreamPart } from './types.ts';
 
 // `generateObject` and `streamObject` tell no listener. Each call gets `providerOptions` of its own, which the SDK
 // passes on to the model, and whose identity marks the call there.
-const marked = shared('ai-sdk-object-calls', () => new WeakMap<object, CallOptions>());
+const marked = shared('ai-sdk-object-calls', () => new WeakMap<object, CallOptions & { scope: Scope }>());
 
 /** The `providerOptions` that mark a call with these options. */
-export function markObjectCall({ providerOptions, output }: CallOptions): object {
+export function markObjectCall({ providerOptions, output }: CallOptions, scope: Scope): object {
   const mark = { ...providerOptions };
-  marked.set(mark, { providerOptions, output });
+  marked.set(mark, { providerOptions, output, scope });
   return mark;
 }
 
 /** Makes a marked call of a model, which is recorded as a request without a driver is. Gives `undefined` for any other call. */
 export function objectCall(
-  scope: Scope,
   isStream: boolean,
   given: ModelOptions | undefined,
   real: (options: ModelOptions) => unknown,
@@ -30,16 +29,16 @@ export function objectCall(
   const call = given?.providerOptions && marked.get(given.providerOptions);
   if (!call) return undefined;
   const options = { ...given, providerOptions: call.providerOptions };
-  const within: Scope = { ...scope, frame: OBJECT_CALL, nextModelCall: undefined };
-  if (usesHttp(model)) return scopes.run(within, real, options);
-  // A model in this process sends no request. The gateway's format is the options that such a model gets.
+  const within: Scope = { ...call.scope, frame: OBJECT_CALL, nextModelCall: undefined };
+  if (isScriptableOverHttp(model)) return scopes.run(within, real, options);
+  // Any other model may send no request. The gateway's format is the options that such a model gets.
   const body = options as Fields;
   const content = gateway.readRequest(body, '');
   const request = { format: gateway, body, content, model: model.modelId, userAgent: null };
   const { step, onReply } = traceRawRequest(within, request) as Required<Caller>;
   const output = { name: call.output === 'enum' ? 'choice' : String(call.output) };
   const onText = (text: string): unknown => step.span.status === 'error' || onReply({ text, calls: [] });
-  const attempt = new ModelCall(step, { output }).attempt(isStream, options, real, model);
+  const attempt = scopes.run(within, () => new ModelCall(step, { output }).attempt(isStream, options, real, model));
   return attempt.then((result) => withFinalText(result as ModelResult, onText));
 }
 

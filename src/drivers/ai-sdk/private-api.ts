@@ -20,6 +20,7 @@ export const AI = new PrivateApi('ai', ['6.0', '7.1'], {
   experimental_activeTools: 'shows the options of a bare call',
   experimental_output: 'shows the `prepareStep` of a bare streamText call',
   experimental_repairText: 'shows the options of a generateObject call',
+  experimental_download: 'shows the options of a call that sets the others',
   wrapGenerate: 'marks a model that has middleware',
   loadApiKey: 'reads a key that a provider cannot do without',
   prepareCall: "gives the settings of an agent's call",

@@ -1,17 +1,18 @@
-import { activeScope, type Scope } from '../../session/scope.ts';
+import { likelySession } from '../../session/lost-context.ts';
+import { activeScope, type Scope, scopes } from '../../session/scope.ts';
 import { perSession, type Session } from '../../session/session.ts';
 import { once, shared } from '../../support/shared.ts';
 import { asList } from '../../trace/values.ts';
 import { guarded, Loop } from './loop.ts';
 import { AI } from './private-api.ts';
-import type { KnownOptions, ModelCallEvent, StartEvent, StepResult, Telemetry } from './types.ts';
+import type { CallScopes, KnownOptions, ModelCallEvent, StartEvent, StepResult, Telemetry } from './types.ts';
 
 /** Only ai 7 says which call an event belongs to. */
 type WithId<Event> = Event & { callId?: string };
 type Handler<Event> = (event: Event, loop: Loop | undefined, session: Session) => unknown;
 
-/** In ai 6, the scope that was made for a call's callbacks, by the call's start event. */
-export const scopesByEvent = shared('ai-sdk-call-scopes', () => new WeakMap<object, Scope>());
+/** In ai 6, the scopes of a call, by its start event. */
+export const scopesByEvent = shared('ai-sdk-call-scopes', () => new WeakMap<object, CallScopes>());
 
 const TEXT_OPERATIONS = [undefined, 'ai.generateText', 'ai.streamText'];
 
@@ -78,25 +79,31 @@ const loopsIn = perSession('ai-sdk-loops', () => new Map<unknown, Loop>());
 /** Makes the loop for a call that starts, unless that call is of a kind that has no steps, such as `embed`. */
 function addLoop(id: unknown, event: StartEvent, scope: Scope, options: KnownOptions | undefined): void {
   if (!TEXT_OPERATIONS.includes(event.operationId) && !('toolChoice' in event)) return;
-  loopsIn(scope.session).set(id, new Loop(scope, options?.scope ?? scopesByEvent.get(event) ?? { ...scope }, options));
+  loopsIn(scope.session).set(
+    id,
+    new Loop(scope, (options ?? scopesByEvent.get(event))?.scope ?? { ...scope }, options),
+  );
   scopesByEvent.delete(event);
 }
 
 /**
  * The SDK reads all listeners at once for each call, in the caller's scope, so getters can hand every call listeners of
- * its own. Outside a run they hand out none. ai 6 reads `onStart` first, which makes up for its lack of a call id.
+ * its own. While no run is in progress they hand out none. ai 6 reads `onStart` first, which makes up for its lack of a call id.
  */
 function createListeners(): object {
   const read = new Set<string>();
-  let latestId = {};
+  let latestId: CallScopes = {};
   const getters = {};
   const define = <Event>(name: string, handle: Handler<Event>): void => {
     function get(this: { [OPTIONS]?: KnownOptions }): unknown {
       read.add(name);
       if (name === 'onStart') latestId = {};
-      const [scope, idInAi6] = [activeScope(), latestId];
-      if (!scope) return undefined;
-      return (event: WithId<Event & StartEvent>) => {
+      const [own, idInAi6] = [this[OPTIONS]?.adopted ?? activeScope(), latestId];
+      if (!own && (scopes.getStore() || !likelySession())) return undefined;
+      return (event: WithId<Event & StartEvent> & Partial<ModelCallEvent>) => {
+        if (name === 'onStart') idInAi6.adopted = scopesByEvent.get(event)?.adopted;
+        const scope = (event.callId ? undefined : idInAi6.adopted) ?? own;
+        if (!scope) return event.execute?.();
         const id = event.callId ?? idInAi6;
         if (name === 'onStart') addLoop(id, event, scope, this[OPTIONS]);
         return handle(event, loopsIn(scope.session).get(id), scope.session);

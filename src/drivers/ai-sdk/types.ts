@@ -31,8 +31,11 @@ export interface CallOptions extends Pick<StartEvent, 'tools' | 'stopWhen' | 'pr
   output?: unknown;
 }
 
-/** What ai 7's events leave out of a call's options. `model` is the current step's, and the app's callbacks run in `scope`. */
-export type KnownOptions = Pick<CallOptions, 'id' | 'model' | 'tools' | 'stopWhen'> & { scope?: Scope };
+/** The app's callbacks run in `scope`. `adopted` is where a call belongs that started without a run of its own. */
+export type CallScopes = { scope?: Scope; adopted?: Scope };
+
+/** What ai 7's events leave out of a call's options. `model` is the current step's. */
+export type KnownOptions = Pick<CallOptions, 'id' | 'model' | 'tools' | 'stopWhen'> & CallScopes;
 
 /** A `ToolLoopAgent`, whose `settings` are private. */
 export interface SdkAgent extends Record<'generate' | 'stream', (options: object) => Promise<unknown>> {

@@ -44,7 +44,7 @@ export function hookAgents(agent: object): boolean {
     get(this: DeepAgent): string[] {
       const names: string[] = original.call(this);
       // The framework reads this just before it calls the SDK, and after an await, so its caller keeps its own scope.
-      const scope = adoptingScope(() => [nameOf(this), undefined]);
+      const scope = adoptingScope(() => ({ agent: nameOf(this), input: undefined }));
       if (scope) scopes.enterWith(scope);
       if (scopes.getStore()) state.owners.set(names, this);
       return names;

@@ -1,15 +1,15 @@
-import { adoptingScope } from '../../session/lost-context.ts';
+import { adoptingScope, type ModelWork } from '../../session/lost-context.ts';
 import { scopes } from '../../session/scope.ts';
 import { type Interceptor, intercept } from '../../support/intercept.ts';
 
 /**
  * Intercepts a method that starts an agent. If the call has lost its run, as a queue's job does, `interceptor` runs in
- * the scope of the run that owns it. `identify` gives the agent's name and its input.
+ * the scope of the run that owns it. `identify` gives `undefined` for a call that starts no agent.
  */
 export function interceptAgentStart<Self>(
   target: object,
   key: string,
-  identify: (self: Self, args: Parameters<Interceptor>[1]) => [name: string | undefined, input: unknown],
+  identify: (self: Self, args: Parameters<Interceptor>[1]) => ModelWork | undefined,
   interceptor: Interceptor<Self> = (proceed, args) => proceed(...args),
 ): boolean {
   return intercept<Self>(target, key, (proceed, args, self) => {

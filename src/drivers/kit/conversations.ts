@@ -16,7 +16,7 @@ import { StepRecorder } from '../../session/step-recorder.ts';
 import { UNSEEN_CALL } from '../../trace/gap-causes.ts';
 import { promptText } from '../../trace/message-text.ts';
 import { UNNAMED } from '../../trace/names.ts';
-import type { Activation } from '../../trace/types.ts';
+import type { Activation, Branch } from '../../trace/types.ts';
 import { isObject } from '../../trace/values.ts';
 import { type KnownReply, ReplyIndex, summaryOf } from './reply-index.ts';
 import { callWithoutStep } from './tool-call.ts';
@@ -26,6 +26,8 @@ export interface AwaitedCall extends WireCall {
   record(): CallRecorder;
   /** Its tool was not on offer. */
   isUnknown?: boolean;
+  /** A traced tool has run for it, so its result adds nothing. */
+  isClaimed?: boolean;
 }
 
 /** The requests of one hand-written loop. Each carries the reply to the one before it. */
@@ -57,6 +59,8 @@ class Conversations {
   readonly #session: Session;
   readonly #index = new ReplyIndex<Reply>();
   readonly #requests = new Map<StepRecorder, Request>();
+  /** The calls that have neither a result nor a run of a traced tool. */
+  readonly #unclaimed = new Set<AwaitedCall>();
   /** The calls from before this run whose failure is recorded. A retry carries such a result again. */
   readonly #earlierFailures = new Set<string>();
 
@@ -74,6 +78,20 @@ class Conversations {
     return nameFor(this.#session, () => this.#place(request).call);
   }
 
+  /** The call for which a traced tool runs, if a model has asked for one. */
+  claim(tool: string, choose: (calls: AwaitedCall[]) => AwaitedCall | undefined): CallRecorder | undefined {
+    const call = choose([...this.#unclaimed].filter(({ name }) => name === tool));
+    if (!call) return undefined;
+    this.#unclaimed.delete(call);
+    call.isClaimed = true;
+    return call.record();
+  }
+
+  #finish(call: AwaitedCall, result: ToolResult): void {
+    this.#unclaimed.delete(call);
+    if (!call.isClaimed) finish(call, result);
+  }
+
   /** Records the results that a request carries, and starts its step. A `generateObject` request is always exactly one step. */
   step(scope: Scope, request: ParsedRequest, isForObject: boolean): StepRecorder {
     const session = this.#session;
@@ -81,7 +99,7 @@ class Conversations {
     const { before, continued, call } = this.#place(request);
     const results = resultsSentBy(request);
     for (const [answered, result] of continued?.conversation.awaited.takeAnswered(results) ?? [])
-      finish(answered, result);
+      this.#finish(answered, result);
     const given = nameFor(session, () => call);
     const conversation = this.#conversationFor(scope, continued, given, call.input);
     const activation = conversation.branch.activation as Activation;
@@ -126,8 +144,9 @@ class Conversations {
     const isLatest = (): boolean => conversation.reply === reply && conversation.step?.span.status !== 'unfinished';
     const reply: Reply = { ...request, ids, text, calls, activation: step.activation, isLatest };
     for (const [call, result] of conversation.awaited.takeAnswered(results))
-      finish(call, { ...result, isMarkedOk: true });
+      this.#finish(call, { ...result, isMarkedOk: true });
     for (const call of awaited) conversation.awaited.add(call, earlier);
+    for (const call of awaited) this.#unclaimed.add(call);
     conversation.reply = reply;
     this.#index.add(reply);
     // While it waits for results, a script keeps its turns from other activations of the agent.
@@ -140,6 +159,7 @@ class Conversations {
     const earlier = reply?.conversation.parent === scope.parent ? reply?.conversation : undefined;
     const staysInNode = earlier?.isInNode && (given === undefined || given === earlier.branch.activation?.agent);
     if (earlier && reply?.isLatest() && !earlier.isInNode && !this.#isSuperseded(earlier, reply)) {
+      if (!scope.parent) this.#markInterludes(earlier.branch.branch);
       earlier.branch.input = input;
       earlier.branch.continueAs(given ?? UNNAMED);
       return earlier;
@@ -156,6 +176,13 @@ class Conversations {
     if (isHandoff) branch.arriveFrom({ activation: source }, reply?.calls.length ? 'model' : 'code');
     const awaited = earlier?.awaited ?? new PendingCalls<AwaitedCall>(keyOfCall);
     return { branch, parent: scope.parent, isInNode, id: this.#requests.size, awaited };
+  }
+
+  /** A loop goes on, so it has waited for whatever began and ended since its last reply. */
+  #markInterludes({ end }: Branch): void {
+    const { branches } = this.#session.recorder;
+    for (const other of branches.slice(branches.findLastIndex(({ start }) => start < end) + 1))
+      if (other.end !== OPEN) other.isInterlude = true;
   }
 
   /** A first request may hold the results of calls from before this run. Those that failed are errors of this one. */

@@ -1,5 +1,6 @@
 import { refuseForbiddenHosted } from '../../http/stub-guard.ts';
 import type { AvailableCalls } from '../../script/types.ts';
+import { openModelCall } from '../../session/open-model-calls.ts';
 import { iterateIn, type Scope, scopes } from '../../session/scope.ts';
 import type { Session } from '../../session/session.ts';
 import type { StepRecorder } from '../../session/step-recorder.ts';
@@ -90,6 +91,7 @@ function replyTo<Reply>(
   checkHostedTools(session, available);
   // Inside a model, the scope tells an HTTP request which step it belongs to.
   const scope: Scope = { session, modelCall: { step, available: () => available } };
+  openModelCall(scope);
   return keepInScope(
     scopes.run(scope, adapter.real, (signal) => session.signals.with(signal)),
     scope,

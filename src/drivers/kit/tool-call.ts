@@ -1,3 +1,4 @@
+import { checkUnreplayed } from '../../http/stub-guard.ts';
 import { CallRecorder } from '../../session/call-recorder.ts';
 import { type CallKey, PendingCalls } from '../../session/pending-calls.ts';
 import { type Scope, scopes } from '../../session/scope.ts';
@@ -57,10 +58,15 @@ export function runByHand(
   const stub = stubFor(session, name, outer?.agent ?? UNNAMED, session.context);
   if (!isSubAgent) checkRealTool(session, name, outer?.agent);
   const call = CallRecorder.outsideAgents(session, name, input).placeWithin(outer);
-  const finish = (output: unknown): void => finishCall(call, output);
   call.start();
+  return recordOutcome(call, stub ? () => stub(input) : body);
+}
+
+/** Ends a call with what `work` returns or throws, and passes that on as it is. */
+export function recordOutcome(call: CallRecorder, work: () => unknown): unknown {
+  const finish = (output: unknown): void => finishCall(call, output);
   try {
-    const result = stub ? stub(input) : body();
+    const result = work();
     if (isThenable(result)) result.then(finish, (error) => call.fail(error));
     else if (!isAsyncIterable(result)) finish(result);
     return result;
@@ -72,10 +78,11 @@ export function runByHand(
 
 /** Stops the run if a tool that is about to really run may not. `agent` is absent where the app's own code calls it. */
 export function checkRealTool(session: Session, tool: string, agent?: string, canStub = true): void {
+  checkUnreplayed(session, tool);
   if (!session.stubs.forbids(tool)) return;
   const caller = agent === undefined ? 'The app' : printName(agent);
   session.refuse(
-    `${caller} called ${printName(tool)}, which \`realTools\` does not allow. It did not run. ${session.stubs.adviceOn(tool, canStub)}`,
+    `${caller} called ${printName(tool)}, which ${session.stubs.forbidder} does not allow. It did not run. ${session.stubs.adviceOn(tool, canStub)}`,
   );
 }
 
@@ -89,7 +96,7 @@ export function stubFor(
 ): ((input: unknown) => unknown) | undefined {
   const { stubs, recorder, signal } = session;
   const stub = stubs.get(tool, callId);
-  if (!stub) session.enforce(() => stubs.checkSpelling([tool], () => recorder.toolNames(), recorder.toolAliases));
+  if (!stub) session.enforce(() => stubs.checkSpelling([tool], recorder.toolAliases));
   return stub && ((input) => stub(input, { agent, context, signal }));
 }
 

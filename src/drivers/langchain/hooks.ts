@@ -1,8 +1,9 @@
 import type { CallbackManager } from '@langchain/core/callbacks/manager';
-import { keepContext } from '../../session/lost-context.ts';
+import { keepContext, type ModelWork } from '../../session/lost-context.ts';
 import { activeScope, scopes } from '../../session/scope.ts';
 import { type Interceptor, intercept } from '../../support/intercept.ts';
 import { type Loader, Peer } from '../../support/peer.ts';
+import { isObject } from '../../trace/values.ts';
 import { interceptAgentStart } from '../kit/agent-start.ts';
 import { isInUntracedGraph } from './graph/graph-run.ts';
 import { hookGraphs } from './graph/hooks.ts';
@@ -79,10 +80,11 @@ function hookRequestQueues(callers: object): void {
 }
 
 /** An agent goes by its name, and any other graph by its first node. */
-function identify(runnable: unknown, [input, config]: unknown[]): [string | undefined, unknown] {
-  if (!isGraph(runnable) || isInUntracedGraph(config as Config | undefined)) return [undefined, undefined];
+function identify(runnable: unknown, [input, config]: unknown[]): ModelWork | undefined {
+  if (isObject(runnable) && '_generate' in runnable) return { input };
+  if (!isGraph(runnable) || isInUntracedGraph(config as Config | undefined)) return undefined;
   const { isAgent, name, agents } = shapeOf(runnable);
-  return [isAgent ? name : agents[0], lastHumanText(input)];
+  return { agent: isAgent ? name : agents[0], input: lastHumanText(input) };
 }
 
 /** A variable such as LANGSMITH_TRACING adds a tracer to every call. A scripted run has none. */

@@ -3,6 +3,7 @@ import type { Session } from '../../session/session.ts';
 import { unknownKey } from '../../support/check.ts';
 import { UsageError } from '../../support/usage-error.ts';
 import { uuid } from '../../support/uuid.ts';
+import { isSameValue } from '../../trace/print.ts';
 import { append, asList, type Fields, isObject, isPlainObject } from '../../trace/values.ts';
 import { approveAll } from '../kit/approvals.ts';
 import type { Outcome } from '../kit/driver.ts';
@@ -103,7 +104,30 @@ function inputFor(graph: Graph, prompt: NonNullable<RunInput>, { thread, state: 
     ? { messages: promptMessages(graph, prompt) }
     : checkedState(graph, prompt.state);
   const messages = [...messagesIn(state), ...(added.messages === undefined ? [] : asList(added.messages))];
-  return { ...state, ...added, ...(messages.length > 0 && { messages }) };
+  return { ...restoring(graph, state), ...added, ...(messages.length > 0 && { messages }) };
+}
+
+/** The input that puts a graph back in this state. A reducer would otherwise add each value to its default a second time. */
+function restoring(graph: Graph, state: Fields): Fields {
+  const entries = Object.entries(state).map(([key, value]) => {
+    const channel = graph.channels[key];
+    if (key === 'messages' || !channel || !('operator' in channel)) return [key, value];
+    const input = [value, { __overwrite__: value }].find((update) => {
+      const probe = channel.fromCheckpoint();
+      try {
+        probe.update([copyContext(update)]);
+        return isSameValue(probe.get(), value);
+      } catch {
+        // A reducer's updates need not have the type of its state.
+        return false;
+      }
+    });
+    if (input !== undefined || value === undefined) return [key, input];
+    throw new UsageError(
+      `The reducer of \`${key}\` cannot be given its earlier value. Compile the graph with a checkpointer.`,
+    );
+  });
+  return Object.fromEntries(entries);
 }
 
 function promptMessages(graph: Graph, prompt: Conversation): object[] {

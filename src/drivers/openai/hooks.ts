@@ -1,3 +1,4 @@
+import type { ModelWork } from '../../session/lost-context.ts';
 import { activeScope, scopes } from '../../session/scope.ts';
 import type { Session } from '../../session/session.ts';
 import { type Interceptor, intercept } from '../../support/intercept.ts';
@@ -64,8 +65,11 @@ function requireHooked(agent: Agent, session: Session): Agent {
   return openAiAgents.copies.some((copy) => agent instanceof copy.Agent) ? agent : refuseOtherCopy(session, agent.name);
 }
 
-function identify(_runner: Runner, [agent, input]: unknown[]): [string | undefined, unknown] {
-  return [(agent as Agent | undefined)?.name, isObject(input) && !Array.isArray(input) ? undefined : input];
+function identify(_runner: Runner, [agent, input]: unknown[]): ModelWork {
+  return {
+    agent: (agent as Agent | undefined)?.name,
+    input: isObject(input) && !Array.isArray(input) ? undefined : input,
+  };
 }
 
 function gateRunner({ config, inputGuardrailDefs, outputGuardrailDefs }: Runner, framework: Framework): void {

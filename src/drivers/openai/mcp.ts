@@ -10,9 +10,13 @@ const failures = new WeakMap<object, unknown[]>();
 /** The framework's MCP tools return a result's content, or its only part, and so drop its `isError`. */
 export function watchMcpServer(server: object): void {
   for (const method of ['callTool', 'callToolResult'])
-    intercept(server, method, (proceed, args) =>
-      scopes.getStore()?.call ? Promise.resolve(proceed(...args)).then(noteFailure) : proceed(...args),
-    );
+    intercept(server, method, (proceed, args) => {
+      const { call, session } = scopes.getStore() ?? {};
+      if (!call) return proceed(...args);
+      // The framework may show its model a shortened name.
+      if (args[0] !== call.span.name) session?.recorder.noteToolAlias(String(args[0]), call.span.name);
+      return Promise.resolve(proceed(...args)).then(noteFailure);
+    });
 }
 
 function noteFailure(result: unknown): unknown {

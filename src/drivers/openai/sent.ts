@@ -2,6 +2,7 @@ import { sentBy } from '../../http/sent.ts';
 import { noteNewResults } from '../../session/new-results.ts';
 import { perSession } from '../../session/session.ts';
 import type { StepRecorder } from '../../session/step-recorder.ts';
+import { PROVIDER_HISTORY } from '../../trace/gap-causes.ts';
 import { isInMessages, newResultsIn } from './items.ts';
 import type { ModelRequest, ModelResponse } from './types.ts';
 
@@ -17,6 +18,9 @@ export function noteRequest(step: StepRecorder, request: ModelRequest): void {
   const unread = typeof input === 'string' ? [] : input.filter((item) => !isInMessages(item));
   step.prompt.add([...keptFor(step, request), ...unread]);
   if (typeof input !== 'string') noteNewResults(step, () => newResultsIn(input));
+  const { session } = step.branch;
+  if (request.previousResponseId && !keptIn(session).has(request.previousResponseId))
+    session.recorder.noteGap(PROVIDER_HISTORY, step.span);
   if (!request.prompt && !request.modelSettings?.providerData) return;
   const { extraBody, extra_body, ...given } = request.modelSettings?.providerData ?? {};
   const fields = Object.entries({ prompt: request.prompt, ...given, ...extraBody, ...extra_body });

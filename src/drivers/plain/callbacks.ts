@@ -44,6 +44,6 @@ export function channelsFor(reports: Reports, session: Session): () => SystemCal
 export function checkReportedTool(session: Session, tool: string): void {
   if (!session.stubs.forbids(tool)) return;
   session.refuse(
-    `The system reported a call to ${printName(tool)}, which \`realTools\` does not allow. A plain system runs its own tools, so it may have run. ${session.stubs.adviceOn(tool, false)}`,
+    `The system reported a call to ${printName(tool)}, which ${session.stubs.forbidder} does not allow. A plain system runs its own tools, so it may have run. ${session.stubs.adviceOn(tool, false)}`,
   );
 }

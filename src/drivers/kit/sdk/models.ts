@@ -1,14 +1,19 @@
 import { closureOf } from '../../../patches/inspector.ts';
 import { originalOf, sourceTest } from '../../../support/intercept.ts';
-import { isObject } from '../../../trace/values.ts';
+import { at, isObject } from '../../../trace/values.ts';
 import type { Model } from './types.ts';
 
 /** `wrapLanguageModel` leaves no mark on its model, so we know it by its body. */
 const isWrapper = sourceTest('wrapGenerate');
 
-/** Whether a model is a provider's, whose request a script can answer. Their packages name them as in `openai.chat`. */
-export function usesHttp({ provider = '' }: { provider?: string }): boolean {
-  return provider.includes('.') || provider === 'gateway';
+/** Whether a model is known to send HTTP requests: the providers' packages give theirs the headers for those. */
+export function sendsRequests(model: Model): boolean {
+  return at(hasMiddleware(model) ? modelBehind(model) : model, 'config.headers') !== undefined;
+}
+
+/** Whether a script can answer a model over HTTP. Bedrock's format is not one that we speak. */
+export function isScriptableOverHttp(model: Model): boolean {
+  return sendsRequests(model) && !model.provider.includes('bedrock');
 }
 
 export function hasMiddleware(model: Model): boolean {

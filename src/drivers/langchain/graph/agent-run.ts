@@ -1,6 +1,8 @@
+import { BranchRecorder } from '../../../session/branch-recorder.ts';
 import { branchFor } from '../../../session/parent.ts';
 import type { Scope } from '../../../session/scope.ts';
 import { UNNAMED } from '../../../trace/names.ts';
+import { getOrAdd } from '../../../trace/values.ts';
 import { lastHumanText, textOf } from '../model/messages.ts';
 import { LANGCHAIN } from '../private-api.ts';
 import type { Config, Graph } from '../types.ts';
@@ -17,6 +19,8 @@ const CAP_TEXT = 'Sorry, need more steps to process this request.';
 export class AgentRun extends GraphRun {
   readonly #agent: NodeActivation;
   #isCapped = false;
+  /** For each node in each superstep, the task that started first. */
+  readonly #firstTasks = new Map<string, string | undefined>();
 
   constructor(scope: Scope, graph: Graph, name: string | undefined, input: unknown) {
     super(scope, graph);
@@ -37,6 +41,7 @@ export class AgentRun extends GraphRun {
   }
 
   protected begin(node: string, config: Config): Task {
+    const agent = this.#agentFor(node, config);
     const end: Task['end'] = (update, isDeclined) => {
       if (node === '__start__') return;
       const { messages, fields } = update;
@@ -45,9 +50,28 @@ export class AgentRun extends GraphRun {
       if (fields.jumpTo === 'end') this.#isCapped ||= node === CAP_NODE || hasCapText;
       if (fields.structuredResponse !== undefined && node === 'model_request') this.openCalls.acceptOutput(messages);
       this.openCalls.settle(messages, isDeclined);
-      this.#agent.note(update);
+      agent.note(update);
+      if (agent !== this.#agent) agent.finish();
     };
-    return { agent: () => this.#agent, config, end };
+    const fail = (error: unknown): unknown => agent !== this.#agent && agent.fail(error);
+    return { agent: () => agent, config, end, fail };
+  }
+
+  /** A `Send` may run the agent's node several times at once. Each further task is then a parallel activation. */
+  #agentFor(node: string, { metadata, configurable }: Config): NodeActivation {
+    const task = configurable?.__pregel_task_id;
+    if (this.shape.isAgent || !this.shape.agents.includes(node)) return this.#agent;
+    if (getOrAdd(this.#firstTasks, `${metadata?.langgraph_step} ${node}`, () => task) === task) return this.#agent;
+    const { parent, input } = this.#agent.branch;
+    const { agent: name, arrivals } = this.#agent.activate();
+    const branch = Object.assign(new BranchRecorder(this.session, parent), {
+      input,
+      isContinuation: arrivals.length > 0,
+    });
+    const sibling = new NodeActivation(branch, name);
+    sibling.activate().arrivals.push(...arrivals);
+    this.session.recorder.reachedByEdge.add(branch.branch);
+    return sibling;
   }
 
   protected restoreAgent(): NodeActivation {

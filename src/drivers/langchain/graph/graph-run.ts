@@ -132,7 +132,8 @@ export abstract class GraphRun {
     const isDeclined: DeclineTest = ({ call, hasBody }) =>
       !shape.toolNodes.has(name) &&
       (shape.tools.some((tool) => tool.name === call.span.name) ||
-        (asked !== undefined && (hasBody || reviewsIn(session).wereRefused(asked))));
+        (asked !== undefined &&
+          ((hasBody && call.span.approval !== 'granted') || reviewsIn(session).wereRefused(asked))));
     const nodeContext: NodeContext = {
       agent: task.agent,
       node,
@@ -147,6 +148,7 @@ export abstract class GraphRun {
       isDeclined,
     };
     const end = (output: unknown): void => task.end(withoutInput(updateIn(output), input), isDeclined);
+    task.agent().hasTool = (tool) => shape.tools.some((other) => other.name === tool);
     const scope: Scope = { session, parent: task.agent(), frame: { [NODE_CONTEXT]: nodeContext } };
     const stopWaiting = shape.isAgent ? undefined : waitIn(scope);
     try {

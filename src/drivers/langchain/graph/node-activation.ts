@@ -23,6 +23,7 @@ export class NodeActivation implements Parent {
   onStart: (() => void) | undefined;
   /** The last thing that the agent said, or its structured output. Set it with `setAnswer`. */
   answer: unknown;
+  hasTool: Parent['hasTool'];
   /** The nodes whose edges led to this one. */
   readonly #sources: NodeActivation[];
   /** Branches of sub-agents and earlier turns whose transfer calls count as this node's. */

@@ -2,6 +2,8 @@ import type { CallbackManagerForLLMRun } from '@langchain/core/callbacks/manager
 import { activeScope } from '../../../session/scope.ts';
 import { perSession } from '../../../session/session.ts';
 import { intercept, ownerOf } from '../../../support/intercept.ts';
+import { at } from '../../../trace/values.ts';
+import { interceptAgentStart } from '../../kit/agent-start.ts';
 import { callModel, type ModelAdapter, streamModel } from '../../kit/model-call.ts';
 import type { Answer } from '../../kit/scripted-answer.ts';
 import { CORE } from '../private-api.ts';
@@ -31,17 +33,22 @@ export function hookModels(classes: Classes): void {
     return proceed(...args);
   });
   // A cache would answer for a script or a cassette, and keep their replies.
-  intercept<ChatModel>(base, 'generate', (proceed, args, model) => {
-    const { cache } = model;
-    const session = activeScope()?.session;
-    if (!cache || !(session?.replies ?? session?.replayer)) return proceed(...args);
-    model.cache = undefined;
-    try {
-      return proceed(...args);
-    } finally {
-      model.cache = cache;
-    }
-  });
+  interceptAgentStart<ChatModel>(
+    base,
+    'generate',
+    (_, [input]) => ({ input }),
+    (proceed, args, model) => {
+      const { cache } = model;
+      const session = activeScope()?.session;
+      if (!cache || !(session?.replies ?? session?.replayer)) return proceed(...args);
+      model.cache = undefined;
+      try {
+        return proceed(...args);
+      } finally {
+        model.cache = cache;
+      }
+    },
+  );
 }
 
 function gateMethods(model: ChatModel, classes: Classes): void {
@@ -61,7 +68,9 @@ function gateMethods(model: ChatModel, classes: Classes): void {
       const real: Real = (withRun) =>
         proceed(messages, { ...options, signal: withRun(options.signal) }, manager) as never;
 
-      const start = (): ModelCall => new ModelCall(scope, self, messages, options, classes);
+      // `ChatOpenAI` keeps what `bindTools` gave it here, and adds it only later where a chain streams.
+      const all = { ...(at(self, 'defaultOptions') as CallOptions | undefined), ...options };
+      const start = (): ModelCall => new ModelCall(scope, self, messages, all, classes);
       return method === '_generate' ? generate(classes, start, real) : stream(classes, start, real, manager);
     });
   }

@@ -129,7 +129,7 @@ export class OpenCalls {
       );
     } else if (session.stubs.forbids(name)) {
       session.refuse(
-        `The app answered a call to ${printName(name)} without a LangChain tool, so code that \`realTools\` does not allow may have run. ${session.stubs.adviceOn(name, false)}`,
+        `The app answered a call to ${printName(name)} without a LangChain tool, so code that ${session.stubs.forbidder} does not allow may have run. ${session.stubs.adviceOn(name, false)}`,
       );
     } else if (request.isInGraph || request.hasBody) {
       // A review node or a middleware answers calls that it skips, and a LangChain tool would have been seen to run.

@@ -1,6 +1,7 @@
 import { CallRecorder } from '../../../session/call-recorder.ts';
+import { scopeForTool } from '../../../session/lost-context.ts';
 import { replayable } from '../../../session/replayable.ts';
-import { activeScope, type Scope, scopes } from '../../../session/scope.ts';
+import { type Scope, scopes } from '../../../session/scope.ts';
 import { intercept, ownerOf } from '../../../support/intercept.ts';
 import { UNNAMED } from '../../../trace/names.ts';
 import { printName } from '../../../trace/print.ts';
@@ -28,11 +29,11 @@ type Invoke = (scope: Scope, run: BodyRunner) => unknown;
 /** `call` validates the input and then runs `_call`, which each class of tool has for itself. */
 export function hookTools(structuredTool: object, classes: Classes): void {
   intercept<Tool>(structuredTool, 'invoke', (proceed, args, tool) => {
-    if (activeScope()) gateBody(tool);
+    if (scopeForTool(tool.name)) gateBody(tool);
     return proceed(...args);
   });
   intercept<Tool>(structuredTool, 'call', (proceed, args, tool) => {
-    const scope = activeScope();
+    const scope = scopeForTool(tool.name);
     if (!scope) return proceed(...args);
     gateBody(tool);
     const invoke: Invoke = (inner, run) => scopes.run({ ...inner, frame: { [BODY]: run } }, proceed, ...args);
@@ -54,7 +55,7 @@ function gateBody(tool: Tool): void {
 /** For a tool that is no `StructuredTool`, such as `runnable.asTool()`, or for its class. All of it counts as its body. */
 export function gateRunnableTool(owner: object, classes?: Classes): void {
   intercept<Tool>(owner, 'invoke', (proceed, args, tool) => {
-    const scope = activeScope();
+    const scope = scopeForTool(tool.name);
     const invoke: Invoke = (_, run) => run(toolCallIn(tool, args).args, () => proceed(...args));
     return scope ? traceCall(scope, tool, args, classes, invoke) : proceed(...args);
   });

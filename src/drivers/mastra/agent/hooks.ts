@@ -1,3 +1,4 @@
+import type { ModelWork } from '../../../session/lost-context.ts';
 import { type Scope, scopes } from '../../../session/scope.ts';
 import { perSession } from '../../../session/session.ts';
 import { intercept } from '../../../support/intercept.ts';
@@ -51,7 +52,7 @@ export function hookAgents(installer: Installer): void {
 }
 
 function hookStart(installer: Installer, method: string): void {
-  const identify = ({ id }: Agent, [input]: unknown[]): [string, unknown] => [id, input];
+  const identify = ({ id }: Agent, [input]: unknown[]): ModelWork => ({ agent: id, input });
   const isHooked = interceptAgentStart<Agent>(
     installer.agentClass.prototype,
     method,

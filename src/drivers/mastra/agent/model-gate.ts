@@ -13,7 +13,7 @@ import { callModel, type ModelAdapter } from '../../kit/model-call.ts';
 import { stepOrRetry } from '../../kit/retries.ts';
 import { newResultsIn } from '../../kit/sdk/client-calls.ts';
 import { messagesOf, promptOptions, unreadIn } from '../../kit/sdk/messages.ts';
-import { hasMiddleware, usesHttp } from '../../kit/sdk/models.ts';
+import { hasMiddleware, isScriptableOverHttp } from '../../kit/sdk/models.ts';
 import { recordStream } from '../../kit/sdk/reply.ts';
 import { scriptedResult, wrappedOutput } from '../../kit/sdk/scripted-model.ts';
 import type { Model, ModelOptions, ModelResult } from '../../kit/sdk/types.ts';
@@ -22,8 +22,8 @@ import { MASTRA } from '../private-api.ts';
 import { Invocation } from './invocation.ts';
 import { isProviderTool, MEMORY_TOOL } from './tool-gate.ts';
 
-/** Mastra's wrappers whose model has middleware. */
-const withMiddleware = new WeakSet<object>();
+/** Mastra's wrappers whose model has middleware, each with whether the model below that sends HTTP requests. */
+const withMiddleware = new WeakMap<object, boolean>();
 
 /** Mastra puts a wrapper of its own around every model, so the gates go on those classes and the app's model stays as it is. */
 export async function hookModels(installer: Installer, llm: typeof llmModule, retryProcessor: object): Promise<void> {
@@ -45,7 +45,7 @@ export async function hookModels(installer: Installer, llm: typeof llmModule, re
 
   installer.hook(installer.agentClass.prototype, 'resolveModelConfig', async (_scope, proceed, args) => {
     const wrapper = (await proceed(...args)) as object;
-    if (hasMiddleware(Object(args[0]))) withMiddleware.add(wrapper);
+    if (hasMiddleware(Object(args[0]))) withMiddleware.set(wrapper, isScriptableOverHttp(args[0]));
     return wrapper;
   });
   if (!intercept(router, 'resolveAuth', withPlaceholderKey)) installer.noteMissing('resolveAuth');
@@ -89,7 +89,7 @@ async function answer(
     record() {},
   };
   // Middleware is below this gate, so it runs only if the script answers the request.
-  const isOverHttp = withMiddleware.has(model) && usesHttp(model);
+  const isOverHttp = withMiddleware.get(model);
   try {
     const result = await callModel({ step, available, isOverHttp }, adapter);
     const parts = result.stream ?? MASTRA.mismatch("A model's reply has no stream.");

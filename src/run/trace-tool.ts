@@ -1,0 +1,43 @@
+import { tracedTools } from '../script/traced-tools.ts';
+import { check, FUNCTION, NON_EMPTY, rule } from '../support/check.ts';
+import { shared } from '../support/shared.ts';
+
+type Runner = (name: () => string, args: unknown[], body: () => unknown) => unknown;
+
+/** Set by the first run, which keeps sessions out of a cold import. */
+export const tracedToolRunner: { current?: Runner } = shared('traced-tool-runner', () => ({}));
+
+const NAME = rule(
+  "a name, or a function of the tool's arguments",
+  (value) => NON_EMPTY.accepts(value) || FUNCTION.accepts(value),
+);
+
+/**
+ * Makes a function of hand-written code a tool that a run can see and stub. Put the result where the app gets its tool.
+ * Outside a run it only calls `fn`. For one dispatcher of many tools, `name` is a function of its arguments.
+ *
+ * @example
+ * vi.mock('../src/tools.js', async (original) => {
+ *   const { bash, ...rest } = await original();
+ *   return { ...rest, bash: traceTool('bash', bash) };
+ * });
+ */
+export function traceTool<Tool extends (...args: never[]) => unknown>(
+  name: string | ((...args: Parameters<Tool>) => string),
+  fn: Tool,
+): Tool {
+  check(name, NAME, 'traceTool(): the name');
+  check(fn, FUNCTION, 'traceTool(): the tool');
+  if (typeof name === 'string') tracedTools.names.add(name);
+  else tracedTools.hasDispatcher = true;
+  return new Proxy(fn, {
+    apply(target, self, args: Parameters<Tool>): unknown {
+      const body = (): unknown => Reflect.apply(target, self, args);
+      const run = tracedToolRunner.current;
+      if (!run) return body();
+      const call = (): unknown => run(() => (typeof name === 'string' ? name : name(...args)), args, body);
+      // A stub's plain value or throw must reach the app as an async function's would.
+      return Reflect.get(target, Symbol.toStringTag) === 'AsyncFunction' ? (async () => call())() : call();
+    },
+  });
+}

@@ -1,0 +1,310 @@
+// Model work that has no run of its own belongs to the run in progress, and an offline run reaches no model.
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { text as readText } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Worker } from 'node:worker_threads';
+import { createOpenAI } from '@ai-sdk/openai';
+import { FakeListChatModel } from '@langchain/core/utils/testing';
+import { forbidRealModels, run } from 'agent-matchers';
+import * as ai6 from 'ai';
+import * as ai7 from 'ai7';
+import OpenAI from 'openai';
+import { afterAll, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { reportLateChildren } from '../../src/http/children.ts';
+import { checkLateWork } from '../../src/session/late-work.ts';
+import { errorOf, fails, passes, throws } from '../support/messages.ts';
+import { cassettePath, modelServer } from '../support/model-server.ts';
+import { ownModel } from '../support/models.ts';
+import { serve } from '../support/server.ts';
+
+// Both are there before any run, so their work has no async context.
+const jobs = [];
+const timer = setInterval(() => jobs.shift()?.(), 2);
+const queued = (job) => new Promise((resolve, reject) => jobs.push(() => job().then(resolve, reject)));
+
+const handlers = [];
+const server = createServer(async (request, response) => {
+  const handle = handlers[Number(await readText(request))];
+  response.end(await handle().catch(({ message }) => message));
+});
+await once(server.listen(0, '127.0.0.1'), 'listening');
+const served = async (job) => {
+  const body = String(handlers.push(job) - 1);
+  return (await fetch(`http://127.0.0.1:${server.address().port}/ask`, { method: 'POST', body })).text();
+};
+afterAll(() => {
+  clearInterval(timer);
+  server.close();
+});
+
+const clientAt = (url, options) => new OpenAI({ baseURL: `${url}/v1`, apiKey: 'test', maxRetries: 0, ...options });
+const askRaw = async (url, system = 'Help.') => {
+  const messages = [
+    { role: 'system', content: system },
+    { role: 'user', content: 'Go' },
+  ];
+  return (await clientAt(url).chat.completions.create({ model: 'gpt-5', messages })).choices[0].message.content;
+};
+const chatAt = (url, fetch) => createOpenAI({ baseURL: `${url}/v1`, apiKey: 'test', fetch }).chat('gpt-5');
+const schema = { type: 'object' };
+const script = { agent: ['Scripted.'] };
+
+/** Each makes one model call. `real` is an in-process model's reply, and `url` a provider. */
+const CALLS = {
+  'generateText on a provider': async (url) => (await ai6.generateText({ model: chatAt(url), prompt: 'Go' })).text,
+  ...Object.fromEntries(
+    Object.entries({ 'ai 6': ai6, 'ai 7': ai7 }).flatMap(([name, ai]) => [
+      [
+        `generateText on ${name}`,
+        async (_, real) => (await ai.generateText({ model: ownModel(real), prompt: 'Go' })).text,
+      ],
+      [`streamText on ${name}`, async (_, real) => ai.streamText({ model: ownModel(real), prompt: 'Go' }).text],
+      [
+        `an agent without a name on ${name}`,
+        async (_, real) => (await new ai.ToolLoopAgent({ model: ownModel(real) }).generate({ prompt: 'Go' })).text,
+      ],
+    ]),
+  ),
+  'a LangChain model': async () => (await new FakeListChatModel({ responses: ['Real.'] }).invoke('Go')).content,
+  'a raw client': (url) => askRaw(url),
+};
+
+describe.each(Object.entries({ 'a server': served, 'a queue': queued }))('behind %s', (_name, through) => {
+  test.each(Object.entries(CALLS))('%s is scripted, and traced live', async (_call, call) => {
+    const { url, requests } = await modelServer(() => 'Real.');
+    const real = vi.fn(() => 'Real.');
+    const team = () => through(() => call(url, real));
+    const result = await run(team, 'Go', { script });
+    expect([result.text, result.steps.length, requests.length, real.mock.calls.length]).toEqual(['Scripted.', 1, 0, 0]);
+    expect((await run(team, 'Go')).steps).toMatchObject([{ text: 'Real.' }]);
+  });
+
+  test('a cassette records and replays it', async () => {
+    const { url, requests } = await modelServer(() => 'Real.');
+    const [team, path] = [() => through(() => CALLS['generateText on a provider'](url)), cassettePath()];
+    const recorded = await run(team, 'Go', { cassette: { path, record: 'all' } });
+    expect((await run(team, 'Go', { cassette: path })).outline()).toBe(recorded.outline());
+    expect([recorded.steps.length, requests.length]).toEqual([1, 1]);
+  });
+
+  test('it goes to the one of several runs whose script can own it', async () => {
+    const go = (name) =>
+      run(() => through(() => askRaw('http://127.0.0.1:9', `You are ${name}.`)), 'Go', {
+        agents: { [name]: name },
+        script: { [name]: [{ text: name, delay: 30 }] },
+      });
+    expect((await Promise.all(['clerk', 'writer'].map(go))).map(({ text }) => text)).toEqual(['clerk', 'writer']);
+  });
+
+  test('runs that could each own it reject, and their later work stays refused', async () => {
+    const { url, requests } = await modelServer(() => 'Real.');
+    const asked = [];
+    const go = (ms) =>
+      run(() => asked[asked.push(sleep(ms).then(() => through(() => askRaw(url)))) - 1], 'Go', { script });
+    for (const { message } of await Promise.all([20, 150].map((ms) => errorOf(go(ms)))))
+      expect(message).toContain('several runs could have started it');
+    await Promise.allSettled(asked);
+    expect(requests).toEqual([]);
+  });
+
+  test('live runs that could each own it do not know their steps', async () => {
+    const { url } = await modelServer(() => sleep(100).then(() => 'Real.'));
+    const results = await Promise.all([1, 2].map(() => run(() => through(() => askRaw(url)), 'Go')));
+    for (const result of results) throws(result, (it) => it.toFinishWithin({ steps: 0 }), 'may belong to another run');
+  });
+});
+
+test('a model whose `fetch` is queued stays one step of its own run', async () => {
+  const { url } = await modelServer(() => 'Real.');
+  const agent = new ai6.ToolLoopAgent({ id: 'clerk', model: chatAt(url, (...args) => queued(() => fetch(...args))) });
+  const go = (text) => run(agent, `Say ${text}`, { transport: 'http', script: { clerk: [{ text, delay: 20 }] } });
+  expect((await Promise.all(['A', 'B'].map(go))).map(({ text }) => text)).toEqual(['A', 'B']);
+  expect((await run(agent, 'Go')).steps).toMatchObject([{ agent: 'clerk', text: 'Real.' }]);
+});
+
+describe.each(Object.entries({ 'ai 6': ai6, 'ai 7': ai7 }))('a model in this process, on %s', (_name, ai) => {
+  const forObject = (model, options) => async (prompt) =>
+    (await ai.generateObject({ model, prompt, schema: ai.jsonSchema(schema), ...options })).object;
+
+  test('is scripted whatever its provider is called', async () => {
+    const real = vi.fn(() => '{}');
+    const model = Object.assign(ownModel(real), { provider: 'workersai.chat' });
+    expect(await run((prompt) => ai.generateText({ model, prompt }), 'Go', { script })).toHaveOutput('Scripted.');
+    expect((await run(forObject(model), 'Go', { script: { agent: [{ output: { a: 1 } }] } })).output).toEqual({ a: 1 });
+    expect(real).not.toHaveBeenCalled();
+  });
+
+  test.each([
+    ['with experimental_repairText', (model) => forObject(model, { experimental_repairText: async () => null })],
+    ['behind a queue', (model) => (prompt) => queued(() => forObject(model)(prompt))],
+    [
+      'from a default provider',
+      (model) => {
+        vi.stubGlobal('AI_SDK_DEFAULT_PROVIDER', { specificationVersion: 'v3', languageModel: () => model });
+        onTestFinished(() => vi.unstubAllGlobals());
+        return forObject('mine');
+      },
+    ],
+  ])('is seen by generateObject %s', async (_how, teamOn) => {
+    const real = vi.fn(() => '{}');
+    const team = teamOn(ownModel(real));
+    expect((await run(team, 'Go', { script: { agent: [{ output: { a: 1 } }] } })).output).toEqual({ a: 1 });
+    expect(real).not.toHaveBeenCalled();
+    passes(await run(team, 'Secret'), (it) => it.toHavePrompted('agent', 'Secret'));
+  });
+});
+
+test.each(['ai-sdk-openai/4.0.1 ai-sdk-provider-utils/5.0.0', 'ai/7.1.5 ai-sdk-provider-utils/5.0.0'])(
+  'a request from %s is refused at any address',
+  async (userAgent) => {
+    const { url, requests } = await serve();
+    const post = () =>
+      fetch(`${url}/decisions`, { method: 'POST', headers: { 'user-agent': userAgent }, body: '{"q":1}' });
+    await expect(run(post, 'Go', { script: {} })).rejects.toThrow('which a script cannot answer');
+    onTestFinished(forbidRealModels());
+    expect((await post()).status).toBe(400);
+    expect(requests).toEqual([]);
+  },
+);
+
+test.each([
+  ['/api/v1/responses', { survey: 7 }],
+  ['/v1/moderations', { post: 7 }],
+  ['/quotes/generate', { model: 'Civic', input: 'Paris' }],
+  ['/cars/chat', { model: 'Civic', input: 'Hi' }],
+])("a POST to %s of %o is for the app's own API", async (path, body) => {
+  const { url, requests } = await serve();
+  const team = async () => String((await fetch(url + path, { method: 'POST', body: JSON.stringify(body) })).status);
+  onTestFinished(forbidRealModels());
+  for (const options of [{}, { script: {} }])
+    expect(await run(team, 'Go', options)).toMatchObject({ text: '200', steps: [] });
+  expect([await team(), requests.length]).toEqual(['200', 3]);
+});
+
+describe('a test that mocks fetch', () => {
+  const mocked = async () => Response.json({ choices: [{ message: { content: 'Mocked.' } }] });
+  const MOCKS = {
+    stubGlobal: () => vi.stubGlobal('fetch', vi.fn(mocked)),
+    spyOn: () => vi.spyOn(globalThis, 'fetch').mockImplementation(mocked),
+    assignment() {
+      vi.stubGlobal('fetch', fetch);
+      globalThis.fetch = mocked;
+    },
+  };
+  test.each(
+    Object.entries(MOCKS).flatMap(([how, mock]) => [
+      [how, 'before', mock],
+      [how, 'in', mock],
+    ]),
+  )('by %s, %s the run, still gets its script', async (_how, when, mock) => {
+    onTestFinished(() => vi.restoreAllMocks().unstubAllGlobals());
+    if (when === 'before') mock();
+    const team = async () => {
+      if (when === 'in') mock();
+      return askRaw('http://127.0.0.1:9');
+    };
+    expect((await run(team, 'Go', { script })).text).toBe('Scripted.');
+  });
+});
+
+describe('work that a completed run left behind', () => {
+  const leaving = (later) => {
+    const work = {};
+    work.team = () => {
+      work.done = sleep(30)
+        .then(later)
+        .catch(() => {});
+      return 'Done.';
+    };
+    return work;
+  };
+  const notify = (model) =>
+    ai6.generateText({ model, prompt: 'Go', experimental_telemetry: { functionId: 'notifier' } });
+
+  test('fails the test although the app catches the refusal, and is no step of the next run', async () => {
+    const work = leaving(() => notify(ownModel('Real.')));
+    const result = await run(work.team, 'Go', { script: {} });
+    const next = await run(() => work.done.then(() => 'Done.'), 'Go', { script: { '*': () => 'Hi' } });
+    expect(next.steps).toEqual([]);
+    expect(checkLateWork).toThrow('notifier called its model after its run had ended');
+    throws(result, (it) => it.toHaveInvolvedAgents(['notifier']), 'after the run had ended');
+  });
+
+  test('leaves a live run unsure of its agents', async () => {
+    const work = leaving(() => notify(ownModel('Real.')));
+    const result = await run(() => notify(ownModel('First.')).then(work.team), 'Go');
+    passes(result, (it) => it.toFinishWithin({ steps: 1 }));
+    await work.done;
+    throws(result, (it) => it.toFinishWithin({ steps: 1 }), 'after the run had ended');
+  });
+
+  test('is refused in a child too', async () => {
+    const { url, requests } = await serve();
+    const code = `process.stdin.on('data', () => fetch('${url}/v1/chat/completions', { method: 'POST', body: '{}' }).catch(() => {}))`;
+    let child;
+    const team = () => {
+      child = spawn(process.execPath, ['-e', code]);
+    };
+    await run(team, 'Go', { script: {} });
+    await once(child.stdin.end('Now') && child, 'close');
+    expect(requests).toEqual([]);
+    reportLateChildren();
+    expect(checkLateWork).toThrow('another process made a model request');
+  });
+});
+
+test('a program that is not Node.js gets no key and no provider from an offline run', async () => {
+  const { url, requests } = await serve();
+  const env = { PATH: process.env.PATH, OPENAI_BASE_URL: `${url}/v1`, OPENAI_API_KEY: 'sk-made-up' };
+  // Bash speaks TCP by itself. The port is the base URL's.
+  const post = `[[ $OPENAI_BASE_URL =~ :([0-9]+)(/.*) ]]; exec 3<>/dev/tcp/127.0.0.1/\${BASH_REMATCH[1]}
+    printf 'POST %s/chat/completions HTTP/1.0\\r\\n\\r\\n' "\${BASH_REMATCH[2]}" >&3; cat <&3; echo "$OPENAI_API_KEY"`;
+  let printed;
+  const team = () => {
+    printed = execFileSync('bash', ['-c', post], { env, encoding: 'utf8' });
+  };
+  await expect(run(team, 'Go', { script: {} })).rejects.toThrow('made a model request to /chat/completions');
+  expect(printed).toMatch(/400.*placeholder-for-OPENAI_API_KEY/s);
+  expect(requests).toEqual([]);
+});
+
+test('a worker that was there before the run reaches no model from it', async () => {
+  const { url, requests } = await serve();
+  const code = `const { parentPort } = require('node:worker_threads');
+    parentPort.on('message', () => fetch('${url}/v1/chat/completions', { method: 'POST', body: '{}' }).catch(() => {}).then(() => parentPort.postMessage(0)))`;
+  const worker = new Worker(code, { eval: true });
+  onTestFinished(() => worker.terminate());
+  const team = () => once(worker.postMessage(0) ?? worker, 'message');
+  await expect(run(team, 'Go', { script: {} })).rejects.toThrow('It was not sent');
+  expect(requests).toEqual([]);
+});
+
+test('a run that fetches beside a process from before it cannot say that it had no step', async () => {
+  const { url } = await serve();
+  const team = async () => (await fetch(url)).text();
+  fails(await run(team, 'Go', { script: {} }), (it) => it.toHaveUsedTool('refund'));
+  const child = spawn(process.execPath, ['-e', 'process.stdin.resume()']);
+  onTestFinished(() => once(child.stdin.end() && child, 'close'));
+  throws(await run(team, 'Go', { script: {} }), (it) => it.toFinishWithin({ steps: 0 }), 'reported no agent');
+});
+
+test('a run that saw no step is not told to allow leftovers', async () => {
+  const { message } = await errorOf(run(() => 'Hi', 'Go', { script }));
+  expect(message).toContain('The run saw no model call at all');
+  expect(message).not.toContain('leftover');
+});
+
+test('"no entry" shows what an unnamed agent is known by', async () => {
+  const team = (prompt) =>
+    ai6.generateText({
+      model: ownModel(''),
+      system: 'You file claims.',
+      prompt,
+      tools: { file: { inputSchema: ai6.jsonSchema(schema) } },
+    });
+  await expect(run(team, 'Go', { script: { clerk: ['Hi'] } })).rejects.toThrow(
+    'Its instructions: "You file claims."\nIts tools: file',
+  );
+});
