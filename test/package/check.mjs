@@ -1,4 +1,5 @@
 // Tries the packed package as its users get it.
+import { checkJestHeap, checkLateWork } from './late-and-heap.mjs';
 import assert from 'node:assert/strict';
 import { readdirSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
@@ -74,6 +75,10 @@ test('explore, converse and the price list, in Jest and node:test', () => {
   app.passes(`npx jest --ci --testMatch '**/explore/jest.cjs'`, /Tests: +1 passed/);
   app.passes('node --test-reporter=tap explore/node.mjs', /# pass 1\n# fail 0/);
 });
+
+test('a model call after its run fails the file', () => checkLateWork(app));
+
+test("Jest's heap is flat over many files", () => void checkJestHeap(app, 16));
 
 test("Vitest's reporter", (t) => checkVitestReporter(t, app, { thorough: true }));
 

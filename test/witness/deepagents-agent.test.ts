@@ -40,6 +40,7 @@ const entry = (start) => ({ group: 'entry', apply: (app) => void Object.assign(a
 
 witness({
   name: '@deepagents/agent',
+  ask: (team, prompt) => generate(team, prompt, {}),
   models: {
     chat: (settings) => createOpenAI(settings).chat('gpt-4.1'),
     responses: (settings) => createOpenAI(settings)('gpt-4.1'),

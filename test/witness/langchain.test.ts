@@ -47,8 +47,11 @@ function agentBuilder(create) {
   };
 }
 
+const askGraph = (team, content) => team.invoke({ messages: [{ role: 'user', content }] });
+
 witness({
   name: 'createAgent',
+  ask: askGraph,
   models,
   blank,
   build: agentBuilder(createAgent),
@@ -57,6 +60,7 @@ witness({
 
 witness({
   name: 'createDeepAgent',
+  ask: askGraph,
   models,
   blank,
   build: agentBuilder(createDeepAgent),
@@ -101,6 +105,7 @@ const around = (apply, rest) => ({ group: 'graph', apply, ...rest });
 
 witness({
   name: 'LangGraph',
+  ask: askGraph,
   models,
   blank,
   build(app) {

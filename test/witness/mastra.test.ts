@@ -73,6 +73,7 @@ const entry = (teamOf) => ({ group: 'entry', apply: (app) => void Object.assign(
 
 witness({
   name: 'Mastra',
+  ask: (team, prompt) => team.generate(prompt),
   models: {
     chat: (settings) => createOpenAI(settings).chat('gpt-4.1'),
     responses: (settings) => createOpenAI(settings)('gpt-4.1'),

@@ -374,6 +374,7 @@ function build({ tools, otherTools, runner, run, input, ...config }, _world, str
 
 witness({
   name: '@openai/agents',
+  ask: (team, prompt) => runAgent(team, prompt),
   models: {
     chat: (settings) => new OpenAIChatCompletionsModel(new OpenAI(settings), 'gpt-4.1'),
     responses: (settings) => new OpenAIResponsesModel(new OpenAI(settings), 'gpt-4.1'),

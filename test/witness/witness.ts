@@ -6,15 +6,17 @@
  * - `models`: for each format that it speaks, a function from { baseURL, apiKey } to a real client's model;
  * - `blank(world, model)`: a plain description of an app whose main agent has `world.instructions('main')`;
  * - `build(app, world, isStream)`: gives { team, prompt?, options? }. `options` are those of `run()`;
+ * - `ask(team, prompt)`: starts a team as the app would, for a run in which it is behind a server or a queue;
  * - `features`: each changes the app, and plans the turns that use it (see world.ts). One is a function
  *   `(app, world) => void`, or { apply, formats?, group?, refusals?, unscripted?, status? }:
  *     `formats` lists those that it works on. Two features of one `group` are never paired, and the group 'alone' pairs
  *     with none. `refusals` names the `UsageError`s that it causes (see refusals.ts). `unscripted` gives the
  *     reason why a script takes another course. `status` is how its run ends, where that is not 'completed'.
  *
- * Each feature is tried alone and in seeded random pairs: live, recorded, replayed and scripted, streamed and not.
+ * Each feature is tried alone and in seeded random pairs: live, recorded, replayed, scripted and behind a server or a queue, streamed and not.
  * `WITNESS_SEED` picks other pairs and formats, and `WITNESS_PAIRS` more of them.
  */
+import { OUTSIDE } from './outside.ts';
 import { readFileSync } from 'node:fs';
 import { run } from 'agent-matchers';
 import fc from 'fast-check';
@@ -63,11 +65,14 @@ async function examine(framework, { set, format, streamsLive }) {
   const { url } = await serve((request, response) => world.respond(request, response));
 
   /** Builds the app anew and runs it. `result` is absent where a feature names a refusal of this run. */
-  const attempt = async (name, isStream, optionsFor) => {
+  const attempt = async (name, isStream, optionsFor, through = undefined) => {
     world = new World(url, format);
     const app = framework.blank(world, framework.models[format]({ baseURL: `${url}/v1`, apiKey: KEY }));
     for (const { apply } of set) await apply(app, world);
     const { team, prompt = `Go on, ${world.text('prompt')}`, options } = await framework.build(app, world, isStream);
+    // Only a run that is given the team itself can apply such options.
+    if (through && (Object.values(options ?? {}).some(Boolean) || typeof prompt !== 'string')) return {};
+    const start = (...args) => (typeof team === 'function' ? team(...args) : framework.ask(team, prompt));
     const all = {
       mode: isStream ? 'stream' : 'generate',
       throwOnError: false,
@@ -78,7 +83,7 @@ async function examine(framework, { set, format, streamsLive }) {
     const label = `${name}${isStream ? ', streamed' : ''}`;
     const refusals = set.flatMap((feature) => feature.refusals ?? []).filter(({ runs }) => runs.includes(name));
     const runRefusals = refusals.filter(({ question }) => !question);
-    const [result] = await expectRefusals(label, runRefusals, [() => run(team, prompt, all)]);
+    const [result] = await expectRefusals(label, runRefusals, [() => run(through ? (...args) => through(() => start(...args)) : team, prompt, all)]);
     return { label, world, result, questionRefusals: refusals.filter(({ question }) => question) };
   };
   const check = async ({ label, world: tools, result, questionRefusals }, provider, isScripted = false) => {
@@ -114,6 +119,14 @@ async function examine(framework, { set, format, streamsLive }) {
     expect(scripted.world.requests, 'A script sends nothing').toEqual([]);
     await check(scripted, live.world, true);
     compare(scripted);
+  }
+  const [place, through] = Object.entries(OUTSIDE)[Number(streamsLive)];
+  const transport = live.world.needsHttp ? 'http' : 'memory';
+  if (!set.some(({ refusals, status }) => refusals ?? status)) {
+    const behind = await attempt(`scripted behind ${place}`, false, ({ script }) => ({ script, transport }), through);
+    expect(world.requests, `A script sends nothing from behind ${place}`).toEqual([]);
+    const workOf = ({ steps, toolCalls }) => [steps.map(({ agent }) => agent), toolCalls.map(({ name }) => name)];
+    if (behind.result) expect(workOf(behind.result), behind.label).toEqual(workOf(live.result));
   }
   const stub = vi.fn(() => 'stub');
   const stubbed = await attempt('stubbed', streamsLive, ({ script, toolNames }) => ({
