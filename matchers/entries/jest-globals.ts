@@ -1,5 +1,5 @@
 import { afterAll, afterEach, beforeEach, describe, expect, test } from '@jest/globals';
-import { failOnLateWork, setUpProcess } from '../../src/http/set-up.ts';
+import { followTests, setUpProcess } from '../../src/http/set-up.ts';
 import { collectInJest } from '../../src/report/jest-collect.ts';
 import { registered } from '../../src/scenarios/runner.ts';
 import * as matchers from '../all.ts';
@@ -15,4 +15,4 @@ expect.addSnapshotSerializer(serializer);
 registered.runner = { describe, test };
 collectInJest({ expect, beforeEach, afterEach, afterAll });
 setUpProcess();
-failOnLateWork({ afterEach, afterAll });
+followTests({ beforeEach, afterEach, afterAll });

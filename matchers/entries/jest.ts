@@ -1,4 +1,4 @@
-import { failOnLateWork, setUpProcess } from '../../src/http/set-up.ts';
+import { followTests, setUpProcess } from '../../src/http/set-up.ts';
 import { collectInJest, type JestGlobals } from '../../src/report/jest-collect.ts';
 import * as matchers from '../all.ts';
 import { serializer } from '../serializer.ts';
@@ -21,4 +21,4 @@ expect.extend(matchers);
 expect.addSnapshotSerializer(serializer);
 collectInJest(globals);
 setUpProcess();
-failOnLateWork(globals);
+followTests(globals);

@@ -1,5 +1,5 @@
-import { afterAll, afterEach, describe, expect, test } from 'vitest';
-import { failOnLateWork, setUpProcess } from '../../src/http/set-up.ts';
+import { afterAll, afterEach, beforeEach, describe, expect, test } from 'vitest';
+import { followTests, setUpProcess } from '../../src/http/set-up.ts';
 import { collectInVitest } from '../../src/report/vitest-collect.ts';
 import { registered } from '../../src/scenarios/runner.ts';
 import * as matchers from '../all.ts';
@@ -15,4 +15,4 @@ expect.addSnapshotSerializer(serializer);
 registered.runner = { describe, test };
 collectInVitest();
 setUpProcess();
-failOnLateWork({ afterEach, afterAll });
+followTests({ beforeEach, afterEach, afterAll });

@@ -1,4 +1,5 @@
 import { watchAiSdk } from '../patches/object-prototype.ts';
+import { countRunningTests } from '../script/traced-tools.ts';
 import { checkLateWork, watchLateWork } from '../session/late-work.ts';
 import { guardChildren, reportLateChildren } from './children.ts';
 import { interceptFetch } from './intercept-fetch.ts';
@@ -16,8 +17,14 @@ export function setUpProcess(): void {
 
 type Hook = (check: () => void) => unknown;
 
-/** Makes a model call that came after its run fail the test, or else the file. */
-export function failOnLateWork({ afterEach, afterAll }: { afterEach: Hook; afterAll: Hook }): void {
+/** Follows a runner's tests, so that a model call after its run fails the test or else the file. */
+export function followTests({
+  beforeEach,
+  afterEach,
+  afterAll,
+}: Record<'beforeEach' | 'afterEach' | 'afterAll', Hook>): void {
+  beforeEach(() => countRunningTests(1));
+  afterEach(() => countRunningTests(-1));
   watchLateWork();
   afterAll(stopRefusingServer);
   for (const hook of [afterEach, afterAll])

@@ -1,4 +1,4 @@
-import { isTraced } from '../script/traced-tools.ts';
+import { ANY_TOOL, isTraced } from '../script/traced-tools.ts';
 import { PendingCalls } from '../session/pending-calls.ts';
 import type { Scope } from '../session/scope.ts';
 import { perSession, type Session } from '../session/session.ts';
@@ -9,7 +9,8 @@ import { keyOfCall, type ParsedRequest, resultsSentBy } from './caller.ts';
 import type { ReadReply, WireCall } from './formats/format.ts';
 import { listAt } from './formats/format.ts';
 
-const adviceOn = (tool: string): string => `Put traceTool(${JSON.stringify(tool)}, fn) where that code gets the tool.`;
+const adviceOn = (tool: string): string =>
+  `Put traceTool(${JSON.stringify(tool)}, fn) where that code gets the tool, in this test or outside any.`;
 
 /** The calls to stubbed tools that were delivered and await a result, and how often each tool's stub must have run. */
 const deliveredIn = perSession('http-stubbed-calls', () => ({
@@ -52,7 +53,7 @@ export function guardRequest(session: Session, request: ParsedRequest): void {
  */
 export function guardReply({ session, parent }: Scope, request: ParsedRequest, reply: ReadReply): void {
   const { stubs } = session;
-  const takesStub = (tool: string): boolean => isTraced(tool) || parent?.hasTool?.(tool) === true;
+  const takesStub = (tool: string): boolean => isTraced(tool) || isTraced(ANY_TOOL) || parent?.hasTool?.(tool) === true;
   const forApp = reply.calls.filter(({ isHosted }) => !isHosted);
   const unstubbed = forApp.filter(({ name, id }) => !stubs.get(name, id)).map(({ name }) => name);
   stubs.checkSpelling(unstubbed);

@@ -1,4 +1,4 @@
-import { tracedTools } from '../script/traced-tools.ts';
+import { ANY_TOOL, noteTraced } from '../script/traced-tools.ts';
 import { check, FUNCTION, NON_EMPTY, rule } from '../support/check.ts';
 import { shared } from '../support/shared.ts';
 
@@ -28,8 +28,7 @@ export function traceTool<Tool extends (...args: never[]) => unknown>(
 ): Tool {
   check(name, NAME, 'traceTool(): the name');
   check(fn, FUNCTION, 'traceTool(): the tool');
-  if (typeof name === 'string') tracedTools.names.add(name);
-  else tracedTools.hasDispatcher = true;
+  noteTraced(typeof name === 'string' ? name : ANY_TOOL);
   return new Proxy(fn, {
     apply(target, self, args: Parameters<Tool>): unknown {
       const body = (): unknown => Reflect.apply(target, self, args);

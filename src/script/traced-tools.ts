@@ -1,11 +1,26 @@
 import { shared } from '../support/shared.ts';
 
-/** The tools that the test has put `traceTool` around. A dispatcher may be any tool. */
-export const tracedTools: { names: Set<string>; hasDispatcher: boolean } = shared('traced-tools', () => ({
-  names: new Set<string>(),
-  hasDispatcher: false,
+// A loop gets a reply that calls a stub only if that tool has `traceTool` around it. One that was made within a test
+// counts for that test alone, since the next may give the app the bare function.
+
+/** Stands for the name of a dispatcher, which may be any tool. */
+export const ANY_TOOL = '';
+
+const traced = shared('traced-tools', () => ({
+  inFile: new Set<string>(),
+  inTests: new Set<string>(),
+  runningTests: 0,
 }));
 
-export function isTraced(tool: string): boolean {
-  return tracedTools.hasDispatcher || tracedTools.names.has(tool);
+export function noteTraced(name: string): void {
+  (traced.runningTests > 0 ? traced.inTests : traced.inFile).add(name);
+}
+
+export function isTraced(name: string): boolean {
+  return traced.inFile.has(name) || traced.inTests.has(name);
+}
+
+export function countRunningTests(change: 1 | -1): void {
+  traced.runningTests = Math.max(0, traced.runningTests + change);
+  if (traced.runningTests === 0) traced.inTests.clear();
 }

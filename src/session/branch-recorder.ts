@@ -103,6 +103,24 @@ export class BranchRecorder {
     if (source.activation) activation?.arrivals.push({ from: source.activation.id, via });
   }
 
+  /** Starts another activation of this branch's agent beside it, to which the same handoffs have led. */
+  fork(): BranchRecorder {
+    const { agent, arrivals } = this.activation as Activation;
+    const sibling = new BranchRecorder(this.session, this.parent);
+    sibling.input = this.input;
+    sibling.isContinuation = true;
+    sibling.enter(agent).arrivals.push(...arrivals);
+    this.session.recorder.reachedByEdge.add(sibling.branch);
+    return sibling;
+  }
+
+  /** A hand-written loop goes on, so it has waited for the top-level work that began and ended since its last reply. */
+  markInterludes(): void {
+    const { branches } = this.session.recorder;
+    for (const other of branches.slice(branches.findLastIndex(({ start }) => start < this.branch.end) + 1))
+      if (other.end !== OPEN) other.isInterlude = true;
+  }
+
   /** Moves a call from an earlier activation's step to the start of this one, once the call can change no more. */
   inherit(call: CallSpan, step: StepSpan): void {
     const activation = this.activation as Activation;

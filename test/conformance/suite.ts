@@ -288,7 +288,7 @@ export function conformance(framework) {
             manager: [delegate('analyst', `Task ${n}`), `Done ${n}`],
             analyst: [{ ...searching(`q${n}`), delay: (n * 7) % 20 }, `Found ${n}`],
           };
-          return run(team, 'Go', { mode, script, tools: n % 2 ? { search: () => `stub ${n}` } : {} });
+          return run(team, 'Go', { mode, script, realTools: true, tools: n % 2 ? { search: () => `stub ${n}` } : {} });
         }),
       );
       for (const [n, result] of results.entries()) {

@@ -23,6 +23,7 @@ test.each(frameworks.flatMap((outer) => frameworks.map((inner) => [outer.name, i
     const team = outer.build({ name: 'manager', tools: { ask: { schema, execute: ({ q }) => inner.ask(agent, q) } } });
     const result = await run(team, 'Go', {
       tools,
+      realTools: ['ask'],
       script: { manager: [{ tool: 'ask', input: { q: 'Count' } }, 'Done.'], analyst },
     });
     expect(result.outline()).toBe(`Run completed\n  manager\n${DELEGATION}\n    "Done."`);

@@ -1,5 +1,5 @@
 import { tool } from '@langchain/core/tools';
-import { run } from 'agent-matchers';
+import { run, traceTool } from 'agent-matchers';
 import { expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { rawClients } from './clients.ts';
@@ -22,25 +22,30 @@ const loop = (execute) => async () => {
   }
 };
 
-test('with LangChain loaded, a loop that calls a LangChain tool gets its stub', async () => {
+test('a loop that calls a LangChain tool gets its stub through traceTool', async () => {
   const real = vi.fn();
   const refund = tool(real, { name: 'refund', schema: z.object({}) });
-  expect(
-    await run(
-      loop(() => refund.invoke({})),
-      'Go',
-      options,
-    ),
-  ).toHavePrompted('agent', 'stubbed');
+  expect(await run(loop(traceTool('refund', () => refund.invoke({}))), 'Go', options)).toHavePrompted(
+    'agent',
+    'stubbed',
+  );
   expect(real).not.toHaveBeenCalled();
 });
 
-test('a result that the stub did not give stops the run at once', async () => {
+test('the traceTool of an earlier test lets no reply through', async () => {
+  const real = vi.fn(() => 'real');
+  await expect(run(loop(real), 'Go', options)).rejects.toThrow('The reply was not delivered');
+  expect(real).not.toHaveBeenCalled();
+});
+
+test('where the app does not use the traced tool, its result stops the run at once', async () => {
+  traceTool('refund', () => {});
   const real = vi.fn(() => 'real');
   await expect(run(loop(real), 'Go', options)).rejects.toThrow('that the stub tools.refund did not give');
   expect(real).toHaveBeenCalledOnce();
 });
 
 test('a call that is never answered rejects the run at its end', async () => {
+  traceTool('refund', () => {});
   await expect(run(() => ask(URL, offer('refund')), 'Go', options)).rejects.toThrow('tools.refund did not run');
 });

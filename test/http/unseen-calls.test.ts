@@ -33,7 +33,7 @@ describe.each(everyRawClient)('$format, stream: $stream', ({ ask, offer, force, 
       ask(url, { stream, ...offer('search') }).then((reply) =>
         JSON.stringify(reply, (key, value) => (key === 'headers' ? undefined : value)),
       );
-    expect((await run(team, 'Go', { tools })).text).toBe(await team());
+    expect((await run(team, 'Go', { tools, realTools: true })).text).toBe(await team());
   });
 
   test('a forced call reads as structured output, and questions on that tool throw', async () => {

@@ -1,10 +1,11 @@
 // Tries the packed package as its users get it.
-import { checkJestHeap, checkLateWork } from './late-and-heap.mjs';
+
 import assert from 'node:assert/strict';
 import { readdirSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { test } from 'node:test';
 import { blocksOf, readmeFiles, writeFiles } from '../docs/extract.mjs';
+import { checkJestHeap, checkLateWork } from './late-and-heap.mjs';
 import { CHECKOUT, Project, pack, versionsOf } from './project.mjs';
 import { checkJestReporter, checkVitestReporter } from './reporters.mjs';
 import { checkSecrets } from './secrets.mjs';

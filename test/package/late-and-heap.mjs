@@ -1,7 +1,8 @@
 // What only a whole run of Jest or Vitest can show.
 import assert from 'node:assert/strict';
 
-const ASK = "fetch('http://127.0.0.1:9/v1/chat/completions', { method: 'POST', body: '{\"model\":\"m\",\"messages\":[]}' })";
+const ASK =
+  'fetch(\'http://127.0.0.1:9/v1/chat/completions\', { method: \'POST\', body: \'{"model":"m","messages":[]}\' })';
 
 /** A model call that a team left behind fails the file, although the app ignores its refusal. */
 export function checkLateWork(app) {
@@ -10,8 +11,14 @@ export function checkLateWork(app) {
   });
   afterAll(() => new Promise((resolve) => setTimeout(resolve, 1000)));`;
   app.write('left/jest.cjs', `const { run } = require('agent-matchers');\n${body}`);
-  app.write('left/vitest.mjs', `import { run } from 'agent-matchers';\nimport { afterAll, test } from 'vitest';\n${body}`);
-  app.write('left/config.mjs', "export default { test: { include: ['left/vitest.mjs'], setupFiles: ['agent-matchers/vitest'] } };");
+  app.write(
+    'left/vitest.mjs',
+    `import { run } from 'agent-matchers';\nimport { afterAll, test } from 'vitest';\n${body}`,
+  );
+  app.write(
+    'left/config.mjs',
+    "export default { test: { include: ['left/vitest.mjs'], setupFiles: ['agent-matchers/vitest'] } };",
+  );
   for (const command of ["npx jest --ci --testMatch '**/left/jest.cjs'", 'npx vitest run --config left/config.mjs']) {
     const { status, output } = app.test(command);
     assert.equal(status, 1, output);
@@ -22,8 +29,12 @@ export function checkLateWork(app) {
 /** Each file holds 16 MB, so the heap would show any that our patches keep. */
 export function checkJestHeap(app, files) {
   for (let index = 0; index < files; index++) {
-    const work = index % 2 ? `await require('agent-matchers').run(() => ${ASK}, 'Go', { script: { agent: ['Hi'] } });` : '';
-    app.write(`heap/${index}.cjs`, `globalThis.ballast = new Array(2e6).fill(0.5);\ntest('runs', async () => { ${work} });`);
+    const work =
+      index % 2 ? `await require('agent-matchers').run(() => ${ASK}, 'Go', { script: { agent: ['Hi'] } });` : '';
+    app.write(
+      `heap/${index}.cjs`,
+      `globalThis.ballast = new Array(2e6).fill(0.5);\ntest('runs', async () => { ${work} });`,
+    );
   }
   const jest = 'node --expose-gc node_modules/jest/bin/jest.js --ci --runInBand --logHeapUsage';
   const { status, output } = app.test(`${jest} --testMatch '**/heap/*.cjs'`);

@@ -145,7 +145,6 @@ describe('traceTool', () => {
     expect(real).not.toHaveBeenCalled();
   });
 
-  // Last, since a dispatcher may stand for any tool of this file.
   test('takes the name from the arguments of a dispatcher', async () => {
     const dispatch = traceTool(
       (name) => name,

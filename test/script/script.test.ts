@@ -297,7 +297,7 @@ describe('stubs', () => {
     expect(await rejection(play({ delete_all: 'ok' }))).toMatchInlineSnapshot(
       `UsageError: The stub tools.delete_all must be a function, but it is "ok".`,
     );
-    expect((await rejection(contentRun({ tools: { transfer_to_writer: () => 1 } }))).text).toContain(
+    expect((await rejection(contentRun({ tools: { transfer_to_writer: () => 1 }, realTools: true }))).text).toContain(
       'names a transfer tool',
     );
   });

@@ -240,7 +240,7 @@ function featuresOf(sdk, openai) {
 for (const { version, sdk, createOpenAI } of versions) {
   witness({
     name: version,
-  ask: (team, prompt) => team.generate({ prompt }),
+    ask: (team, prompt) => team.generate({ prompt }),
     models: {
       chat: (settings) => createOpenAI(settings).chat('gpt-4.1'),
       responses: (settings) => createOpenAI(settings)('gpt-4.1'),

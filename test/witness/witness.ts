@@ -16,13 +16,14 @@
  * Each feature is tried alone and in seeded random pairs: live, recorded, replayed, scripted and behind a server or a queue, streamed and not.
  * `WITNESS_SEED` picks other pairs and formats, and `WITNESS_PAIRS` more of them.
  */
-import { OUTSIDE } from './outside.ts';
+
 import { readFileSync } from 'node:fs';
 import { run } from 'agent-matchers';
 import fc from 'fast-check';
 import { describe, expect, test, vi } from 'vitest';
 import { cassettePath } from '../support/model-server.ts';
 import { serve } from '../support/server.ts';
+import { OUTSIDE } from './outside.ts';
 import { questionsOn } from './questions.ts';
 import { expectRefusals } from './refusals.ts';
 import { KEY, SECRET, World } from './world.ts';
@@ -83,7 +84,9 @@ async function examine(framework, { set, format, streamsLive }) {
     const label = `${name}${isStream ? ', streamed' : ''}`;
     const refusals = set.flatMap((feature) => feature.refusals ?? []).filter(({ runs }) => runs.includes(name));
     const runRefusals = refusals.filter(({ question }) => !question);
-    const [result] = await expectRefusals(label, runRefusals, [() => run(through ? (...args) => through(() => start(...args)) : team, prompt, all)]);
+    const [result] = await expectRefusals(label, runRefusals, [
+      () => run(through ? (...args) => through(() => start(...args)) : team, prompt, all),
+    ]);
     return { label, world, result, questionRefusals: refusals.filter(({ question }) => question) };
   };
   const check = async ({ label, world: tools, result, questionRefusals }, provider, isScripted = false) => {

@@ -16,7 +16,7 @@ import { StepRecorder } from '../../session/step-recorder.ts';
 import { UNSEEN_CALL } from '../../trace/gap-causes.ts';
 import { promptText } from '../../trace/message-text.ts';
 import { UNNAMED } from '../../trace/names.ts';
-import type { Activation, Branch } from '../../trace/types.ts';
+import type { Activation } from '../../trace/types.ts';
 import { isObject } from '../../trace/values.ts';
 import { type KnownReply, ReplyIndex, summaryOf } from './reply-index.ts';
 import { callWithoutStep } from './tool-call.ts';
@@ -159,7 +159,7 @@ class Conversations {
     const earlier = reply?.conversation.parent === scope.parent ? reply?.conversation : undefined;
     const staysInNode = earlier?.isInNode && (given === undefined || given === earlier.branch.activation?.agent);
     if (earlier && reply?.isLatest() && !earlier.isInNode && !this.#isSuperseded(earlier, reply)) {
-      if (!scope.parent) this.#markInterludes(earlier.branch.branch);
+      if (!scope.parent) earlier.branch.markInterludes();
       earlier.branch.input = input;
       earlier.branch.continueAs(given ?? UNNAMED);
       return earlier;
@@ -176,13 +176,6 @@ class Conversations {
     if (isHandoff) branch.arriveFrom({ activation: source }, reply?.calls.length ? 'model' : 'code');
     const awaited = earlier?.awaited ?? new PendingCalls<AwaitedCall>(keyOfCall);
     return { branch, parent: scope.parent, isInNode, id: this.#requests.size, awaited };
-  }
-
-  /** A loop goes on, so it has waited for whatever began and ended since its last reply. */
-  #markInterludes({ end }: Branch): void {
-    const { branches } = this.#session.recorder;
-    for (const other of branches.slice(branches.findLastIndex(({ start }) => start < end) + 1))
-      if (other.end !== OPEN) other.isInterlude = true;
   }
 
   /** A first request may hold the results of calls from before this run. Those that failed are errors of this one. */

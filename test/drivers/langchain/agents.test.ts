@@ -187,7 +187,9 @@ test('a tool that another tool calls is traced, and a misspelt stub keeps it fro
   const outer = tool(() => refund.invoke({}), { name: 'search', description: '', schema: search.schema });
   const agent = createAgent({ model: new OwnChatModel(), tools: [outer] });
   for (const team of [agent, () => refund.invoke({})])
-    await expect(run(team, 'Go', { script, tools: { refnud: () => '' } })).rejects.toThrow('Did you mean refund?');
+    await expect(run(team, 'Go', { script, tools: { refnud: () => '' }, realTools: true })).rejects.toThrow(
+      'Did you mean refund?',
+    );
   expect(body).not.toHaveBeenCalled();
   expect(await run(agent, 'Go', { script })).toHaveUsedTool('refund', { by: 'agent' });
 });

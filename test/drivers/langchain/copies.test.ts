@@ -36,7 +36,7 @@ test.each([
 ])('a stubbed tool of a second copy never runs: %s', async (_name, teamOf) => {
   vi.spyOn(console, 'error').mockImplementationOnce(() => {});
   const body = vi.fn(() => 'Refunded.');
-  await expect(run(teamOf(body), 'Go', { tools: { refund: () => 'Stub.' } })).rejects.toThrow(
+  await expect(run(teamOf(body), 'Go', { tools: { refund: () => 'Stub.' }, realTools: true })).rejects.toThrow(
     'is built on a second copy of @langchain/core',
   );
   expect(body).not.toHaveBeenCalled();
@@ -57,7 +57,7 @@ test("a script answers a second copy's provider, and its stubbed tool still neve
   const agent = other.createAgent({ model: llm, tools: [other.tool(body, fields)] });
   const team = (prompt) => agent.invoke({ messages: [prompt] });
   const script = { agent: [{ tool: 'refund', input: { id: '7' } }, 'Done.'] };
-  await expect(run(team, 'Go', { script, tools: { refund: () => 'Stub.' } })).rejects.toThrow('second copy');
+  await expect(run(team, 'Go', { script, tools: { refund: () => 'Stub.' } })).rejects.toThrow('was not delivered');
   expect(body).not.toHaveBeenCalled();
   const result = await run(team, 'Go', { script });
   expect([result.text, result.steps.length, result.toolCalls.length]).toEqual(['Done.', 2, 1]);

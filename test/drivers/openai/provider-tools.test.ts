@@ -90,13 +90,13 @@ test('without a script, a stub for a tool at the provider rejects the run as ear
   const tools = { delete_repo: () => '', shell: () => '' };
   const sentBy = async (tool, ...replies) => {
     const team = await teamOf([tool], ...replies);
-    await expect(run(team, 'Go', { tools, approve: () => true })).rejects.toThrow('runs at the provider');
+    await expect(run(team, 'Go', { tools, approve: () => true })).rejects.toThrow('at the provider');
     return team.model.requests.length;
   };
   expect(await sentBy(github({ allowedTools: ['delete_repo'] }))).toBe(0);
   expect(await sentBy(shellTool({ environment: { type: 'container_auto' } }))).toBe(0);
-  expect(await sentBy(github({ requireApproval: 'always' }), [request])).toBe(1);
-  expect(await sentBy(github(), [deleted, said('Done.')])).toBe(1);
+  expect(await sentBy(github({ requireApproval: 'always' }), [request])).toBe(0);
+  expect(await sentBy(github(), [deleted, said('Done.')])).toBe(0);
 });
 
 test('a hosted tool has its input and output, under the name that the app gave it', async () => {

@@ -31,7 +31,9 @@ test.for([
 ])('an agent of a second copy rejects the run before its tool can run: %s', async ([, teamOf]) => {
   const { agent, execute } = otherTeam();
   const [team, script] = teamOf(agent);
-  await expect(run(team, 'Go', { tools, script })).rejects.toThrow('billing runs on a second copy of @openai/agents');
+  await expect(run(team, 'Go', { tools, script, realTools: true })).rejects.toThrow(
+    'billing runs on a second copy of @openai/agents',
+  );
   expect(execute).not.toHaveBeenCalled();
 });
 

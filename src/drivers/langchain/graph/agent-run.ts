@@ -1,4 +1,3 @@
-import { BranchRecorder } from '../../../session/branch-recorder.ts';
 import { branchFor } from '../../../session/parent.ts';
 import type { Scope } from '../../../session/scope.ts';
 import { UNNAMED } from '../../../trace/names.ts';
@@ -62,16 +61,8 @@ export class AgentRun extends GraphRun {
     const task = configurable?.__pregel_task_id;
     if (this.shape.isAgent || !this.shape.agents.includes(node)) return this.#agent;
     if (getOrAdd(this.#firstTasks, `${metadata?.langgraph_step} ${node}`, () => task) === task) return this.#agent;
-    const { parent, input } = this.#agent.branch;
-    const { agent: name, arrivals } = this.#agent.activate();
-    const branch = Object.assign(new BranchRecorder(this.session, parent), {
-      input,
-      isContinuation: arrivals.length > 0,
-    });
-    const sibling = new NodeActivation(branch, name);
-    sibling.activate().arrivals.push(...arrivals);
-    this.session.recorder.reachedByEdge.add(branch.branch);
-    return sibling;
+    const { agent } = this.#agent.activate();
+    return new NodeActivation(this.#agent.branch.fork(), agent);
   }
 
   protected restoreAgent(): NodeActivation {
