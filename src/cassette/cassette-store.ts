@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import { performance } from 'node:perf_hooks';
 import { currentBatch } from '../support/batch.ts';
 import { append } from '../trace/values.ts';
-import { type Entry, readCassette } from './file.ts';
+import { type Entry, OtherFileError, readCassette } from './file.ts';
 
 /** Which of the runs that share a file this is: its scenario case or rubric, its trial, and its turn in a conversation. */
 export type RunKey = Pick<Entry, 'part' | 'trial' | 'turn'>;
@@ -105,7 +105,7 @@ export class CassetteStore {
       for (const entry of entries ?? []) append(groups, nameOf(entry), entry);
       return entries && groups;
     } catch (error) {
-      if (overwritesDamage) return undefined;
+      if (overwritesDamage && !(error instanceof OtherFileError)) return undefined;
       throw error;
     }
   }

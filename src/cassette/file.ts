@@ -92,6 +92,9 @@ export function queryOf(entry: Entry): Query {
 /** The last file that was read or written. Its tests tend to follow each other, and comparing is faster than parsing. */
 let last: { text: string; entries: Entry[] } | undefined;
 
+/** The path holds a file that is no cassette, which no recording may overwrite. */
+export class OtherFileError extends UsageError {}
+
 /** A file's entries, or `undefined` if there is no such file. */
 export function readCassette(path: string): Entry[] | undefined {
   const text = textOf(path);
@@ -115,15 +118,20 @@ function textOf(path: string): string | undefined {
 function parse(text: string, path: string): Entry[] {
   const damaged = (why: string): UsageError =>
     new UsageError(`The cassette ${path} ${why}. Restore it, or record it anew with AGENT_RECORD=all.`);
+  const other = (): UsageError =>
+    new OtherFileError(
+      `The cassette ${path} lacks "format": "${FORMAT}", so it is some other file. Choose another path.`,
+    );
   let json: unknown;
   try {
     json = JSON.parse(text);
   } catch (error) {
     const conflict = text.split('\n').findIndex((line) => /^(<{7}|={7}|>{7})( |\r?$)/.test(line));
     if (conflict >= 0) throw damaged(`has a merge conflict at line ${conflict + 1}`);
+    if (/^\s*[^\s{]/.test(text) && !text.includes(FORMAT)) throw other();
     throw damaged(text.trim() === '' ? 'is empty' : `is not JSON in UTF-8: ${messageOf(error)}`);
   }
-  if (!isObject(json) || json.format !== FORMAT) throw damaged(`lacks "format": "${FORMAT}", so it is some other file`);
+  if (!isObject(json) || json.format !== FORMAT) throw other();
   if (typeof json.version === 'number' && json.version > CASSETTE_VERSION) {
     throw new UsageError(
       `The cassette ${path} has version ${json.version}, and this agent-matchers reads up to version ${CASSETTE_VERSION}. Upgrade agent-matchers.`,

@@ -1,5 +1,5 @@
-import { maskPath } from '../trace/credentials.ts';
 import { shared } from '../support/shared.ts';
+import { maskPath } from '../trace/credentials.ts';
 
 /** One member for each call of `forbidRealModels` that has not been lifted. */
 export const bans: Set<object> = shared('real-model-bans', () => new Set<object>());

@@ -22,7 +22,7 @@ const server = require('node:http').createServer((request, response) => {
   const [, given, run, ...rest] = request.url.replace(/\\?.*/s, '').split('/');
   const path = '/' + rest.join('/');
   if (given === prefix) require('node:fs').appendFileSync(requestsFile, JSON.stringify({ run, path }) + '\\n');
-  const error = { type: 'invalid_request_error', message: 'agent-matchers refused a model request to ' + path };
+  const error = { type: 'invalid_request_error', message: 'agent-matchers refused a model request' };
   response.writeHead(400, { 'content-type': 'application/json' }).end(JSON.stringify({ type: 'error', error }));
 });
 server.listen(0, '127.0.0.1', () => {

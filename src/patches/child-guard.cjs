@@ -27,7 +27,7 @@ function check(method, host, path, headers, body) {
   } catch {
     // The tests have ended, and this child has outlived them.
   }
-  if (isOffline || mode === 'offline') throw new Error(`agent-matchers refused a model request to ${path}`);
+  if (isOffline || mode === 'offline') throw new Error('agent-matchers refused a model request');
 }
 
 if (modeFile) {

@@ -1,5 +1,5 @@
-import { maskPath } from '../trace/credentials.ts';
 import { AsyncResource } from 'node:async_hooks';
+import { maskPath } from '../trace/credentials.ts';
 import { UNNAMED } from '../trace/names.ts';
 import { printName } from '../trace/print.ts';
 import { agentsFitting } from './agent-names.ts';

@@ -32,7 +32,9 @@ export function modelCallBehind({ url, body }: ModelRequest): Scope | undefined 
   const [owner, ...rivals] = others.filter(fits);
   if (!owner || rivals.length === 0) return owner;
   const sessions = [owner, ...rivals].map(({ session }) => session);
-  return scope ? undefined : refuseUnowned(sessions, `A model request to ${maskPath(url.pathname)}`, 'several model calls');
+  return scope
+    ? undefined
+    : refuseUnowned(sessions, `A model request to ${maskPath(url.pathname)}`, 'several model calls');
 }
 
 function isOpen({ modelCall }: Scope): boolean {

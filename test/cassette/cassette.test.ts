@@ -481,7 +481,6 @@ describe('the file', () => {
       text.replace('"version": 1', '"version": 2'),
       text.replace('"status": 200', '"status": "200"'),
       text.replace('"response"', '"respones"'),
-      '{"name":"app"}',
     ];
     const messages = [];
     for (const variant of variants) {
@@ -499,9 +498,14 @@ describe('the file', () => {
       The cassette run.json has version 2, and this agent-matchers reads up to version 1. Upgrade agent-matchers.
       The cassette run.json is damaged at requests[0].response.status: Invalid input: expected number, received string. Restore it, or record it anew with AGENT_RECORD=all.
       The cassette run.json is damaged at requests[0].response: Invalid input: expected object, received undefined. Restore it, or record it anew with AGENT_RECORD=all.
-      The cassette run.json lacks "format": "agent-matchers/cassette", so it is some other file. Restore it, or record it anew with AGENT_RECORD=all.
     `);
     await expect(replay('test')).rejects.toThrow('The cassette test cannot be read');
+  });
+
+  test.each(['{"name":"app"}', 'export const a = 1;'])('that is %s is never overwritten', async (text) => {
+    const path = saved(text);
+    await expect(replay(path, { record: 'all' })).rejects.toThrow('so it is some other file');
+    expect(textOf(path)).toBe(text);
   });
 
   test.each([
