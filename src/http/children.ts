@@ -13,7 +13,7 @@ import { perSession, runsInProgress } from '../session/session.ts';
 import { once, shared } from '../support/shared.ts';
 import { UsageError } from '../support/usage-error.ts';
 import { uuid } from '../support/uuid.ts';
-import { maskPath } from '../trace/credentials.ts';
+import { PATH_TOKEN } from '../trace/credentials.ts';
 import { bans } from './ban.ts';
 import { withoutProviders } from './refusing-server.ts';
 import { PROVIDER_PATTERNS } from './request.ts';
@@ -60,7 +60,7 @@ export function reportLateChildren(): void {
   const listed = requests();
   const late = listed.slice(state.reported).find(({ run }) => !state.cutOff.has(run));
   state.reported = listed.length;
-  if (late) refuseLateWork(`A worker thread or another process made a model request to ${maskPath(late.path)}`);
+  if (late) refuseLateWork(`A worker thread or another process made a model request to ${late.path}`);
 }
 
 /** Counts every child's model requests against a run while it lasts, since a pool's worker may serve several runs. */
@@ -75,7 +75,7 @@ export function watchChildren(session: Session): void {
     state.runs.delete(session);
     writeMode();
     if (path === undefined) return;
-    const subject = `A worker thread or another process made a model request to ${maskPath(path)}`;
+    const subject = `A worker thread or another process made a model request to ${path}`;
     if (!isOffline(session)) return session.recorder.noteUnobserved(`${subject}.`);
     throw new UsageError(
       `${subject}, where no script, cassette or stub holds. It was not sent. Run that code in the test's own thread, or stub the tool that starts it.`,
@@ -129,6 +129,7 @@ function settings(): string {
     run: owner && idOf(owner),
     isOffline: owner && isOffline(owner),
     ...PROVIDER_PATTERNS,
+    pathToken: PATH_TOKEN.source,
   });
 }
 

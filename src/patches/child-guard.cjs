@@ -5,7 +5,8 @@ const { Agent } = require('node:http');
 const { getEnvironmentData } = require('node:worker_threads');
 
 const settings = process.env.AGENT_MATCHERS_GUARD ?? getEnvironmentData('AGENT_MATCHERS_GUARD') ?? '{}';
-const { modeFile, requestsFile, isOffline, run, ambiguous, paths, hosts, clients, exempt } = JSON.parse(settings);
+const { modeFile, requestsFile, isOffline, run, ambiguous, paths, hosts, clients, exempt, pathToken } =
+  JSON.parse(settings);
 
 const test = (pattern, text) => new RegExp(pattern, 'i').test(text);
 
@@ -20,10 +21,11 @@ function isForApp(path, body) {
 function check(method, host, path, headers, body) {
   const isProviders = !test(exempt, path) && (test(hosts, host) || test(clients, JSON.stringify(headers)));
   if (!isProviders && !(method.toUpperCase() === 'POST' && test(paths, path) && !isForApp(path, body))) return;
+  const masked = path.replace(new RegExp(pathToken, 'gi'), '[redacted]');
   let mode = 'idle';
   try {
     mode = readFileSync(modeFile, 'utf8');
-    if (isOffline || mode !== 'idle') appendFileSync(requestsFile, `${JSON.stringify({ run, path })}\n`);
+    if (isOffline || mode !== 'idle') appendFileSync(requestsFile, `${JSON.stringify({ run, path: masked })}\n`);
   } catch {
     // The tests have ended, and this child has outlived them.
   }

@@ -52,6 +52,18 @@ describe.each([
     },
   );
 
+  test("keeps a token in the base URL's path out of its temporary file, and so out of the message", async () => {
+    const code = posting(`${(await serve()).url}/made-up-4f9a1c0b2e${MODEL}`);
+    const error = await errorOf(
+      run(
+        teamWith(() => start(code)),
+        'Go',
+        { script },
+      ),
+    );
+    expect(error.message).toContain(`a model request to /[redacted]${MODEL}`);
+  });
+
   test('reaches it in a live run, whose tokens are then unknown', async () => {
     const { url, requests } = await serve();
     const result = await run(
