@@ -25,11 +25,16 @@ export function followTests({
 }: Record<'beforeEach' | 'afterEach' | 'afterAll', Hook>): void {
   beforeEach(() => countRunningTests(1));
   afterEach(() => countRunningTests(-1));
-  watchLateWork();
-  afterAll(stopRefusingServer);
-  for (const hook of [afterEach, afterAll])
-    hook(() => {
-      reportLateChildren();
-      checkLateWork();
-    });
+  watchLateWork(true);
+  afterEach(() => {
+    reportLateChildren();
+    checkLateWork();
+  });
+  // Jest runs the file's own `afterAll` hooks after this one.
+  afterAll(() => {
+    stopRefusingServer();
+    reportLateChildren();
+    watchLateWork(false);
+    checkLateWork();
+  });
 }

@@ -1,6 +1,7 @@
 // Patches `Object.prototype` with getters for a few options of the AI SDK that apps seldom set. An ES module's functions
 // cannot be wrapped, and ai 7 lets a call shut out every listener. But an option that a call leaves out is looked up
 // here, where a getter receives all the call's options.
+import { dirname } from 'node:path';
 import { fileOf, installedVersion } from '../support/peer.ts';
 import { once, shared } from '../support/shared.ts';
 import { onLoad } from './symbol-for.ts';
@@ -8,14 +9,19 @@ import { onLoad } from './symbol-for.ts';
 /** Each build of the AI SDK gives `Symbol.for` this key as it loads. */
 export const AI_SDK_LOAD_KEY = 'vercel.ai.error.AI_NoObjectGeneratedError';
 
-const sdk = shared('ai-sdk-load', () => ({ hasLoaded: false, onLoad: undefined as (() => void) | undefined }));
+const sdk = shared('ai-sdk-load', () => ({
+  hasLoaded: false,
+  hasOtherCopy: false,
+  onLoad: undefined as (() => void) | undefined,
+}));
 
 /** Calls `listener` once any copy of the AI SDK may have loaded, since only then are the getters needed. */
 export function watchAiSdk(listener?: () => void): void {
   once('ai-sdk-watch', () => {
     if (!fileOf('ai')) return;
     sdk.hasLoaded = mayHaveLoadedZod();
-    onLoad(AI_SDK_LOAD_KEY, () => {
+    onLoad(AI_SDK_LOAD_KEY, (file) => {
+      sdk.hasOtherCopy ||= !file.includes(dirname(fileOf('ai')));
       sdk.hasLoaded = true;
       sdk.onLoad?.();
     });
@@ -24,19 +30,24 @@ export function watchAiSdk(listener?: () => void): void {
   if (sdk.hasLoaded) sdk.onLoad?.();
 }
 
+/** Whether a copy of the AI SDK has loaded beside the one that we can import and hook. */
+export function hasOtherAiSdk(): boolean {
+  return sdk.hasOtherCopy;
+}
+
 /** A bundled AI SDK that loaded before the watch has left no sign of its own. But it loads zod, which from 4.2 sets a global. */
 function mayHaveLoadedZod(): boolean {
   return '__zod_globalRegistry' in globalThis || /^(3|4\.[01])\./.test(installedVersion('zod') ?? '3.');
 }
 
-/** Calls `onRead` where one of these keys is read from an object that lacks it. The read still gives `undefined`. */
-export function patchObjectPrototype(keys: string[], onRead: (holder: object, key: string) => void): void {
+/** Calls `onRead` where one of these keys is read from an object that lacks it. The read gives what that returns. */
+export function patchObjectPrototype(keys: string[], onRead: (holder: object, key: string) => unknown): void {
   once('object-prototype', () => {
     for (const key of keys)
       Reflect.defineProperty(Object.prototype, key, {
         configurable: true,
-        get(this: object): void {
-          onRead(this, key);
+        get(this: object): unknown {
+          return onRead(this, key);
         },
         set(this: object, value: unknown): void {
           Reflect.defineProperty(this, key, { value, configurable: true, enumerable: true, writable: true });

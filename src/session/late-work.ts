@@ -16,9 +16,9 @@ export function refuseLateWork(subject: string): UsageError {
   return error;
 }
 
-/** Promises that a runner's hook will call `checkLateWork`. */
-export function watchLateWork(): void {
-  late.isWatched = true;
+/** Says whether a runner's hook is still to call `checkLateWork`. */
+export function watchLateWork(isWatched: boolean): void {
+  late.isWatched = isWatched;
 }
 
 /** Throws for the calls that were refused since the last check. */

@@ -136,6 +136,13 @@ export const APPROVAL_BY_APP: GapCause = {
   reason: "The app's own code ran the tool, and may have asked a human first.",
 };
 
+export const UNSEEN_REPAIR: GapCause = {
+  affects: ['errors'],
+  reason:
+    'A generateObject call has `experimental_repairText`, and may be in a second copy of the AI SDK, whose refusal of an output is out of sight.',
+  advice: 'Keep one copy (npm dedupe).',
+};
+
 export const PROVIDER_HISTORY: GapCause = {
   affects: ['prompts'],
   reason: 'The request refers to a history or a prompt that the provider keeps, and that this run has not seen.',

@@ -33,7 +33,7 @@ export function checkJestHeap(app, files) {
       index % 2 ? `await require('agent-matchers').run(() => ${ASK}, 'Go', { script: { agent: ['Hi'] } });` : '';
     app.write(
       `heap/${index}.cjs`,
-      `globalThis.ballast = new Array(2e6).fill(0.5);\ntest('runs', async () => { ${work} });`,
+      `const held = new Array(2e6).fill(0.5);\nglobalThis.ballast = () => held;\ntest('runs', async () => { ${work} });`,
     );
   }
   const jest = 'node --expose-gc node_modules/jest/bin/jest.js --ci --runInBand --logHeapUsage';

@@ -29,6 +29,7 @@ import { expectRefusals } from './refusals.ts';
 import { KEY, SECRET, World } from './world.ts';
 
 const SEED = Number(process.env.WITNESS_SEED ?? 1);
+const redact = [/SECRET-[\d-]+/];
 const PAIRS = Number(process.env.WITNESS_PAIRS ?? 20);
 
 export function witness(framework) {
@@ -97,12 +98,13 @@ async function examine(framework, { set, format, streamsLive }) {
   };
 
   const live = await attempt('live', streamsLive, () => ({}));
-  const compare = ({ label, result }) => result && expect(result.outline(), label).toBe(live.result.outline());
+  const compare = ({ label, result }) =>
+    result && expect(result.outline({ redact }), label).toBe(live.result.outline({ redact }));
   // Most questions come from the provider's log, so with an empty log they would pass for any trace.
   expect(live.world.requests, 'A live run reaches the provider').not.toEqual([]);
   await check(live, live.world);
 
-  const cassette = { path: cassettePath(), redact: [/SECRET-[\d-]+/] };
+  const cassette = { path: cassettePath(), redact };
   const recorded = await attempt('recorded', !streamsLive, () => ({ cassette: { ...cassette, record: 'all' } }));
   await check(recorded, recorded.world);
   compare(recorded);

@@ -1,7 +1,8 @@
-import { patchObjectPrototype } from '../../patches/object-prototype.ts';
+import { hasOtherAiSdk, patchObjectPrototype } from '../../patches/object-prototype.ts';
 import { adoptingScope, type ModelWork } from '../../session/lost-context.ts';
 import { activeScope, type Scope, scopes } from '../../session/scope.ts';
 import { shared } from '../../support/shared.ts';
+import { UNSEEN_REPAIR } from '../../trace/gap-causes.ts';
 import { type Fields, isThenable } from '../../trace/values.ts';
 import { describeCall } from '../kit/sdk/messages.ts';
 import { hasMiddleware, sendsRequests } from '../kit/sdk/models.ts';
@@ -45,14 +46,15 @@ export function hookCallOptions(): void {
   patchObjectPrototype(keys, (holder, readKey) => {
     const isSet = (option: string): boolean => Object.hasOwn(holder, option);
     const key = readKey === FALLBACK_OPTION ? [OBJECT_OPTION, AI_6_OPTION].find(isSet) : readKey;
-    if (!key || !isCallOptions(holder)) return;
+    if (!key || !isCallOptions(holder)) return undefined;
     const adopted = agentOf(holder.tools) ? undefined : adoptingScope(() => workOf(holder));
     const scope = adopted ?? activeScope();
-    if (!scope) return;
-    if (key === OBJECT_OPTION) traceObjectCall(holder, scope);
-    else if (key === EARLY_OPTION) watchStepModels(holder, observeChosen);
+    if (!scope) return undefined;
+    if (key === OBJECT_OPTION) return traceObjectCall(holder, scope, readKey === key);
+    if (key === EARLY_OPTION) watchStepModels(holder, observeChosen);
     else if (key === AI_6_OPTION) traceOnAi6(holder, { ...scope }, adopted);
     else if (!seenCalls.pending.has(holder)) traceOnAi7(holder, { ...scope }, adopted);
+    return undefined;
   });
 }
 
@@ -84,7 +86,8 @@ function workOf(options: CallOptions): ModelWork {
   return { agent, input: event.messages ?? event.prompt, describe: () => describeCall(event) };
 }
 
-function traceObjectCall(options: CallOptions, scope: Scope): void {
+/** Gives the value for the option that was read. In a copy of the SDK that we cannot hook, only a repair shows a refused output. */
+function traceObjectCall(options: CallOptions, scope: Scope, canSetRepair: boolean): unknown {
   const { model } = options;
   overrideOnce(options, 'repairText', watchingRepair(Reflect.get(options, 'repairText')));
   observeChosen(model);
@@ -95,6 +98,9 @@ function traceObjectCall(options: CallOptions, scope: Scope): void {
     scope.session.refuse(
       "generateObject's model is frozen, so it can be neither traced nor scripted. Leave it unfrozen.",
     );
+  if (!hasOtherAiSdk()) return undefined;
+  if (!canSetRepair) scope.session.recorder.noteGap(UNSEEN_REPAIR);
+  return canSetRepair ? watchingRepair(undefined) : undefined;
 }
 
 function traceOnAi6(options: CallOptions, scope: Scope, adopted: Scope | undefined): void {
