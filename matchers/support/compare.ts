@@ -24,6 +24,9 @@ export interface Masks {
   wereSeen: boolean;
 }
 
+/** A long value with the kinds of character that a secret may have and a mask lacks. */
+const UNLIKE_A_MASK = '0A-_@.:/'.repeat(16);
+
 interface Issue {
   message: string;
   path?: readonly (PropertyKey | { key: PropertyKey })[];
@@ -89,8 +92,10 @@ export class Comparer {
     if (typeof pattern !== 'string' && !types.isRegExp(pattern)) return undefined;
     const finds = (within: string): boolean =>
       typeof pattern === 'string' ? within.includes(pattern) : within.search(pattern) >= 0;
-    // A match counts if it holds whatever the secret is.
-    return (finds(text) && (this.masks.wereSeen || finds(text.replaceAll(MASK, '0\n')))) || undefined;
+    if (this.masks.wereSeen && String(pattern).includes(MASK.slice(1, -1))) return finds(text) || undefined;
+    // Any other match counts if it holds whatever the secret is. A negative lookaround may rule out that very secret.
+    if (typeof pattern !== 'string' && /\(\?<?!/.test(pattern.source)) return undefined;
+    return (finds(text) && finds(text.replaceAll(MASK, UNLIKE_A_MASK))) || undefined;
   }
 
   #needsSecret(expected: unknown, actual: unknown): boolean {

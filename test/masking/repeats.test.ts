@@ -3,8 +3,9 @@ import { readFileSync } from 'node:fs';
 import { run } from 'agent-matchers';
 import { jsonSchema, ToolLoopAgent, tool } from 'ai';
 import { expect, test } from 'vitest';
+import { looking, recorded } from '../cassette/support.ts';
 import { cassettePath, modelServer } from '../support/model-server.ts';
-import { sdkModels } from '../support/providers.ts';
+import { clients, sdkModels } from '../support/providers.ts';
 import { MASK } from './support.ts';
 
 const TOKEN = 'made-up-4f9a1c0b2e77';
@@ -82,4 +83,17 @@ test("a judge's recording of a masked run replays", async () => {
     await expect(result).toSatisfyRubric('Logs in', { model, cassette: { path, record } });
   expect(requests.length).toBe(1);
   expect(requests[0].raw + readFileSync(path, 'utf8')).not.toContain('4f9a1c');
+});
+
+test('a RegExp that matches a mask, and may not match its secret, gives no verdict', async () => {
+  const password = 'Zq7Planted4f9a1c0b2e';
+  const team = await looking(clients[0], () => ({ password }), { answer: `It is ${password} now` });
+  const { result, replay } = await recorded(team, 'Go', { tools: true });
+  const replayed = await replay();
+  for (const masked of [replayed, JSON.parse(JSON.stringify(result))]) {
+    for (const pattern of [/^\D*$/, /^(?!.*Zq7)/, /^It is .{0,16}$/, /\[/])
+      expect(() => expect(masked).toHaveOutput(pattern)).toThrow('depends on a masked value');
+    expect(masked).toHaveOutput(/^It is \S+ now$/);
+  }
+  expect(replayed).toHaveOutput(/is \[redacted\] now/);
 });
