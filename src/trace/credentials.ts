@@ -18,20 +18,24 @@ export const PATH_TOKEN: RegExp = new RegExp(
 // These are matched against a name in snake case.
 const SECRET_SETTING =
   /(key|token|(^|_)(pat|jwt|pwd|sig|bearer|connection_string))$|secret|passw|passphrase|cookie|credential|(^|_)o?auth(ori[sz]ation|entication)?(_|$)/;
-const PASSWORD = /(^|_)(password|passwd|passphrase|secret)$/;
-const KEY = /(^|_)((api|private|secret|secret_access)_?key|(access|refresh|id|authorization|auth|bearer)_token)$/;
+const PASSWORD = /password(_confirmation|\d)?$|(^|_)(passwd|passphrase|secret(_string|_value)?)$/;
+const KEY =
+  /((api|private|secret|secret_access)_?key|(access|refresh|authorization|auth|bearer)_?token|(^|_)id_token)$/;
 const SECRET_IF_RANDOM = /(^|_)(token|jwt|credentials?|(access|signing|encryption|subscription)_key)$/;
 const SECRET_UNLESS_WORDS = /^((proxy_)?authorization|(set_)?cookie)$/;
 const ONLY_SOUNDS_SECRET = /rate_?limit|idempotency|cache_key|(page|stop|eos|bos)_token/;
 const CURSOR_OR_FLAG =
   /(paging|pagination|next|continuation|cursor|sync|resume)_token|^(has|is|forgot|needs|requires?|show)_/;
 /** Most names and texts have none of these words, and need no closer look. */
-const SECRET_WORD = /key|token|secret|passw(?:or)?d|passphrase|jwt|credentials?|authorization|cookie/i;
+export const SECRET_WORD: RegExp = /key|token|secret|passw(?:or)?d|passphrase|jwt|credentials?|authorization|cookie/i;
 
 export const WORDS: RegExp = /^\p{L}{1,15}([ _]\p{L}{1,15})*$/u;
 /** What a form, a schema or a template has in the place of a secret. */
 const STAND_IN =
-  /^(password|postgres|string|required|optional|missing|invalid|hidden|none|null|true|false|[*•x.]*|<.*>|\$?\{.*\}|\$[A-Z_]+)$/i;
+  /^(password|postgres|string|required|optional|missing|invalid|hidden|none|null|true|false|[*•x.]*|<.*>|\$?\{.*\}|\$[A-Z_]+|(your[ _-]|process\.env\.).*)$/i;
+/** What a result says about a secret, as in `{ reset_password: 'sent' }`. */
+const STATUS =
+  /^(yes|no|n\/a|ok|sent|completed|failed|(un)?changed|updated|expired|incorrect|valid|(not )?set|too (short|long|weak))$/i;
 const COOKIE_ATTRIBUTE = /^\s*(path|domain|expires|max-age|samesite|httponly|secure|partitioned)\b/i;
 export const SCHEME: RegExp = /^(Bearer|Basic|Token|Digest) \S+$/i;
 
@@ -39,12 +43,17 @@ export const SCHEME: RegExp = /^(Bearer|Basic|Token|Digest) \S+$/i;
 const IN_TEXT = [
   /:\/\/[^\s/:@"'\\]*:(?<secret>[^\s/?#"'\\]+)@/dg,
   /\bBearer (?<secret>(?=[\w.~+/-]*\d)[\w.~+/-]{11,}[\w=]+)/dg,
+  /\b[Aa]uthorization: (?:[Bb]asic|[Tt]oken|bearer) (?<secret>(?![A-Za-z][a-z]*\b)[\w.~+/-]{11,}[\w=]+)/dg,
+  // An `.env` file's password may hold the symbols that end a value in a query or in program code.
+  /^(?:export )?[A-Z_]*(?:PASSWORD|SECRET)=["']?(?<secret>(?=[^\s"'\\]*\d)(?!\$)[^\s"'\\]{8,})/dgm,
+  /;(?:Password|Pwd|PWD)=(?<secret>[^\s;"'\\]+)/dg,
   /-----BEGIN [A-Z ]*PRIVATE KEY-----(?:\s|\\+[rn])*(?<secret>[A-Za-z\d+/][A-Za-z\d+/=\s\\]{15,}[A-Za-z\d+/=])/dg,
-  /(?<![\w+/-])(?<secret>(?:sk-(?:ant|proj|or)-|[sr]k_live_|gh[pousr]_|github_pat_|xox[abp]-)[\w-]{20,})/dg,
+  /(?<![\w+/-])(?<secret>(?:sk-(?:ant|proj|or)-|[sr]k_live_|gh[pousr]_|github_pat_|xox[abp]-|gsk_|AIza)[\w-]{20,})/dg,
+  /(?<![\w+/-])(?<secret>sk-[A-Za-z\d]{32,}|eyJ[\w-]+\.eyJ[\w-]+\.[\w-]+)/dg,
 ];
-/** A setting in a URL's query, an `.env` file, YAML or a log. Program code has a call there, or a name without digits. */
+/** A setting in a URL's query, an `.env` or INI file, YAML or a log. Program code has a call there, or a name without digits. */
 const ASSIGNMENT =
-  /(?:key|token|secret|passw(?:or)?d|passphrase)(?<=(?<name>[\w-]{1,64}))(?<sign>=|: )["']?(?<secret>[^\s&;,"'\\()[\]{}<>…]*[^\s&;,"'\\()[\]{}<>….])(?<call>[([])?/dgi;
+  /(?:key|token|secret|passw(?:or)?d|passphrase)(?<=(?<name>(?:API )?[\w-]{1,64}))(?<sign>=|: | = )["']?(?<secret>[^\s&;,"'\\()[\]{}<>…]*[^\s&;,"'\\()[\]{}<>….])(?<call>[([])?/dgi;
 const MAY_HOLD_CREDENTIAL = new RegExp(
   [SECRET_WORD, ...IN_TEXT].map(({ source }) => source.replace('?<secret>', '')).join('|'),
   'i',
@@ -58,6 +67,9 @@ export const snakeCase = (name: string): string =>
     .replaceAll('-', '_')
     .toLowerCase();
 
+/** A field's name in snake case, also where it has an acronym, a dot or a space: `DBPassword`, `jwt.secret`, `API Key`. */
+const fieldName = (key: string): string => snakeCase(key.replace(/[. ]|(?<=[A-Z])(?=[A-Z][a-z])/g, '_'));
+
 /** Whether a header, a query parameter or a setting of a model request holds a credential. */
 export function isSecretName(name: string): boolean {
   return SECRET_SETTING.test(snakeCase(name)) && !ONLY_SOUNDS_SECRET.test(snakeCase(name));
@@ -66,11 +78,11 @@ export function isSecretName(name: string): boolean {
 /** Whether a field of the app's data holds a credential. `{ authorization: 'granted' }` and `{ token: 'ETH' }` do not. */
 export function isSecretData(key: string, read: () => unknown): boolean {
   if (!SECRET_WORD.test(key)) return false;
-  const name = snakeCase(key);
+  const name = fieldName(key);
   if (ONLY_SOUNDS_SECRET.test(name) || CURSOR_OR_FLAG.test(name)) return false;
   const value = read();
   if (typeof value === 'number') return name !== 'secret' && PASSWORD.test(name) && value >= 1000;
-  if (typeof value !== 'string' || STAND_IN.test(value)) return false;
+  if (typeof value !== 'string' || STAND_IN.test(value) || STATUS.test(value)) return false;
   if (PASSWORD.test(name) || KEY.test(name)) return true;
   if (SECRET_IF_RANDOM.test(name)) return SCHEME.test(value) || looksRandom(value);
   return (
@@ -96,9 +108,22 @@ export function isPlainWord(credential: string): boolean {
 
 /** The parts of a credential that other text may repeat: a token without its scheme, or each cookie's value. */
 export function partsOf(name: string, value: string): string[] {
-  if (!/cookie/i.test(name)) return [PASSWORD.test(snakeCase(name)) ? value : value.replace(/^\w+ /, '')];
+  if (!/cookie/i.test(name)) return [PASSWORD.test(fieldName(name)) ? value : value.replace(/^\w+ /, '')];
   const cookies = value.split(';').filter((cookie) => !COOKIE_ATTRIBUTE.test(cookie));
   return cookies.map((cookie) => cookie.slice(cookie.indexOf('=') + 1));
+}
+
+/**
+ * The credentials in a list under `key`, as Node's `set-cookie` is, or in a pair of name and value.
+ * They must look generated, since such a list may also hold a form's errors or the names of fields.
+ */
+export function credentialsInList(key: unknown, list: unknown[]): string[] {
+  const among = (name: unknown, items: unknown[]): string[] =>
+    typeof name === 'string' && SECRET_WORD.test(name)
+      ? items.flatMap((item) => (isSecretData(name, () => item) ? partsOf(name, String(item)) : []))
+      : [];
+  const singular = typeof key === 'string' && key.replace(/(key|password|cookie)s$/i, '$1');
+  return [...among(singular, list), ...(list.length === 2 ? among(list[0], [list[1]]) : [])].filter(looksRandom);
 }
 
 /** The credentials that travel beside the body of a model request. */
@@ -134,6 +159,8 @@ export function credentialRanges(text: string): Range[] {
   if (!MAY_HOLD_CREDENTIAL.test(text)) return [];
   const isSetting = ({ groups: { name = '', sign, secret = '', call } = {} }: RegExpExecArray): boolean =>
     !call &&
+    // Program code has spaces around its signs too.
+    (sign !== ' = ' || (looksRandom(secret) && !secret.includes('.'))) &&
     (/\d/.test(secret) ? isWorthFinding(secret) : sign === '=' && name === name.toUpperCase()) &&
     isSecretData(name, () => secret);
   return [

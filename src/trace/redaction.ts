@@ -1,7 +1,15 @@
 import { isUtf8 } from 'node:buffer';
 import { types } from 'node:util';
 import { copyCollection } from './capture.ts';
-import { isPlainWord, isSecretData, isWorthFinding, maskCredentials, partsOf } from './credentials.ts';
+import {
+  credentialsInList,
+  isPlainWord,
+  isSecretData,
+  isWorthFinding,
+  maskCredentials,
+  partsOf,
+  SECRET_WORD,
+} from './credentials.ts';
 import { rewriteJsonIn } from './json-text.ts';
 import { KnownValues, SHORTEST_VALUE } from './known-values.ts';
 import { MASK, mask, type Redaction, rangesOf } from './masking.ts';
@@ -146,9 +154,12 @@ function credentialsWithin(data: unknown[], known: string[]): string[] {
   for (const [key, value, isInInstance] of queue) {
     if (typeof key === 'string' && isSecretData(key, () => value))
       for (const part of partsOf(key, String(value))) found.add(part);
+    if (Array.isArray(value)) for (const credential of credentialsInList(key, value)) found.add(credential);
     if (types.isUint8Array(value)) queue.push(['', textOf(value)]);
     if (seen.has(value) || ArrayBuffer.isView(value)) continue;
     if (typeof value === 'string') searchText(value);
+    // Lists and pairs show only in parsed JSON, and an MCP tool returns its JSON as text.
+    if (typeof value === 'string' && /^[[{]/.test(value) && SECRET_WORD.test(value)) queue.push(['', jsonIn(value)]);
     if (!isObject(value)) continue;
     seen.add(value);
     if (Array.isArray(value)) for (const item of value) queue.push(['', item, isInInstance]);
@@ -160,6 +171,7 @@ function credentialsWithin(data: unknown[], known: string[]): string[] {
       if (isInstance && isInInstance) continue;
       // A list of variables or headers may have each as a pair.
       if (!isInstance && 'value' in value) queue.push([value.name ?? value.key, value.value, isInInstance]);
+      if (!isInstance && 'Value' in value) queue.push([value.Name ?? value.Key, value.Value, isInInstance]);
       for (const name of isError(value) ? ['message', ...dataKeys(value)] : Object.keys(value)) {
         queue.push([name, Object.getOwnPropertyDescriptor(value, name)?.value, isInstance || isInInstance]);
         if (!seen.has(name)) searchText(name);

@@ -52,12 +52,23 @@ describe('a secret is masked, also where later text repeats it', () => {
     'private_key',
     'token',
     'secretAccessKey',
+    ...['openAIApiKey', 'JWTSecret', 'APIToken', 'db.password', 'API Key', 'PGPASSWORD', 'accesstoken'],
+    ...['password_confirmation', 'SecretString'],
   ];
   test.each([
     ...names.map((name) => [name, { [name]: SECRET }]),
     ['a header', { headers: { Authorization: `Bearer ${SECRET}` } }],
     ['a Map', new Map([['password', SECRET]])],
     ['a pair of name and value', [{ name: 'DB_PASSWORD', value: SECRET }]],
+    ['such a pair from AWS', [{ Name: 'DB_PASSWORD', Value: SECRET }]],
+    ['such a pair in JSON', JSON.stringify([{ name: 'DB_PASSWORD', value: SECRET }])],
+    ['the entries of headers', [['x-api-key', SECRET]]],
+    ["Node's list of cookies", { 'set-cookie': [`sid=${SECRET}; Path=/`] }],
+    ['a list of keys', { apiKeys: [SECRET] }],
+    ['a label', `Your API key: ${SECRET}`],
+    ['an INI file', `[default]\naws_secret_access_key = ${SECRET}\n`],
+    ['a connection string', `Server=db;Pwd=${SECRET};`],
+    ['a log of headers', `> Authorization: Basic ${SECRET}`],
     ['JSON within JSON', JSON.stringify({ body: JSON.stringify({ password: SECRET }) })],
     ["a URL's password", `Cannot reach postgres://ada:${SECRET}@db/shop today`],
     ["a URL's query", `https://shop.example/a?page=2&access_token=${SECRET}&b=1`],
@@ -70,6 +81,19 @@ describe('a secret is masked, also where later text repeats it', () => {
     const result = await repeating(output);
     expect(printsOf(result).filter((text) => PLANTED.test(text))).toEqual([]);
     expect(result).toHaveUsedTool('note', { input: { text: `It is ${SECRET}` } });
+  });
+
+  test.each([`sk-${SECRET}${SECRET}`, `gsk_${SECRET}`, `eyJhbGciOiJub25lIn0.eyJzdWIiOiIxIn0.${SECRET}`])(
+    'by its shape: %s',
+    async (key) => {
+      const result = await soloRun([{ tool: 'look' }], { look: () => `Use ${key} here` });
+      expect(result.outline()).toContain(`Use ${MASK} here`);
+    },
+  );
+
+  test('with symbols, in an .env file', async () => {
+    const result = await soloRun([{ tool: 'look' }], { look: () => `PORT=80\nDB_PASSWORD=a1&b(${SECRET}\n` });
+    expect(result.outline()).not.toMatch(PLANTED);
   });
 
   test('from the context', async () => {
@@ -104,6 +128,10 @@ test.each([
   { nextPageToken: SECRET, next_token: SECRET, continuationToken: SECRET, cursor: SECRET },
   { token: '0xA0b86991c6218b36c1d19D4a2e9Eb0cE3606eB48', other: { token: 'internationalization' } },
   { password: 'required', has_password: 'yes', api_key: '<your key>', secret: '********', pwd: '/home/ada' },
+  { reset_password: 'completed', status: 'completed', errors: { password: 'Too short' }, api_key: 'not set' },
+  { errors: { password: ['is too common'] }, fields: ['password', 'username'], secrets: ['prod-db-credentials-v2'] },
+  'API_KEY=process.env.API_KEY OPENAI_API_KEY=your_key_here Authorization: Basic authentication',
+  'password = "test1234"; api_key = settings.S3_SECRET_KEY',
   'function login({ password: given, apiKey: process.env.KEY }: { password: string }) { token = sha256(given) }',
   'connect(password=args.password, api_key=key2(), token=tokens[0]) The secret: patience.',
   'https://shop.example:8080/ada@home postgres://user:password@localhost/db Bearer of bad news',
