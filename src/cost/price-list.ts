@@ -48,7 +48,7 @@ const FEE_UNITS: [tool: RegExp, unit: string][] = [
   [/file_?search/i, 'storage_searches'],
 ];
 /** What may follow a model's name without making it another model: a date, a revision or a stage. */
-export const VERSION_SUFFIX = /^([-@:_]?(\d\d+|v\d|\d?:\d|latest|preview|exp|beta|instruct))*$/;
+export const VERSION_SUFFIX = /^([-@:_]?(\d\d+|v\d|\d?:\d|latest|preview|exp|beta|instruct|customtools))*$/;
 
 let loaded: PriceList | undefined;
 

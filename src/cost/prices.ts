@@ -29,9 +29,9 @@ export function priceCharge(charge: Charge, whose: string, { prices = {}, starte
   if (model === undefined) return { model: '', usd: 0, unknown: `There is no id to price ${whose} by.` };
 
   const keys = ids.map((id) => (tier ? `${id}:${tier}` : id));
-  const exact = keys.find((key) => Object.hasOwn(prices, key));
+  // A model's dated version may have a price of its own, in `prices` or in the list.
+  const exact = keys.findLast((key) => Object.hasOwn(prices, key));
   const given = exact === undefined ? keys.map(givenFor).find(Boolean) : prices[exact];
-  // A model's dated version may have a price of its own.
   const listing = given && toolUses.length === 0 ? undefined : ids.toReversed().map(listingOf).find(Boolean);
   const advise = (fields: string): string =>
     `${priceList() ? 'Pass' : `Install ${PRICE_LIST}, or pass`} \`prices: { ${JSON.stringify(keys[0])}: { ${fields} } }\` to run(), in dollars per`;

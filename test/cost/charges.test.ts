@@ -54,6 +54,7 @@ describe('the model that answered', () => {
     ['gpt-4o-mini', 'gpt-4o', undefined, 0.0125],
     ['gpt-4o', 'gpt-4o-2024-05-13', undefined, 0.02],
     ['gpt-4o', 'gpt-4o-2024-08-06', { 'gpt-4o': haiku }, 0.006],
+    ['gpt-4o', 'gpt-4o-2024-05-13', { 'gpt-4o': haiku, 'gpt-4o-2024-05-13': opus }, 0.03],
     ['my-deployment', 'gpt-4o', undefined, 0.0125],
     ['my-deployment', 'gpt-4o', { 'my-deployment': haiku }, 0.006],
     ['anthropic/claude-opus-4.8-fast', 'anthropic/claude-opus-4.8', undefined, 0.06],
@@ -94,6 +95,7 @@ describe('the model that answered', () => {
   test.each([
     ['anthropic/claude-fable-5.1', 1],
     ['spacexai/grok-4.3', 0.125],
+    ['google/gemini-3.1-pro-preview-customtools', 0.2],
     ['anthropic/claude-haiku-4.5-batch', 0.05],
   ])('the list has a price for %s', async (model, usd) => expect(costOf(await scripted(model)).usd).toBe(usd));
 
