@@ -53,7 +53,8 @@ export class ChatCalls {
     const call = candidates.findLast((other) => id && other.id === id) ?? candidates.at(-1);
     if (!call?.name || !name) return call;
     if (id && call.id && id !== call.id) return undefined;
-    const json = joined(call.pieces);
+    // Some servers name the tool in every piece, and parsing the arguments each time would take quadratic time.
+    const json = /(^|[}\]])\s*$/.test(call.pieces.at(-1) ?? '') ? joined(call.pieces) : '';
     const isComplete = isObject(jsonIn(json));
     if (name !== call.name) return hasIndex && !isComplete ? call : undefined;
     const isRepeat = (id !== '' || hasIndex) && (piece === '' || piece === json);
