@@ -20,7 +20,16 @@ import { maskedForms, storedQuery } from './masked-body.ts';
 import { Masker } from './masker.ts';
 import { missError } from './miss.ts';
 import type { CassetteOptions } from './options.ts';
-import { inPlayingOrder, type Owner, ownerOfRun, reliesOnOthers, withoutReplaced, withRun } from './owners.ts';
+import {
+  inPlayingOrder,
+  type Owner,
+  ownerOfRun,
+  ownersOf,
+  reliesOnOthers,
+  toolSources,
+  withoutReplaced,
+  withRun,
+} from './owners.ts';
 import { checkPath, checkWritable } from './path.ts';
 import { replayedResponse, storedResponse, valuesAtMasks } from './repeats.ts';
 import { RunSecrets } from './run-secrets.ts';
@@ -48,6 +57,8 @@ export class CassetteSession implements Replayer {
   readonly #used: { span: Span | undefined; entry(): Entry }[] = [];
   /** Each call's latest recorded start, whose outcome is filled in if the call starts again. */
   readonly #starts = new Map<CallRecorder, { outcome?: Outcome }>();
+  /** The users of the entry that answered the latest request. Empty if the model did. */
+  #followed: string[] | undefined;
   #hasRecorded = false;
 
   constructor(options: CassetteOptions, { part, trial, turn }: RunKey, after: object | undefined, prompt: unknown) {
@@ -73,6 +84,7 @@ export class CassetteSession implements Replayer {
   replay(request: ModelRequest, { agent, step }: Sender): WireResponse | undefined {
     const query = this.#queryFor(request, this.#madeUpIds, this.#secrets);
     const entry = this.#take(query, agent, step?.span) as RequestEntry | undefined;
+    this.#followed = entry ? ownersOf(entry) : [];
     const response = entry && replayedResponse(entry, query, this.#options.normalize);
     this.hasReplayedMask ||= asText(response).includes(MASK);
     return response;
@@ -162,7 +174,10 @@ export class CassetteSession implements Replayer {
   }
 
   #take(query: Query, agent: string, span: Span | undefined): Entry | undefined {
-    const { entry, fills = [] } = this.#index.find(query, this.#secrets) ?? {};
+    const sources = 'tool' in query ? toolSources(this.#followed, this.#owner, this.mayRecord) : [undefined];
+    let found: ReturnType<EntryIndex['find']>;
+    for (const among of sources) found ??= this.#index.find(query, this.#secrets, among);
+    const { entry, fills = [] } = found ?? {};
     this.#secrets.learnFromFills(fills);
     if (entry) {
       this.#index.played.add(entry);

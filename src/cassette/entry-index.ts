@@ -8,9 +8,10 @@ import { type Fill, fillsOf, type MaskKind, MaskTags, type Pattern } from './mas
 import { type Normalize, normalized } from './normalize.ts';
 import type { RunSecrets } from './run-secrets.ts';
 
+export type EntryFilter = (entry: Entry) => boolean;
 type KeyOf = (query: Query) => string;
 /** Gives the entry that would play for a query, and what the query has in the place of that entry's masks. */
-type Search = (query: Query, secrets: RunSecrets) => { entry: Entry; fills?: Fill[] } | undefined;
+type Search = (query: Query, secrets: RunSecrets, among?: EntryFilter) => { entry: Entry; fills?: Fill[] } | undefined;
 
 /** The keys of entries where there is no `normalize`, which later runs on the same file need again. */
 const plainKeys = new WeakMap<Entry, string>();
@@ -27,8 +28,8 @@ export function entryIndex(entries: Entry[], normalize?: Normalize): EntryIndex 
   // Numbers are normalised only where nothing else matches, since they may be all that tells two entries apart.
   const search = searchIn(entries, played, normalize, false);
   const searchWithNumbers = normalize && searchIn(entries, played, normalize, true);
-  const find: Search = (query, secrets) =>
-    played.size === entries.length ? undefined : (search(query, secrets) ?? searchWithNumbers?.(query, secrets));
+  const find: Search = (...args) =>
+    played.size === entries.length ? undefined : (search(...args) ?? searchWithNumbers?.(...args));
   return { entries, played, find };
 }
 
@@ -37,23 +38,23 @@ function searchIn(entries: Entry[], played: Set<Entry>, normalize: Normalize, nu
   const keyOf: KeyOf = (query) => canonical(normalized(query, normalize, numbers));
   let byKey: Map<string, Entry[]> | undefined;
   let patterns: [Entry, Pattern][] | undefined;
-  const withKey = (key: string): Entry | undefined => {
+  const withKey = (key: string, among: EntryFilter): Entry | undefined => {
     byKey ??= grouped(entries, keyOf, normalize ? new WeakMap() : plainKeys);
     const listed = byKey.get(key) ?? [];
     while (played.has(listed.at(-1) as Entry)) listed.pop();
-    return listed.at(-1);
+    return listed.findLast((entry) => !played.has(entry) && among(entry));
   };
-  return (query, secrets) => {
+  return (query, secrets, among = () => true) => {
     const plain = keyOf(query);
-    const unmasked = withKey(plain);
+    const unmasked = withKey(plain, among);
     if (unmasked) return { entry: unmasked };
     const current = maskedForms(query, secrets).map(keyOf);
     const earlier = keyOf(withEarlierMasks(query, secrets.redact));
-    const masked = [...current, earlier].map(withKey).find(Boolean);
+    const masked = [...current, earlier].map((key) => withKey(key, among)).find(Boolean);
     if (masked) return { entry: masked };
     patterns ??= patternsOf(entries, keyOf, secrets.redact.length > 0);
     for (const [entry, pattern] of patterns) {
-      if (played.has(entry)) continue;
+      if (played.has(entry) || !among(entry)) continue;
       for (const key of entry.masks ? current : [earlier, plain]) {
         const fills = fillsOf(pattern, key, secrets.credentials);
         if (fills) return { entry, fills };

@@ -7,6 +7,7 @@ import { digestOf } from '../trace/digest.ts';
 import { MASK } from '../trace/masking.ts';
 import { asText } from '../trace/print.ts';
 import { append } from '../trace/values.ts';
+import type { EntryFilter } from './entry-index.ts';
 import { type Entry, queryOf, type RequestEntry } from './file.ts';
 import { canonical, differencesBetween } from './json.ts';
 import { type Normalize, normalized } from './normalize.ts';
@@ -31,7 +32,7 @@ export function ownerOfRun(path: string, runKey: object, prompt: unknown): Owner
   return { id: count === 1 ? test : `${test}#${count}`, isUnique: name !== undefined };
 }
 
-const ownersOf = ({ usedBy = [UNKNOWN] }: Entry): string[] => usedBy;
+export const ownersOf = ({ usedBy = [UNKNOWN] }: Entry): string[] => usedBy;
 const testOf = (id: string): string => id.replace(/#\d+$/, '');
 const queriesOf = (entries: Entry[]): string => String(entries.map(queryOf).map(canonical).sort());
 const requestsIn = (entries: Entry[]): RequestEntry[] => entries.filter((entry) => 'request' in entry);
@@ -48,6 +49,20 @@ export function inPlayingOrder(entries: Entry[], { id }: Owner): Entry[] {
   for (const entry of entries) append(groups, ownersOf(entry).includes(id) ? id : String(ownersOf(entry)[0]), entry);
   const [ofRun = [], unknown = [], ...others] = groups.values();
   return [ofRun, unknown, ...others.reverse()].flat();
+}
+
+/**
+ * Where a run looks for a tool's result, in order. Tests may get different results for one input, so it first looks in the
+ * recording that it follows: `followed` has the users of its latest request's entry, and is absent before its first request.
+ * A run that can record runs the tool rather than take the result of any other test.
+ */
+export function toolSources(followed: string[] | undefined, { id }: Owner, mayRecord: boolean): EntryFilter[] {
+  const ids = followed ?? [id, UNKNOWN];
+  return [
+    (entry) => ids.length > 0 && ids.every((other) => ownersOf(entry).includes(other)),
+    (entry) => ids.some((other) => ownersOf(entry).includes(other)),
+    (entry) => !mayRecord || ownersOf(entry).includes(id),
+  ];
 }
 
 /** Whether a run that only replayed these entries could lose one when another test records anew. */

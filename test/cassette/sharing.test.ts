@@ -6,7 +6,7 @@ import { describe, expect, test } from 'vitest';
 import { trialContexts } from '../../src/run/trial-context.ts';
 import { cassettePath, modelServer } from '../support/model-server.ts';
 import { sdkModels } from '../support/providers.ts';
-import { member, searchTool } from '../support/teams.ts';
+import { looseTool, member, searchTool } from '../support/teams.ts';
 import { asTest } from './as-test.ts';
 
 /** A model that never repeats itself: it searches for a new word, and then answers. */
@@ -61,6 +61,33 @@ describe.each(MODES)('after recordings with %s and %s', (first, second) => {
     const texts = [await as('a', first, 'Go', 'Yes.'), await ask(second, 'Go', 'No.')];
     expect([await as('a', 'none', 'Go', 'Yes.'), await ask('none', 'Go', 'No.')]).toEqual(texts);
   });
+});
+
+/** Each call of the tool has the same input, and a new result. */
+async function jokes() {
+  const { url } = await modelServer(({ results }) => (results ? 'Done.' : { tool: 'joke' }));
+  const path = cassettePath();
+  let count = 0;
+  const tools = { joke: looseTool(() => `Joke ${++count}`) };
+  return async (name, record, prompt) => {
+    asTest(name);
+    const team = member('clerk', { model: sdkModels['openai chat'](url), tools });
+    return (await run(team, prompt, { cassette: { path, record, tools: true } })).toolCalls[0].output;
+  };
+}
+
+test.each(MODES)("a tool's result stays with its recording, after %s and %s", async (first, second) => {
+  const tell = await jokes();
+  expect([await tell('a', first, 'One'), await tell('b', second, 'Two')]).toEqual(['Joke 1', 'Joke 2']);
+  for (const [a, b, mode] of [
+    ['a', 'b', 'none'],
+    ['renamed a', 'renamed b', 'none'],
+    ['b', 'a', 'none'],
+    ['renamed a', 'renamed b', 'missing'],
+    ['b', 'a', 'missing'],
+    ['b', 'a', 'none'],
+  ])
+    expect([await tell(a, mode, 'One'), await tell(b, mode, 'Two')]).toEqual(['Joke 1', 'Joke 2']);
 });
 
 test("`all` drops a test's stale entries, and `missing` drops nothing", async () => {
