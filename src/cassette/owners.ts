@@ -87,13 +87,14 @@ export function withRun(entries: Entry[], used: Entry[], played: Set<Entry>, { i
 }
 
 /** `entries` without the earlier recordings of a run that has been recorded anew, except what other runs use of them. */
-export function withoutReplaced(entries: Entry[], recorded: Entry[], owner: Owner, normalize: Normalize): Entry[] {
+export function withoutReplaced(stored: Entry[], recorded: Entry[], owner: Owner, normalize: Normalize): Entry[] {
+  const entries = owner.isUnique ? withVariantId(stored, owner) : stored;
   const replaced = [...new Set(entries.flatMap(ownersOf))].filter((id) => {
-    if (id === owner.id && owner.isUnique) return true;
+    if (owner.isUnique && id !== UNKNOWN) return id === variantId(recorded, owner);
     if (id !== UNKNOWN && testOf(id) !== testOf(owner.id)) return false;
     const earlier = entries.filter((entry) => ownersOf(entry).includes(id));
     if (id === UNKNOWN || id === owner.id) return isSameRun(requestsIn(earlier), requestsIn(recorded), normalize);
-    // Another run of the same test is replaced only by one that asked the very same.
+    // Outside a known test, a run's number depends on what else ran, so one that asked the very same is this run.
     return earlier.length === recorded.length && queriesOf(earlier) === queriesOf(recorded);
   });
   return entries.flatMap((entry) => {
@@ -101,6 +102,24 @@ export function withoutReplaced(entries: Entry[], recorded: Entry[], owner: Owne
     if (usedBy.length === ownersOf(entry).length) return entry;
     return usedBy.length > 0 ? { ...entry, usedBy } : [];
   });
+}
+
+/** A test may be recorded once for each of several models. Its latest recording has the plain id, and the others have this one. */
+function variantId(recording: Entry[], { id }: Owner): string {
+  // Gemini, Bedrock and the gateway name the model near the end of the path.
+  const models = requestsIn(recording).map(({ request }) =>
+    asText(request.body.model ?? request.path.split('/').slice(-2)),
+  );
+  return `${id}@${digestOf(String([...new Set(models)].sort())).slice(0, 8)}`;
+}
+
+/** `entries` with the run's latest recording under the id of its variant. */
+function withVariantId(entries: Entry[], owner: Owner): Entry[] {
+  const latest = new Set(entries.filter((entry) => ownersOf(entry).includes(owner.id)));
+  const variant = variantId([...latest], owner);
+  return entries.map((entry) =>
+    latest.has(entry) ? { ...entry, usedBy: ownersOf(entry).map((id) => (id === owner.id ? variant : id)) } : entry,
+  );
 }
 
 /** Whether two recordings begin with the same request, and the earlier one shows no sign of holding a second run too. */

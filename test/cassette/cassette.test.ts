@@ -12,6 +12,7 @@ import { cassettePath, modelServer, sse } from '../support/model-server.ts';
 import { KEY, officialClient, sdkModels, searching } from '../support/providers.ts';
 import { serve } from '../support/server.ts';
 import { looseTool, member, searchTool } from '../support/teams.ts';
+import { asTest } from './as-test.ts';
 
 afterEach(() => {
   vi.unstubAllEnvs();
@@ -196,8 +197,10 @@ describe('recording', () => {
     'runs that record to one file at once keep all their entries, with %s',
     async (mode) => {
       const [team, path] = [clerkAt(await counting()), cassettePath()];
+      asTest('a');
       await record(team, 'a', path);
-      await Promise.all(['b', 'c', 'a', 'd'].map((prompt) => record(team, prompt, path, { record: mode })));
+      asTest('a');
+      await Promise.all(['a', 'b', 'c', 'd'].map((prompt) => record(team, prompt, path, { record: mode })));
       expect(promptsIn(path).sort()).toEqual(['a', 'b', 'c', 'd']);
       expect(readdirSync(dirname(path))).toEqual(['run.json']);
     },
@@ -599,8 +602,10 @@ describe('a replay is true to its recording', () => {
     const clerk = clerkAt(await counting());
     const team = async (prompt) => Promise.reject(new Error((await generate(clerk, prompt, {})).text));
     const path = cassettePath();
-    await record(team, 'Go', path, {}, { throwOnError: false });
-    await record(team, 'Go', path, { record: 'all' }, { throwOnError: false });
+    for (const mode of ['missing', 'all']) {
+      asTest('a');
+      await record(team, 'Go', path, { record: mode }, { throwOnError: false });
+    }
     await expect(run(team, 'Go', { cassette: path })).rejects.toThrow('The run failed: Reply 1');
   });
 });
@@ -636,7 +641,9 @@ describe('no entry that is in use is dropped', () => {
       clerkAt(await modelServer(({ input }) => sleep(input === 'b' ? 50 : 0, 'Same'))),
       cassettePath(),
     ];
+    asTest('a');
     await record(team, 'a', path);
+    asTest('a');
     await Promise.all(['a', 'b'].map((prompt) => record(team, prompt, path, { record: 'all' })));
     expect(promptsIn(path)).toEqual(['a', 'b']);
   });

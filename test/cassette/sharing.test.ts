@@ -5,7 +5,7 @@ import { run } from 'agent-matchers';
 import { describe, expect, test } from 'vitest';
 import { trialContexts } from '../../src/run/trial-context.ts';
 import { cassettePath, modelServer } from '../support/model-server.ts';
-import { sdkModels } from '../support/providers.ts';
+import { officialClient, sdkModels } from '../support/providers.ts';
 import { looseTool, member, searchTool } from '../support/teams.ts';
 import { asTest } from './as-test.ts';
 
@@ -88,6 +88,33 @@ test.each(MODES)("a tool's result stays with its recording, after %s and %s", as
     ['b', 'a', 'none'],
   ])
     expect([await tell(a, mode, 'One'), await tell(b, mode, 'Two')]).toEqual(['Joke 1', 'Joke 2']);
+});
+
+test("a test's two identical runs each replay their own reply", async () => {
+  const [{ url }, path] = [await modelServer(({ count }) => `Reply ${count}`), cassettePath()];
+  const team = member('clerk', { model: sdkModels['openai chat'](url) });
+  const ask = async (record) => (await run(team, 'Go', { cassette: { path, record } })).text;
+  const texts = [];
+  for (const record of ['all', 'none', 'all', 'none']) {
+    asTest('a');
+    texts.push(await ask(record), await ask(record));
+  }
+  expect(texts).toEqual([1, 2, 1, 2, 3, 4, 3, 4].map((count) => `Reply ${count}`));
+});
+
+test("`all` replaces a test's recording with the same model, and keeps that with another", async () => {
+  const [{ url }, path] = [await modelServer(({ count }) => `Reply ${count}`), cassettePath()];
+  const ask = async (model, record) => {
+    asTest('a');
+    const team = async (content) => {
+      const reply = await officialClient(url).chat.completions.create({ model, messages: [{ role: 'user', content }] });
+      return reply.choices[0].message.content;
+    };
+    return (await run(team, 'Go', { cassette: { path, record } })).text;
+  };
+  for (const model of ['small', 'large', 'small', 'small']) await ask(model, 'all');
+  expect([await ask('small', 'none'), await ask('large', 'none')]).toEqual(['Reply 4', 'Reply 2']);
+  expect(JSON.parse(readFileSync(path, 'utf8')).requests).toHaveLength(2);
 });
 
 test("`all` drops a test's stale entries, and `missing` drops nothing", async () => {
