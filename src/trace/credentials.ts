@@ -1,6 +1,7 @@
 // The one rule for what is a credential, for everything that we print or write.
 import { rewriteJsonIn } from './json-text.ts';
 import { MASK, type Range, replaceRanges } from './masking.ts';
+import { isPlainObject } from './values.ts';
 
 /** The query parameters that say what is asked. Any other may be a key. */
 export const PLAIN_PARAMETERS: string[] = ['alt', 'api-version', 'beta'];
@@ -8,26 +9,32 @@ export const PLAIN_PARAMETERS: string[] = ['alt', 'api-version', 'beta'];
 const ACCOUNT_HEADER = /auth|key$|token|secret|cookie|^(openai|anthropic|x-goog-user)-(organi[sz]ation|project)/;
 /** After one of these, a URL's path names a model or something that the provider stores. */
 const RESOURCES =
-  'models?|deployments|engines|[\\w-]*endpoints|projects|run|responses|conversations|threads|files|batches|vector_stores';
+  'models?|deployments|engines|[\\w-]*endpoints|run|responses|conversations|threads|files|batches|vector_stores';
+/** A model's name as a segment of a path: short parts, of which one is a size, a kind or a family. */
+const MODEL_NAME = String.raw`(?=[^/]*\b(?:(?:\dx)?\d{1,3}b\b|instruct|gpt-|claude|gemini|llama|mistral|qwen|deepseek))(?:[a-z\d]{1,10}[.-])+[a-z\d]{1,10}/`;
 /** A token in the path of a base URL: a long segment that is no word, and is not the endpoint's own name. */
 export const PATH_TOKEN: RegExp = new RegExp(
-  String.raw`(?<=/)(?<!/(?:${RESOURCES})/.*)(?:(?=[^/]*[a-z])(?=[^/]*(?:\d|secret|token|key))[^/]{12,}|[a-z]{20,})(?=/)`,
+  String.raw`(?<=/)(?<!/(?:${RESOURCES})/.*|/(?:projects|locations)/)(?!${MODEL_NAME})(?:(?=[^/]*[a-z])(?=[^/]*(?:\d|secret|token|key))[^/]{12,}|[a-z]{20,})(?=/)`,
   'gi',
 );
 
 // These are matched against a name in snake case.
 const SECRET_SETTING =
   /(key|token|(^|_)(pat|jwt|pwd|sig|bearer|connection_string))$|secret|passw|passphrase|cookie|credential|(^|_)o?auth(ori[sz]ation|entication)?(_|$)/;
-const PASSWORD = /password(_confirmation|\d)?$|(^|_)(passwd|passphrase|secret(_string|_value)?)$/;
+const PASSWORD =
+  /password(_confirmation|\d)?$|(^|_)(passwd|passphrase|secret(_string|_value)?|(db|smtp|mysql|redis|admin)_(pass|pwd))$/;
+/** These may also be a verdict, a ticket or a working directory. */
+const SHORT_FOR_PASSWORD = /(^|_)(?<!(boarding|season|day)_)(pass|pwd)$/;
 const KEY =
-  /((api|private|secret|secret_access)_?key|(access|refresh|authorization|auth|bearer)_?token|(^|_)id_token)$/;
+  /((api|private|secret|secret_access)_?key(_base|_pem)?|(access|refresh|authorization|auth|bearer)_?token|(^|_)id_token)$/;
 const SECRET_IF_RANDOM = /(^|_)(token|jwt|credentials?|(access|signing|encryption|subscription)_key)$/;
 const SECRET_UNLESS_WORDS = /^((proxy_)?authorization|(set_)?cookie)$/;
 const ONLY_SOUNDS_SECRET = /rate_?limit|idempotency|cache_key|(page|stop|eos|bos)_token/;
 const CURSOR_OR_FLAG =
-  /(paging|pagination|next|continuation|cursor|sync|resume)_token|^(has|is|forgot|needs|requires?|show)_/;
+  /(paging|pagination|next|continuation|cursor|sync|resume)_token|^(has|is|forgot|needs|requires?|show|last_changed)_/;
 /** Most names and texts have none of these words, and need no closer look. */
-export const SECRET_WORD: RegExp = /key|token|secret|passw(?:or)?d|passphrase|jwt|credentials?|authorization|cookie/i;
+export const SECRET_WORD: RegExp =
+  /key(?:_?base|_?pem)?|token|secret|pass(?:w(?:or)?d|phrase)?|pwd|jwt|credentials?|authorization|cookie/i;
 
 export const WORDS: RegExp = /^\p{L}{1,15}([ _]\p{L}{1,15})*$/u;
 /** What a form, a schema or a template has in the place of a secret. */
@@ -36,30 +43,43 @@ const STAND_IN =
 /** What a result says about a secret, as in `{ reset_password: 'sent' }`. */
 const STATUS =
   /^(yes|no|n\/a|ok|sent|completed|failed|(un)?changed|updated|expired|incorrect|valid|(not )?set|too (short|long|weak))$/i;
+const DATE = /^\d{4}-\d\d-\d\d([T ][\d:.+Z-]+)?$/;
+const LINK_WITHOUT_TOKEN = /^https?:\/\/(?!.*\w{16})[^\s=@]+$/;
+/** A field that describes the secret beside it. */
+const DESCRIPTION = /(^|_)(name|id|arn|ref|path|file|ur[il]|type|version|at|date|region|user|username|email)$/;
 const COOKIE_ATTRIBUTE = /^\s*(path|domain|expires|max-age|samesite|httponly|secure|partitioned)\b/i;
 export const SCHEME: RegExp = /^(Bearer|Basic|Token|Digest) \S+$/i;
 
 /** Credentials that running text gives away. The group `secret` is masked. */
 const IN_TEXT = [
   /:\/\/[^\s/:@"'\\]*:(?<secret>[^\s/?#"'\\]+)@/dg,
+  /\bhttps?:\/\/(?<secret>(?=[\w-]*\d|\w{20})[\w-]{16,})(?::|:x-oauth-basic)?@/dg,
+  / (?:-u|--user)(?<=\bcurl\b(?:[^\n|;&]|\\\n){1,500})[ =]?["']?[^\s:"']*:(?<secret>[^\s"'`\\]+)/dg,
+  /=(?<=\bcookie: (?:[^\s;]+; ){0,50}(?!path=|domain=)[\w.-]{1,64}=)(?<secret>[^\s;"'`\\${]{8,})/dgi,
   /\bBearer (?<secret>(?=[\w.~+/-]*\d)[\w.~+/-]{11,}[\w=]+)/dg,
   /\b[Aa]uthorization: (?:[Bb]asic|[Tt]oken|bearer) (?<secret>(?![A-Za-z][a-z]*\b)[\w.~+/-]{11,}[\w=]+)/dg,
   // An `.env` file's password may hold the symbols that end a value in a query or in program code.
-  /^(?:export )?[A-Z_]*(?:PASSWORD|SECRET)=["']?(?<secret>(?=[^\s"'\\]*\d)(?!\$)[^\s"'\\]{8,})/dgm,
+  /^(?:export )?[A-Z_]*(?:PASSWORD|SECRET|_PASS)=["']?(?<secret>(?=[^\s"'\\]*\d)(?!\$)[^\s"'\\]{8,})/dgm,
   /;(?:Password|Pwd|PWD)=(?<secret>[^\s;"'\\]+)/dg,
   /-----BEGIN [A-Z ]*PRIVATE KEY-----(?:\s|\\+[rn])*(?<secret>[A-Za-z\d+/][A-Za-z\d+/=\s\\]{15,}[A-Za-z\d+/=])/dg,
   /(?<![\w+/-])(?<secret>(?:sk-(?:ant|proj|or)-|[sr]k_live_|gh[pousr]_|github_pat_|xox[abp]-|gsk_|AIza)[\w-]{20,})/dg,
   /(?<![\w+/-])(?<secret>sk-[A-Za-z\d]{32,}|eyJ[\w-]+\.eyJ[\w-]+\.[\w-]+)/dg,
 ];
-/** A setting in a URL's query, an `.env` or INI file, YAML or a log. Program code has a call there, or a name without digits. */
+const XML_ELEMENT = /<(?<name>[\w:.-]{1,64})(?: [^<>]{0,200})?>(?<secret>[^\s<>]+)<\/\k<name>>/dg;
+/** A setting in a URL's query, an `.env` or INI file, YAML, a command or a log. `indent` or `query` is what leads up to its name. */
 const ASSIGNMENT =
-  /(?:key|token|secret|passw(?:or)?d|passphrase)(?<=(?<name>(?:API )?[\w-]{1,64}))(?<sign>=|: | = )["']?(?<secret>[^\s&;,"'\\()[\]{}<>…]*[^\s&;,"'\\()[\]{}<>….])(?<call>[([])?/dgi;
+  /(?:key(?:_?base|_?pem)?|token|secret|pass(?:w(?:or)?d|phrase)?|pwd)(?<=(?:(?<indent>^[ \t\d>|+-]{0,40})|(?<query>[?&])|)(?<name>(?:API )?[\w-]{1,64}))(?<sign>=|: {1,20}| = | (?<=--[\w-]{1,64} )(?!-|id=))(?<quote>["'])?(?<secret>[^\s&;,"'\\()[\]{}<>…]*[^\s&;,"'\\()[\]{}<>….])(?<call>[([])?/dgim;
+/** The end of a line or of a command's option. The last field of an object in program code has a bracket after it. */
+const END_OF_SETTING = /["']?(?: --?\w| +#|[ \t]*(?:\r?\n(?!\s*[})])|$))/y;
+const INI_SECTION = /^\[[\w .-]+\]\r?$/m;
+/** What program code has in the place of a value, in snake case: a variable that is named as a secret, or a type. */
+const VARIABLE = /^([a-z_.]+[_.])?(password|secret|key|token|hash)(\d|_str)?$|^undefined$/;
 const MAY_HOLD_CREDENTIAL = new RegExp(
   [SECRET_WORD, ...IN_TEXT].map(({ source }) => source.replace('?<secret>', '')).join('|'),
   'i',
 );
-/** The end of a secret's name as a key of JSON, or as JavaScript or Python prints one. */
-const SECRET_KEY_IN_TEXT = new RegExp(String.raw`(?:${SECRET_WORD.source})\\*["']?\s*:`, 'i');
+/** The end of a secret's name as a key of JSON, as JavaScript or Python prints one, or in a line within JSON. */
+const SECRET_KEY_IN_TEXT = new RegExp(String.raw`(?:${SECRET_WORD.source})\\*["']?\s*[:=]`, 'i');
 
 export const snakeCase = (name: string): string =>
   name
@@ -83,11 +103,14 @@ export function isSecretData(key: string, read: () => unknown): boolean {
   const value = read();
   if (typeof value === 'number') return name !== 'secret' && PASSWORD.test(name) && value >= 1000;
   if (typeof value !== 'string' || STAND_IN.test(value) || STATUS.test(value)) return false;
+  // When or where a password is changed.
+  if (name.endsWith('password') && (LINK_WITHOUT_TOKEN.test(value) || (name !== 'password' && DATE.test(value))))
+    return false;
   if (PASSWORD.test(name) || KEY.test(name)) return true;
+  if (SHORT_FOR_PASSWORD.test(name)) return /^(?=.*\d)(?=.*[a-z])[^\s/\\]{7,}$/i.test(value) && !DATE.test(value);
   if (SECRET_IF_RANDOM.test(name)) return SCHEME.test(value) || looksRandom(value);
-  return (
-    SECRET_UNLESS_WORDS.test(name) && (SCHEME.test(value) || !WORDS.test(value) || /secret|token|session/i.test(value))
-  );
+  const isWords = WORDS.test(name === 'cookie' ? value.replace(/-|, /g, ' ') : value);
+  return SECRET_UNLESS_WORDS.test(name) && (SCHEME.test(value) || !isWords || /secret|token|session/i.test(value));
 }
 
 /** Tells a generated credential from a word, a name, a path and a blockchain's address. */
@@ -126,6 +149,18 @@ export function credentialsInList(key: unknown, list: unknown[]): string[] {
   return [...among(singular, list), ...(list.length === 2 ? among(list[0], [list[1]]) : [])].filter(looksRandom);
 }
 
+/** The credentials in an object under `key`: its `value`, or what looks generated in a group such as `secrets`. */
+export function credentialsInObject(key: unknown, object: unknown): string[] {
+  if (typeof key !== 'string' || !SECRET_WORD.test(key) || !isPlainObject(object)) return [];
+  const isGroup = /(^|_)(secrets|passwords|credentials|api_keys)$/.test(fieldName(key));
+  return Object.entries(Object.getOwnPropertyDescriptors(object)).flatMap(([name, { value }]) => {
+    if (typeof value !== 'string') return [];
+    if (name === 'value' && isSecretData(key, () => value)) return partsOf(key, value);
+    const isGenerated = isGroup && looksRandom(value) && /[a-z\d]{10}/i.test(value) && !STAND_IN.test(value);
+    return isGenerated && !DESCRIPTION.test(fieldName(name)) ? value : [];
+  });
+}
+
 /** The credentials that travel beside the body of a model request. */
 export function credentialsIn({ url, headers }: { url: URL; headers?: RequestInit['headers'] }): string[] {
   const parameters = [...url.searchParams].flatMap(([name, value]) => (PLAIN_PARAMETERS.includes(name) ? [] : value));
@@ -154,19 +189,39 @@ export function credentialsInEnvironment(): string[] {
   });
 }
 
+/** Tells a setting's value from the variable, type or word that program code and prose have in its place. */
+function hasLiteralValue({ groups = {}, indices, input }: RegExpExecArray, isIni: boolean): boolean {
+  const { indent, query, name = '', sign = '', quote, secret = '', call } = groups;
+  if (call) return false;
+  const hasDigit = /\d/.test(secret);
+  const isVariable = !quote && VARIABLE.test(snakeCase(secret));
+  if (isVariable && secret.includes('.')) return false;
+  if (sign === '=')
+    return hasDigit
+      ? isWorthFinding(secret)
+      : (query && !isVariable && isWorthFinding(secret)) || name === name.toUpperCase();
+  if (!isWorthFinding(secret)) return false;
+  END_OF_SETTING.lastIndex = indices?.groups?.secret?.[1] ?? 0;
+  const isLast = END_OF_SETTING.test(input);
+  const isWholeLine = indent !== undefined && isLast;
+  if (sign === ' ') return !isVariable && (hasDigit || isLast || quote !== undefined);
+  if (sign === ' = ') {
+    if (isWholeLine && isIni) return true;
+    return !secret.includes('.') && (looksRandom(secret) || (isWholeLine && hasDigit && !isVariable));
+  }
+  // A capital starts a label in prose, and `secret` in YAML mostly names one that is kept elsewhere.
+  return hasDigit || (isWholeLine && !isVariable && !/^[A-Z][a-z]|^secret$/.test(name) && !secret.includes('.'));
+}
+
 /** Where credentials stand in running text, apart from the fields of its JSON. */
 export function credentialRanges(text: string): Range[] {
   if (!MAY_HOLD_CREDENTIAL.test(text)) return [];
-  const isSetting = ({ groups: { name = '', sign, secret = '', call } = {} }: RegExpExecArray): boolean =>
-    !call &&
-    // Program code has spaces around its signs too.
-    (sign !== ' = ' || (looksRandom(secret) && !secret.includes('.'))) &&
-    (/\d/.test(secret) ? isWorthFinding(secret) : sign === '=' && name === name.toUpperCase()) &&
-    isSecretData(name, () => secret);
-  return [
-    ...IN_TEXT.flatMap((pattern) => [...text.matchAll(pattern)]),
-    ...[...text.matchAll(ASSIGNMENT)].filter(isSetting),
-  ]
+  const isIni = INI_SECTION.test(text);
+  const settings = [...text.matchAll(ASSIGNMENT)].filter((match) => hasLiteralValue(match, isIni));
+  const named = [...settings, ...text.matchAll(XML_ELEMENT)].filter(({ groups: { name = '', secret } = {} }) =>
+    isSecretData(name, () => secret),
+  );
+  return [...IN_TEXT.flatMap((pattern) => [...text.matchAll(pattern)]), ...named]
     .filter(({ groups: { secret = '' } = {} }) => !STAND_IN.test(secret) && !secret.includes(MASK))
     .map(({ indices }) => indices?.groups?.secret as Range);
 }

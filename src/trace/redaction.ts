@@ -3,6 +3,7 @@ import { types } from 'node:util';
 import { copyCollection } from './capture.ts';
 import {
   credentialsInList,
+  credentialsInObject,
   isPlainWord,
   isSecretData,
   isWorthFinding,
@@ -155,6 +156,7 @@ function credentialsWithin(data: unknown[], known: string[]): string[] {
     if (typeof key === 'string' && isSecretData(key, () => value))
       for (const part of partsOf(key, String(value))) found.add(part);
     if (Array.isArray(value)) for (const credential of credentialsInList(key, value)) found.add(credential);
+    for (const credential of credentialsInObject(key, value)) found.add(credential);
     if (types.isUint8Array(value)) queue.push(['', textOf(value)]);
     if (seen.has(value) || ArrayBuffer.isView(value)) continue;
     if (typeof value === 'string') searchText(value);

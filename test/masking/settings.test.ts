@@ -1,0 +1,87 @@
+// The forms in which files, commands and data hold a secret, and their look-alikes.
+import { expect, test } from 'vitest';
+import { maskPath } from '../../src/trace/credentials.ts';
+import { Secrets } from '../../src/trace/redaction.ts';
+import { soloRun } from '../support/runs.ts';
+import { MASK, record, sending } from './support.ts';
+
+const LONG = 'Zq8madeUp7Value9xKp2';
+const SHORT = 'hunter2x';
+const WORD = 'correcthorse';
+
+const masked = (value) => new Secrets({ data: [value] }).mask(value);
+
+test.each([
+  `aws_secret_access_key = ${LONG}`,
+  `user = ada\npassword = ${SHORT}\nport = 1`,
+  `[db]\npassword = ${WORD}\n`,
+  `password = "${SHORT}"`,
+  `const secret = "${LONG}";`,
+  `SMTP_PASS=${WORD}`,
+  `RABBITMQ_DEFAULT_PASS=a1&${SHORT}`,
+  `SECRET_KEY_BASE=${LONG}`,
+  `mysql --password ${SHORT} shop`,
+  `mysql --password ${WORD} --host db`,
+  `deploy --api-key '${WORD}' now`,
+  `curl -s -u ada:${WORD} https://shop.example`,
+  `curl https://shop.example \\\n  --user "ada:${WORD}"`,
+  `<server><password>${WORD}</password></server>`,
+  `<wsse:Password Type="text">${WORD}</wsse:Password>`,
+  `> Cookie: theme=dark; sid=${LONG}; csrf=${SHORT}`,
+  `Set-Cookie: sid=${LONG}; Path=/`,
+  `git clone https://${LONG}@git.example/a`,
+  `db:\n  password: ${WORD}\n  port: 1`,
+  `  12\t  - password:  "${WORD}" # old`,
+  `Forgot password: https://shop.example/reset/${LONG}`,
+  `https://shop.example/a?api_key=${WORD}&b=1`,
+  { DB_PASS: WORD },
+  { pwd: SHORT },
+  { auth: { user: 'ada', pass: SHORT } },
+  { secrets: { stripe: LONG } },
+  { password: { value: WORD } },
+  { private_key_pem: LONG },
+  { cookie: `sid=${WORD}` },
+])('a secret is in no outline and no cassette: %j', async (output) => {
+  const outline = (await soloRun([{ tool: 'look' }], { look: () => output })).outline();
+  const { text } = await record(sending({ messages: [{ role: 'user', content: JSON.stringify(output) }] }));
+  for (const written of [outline, text]) {
+    expect(written).toContain(MASK);
+    expect(written).not.toMatch(new RegExp([LONG, SHORT, WORD].join('|')));
+  }
+});
+
+test.each([
+  { pwd: '/home/ada/app2', other: { pwd: 'C:\\Users\\ada2' }, OLDPWD: 'packages/app2' },
+  { pass: true, first_pass: 'completed', boarding_pass: 'LH441-23A', bypass: 'route66a', tests: { pass: '12 of 14' } },
+  { cookie: 'oatmeal-raisin', other: { cookie: 'Chocolate chip, large' } },
+  { lastChangedPassword: '2024-01-05', updatedPassword: '2024-01-05T10:00:00Z' },
+  { change_password: 'https://shop.example/account' },
+  { secrets: { name: 'production-credentials-v2', db: 'prod-db-login-v2', createdAt: '2024-01-05T10:00:00Z' } },
+  { password: { value: '', label: 'Your password', type: 'string' } },
+  'Forgot password: https://shop.example/reset/2024',
+  'PWD=/home/ada/app2\npass: true\npass: 12\nPassword: accepted\nsecret: production',
+  'password = input()\npassword = supplied\npassword = new_password2\npassword = user1.password\n',
+  'class Login:\n  password: SecretStr\n  api_key: Optional[str]\n',
+  'login({\n  password: supplied\n})\nlogin({\n  password: supplied,\n  api_key: req.body.password2,\n})',
+  'Use the --password argument, or --api-key API_KEY\nlogin --password --verbose\nlogin --password "$DB_PASS"',
+  'docker run -u 1000:1000 app; curl -u "$USER:$PASS" https://ada@git.example; curl a | sort -u a:b',
+  '<password>{given}</password> <key>CFBundleVersion2</key> <token>ETH</token>',
+  'Cookie: chocolate\nSet-Cookie: theme=dark; Domain=shop.example; Path=/accounts',
+])('ordinary data and program code stay as they are: %j', (value) => {
+  expect(masked(value)).toEqual(value);
+});
+
+test.each([
+  '/llama-3-1-70b-instruct/v1/chat/completions',
+  '/gpt-4o-2024-08-06/v1/chat/completions',
+  '/v1/projects/my-project-123456/locations/northamerica-northeast1/publishers/google/models/m:generateContent',
+])('a path without a token stays as it is: %s', (path) => {
+  expect(maskPath(path)).toBe(path);
+});
+
+test.each([LONG, `llama-${LONG}`, '0f8fad5b-123b-469f-a165-70867728950e'])(
+  "a token after a project's name is masked: %s",
+  (token) => {
+    expect(maskPath(`/projects/p/${token}/chat/completions`)).toBe(`/projects/p/${MASK}/chat/completions`);
+  },
+);
