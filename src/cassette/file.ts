@@ -30,6 +30,7 @@ const RUN_KEY = {
 
 /** The kind of each mask in an entry's request or input, in the order of sorted keys. */
 const Masks = z.array(z.string().regex(KIND, 'Expected the kind of a mask')).optional();
+const Index = z.int().nonnegative();
 const Thrown = z.strictObject({ name: z.string(), message: z.string() });
 const Event = z.strictObject({ event: z.string().optional(), data: Fields.optional(), text: z.string().optional() });
 
@@ -37,8 +38,8 @@ const RequestEntry = z.strictObject({
   ...RUN_KEY,
   request: z.strictObject({ method: z.string(), path: z.string(), body: Fields }),
   masks: Masks,
-  /** For each mask in the response, the index of the request's mask whose value it repeats. */
-  repeats: z.array(z.int().nonnegative().nullable()).optional(),
+  /** For each mask in the response, the index of the request's mask whose value it repeats, as text or as a number. */
+  repeats: z.array(z.union([Index, z.strictObject({ number: Index })]).nullable()).optional(),
   response: z
     .strictObject({
       status: z.int().refine((status) => status === 0 || (status >= 200 && status < 600), 'Expected an HTTP status'),

@@ -20,7 +20,7 @@ interface MaskerOptions {
   earlierRule?(key: string, value: unknown, isByModel: boolean): boolean;
   tags?: MaskTags;
   /** For a response: the mask for a value that it repeats from its request. */
-  repeat?(value: string): string | undefined;
+  repeat?(value: string, isNumber?: boolean): string | undefined;
 }
 
 /** Masks single values, and adds what it masks to `secrets`. Masking what is masked changes nothing. */
@@ -68,8 +68,8 @@ export class Masker {
   /** The mask for a number of which any part is secret. */
   number(digits: string): string | undefined {
     if (this.name(digits) !== digits) return MASK;
-    const isEcho = this.#masksEchoes && this.#echoesIn(digits).length > 0;
-    return isEcho ? (this.#options.tags?.mask(`number ${digits.length}`) ?? MASK) : undefined;
+    if (!this.#masksEchoes || this.#echoesIn(digits).length === 0) return undefined;
+    return this.#options.repeat?.(digits, true) ?? this.#options.tags?.mask(`number ${digits.length}`) ?? MASK;
   }
 
   /** Keys that would become one are numbered. `siblings` collects the masked keys of one object. */
@@ -96,6 +96,8 @@ export class Masker {
     this.credential(key, value);
     const scheme = SCHEME.test(value) ? value.slice(0, value.indexOf(' ') + 1) : '';
     const repeated = this.#options.repeat?.(value.slice(scheme.length));
+    // Digits are left to be masked as an echo, where it shows whether they are a number or a string.
+    if (repeated && /^\d+$/.test(value) && isWorthFinding(value)) return undefined;
     return repeated ? scheme + repeated : MASK;
   }
 

@@ -14,8 +14,8 @@ export const KIND: RegExp = /^(rule|credential|number \d+|\d+( digits)?( letters
 export const IGNORED = '[ignored]';
 
 /** Until a request is stored, a private-use character after each mask says its kind. */
-const FIRST_TAG = 0xe000;
-const MASKS = /\[redacted\]([\uE000-\uF8FF]?)/g;
+export const FIRST_TAG = 0xe000;
+export const MASKS: RegExp = /\[redacted\]([\uE000-\uF8FF]?)/g;
 const CLASSES = { digits: /\d/, letters: /\p{L}/u, spaces: /\s/, symbols: /[^\d\p{L}\s]/u };
 const NO_VALUE = /^(undefined|null|NaN|)$/;
 

@@ -1,16 +1,23 @@
 // A model often repeats a credential from its request, as when it passes a token on to a tool. The entry then says which
 // mask of the request each mask of the response repeats, so that a replay can give the app the real value.
+import { isSecretData } from '../trace/credentials.ts';
+import { rewriteJsonIn } from '../trace/json-text.ts';
 import { MASK } from '../trace/masking.ts';
 import { asText } from '../trace/print.ts';
-import { isObject } from '../trace/values.ts';
+import { isObject, jsonIn } from '../trace/values.ts';
 import type { Query, RequestEntry } from './file.ts';
+import { rewrite } from './json.ts';
 import { maskedResponse } from './masked-response.ts';
 import { Masker } from './masker.ts';
-import { eachMask, MaskTags } from './masks.ts';
+import { eachMask, FIRST_TAG, MASKS, MaskTags } from './masks.ts';
 import { type Normalize, normalized } from './normalize.ts';
 import type { RunSecrets } from './run-secrets.ts';
 
 type Response = RequestEntry['response'];
+
+/** Marks a string, at any depth of JSON within JSON, that is to become a number. */
+const AS_NUMBER = '\uF8FF';
+const QUOTED_NUMBER = /\\*"\uF8FF(\d+)\\*"/g;
 
 /** A response as an entry holds it. `sent` has the values at the masks of its request. */
 export function storedResponse(
@@ -19,10 +26,12 @@ export function storedResponse(
   secrets: RunSecrets,
 ): Pick<RequestEntry, 'response' | 'repeats'> {
   const tags = new MaskTags();
-  const repeat = (value: string): string | undefined =>
-    secrets.credentials.has(value) && sent.includes(value) ? tags.mask(String(sent.indexOf(value))) : undefined;
+  const repeat = (value: string, isNumber = false): string | undefined => {
+    const index = secrets.credentials.has(value) ? sent.indexOf(value) : -1;
+    return index < 0 ? undefined : tags.mask(JSON.stringify(isNumber ? { number: index } : index));
+  };
   const [response, kinds] = tags.split(maskedResponse(given, new Masker(secrets, { repeat })));
-  const repeats = kinds.map((kind) => (kind === 'rule' ? null : Number(kind)));
+  const repeats = kinds.map((kind) => (kind === 'rule' ? null : JSON.parse(kind)));
   return repeats.some((index) => index !== null) ? { response, repeats } : { response };
 }
 
@@ -35,20 +44,45 @@ export function replayedResponse(
   if (!repeats) return response;
   const sent = valuesAtMasks(request, query, normalize);
   let index = 0;
-  return eachMask(response, () => sent[repeats[index++] ?? -1] || MASK);
+  const filled = eachMask(rewrite(response, withDepths), (tag) => {
+    const repeat = repeats[index++] ?? -1;
+    const value = sent[typeof repeat === 'number' ? repeat : repeat.number] || MASK;
+    return typeof repeat !== 'number' && /^[1-9]\d*$/.test(value) ? AS_NUMBER + value : escaped(value, depthOf(tag));
+  });
+  return JSON.parse(JSON.stringify(filled).replace(QUOTED_NUMBER, '$1'));
 }
+
+/** Tags each mask with the number of JSON strings around it, since each of them escapes a value once more. */
+function withDepths(text: string): string {
+  if (!text.includes(MASK)) return text;
+  const deeper = (tag: string): string => MASK + String.fromCharCode(FIRST_TAG + depthOf(tag));
+  return rewriteJsonIn(text, { text: (inner) => eachMask(withDepths(inner), deeper) });
+}
+
+const depthOf = (tag = ''): number => (tag ? tag.charCodeAt(0) - FIRST_TAG + 1 : 0);
+const escaped = (value: string, depth: number): string =>
+  depth === 0 ? value : escaped(JSON.stringify(value).slice(1, -1), depth - 1);
+const unescaped = (value: string, depth: number): string =>
+  depth === 0 ? value : unescaped(String(jsonIn(`"${value}"`) ?? ''), depth - 1);
 
 /** What a request has in the place of each mask of its stored form, or '' where that cannot be told. */
 export function valuesAtMasks(stored: Query, query: Query, normalize: Normalize): string[] {
   if (!asText(stored).includes(MASK)) return [];
   const values = align(normalized(stored, normalize, false), normalized(query, normalize, false)) ?? [];
-  // A value with an escape in it is spelt differently at each depth of JSON.
-  return values.map((value) => (JSON.stringify(value).includes('\\') || value.includes(MASK) ? '' : value));
+  return values.map((value) => (value.includes(MASK) ? '' : value));
 }
 
 /** Goes in the order of sorted keys, since a formatter may reorder those of a file. Gives `undefined` if the two differ. */
 function align(stored: unknown, actual: unknown): string[] | undefined {
-  if (typeof stored === 'string' && stored.includes(MASK)) return valuesBetween(stored.split(MASK), asText(actual));
+  if (typeof stored === 'string' && stored.includes(MASK)) {
+    const tags = [...withDepths(stored).matchAll(MASKS)].map(([, tag]) => tag);
+    const between = (text: string): string[] | undefined => valuesBetween(stored.split(MASK), text);
+    // A masked number is stored in quotes.
+    const quoted = (): string => rewriteJsonIn(asText(actual), { text: (inner) => inner, field: quotedSecret });
+    return (between(asText(actual)) ?? between(quoted()))?.map((value, index) =>
+      unescaped(value, depthOf(tags[index])),
+    );
+  }
   if (!isObject(stored) || !isObject(actual)) return stored === actual ? [] : undefined;
   if (Array.isArray(stored) && Array.isArray(actual))
     return stored.flatMap((item, index) => {
@@ -63,6 +97,9 @@ function align(stored: unknown, actual: unknown): string[] | undefined {
     .map((key) => align(stored[key], actual[key]));
   return fields.includes(undefined) ? undefined : (fields.flat() as string[]);
 }
+
+const quotedSecret = (key: string, read: () => unknown): string | undefined =>
+  isSecretData(key, read) && /^\d+$/.test(String(read())) ? String(read()) : undefined;
 
 function valuesBetween([first = '', ...parts]: string[], text: string): string[] | undefined {
   if (!text.startsWith(first)) return undefined;

@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { run } from 'agent-matchers';
 import { jsonSchema, ToolLoopAgent, tool } from 'ai';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { looking, recorded } from '../cassette/support.ts';
 import { cassettePath, modelServer } from '../support/model-server.ts';
 import { clients, sdkModels } from '../support/providers.ts';
@@ -52,6 +52,24 @@ test.each(['swordfish', 'hunter2', 'correct horse battery'])(
     expect(await start('none')).toHaveUsedTool('login', { input: { password } });
   },
 );
+
+describe.each(['openai chat', 'anthropic', 'google'])('a password keeps its type and its escapes: %s', (name) => {
+  test.each([12345678, '12345678', 'ab"c\\d12345'])('%j', async (password) => {
+    const input = { password, body: JSON.stringify({ password }) };
+    for (const [mode, prompt] of [
+      ['generate', `Use ${password} now`],
+      ['stream', `Use ${JSON.stringify({ password })}`],
+    ]) {
+      const { url } = await modelServer(({ results }) => (results ? `Used ${password}.` : { tool: 'login', input }));
+      const path = cassettePath();
+      const start = (record) => run(clerk(sdkModels[name](url), 'ETH'), prompt, { mode, cassette: { path, record } });
+      await start('all');
+      expect(readFileSync(path, 'utf8')).not.toContain('12345');
+      const replayed = await start('none');
+      expect([replayed.toolCalls[0].input, replayed.text]).toEqual([input, `Used ${password}.`]);
+    }
+  });
+});
 
 test('where the token is replayed as a mask, a question that needs it throws', async () => {
   const [path, { url }] = [cassettePath(), await paying()];
