@@ -111,6 +111,10 @@ export class CassetteSession implements Replayer {
     });
   }
 
+  mentions(text: string): boolean {
+    return JSON.stringify(this.#before ?? []).includes(JSON.stringify(text).slice(1, -1));
+  }
+
   noteMadeUpId(id: string): void {
     this.#madeUpIds.add(id);
   }

@@ -18,10 +18,14 @@ import { bans } from './ban.ts';
 import { withoutProviders } from './refusing-server.ts';
 import { PROVIDER_PATTERNS } from './request.ts';
 
-// Each worker thread, and each Node.js process that starts during a run, loads patches/child-guard.cjs, which talks to us through two
+// Each worker thread, and each Node.js process, loads patches/child-guard.cjs, which talks to us through two
 // files: one says whether a run is offline, and the other lists the child's model requests.
 
 const SETTINGS = 'AGENT_MATCHERS_GUARD';
+
+/** The flag among Node's own options, and not among its script's arguments. */
+const PERMISSION_FLAG =
+  /\bnode(\.exe)?["']?(\s+(-r|--require|--import)\s+[^\s-]\S*|\s+-\S+)*?\s+--(experimental-)?permission(?![\w-])/;
 
 const state = shared('children', () => ({
   /** Absent until a run has started a child. */
@@ -32,26 +36,26 @@ const state = shared('children', () => ({
   reported: 0,
   /** The ids of the runs that were cut off, whose late requests are to be expected. */
   cutOff: new Set<string | undefined>(),
-  /** The processes that were started outside any run, and so have no guard. */
-  unguarded: new Set<ChildProcess>(),
+  /** The processes that were started outside any run. Only those on Node.js have a guard. */
+  fromOutside: new Set<ChildProcess>(),
 }));
 
 /** Makes the children that a run starts load the guard. */
 export function guardChildren(): void {
   once('child-guard', () => {
-    patchChildProcess({ isNeeded: () => likelySession() !== undefined, envFor: processEnv, onUnguarded });
+    patchChildProcess({ isInRun: () => likelySession() !== undefined, envFor: processEnv, onOutsideRun });
     patchWorker(guardedWorkerOptions);
   });
 }
 
-function onUnguarded(child: ChildProcess): void {
-  state.unguarded.add(child);
-  child.once('close', () => state.unguarded.delete(child));
+function onOutsideRun(child: ChildProcess): void {
+  state.fromOutside.add(child);
+  child.once('close', () => state.fromOutside.delete(child));
 }
 
 /** A run's request may go to a server in a process without the guard, whose models we would not see. */
 export function noteRequestToChild({ recorder }: Session): void {
-  if (state.unguarded.size > 0) recorder.noteChild();
+  if (state.fromOutside.size > 0) recorder.noteChild();
 }
 
 /** Reports a request that an offline run's child has made while no run was in progress. */
@@ -96,15 +100,17 @@ function guardedWorkerOptions(options: WorkerOptions, refusedFlags: string[]): W
 }
 
 function processEnv(env: NodeJS.ProcessEnv, command: unknown[]): NodeJS.ProcessEnv {
-  const [guarded, owner] = [guardedEnv(env, command), likelySession() as Session];
-  return isOffline(owner) && state.files ? withoutProviders(guarded, idOf(owner), state.files.requestsFile) : guarded;
+  const [guarded, owner] = [guardedEnv(env, command), likelySession()];
+  return owner && isOffline(owner) && state.files
+    ? withoutProviders(guarded, idOf(owner), state.files.requestsFile)
+    : guarded;
 }
 
 function guardedEnv(env: NodeJS.ProcessEnv, command: unknown[]): NodeJS.ProcessEnv {
   const variables = { ...env, [SETTINGS]: settings() };
   const flags = [env.NODE_OPTIONS ?? '', `--require ${JSON.stringify(guardFile())}`];
   // Node's permission model would keep the guard from its files.
-  if (/--(experimental-)?permission(?![\w-])/.test(`${command.join(' ')} ${env.NODE_OPTIONS}`)) {
+  if ([command.join(' '), `node ${env.NODE_OPTIONS}`].some((line) => PERMISSION_FLAG.test(line))) {
     const files = join(dirname(state.files?.modeFile ?? ''), '*');
     for (const flag of [`read=${guardFile()}`, `read=${files}`, `write=${files}`])
       flags.push(JSON.stringify(`--allow-fs-${flag}`));
@@ -142,7 +148,7 @@ const idOf = perSession('id-for-children', ({ signal }) => {
 
 /** Whether children must reach no model. A run with stubs counts, since a child's model could call a stubbed tool. */
 function isOffline(session: Session): boolean {
-  return session.isOffline || session.stubs.areInForce || bans.size > 0;
+  return session.isGuarded || bans.size > 0;
 }
 
 function writeMode(): void {

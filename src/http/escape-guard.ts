@@ -1,8 +1,9 @@
+import { AsyncResource } from 'node:async_hooks';
 import { errorMonitor } from 'node:events';
 import type { ClientRequest } from 'node:http';
 import { handlerOf, setHandler } from '../patches/built-ins.ts';
 import { patchHttp2 } from '../patches/http2.ts';
-import { patchNodeHttp } from '../patches/node-http.ts';
+import { checkFirstChunk, patchNodeHttp } from '../patches/node-http.ts';
 import { patchUndici } from '../patches/undici.ts';
 import { refuseLateWork } from '../session/late-work.ts';
 import { likelySession } from '../session/lost-context.ts';
@@ -15,10 +16,19 @@ import { maskPath } from '../trace/credentials.ts';
 import { printName } from '../trace/print.ts';
 import { bannedMessage, bans } from './ban.ts';
 import { interceptFetch } from './intercept-fetch.ts';
-import { appAddresses, isForProvider, MODEL_SOCKET, namesProvider, type RequestHead } from './request.ts';
+import {
+  appAddresses,
+  isForProvider,
+  MODEL_SOCKET,
+  modelBody,
+  namesProvider,
+  needsBody,
+  type RequestHead,
+} from './request.ts';
 
 /** Paths at which a model writes a reply, which would be a step if we could read it. */
-const GENERATION = /\/(completions|responses|messages|interactions|converse[\w-]*|language-model)$|GenerateContent$/i;
+const GENERATION =
+  /\/(completions|responses|messages|interactions|converse[\w-]*|language-model|chat|generate)$|GenerateContent$/i;
 
 // Each of these completes "its client uses", and says what to do about that.
 const OUR_FETCH = "the `fetch` that 'agent-matchers' exports";
@@ -85,8 +95,16 @@ function possibleOwners(): Session[] {
 
 function checkNodeRequest(request: ClientRequest, canDivert: boolean): UsageError | 'mock-only' | undefined {
   const { method, host, path } = request;
-  const reason = whyRefused({ method, host, path, headers: request.getHeaders() }, NODE_HTTP);
+  const head = { method, host, path: path.replace(/\?.*/s, ''), headers: request.getHeaders() };
   const session = likelySession();
+  const ownRun = scopes.getStore()?.session;
+  if (ownRun) ownRun.hasFetched = true;
+  if ((session || bans.size > 0) && !msw.isUsed && needsBody(head)) {
+    const check = (text: string): UsageError | undefined =>
+      modelBody(head, text, false) && refuse(whyRefused(head, NODE_HTTP, true));
+    return void checkFirstChunk(request, AsyncResource.bind(check));
+  }
+  const reason = whyRefused(head, NODE_HTTP);
   if (!reason || !canDivert || !msw.isUsed || !session?.isOffline) return refuse(reason);
   // Nothing tells whether a server with our handlers is listening, until one of them has answered.
   const { answers } = msw;
@@ -99,16 +117,16 @@ function checkNodeRequest(request: ClientRequest, canDivert: boolean): UsageErro
 }
 
 /**
- * Why a request that our `fetch` did not see must not go out, or `undefined` if it may. Its body is a stream by now, so
- * only the head can tell.
+ * Why a request that our `fetch` did not see must not go out, or `undefined` if it may. Its body is mostly a stream
+ * by now, so the head must tell unless the body has shown that it `isForModel`.
  */
-function whyRefused(head: RequestHead, transport: string): string | undefined {
+function whyRefused(head: RequestHead, transport: string, isForModel = false): string | undefined {
   const scope = scopes.getStore();
   const session = likelySession();
   if (scope?.isForwarding || (!session && bans.size === 0)) return undefined;
   const path = head.path.replace(/\?.*/s, '');
   const isSocket = head.method === 'GET' && MODEL_SOCKET.test(path);
-  if (!isSocket && !isForProvider({ ...head, path })) return undefined;
+  if (!isSocket && !isForModel && !isForProvider({ ...head, path })) return undefined;
   if (appAddresses.has(head.host + path) && !namesProvider({ ...head, path })) return undefined;
   const notSent = `A model request to ${maskPath(path)} was not sent`;
   const uses = `its client uses ${isSocket ? 'a WebSocket. Give it a transport over HTTP' : transport}`;

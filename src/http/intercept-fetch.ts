@@ -41,13 +41,17 @@ const route: FetchHandler = (input, init, send) => {
   const headers = init?.headers ?? given?.headers;
   const head = { method, host: url.host, path: url.pathname, headers };
   const isInsideModel = scope?.modelCall !== undefined;
-  if (!mayBeForModel(head, isInsideModel)) return send();
+  const sendToApp = (): Promise<Response> => {
+    if (scope) scope.session.hasFetched = true;
+    return send();
+  };
+  if (!mayBeForModel(head, isInsideModel)) return sendToApp();
 
   const parts = { method, url, headers, signal: init?.signal ?? given?.signal, send };
   return textOf(init?.body, given).then((text) => {
     const body = modelBody(head, text, isInsideModel);
     if (!body && isForProvider(head)) appAddresses.add(head.host + head.path);
-    return body ? serveRequest({ ...parts, body }, () => (bans.size > 0 ? refuseBanned(head) : send())) : send();
+    return body ? serveRequest({ ...parts, body }, () => (bans.size > 0 ? refuseBanned(head) : send())) : sendToApp();
   });
 };
 

@@ -87,6 +87,11 @@ export function namesProvider({ host, path, headers }: RequestHead): boolean {
   return !EXEMPT.test(path) && (PROVIDER_HOST.test(host) || isProviderClient(headers));
 }
 
+/** Whether only its body can tell a POST to a model from one to the app's own API. */
+export function needsBody(head: RequestHead): boolean {
+  return head.method === 'POST' && fieldsAskedAt(head.path) !== undefined && !namesProvider(head);
+}
+
 function fieldsAskedAt(path: string): string[] | undefined {
   return AMBIGUOUS_PATHS.find(([ending]) => ending.test(path))?.[1];
 }

@@ -18,6 +18,7 @@ import { openAiError } from './formats/chat.ts';
 import { expectCharge } from './other-charges.ts';
 import { parseRequest } from './parse.ts';
 import { refusePlaceholderKey } from './placeholder-keys.ts';
+import { forward, relayedFrom } from './relays.ts';
 import { UPLOAD } from './request.ts';
 import { noteCredentials } from './request-credentials.ts';
 import { scriptedResponse } from './scripted.ts';
@@ -28,6 +29,8 @@ export async function serveInOwner(
   request: ModelRequest,
   withoutRun: () => Response | Promise<Response>,
 ): Promise<Response> {
+  const relayed = relayedFrom(request);
+  if (relayed) return forward(relayed, request);
   const describe = (): AgentCall => {
     const { content, model } = parseRequest(request) ?? {};
     return agentCallOf(content?.messages ?? [], content?.tools ?? [], model);
@@ -38,10 +41,8 @@ export async function serveInOwner(
   } catch (error) {
     return Response.json(openAiError(400, messageOf(error)), { status: 400 });
   }
-  scope ??= scopes.getStore();
-  if (!scope) return withoutRun();
-  const forwarding: Scope = { ...scope, isForwarding: true };
-  return serve(scope, { ...request, send: () => scopes.run(forwarding, request.send) });
+  const owner = scope ?? scopes.getStore();
+  return owner ? serve(owner, { ...request, send: () => forward(owner, request) }) : withoutRun();
 }
 
 /** Answers one model request of a run: from its script, from its cassette, or by sending it on. */

@@ -1,6 +1,7 @@
 import { watchAiSdk } from '../patches/object-prototype.ts';
 import { countRunningTests } from '../script/traced-tools.ts';
 import { checkLateWork, watchLateWork } from '../session/late-work.ts';
+import { lingeringRuns } from '../session/session.ts';
 import { guardChildren, reportLateChildren } from './children.ts';
 import { interceptFetch } from './intercept-fetch.ts';
 import { stopRefusingServer } from './refusing-server.ts';
@@ -23,10 +24,10 @@ export function followTests({
   afterEach,
   afterAll,
 }: Record<'beforeEach' | 'afterEach' | 'afterAll', Hook>): void {
-  beforeEach(() => countRunningTests(1));
-  afterEach(() => countRunningTests(-1));
+  beforeEach(() => void countRunningTests(1));
   watchLateWork(true);
   afterEach(() => {
+    if (countRunningTests(-1) === 0) lingeringRuns.clear();
     reportLateChildren();
     checkLateWork();
   });

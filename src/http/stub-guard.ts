@@ -2,15 +2,19 @@ import { ANY_TOOL, isTraced } from '../script/traced-tools.ts';
 import { PendingCalls } from '../session/pending-calls.ts';
 import type { Scope } from '../session/scope.ts';
 import { perSession, type Session } from '../session/session.ts';
-import { UsageError } from '../support/usage-error.ts';
+import { agentKey } from '../trace/names.ts';
 import { printName } from '../trace/print.ts';
+import { readsLikeRefusal } from '../trace/refusals.ts';
 import { at, type Fields } from '../trace/values.ts';
 import { keyOfCall, type ParsedRequest, resultsSentBy } from './caller.ts';
 import type { ReadReply, WireCall } from './formats/format.ts';
 import { listAt } from './formats/format.ts';
 
+/** How open models write a call where the server does not parse it. */
+const CALL_IN_TEXT = /(?:"(?:name|tool)"\s*:\s*"|<function=|<invoke name=")([\w.-]+)/g;
+
 const adviceOn = (tool: string): string =>
-  `Put traceTool(${JSON.stringify(tool)}, fn) where that code gets the tool, in this test or outside any.`;
+  `Put traceTool(${JSON.stringify(tool)}, fn) where that code gets the tool, in this test or outside any. A vi.mock factory runs as its module is first imported.`;
 
 /** The calls to stubbed tools that were delivered and await a result, and how often each tool's stub must have run. */
 const deliveredIn = perSession('http-stubbed-calls', () => ({
@@ -37,12 +41,15 @@ export function guardRequest(session: Session, request: ParsedRequest): void {
     );
   if (!format) refuseUnread(session, content.tools);
   const { calls, dueRuns } = deliveredIn(session);
-  for (const [{ name: tool }] of calls.size > 0 ? calls.takeAnswered(resultsSentBy(request)) : []) {
-    dueRuns.set(tool, (dueRuns.get(tool) ?? 0) + 1);
-    if (stubs.runsOf(tool) >= (dueRuns.get(tool) as number)) continue;
+  for (const [{ name: tool }, result] of calls.size > 0 ? calls.takeAnswered(resultsSentBy(request)) : []) {
+    const due = (dueRuns.get(tool) ?? 0) + 1;
+    if (stubs.runsOf(tool) >= due) dueRuns.set(tool, due);
+    // An app that declines a call runs no tool for it.
+    if (stubs.runsOf(tool) >= due || readsLikeRefusal(tool, result.error ?? result.output)) continue;
     session.refuse(
       `Code that no driver sees sent a result for ${printName(tool)} that the stub tools.${printName(tool)} did not give, ` +
-        `so the real tool may have run. ${adviceOn(tool)}`,
+        'so the real tool may have run. Check that the app gets the function that traceTool() gives, for this tool too. ' +
+        'If the app answered without the tool, remove the stub.',
     );
   }
 }
@@ -61,6 +68,15 @@ export function guardReply({ session, parent }: Scope, request: ParsedRequest, r
   const real = unstubbed.filter((name) => !(session.replayer && takesStub(name)));
   for (const name of real) if (request.content.tools.includes(name)) checkUnreplayed(session, name);
   if (reply.isUnread) refuseUnread(session, request.content.tools);
+  // An app may forgive a model's spelling of a name, or parse a call from its text.
+  const isMeant = (tool: string): boolean =>
+    forApp.some(({ name }) => !request.content.tools.includes(name) && agentKey(name) === agentKey(tool)) ||
+    [...reply.text.matchAll(CALL_IN_TEXT)].some(([, name]) => name === tool);
+  for (const tool of stubs.areInForce ? request.content.tools.filter((name) => !takesStub(name) && isMeant(name)) : [])
+    if (stubs.get(tool) || stubs.forbids(tool))
+      session.refuse(
+        `The model's reply may make code that no driver sees run ${printName(tool)}, which must not really run. It was not delivered. ${adviceOn(tool)}`,
+      );
   for (const { id, name } of reply.calls.filter((call) => stubs.labelOf(call.id) && !takesStub(call.name)))
     session.refuse(
       `${stubs.labelOf(id)}: \`returns\` and \`throws\` cannot stand in for ${printName(name)} in code that no driver sees. ` +
@@ -83,18 +99,6 @@ export function guardReply({ session, parent }: Scope, request: ParsedRequest, r
     const { calls, dueRuns } = deliveredIn(session);
     calls.add(call, resultsSentBy(request));
     if (!dueRuns.has(call.name)) dueRuns.set(call.name, stubs.runsOf(call.name));
-  }
-}
-
-/** For a run that completed: throws if a call was delivered, and neither its stub ran nor a result came back. */
-export function checkStubbedCalls(session: Session): void {
-  const { calls, dueRuns } = deliveredIn(session);
-  for (const { name: tool } of calls.items) {
-    if (session.stubs.runsOf(tool) > (dueRuns.get(tool) ?? 0)) continue;
-    throw new UsageError(
-      `The model called ${printName(tool)} in code that no driver sees, and the stub tools.${printName(tool)} did not run, ` +
-        `so the real tool may have. ${adviceOn(tool)}`,
-    );
   }
 }
 

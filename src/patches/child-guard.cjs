@@ -10,17 +10,18 @@ const { modeFile, requestsFile, isOffline, run, ambiguous, paths, hosts, clients
 
 const test = (pattern, text) => new RegExp(pattern, 'i').test(text);
 
-/** Whether a JSON body lacks all that a model's API would need at this path. */
-function isForApp(path, body) {
+/** Whether a POST is a model's by its path, or by its JSON body where an app's own API may have that path too. */
+function isForModel(path, body) {
   const [, fields] = ambiguous.find(([ending]) => test(ending, path)) ?? [];
-  const isJson = typeof body === 'string' && /^\{\s*"/.test(body);
-  return fields && isJson && ![...fields, 'model'].some((field) => body.includes(`"${field}"`));
+  if (!fields || typeof body !== 'string' || !/^\{\s*"/.test(body)) return test(paths, path);
+  const [asks, namesModel] = [fields, ['model']].map((keys) => keys.some((key) => body.includes(`"${key}"`)));
+  return test(paths, path) ? asks || namesModel : asks && namesModel;
 }
 
 /** Reports a model request, and throws if the run that started this child, or one in progress, is offline. */
 function check(method, host, path, headers, body) {
   const isProviders = !test(exempt, path) && (test(hosts, host) || test(clients, JSON.stringify(headers)));
-  if (!isProviders && !(method.toUpperCase() === 'POST' && test(paths, path) && !isForApp(path, body))) return;
+  if (!isProviders && !(method.toUpperCase() === 'POST' && isForModel(path, body))) return;
   const masked = path.replace(new RegExp(pathToken, 'gi'), '[redacted]');
   let mode = 'idle';
   try {
@@ -42,7 +43,19 @@ if (modeFile) {
   };
   const { addRequest } = Agent.prototype;
   Agent.prototype.addRequest = function (request, ...rest) {
-    check(request.method, request.host, request.path.replace(/\?.*/s, ''), request.getHeaders());
+    const head = [request.method, request.host, request.path.replace(/\?.*/s, ''), request.getHeaders()];
+    if (!ambiguous.some(([ending]) => test(ending, head[2]))) check(...head);
+    else
+      for (const method of ['write', 'end'])
+        request[method] = (...args) => {
+          for (const own of ['write', 'end']) delete request[own];
+          try {
+            check(...head, String(args[0] ?? ''));
+          } catch (error) {
+            return request.destroy(error);
+          }
+          return request[method](...args);
+        };
     return addRequest.call(this, request, ...rest);
   };
 }

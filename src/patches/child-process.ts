@@ -1,32 +1,29 @@
 // Patches `ChildProcess.prototype.spawn`, `spawnSync`, `execSync` and `execFileSync`. No hook reaches into another
-// process, so one that a run starts gets the variables that make Node.js load child-guard.cjs.
+// process, so each gets the variables that make Node.js load child-guard.cjs.
 import type { ChildProcess } from 'node:child_process';
 import { syncBuiltinESMExports } from 'node:module';
 import { isPlainObject } from '../trace/values.ts';
 import { interceptBuiltIn } from './built-ins.ts';
 
 export interface ChildGuard {
-  /** Whether a child that starts now must load the guard. */
-  isNeeded(): boolean;
+  /** Whether a run is at work. A child that starts before one may outlive it, unless it blocks. */
+  isInRun(): boolean;
   /** The child's variables, from the app's own and the child's command line. */
   envFor(env: NodeJS.ProcessEnv, command: unknown[]): NodeJS.ProcessEnv;
-  onUnguarded(child: ChildProcess): void;
+  onOutsideRun(child: ChildProcess): void;
 }
 
-export function patchChildProcess({ isNeeded, envFor, onUnguarded }: ChildGuard): void {
+export function patchChildProcess({ isInRun, envFor, onOutsideRun }: ChildGuard): void {
   const processes = process.getBuiltinModule('node:child_process');
   interceptBuiltIn<ChildProcess>('spawn', processes.ChildProcess.prototype, 'spawn', (proceed, [options], child) => {
-    if (!isNeeded()) {
-      onUnguarded(child);
-      return proceed(options);
-    }
+    if (!isInRun()) onOutsideRun(child);
     const env = Object.fromEntries((options.envPairs ?? []).map((pair: string) => pair.split(/=(.*)/s)));
     const envPairs = Object.entries(envFor(env, options.args ?? [])).map((pair) => pair.join('='));
     return proceed({ ...options, envPairs });
   });
   for (const method of ['spawnSync', 'execSync', 'execFileSync'])
     interceptBuiltIn(method, processes, method, (proceed, args) => {
-      if (!isNeeded()) return proceed(...args);
+      if (!isInRun()) return proceed(...args);
       const options = args.find(isPlainObject) ?? {};
       const command = args.filter((arg) => arg != null && arg !== options);
       const given = (options.env ?? process.env) as NodeJS.ProcessEnv;

@@ -1,6 +1,8 @@
 // Patches `Agent.prototype.addRequest` and `ClientRequest.prototype.onSocket` of `node:http`, which `node:https` shares.
 // Clients such as axios, node-fetch and ws never call `fetch`, and would otherwise reach a model from an offline run.
+
 import type { ClientRequest } from 'node:http';
+import { intercept } from '../support/intercept.ts';
 import { shared } from '../support/shared.ts';
 import { interceptBuiltIn } from './built-ins.ts';
 
@@ -40,4 +42,15 @@ export function patchNodeHttp(check: Check): void {
     if (typeof verdict === 'object') request.destroy(verdict);
     return proceed(...args);
   });
+}
+
+/** Shows `check` the first chunk of a request's body before anything is written. An error refuses the request. */
+export function checkFirstChunk(request: ClientRequest, check: (text: string) => Error | undefined): void {
+  let isChecked = false;
+  for (const method of ['write', 'end'])
+    intercept(request, method, (proceed, args) => {
+      const refusal = isChecked ? undefined : check(String(args[0] ?? ''));
+      isChecked = true;
+      return refusal ? request.destroy(refusal) : proceed(...args);
+    });
 }

@@ -18,7 +18,10 @@ export function followJestTests({ expect, beforeEach, afterEach }: JestGlobals):
     return currentConcurrentTestName?.() ?? (running > 0 ? currentTestName : undefined);
   };
   const file = relative('', expect.getState().testPath ?? '').replaceAll(sep, '/');
-  trackTests(() => ({ file, name: currentTest() }));
+  trackTests(
+    () => ({ file, name: currentTest() }),
+    () => expect.getState().currentConcurrentTestName?.() !== undefined,
+  );
   const tests: JestTests = { current: currentTest };
   beforeEach(() => {
     running++;

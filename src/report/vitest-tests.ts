@@ -23,7 +23,10 @@ export function followVitestTests(): VitestTests {
     file = task as Task;
     tests.onStartOfFile?.(file);
   };
-  trackTests(() => placeOf(tests.current(), file));
+  trackTests(
+    () => placeOf(tests.current(), file),
+    () => running.getStore() !== undefined,
+  );
 
   if ('aroundEach' in vitest) {
     // biome-ignore lint/correctness/noEmptyPattern: Vitest reads this pattern to learn which fixtures a hook needs.

@@ -9,7 +9,6 @@ import { guardChildren, watchChildren } from '../http/children.ts';
 import { guardEscapes } from '../http/escape-guard.ts';
 import { interceptFetch } from '../http/intercept-fetch.ts';
 import { supplyPlaceholderKeys } from '../http/placeholder-keys.ts';
-import { checkStubbedCalls } from '../http/stub-guard.ts';
 import { ScriptPlayer } from '../script/player.ts';
 import { checkAgentPatterns } from '../session/agent-names.ts';
 import type { SessionOptions } from '../session/options.ts';
@@ -22,6 +21,7 @@ import { credentialsInEnvironment } from '../trace/credentials.ts';
 import { REPLAYED_MASK } from '../trace/gap-causes.ts';
 import { ENDINGS } from '../trace/outline.ts';
 import { asText } from '../trace/print.ts';
+import { lastUserText } from '../trace/prompts.ts';
 import { traceOf } from '../trace/read.ts';
 import { noteSources } from '../trace/secrets.ts';
 import type { Trace } from '../trace/types.ts';
@@ -99,6 +99,7 @@ export async function runSession(
     interrupts: options.after?.interrupts,
     isCapError,
     isOpaque: driver.isOpaque,
+    promptText: isConversation(prompt) ? lastUserText(textMessages(prompt)) : undefined,
     promptResults: Array.isArray(prompt) ? toolResultTexts(prompt) : [],
   };
   const session: Session = new Session({ ...options, ...extras, ...internals });
@@ -137,7 +138,7 @@ export async function runSession(
   if (isPlainObject(context)) for (const key of frameworkKeys) delete context[key];
   const run = new FinishedRun(trace, { ...session.results, output, error, context });
   keepConversation(run, { kind: driver.kind, history: outcome?.history, turn, stubs: session.stubs });
-  const mistake = misuse ?? findMistake(script, options, trace, () => checkStubs(session, trace));
+  const mistake = misuse ?? findMistake(script, options, trace, () => checkStubs(session));
   const failure = options.throwOnError === false && !mistake ? 'expected' : 'unexpected';
   if (cassette) await cassette.close(trace, mistake || trace.error ? failure : 'none');
   if (mistake) throw rejectionFor(mistake, mistake === misuse, run, options);
@@ -149,10 +150,9 @@ export async function runSession(
 }
 
 /** Needs the whole run, since only then is every tool known. */
-function checkStubs(session: Session, trace: Trace): void {
+function checkStubs(session: Session): void {
   if (!session.options.tools) return;
   session.stubs.checkSpelling(session.recorder.toolNames());
-  if (trace.status === 'completed') checkStubbedCalls(session);
 }
 
 function checkPrices(prices: RunOptions['prices'] = {}): void {

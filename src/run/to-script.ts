@@ -4,7 +4,6 @@ import { BOOLEAN, checkOptions } from '../support/check.ts';
 import { UsageError } from '../support/usage-error.ts';
 import { capture } from '../trace/capture.ts';
 import { eventsOf, hasRun } from '../trace/events.ts';
-import { APPROVAL_BY_APP } from '../trace/gap-causes.ts';
 import { explainGap, findGap, gapAt } from '../trace/gaps.ts';
 import { agentKey } from '../trace/names.ts';
 import { asText, isSameValue } from '../trace/print.ts';
@@ -34,8 +33,7 @@ export function toScript(run: object, options?: { results?: boolean }): Record<s
   const outer = new Set(tools.map(({ call }) => call.within));
   const resultOf = (call: CallSpan, step: StepSpan): CallResult => {
     // A call that the app ran out of our sight has a gap on its approval, and no body that a stub could replace.
-    const gap = gapAt(trace, call, 'approvals');
-    const takesStubs = gap ? gap.reason === APPROVAL_BY_APP.reason : !step.raw;
+    const takesStubs = call.isTraced ?? (!step.raw && !gapAt(trace, call, 'approvals'));
     const isStubbable = takesStubs && !outer.has(call.start) && canStub(call);
     // A tool at the provider has no body that could run again.
     if (!isStubbable || !(options?.results || step.hosted?.includes(call.name))) return {};

@@ -3,7 +3,6 @@ import { UsageError } from '../support/usage-error.ts';
 import { isShownAs, misspelt } from '../trace/names.ts';
 import { printName } from '../trace/print.ts';
 import { isPlainObject } from '../trace/values.ts';
-import { isTraced } from './traced-tools.ts';
 import type { ToolStub } from './types.ts';
 
 /** The tools without a stub that may really run: all, none, or those with these names. */
@@ -63,8 +62,7 @@ export class Stubs {
 
   get unmatched(): string[] {
     const known = this.#unmatched.size > 0 ? this.#knownTools() : undefined;
-    for (const name of this.#unmatched)
-      if (known?.has(name) || this.runsOf(name) > 0 || isTraced(name)) this.#unmatched.delete(name);
+    for (const name of this.#unmatched) if (known?.has(name) || this.runsOf(name) > 0) this.#unmatched.delete(name);
     return [...this.#unmatched];
   }
 

@@ -20,7 +20,9 @@ export function isTraced(name: string): boolean {
   return traced.inFile.has(name) || traced.inTests.has(name);
 }
 
-export function countRunningTests(change: 1 | -1): void {
+/** Returns how many tests are then running. */
+export function countRunningTests(change: 1 | -1): number {
   traced.runningTests = Math.max(0, traced.runningTests + change);
   if (traced.runningTests === 0) traced.inTests.clear();
+  return traced.runningTests;
 }

@@ -1,7 +1,7 @@
 import type { ToolStub } from '../script/types.ts';
 import { shared } from '../support/shared.ts';
 import { capture, captureFailure } from '../trace/capture.ts';
-import { POSSIBLY_DECLINED, RUN_BY_APP, UNMARKED_RESULT, UNSEEN_CALL } from '../trace/gap-causes.ts';
+import { APPROVAL_BY_APP, POSSIBLY_DECLINED, RUN_BY_APP, UNMARKED_RESULT, UNSEEN_CALL } from '../trace/gap-causes.ts';
 import { mcpErrorIn } from '../trace/message-text.ts';
 import { UNNAMED } from '../trace/names.ts';
 import { asText } from '../trace/print.ts';
@@ -133,6 +133,17 @@ export class CallRecorder implements Parent, RecordedCall {
   /** What is to run in place of the body: this call's own stub, or its tool's. */
   get stub(): ToolStub | undefined {
     return this.#session.stubs.get(this.span.name, this.id);
+  }
+
+  /** A function with `traceTool` around it runs for this call, so only a request for approval could be out of sight. */
+  markTraced(): void {
+    const { recorder } = this.#session;
+    const { status, error, failedAttempts = [] } = this.span;
+    if (status === 'error' && error) this.span.failedAttempts = [...failedAttempts, error];
+    delete this.span.error;
+    this.span.isTraced = true;
+    recorder.closeGaps('tool use', this.span);
+    recorder.noteGap(APPROVAL_BY_APP, this.span);
   }
 
   /** No plain value can stand in for this call's body. */

@@ -9,7 +9,8 @@ const late = shared('late-work', () => ({ messages: new Set<string>(), isWatched
 /** Gives the error for the caller. Without a runner's hook to report it, it is also an unhandled rejection. */
 export function refuseLateWork(subject: string): UsageError {
   const error = new UsageError(
-    `${subject} after its run had ended, and was refused. Await that work inside the team, or stub the tool that starts it.`,
+    `${subject} after its run had ended, and was refused. Await that work inside the team, or stub the tool that starts it. ` +
+      "If a queue has kept that run's async context, wrap each job in AsyncResource.bind(). A model call of the test itself needs a run() of its own.",
   );
   if (late.isWatched) late.messages.add(error.message);
   else Promise.reject(error);
@@ -19,6 +20,10 @@ export function refuseLateWork(subject: string): UsageError {
 /** Says whether a runner's hook is still to call `checkLateWork`. */
 export function watchLateWork(isWatched: boolean): void {
   late.isWatched = isWatched;
+}
+
+export function isLateWorkWatched(): boolean {
+  return late.isWatched;
 }
 
 /** Throws for the calls that were refused since the last check. */

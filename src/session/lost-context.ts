@@ -1,33 +1,35 @@
 import { AsyncResource } from 'node:async_hooks';
-import { maskPath } from '../trace/credentials.ts';
+import { isInTestContext } from '../support/current-test.ts';
 import { UNNAMED } from '../trace/names.ts';
 import { printName } from '../trace/print.ts';
-import { agentsFitting } from './agent-names.ts';
-import type { AgentCall } from './options.ts';
-import { holdsTask, isLost, isWaiting, namesAgent, refuseUnowned, scopeWithin } from './owners.ts';
-import type { ModelRequest } from './replayer.ts';
+import { canOwn, holdsPromptOf, type ModelWork, mayCallModels, subjectOf, textsOf } from './can-own.ts';
+import {
+  holdsTask,
+  isLost,
+  isWaiting,
+  namesAgent,
+  refuseUnowned,
+  scopeOfTool,
+  scopeWithin,
+  waitsForTool,
+} from './owners.ts';
 import { activeScope, type Scope, scopes } from './scope.ts';
-import type { Session } from './session.ts';
-import { cutOffRuns, perSession, runsInProgress } from './session.ts';
+import { lingeringRuns, runsInProgress, type Session } from './session.ts';
 
 // A run follows its team through AsyncLocalStorage. A server or a queue may start work with no context, or with that of
-// an earlier job. Model work without a run of its own belongs to a run in progress, and these functions find which.
-
-/** An agent that is about to start, or a model request. */
-export interface ModelWork {
-  agent?: string;
-  input: unknown;
-  /** For the `agents` option, where the work has no name. */
-  describe?(): AgentCall;
-  request?: ModelRequest;
-}
+// an earlier job. Work without a run of its own belongs to a run in progress, and these functions find which.
 
 /** The scope that model work must take in place of its own, if any. Throws where no one run can own it. */
 export function adoptingScope(identify: () => ModelWork | undefined): Scope | undefined {
   const scope = scopes.getStore();
-  const [cutOff] = cutOffRuns;
-  if (runsInProgress.size === 0) return !scope && cutOff && identify() ? { session: cutOff } : undefined;
-  if (!isLost(scope) && !scope?.call?.subAgents.some(({ isOpen }) => !isOpen)) return undefined;
+  if (runsInProgress.size === 0) {
+    const session = scope ? undefined : lingeringRun();
+    return session && identify() && { session };
+  }
+  if (scope && !isLost(scope) && !scope.call?.subAgents.some(({ isOpen }) => !isOpen)) {
+    checkNotCrossed(scope, identify);
+    return undefined;
+  }
   const work = identify();
   if (!work) return undefined;
   const owner = !scope
@@ -37,48 +39,75 @@ export function adoptingScope(identify: () => ModelWork | undefined): Scope | un
       : ownerOfQueuedJob(scope, work);
   if (!owner) return undefined;
   owner.losesContext = true;
-  const adopted = scopeWithin(owner, subjectOf(work), work.input);
-  if (!scope || scope.session.hasEnded) adoptedIn(owner).latest = adopted;
-  return adopted;
+  return scopeWithin(owner, subjectOf(work), work.input);
 }
 
-const adoptedIn = perSession('adopted-work', (): { latest?: Scope } => ({}));
-
-/** The scope for a tool that the app's code calls. A loop that has lost its context runs its tools without it too. */
+/** The scope for a tool that the app's code calls, which is a waiting run's where the tool has none of its own. */
 export function scopeForTool(name: string): Scope | undefined {
   const scope = scopes.getStore();
-  if (scope && !scope.session.hasEnded) return activeScope();
-  const owners = [...runsInProgress].filter((run) => adoptedIn(run).latest && run.recorder.toolNames().has(name));
-  if (owners.length > 1) refuseUnowned(owners, `The tool ${printName(name)}`, 'several runs');
-  return owners[0] ? adoptedIn(owners[0]).latest : activeScope();
+  if (scope && !(scope.session.hasEnded && isLost(scope))) return activeScope();
+  const waiting = [...runsInProgress].filter(isWaiting);
+  const knowing = waiting.filter(({ recorder, stubs }) => stubs.get(name) || recorder.toolNames().has(name));
+  const owners = knowing.length > 0 || scope ? knowing : waiting;
+  if (owners.length === 1) return scopeOfTool(owners[0] as Session, name);
+  const subject = `The tool ${printName(name)}`;
+  const guarded = owners.filter(({ stubs }) => stubs.get(name) || stubs.forbids(name));
+  if (guarded.length > 0) refuseUnowned(guarded, subject, 'several runs');
+  noteUnowned(owners, subject);
+  const session = owners.length > 0 || scope ? undefined : lingeringRun();
+  return session ? { session } : activeScope();
+}
+
+/** The ended run that work without a context is the late work of. A test's own code is known by the test's context. */
+function lingeringRun(): Session | undefined {
+  return lingeringRuns.size === 0 || isInTestContext() ? undefined : [...lingeringRuns].at(-1);
 }
 
 /** The only run, or else the only one whose script or cassette can own the work. */
 function ownerAmong(sessions: Session[], work: ModelWork): Session | undefined {
   if (sessions.length === 1) return sessions[0];
-  const able = sessions.filter((session) => canOwn(session, work));
-  const owners = able.length > 1 && able.some(isWaiting) ? able.filter(isWaiting) : able;
-  const guarded = sessions.filter(({ isOffline, stubs }) => isOffline || stubs.areInForce);
-  noteUnowned(sessions.filter(mayCallModels), work, owners[0]);
+  const task = textsOf(work).at(-1) ?? '';
+  const able = sessions.filter((session) => canOwn(session, work, 'covers'));
+  const owners = preferring(preferring(able, isWaiting), ({ replayer }) => replayer?.mentions(task) !== false);
+  const guarded = sessions.filter(({ isGuarded }) => isGuarded);
+  noteUnowned(sessions.filter(mayCallModels), subjectOf(work), owners[0]);
   if (owners.length === 1 || guarded.length === 0) return owners[0];
   return refuseUnowned(owners.length > 0 ? owners : guarded, subjectOf(work), 'several runs');
 }
 
+function preferring(sessions: Session[], test: (session: Session) => boolean): Session[] {
+  return sessions.length > 1 && sessions.some(test) ? sessions.filter(test) : sessions;
+}
+
 /**
  * For work in the context of a run that has ended. It is that run's late work, or else the job of a server or queue which
- * that run started. Only a script or a cassette that expects the work can tell.
+ * that run started. A run takes it only if it expects such work, and shows a sign of having asked for it.
  */
 function heirOf(ended: Session, work: ModelWork): Session | undefined {
+  const [subject, texts] = [subjectOf(work), textsOf(work)];
   const waiting = [...runsInProgress].filter(isWaiting);
-  const heirs = waiting.filter(
-    (session) => (session.replayer?.mayRecord && waiting.length === 1) || canOwn(session, work, hasEntryFor),
+  const isNamedAgent = work.agent !== undefined && !work.describe && !ended.signal.aborted;
+  const asking = waiting.filter(
+    (session) =>
+      isNamedAgent ||
+      session.hasFetched ||
+      session.options.history ||
+      waitsForTool(session) ||
+      holdsPromptOf(session, texts),
   );
-  if (heirs.length > 1) refuseUnowned(heirs, subjectOf(work), 'several runs');
-  noteUnowned(waiting.filter(mayCallModels), work, heirs[0]);
-  const offline = waiting.filter(({ isOffline }) => isOffline);
-  if (heirs.length === 0 && !ended.isOffline && offline.length > 0)
-    refuseUnowned(offline, subjectOf(work), 'this run or one that has ended');
-  return heirs[0];
+  // An offline run's late work must not reach a model through a live run.
+  const takesAll = (session: Session): boolean => session.replayer?.mayRecord ?? !(session.replies || ended.isOffline);
+  const heirs = asking.filter(
+    (session) => (takesAll(session) && waiting.length === 1) || canOwn(session, work, 'names'),
+  );
+  const [heir, rival] = heirs;
+  if (rival) refuseUnowned(heirs, subject, 'several runs');
+  if (heir) ended.noteLateWork(`${subject} started in this run's async context after it had ended.`);
+  const isEscaping = !heir && !ended.isOffline;
+  const guarded = waiting.filter((session) => (session.replies ? canOwn(session, work, 'covers') : session.isGuarded));
+  if (isEscaping && guarded.length > 0) refuseUnowned(guarded, subject, 'this run or one that has ended');
+  noteUnowned(isEscaping ? waiting : waiting.filter(mayCallModels), subject, heir);
+  return heir;
 }
 
 /** A queued job may inherit the previous job's context, so match it by agent name, or by the cassette that holds it. */
@@ -93,37 +122,28 @@ function ownerOfQueuedJob(scope: Scope, work: ModelWork): Session | undefined {
   return owners.length > 1 ? refuseUnowned(owners, subjectOf(work), 'several runs') : owners[0];
 }
 
-/** Until the work makes a request, any cassette may hold it. */
-function canOwn(session: Session, { agent, describe, request }: ModelWork, hasTurns = covers): boolean {
-  if (session.replayer) return !request || session.replayer.holds(request);
-  if (agent !== undefined) return hasTurns(session, agent);
-  const named = describe ? agentsFitting(session, describe) : [...Object.keys(session.options.agents ?? {}), UNNAMED];
-  return (named.length > 0 ? named : [UNNAMED]).some((name) => hasTurns(session, name));
+/** Function teams that share a queue may get each other's context. That shows where the work has only the other's prompt. */
+function checkNotCrossed({ session, parent, frame, modelCall }: Scope, identify: () => ModelWork | undefined): void {
+  const work =
+    runsInProgress.size > 1 &&
+    session.options.isOpaque &&
+    session.recorder.branches.length > 0 &&
+    !(parent || frame || modelCall) &&
+    identify();
+  const texts = work ? textsOf(work) : [];
+  if (!work || holdsPromptOf(session, texts)) return;
+  const others = [...runsInProgress].filter(
+    ({ options }) => options.isOpaque && texts.includes(options.promptText ?? ''),
+  );
+  // A run that has sent its prompt to a model is not waiting for this job.
+  const idle = others.filter(({ recorder }) => recorder.branches.length === 0);
+  if (idle.length > 0) refuseUnowned([session, ...idle], subjectOf(work), 'several runs');
 }
 
-function covers({ replies }: Session, agent: string): boolean {
-  return replies?.covers(agent) === true;
-}
-
-function hasEntryFor({ replies }: Session, agent: string): boolean {
-  return replies?.names(agent) === true;
-}
-
-function mayCallModels({ replies, replayer }: Session): boolean {
-  return !replies && replayer?.mayRecord !== false;
-}
-
-/** Work that a live run cannot claim may still have been that run's. */
-function noteUnowned(sessions: Session[], work: ModelWork, owner: Session | undefined): void {
-  for (const session of sessions)
-    if (session !== owner)
-      session.recorder.noteUnobserved(
-        `${subjectOf(work)} started outside this run's async context, as through a server or a queue, and may belong to another run.`,
-      );
-}
-
-function subjectOf({ agent, request }: ModelWork): string {
-  return request ? `A model request to ${maskPath(request.url.pathname)}` : agent ? printName(agent) : 'A model call';
+/** Work that a run cannot claim may still have been that run's. */
+function noteUnowned(sessions: Session[], subject: string, owner?: Session): void {
+  const reason = `${subject} started outside this run's async context, as through a server or a queue, and may belong to another run.`;
+  for (const session of sessions) if (session !== owner) session.recorder.noteUnobserved(reason);
 }
 
 /**
@@ -144,6 +164,6 @@ export function sessionsAtWork(): Session[] {
 export function likelySession(): Session | undefined {
   const scope = scopes.getStore();
   if (scope && !(scope.session.hasEnded && isLost(scope))) return scope.session;
-  const sessions = [...runsInProgress, ...(scope ? [scope.session] : runsInProgress.size > 0 ? [] : cutOffRuns)];
-  return sessions.find(({ isOffline }) => isOffline) ?? sessions[0];
+  const sessions = [...runsInProgress, ...(scope ? [scope.session] : [])];
+  return sessions.find(({ isOffline }) => isOffline) ?? sessions[0] ?? lingeringRun();
 }

@@ -1,6 +1,7 @@
+import { UsageError } from '../support/usage-error.ts';
 import { eventsOf } from '../trace/events.ts';
 import { resultsWithoutCalls } from '../trace/gap-causes.ts';
-import { asText } from '../trace/print.ts';
+import { asText, printName } from '../trace/print.ts';
 import type { Trace } from '../trace/types.ts';
 import type { CallResult } from './pending-calls.ts';
 import { perSession, type Session } from './session.ts';
@@ -37,7 +38,7 @@ export function afterLastReply<Message>(messages: Message[], isReply: (message: 
   return messages.slice(messages.findLastIndex(isReply) + 1);
 }
 
-function noteGaps({ recorder }: Session, results: ResultsByTool): void {
+function noteGaps({ recorder, stubs }: Session, results: ResultsByTool): void {
   const { tools, transfers, steps } = eventsOf({
     branches: recorder.branches,
     outsideCalls: recorder.outsideCalls,
@@ -49,5 +50,12 @@ function noteGaps({ recorder }: Session, results: ResultsByTool): void {
     if (!declared.has(tool) && steps.some(({ step }) => step.tools?.includes(tool))) continue;
     if (byResult.size <= called.filter((name) => name === tool).length) continue;
     for (const step of byResult.values()) recorder.noteGap(resultsWithoutCalls([tool]), step.span);
+    // A first step's results may be from before the run.
+    const isFromRun = [...byResult.values()].some(({ span }) => span !== steps[0]?.step);
+    if (isFromRun && (stubs.isUnused(tool) || stubs.forbids(tool)))
+      throw new UsageError(
+        `The app sent a model a result of ${printName(tool)} that no observed call gave, so the real tool may have run. ` +
+          `Put traceTool(${JSON.stringify(tool)}, fn) where the app gets it.`,
+      );
   }
 }

@@ -48,6 +48,8 @@ export interface SessionOptions extends TeamOptions {
   tools?: Readonly<Record<string, ToolStub>>;
   /** The team is the app's own code, which may run tools out of any driver's sight. */
   isOpaque?: boolean;
+  /** The last thing that the user says in the test's prompt. */
+  promptText?: string;
   /** The texts of the tool results in the test's prompt. */
   promptResults?: string[];
   /** Answers for every model. */

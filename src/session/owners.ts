@@ -1,5 +1,7 @@
 // Decides which call of a run owns work that has lost its async context.
+
 import { UsageError } from '../support/usage-error.ts';
+import { possibleDelegation } from '../trace/gap-causes.ts';
 import { UNNAMED } from '../trace/names.ts';
 import { printName } from '../trace/print.ts';
 import { textsIn } from '../trace/sent-text.ts';
@@ -31,11 +33,13 @@ export function checkParent(branch: BranchRecorder, agent: string): void {
   finished.moveSubAgent(branch, scopeAmong(calls, printName(agent), branch.input).call as CallRecorder);
 }
 
-/** Late work of a run that was cut off is not lost: it must stay refused. */
+/** While the team of a run that was cut off is still at work, that work is not lost: it must stay refused. */
 export function isLost(scope: CallScope | undefined): boolean {
   if (!scope) return true;
   const { session, call } = scope;
-  return session.hasEnded ? !session.signal.aborted : call?.span.status === 'ok' || call?.span.status === 'error';
+  return session.hasEnded
+    ? !session.signal.aborted || session.hasTeamSettled
+    : call?.span.status === 'ok' || call?.span.status === 'error';
 }
 
 export function namesAgent({ replies }: Session, agent: string): boolean {
@@ -47,14 +51,45 @@ export function isWaiting(session: Session): boolean {
   return Boolean(waiting.get(session)?.size);
 }
 
+export function waitsForTool(session: Session): boolean {
+  return [...(waiting.get(session) ?? [])].some(({ call, parent }) => call ?? parent);
+}
+
 /** Where in a run to put work that has no context. */
 export function scopeWithin(session: Session, subject: string, input: unknown): CallScope {
-  const open = waiting.get(session);
-  if (!open?.size) return { session };
+  const candidates = innermostScopes(session);
+  const callers = candidates.flatMap(({ call }) => call ?? []);
+  // A function may have sent a server a second request while the first one's tool runs.
+  if (session.options.isOpaque && callers.length > 0 && !callers.some((call) => isPartOfTask(call, input))) {
+    session.recorder.noteGap(possibleDelegation([...new Set(callers.map(({ agent }) => agent))]));
+    return { session };
+  }
+  return scopeAmong(candidates, subject, input);
+}
+
+/** Where in a run to put a tool that code calls with no context: in the one place that waits, or in its own call. */
+export function scopeOfTool(session: Session, name: string): CallScope {
+  const candidates = innermostScopes(session);
+  return candidates.find(({ call }) => candidates.length === 1 || call?.span.name === name) ?? { session };
+}
+
+function innermostScopes(session: Session): CallScope[] {
   const idle = idleScopes(session);
   // A call's body is within a node or a function, so the innermost of these are the calls.
-  const innermost = [idle.filter(({ call }) => call), idle.filter(({ parent }) => parent), idle, [...open]];
-  return scopeAmong(innermost.find((group) => group.length > 0) as CallScope[], subject, input);
+  const groups = [
+    idle.filter(({ call }) => call),
+    idle.filter(({ parent }) => parent),
+    idle,
+    [...(waiting.get(session) ?? [])],
+  ];
+  return groups.find((group) => group.length > 0) ?? [{ session }];
+}
+
+function isPartOfTask({ span }: CallRecorder, task: unknown): boolean {
+  const tasks = textsIn(task);
+  return textsIn(span.input).some(
+    ({ content }) => tasks.length === 0 || tasks.some((text) => text.content.includes(content)),
+  );
 }
 
 /** The scopes in which a run waits although no sub-agent is at work there. */

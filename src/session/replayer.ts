@@ -9,6 +9,8 @@ export interface Replayer {
   replay(request: ModelRequest, sender: Sender): WireResponse | undefined;
   /** Whether `replay` would answer this request from a recording. It uses up no entry, and never throws. */
   holds(request: ModelRequest): boolean;
+  /** Whether a recorded request has this text. */
+  mentions(text: string): boolean;
   /** `seen` gives as much of the response as has arrived. */
   record(request: ModelRequest, sender: Sender, headers: Headers, seen: () => WireResponse): void;
   /** A client has made up this call id, which the framework may put into a later prompt. */

@@ -1,8 +1,15 @@
 import { capture, captureFailure } from '../trace/capture.ts';
-import { NO_AGENT_REPORTED, NO_AGENT_STARTED, NO_USAGE, UNPLACED_AGENT } from '../trace/gap-causes.ts';
+import {
+  NO_AGENT_REPORTED,
+  NO_AGENT_STARTED,
+  NO_USAGE,
+  UNFINISHED_AGENT,
+  UNPLACED_AGENT,
+} from '../trace/gap-causes.ts';
 import { groupGaps } from '../trace/gaps.ts';
 import { lastToEnd } from '../trace/order.ts';
 import { lacksTokens } from '../trace/tokens.ts';
+import type { Activation } from '../trace/types.ts';
 import {
   type Branch,
   type GapPlace,
@@ -66,6 +73,7 @@ export function seal(
     } else {
       copy.arrivals = [...copy.arrivals];
       copy.work = copyAll(copy.work);
+      if (ending.status === 'completed' && isAtWork(copy)) gaps.push([UNFINISHED_AGENT, [copy]]);
     }
     for (const cause of recorder.gaps.get(original as GapPlace) ?? []) gaps.push([cause, [copy]]);
     if (copy.kind === 'step' && !recorder.isScripted && lacksTokens(copy, ending)) gaps.push([NO_USAGE, [copy]]);
@@ -107,6 +115,11 @@ export function seal(
   if (recorder.failedResults.size > 0) trace.failedResults = [...recorder.failedResults];
   if (recorder.reported) trace.reported = recorder.reported;
   return trace;
+}
+
+/** An agent that has not ended goes on, unless its model has failed. A plain system need not report an agent's end. */
+function isAtWork({ status, reported, work }: Activation): boolean {
+  return status === 'unfinished' && !reported && work.findLast((item) => item.kind === 'step')?.status !== 'error';
 }
 
 /** Code hands off when it starts an agent after others have ended. A plain system must also have none open. */

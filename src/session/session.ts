@@ -6,13 +6,13 @@ import { Stubs } from '../script/stubs.ts';
 import type { Reply } from '../script/types.ts';
 import { shared } from '../support/shared.ts';
 import { isUsageError, UsageError } from '../support/usage-error.ts';
-import { unseenModelCall } from '../trace/gap-causes.ts';
+import { UNFINISHED_AGENT, unseenModelCall } from '../trace/gap-causes.ts';
 import { printName } from '../trace/print.ts';
 import type { Activation, Trace } from '../trace/types.ts';
 import { append, getOrAdd } from '../trace/values.ts';
 import { copyContext } from './context.ts';
 import { nestInferredDelegations } from './inferred-delegations.ts';
-import { refuseLateWork } from './late-work.ts';
+import { isLateWorkWatched, refuseLateWork } from './late-work.ts';
 import { checkLimit, type Limited } from './limits.ts';
 import { DEFAULT_TIMEOUT_MS, type SessionOptions } from './options.ts';
 import { Recorder } from './recorder.ts';
@@ -40,8 +40,8 @@ export interface RouteResponse {
 /** The runs of this test file that have started and not ended. */
 export const runsInProgress: Set<Session> = shared('runs-in-progress', () => new Set<Session>());
 
-/** The offline runs that were cut off while their teams, whose work loses its async context, are still at work. */
-export const cutOffRuns: Set<Session> = shared('cut-off-runs', () => new Set<Session>());
+/** The guarded runs that have ended while a server or a queue may still have work of theirs, which must be refused. */
+export const lingeringRuns: Set<Session> = shared('lingering-runs', () => new Set<Session>());
 
 /** One run in progress: its options, its recording and its deadline. */
 export class Session {
@@ -73,6 +73,10 @@ export class Session {
   readonly results: { response?: RouteResponse; state?: unknown } = {};
   /** Work of this run has started, or may have, without its async context. */
   losesContext = false;
+  /** The team has sent a request that is for no model, and so may be for a server in this process. */
+  hasFetched = false;
+  /** The team has returned or thrown, which may be long after a timeout. */
+  hasTeamSettled = false;
   /** The error that last ended an agent. Frameworks often report something vaguer in its place. */
   lastFailure: unknown;
   /** The agents that a plain system has reported. They join the recording only when the run ends. */
@@ -108,6 +112,11 @@ export class Session {
     return this.#hasEnded;
   }
 
+  /** Whether a model or a tool must be kept from really running. */
+  get isGuarded(): boolean {
+    return this.isOffline || this.stubs.areInForce;
+  }
+
   /** A driver's own state for this run. */
   slot<Value>(name: string, create: (session: Session) => Value): Value {
     return getOrAdd(this.#slots, name, () => create(this)) as Value;
@@ -129,7 +138,9 @@ export class Session {
           (error: unknown) => (isUsageError(error) ? this.stop(error) : this.#end({ status: 'failed', error })),
         )
         .finally(() => {
-          cutOffRuns.delete(this);
+          this.hasTeamSettled = true;
+          // A runner's hook lets go of the run when its test ends.
+          if (!isLateWorkWatched()) lingeringRuns.delete(this);
           for (const callback of this.afterWork) callback();
           this.signals.release();
         });
@@ -176,9 +187,16 @@ export class Session {
     this.checkpoint();
     if (!this.#trace) return;
     const subject = `${printName(agent)} called its model`;
-    const gap = unseenModelCall(`${subject} after the run had ended, since the team did not wait for it.`);
-    if (!this.#trace.gaps.some(({ reason }) => reason === gap.reason)) this.#trace.gaps.push(gap);
+    this.noteLateWork(`${subject} after the run had ended, since the team did not wait for it.`);
     if (this.isOffline) throw refuseLateWork(subject);
+  }
+
+  /** Adds a gap to the sealed trace. Unlike unseen code, late work may be that of a known agent or tool. */
+  noteLateWork(reason: string): void {
+    const gaps = this.#trace?.gaps;
+    if (!gaps || gaps.some((gap) => gap.reason === reason)) return;
+    const limitedTo = [...this.recorder.toolNames(), ...this.recorder.agentNames()];
+    gaps.push(unseenModelCall(reason), { ...UNFINISHED_AGENT, limitedTo, reason });
   }
 
   async play(request: ReplyRequest): Promise<Reply> {
@@ -252,7 +270,7 @@ export class Session {
 
     // Work that a completed run left behind has nobody to catch an error, so it is not aborted.
     const isCutOff = 'error' in ending;
-    if (isCutOff && this.isOffline && this.losesContext) cutOffRuns.add(this);
+    if (this.isGuarded && (this.losesContext || (isCutOff && this.hasFetched))) lingeringRuns.add(this);
     if (isCutOff) this.signals.abort(ending.status === 'failed' ? undefined : ending.error);
     for (const [timer, reject] of this.#timers) {
       clearTimeout(timer);

@@ -11,6 +11,7 @@ export interface TestPlace {
 
 interface Tracker {
   place?(): TestPlace;
+  isInTest?(): boolean;
   /** How often `countInFile` has been called with each key. */
   counts: Map<string, number>;
 }
@@ -18,7 +19,8 @@ interface Tracker {
 const tracker = shared<Tracker>('current-test', () => ({ counts: new Map() }));
 
 /** A runner's entry calls this as each test file starts. */
-export function trackTests(place: () => TestPlace): void {
+export function trackTests(place: () => TestPlace, isInTest: () => boolean): void {
+  tracker.isInTest = isInTest;
   tracker.place = place;
   tracker.counts.clear();
 }
@@ -26,6 +28,11 @@ export function trackTests(place: () => TestPlace): void {
 /** `undefined` where no runner's entry has loaded, as under `node:test`. */
 export function currentTestPlace(): TestPlace | undefined {
   return tracker.place?.();
+}
+
+/** Whether the calling code is in the async context of a test, and so not that of a server or a queue from before it. */
+export function isInTestContext(): boolean {
+  return tracker.isInTest?.() === true;
 }
 
 /** Gives 1 for a key that the current test file has not counted yet, then 2, and so on. */

@@ -163,7 +163,7 @@ function flatten({ branches, outsideCalls }: Trace): Events {
     events.steps.push({ agent: activation.agent, step });
     for (const request of step.requests) {
       if (request.kind === 'call') {
-        if (step.raw) rawRequests.push(request.name);
+        if (step.raw && !request.isTraced) rawRequests.push(request.name);
         addGuardedCall(request, placeIn(place, 0), activation.agent);
       } else {
         events.transfers.push({ from: activation.agent, transfer: request });

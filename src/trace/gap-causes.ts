@@ -21,6 +21,12 @@ export const NO_AGENT_REPORTED: GapCause = {
 
 export const NO_AGENT_STARTED: GapCause = { ...NO_AGENT_REPORTED, advice: 'It ended before any agent started.' };
 
+export const UNFINISHED_AGENT: GapCause = {
+  affects: ['handoffs', 'delegations', 'tool calls'],
+  reason: 'The team returned while this agent was still at work.',
+  advice: 'Await it, or read its stream to the end.',
+};
+
 export const NO_USAGE: GapCause = {
   affects: ['tokens'],
   reason: "The model's reply reported no tokens.",

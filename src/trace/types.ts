@@ -110,6 +110,8 @@ export interface CallSpan extends Span {
   askedAt?: number;
   /** No framework checked the input, and the schema in the request refuses it. */
   breaksSchema?: true;
+  /** A hand-written loop ran it through `traceTool`. */
+  isTraced?: true;
   /** No stub could stand in for it. */
   isIrreplaceable?: true;
   approval?: Approval;

@@ -2,6 +2,7 @@ import { tool } from '@langchain/core/tools';
 import { run, traceTool } from 'agent-matchers';
 import { expect, test, vi } from 'vitest';
 import { z } from 'zod';
+import { throws } from '../support/messages.ts';
 import { rawClients } from './clients.ts';
 
 const { ask, offer } = rawClients.chat;
@@ -45,7 +46,8 @@ test('where the app does not use the traced tool, its result stops the run at on
   expect(real).toHaveBeenCalledOnce();
 });
 
-test('a call that is never answered rejects the run at its end', async () => {
+test('a call that the app skips or declines runs no stub, and is not known to have run', async () => {
   traceTool('refund', () => {});
-  await expect(run(() => ask(URL, offer('refund')), 'Go', options)).rejects.toThrow('tools.refund did not run');
+  for (const team of [() => ask(URL, offer('refund')), loop(() => 'The user declined.')])
+    throws(await run(team, 'Go', options), (it) => it.toHaveUsedTool('refund'), 'its outcome is unknown');
 });

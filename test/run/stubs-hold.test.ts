@@ -70,7 +70,63 @@ describe('in a hand-written loop beside LangChain', () => {
   });
 });
 
+test.each([{ tool: 'WIPE', refused: true }, '<tool_call>{"name":"wipe"}</tool_call>'])(
+  'a reply that a loop may take for a stubbed tool is not delivered: %o',
+  async (turn) => {
+    const options = { script: { agent: [turn] }, tools: { wipe: () => '' } };
+    await expect(run(looping({ wipe: () => '' }), 'Go', options)).rejects.toThrow('It was not delivered');
+  },
+);
+
 describe('traceTool', () => {
+  test('does not make its stub fit a loop that has renamed the tool', async () => {
+    traceTool('send', () => {});
+    const options = { script: { agent: [calling('deliver')] }, tools: { send: () => '' } };
+    await expect(run(looping({ deliver: () => '' }), 'Go', options)).rejects.toThrow('fits no tool seen so far');
+  });
+
+  test('runs for the one of two mirrored calls that the app accepts', async () => {
+    const move = traceTool('move', () => 'Moved.');
+    const tools = { move: ({ q }) => (q[0] === 'bank' ? 'Declined.' : move(...q)) };
+    const turn = [
+      ['bank', 'me'],
+      ['me', 'bank'],
+    ].map((q) => ({ ...calling('move', q), refused: true }));
+    const result = await run(looping(tools), 'Go', { script: { agent: [turn, 'Done.'] } });
+    expect(result.toolCalls.map(({ status }) => status)).toEqual(['unknown', 'ok']);
+  });
+
+  test("tells the app's own call from the model's, and a retry from both", async () => {
+    const outcomes = ['Policy.', new Error('Busy'), 'Text.'];
+    const read = traceTool('read', async () => {
+      const outcome = outcomes.shift();
+      if (outcome instanceof Error) throw outcome;
+      return outcome;
+    });
+    const tools = { read: (input) => read({ q: 'policy' }).then(() => read(input).catch(() => read(input))) };
+    const result = await run(looping(tools), 'Go', { script: { agent: [calling('read', 'a'), 'Done.'] } });
+    expect(result.toolCalls.map(({ input, output }) => [input.q, output])).toEqual([
+      ['a', 'Text.'],
+      ['policy', 'Policy.'],
+    ]);
+    expect(fails(result, (it) => it.toHaveNoErrors()).text).toContain('"Busy", and was retried');
+  });
+
+  test('follows a generator to its error', async () => {
+    const tail = traceTool('tail', async function* () {
+      yield 'One';
+      throw new Error('Gone');
+    });
+    const tools = {
+      tail: async (input) => {
+        for await (const _ of tail(input));
+      },
+    };
+    expect(await run(looping(tools), 'Go', { script: { agent: [calling('tail'), 'Done.'] } })).toHaveUsedTool('tail', {
+      status: 'error',
+    });
+  });
+
   test('only calls its function outside a run', () => {
     const holder = {
       by: 2,

@@ -1,13 +1,13 @@
 // Model work that has no run of its own belongs to the run in progress, and an offline run reaches no model.
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { createServer } from 'node:http';
+import { createServer, request as httpRequest } from 'node:http';
 import { text as readText } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
 import { createOpenAI } from '@ai-sdk/openai';
 import { FakeListChatModel } from '@langchain/core/utils/testing';
-import { forbidRealModels, run } from 'agent-matchers';
+import { forbidRealModels, run, traceTool } from 'agent-matchers';
 import * as ai6 from 'ai';
 import * as ai7 from 'ai7';
 import OpenAI from 'openai';
@@ -307,4 +307,136 @@ test('"no entry" shows what an unnamed agent is known by', async () => {
   await expect(run(team, 'Go', { script: { clerk: ['Hi'] } })).rejects.toThrow(
     'Its instructions: "You file claims."\nIts tools: file',
   );
+});
+
+describe('behind a server that was there before the run', () => {
+  test("a handler's late work is refused, and the test's own call is not", async () => {
+    const { url, requests } = await modelServer(() => 'Real.');
+    let late;
+    const handle = () => {
+      late = sleep(50)
+        .then(() => askRaw(url))
+        .catch(() => {});
+      return askRaw(url);
+    };
+    await run(() => served(handle), 'Go', { script });
+    await late;
+    expect(requests).toEqual([]);
+    expect(checkLateWork).toThrow('after its run had ended');
+    expect(await askRaw(url)).toBe('Real.');
+  });
+
+  test('a run that timed out keeps the handler from the model', async () => {
+    const { url, requests } = await modelServer(() => 'Real.');
+    let answer;
+    const team = () => {
+      answer = served(() => sleep(200).then(() => askRaw(url)));
+      return answer;
+    };
+    await expect(run(team, 'Go', { script, timeout: 50 })).rejects.toThrow('timed out');
+    await answer;
+    expect(requests).toEqual([]);
+  });
+
+  test('two replays each get their own cassette', async () => {
+    const { url } = await modelServer(({ input }) => `Said ${input}`);
+    const team = (prompt) => served(async () => (await ai6.generateText({ model: chatAt(url), prompt })).text);
+    const paths = { one: cassettePath(), two: cassettePath() };
+    for (const [prompt, path] of Object.entries(paths))
+      await run(team, `Ask ${prompt}`, { cassette: { path, record: 'all' } });
+    const results = await Promise.all(
+      Object.entries(paths).map(([prompt, cassette]) => run(team, `Ask ${prompt}`, { cassette })),
+    );
+    expect(results.map(({ text }) => text)).toEqual(['Said Ask one', 'Said Ask two']);
+  });
+
+  test('a request that a waiting call has nothing to do with is no delegation', async () => {
+    const execute = () =>
+      queued(() => ai6.generateText({ model: ownModel('A poem.'), prompt: 'Write a poem' })).then(() => 'Windy');
+    const tools = { weather: { inputSchema: ai6.jsonSchema(schema), execute } };
+    const team = (prompt) =>
+      ai6.generateText({ model: ownModel({ tool: 'weather', input: { city: 'Oslo' } }), prompt, tools });
+    throws(await run(team, 'Go'), (it) => it.toDelegateTo('agent'), 'unknown whether this was a delegation');
+  });
+
+  test("the app's own proxy in this process adds no step", async () => {
+    const provider = await modelServer(() => 'Real.');
+    const proxy = await serve(async ({ url, raw }) =>
+      (await fetch(provider.url + url, { method: 'POST', body: raw })).json(),
+    );
+    expect(await run(() => askRaw(proxy.url), 'Go')).toMatchObject({
+      steps: [{ text: 'Real.' }],
+      tokens: { total: 15 },
+    });
+  });
+});
+
+test('a traced tool on a queue takes its stub, and obeys realTools', async () => {
+  const real = vi.fn();
+  const send = traceTool('send', real);
+  const team = () => askRaw('http://127.0.0.1:9').then(() => queued(async () => send('Hi')));
+  expect(await run(team, 'Go', { script, tools: { send: () => 'Stubbed.' } })).toHaveUsedTool('send', {
+    output: 'Stubbed.',
+  });
+  await expect(run(team, 'Go', { script, realTools: false })).rejects.toThrow('It did not run');
+  expect(real).not.toHaveBeenCalled();
+});
+
+test("runs that share a queue which drains itself do not get each other's turns", async () => {
+  let last = Promise.resolve();
+  const pending = [];
+  const drain = async () => {
+    for (; pending.length > 0; pending.shift()) await pending[0]();
+  };
+  const team = (prompt) =>
+    new Promise((resolve, reject) => {
+      const job = () => ai6.generateText({ model: ownModel('Real.'), prompt }).then(resolve, reject);
+      if (pending.push(job) === 1) last = drain();
+    }).then((result) => sleep(50, result));
+  const go = (prompt) => errorOf(run(team, prompt, { script: { agent: () => ({ text: prompt, delay: 30 }) } }));
+  for (const { message } of await Promise.all(['Ask A', 'Ask B'].map(go))) expect(message).toContain('several runs');
+  await last;
+});
+
+test('an agent that is still at work when its team returns may yet use a tool', async () => {
+  const team = async (prompt) => {
+    ai6.generateText({
+      model: ownModel(() => new Promise(() => {})),
+      prompt,
+      tools: { wipe: { inputSchema: ai6.jsonSchema(schema) } },
+    });
+    await sleep(50);
+  };
+  throws(await run(team, 'Go'), (it) => it.toHaveUsedTool('wipe'), 'still at work');
+});
+
+describe('where only the body tells a model from the app', () => {
+  const MODEL = JSON.stringify({ model: 'llama3', messages: [] });
+  const post = (address, body) =>
+    new Promise((resolve, reject) => httpRequest(address, { method: 'POST' }, resolve).on('error', reject).end(body));
+
+  test('node:http is refused or let through by that body', async () => {
+    const { url, requests } = await serve();
+    await expect(run(() => post(`${url}/api/chat`, MODEL), 'Go', { script: {} })).rejects.toThrow('was not sent');
+    await run(() => post(`${url}/api/v1/responses`, '{"survey":7}').then(() => 'Sent.'), 'Go', { script: {} });
+    expect(requests.map(({ url }) => url)).toEqual(['/api/v1/responses']);
+  });
+
+  test.each([
+    (address) => `fetch('${address}', { method: 'POST', body: '${MODEL}' }).catch(() => {})`,
+    (address) => `require('node:http').request('${address}', { method: 'POST' }).on('error', () => {}).end('${MODEL}')`,
+  ])('so is a process that was there before the run (%#)', async (posting) => {
+    const { url, requests } = await serve();
+    const child = spawn(process.execPath, ['-e', `process.stdin.on('data', () => ${posting(`${url}/api/chat`)})`]);
+    await expect(run(() => once(child.stdin.end('Now') && child, 'close'), 'Go', { script: {} })).rejects.toThrow(
+      'It was not sent',
+    );
+    expect(requests).toEqual([]);
+  });
+});
+
+test("a script's own argument --permission leaves it as it is", async () => {
+  const team = () =>
+    execFileSync(process.execPath, ['-p', 'process.argv[1]', '--', '--permission'], { encoding: 'utf8' });
+  expect((await run(team, 'Go', { script: {} })).text).toBe('--permission\n');
 });

@@ -73,7 +73,8 @@ const entry = (teamOf) => ({ group: 'entry', apply: (app) => void Object.assign(
 
 witness({
   name: 'Mastra',
-  ask: (team, prompt) => team.generate(prompt),
+  ask: async (team, prompt) =>
+    team.generate ? team.generate(prompt) : (await team.createRun()).start({ inputData: { prompt } }),
   models: {
     chat: (settings) => createOpenAI(settings).chat('gpt-4.1'),
     responses: (settings) => createOpenAI(settings)('gpt-4.1'),

@@ -137,6 +137,8 @@ async function examine(framework, { set, format, streamsLive }) {
   const stubbed = await attempt('stubbed', streamsLive, ({ script, toolNames }) => ({
     script,
     ...(live.world.needsHttp && { transport: 'http' }),
+    // The tools of a sub-agent or a workflow may show only once that runs.
+    realTools: true,
     tools: Object.fromEntries([...toolNames].map((name) => [name, stub])),
   }));
   expect([world.bodies, world.requests], 'A stubbed run runs no body and sends nothing').toEqual([[], []]);

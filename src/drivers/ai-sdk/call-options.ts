@@ -1,5 +1,6 @@
 import { hasOtherAiSdk, patchObjectPrototype } from '../../patches/object-prototype.ts';
-import { adoptingScope, type ModelWork } from '../../session/lost-context.ts';
+import type { ModelWork } from '../../session/can-own.ts';
+import { adoptingScope } from '../../session/lost-context.ts';
 import { activeScope, type Scope, scopes } from '../../session/scope.ts';
 import { shared } from '../../support/shared.ts';
 import { UNSEEN_REPAIR } from '../../trace/gap-causes.ts';
@@ -24,8 +25,8 @@ const EARLY_OPTION = 'experimental_output';
 /** Only `generateObject` and `streamObject` read this one, and before `providerOptions`. */
 const OBJECT_OPTION = 'experimental_repairText';
 
-/** All four functions read this one after those, and so show a call that has set one of them. */
-const FALLBACK_OPTION = 'experimental_download';
+/** These show a call that has set one of those. The second counts only where the first is set too. */
+const FALLBACK_OPTIONS = ['experimental_download', 'experimental_telemetry'] as const;
 /** A stream calls these callbacks in the async context of its reader. */
 const STREAM_CALLBACKS = ['onStepFinish', 'onStepEnd', 'onChunk'];
 /** ai 6 awaits these callbacks before our listeners, which then cannot set the scope of its loop. */
@@ -42,10 +43,13 @@ export const seenCalls = shared('ai-sdk-call-options', () => ({
 
 /** Makes each call of the SDK in a run show us its options, as it reads one that the app left out. */
 export function hookCallOptions(): void {
-  const keys = [...AI_7_OPTIONS, AI_6_OPTION, EARLY_OPTION, OBJECT_OPTION, FALLBACK_OPTION];
+  const keys = [...AI_7_OPTIONS, AI_6_OPTION, EARLY_OPTION, OBJECT_OPTION, ...FALLBACK_OPTIONS];
   patchObjectPrototype(keys, (holder, readKey) => {
     const isSet = (option: string): boolean => Object.hasOwn(holder, option);
-    const key = readKey === FALLBACK_OPTION ? [OBJECT_OPTION, AI_6_OPTION].find(isSet) : readKey;
+    if (readKey === FALLBACK_OPTIONS[1] && !isSet(FALLBACK_OPTIONS[0])) return undefined;
+    const key = FALLBACK_OPTIONS.some((option) => option === readKey)
+      ? [OBJECT_OPTION, AI_6_OPTION].find(isSet)
+      : readKey;
     if (!key || !isCallOptions(holder)) return undefined;
     const adopted = agentOf(holder.tools) ? undefined : adoptingScope(() => workOf(holder));
     const scope = adopted ?? activeScope();
@@ -80,9 +84,16 @@ function isCallOptions(holder: object): holder is CallOptions {
   return Object.hasOwn(holder, 'model') && ('prompt' in holder || 'messages' in holder);
 }
 
+/** Reading an option that is not set would call our getter again. */
+function telemetryOf(options: CallOptions): CallOptions['telemetry'] {
+  return (
+    options.telemetry ?? (Object.hasOwn(options, 'experimental_telemetry') ? options.experimental_telemetry : undefined)
+  );
+}
+
 function workOf(options: CallOptions): ModelWork {
   const event = options as StartEvent;
-  const agent = options.id ?? (options.telemetry ?? options.experimental_telemetry)?.functionId;
+  const agent = options.id ?? telemetryOf(options)?.functionId;
   return { agent, input: event.messages ?? event.prompt, describe: () => describeCall(event) };
 }
 
@@ -123,7 +134,7 @@ function traceOnAi7(options: CallOptions, scope: Scope, adopted: Scope | undefin
   const known: KnownOptions = { id, model, tools, stopWhen, scope, adopted };
   bindCallbacks(options as Callbacks, scope);
   watchStepModels(options, (chosen) => Object.assign(known, { model: chosen }));
-  const appTelemetry = options.telemetry ?? options.experimental_telemetry;
+  const appTelemetry = telemetryOf(options);
   if (!parent && turnIn(session).hasSystemMessage) overrideOnce(options, 'allowSystemInMessages', true);
   const { pending } = seenCalls;
   if (overrideOnce(options, 'telemetry', tracedTelemetry(appTelemetry, known), () => pending.delete(options)))

@@ -1,4 +1,5 @@
-import { activeScope } from '../../session/scope.ts';
+import { adoptingScope } from '../../session/lost-context.ts';
+import { activeScope, scopes } from '../../session/scope.ts';
 import { runsInProgress } from '../../session/session.ts';
 import { type Interceptor, intercept } from '../../support/intercept.ts';
 import { shared } from '../../support/shared.ts';
@@ -57,7 +58,11 @@ function gate(isStream: boolean): Interceptor<Model> {
     if (scope || runsInProgress.size > 0) observeBehind(model);
     const forObject = objectCall(isStream, args[0], proceed, model);
     if (forObject) return forObject;
-    if (!scope) return proceed(...args);
+    if (!scope) {
+      const adopted =
+        scopes.getStore() || sendsRequests(model) ? undefined : adoptingScope(() => ({ input: args[0]?.prompt }));
+      return adopted ? scopes.run(adopted, gate(isStream), proceed, args, model) : proceed(...args);
+    }
     const { session, frame } = scope;
     if (ModelCall.is(frame) && frame.isOpen) return frame.attempt(isStream, args[0], proceed, model);
     // Such a call is traced from its request.

@@ -1,4 +1,5 @@
 import type { ToolExecutionOptions } from 'ai';
+import { scopeForTool, sessionsAtWork } from '../../session/lost-context.ts';
 import { type CallKey, PendingCalls } from '../../session/pending-calls.ts';
 import { iterateIn, type Scope, scopes } from '../../session/scope.ts';
 import { perSession, type Session } from '../../session/session.ts';
@@ -80,9 +81,9 @@ function gate(proceed: (...args: unknown[]) => unknown, args: unknown[], tool: T
   const request = options?.messages && expected.get(options.messages)?.take({ id: options.toolCallId, input })?.request;
   if (!request) {
     // The SDK did not report this execution, so the app's own code makes it.
-    const scope = scopes.getStore();
-    const name = scope && toolNames(scope.session).get(tool);
-    return name ? runByHand(scope, name, input, body, extensions.current?.isWrapper(tool) === true) : body();
+    const name = sessionsAtWork().flatMap((session) => toolNames(session).get(tool) ?? [])[0];
+    const scope = name && scopeForTool(name);
+    return scope ? runByHand(scope, name, input, body, extensions.current?.isWrapper(tool) === true) : body();
   }
   if (!isCall(request)) {
     request.accept();

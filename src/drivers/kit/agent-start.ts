@@ -1,4 +1,5 @@
-import { adoptingScope, type ModelWork } from '../../session/lost-context.ts';
+import type { ModelWork } from '../../session/can-own.ts';
+import { adoptingScope } from '../../session/lost-context.ts';
 import { scopes } from '../../session/scope.ts';
 import { type Interceptor, intercept } from '../../support/intercept.ts';
 

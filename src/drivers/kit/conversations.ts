@@ -26,8 +26,8 @@ export interface AwaitedCall extends WireCall {
   record(): CallRecorder;
   /** Its tool was not on offer. */
   isUnknown?: boolean;
-  /** A traced tool has run for it, so its result adds nothing. */
-  isClaimed?: boolean;
+  /** Set once a traced tool has run for it, so that its result adds nothing. */
+  claimed?: CallRecorder;
 }
 
 /** The requests of one hand-written loop. Each carries the reply to the one before it. */
@@ -59,8 +59,8 @@ class Conversations {
   readonly #session: Session;
   readonly #index = new ReplyIndex<Reply>();
   readonly #requests = new Map<StepRecorder, Request>();
-  /** The calls that have neither a result nor a run of a traced tool. */
-  readonly #unclaimed = new Set<AwaitedCall>();
+  /** The calls that have no result. */
+  readonly #unanswered = new Set<AwaitedCall>();
   /** The calls from before this run whose failure is recorded. A retry carries such a result again. */
   readonly #earlierFailures = new Set<string>();
 
@@ -80,16 +80,18 @@ class Conversations {
 
   /** The call for which a traced tool runs, if a model has asked for one. */
   claim(tool: string, choose: (calls: AwaitedCall[]) => AwaitedCall | undefined): CallRecorder | undefined {
-    const call = choose([...this.#unclaimed].filter(({ name }) => name === tool));
-    if (!call) return undefined;
-    this.#unclaimed.delete(call);
-    call.isClaimed = true;
-    return call.record();
+    // An app may run a call again that has failed.
+    const isDue = ({ name, claimed }: AwaitedCall): boolean =>
+      name === tool && (claimed?.span.status ?? 'error') === 'error';
+    const due = [...this.#unanswered].filter(isDue);
+    const call = choose(due.toSorted((a, b) => Number('claimed' in a) - Number('claimed' in b)));
+    if (call) call.claimed ??= call.record();
+    return call?.claimed;
   }
 
   #finish(call: AwaitedCall, result: ToolResult): void {
-    this.#unclaimed.delete(call);
-    if (!call.isClaimed) finish(call, result);
+    this.#unanswered.delete(call);
+    if (!call.claimed) finish(call, result);
   }
 
   /** Records the results that a request carries, and starts its step. A `generateObject` request is always exactly one step. */
@@ -146,7 +148,7 @@ class Conversations {
     for (const [call, result] of conversation.awaited.takeAnswered(results))
       this.#finish(call, { ...result, isMarkedOk: true });
     for (const call of awaited) conversation.awaited.add(call, earlier);
-    for (const call of awaited) this.#unclaimed.add(call);
+    for (const call of awaited) this.#unanswered.add(call);
     conversation.reply = reply;
     this.#index.add(reply);
     // While it waits for results, a script keeps its turns from other activations of the agent.

@@ -3,6 +3,7 @@ import { CallRecorder } from '../../session/call-recorder.ts';
 import { type CallKey, PendingCalls } from '../../session/pending-calls.ts';
 import { type Scope, scopes } from '../../session/scope.ts';
 import type { Session } from '../../session/session.ts';
+import { intercept } from '../../support/intercept.ts';
 import { mcpErrorIn } from '../../trace/message-text.ts';
 import { UNNAMED } from '../../trace/names.ts';
 import { printName } from '../../trace/text.ts';
@@ -68,12 +69,27 @@ export function recordOutcome(call: CallRecorder, work: () => unknown): unknown 
   try {
     const result = work();
     if (isThenable(result)) result.then(finish, (error) => call.fail(error));
-    else if (!isAsyncIterable(result)) finish(result);
+    else if (isAsyncIterable(result)) followIterator(result, finish, call);
+    else finish(result);
     return result;
   } catch (error) {
     call.fail(error);
     throw error;
   }
+}
+
+/** A generator's last value is its output. */
+function followIterator(iterator: object, finish: (output: unknown) => void, call: CallRecorder): void {
+  let last: unknown;
+  intercept(iterator, 'next', (proceed, args) => {
+    const next = proceed(...args) as Promise<IteratorResult<unknown>>;
+    const note = ({ done, value }: IteratorResult<unknown>): void => {
+      last = done ? (value ?? last) : value;
+      if (done && call.span.status === 'unfinished') finish(last);
+    };
+    Promise.resolve(next).then(note, (error) => call.fail(error));
+    return next;
+  });
 }
 
 /** Stops the run if a tool that is about to really run may not. `agent` is absent where the app's own code calls it. */

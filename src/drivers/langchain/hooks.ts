@@ -1,5 +1,6 @@
 import type { CallbackManager } from '@langchain/core/callbacks/manager';
-import { keepContext, type ModelWork } from '../../session/lost-context.ts';
+import type { ModelWork } from '../../session/can-own.ts';
+import { keepContext } from '../../session/lost-context.ts';
 import { activeScope, scopes } from '../../session/scope.ts';
 import { type Interceptor, intercept } from '../../support/intercept.ts';
 import { type Loader, Peer } from '../../support/peer.ts';

@@ -1,9 +1,12 @@
 import { activeScope, type Scope } from '../../session/scope.ts';
 import { type Interceptor, intercept } from '../../support/intercept.ts';
+import { interceptAgentStart } from '../kit/agent-start.ts';
 import { MASTRA, type Member } from './private-api.ts';
 import type { Agent, Framework } from './types.ts';
 
 type InRun<Self> = (scope: Scope, ...rest: Parameters<Interceptor<Self>>) => unknown;
+
+type Identify<Self> = Parameters<typeof interceptAgentStart<Self>>[2];
 
 /** Puts the hooks on one build of Mastra, and keeps what was missing for the first run that needs it. */
 export class Installer {
@@ -17,12 +20,15 @@ export class Installer {
     this.agentClass = agentClass;
   }
 
-  /** Intercepts a method within runs. Outside one it passes straight on. */
-  hook<Self>(target: object, method: string, inRun: InRun<Self>): void {
-    const isHooked = intercept<Self>(target, method, (proceed, args, self) => {
+  /** Intercepts a method within runs. Outside one it passes straight on, unless `identify` says that it starts a team. */
+  hook<Self>(target: object, method: string, inRun: InRun<Self>, identify?: Identify<Self>): void {
+    const interceptor: Interceptor<Self> = (proceed, args, self) => {
       const scope = activeScope();
       return scope ? inRun(scope, proceed, args, self) : proceed(...args);
-    });
+    };
+    const isHooked = identify
+      ? interceptAgentStart(target, method, identify, interceptor)
+      : intercept(target, method, interceptor);
     if (!isHooked) this.noteMissing(method);
   }
 

@@ -1,4 +1,4 @@
-import { activeScope } from '../../session/scope.ts';
+import { scopeForTool } from '../../session/lost-context.ts';
 import { perSession, type Session } from '../../session/session.ts';
 import { intercept } from '../../support/intercept.ts';
 import { printName } from '../../trace/print.ts';
@@ -21,7 +21,7 @@ export function watchTool({ validateToolInput }: Framework, session: Session, na
   if (!isFromCreateTool(tool) || !tool.execute) return;
   if (!namesIn(session).get(tool)?.includes(name)) append(namesIn(session), tool, name);
   const isGated = intercept(tool, 'execute', (proceed, args) => {
-    const scope = activeScope();
+    const scope = scopeForTool(name);
     const names = scope && namesIn(scope.session).get(tool);
     const body = (): unknown => proceed(...args);
     if (!scope || !names || (scope.call && names.includes(scope.call.span.name))) return body();

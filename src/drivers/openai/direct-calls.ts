@@ -1,4 +1,5 @@
-import { activeScope } from '../../session/scope.ts';
+import { likelySession, scopeForTool } from '../../session/lost-context.ts';
+import { activeScope, scopes } from '../../session/scope.ts';
 import { intercept } from '../../support/intercept.ts';
 import { jsonIn } from '../../trace/values.ts';
 import { runByHand } from '../kit/tool-call.ts';
@@ -17,7 +18,7 @@ export function gateDirectCalls(tool: Tool): void {
   const forApp = (): Invoke | undefined => {
     const gated = { invoke: original };
     intercept(gated, 'invoke', (proceed, args) => {
-      const scope = activeScope();
+      const scope = scopeForTool(name);
       if (!scope) return proceed(...args);
       const input = jsonIn(args[1]) ?? args[1];
       return Promise.resolve(runByHand(scope, name, input, () => proceed(...args), isSubAgentTool(tool)));
@@ -27,7 +28,11 @@ export function gateDirectCalls(tool: Tool): void {
   Reflect.defineProperty(tool, 'invoke', {
     get() {
       const scope = activeScope();
-      return scope && !Invocation.current() && scope.call?.span.name !== name ? forApp() : original;
+      return (scope || (!scopes.getStore() && likelySession())) &&
+        !Invocation.current() &&
+        scope?.call?.span.name !== name
+        ? forApp()
+        : original;
     },
     set(value: Invoke) {
       original = value;

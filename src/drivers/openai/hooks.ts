@@ -1,4 +1,4 @@
-import type { ModelWork } from '../../session/lost-context.ts';
+import type { ModelWork } from '../../session/can-own.ts';
 import { activeScope, scopes } from '../../session/scope.ts';
 import type { Session } from '../../session/session.ts';
 import { type Interceptor, intercept } from '../../support/intercept.ts';

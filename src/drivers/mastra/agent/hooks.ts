@@ -1,4 +1,4 @@
-import type { ModelWork } from '../../../session/lost-context.ts';
+import type { ModelWork } from '../../../session/can-own.ts';
 import { type Scope, scopes } from '../../../session/scope.ts';
 import { perSession } from '../../../session/session.ts';
 import { intercept } from '../../../support/intercept.ts';

@@ -1,3 +1,4 @@
+import type { ModelWork } from '../../../session/can-own.ts';
 import { type Scope, scopes } from '../../../session/scope.ts';
 import { perSession } from '../../../session/session.ts';
 import { intercept } from '../../../support/intercept.ts';
@@ -17,6 +18,12 @@ import { WorkflowRun } from './workflow-run.ts';
 const processorGraphs = new WeakSet<object>();
 const runsIn = perSession('mastra-workflow-runs', () => new Map<string, WorkflowRun>());
 
+/** Mastra's own workflows are part of an agent, which has found its run already. */
+function identify({ options }: Engine, [execution]: unknown[]): ModelWork | undefined {
+  const { graph, input } = execution as Execution;
+  return options?.tracingPolicy?.internal || processorGraphs.has(graph) ? undefined : { input };
+}
+
 /** One engine runs the app's workflows, and also those that make up an agent's loop. */
 export function hookWorkflows(installer: Installer, workflows: typeof import('@mastra/core/workflows')): void {
   const { prototype } = workflows.DefaultExecutionEngine;
@@ -24,21 +31,26 @@ export function hookWorkflows(installer: Installer, workflows: typeof import('@m
     if (workflow.type === 'processor') processorGraphs.add(Reflect.get(workflow, 'executionGraph'));
     return proceed(...args);
   });
-  installer.hook<Engine>(prototype, 'execute', async (scope, proceed, [execution], engine) => {
-    const { workflowId, runId, graph } = execution as Execution;
-    const { session, frame } = scope;
-    if (processorGraphs.has(graph)) return scopes.run({ ...scope, frame: undefined }, proceed, execution);
-    const execute = proceed as Execute;
-    const isAgentLoop = Invocation.is(frame) && engine.options?.tracingPolicy?.internal;
-    if (!isAgentLoop) declareTeam(installer.check(), session, graph, engine.mastra);
-    const result = await (isAgentLoop
-      ? frame.runWorkflow(execution, execute)
-      : runAppWorkflow(scope, execution, execute));
-    const key = runKey(workflowId, runId);
-    if (result.status === 'suspended') suspendedIn(session).set(key, { engine, workflowName: workflowId, runId });
-    else suspendedIn(session).delete(key);
-    return result;
-  });
+  installer.hook<Engine>(
+    prototype,
+    'execute',
+    async (scope, proceed, [execution], engine) => {
+      const { workflowId, runId, graph } = execution as Execution;
+      const { session, frame } = scope;
+      if (processorGraphs.has(graph)) return scopes.run({ ...scope, frame: undefined }, proceed, execution);
+      const execute = proceed as Execute;
+      const isAgentLoop = Invocation.is(frame) && engine.options?.tracingPolicy?.internal;
+      if (!isAgentLoop) declareTeam(installer.check(), session, graph, engine.mastra);
+      const result = await (isAgentLoop
+        ? frame.runWorkflow(execution, execute)
+        : runAppWorkflow(scope, execution, execute));
+      const key = runKey(workflowId, runId);
+      if (result.status === 'suspended') suspendedIn(session).set(key, { engine, workflowName: workflowId, runId });
+      else suspendedIn(session).delete(key);
+      return result;
+    },
+    identify,
+  );
   installer.hook(prototype, 'executeStep', async ({ session, frame }, proceed, [execution]) => {
     const { id, __toolRef: tool } = execution.step as Step;
     const execute = (): Promise<StepReturn> => proceed(execution) as Promise<StepReturn>;
