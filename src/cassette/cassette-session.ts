@@ -7,7 +7,7 @@ import { credentialsIn } from '../trace/credentials.ts';
 import { eventsOf } from '../trace/events.ts';
 import { MASK } from '../trace/masking.ts';
 import { misspelt } from '../trace/names.ts';
-import { asText, printName } from '../trace/print.ts';
+import { asText, isSameValue, printName } from '../trace/print.ts';
 import { traceOf } from '../trace/read.ts';
 import { noteSources, sourcesOf } from '../trace/secrets.ts';
 import type { Span, Trace } from '../trace/types.ts';
@@ -59,6 +59,8 @@ export class CassetteSession implements Replayer {
   readonly #starts = new Map<CallRecorder, { outcome?: Outcome }>();
   /** The users of the entry that answered the latest request. Empty if the model did. */
   #followed: string[] | undefined;
+  /** The tool results that were played before a request showed which recording the run follows. */
+  readonly #earlyTools: ToolEntry[] = [];
   #hasRecorded = false;
 
   constructor(options: CassetteOptions, { part, trial, turn }: RunKey, after: object | undefined, prompt: unknown) {
@@ -85,6 +87,11 @@ export class CassetteSession implements Replayer {
     const query = this.#queryFor(request, this.#madeUpIds, this.#secrets);
     const entry = this.#take(query, agent, step?.span) as RequestEntry | undefined;
     this.#followed = entry ? ownersOf(entry) : [];
+    for (const early of entry ? this.#earlyTools.splice(0) : [])
+      if (!this.#followed.some((id) => ownersOf(early).includes(id)) && this.#hasRival(early))
+        throw new UsageError(
+          `The cassette ${this.#options.path} gave ${printName(early.tool)} the result of another test. Record this one again, with AGENT_RECORD=missing.`,
+        );
     const response = entry && replayedResponse(entry, query, this.#options.normalize);
     this.hasReplayedMask ||= asText(response).includes(MASK);
     return response;
@@ -135,6 +142,7 @@ export class CassetteSession implements Replayer {
     const asked = { tool: span.name, input: encode(span.input) };
     const entry = this.#take(asked, agent, span) as ToolEntry | undefined;
     this.hasReplayedMask ||= asText([entry?.output, entry?.error, entry?.thrown]).includes(MASK);
+    if (entry && !this.#followed) this.#earlyTools.push(entry);
     if (entry) return entry.live ? undefined : () => replayOutcome(entry);
     const start: { outcome?: Outcome } = {};
     this.#starts.set(call, start);
@@ -144,6 +152,14 @@ export class CassetteSession implements Replayer {
       return { agent: call.agent, ...this.#runKey, ...query, ...masks, ...result };
     });
     return undefined;
+  }
+
+  /** Whether the file has another result for the same call. */
+  #hasRival({ tool, input, output }: ToolEntry): boolean {
+    return this.#index.entries.some(
+      (other) =>
+        'tool' in other && other.tool === tool && isSameValue(other.input, input) && !isSameValue(other.output, output),
+    );
   }
 
   /** Finds every secret of a run that has ended, before anything of it is written. The run then masks them too. */

@@ -14,6 +14,7 @@ import { once, shared } from '../support/shared.ts';
 import { UsageError } from '../support/usage-error.ts';
 import { uuid } from '../support/uuid.ts';
 import { PATH_TOKEN } from '../trace/credentials.ts';
+import { OTHER_PROGRAM } from '../trace/gap-causes.ts';
 import { bans } from './ban.ts';
 import { withoutProviders } from './refusing-server.ts';
 import { PROVIDER_PATTERNS } from './request.ts';
@@ -101,6 +102,8 @@ function guardedWorkerOptions(options: WorkerOptions, refusedFlags: string[]): W
 
 function processEnv(env: NodeJS.ProcessEnv, command: unknown[]): NodeJS.ProcessEnv {
   const [guarded, owner] = [guardedEnv(env, command), likelySession()];
+  const isNode = /(^|[\\/])node(\.exe)?$/.test(String(command[0]));
+  if (owner && !isOffline(owner) && !isNode) owner.recorder.noteGap(OTHER_PROGRAM);
   return owner && isOffline(owner) && state.files
     ? withoutProviders(guarded, idOf(owner), state.files.requestsFile)
     : guarded;

@@ -22,7 +22,7 @@ export const PATH_TOKEN: RegExp = new RegExp(
 const SECRET_SETTING =
   /(key|token|(^|_)(pat|jwt|pwd|sig|bearer|connection_string))$|secret|passw|passphrase|cookie|credential|(^|_)o?auth(ori[sz]ation|entication)?(_|$)/;
 const PASSWORD =
-  /password(_confirmation|\d)?$|(^|_)(passwd|passphrase|secret(_string|_value)?|(db|smtp|mysql|redis|admin)_(pass|pwd))$/;
+  /password(_confirmation|\d)?$|(^|_)(passwd|passphrase|secret(_string|_text|_value)?|(db|smtp|mysql|redis|admin)_(pass|pwd))$/;
 /** These may also be a verdict, a ticket or a working directory. */
 const SHORT_FOR_PASSWORD = /(^|_)(?<!(boarding|season|day)_)(pass|pwd)$/;
 const KEY =
@@ -53,6 +53,11 @@ export const SCHEME: RegExp = /^(Bearer|Basic|Token|Digest) \S+$/i;
 /** Credentials that running text gives away. The group `secret` is masked. */
 const IN_TEXT = [
   /:\/\/[^\s/:@"'\\]*:(?<secret>[^\s/?#"'\\]+)@/dg,
+  // A database's URL is often written with its password unescaped.
+  /:\/\/(?<!https?:\/\/)[^\s/:@"'\\]*:(?!\d+\/)(?<secret>[^\s@"'\\]{1,100})@/dg,
+  /password=["'](?<secret>[^\s"'\\][^\n"'\\]{0,100})["']/dgi,
+  /password:(?<secret>(?=[^\s"',;\\]*\d)[^\s"',;\\/][^\s"',;\\]{5,100})/dgi,
+  /^password=(?<secret>(?=[^\s=]*\d)[^\s"'\\=(]{8,})$/dgm,
   /\bhttps?:\/\/(?<secret>(?=[\w-]*\d|\w{20})[\w-]{16,})(?::|:x-oauth-basic)?@/dg,
   / (?:-u|--user)(?<=\bcurl\b(?:[^\n|;&]|\\\n){1,500})[ =]?["']?[^\s:"']*:(?<secret>[^\s"'`\\]+)/dg,
   /=(?<=\bcookie: (?:[^\s;]+; ){0,50}(?!path=|domain=)[\w.-]{1,64}=)(?<secret>[^\s;"'`\\${]{8,})/dgi,
@@ -200,7 +205,8 @@ function hasLiteralValue({ groups = {}, indices, input }: RegExpExecArray, isIni
     return hasDigit
       ? isWorthFinding(secret)
       : (query && !isVariable && isWorthFinding(secret)) || name === name.toUpperCase();
-  if (!isWorthFinding(secret)) return false;
+  const isYamlPassword = sign.startsWith(':') && /(^|_)(password|PASSWORD)$/.test(name);
+  if (!isWorthFinding(secret) && !isYamlPassword) return false;
   END_OF_SETTING.lastIndex = indices?.groups?.secret?.[1] ?? 0;
   const isLast = END_OF_SETTING.test(input);
   const isWholeLine = indent !== undefined && isLast;

@@ -27,6 +27,12 @@ export const UNFINISHED_AGENT: GapCause = {
   advice: 'Await it, or read its stream to the end.',
 };
 
+export const OTHER_PROGRAM: GapCause = {
+  affects: MODEL_CALLS,
+  reason: 'The run is live, and started a program that is not Node.js. Any model call of that program is out of sight.',
+  advice: 'Stub the tool that starts it, or use a script.',
+};
+
 export const NO_USAGE: GapCause = {
   affects: ['tokens'],
   reason: "The model's reply reported no tokens.",

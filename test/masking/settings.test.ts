@@ -34,6 +34,11 @@ test.each([
   `  12\t  - password:  "${WORD}" # old`,
   `Forgot password: https://shop.example/reset/${LONG}`,
   `https://shop.example/a?api_key=${WORD}&b=1`,
+  `postgres://ada:a/${SHORT}@db/shop`,
+  `login password="a ${WORD}"`,
+  `user:ada password:${SHORT}`,
+  `password=a1&${WORD}`,
+  { secretText: WORD },
   { DB_PASS: WORD },
   { pwd: SHORT },
   { auth: { user: 'ada', pass: SHORT } },
@@ -69,6 +74,10 @@ test.each([
   'Cookie: chocolate\nSet-Cookie: theme=dark; Domain=shop.example; Path=/accounts',
 ])('ordinary data and program code stay as they are: %j', (value) => {
   expect(masked(value)).toEqual(value);
+});
+
+test('a short password in YAML is masked where its name shows it', () => {
+  expect(masked('db:\n  password: otter\n  pet: otter')).toBe(`db:\n  password: ${MASK}\n  pet: otter`);
 });
 
 test.each([

@@ -87,11 +87,11 @@ describe('traceTool', () => {
 
   test('runs for the one of two mirrored calls that the app accepts', async () => {
     const move = traceTool('move', () => 'Moved.');
-    const tools = { move: ({ q }) => (q[0] === 'bank' ? 'Declined.' : move(...q)) };
+    const tools = { move: ({ from, to }) => (from === 'bank' ? 'Declined.' : move(from, to)) };
     const turn = [
-      ['bank', 'me'],
-      ['me', 'bank'],
-    ].map((q) => ({ ...calling('move', q), refused: true }));
+      { from: 'bank', to: 'me' },
+      { from: 'me', to: 'bank' },
+    ].map((input) => ({ tool: 'move', input }));
     const result = await run(looping(tools), 'Go', { script: { agent: [turn, 'Done.'] } });
     expect(result.toolCalls.map(({ status }) => status)).toEqual(['unknown', 'ok']);
   });

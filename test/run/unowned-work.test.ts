@@ -270,6 +270,13 @@ test('a program that is not Node.js gets no key and no provider from an offline 
   expect(requests).toEqual([]);
 });
 
+test('a live run does not know the tokens of a program that is not Node.js', async () => {
+  const team = (prompt) => ai6.generateText({ model: ownModel(() => String(execFileSync('true'))), prompt });
+  const result = await run(team, 'Go');
+  throws(result, (it) => it.toFinishWithin({ tokens: 100 }), 'not Node.js');
+  passes(result, (it) => it.toHaveNoErrors());
+});
+
 test('a worker that was there before the run reaches no model from it', async () => {
   const { url, requests } = await serve();
   const code = `const { parentPort } = require('node:worker_threads');
