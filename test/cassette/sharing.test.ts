@@ -1,8 +1,12 @@
 // Tests that share a cassette. test/package/reporters.mjs tries the real runners' names for tests.
+
 import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { tool } from '@langchain/core/tools';
+import { MessagesAnnotation, START, StateGraph } from '@langchain/langgraph';
 import { run } from 'agent-matchers';
 import { describe, expect, test } from 'vitest';
+import { z } from 'zod';
 import { trialContexts } from '../../src/run/trial-context.ts';
 import { cassettePath, modelServer } from '../support/model-server.ts';
 import { officialClient, sdkModels } from '../support/providers.ts';
@@ -88,6 +92,29 @@ test.each(MODES)("a tool's result stays with its recording, after %s and %s", as
     ['b', 'a', 'none'],
   ])
     expect([await tell(a, mode, 'One'), await tell(b, mode, 'Two')]).toEqual(['Joke 1', 'Joke 2']);
+});
+
+test("a renamed test does not go on with another's result from before its first request", async () => {
+  const [{ url }, path] = [await modelServer(() => 'Done.'), cassettePath()];
+  let count = 0;
+  const joke = tool(() => `Joke ${++count}`, { name: 'joke', schema: z.object({}) });
+  const tell = async ({ messages }) => {
+    await joke.invoke({});
+    await officialClient(url).chat.completions.create({
+      model: 'm',
+      messages: [{ role: 'user', content: messages[0].text }],
+    });
+    return {};
+  };
+  const graph = new StateGraph(MessagesAnnotation).addNode('clerk', tell).addEdge(START, 'clerk').compile();
+  const go = (name, record, prompt) => {
+    asTest(name);
+    return run(graph, prompt, { cassette: { path, record, tools: true } });
+  };
+  await go('a', 'all', 'One');
+  await go('b', 'all', 'Two');
+  expect(await go('a', 'none', 'One')).toHaveUsedTool('joke', { output: 'Joke 1' });
+  await expect(go('renamed a', 'none', 'One')).rejects.toThrow('gave joke the result of another test');
 });
 
 test("a test's two identical runs each replay their own reply", async () => {

@@ -74,5 +74,5 @@ export async function withinAiSdkTool(framework, { run, forbid }) {
     brain: (results) => (results ? 'Done.' : call('ask')),
     tools: { ask: { schema, execute: () => framework.ask(inner, 'Go') } },
   });
-  return run(outer, { tools: { refund: () => 'stub' } });
+  return run(outer, { realTools: ['ask'], tools: { refund: () => 'stub' } });
 }
