@@ -38,7 +38,13 @@ if (modeFile) {
   globalThis.fetch = async (input, init) => {
     const { host, pathname } = new URL(input.url ?? input);
     const headers = [...new Headers(init?.headers ?? input.headers)];
-    check(init?.method ?? input.method ?? 'GET', host, pathname, headers, init?.body);
+    try {
+      check(init?.method ?? input.method ?? 'GET', host, pathname, headers, init?.body);
+    } catch (error) {
+      // A provider's client would retry an error that is thrown, for longer than a test may take.
+      if (!test(clients, JSON.stringify(headers))) throw error;
+      return Response.json({ error: { type: 'invalid_request_error', message: error.message } }, { status: 400 });
+    }
     return fetch(input, init);
   };
   const { addRequest } = Agent.prototype;

@@ -442,6 +442,16 @@ describe('where only the body tells a model from the app', () => {
   });
 });
 
+test("a provider's client in a child is refused with a status that it does not retry", async () => {
+  const code = `fetch('http://127.0.0.1:9/v1/messages', { method: 'POST', headers: { 'anthropic-version': '1' } }).then((it) => console.log(it.status))`;
+  let printed;
+  const team = () => {
+    printed = execFileSync(process.execPath, ['-e', code], { encoding: 'utf8' });
+  };
+  await expect(run(team, 'Go', { script: {} })).rejects.toThrow('It was not sent');
+  expect(printed).toContain('400');
+});
+
 test("a script's own argument --permission leaves it as it is", async () => {
   const team = () =>
     execFileSync(process.execPath, ['-p', 'process.argv[1]', '--', '--permission'], { encoding: 'utf8' });
