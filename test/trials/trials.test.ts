@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { run, trials } from 'agent-matchers';
 import { afterEach, expect, test, vi } from 'vitest';
 import { lowerBound, trialsNeeded } from '../../src/trials/statistics.ts';
+import { asTest } from '../cassette/as-test.ts';
 import { errorOf, fails, passes, throws } from '../support/messages.ts';
 import { cassettePath, modelServer } from '../support/model-server.ts';
 import { ownModel } from '../support/models.ts';
@@ -199,6 +200,7 @@ test('five trials are five recordings, and each replays its own', async () => {
   const [team, path] = [member('a', { model: sdkModels.groq(server.url) }), cassettePath()];
   const textsWith = async (record, concurrency) => {
     const texts = [];
+    asTest('a');
     await trials(
       async (index) => {
         texts[index] = (await run(team, 'Go', { cassette: { path, record } })).text;
