@@ -28,7 +28,7 @@ export class Stubs {
   readonly #stubs = new Map<string, ToolStub>();
   readonly #runs = new Map<string, number>();
   readonly #realTools: RealTools | undefined;
-  readonly #knownTools: () => Set<string>;
+  #knownTools: () => Set<string>;
   /** The stubs that fit no tool which this run, or an earlier turn, has seen. */
   readonly #unmatched = new Set<string>();
   /** The stubs that a script has given single calls, by the ids of those calls. */
@@ -98,6 +98,12 @@ export class Stubs {
       ? `${canStub ? stub : NO_STUB_ADVICE}. ${SEARCH_WARNING}`
       : `${canStub ? `${stub}, or add` : 'Add'} it to \`realTools\`.`;
     return typo ? `${advice} That lists ${printName(typo)}: did you mean ${printName(tool)}?` : advice;
+  }
+
+  /** A conversation keeps the stubs of each turn, which must not keep that turn's session. */
+  detach(): void {
+    const known = this.#knownTools();
+    this.#knownTools = () => known;
   }
 
   /** Whether the tool has a stub that never ran. */

@@ -105,6 +105,7 @@ export class Session {
     this.context = options.context ? (copyContext(options.context) as object) : {};
     for (const agent of Object.keys(options.agents ?? {})) this.recorder.declare(agent);
     this.recorder.isScripted = this.replies !== undefined;
+    this.onSeal('release', () => this.stubs.detach());
     this.onSeal('infer', () => nestInferredDelegations(this.recorder, this.recorder.branches));
   }
 
