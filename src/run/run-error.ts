@@ -50,7 +50,7 @@ export function runErrorMessage(trace: Trace, cause: unknown, session: Session, 
     const where = failed.length === 0 ? '' : ` in ${printNames(failed.map(({ agent }) => agent))}`;
     const paragraphs = [`The run failed${where}: ${quoted(withCause(cause))}`];
     if (needsJestFlag(cause)) paragraphs.push(JEST_ESM_HINT);
-    if ((session.replies || session.replayer) && MISSING_KEY.test(messageOf(cause))) paragraphs.push(KEY_HINT);
+    if (session.isOffline && MISSING_KEY.test(messageOf(cause))) paragraphs.push(KEY_HINT);
     return [...paragraphs, ...hints, excerpt(trace, failed)].join('\n\n');
   }
 

@@ -112,7 +112,7 @@ export class ModelCall {
       if (!isObject(error)) throw error;
       // A broken connection has no header to tell the SDK not to wait.
       const hasLostConnection = error.isRetryable && Number(error.statusCode ?? 0) < 400;
-      if (hasLostConnection && (session.replies || session.replayer)) error.responseHeaders = { 'retry-after-ms': '1' };
+      if (hasLostConnection && session.isOffline) error.responseHeaders = { 'retry-after-ms': '1' };
       // @deepagents/agent sends a sub-agent's error to the model as JSON, where headers such as `date` would never replay.
       if (session.replayer && 'responseHeaders' in error)
         Reflect.defineProperty(error, 'responseHeaders', { enumerable: false });

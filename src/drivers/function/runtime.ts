@@ -7,7 +7,7 @@ import type { TeamFunction } from './types.ts';
 export const runtime: Runtime<TeamFunction<Conversation>> = {
   canStream: () => false,
   start: withTextHistory(async (team, prompt, session, readResult) => {
-    if (session.replies || session.replayer) session.recorder.noteSeesAllRequests();
+    if (session.isOffline) session.recorder.noteSeesAllRequests();
     const input = typeof prompt === 'string' ? prompt : asMessages(prompt);
     const returned = await team(input, { context: session.context, signal: session.signal });
     // `pipe` gives a function that starts the work.

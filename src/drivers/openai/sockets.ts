@@ -38,7 +38,7 @@ export function refuseStubWithoutRunner(tool: Tool): void {
 }
 
 function refuseIfOffline(session: Session, message: string): void {
-  if (session.replies || session.replayer) session.refuse(message);
+  if (session.isOffline) session.refuse(message);
 }
 
 /** Goes by name, since these classes are in entries of the framework that the app may not have loaded. */

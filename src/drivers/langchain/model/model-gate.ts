@@ -40,7 +40,7 @@ export function hookModels(classes: Classes): void {
     (proceed, args, model) => {
       const { cache } = model;
       const session = activeScope()?.session;
-      if (!cache || !(session?.replies ?? session?.replayer)) return proceed(...args);
+      if (!cache || !session?.isOffline) return proceed(...args);
       model.cache = undefined;
       try {
         return proceed(...args);

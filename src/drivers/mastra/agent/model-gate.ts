@@ -53,12 +53,12 @@ export async function hookModels(installer: Installer, llm: typeof llmModule, re
 
 /** A model that is given by its name needs no key where the run answers its requests. */
 async function withPlaceholderKey(proceed: (...args: unknown[]) => unknown, args: unknown[]): Promise<unknown> {
-  const { replies, replayer } = scopes.getStore()?.session ?? {};
+  const isOffline = scopes.getStore()?.session.isOffline;
   try {
     return await proceed(...args);
   } catch (error) {
     const [variable] = /\b[A-Z][A-Z\d_]*_(KEY|TOKEN|PAT)\b/.exec(messageOf(error)) ?? [];
-    if (!variable || !(replies || replayer)) throw error;
+    if (!variable || !isOffline) throw error;
     return { apiKey: PREFIX + variable };
   }
 }
@@ -97,7 +97,7 @@ async function answer(
     // A WebSocket's handle is a hidden field of the result.
     return Object.defineProperties({}, { ...Object.getOwnPropertyDescriptors(result), stream });
   } catch (error) {
-    if (session.replies || session.replayer) skipBackoff(scope);
+    if (session.isOffline) skipBackoff(scope);
     throw error;
   }
 }
