@@ -1,4 +1,5 @@
 import { ANY_TOOL, isTraced } from '../script/traced-tools.ts';
+import { outcomeOf, outputIn } from '../session/outcome.ts';
 import { PendingCalls } from '../session/pending-calls.ts';
 import type { Scope } from '../session/scope.ts';
 import { perSession, type Session } from '../session/session.ts';
@@ -7,8 +8,7 @@ import { printName } from '../trace/print.ts';
 import { readsLikeRefusal } from '../trace/refusals.ts';
 import { at, type Fields } from '../trace/values.ts';
 import { keyOfCall, type ParsedRequest, resultsSentBy } from './caller.ts';
-import type { ReadReply, WireCall } from './formats/format.ts';
-import { listAt } from './formats/format.ts';
+import { inputOf, listAt, type ReadReply, type ToolResult, type WireCall } from './formats/format.ts';
 
 /** How open models write a call where the server does not parse it. */
 const CALL_IN_TEXT = /(?:"(?:name|tool)"\s*:\s*"|<function=|<invoke name=")([\w.-]+)/g;
@@ -41,17 +41,25 @@ export function guardRequest(session: Session, request: ParsedRequest): void {
     );
   if (!format) refuseUnread(session, content.tools);
   const { calls, dueRuns } = deliveredIn(session);
-  for (const [{ name: tool }, result] of calls.size > 0 ? calls.takeAnswered(resultsSentBy(request)) : []) {
+  for (const [call, result] of calls.size > 0 ? calls.takeAnswered(resultsSentBy(request)) : []) {
+    const { name: tool, id } = call;
     const due = (dueRuns.get(tool) ?? 0) + 1;
-    if (stubs.runsOf(tool) >= due) dueRuns.set(tool, due);
-    // An app that declines a call runs no tool for it.
-    if (stubs.runsOf(tool) >= due || readsLikeRefusal(tool, result.error ?? result.output)) continue;
+    const hasRun = stubs.labelOf(id) ? stubs.hasReplaced(id) : stubs.runsOf(tool) >= due;
+    if (hasRun && !stubs.labelOf(id)) dueRuns.set(tool, due);
+    if (hasRun || isDeclined(session, call, result)) continue;
     session.refuse(
-      `Code that no driver sees sent a result for ${printName(tool)} that the stub tools.${printName(tool)} did not give, ` +
+      `Code that no driver sees sent a result for ${printName(tool)} that ${stubs.labelOf(id) ?? `the stub tools.${printName(tool)}`} did not give, ` +
         'so the real tool may have run. Check that the app gets the function that traceTool() gives, for this tool too. ' +
-        'If the app answered without the tool, remove the stub.',
+        "If the app declined the call, let `outcome` return 'rejected' for that result.",
     );
   }
+}
+
+/** An app that declines a call runs no tool for it. */
+function isDeclined(session: Session, call: WireCall, { output, error }: ToolResult): boolean {
+  const sent = { name: call.name, input: inputOf(call), output: error ?? outputIn(output) };
+  const outcome = outcomeOf(session, sent);
+  return outcome ? outcome === 'rejected' : readsLikeRefusal(sent.name, sent.output);
 }
 
 /**
@@ -88,7 +96,7 @@ export function guardReply({ session, parent }: Scope, request: ParsedRequest, r
       `The model called ${printName(forbidden)} in code that no driver sees, and ${session.stubs.forbidder} does not allow that tool. ` +
         `The reply was not delivered, so it did not run. ${stubs.adviceOn(forbidden, takesStub(forbidden))}`,
     );
-  for (const call of reply.calls.filter(({ name, id }) => stubs.get(name) && !stubs.labelOf(id))) {
+  for (const call of reply.calls.filter(({ name, id }) => stubs.get(name, id))) {
     const name = printName(call.name);
     if (call.isHosted) session.refuse(`The provider ran ${name} itself, so the stub tools.${name} replaced nothing.`);
     if (!takesStub(call.name))

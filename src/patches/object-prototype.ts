@@ -15,13 +15,17 @@ const sdk = shared('ai-sdk-load', () => ({
   onLoad: undefined as (() => void) | undefined,
 }));
 
-/** Calls `listener` once any copy of the AI SDK may have loaded, since only then are the getters needed. */
+/**
+ * Calls `listener` once any copy of the AI SDK may have loaded, since only then are the getters needed. The set-up entry
+ * gives none, and watches even where `ai` is not installed: it comes before the app, which may hold a bundled copy.
+ */
 export function watchAiSdk(listener?: () => void): void {
   once('ai-sdk-watch', () => {
-    if (!fileOf('ai')) return;
-    sdk.hasLoaded = mayHaveLoadedZod();
+    const installed = fileOf('ai');
+    if (!installed && listener) return;
+    sdk.hasLoaded = installed !== '' && mayHaveLoadedZod();
     onLoad(AI_SDK_LOAD_KEY, (file) => {
-      sdk.hasOtherCopy ||= !file.includes(dirname(fileOf('ai')));
+      sdk.hasOtherCopy ||= !installed || !file.includes(dirname(installed));
       sdk.hasLoaded = true;
       sdk.onLoad?.();
     });

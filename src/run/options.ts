@@ -67,6 +67,7 @@ export const RUN_OPTIONS: Rules = {
   verbose: BOOLEAN,
   after: EARLIER_RUN,
   approve: FUNCTION,
+  outcome: FUNCTION,
 };
 
 export const MODEL = rule(

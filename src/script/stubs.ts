@@ -165,6 +165,11 @@ export class Stubs {
     for (const callStub of earlier.#due) this.#due.add(callStub);
   }
 
+  /** Whether a call's own stub has run. */
+  hasReplaced(callId: string): boolean {
+    return this.#byCall.get(callId)?.hasRun === true;
+  }
+
   /** Throws if a call has run, or may have, although its own stub did not. */
   checkReplaced(callId: string): void {
     const callStub = this.#byCall.get(callId);

@@ -1,14 +1,14 @@
 import type { ToolStub } from '../script/types.ts';
 import { shared } from '../support/shared.ts';
 import { capture, captureFailure } from '../trace/capture.ts';
-import { APPROVAL_BY_APP, POSSIBLY_DECLINED, RUN_BY_APP, UNMARKED_RESULT, UNSEEN_CALL } from '../trace/gap-causes.ts';
+import { APPROVAL_BY_APP, RUN_BY_APP, UNMARKED_RESULT, UNSEEN_CALL } from '../trace/gap-causes.ts';
 import { mcpErrorIn } from '../trace/message-text.ts';
 import { UNNAMED } from '../trace/names.ts';
 import { asText } from '../trace/print.ts';
-import { readsLikeRefusal } from '../trace/refusals.ts';
 import type { Activation, Approval, CallSpan, Refusal, StepSpan } from '../trace/types.ts';
-import { isError, jsonIn } from '../trace/values.ts';
+import { isError } from '../trace/values.ts';
 import type { BranchRecorder, Parent } from './branch-recorder.ts';
+import { doubtAbout, outcomeOf, outputIn } from './outcome.ts';
 import { replayable } from './replayable.ts';
 import type { RecordedCall } from './replayer.ts';
 import { perSession, type Session } from './session.ts';
@@ -221,6 +221,7 @@ export class CallRecorder implements Parent, RecordedCall {
     if (result !== undefined) {
       // A script's `returns` for this call cannot have taken effect.
       this.#session.enforce(() => this.#session.stubs.checkReplaced(this.id));
+      if (this.finishByOutcome(outputIn(result))) return;
       this.finish(result);
     }
     this.span.status = 'ok';
@@ -229,19 +230,34 @@ export class CallRecorder implements Parent, RecordedCall {
 
   /** A later request carries the call's result. `isMarked` says that its format would have shown a failure. */
   finishFromResult(result: unknown, error: string | undefined, isMarked = false): void {
-    const json = typeof result === 'string' ? jsonIn(result) : undefined;
-    const output = json === undefined ? result : json;
+    const output = outputIn(result);
     const failure = error ?? mcpErrorIn(output);
+    const mark = failure !== undefined ? 'error' : isMarked ? 'ok' : undefined;
+    const doubt = doubtAbout(this.span.name, failure ?? output);
+    if ((doubt || !mark) && this.finishByOutcome(failure ?? output, mark)) return;
     const { recorder } = this.#session;
     recorder.closeGaps('tool use', this.span);
     recorder.noteGap(RUN_BY_APP, this.span);
-    const mayBeDeclined = readsLikeRefusal(this.span.name, failure ?? output);
-    if (mayBeDeclined) recorder.noteGap(POSSIBLY_DECLINED, this.span);
-    if (failure === undefined && (!isMarked || mayBeDeclined)) recorder.noteGap(UNMARKED_RESULT, this.span);
+    if (doubt) recorder.noteGap(doubt, this.span);
+    if (failure === undefined && (!mark || doubt)) recorder.noteGap(UNMARKED_RESULT, this.span);
     if (failure === undefined) this.finish(output);
     else this.fail(failure);
     // A cassette could not stand in for this body.
     this.result = undefined;
+  }
+
+  /** Ends the call as the test's `outcome` reads its result, if it does. Of a result with a `mark`, it only says whether the tool ran. */
+  finishByOutcome(output: unknown, mark?: 'ok' | 'error'): boolean {
+    const { name, input } = this.span;
+    const outcome = outcomeOf(this.#session, { name, input, output });
+    if (!outcome) return false;
+    this.#session.recorder.closeGaps('tool use', this.span);
+    this.#session.recorder.noteGap(APPROVAL_BY_APP, this.span);
+    if (outcome === 'rejected') this.reject('denied', asText(output));
+    else if ((mark ?? outcome) === 'error') this.fail(asText(output));
+    else this.finish(output);
+    this.result = undefined;
+    return true;
   }
 
   /** The body stopped for a human, and will start again. A sub-agent under it goes on where it stopped. */

@@ -23,6 +23,16 @@ export type AgentPatterns = Readonly<Record<string, string | RegExp | ((call: Ag
 /** What `approve` may answer: yes, no, yes with another input, no with a reason, or a value for `interrupt()` to return. */
 export type Decision = boolean | { input: unknown } | { deny: string } | { resume: unknown };
 
+/** How a tool call ended: its tool ran, ran and failed, or was not run. */
+export type ToolOutcome = 'ok' | 'error' | 'rejected';
+
+/** A tool's result that the app has sent to its model. `output` is parsed if it is JSON. */
+export interface SentResult {
+  name: string;
+  input: unknown;
+  output: unknown;
+}
+
 /** The options of `run()` that a session and its drivers read as they are given. */
 export interface TeamOptions {
   /** With `'http'`, the real provider clients run, and the script answers their requests. Default `'memory'`. */
@@ -31,6 +41,8 @@ export interface TeamOptions {
   realTools?: RealTools;
   /** Names the model calls that have no name of their own, such as those of a hand-written loop. */
   agents?: AgentPatterns;
+  /** Reads the results that nothing else marks, such as those of a hand-written loop. `undefined` leaves one unknown. */
+  outcome?(result: SentResult): ToolOutcome | undefined;
   /** Default `'generate'`. `'swarm'` is for `@deepagents/agent`. */
   mode?: 'generate' | 'stream' | 'swarm';
   /** Real milliseconds, also under fake timers. Default 300,000. */

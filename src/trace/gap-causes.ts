@@ -7,6 +7,7 @@ const MODEL_CALLS: Topic[] = ['steps', 'prompts', 'tokens'];
 const ALL_WORK: Topic[] = ['agents', 'handoffs', 'delegations', 'tool calls', ...MODEL_CALLS];
 const NAMING_ADVICE =
   "Pass `agents` to run() with a name for each, as in `agents: { billing: 'a part of its instructions' }`.";
+const OUTCOME_ADVICE = 'Assert on its `output`, or pass `outcome` to run() to say what it means.';
 
 export function unseenModelCall(reason: string): GapCause {
   return { affects: [...ALL_WORK, 'errors'], reason };
@@ -49,6 +50,14 @@ export function uncountedRequest(path: string): GapCause {
     affects: ['tokens'],
     reason: `The request to ${path} may have cost tokens or money, and no usage could be read from its reply.`,
     advice: 'Stub the tool that makes it.',
+  };
+}
+
+export function uncountedEmbeddings(model: string): GapCause {
+  return {
+    affects: ['tokens'],
+    reason: `The embedding model ${model} reported tokens without a request that could be counted.`,
+    advice: 'Stub the tool that calls it.',
   };
 }
 
@@ -145,7 +154,7 @@ export const RUN_BY_APP: GapCause = {
 
 export const APPROVAL_BY_APP: GapCause = {
   affects: ['approvals'],
-  reason: "The app's own code ran the tool, and may have asked a human first.",
+  reason: "The app's own code dealt with the call, and may have asked a human first.",
 };
 
 export const UNSEEN_REPAIR: GapCause = {
@@ -163,13 +172,20 @@ export const PROVIDER_HISTORY: GapCause = {
 export const POSSIBLY_DECLINED: GapCause = {
   affects: ['tool use'],
   reason: 'The result that the app sent reads like a refusal, so the app may have declined the call and run no tool.',
-  advice: 'Assert on its `output`.',
+  advice: OUTCOME_ADVICE,
+};
+
+export const TRACED_TOOL_SKIPPED: GapCause = {
+  affects: ['tool use'],
+  reason:
+    "The app sent a result, but traceTool's function did not run. It declined the call, or got the tool elsewhere.",
+  advice: OUTCOME_ADVICE,
 };
 
 export const UNMARKED_RESULT: GapCause = {
   affects: ['outcomes', 'errors'],
   reason: 'The result that the app sent does not say whether the tool threw.',
-  advice: 'Assert on its `output`.',
+  advice: `${OUTCOME_ADVICE} With traceTool(), a throw shows by itself.`,
 };
 
 // A plain system, which reports its own work.

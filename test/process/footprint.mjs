@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
-import { createRequire } from 'node:module';
+import Module, { createRequire } from 'node:module';
 import { Worker } from 'node:worker_threads';
 import '../support/offline.cjs';
 import { watchProcess } from './snapshot.mjs';
@@ -71,6 +71,11 @@ const APPS = {
     const options = { model: new MockLanguageModelV3(), schema: jsonSchema({ type: 'object' }) };
     const team = async (prompt) => (await generateObject({ ...options, prompt })).object;
     return { generateObject: () => run(team, 'Go', { script: { agent: [{ output: {} }] } }) };
+  },
+  'an AI SDK that is not installed'(entry) {
+    const resolve = Module._resolveFilename;
+    Module._resolveFilename = (name, ...rest) => resolve.call(Module, name === 'ai' ? 'not-installed' : name, ...rest);
+    return APPS['an AI SDK in no cache'](entry);
   },
 };
 

@@ -85,6 +85,10 @@ describe('our footprint', () => {
     },
     60_000,
   );
+
+  test('so does a bundled one, where `ai` is not installed', async () => {
+    expect((await changesIn('an AI SDK that is not installed', 'expect')).generateObject.after).toContain(GETTER);
+  }, 60_000);
 });
 
 describe('processes that write one cassette', () => {

@@ -8,6 +8,7 @@ import { type Fields, isThenable } from '../../trace/values.ts';
 import { describeCall } from '../kit/sdk/messages.ts';
 import { hasMiddleware, sendsRequests } from '../kit/sdk/models.ts';
 import { turnIn } from './conversation.ts';
+import { watchEmbeddingModel } from './embeddings.ts';
 import { agentOf } from './model-call.ts';
 import { observeChosen } from './model-gate.ts';
 import { markObjectCall } from './objects.ts';
@@ -46,6 +47,7 @@ export function hookCallOptions(): void {
   const keys = [...AI_7_OPTIONS, AI_6_OPTION, EARLY_OPTION, OBJECT_OPTION, ...FALLBACK_OPTIONS];
   patchObjectPrototype(keys, (holder, readKey) => {
     const isSet = (option: string): boolean => Object.hasOwn(holder, option);
+    if (isSet('model') && (isSet('value') || isSet('values')) && activeScope()) return watchEmbeddingModel(holder);
     if (readKey === FALLBACK_OPTIONS[1] && !isSet(FALLBACK_OPTIONS[0])) return undefined;
     const key = FALLBACK_OPTIONS.some((option) => option === readKey)
       ? [OBJECT_OPTION, AI_6_OPTION].find(isSet)

@@ -8,6 +8,7 @@ import type { CallRecorder } from '../../session/call-recorder.ts';
 import { OPEN } from '../../session/clock.ts';
 import { afterLastReply, noteNewResults } from '../../session/new-results.ts';
 import type { AgentCall } from '../../session/options.ts';
+import { outputIn } from '../../session/outcome.ts';
 import { branchFor } from '../../session/parent.ts';
 import { PendingCalls } from '../../session/pending-calls.ts';
 import type { Scope } from '../../session/scope.ts';
@@ -202,7 +203,9 @@ class Conversations {
 function finish(call: AwaitedCall, { output, error, isMarkedOk }: ToolResult): void {
   const isTextPart = (part: unknown): boolean => isObject(part) && /text$/.test(String(part.type));
   const isText = Array.isArray(output) && output.length > 0 && output.every(isTextPart);
+  const result = isText ? promptText(output) : (output ?? '');
   // A result for a tool that was not on offer is most likely an error message, but the app may have run that tool.
-  if (!call.isUnknown) call.record().finishFromResult(isText ? promptText(output) : (output ?? ''), error, isMarkedOk);
+  if (!call.isUnknown) call.record().finishFromResult(result, error, isMarkedOk);
   else if (error !== undefined) call.record().fail(error);
+  else call.record().finishByOutcome(outputIn(result));
 }
