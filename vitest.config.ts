@@ -27,6 +27,7 @@ export default ({ mode }) => {
           exclude: [
             'test/package/**',
             'test/drift/**',
+            'test/versions/suites/**',
             '**/node_modules/**',
             '**/.stryker-tmp/**',
             ...MASTRA_TESTS,

@@ -35,7 +35,13 @@ export function findMistake(
 }
 
 /** The error that a mistake in the test rejects a run with. `hasStopped` says that it cut the run short. */
-export function rejectionFor(mistake: UsageError, hasStopped: boolean, run: Run, options: RunOptions): UsageError {
+export function rejectionFor(
+  mistake: UsageError,
+  hasStopped: boolean,
+  run: Run,
+  options: RunOptions,
+  notes: Iterable<string> = [],
+): UsageError {
   const trace = traceOf(run) as Trace;
   const isEmpty = trace.branches.length === 0 && trace.httpStatus === undefined;
   const tree = isEmpty ? '' : `\n\n${hasStopped ? stoppedExcerpt(trace) : excerpt(trace, [trace])}`;
@@ -43,6 +49,7 @@ export function rejectionFor(mistake: UsageError, hasStopped: boolean, run: Run,
     reportedSecretsOf(trace).maskMessage(mistake.message) +
     pauseHint(mistake, trace, options) +
     namingHint(mistake, options) +
+    [...notes].map((note) => (mistake.message.includes(note) ? '' : `\n${note}`)).join('') +
     tree;
   return Object.defineProperty(new UsageError(message, defined({ cause: maskedCause(mistake.cause, trace) })), 'run', {
     value: run,

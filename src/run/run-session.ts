@@ -61,12 +61,16 @@ export { loadRuntime };
 export async function runSession(
   team: unknown,
   prompt: RunInput,
-  given: RunOptions,
+  stated: RunOptions,
   extras: Extras,
   collect: Collect | undefined,
 ): Promise<RunOutcome> {
   const trialContext = trialContexts.getStore();
-  const driver = driverFor(team, 'run()');
+  const own = driverFor(team, 'run()');
+  const fallback = await (await loadRuntime(own)).withoutDriver?.(team, stated.mode);
+  if (fallback && stated.approve) throw new UsageError(`\`approve\` cannot resume this team. ${fallback.reason}`);
+  const driver = fallback ? driverFor(fallback.team, 'run()') : own;
+  const given = fallback?.agents && !stated.agents ? { ...stated, agents: fallback.agents } : stated;
   checkAbilities(driver.kind, await loadRuntime(driver), prompt, given);
   const hasParts = Array.isArray(prompt) && prompt.some(({ content }) => typeof content !== 'string');
   // Only a prompt with parts pays for loading the libraries that check them.
@@ -79,7 +83,7 @@ export async function runSession(
   const turn = earlier ? earlier.turn + 1 : 0;
   tracedToolRunner.current = runTracedTool;
   // Loading a framework is no part of the team's time.
-  const start = await prepare(driver, team);
+  const start = await prepare(driver, fallback?.team ?? team);
   if (options.transport && !options.script)
     throw new UsageError('`transport` says how a script answers, and this run has no `script`.');
   const cassette = await openCassette(options, extras, turn, prompt);
@@ -103,6 +107,7 @@ export async function runSession(
     promptResults: Array.isArray(prompt) ? toolResultTexts(prompt) : [],
   };
   const session: Session = new Session({ ...options, ...extras, ...internals });
+  if (fallback) session.recorder.noteRequestsOnly(fallback.reason);
   handleRawRequests(session, traceRawRequest);
   watchChildren(session);
   extras.onStart?.(session);
@@ -141,7 +146,7 @@ export async function runSession(
   const mistake = misuse ?? findMistake(script, options, trace, () => checkStubs(session));
   const failure = options.throwOnError === false && !mistake ? 'expected' : 'unexpected';
   if (cassette) await cassette.close(trace, mistake || trace.error ? failure : 'none');
-  if (mistake) throw rejectionFor(mistake, mistake === misuse, run, options);
+  if (mistake) throw rejectionFor(mistake, mistake === misuse, run, options, session.recorder.requestsOnly);
   if (trace.error && options.throwOnError !== false) {
     const hints = [...(cassette?.hint ?? []), ...wrappingHint(team, trace)];
     throw new RunError(runErrorMessage(trace, error, session, hints), { run, cause: maskedCause(error, trace) });

@@ -40,6 +40,8 @@ export class Recorder {
   readonly #suspected = new Set<string>();
   /** What could not be observed of each span, and under `undefined` of the whole run. */
   readonly gaps: Map<GapPlace | undefined, GapCause[]> = new Map();
+  /** Which frameworks of this run are too old for their drivers, each as a sentence. */
+  readonly requestsOnly: Set<string> = new Set();
   /** Whether the run has started a worker thread or another process. */
   hasChild = false;
   readonly failedResults: Set<string> = new Set();
@@ -99,6 +101,11 @@ export class Recorder {
   /** A model was called out of our sight. */
   noteUnobserved(reason: string): void {
     this.noteGap(unseenModelCall(reason));
+  }
+
+  /** `reason` then follows that of each gap, and the message of each mistake. */
+  noteRequestsOnly(reason: string): void {
+    this.requestsOnly.add(reason);
   }
 
   /** The `agents` option has named a request of code without a driver. */

@@ -99,7 +99,7 @@ export function seal(
     latencyMs: Math.round((now.endMs - (recorder.origin?.endMs ?? 0)) * 100) / 100,
     team: { agents: recorder.agents(), declaresHandoffs: recorder.declaresHandoffs, ...recorder.wiring() },
     branches,
-    gaps: groupGaps(gaps),
+    gaps: groupGaps(gaps).map((gap) => ({ ...gap, reason: [gap.reason, ...recorder.requestsOnly].join(' ') })),
     // A copy for each turn would make a conversation's size quadratic.
     prompts: recorder.origin ? recorder.prompts.log : { texts: [...texts], messages: [...messages] },
   };

@@ -1,3 +1,4 @@
+import type { AgentPatterns, TeamOptions } from '../../session/options.ts';
 import type { Session } from '../../session/session.ts';
 import type { TeamReading } from '../../trace/graph.ts';
 import type { Conversation, RunInput } from './prompt.ts';
@@ -44,6 +45,8 @@ export interface Runtime<Team = unknown, Input = Conversation> {
   canStream(team: Team): boolean;
   /** Every run installs the hooks of all drivers, since any team may call an agent of any framework. */
   hooks?: Hooks;
+  /** Gives a way to run the team by its public API, where the installed release is too old for this driver. */
+  withoutDriver?(team: Team, mode: TeamOptions['mode']): Promise<RequestsOnly | undefined> | RequestsOnly | undefined;
   /** Checks the team, before the run's clock starts. */
   prepare?(team: Team): Promise<void> | void;
   start(team: Team, prompt: Input, session: Session, readResult: ResultReader): Promise<Outcome>;
@@ -53,6 +56,15 @@ export interface Runtime<Team = unknown, Input = Conversation> {
   readChunks?(chunks: unknown[], session: Session): Outcome | undefined;
   /** Whether the framework throws this in place of the error that ended an agent. */
   hidesCause?(error: Error): boolean;
+}
+
+/** A team that is run as a function, and traced from its requests. */
+export interface RequestsOnly {
+  team(prompt: Conversation, options: { context: object; signal: AbortSignal }): unknown;
+  /** The names that the team's own agents have, unless the test gives `agents`. */
+  agents?: AgentPatterns;
+  /** From `PrivateApi.requestsOnly`. */
+  reason: string;
 }
 
 export interface Hooks {

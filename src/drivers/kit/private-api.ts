@@ -25,6 +25,20 @@ export class PrivateApi<Member extends string = string> {
     return version !== undefined && !this.tested.some((release) => version.startsWith(`${release}.`));
   }
 
+  /** The reason for a gap or a refusal that an old release causes. `problem` completes a sentence on that release. */
+  tooOld(problem: string, since: string): string {
+    return `${this.#release} ${problem}. The oldest version without this gap is ${since}.`;
+  }
+
+  /** The same for a release on which the driver cannot work at all. */
+  requestsOnly(since: string): string {
+    return this.tooOld('is traced from its requests only', since);
+  }
+
+  get #release(): string {
+    return `${this.name} ${installedVersion(this.name) ?? 'of an unknown version'}`;
+  }
+
   /** Stops the run, unless `holder` has each of these members. */
   require(holder: object | undefined, ...members: Member[]): void {
     for (const member of members) if (!holder || !(member in holder)) this.missing(member);
@@ -38,7 +52,7 @@ export class PrivateApi<Member extends string = string> {
   mismatch(problem: string): never {
     const { name, tested } = this;
     const error = new UsageError(
-      `Cannot trace ${name} ${installedVersion(name) ?? 'of an unknown version'}. ${problem}\n` +
+      `Cannot trace ${this.#release}. ${problem}\n` +
         `agent-matchers is tested with ${name} ${tested.join(' and ')}. Install such a version, or a newer agent-matchers.`,
     );
     scopes.getStore()?.session.stop(error);
