@@ -32,7 +32,8 @@ for (const [name, attempt] of Object.entries(cases)) {
     const result = await attempt({ ...ours, run, forbid });
     const { outline, handoffs, delegations, tokens, context, steps } = result;
     const seen = outline && { outline: result.outline(), handoffs, tokens, context, steps: steps.length };
-    results[name] = { forbidden, value: seen ? { ...seen, delegations: delegations.length } : result };
+    const gaps = seen ? result.gaps.map(({ reason }) => reason) : [];
+    results[name] = { forbidden, gaps, value: seen ? { ...seen, delegations: delegations.length } : result };
   } catch (error) {
     results[name] = { forbidden, error: `${error.name}: ${error.message}` };
   }

@@ -1,5 +1,5 @@
 // Renames each member that a driver declares, as the framework loads. Every case must then give the trace that it gives
-// on the unchanged framework, or else the error that names the framework and its version.
+// on the unchanged framework, or else a gap or an error that names the framework and its version.
 import { execFile } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { resolve } from 'node:path';
@@ -123,19 +123,22 @@ for (const driver of DRIVERS) {
         { name, pattern, replacement: '' },
       ]),
     ]);
-    const named = packages.map(({ name, tested }) => {
-      const [installed, to] = [versionOf(name), `${name} ${tested.join(' and ')}`].map(escaped);
-      const from = `${escaped(name)} (${installed}|${escaped(NEW_RELEASE)})`;
-      return `UsageError: Cannot trace ${from}\\. .*\\nagent-matchers is tested with ${to}\\.`;
+    const releaseOf = (name) => `${escaped(name)} (${escaped(versionOf(name))}|${escaped(NEW_RELEASE)})`;
+    const refusals = packages.map(({ name, tested }) => {
+      const to = escaped(`${name} ${tested.join(' and ')}`);
+      return `^UsageError: Cannot trace ${releaseOf(name)}\\. .*\\nagent-matchers is tested with ${to}\\.`;
     });
+    const namedGap = `(${packages.map(({ name }) => releaseOf(name)).join('|')}) .*\\. The oldest version without this gap is`;
+    const namedError = new RegExp([...refusals, `^UsageError: [^]*${namedGap}`].join('|'));
 
     test.concurrent.for(changes)('without %s', async ([, change], { expect }) => {
       const { results, changed } = await tryCases(driver, { ai, ...change });
       expect(changed).toContain('/node_modules/');
-      for (const [name, { error, value, forbidden }] of Object.entries(results)) {
+      for (const [name, { error, value, forbidden, gaps }] of Object.entries(results)) {
         expect.soft(forbidden, name).toEqual([]);
-        if (error) expect.soft(error, name).toMatch(new RegExp(`^(${named.join('|')})`));
-        else expect.soft(value, name).toEqual(unchanged[name].value);
+        if (error) expect.soft(error, name).toMatch(namedError);
+        else if (!gaps.some((reason) => new RegExp(namedGap).test(reason)))
+          expect.soft(value, name).toEqual(unchanged[name].value);
       }
     });
   });
