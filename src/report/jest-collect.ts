@@ -2,8 +2,9 @@ import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { digestOf } from '../trace/digest.ts';
 import { collectRuns } from './collect.ts';
+import { jestPosition } from './jest-state.ts';
 import { followJestTests, type JestGlobals } from './jest-tests.ts';
-import { type Collected, JEST_PROJECT, JEST_SETTINGS, JEST_VARIABLE } from './records.ts';
+import { type Collected, inRetry, JEST_PROJECT, JEST_SETTINGS, JEST_VARIABLE } from './records.ts';
 import { applySettings } from './worker-settings.ts';
 
 export type { JestGlobals };
@@ -12,8 +13,8 @@ export type { JestGlobals };
 export interface SidecarLine {
   /** The full name. Absent outside any test. */
   test?: string;
-  /** How many tests of that name had started before this one, retries included. */
-  earlierStarts: number;
+  /** The test's index in its file's results. Absent where Jest does not tell which test of that name is running. */
+  position?: number;
   record: Collected;
 }
 
@@ -23,13 +24,11 @@ export function sidecarOf(folder: string, project: unknown, testPath: string): s
 
 /** Jest carries nothing of a test's own to reporters, so each test file gets a file beside the run. */
 export function collectInJest(globals: JestGlobals): void {
-  const { expect, beforeEach, afterAll } = globals;
+  const { expect, afterAll } = globals;
   const tests = followJestTests(globals);
   const { [JEST_VARIABLE]: folder, [JEST_SETTINGS]: settings } = process.env;
   if (!folder || !settings) return;
   applySettings(settings);
-  const currentTest = tests.current;
-  const starts = new Map<string | undefined, number>();
   const sidecar = sidecarOf(folder, Reflect.get(globalThis, JEST_PROJECT), expect.getState().testPath ?? '');
   const append = (text: string): void => {
     try {
@@ -42,16 +41,14 @@ export function collectInJest(globals: JestGlobals): void {
   append('');
   const { endTest, endFile } = collectRuns(
     () => {
-      const test = currentTest();
-      const earlierStarts = (starts.get(test) ?? 1) - 1;
-      return (record) => append(`${JSON.stringify({ test, earlierStarts, record })}\n`);
+      const test = tests.current();
+      const { position, retry } =
+        test === undefined ? {} : jestPosition(test, expect.getState().currentTestIdentity?.());
+      return (record) => append(`${JSON.stringify({ test, position, record: inRetry(record, retry) })}\n`);
     },
-    currentTest,
+    tests.current,
     folder,
   );
-  beforeEach(() => {
-    starts.set(currentTest(), (starts.get(currentTest()) ?? 0) + 1);
-  });
   tests.onEnd = endTest;
   afterAll(endFile);
 }

@@ -17,7 +17,7 @@ interface Test {
   context: { config: { id: string; globals: Record<string, unknown> } };
 }
 
-const DAMAGED_LINE: SidecarLine = { earlierStarts: 0, record: { problem: 'Its temporary file is damaged.' } };
+const DAMAGED_LINE: SidecarLine = { record: { problem: 'Its temporary file is damaged.' } };
 
 /**
  * Prints which agents, handoffs and tools the tests exercised, and writes the HTML report.

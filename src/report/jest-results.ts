@@ -5,7 +5,7 @@ import { failureOf, framesIn, withoutRepeats } from './failure.ts';
 import type { SidecarLine } from './jest-collect.ts';
 import type { Failure, TestStatus } from './model.ts';
 import { OUTSIDE_TESTS, type TestRuns } from './options.ts';
-import { type Collected, inRetry, sortCollected } from './records.ts';
+import { type Collected, sortCollected } from './records.ts';
 
 interface TestResult {
   fullName: string;
@@ -39,25 +39,24 @@ const DIFF_START = /^- (?:Expected|Snapshot) +- \d+$/m;
 export function testsOfFile(result: FileResult, lines: SidecarLine[], root: string): TestRuns[] {
   const { testFilePath, displayName, testExecError, failureMessage, testResults } = result;
   const file = relative(root, testFilePath) + (displayName ? ` (${displayName.name})` : '');
-  const starts = startsByName(testResults);
-  const collected = new Map<TestResult | undefined, Collected[]>();
-  for (const { test, earlierStarts, record } of lines) {
-    const namesakes = starts.get(test) ?? [];
-    const started = namesakes[earlierStarts] ?? namesakes.at(-1);
-    const retry = namesakes.slice(0, earlierStarts).filter((other) => other === started).length;
-    append(collected, started, inRetry(record, retry));
-  }
+  const collected = new Map<number | string | undefined, Collected[]>();
+  for (const { test, position, record } of lines) append(collected, position ?? test, record);
   const tests = testResults.map(
-    (test): TestRuns => ({
+    (test, position): TestRuns => ({
       file,
       name: [...test.ancestorTitles, test.title].join(' > '),
       status: statusOf(test),
       failures: withoutRepeats(
         [...(test.retryReasons ?? []), ...test.failureMessages].map((text) => parsed(text, root)),
       ),
-      ...sortCollected(collected.get(test) ?? []),
+      ...sortCollected(collected.get(position) ?? []),
     }),
   );
+  for (const [name, records] of collected) {
+    if (typeof name !== 'string') continue;
+    const unplaced = { name: `${name} (any test of this title)`, ...sortCollected(records) };
+    tests.push({ file, status: 'passed', isOutside: true, failures: [], ...unplaced });
+  }
   const outside = sortCollected(collected.get(undefined) ?? []);
   if (!testExecError && outside.runs.length + outside.problems.length === 0) return tests;
   const failures = testExecError ? [parsed(textOf(testExecError) || failureMessage || '', root)] : [];
@@ -77,17 +76,6 @@ export function obsoleteSnapshotsAsTests(summary: SnapshotSummary | undefined, r
     failures: [{ message: ['No test uses these snapshots. Run Jest with -u to remove them.', ...keys].join('\n') }],
     runs: [],
   }));
-}
-
-/** The tests of each name, in the order in which they started. Jest retries a test after the others of its block. */
-function startsByName(results: TestResult[]): Map<string | undefined, TestResult[]> {
-  const starts = new Map<string | undefined, TestResult[]>();
-  let round = results.filter((test) => statusOf(test) !== 'skipped');
-  for (let done = 1; round.length > 0; done++) {
-    for (const test of round) append(starts, test.fullName, test);
-    round = round.filter(({ invocations = 1 }) => invocations > done);
-  }
-  return starts;
 }
 
 function statusOf({ status, invocations = 1, failureMessages }: TestResult): TestStatus {

@@ -1,5 +1,6 @@
 import { relative, sep } from 'node:path';
 import { trackTests } from '../support/current-test.ts';
+import { jestProject } from './jest-state.ts';
 
 export type JestGlobals = Pick<typeof import('@jest/globals'), 'expect' | 'beforeEach' | 'afterEach' | 'afterAll'>;
 
@@ -19,7 +20,7 @@ export function followJestTests({ expect, beforeEach, afterEach }: JestGlobals):
   };
   const file = relative('', expect.getState().testPath ?? '').replaceAll(sep, '/');
   trackTests(
-    () => ({ file, name: currentTest() }),
+    () => ({ file, name: currentTest(), ...jestProject() }),
     () => expect.getState().currentConcurrentTestName?.() !== undefined,
   );
   const tests: JestTests = { current: currentTest };
