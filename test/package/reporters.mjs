@@ -43,6 +43,7 @@ const load = (name) => import(name);`,
     project.write('vitest.config.js', `export default ${JSON.stringify({ test })};`);
   },
 };
+const JEST_PROJECT = { setupFilesAfterEnv: ['agent-matchers/jest'], testMatch: ['**/*.test.cjs'], transform: {} };
 export const JEST = {
   extension: 'cjs',
   header: `const { run } = require('agent-matchers');
@@ -53,8 +54,7 @@ jest.retryTimes(1);`,
   command: 'npx jest --ci --no-cache',
   configure(project, options, more) {
     const reporters = ['default', ...(options ? [['agent-matchers/jest-reporter', options]] : [])];
-    const shared = { setupFilesAfterEnv: ['agent-matchers/jest'], testMatch: ['**/*.test.cjs'], transform: {} };
-    project.write('jest.config.json', { ...shared, maxWorkers: 2, reporters, ...more });
+    project.write('jest.config.json', { ...JEST_PROJECT, maxWorkers: 2, reporters, ...more });
   },
 };
 
@@ -75,6 +75,8 @@ export class Suite extends Project {
       'no-run',
       'sharing',
       'sharing-too',
+      'namesakes',
+      'variants',
     ])
       this.write(
         `${fixture}.test.${runner.extension}`,
@@ -202,6 +204,40 @@ async function checkStorage(t, suite) {
     suite.configure({}, suite.runner === VITEST ? { setupFiles: [] } : { setupFilesAfterEnv: [] });
     assertPrinted(suite.exits(0, ['no-agent']), "Is agent-matchers among the runner's set-up files?");
   });
+  await t.test('a kill while the page is written leaves the old page', () => {
+    suite.configure({}).exits(0, ['hooks']);
+    const page = suite.read('agent-report/index.html');
+    const { status } = suite.test(`${suite.runner.command} retry.test`, '--require ./kill-in-write.cjs');
+    assert.notEqual(status, 0);
+    assert.equal(suite.read('killed.txt'), 'Half of the page was written.');
+    assert.equal(suite.read('agent-report/index.html'), page);
+    assert.deepEqual(suite.landings(), landingsOf(['retry']));
+    suite.exits(0, ['retry']);
+    assert.notEqual(suite.read('agent-report/index.html'), page);
+  });
+  await t.test('two projects keep their own recordings of one test, and an edit drops the old ones', () => {
+    const unnamed = (project) => ({ ...JEST_PROJECT, moduleNameMapper: { tone: `<rootDir>/${project}.cjs` } });
+    const named = (project) => ({ ...unnamed(project), displayName: project });
+    const inVitest = (name) => ({
+      test: { name, setupFiles: ['agent-matchers/vitest'], alias: { tone: join(suite.folder, `${name}.cjs`) } },
+    });
+    for (const configOf of suite.runner === VITEST ? [inVitest] : [named, unnamed]) {
+      rmSync(join(suite.folder, 'variants.json'), { force: true });
+      const exits = (mode, projects) => {
+        suite.env.AGENT_RECORD = mode;
+        suite.configure(undefined, { projects: projects.map(configOf) }).exits(0, ['variants']);
+        delete suite.env.AGENT_RECORD;
+        return JSON.parse(suite.read('variants.json'))
+          .requests.map(({ request }) => request.body.messages[0].content)
+          .sort();
+      };
+      for (const project of ['a', 'b']) suite.write(`${project}.cjs`, `exports.tone = '${project}';`);
+      assert.deepEqual(exits('all', ['a', 'b']), ['a', 'b']);
+      suite.write('a.cjs', "exports.tone = 'a, edited';");
+      assert.deepEqual(exits('all', ['a']), ['a, edited', 'b']);
+      exits('none', ['a', 'b']);
+    }
+  });
   await t.test('the tests of two files share a cassette, whichever of them record', () => {
     const exits = (mode, files, flags) => {
       suite.env.AGENT_RECORD = mode;
@@ -264,9 +300,24 @@ export async function checkJestReporter(t, project) {
   const whole = await checkReport(t, suite);
   await checkOptionsAndFailures(t, suite, '--runInBand');
   await checkStorage(t, suite);
+  await t.test('tests of one title have their own runs, or where Jest cannot tell, no test has them', () => {
+    const landed = (flags) => {
+      suite.configure({}).exits(1, ['namesakes'], flags);
+      const { tests } = suite.coverage();
+      return suite
+        .landings()
+        .map(([, name, , tools]) => `${name}: ${tools}`)
+        .concat(tests[0].failed ? tests[0].runs : []);
+    };
+    const inTurn = ['in turn: fourth', 'in turn: third'];
+    for (const flags of ['', '--randomize --seed=3'])
+      assert.deepEqual(landed(flags), [...inTurn, 'together: passing', 'together: failing', 2]);
+    suite.env.HIDES_IDENTITY = '1';
+    assert.deepEqual(landed(), [...inTurn, 'together (any test of this title): failing passing']);
+    delete suite.env.HIDES_IDENTITY;
+  });
   await t.test('one file in two projects has its own runs in each', () => {
-    const shared = { setupFilesAfterEnv: ['agent-matchers/jest'], testMatch: ['**/*.test.cjs'], transform: {} };
-    suite.configure({}, { projects: ['a', 'b'].map((displayName) => ({ ...shared, displayName })) });
+    suite.configure({}, { projects: ['a', 'b'].map((displayName) => ({ ...JEST_PROJECT, displayName })) });
     for (const flags of ['', '--runInBand']) {
       suite.exits(0, ['hooks'], flags);
       assert.deepEqual(
