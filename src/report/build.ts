@@ -5,6 +5,9 @@ import { missesOf, uncheckedThresholds } from './summary.ts';
 import { coverageOf } from './teams.ts';
 import { type SummarizedTest, summarizeTests } from './test-summary.ts';
 
+const UNPROVEN =
+  'The summary adds runs whose agents have the same names, but no instructions show that they are of this team. Reach those agents in a test of the whole team, or run one team object in all its tests.';
+
 /** `isSetUp` is false if no test file has loaded our set-up file. */
 export function buildReport(tests: TestRuns[], options: ReporterOptions, isSetUp = true): Report {
   return assembleReport(summarizeTests(tests, options.redact), options, isSetUp);
@@ -20,12 +23,17 @@ export function assembleReport(
     (a, b) => rankOf(a.summary) - rankOf(b.summary) || a.summary.file.localeCompare(b.summary.file, 'en'),
   );
   const runs = sorted.flatMap(({ counted }, test) => counted.map((run) => ({ ...run, test })));
-  const teams = coverageOf(runs).map((team) => withoutExcluded(team, exclude));
+  const coverage = (needsProof: boolean): TeamCoverage[] =>
+    coverageOf(runs, needsProof).map((team) => withoutExcluded(team, exclude));
+  const teams = coverage(false);
+  const misses = missesOf(teams, thresholds);
+  if (thresholds && misses.length === 0)
+    misses.push(...missesOf(coverage(true), thresholds).map((miss) => `${miss} ${UNPROVEN}`));
   const lacksRuns = given.some(({ summary }) => summary.problems);
   return {
     teams: teams.map((team) => ({ ...team, layout: layoutOf(team) })),
     tests: sorted.map(({ summary }) => summary),
-    misses: lacksRuns ? uncheckedThresholds(thresholds) : missesOf(teams, thresholds),
+    misses: lacksRuns ? uncheckedThresholds(thresholds) : misses,
     whyNoTeams: whyNoTeams(runs.length, isSetUp),
   };
 }

@@ -7,6 +7,7 @@ import { messageOf } from '../trace/capture.ts';
 import { type ExcerptListener, ON_EXCERPT } from '../trace/excerpt.ts';
 import type { Branch, Trace } from '../trace/types.ts';
 import { EvidenceLog } from './evidence.ts';
+import { type Instruction, toolInstructions } from './instructions.ts';
 import type { Collected, RunContent, RunRecord } from './records.ts';
 import { contentOf } from './run-record.ts';
 
@@ -33,6 +34,8 @@ export function collectRuns(
   const turnsUpTo = new WeakMap<object, Trace[]>();
   /** The id under which a part of a run or a turn was sent before it had ended. */
   const cutOffIds = new WeakMap<Trace, number>();
+  /** Kept only until the run is sent, since they refer to its session. */
+  const offers = new WeakMap<Trace, Session['offers']>();
   let nextId = 0;
 
   /** A run that cannot be sent must not fail its test. */
@@ -52,7 +55,7 @@ export function collectRuns(
   function watch({ team }: Pick<OpenRun, 'team'>, context: object, soFar: () => Trace): (trace: Trace) => void {
     const [receive, id, trial] = [receiver(), nextId++, trialContexts.getStore()?.trial];
     const send = (): void =>
-      sendRun(receive, { id, trial, isCutOff: true }, () => contentOf(team, soFar(), context, folder));
+      sendRun(receive, { id, trial, isCutOff: true }, () => contentOf(team, soFar(), context, [], folder));
     open.set(send, currentTest());
     return (trace) => {
       if (!open.delete(send)) cutOffIds.set(trace, id);
@@ -70,8 +73,11 @@ export function collectRuns(
   collector.begin = (team) => {
     const [receive, id, trial] = [receiver(), nextId++, trialContexts.getStore()?.trial];
     return (trace, context) => {
-      const [completes] = (trace.turns ?? [trace]).flatMap((turn) => cutOffIds.get(turn) ?? []);
-      sendRun(receive, { id, trial, completes }, () => contentOf(team, trace, context, folder));
+      const turns = trace.turns ?? [trace];
+      const tools = (): Instruction[] => turns.flatMap((turn) => toolInstructions(offers.get(turn) ?? new Map()));
+      const [completes] = turns.flatMap((turn) => cutOffIds.get(turn) ?? []);
+      sendRun(receive, { id, trial, completes }, () => contentOf(team, trace, context, tools(), folder));
+      for (const turn of turns) offers.delete(turn);
       evidence.register(trace, { run: id }, receive);
     };
   };
@@ -85,6 +91,7 @@ export function collectRuns(
     });
     return (trace) => {
       turnsUpTo.set(recorder, [...earlier, trace]);
+      offers.set(trace, run.session.offers);
       end(trace);
     };
   };

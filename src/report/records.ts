@@ -1,5 +1,6 @@
 // What travels from a worker to the reporter, as JSON.
 import type { TeamGraph } from '../trace/graph.ts';
+import type { Instruction } from './instructions.ts';
 
 /** How a reporter tells the workers to collect: Vitest provides the first, and Jest's is a variable that names a folder. */
 export const VITEST_KEY = 'agentMatchersReport';
@@ -15,6 +16,10 @@ export const JEST_PROJECT = 'AGENT_MATCHERS_PROJECT';
 export interface RunContent {
   /** The same for one team in every worker. */
   teamKey: string;
+  /** The same for the runs of one object or function. */
+  objectId: string;
+  /** Digests of what its agents are told. */
+  instructions: Instruction[];
   team: TeamGraph;
   isFunction?: boolean;
   /** The masked and encoded trace, and what it quotes of the context. As text, which runners copy quickly. */

@@ -1,27 +1,45 @@
+import { uuid } from '../support/uuid.ts';
 import { readTeam } from '../team/describe.ts';
 import { digestOf } from '../trace/digest.ts';
 import { eventsOf } from '../trace/events.ts';
 import { maskedTrace, reportedSecretsOf, sourcesOf } from '../trace/secrets.ts';
 import type { Trace } from '../trace/types.ts';
-import { isPlainObject } from '../trace/values.ts';
+import { at, getOrAdd, isPlainObject } from '../trace/values.ts';
+import { type Instruction, instructionDigests, sentInstructions } from './instructions.ts';
 import { runData } from './large-runs.ts';
 import type { RunContent } from './records.ts';
 import { encryptSecrets } from './worker-settings.ts';
 
+const objectIds = new WeakMap<object, string>();
+
 /** A run and its team, as JSON. A runner may write that to disk, so the run is masked. */
-export function contentOf(team: unknown, original: Trace, context: object, folder?: string): RunContent {
+export function contentOf(
+  team: unknown,
+  original: Trace,
+  context: object,
+  tools: Instruction[],
+  folder?: string,
+): RunContent {
   const secrets = reportedSecretsOf(original);
   const trace = maskedTrace(original, secrets);
   const { values, credentials } = secrets;
-  const { graph } = readTeam(team, 'run()');
+  const { graph, instructions = [] } = readTeam(team, 'run()');
   const firstAgent = eventsOf(trace).agents[0]?.activation.agent;
   const isFunction = typeof team === 'function';
   const identity = graph.agents.length > 0 ? JSON.stringify(graph) : identityOf(team, graph.name, firstAgent);
+  const quoted = quotedParts(context, trace);
+  // A plain system may show no model, and then its code is all that we know of its agents.
+  const code =
+    graph.agents.length === 0 && !isFunction && firstAgent ? digestOf(String(at(team, 'invoke'))) : undefined;
+  const sent = sentInstructions(trace);
+  const digests = instructionDigests([...instructions, ...sent, ...tools], quoted.flatMap(Object.values));
   return {
     teamKey: digestOf(identity).slice(0, 12),
+    objectId: getOrAdd(objectIds, team as object, uuid),
+    instructions: code && sent.length === 0 ? [[String(firstAgent), code]] : digests,
     team: { ...graph, name: graph.name || (isFunction ? '' : (firstAgent ?? 'team')) },
     isFunction,
-    ...runData(trace, quotedParts(context, trace), folder),
+    ...runData(trace, quoted, folder),
     secrets: encryptSecrets({ redact: sourcesOf(original).redact, values, credentials }),
   };
 }

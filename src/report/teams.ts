@@ -1,6 +1,6 @@
 import { keyOf, partsOf } from '../trace/graph.ts';
 import { UNNAMED } from '../trace/names.ts';
-import { append } from '../trace/values.ts';
+import { append, getOrAdd } from '../trace/values.ts';
 import { type Exercised, TeamTally } from './coverage.ts';
 import { totalUsage, usageText } from './known-usage.ts';
 import type { TeamCoverage, Usage } from './model.ts';
@@ -8,7 +8,7 @@ import type { RunContent } from './records.ts';
 import { isGenericName, nameByAgents, withDistinctNames } from './team-names.ts';
 
 /** What coverage needs of one run. It holds names and figures only. */
-export interface CountedRun extends Pick<RunContent, 'teamKey' | 'team' | 'isFunction'> {
+export interface CountedRun extends Pick<RunContent, 'teamKey' | 'objectId' | 'instructions' | 'team' | 'isFunction'> {
   exercised: Exercised;
   usage: Usage;
   /** Its position within its test. */
@@ -17,9 +17,16 @@ export interface CountedRun extends Pick<RunContent, 'teamKey' | 'team' | 'isFun
 
 type SeenRun = CountedRun & { test: number };
 
-/** The runs of one object or function. */
+/** Runs that are of one team. */
 interface Group {
   runs: SeenRun[];
+  /** For each agent and each tool, the digests of its instructions. */
+  instructions: Map<string, Set<string>>;
+}
+
+interface Team extends Group {
+  /** The runs of each of its objects. */
+  objects: Group[];
   coverage: TeamCoverage;
   /** Its agents, handoffs and tools, to compare with another's. */
   parts: Set<string>;
@@ -27,49 +34,93 @@ interface Group {
 
 /**
  * The coverage of each team. A test may run one member, start a cycle elsewhere, or call the team through a function.
- * Its runs then count for each team that has all of those parts.
+ * Its runs then count for each team that has all of those parts, unless an agent's instructions differ.
+ * With `needsProof`, they count only where instructions show whose they are, and else as a team of their own.
  */
-export function coverageOf(runs: SeenRun[]): TeamCoverage[] {
-  const byKey = new Map<string, SeenRun[]>();
-  for (const run of runs) append(byKey, run.teamKey, run);
-  // Of groups with the same parts, the first lends its name.
-  const groups = [...byKey]
-    .sort(([keyA, a], [keyB, b]) => rankOf(b) - rankOf(a) || b.length - a.length || keyA.localeCompare(keyB, 'en'))
-    .map(([, teamRuns]) => groupOf(teamRuns))
-    .filter(({ coverage }) => coverage.agents.length > 0);
-  const wholes = groups.filter((group, index) =>
-    groups.every((other, at) => at === index || !isPart(group, other) || (at > index && isPart(other, group))),
+export function coverageOf(runs: SeenRun[], needsProof = false): TeamCoverage[] {
+  const byObject = new Map<string, SeenRun[]>();
+  for (const run of runs) append(byObject, `${run.teamKey} ${run.objectId}`, run);
+  const teams = teamsOf([...byObject.values()].map(groupOf));
+  const belongs = (team: Team, whole: Team): boolean =>
+    isPart(team, whole) && !differ(team, whole) && (!needsProof || matches(team, whole).includes(true));
+  const wholes = teams.filter((team, index) =>
+    teams.every((other, at) => at === index || !belongs(team, other) || (at > index && belongs(other, team))),
   );
-  const teams = wholes.map((whole) => {
-    const members = groups.filter((group) => group === whole || isPart(group, whole));
-    const memberRuns = members.flatMap((member) => member.runs).sort((a, b) => a.test - b.test || a.run - b.run);
-    const team = tallyOf(whole.runs, memberRuns);
+  const members = new Map<Team, SeenRun[][]>();
+  const unplaced: Group[] = [];
+  for (const team of teams)
+    for (const object of team.objects) {
+      const homes = wholes.filter((whole) => mayJoin(object, whole) || belongs(team, whole));
+      const isSure = homes.length === 1 || homes.every((whole) => matches(object, whole).every(Boolean));
+      if (homes.length === 0 || (needsProof && !isSure)) unplaced.push(object);
+      else for (const whole of homes) append(members, whole, object.runs);
+    }
+  const listed = [...wholes.filter((whole) => members.has(whole)), ...teamsOf(unplaced)];
+  const named = listed.map((whole) => {
+    const team = tallyOf(whole.runs, members.get(whole)?.flat() ?? whole.runs);
     // A function goes by its agents, unless its name tells it apart.
     const isVague =
-      isGenericName(team.name) || wholes.some((other) => other !== whole && other.coverage.name === team.name);
+      isGenericName(team.name) || listed.some((other) => other !== whole && other.coverage.name === team.name);
     return whole.runs[0]?.isFunction && isVague
       ? { ...team, name: nameByAgents(team.agents.map(({ name }) => name)) }
       : team;
   });
-  return withDistinctNames(teams);
+  return withDistinctNames(named);
 }
 
+/** Joins the objects that were built alike. Of teams with the same parts, the first in the result lends its name. */
+function teamsOf(objects: Group[]): Team[] {
+  const joined: (Group & { objects: Group[] })[] = [];
+  const known = ({ instructions }: Group): number =>
+    [...instructions.values()].reduce((sum, { size }) => sum + size, 0);
+  for (const object of objects.toSorted((a, b) => known(b) - known(a))) {
+    const team = joined.find((other) => mayJoin(object, other));
+    if (team) addRuns(team, object.runs).objects.push(object);
+    else joined.push({ ...groupOf(object.runs), objects: [object] });
+  }
+  return joined
+    .map((team): Team => {
+      const coverage = tallyOf(team.runs, team.runs);
+      const { parts } = partsOf({ ...coverage, agents: coverage.agents.map(({ name }) => name), delegations: [] });
+      return { ...team, coverage, parts: new Set(parts.map(keyOf)) };
+    })
+    .filter(({ coverage }) => coverage.agents.length > 0)
+    .sort((a, b) => rankOf(b.runs) - rankOf(a.runs) || b.runs.length - a.runs.length);
+}
+
+const groupOf = (runs: SeenRun[]): Group => addRuns({ runs: [], instructions: new Map() }, runs);
+
+function addRuns<Target extends Group>(group: Target, runs: SeenRun[]): Target {
+  for (const run of runs) {
+    group.runs.push(run);
+    for (const [subject, digest] of run.instructions)
+      getOrAdd(group.instructions, subject, () => new Set()).add(digest);
+  }
+  return group;
+}
+
+/** For each agent and tool of `group`, whether `other` gives it the same instructions. `undefined` where `other` does not show them. */
+function matches(group: Group, other: Group): (boolean | undefined)[] {
+  return [...group.instructions].map(([subject, digests]) => {
+    const others = other.instructions.get(subject);
+    return others && [...digests].some((digest) => others.has(digest));
+  });
+}
+
+const differ = (group: Group, other: Group): boolean => matches(group, other).includes(false);
+const mayJoin = (object: Group, team: Group): boolean =>
+  object.runs[0]?.teamKey === team.runs[0]?.teamKey && !differ(object, team);
 const rankOf = ([first]: SeenRun[]): number => Math.sign(first?.team.agents.length ?? 0);
 
 function tallyOf([first]: SeenRun[], runs: SeenRun[]): TeamCoverage {
   const tally = new TeamTally((first as SeenRun).team);
-  for (const run of runs) tally.add(run.exercised, run.test, run.run);
+  for (const { exercised, test, run } of runs.toSorted((a, b) => a.test - b.test || a.run - b.run))
+    tally.add(exercised, test, run);
   const usages = runs.map(({ usage }) => usage);
   return { ...tally.coverage, usage: totalUsage(usages), usageText: usageText(usages) };
 }
 
-function groupOf(runs: SeenRun[]): Group {
-  const coverage = tallyOf(runs, runs);
-  const { parts } = partsOf({ ...coverage, agents: coverage.agents.map(({ name }) => name), delegations: [] });
-  return { runs, coverage, parts: new Set(parts.map(keyOf)) };
-}
-
-function isPart({ parts, coverage: part }: Group, whole: Group): boolean {
+function isPart({ parts, coverage: part }: Team, whole: Team): boolean {
   if (![...parts].every((key) => whole.parts.has(key))) return false;
   const names = new Set(part.agents.map(({ name }) => name));
   // Having no name and no tool is no likeness.

@@ -73,9 +73,11 @@ function summarizeFile(file: OpenedTest[], secrets: Secrets, redact: Redaction):
       problems: test.problems?.length ? test.problems.map((problem) => secrets.maskMessage(problem)) : undefined,
       usage: totalUsage(made.map(({ usage }) => usage)),
     };
-    const counted = made.flatMap(({ run: { teamKey, team, isFunction, isCutOff, trace }, usage }, run) =>
-      trace.isExplored || isCutOff ? [] : { teamKey, team, isFunction, exercised: exercisedBy(trace), usage, run },
-    );
+    const counted = made.flatMap(({ run, usage }, position) => {
+      const { teamKey, objectId, instructions, team, isFunction, isCutOff, trace } = run;
+      if (trace.isExplored || isCutOff) return [];
+      return { teamKey, objectId, instructions, team, isFunction, exercised: exercisedBy(trace), usage, run: position };
+    });
     return { summary, counted };
   });
 }

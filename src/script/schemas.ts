@@ -29,9 +29,8 @@ const NO_SETTINGS = new Set(['tools', 'handoffs', 'messages', 'prompt', 'input',
 
 /** The JSON Schema of each tool's input. A tool whose request shows none has no entry. */
 export function schemasOf({ request, tools }: AvailableCalls): Record<string, Fields> {
-  const given = (request?.() ?? {}) as Fields;
-  const found = definitionsIn([given.tools, given.functions, given.handoffs]);
-  const schemas = new Map(found);
+  const found = definitionsOf({ request });
+  const schemas = new Map(found.map(([name, schema]) => [name, schema]));
   // Tools in different namespaces may share a name, and then neither's schema is sure to apply.
   for (const [name, schema] of found)
     if (schema !== schemas.get(name) && !isSameValue(schema, schemas.get(name))) schemas.delete(name);
@@ -57,13 +56,20 @@ export function forbidsParallelCalls(settings: unknown, depth = 0): boolean {
   );
 }
 
-function definitionsIn(tool: unknown): [name: string, schema: Fields][] {
+type Definition = [name: string, schema: Fields, description: unknown];
+
+export function definitionsOf({ request }: Pick<AvailableCalls, 'request'>): Definition[] {
+  const given = (request?.() ?? {}) as Fields;
+  return definitionsIn([given.tools, given.functions, given.handoffs]);
+}
+
+function definitionsIn(tool: unknown): Definition[] {
   if (!isObject(tool)) return [];
   const inner = Array.isArray(tool) ? tool : CONTAINERS.map((key) => tool[key]).find(isObject);
   if (inner) return asList(inner).flatMap(definitionsIn);
   const name = [tool.namespace, tool.name ?? tool.toolName].filter(Boolean).join('.');
   const schema = INPUT_KEYS.map((key) => tool[key]).find(isObject);
-  return schema ? [[name, standardised(isObject(schema.json) ? schema.json : schema)]] : [];
+  return schema ? [[name, standardised(isObject(schema.json) ? schema.json : schema), tool.description]] : [];
 }
 
 /** Gemini's own dialect, which has its types in capitals, becomes JSON Schema. */

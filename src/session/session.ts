@@ -3,7 +3,7 @@
 import { clearTimeout } from 'node:timers';
 import type { ReplyRequest } from '../script/player.ts';
 import { Stubs } from '../script/stubs.ts';
-import type { Reply } from '../script/types.ts';
+import type { AvailableCalls, Reply } from '../script/types.ts';
 import { shared } from '../support/shared.ts';
 import { isUsageError, UsageError } from '../support/usage-error.ts';
 import { UNFINISHED_AGENT, unseenModelCall } from '../trace/gap-causes.ts';
@@ -63,6 +63,8 @@ export class Session {
   readonly sent: { credentials: Set<string>; settings: unknown[] } = { credentials: new Set(), settings: [] };
   /** Keys that a framework keeps in the context for itself. */
   readonly frameworkKeys: Set<string> = new Set();
+  /** What each activation's model was last offered. The reporter tells teams apart by their tools' definitions. */
+  readonly offers: Map<Activation, AvailableCalls> = new Map();
   /** What drivers know that may explain a timeout, or an error in a stream that names no cause. */
   readonly hints = { timeout: new Set<string>(), streamError: new Set<string>() };
   /** Called once a run that was cut off has aborted its signal. Cheaper than a listener on that signal. */

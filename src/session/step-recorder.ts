@@ -166,8 +166,9 @@ export class StepRecorder {
     if (provider) this.span.provider = provider;
   }
 
-  noteHosted(tools: string[] | undefined): void {
-    if (tools?.length) this.span.hosted = tools;
+  noteAvailable(available: AvailableCalls): void {
+    if (available.hosted?.length) this.span.hosted = available.hosted;
+    this.branch.session.offers.set(this.activation, available);
   }
 
   noteArguments(callId: string, json: string): void {

@@ -12,6 +12,6 @@ export function describeTeam(team: AnyTeam): TeamGraph {
 }
 
 export function readTeam(team: unknown, owner: string): TeamReading {
-  const { graph, findings, doubts } = driverFor(team, owner).describe(team);
-  return { graph: withoutRepeats(graph), findings: findings && [...new Set(findings)], doubts };
+  const { graph, findings, ...rest } = driverFor(team, owner).describe(team);
+  return { graph: withoutRepeats(graph), findings: findings && [...new Set(findings)], ...rest };
 }

@@ -17,6 +17,8 @@ export interface TeamGraph {
 /** What a driver can read from a team. */
 export interface TeamReading {
   graph: TeamGraph;
+  /** The instructions that its agents declare as plain text. */
+  instructions?: [agent: string, text: string][];
   /** What would fail in production, each with its fix. Absent where there is no wiring to check. */
   findings?: string[];
   /** What may be a finding or not, since the framework does not show enough. Each says how to settle it. */

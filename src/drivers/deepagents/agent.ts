@@ -17,6 +17,7 @@ export interface DeepAgent {
   handoff: { name: string; instructions: unknown; tools: ToolSet };
   handoffToolName: string;
   handoffTool: ToolSet;
+  instructions(): string;
   asTool(): Tool;
   toHandoffs(): DeepAgent[];
 }

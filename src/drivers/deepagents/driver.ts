@@ -38,5 +38,8 @@ function describe(root: DeepAgent): TeamReading {
     }
   }
   graph.agents.push(...[...graph.handoffs, ...graph.delegations].map(({ to }) => to));
-  return { graph, ...wiringFaults(root, members, graph) };
+  const instructions = members
+    .filter(({ agent }) => typeof agent.handoff.instructions !== 'function')
+    .map(({ name, agent }): [string, string] => [name, agent.instructions()]);
+  return { graph, instructions, ...wiringFaults(root, members, graph) };
 }

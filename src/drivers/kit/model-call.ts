@@ -81,7 +81,7 @@ function replyTo<Reply>(
   keepInScope: (reply: Reply, scope: Scope) => Reply,
 ): Reply | Promise<Awaited<Reply>> {
   const { session } = step.branch;
-  step.noteHosted(available.hosted);
+  step.noteAvailable(available);
   if (session.answersInProcess && !isOverHttp) {
     return scriptedAnswer(step, available).then((answer) => {
       if (answer.error && !(adapter.canBreakOff && answer.parts.length > 0)) throw answer.error;

@@ -31,7 +31,7 @@ export function traceRawRequest(scope: Scope, request: ParsedRequest | undefined
   HostedCalls.in(session).noteAnswers(request.content.approvals);
   const available = availableIn(request);
   step.noteSettings(request.model, available.tools, toolChoice);
-  step.noteHosted(available.hosted);
+  step.noteAvailable(available);
   step.begin();
   if (isForObject) parsedStepsIn(session).push(step);
   if (isForObject) available.wrapOutput = (json) => wrappedOutput(json, outputKindIn(request));

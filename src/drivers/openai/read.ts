@@ -10,8 +10,10 @@ export function readOpenAiAgents(root: Agent): TeamReading {
   const graph = emptyGraph(root.name);
   const findings: string[] = [];
   const doubts: string[] = [];
+  const instructions: [string, string][] = [];
   for (const agent of reachableFrom(root)) {
     const from = agent.name;
+    if (typeof agent.instructions === 'string') instructions.push([from, agent.instructions]);
     graph.agents.push(from);
     graph.handoffs.push(...targetsOf(agent).map(({ name }) => ({ from, to: name })));
     graph.tools.push(...agent.tools.map((tool) => ({ agent: from, name: nameOf(tool) })));
@@ -26,7 +28,7 @@ export function readOpenAiAgents(root: Agent): TeamReading {
     for (const clash of clashesAmong((route) => isEnabled(route) !== false))
       doubts.push(`It is unknown whether \`isEnabled\` ever allows this: ${clash}`);
   }
-  return { graph, findings, doubts };
+  return { graph, instructions, findings, doubts };
 }
 
 /** A tool, or a handoff `to` an agent. */

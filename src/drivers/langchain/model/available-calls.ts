@@ -87,7 +87,9 @@ function requestOf(model: ChatModel, options: CallOptions, given: unknown[], { t
     return jsonSchemas.get(schema);
   };
   const tools = given.map((tool) =>
-    isObject(tool) && 'schema' in tool ? { name: tool.name, parameters: asJson(tool.schema) } : tool,
+    isObject(tool) && 'schema' in tool
+      ? { name: tool.name, description: tool.description, parameters: asJson(tool.schema) }
+      : tool,
   );
   const schema = asJson(at(options, 'ls_structured_output_format.schema'));
   const format = schema !== undefined && { responseFormat: { schema } };
