@@ -68,14 +68,15 @@ export function maskedValue(value: unknown, masker: Masker, place: Place, name =
     if (!isData(place) && name !== 'metadata' && isProtocolField(key, item, place)) return [key, item];
     // A setting's name is masked by a RegExp, but not because a secret happens to be the same word.
     const masked = isData(place) || masker.name(key) !== key ? masker.key(key, keys) : key;
-    return [masked, maskedField(key, value, masker, place)];
+    return [masked, maskedField(key, value, masker, place, name)];
   });
   return Object.fromEntries(fields);
 }
 
-function maskedField(key: string, holder: Fields, masker: Masker, place: Place): unknown {
+function maskedField(key: string, holder: Fields, masker: Masker, place: Place, parent: string): unknown {
   const item = holder[key];
-  if (isData(place)) return masker.field(key, () => item, place) ?? maskedValue(item, masker, place, key);
+  if (isData(place))
+    return masker.field(masker.nameOf(key, holder, parent), () => item, place) ?? maskedValue(item, masker, place, key);
   if (place !== 'credential' && typeof item === 'string' && namesCall(key, holder)) return masker.name(item);
   if (masker.hasKeyRule(key)) {
     // In a schema the key holds a description, whose words, such as "string", must not be learnt as secrets.

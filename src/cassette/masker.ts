@@ -1,8 +1,9 @@
 import { isUtf8 } from 'node:buffer';
-import { credentialRanges, isSecretData, isWorthFinding, partsOf, SCHEME } from '../trace/credentials.ts';
+import { credentialRanges, isSecretData, isWorthFinding, nameOfField, partsOf, SCHEME } from '../trace/credentials.ts';
 import { rewriteJsonIn } from '../trace/json-text.ts';
 import { MASK, type Range, rangesOf, replaceRanges } from '../trace/masking.ts';
 import { valuesIn } from '../trace/redaction.ts';
+import type { Fields } from '../trace/values.ts';
 import { type MaskTags, withPlainMasks } from './masks.ts';
 import type { RunSecrets } from './run-secrets.ts';
 
@@ -19,7 +20,7 @@ interface MaskerOptions {
   /** An earlier release's rule for a field that holds a credential, which then replaces today's whole rule. */
   earlierRule?(key: string, value: unknown, isByModel: boolean): boolean;
   tags?: MaskTags;
-  /** For a response: the mask for a value that it repeats from its request. */
+  /** For a response: the mask for a value that it repeats from its request, or that has a substitute. */
   repeat?(value: string, isNumber?: boolean): string | undefined;
 }
 
@@ -99,6 +100,11 @@ export class Masker {
     // Digits are left to be masked as an echo, where it shows whether they are a number or a string.
     if (repeated && /^\d+$/.test(value) && isWorthFinding(value)) return undefined;
     return repeated ? scheme + repeated : MASK;
+  }
+
+  /** The name under which to pass a field to `field`. Earlier releases went by its key alone. */
+  nameOf(key: string, holder: Fields, parent: unknown): string {
+    return this.#options.earlierRule || this.hasKeyRule(key) ? key : nameOfField(key, holder, parent);
   }
 
   hasKeyRule(key: string): boolean {

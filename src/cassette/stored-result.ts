@@ -14,7 +14,7 @@ const TYPED_ARRAY = /^(Big)?(Int|Uint|Float)\d+(Clamped)?Array$/;
 /** A tool's result, masked and then encoded. The other way round, a mask could land on the encoding's own fields. */
 export function storedResult(result: unknown, masker: Masker): unknown {
   const copies = new Map<object, unknown>();
-  const visit = (value: unknown, isWithheld = false): unknown => {
+  const visit = (value: unknown, isWithheld = false, parent = ''): unknown => {
     if (typeof value === 'string') return masker.text(value);
     if (typeof value === 'number' || typeof value === 'bigint') return masker.number(String(value)) ?? value;
     if (!isObject(value)) return value;
@@ -31,11 +31,11 @@ export function storedResult(result: unknown, masker: Masker): unknown {
     const maskedKey = (key: unknown): unknown => (typeof key === 'string' ? masker.key(key, keys) : visit(key));
     const field = (key: unknown, item: unknown): unknown => {
       if (typeof key !== 'string') return visit(item);
-      if (masker.field(key, () => item, 'app')) return MASK;
+      if (masker.field(masker.nameOf(key, value, parent), () => item, 'app')) return MASK;
       // What `toJSON` leaves out was never meant to be stored, and may be a password.
       const isLeftOut = isWithheld || !(isObject(json) && (json === value || key in json));
       if (isLeftOut && typeof item === 'string' && isSecretSetting(key, value)) return MASK;
-      return visit(typeof item === 'function' ? capture(item) : item, isLeftOut);
+      return visit(typeof item === 'function' ? capture(item) : item, isLeftOut, key);
     };
     if (types.isSet(value)) for (const item of value) (copy as Set<unknown>).add(visit(item));
     else if (Array.isArray(value)) for (const item of value) (copy as unknown[]).push(visit(item, isWithheld));

@@ -1,7 +1,7 @@
 // The one rule for what is a credential, for everything that we print or write.
-import { rewriteJsonIn } from './json-text.ts';
+import { endOf, rewriteJsonIn } from './json-text.ts';
 import { MASK, type Range, replaceRanges } from './masking.ts';
-import { isPlainObject } from './values.ts';
+import { type Fields, isPlainObject } from './values.ts';
 
 /** The query parameters that say what is asked. Any other may be a key. */
 export const PLAIN_PARAMETERS: string[] = ['alt', 'api-version', 'beta'];
@@ -29,6 +29,7 @@ const KEY =
   /((api|private|secret|secret_access)_?key(_base|_pem)?|(access|refresh|authorization|auth|bearer)_?token|(^|_)id_token)$/;
 const SECRET_IF_RANDOM = /(^|_)(token|jwt|credentials?|(access|signing|encryption|subscription)_key)$/;
 const SECRET_UNLESS_WORDS = /^((proxy_)?authorization|(set_)?cookie)$/;
+const SECRET_GROUP = /(^|_)(secrets|passwords|credentials|api_keys)$/;
 const ONLY_SOUNDS_SECRET = /rate_?limit|idempotency|cache_key|(page|stop|eos|bos)_token/;
 const CURSOR_OR_FLAG =
   /(paging|pagination|next|continuation|cursor|sync|resume)_token|^(has|is|forgot|needs|requires?|show|last_changed)_/;
@@ -39,10 +40,10 @@ export const SECRET_WORD: RegExp =
 export const WORDS: RegExp = /^\p{L}{1,15}([ _]\p{L}{1,15})*$/u;
 /** What a form, a schema or a template has in the place of a secret. */
 const STAND_IN =
-  /^(password|postgres|string|required|optional|missing|invalid|hidden|none|null|true|false|[*•x.]*|<.*>|\$?\{.*\}|\$[A-Z_]+|(your[ _-]|process\.env\.).*)$/i;
+  /^(password|postgres|str(ing)?|required|optional|missing|invalid|hidden|none|null|true|false|[*•x.]*|<.*>|\$?\{.*\}|\$[A-Z_]+|(your[ _-]|process\.env\.).*)$/i;
 /** What a result says about a secret, as in `{ reset_password: 'sent' }`. */
 const STATUS =
-  /^(yes|no|n\/a|ok|sent|completed|failed|(un)?changed|updated|expired|incorrect|valid|(not )?set|too (short|long|weak))$/i;
+  /^(yes|no|n\/a|ok|sent|completed|failed|(un)?changed|updated|expired|(in)?correct|wrong|accepted|rejected|reset|weak|strong|valid|(not )?set|too (short|long|weak))$/i;
 const DATE = /^\d{4}-\d\d-\d\d([T ][\d:.+Z-]+)?$/;
 const LINK_WITHOUT_TOKEN = /^https?:\/\/(?!.*\w{16})[^\s=@]+$/;
 /** A field that describes the secret beside it. */
@@ -55,8 +56,9 @@ const IN_TEXT = [
   /:\/\/[^\s/:@"'\\]*:(?<secret>[^\s/?#"'\\]+)@/dg,
   // A database's URL is often written with its password unescaped.
   /:\/\/(?<!https?:\/\/)[^\s/:@"'\\]*:(?!\d+\/)(?<secret>[^\s@"'\\]{1,100})@/dg,
-  /password=["'](?<secret>[^\s"'\\][^\n"'\\]{0,100})["']/dgi,
   /password:(?<secret>(?=[^\s"',;\\]*\d)[^\s"',;\\/][^\s"',;\\]{5,100})/dgi,
+  // A password on a line of its own may hold spaces and separators. With a keyword, the line is program code.
+  /^[\w.-]*password(?: ?= ?|: (?=\S+$))(?!.*\b(?:await|new|if|or|and|not)\b)(?<secret>[\w!@$%^*-]+(?:[ &;,][\w!@$%^*-]+)+)$/dgim,
   /^password=(?<secret>(?=[^\s=]*\d)[^\s"'\\=(]{8,})$/dgm,
   /\bhttps?:\/\/(?<secret>(?=[\w-]*\d|\w{20})[\w-]{16,})(?::|:x-oauth-basic)?@/dg,
   / (?:-u|--user)(?<=\bcurl\b(?:[^\n|;&]|\\\n){1,500})[ =]?["']?[^\s:"']*:(?<secret>[^\s"'`\\]+)/dg,
@@ -70,12 +72,22 @@ const IN_TEXT = [
   /(?<![\w+/-])(?<secret>(?:sk-(?:ant|proj|or)-|[sr]k_live_|gh[pousr]_|github_pat_|xox[abp]-|gsk_|AIza)[\w-]{20,})/dg,
   /(?<![\w+/-])(?<secret>sk-[A-Za-z\d]{32,}|eyJ[\w-]+\.eyJ[\w-]+\.[\w-]+)/dg,
 ];
-const XML_ELEMENT = /<(?<name>[\w:.-]{1,64})(?: [^<>]{0,200})?>(?<secret>[^\s<>]+)<\/\k<name>>/dg;
+/** Forms in which a value is a literal for sure: an XML element, a value in quotes, and the `value` of a named object. */
+const NAMED_LITERALS = [
+  /<(?<name>[\w:.-]{1,64})(?: [^<>]{0,200})?>(?<secret>[^\s<>]+)<\/\k<name>>/dg,
+  /password(?<=(?<name>[\w-]{1,64}))(?: ?= ?|: ?)(?<quote>["'])(?![\s,)])(?<secret>[^\n\\]{1,100}?)\k<quote>/dgi,
+  /value(?<=\b(?<name>[\w-]{1,64})["']?(?::\s{0,40}\{[^{}]{0,200}?|[:,]?\s{0,40})["']?\bvalue)["']?: ?(?:["']|(?=\S+$))(?<secret>(?<=["'])[^\n"'\\]+|[^\s"'\\,.()[\]{}]+$)/dgim,
+];
 /** A setting in a URL's query, an `.env` or INI file, YAML, a command or a log. `indent` or `query` is what leads up to its name. */
 const ASSIGNMENT =
-  /(?:key(?:_?base|_?pem)?|token|secret|pass(?:w(?:or)?d|phrase)?|pwd)(?<=(?:(?<indent>^[ \t\d>|+-]{0,40})|(?<query>[?&])|)(?<name>(?:API )?[\w-]{1,64}))(?<sign>=|: {1,20}| = | (?<=--[\w-]{1,64} )(?!-|id=))(?<quote>["'])?(?<secret>[^\s&;,"'\\()[\]{}<>…]*[^\s&;,"'\\()[\]{}<>….])(?<call>[([])?/dgim;
+  /(?:key(?:_?base|_?pem)?|token|secret|pass(?:w(?:or)?d|phrase)?|pwd)(?<=(?:(?<indent>^[ \t\d>|+-]{0,40})|(?<query>[?&])|)(?<name>(?:API )?[\w-]{1,64}))(?<sign>=|: {1,20}|(?<=password):| = | (?<=--[\w-]{1,64} )(?!-|id=))(?<quote>["'])?(?<secret>[^\s&;,"'\\()[\]{}<>…]*[^\s&;,"'\\()[\]{}<>….])(?<call>[([])?/dgim;
 /** The end of a line or of a command's option. The last field of an object in program code has a bracket after it. */
 const END_OF_SETTING = /["']?(?: --?\w| +#|[ \t]*(?:\r?\n(?!\s*[})])|$))/y;
+/** A word that a sentence or an expression goes on after, rather than another setting. */
+const MORE_WORDS = / (?!and [\w-]+ ?[=:]|[\w-]+ ?[=:])/y;
+/** Program code around a value: the start of a call, an object or a declaration, and the end of a statement or a field. */
+const CODE_BEFORE = /(\w\([^)\n]*|\{[^}\n]*|\b(const|let|var) \w*|\b(this|self)\.\w*)$/;
+const CODE_AFTER = /[,;][ \t]*$|\s*\n\s*[})]/my;
 const INI_SECTION = /^\[[\w .-]+\]\r?$/m;
 /** What program code has in the place of a value, in snake case: a variable that is named as a secret, or a type. */
 const VARIABLE = /^([a-z_.]+[_.])?(password|secret|key|token|hash)(\d|_str)?$|^undefined$/;
@@ -84,7 +96,7 @@ const MAY_HOLD_CREDENTIAL = new RegExp(
   'i',
 );
 /** The end of a secret's name as a key of JSON, as JavaScript or Python prints one, or in a line within JSON. */
-const SECRET_KEY_IN_TEXT = new RegExp(String.raw`(?:${SECRET_WORD.source})\\*["']?\s*[:=]`, 'i');
+const SECRET_KEY_IN_TEXT = new RegExp(String.raw`(?:${SECRET_WORD.source})\\*["']?\s*[:=,]`, 'i');
 
 export const snakeCase = (name: string): string =>
   name
@@ -141,29 +153,28 @@ export function partsOf(name: string, value: string): string[] {
   return cookies.map((cookie) => cookie.slice(cookie.indexOf('=') + 1));
 }
 
-/**
- * The credentials in a list under `key`, as Node's `set-cookie` is, or in a pair of name and value.
- * They must look generated, since such a list may also hold a form's errors or the names of fields.
- */
-export function credentialsInList(key: unknown, list: unknown[]): string[] {
-  const among = (name: unknown, items: unknown[]): string[] =>
-    typeof name === 'string' && SECRET_WORD.test(name)
-      ? items.flatMap((item) => (isSecretData(name, () => item) ? partsOf(name, String(item)) : []))
-      : [];
-  const singular = typeof key === 'string' && key.replace(/(key|password|cookie)s$/i, '$1');
-  return [...among(singular, list), ...(list.length === 2 ? among(list[0], [list[1]]) : [])].filter(looksRandom);
+/** The credentials that a field's name gives away: its value, or those in its list or its group, such as `secrets`. */
+export function credentialsInField(key: unknown, value: unknown): string[] {
+  const under = (name: unknown, item: unknown): string[] =>
+    typeof name === 'string' && isSecretData(name, () => item) ? partsOf(name, String(item)) : [];
+  if (Array.isArray(value)) {
+    const singular = typeof key === 'string' && key.replace(/(key|password|cookie)s$/i, '$1');
+    const inPair = value.length === 2 ? under(value[0], value[1]) : [];
+    // These must look generated, since a list may also hold a form's errors or the names of fields.
+    return [...value.flatMap((item) => under(singular, item)), ...inPair].filter(looksRandom);
+  }
+  if (!isPlainObject(value) || typeof key !== 'string' || !SECRET_GROUP.test(fieldName(key))) return under(key, value);
+  return Object.entries(Object.getOwnPropertyDescriptors(value)).flatMap(([name, { value: item }]) => {
+    const isGenerated = typeof item === 'string' && looksRandom(item) && /[a-z\d]{10}/i.test(item);
+    return isGenerated && !STAND_IN.test(item) && !DESCRIPTION.test(fieldName(name)) ? item : [];
+  });
 }
 
-/** The credentials in an object under `key`: its `value`, or what looks generated in a group such as `secrets`. */
-export function credentialsInObject(key: unknown, object: unknown): string[] {
-  if (typeof key !== 'string' || !SECRET_WORD.test(key) || !isPlainObject(object)) return [];
-  const isGroup = /(^|_)(secrets|passwords|credentials|api_keys)$/.test(fieldName(key));
-  return Object.entries(Object.getOwnPropertyDescriptors(object)).flatMap(([name, { value }]) => {
-    if (typeof value !== 'string') return [];
-    if (name === 'value' && isSecretData(key, () => value)) return partsOf(key, value);
-    const isGenerated = isGroup && looksRandom(value) && /[a-z\d]{10}/i.test(value) && !STAND_IN.test(value);
-    return isGenerated && !DESCRIPTION.test(fieldName(name)) ? value : [];
-  });
+/** The name by which a field is judged. A `value` has that of its pair, as in `{ name, value }`, or of its object. */
+export function nameOfField(key: string, holder: Fields, parent: unknown): string {
+  if (key !== 'value' && key !== 'Value') return key;
+  const names = [holder.name, holder.key, holder.Name, holder.Key, parent].filter((name) => typeof name === 'string');
+  return names.find((name) => isSecretData(name, () => holder[key])) ?? key;
 }
 
 /** The credentials that travel beside the body of a model request. */
@@ -183,9 +194,9 @@ export function maskPath(path: string): string {
   return path.replace(PATH_TOKEN, MASK);
 }
 
-/** The credentials in the environment as it is now. */
+/** The credentials in the environment as it is now. Each run notes them, since a test may unset one before it prints. */
 export function credentialsInEnvironment(): string[] {
-  // Each run pays for this, and `Object.keys` takes twice as long.
+  // Listing the names is most of the cost, and `Object.keys` takes twice as long.
   const names = Object.getOwnPropertyNames(process.env).filter((name) => SECRET_WORD.test(name));
   return names.flatMap((name) => {
     const value = process.env[name] ?? '';
@@ -195,39 +206,38 @@ export function credentialsInEnvironment(): string[] {
 }
 
 /** Tells a setting's value from the variable, type or word that program code and prose have in its place. */
-function hasLiteralValue({ groups = {}, indices, input }: RegExpExecArray, isIni: boolean): boolean {
+function hasLiteralValue({ groups = {}, index, indices, input }: RegExpExecArray, isIni: boolean): boolean {
   const { indent, query, name = '', sign = '', quote, secret = '', call } = groups;
-  if (call) return false;
-  const hasDigit = /\d/.test(secret);
+  const isFollowedBy = (pattern: RegExp): boolean =>
+    endOf(pattern, input, indices?.groups?.secret?.[1] ?? 0) !== undefined;
   const isVariable = !quote && VARIABLE.test(snakeCase(secret));
-  if (isVariable && secret.includes('.')) return false;
-  if (sign === '=')
-    return hasDigit
-      ? isWorthFinding(secret)
-      : (query && !isVariable && isWorthFinding(secret)) || name === name.toUpperCase();
-  const isYamlPassword = sign.startsWith(':') && /(^|_)(password|PASSWORD)$/.test(name);
-  if (!isWorthFinding(secret) && !isYamlPassword) return false;
-  END_OF_SETTING.lastIndex = indices?.groups?.secret?.[1] ?? 0;
-  const isLast = END_OF_SETTING.test(input);
-  const isWholeLine = indent !== undefined && isLast;
+  const [hasDigit, hasDot, isLast] = [/\d/.test(secret), secret.includes('.'), isFollowedBy(END_OF_SETTING)];
+  if (call || (isVariable && hasDot)) return false;
+  if (sign === '=' && !hasDigit && name === name.toUpperCase()) return true;
+  if (!isWorthFinding(secret) && !/passw|passphrase|_secret/i.test(name)) return false;
   if (sign === ' ') return !isVariable && (hasDigit || isLast || quote !== undefined);
-  if (sign === ' = ') {
-    if (isWholeLine && isIni) return true;
-    return !secret.includes('.') && (looksRandom(secret) || (isWholeLine && hasDigit && !isVariable));
-  }
-  // A capital starts a label in prose, and `secret` in YAML mostly names one that is kept elsewhere.
-  return hasDigit || (isWholeLine && !isVariable && !/^[A-Z][a-z]|^secret$/.test(name) && !secret.includes('.'));
+  if (sign === ' = ' ? isIni && indent !== undefined && isLast : hasDigit) return true;
+  if (query) return !isVariable;
+  if (hasDot) return false;
+  if (looksRandom(secret)) return sign === ' = ' || !isVariable;
+  // `secret` in YAML mostly names one that is kept elsewhere.
+  if (isVariable || (name === 'secret' && sign.startsWith(':'))) return false;
+  if (quote) return isLast;
+  const before = input.slice(Math.max(0, index - 2000), index);
+  const isDeclared = [`(${secret})`, `(${secret},`, `, ${secret})`, `${secret} = `].some((use) => before.includes(use));
+  const isCode = isDeclared || CODE_BEFORE.test(before.slice(-200)) || isFollowedBy(CODE_AFTER);
+  return !isCode && (isLast || !isFollowedBy(MORE_WORDS));
 }
 
 /** Where credentials stand in running text, apart from the fields of its JSON. */
 export function credentialRanges(text: string): Range[] {
   if (!MAY_HOLD_CREDENTIAL.test(text)) return [];
+  const matchesOf = (patterns: RegExp[]): RegExpExecArray[] => patterns.flatMap((each) => [...text.matchAll(each)]);
   const isIni = INI_SECTION.test(text);
-  const settings = [...text.matchAll(ASSIGNMENT)].filter((match) => hasLiteralValue(match, isIni));
-  const named = [...settings, ...text.matchAll(XML_ELEMENT)].filter(({ groups: { name = '', secret } = {} }) =>
-    isSecretData(name, () => secret),
-  );
-  return [...IN_TEXT.flatMap((pattern) => [...text.matchAll(pattern)]), ...named]
+  const isNamed = ({ groups: { name = '', secret } = {} }: RegExpExecArray): boolean =>
+    isSecretData(name, () => secret);
+  const settings = matchesOf([ASSIGNMENT]).filter((match) => isNamed(match) && hasLiteralValue(match, isIni));
+  return [...matchesOf(IN_TEXT), ...settings, ...matchesOf(NAMED_LITERALS).filter(isNamed)]
     .filter(({ groups: { secret = '' } = {} }) => !STAND_IN.test(secret) && !secret.includes(MASK))
     .map(({ indices }) => indices?.groups?.secret as Range);
 }

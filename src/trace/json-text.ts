@@ -62,7 +62,8 @@ export function rewriteJsonIn(text: string, rewriter: JsonRewriter): string {
   return result + text.slice(copied);
 }
 
-function endOf(pattern: RegExp, text: string, start: number): number | undefined {
+/** Where a sticky pattern's match at `start` ends, if it has one. */
+export function endOf(pattern: RegExp, text: string, start: number): number | undefined {
   pattern.lastIndex = start;
   return pattern.test(text) ? pattern.lastIndex : undefined;
 }

@@ -2,13 +2,12 @@ import { isUtf8 } from 'node:buffer';
 import { types } from 'node:util';
 import { copyCollection } from './capture.ts';
 import {
-  credentialsInList,
-  credentialsInObject,
+  credentialsInField,
   isPlainWord,
   isSecretData,
   isWorthFinding,
   maskCredentials,
-  partsOf,
+  nameOfField,
   SECRET_WORD,
 } from './credentials.ts';
 import { rewriteJsonIn } from './json-text.ts';
@@ -65,34 +64,9 @@ export class Secrets {
   /** A copy of a captured value, with a mask in the place of each secret. */
   mask(root: unknown): unknown {
     if (this.isEmpty) return root;
-    const copies = new Map<object, unknown>();
-    const field = (key: unknown, value: unknown): unknown =>
-      typeof key === 'string' && value !== undefined && (this.rules.includes(key) || isSecretData(key, () => value))
-        ? MASK
-        : copy(value);
-    const copy = (value: unknown): unknown => {
-      const text = textOf(value);
-      const masked = text && this.maskText(text);
-      if (masked !== text) return types.isUint8Array(value) ? new TextEncoder().encode(masked) : masked;
-      if (text !== undefined || !isObject(value) || ArrayBuffer.isView(value)) return value;
-      if (copies.has(value)) return copies.get(value);
-      if (types.isMap(value)) {
-        const map = new Map<unknown, unknown>();
-        copies.set(value, map);
-        for (const [key, item] of value) map.set(copy(key), field(key, item));
-        return map;
-      }
-      if (copyCollection(value, copies, copy)) return copies.get(value);
-      const target = isError(value) ? bareError(value.name, this.maskText(value.message)) : {};
-      copies.set(value, target);
-      for (const [index, key] of dataKeys(value).entries()) {
-        const name = this.maskText(key);
-        // Keys that would become one are numbered.
-        setField(target, name !== key && name in target ? `${name}#${index + 1}` : name, field(key, value[key]));
-      }
-      return target;
-    };
-    return copy(root);
+    const isSecret = (key: string, value: unknown): boolean =>
+      this.rules.includes(key) || isSecretData(key, () => value);
+    return maskValue(root, (text) => this.maskText(text), isSecret);
   }
 
   /** For a message, which may have cut a value short with an ellipsis, or split it into the lines of a diff. */
@@ -105,6 +79,40 @@ export class Secrets {
       .map((piece, index, { length }) => (index === length - 1 ? piece : maskEdge(piece, 'end', secrets)))
       .join('…');
   }
+}
+
+/** A copy of a captured value in which `maskText` has changed each text, and each field that `isSecret` is a mask. */
+export function maskValue(
+  root: unknown,
+  maskText: (text: string) => string,
+  isSecret?: (key: string, value: unknown) => boolean,
+): unknown {
+  const copies = new Map<object, unknown>();
+  const field = (key: unknown, value: unknown): unknown =>
+    typeof key === 'string' && value !== undefined && isSecret?.(key, value) ? MASK : copy(value, key);
+  const copy = (value: unknown, parent?: unknown): unknown => {
+    const text = textOf(value);
+    const masked = text && maskText(text);
+    if (masked !== text) return types.isUint8Array(value) ? new TextEncoder().encode(masked) : masked;
+    if (text !== undefined || !isObject(value) || ArrayBuffer.isView(value)) return value;
+    if (copies.has(value)) return copies.get(value);
+    if (types.isMap(value)) {
+      const map = new Map<unknown, unknown>();
+      copies.set(value, map);
+      for (const [key, item] of value) map.set(copy(key), field(key, item));
+      return map;
+    }
+    if (copyCollection(value, copies, (item) => copy(item))) return copies.get(value);
+    const target = isError(value) ? bareError(value.name, maskText(value.message)) : {};
+    copies.set(value, target);
+    for (const [index, key] of dataKeys(value).entries()) {
+      const [name, item] = [maskText(key), field(nameOfField(key, value, parent), value[key])];
+      // Keys that would become one are numbered.
+      setField(target, name !== key && name in target ? `${name}#${index + 1}` : name, item);
+    }
+    return target;
+  };
+  return copy(root);
 }
 
 /** The text of a value that has no parts. Bytes have one if they are UTF-8, as a command's output is. */
@@ -153,10 +161,7 @@ function credentialsWithin(data: unknown[], known: string[]): string[] {
   };
   const queue: [key: unknown, value: unknown, isInInstance?: boolean][] = [['', data]];
   for (const [key, value, isInInstance] of queue) {
-    if (typeof key === 'string' && isSecretData(key, () => value))
-      for (const part of partsOf(key, String(value))) found.add(part);
-    if (Array.isArray(value)) for (const credential of credentialsInList(key, value)) found.add(credential);
-    for (const credential of credentialsInObject(key, value)) found.add(credential);
+    for (const credential of credentialsInField(key, value)) found.add(credential);
     if (types.isUint8Array(value)) queue.push(['', textOf(value)]);
     if (seen.has(value) || ArrayBuffer.isView(value)) continue;
     if (typeof value === 'string') searchText(value);
@@ -171,11 +176,9 @@ function credentialsWithin(data: unknown[], known: string[]): string[] {
       // A context may hold a client. Its own settings are searched, but no getter runs and no other instance is entered.
       const isInstance = !isPlainObject(value) && !isError(value);
       if (isInstance && isInInstance) continue;
-      // A list of variables or headers may have each as a pair.
-      if (!isInstance && 'value' in value) queue.push([value.name ?? value.key, value.value, isInInstance]);
-      if (!isInstance && 'Value' in value) queue.push([value.Name ?? value.Key, value.Value, isInInstance]);
       for (const name of isError(value) ? ['message', ...dataKeys(value)] : Object.keys(value)) {
-        queue.push([name, Object.getOwnPropertyDescriptor(value, name)?.value, isInstance || isInInstance]);
+        const label = isInstance ? name : nameOfField(name, value, key);
+        queue.push([label, Object.getOwnPropertyDescriptor(value, name)?.value, isInstance || isInInstance]);
         if (!seen.has(name)) searchText(name);
       }
     }

@@ -131,7 +131,7 @@ test.each([
   { reset_password: 'completed', status: 'completed', errors: { password: 'Too short' }, api_key: 'not set' },
   { errors: { password: ['is too common'] }, fields: ['password', 'username'], secrets: ['prod-db-credentials-v2'] },
   'API_KEY=process.env.API_KEY OPENAI_API_KEY=your_key_here Authorization: Basic authentication',
-  'password = "test1234"; api_key = settings.S3_SECRET_KEY',
+  'let password = given; api_key = settings.S3_SECRET_KEY',
   'function login({ password: given, apiKey: process.env.KEY }: { password: string }) { token = sha256(given) }',
   'connect(password=args.password, api_key=key2(), token=tokens[0]) The secret: patience.',
   'https://shop.example:8080/ada@home postgres://user:password@localhost/db Bearer of bad news',

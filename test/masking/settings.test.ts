@@ -1,7 +1,9 @@
 // The forms in which files, commands and data hold a secret, and their look-alikes.
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { maskPath } from '../../src/trace/credentials.ts';
 import { Secrets } from '../../src/trace/redaction.ts';
+import { looking, recorded } from '../cassette/support.ts';
+import { clients } from '../support/providers.ts';
 import { soloRun } from '../support/runs.ts';
 import { MASK, record, sending } from './support.ts';
 
@@ -65,7 +67,12 @@ test.each([
   { password: { value: '', label: 'Your password', type: 'string' } },
   'Forgot password: https://shop.example/reset/2024',
   'PWD=/home/ada/app2\npass: true\npass: 12\nPassword: accepted\nsecret: production',
-  'password = input()\npassword = supplied\npassword = new_password2\npassword = user1.password\n',
+  'def login(supplied):\n  password = supplied\n  password = input()\npassword = new_password2\npassword = user1.password\n',
+  'const password = supplied;\nlet password = given\nthis.password = given\npassword = await ask()\npassword = a or b',
+  'login(user=name, password=supplied)\nlogin(\n  password=supplied,\n)\nconnect({ user, password: supplied })',
+  'def login(password: str):\n  input("Password: ")\n  ask("password: ", "again")\n  password = None',
+  'Enter your password: then press the button. Invalid password: please try again',
+  "{ password: { value: '', label: 'Your password' }, name: 'city', value: 'Oslo' }",
   'class Login:\n  password: SecretStr\n  api_key: Optional[str]\n',
   'login({\n  password: supplied\n})\nlogin({\n  password: supplied,\n  api_key: req.body.password2,\n})',
   'Use the --password argument, or --api-key API_KEY\nlogin --password --verbose\nlogin --password "$DB_PASS"',
@@ -76,7 +83,55 @@ test.each([
   expect(masked(value)).toEqual(value);
 });
 
-test('a short password in YAML is masked where its name shows it', () => {
+describe.each(['otter', WORD, '4711'])('the password %s is masked where its name shows it', (word) => {
+  const holdsNone = async (output) => {
+    const result = await soloRun([{ tool: 'look' }], { look: () => output });
+    expect(result).toHaveUsedTool('look', { output });
+    const { file, replay } = await recorded(await looking(clients[0], () => output), 'Go', { tools: true });
+    expect(result.outline() + file).not.toContain(word);
+    expect(await replay()).toHaveOutput('Done.');
+  };
+
+  test.each([
+    'password = %',
+    'user = ada\r\npassword = %\r\nport = 1',
+    'password=%',
+    'db.password=%\n',
+    'PASSWORD=%',
+    'DB_PASSWORD = % # old',
+    'export PGPASSWORD=%',
+    'Password: %',
+    'db:\n  password: %\n  pet: heron',
+    'passphrase: %',
+    'client_secret = %',
+    'password = "%"',
+    'password = "%"; connect(password)',
+    "password: 'my % pup'",
+    'password = my % pup',
+    'password=a&%',
+    'host=db password=% user=ada',
+    'user:ada password:%',
+    'The file says password = %.',
+    'Log in (user: ada, password: %) today',
+    'user = ada, password = %, port = 1',
+    "{ password: { value: '%' } }",
+    '{"password":{"type":"text","value":"%"}}',
+    '[{"name":"DB_PASSWORD","value":"%"}]',
+    'password:\n  value: %\n',
+    '- name: DB_PASSWORD\n  value: %',
+  ])('in the text %j', async (form) => {
+    expect(masked(form.replace('%', word))).toContain(MASK);
+    await holdsNone(form.replace('%', word));
+  });
+
+  test.each(
+    [{ password: { value: word } }, [{ name: 'DB_PASSWORD', value: word }], { Key: 'password', Value: word }].map(
+      (each) => [each],
+    ),
+  )('in %j', holdsNone);
+});
+
+test('a short password is not masked where it is an ordinary word', () => {
   expect(masked('db:\n  password: otter\n  pet: otter')).toBe(`db:\n  password: ${MASK}\n  pet: otter`);
 });
 
