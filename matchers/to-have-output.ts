@@ -9,8 +9,11 @@ import { hasText, quote, TEXT, verbFor } from './support/text.ts';
 
 const PATTERN = rule('a string, a RegExp, an object or a schema', (value) => value !== undefined);
 
-export const toHaveOutput: Matcher = defineMatcher('toHaveOutput', ({ trace, comparer }, pattern: unknown) => {
+export const toHaveOutput: Matcher = defineMatcher('toHaveOutput', (subject, pattern: unknown) => {
   check(pattern, PATTERN, 'The pattern');
+  const { trace, comparer } = subject;
+  const gap = subject.gap({ about: 'answer' });
+  if (gap) throw subject.unknown(gap, "The answer may rest on a tool's result");
   // An answer of any turn counts, so that `.not` finds what an earlier one gave away.
   const verdicts = (trace.turns ?? [trace]).map((turn) => verdictOn(turn, pattern, comparer));
   const index = verdicts.findLastIndex(({ pass }) => pass);

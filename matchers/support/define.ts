@@ -3,7 +3,7 @@ import { excerpt } from '../../src/trace/excerpt.ts';
 import { brief, shorten } from '../../src/trace/print.ts';
 import { traceOf } from '../../src/trace/read.ts';
 import { Secrets } from '../../src/trace/redaction.ts';
-import { reportedSecretsOf } from '../../src/trace/secrets.ts';
+import { reportedSecretsOf, withoutSubstitutes } from '../../src/trace/secrets.ts';
 import { isError, isObject, isThenable } from '../../src/trace/values.ts';
 import { Comparer, type RunnerContext } from './compare.ts';
 import { Subject } from './subject.ts';
@@ -82,7 +82,7 @@ export function checkArgumentCount(args: unknown[], most: number): void {
 
 export function subjectOf(received: unknown, comparer: Comparer): Subject {
   const trace = traceOf(received);
-  if (trace) return new Subject(trace, comparer);
+  if (trace) return new Subject(withoutSubstitutes(trace), comparer);
   if (isThenable(received)) throw new UsageError('Received a promise, not a run: did you forget await?');
   throw new UsageError(`Received ${brief(received)}, which is not a run. ${adviceFor(received)}`);
 }

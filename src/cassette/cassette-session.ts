@@ -4,13 +4,13 @@ import type { ModelRequest, Replayer, Sender, WireResponse } from '../session/re
 import { UsageError } from '../support/usage-error.ts';
 import { encode } from '../trace/codec.ts';
 import { credentialsIn } from '../trace/credentials.ts';
-import { eventsOf } from '../trace/events.ts';
+import { eventsOf, hasRun } from '../trace/events.ts';
 import { MASK } from '../trace/masking.ts';
 import { misspelt } from '../trace/names.ts';
 import { asText, isSameValue, printName } from '../trace/print.ts';
 import { traceOf } from '../trace/read.ts';
-import { noteSources, sourcesOf } from '../trace/secrets.ts';
-import type { Span, Trace } from '../trace/types.ts';
+import { noteSources, replayedSubstitutes, sourcesOf } from '../trace/secrets.ts';
+import type { CallSpan, StepSpan, Trace } from '../trace/types.ts';
 import { defined } from '../trace/values.ts';
 import { CassetteStore, type RunKey } from './cassette-store.ts';
 import { type EntryIndex, entryIndex } from './entry-index.ts';
@@ -31,7 +31,7 @@ import {
   withRun,
 } from './owners.ts';
 import { checkPath, checkWritable } from './path.ts';
-import { replayedResponse, storedResponse, valuesAtMasks } from './repeats.ts';
+import { replayedResponse, storedResponse, substitutesIn, valuesAtMasks } from './repeats.ts';
 import { RunSecrets } from './run-secrets.ts';
 import { storedRequest } from './stored-request.ts';
 import { type Outcome, outcomeOf, replayOutcome, storedOutcome } from './tool-outcome.ts';
@@ -41,7 +41,7 @@ const keyOf = (entry: Entry): string => canonical(queryOf(entry));
 /** One run's use of a cassette. */
 export class CassetteSession implements Replayer {
   readonly mayRecord: boolean;
-  /** Whether the app has got a mask in the place of a recorded value. */
+  /** Whether the app has got a mask or a substitute in the place of a recorded value. */
   hasReplayedMask = false;
   readonly #options: CassetteOptions;
   readonly #mode: string;
@@ -54,7 +54,7 @@ export class CassetteSession implements Replayer {
   readonly #index: EntryIndex;
   readonly #owner: Owner;
   /** What this run played or recorded. An entry is made when the run has ended, and every secret is known. */
-  readonly #used: { span: Span | undefined; entry(): Entry }[] = [];
+  readonly #used: { span: CallSpan | StepSpan | undefined; entry(): Entry }[] = [];
   /** Each call's latest recorded start, whose outcome is filled in if the call starts again. */
   readonly #starts = new Map<CallRecorder, { outcome?: Outcome }>();
   /** The users of the entry that answered the latest request. Empty if the model did. */
@@ -93,7 +93,9 @@ export class CassetteSession implements Replayer {
           `The cassette ${this.#options.path} gave ${printName(early.tool)} the result of another test. Record this one again, with AGENT_RECORD=missing.`,
         );
     const response = entry && replayedResponse(entry, query, this.#options.normalize);
-    this.hasReplayedMask ||= asText(response).includes(MASK);
+    const substitutes = entry ? substitutesIn(entry) : [];
+    for (const substitute of substitutes) this.#secrets.addReplayed(substitute);
+    this.hasReplayedMask ||= substitutes.length > 0 || asText(response).includes(MASK);
     return response;
   }
 
@@ -114,7 +116,13 @@ export class CassetteSession implements Replayer {
     this.#keep(step?.span, () => {
       const { query, ...masks } = storedQuery(stored, this.#secrets);
       const sent = valuesAtMasks(query, stored, this.#options.normalize);
-      return { agent, ...this.#runKey, request: query, ...masks, ...storedResponse(seen(), sent, this.#secrets) };
+      return {
+        agent,
+        ...this.#runKey,
+        request: query,
+        ...masks,
+        ...storedResponse(seen(), stored, sent, this.#secrets),
+      };
     });
   }
 
@@ -170,6 +178,23 @@ export class CassetteSession implements Replayer {
     noteSources(trace, { ...sourcesOf(trace), cassette: this.#secrets.found });
   }
 
+  /** The calls that ran on a mask or a substitute. A later request of their agent would have shown a changed result. */
+  uncheckedCalls(trace: Trace): CallSpan[] {
+    const { steps, tools } = eventsOf(trace);
+    const replaced = [MASK, ...replayedSubstitutes(this.#secrets.found)];
+    const recorded = this.#used.flatMap(({ span, entry }) =>
+      span?.kind === 'call' && !('live' in entry()) ? span.start : [],
+    );
+    return tools
+      .filter(
+        ({ call }) => !recorded.includes(call.start) && replaced.some((text) => asText(call.input).includes(text)),
+      )
+      .filter(
+        ({ call, by }) => hasRun(call) && !steps.some(({ step, agent }) => agent === by && step.start > call.start),
+      )
+      .map(({ call }) => call);
+  }
+
   /** Saves what was recorded. A failure that the test expects is saved only if no model caused it, and it replaces nothing. */
   async close(trace: Trace, failure: 'none' | 'expected' | 'unexpected'): Promise<void> {
     if (!this.mayRecord || failure === 'unexpected') return;
@@ -193,7 +218,7 @@ export class CassetteSession implements Replayer {
     return gatewayModel(request.headers) && this.#index.find(earlier, secrets) ? earlier : query;
   }
 
-  #take(query: Query, agent: string, span: Span | undefined): Entry | undefined {
+  #take(query: Query, agent: string, span: CallSpan | StepSpan | undefined): Entry | undefined {
     const sources = 'tool' in query ? toolSources(this.#followed, this.#owner, this.mayRecord) : [undefined];
     let found: ReturnType<EntryIndex['find']>;
     for (const among of sources) found ??= this.#index.find(query, this.#secrets, among);
@@ -214,7 +239,7 @@ export class CassetteSession implements Replayer {
     return entry;
   }
 
-  #keep(span: Span | undefined, entry: () => Entry): void {
+  #keep(span: CallSpan | StepSpan | undefined, entry: () => Entry): void {
     this.#hasRecorded = true;
     this.#used.push({ span, entry });
   }

@@ -30,7 +30,8 @@ const RUN_KEY = {
 
 /** The kind of each mask in an entry's request or input, in the order of sorted keys. */
 const Masks = z.array(z.string().regex(KIND, 'Expected the kind of a mask')).optional();
-const Index = z.int().nonnegative();
+/** The index of a mask in the request, or a substitute for a secret that the model made up. */
+const Source = z.union([z.int().nonnegative(), z.string()]);
 const Thrown = z.strictObject({ name: z.string(), message: z.string() });
 const Event = z.strictObject({ event: z.string().optional(), data: Fields.optional(), text: z.string().optional() });
 
@@ -38,8 +39,8 @@ const RequestEntry = z.strictObject({
   ...RUN_KEY,
   request: z.strictObject({ method: z.string(), path: z.string(), body: Fields }),
   masks: Masks,
-  /** For each mask in the response, the index of the request's mask whose value it repeats, as text or as a number. */
-  repeats: z.array(z.union([Index, z.strictObject({ number: Index })]).nullable()).optional(),
+  /** For each mask in the response, where a replay takes its value from, as text or as a number. */
+  repeats: z.array(z.union([Source, z.strictObject({ number: Source })]).nullable()).optional(),
   response: z
     .strictObject({
       status: z.int().refine((status) => status === 0 || (status >= 200 && status < 600), 'Expected an HTTP status'),

@@ -8,7 +8,7 @@ import { differencesBetween } from './json.ts';
 import { type Normalize, normalized } from './normalize.ts';
 import type { CassetteOptions } from './options.ts';
 
-const MASK_NOTE = `A masked value was replayed as ${MASK}. If a tool refused that or worked with it, recording again will not help: add the tool to \`tools\`, stub it, or mask less.`;
+const MASK_NOTE = `A masked value was replayed as ${MASK} or as a substitute. If a tool refused that or worked with it, recording again will not help: add the tool to \`tools\`, stub it, or mask less.`;
 
 /** The error for a query that a replay cannot answer. `index` is absent where there is no file. */
 export function missError(

@@ -1,5 +1,6 @@
 // A model often repeats a credential from its request, as when it passes a token on to a tool. The entry then says which
-// mask of the request each mask of the response repeats, so that a replay can give the app the real value.
+// mask of the request each mask of the response repeats, so that a replay can give the app the real value. For a
+// credential that the request lacks, it holds a substitute.
 import { isSecretData } from '../trace/credentials.ts';
 import { rewriteJsonIn } from '../trace/json-text.ts';
 import { MASK } from '../trace/masking.ts';
@@ -14,21 +15,27 @@ import { type Normalize, normalized } from './normalize.ts';
 import type { RunSecrets } from './run-secrets.ts';
 
 type Response = RequestEntry['response'];
+type Repeat = NonNullable<NonNullable<RequestEntry['repeats']>[number]>;
 
 /** Marks a string, at any depth of JSON within JSON, that is to become a number. */
 const AS_NUMBER = '\uF8FF';
 const QUOTED_NUMBER = /\\*"\uF8FF(\d+)\\*"/g;
 
-/** A response as an entry holds it. `sent` has the values at the masks of its request. */
+/** A response as an entry holds it. `sent` has the values at the masks of its `request`. */
 export function storedResponse(
   given: Response,
+  request: Query,
   sent: string[],
   secrets: RunSecrets,
 ): Pick<RequestEntry, 'response' | 'repeats'> {
   const tags = new MaskTags();
   const repeat = (value: string, isNumber = false): string | undefined => {
-    const index = secrets.credentials.has(value) ? sent.indexOf(value) : -1;
-    return index < 0 ? undefined : tags.mask(JSON.stringify(isNumber ? { number: index } : index));
+    if (!secrets.credentials.has(value)) return undefined;
+    // An error may quote the request's key, which no model made up.
+    const source = sent.includes(value)
+      ? sent.indexOf(value)
+      : given.status === 200 && secrets.substituteFor(value, request);
+    return source === 0 || source ? tags.mask(JSON.stringify(isNumber ? { number: source } : source)) : undefined;
   };
   const [response, kinds] = tags.split(maskedResponse(given, new Masker(secrets, { repeat })));
   const repeats = kinds.map((kind) => (kind === 'rule' ? null : JSON.parse(kind)));
@@ -46,10 +53,17 @@ export function replayedResponse(
   let index = 0;
   const filled = eachMask(rewrite(response, withDepths), (tag) => {
     const repeat = repeats[index++] ?? -1;
-    const value = sent[typeof repeat === 'number' ? repeat : repeat.number] || MASK;
-    return typeof repeat !== 'number' && /^[1-9]\d*$/.test(value) ? AS_NUMBER + value : escaped(value, depthOf(tag));
+    const source = sourceOf(repeat);
+    const value = typeof source === 'string' ? source : sent[source] || MASK;
+    return source !== repeat && /^[1-9]\d*$/.test(value) ? AS_NUMBER + value : escaped(value, depthOf(tag));
   });
   return JSON.parse(JSON.stringify(filled).replace(QUOTED_NUMBER, '$1'));
+}
+
+const sourceOf = (repeat: Repeat): number | string => (typeof repeat === 'object' ? repeat.number : repeat);
+
+export function substitutesIn({ repeats = [] }: RequestEntry): string[] {
+  return repeats.map((repeat) => sourceOf(repeat ?? -1)).filter((source) => typeof source === 'string');
 }
 
 /** Tags each mask with the number of JSON strings around it, since each of them escapes a value once more. */

@@ -74,6 +74,13 @@ export const REPLAYED_MASK: GapCause = {
   advice: 'Stub the tool that returns it, or use a script.',
 };
 
+export const UNCHECKED_CALL: GapCause = {
+  affects: ['tool results', 'outcomes', 'errors', 'answer'],
+  reason:
+    'The cassette lacks a secret in the input, and no later request shows that the tool did as it did with the real one.',
+  advice: "Add the tool to the cassette's `tools`, or use a script.",
+};
+
 export const SAVED_MASK: GapCause = {
   affects: ['prompts'],
   limitedTo: [MASK],

@@ -1,6 +1,7 @@
 // What a run knows of its secrets. They are looked for only when something of the run is printed or written.
-import type { Redaction } from './masking.ts';
-import { type SecretSources, Secrets } from './redaction.ts';
+import { KnownValues } from './known-values.ts';
+import { MASK, type Redaction, replaceMatches } from './masking.ts';
+import { maskValue, type SecretSources, Secrets } from './redaction.ts';
 import type { Trace } from './types.ts';
 import { getOrAdd, isError, isObject } from './values.ts';
 
@@ -15,6 +16,8 @@ export interface RunSources extends Required<SecretSources> {
 export interface CassetteSecrets {
   credentials: string[];
   values: string[];
+  /** What stands in a replay for each secret that a model made up. A substitute that was replayed stands for itself. */
+  substitutes?: Map<string, string>;
 }
 
 /** Registered, because the ESM and CommonJS builds must read each other's runs. */
@@ -49,26 +52,26 @@ export function findSecrets(trace: Trace, redact: Redaction = [], more?: unknown
   const all = <Item>(read: (sources: RunSources) => readonly Item[]): Item[] => [...new Set(runs.flatMap(read))];
   return new Secrets({
     redact: [...all((run) => run.redact), ...redact],
-    credentials: all((run) => [...run.credentials, ...(run.cassette?.credentials ?? [])]),
+    credentials: all((run) => [
+      ...run.credentials,
+
+      ...(run.cassette?.credentials ?? []),
+    ]),
     values: all(({ cassette }) => cassette?.values.filter((value) => !cassette.credentials.includes(value)) ?? []),
     data: [...data, ...all((run) => run.data)],
   });
 }
 
-/** The secrets for what users keep, such as a snapshot. That must not depend on whether the reporter is on. */
-export function secretsOf(trace: Trace): Secrets {
-  return cached(trace, undefined);
+/** The secrets for what users keep, such as a snapshot. Without `rules`, they are the same with the reporter on or off. */
+export function secretsOf(trace: Trace, rules?: Redaction): Secrets {
+  const byRules = getOrAdd(found, trace, () => new Map());
+  return getOrAdd(byRules, rules, () => findSecrets(trace, rules));
 }
 
 /** The secrets for messages and the reporter's records. A runner stores both, so the reporter's `redact` holds too. */
 export function reportedSecretsOf(trace: Trace, more?: unknown): Secrets {
   const rules: Redaction | undefined = Reflect.get(globalThis, REPORTER_RULES);
-  return more === undefined ? cached(trace, rules) : findSecrets(trace, rules, more);
-}
-
-function cached(trace: Trace, rules: Redaction | undefined): Secrets {
-  const byRules = getOrAdd(found, trace, () => new Map());
-  return getOrAdd(byRules, rules, () => findSecrets(trace, rules));
+  return more === undefined ? secretsOf(trace, rules) : findSecrets(trace, rules, more);
 }
 
 /** A copy of a trace without its secrets, or the trace itself if it has none. */
@@ -76,6 +79,25 @@ export function maskedTrace(trace: Trace, secrets: Secrets): Trace {
   if (secrets.isEmpty) return trace;
   const masked = new Map<unknown, unknown>();
   return mapData(trace, (value) => getOrAdd(masked, value, () => secrets.mask(value)));
+}
+
+export function replayedSubstitutes(cassette: CassetteSecrets | undefined): string[] {
+  return [...(cassette?.substitutes ?? [])].flatMap(([secret, substitute]) => (secret === substitute ? secret : []));
+}
+
+const withMasks = new WeakMap<Trace, Trace>();
+
+/** The trace for verdicts. It has a mask for each substitute that a cassette replayed, since the real value is unknown. */
+export function withoutSubstitutes(trace: Trace): Trace {
+  const sources = sourcesOf(trace);
+  const replayed = replayedSubstitutes(sources.cassette);
+  if (replayed.length === 0) return trace;
+  return getOrAdd(withMasks, trace, () => {
+    const rules = [new KnownValues(replayed)];
+    const copy = mapData(trace, (value) => maskValue(value, (text) => replaceMatches(text, rules, MASK)));
+    noteSources(copy, sources);
+    return copy;
+  });
 }
 
 /** A copy of a trace in which each text, error and value of the app is replaced by what `change` gives for it. */

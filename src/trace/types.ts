@@ -284,6 +284,8 @@ export type Topic =
   | 'approvals'
   /** Whether something failed that the trace does not show as a failure. */
   | 'errors'
+  /** What the run returned. */
+  | 'answer'
   | 'steps'
   | 'prompts'
   | 'tokens'
