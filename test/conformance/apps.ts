@@ -22,7 +22,7 @@ export function appConformance(framework) {
     const asking = { clerk: [call('lookup'), call('refund')] };
     const whole = { clerk: [...asking.clerk, 'Done.'] };
 
-    describe('approvals', () => {
+    describe.skipIf(framework.lacksApprovals)('approvals', () => {
       test('a run that waits lists its request', async () => {
         const result = await desk().go({ script: asking });
         expect(result.interrupts).toEqual([{ name: 'refund', by: 'clerk', input: { id: '7' }, status: 'pending' }]);
@@ -139,17 +139,20 @@ export function appConformance(framework) {
         expect(error.message).toContain('clerk called refund, which `realTools` does not allow. It did not run.');
       });
 
-      test('a call that is denied, a handoff and a sub-agent that the framework shows need no entry', async () => {
-        const subAgents = framework.delegate ? [] : [{ name: 'analyst' }];
-        const handoffs = framework.hasHandoffs ? [{ name: 'writer' }] : [];
-        const turns = [
-          call('refund'),
-          ...subAgents.map(() => ({ delegate: 'analyst', input: 'Count' })),
-          handoffs[0] ? { handoff: 'writer' } : 'Done.',
-        ];
-        const options = { script: { clerk: turns, '*': ['Done.'] }, realTools: false, approve: () => false };
-        expect((await desk(true, { subAgents, handoffs }).go(options)).text).toBe('Done.');
-      });
+      test.skipIf(framework.lacksApprovals)(
+        'a call that is denied, a handoff and a sub-agent that the framework shows need no entry',
+        async () => {
+          const subAgents = framework.delegate ? [] : [{ name: 'analyst' }];
+          const handoffs = framework.hasHandoffs ? [{ name: 'writer' }] : [];
+          const turns = [
+            call('refund'),
+            ...subAgents.map(() => ({ delegate: 'analyst', input: 'Count' })),
+            handoffs[0] ? { handoff: 'writer' } : 'Done.',
+          ];
+          const options = { script: { clerk: turns, '*': ['Done.'] }, realTools: false, approve: () => false };
+          expect((await desk(true, { subAgents, handoffs }).go(options)).text).toBe('Done.');
+        },
+      );
     });
 
     describe('what each step was given', () => {

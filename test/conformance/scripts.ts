@@ -43,7 +43,7 @@ export function scriptConformance(framework) {
       expect(refund).not.toHaveBeenCalled();
     });
 
-    test('`returns` still holds when a later run resumes the call', async () => {
+    test.skipIf(framework.lacksApprovals)('`returns` still holds when a later run resumes the call', async () => {
       const { team, refund } = desk({}, { needsApproval: true });
       const after = await run(team, 'Go', { mode, script: { clerk: [call('refund', '7', { returns: 'Own.' })] } });
       const result = await run(team, null, { mode, after, approve: () => true, script: { clerk: ['Done.'] } });
@@ -88,7 +88,7 @@ export function scriptConformance(framework) {
       expect(error.message).toContain('To see it again');
     });
 
-    test.skipIf(framework.dropsOutput)('explore makes up structured output', async () => {
+    test.skipIf(framework.dropsOutput || framework.lacksOutput)('explore makes up structured output', async () => {
       const { team } = desk({
         tools: {},
         output: z.object({ mood: z.enum(['calm', 'angry']), isUrgent: z.boolean() }),
@@ -97,7 +97,7 @@ export function scriptConformance(framework) {
       expect(error.script, error.message).toEqual({ clerk: [{ output: { mood: 'angry', isUrgent: false } }] });
     });
 
-    test('explore tries both answers to an approval', async () => {
+    test.skipIf(framework.lacksApprovals)('explore tries both answers to an approval', async () => {
       const rule = (result) => expect(result).not.toHaveUsedTool('refund', { approval: 'denied' });
       const { team } = desk({}, { needsApproval: true });
       const { message } = await errorOf(

@@ -133,7 +133,7 @@ export function conformance(framework) {
       expect(() => expect(silent).toFinishWithin({ tokens: 9 })).toThrow('reported no tokens');
     });
 
-    test('structured output', async () => {
+    test.skipIf(framework.lacksOutput)('structured output', async () => {
       const result = await go(
         { name: 'rater', output: z.object({ n: z.number() }) },
         { script: { rater: [{ output: { n: 4 } }] } },
@@ -354,7 +354,7 @@ export function conformance(framework) {
       expect(second).toHaveUsedTool('search', { output: ['About b.'] });
     });
 
-    describe('approvals', () => {
+    describe.skipIf(framework.lacksApprovals)('approvals', () => {
       const clerkWith = (execute) => ({
         name: 'clerk',
         tools: { refund: { schema: z.object({ n: z.number() }), execute, needsApproval: true } },
