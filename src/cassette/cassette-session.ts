@@ -4,7 +4,7 @@ import type { ModelRequest, Replayer, Sender, WireResponse } from '../session/re
 import { UsageError } from '../support/usage-error.ts';
 import { encode } from '../trace/codec.ts';
 import { credentialsIn } from '../trace/credentials.ts';
-import { eventsOf, hasRun } from '../trace/events.ts';
+import { eventsOf } from '../trace/events.ts';
 import { MASK } from '../trace/masking.ts';
 import { misspelt } from '../trace/names.ts';
 import { asText, isSameValue, printName } from '../trace/print.ts';
@@ -178,7 +178,7 @@ export class CassetteSession implements Replayer {
     noteSources(trace, { ...sourcesOf(trace), cassette: this.#secrets.found });
   }
 
-  /** The calls that ran on a mask or a substitute. A later request of their agent would have shown a changed result. */
+  /** The calls that got a mask or a substitute. A later request of their agent would have shown a changed result. */
   uncheckedCalls(trace: Trace): CallSpan[] {
     const { steps, tools } = eventsOf(trace);
     const replaced = [MASK, ...replayedSubstitutes(this.#secrets.found)];
@@ -190,7 +190,8 @@ export class CassetteSession implements Replayer {
         ({ call }) => !recorded.includes(call.start) && replaced.some((text) => asText(call.input).includes(text)),
       )
       .filter(
-        ({ call, by }) => hasRun(call) && !steps.some(({ step, agent }) => agent === by && step.start > call.start),
+        ({ call, by }) =>
+          call.status !== 'pending' && !steps.some(({ step, agent }) => agent === by && step.start > call.start),
       )
       .map(({ call }) => call);
   }

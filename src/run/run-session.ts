@@ -18,7 +18,7 @@ import { check, checkOptions, DOLLARS, OBJECT, rule } from '../support/check.ts'
 import { UsageError } from '../support/usage-error.ts';
 import { capture } from '../trace/capture.ts';
 import { credentialsInEnvironment } from '../trace/credentials.ts';
-import { REPLAYED_MASK, UNCHECKED_CALL } from '../trace/gap-causes.ts';
+import { REPLAYED_MASK, replacedInput } from '../trace/gap-causes.ts';
 import { ENDINGS } from '../trace/outline.ts';
 import { asText } from '../trace/print.ts';
 import { lastUserText } from '../trace/prompts.ts';
@@ -120,7 +120,7 @@ export async function runSession(
     const continuesMask = traceOf(options.after)?.gaps.some(({ reason }) => reason === REPLAYED_MASK.reason);
     if (cassette?.hasReplayedMask || continuesMask) {
       const at = cassette?.uncheckedCalls(trace) ?? [];
-      trace.gaps.push(REPLAYED_MASK, ...(at.length > 0 ? [{ ...UNCHECKED_CALL, at }] : []));
+      trace.gaps.push(REPLAYED_MASK, ...(at.length > 0 ? [replacedInput(at)] : []));
     }
     noteSources(trace, {
       redact: redactionIn(options),

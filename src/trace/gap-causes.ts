@@ -1,7 +1,7 @@
 // Every reason for which a run may not know something, and the questions that each one affects.
 import { MASK } from './masking.ts';
 import { printNames } from './print.ts';
-import type { GapCause, Topic } from './types.ts';
+import type { CallSpan, Gap, GapCause, Topic } from './types.ts';
 
 const MODEL_CALLS: Topic[] = ['steps', 'prompts', 'tokens'];
 const ALL_WORK: Topic[] = ['agents', 'handoffs', 'delegations', 'tool calls', ...MODEL_CALLS];
@@ -74,12 +74,17 @@ export const REPLAYED_MASK: GapCause = {
   advice: 'Stub the tool that returns it, or use a script.',
 };
 
-export const UNCHECKED_CALL: GapCause = {
-  affects: ['tool results', 'outcomes', 'errors', 'answer'],
-  reason:
-    'The cassette lacks a secret in the input, and no later request shows that the tool did as it did with the real one.',
-  advice: "Add the tool to the cassette's `tools`, or use a script.",
-};
+export function replacedInput(at: CallSpan[]): Gap {
+  // A tool's schema may have refused the substitute, and accepted the secret.
+  const use: Topic[] = at.some(({ status }) => status === 'rejected') ? ['tool use'] : [];
+  return {
+    affects: [...use, 'tool results', 'outcomes', 'errors', 'answer'],
+    reason:
+      'The cassette lacks a secret in the input, and no later request shows that the tool did as it did with the real one.',
+    advice: "Add the tool to the cassette's `tools`, or use a script.",
+    at,
+  };
+}
 
 export const SAVED_MASK: GapCause = {
   affects: ['prompts'],

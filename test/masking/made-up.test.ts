@@ -87,6 +87,17 @@ test('where no later request would show that, its result is unknown, unless that
   expect(await (await recorded(team, 'Go', { tools: true })).replay()).toHaveUsedTool('create_user', { output: true });
 });
 
+test('a schema that refuses only the substitute leaves open whether the tool was used', async () => {
+  const create_user = tool({
+    inputSchema: z.object({ password: z.string().includes('horse') }),
+    execute: () => 'Made.',
+  });
+  const model = await creating([{ password: PASSWORD }]);
+  const team = admin(model, undefined, { tools: { create_user }, stopWhen: stepCountIs(1) });
+  const replayed = await (await recorded(team, 'Go')).replay();
+  expect(() => expect(replayed).not.toHaveUsedTool('create_user')).toThrow('lacks a secret in the input');
+});
+
 test('a later turn has the same substitute, and gives no verdict on it', async () => {
   const replies = [{ tool: 'create_user', input: { password: PASSWORD } }, 'Done.', `It is ${PASSWORD} now`];
   const [path, { url }] = [cassettePath(), await modelServer(() => replies.shift())];
