@@ -60,7 +60,9 @@ export async function runConversation(
   });
   const trace = report(chat);
   if (rejection && isUsageError(rejection)) throw inConversation(rejection, chat);
-  const mistake = findMistake(script?.player, options, trace);
+  // A route that refused a turn has cut the script short.
+  const leftover = chat.endedBy === 'failed' ? 'allow' : options.leftover;
+  const mistake = findMistake(script?.player, { ...options, leftover }, trace);
   if (mistake) throw rejectionFor(mistake, false, chat, options);
   if (rejection) throw inConversation(rejection, chat);
   if (chat.endedBy === 'user') speaker.checkLeftovers?.();

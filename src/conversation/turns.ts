@@ -1,6 +1,6 @@
 import { asMessages, type Conversation } from '../drivers/kit/prompt.ts';
 import { canContinue } from '../run/conversation.ts';
-import { executeRun } from '../run/execute.ts';
+import { executeRun, loadSessions } from '../run/execute.ts';
 import { checkPrompt } from '../run/input.ts';
 import type { RunOptions } from '../run/options.ts';
 import type { Run } from '../run/result.ts';
@@ -48,7 +48,10 @@ export function listSpeaker(prompts: readonly unknown[], owner: string, maxTurns
 
 /** Runs each turn after the one before it. Rejects only if no turn has started, or if the user fails. */
 export async function runTurns(team: unknown, speaker: Speaker, options: RunOptions, extras: Extras): Promise<Turns> {
-  const { isOpaque } = driverFor(team, 'converse()');
+  const driver = driverFor(team, 'converse()');
+  const { isOpaque } = driver;
+  // Where `approve` can answer a call that waits, the user's next message is no answer to it.
+  const { canApprove } = await (await loadSessions()).loadRuntime(driver);
   const turns: Run[] = [];
   let earlierTurn: Recorder | undefined;
   const onStart = (session: Session): void => {
@@ -59,7 +62,8 @@ export async function runTurns(team: unknown, speaker: Speaker, options: RunOpti
   for (;;) {
     const last = turns.at(-1);
     const waits = last?.status === 'interrupted' ? last.status : undefined;
-    if (last && !canContinue(last, isOpaque)) return end(last.status as ConversationEnding);
+    if (Number(last?.response?.status) >= 400) return end('failed');
+    if (last && !canContinue(last, isOpaque && !canApprove)) return end(last.status as ConversationEnding);
     if (turns.length === speaker.length) return end(waits ?? 'user');
     if (turns.length === speaker.maxTurns) return end(waits ?? 'max-turns');
     const prompt = await speaker.next({ turns: [...turns], last });
