@@ -7,6 +7,7 @@ export type { ConversationRun } from './conversation/result.ts';
 export { type Cost, costOf } from './cost/cost.ts';
 export type { PromptMessage } from './drivers/kit/prompt.ts';
 export type { SystemCallbacks, SystemConfig, SystemInput } from './drivers/plain/types.ts';
+export { type ChatRouteOptions, chatRoute } from './drivers/registry.ts';
 export { forbidRealModels } from './http/escape-guard.ts';
 export { fetch } from './http/intercept-fetch.ts';
 export type { RunOptions } from './run/options.ts';

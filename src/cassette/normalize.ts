@@ -1,5 +1,6 @@
 import { UsageError } from '../support/usage-error.ts';
 import { replaceMatches } from '../trace/masking.ts';
+import { CHAT_ID } from '../trace/names.ts';
 import { brief } from '../trace/print.ts';
 import { isObject } from '../trace/values.ts';
 import { IGNORED } from './masks.ts';
@@ -17,7 +18,7 @@ export function normalized(value: unknown, normalize: Normalize, numbers = true)
   if (typeof value === 'string') {
     // A prompt that is read from a file has CRLF in a Windows checkout.
     const text = value.replaceAll('\r\n', '\n').replace(HISTORY_FILE, `$1$2${IGNORED}`);
-    return applied(normalize, text.replace(RUN_ID, `$1${IGNORED}`));
+    return applied(normalize, text.replace(RUN_ID, `$1${IGNORED}`).replace(CHAT_ID, IGNORED));
   }
   if (typeof value === 'number' && numbers) {
     const text = applied(normalize, String(value));

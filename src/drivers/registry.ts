@@ -1,4 +1,5 @@
 import { type AiSdkTypes, aiSdkDriver } from './ai-sdk/driver.ts';
+import { type ChatRouteTypes, chatRouteDriver } from './chat-route/driver.ts';
 import { type DeepAgentsTypes, deepAgentsDriver } from './deepagents/driver.ts';
 import { functionDriver } from './function/driver.ts';
 import type { Driver } from './kit/driver.ts';
@@ -6,6 +7,8 @@ import { type LangChainTypes, langChainDriver } from './langchain/driver.ts';
 import { type MastraTypes, mastraAgentDriver, mastraWorkflowDriver } from './mastra/driver.ts';
 import { type OpenAiTypes, openAiDriver } from './openai/driver.ts';
 import { type PlainTypes, plainDriver } from './plain/driver.ts';
+
+export { type ChatRouteOptions, chatRoute } from './chat-route/driver.ts';
 
 /** The first that matches a team runs it. Frameworks come first, since their objects have a plain system's methods too. */
 export const DRIVERS: readonly Driver[] = [
@@ -16,6 +19,7 @@ export const DRIVERS: readonly Driver[] = [
   aiSdkDriver,
   langChainDriver,
   openAiDriver,
+  chatRouteDriver,
   plainDriver,
   functionDriver,
 ];
@@ -27,4 +31,10 @@ export const DRIVERS: readonly Driver[] = [
  * exports, so it exports its driver as a plain `Driver`, without the framework's type for the team.
  */
 export type DriverTypes<Team = unknown> =
-  DeepAgentsTypes<Team> | AiSdkTypes<Team> | LangChainTypes<Team> | OpenAiTypes<Team> | MastraTypes<Team> | PlainTypes;
+  | DeepAgentsTypes<Team>
+  | AiSdkTypes<Team>
+  | LangChainTypes<Team>
+  | OpenAiTypes<Team>
+  | MastraTypes<Team>
+  | ChatRouteTypes
+  | PlainTypes;

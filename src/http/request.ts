@@ -106,6 +106,7 @@ export function mayBeForModel(head: RequestHead, isInsideModel: boolean): boolea
  * in. `text` is `undefined` for a body that cannot be read without taking it from the request.
  */
 export function modelBody(head: RequestHead, text: string | undefined, isInsideModel: boolean): Fields | undefined {
+  if (chatRouteAddresses.has(head.host + head.path)) return undefined;
   const body = text === '' ? {} : jsonIn(text ?? '');
   if (!isPlainObject(body)) return isForProvider(head) ? UPLOAD : undefined;
   if (EXEMPT.test(head.path) || 'grant_type' in body) return undefined;
@@ -120,6 +121,9 @@ export function modelBody(head: RequestHead, text: string | undefined, isInsideM
 
 /** The addresses at which a body has shown the app's own API, though the path is a model's. Lower transports see no body. */
 export const appAddresses: Set<string> = shared('app-addresses', () => new Set<string>());
+
+/** The addresses that a test has given `chatRoute`. A body with `model` and `messages` is for the app there. */
+export const chatRouteAddresses: Set<string> = shared('chat-route-addresses', () => new Set<string>());
 
 /** The model that a request names: in its body, in the gateway's headers, or in its path. */
 export function modelOf({ body, headers, url }: ModelRequest): string | undefined {

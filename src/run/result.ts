@@ -37,7 +37,7 @@ export interface Run<Output = unknown, Context = unknown, State = Record<string,
   readonly tokens: Tokens;
   readonly latencyMs: number;
   readonly metadata: RunMetadata;
-  /** What a function team answered, if that was a `Response`. */
+  /** A chat route's last response, or the `Response` that a function team returned. */
   readonly response?: RouteResponse;
   /** The final state of a graph, also of one that a function ran. */
   readonly state: State | undefined;

@@ -134,6 +134,21 @@ export function resultsWithoutCalls(tools: string[]): GapCause {
   };
 }
 
+export function streamedCalls(tools: string[]): GapCause {
+  return {
+    affects: ['tool calls'],
+    limitedTo: tools,
+    reason: `The route's stream shows a call of ${printNames(tools)} that this run did not observe.`,
+  };
+}
+
+export const STEPS_ELSEWHERE: GapCause = {
+  ...unseenModelCall(
+    "The route's stream shows model calls that this run did not observe, as those of another process.",
+  ),
+  advice: "Call the handler that makes them, or start its server in the test's process.",
+};
+
 export function misspeltCall(name: string, tools: string[]): GapCause {
   return {
     affects: ['tool calls'],

@@ -5,6 +5,10 @@ export const SCRIPTED_ID_PREFIX = 'scripted';
 /** A framework may put a call's id into a value, such as a file's name. A script's ids are random, so a snapshot leaves them out. */
 export const SCRIPTED_ID = new RegExp(`${SCRIPTED_ID_PREFIX}[\\da-f]{16}`, 'g');
 
+/** The middle of each UUID that `chatRoute` gives a chat or a message. */
+export const CHAT_ID_MARK = '-c4a7-41d0-';
+export const CHAT_ID = new RegExp(`[\\da-f]{8}${CHAT_ID_MARK}[\\da-f]{4}-[\\da-f]{12}`, 'g');
+
 /** Agent names compare without case and separators, because frameworks rewrite both. */
 export function agentKey(name: string): string {
   return name.toLowerCase().replace(/[\s_.-]/g, '');

@@ -255,7 +255,8 @@ export function outlineLines(run: Trace, options: OutlineOptions, printer: Print
       const shown = eventsOf(trace).agents.some(({ activation }) => activation.error?.message === trace.error?.message);
       if (!shown) add(0, `threw ${printPart('text', trace.error?.message)}`);
     }
-    if (trace.status !== 'completed') return;
+    const isRefused = printer.showsStatus && trace.status === 'interrupted' && Number(trace.httpStatus) >= 400;
+    if (trace.status !== 'completed' && !isRefused) return;
     const result = trace.output === undefined ? trace.text : trace.output;
     const last = trace.branches
       .findLast((branch) => !isUnplaced(branch) && !isSilent(branch.activations.at(-1)))

@@ -5,12 +5,12 @@ import { readAgentResult, sendTurn } from '../ai-sdk/conversation.ts';
 import { extensions } from '../ai-sdk/extension.ts';
 import type { Outcome, Runtime } from '../kit/driver.ts';
 import type { Conversation } from '../kit/prompt.ts';
+import { uiMessages } from '../kit/sdk/ui-messages.ts';
 import { drainChunks } from '../kit/streams.ts';
 import { checkAgent, type DeepAgent } from './agent.ts';
 import { declareTeam, deepAgentsExtension, FROM_ASYNC_HINT } from './extension.ts';
 import { hookAgents, loadFramework } from './framework.ts';
 import { ACTIVE_AGENT_KEY, DEEP_AGENTS } from './private-api.ts';
-import { uiMessages } from './ui-messages.ts';
 
 export const runtime: Runtime<DeepAgent, Conversation | null> = {
   canApprove: true,

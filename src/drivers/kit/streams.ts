@@ -14,7 +14,7 @@ export async function drainChunks(stream: AsyncIterable<unknown> | unknown[], se
     session.checkpoint();
     const part = isObject(chunk) ? unwrapped(chunk) : {};
     const delta = deltaOf(chunk, part, decoder);
-    if (part.type === 'start-step' || (isNewStep && delta !== undefined)) text = '';
+    if (part.type === 'start-step' || part.type === 'reset-step' || (isNewStep && delta !== undefined)) text = '';
     if (part.type === 'start-step' || part.type === 'finish-step' || delta !== undefined) {
       isNewStep = part.type === 'finish-step';
       isRecognised = true;

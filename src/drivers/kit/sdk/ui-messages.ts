@@ -1,9 +1,9 @@
-import { asText } from '../../trace/print.ts';
-import type { Fields } from '../../trace/values.ts';
-import type { ModelMessage, Part } from '../ai-sdk/types.ts';
-import { fileOfPart } from '../kit/prompt-parts.ts';
+import { asText } from '../../../trace/print.ts';
+import type { Fields } from '../../../trace/values.ts';
+import { fileOfPart } from '../prompt-parts.ts';
+import type { ModelMessage, Part } from './types.ts';
 
-/** The framework takes only UI messages, in which a call's request, approval and result are one part. */
+/** The AI SDK's UI messages, in which a call's request, approval and result are one part. */
 export function uiMessages(messages: ModelMessage[]): object[] {
   const calls = new Map<string | undefined, Fields>();
   const approvals = new Map<string | undefined, Fields>();
