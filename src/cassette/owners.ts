@@ -43,6 +43,7 @@ export function ownerOfRun(path: string, runKey: object, prompt: unknown): Owner
 }
 
 export const ownersOf = ({ usedBy = [UNKNOWN] }: Entry): string[] => usedBy;
+const hasUser = (entry: Entry, user: string): boolean => ownersOf(entry).includes(user);
 const idOf = (user: string): string => user.replace(/@.*/, '');
 const isUsedBy = (entry: Entry, id: string): boolean => ownersOf(entry).some((user) => idOf(user) === id);
 const testOf = (id: string): string => id.replace(/[#@].*/, '');
@@ -58,7 +59,7 @@ export function inPlayingOrder(entries: Entry[], owner: Owner): Entry[] {
   const first = [...recordingsOf(entries, owner), UNKNOWN];
   const groups = new Map<string, Entry[]>();
   for (const entry of entries)
-    append(groups, first.find((user) => ownersOf(entry).includes(user)) ?? String(ownersOf(entry)[0]), entry);
+    append(groups, first.find((user) => hasUser(entry, user)) ?? String(ownersOf(entry)[0]), entry);
   return [...new Set([...first, ...[...groups.keys()].reverse()])].flatMap((user) => groups.get(user) ?? []);
 }
 
@@ -75,8 +76,7 @@ function recordingsOf(entries: Entry[], { id, settings }: Owner): string[] {
  */
 export function toolSources(followed: string[] | undefined, { id }: Owner, mayRecord: boolean): EntryFilter[] {
   const ids = followed ?? [id, UNKNOWN];
-  const has = (entry: Entry, user: string): boolean =>
-    followed ? ownersOf(entry).includes(user) : isUsedBy(entry, user);
+  const has = followed ? hasUser : isUsedBy;
   return [
     (entry) => ids.length > 0 && ids.every((other) => has(entry, other)),
     (entry) => ids.some((other) => has(entry, other)),
@@ -112,7 +112,7 @@ export function withoutReplaced(entries: Entry[], recorded: Entry[], owner: Owne
   const replaced = [...new Set(entries.flatMap(ownersOf))].filter((other) => {
     if (other !== UNKNOWN && testOf(other) !== testOf(owner.id)) return false;
     if (owner.isUnique && other === user) return true;
-    const earlier = entries.filter((entry) => ownersOf(entry).includes(other));
+    const earlier = entries.filter((entry) => hasUser(entry, other));
     if (other === UNKNOWN || other === user) return isSameRun(requestsIn(earlier), requestsIn(recorded), normalize);
     if (idOf(other) === owner.id) return asksTheSame(requestsIn(earlier), requestsIn(recorded), normalize);
     // Outside a known test, a run's number depends on what else ran, so one that asked the very same is this run.

@@ -4,7 +4,7 @@ import { fileURLToPath } from 'node:url';
 import { stripVTControlCharacters } from 'node:util';
 import type { Failure } from './model.ts';
 
-export interface Frame {
+interface Frame {
   file: string;
   line: number;
   column: number;
@@ -32,11 +32,6 @@ export function framesIn(stack: string): Frame[] {
   return [...stripVTControlCharacters(stack).matchAll(/^ +at (?:async )?(?:.*? \()?(.+):(\d+):(\d+)\)?$/gm)].map(
     ([, file = '', line, column]) => ({ file, line: Number(line), column: Number(column) }),
   );
-}
-
-/** Each retry adds its own failure, which is often the same. */
-export function withoutRepeats(failures: Failure[]): Failure[] {
-  return [...new Map(failures.map((failure) => [JSON.stringify(failure), failure])).values()];
 }
 
 function pathWithin(root: string, file: string): string | undefined {

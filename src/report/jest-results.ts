@@ -1,7 +1,8 @@
 import { relative } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
+import { uniqueParts } from '../trace/graph.ts';
 import { append } from '../trace/values.ts';
-import { failureOf, framesIn, withoutRepeats } from './failure.ts';
+import { failureOf, framesIn } from './failure.ts';
 import type { SidecarLine } from './jest-collect.ts';
 import type { Failure, TestStatus } from './model.ts';
 import { OUTSIDE_TESTS, type TestRuns } from './options.ts';
@@ -46,9 +47,7 @@ export function testsOfFile(result: FileResult, lines: SidecarLine[], root: stri
       file,
       name: [...test.ancestorTitles, test.title].join(' > '),
       status: statusOf(test),
-      failures: withoutRepeats(
-        [...(test.retryReasons ?? []), ...test.failureMessages].map((text) => parsed(text, root)),
-      ),
+      failures: uniqueParts([...(test.retryReasons ?? []), ...test.failureMessages].map((text) => parsed(text, root))),
       ...sortCollected(collected.get(position) ?? []),
     }),
   );

@@ -1,5 +1,6 @@
 import { decode } from '../trace/codec.ts';
 import { credentialsInEnvironment } from '../trace/credentials.ts';
+import { uniqueParts } from '../trace/graph.ts';
 import type { Redaction } from '../trace/masking.ts';
 import { type SecretSources, Secrets } from '../trace/redaction.ts';
 import { findSecrets, maskedTrace } from '../trace/secrets.ts';
@@ -31,7 +32,7 @@ export function openRun({ data, secrets: encrypted, ...record }: RunRecord, reda
 export function secretsOfAll(runs: { secrets: SecretSources }[], redact: Redaction): Secrets {
   const rules = [...redact, ...runs.flatMap(({ secrets }) => secrets.redact ?? [])];
   return new Secrets({
-    redact: [...new Map(rules.map((rule) => [`${typeof rule} ${rule}`, rule])).values()],
+    redact: uniqueParts(rules, (rule) => `${typeof rule} ${rule}`),
     credentials: [
       ...new Set([...credentialsInEnvironment(), ...runs.flatMap(({ secrets }) => secrets.credentials ?? [])]),
     ],

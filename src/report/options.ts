@@ -1,5 +1,5 @@
 import { BOOLEAN, checkOptions, NON_EMPTY, OBJECT, REDACTION, rule } from '../support/check.ts';
-import type { Failure, TestStatus } from './model.ts';
+import type { TestSummary } from './model.ts';
 import type { Evidence, RunRecord } from './records.ts';
 
 export interface ReporterOptions {
@@ -16,15 +16,10 @@ export interface ReporterOptions {
 }
 
 /** One test as its runner reported it, with nothing masked. */
-export interface TestRuns {
-  file: string;
-  name: string;
-  status: TestStatus;
-  isOutside?: boolean;
-  failures: Failure[];
+export interface TestRuns
+  extends Pick<TestSummary, 'file' | 'name' | 'status' | 'isOutside' | 'failures' | 'problems'> {
   runs: RunRecord[];
   evidence?: Evidence[];
-  problems?: string[];
 }
 
 export const OUTSIDE_TESTS = '(outside any test)';

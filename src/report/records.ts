@@ -14,12 +14,8 @@ export const VITEST_FOLDER = 'agentMatchersReportFolder';
 export const JEST_PROJECT = 'AGENT_MATCHERS_PROJECT';
 
 export interface RunContent {
-  /** The same for one team in every worker. */
-  teamKey: string;
-  /** The same for the runs of one object or function. */
-  objectId: string;
-  /** Digests of what its agents are told. */
-  instructions: Instruction[];
+  /** `key` is the same for one team in every worker, and `objectId` for the runs of one object or function. */
+  identity: { key: string; objectId: string; instructions: Instruction[] };
   team: TeamGraph;
   isFunction?: boolean;
   /** The masked and encoded trace, and what it quotes of the context. As text, which runners copy quickly. */
@@ -56,12 +52,8 @@ export interface Evidence {
   marks: number[];
 }
 
-/** Why a run could not be sent. */
-export interface Problem {
-  problem: string;
-}
-
-export type Collected = RunRecord | Evidence | Problem;
+/** A `problem` says why a run could not be sent. */
+export type Collected = RunRecord | Evidence | { problem: string };
 /** The `meta` of a Vitest task, in which these travel. */
 export type TaskMeta = { [VITEST_KEY]?: Collected[] };
 

@@ -34,9 +34,11 @@ export function contentOf(
   const sent = sentInstructions(trace);
   const digests = instructionDigests([...instructions, ...sent, ...tools], quoted.flatMap(Object.values));
   return {
-    teamKey: digestOf(identity).slice(0, 12),
-    objectId: getOrAdd(objectIds, team as object, uuid),
-    instructions: code && sent.length === 0 ? [[String(firstAgent), code]] : digests,
+    identity: {
+      key: digestOf(identity).slice(0, 12),
+      objectId: getOrAdd(objectIds, team as object, uuid),
+      instructions: code && sent.length === 0 ? [[String(firstAgent), code]] : digests,
+    },
     team: { ...graph, name: graph.name || (isFunction ? '' : (firstAgent ?? 'team')) },
     isFunction,
     ...runData(trace, quoted, folder),

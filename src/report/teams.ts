@@ -8,7 +8,7 @@ import type { RunContent } from './records.ts';
 import { isGenericName, nameByAgents, withDistinctNames } from './team-names.ts';
 
 /** What coverage needs of one run. It holds names and figures only. */
-export interface CountedRun extends Pick<RunContent, 'teamKey' | 'objectId' | 'instructions' | 'team' | 'isFunction'> {
+export interface CountedRun extends Pick<RunContent, 'identity' | 'team' | 'isFunction'> {
   exercised: Exercised;
   usage: Usage;
   /** Its position within its test. */
@@ -39,7 +39,7 @@ interface Team extends Group {
  */
 export function coverageOf(runs: SeenRun[], needsProof = false): TeamCoverage[] {
   const byObject = new Map<string, SeenRun[]>();
-  for (const run of runs) append(byObject, `${run.teamKey} ${run.objectId}`, run);
+  for (const run of runs) append(byObject, `${run.identity.key} ${run.identity.objectId}`, run);
   const teams = teamsOf([...byObject.values()].map(groupOf));
   const belongs = (team: Team, whole: Team): boolean =>
     isPart(team, whole) && !differ(team, whole) && (!needsProof || matches(team, whole).includes(true));
@@ -93,7 +93,7 @@ const groupOf = (runs: SeenRun[]): Group => addRuns({ runs: [], instructions: ne
 function addRuns<Target extends Group>(group: Target, runs: SeenRun[]): Target {
   for (const run of runs) {
     group.runs.push(run);
-    for (const [subject, digest] of run.instructions)
+    for (const [subject, digest] of run.identity.instructions)
       getOrAdd(group.instructions, subject, () => new Set()).add(digest);
   }
   return group;
@@ -109,7 +109,7 @@ function matches(group: Group, other: Group): (boolean | undefined)[] {
 
 const differ = (group: Group, other: Group): boolean => matches(group, other).includes(false);
 const mayJoin = (object: Group, team: Group): boolean =>
-  object.runs[0]?.teamKey === team.runs[0]?.teamKey && !differ(object, team);
+  object.runs[0]?.identity.key === team.runs[0]?.identity.key && !differ(object, team);
 const rankOf = ([first]: SeenRun[]): number => Math.sign(first?.team.agents.length ?? 0);
 
 function tallyOf([first]: SeenRun[], runs: SeenRun[]): TeamCoverage {

@@ -73,11 +73,9 @@ function summarizeFile(file: OpenedTest[], secrets: Secrets, redact: Redaction):
       problems: test.problems?.length ? test.problems.map((problem) => secrets.maskMessage(problem)) : undefined,
       usage: totalUsage(made.map(({ usage }) => usage)),
     };
-    const counted = made.flatMap(({ run, usage }, position) => {
-      const { teamKey, objectId, instructions, team, isFunction, isCutOff, trace } = run;
-      if (trace.isExplored || isCutOff) return [];
-      return { teamKey, objectId, instructions, team, isFunction, exercised: exercisedBy(trace), usage, run: position };
-    });
+    const counted = made.flatMap(({ run: { identity, team, isFunction, isCutOff, trace }, usage }, run) =>
+      trace.isExplored || isCutOff ? [] : { identity, team, isFunction, exercised: exercisedBy(trace), usage, run },
+    );
     return { summary, counted };
   });
 }

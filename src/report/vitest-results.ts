@@ -1,6 +1,7 @@
 import { relative } from 'node:path';
 import type { RunnerTask, RunnerTestFile, TestError } from 'vitest';
-import { failureOf, framesIn, withoutRepeats } from './failure.ts';
+import { uniqueParts } from '../trace/graph.ts';
+import { failureOf, framesIn } from './failure.ts';
 import type { Failure, TestStatus } from './model.ts';
 import { OUTSIDE_TESTS, type TestRuns } from './options.ts';
 import { sortCollected, type TaskMeta, VITEST_KEY } from './records.ts';
@@ -45,8 +46,9 @@ function statusOfErrors({ result }: RunnerTask): TestStatus {
   return /^(Test|Hook) timed out in \d+ms/.test(String(result?.errors?.at(-1)?.message)) ? 'timed out' : 'failed';
 }
 
+/** Each retry adds its own failure, which is often the same. */
 function failuresOf(errors: TestError[], root: string): Failure[] {
-  return withoutRepeats(
+  return uniqueParts(
     errors.map((error) => {
       const { message = JSON.stringify(error), diff, stacks, stack = '' } = error;
       // `stacks` is the stack after Vitest has applied its source maps.

@@ -31,11 +31,8 @@ export function encryptSecrets(secrets: SecretSources): string {
 
 /** A record from a shard's blob gives none, since its key is gone. That shard's reporter has masked the failures. */
 export function decryptSecrets(encrypted = ''): SecretSources {
-  const [nonce, tag, text] = encrypted.split('.').map((part) => Buffer.from(part, 'base64')) as [
-    Buffer,
-    Buffer,
-    Buffer,
-  ];
+  const [nonce, tag, text] = encrypted.split('.').map((part) => Buffer.from(part, 'base64'));
+  if (!nonce || !tag || !text) return {};
   try {
     const decipher = createDecipheriv(CIPHER, key(), nonce).setAuthTag(tag);
     return decode(JSON.parse(Buffer.concat([decipher.update(text), decipher.final()]).toString())) as SecretSources;

@@ -193,7 +193,7 @@ export async function checkLooseEnds(t, runner, app, onReport) {
     await open(page, 'compares a text');
     assert.match(await textOf(page, '.about'), /the failure names no run/);
     await open(page, 'throws at once');
-    await page.getByRole('link', { name: "See the runs of this file's hooks" }).click();
+    await page.getByRole('link', { name: "See this file's runs outside its tests" }).click();
     assert.equal(await textOf(page, '.about q'), 'In a hook');
   });
 

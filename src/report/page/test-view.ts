@@ -54,8 +54,8 @@ function noRun({ isOutside }: TestSummary, hooks: TestSummary | undefined): HTML
   return el(
     'p',
     { class: 'quiet' },
-    isOutside ? 'No run is known to belong here. ' : 'This test made no run. ',
-    hooks && el('a', { href: hashOf({ test: hooks.id }) }, "See the runs of this file's hooks."),
+    isOutside || hooks ? 'No run is known to belong here. ' : 'This test made no run. ',
+    hooks && el('a', { href: hashOf({ test: hooks.id }) }, "See this file's runs outside its tests."),
   );
 }
 
