@@ -5,6 +5,9 @@ import { callersOf } from './stack-trace.ts';
 
 const patched = shared('patched-environments', () => new WeakSet<object>());
 
+/** Jest's `process.env` is a proxy, whose trap stands between the reader and the prototype. */
+const isReader = (site: NodeJS.CallSite): boolean => !/[\\/]jest-util[\\/]/.test(site.getFileName() ?? '');
+
 /** `fallback` gives the value of a variable that is not set, if any. `reader` gives the code that is reading it. */
 export function patchProcessEnv(
   fallback: (name: string, reader: () => NodeJS.CallSite | undefined) => string | undefined,
@@ -12,6 +15,7 @@ export function patchProcessEnv(
   if (patched.has(process.env)) return;
   patched.add(process.env);
   const get = (base: object, name: string | symbol, env: object): unknown =>
-    (typeof name === 'string' && fallback(name, () => callersOf(get, 1)[0])) || Reflect.get(base, name, env);
+    (typeof name === 'string' && fallback(name, () => callersOf(get, 2).find(isReader))) ||
+    Reflect.get(base, name, env);
   Object.setPrototypeOf(process.env, new Proxy(Object.getPrototypeOf(process.env) ?? {}, { get }));
 }
