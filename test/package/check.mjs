@@ -53,7 +53,7 @@ test("the README's test fails readably once a handoff is removed", () => {
 });
 
 test("Jest's default config", () => {
-  app.passes(`npx jest --ci --testMatch '**/jest/*.test.cjs'`, /Tests: +7 passed, 7 total/);
+  app.passes(`npx jest --ci --testMatch '**/jest/*.test.cjs'`, /Tests: +8 passed, 8 total/);
 });
 
 test("Jest's ESM mode, with @jest/globals", () => {

@@ -91,7 +91,12 @@ async function callHandler(
   if (session.isOffline) session.recorder.noteSeesAllRequests();
   // A Next.js route may read `nextUrl` or `cookies`, which only this subclass has.
   const RouteRequest = requirePeer<{ NextRequest: typeof Request }>('next/server')?.NextRequest ?? Request;
-  const response = await handler(new RouteRequest(url, init));
+  const request = new RouteRequest(url, init);
+  // Under Jest, `json()` makes objects of another realm. The SDK would take an approved input among them for a changed one.
+  const json = async (): Promise<unknown> => JSON.parse(await request.text());
+  const response = await handler(
+    Object.defineProperty(request, 'json', { value: json, configurable: true, writable: true }),
+  );
   if (tagOf(response) === 'Response') return response as Response;
   throw new Error(`The route's handler must return a Response, but it returned ${brief(response)}.`);
 }
