@@ -61,9 +61,9 @@ export async function exchange(
   });
   if (response.status >= 400) return { outcome: { text, output: json, response }, chunks: replay };
   noteUnseenWork(chunks, session);
-  if (session.isOffline && session.recorder.hasGap(STEPS_ELSEWHERE, undefined))
+  if (session.isGuarded && session.recorder.hasGap(STEPS_ELSEWHERE, undefined))
     throw new UsageError(
-      `No script or cassette answered for the route's model. ${STEPS_ELSEWHERE.reason} ${STEPS_ELSEWHERE.advice}`,
+      `No script, cassette or stub can hold for this route. ${STEPS_ELSEWHERE.reason} ${STEPS_ELSEWHERE.advice}`,
     );
   if (chunks.length === 0 && text.trim() !== 'data: [DONE]') throw notAStream(response, text);
   if (streamed.status === 'fulfilled') return { outcome: { ...streamed.value, response }, chunks: replay };

@@ -2,6 +2,10 @@ import type { Session } from '../../session/session.ts';
 import { type Fields, isObject } from '../../trace/values.ts';
 import type { Outcome } from './driver.ts';
 
+const MASKED_ERROR = 'An error occurred.';
+const MASKED_ERROR_HINT =
+  'The AI SDK masks the error in a UI message stream. streamText passes the real one to its `onError`, or else logs it.';
+
 /** Drains a stream of text, of SDK parts or of UI message chunks. Its text is that of the last step. */
 export async function drainChunks(stream: AsyncIterable<unknown> | unknown[], session: Session): Promise<Outcome> {
   const others: unknown[] = [];
@@ -46,5 +50,8 @@ function deltaOf(chunk: unknown, part: Fields, decoder: InstanceType<typeof Text
 function errorIn(part: Fields, session: Session): unknown {
   if ('error' in part) return part.error;
   if (session.lastFailure !== undefined) return session.lastFailure;
-  return new Error([String(part.errorText).trim(), ...session.hints.streamError].join('\n'));
+  const text = String(part.errorText).trim();
+  return new Error(
+    [text, ...(text === MASKED_ERROR ? [MASKED_ERROR_HINT] : []), ...session.hints.streamError].join('\n'),
+  );
 }

@@ -70,6 +70,11 @@ describe('the run fails', () => {
       () => new Response('0:"Hi"\n', { headers: { 'x-vercel-ai-data-stream': 'v1' } }),
       "with ai 4's data stream",
     ],
+    [
+      'a masked error outside the model',
+      shop({ settings: () => ({ prepareStep: () => Promise.reject(new Error('Bad')) }) }).POST,
+      'An error occurred.\nThe AI SDK masks the error',
+    ],
     ['no body', () => new Response(null, { status: 204 }), 'It answered 204 with no content type'],
     [
       'a redirect',
@@ -163,7 +168,7 @@ describe('work in another process', async () => {
   test('is refused under a script, and with a stub', async () => {
     const route = chatRoute(await start());
     expect(await rejection(run(route, 'Refund', { script: { agent: ['Hi'] } }))).toMatchInlineSnapshot(`
-      UsageError: No script or cassette answered for the route's model. The route's stream shows model calls that this run did not observe, as those of another process. Call the handler that makes them, or start its server in the test's process.
+      UsageError: No script, cassette or stub can hold for this route. The route's stream shows model calls that this run did not observe, as those of another process. Call the handler that makes them, or start its server in the test's process.
 
       Run stopped
     `);
@@ -172,6 +177,12 @@ describe('work in another process', async () => {
 
       Run stopped
     `);
+  });
+
+  test('is refused with a stub that the stream does not show, since a sub-agent may have called that tool', async () => {
+    await expect(
+      run(chatRoute(await start()), 'Refund', { tools: { pay: () => 'Paid' }, realTools: true }),
+    ).rejects.toThrow('No script, cassette or stub can hold');
   });
 
   test('is a gap for a function that passes its stream on', async () => {
