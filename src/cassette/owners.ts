@@ -11,7 +11,6 @@ import type { EntryFilter } from './entry-index.ts';
 import { type Entry, queryOf, type RequestEntry } from './file.ts';
 import { canonical, differencesBetween } from './json.ts';
 import { type Normalize, normalized } from './normalize.ts';
-import { currentSettings, likeness, openingOf, variantOf } from './variant.ts';
 
 /** Stands for the users of an entry without `usedBy`, which earlier releases did not write. */
 const UNKNOWN = 'unknown';
@@ -22,12 +21,10 @@ export interface Owner {
   id: string;
   /** Outside a known test, a run goes by its file and prompt, so another run may have the same id. */
   isUnique: boolean;
-  /** They give the variant, which follows the id in `usedBy` after `@`. */
-  settings: string[];
 }
 
 export function ownerOfRun(path: string, runKey: object, prompt: unknown): Owner {
-  const { file, name, attempt, project, settings } = currentTestPlace() ?? {
+  const { file, name, attempt, project } = currentTestPlace() ?? {
     file: relative('', process.argv[1] ?? '').replaceAll(sep, '/'),
   };
   const test = digestOf(JSON.stringify([project ? [file, project] : file, name ?? asText(capture(prompt))])).slice(
@@ -35,38 +32,26 @@ export function ownerOfRun(path: string, runKey: object, prompt: unknown): Owner
     8,
   );
   const count = countInFile(JSON.stringify([resolve(path), runKey, test, attempt]));
-  return {
-    id: count === 1 ? test : `${test}#${count}`,
-    isUnique: name !== undefined,
-    settings: currentSettings(settings),
-  };
+  return { id: count === 1 ? test : `${test}#${count}`, isUnique: name !== undefined };
 }
 
 export const ownersOf = ({ usedBy = [UNKNOWN] }: Entry): string[] => usedBy;
-const hasUser = (entry: Entry, user: string): boolean => ownersOf(entry).includes(user);
-const idOf = (user: string): string => user.replace(/@.*/, '');
-const isUsedBy = (entry: Entry, id: string): boolean => ownersOf(entry).some((user) => idOf(user) === id);
-const testOf = (id: string): string => id.replace(/[#@].*/, '');
+const testOf = (id: string): string => id.replace(/#\d+$/, '');
 const queriesOf = (entries: Entry[]): string => String(entries.map(queryOf).map(canonical).sort());
 const requestsIn = (entries: Entry[]): RequestEntry[] => entries.filter((entry) => 'request' in entry);
 
 /**
  * Two tests may have recorded different replies to one request, and their later requests depend on those. So a run plays its own
- * entries first, beginning with the variant whose settings are nearest. Then come those of earlier releases, which may be its
- * own, and then those of other runs, the latest first.
+ * entries first. Then come those of earlier releases, which may be its own, and then those of other runs, the latest first.
  */
-export function inPlayingOrder(entries: Entry[], owner: Owner): Entry[] {
-  const first = [...recordingsOf(entries, owner), UNKNOWN];
-  const groups = new Map<string, Entry[]>();
-  for (const entry of entries)
-    append(groups, first.find((user) => hasUser(entry, user)) ?? String(ownersOf(entry)[0]), entry);
-  return [...new Set([...first, ...[...groups.keys()].reverse()])].flatMap((user) => groups.get(user) ?? []);
-}
-
-/** How `usedBy` names each of a run's recordings: the one with the nearest settings first, and of those the latest. */
-function recordingsOf(entries: Entry[], { id, settings }: Owner): string[] {
-  const users = [...new Set(entries.flatMap(ownersOf))].filter((user) => idOf(user) === id);
-  return users.reverse().sort((a, b) => likeness(b, settings) - likeness(a, settings));
+export function inPlayingOrder(entries: Entry[], { id }: Owner): Entry[] {
+  const groups = new Map<string, Entry[]>([
+    [id, []],
+    [UNKNOWN, []],
+  ]);
+  for (const entry of entries) append(groups, ownersOf(entry).includes(id) ? id : String(ownersOf(entry)[0]), entry);
+  const [ofRun = [], unknown = [], ...others] = groups.values();
+  return [ofRun, unknown, ...others.reverse()].flat();
 }
 
 /**
@@ -76,22 +61,20 @@ function recordingsOf(entries: Entry[], { id, settings }: Owner): string[] {
  */
 export function toolSources(followed: string[] | undefined, { id }: Owner, mayRecord: boolean): EntryFilter[] {
   const ids = followed ?? [id, UNKNOWN];
-  const has = followed ? hasUser : isUsedBy;
   return [
-    (entry) => ids.length > 0 && ids.every((other) => has(entry, other)),
-    (entry) => ids.some((other) => has(entry, other)),
-    (entry) => !mayRecord || isUsedBy(entry, id),
+    (entry) => ids.length > 0 && ids.every((other) => ownersOf(entry).includes(other)),
+    (entry) => ids.some((other) => ownersOf(entry).includes(other)),
+    (entry) => !mayRecord || ownersOf(entry).includes(id),
   ];
 }
 
 /** Whether a run that only replayed these entries could lose one when another test records anew. */
 export function reliesOnOthers(played: Entry[], { id }: Owner): boolean {
-  return played.some((entry) => entry.usedBy && !isUsedBy(entry, id));
+  return played.some(({ usedBy }) => usedBy && !usedBy.includes(id));
 }
 
 /** `entries` with the run as a user of those that it played, and then what it recorded. */
-export function withRun(entries: Entry[], used: Entry[], played: Set<Entry>, owner: Owner): Entry[] {
-  const user = userOf(used, owner);
+export function withRun(entries: Entry[], used: Entry[], played: Set<Entry>, { id }: Owner): Entry[] {
   const contentOf = ({ usedBy: _usedBy, ...content }: Entry): string => canonical(content);
   const result = [...entries];
   // The file has been read again since the run began, so an entry is found by its content.
@@ -100,23 +83,22 @@ export function withRun(entries: Entry[], used: Entry[], played: Set<Entry>, own
   for (const entry of used) {
     const index = played.has(entry) ? positions.get(contentOf(entry))?.shift() : undefined;
     const stored = entries[index ?? -1];
-    const usedBy = [...new Set([...(stored ? ownersOf(stored) : []), user])];
+    const usedBy = [...new Set([...(stored ? ownersOf(stored) : []), id])];
     result[index ?? result.length] = { ...(stored ?? entry), usedBy };
   }
   return result;
 }
 
 /** `entries` without the earlier recordings of a run that has been recorded anew, except what other runs use of them. */
-export function withoutReplaced(entries: Entry[], recorded: Entry[], owner: Owner, normalize: Normalize): Entry[] {
-  const user = userOf(recorded, owner);
-  const replaced = [...new Set(entries.flatMap(ownersOf))].filter((other) => {
-    if (other !== UNKNOWN && testOf(other) !== testOf(owner.id)) return false;
-    if (owner.isUnique && other === user) return true;
-    const earlier = entries.filter((entry) => hasUser(entry, other));
-    if (other === UNKNOWN || other === user) return isSameRun(requestsIn(earlier), requestsIn(recorded), normalize);
-    if (idOf(other) === owner.id) return asksTheSame(requestsIn(earlier), requestsIn(recorded), normalize);
+export function withoutReplaced(stored: Entry[], recorded: Entry[], owner: Owner, normalize: Normalize): Entry[] {
+  const entries = owner.isUnique ? withVariantId(stored, owner) : stored;
+  const replaced = [...new Set(entries.flatMap(ownersOf))].filter((id) => {
+    if (owner.isUnique && id !== UNKNOWN) return id === variantId(recorded, owner);
+    if (id !== UNKNOWN && testOf(id) !== testOf(owner.id)) return false;
+    const earlier = entries.filter((entry) => ownersOf(entry).includes(id));
+    if (id === UNKNOWN || id === owner.id) return isSameRun(requestsIn(earlier), requestsIn(recorded), normalize);
     // Outside a known test, a run's number depends on what else ran, so one that asked the very same is this run.
-    return !owner.isUnique && earlier.length === recorded.length && queriesOf(earlier) === queriesOf(recorded);
+    return earlier.length === recorded.length && queriesOf(earlier) === queriesOf(recorded);
   });
   return entries.flatMap((entry) => {
     const usedBy = ownersOf(entry).filter((id) => !replaced.includes(id));
@@ -125,15 +107,22 @@ export function withoutReplaced(entries: Entry[], recorded: Entry[], owner: Owne
   });
 }
 
-const userOf = (recording: Entry[], { id, settings }: Owner): string =>
-  `${id}@${variantOf(requestsIn(recording), settings)}`;
+/** A test may be recorded once for each of several models. Its latest recording has the plain id, and the others have this one. */
+function variantId(recording: Entry[], { id }: Owner): string {
+  // Gemini, Bedrock and the gateway name the model near the end of the path.
+  const models = requestsIn(recording).map(({ request }) =>
+    asText(request.body.model ?? request.path.split('/').slice(-2)),
+  );
+  return `${id}@${digestOf(String([...new Set(models)].sort())).slice(0, 8)}`;
+}
 
-/** Whether other settings, such as those of another machine, have changed neither a prompt nor a tool. */
-function asksTheSame(earlier: RequestEntry[], recorded: RequestEntry[], normalize: Normalize): boolean {
-  const keyOf = (request: unknown): string => canonical(normalized(request, normalize));
-  const promptsOf = (entries: RequestEntry[]): string =>
-    String([keyOf(entries[0]?.request), [...new Set(entries.map(({ request }) => keyOf(openingOf(request))))].sort()]);
-  return promptsOf(earlier) === promptsOf(recorded);
+/** `entries` with the run's latest recording under the id of its variant. */
+function withVariantId(entries: Entry[], owner: Owner): Entry[] {
+  const latest = new Set(entries.filter((entry) => ownersOf(entry).includes(owner.id)));
+  const variant = variantId([...latest], owner);
+  return entries.map((entry) =>
+    latest.has(entry) ? { ...entry, usedBy: ownersOf(entry).map((id) => (id === owner.id ? variant : id)) } : entry,
+  );
 }
 
 /** Whether two recordings begin with the same request, and the earlier one shows no sign of holding a second run too. */

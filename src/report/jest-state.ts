@@ -1,6 +1,5 @@
 // What Jest's public API does not tell a test of itself, read from the state of jest-circus.
 import { closureOf } from '../patches/inspector.ts';
-import type { TestPlace } from '../support/current-test.ts';
 import { JEST_PROJECT } from './records.ts';
 
 interface CircusNode {
@@ -43,11 +42,11 @@ export function jestPosition(name: string, identity: object | undefined): { posi
 }
 
 /** The project's name, or else the options by which it can differ from another. Jest's own first hook holds its config. */
-export function jestProject(): Pick<TestPlace, 'project' | 'settings'> {
+export function jestProject(): string | undefined {
   const hook = circusState().rootDescribeBlock?.hooks?.[0]?.fn;
   const config = (hook && closureOf(hook).config) as ProjectConfig | undefined;
-  if (!config || config.displayName) return { project: config?.displayName?.name };
+  if (!config || config.displayName) return config?.displayName?.name;
   const { rootDir, globals, moduleNameMapper, setupFiles, setupFilesAfterEnv } = config;
   const options = [{ ...globals, [JEST_PROJECT]: undefined }, moduleNameMapper, setupFiles, setupFilesAfterEnv];
-  return { settings: JSON.stringify(options).replaceAll(JSON.stringify(rootDir).slice(1, -1), '') };
+  return JSON.stringify(options).replaceAll(JSON.stringify(rootDir).slice(1, -1), '');
 }

@@ -20,7 +20,7 @@ export function followJestTests({ expect, beforeEach, afterEach }: JestGlobals):
   };
   const file = relative('', expect.getState().testPath ?? '').replaceAll(sep, '/');
   trackTests(
-    () => ({ file, name: currentTest(), ...jestProject() }),
+    () => ({ file, name: currentTest(), project: jestProject() }),
     () => expect.getState().currentConcurrentTestName?.() !== undefined,
   );
   const tests: JestTests = { current: currentTest };

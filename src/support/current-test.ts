@@ -3,9 +3,8 @@ import { shared } from './shared.ts';
 /** Where in the suite the calling code runs. It is the same in every checkout, whichever tests are selected. */
 export interface TestPlace {
   file: string;
-  /** The name of Jest's project. For one without a name, `settings` has its options. */
+  /** The name of Jest's project. For one without a name, the options by which it can differ from another. */
   project?: string;
-  settings?: string;
   /** Absent outside any test. */
   name?: string;
   /** Differs between the retries of a test, where the runner tells them from other tests of that name. */

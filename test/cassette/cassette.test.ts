@@ -464,7 +464,7 @@ describe('the file', () => {
     await record(fixtureTeam(await modelServer(({ results }) => (results ? 'Done.' : searching('a')))), 'Go', path, {
       tools: true,
     });
-    const USED_BY = /,\s+"usedBy": \[\s+"[\da-f]{8}@[\da-f.]+"\s+\]/g;
+    const USED_BY = /,\s+"usedBy": \[\s+"[\da-f]{8}"\s+\]/g;
     expect(textOf(path).match(USED_BY)).toHaveLength(3);
     expect(textOf(path).replace(USED_BY, '')).toBe(textOf(FIXTURE));
   });

@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path';
 import { tool } from '@langchain/core/tools';
 import { MessagesAnnotation, START, StateGraph } from '@langchain/langgraph';
 import { run } from 'agent-matchers';
-import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
 import { trialContexts } from '../../src/run/trial-context.ts';
 import { cassettePath, modelServer } from '../support/model-server.ts';
@@ -142,68 +142,6 @@ test("`all` replaces a test's recording with the same model, and keeps that with
   for (const model of ['small', 'large', 'small', 'small']) await ask(model, 'all');
   expect([await ask('small', 'none'), await ask('large', 'none')]).toEqual(['Reply 4', 'Reply 2']);
   expect(JSON.parse(readFileSync(path, 'utf8')).requests).toHaveLength(2);
-});
-
-describe('variants of one test, which a variable chooses', () => {
-  async function variants(teamFor) {
-    const [{ url }, path] = [await modelServer(({ count }) => `Reply ${count}`), cassettePath()];
-    onTestFinished(() => vi.unstubAllEnvs());
-    const go = async (record, variables, edit = '') => {
-      vi.unstubAllEnvs();
-      for (const [name, value] of Object.entries(variables)) vi.stubEnv(name, value);
-      asTest('a');
-      return (await run(teamFor(url, process.env.VARIANT + edit), 'Go', { cassette: { path, record } })).text;
-    };
-    return { go, size: () => JSON.parse(readFileSync(path, 'utf8')).requests.length };
-  }
-  const clerk = (url, config) => member('clerk', { model: sdkModels['openai chat'](url), ...config });
-  const byPrompt = (url, variant) => clerk(url, { prompt: `Be ${variant}.` });
-  const [a, b] = [{ VARIANT: 'a' }, { VARIANT: 'b' }];
-  const elsewhere = { EDITOR: 'other', SOME_TOOL: 'on' };
-
-  test.each([
-    ['prompt', 1, byPrompt],
-    ['tools', 1, (url, variant) => clerk(url, { tools: { [variant]: searchTool() } })],
-    [
-      'second prompt',
-      2,
-      (url, variant) => async (prompt) => {
-        const ask = async (content) =>
-          (await officialClient(url).chat.completions.create({ model: 'm', messages: [{ role: 'user', content }] }))
-            .choices[0].message.content;
-        return ask(`${variant} ${await ask(prompt)}`);
-      },
-    ],
-  ])('in its %s: both replay on any machine, and an edit drops only its own', async (_part, requests, teamFor) => {
-    const { go, size } = await variants(teamFor);
-    const last = new Map();
-    for (const [variant, record, edit] of [
-      [a, 'all'],
-      [b, 'missing'],
-      [a, 'all'],
-      [b, 'all'],
-      [a, 'all', 'edited'],
-      [b, 'all', 'edited'],
-    ]) {
-      last.set(variant, [edit, await go(record, variant, edit)]);
-      for (const [one, [itsEdit, text]] of last)
-        for (const machine of [{}, elsewhere]) expect(await go('none', { ...one, ...machine }, itsEdit)).toBe(text);
-    }
-    expect(size()).toBe(requests * 2);
-  });
-
-  test("another machine's recording replaces the variant that asks the same", async () => {
-    const { go, size } = await variants(byPrompt);
-    for (const variables of [a, b, { ...a, ...elsewhere }]) await go('all', variables);
-    expect([await go('none', a), await go('none', b), size()]).toEqual(['Reply 3', 'Reply 2', 2]);
-  });
-
-  test('a new terminal, port or key makes no variant', async () => {
-    const { go, size } = await variants(byPrompt);
-    await go('all', a);
-    await go('all', { ...a, TERM_PROGRAM: 'new', APP_PORT: '50123', WORK: '/other', MY_API_KEY: 'new' }, 'edited');
-    expect(size()).toBe(1);
-  });
 });
 
 test("`all` drops a test's stale entries, and `missing` drops nothing", async () => {
