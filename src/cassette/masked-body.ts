@@ -1,4 +1,5 @@
 import { MASK } from '../trace/masking.ts';
+import { isTextDocument } from '../trace/sent-text.ts';
 import { type Fields, isObject } from '../trace/values.ts';
 import { wasSecretData } from './earlier-masks.ts';
 import type { Query } from './file.ts';
@@ -15,11 +16,21 @@ type Place = 'request' | 'reply' | 'credential' | 'schema' | Author;
 
 /** Protocol fields. Masking them would break the client's parsing. */
 const PROTOCOL_FIELD =
-  /^(type|role|object|status|(finish|stop)_?reason|created(_at)?|completed_at|(\w+_)?index|sequence_number)$/i;
+  /^(type|role|object|status|(finish|stop)_?reason|created(_at)?|completed_at|(\w+_|contentBlock)?index|sequence_number)$/i;
 const NUMERIC_FIELD = /^(usage(Metadata)?|embeddings?)$/;
 const BASE64_TEXT = /^data:(text\/|application\/(json|xml))[^,]*;base64,/;
 const PROTOCOL_VALUE = /^[\w.]*$/;
-const CALL_FIELDS = ['arguments', 'input', 'args', 'response', 'function', 'parameters', 'input_schema', 'call_id'];
+const CALL_FIELDS = [
+  'arguments',
+  'input',
+  'args',
+  'response',
+  'function',
+  'parameters',
+  'input_schema',
+  'call_id',
+  'toolUseId',
+];
 const ARGUMENTS = /^(input|args|arguments|partial_json)$/;
 export const LOGPROBS: RegExp = /^logprobs/i;
 
@@ -85,6 +96,7 @@ function maskedField(key: string, holder: Fields, masker: Masker, place: Place, 
   }
   if (key === 'data' && typeof item === 'string' && /^text\//.test(String(holder.mimeType ?? holder.mime_type)))
     return masker.base64(item);
+  if (key === 'source' && isTextDocument(holder)) return { bytes: masker.base64(holder.source.bytes) };
   if (LOGPROBS.test(key) && isObject(item) && place !== 'schema')
     return revealsSecret(item, masker) ? emptied(item) : item;
   return maskedValue(item, masker, placeOf(key, holder, place), key);
@@ -109,7 +121,7 @@ function isProtocolField(key: string, item: unknown, place: Place): boolean {
 /** A client finds a call's tool by its name, and its result by its id. */
 function namesCall(key: string, holder: Fields): boolean {
   if (key === 'name' || key === 'id') return CALL_FIELDS.some((field) => field in holder);
-  return /^(tool_call|tool_use|call)_id$/.test(key);
+  return /^((tool_call|tool_use|call)_id|toolUseId)$/.test(key);
 }
 
 function isData(place: Place): place is Author {

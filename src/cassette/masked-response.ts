@@ -5,8 +5,8 @@ import type { Masker } from './masker.ts';
 
 /** The fields in which a stream delivers text piece by piece, and those that say which text a piece belongs to. */
 const PIECE = /^(\w*(content|text|delta|transcript)|arguments|partial_json|thinking|reasoning|refusal|response|token)$/;
-const PIECE_OWNERS = ['type', 'index', 'output_index', 'content_index'];
-/** A call's input that arrives whole. */
+const PIECE_OWNERS = ['type', 'index', 'output_index', 'content_index', 'contentBlockIndex'];
+/** A call's input that arrives whole. Only in Bedrock's `toolUse` does `input` come in pieces. */
 const WHOLE_INPUT = /^(args|input)$/;
 
 interface Field {
@@ -82,7 +82,8 @@ function piecesIn(chunks: unknown[]): { texts: Field[][]; logprobs: Field[] } {
     const here = `${path} ${PIECE_OWNERS.map((key) => holder[key]).join()}`;
     for (const [key, value] of Object.entries(holder)) {
       if (LOGPROBS.test(key)) logprobs.push({ holder, key });
-      else if (typeof value === 'string' && PIECE.test(key)) append(texts, `${here} ${key}`, { holder, key });
+      else if (typeof value === 'string' && (PIECE.test(key) || (key === 'input' && path.endsWith('toolUse'))))
+        append(texts, `${here} ${key}`, { holder, key });
       else if (!WHOLE_INPUT.test(key)) collect(value, `${here} ${key}`);
     }
   };

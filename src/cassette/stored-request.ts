@@ -9,6 +9,8 @@ const CALL_ID = 'call';
 /** A shorter id could be ordinary text. */
 const SHORTEST_ID = 12;
 const CALL_UUID = /"(?:tool_call_id|call_id|tool_use_id)":"([\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})"/g;
+/** LangChain makes up ids for Ollama's calls, and its results do not repeat them. */
+const OLLAMA_CALL_UUID = /"id":"([\da-f-]{36})","type":"function"/g;
 
 /**
  * A request as a cassette holds it: with no host, no headers, no key, and nothing that varies by chance.
@@ -24,7 +26,8 @@ export function storedRequest(request: ModelRequest, madeUpIds: Set<string>): Re
   if (model) query.set('model', model);
   if (model && new Headers(headers).get('ai-language-model-streaming') === 'true') query.set('stream', 'true');
   const path = url.pathname + (query.size > 0 ? `?${query}` : '');
-  for (const [, id] of JSON.stringify(body).matchAll(CALL_UUID)) madeUpIds.add(id as string);
+  const uuids = url.pathname.endsWith('/api/chat') ? OLLAMA_CALL_UUID : CALL_UUID;
+  for (const [, id] of JSON.stringify(body).matchAll(uuids)) madeUpIds.add(id as string);
   return { method, path, body: 'contents' in body || madeUpIds.size > 0 ? withoutIds(body, madeUpIds) : body };
 }
 

@@ -9,6 +9,7 @@ import type { Charge } from '../trace/types.ts';
 import type { Fields } from '../trace/values.ts';
 import { tap } from './body.ts';
 import { type Caller, failureIn, type ParsedRequest } from './caller.ts';
+import { BEDROCK } from './formats/bedrock.ts';
 import type { ReadReply } from './formats/format.ts';
 import { parseReply } from './parse.ts';
 import { PROVIDER_HOST } from './request.ts';
@@ -65,7 +66,7 @@ export class HttpAttempt {
     this.#parsed = parsed;
     if (step) openIn(session).failed.get(step)?.settle(true);
     this.#errorsBefore = step?.span.errors.length ?? 0;
-    step?.noteProvider(providerAt(request.url, step.span.provider));
+    step?.noteProvider(parsed?.format?.provider ?? providerAt(request.url, step.span.provider));
     if (parsed) resumableIn(session).get(parsed.body.continuationToken)?.clearCutOff();
     if (parsed) step?.noteRequest(sentBy(session, parsed.body), parsed.model);
   }
@@ -138,13 +139,16 @@ export class HttpAttempt {
 
   #addToStep(
     step: StepRecorder,
-    { body, model: requested }: ParsedRequest,
+    { body, content, format, model: requested }: ParsedRequest,
     reply: ReadReply,
     { status }: WireResponse,
   ): void {
-    const { tokens, charges, toolUses, failure, cutOff, continuationToken } = reply;
+    const { tokens, charges, failure, cutOff, continuationToken } = reply;
     if (tokens || !(failure || reply.isUnread)) {
-      const [model, tier] = [reply.model ?? requested, reply.tier ?? tierIn(body)];
+      // Bedrock's price depends on the id that was asked for, such as `global.anthropic.…`, which a reply shortens.
+      const model = format?.provider === BEDROCK.provider ? requested : (reply.model ?? requested);
+      const tier = reply.tier ?? content.tier ?? tierIn(body);
+      const toolUses = [...(reply.toolUses ?? []), ...(content.billedFeatures ?? [])];
       const parts = (charges?.length ? charges : tokens ? [{ tokens }] : []).map((part) => withCacheTime(part, body));
       step.noteWireUsage({ tokens, charges: parts, toolUses, model, tier });
     }

@@ -3,6 +3,7 @@ import { MIMEType } from 'node:util';
 import { createParser } from 'eventsource-parser';
 import type { WireEvent, WireResponse } from '../session/replayer.ts';
 import { at, isObject, jsonIn } from '../trace/values.ts';
+import { AWS_EVENTS_TYPE, decodeAwsEvents, encodeAwsEvents } from './bedrock/event-stream.ts';
 
 export const JSON_TYPE = 'application/json';
 export const EVENTS_TYPE = 'text/event-stream';
@@ -13,8 +14,7 @@ export function toResponse(response: WireResponse): Response {
   const { status, contentType, body, events, text, base64, error, shouldRetry, retryAfter } = response;
   if (error?.name === 'TypeError') throw new TypeError(error.message, { cause: socketError() });
   if (error) throw new DOMException(error.message, error.name);
-  const framed = events?.map(eventText).join('');
-  const stream = response.unterminated ? framed?.slice(0, -1) : framed;
+  const stream = events && streamOf(events, response);
   const content = base64 === undefined ? (stream ?? text ?? JSON.stringify(body)) : Buffer.from(base64, 'base64');
   // Clients obey these when they retry. The OpenAI client ignores 0 ms, and LangChain retries no 429 without `retry-after`.
   const headers = {
@@ -28,6 +28,14 @@ export function toResponse(response: WireResponse): Response {
 
 function socketError(): Error {
   return Object.assign(new Error('other side closed'), { code: 'UND_ERR_SOCKET' });
+}
+
+function streamOf(events: WireEvent[], { contentType, unterminated }: WireResponse): string | Buffer {
+  const kind = bodyKindOf(contentType);
+  if (contentType.startsWith(AWS_EVENTS_TYPE)) return encodeAwsEvents(events);
+  if (kind === 'json-lines') return events.map(({ data, text }) => `${text ?? JSON.stringify(data)}\n`).join('');
+  const framed = events.map(eventText).join('');
+  return unterminated ? framed.slice(0, -1) : framed;
 }
 
 function eventText({ event, data, text }: WireEvent): string {
@@ -63,7 +71,14 @@ export function tap(live: Response, onEnd: () => void): Tap {
   // `fetch` has decoded the body.
   for (const name of ['content-encoding', 'content-length', 'transfer-encoding']) headers.delete(name);
   const reader = live.body?.getReader();
+  const contentType = headers.get('content-type') ?? '';
+  // Ollama's client stops reading at the last line, and the app goes on before the response has ended.
+  const reachesLastLine = bodyKindOf(contentType) === 'json-lines' ? lastLineFinder() : undefined;
   const chunks: Uint8Array[] = [];
+  let markComplete = (_: undefined): void => {};
+  const completed = new Promise<undefined>((resolve) => {
+    markComplete = resolve;
+  });
   let dropped = false;
   let hasEnded = false;
   let isCancelled = false;
@@ -78,7 +93,10 @@ export function tap(live: Response, onEnd: () => void): Tap {
     });
     hasEnded = !value && !isCancelled;
     if (value) chunks.push(value);
-    else onEnd();
+    if (!value || reachesLastLine?.(value)) {
+      markComplete(undefined);
+      onEnd();
+    }
     return value;
   };
   const body = new ReadableStream<Uint8Array>({
@@ -93,14 +111,13 @@ export function tap(live: Response, onEnd: () => void): Tap {
       reader?.cancel(reason).catch(() => {});
     },
   });
-  const contentType = headers.get('content-type') ?? '';
   const [should, after] = [headers.get('x-should-retry'), headers.get('retry-after')];
   return {
     response: new Response(reader ? body : null, { status, statusText, headers }),
     seen: () => ({
       status,
       contentType,
-      ...contentOf(Buffer.concat(chunks), contentType, hasEnded, dropped && !isAborted),
+      ...withErrorType(contentOf(Buffer.concat(chunks), contentType, hasEnded, dropped && !isAborted), headers),
       ...(dropped && { dropped }),
       // What an error's headers tell a client about trying again. A replay must lead it to the same choice.
       ...(status >= 400 && (should === 'true' || should === 'false') && { shouldRetry: should === 'true' }),
@@ -108,9 +125,26 @@ export function tap(live: Response, onEnd: () => void): Tap {
     }),
     async readToEnd() {
       do ahead.push(read());
-      while (await ahead.at(-1)?.catch(() => undefined));
+      while (await Promise.race([completed, ahead.at(-1)?.catch(() => undefined)]));
     },
   };
+}
+
+/** Gives a function that takes a stream's chunks in turn, and tells whether one completes a line with `done: true`. */
+function lastLineFinder(): (chunk: Uint8Array) => boolean {
+  let unfinished = '';
+  return (chunk) => {
+    const text = unfinished + Buffer.from(chunk).toString('latin1');
+    const end = text.lastIndexOf('\n') + 1;
+    unfinished = text.slice(end);
+    return hasEndMark(linesIn(text.slice(0, end)));
+  };
+}
+
+/** Bedrock names an error's class in a header, which a cassette does not keep. Its clients also look for it in the body. */
+function withErrorType(content: Partial<WireResponse>, headers: Headers): Partial<WireResponse> {
+  const [type] = headers.get('x-amzn-errortype')?.split(':') ?? [];
+  return type && isObject(content.body) ? { body: { __type: type, ...content.body } } : content;
 }
 
 /** How a body is to be read. One with no valid content type is taken for text. */
@@ -129,19 +163,37 @@ export function bodyKindOf(contentType: string): 'events' | 'json' | 'json-lines
 
 function contentOf(bytes: Buffer, contentType: string, hasEnded: boolean, hasBroken: boolean): Partial<WireResponse> {
   const kind = bodyKindOf(contentType);
+  const asStream = (stream: { events: WireEvent[] }): Partial<WireResponse> =>
+    hasEnded || hasBroken || hasEndMark(stream.events) ? stream : { ...stream, abandoned: true };
+  if (contentType.startsWith(AWS_EVENTS_TYPE)) return asStream({ events: decodeAwsEvents(bytes) });
   if (kind === 'binary') return { base64: bytes.toString('base64') };
   const text = new TextDecoder().decode(bytes);
-  if (kind === 'events') {
-    const stream = eventsIn(text, hasEnded);
-    return hasEnded || hasBroken || hasEndMark(stream.events) ? stream : { ...stream, abandoned: true };
-  }
+  if (kind === 'events') return asStream(eventsIn(text, hasEnded));
+  if (kind === 'json-lines') return asStream({ events: linesIn(text) });
   const body = jsonIn(text);
   return body === undefined ? { text } : { body };
 }
 
-/** Whether a stream has the event with which OpenAI's Chat Completions end. Proxies add it to other formats too. */
+/** The events of a Bedrock or Ollama stream that an earlier release stored in one piece. */
+export function storedEvents({ contentType, base64, text }: WireResponse): WireEvent[] | undefined {
+  if (base64 && contentType.startsWith(AWS_EVENTS_TYPE)) return decodeAwsEvents(Buffer.from(base64, 'base64'));
+  return text && bodyKindOf(contentType) === 'json-lines' ? linesIn(text) : undefined;
+}
+
+/** The lines of a stream that has one JSON object to a line. */
+function linesIn(text: string): WireEvent[] {
+  return text
+    .split('\n')
+    .filter((line) => line.trim() !== '')
+    .map((line) => {
+      const data = jsonIn(line);
+      return isObject(data) ? { data } : { text: line };
+    });
+}
+
+/** Whether a stream has Ollama's last event, or that of OpenAI's Chat Completions, which proxies add to other formats too. */
 export function hasEndMark(events: WireEvent[]): boolean {
-  return events.some(({ text }) => text?.trim() === '[DONE]');
+  return events.some(({ data, text }) => data?.done === true || text?.trim() === '[DONE]');
 }
 
 /** The server-sent events in a text. Once the stream has ended, its last event counts without the blank line after it. */

@@ -3,20 +3,20 @@ import type { ModelRequest } from '../session/replayer.ts';
 import { promptText } from '../trace/message-text.ts';
 import { asText } from '../trace/print.ts';
 import { asList, type Fields, isObject } from '../trace/values.ts';
-import { listAt } from './formats/format.ts';
-import { modelOf } from './request.ts';
+import { listAt, textAt } from './formats/format.ts';
+import { BEDROCK_EMBEDDINGS, modelOf } from './request.ts';
 
 /** The length of a model's vectors where the request asks for none. The first pattern that fits its id decides. */
 const SIZES: [model: RegExp, size: number][] = [
-  [/text-embedding-3-large|gemini-embedding/, 3072],
+  [/text-embedding-3-large|gemini-embedding|nova-.*embeddings/, 3072],
   [/embed-.*light|minilm|bge-small/i, 384],
   [/voyage-3-lite/, 512],
   [/embedding-00[145]|multilingual-embedding|nomic-embed|embeddinggemma|bge-base/, 768],
-  [/mistral-embed|voyage|embed-\w+-v3|titan-embed-text-v2|mxbai|bge-/, 1024],
+  [/mistral-embed|voyage|embed-\w+-v3|titan-embed-(text-v2|image)|mxbai|bge-/, 1024],
 ];
 /** That of OpenAI's small models, and of Cohere's v4. */
 const USUAL_SIZE = 1536;
-const SIZE_KEY = /^(dimensions|output_?dimension(ality)?)$/i;
+const SIZE_KEY = /^(dimensions|output_?dimension(ality)?|embeddingDimension|outputEmbeddingLength)$/i;
 /** Each word adds to several places, so that no two words become one by chance. */
 const PLACES_PER_WORD = 8;
 
@@ -33,7 +33,12 @@ export function scriptedEmbeddings(request: ModelRequest): Fields | undefined {
   // A list of numbers is one text, given as tokens.
   const isTokens = Array.isArray(body.input) && typeof body.input[0] === 'number';
   const inputs = isTokens ? [body.input] : asList(body.input ?? body.texts ?? body.values ?? []);
-  switch (/[/:]([\w-]+)$/.exec(url.pathname)?.[1]) {
+  const isOnBedrock = BEDROCK_EMBEDDINGS.test(url.pathname);
+  // On Bedrock each maker has its own form: these are Titan's and Nova's, and Cohere's is the one below.
+  if (isOnBedrock && 'inputText' in body) return { embedding: embed(body.inputText), inputTextTokenCount: 0 };
+  const novaText = textAt(body, 'singleEmbeddingParams.text.value');
+  if (isOnBedrock && novaText) return { embeddings: [{ embeddingType: 'TEXT', embedding: embed(novaText) }] };
+  switch (isOnBedrock && 'texts' in body ? 'embed' : /[/:]([\w-]+)$/.exec(url.pathname)?.[1]) {
     case 'embeddings': {
       // Ollama's older API takes one text.
       if ('prompt' in body) return { embedding: embed(body.prompt) };

@@ -28,7 +28,7 @@ import {
 
 /** Paths at which a model writes a reply, which would be a step if we could read it. */
 const GENERATION =
-  /\/(completions|responses|messages|interactions|converse[\w-]*|language-model|chat|generate)$|GenerateContent$/i;
+  /\/(completions|responses|messages|interactions|(converse|invoke)[\w-]*|language-model|chat|generate)$|GenerateContent$/i;
 
 // Each of these completes "its client uses", and says what to do about that.
 const OUR_FETCH = "the `fetch` that 'agent-matchers' exports";

@@ -17,7 +17,7 @@ import {
 
 /** Puts our wrapper in front of the global `fetch`, unless it is there. Mock servers replace `fetch`, so each run calls this. */
 export function interceptFetch(): void {
-  patchFetch(route);
+  patchFetch(routeRequest);
 }
 
 /**
@@ -27,9 +27,11 @@ export function interceptFetch(): void {
  * @example
  * const client = new OpenAI({ fetch });
  */
-export const fetch: typeof globalThis.fetch = (input, init) => route(input, init, () => globalThis.fetch(input, init));
+export const fetch: typeof globalThis.fetch = (input, init) =>
+  routeRequest(input, init, () => globalThis.fetch(input, init));
 
-const route: FetchHandler = (input, init, send) => {
+/** Answers, reads or refuses a model request, and sends any other on. */
+export const routeRequest: FetchHandler = (input, init, send) => {
   const scope = scopes.getStore();
   if (scope ? scope.isForwarding : bans.size === 0 && !likelySession()) return send();
   if (scope) noteRequestToChild(scope.session);
@@ -68,7 +70,8 @@ function refuseBanned({ path, headers }: RequestHead): Response {
   const message = bannedMessage(path);
   if (!isProviderClient(headers)) throw new UsageError(message);
   const error = { type: 'invalid_request_error', code: 400, status: 'INVALID_ARGUMENT', message };
-  return Response.json({ type: 'error', error }, { status: 400 });
+  // Bedrock's clients read `message`, and Ollama's take `error` for a text.
+  return Response.json({ type: 'error', error: /\/api\/\w+$/.test(path) ? message : error, message }, { status: 400 });
 }
 
 let serving: Promise<typeof import('./serve.ts')> | undefined;

@@ -5,14 +5,17 @@ import { tierIn, tokensFrom } from '../trace/tokens.ts';
 import type { Tokens } from '../trace/types.ts';
 import { at, jsonIn } from '../trace/values.ts';
 import { providerAt } from './attempt.ts';
+import { BEDROCK } from './formats/bedrock.ts';
 import { textAt } from './formats/format.ts';
-import { modelOf } from './request.ts';
+import { ollama } from './formats/ollama.ts';
+import { BEDROCK_EMBEDDINGS, modelOf } from './request.ts';
 
-/** Requests that cost nothing: counting tokens, moderation, and keeping files and conversations. */
+/** Requests that cost nothing: counting tokens, moderation, and keeping files, conversations and Ollama's models. */
 const FREE_PATH =
-  /(count_?|compute|input_)tokens$|\/(moderations|cancel|files|uploads(\/.+)?|conversations(\/.+)?|threads(\/[^/]+\/messages)?|assistants)$/i;
+  /(count[_-]?|compute|input_)tokens$|\/(moderations|cancel|files|uploads(\/.+)?|conversations(\/.+)?|threads(\/[^/]+\/messages)?|assistants|api\/(show|pull|push|create|copy))$/i;
 /** Requests whose price is that of their text tokens alone. */
-const TOKEN_PATH = /[/:](embed|embeddings|embedding-model|embedContent|batchEmbedContents|responses\/compact)$/;
+const TOKEN_PATH =
+  /[/:](embed|embeddings|embedding-model|embedContent|batchEmbedContents|responses\/compact|model\/.*embed.*\/invoke)$/;
 /** Requests that cannot be a language model's own, although they are made within it, as by its middleware. */
 const MEDIA_PATH = /\/(images|audio)\/\w+$|\/(rerank|(image|video|speech|transcription|reranking)-model)$/;
 /** Where the APIs for embeddings and compaction report their input. */
@@ -24,6 +27,8 @@ const PROMPT_COUNTS = [
   'usageMetadata.promptTokenCount',
   'meta.billed_units.input_tokens',
   'prompt_eval_count',
+  'inputTextTokenCount',
+  'inputTokenCount',
 ];
 
 /**
@@ -62,10 +67,16 @@ export function expectCharge(scope: Scope, request: ModelRequest): ((response: R
       tokens,
       asked,
       served,
-      provider: providerAt(request.url),
+      provider: providerOf(request.url),
       tier: tierIn(reply),
     });
   };
+}
+
+/** Bedrock and Ollama show in a path, at any address. */
+function providerOf(url: URL): string | undefined {
+  if (BEDROCK_EMBEDDINGS.test(url.pathname)) return BEDROCK.provider;
+  return /\/api\/embed(dings)?$/.test(url.pathname) ? ollama.provider : providerAt(url);
 }
 
 function tokensIn(reply: unknown): Tokens | undefined {

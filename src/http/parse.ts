@@ -1,20 +1,24 @@
 import type { ModelRequest, WireResponse } from '../session/replayer.ts';
 import { isObject, jsonIn } from '../trace/values.ts';
-import { hasEndMark } from './body.ts';
+import { AWS_EVENTS_TYPE, awsFailureIn } from './bedrock/event-stream.ts';
+import { hasEndMark, storedEvents } from './body.ts';
 import { failureIn, type ParsedRequest } from './caller.ts';
 import { anthropic } from './formats/anthropic.ts';
+import { anthropicOnBedrock } from './formats/bedrock.ts';
 import { chat } from './formats/chat.ts';
+import { converse } from './formats/converse.ts';
 import { type Format, listAt, type ReadReply, textAt } from './formats/format.ts';
 import { gateway } from './formats/gateway.ts';
 import { gemini } from './formats/gemini.ts';
+import { ollama } from './formats/ollama.ts';
 import { responses } from './formats/responses.ts';
-import { modelOf } from './request.ts';
+import { BEDROCK_EMBEDDINGS, modelOf } from './request.ts';
 
-const FORMATS = [chat, responses, anthropic, gemini, gateway];
+const FORMATS = [chat, responses, anthropic, gemini, gateway, converse, anthropicOnBedrock, ollama];
 /** Other APIs in which a model writes a reply, unlike those for embeddings, moderation or files. */
-const OTHER_FORMATS = /\/(interactions|converse(-stream)?|completions|chat|generate)$/;
+const OTHER_FORMATS = /\/(interactions|model\/.+\/invoke[\w-]*|completions|chat|generate)$/;
 const MODEL_PATHS = ['model', 'message.model', 'response.model', 'modelVersion'];
-const PROMPT_KEYS = ['messages', 'input', 'prompt', 'message'];
+const PROMPT_KEYS = ['messages', 'input', 'inputText', 'prompt', 'message'];
 
 /** What a request asks of a model, or `undefined` if it asks for no reply. */
 export function parseRequest(request: ModelRequest): ParsedRequest | undefined {
@@ -22,33 +26,34 @@ export function parseRequest(request: ModelRequest): ParsedRequest | undefined {
   const path = request.url.pathname;
   const headers = new Headers(request.headers);
   const head = { body, model: modelOf(request), userAgent: headers.get('user-agent') };
-  if (/count.tokens/.test(path)) return undefined;
-  // Other APIs have a `/messages` too, such as OpenAI's threads.
-  const format = FORMATS.find((other) => other.matches(path) && (other !== anthropic || 'messages' in body));
+  if (/count.tokens/.test(path) || BEDROCK_EMBEDDINGS.test(path)) return undefined;
+  const format = FORMATS.find((other) => other.matches(path, body, request.url.host));
   if (format) return { ...head, format, content: format.readRequest(body, path, headers) };
   const asks = OTHER_FORMATS.test(path) && PROMPT_KEYS.some((key) => key in body);
   if (!asks && !(/\/invoke[\w-]*$/.test(path) && 'messages' in body)) return undefined;
   const tools = [...listAt(body, 'tools'), ...listAt(body, 'toolConfig.tools')].map(
     (tool) => ['name', 'function.name', 'toolSpec.name', 'type'].map((key) => textAt(tool, key)).find(Boolean) ?? '',
   );
-  return { ...head, content: { messages: [], tools, results: [], isStream: body.stream === true } };
+  const isStream = body.stream === true || path.endsWith('-stream');
+  return { ...head, content: { messages: [], tools, results: [], isStream } };
 }
 
 /** What a response says, as far as it has arrived. */
 export function parseReply(format: Format | undefined, response: WireResponse): ReadReply {
-  const failure = failureIn(response);
+  const { events = storedEvents(response), abandoned, contentType } = response;
+  const streamFailure = contentType.startsWith(AWS_EVENTS_TYPE) ? awsFailureIn(events) : undefined;
+  const failure = streamFailure ?? failureIn(response);
   if (response.status >= 400 || response.status === 0) return { text: '', calls: [], failure };
-  const data = response.events?.map((event) => event.data) ?? [response.body ?? jsonIn(response.text ?? '')].flat();
+  const data = events?.map((event) => event.data) ?? [response.body ?? jsonIn(response.text ?? '')].flat();
   const payloads = data.filter(isObject);
   if (!format || payloads.length === 0) {
-    const isEmptyStream = format && response.events?.length === 0 && !response.abandoned && !failure;
+    const isEmptyStream = format && events?.length === 0 && !abandoned && !failure;
     return { text: '', calls: [], failure, isUnread: !failure, ...(isEmptyStream && { cutOff: 'no_ending' }) };
   }
   const reply = format.readReply(payloads);
-  const { events, abandoned } = response;
   const hasEnded = !events || reply.hasEnding || hasEndMark(events);
   // OpenAI's client aborts a request when the app stops reading, as an app's timeout does.
-  if (!abandoned) reply.failure ??= failure;
+  if (!abandoned || streamFailure) reply.failure ??= failure;
   else if (failure && !hasEnded) reply.failure ??= 'The app aborted the request before the reply had ended';
   reply.model ??= payloads.flatMap((payload) => MODEL_PATHS.map((path) => textAt(payload, path))).findLast(Boolean);
   const billed = reply.calls.flatMap(({ name, isHosted, billedUses = 1 }) =>

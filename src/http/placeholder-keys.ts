@@ -15,12 +15,31 @@ const OPTIONAL_KEYS: Record<string, string[]> = {
   GROQ_API_KEY: [],
 };
 
+/** Stands for a region where none is looked up. */
+export const PLACEHOLDER_REGION = 'us-east-1';
+/** The variables that Bedrock's clients cannot do without, each with the package that reads it and its placeholder. */
+const AWS_VARIABLES: Record<string, [reader: string, placeholder: string]> = {
+  AWS_ACCESS_KEY_ID: ['@ai-sdk/provider-utils', `${PREFIX}AWS_ACCESS_KEY_ID`],
+  AWS_SECRET_ACCESS_KEY: ['@ai-sdk/provider-utils', `${PREFIX}AWS_SECRET_ACCESS_KEY`],
+  AWS_REGION: ['@ai-sdk/provider-utils', PLACEHOLDER_REGION],
+  // LangChain's client keeps this value. It is no valid region, so a later live call fails with the variable's name.
+  AWS_DEFAULT_REGION: ['@langchain/core', `${PREFIX}AWS_DEFAULT_REGION`],
+};
+
+/** Whether the current code is in a run that sends no model request, as under a script or a replay. */
+export function needsNoCredentials(): boolean {
+  const session = likelySession();
+  return session?.isOffline === true && !session.replayer?.mayRecord;
+}
+
 /**
  * Gives a provider's client a placeholder for a key that is not set, within a run that answers its requests. A client
  * reads its variables as it is built, just before it keeps the global `fetch`, and `onClient` is called then.
  */
 export function supplyPlaceholderKeys(onClient: () => void): void {
   patchProcessEnv((name, reader) => {
+    const [awsReader, awsPlaceholder] = Object.hasOwn(AWS_VARIABLES, name) ? (AWS_VARIABLES[name] ?? []) : [];
+    if (awsReader) return needsNoCredentials() && packageOf(reader()) === awsReader ? awsPlaceholder : undefined;
     const session = /_KEY$|^(OPENAI|ANTHROPIC|GROQ)_/.test(name) ? likelySession() : undefined;
     if (!session?.isOffline) return undefined;
     onClient();
@@ -31,14 +50,18 @@ export function supplyPlaceholderKeys(onClient: () => void): void {
 
 /** The app's own code must see the variable as it is, since it may branch on that. */
 function wantsPlaceholder(name: string, reader: NodeJS.CallSite | undefined, mayRecord: boolean): boolean {
-  const file = reader?.getFileName()?.replaceAll('\\', '/') ?? '';
-  const [, readingPackage = ''] = /.*node_modules\/((@[^/]+\/)?[^/]+)/.exec(file) ?? [];
+  const readingPackage = packageOf(reader);
   const readingFunction = reader?.getFunctionName() ?? '';
   // The AI SDK's providers read a key that they cannot do without in `loadApiKey`, and any other as a setting.
   if (readingFunction === 'loadApiKey') return true;
   if (readingPackage === '@ai-sdk/provider-utils' && !readingFunction.includes('Setting')) return true;
   if (!CLIENT_PACKAGE.test(readingPackage) || (mayRecord && name !== 'AI_GATEWAY_API_KEY')) return false;
   return OPTIONAL_KEYS[name]?.every((other) => !Object.hasOwn(process.env, other)) === true;
+}
+
+function packageOf(reader: NodeJS.CallSite | undefined): string {
+  const file = reader?.getFileName()?.replaceAll('\\', '/') ?? '';
+  return /.*node_modules\/((@[^/]+\/)?[^/]+)/.exec(file)?.[1] ?? '';
 }
 
 /** Throws if a request that is about to go out has a placeholder for its key. */

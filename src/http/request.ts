@@ -23,7 +23,7 @@ const MODEL_PATH = new RegExp(
     ':(streamGenerate|generate|batchGenerate|embed|batchEmbed)Contents?',
     ':(count|compute)Tokens',
     '/models/[^/]+:predict\\w*',
-    '/model/[^/]+/(converse|invoke)[\\w-]*',
+    '/model/(arn:.+|[^/]+)/(converse|invoke|count-tokens)[\\w-]*',
     '/ai/\\w+-model',
     '/google\\.(ai\\.generativelanguage|cloud\\.aiplatform)\\.[\\w./]+',
   ]
@@ -43,6 +43,8 @@ const AMBIGUOUS_PATHS: [path: RegExp, fields: string[]][] = [
   [/\/rerank$/, ['documents']],
   [/\/(interactions|moderations|generations|speech|videos)$/, ['input', 'prompt']],
 ];
+/** Bedrock serves embeddings at the same path as replies, so the model's id tells them apart. */
+export const BEDROCK_EMBEDDINGS: RegExp = /\/model\/.*embed.*\/invoke$/;
 /** Where a model's API takes a WebSocket. */
 export const MODEL_SOCKET: RegExp = /\/(v1|openai)\/(realtime|responses)$|\/BidiGenerate\w+$|\.BidiGenerate\w+$/;
 export const PROVIDER_HOST: RegExp = new RegExp(
@@ -51,14 +53,14 @@ export const PROVIDER_HOST: RegExp = new RegExp(
     'api\\.(mistral|x|cerebras|fireworks|together)\\.(ai|xyz)',
     '(openai|services\\.ai)\\.azure\\.com',
     '(generativelanguage|([\\w-]+-)?aiplatform)\\.googleapis\\.com',
-    'bedrock(-agent)?-runtime\\.[\\w-]+\\.amazonaws\\.com',
+    'bedrock(-agent)?-runtime(-fips)?\\.[\\w-]+\\.amazonaws\\.com',
     'openrouter\\.ai',
     'ai-gateway\\.vercel\\.sh',
   ].join('|')})(:\\d+)?$`,
 );
 /** How the providers' clients name themselves in their headers, at any base URL. */
 const PROVIDER_CLIENT =
-  /\banthropic-version\b|\b(\w*OpenAI|Anthropic\w*|Groq|Cerebras|Together)\/JS\b|\bAgents\/JavaScript|langchainjs-\w*-?openai|google-genai-sdk\/|genai-js\/|\bai-sdk[/-](?!provider-utils|mcp)[a-z][\w-]*\/\d|[" ]ai\/\d+\.\d/i;
+  /\banthropic-version\b|\b(\w*OpenAI|Anthropic\w*|Groq|Cerebras|Together)\/JS\b|\bAgents\/JavaScript|langchainjs-\w*-?openai|google-genai-sdk\/|genai-js\/|ollama-js\/|api\/bedrock-runtime\b|\bai-sdk[/-](?!provider-utils|mcp)[a-z][\w-]*\/\d|[" ]ai\/\d+\.\d/i;
 /** Signing in and exporting traces ask nothing of a model. */
 const EXEMPT = /token$|oauth|\/traces\/ingest$/i;
 
@@ -128,7 +130,9 @@ export const chatRouteAddresses: Set<string> = shared('chat-route-addresses', ()
 /** The model that a request names: in its body, in the gateway's headers, or in its path. */
 export function modelOf({ body, headers, url }: ModelRequest): string | undefined {
   if (typeof body.model === 'string') return body.model.replace(/^models\//, '');
-  const inPath = /\/(?:models?|deployments)\/([^/:]+)/.exec(url.pathname)?.[1];
+  // Bedrock's ids may hold colons and slashes, which not every client encodes.
+  const onBedrock = /\/model\/(.+)\/(?:converse|invoke)[\w-]*$/.exec(url.pathname)?.[1];
+  const inPath = onBedrock ?? /\/(?:models?|deployments)\/([^/:]+)/.exec(url.pathname)?.[1];
   return gatewayModel(headers) ?? (inPath && decodePercents(inPath));
 }
 

@@ -40,7 +40,8 @@ export async function scriptedResponse(session: Session, caller: Caller, request
   const head = { status: 200, dropped: disconnects || undefined };
   if (content.isStream) {
     const [opening, ending] = format.events(reply, content);
-    return { ...head, contentType: EVENTS_TYPE, events: disconnects ? opening : [...opening, ...ending] };
+    const contentType = format.streamType ?? EVENTS_TYPE;
+    return { ...head, contentType, events: disconnects ? opening : [...opening, ...ending] };
   }
   const json = JSON.stringify(format.body(reply, content));
   return { ...head, contentType: JSON_TYPE, text: disconnects ? json.slice(0, json.length / 2) : json };

@@ -14,6 +14,7 @@ const SETTINGS = new Set(
     'reasoning reasoningeffort reasoningformat thinking generationconfig inferenceconfig safetysettings',
     'safetyidentifier promptcachekey promptcacheretention promptcacheoptions anthropicversion anthropicbeta',
     'conversation thread cachedcontent apikey headers',
+    'guardrailconfig performanceconfig requestmetadata format keepalive',
   ].flatMap((line) => line.split(' ')),
 );
 
@@ -65,7 +66,9 @@ export function keepStored(session: Session, path: string, body: Fields, reply: 
 
 /** Whether the provider adds text to a request that this run has not seen. Under a script only an earlier run's reply can. */
 export function hasUnseenHistory(session: Session, body: Fields): boolean {
-  const stored = session.replies ? [] : [conversationOf(body), body.cachedContent, at(body, 'prompt.id')];
+  const stored = session.replies
+    ? []
+    : [conversationOf(body), body.cachedContent, at(body, 'prompt.id'), body.promptVariables];
   return [previousIdOf(body), ...stored].some((id) => id && !keptIn(session).has(String(id)));
 }
 

@@ -1,4 +1,4 @@
-// Patches `request` of HTTP/2 client sessions. gRPC and the AWS SDK use them, and would otherwise reach a model from an
+// Patches `request` of HTTP/2 client sessions. gRPC clients use them, and would otherwise reach a model from an
 // offline run.
 
 import { intercept } from '../support/intercept.ts';

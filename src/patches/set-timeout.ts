@@ -6,7 +6,7 @@ import { type Interceptor, intercept, release } from '../support/intercept.ts';
 import { callersOf } from './stack-trace.ts';
 
 /** Where clients wait between attempts. They set other timers after a failure too, such as one for reading its body. */
-const RETRY_MODULE = /node_modules.*[\\/](p-retry|retry|internal[\\/]utils[\\/]sleep)[\\/.]/;
+const RETRY_MODULE = /node_modules.*[\\/]((p-|middleware-|util-)?retry|internal[\\/]utils[\\/]sleep)[\\/.]/;
 
 /** The scopes in which a request has failed, with how many retries may follow there. */
 const awaitingRetry = new Map<object, number>();

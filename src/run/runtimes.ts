@@ -3,6 +3,7 @@ import type { RunInput } from '../drivers/kit/prompt.ts';
 import { hookLoadedQueues } from '../drivers/kit/queues.ts';
 import { drainChunks } from '../drivers/kit/streams.ts';
 import { DRIVERS } from '../drivers/registry.ts';
+import { hookBedrockClients } from '../http/bedrock/hooks.ts';
 import { waitIn } from '../session/call-recorder.ts';
 import type { Session } from '../session/session.ts';
 import { isAsyncIterable, isError, tagOf } from '../trace/values.ts';
@@ -33,6 +34,7 @@ export async function prepare(driver: Driver, team: unknown): Promise<Start> {
   const runtime = await loadRuntime(driver);
   for (const { hooks } of all) await hooks?.install(driver.isOpaque === true);
   await hookLoadedQueues();
+  await hookBedrockClients();
   await runtime.prepare?.(team);
   return async (prompt, session) => {
     if (driver.isOpaque) waitIn({ session });

@@ -1,5 +1,5 @@
 import { isSameValue } from '../trace/print.ts';
-import { asList, at, type Fields, isObject, isPlainObject } from '../trace/values.ts';
+import { asList, at, type Fields, isObject, isPlainObject, jsonIn } from '../trace/values.ts';
 import { standardSchema } from './dialects.ts';
 import type { AvailableCalls } from './types.ts';
 
@@ -24,6 +24,8 @@ const OUTPUT_PATHS = [
   'generationConfig.responseJsonSchema',
   'generationConfig.responseSchema',
   'outputType.schema',
+  'additionalModelRequestFields.output_config.format.schema',
+  'format',
 ];
 const NO_SETTINGS = new Set(['tools', 'handoffs', 'messages', 'prompt', 'input', 'contents', 'schema']);
 
@@ -41,8 +43,12 @@ export function schemasOf({ request, tools }: AvailableCalls): Record<string, Fi
 export function outputSchemaOf(available: AvailableCalls): Fields | undefined {
   if (available.outputTool) return schemasOf(available)[available.outputTool] ?? {};
   const request = available.request?.();
-  const schema = OUTPUT_PATHS.map((path) => at(request, path)).find(isObject);
-  const isJson = at(request, 'responseFormat.type') === 'json' || at(request, 'response_format.type') === 'json_object';
+  // Bedrock's Converse takes the schema as JSON text.
+  const inText = jsonIn(String(at(request, 'outputConfig.textFormat.structure.jsonSchema.schema')));
+  const schema = [...OUTPUT_PATHS.map((path) => at(request, path)), inText].find(isObject);
+  const isJson =
+    [at(request, 'responseFormat.type'), at(request, 'format')].includes('json') ||
+    at(request, 'response_format.type') === 'json_object';
   return schema ? standardised(schema) : isJson ? { type: 'object' } : undefined;
 }
 
@@ -60,7 +66,7 @@ type Definition = [name: string, schema: Fields, description: unknown];
 
 export function definitionsOf({ request }: Pick<AvailableCalls, 'request'>): Definition[] {
   const given = (request?.() ?? {}) as Fields;
-  return definitionsIn([given.tools, given.functions, given.handoffs]);
+  return definitionsIn([given.tools, given.functions, given.handoffs, given.toolConfig]);
 }
 
 function definitionsIn(tool: unknown): Definition[] {

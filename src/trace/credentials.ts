@@ -148,6 +148,8 @@ export function isPlainWord(credential: string): boolean {
 
 /** The parts of a credential that other text may repeat: a token without its scheme, or each cookie's value. */
 export function partsOf(name: string, value: string): string[] {
+  const [, ...ofAwsSignature] = /^AWS4-.* Credential=([^/]+).* Signature=(\w+)/.exec(value) ?? [];
+  if (ofAwsSignature.length > 0) return ofAwsSignature;
   if (!/cookie/i.test(name)) return [PASSWORD.test(fieldName(name)) ? value : value.replace(/^\w+ /, '')];
   const cookies = value.split(';').filter((cookie) => !COOKIE_ATTRIBUTE.test(cookie));
   return cookies.map((cookie) => cookie.slice(cookie.indexOf('=') + 1));

@@ -3,7 +3,7 @@ import { digestOf } from './digest.ts';
 import { roleFrom } from './message-text.ts';
 import { asText } from './print.ts';
 import type { Message } from './types.ts';
-import { asList, type Fields, isObject, tagOf } from './values.ts';
+import { asList, at, type Fields, isObject, tagOf } from './values.ts';
 
 /** Keys under which one word is no text for the model: it says what kind of thing a part is, or is its id, or is opaque. */
 const NO_TEXT =
@@ -36,7 +36,11 @@ export function textsIn(sent: unknown, onFile?: (file: unknown) => void): Messag
       const item = value[key];
       if (FILE_ID.test(key)) onFile?.(item);
       if (NO_TEXT.test(key) && asList(item).every((word) => typeof word === 'string' && !/\s/.test(word))) continue;
-      if (FILE.test(key)) {
+      if (key === 'source' && isTextDocument(value))
+        visit(Buffer.from(value.source.bytes, 'base64').toString(), speaker);
+      else if (key === 'source' && 'format' in value && at(item, 'bytes')) onFile?.(at(item, 'bytes'));
+      else if (key === 'images' && 'role' in value) asList(item).map((file) => onFile?.(file));
+      else if (FILE.test(key)) {
         const text = fileText(item, value);
         if (text === undefined) onFile?.(item);
         visit(text, speaker);
@@ -45,6 +49,11 @@ export function textsIn(sent: unknown, onFile?: (file: unknown) => void): Messag
   };
   visit(sent, 'system');
   return texts;
+}
+
+/** Whether this is a document of Bedrock's Converse whose base64 holds text. */
+export function isTextDocument(part: Fields): part is Fields & { source: { bytes: string } } {
+  return /^(txt|md|csv|html)$/.test(String(part.format)) && typeof at(part, 'source.bytes') === 'string';
 }
 
 /** Tells one file from another without keeping it. */

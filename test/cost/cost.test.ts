@@ -95,7 +95,7 @@ const REPLIES = new Map([
 async function expectPinned(teamAt) {
   let expected;
   const { url } = await serve((request) => {
-    const format = [...REPLIES.keys()].find((other) => other.matches(request.url.split('?')[0]));
+    const format = [...REPLIES.keys()].find((other) => other.matches(request.url.split('?')[0], request.body));
     expected = REPLIES.get(format);
     const body = format.body({ id: 'r', model: expected.model, text: 'Hi', calls: [] });
     return { ...body, [format === gemini ? 'usageMetadata' : 'usage']: expected.usage };

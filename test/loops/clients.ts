@@ -2,7 +2,9 @@
 // A chat keeps its history in its API's own form. `ask` gives { text, calls }, and `answer` adds the calls' results.
 import Anthropic from '@anthropic-ai/sdk';
 import { GoogleGenAI } from '@google/genai';
+import { Ollama } from 'ollama';
 import OpenAI from 'openai';
+import { anthropicBedrockAt, awsAt, converseWith, overHttp1 } from '../support/bedrock.ts';
 
 // Not those of support/providers.ts, which loads LangChain and so changes what a stub does.
 const KEY = 'test';
@@ -68,8 +70,8 @@ const responses = (isKept) => (url, isStream) => {
   };
 };
 
-function messages(url, isStream) {
-  const client = anthropicAt(url).messages;
+const messages = (clientAt) => (url, isStream) => {
+  const client = clientAt(url).messages;
   const history = [];
   return {
     history,
@@ -91,7 +93,7 @@ function messages(url, isStream) {
       history.push({ role: 'user', content });
     },
   };
-}
+};
 
 function gemini(url, isStream) {
   const { models } = geminiAt(url);
@@ -118,12 +120,72 @@ function gemini(url, isStream) {
   };
 }
 
+function converse(url, isStream) {
+  const client = awsAt(url, overHttp1());
+  const history = [];
+  return {
+    history,
+    say: (text) => history.push({ role: 'user', content: [{ text }] }),
+    async ask(text, names) {
+      const tools = names.map((name) => ({ toolSpec: { name, inputSchema: { json: parameters } } }));
+      const content = await converseWith(client, isStream, {
+        system: [{ text }],
+        messages: history,
+        toolConfig: { tools },
+      });
+      history.push({ role: 'assistant', content });
+      const calls = content.flatMap(({ toolUse: use }) => (use ? { ...use, id: use.toolUseId } : []));
+      return { text: content[0].text, calls };
+    },
+    answer(results) {
+      const content = results.map(({ id, output, isError }) => ({
+        toolResult: {
+          toolUseId: id,
+          content: [typeof output === 'string' ? { text: output } : { json: output }],
+          status: isError ? 'error' : undefined,
+        },
+      }));
+      history.push({ role: 'user', content });
+    },
+  };
+}
+
+function ollama(host, stream) {
+  const client = new Ollama({ host });
+  const history = [];
+  return {
+    history,
+    say: (content) => history.push({ role: 'user', content }),
+    async ask(instructions, names) {
+      const tools = names.map((name) => ({ type: 'function', function: { name, parameters } }));
+      const messages = [{ role: 'system', content: instructions }, ...history];
+      const reply = await client.chat({ model: 'qwen3', messages, tools, stream });
+      const said = { role: 'assistant', content: '', tool_calls: [] };
+      for await (const { message } of stream ? reply : [reply]) {
+        said.content += message.content;
+        said.tool_calls.push(...(message.tool_calls ?? []));
+      }
+      history.push(said);
+      return {
+        text: said.content,
+        calls: said.tool_calls.map(({ function: call }) => ({ ...call, input: call.arguments })),
+      };
+    },
+    answer(results) {
+      for (const { output } of results) history.push({ role: 'tool', content: JSON.stringify(output) });
+    },
+  };
+}
+
 export const CHATS = {
   'Chat Completions': chatCompletions,
   Responses: responses(false),
   'Responses with previous_response_id': responses(true),
-  Anthropic: messages,
+  Anthropic: messages(anthropicAt),
   Gemini: gemini,
+  'Anthropic on Bedrock': messages(anthropicBedrockAt),
+  Converse: converse,
+  Ollama: ollama,
 };
 
 /** Runs a loop to its answer. A tool that returns `{ agent }` gives that agent's instructions and tools to the next step. */

@@ -30,7 +30,7 @@ const cases = Object.keys(CHATS).flatMap((name) => [false, true].map((isStream) 
 
 describe.each(cases)('$name, streamed: $isStream', ({ name, isStream }) => {
   const chat = (url = NOWHERE) => CHATS[name](url, isStream);
-  const marksErrors = /Anthropic|Gemini/.test(name);
+  const marksErrors = /Anthropic|Gemini|Converse/.test(name);
 
   test.runIf(marksErrors)('an error for a tool that was not on offer is an error of the run', async () => {
     const script = { billing: [{ ...call('wipe'), refused: true }, 'Done.'] };

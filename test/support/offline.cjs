@@ -5,8 +5,14 @@ const { join } = require('node:path');
 // Importing @deepagents/agent creates a config folder, which would otherwise land in the home folder.
 process.env.XDG_CONFIG_HOME = join(tmpdir(), `agent-matchers-config-${process.env.VITEST_POOL_ID ?? 0}`);
 for (const name of Object.keys(process.env)) {
-  if (/^(LANGSMITH|LANGCHAIN)_|_API_KEY$|^(https?|all)_proxy$/i.test(name)) delete process.env[name];
+  if (/^(LANGSMITH|LANGCHAIN|AWS)_|_API_KEY$|^(https?|all)_proxy$/i.test(name)) delete process.env[name];
 }
+// The AWS SDK must find neither the developer's profiles nor a machine's role.
+process.env.AWS_CONFIG_FILE = process.env.AWS_SHARED_CREDENTIALS_FILE = join(
+  process.env.XDG_CONFIG_HOME,
+  'no-aws-file',
+);
+process.env.AWS_EC2_METADATA_DISABLED = 'true';
 process.env.OPENAI_AGENTS_DISABLE_TRACING = '1';
 process.env.MASTRA_TELEMETRY_DISABLED = '1';
 process.env.MASTRA_OFFLINE = '1';

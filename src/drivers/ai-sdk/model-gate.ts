@@ -6,7 +6,7 @@ import { shared } from '../../support/shared.ts';
 import { UsageError } from '../../support/usage-error.ts';
 import { printName } from '../../trace/print.ts';
 import { isObject } from '../../trace/values.ts';
-import { hasMiddleware, modelBehind, sendsRequests } from '../kit/sdk/models.ts';
+import { hasMiddleware, modelBehind, sendsRequests, skipCredentialProvider } from '../kit/sdk/models.ts';
 import { ModelCall } from './model-call.ts';
 import { objectCall } from './objects.ts';
 import { AI } from './private-api.ts';
@@ -56,6 +56,7 @@ function gate(isStream: boolean): Interceptor<Model> {
   return (proceed, args, model) => {
     const scope = activeScope();
     if (scope || runsInProgress.size > 0) observeBehind(model);
+    skipCredentialProvider(model);
     const forObject = objectCall(isStream, args[0], proceed, model);
     if (forObject) return forObject;
     if (!scope) {
@@ -85,6 +86,7 @@ function gate(isStream: boolean): Interceptor<Model> {
 export function standIn(model: Model, call: () => ModelCall): Model {
   const attempt = (method: 'doGenerate' | 'doStream', options: ModelOptions): unknown => {
     observeBehind(model);
+    skipCredentialProvider(model);
     return call().attempt(method === 'doStream', options, (passed) => model[method](passed), model);
   };
   return {

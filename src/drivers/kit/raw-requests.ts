@@ -84,7 +84,13 @@ function record(step: StepRecorder, request: ParsedRequest, reply: ReadReply): A
   }
   if (forced) step.noteOutput(argumentsIn(forced.json));
   if (isUnread) step.notePossibleCalls(offered);
-  if (forced && !(forced.name === 'json' && JSON.stringify(request.body.tools ?? []).includes(OUTPUT_TOOL))) {
+  if (
+    forced &&
+    !(
+      forced.name === 'json' &&
+      JSON.stringify(request.body.tools ?? request.body.toolConfig ?? []).includes(OUTPUT_TOOL)
+    )
+  ) {
     step.notePossibleCalls([forced.name]);
     awaited.push({ ...forced, record: () => recordForced(step, forced) });
   }

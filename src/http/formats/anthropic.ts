@@ -31,7 +31,8 @@ const TOOLSETS: Record<string, string> = {
 
 /** Anthropic Messages. */
 export const anthropic: Format = {
-  matches: (path) => /\/messages$|awPredict$/.test(path),
+  // Other APIs have a `/messages` too, such as OpenAI's threads.
+  matches: (path, body) => /\/messages$|awPredict$/.test(path) && 'messages' in body,
 
   readRequest(body) {
     const defined = toolsOnOffer(body);

@@ -33,6 +33,10 @@ export interface RequestContent {
   usesFunctions?: boolean;
   /** A stream is not to report its tokens. */
   omitsUsage?: boolean;
+  /** The service tier that it asks for, where `tierIn` cannot read that from its body. */
+  tier?: string;
+  /** What it turns on that has a fee of its own, such as a guardrail. */
+  billedFeatures?: string[];
 }
 
 /** A tool's result. `id` and `name` are those of its call, or `''` where the format gives none. */
@@ -109,7 +113,11 @@ export interface WireReply extends Pick<ReadReply, 'text' | 'calls' | 'tokens'> 
 
 /** One provider API. Clients drop a reply that lacks a field without a word, so each reply has all of them. */
 export interface Format {
-  matches(path: string): boolean;
+  /** Set where only one provider speaks it, at whatever address. Prices go by this name. */
+  provider?: string;
+  /** The content type of its streams, if they are not server-sent events. */
+  streamType?: string;
+  matches(path: string, body: Fields, host?: string): boolean;
   readRequest(body: Fields, path: string, headers?: Headers): RequestContent;
   readHistory(body: Fields): HistoryEntry[];
   body(reply: WireReply, request?: RequestContent): Fields;

@@ -1,5 +1,6 @@
+import { needsNoCredentials, PREFIX } from '../../../http/placeholder-keys.ts';
 import { closureOf } from '../../../patches/inspector.ts';
-import { originalOf, sourceTest } from '../../../support/intercept.ts';
+import { intercept, originalOf, sourceTest } from '../../../support/intercept.ts';
 import { at, isObject } from '../../../trace/values.ts';
 import type { Model } from './types.ts';
 
@@ -11,9 +12,27 @@ export function sendsRequests(model: Model): boolean {
   return at(hasMiddleware(model) ? modelBehind(model) : model, 'config.headers') !== undefined;
 }
 
-/** Whether a script can answer a model over HTTP. Bedrock's format is not one that we speak. */
+/** Whether a script can answer a model over HTTP, without the model looking for credentials. */
 export function isScriptableOverHttp(model: Model): boolean {
-  return sendsRequests(model) && !model.provider.includes('bedrock');
+  return sendsRequests(model) && (!model.provider.includes('bedrock') || bedrockSettingsOf(model) !== undefined);
+}
+
+/** Keeps a Bedrock model from asking the app's `credentialProvider`, within any run that sends nothing. */
+export function skipCredentialProvider(model: unknown): void {
+  const settings =
+    needsNoCredentials() && /bedrock/.test(String(at(model, 'provider'))) && bedrockSettingsOf(model as Model);
+  if (!settings) return;
+  const placeholders = { accessKeyId: `${PREFIX}AWS_ACCESS_KEY_ID`, secretAccessKey: `${PREFIX}AWS_SECRET_ACCESS_KEY` };
+  intercept(settings, 'credentialProvider', (proceed, args) =>
+    needsNoCredentials() ? placeholders : proceed(...args),
+  );
+}
+
+/** What the app gave `createAmazonBedrock`, which only the provider's closures hold. */
+function bedrockSettingsOf(model: Model): object | undefined {
+  const config = at(hasMiddleware(model) ? modelBehind(model) : model, 'config');
+  const getter = [at(config, 'baseUrl'), at(config, 'headers')].find((value) => typeof value === 'function');
+  return [getter && closureOf(getter).options].find(isObject);
 }
 
 export function hasMiddleware(model: Model): boolean {

@@ -13,7 +13,7 @@ import { callModel, type ModelAdapter } from '../../kit/model-call.ts';
 import { stepOrRetry } from '../../kit/retries.ts';
 import { newResultsIn } from '../../kit/sdk/client-calls.ts';
 import { messagesOf, promptOptions, unreadIn } from '../../kit/sdk/messages.ts';
-import { hasMiddleware, isScriptableOverHttp } from '../../kit/sdk/models.ts';
+import { hasMiddleware, isScriptableOverHttp, skipCredentialProvider } from '../../kit/sdk/models.ts';
 import { recordStream } from '../../kit/sdk/reply.ts';
 import { scriptedResult, wrappedOutput } from '../../kit/sdk/scripted-model.ts';
 import type { Model, ModelOptions, ModelResult } from '../../kit/sdk/types.ts';
@@ -45,6 +45,7 @@ export async function hookModels(installer: Installer, llm: typeof llmModule, re
 
   installer.hook(installer.agentClass.prototype, 'resolveModelConfig', async (_scope, proceed, args) => {
     const wrapper = (await proceed(...args)) as object;
+    skipCredentialProvider(args[0]);
     if (hasMiddleware(Object(args[0]))) withMiddleware.set(wrapper, isScriptableOverHttp(args[0]));
     return wrapper;
   });
