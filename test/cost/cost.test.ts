@@ -116,12 +116,15 @@ describe("a provider's reply has the same tokens and cost", () => {
     expectPinned((url) => (prompt) => langChainModels[name]({ baseURL: `${url}/v1`, apiKey: KEY }).invoke(prompt)),
   );
 
-  test.each(Object.keys(CHATS))('the raw client for %s', (name) =>
-    expectPinned((url) => async (prompt) => {
-      const client = CHATS[name](url, false);
-      client.say(prompt);
-      await client.ask('Help.', []);
-    }),
+  // test/http/bedrock.test.ts and ollama.test.ts pin the costs of their own formats.
+  test.each(Object.keys(CHATS).filter((name) => !/Bedrock|Converse|Ollama/.test(name)))(
+    'the raw client for %s',
+    (name) =>
+      expectPinned((url) => async (prompt) => {
+        const client = CHATS[name](url, false);
+        client.say(prompt);
+        await client.ask('Help.', []);
+      }),
   );
 });
 

@@ -1,5 +1,6 @@
 // Ollama's own API through its real clients. test/loops has its hand-written loops.
 import { readFileSync, writeFileSync } from 'node:fs';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { ChatOllama } from '@langchain/ollama';
 import { costOf, forbidRealModels, run, traceTool } from 'agent-matchers';
 import { Ollama } from 'ollama';
@@ -21,10 +22,14 @@ const piece = (message) => ({
 });
 const done = (done_reason = 'stop') => ({ ...piece(), done: true, done_reason, prompt_eval_count: 10, eval_count: 5 });
 const asLines = (lines) => lines.map((line) => `${JSON.stringify(line)}\n`).join('');
-/** The response stays open, since the client stops reading at the last line and must not need more. */
+/** Sends lines in small chunks. The response stays open, since the client stops reading at the last line and must not need more. */
 const streaming = (...lines) =>
-  serve((_request, response) => {
-    response.writeHead(200, { 'content-type': 'application/x-ndjson' }).write(asLines(lines));
+  serve(async (_request, response) => {
+    response.writeHead(200, { 'content-type': 'application/x-ndjson' });
+    for (const chunk of asLines(lines).match(/.{1,7}/gs)) {
+      response.write(chunk);
+      await nextTurn();
+    }
     if (!lines.at(-1).done) response.end();
   });
 

@@ -72,6 +72,16 @@ test('scenarios under Vitest, without our set-up file', () => {
 
 test('node:test', () => app.passes('node --test-reporter=tap node-test/check.mjs', /# pass 2\n# fail 0/));
 
+test("Bedrock's clients, when they are first loaded within a run", () => {
+  const packages = versionsOf('@aws-sdk/client-bedrock-runtime', '@anthropic-ai/bedrock-sdk', 'jest', 'vitest');
+  const project = new Project().install({ 'agent-matchers': tarball, ...packages });
+  project.copy('test/package/bedrock');
+  project.passes('npx jest --ci required.test.cjs', /Tests: +2 passed/);
+  project.passes('npx jest --ci --testMatch "**/imported.test.mjs"', /Tests: +2 passed/, '--experimental-vm-modules');
+  for (const pool of ['forks', 'vmThreads'])
+    project.passes(`npx vitest run --globals --pool ${pool}`, /Tests +4 passed/);
+});
+
 test('explore, converse and the price list, in Jest and node:test', () => {
   app.passes(`npx jest --ci --testMatch '**/explore/jest.cjs'`, /Tests: +1 passed/);
   app.passes('node --test-reporter=tap explore/node.mjs', /# pass 1\n# fail 0/);

@@ -12,6 +12,7 @@ process.env.AWS_CONFIG_FILE = process.env.AWS_SHARED_CREDENTIALS_FILE = join(
   process.env.XDG_CONFIG_HOME,
   'no-aws-file',
 );
+process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
 process.env.AWS_EC2_METADATA_DISABLED = 'true';
 process.env.OPENAI_AGENTS_DISABLE_TRACING = '1';
 process.env.MASTRA_TELEMETRY_DISABLED = '1';

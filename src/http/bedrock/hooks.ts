@@ -46,8 +46,13 @@ export function hookBedrockClients(): Promise<void> | undefined {
   for (const file of installed.awsFiles) {
     // Jest cannot tell us when the app loads a module, so there it is loaded now.
     if (!required().cache[file]?.loaded && onRequired(file, hookWhileLoading)) continue;
-    hookCopy(required()(file));
-    isLoaded = true;
+    try {
+      hookCopy(required()(file));
+      isLoaded = true;
+    } catch {
+      // If we cannot load this copy, neither can the app.
+      installed.awsFiles = installed.awsFiles.filter((other) => other !== file);
+    }
   }
   return isLoaded && installed.hasAnthropic ? anthropicClient.hook() : undefined;
 }

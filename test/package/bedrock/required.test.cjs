@@ -1,0 +1,3 @@
+const { run } = require('agent-matchers');
+
+require('./cases.cjs')(globalThis, run, require);
