@@ -3,7 +3,7 @@ import { type ChatRouteTypes, chatRouteDriver } from './chat-route/driver.ts';
 import { type DeepAgentsTypes, deepAgentsDriver } from './deepagents/driver.ts';
 import { functionDriver } from './function/driver.ts';
 import type { Driver } from './kit/driver.ts';
-import { type LangChainTypes, langChainDriver } from './langchain/driver.ts';
+import { agentExecutorDriver, type LangChainTypes, langChainDriver } from './langchain/driver.ts';
 import { type MastraTypes, mastraAgentDriver, mastraWorkflowDriver } from './mastra/driver.ts';
 import { type OpenAiTypes, openAiDriver } from './openai/driver.ts';
 import { type PlainTypes, plainDriver } from './plain/driver.ts';
@@ -18,6 +18,7 @@ export const DRIVERS: readonly Driver[] = [
   deepAgentsDriver,
   aiSdkDriver,
   langChainDriver,
+  agentExecutorDriver,
   openAiDriver,
   chatRouteDriver,
   plainDriver,

@@ -135,7 +135,11 @@ export async function runSession(
   const { trace, misuse, output, error } = await runInScope(session, async () => {
     outcome = await start(prompt, session);
     const text = extras.finalText ? await extras.finalText(outcome.text, outcome.response) : outcome.text;
-    return { status: outcome.status ?? 'completed', text, output: outcome.output };
+    return {
+      status: outcome.status ?? (session.isInterrupted ? 'interrupted' : 'completed'),
+      text,
+      output: outcome.output,
+    };
   });
 
   annotate(trace);

@@ -73,6 +73,8 @@ export class Session {
   readonly afterWork: (() => void)[] = [];
   /** What the team has left beside its answer: a route's response, and the state of its last graph. */
   readonly results: { response?: RouteResponse; state?: unknown } = {};
+  /** The team's last graph waits for a human. */
+  isInterrupted = false;
   /** Work of this run has started, or may have, without its async context. */
   losesContext = false;
   /** The team has sent a request that is for no model, and so may be for a server in this process. */

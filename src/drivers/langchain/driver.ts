@@ -1,8 +1,10 @@
+import { emptyGraph } from '../../trace/graph.ts';
+import { UNNAMED } from '../../trace/names.ts';
 import { isObject } from '../../trace/values.ts';
 import type { Driver } from '../kit/driver.ts';
 import type { Method, SchemaOutput } from '../kit/types.ts';
 import { isGraphTeam } from './graph/shape.ts';
-import type { GraphTeam } from './types.ts';
+import type { Executor, GraphTeam } from './types.ts';
 import { readGraphTeam } from './wiring/read.ts';
 
 type InputsOf<Tools> = {
@@ -39,3 +41,17 @@ export const langChainDriver: Driver = {
     error.message.startsWith('Model call limits exceeded'),
   load: () => import('./runtime.ts'),
 } satisfies Driver<GraphTeam>;
+
+export const agentExecutorDriver: Driver = {
+  kind: 'an AgentExecutor',
+  matches: (value): value is Executor =>
+    isObject(value) && Array.isArray(value.tools) && 'agent' in value && 'shouldContinue' in value,
+  describe: ({ tools }) => ({
+    graph: {
+      ...emptyGraph(UNNAMED, `Any agents that the tools of ${UNNAMED} call are hidden.`),
+      agents: [UNNAMED],
+      tools: tools.map(({ name }) => ({ agent: UNNAMED, name })),
+    },
+  }),
+  load: () => import('./executor/runtime.ts'),
+} satisfies Driver<Executor>;

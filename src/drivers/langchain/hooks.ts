@@ -33,14 +33,14 @@ const MODULES = [
   'callbacks/manager',
   'utils/async_caller',
 ].map((name) => `@langchain/core/${name}`);
-/** Older versions lack this module. */
-const JSON_SCHEMA = '@langchain/core/utils/json_schema';
+/** The oldest versions lack this module. */
+const FUNCTIONS = '@langchain/core/utils/function_calling';
 
 /** Only @langchain/core is loaded: every LangChain package shares it, and LangGraph may be out of our reach. */
-export const langChain: Peer<Runnables> = new Peer('@langchain/core/runnables', hookCore, [...MODULES, JSON_SCHEMA]);
+export const langChain: Peer<Runnables> = new Peer('@langchain/core/runnables', hookCore, [...MODULES, FUNCTIONS]);
 
 function hookCore({ Runnable, RunnableToolLike }: Runnables, load: Loader): void {
-  const core: Modules = Object.assign({}, ...MODULES.map(load), optional(load, JSON_SCHEMA));
+  const core: Modules = Object.assign({}, ...MODULES.map(load), optional(load, FUNCTIONS));
   const models = core.BaseChatModel.prototype;
   // Every graph and model starts in one of the public methods below, so a missing member stops only a run that needs it.
   const onStart: Interceptor = (proceed, args, self) => {

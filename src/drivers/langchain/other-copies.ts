@@ -5,6 +5,7 @@ import { activeScope, type Scope } from '../../session/scope.ts';
 import type { Session } from '../../session/session.ts';
 import { StepRecorder } from '../../session/step-recorder.ts';
 import { intercept } from '../../support/intercept.ts';
+import { installedVersion } from '../../support/peer.ts';
 import { shared } from '../../support/shared.ts';
 import { eventsOf } from '../../trace/events.ts';
 import { printName } from '../../trace/print.ts';
@@ -12,6 +13,7 @@ import type { StepSpan, Trace } from '../../trace/types.ts';
 import { isObject, jsonIn } from '../../trace/values.ts';
 import { checkRealTool, stubFor } from '../kit/tool-call.ts';
 import { alsoSent, promptOf, textOf, tokensOf } from './model/messages.ts';
+import { CORE } from './private-api.ts';
 import { finishWith } from './tools/results.ts';
 import type { ChatMessage, Generation } from './types.ts';
 
@@ -25,6 +27,9 @@ const HANDLER = 'agent-matchers.other-copy';
 const HOOK = { contextVar: HANDLER, inheritable: false };
 
 const ADVICE = "Keep one copy (npm dedupe), and leave LangChain out of Vitest's server.deps.inline.";
+
+/** Up to 0.3.41, @langchain/core throws as it starts a runnable if there are context variables. */
+export const CAN_WATCH: boolean = !/^0\.([0-2]\.|3\.([1-3]?\d|4[01])$)/.test(installedVersion(CORE.name) ?? '');
 
 const unsent = new WeakSet<StepSpan>();
 const state = shared('langchain-copies', () => ({ isInHookedCopy: false, watched: new WeakSet<object>() }));
@@ -44,6 +49,7 @@ export function asHookedCopy<Result>(configure: () => Result): Result {
 
 /** `mayComeLater` also watches a storage that a copy creates when the team imports it. */
 export function watchOtherCopies(mayComeLater: boolean): void {
+  if (!CAN_WATCH) return;
   if (STORAGE in globalThis) watch(Reflect.get(globalThis, STORAGE));
   else if (mayComeLater) Object.defineProperty(globalThis, STORAGE, { configurable: true, set: setStorage });
 }

@@ -1,6 +1,7 @@
 import type { Runtime } from '../kit/driver.ts';
 import { LazyHooks } from '../kit/lazy-hooks.ts';
 import type { RunInput } from '../kit/prompt.ts';
+import { executorOutcome, executorPeers } from './executor/hooks.ts';
 import { graphOf } from './graph/shape.ts';
 import { eventsOutcome, graphOutcome, isEventStream, isGraphState, streamOutcome } from './graph/state.ts';
 import { langChain, type Runnables } from './hooks.ts';
@@ -29,7 +30,9 @@ export const runtime: Runtime<GraphTeam, RunInput> = {
   hooks: {
     install(isOpaque) {
       watchOtherCopies(false);
-      return hooks.install(isOpaque);
+      const installing = hooks.install(isOpaque);
+      // Executors are hooked only where LangChain is, and in turn, since Jest cannot link two imports at once.
+      return langChain.wasTried && executorPeers.length > 0 ? hookExecutorsAfter(installing) : installing;
     },
     catchUp: () => hooks.catchUp(),
     checkInstalled: () => hooks.checkInstalled(),
@@ -41,7 +44,14 @@ export const runtime: Runtime<GraphTeam, RunInput> = {
       CORE.mismatch('This graph is not built on the copy that agent-matchers loads. Keep one copy (npm dedupe).');
   },
   start: startTurn,
-  readResult: (value) => (isGraphState(value) ? graphOutcome(value) : undefined),
+  readResult: (value) => (isGraphState(value) ? graphOutcome(value) : executorOutcome(value)),
   readChunks: (chunks, { results }) =>
-    isEventStream(chunks) ? eventsOutcome(chunks, results.state) : streamOutcome(chunks),
+    isEventStream(chunks)
+      ? eventsOutcome(chunks, results.state)
+      : (executorOutcome(chunks.at(-1)) ?? streamOutcome(chunks)),
 };
+
+async function hookExecutorsAfter(installing: Promise<void> | undefined): Promise<void> {
+  await installing;
+  for (const peer of executorPeers) await peer.hook();
+}

@@ -64,16 +64,16 @@ async function sendTurn(team: GraphTeam, prompt: RunInput, session: Session, ear
   const result = await approveAll(session, first, {
     requestsIn: ({ __interrupt__: interrupts }) => (Array.isArray(interrupts) ? interrupts : undefined),
     answer: (interrupt: Interrupt) => answerTo(interrupt, session),
-    async resume(answers) {
+    async resume(answers, { __interrupt__: interrupts }) {
       await lent?.open();
       // A breakpoint has no interrupts.
       if (answers.length === 0) await answerBreakpoint(graph, config, session);
-      return send(team, answers.length > 0 ? new Resume(answers) : null, config, session);
+      const takesIds = (interrupts as Interrupt[]).some(({ ns }) => ns === undefined);
+      if (answers.length > 0 && !takesIds) reviewsIn(session).keepAnswers(answers);
+      return send(team, takesIds ? new Resume(answers) : null, config, session);
     },
   });
   if (!graphRunsIn(session).latest) LANGGRAPH.mismatch('It ran a graph without passing through our hooks.');
-  const isWaiting = session.recorder.branches.at(-1)?.activations.at(-1)?.status === 'interrupted';
-  if (isWaiting && options.approve) LANGGRAPH.require(result, '__interrupt__');
   const at = hasThreads ? (await graph.getState(config)).config.configurable : undefined;
   const history: History = {
     state: result,
@@ -144,13 +144,16 @@ function promptMessages(graph: Graph, prompt: Conversation): object[] {
 function checkedState(graph: Graph, state: Fields): Fields {
   const fields = fieldsOf(graph);
   const unknown =
-    graph.builder && !fields.includes('__root__') && Object.keys(state).find((key) => !(key in graph.channels));
+    graph.builder && !fields.includes('__root__') && Object.keys(state).find((key) => !fields.includes(key));
   if (unknown) throw unknownKey(unknown, fields, 'run(): `state`', 'field');
   return copyContext(state) as Fields;
 }
 
-function fieldsOf({ channels }: Graph): string[] {
-  return Object.keys(channels).filter((name) => name === '__root__' || !/^(__|branch:|join:)/.test(name));
+function fieldsOf({ builder, channels }: Graph): string[] {
+  // In LangGraph 0.2, a graph also has a channel for each node.
+  return Object.keys(builder?.channels ?? channels).filter(
+    (name) => name === '__root__' || !/^(__|branch:|join:)/.test(name),
+  );
 }
 
 function inheritPause(session: Session, interrupted: Session): void {
@@ -159,7 +162,15 @@ function inheritPause(session: Session, interrupted: Session): void {
     for (const run of runs) append(graphRunsIn(session).earlier, key.slice(key.indexOf('\0') + 1), run);
 }
 
+/** Gives the graph's state, with `__interrupt__` if it waits. Before LangGraph 0.4, only our hooks know all of that. */
 async function send(team: GraphTeam, input: unknown, settings: object, session: Session): Promise<Fields> {
+  const state = await invokeOrStream(team, input, settings, session);
+  const interrupts = graphRunsIn(session).latest?.interrupts?.toSorted((a, b) => (a.id < b.id ? -1 : 1));
+  const hasIds = Array.isArray(state.__interrupt__) && state.__interrupt__.every(({ id }) => id !== undefined);
+  return interrupts && !hasIds ? { ...state, __interrupt__: interrupts } : state;
+}
+
+async function invokeOrStream(team: GraphTeam, input: unknown, settings: object, session: Session): Promise<Fields> {
   // LangGraph leaves its listeners on a signal, so each call gets one of its own.
   const config = { ...settings, signal: session.signals.fresh() };
   if (session.options.mode !== 'stream') return ((await team.invoke(input, config)) ?? {}) as Fields;

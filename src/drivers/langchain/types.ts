@@ -3,7 +3,7 @@ import type * as models from '@langchain/core/language_models/chat_models';
 import type * as messages from '@langchain/core/messages';
 import type * as outputs from '@langchain/core/outputs';
 import type { DynamicStructuredTool } from '@langchain/core/tools';
-import type * as jsonSchema from '@langchain/core/utils/json_schema';
+import type * as functions from '@langchain/core/utils/function_calling';
 import type {
   Interrupt as AnyInterrupt,
   CompiledStateGraph,
@@ -15,7 +15,7 @@ import type { AnyOf } from '../kit/types.ts';
 
 export type { BaseCheckpointSaver as Checkpointer, CheckpointTuple } from '@langchain/langgraph';
 
-export type Interrupt = Required<Pick<AnyInterrupt<unknown>, 'id'>> & AnyInterrupt<unknown>;
+export type Interrupt = Required<Pick<AnyInterrupt<unknown>, 'id'>> & AnyInterrupt<unknown> & { ns?: string[] };
 export type ToolCall = Omit<messages.ToolCall, 'args'> & { args: unknown };
 
 /** A message class's instance, or the plain object that a state without the message reducer keeps. */
@@ -26,7 +26,11 @@ export type ChatMessage = AnyOf<
 
 export type Tool = Partial<Omit<DynamicStructuredTool, 'schema'>> & { name: string; schema?: unknown };
 
-export type Config = LangGraphRunnableConfig & { toolCall?: ToolCall; metadata?: { langgraph_step?: number } };
+/** The nodes ahead of which, and after which, a graph stops. */
+type Breakpoints = { [Option in 'interruptBefore' | 'interruptAfter']?: string[] | '*' };
+
+export type Config = LangGraphRunnableConfig &
+  Breakpoints & { toolCall?: ToolCall; metadata?: { langgraph_step?: number } };
 
 export interface GraphNode {
   bound?: { tools?: Tool[]; runTool?: unknown; graph?: Graph; middleware?: { tools?: Tool[] } };
@@ -36,9 +40,11 @@ export interface GraphNode {
   ends?: string[];
 }
 
-export interface Graph extends Pick<AnyGraph, 'name' | 'channels' | 'checkpointer' | 'getState' | 'updateState'> {
+export interface Graph
+  extends Breakpoints,
+    Pick<AnyGraph, 'name' | 'channels' | 'checkpointer' | 'getState' | 'updateState'> {
   nodes: Record<string, GraphNode>;
-  builder?: Pick<StateGraph<Fields>, 'edges' | 'waitingEdges' | 'branches'>;
+  builder?: Pick<StateGraph<Fields>, 'edges' | 'waitingEdges' | 'branches' | 'channels'>;
   outputChannels: string | string[];
 }
 type AnyGraph = CompiledStateGraph<Fields, Fields, string>;
@@ -51,10 +57,17 @@ export interface GraphTeam {
   stream(input: unknown, config: object): Promise<AsyncIterable<[mode: string, chunk: unknown]>>;
 }
 
-export type CallOptions = models.BaseChatModelCallOptions & { tools?: unknown[] };
+/** LangChain's agent from before LangGraph. */
+export interface Executor {
+  tools: Tool[];
+  memory?: unknown;
+  invoke(input: Fields, config: object): Promise<Fields>;
+}
+
+export type CallOptions = models.BaseChatModelCallOptions & { tools?: unknown[]; functions?: unknown[] };
 export type ChatModel = models.BaseChatModel & { model?: unknown; modelName?: unknown };
 export type Generation = outputs.Generation & { message: ChatMessage };
 export type Chunk = outputs.ChatGenerationChunk;
 
-/** The exports of one build of @langchain/core. Early releases lack `toJsonSchema`. */
-export type Classes = typeof models & typeof messages & typeof outputs & Partial<typeof jsonSchema>;
+/** The exports of one build of @langchain/core. */
+export type Classes = typeof models & typeof messages & typeof outputs & typeof functions;

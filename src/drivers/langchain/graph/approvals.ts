@@ -3,6 +3,7 @@ import type { Session } from '../../../session/session.ts';
 import { UsageError } from '../../../support/usage-error.ts';
 import { printName } from '../../../trace/print.ts';
 import { type Fields, isObject } from '../../../trace/values.ts';
+import { LANGGRAPH } from '../private-api.ts';
 import type { Config, Graph, Interrupt } from '../types.ts';
 import { graphRunsIn } from './hooks.ts';
 import { type Question, reviewsIn } from './reviews.ts';
@@ -19,6 +20,12 @@ export class Resume {
 
 /** Asks the test about an interrupt, and gives its id with the answer that resumes it. */
 export async function answerTo({ id, value: payload }: Interrupt, session: Session): Promise<[string, unknown]> {
+  if (!reviewsIn(session).takesAnswers)
+    throw new UsageError(LANGGRAPH.tooOld('cannot give an interrupt the answer of `approve`', '0.2.30'));
+  if (id === undefined)
+    throw new UsageError(
+      'A node threw NodeInterrupt, which takes no answer. Leave `approve` out, or call interrupt() in that node.',
+    );
   const { form = 'node', questions = [] } = reviewsIn(session).open.get(id) ?? {};
   if (form === 'tool' || form === 'node') {
     const [question = { name: 'interrupt', by: '', input: payload }] = questions;

@@ -3,7 +3,7 @@ import { copyContext } from '../../../session/context.ts';
 import { loadPeer } from '../../../support/peer.ts';
 import { uuid } from '../../../support/uuid.ts';
 import { append, defined, type Fields, isObject } from '../../../trace/values.ts';
-import type { Checkpointer, CheckpointTuple, Config } from '../types.ts';
+import type { Checkpointer, CheckpointTuple, Config, Graph } from '../types.ts';
 
 const BRAND = Symbol.for('agent-matchers.lent-checkpointer');
 
@@ -16,6 +16,8 @@ type Write = (saver: Checkpointer) => Promise<unknown>;
 export class LentCheckpointer {
   readonly [BRAND] = true;
   readonly #writes: Write[];
+  /** The tasks that have run a subgraph, each by its `__pregel_read`. */
+  readonly #callers = new WeakSet<object>();
   #saver: Checkpointer | undefined;
 
   constructor(earlier?: LentCheckpointer) {
@@ -24,6 +26,17 @@ export class LentCheckpointer {
 
   static is(value: unknown): value is LentCheckpointer {
     return isObject(value) && BRAND in value;
+  }
+
+  /** The checkpointer for a graph that would get this one. A sub-agent with a memory keeps its own. */
+  choiceFor({ checkpointer }: Graph, { configurable }: Config = {}): unknown {
+    if (isObject(checkpointer)) return checkpointer;
+    const task = configurable?.__pregel_read;
+    if (!task || configurable.__pregel_scratchpad?.subgraphCounter !== undefined) return this;
+    // Early releases of 0.2 throw if one task runs several subgraphs that have a checkpointer.
+    if (this.#callers.has(task)) return undefined;
+    this.#callers.add(task);
+    return this;
   }
 
   /** Saves all that was noted, so that the graph can be resumed. */

@@ -13,14 +13,10 @@ export class Edges {
   readonly #started = new Set<string>();
   #written: [string, Edge][] = [];
 
-  /** `triggered` has the node that a write to each channel starts. */
-  write(from: Edge['from'], [channel, value]: [string, unknown], triggered: Map<string, string>): void {
-    const node = triggered.get(channel);
-    if (node !== undefined) this.add(from, node);
-    else if (
-      isObject(value) &&
-      (channel === '__pregel_tasks' || (value.lg_name === 'Send' && channel.startsWith('__')))
-    )
+  /** `triggered` has the nodes that a write to each channel starts. */
+  write(from: Edge['from'], [channel, value]: [string, unknown], triggered: Map<string, string[]>): void {
+    for (const node of triggered.get(channel) ?? []) this.add(from, node);
+    if (isObject(value) && (channel === '__pregel_tasks' || (value.lg_name === 'Send' && channel.startsWith('__'))))
       this.#written.push([String(value.node), { from, send: value.args }]);
   }
 

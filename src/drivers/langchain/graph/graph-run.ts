@@ -7,6 +7,7 @@ import { messagesIn } from '../model/messages.ts';
 import { LANGGRAPH } from '../private-api.ts';
 import { type DeclineTest, type OpenCall, OpenCalls } from '../tools/open-calls.ts';
 import type { Config, Graph, GraphNode, Interrupt, Tool } from '../types.ts';
+import { Breakpoints } from './breakpoints.ts';
 import type { NodeActivation } from './node-activation.ts';
 import { reviewsIn } from './reviews.ts';
 import { peerOf, type Shape, shapeOf, subAgentsOf } from './shape.ts';
@@ -46,6 +47,10 @@ export function nodeContextIn({ frame }: Scope): NodeContext | undefined {
   return frame && NODE_CONTEXT in frame ? (frame[NODE_CONTEXT] as NodeContext) : undefined;
 }
 
+export function scopeOfNode(session: Session, nodeContext: NodeContext): Scope {
+  return { session, parent: nodeContext.agent(), frame: { [NODE_CONTEXT]: nodeContext } };
+}
+
 export type Invokable = { invoke(input: unknown, config: Config): unknown };
 
 /** One execution of one node. */
@@ -60,11 +65,12 @@ export abstract class GraphRun {
   readonly [GRAPH_RUN] = true;
   readonly session: Session;
   readonly openCalls: OpenCalls = new OpenCalls();
-  /** A node has stopped for a human since the graph last started or resumed. A breakpoint does not count. */
-  hasQuestion = false;
+  readonly breakpoints: Breakpoints = new Breakpoints();
+  /** What the graph has stopped for since it last started or resumed, if it has. The list is empty at a breakpoint. */
+  interrupts: Interrupt[] | undefined;
   /** Reads the graph's channels as they are now. Any of its tasks has such a function. */
   read: ((channels: string | string[]) => unknown) | undefined;
-  protected readonly shape: Shape;
+  readonly shape: Shape;
   protected readonly peers: string[];
   /** What each task that stopped for a human has asked. */
   protected readonly questions: Map<string | undefined, Interrupt[]> = new Map();
@@ -124,6 +130,8 @@ export abstract class GraphRun {
     if (name === '__start__' && isCommand(input)) LANGGRAPH.missing('lg_name');
     this.read = config.configurable?.__pregel_read;
     if (this.read) tracedTasks.add(this.read);
+    this.breakpoints.noteStarted();
+    reviewsIn(session).giveAnswers(config);
     const task = this.begin(name, config, node, input);
     const taskId = config.configurable?.__pregel_task_id;
     const asked = this.questions.get(taskId);
@@ -149,7 +157,7 @@ export abstract class GraphRun {
     };
     const end = (output: unknown): void => task.end(withoutInput(updateIn(output), input), isDeclined);
     task.agent().hasTool = (tool) => shape.tools.some((other) => other.name === tool);
-    const scope: Scope = { session, parent: task.agent(), frame: { [NODE_CONTEXT]: nodeContext } };
+    const scope = scopeOfNode(session, nodeContext);
     const stopWaiting = shape.isAgent ? undefined : waitIn(scope);
     try {
       const output = await scopes.run(scope, () => runnable.invoke(input, task.config));
@@ -157,7 +165,8 @@ export abstract class GraphRun {
       return output;
     } catch (error) {
       const interrupts = interruptsIn(error);
-      this.hasQuestion ||= interrupts !== undefined;
+      if (shape.toolNodes.has(name) && !interrupts && !commandIn(error)) openCalls.rejectUnknown(shape.tools, error);
+      if (interrupts) this.interrupts = [...(this.interrupts ?? []), ...interrupts];
       if (interrupts) this.questions.set(taskId, interrupts);
       if (interrupts) reviewsIn(session).askedInNode(interrupts, name, task.agent().name, openCalls.pending);
       else if (commandIn(error)) end(commandIn(error));

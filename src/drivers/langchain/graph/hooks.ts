@@ -4,6 +4,7 @@ import { perSession } from '../../../session/session.ts';
 import { intercept, ownerOf } from '../../../support/intercept.ts';
 import { agentKey } from '../../../trace/names.ts';
 import { append, asList, at, isObject } from '../../../trace/values.ts';
+import { CAN_WATCH } from '../other-copies.ts';
 import { LANGGRAPH } from '../private-api.ts';
 import { gateRunnableTool } from '../tools/tool-gate.ts';
 import type { ChatMessage, Config, Graph, GraphNode } from '../types.ts';
@@ -33,10 +34,12 @@ type Chunks = AsyncIterable<unknown>;
 export function hookGraphs(graph: Graph): void {
   const graphs = ownerOf(graph, '_streamIterator') ?? LANGGRAPH.missing('_streamIterator');
   const nodes = ownerOf(Object.values(graph.nodes)[0] ?? {}, 'getNode') ?? LANGGRAPH.missing('getNode');
-  // A lent checkpointer would win over a graph's own, but a sub-agent with a memory must keep that.
-  intercept<Graph>(ownerOf(graph, '_resolveCheckpointer') ?? {}, '_resolveCheckpointer', (proceed, args, self) => {
+  // A graph chooses its checkpointer in the first of these methods. Older releases have only the second, which gives a list.
+  const resolver = '_resolveCheckpointer' in graph ? '_resolveCheckpointer' : '_defaults';
+  intercept<Graph>(ownerOf(graph, resolver) ?? {}, resolver, (proceed, args, self) => {
+    const choose = (value: unknown): unknown => (LentCheckpointer.is(value) ? value.choiceFor(self, args[0]) : value);
     const resolved = proceed(...args);
-    return LentCheckpointer.is(resolved) && isObject(self.checkpointer) ? self.checkpointer : resolved;
+    return Array.isArray(resolved) ? resolved.map(choose) : choose(resolved);
   });
   intercept<Graph>(graphs, '_streamIterator', (proceed, args, self) => {
     const scope = activeScope();
@@ -47,6 +50,7 @@ export function hookGraphs(graph: Graph): void {
     const run = activeScope()?.frame;
     const runnable = proceed(...args) as Invokable | undefined;
     if (!runnable || !GraphRun.is(run)) return runnable;
+    run.breakpoints.notePrepared(run.shape.names.get(node) ?? '');
     const invoke: Invokable['invoke'] = (input, config) => run.runNode(node, runnable, input, config);
     // A copy, since the node may hand out the same one again.
     return Object.assign(Object.create(Object.getPrototypeOf(runnable)), runnable, { invoke });
@@ -66,7 +70,10 @@ async function* traced(scope: Scope, graph: Graph, input: unknown, config: Confi
   if (input === null && !scope.parent) reviews.passedBreakpoint();
   resumed?.resume();
   const run = resumed ?? start(scope, graph, input);
-  for (const tool of shapeOf(graph).tools) if (!('call' in tool || '_call' in tool)) gateRunnableTool(tool);
+  run.interrupts = undefined;
+  // Where no callback can stop a tool of a second copy, it is gated here. One whose class is hooked is left alone.
+  for (const tool of shapeOf(graph).tools)
+    if (!CAN_WATCH || !('call' in tool || '_call' in tool)) gateRunnableTool(tool);
   const inherited = resumed ? undefined : earlier.get(namespace)?.shift();
   if (inherited) run.restore(inherited);
   if (inherited) run.openCalls.settle(runs.denials);
@@ -75,13 +82,13 @@ async function* traced(scope: Scope, graph: Graph, input: unknown, config: Confi
     LANGGRAPH.require(graph, 'outputChannels');
   }
   const suspend = (): void => {
-    if (!run.hasQuestion) reviews.askedAtBreakpoint(run.openCalls.pending, run.nextNode);
-    run.hasQuestion = false;
+    if (!run.interrupts) reviews.askedAtBreakpoint(run.openCalls.pending, run.nextNode);
+    run.interrupts ??= [];
     run.stop('interrupted');
     append(suspended, key, run);
   };
 
-  // A top-level graph that stops for a human throws nothing, and only yields a chunk that says so.
+  // A top-level graph that stops for a human throws nothing, and may yield a chunk that says so.
   let isInterrupted = false;
   try {
     for await (const chunk of iterateIn({ session, parent: scope.parent, frame: run }, chunks)) {
@@ -96,8 +103,10 @@ async function* traced(scope: Scope, graph: Graph, input: unknown, config: Confi
   } finally {
     if (runs.latest === run && run.read) session.results.state = run.read(graph.outputChannels);
   }
-  if (isInterrupted || run.hasQuestion) suspend();
+  if (run.breakpoints.wasHit(graph, config) || isInterrupted || run.interrupts) suspend();
   else run.finish();
+  // The agents before a breakpoint may all have answered, and a function need not return the graph's state.
+  if (runs.latest === run) session.isInterrupted = run.interrupts !== undefined;
 }
 
 function start(scope: Scope, graph: Graph, input: unknown): GraphRun {

@@ -4,9 +4,9 @@ import type { ApprovalRequest } from '../../../trace/approvals.ts';
 import { asText } from '../../../trace/print.ts';
 import { valuesIn } from '../../../trace/redaction.ts';
 import type { Approval } from '../../../trace/types.ts';
-import { asList, type Fields, isObject } from '../../../trace/values.ts';
+import { append, asList, type Fields, isObject } from '../../../trace/values.ts';
 import { pendingCalls } from '../../kit/tool-call.ts';
-import type { Interrupt, ToolCall } from '../types.ts';
+import type { Config, Interrupt, ToolCall } from '../types.ts';
 
 const YES = /^(y(es)?|ok(ay)?|approved?|accept(ed)?|confirm(ed)?|continue|proceed|edit)$/i;
 const NO = /^(no?|reject(ed)?|den(y|ied)|declined?|cancel(led)?|ignore|respon(d|se))$/i;
@@ -33,8 +33,12 @@ interface Review {
 class Reviews {
   /** By the id of the interrupt, until it is answered. */
   readonly open: Map<string, Review> = new Map();
+  /** Whether the installed LangGraph has a place for the answers of each task. */
+  takesAnswers = true;
   /** The answers about calls of the run that this one resumes. */
   readonly #earlier = new Map<CallRecorder, Approval>();
+  /** By namespace, the answers so far to the interrupts of each task, where LangGraph cannot take them by id. */
+  readonly #answers = new Map<string, unknown[]>();
   readonly #session: Session;
   #resume: unknown;
 
@@ -44,7 +48,22 @@ class Reviews {
 
   /** Takes over what the run that this one resumes has left open. */
   inherit(earlier: Reviews): void {
+    this.takesAnswers = earlier.takesAnswers;
     for (const [id, review] of earlier.open) this.open.set(id, { ...review, recordAnswer: undefined });
+    for (const [task, answers] of earlier.#answers) this.#answers.set(task, [...answers]);
+  }
+
+  /** Before LangGraph 0.4, a `Command` gives one answer to all open interrupts, and cannot give `false`. */
+  keepAnswers(answers: [id: string, answer: unknown][]): void {
+    for (const [task, answer] of answers) append(this.#answers, task, answer);
+    this.resumed(Object.fromEntries(answers));
+  }
+
+  /** Puts the answers of `keepAnswers` where a task's `interrupt()` looks for those of its earlier attempts. */
+  giveAnswers({ configurable = {} }: Config): void {
+    this.takesAnswers = '__pregel_scratchpad' in configurable;
+    const answers = this.#answers.get(configurable.checkpoint_ns);
+    if (answers) configurable.__pregel_scratchpad.resume = [...answers];
   }
 
   /** An interrupt passes every tool and node on its way out. The innermost is the one that asked. */
@@ -125,7 +144,9 @@ function middlewareReview(payload: unknown, agent: string, pending: CallRecorder
   const isBatched = Array.isArray(payload.actionRequests);
   if (!isBatched && payload.type !== 'tool_approval') return undefined;
   const unclaimed = pendingCalls();
-  for (const call of pending) unclaimed.add(call);
+  // Older middleware drops the approved calls beside a denied one. They stay pending, and the model may repeat them.
+  const isGranted = ({ span }: CallRecorder): number => Number(span.approval === 'granted');
+  for (const call of pending.toSorted((a, b) => isGranted(a) - isGranted(b))) unclaimed.add(call);
   const questions = ((isBatched ? payload.actionRequests : [payload]) as (ToolCall & Fields)[]).map(
     ({ name, args, tool_call_id: id }) => {
       const call = unclaimed.take({ id: id as string | undefined, name, input: args })?.requestApproval();

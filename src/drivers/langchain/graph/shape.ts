@@ -1,5 +1,7 @@
+import { activeScope } from '../../../session/scope.ts';
+import { UsageError } from '../../../support/usage-error.ts';
 import { agentsNamed } from '../../../trace/names.ts';
-import { isObject } from '../../../trace/values.ts';
+import { append, isObject } from '../../../trace/values.ts';
 import { DEEPAGENTS, LANGCHAIN, LANGGRAPH } from '../private-api.ts';
 import type { Graph, GraphNode, GraphTeam, Tool } from '../types.ts';
 
@@ -19,8 +21,8 @@ export interface Shape {
   /** Those of `tools` that middleware adds. */
   builtIn: Tool[];
   names: Map<GraphNode, string>;
-  /** The node that a write to each channel starts. */
-  triggered: Map<string, string>;
+  /** The nodes that a write to each channel starts. In LangGraph 0.2, all plain edges from a node share one channel. */
+  triggered: Map<string, string[]>;
 }
 
 const shapes = new WeakMap<object, Shape>();
@@ -44,7 +46,15 @@ export function graphOf(team: GraphTeam): Graph {
 /** Throws unless the graph shows its nodes and edges as we expect. */
 function checkGraph(graph: Graph): void {
   const { nodes, builder, channels } = graph;
-  for (const node of Object.values(nodes)) LANGGRAPH.require(node, 'bound', 'triggers', 'subgraphs');
+  for (const node of Object.values(nodes)) LANGGRAPH.require(node, 'bound', 'triggers');
+  if (Object.values(nodes).some((node) => !('subgraphs' in node))) {
+    const error = new UsageError(
+      LANGGRAPH.tooOld("does not show a graph's subgraphs, so its graphs cannot be traced", '0.2.17'),
+    );
+    // The app may catch what is thrown.
+    activeScope()?.session.stop(error);
+    throw error;
+  }
   // Only a StateGraph has a start node. An entrypoint has no builder either.
   if ('__start__' in nodes) LANGGRAPH.require(graph, 'builder');
   if (builder && 'channels' in builder) {
@@ -68,6 +78,8 @@ export function shapeOf(graph: Graph): Shape {
   const agents = Object.keys(nodes).filter((key) => !key.startsWith('__') && !toolNodes.has(key));
   const isReact = toolNodes.size === 1 && agents.includes('agent') && agents.every((key) => REACT_NODES.includes(key));
   const tools = [...toolNodes.values()].flat();
+  const triggered = new Map<string, string[]>();
+  for (const [key, { triggers }] of entries) for (const channel of triggers) append(triggered, channel, key);
   const shape: Shape = {
     isAgent: isReact || agents.includes('model_request'),
     name: name === 'LangGraph' ? undefined : name,
@@ -76,7 +88,7 @@ export function shapeOf(graph: Graph): Shape {
     tools,
     builtIn: middlewareTools(tools, Object.values(nodes)),
     names: new Map(entries.map(([key, node]) => [node, key])),
-    triggered: new Map(entries.flatMap(([key, { triggers }]) => triggers.map((channel) => [channel, key] as const))),
+    triggered,
   };
   shapes.set(nodes, shape);
   return shape;

@@ -49,7 +49,9 @@ export function commandIn(error: unknown): object | undefined {
 export function interruptsIn(error: unknown): Interrupt[] | undefined {
   if (isObject(error) && error.name === 'GraphInterrupt') LANGGRAPH.require(error, 'interrupts');
   if (!isObject(error) || !Array.isArray(error.interrupts)) return undefined;
-  return error.is_bubble_up || error.name === 'GraphInterrupt' ? error.interrupts : undefined;
+  if (!error.is_bubble_up && !/^(Graph|Node)Interrupt$/.test(String(error.name))) return undefined;
+  // Before LangGraph 0.4 an interrupt has no id, and is known by the namespace of its task.
+  return error.interrupts.map((interrupt) => ({ ...interrupt, id: interrupt.id ?? interrupt.ns?.join('|') }));
 }
 
 export function isGraphState(value: unknown): value is Fields {
@@ -112,6 +114,6 @@ export function eventsOutcome(events: Fields[], state: unknown): Outcome {
   const result = state ?? outputs.at(-1);
   const outcome = isGraphState(result) ? graphOutcome(result) : stateOutcome(result);
   // A graph without messages has still streamed its last model's text.
-  const said = outputs.findLast((output) => isMessage(output) && output.type === 'ai');
+  const said = outputs.findLast((output) => isMessage(output) && roleOf(output) === 'assistant');
   return { ...outcome, text: outcome.text || (isMessage(said) ? textOf(said) : ''), response: events };
 }

@@ -2,7 +2,7 @@ import { schemasOf } from '../../../script/schemas.ts';
 import type { AvailableCalls } from '../../../script/types.ts';
 import { agentsNamed } from '../../../trace/names.ts';
 import { toolChoiceFrom } from '../../../trace/tool-choice.ts';
-import { at, type Fields, isObject } from '../../../trace/values.ts';
+import { at, type Fields, getOrAdd, isObject } from '../../../trace/values.ts';
 import type { NodeContext } from '../graph/graph-run.ts';
 import { peerOf, subAgentsOf } from '../graph/shape.ts';
 import type { CallOptions, ChatModel, Classes } from '../types.ts';
@@ -28,10 +28,11 @@ export interface Offer {
 export function offerTo(model: ChatModel, options: CallOptions, classes: Classes, node?: NodeContext): Offer {
   const { tools: graphTools = [], bindsTools = false } = node ?? {};
   // A provider's model gets its tools in the call's options, in that provider's format. A test's own model may not.
-  const given = options.tools ?? ('tools' in model && Array.isArray(model.tools) ? model.tools : []);
-  const possible = options.tools ?? [...given, ...graphTools];
+  const offered = options.tools ?? options.functions;
+  const given = offered ?? ('tools' in model && Array.isArray(model.tools) ? model.tools : []);
+  const possible = offered ?? [...given, ...graphTools];
   const guessed = model.lc_serializable && !bindsTools ? [] : possible;
-  const tools = options.tools?.flatMap(namesIn) ?? [...new Set(guessed.flatMap(namesIn))];
+  const tools = offered?.flatMap(namesIn) ?? [...new Set(guessed.flatMap(namesIn))];
   const hosted = given
     .filter((tool) => isProviderTool(tool) && !RUN_BY_APP.test(String((tool as Fields).type)))
     .flatMap(namesIn)
@@ -80,11 +81,12 @@ function routesAmong(tools: string[], node: NodeContext | undefined): Omit<Avail
 }
 
 /** What a model is asked, with JSON Schema in the place of any zod schema. A test's own model gets its tools as they are. */
-function requestOf(model: ChatModel, options: CallOptions, given: unknown[], { toJsonSchema }: Classes): object {
+function requestOf(model: ChatModel, options: CallOptions, given: unknown[], classes: Classes): object {
   const asJson = (schema: unknown): unknown => {
-    if (!isObject(schema) || !toJsonSchema) return undefined;
-    if (!jsonSchemas.has(schema)) jsonSchemas.set(schema, toJsonSchema(schema));
-    return jsonSchemas.get(schema);
+    if (!isObject(schema) || !classes.convertToOpenAIFunction) return undefined;
+    if (!('_def' in schema || '_zod' in schema || '~standard' in schema)) return schema;
+    // Early releases of 0.3 export no other converter.
+    return getOrAdd(jsonSchemas, schema, () => classes.convertToOpenAIFunction({ name: '', schema }).parameters);
   };
   const tools = given.map((tool) =>
     isObject(tool) && 'schema' in tool

@@ -6,8 +6,9 @@ import type { Message, Tokens } from '../../../trace/types.ts';
 import { asList, isObject } from '../../../trace/values.ts';
 import type { ChatMessage } from '../types.ts';
 
-export function roleOf({ role, type }: ChatMessage): Message['role'] {
-  return roleFrom(role ?? type);
+/** Before @langchain/core 1.0, a message gives its type only by a method. */
+export function roleOf(message: ChatMessage): Message['role'] {
+  return roleFrom(message.role ?? message.type ?? message._getType?.());
 }
 
 export function textOf({ content }: ChatMessage): string {

@@ -21,12 +21,15 @@ import type { CallOptions, ChatMessage, ChatModel, Classes, Generation, ToolCall
 import { observedIn } from '../wiring/observed.ts';
 import { type Offer, offerTo } from './available-calls.ts';
 import { alsoSent, newResultsIn, promptOf, textOf, tokensOf } from './messages.ts';
-import { recordHosted } from './reply.ts';
+import { recordFromProviderForm, recordHosted } from './reply.ts';
 
 /** The form of the call ids that Gemini's client makes up. */
 const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
 
-type MessageFields = Pick<AIMessageFields, 'usage_metadata'> & { content: string; tool_calls: ModelToolCall[] };
+type MessageFields = Pick<AIMessageFields, 'usage_metadata' | 'additional_kwargs'> & {
+  content: string;
+  tool_calls: ModelToolCall[];
+};
 
 /** One call of a chat model, as a step of the agent whose node makes it. */
 export class ModelCall {
@@ -37,6 +40,8 @@ export class ModelCall {
   readonly #openCalls: OpenCalls;
   readonly #messages: ChatMessage[];
   readonly #offer: Offer;
+  /** The call offers its tools as `functions`, OpenAI's first form. */
+  readonly #hasFunctions: boolean;
   /** The calls in the script's reply. */
   #scripted: AnswerCall[] = [];
 
@@ -47,6 +52,7 @@ export class ModelCall {
     this.#offer = offerTo(model, options, classes, nodeContext);
     this.available = this.#offer.available;
     this.#messages = messages;
+    this.#hasFunctions = options.functions !== undefined;
     this.#openCalls = nodeContext?.openCalls ?? callsOutsideGraphs(session);
     this.#openCalls.settle(messages, nodeContext?.isDeclined);
 
@@ -100,7 +106,18 @@ export class ModelCall {
     const tool_calls = calls.map(
       ({ id, name, input }): ModelToolCall => ({ type: 'tool_call', id, name, args: input }),
     );
-    return { content: outputTool ? '' : content, tool_calls, ...usage };
+    return { content: outputTool ? '' : content, tool_calls, ...usage, ...this.#asOpenAiGives(tool_calls) };
+  }
+
+  /** OpenAI's models also give their calls as they came, which older agents and many apps read. */
+  #asOpenAiGives(calls: ModelToolCall[]): Pick<MessageFields, 'additional_kwargs'> {
+    const tool_calls = calls.map(({ id = '', name, args }) => ({
+      id,
+      type: 'function' as const,
+      function: { name, arguments: JSON.stringify(args) },
+    }));
+    if (!tool_calls[0] || !this.step.span.provider?.includes('openai')) return {};
+    return { additional_kwargs: this.#hasFunctions ? { function_call: tool_calls[0].function } : { tool_calls } };
   }
 
   respond(generation: Generation = { text: '', message: { content: '' } }): void {
@@ -115,6 +132,7 @@ export class ModelCall {
     parsedStepsIn(step.branch.session).push(step);
     for (const { id, name, input, result } of this.#scripted)
       if (result) finishHosted(step.call(id, name, input), result);
+    recordFromProviderForm(step, generation);
     recordHosted(step, generation, this.available.hosted ?? []);
     for (const call of calls) this.#openCalls.open.add(this.#request(call));
     for (const call of outputs) this.#openCalls.outputs.add(this.#output(call));

@@ -32,6 +32,16 @@ export function recordMetadata(step: StepRecorder, generation: Generation): void
   step.noteUsage({ model, tier: tierIn(metadata) ?? tierIn(metadata.usage) });
 }
 
+/** Records what the providers' packages for LangChain 0.3 get wrong. Their requests may be out of our sight. */
+export function recordFromProviderForm(step: StepRecorder, generation: Generation): void {
+  const { id, status, usage } = metadataOf(generation);
+  // `ChatOpenAI` drops the last event of a response that is incomplete.
+  if (String(id).startsWith('resp_') && status === undefined) step.noteCutOff('other');
+  // `ChatAnthropic` leaves cached tokens out of the prompt's.
+  if (at(usage, 'cache_read_input_tokens') !== undefined)
+    step.noteUsage({ tokens: anthropic.readReply(anthropicEvents.get(step) ?? [{ content: [], usage }]).tokens });
+}
+
 /** An output parser checks a reply after the model call. The app may catch its error, and `includeRaw` drops it. */
 export function watchOutputParsers(parsers: object): void {
   intercept(parsers, 'invoke', (proceed, args) => {

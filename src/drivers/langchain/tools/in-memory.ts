@@ -15,7 +15,8 @@ export function isInMemory(tool: Tool): boolean {
   if (typeof body !== 'function') return false;
   if (String(body).includes('Updated todo list to')) return true;
   if (!isStateBackend(closureOf(body).backend)) return false;
-  if (String(body).includes('resolveBackend(')) return true;
+  // Older releases call it `getBackend`.
+  if (/\b(resolve|get)Backend\(/.test(String(body))) return true;
   return DEEPAGENTS.isUntested && DEEPAGENTS.missing('resolveBackend');
 }
 

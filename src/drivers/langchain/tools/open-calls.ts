@@ -9,7 +9,7 @@ import { keyOfCall } from '../../kit/tool-call.ts';
 import type { NodeActivation } from '../graph/node-activation.ts';
 import { targetInName } from '../graph/shape.ts';
 import { roleOf, textOf } from '../model/messages.ts';
-import type { ChatMessage, ToolCall } from '../types.ts';
+import type { ChatMessage, Tool, ToolCall } from '../types.ts';
 
 /** A call that a model made, and that has no outcome yet. */
 export interface OpenCall {
@@ -80,6 +80,15 @@ export class OpenCalls {
       if (!messages.some(({ tool_call_id: id }) => id === request.call.id)) continue;
       this.open.delete(request);
       request.step.withdraw(request.call);
+    }
+  }
+
+  /** A tool node has failed, as some do for a call to a tool that they do not have. */
+  rejectUnknown(tools: Tool[], error: unknown): void {
+    for (const request of this.open.items) {
+      if (request.isOffered || tools.some(({ name }) => name === request.call.span.name)) continue;
+      this.open.delete(request);
+      request.call.reject('not available', error);
     }
   }
 

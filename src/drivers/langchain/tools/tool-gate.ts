@@ -21,6 +21,9 @@ import { asResultOf, finishWith, fromRecording, isPair, outputOf } from './resul
 
 const BODY = Symbol.for('agent-matchers.langchain-tool-body');
 
+/** The call that `invoke` got, by its arguments. Early releases of 0.3 do not pass it on to `call`. */
+const invokedWith = new WeakMap<object, ToolCall>();
+
 /** Runs a tool's body, once its input has been validated. */
 type BodyRunner = (input: unknown, body: () => unknown) => unknown;
 /** Runs the tool in a scope, with `run` in front of its body. */
@@ -29,11 +32,15 @@ type Invoke = (scope: Scope, run: BodyRunner) => unknown;
 /** `call` validates the input and then runs `_call`, which each class of tool has for itself. */
 export function hookTools(structuredTool: object, classes: Classes): void {
   intercept<Tool>(structuredTool, 'invoke', (proceed, args, tool) => {
-    if (scopeForTool(tool.name)) gateBody(tool);
+    if (!scopeForTool(tool.name)) return proceed(...args);
+    gateBody(tool);
+    const [input] = args;
+    if (input?.type === 'tool_call' && isObject(input.args)) invokedWith.set(input.args, input);
     return proceed(...args);
   });
   intercept<Tool>(structuredTool, 'call', (proceed, args, tool) => {
-    const scope = scopeForTool(tool.name);
+    // `AgentExecutor` passes the text of a parsing error through a tool of this name.
+    const scope = tool.name === '_Exception' ? undefined : scopeForTool(tool.name);
     if (!scope) return proceed(...args);
     gateBody(tool);
     const invoke: Invoke = (inner, run) => scopes.run({ ...inner, frame: { [BODY]: run } }, proceed, ...args);
@@ -63,7 +70,8 @@ export function gateRunnableTool(owner: object, classes?: Classes): void {
 
 function toolCallIn({ name }: Tool, [input, config]: unknown[]): ToolCall {
   if (isObject(input) && input.type === 'tool_call') return { id: input.id as string, name, args: input.args };
-  const given = (config as Config | undefined)?.toolCall;
+  const given = (config as Config | undefined)?.toolCall ?? invokedWith.get(input as object);
+  invokedWith.delete(input as object);
   return given?.name === name ? given : { name, args: input };
 }
 
