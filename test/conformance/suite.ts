@@ -20,6 +20,9 @@ export function conformance(framework) {
     const go = (spec, options, prompt = 'Go') => run(framework.build(spec), prompt, { mode, ...options });
     const delegate = framework.delegate ?? ((to, input) => ({ delegate: to, input }));
     const ownDelegate = framework.ownDelegate ?? delegate;
+    /** `wrapsErrors` matches what a framework adds to a model's error, or is true where it only makes a new one. */
+    const unwrapped = (result) =>
+      framework.wrapsErrors instanceof RegExp ? result.outline().replace(framework.wrapsErrors, '') : result.outline();
 
     describe('attribution', () => {
       const manager = { name: 'manager', tools: { search }, subAgents: [analyst] };
@@ -153,10 +156,11 @@ export function conformance(framework) {
         const result = await go(analyst, {
           script: { analyst: [{ ...invalid, refused: true }, 'Sorry.'] },
           tools: { search: stub },
+          throwOnError: !framework.throwsForInvalidInput,
         });
-        expect(result.outline()).toBe(
-          'Run completed\n  analyst\n    search({ q: 1 }) rejected: invalid input\n    "Sorry."',
-        );
+        const call = '  analyst\n    search({ q: 1 }) rejected: invalid input';
+        if (framework.throwsForInvalidInput) expect(result.outline()).toContain(`Run failed\n${call}\n    failed: `);
+        else expect(result.outline()).toBe(`Run completed\n${call}\n    "Sorry."`);
         expect(result).not.toHaveUsedTool('search');
         expect(result).not.toHaveNoErrors();
         expect(stub).not.toHaveBeenCalled();
@@ -196,7 +200,7 @@ export function conformance(framework) {
         const script = { manager: [delegate('analyst', 'Count'), 'Sorry.'], analyst: [{ error: 'Overloaded' }] };
         const result = await go({ name: 'manager', subAgents: [analyst] }, { script, throwOnError: false });
         expect(result.status).toBe(status);
-        expect(result.outline()).toContain('    ↳ analyst("Count")\n        failed: "Overloaded"');
+        expect(unwrapped(result)).toContain('    ↳ analyst("Count")\n        failed: "Overloaded"');
         expect(result).not.toHaveNoErrors();
       });
 
@@ -211,8 +215,9 @@ export function conformance(framework) {
       const cause = new Error('Overloaded');
       const error = await errorOf(go({ name: 'solo', brain: () => Promise.reject(cause) }));
       expect(error).toBeInstanceOf(RunError);
-      expect(error.cause).toBe(cause);
-      expect(error.run.outline()).toBe('Run failed\n  solo\n    failed: "Overloaded"');
+      if (framework.wrapsErrors) expect(error.cause.message).toContain(cause.message);
+      else expect(error.cause).toBe(cause);
+      expect(unwrapped(error.run)).toBe('Run failed\n  solo\n    failed: "Overloaded"');
     });
 
     test('a stub takes the place of the body, and gets the agent and the context', async () => {
@@ -415,7 +420,10 @@ export function conformance(framework) {
           clerkWith(() => 'Paid'),
           { script, approve: ({ input }) => input.n === 2 },
         );
-        expect(result.toolCalls.map(({ status }) => status)).toEqual(['rejected', 'ok']);
+        expect(result.toolCalls.map(({ status }) => status)).toEqual([
+          'rejected',
+          framework.dropsCallsBesideDenial ? 'pending' : 'ok',
+        ]);
       });
 
       test.runIf(framework.approvesSubAgents)("a sub-agent's request", async () => {

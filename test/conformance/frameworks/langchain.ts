@@ -1,59 +1,13 @@
-import { BaseChatModel } from '@langchain/core/language_models/chat_models';
-import { AIMessage, AIMessageChunk } from '@langchain/core/messages';
-import { ChatGenerationChunk } from '@langchain/core/outputs';
 import { MemorySaver } from '@langchain/langgraph';
 import { createReactAgent } from '@langchain/langgraph/prebuilt';
 import { createHandoffTool, createSwarm } from '@langchain/langgraph-swarm';
 import { createDeepAgent } from 'deepagents';
-import { createAgent, humanInTheLoopMiddleware, tool } from 'langchain';
+import { createAgent, humanInTheLoopMiddleware } from 'langchain';
 import { z } from 'zod';
-import { callId, unreachable } from './brain.ts';
+import { ask, capped, OwnChatModel, toolsOf } from './langchain-core.ts';
 
-export class OwnChatModel extends BaseChatModel {
-  #brain;
+export { OwnChatModel, toolsOf };
 
-  constructor(brain = unreachable) {
-    super({});
-    this.#brain = brain;
-  }
-
-  _llmType() {
-    return 'own';
-  }
-
-  bindTools(tools, options) {
-    return this.withConfig({ tools, ...options });
-  }
-
-  async #reply(messages) {
-    const reply = await this.#brain(messages.filter(({ type }) => type === 'tool').length);
-    const usage_metadata = { input_tokens: 10, output_tokens: 5, total_tokens: 15 };
-    if (typeof reply === 'string') return { content: reply, usage_metadata };
-    return { content: '', tool_calls: [{ id: callId(), name: reply.tool, args: reply.input ?? {} }], usage_metadata };
-  }
-
-  async _generate(messages) {
-    const fields = await this.#reply(messages);
-    return { generations: [{ text: fields.content, message: new AIMessage(fields) }] };
-  }
-
-  async *_streamResponseChunks(messages) {
-    const { tool_calls = [], ...fields } = await this.#reply(messages);
-    const tool_call_chunks = tool_calls.map((call, index) => ({ ...call, index, args: JSON.stringify(call.args) }));
-    yield new ChatGenerationChunk({
-      text: fields.content,
-      message: new AIMessageChunk({ ...fields, tool_call_chunks }),
-    });
-  }
-}
-
-export const toolsOf = (tools = {}) =>
-  Object.entries(tools).map(([name, { schema, execute }]) =>
-    tool((input) => execute(input), { name, description: name, schema }),
-  );
-
-const ask = async (agent, content) =>
-  (await agent.invoke({ messages: [{ role: 'user', content }] })).messages.at(-1).text;
 const guarded = ({ tools = {} }) =>
   Object.fromEntries(Object.keys(tools).flatMap((name) => (tools[name].needsApproval ? [[name, true]] : [])));
 const needsThread = (spec) => Object.keys(guarded(spec)).length > 0 || spec.subAgents?.some(needsThread);
@@ -79,8 +33,6 @@ function agentOf(spec, extras = {}) {
     ...extras,
   });
 }
-
-const capped = (graph, { maxSteps }) => (maxSteps ? graph.withConfig({ recursionLimit: maxSteps * 2 }) : graph);
 
 export const langChainAgent = {
   name: 'createAgent',
