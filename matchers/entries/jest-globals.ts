@@ -14,5 +14,5 @@ expect.extend(matchers);
 expect.addSnapshotSerializer(serializer);
 registered.runner = { describe, test };
 collectInJest({ expect, beforeEach, afterEach, afterAll });
-setUpProcess();
+setUpProcess(expect.getState().testPath);
 followTests({ beforeEach, afterEach, afterAll });

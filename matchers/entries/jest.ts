@@ -20,5 +20,5 @@ if (!expect) {
 expect.extend(matchers);
 expect.addSnapshotSerializer(serializer);
 collectInJest(globals);
-setUpProcess();
+setUpProcess(expect.getState().testPath);
 followTests(globals);

@@ -14,5 +14,5 @@ expect.extend(matchers);
 expect.addSnapshotSerializer(serializer);
 registered.runner = { describe, test };
 collectInVitest();
-setUpProcess();
+setUpProcess(expect.getState().testPath);
 followTests({ beforeEach, afterEach, afterAll });

@@ -2,6 +2,7 @@ import { watchAiSdk } from '../patches/object-prototype.ts';
 import { countRunningTests } from '../script/traced-tools.ts';
 import { checkLateWork, watchLateWork } from '../session/late-work.ts';
 import { lingeringRuns } from '../session/session.ts';
+import { app } from '../support/locate.ts';
 import { guardChildren, reportLateChildren } from './children.ts';
 import { interceptFetch } from './intercept-fetch.ts';
 import { stopRefusingServer } from './refusing-server.ts';
@@ -10,7 +11,8 @@ import { stopRefusingServer } from './refusing-server.ts';
  * Installs the patches that must come before the app's imports: some clients keep the `fetch` that they are built with,
  * CommonJS modules keep `Worker`, and the AI SDK shows itself best as it loads. Each runner's set-up entry calls this.
  */
-export function setUpProcess(): void {
+export function setUpProcess(testFile?: string): void {
+  app.testFile = testFile ?? app.testFile;
   interceptFetch();
   guardChildren();
   watchAiSdk();

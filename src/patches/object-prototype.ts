@@ -2,7 +2,7 @@
 // cannot be wrapped, and ai 7 lets a call shut out every listener. But an option that a call leaves out is looked up
 // here, where a getter receives all the call's options.
 import { dirname } from 'node:path';
-import { fileOf, installedVersion } from '../support/peer.ts';
+import { fileOf, installedVersion } from '../support/locate.ts';
 import { once, shared } from '../support/shared.ts';
 import { onLoad } from './symbol-for.ts';
 

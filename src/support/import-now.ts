@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { fileURLToPath } from 'node:url';
+import { fileURLToPath, pathToFileURL } from 'node:url';
+import { importerOf } from './locate.ts';
 import { required } from './required.ts';
 
 type Resolve = (name: string) => string;
@@ -26,7 +27,9 @@ function isCommonJsOnly(): boolean {
 export function importNow<Module>(name: string): Module {
   const resolve = resolveImport();
   if (!resolve) throw new Error(`${name} can be imported only asynchronously`);
-  return required()(fileURLToPath(resolve(name)));
+  const importer = importerOf(name);
+  const url = importer ? required()('import-meta-resolve').resolve(name, pathToFileURL(importer).href) : resolve(name);
+  return required()(fileURLToPath(url));
 }
 
 const readFiles = new Set<string>();

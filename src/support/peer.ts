@@ -1,8 +1,8 @@
-import { existsSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { messageOf } from '../trace/capture.ts';
 import { isObject } from '../trace/values.ts';
 import { importNow } from './import-now.ts';
+import { fileOf, importerOf, requireFor } from './locate.ts';
 import { required } from './required.ts';
 import { UsageError } from './usage-error.ts';
 
@@ -18,20 +18,26 @@ export function needsJestFlag(error: unknown): boolean {
 }
 
 /**
- * Loads an optional peer. Jest without its ESM flag has no `import()`, but its `require` reaches a package that has a
+ * Loads the app's copy of a package. Jest without its ESM flag has no `import()`, but its `require` reaches a package that has a
  * CommonJS build or that the app has Jest transform.
  */
 export async function loadPeer<Module>(name: string): Promise<Module> {
   try {
-    return await import(/* @vite-ignore */ name);
+    const importer = importerOf(name);
+    const url = importer && (await import('import-meta-resolve')).resolve(name, pathToFileURL(importer).href);
+    return await import(/* @vite-ignore */ url ?? name);
   } catch (cause) {
     if (!needsJestFlag(cause)) throw new UsageError(`Could not load ${name}: ${messageOf(cause)}`, { cause });
   }
   try {
-    return required()(name);
+    return requireNow(name);
   } catch (cause) {
     throw new UsageError(`Could not load ${name}. ${JEST_ESM_HINT}`, { cause });
   }
+}
+
+function requireNow<Module>(name: string): Module {
+  return requireFor(name)(name);
 }
 
 /** A package's build for `import`, or for `require`. Their classes differ. */
@@ -86,7 +92,7 @@ export class Peer<Module> {
     } catch {
       return false;
     }
-    this.#hookModules(build, build === 'import' ? importNow : required());
+    this.#hookModules(build, build === 'import' ? importNow : requireNow);
     return true;
   }
 
@@ -122,24 +128,7 @@ export class Peer<Module> {
   }
 }
 
-/** Loads an optional peer for code that cannot wait. Gives `undefined` where it is not installed. */
+/** Loads the app's copy of a package for code that cannot wait. Gives `undefined` where it is not installed. */
 export function requirePeer<Module>(name: string): Module | undefined {
-  return fileOf(name) ? required()(name) : undefined;
-}
-
-/** Where `require` would find a package, or `''`. */
-export function fileOf(name: string): string {
-  try {
-    return required().resolve(name);
-  } catch {
-    return '';
-  }
-}
-
-/** Looks in the folders themselves, since a package need not export its package.json. */
-export function installedVersion(name: string): string | undefined {
-  const file = (required().resolve.paths(name) ?? [])
-    .map((folder) => join(folder, name, 'package.json'))
-    .find(existsSync);
-  return file && JSON.parse(readFileSync(file, 'utf8')).version;
+  return fileOf(name) ? requireNow(name) : undefined;
 }

@@ -3,7 +3,7 @@ import { run } from 'agent-matchers';
 import { describe, expect, test, vi } from 'vitest';
 import { LazyHooks } from '../../src/drivers/kit/lazy-hooks.ts';
 import { PrivateApi } from '../../src/drivers/kit/private-api.ts';
-import { installedVersion } from '../../src/support/peer.ts';
+import { installedVersion } from '../../src/support/locate.ts';
 
 const version = installedVersion('zod');
 const release = version.split('.').slice(0, 2).join('.');

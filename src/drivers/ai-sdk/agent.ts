@@ -56,7 +56,7 @@ function traced(agent: SdkAgent, settings: CallOptions, session: Session): CallO
     stopWhen: settings.stopWhen,
     answerWith(call, scope) {
       current = call;
-      if (!hasStandIn) scopes.enterWith(call.scopeWithin(scope));
+      if (!hasStandIn) scopes.enterWith(Object.assign(scope, call.scopeWithin(scope)));
     },
   });
   const call = (): ModelCall => current ?? AI.mismatch('It called a model without reporting the step.');
@@ -70,7 +70,8 @@ function traced(agent: SdkAgent, settings: CallOptions, session: Session): CallO
       ({ specificationVersion, supportedUrls, provider: 'gateway', modelId }) as Model;
     return { ...prepared, model: standIn(typeof model === 'string' ? named(model) : model, call) };
   };
-  const { prepareStep: userPrepareStep } = settings;
+  // Reading an option that is not set may call our getter.
+  const userPrepareStep = Object.hasOwn(settings, 'prepareStep') && settings.prepareStep;
   const prepareStep: PrepareStep = userPrepareStep
     ? async (step) => withStandIn(step, await userPrepareStep(step))
     : withStandIn;

@@ -4,7 +4,7 @@ import { adoptingScope } from '../../session/lost-context.ts';
 import { activeScope, type Scope, scopes } from '../../session/scope.ts';
 import { shared } from '../../support/shared.ts';
 import { UNSEEN_REPAIR } from '../../trace/gap-causes.ts';
-import { type Fields, isThenable } from '../../trace/values.ts';
+import { at, type Fields, isThenable } from '../../trace/values.ts';
 import { describeCall } from '../kit/sdk/messages.ts';
 import { hasMiddleware, sendsRequests } from '../kit/sdk/models.ts';
 import { turnIn } from './conversation.ts';
@@ -13,15 +13,20 @@ import { agentOf } from './model-call.ts';
 import { observeChosen } from './model-gate.ts';
 import { markObjectCall } from './objects.ts';
 import { watchingRepair } from './output-errors.ts';
+import { overrideOnce } from './override.ts';
 import { AI } from './private-api.ts';
 import { hidesCall, scopesByEvent, tracedTelemetry } from './telemetry.ts';
 import type { CallOptions, KnownOptions, Model, Prepared, PrepareStep, StartEvent } from './types.ts';
+import { mayLackListeners, traceByCallbacks } from './without-listeners.ts';
 
 /** Options that apps seldom set, and that `generateText` and `streamText` read before `telemetry`. Any one will do. */
 const AI_7_OPTIONS = ['experimental_steering', 'experimental_toolCallers', 'experimental_sandbox'];
 const AI_6_OPTION = 'experimental_activeTools';
 /** In ai 6, `streamText` reads only this one before `prepareStep`. */
 const EARLY_OPTION = 'experimental_output';
+
+/** ai 5 and early ai 6 read the first of these that a call leaves out no later than its callbacks. */
+const OLDER_OPTIONS = [EARLY_OPTION, 'experimental_telemetry', 'prepareStep', AI_6_OPTION];
 
 /** Only `generateObject` and `streamObject` read this one, and before `providerOptions`. */
 const OBJECT_OPTION = 'experimental_repairText';
@@ -45,17 +50,22 @@ export const seenCalls = shared('ai-sdk-call-options', () => ({
 /** Makes each call of the SDK in a run show us its options, as it reads one that the app left out. */
 export function hookCallOptions(): void {
   const keys = [...AI_7_OPTIONS, AI_6_OPTION, EARLY_OPTION, OBJECT_OPTION, ...FALLBACK_OPTIONS];
-  patchObjectPrototype(keys, (holder, readKey) => {
+  patchObjectPrototype(mayLackListeners() ? [...keys, 'prepareStep'] : keys, (holder, readKey) => {
     const isSet = (option: string): boolean => Object.hasOwn(holder, option);
     if (isSet('model') && (isSet('value') || isSet('values')) && activeScope()) return watchEmbeddingModel(holder);
-    if (readKey === FALLBACK_OPTIONS[1] && !isSet(FALLBACK_OPTIONS[0])) return undefined;
-    const key = FALLBACK_OPTIONS.some((option) => option === readKey)
-      ? [OBJECT_OPTION, AI_6_OPTION].find(isSet)
-      : readKey;
-    if (!key || !isCallOptions(holder)) return undefined;
+    const isFirstOfCall = mayLackListeners() && readKey === OLDER_OPTIONS.find((option) => !isSet(option));
+    const isFallback = FALLBACK_OPTIONS.some((option) => option === readKey);
+    const isSpare = readKey === 'prepareStep' || (readKey === FALLBACK_OPTIONS[1] && !isSet(FALLBACK_OPTIONS[0]));
+    const key = isSpare ? undefined : isFallback ? [OBJECT_OPTION, AI_6_OPTION].find(isSet) : readKey;
+    if (!(key || isFirstOfCall) || !isCallOptions(holder)) return undefined;
     const adopted = agentOf(holder.tools) ? undefined : adoptingScope(() => workOf(holder));
     const scope = adopted ?? activeScope();
     if (!scope) return undefined;
+    if (at(holder.model, 'specificationVersion') === 'v1') return traceOnAi4(holder, scope);
+    if (isFirstOfCall) {
+      traceByCallbacks(holder, scope);
+      return readKey === 'prepareStep' && isSet(readKey) ? holder.prepareStep : undefined;
+    }
     if (key === OBJECT_OPTION) return traceObjectCall(holder, scope, readKey === key);
     if (key === EARLY_OPTION) watchStepModels(holder, observeChosen);
     else if (key === AI_6_OPTION) traceOnAi6(holder, { ...scope }, adopted);
@@ -116,11 +126,17 @@ function traceObjectCall(options: CallOptions, scope: Scope, canSetRepair: boole
   return canSetRepair ? watchingRepair(undefined) : undefined;
 }
 
+/** The gate keeps a model in the process from running unseen. */
+function traceOnAi4({ model }: CallOptions, { session }: Scope): void {
+  session.recorder.noteRequestsOnly(AI.requestsOnly('5.0.0'));
+  observeChosen(model);
+}
+
 function traceOnAi6(options: CallOptions, scope: Scope, adopted: Scope | undefined): void {
   seenCalls.hasAgent ||= options.id !== undefined;
   if (!agentOf(options.tools)) observeChosen(options.model);
   const callbacks = options as Callbacks;
-  if (!adopted && ![...STREAM_CALLBACKS, ...START_CALLBACKS].some((name) => callbacks[name])) return;
+  if (!adopted && ![...STREAM_CALLBACKS, ...START_CALLBACKS].some((name) => name in callbacks)) return;
   const appOnStart = callbacks.experimental_onStart;
   bindCallbacks(callbacks, scope);
   overrideOnce(options, 'experimental_onStart', (event: object) => {
@@ -169,28 +185,4 @@ function watchStepModels(options: CallOptions, onModel: (model: CallOptions['mod
     return isThenable(prepared) ? Promise.resolve(prepared).then(note) : note(prepared);
   };
   overrideOnce(options, 'prepareStep', prepareStep);
-}
-
-/**
- * Gives `value` to the next read of an option, which puts the app's object back as it was. The SDK reads each option once,
- * within this tick. If nothing has by then, it was the app that set off our getter, and the object is put back too.
- */
-function overrideOnce(options: object, key: string, value: unknown, onRestored?: () => void): boolean {
-  const original = Object.getOwnPropertyDescriptor(options, key);
-  const restore = (): void => {
-    if (Object.getOwnPropertyDescriptor(options, key)?.get !== get) return;
-    if (original) Reflect.defineProperty(options, key, original);
-    else Reflect.deleteProperty(options, key);
-    onRestored?.();
-  };
-  const get = (): unknown => {
-    restore();
-    return value;
-  };
-  const set = (assigned: unknown): void => {
-    restore();
-    Reflect.set(options, key, assigned);
-  };
-  Promise.resolve().then(restore);
-  return Reflect.defineProperty(options, key, { configurable: true, get, set });
 }

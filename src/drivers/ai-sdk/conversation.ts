@@ -79,7 +79,7 @@ function asSent(message: ModelMessage): ModelMessage {
 
 /** The outcome of the team's own call, which the listeners must have followed to its end. */
 export async function readAgentResult(result: unknown, session: Session): Promise<Outcome> {
-  if (!isSdkResult(result)) return AI.mismatch('Its result lacks `steps`, `text`, `toolResults` or `totalUsage`.');
+  if (!isSdkResult(result)) return AI.mismatch('Its result lacks `steps`, `text`, `toolResults` or `usage`.');
   const outcome = await readSdkResult(result, session);
   if (session.recorder.branches.some(({ end }) => end !== OPEN)) return outcome;
   return AI.mismatch('It returned a result without reporting that the call had ended.');

@@ -1,6 +1,6 @@
 import { emptyGraph } from '../../trace/graph.ts';
 import { UNNAMED } from '../../trace/names.ts';
-import { isObject } from '../../trace/values.ts';
+import { at, isObject } from '../../trace/values.ts';
 import type { Driver } from '../kit/driver.ts';
 import type { Method } from '../kit/types.ts';
 import type { SdkAgent } from './types.ts';
@@ -21,13 +21,18 @@ export interface AiSdkTypes<Team> {
   result: { steps: unknown; totalUsage: unknown };
 }
 
+/** ai 5's `Experimental_Agent` holds nothing but its settings, and passes them on to a bare call. */
+export function isAi5Agent(value: object): boolean {
+  return Object.keys(value).join() === 'settings' && 'stream' in value && at(value, 'settings.model') !== undefined;
+}
+
 export const aiSdkDriver: Driver = {
   kind: 'an AI SDK agent',
   matches: (value): value is SdkAgent =>
     isObject(value) &&
     typeof value.generate === 'function' &&
-    (value.version === 'agent-v1' || ('prepareCall' in value && 'settings' in value)),
-  describe({ id, settings, tools = {} }) {
+    (value.version === 'agent-v1' || ('prepareCall' in value && 'settings' in value) || isAi5Agent(value)),
+  describe({ id, settings, tools = settings?.tools ?? {} }) {
     const agent = id ?? settings?.telemetry?.functionId ?? settings?.experimental_telemetry?.functionId ?? UNNAMED;
     const graph = emptyGraph(agent, 'The AI SDK has no graph: any agents that its tools call are hidden.');
     return { graph: { ...graph, agents: [agent], tools: Object.keys(tools).map((name) => ({ agent, name })) } };

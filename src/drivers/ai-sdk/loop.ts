@@ -25,9 +25,17 @@ import { extensions } from './extension.ts';
 import { agentOf, ModelCall, type StepAgent } from './model-call.ts';
 import { observeBehind, observedIds } from './model-gate.ts';
 import { AI } from './private-api.ts';
-import { isCall, StepRequests } from './requests.ts';
+import { isCall, refuse, StepRequests } from './requests.ts';
 import { expectExecution, gateTools } from './tool-gate.ts';
-import type { EndEvent, KnownOptions, ModelCallEvent, StartEvent, StepResult, ToolStartEvent } from './types.ts';
+import type {
+  CallPart,
+  EndEvent,
+  KnownOptions,
+  ModelCallEvent,
+  StartEvent,
+  StepResult,
+  ToolStartEvent,
+} from './types.ts';
 
 /**
  * Stops the run if `action` throws. The SDK swallows what a listener throws, so only a promise that never settles
@@ -57,6 +65,7 @@ export class Loop implements Parent {
   readonly #options: KnownOptions | undefined;
   readonly #results: StepResult[] = [];
   #stepsFinished = 0;
+  #hasRefused = false;
   #event: StartEvent = {};
   #branch: BranchRecorder | undefined;
   #agent: StepAgent | undefined;
@@ -133,6 +142,7 @@ export class Loop implements Parent {
     const step = this.#step;
     if (!step) return this.#branch && AI.mismatch('It finished a step whose start it never reported.');
     this.#stepsFinished++;
+    if (this.#hasRefused) return undefined;
     if (result.finishReason === 'error' && step.span.status !== 'error')
       step.fail(new Error('The model ended its reply with an error'));
     const tokens = tokensIn(result.usage);
@@ -166,6 +176,13 @@ export class Loop implements Parent {
     if (reason === 'cap') branch.end('step-limit');
     else if (reason === 'finished') branch.answer(this.#results.at(-1)?.text);
     else branch.fail(new Error('It broke off between two steps, with an error that only its stream holds'));
+  }
+
+  /** The SDK has refused a call, and ends the loop for it. */
+  refused(toolCall: CallPart, error: unknown): void {
+    if (this.#requests) refuse(this.#requests.add(toolCall), error);
+    this.#hasRefused = true;
+    this.failed(error);
   }
 
   failed(error: unknown): void {

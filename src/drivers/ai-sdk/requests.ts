@@ -117,7 +117,7 @@ function pair<Item>(calls: CallPart[], items: Item[], callOf: (item: Item) => Pa
   return new Map(items.map((item) => [unpaired.take(keyOfPart(callOf(item))), item]));
 }
 
-function refuse(request: ToolRequest, error: unknown): void {
+export function refuse(request: ToolRequest, error: unknown): void {
   const original = isObject(error) && error.originalError !== undefined ? error.originalError : error;
   const isUnknown = isError(original) && (original.name === 'AI_NoSuchToolError' || 'availableTools' in original);
   request.reject(isUnknown ? 'not available' : 'invalid input', original);

@@ -1,6 +1,6 @@
 import type { GenerateTextResult, StreamTextResult, ToolSet } from 'ai';
 import type { Session } from '../../session/session.ts';
-import { isObject } from '../../trace/values.ts';
+import { at, isObject } from '../../trace/values.ts';
 import type { Outcome } from '../kit/driver.ts';
 import { drainChunks } from '../kit/streams.ts';
 
@@ -8,7 +8,7 @@ type SdkResult = GenerateTextResult<ToolSet, never> | StreamTextResult<ToolSet, 
 
 /** Tests with `in`, because reading a stream result's properties starts to consume it. */
 export function isSdkResult(value: unknown): value is SdkResult {
-  return isObject(value) && 'steps' in value && 'totalUsage' in value && 'text' in value && 'toolResults' in value;
+  return isObject(value) && 'steps' in value && 'usage' in value && 'text' in value && 'toolResults' in value;
 }
 
 /** The outcome of `generateText` or `streamText`. A stream's error is thrown, as `generateText` would. */
@@ -19,6 +19,13 @@ export async function readSdkResult(result: SdkResult, session: Session): Promis
   const finishReason = await result.finishReason;
   // The SDK's own rule for whether there is an output to read. Without a schema it is the text.
   const hasOutput = finishReason === 'stop' || (finishReason !== 'tool-calls' && text !== '');
-  const output: unknown = hasOutput ? await result.output : undefined;
+  const output: unknown = hasOutput ? await outputOf(result, text) : undefined;
   return { text, output: output === text ? undefined : output, response: result };
+}
+
+/** Before ai 6, a result keeps its output under another name, and a stream's holds only the means to parse one. */
+function outputOf(result: SdkResult, text: string): unknown {
+  const output: unknown = result.output;
+  if (!isObject(output) || typeof output.parseOutput !== 'function') return output ?? at(result, 'resolvedOutput');
+  return output.parseOutput({ text }, {});
 }

@@ -8,6 +8,7 @@ import type { Conversation } from '../kit/prompt.ts';
 import { hookSdkAgents, keepSpyWorking } from './agent.ts';
 import { checkUntestedRelease, hookCallOptions, seenCalls } from './call-options.ts';
 import { readAgentResult, sendTurn } from './conversation.ts';
+import { isAi5Agent } from './driver.ts';
 import { watchOutputErrors } from './output-errors.ts';
 import { AI } from './private-api.ts';
 import { isSdkResult, readSdkResult } from './results.ts';
@@ -54,12 +55,13 @@ export const runtime: Runtime<SdkAgent, Conversation | null> = {
   canStream: () => true,
   hooks: { install, catchUp: () => hooks.catchUp(), checkInstalled: () => hooks.checkInstalled() },
   prepare(agent) {
+    hookCallOptions();
+    if (isAi5Agent(agent)) return;
     if (!('prepareCall' in agent))
       AI.mismatch(
         'This agent has no prepareCall(), as a ToolLoopAgent does. Run any other through a function: (prompt) => agent.generate({ prompt }).',
       );
     hookSdkAgents(agent);
-    hookCallOptions();
   },
   start: (agent, prompt, session) =>
     sendTurn(prompt, session, 'the AI SDK', (messages) => send(agent, messages, session)),

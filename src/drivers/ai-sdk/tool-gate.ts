@@ -1,5 +1,5 @@
 import type { ToolExecutionOptions } from 'ai';
-import { scopeForTool, sessionsAtWork } from '../../session/lost-context.ts';
+import { likelySession, scopeForTool, sessionsAtWork } from '../../session/lost-context.ts';
 import { type CallKey, PendingCalls } from '../../session/pending-calls.ts';
 import { iterateIn, type Scope, scopes } from '../../session/scope.ts';
 import { perSession, type Session } from '../../session/session.ts';
@@ -7,7 +7,7 @@ import { type Interceptor, intercept } from '../../support/intercept.ts';
 import { shared } from '../../support/shared.ts';
 import { UsageError } from '../../support/usage-error.ts';
 import { printName } from '../../trace/print.ts';
-import { isAsyncIterable, isObject } from '../../trace/values.ts';
+import { isAsyncIterable, isObject, isThenable } from '../../trace/values.ts';
 import { isHosted, isToolSearch } from '../kit/sdk/tool-kinds.ts';
 import { finishCall, runByHand, runTool } from '../kit/tool-call.ts';
 import { extensions } from './extension.ts';
@@ -25,6 +25,12 @@ export function expectExecution({ messages, toolCall }: ToolStartEvent, request:
   expected.set(messages, executions);
   executions.add({ id: request.id, input: toolCall.input, request });
 }
+
+/** May give a promise, for which the tool must wait. */
+type Reporter = (tool: Tool | undefined, call: { toolCallId: string; input: unknown }) => unknown;
+
+/** Where the SDK has no listeners, the gate itself reports each execution that gets one of these `messages` arrays. */
+export const reportersIn = perSession('ai-sdk-reporters', () => new WeakMap<object, Reporter>());
 
 /** Gates the tool objects themselves, because a sub-agent's call has read them before any hook can offer copies. */
 export function gateTools(session: Session, tools: ToolSet): void {
@@ -78,7 +84,16 @@ const toolNames = perSession('ai-sdk-tool-names', () => new Map<unknown, string>
 function gate(proceed: (...args: unknown[]) => unknown, args: unknown[], tool: Tool | undefined): unknown {
   const [input, options] = args as [unknown, ToolExecutionOptions | undefined];
   const body = (): unknown => proceed(...args);
-  const request = options?.messages && expected.get(options.messages)?.take({ id: options.toolCallId, input })?.request;
+  const take = (): ToolRequest | undefined =>
+    options?.messages && expected.get(options.messages)?.take({ id: options.toolCallId, input })?.request;
+  let request = take();
+  const session = request ? undefined : likelySession();
+  const report = options && session && reportersIn(session).get(options.messages);
+  if (options && report) {
+    const waiting = report(tool, { toolCallId: options.toolCallId, input });
+    if (isThenable(waiting)) return waiting.then(() => gate(proceed, args, tool));
+    request = take();
+  }
   if (!request) {
     // The SDK did not report this execution, so the app's own code makes it.
     const name = sessionsAtWork().flatMap((session) => toolNames(session).get(tool) ?? [])[0];
@@ -111,7 +126,7 @@ function gate(proceed: (...args: unknown[]) => unknown, args: unknown[], tool: T
     finish(last);
   }
   try {
-    const result = runTool(request, input, options.experimental_context ?? request.scope.session.context, body);
+    const result = runTool(request, input, options?.experimental_context ?? request.scope.session.context, body);
     if (isAsyncIterable(result)) return relay(iterateIn(request.scope, result));
     return Promise.resolve(result).then(finish, fail);
   } catch (error) {

@@ -1,5 +1,5 @@
 import { scopes } from '../../session/scope.ts';
-import { installedVersion } from '../../support/peer.ts';
+import { installedVersion } from '../../support/locate.ts';
 import { UsageError } from '../../support/usage-error.ts';
 
 /**

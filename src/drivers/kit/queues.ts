@@ -1,7 +1,8 @@
 import { createRequire } from 'node:module';
 import { keepContext } from '../../session/lost-context.ts';
 import { type Interceptor, intercept } from '../../support/intercept.ts';
-import { fileOf, installedVersion, loadPeer } from '../../support/peer.ts';
+import { fileOf, installedVersion } from '../../support/locate.ts';
+import { loadPeer } from '../../support/peer.ts';
 import { required } from '../../support/required.ts';
 import { isObject } from '../../trace/values.ts';
 

@@ -34,8 +34,9 @@ export async function drainChunks(stream: AsyncIterable<unknown> | unknown[], se
   return { text: '', output: others, response: stream };
 }
 
-/** Mastra keeps a chunk's fields under `payload`, and has its own name for the start of a step. */
+/** Mastra keeps a chunk's fields under `payload`. It and ai 4 have their own name for the start of a step. */
 function unwrapped(chunk: Fields): Fields {
+  if (chunk.type === 'step-start' && 'messageId' in chunk) return { type: 'start-step' };
   if (chunk.from !== 'AGENT' || !isObject(chunk.payload)) return chunk;
   return { ...chunk.payload, type: chunk.type === 'step-start' ? 'start-step' : chunk.type };
 }
@@ -43,7 +44,7 @@ function unwrapped(chunk: Fields): Fields {
 function deltaOf(chunk: unknown, part: Fields, decoder: InstanceType<typeof TextDecoder>): string | undefined {
   if (ArrayBuffer.isView(chunk)) return decoder.decode(chunk as Uint8Array, { stream: true });
   if (typeof chunk === 'string') return chunk;
-  return part.type === 'text-delta' ? String(part.text ?? part.delta ?? '') : undefined;
+  return part.type === 'text-delta' ? String(part.text ?? part.delta ?? part.textDelta ?? '') : undefined;
 }
 
 /** The error of a stream's chunk. A UI chunk has only a text, often masked, so the agent's own error is better. */

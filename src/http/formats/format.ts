@@ -27,6 +27,8 @@ export interface RequestContent {
   /** The app's answers to the provider's requests for approval. */
   approvals?: { id: string; isApproved: boolean }[];
   isStream: boolean;
+  /** The version of the AI SDK's model specification that the gateway is to answer in, such as `v2`. */
+  specification?: string;
   /** How many alternative replies it asks for, if not one. */
   choices?: number;
   /** It offers its tools as Chat Completions' older `functions`, whose reply holds one call. */

@@ -34,6 +34,7 @@ export const gateway: Format = {
       builtInTools: namesOf(false),
       toolChoice: body.toolChoice,
       results: afterLast(prompt, ({ role }) => role === 'assistant').flatMap(resultsIn),
+      specification: `v${headers?.get('ai-language-model-specification-version')}`,
       isStream: headers?.get('ai-language-model-streaming') === 'true',
     };
   },
@@ -48,19 +49,19 @@ export const gateway: Format = {
         results: resultsIn(message),
       })),
 
-  body: (reply) => ({
+  body: (reply, request) => ({
     content: [...(reply.text ? [{ type: 'text', text: reply.text }] : []), ...callsOf(reply)],
-    ...endingOf(reply.calls.length > 0, reply.tokens),
+    ...endingOf(reply.calls.length > 0, reply.tokens, request?.specification),
   }),
 
-  events(reply) {
+  events(reply, request) {
     const text = ['start', 'delta', 'end'].map((stage) => ({
       type: `text-${stage}`,
       id: reply.id,
       ...(stage === 'delta' && { delta: reply.text }),
     }));
     const content = [{ type: 'stream-start', warnings: [] }, ...(reply.text ? text : []), ...callsOf(reply)];
-    const finish = { type: 'finish', ...endingOf(reply.calls.length > 0, reply.tokens) };
+    const finish = { type: 'finish', ...endingOf(reply.calls.length > 0, reply.tokens, request?.specification) };
     return [content.map((data) => ({ data })), [{ data: finish }]];
   },
 
@@ -145,9 +146,14 @@ function callsOf({ calls }: WireReply): Fields[] {
   return calls.map(({ id, name, json }) => ({ type: 'tool-call', toolCallId: id, toolName: name, input: json }));
 }
 
-/** The finish reason and the usage of a reply, in specification v3 or later. */
-export function endingOf(hasCalls: boolean, tokens: Tokens | undefined): Fields {
+/** The finish reason and the usage of a reply. Specification v2, which ai 5 has, gives them as plain values. */
+export function endingOf(hasCalls: boolean, tokens: Tokens | undefined, specification: string | undefined): Fields {
   const reason = hasCalls ? 'tool-calls' : 'stop';
+  if (specification === 'v2') {
+    const { prompt, completion, total, cached } = tokens ?? {};
+    const usage = { inputTokens: prompt, outputTokens: completion, totalTokens: total, cachedInputTokens: cached };
+    return { finishReason: reason, usage };
+  }
   const cache = tokens?.cached && { noCache: tokens.prompt - tokens.cached, cacheRead: tokens.cached };
   return {
     finishReason: { unified: reason, raw: reason },

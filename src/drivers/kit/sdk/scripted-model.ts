@@ -12,7 +12,7 @@ export function scriptedResult(
   isSmoothed: boolean,
 ): ModelResult {
   const content = answer.parts.flatMap(contentOf);
-  const ending = specification === 'v2' ? v2EndingOf(answer) : endingOf(answer.callsApp, answer.tokens);
+  const ending = endingOf(answer.callsApp, answer.tokens, specification);
   if (!isStream) return { content, ...ending, warnings: [] };
 
   const parts = content.flatMap((part, index) =>
@@ -43,16 +43,6 @@ function textParts(text: string, id: string, isSmoothed: boolean): StreamPart[] 
     ? text.split(/(?<=\S)(?=\s)/).map((delta) => ({ type: 'text-delta', id, delta, providerMetadata: {} }))
     : [{ type: 'text-delta', id, delta: text }];
   return [{ type: 'text-start', id }, ...deltas, { type: 'text-end', id }];
-}
-
-function v2EndingOf({ callsApp, tokens }: Answer): object {
-  const usage = {
-    inputTokens: tokens?.prompt,
-    outputTokens: tokens?.completion,
-    totalTokens: tokens?.total,
-    cachedInputTokens: tokens?.cached,
-  };
-  return { finishReason: callsApp ? 'tool-calls' : 'stop', usage };
 }
 
 /** For an array or a choice, the AI SDK asks the model for an object around the value. A script may give either. */

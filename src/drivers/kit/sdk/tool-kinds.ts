@@ -6,7 +6,8 @@ const RUN_BY_APP =
   /^(anthropic\.(bash|computer|memory|text_editor)_|openai\.(apply_patch|computer|custom|local_shell)$)/;
 
 export function isHosted(tool: Tool | undefined): boolean {
-  if (tool?.type !== 'provider' || tool.execute) return false;
+  // ai 5 says `provider-defined`.
+  if (!tool?.type?.startsWith('provider') || tool.execute) return false;
   const { id = '', args = {} } = tool;
   // These two run where their settings say.
   if (id === 'openai.shell') return isObject(args.environment) && String(args.environment.type).startsWith('container');

@@ -1,0 +1,158 @@
+// ai 5, and ai 6 before 6.0.111, have no global listeners. There we make the same events from a call's own callbacks.
+
+import { argumentsIn } from '../../http/formats/format.ts';
+import { type Scope, scopes } from '../../session/scope.ts';
+import { installedVersion } from '../../support/locate.ts';
+import { asList, at, defined, type Fields } from '../../trace/values.ts';
+import { guarded, Loop } from './loop.ts';
+import { agentOf } from './model-call.ts';
+import { observeChosen } from './model-gate.ts';
+import { overrideOnce } from './override.ts';
+import { AI } from './private-api.ts';
+import { gateTools, reportersIn } from './tool-gate.ts';
+import type {
+  CallOptions,
+  CallPart,
+  EndEvent,
+  Model,
+  ModelMessage,
+  Prepared,
+  StartEvent,
+  StepResult,
+  ToolSet,
+} from './types.ts';
+
+type Step = { model: Model; messages: ModelMessage[] };
+type Refusal = { toolCall: CallPart & { input: string }; error: unknown };
+
+interface Callbacks {
+  onStepFinish?(result: StepResult): unknown;
+  onFinish?(event: EndEvent): unknown;
+  experimental_repairToolCall?(failure: Refusal): unknown;
+}
+
+const HIDDEN_STREAM =
+  'shows only the requests of a streamText call that has prepareStep, experimental_output and experimental_telemetry';
+
+let version: string | undefined;
+
+function isInstalled(releases: RegExp): boolean {
+  version ??= installedVersion('ai') ?? '';
+  return releases.test(version);
+}
+
+/** Whether such a release is installed. A call may still be in another copy of the SDK, which has listeners. */
+export function mayLackListeners(): boolean {
+  return isInstalled(/^(5\.|6\.0\.(\d\d?|10\d|110)\b)/);
+}
+
+/** Traces one `generateText` or `streamText` call, which has yet to read its callbacks. */
+export function traceByCallbacks(options: CallOptions & Callbacks, scope: Scope): void {
+  const { session } = scope;
+  // A copy without a prototype, since reading an option that is not set may call our getter.
+  const given: typeof options & Fields = Object.assign(Object.create(null), options);
+  const { tools, onStepFinish, onFinish, stopWhen, prepareStep = given.experimental_prepareStep } = given;
+  const event = startEventOf(given);
+  const inner = { ...scope };
+  const steps: StepResult[] = [];
+  let loop: Loop | undefined;
+  let isListenedTo = false;
+  let hasOnFinish = false;
+
+  /** The call starts with its first step, or with a tool that was approved before it. */
+  const start = (): unknown => {
+    const parent = scopes.getStore()?.parent;
+    isListenedTo ||= !loop && parent !== scope.parent && parent !== undefined && 'isAi7' in parent;
+    if (loop || isListenedTo) return undefined;
+    const started = new Loop(scope, inner, undefined);
+    loop = started;
+    return scopes.run(scope, () => started.started(event));
+  };
+  const followTools = (messages: ModelMessage[]): unknown =>
+    reportersIn(session).set(messages, (tool, call) => {
+      const toolName = Object.keys(tools ?? {}).find((name) => tools?.[name] === tool);
+      const toolCall = { type: 'tool-call', toolName, ...call } as CallPart;
+      return start() ?? guarded(session, () => loop?.toolStarting({ messages: messages as never, toolCall }));
+    });
+
+  if (!agentOf(tools)) observeChosen(options.model);
+  separateAliases(tools ?? {});
+  session.enforce(() => gateTools(session, tools ?? {}));
+  const messages = event.messages ?? event.prompt;
+  if (Array.isArray(messages)) followTools(messages);
+
+  const startStep = async (step: Step): Promise<Prepared | undefined> => {
+    const starting = start();
+    // Before any `await`, so that the SDK's own loop goes on in this scope.
+    if (loop) scopes.enterWith(inner);
+    await starting;
+    const prepared = await prepareStep?.(step);
+    if (!loop) return prepared;
+    const model = prepared?.model ?? step.model;
+    if (!agentOf(tools)) observeChosen(model);
+    followTools(step.messages);
+    const stepEvent = { ...event, messages: step.messages, ...defined(prepared ?? {}), model: idsOf(model) };
+    await guarded(session, () => loop?.stepStarted(stepEvent as StartEvent));
+    return prepared;
+  };
+  overrideOnce(options, 'prepareStep', startStep, (wasRead) => {
+    if (!wasRead && given.prepareStep) session.recorder.noteRequestsOnly(AI.tooOld(HIDDEN_STREAM, '6.0.111'));
+  });
+  overrideOnce(options, 'onStepFinish', async (result: StepResult): Promise<void> => {
+    await scopes.run(loop ? inner : scope, async () => onStepFinish?.(result));
+    if (!loop) return;
+    steps.push(result);
+    await loop.stepFinished(result);
+    if (!hasOnFinish && (await isLast(steps, stopWhen))) await loop.finished({ ...result, steps } as EndEvent);
+  });
+  // These releases throw for a call that they refuse, and list it in no step.
+  if (isInstalled(/^5\.0\.[0-6]$/))
+    overrideOnce(options, 'experimental_repairToolCall', async (failure: Refusal): Promise<unknown> => {
+      const repaired = await given.experimental_repairToolCall?.(failure);
+      if (!repaired) loop?.refused({ ...failure.toolCall, input: argumentsIn(failure.toolCall.input) }, failure.error);
+      return repaired ?? null;
+    });
+  const finish = async (end: EndEvent): Promise<void> => {
+    await scopes.run(loop ? inner : scope, async () => onFinish?.(end));
+    await loop?.finished(end);
+  };
+  overrideOnce(options, 'onFinish', finish, (wasRead) => {
+    hasOnFinish = wasRead;
+  });
+}
+
+function startEventOf(given: Fields): StartEvent {
+  const { system, prompt, messages, tools, toolChoice, stopWhen, providerOptions, model } = given;
+  const output = given.output ?? given.experimental_output;
+  const parseOutput = at(output, 'parseOutput') as (() => unknown) | undefined;
+  return {
+    ...{ system, prompt, messages, tools, toolChoice, stopWhen, providerOptions },
+    model: idsOf(model as Model),
+    activeTools: given.activeTools ?? given.experimental_activeTools,
+    functionId: at(given, 'experimental_telemetry.functionId'),
+    // These are ai 5's names.
+    output: parseOutput ? { name: at(output, 'type'), parseCompleteOutput: parseOutput.bind(output) } : output,
+  } as StartEvent;
+}
+
+function idsOf(model: Model | string): StartEvent['model'] {
+  const { provider, modelId } = typeof model === 'string' ? { provider: 'gateway', modelId: model } : model;
+  return { provider, modelId };
+}
+
+/** A tool is not told under which name it was called, so each name needs an object of its own. */
+function separateAliases(tools: ToolSet): void {
+  const seen = new Set<unknown>();
+  for (const [name, tool] of Object.entries(tools)) {
+    if (tool && seen.has(tool)) Reflect.set(tools, name, { ...tool });
+    seen.add(tool);
+  }
+}
+
+/** The SDK's own rule for ending its loop, since ai 5's `generateText` has no `onFinish`. */
+async function isLast(steps: StepResult[], stopWhen: CallOptions['stopWhen']): Promise<boolean> {
+  const parts = (steps.at(-1) as StepResult).content.filter((part) => !at(part, 'providerExecuted'));
+  const count = (...types: string[]): number => parts.filter(({ type }) => types.includes(type)).length;
+  if (!stopWhen || count('tool-call') === 0 || count('tool-call') !== count('tool-result', 'tool-error')) return true;
+  return (await Promise.all(asList(stopWhen).map((isMet) => isMet({ steps })))).some(Boolean);
+}
