@@ -22,7 +22,7 @@ export interface AiSdkTypes<Team> {
 }
 
 /** ai 5's `Experimental_Agent` holds nothing but its settings, and passes them on to a bare call. */
-export function isAi5Agent(value: object): boolean {
+function isAi5Agent(value: object): boolean {
   return Object.keys(value).join() === 'settings' && 'stream' in value && at(value, 'settings.model') !== undefined;
 }
 

@@ -8,7 +8,6 @@ import type { Conversation } from '../kit/prompt.ts';
 import { hookSdkAgents, keepSpyWorking } from './agent.ts';
 import { checkUntestedRelease, hookCallOptions, seenCalls } from './call-options.ts';
 import { readAgentResult, sendTurn } from './conversation.ts';
-import { isAi5Agent } from './driver.ts';
 import { watchOutputErrors } from './output-errors.ts';
 import { AI } from './private-api.ts';
 import { isSdkResult, readSdkResult } from './results.ts';
@@ -56,7 +55,8 @@ export const runtime: Runtime<SdkAgent, Conversation | null> = {
   hooks: { install, catchUp: () => hooks.catchUp(), checkInstalled: () => hooks.checkInstalled() },
   prepare(agent) {
     hookCallOptions();
-    if (isAi5Agent(agent)) return;
+    // The driver has matched ai 5's agent, which makes a bare call.
+    if (!('version' in agent || 'prepareCall' in agent)) return;
     if (!('prepareCall' in agent))
       AI.mismatch(
         'This agent has no prepareCall(), as a ToolLoopAgent does. Run any other through a function: (prompt) => agent.generate({ prompt }).',
