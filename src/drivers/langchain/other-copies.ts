@@ -5,7 +5,7 @@ import { activeScope, type Scope } from '../../session/scope.ts';
 import type { Session } from '../../session/session.ts';
 import { StepRecorder } from '../../session/step-recorder.ts';
 import { intercept } from '../../support/intercept.ts';
-import { installedVersion } from '../../support/peer.ts';
+import { installedVersion } from '../../support/locate.ts';
 import { shared } from '../../support/shared.ts';
 import { eventsOf } from '../../trace/events.ts';
 import { printName } from '../../trace/print.ts';

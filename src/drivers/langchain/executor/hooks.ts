@@ -1,7 +1,8 @@
 import { branchFor } from '../../../session/parent.ts';
 import { activeScope, iterateIn, type Scope, scopes } from '../../../session/scope.ts';
 import { intercept } from '../../../support/intercept.ts';
-import { fileOf, Peer } from '../../../support/peer.ts';
+import { fileOf } from '../../../support/locate.ts';
+import { Peer } from '../../../support/peer.ts';
 import { UNNAMED } from '../../../trace/names.ts';
 import { type Fields, isObject } from '../../../trace/values.ts';
 import type { Outcome } from '../../kit/driver.ts';
