@@ -30,9 +30,10 @@ export function parseScript(script: Script): Map<string, Entry> {
   );
 }
 
-/** What a script needs of an activation: its identity and its status. */
+/** What a script needs of an activation: its identity, its status and its sub-agents. */
 export interface ActivationRef {
   readonly status: string;
+  readonly work?: readonly { kind: string; activations?: readonly ActivationRef[] }[];
 }
 
 /**
@@ -57,7 +58,8 @@ export class Cursor {
   /** The activation's turns. Those that started before it, and are still at work, get theirs first. */
   claim(activation: ActivationRef): ParsedTurn[] {
     const earlier = this.#registered.splice(0, this.#registered.indexOf(activation) + 1);
-    for (const other of earlier) if (other.status === 'unfinished') this.#reserve(other);
+    for (const other of earlier)
+      if (other.status === 'unfinished' && !isAround(other, activation)) this.#reserve(other);
     return this.#reserve(activation);
   }
 
@@ -87,6 +89,12 @@ export class Cursor {
   unused(): ParsedTurn[] {
     return this.#next === 0 ? [] : [...[...this.#stretches.values()].flat(), ...this.#turns.slice(this.#next)];
   }
+}
+
+/** A graph's node waits for its subgraph, whose own node may have the same name. */
+function isAround(outer: ActivationRef, inner: ActivationRef): boolean {
+  const subAgents = outer.work?.flatMap(({ activations = [] }) => activations) ?? [];
+  return subAgents.some((other) => other === inner || isAround(other, inner));
 }
 
 function endsStretch({ calls }: ParsedTurn): boolean {
