@@ -51,6 +51,12 @@ test('each edge of a fan-out is a handoff, and no other', async () => {
   expect(handoffs.map(({ from, to }) => `${from} ${to}`).sort()).toEqual(['a a1', 'a a2', 'b sent']);
 });
 
+test("a subgraph's node that has its parent node's name gets the script's turns", async () => {
+  const order = async () => ({ messages: [await model.invoke('Order')] });
+  const graph = chain({ order: chain({ find: says('Found.'), order }).compile() }).compile();
+  expect((await run(graph, 'Go', { script: { order: ['Ordered.'] } })).text).toBe('Ordered.');
+});
+
 test("a node's name is no field of the state", async () => {
   const graph = chain({ draft: () => ({ notes: ['a'] }) }, Notes).compile();
   expect((await run(graph, { state: { notes: ['z'] } })).state).toEqual({ notes: ['z', 'a'] });
@@ -197,6 +203,17 @@ test.each([{ interruptBefore: ['publish'] }, { interruptAfter: ['draft'] }])(
     }
   },
 );
+
+test.skipIf(!interrupt)('a draft that was turned down stays so when the next is accepted', async () => {
+  const write = async () => ({ messages: [await model.bindTools([search]).invoke('Draft')] });
+  const review = () => says(interrupt('Fine?') ? 'Yes' : 'No')();
+  const graph = chain({ write, review })
+    .addConditionalEdges('review', ({ messages }) => (messages.at(-1).content === 'Yes' ? END : 'write'))
+    .compile();
+  const answers = [false, true];
+  const result = await run(graph, 'Go', { script: { write: () => searching('a') }, approve: () => answers.shift() });
+  expect(result.toolCalls.map(({ approval }) => approval)).toEqual(['denied', 'granted']);
+});
 
 test('a NodeInterrupt is a pause', async () => {
   const check = () => Promise.reject(new NodeInterrupt('Too long'));

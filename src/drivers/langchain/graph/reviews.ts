@@ -130,7 +130,9 @@ class Reviews {
   }
 
   #nodeReview(payload: unknown, name: string, by: string, pending: CallRecorder[]): Review {
-    const calls = subjectsOf(payload, pending);
+    // A call that was denied and never answered stays pending. A question on its successor is not about it.
+    const undecided = pending.filter(({ span }) => span.approval !== 'denied');
+    const calls = subjectsOf(payload, undecided.length > 0 ? undecided : pending);
     for (const call of calls) call.requestApproval({ isHeld: true });
     const recordAnswer = this.#session.recorder.pause(name, by, payload);
     return { form: 'node', payload, questions: [{ name, by, input: payload, calls }], recordAnswer };
