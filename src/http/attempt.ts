@@ -38,7 +38,8 @@ export function finishRepliesBefore(session: Session, next: ParsedRequest): Prom
 }
 
 /** The address by which the price list may know a provider. `named` is the name that a framework has for it. */
-export function providerAt({ host, origin, protocol }: URL, named = 'openai'): string | undefined {
+export function providerAt({ host, origin, port, protocol }: URL, named = 'openai'): string | undefined {
+  if (port === '11434') return 'ollama';
   // OpenAI's client serves for many other providers, so its name says less than any remote host.
   return PROVIDER_HOST.test(host) || (protocol === 'https:' && named.startsWith('openai')) ? origin : undefined;
 }

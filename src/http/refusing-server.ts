@@ -12,6 +12,9 @@ const BASE_URLS = [
   'ANTHROPIC_BASE_URL',
   'GOOGLE_GEMINI_BASE_URL',
   'GROQ_BASE_URL',
+  'AWS_ENDPOINT_URL_BEDROCK_RUNTIME',
+  'ANTHROPIC_BEDROCK_BASE_URL',
+  'OLLAMA_HOST',
 ];
 const KEYS = /^(OPENAI|ANTHROPIC|GEMINI|GROQ|OPENROUTER|MISTRAL|DEEPSEEK|XAI|AI_GATEWAY)_(API_KEY|AUTH_TOKEN)$/;
 
@@ -36,6 +39,8 @@ const state = shared('refusing-server', (): { url?: string; worker?: Worker } =>
 export function withoutProviders(env: NodeJS.ProcessEnv, run: string, requestsFile: string): NodeJS.ProcessEnv {
   state.url ??= start(requestsFile);
   const keys = Object.keys(env).flatMap((name) => (KEYS.test(name) && env[name] ? [[name, PREFIX + name]] : []));
+  // With this key Bedrock's clients look for no credentials, and the child's other AWS clients still find theirs.
+  keys.push(['AWS_BEARER_TOKEN_BEDROCK', `${PREFIX}AWS_BEARER_TOKEN_BEDROCK`]);
   return { ...env, ...Object.fromEntries([...keys, ...BASE_URLS.map((name) => [name, `${state.url}/${run}`])]) };
 }
 

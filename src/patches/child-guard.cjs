@@ -1,4 +1,4 @@
-// Patches `fetch` and `node:http` in the worker threads and Node.js processes that a run starts, so that they reach no
+// Patches `fetch`, `node:http` and `node:http2` in the worker threads and Node.js processes that a run starts, so that they reach no
 // model from an offline run. http/children.ts passes the settings. It is JavaScript because such a child has no compiler.
 const { appendFileSync, readFileSync } = require('node:fs');
 const { Agent } = require('node:http');
@@ -46,6 +46,17 @@ if (modeFile) {
       return Response.json({ error: { type: 'invalid_request_error', message: error.message } }, { status: 400 });
     }
     return fetch(input, init);
+  };
+  const http2 = require('node:http2');
+  const { connect } = http2;
+  http2.connect = (...args) => {
+    const session = connect(...args);
+    const { request } = session;
+    session.request = (headers = {}, ...rest) => {
+      check(headers[':method'] ?? 'GET', headers[':authority'] ?? '', headers[':path'] ?? '/', headers);
+      return request.call(session, headers, ...rest);
+    };
+    return session;
   };
   const { addRequest } = Agent.prototype;
   Agent.prototype.addRequest = function (request, ...rest) {

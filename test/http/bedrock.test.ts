@@ -1,8 +1,10 @@
 // Bedrock through its real clients. The server's replies are written here, apart from src/http/formats.
+import { execFile } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http2';
 import { text as textOf } from 'node:stream/consumers';
+import { promisify } from 'node:util';
 import { createAmazonBedrock } from '@ai-sdk/amazon-bedrock';
 import { createBedrockAnthropic } from '@ai-sdk/amazon-bedrock/anthropic';
 import { AnthropicBedrock } from '@anthropic-ai/bedrock-sdk';
@@ -519,6 +521,20 @@ test('forbidRealModels() holds for each client, in a run and outside one', async
     await expect(run(team, 'Go')).rejects.toThrow('forbidRealModels() is in force');
   }
   expect(requests).toEqual([]);
+});
+
+test('the AWS client in another process is refused under a script, and a gap in a live run', async () => {
+  const { url, requests } = await http2(said());
+  const code = `const { BedrockRuntime } = require('@aws-sdk/client-bedrock-runtime');
+    const client = new BedrockRuntime(${JSON.stringify({ endpoint: url, region: 'us-west-2', credentials })});
+    client.converse({ modelId: 'm', messages: [] }).catch(() => {}).finally(() => process.exit());`;
+  const team = () => promisify(execFile)(process.execPath, ['-e', code]);
+  await expect(run(team, 'Go', { script: {} })).rejects.toThrow(
+    'another process made a model request to /model/m/converse',
+  );
+  expect(requests).toEqual([]);
+  expect((await run(team, 'Go')).gaps.map(({ reason }) => reason).join()).toContain('another process');
+  expect(requests.length).toBe(1);
 });
 
 test('a recording passes a strict msw server', async () => {

@@ -6,6 +6,8 @@ import { costOf, forbidRealModels, run, traceTool } from 'agent-matchers';
 import { Ollama } from 'ollama';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
+import { findListing } from '../../src/cost/price-list.ts';
+import { providerAt } from '../../src/http/attempt.ts';
 import { langChainAgent } from '../conformance/frameworks/langchain.ts';
 import { fails, passes, throws } from '../support/messages.ts';
 import { cassettePath, modelServer } from '../support/model-server.ts';
@@ -114,6 +116,12 @@ test.each([{}, { tools: { find: () => 'Found' } }])(
     expect(result.toolCalls).toMatchObject([{ name: 'find', input: { q: 'a' }, output: 'Found', status: 'ok' }]);
   },
 );
+
+test("a model behind Ollama's OpenAI-compatible API has no list price either", () => {
+  const provider = providerAt(new URL('http://localhost:11434/v1/chat/completions'));
+  expect(findListing('gpt-5', provider, new Date())).toBeUndefined();
+  expect(findListing('gpt-5', undefined, new Date())).toBeDefined();
+});
 
 test("an app's own /api/chat is not taken for Ollama's", async () => {
   const body = JSON.stringify({ model: 'm', stream: true, messages: [{ role: 'user', parts: [] }] });

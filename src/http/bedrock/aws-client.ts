@@ -1,6 +1,7 @@
 // The AWS SDK's client sends over HTTP/2, past `fetch`. Each of its commands is given a request handler that leads to ours.
 import { likelySession } from '../../session/lost-context.ts';
 import { intercept } from '../../support/intercept.ts';
+import { UsageError } from '../../support/usage-error.ts';
 import { type Fields, isObject } from '../../trace/values.ts';
 import { bans } from '../ban.ts';
 import { routeRequest } from '../intercept-fetch.ts';
@@ -32,8 +33,14 @@ interface MiddlewareStack {
 
 /** The middleware that finds credentials and signs with them. The last is that of releases from before 2024. */
 const SIGNING = ['httpAuthSchemeMiddleware', 'httpSigningMiddleware', 'awsAuthMiddleware'];
-/** The settings that would look up the client's region. */
-const WITHOUT_REGION = { region: async () => PLACEHOLDER_REGION, useFipsEndpoint: async () => false };
+const UNSIGNED =
+  'A Bedrock request was not sent, since it was made outside any run while one with a script or a cassette was in progress.';
+/** The settings of a call that is not signed. It looks up no region, and so must never go out. */
+const OFFLINE = {
+  region: async () => PLACEHOLDER_REGION,
+  useFipsEndpoint: async () => false,
+  requestHandler: routing({ handle: () => Promise.reject(new UsageError(UNSIGNED)) }),
+};
 
 /** Hooks the commands among the exports of one copy of `@aws-sdk/client-bedrock-runtime`. No client object is changed. */
 export function hookAwsCommands(exported: Fields): void {
@@ -42,10 +49,9 @@ export function hookAwsCommands(exported: Fields): void {
       // A client with `cacheMiddleware` keeps this function, so it decides anew for each call.
       return (input: unknown): unknown => {
         const isWatched = likelySession() !== undefined || bans.size > 0;
-        const routed = isWatched ? { ...config, requestHandler: routing(config.requestHandler) } : config;
         const handler = needsNoCredentials()
-          ? proceed(withoutSigning(stack), { ...routed, ...WITHOUT_REGION }, options)
-          : proceed(stack, routed, options);
+          ? proceed(withoutSigning(stack), { ...config, ...OFFLINE }, options)
+          : proceed(stack, isWatched ? { ...config, requestHandler: routing(config.requestHandler) } : config, options);
         return (handler as (input: unknown) => unknown)(input);
       };
     });

@@ -15,17 +15,50 @@ const ANTHROPIC_CLIENT = '@anthropic-ai/bedrock-sdk';
 /** In Node.js the AWS SDK has only a CommonJS build, so `require.cache` lists every copy that has been loaded. */
 const AWS_CLIENT_FILE = /client-bedrock-runtime[\\/]dist-cjs[\\/]index\.js$/;
 
+/** The main file of each installed CommonJS build: the copies of the AWS client, and Anthropic's client. */
+let installed: { awsFiles: string[]; anthropicFile: string } | undefined;
 const hookedCopies = new WeakSet<object>();
-/** The main file of each copy of the AWS client, and whether Anthropic's client is installed, which loads one. */
-let installed: { awsFiles: string[]; hasAnthropic: boolean } | undefined;
+const unloadableFiles = new Set<string>();
+/** For its ESM build, which is in no cache that we can read. Loading it loads the AWS client, which is our sign. */
+const anthropicClient = new Peer<Fields>(ANTHROPIC_CLIENT, hookAnthropicClients);
 
-const anthropicClient = new Peer<Fields>(ANTHROPIC_CLIENT, ({ AnthropicBedrock, AnthropicBedrockMantle }) => {
+/** Call this before each run. Gives a promise only where there is something to wait for. */
+export function hookBedrockClients(): Promise<void> | undefined {
+  installed ??= { awsFiles: findAwsClients(), anthropicFile: fileOf(ANTHROPIC_CLIENT) };
+  const loaded = installed.awsFiles.filter((file) => hookOnceLoaded(file, hookAwsCopy));
+  if (installed.anthropicFile === '') return undefined;
+  hookOnceLoaded(installed.anthropicFile, hookAnthropicClients);
+  return loaded.length > 0 ? anthropicClient.hook() : undefined;
+}
+
+/** Hooks a CommonJS file now, and returns true, or else as the app loads it. Jest cannot tell us that moment, so there we load it. */
+function hookOnceLoaded(file: string, hook: (exported: Fields) => void): boolean {
+  if (unloadableFiles.has(file) || (!required().cache[file]?.loaded && onRequired(file, hook))) return false;
+  try {
+    hook(required()(file));
+    return true;
+  } catch {
+    // If we cannot load this file, neither can the app.
+    unloadableFiles.add(file);
+    return false;
+  }
+}
+
+function hookAwsCopy(exported: Fields): void {
+  if (hookedCopies.has(exported)) return;
+  hookedCopies.add(exported);
+  hookAwsCommands(exported);
+  // A run may be importing Anthropic's client. That has loaded by the next microtask, and has sent nothing yet.
+  if (installed?.anthropicFile && likelySession()) Promise.resolve().then(() => anthropicClient.hookNow('import'));
+}
+
+function hookAnthropicClients({ AnthropicBedrock, AnthropicBedrockMantle }: Fields): void {
   for (const client of [AnthropicBedrock, AnthropicBedrockMantle])
     intercept<object>(Object(Object(client).prototype), 'prepareOptions', (proceed, args, self) => {
       skipAuthOffline(self);
       return proceed(...args);
     });
-});
+}
 
 /** Turns on the client's own option `skipAuth`, but only as seen from a run that sends nothing. */
 function skipAuthOffline(client: object): void {
@@ -37,40 +70,6 @@ function skipAuthOffline(client: object): void {
     set(value: unknown): void {
       appValue = value;
     },
-  });
-}
-
-/** Call this before each run. Gives a promise only where there is something to wait for. */
-export function hookBedrockClients(): Promise<void> | undefined {
-  installed ??= { awsFiles: findAwsClients(), hasAnthropic: fileOf(ANTHROPIC_CLIENT) !== '' };
-  let isLoaded = false;
-  for (const file of installed.awsFiles) {
-    // Jest cannot tell us when the app loads a module, so there it is loaded now.
-    if (!required().cache[file]?.loaded && onRequired(file, hookWhileLoading)) continue;
-    try {
-      hookCopy(required()(file));
-      isLoaded = true;
-    } catch {
-      // If we cannot load this copy, neither can the app.
-      installed.awsFiles = installed.awsFiles.filter((other) => other !== file);
-    }
-  }
-  return isLoaded && installed.hasAnthropic ? anthropicClient.hook() : undefined;
-}
-
-function hookCopy(exported: Fields): void {
-  if (!hookedCopies.has(exported)) hookAwsCommands(exported);
-  hookedCopies.add(exported);
-}
-
-function hookWhileLoading(exported: Fields): void {
-  hookCopy(exported);
-  if (!installed?.hasAnthropic) return;
-  // Anthropic's client may be what is loading this copy. It has loaded by the next microtask, and has sent nothing.
-  Promise.resolve().then(() => {
-    if (!likelySession()) return undefined;
-    anthropicClient.hookNow('import');
-    return anthropicClient.hook();
   });
 }
 
