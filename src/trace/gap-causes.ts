@@ -99,6 +99,13 @@ export const SAVED_TURN: GapCause = {
   advice: 'Ask that, or save this turn by itself.',
 };
 
+export const UNSEEN_THROW: GapCause = {
+  affects: ['outcomes', 'errors'],
+  reason:
+    "@openai/agents may have turned this tool's error into a result, and this runtime lacks the promise hooks that show it.",
+  advice: 'Assert on its `output`, stub it, or run the test on Node.js.',
+};
+
 // Code that no driver sees, such as a hand-written loop.
 
 export const UNNAMED_AGENT: GapCause = {

@@ -25,9 +25,20 @@ export class PrivateApi<Member extends string = string> {
     return version !== undefined && !this.tested.some((release) => version.startsWith(`${release}.`));
   }
 
+  /** Whether the installed release came after all of those. */
+  get isNewer(): boolean {
+    return this.isUntested && !this.tested.some((release) => this.isBefore(release));
+  }
+
+  /** For a change in behaviour that no member shows. */
+  isBefore(release: string): boolean {
+    return (installedVersion(this.name) ?? release).localeCompare(release, 'en', { numeric: true }) < 0;
+  }
+
   /** The reason for a gap or a refusal that an old release causes. `problem` completes a sentence on that release. */
   tooOld(problem: string, since: string): string {
-    return `${this.#release} ${problem}. The oldest version without this gap is ${since}.`;
+    const newest = this.isNewer ? ` The newest that agent-matchers is tested with is ${this.tested.at(-1)}.` : '';
+    return `${this.#release} ${problem}. The oldest version without this gap is ${since}.${newest}`;
   }
 
   /** The same for a release on which the driver cannot work at all. */

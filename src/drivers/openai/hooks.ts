@@ -12,6 +12,7 @@ import { watchMcpServer } from './mcp.ts';
 import { gateModel, gateProvider, shortenRetries } from './model-gate.ts';
 import { OPENAI_AGENTS } from './private-api.ts';
 import { probeTools } from './probe.ts';
+import { AGENT_METHODS, lacksDriver, requestsOnlyReason, sessionWithoutDriver } from './requests-only.ts';
 import { checkRealtimeAgent, refuseStubWithoutRunner } from './sockets.ts';
 import { nameOf } from './team.ts';
 import { toolEnded, toolStarting } from './tool-gate.ts';
@@ -31,10 +32,16 @@ export const openAiAgents: Peer<Framework> = new Peer(OPENAI_AGENTS.name, (frame
     if (!scope) return proceed(...args);
     return (async () => {
       const [agent, input, options] = args;
-      OPENAI_AGENTS.require(agents, 'getSystemPrompt', 'getAllTools', 'getEnabledHandoffs', 'processFinalOutput');
+      const isRequestsOnly = lacksDriver(framework);
+      if (isRequestsOnly && (await isRequestsOnly)) {
+        scope.session.recorder.noteRequestsOnly(requestsOnlyReason());
+        gateRunner(runner, framework);
+        return proceed(...args);
+      }
+      OPENAI_AGENTS.require(agents, ...AGENT_METHODS);
       OPENAI_AGENTS.require(runner, 'inputGuardrailDefs', 'outputGuardrailDefs');
       OPENAI_AGENTS.require(runner.config, 'modelProvider');
-      OPENAI_AGENTS.require(responsesModel, 'getResponse', 'getStreamedResponse', CHECK_REPLY);
+      OPENAI_AGENTS.require(responsesModel, 'getResponse', 'getStreamedResponse');
       OPENAI_AGENTS.require(tracer, 'createTrace', 'createSpan');
       requireHooked(input?._currentAgent ?? agent, scope.session);
       const invocation = Invocation.startOrResume(scope, agent, input);
@@ -99,6 +106,7 @@ function hookAgents(prototype: object, framework: Framework): void {
     void intercept<Agent>(prototype, method, (proceed, args, agent) => {
       const invocation = Invocation.current();
       if (!invocation && method === 'getSystemPrompt') checkRealtimeAgent(agent);
+      if (!invocation && sessionWithoutDriver()) gateModel(agent.model);
       return invocation ? note(invocation, proceed, args, agent) : proceed(...args);
     });
 
@@ -130,7 +138,7 @@ function hookAgents(prototype: object, framework: Framework): void {
   intercept<Agent>(prototype, 'emit', (proceed, args, agent) => {
     const [event, , subject, second, third] = args;
     const invocation = Invocation.current();
-    if (!invocation && event === 'agent_tool_start') refuseStubWithoutRunner(subject);
+    if (!invocation && event === 'agent_tool_start' && !sessionWithoutDriver()) refuseStubWithoutRunner(subject);
     const hasListeners = proceed(...args);
     if (!invocation) return hasListeners;
     if (event === 'agent_tool_start') toolStarting(invocation, subject, second.toolCall);

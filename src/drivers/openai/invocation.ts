@@ -78,7 +78,7 @@ export class Invocation {
     invocation.setup.waiting = waiting;
     // A sub-agent resumes from a state of its own, and the answer to a provider's request shows in the next prompt.
     invocation.#inherited = waiting.filter(
-      ({ agent: asker, rawItem }) => asker === current && rawItem.type !== 'hosted_tool_call',
+      ({ agent: asker, rawItem }) => asker.name === current.name && rawItem.type !== 'hosted_tool_call',
     );
     return invocation;
   }

@@ -1,11 +1,11 @@
 import { privateFieldsOf } from '../../patches/inspector.ts';
 import { scopes } from '../../session/scope.ts';
 import { intercept } from '../../support/intercept.ts';
-import { messageOf } from '../../trace/capture.ts';
 import { type Fields, isObject, isPlainObject } from '../../trace/values.ts';
 import { callModel, type ModelAdapter, streamModel } from '../kit/model-call.ts';
 import { Invocation } from './invocation.ts';
 import { OPENAI_AGENTS } from './private-api.ts';
+import { checkModelWithoutDriver, sessionWithoutDriver } from './requests-only.ts';
 import { scriptedEvents, scriptedResponse } from './scripted.ts';
 import { checkSocketModel } from './sockets.ts';
 import type { Turn } from './turn.ts';
@@ -26,6 +26,7 @@ export function gateModel(model: unknown): void {
         checkSocketModel(model);
         return proceed({ ...args[0], signal: withRun(args[0].signal) }) as never;
       };
+      if (!invocation) checkModelWithoutDriver(model);
       return invocation ? answer(() => invocation.turnFor(args[0], modelIdOf(model)), real) : proceed(...args);
     });
     const session = !isGated && method in model ? scopes.getStore()?.session : undefined;
@@ -54,8 +55,8 @@ export function gateProvider(provider: object, { getDefaultModel }: Framework): 
   OPENAI_AGENTS.require(provider, 'getModel');
   intercept(provider, 'getModel', (proceed, args) => {
     const session = Invocation.current()?.scope.session;
-    if (!session) return proceed(...args);
-    const found = session.answersInProcess
+    if (!session && !sessionWithoutDriver()) return proceed(...args);
+    const found = session?.answersInProcess
       ? { _model: args[0] || getDefaultModel?.(), getResponse() {}, getStreamedResponse() {} }
       : proceed(...args);
     return Promise.resolve(found).then((model) => {
@@ -87,15 +88,14 @@ async function respond(start: () => Turn, real: Real): Promise<ModelResponse> {
       failedTokens: () => turn.failedTokens,
     });
   } catch (error) {
-    // The Chat Completions model throws for a reply that was cut off before it said anything.
-    if (messageOf(error).includes("finish_reason='length'")) turn.step.noteCutOff('length');
+    turn.readError(error);
     throw error;
   }
 }
 
 async function* stream(start: () => Turn, real: Real): AsyncGenerator<StreamEvent> {
   const turn = start();
-  yield* streamModel<StreamEvent>(turn, {
+  const events = streamModel<StreamEvent>(turn, {
     scripted: (answer) => scriptedEvents(answer, turn),
     real,
     record({ type, response, event }) {
@@ -104,4 +104,10 @@ async function* stream(start: () => Turn, real: Real): AsyncGenerator<StreamEven
     },
     failedTokens: () => turn.failedTokens,
   });
+  try {
+    yield* events;
+  } catch (error) {
+    turn.readError(error);
+    throw error;
+  }
 }

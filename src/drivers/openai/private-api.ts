@@ -23,6 +23,8 @@ export const OPENAI_AGENTS = new PrivateApi('@openai/agents', ['0.20'], {
   inputGuardrailDefs: "holds a runner's input guardrails",
   outputGuardrailDefs: "holds a runner's output guardrails",
   _currentAgent: 'says at which agent a saved state resumes',
+  _context: "holds a state's context",
+  getRejectionMessage: 'shows that a denial may have a reason',
   MaxTurnsExceededError: 'names the error at the cap',
   createTrace: 'starts a trace that a scripted run must not send',
   createSpan: 'starts a span that a scripted run must not send',

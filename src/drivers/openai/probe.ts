@@ -9,14 +9,16 @@ import type { Framework } from './types.ts';
 const proven = new WeakSet<Framework>();
 const PROBE = 'agent-matchers-probe';
 
+export const isProbe = (): boolean => scopes.getStore()?.session.options.name === PROBE;
+
 /**
  * Tries our tool gate on a small team of our own, and says what went wrong, if anything. The gate goes up on an event,
  * so its absence would otherwise show only after one of the app's stubbed tools had really run.
  */
 export async function probeTools(framework: Framework): Promise<string | undefined> {
-  if (proven.has(framework) || scopes.getStore()?.session.options.name === PROBE) return undefined;
+  if (proven.has(framework) || isProbe()) return undefined;
   // A test's own spy on the runner would count our run, and its mock would answer it.
-  if ('_isMockFunction' in framework.Runner.prototype.run && !OPENAI_AGENTS.isUntested) return undefined;
+  if ('_isMockFunction' in framework.Runner.prototype.run && !OPENAI_AGENTS.isNewer) return undefined;
   let hasBypassedStub = false;
   const bodies = {
     stubbed: () => {
@@ -37,11 +39,12 @@ export async function probeTools(framework: Framework): Promise<string | undefin
   });
 
   if (hasBypassedStub) return 'It runs a tool without reporting the call, so a stub could not replace it.';
-  // One of our other guards stopped the probe, as it will stop the app's run.
-  if (misuse) return undefined;
+  // One of our other guards stopped the probe. On a tested release it will stop the app's run too, in its own words.
+  if (misuse) return OPENAI_AGENTS.isUntested ? misuse.message : undefined;
   const [stubbed, throwing] = eventsOf(trace).tools.map(({ call }) => call.status);
   if (stubbed !== 'ok') return "It gives no way to put a stub in place of a tool's body.";
-  if (throwing !== 'error') return 'It gives no way to see that a tool threw.';
+  if (throwing !== 'error' && !trace.gaps.some(({ affects }) => affects.includes('errors')))
+    return 'It gives no way to see that a tool threw.';
   proven.add(framework);
   return undefined;
 }

@@ -1,5 +1,6 @@
 import { decide } from '../../session/approval.ts';
 import type { Session } from '../../session/session.ts';
+import { UsageError } from '../../support/usage-error.ts';
 import { asText } from '../../trace/print.ts';
 import { isObject } from '../../trace/values.ts';
 import { approveAll } from '../kit/approvals.ts';
@@ -7,12 +8,14 @@ import type { Outcome, Runtime } from '../kit/driver.ts';
 import { LazyHooks } from '../kit/lazy-hooks.ts';
 import { MessageList } from '../kit/message-list.ts';
 import { type Conversation, chatMessages } from '../kit/prompt.ts';
+import { namesByInstructions } from '../kit/requests-only.ts';
 import { openAiAgents } from './hooks.ts';
 import { idOf, inputOf } from './items.ts';
 import { OPENAI_AGENTS } from './private-api.ts';
 import { probeTools } from './probe.ts';
 import { itemsOf } from './prompt.ts';
 import { decisionsIn } from './provider-calls.ts';
+import { lacksDriver, requestsOnlyReason } from './requests-only.ts';
 import { nameOfRequest, reachableFrom } from './team.ts';
 import { TRACER, watchSpans } from './tracer.ts';
 import type { Agent, Approval, Framework, RunResult, RunState } from './types.ts';
@@ -38,11 +41,20 @@ export const runtime: Runtime<Agent, Conversation | null> = {
     catchUp: () => hooks.catchUp(),
     checkInstalled: () => hooks.checkInstalled(),
   },
-  async prepare(agent) {
+  async withoutDriver(root, mode) {
     await openAiAgents.hook();
-    const framework = frameworkOf(agent);
+    const framework = frameworkOf(root);
+    if (!(await lacksDriver(framework))) return undefined;
+    return {
+      reason: requestsOnlyReason(),
+      agents: namesByInstructions([...reachableFrom(root)].map(({ name, instructions }) => [name, instructions])),
+      team: (prompt, settings) =>
+        framework.run(root, inputFor(prompt) as string, { ...settings, stream: mode === 'stream' } as object),
+    };
+  },
+  async prepare(agent) {
     // The probe's result is kept, so this only takes it off the run's clock.
-    if (agent.tools.length > 0) await probeTools(framework);
+    if (agent.tools.length > 0) await probeTools(frameworkOf(agent));
   },
   start,
   readResult: (value, session) => (isRunResult(value) ? drained(value, session).then(outcomeOf) : undefined),
@@ -79,8 +91,7 @@ async function start(root: Agent, prompt: Conversation | null, session: Session)
       const paused = earlier?.paused ?? OPENAI_AGENTS.mismatch('The interrupted run lists nothing that it waits for.');
       return new framework.RunResult(await copyOfState(agent, paused, context));
     }
-    if (!earlier && typeof prompt === 'string') return send(prompt);
-    return send([...(earlier?.messages.items ?? []), ...chatMessages(prompt, OPENAI_AGENTS.name).flatMap(itemsOf)]);
+    return send(inputFor(prompt, earlier?.messages.items));
   };
   const result = await approveAll(session, await begin(), {
     requestsIn: ({ interruptions }) => (interruptions.length > 0 ? interruptions : undefined),
@@ -93,25 +104,36 @@ async function start(root: Agent, prompt: Conversation | null, session: Session)
   return { ...outcomeOf(result), history };
 }
 
+function inputFor(prompt: Conversation, earlier?: readonly unknown[]): unknown {
+  if (!earlier && typeof prompt === 'string') return prompt;
+  return [...(earlier ?? []), ...chatMessages(prompt, OPENAI_AGENTS.name).flatMap(itemsOf)];
+}
+
 function isRunResult(value: unknown): value is RunResult {
   return isObject(value) && 'finalOutput' in value && 'interruptions' in value && 'rawResponses' in value;
 }
 
 async function drained(result: RunResult, session: Session): Promise<RunResult> {
+  // The stream throws the same error first, and the first releases end the process for a rejection without a handler.
+  result.completed?.catch(() => {});
   if (result.toTextStream) for await (const text of result.toTextStream()) if (text) session.options.onText?.(text);
   await result.completed;
   return result;
 }
 
 function outcomeOf(response: RunResult): Outcome {
-  if (response.interruptions.length > 0) return { text: '', response };
+  if (response.interruptions.length > 0) return { text: '', response, status: 'interrupted' };
   const { finalOutput } = response;
   return { text: asText(finalOutput), output: typeof finalOutput === 'string' ? undefined : finalOutput, response };
 }
 
 /** Resuming changes a state, and one run may be resumed several times. */
-function copyOfState(agent: Agent, { state, runContext }: RunResult, context: object): Promise<RunState> {
+function copyOfState(agent: Agent, { state }: RunResult, context: object): Promise<RunState> {
   const { RunState, RunContext } = frameworkOf(agent);
+  if (!RunState.fromStringWithContext)
+    throw new UsageError(OPENAI_AGENTS.tooOld('cannot resume the run in `after`', '0.4.4'));
+  OPENAI_AGENTS.require(state, '_context');
+  const runContext = state._context;
   // The context need not be JSON, and the new run has its own copy.
   const original = runContext.context;
   runContext.context = {};
@@ -126,6 +148,10 @@ function copyOfState(agent: Agent, { state, runContext }: RunResult, context: ob
 async function answer(request: Approval, state: RunState, session: Session): Promise<void> {
   const call = { name: nameOfRequest(request), by: request.agent.name, input: inputOf(request.rawItem) };
   const decision = await decide(session, call, { name: OPENAI_AGENTS.name, takes: ['deny'] });
+  if (call.by !== state._currentAgent.name && !('getPendingAgentToolRun' in state))
+    session.refuse(OPENAI_AGENTS.tooOld("cannot pass an answer to a sub-agent's request for approval", '0.4.4'));
+  if (typeof decision === 'object' && !('getRejectionMessage' in state._context))
+    session.refuse(OPENAI_AGENTS.tooOld('cannot tell a model the reason in `{ deny }`', '0.4.5'));
   decisionsIn(session).set(idOf(request.rawItem), decision);
   if (decision === true) state.approve(request);
   else state.reject(request, decision ? { message: decision.deny } : undefined);

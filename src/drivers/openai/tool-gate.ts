@@ -2,8 +2,10 @@ import { promiseHooks } from '../../patches/promise-hooks.ts';
 import type { CallRecorder } from '../../session/call-recorder.ts';
 import { scopes } from '../../session/scope.ts';
 import { sourceTest } from '../../support/intercept.ts';
+import { UNSEEN_THROW } from '../../trace/gap-causes.ts';
 import { asText, printName } from '../../trace/print.ts';
 import { runTool } from '../kit/tool-call.ts';
+import { invokeWithBodyGate, toolOptionsOf } from './body-gate.ts';
 import { startBuiltIn } from './built-in-tools.ts';
 import { Invocation } from './invocation.ts';
 import { inputOf, keyOf } from './items.ts';
@@ -65,9 +67,12 @@ async function invokeTraced(call: CallRecorder, tool: Tool, original: Invoke, ar
   const invoke = original.bind(tool);
   try {
     const [{ context }, , { toolCall = {} }] = args;
-    const [output, errors] = isBuiltByTool(original)
-      ? await invokeValidating(call, invoke, args)
-      : [await runTool(call, inputOf(toolCall), context, () => invoke(...args)), []];
+    const options = toolOptionsOf(original);
+    const [output, errors] = options
+      ? await invokeWithBodyGate(call, options, invoke, args)
+      : isBuiltByTool(original)
+        ? await invokeValidating(call, invoke, args)
+        : [await runTool(call, inputOf(toolCall), context, () => invoke(...args)), []];
     if (call.span.status !== 'unfinished' || call.isInterrupted) return output;
     if (errors.length === 0) return finishWithResult(call, output);
     call.fail(errors[0]);
@@ -96,10 +101,17 @@ async function invokeValidating(call: CallRecorder, invoke: Invoke, args: Call):
   Object.setPrototypeOf(details, FOR_OTHER_COPIES);
   const errors: unknown[] = [];
   const stopWatching = watchPromises((error) => errors.push(error));
+  let mayHaveThrown = false;
   details[key] = (input) => {
-    stopWatching();
+    const seesErrors = stopWatching();
     onParsed?.(input);
     const result = runTool(call, input, context, () => {});
+    // The framework reads the signal as it catches an error, so a body has not thrown while that is unread.
+    const get = (): unknown => {
+      mayHaveThrown = true;
+      return signal;
+    };
+    if (!call.isReplaced && !seesErrors) Object.defineProperty(details, 'signal', { get, configurable: true });
     if (!call.isReplaced) return;
     stubbed = Promise.resolve(result);
     // This skips the body. The one error that `errorFunction` does not get is the reason of an aborted signal.
@@ -108,7 +120,11 @@ async function invokeValidating(call: CallRecorder, invoke: Invoke, args: Call):
   };
   const invoked = scopes.run(call.scope, invoke, ...args);
   stopWatching();
-  if (!stubbed) return [await invoked, errors];
+  if (!stubbed) {
+    const output = await invoked;
+    if (mayHaveThrown) call.scope.session.recorder.noteGap(UNSEEN_THROW, call.span);
+    return [output, errors];
+  }
 
   invoked.catch(() => {});
   try {
@@ -141,13 +157,14 @@ const FOR_OTHER_COPIES = new Proxy(
 
 /**
  * The framework swallows what a body throws, and shows it to no hook. But the promise that it catches is among those
- * that it creates before it starts the body. Returns the function that stops collecting those.
+ * that it creates before it starts the body. Returns the function that stops collecting those, and says whether there
+ * were any. Bun has no such hook.
  */
-function watchPromises(onError: (error: unknown) => void): () => void {
+function watchPromises(onError: (error: unknown) => void): () => boolean {
   const promises: Promise<unknown>[] = [];
   const unhook = promiseHooks().onInit((promise) => void promises.push(promise));
   return () => {
     unhook();
-    for (const promise of promises.splice(0)) promise.catch(onError);
+    return promises.splice(0).map((promise) => promise.catch(onError)).length > 0;
   };
 }

@@ -4,25 +4,29 @@ import { intercept } from '../../support/intercept.ts';
 import { printName } from '../../trace/print.ts';
 import { isObject } from '../../trace/values.ts';
 import { Invocation } from './invocation.ts';
+import { sessionWithoutDriver } from './requests-only.ts';
 import { Turn } from './turn.ts';
 import type { Framework } from './types.ts';
 
 export const TRACER: symbol = Symbol.for('openai.agents.core.traceProvider');
 
-const isScripted = (): boolean => scopes.getStore()?.session.replies !== undefined;
+const isOffline = (): boolean => scopes.getStore()?.session.isOffline === true;
 
 /**
  * All copies of the framework share one tracer, and ask it for a span before an agent's model or tools run, also where
  * tracing is off. That is the only sign of an agent from a copy that we have not hooked.
  */
-export function watchSpans(): void {
-  const tracer: unknown = Reflect.get(globalThis, TRACER);
+export function watchSpans(tracer: unknown = Reflect.get(globalThis, TRACER)): void {
   if (!isObject(tracer)) return;
   intercept(tracer, 'createSpan', (proceed, [options, ...rest]) => {
     const { type, name = '' } = options.data;
-    const session = activeScope()?.session;
+    const scope = sessionWithoutDriver() ? undefined : activeScope();
+    const session = scope?.session;
     if (session && type === 'agent' && !Invocation.current()?.knownAgents.has(name)) refuseOtherCopy(session, name);
-    const span = proceed(isScripted() ? { ...options, disabled: true } : options, ...rest);
+    // Older releases resume a saved state without a span for its agent.
+    if (session && type === 'function' && !scope?.call && !Invocation.current() && session.stubs.get(name))
+      refuseOtherCopy(session, name);
+    const span = proceed(isOffline() ? { ...options, disabled: true } : options, ...rest);
     // The Chat Completions model gives its span a usage only where it throws.
     if (type === 'generation') Turn.current()?.failedReplies.push((span as { spanData: object }).spanData);
     return span;
@@ -36,8 +40,8 @@ export function refuseOtherCopy(session: Session, agent: string): never {
   );
 }
 
-/** The framework sends its traces to its vendor by default. Those of a scripted run are never made. */
+/** The framework sends its traces to its vendor by default. Those of a run with a script or a cassette are never made. */
 export function disableVendorTracing(tracer: object, { NoopTrace }: Framework): void {
-  intercept(tracer, 'createTrace', (proceed, args) => (isScripted() ? new NoopTrace() : proceed(...args)));
-  watchSpans();
+  intercept(tracer, 'createTrace', (proceed, args) => (isOffline() ? new NoopTrace() : proceed(...args)));
+  watchSpans(tracer);
 }

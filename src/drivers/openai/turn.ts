@@ -5,6 +5,7 @@ import { scopes } from '../../session/scope.ts';
 import { perSession } from '../../session/session.ts';
 import type { StepRecorder } from '../../session/step-recorder.ts';
 import type { TransferRecorder } from '../../session/transfer-recorder.ts';
+import { messageOf } from '../../trace/capture.ts';
 import { cutOffBy, sdkFinishReason } from '../../trace/endings.ts';
 import { spokenText } from '../../trace/message-text.ts';
 import { addTokens, tokensFrom } from '../../trace/tokens.ts';
@@ -78,6 +79,15 @@ export class Turn {
     for (const path of FINISH_REASONS) this.step.noteCutOff(cutOffBy(sdkFinishReason(at(reply, path))));
   }
 
+  /** Reads what a model's error says of the reply for which it threw. */
+  readError(error: unknown): void {
+    const message = messageOf(error);
+    if (message.includes("finish_reason='length'")) this.step.noteCutOff('length');
+    if (!message.includes('unsuccessful terminal state') || this.failedReplies.length > 0) return;
+    const reason = OPENAI_AGENTS.tooOld('does not show the tokens of a reply that failed', '0.17.2');
+    this.step.branch.session.recorder.noteGap({ affects: ['tokens'], reason }, this.step.span);
+  }
+
   /** The framework does not wait for a model that ignores the signal of its timeout, if that model streams. */
   abandonIfUnanswered(): void {
     if (this.step.span.status !== 'unfinished') return;
@@ -97,6 +107,9 @@ export class Turn {
     // A model may hide a failed reply behind a fallback of its own.
     step.respond({ text: said.join(''), tokens: tokens && addTokens(tokens, this.failedTokens) });
     this.readEnding(response.providerData);
+    // Before 0.17.2 the framework goes on after such a reply.
+    if (response.providerData?.status === 'failed' && step.span.status === 'ok')
+      step.failUnnoticed(response.providerData.error?.message ?? 'The reply failed');
     if (output.some((item) => partsIn(item, 'refusal').length > 0)) step.noteCutOff('refusal');
     keepHistory(step, this.#request, response);
     for (const item of output) {
