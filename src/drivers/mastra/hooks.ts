@@ -1,20 +1,31 @@
+import { fileOf } from '../../support/locate.ts';
 import { type Loader, Peer } from '../../support/peer.ts';
 import { messageOf } from '../../trace/capture.ts';
 import { hookAgents } from './agent/hooks.ts';
 import { hookModels } from './agent/model-gate.ts';
 import { hookTools } from './agent/tool-gate.ts';
-import { Installer } from './installer.ts';
+import { forbid, Installer } from './installer.ts';
 import { MASTRA } from './private-api.ts';
+import { hookWithoutDriver, isBeforeVersion1 } from './requests-only.ts';
 import type { Agent, Framework, Workflow } from './types.ts';
 import { hookWorkflows } from './workflow/hooks.ts';
 
 const installers: Installer[] = [];
 
-const MODULES = ['workflows', 'request-context', 'tools', 'processors', 'llm'].map((name) => `@mastra/core/${name}`);
+const EVENTED = '@mastra/core/workflows/evented';
+const MODULES = ['workflows', 'workflows/evented', 'request-context', 'tools', 'processors', 'llm'].map(
+  (name) => `@mastra/core/${name}`,
+);
 
 export const mastra: Peer<{ Agent: typeof Agent }> = new Peer('@mastra/core/agent', hookBuild, MODULES);
 
 function hookBuild(agents: { Agent: typeof Agent }, load: Loader): void {
+  if (isBeforeVersion1(agents.Agent.prototype)) {
+    const engine = load<typeof import('@mastra/core/workflows')>('@mastra/core/workflows').DefaultExecutionEngine;
+    hookWithoutDriver(agents.Agent.prototype, engine?.prototype ?? {});
+    if (fileOf(EVENTED)) forbidEvented(load, 'createRunAsync');
+    return;
+  }
   const installer = new Installer(agents.Agent);
   installers.push(installer);
   hookAgents(installer);
@@ -28,13 +39,25 @@ function hookBuild(agents: { Agent: typeof Agent }, load: Loader): void {
 async function hookOtherModules(installer: Installer, load: Loader): Promise<void> {
   const workflows = load<typeof import('@mastra/core/workflows')>('@mastra/core/workflows');
   hookWorkflows(installer, workflows);
+  forbidEvented(load, 'createRun');
   const { RequestContext } = load<Framework>('@mastra/core/request-context');
-  const { validateToolInput } = load<Framework>('@mastra/core/tools');
-  installer.framework = { Workflow: workflows.Workflow, RequestContext, validateToolInput };
+  const { createTool, validateToolInput } = load<Framework>('@mastra/core/tools');
+  installer.framework = { Workflow: workflows.Workflow, RequestContext, createTool, validateToolInput };
   const processors = load<typeof import('@mastra/core/processors')>('@mastra/core/processors');
   hookTools(installer, processors.ProcessorRunner.prototype);
-  await hookModels(installer, load('@mastra/core/llm'), processors.StreamErrorRetryProcessor.prototype);
+  await hookModels(installer, load('@mastra/core/llm'), processors.StreamErrorRetryProcessor?.prototype);
   installer.ready = undefined;
+}
+
+function forbidEvented(load: Loader, method: string): void {
+  const workflow = load<typeof import('@mastra/core/workflows/evented')>(EVENTED).createWorkflow({
+    id: 'probe',
+  } as never);
+  forbid(
+    Object.getPrototypeOf(workflow),
+    method,
+    "An evented workflow runs its steps in Mastra's workers, where a run cannot follow them. It did not start.",
+  );
 }
 
 /** The build that a team comes from. Throws unless all of its hooks are in place. */

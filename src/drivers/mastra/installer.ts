@@ -8,6 +8,14 @@ type InRun<Self> = (scope: Scope, ...rest: Parameters<Interceptor<Self>>) => unk
 
 type Identify<Self> = Parameters<typeof interceptAgentStart<Self>>[2];
 
+/** Stops any run that calls this method. */
+export function forbid(target: object, method: string, message: string): void {
+  intercept(target, method, (proceed, args) => {
+    const session = activeScope()?.session;
+    return session ? (async () => session.refuse(message))() : proceed(...args);
+  });
+}
+
 /** Puts the hooks on one build of Mastra, and keeps what was missing for the first run that needs it. */
 export class Installer {
   readonly agentClass: typeof Agent;
@@ -30,14 +38,6 @@ export class Installer {
       ? interceptAgentStart(target, method, identify, interceptor)
       : intercept(target, method, interceptor);
     if (!isHooked) this.noteMissing(method);
-  }
-
-  /** Stops any run that calls this method. */
-  forbid(target: object, method: string, message: string): void {
-    intercept(target, method, (proceed, args) => {
-      const session = activeScope()?.session;
-      return session ? (async () => session.refuse(message))() : proceed(...args);
-    });
   }
 
   noteMissing(method: string): void {

@@ -4,6 +4,7 @@ import type { Scope } from '../../session/scope.ts';
 import { perSession, type Session } from '../../session/session.ts';
 import type { Approval } from '../../trace/types.ts';
 import { isObject } from '../../trace/values.ts';
+import { MASTRA } from './private-api.ts';
 
 /** What a suspended agent or workflow waits for. */
 export interface Question {
@@ -29,6 +30,8 @@ export function noteQuestions({ session, parent }: Scope, key: string, questions
 export async function resumeDataFor({ request, isApproval }: Question, session: Session): Promise<unknown> {
   if (isApproval) {
     const decision = await decide(session, request, { name: "Mastra's approval", takes: ['deny'] });
+    if (typeof decision === 'object' && MASTRA.isBefore('1.58'))
+      session.refuse(MASTRA.tooOld('cannot tell a model the reason in `{ deny }`', '1.58.0'));
     return decision === true ? { approved: true } : { approved: false, reason: decision ? decision.deny : DENIED };
   }
   const decision = await decide(session, request, { name: "the app's own suspend()", takes: ['resume'] });

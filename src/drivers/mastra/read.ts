@@ -1,7 +1,8 @@
+import { privateFieldsOf } from '../../patches/inspector.ts';
 import { emptyGraph, type TeamGraph } from '../../trace/graph.ts';
 import { MASTRA } from './private-api.ts';
-import { isAgent, isWorkflow, namedTools, stepsOf, toolName } from './shape.ts';
-import type { Agent, Entry, Tool, Tools } from './types.ts';
+import { isAgent, isWorkflow, memberOf, namedTools, stepsOf, toolName } from './shape.ts';
+import type { Agent, Entry, Step, Tool, Tools } from './types.ts';
 
 /** An agent, or a workflow's step graph. */
 export type Team = Agent | { id: string; steps: Entry[] };
@@ -19,10 +20,8 @@ export function readTeam(team: Team, onTool?: (name: string, tool: Tool) => void
   function addAgent(agent: Agent): void {
     if (seen.has(agent)) return;
     seen.add(agent);
-    MASTRA.require(agent, '__getOverridableFields', '__getStaticAgents');
     const { id } = agent;
-    const { tools } = agent.__getOverridableFields();
-    const subAgents = agent.__getStaticAgents();
+    const { tools, subAgents } = membersOf(agent);
     graph.agents.push(id);
     graph.hidden.push("Mastra does not show an agent's workflows, nor any agents that its tools or processors call.");
     if (typeof tools === 'function') graph.hidden.push(`A function chooses ${id}'s tools, so they are hidden.`);
@@ -44,7 +43,9 @@ export function readTeam(team: Team, onTool?: (name: string, tool: Tool) => void
         if (owner !== undefined && sources.length === 0) graph.delegations.push({ from: owner, to: name });
         graph.handoffs.push(...sources.filter((from) => from !== name).map((from) => ({ from, to: name })));
         graph.agents.push(name);
-        if (isAgent(entry.agent)) addAgent(entry.agent);
+        const { agent = entry.agent, tool } = entry.step ? memberOf(entry.step as Step) : {};
+        if (isAgent(agent)) addAgent(agent);
+        else if (tool) addTool(name, String(tool.id), tool);
         else if (isWorkflow(entry.step)) addWorkflow(entry.step.stepGraph, name);
         else if (entry.toolId !== undefined) addTool(name, entry.toolId, entry.tool);
         else graph.hidden.push(`Any agents and tools that the step ${name} calls are hidden.`);
@@ -56,4 +57,13 @@ export function readTeam(team: Team, onTool?: (name: string, tool: Tool) => void
   if ('generate' in team) addAgent(team);
   else addWorkflow(team.steps);
   return graph;
+}
+
+/** An agent's tools, and its sub-agents unless a function chooses them. Older releases have these only in private fields. */
+function membersOf(agent: Agent): { tools: unknown; subAgents: ReturnType<Agent['__getStaticAgents']> } {
+  if (agent.__getOverridableFields && agent.__getStaticAgents)
+    return { tools: agent.__getOverridableFields().tools, subAgents: agent.__getStaticAgents() };
+  const { '#tools': tools = MASTRA.missing('__getOverridableFields'), '#agents': subAgents = {} } =
+    privateFieldsOf(agent);
+  return { tools, subAgents: typeof subAgents === 'function' ? undefined : (subAgents as Record<string, Agent>) };
 }

@@ -1,7 +1,8 @@
 import { unwatchedSymbolFor } from '../../patches/symbol-for.ts';
+import type { TeamOptions } from '../../session/options.ts';
 import type { Session } from '../../session/session.ts';
 import { isPlainObject, setField } from '../../trace/values.ts';
-import type { Runtime } from '../kit/driver.ts';
+import type { RequestsOnly, Runtime } from '../kit/driver.ts';
 import { LazyHooks } from '../kit/lazy-hooks.ts';
 import type { Conversation, RunInput } from '../kit/prompt.ts';
 import { REFUSED_METHODS, TRACED_METHODS } from './agent/hooks.ts';
@@ -9,6 +10,7 @@ import { isAgentResult, readAgentResult } from './agent/results.ts';
 import { sendTurn } from './agent/turn.ts';
 import { frameworkOf, mastra } from './hooks.ts';
 import { MASTRA, type Member } from './private-api.ts';
+import { isBeforeVersion1, withoutDriver } from './requests-only.ts';
 import type { Agent, RequestContext, Workflow } from './types.ts';
 import { isWorkflowResult, readWorkflowResult } from './workflow/results.ts';
 import { runWorkflow } from './workflow/turn.ts';
@@ -22,9 +24,14 @@ const hooks = new LazyHooks(mastra, MASTRA, {
   loadKey: LOAD_KEY,
   entries: [...TRACED_METHODS, ...REFUSED_METHODS, 'createRun'],
   hookedEntries: /^(?!\w+\.createRun$)/,
-  // Mastra takes seconds to import, and does not support an older Node.js.
-  isLeftToApp: Number.parseInt(process.versions.node, 10) < 22,
+  // Mastra takes seconds to import, and does not support an older Node.js. But an older release gives no sign as it loads.
+  isLeftToApp: Number.parseInt(process.versions.node, 10) < 22 && !MASTRA.isUntested,
 });
+
+async function requestsOnly(team: Agent | Workflow, mode: TeamOptions['mode']): Promise<RequestsOnly | undefined> {
+  await mastra.hook();
+  return mastra.copies.some(({ Agent }) => isBeforeVersion1(Agent.prototype)) ? withoutDriver(team, mode) : undefined;
+}
 
 async function prepare(team: Agent | Workflow): Promise<void> {
   await mastra.hook();
@@ -48,6 +55,7 @@ export const agentRuntime: Runtime<Agent, Conversation | null> = {
   canApprove: true,
   canStream: () => true,
   hooks,
+  withoutDriver: requestsOnly,
   prepare,
   start: (agent, prompt, session) => sendTurn(agent, prompt, session, requestContextOf(agent, session)),
   readResult: (value, session) => (isAgentResult(value) ? readAgentResult(value, session) : undefined),
@@ -57,6 +65,7 @@ export const workflowRuntime: Runtime<Workflow, RunInput> = {
   hasState: true,
   canApprove: true,
   canStream: () => false,
+  withoutDriver: requestsOnly,
   prepare,
   start: (workflow, input, session) => runWorkflow(workflow, input, session, requestContextOf(workflow, session)),
   readResult: (value) => (isWorkflowResult(value) ? readWorkflowResult(value) : undefined),

@@ -47,7 +47,7 @@ export async function answerAll(team: Resumable, session: Session, first: Outcom
     async answer(question) {
       if (!team.hasStorage)
         throw new UsageError(
-          'Mastra resumes only what is registered on a Mastra instance. Pass mastra.getAgent(name) or mastra.getWorkflow(name) as the team.',
+          'Mastra resumes only what is registered on a Mastra instance with storage. Pass mastra.getAgent(name) or mastra.getWorkflow(name) as the team.',
         );
       unanswered = openQuestions().slice(1);
       return { target: question.target, data: await resumeDataFor(question, session) };

@@ -27,15 +27,20 @@ export async function runCall(
     const given = await runTool(call, input, call.scope.session.context, body, () => isFrameworkTool);
     const output = call.isReplaced ? withHiddenContent(given) : given;
     if (isSuspended && !isValidationError(output)) call.suspend();
+    else if (isWrappedError(output)) call.fail(output.cause ?? output);
     else finish(call, output);
     return output;
   } catch (error) {
-    const isWrapped = isObject(error) && error.id === 'TOOL_EXECUTION_FAILED';
     // In a stream, `suspend` throws to end the body.
     if (isSuspended) call.suspend();
-    else if (call.span.status === 'unfinished') call.fail(isWrapped ? (error.cause ?? error) : error);
+    else if (call.span.status === 'unfinished') call.fail(isWrappedError(error) ? (error.cause ?? error) : error);
     throw error;
   }
+}
+
+/** Mastra throws this for an error of a tool's body. Before 1.5 it returns it. */
+function isWrappedError(value: unknown): value is { cause?: unknown } {
+  return isObject(value) && value.id === 'TOOL_EXECUTION_FAILED';
 }
 
 /** Mastra returns this in place of throwing, for a tool's input, its context and its output. */

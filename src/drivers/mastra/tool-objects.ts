@@ -4,6 +4,7 @@ import { intercept } from '../../support/intercept.ts';
 import { printName } from '../../trace/print.ts';
 import { append } from '../../trace/values.ts';
 import { runByHand } from '../kit/tool-call.ts';
+import { validate } from './older-tools.ts';
 import { isFromCreateTool } from './shape.ts';
 import type { Framework, Tool, ToolContext } from './types.ts';
 
@@ -16,7 +17,7 @@ export interface ToolRunner {
 const namesIn = perSession('mastra-tool-names', () => new Map<Tool, string[]>());
 
 /** Gates the app's own tool object, which a workflow's step, a processor or any other code may run. */
-export function watchTool({ validateToolInput }: Framework, session: Session, name: string, tool: Tool): void {
+export function watchTool(framework: Framework, session: Session, name: string, tool: Tool): void {
   noteAliases(session, name, tool);
   if (!isFromCreateTool(tool) || !tool.execute) return;
   if (!namesIn(session).get(tool)?.includes(name)) append(namesIn(session), tool, name);
@@ -27,9 +28,10 @@ export function watchTool({ validateToolInput }: Framework, session: Session, na
     if (!scope || !names || (scope.call && names.includes(scope.call.span.name))) return body();
     const result = (scope.frame as Partial<ToolRunner> | undefined)?.runRecordedCall?.(tool, args[0], args[1], body);
     if (result) return result;
-    const { data, error } = validateToolInput(tool.inputSchema, args[0], String(tool.id));
     const known = names.find((other) => scope.session.stubs.get(other)) ?? (names[0] as string);
-    return (async () => error ?? runByHand(scope, known, data, body, false))();
+    return validate(framework, tool.inputSchema, args[0], String(tool.id)).then(
+      ({ data, error }) => error ?? runByHand(scope, known, data, body, false),
+    );
   });
   if (!isGated)
     session.refuse(`The tool ${printName(name)} is frozen, so its calls cannot be traced. Leave it unfrozen.`);

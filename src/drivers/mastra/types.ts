@@ -15,9 +15,12 @@ export type { RequestContext } from '@mastra/core/request-context';
 export type { AnyWorkflow as Workflow, DefaultExecutionEngine as Engine } from '@mastra/core/workflows';
 
 /** One build of the framework, ESM or CommonJS. */
-export interface Framework extends Pick<typeof workflows, 'Workflow'>, Pick<typeof tools, 'validateToolInput'> {
+export interface Framework extends Pick<typeof workflows, 'Workflow'>, Pick<typeof tools, 'createTool'> {
+  validateToolInput?: typeof tools.validateToolInput;
   RequestContext: typeof RequestContext;
 }
+
+export type Validation = ReturnType<typeof tools.validateToolInput>;
 
 export interface ToolContext {
   toolCallId?: string;
@@ -31,7 +34,7 @@ export interface ToolContext {
 export interface Tool extends Partial<Pick<tools.Tool, 'id' | 'inputSchema' | 'mcpMetadata'>> {
   type?: string;
   backgroundConfig?: unknown;
-  validateInput?(input: unknown): ReturnType<Framework['validateToolInput']>;
+  validateInput?(input: unknown): Validation | Promise<Validation>;
   execute?(input: unknown, context?: ToolContext): unknown;
 }
 

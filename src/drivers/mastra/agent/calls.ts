@@ -100,7 +100,7 @@ export class AgentCalls {
   /** Runs the model's call to a tool that a processor has added. Gives nothing for any other execution of that tool. */
   runAddedTool(tool: Tool, input: unknown, context: ToolContext | undefined, body: () => unknown): unknown {
     const name = Object.keys(this.tools).find((key) => this.tools[key] === tool);
-    const id = context?.agent?.toolCallId;
+    const id = (context?.agent ?? context)?.toolCallId;
     if (name === undefined || id === undefined) return undefined;
     const call = this.claim(id, name, input);
     call.setInput(input);
@@ -194,7 +194,11 @@ export class AgentCalls {
     // If the tool suspended before this run, only Mastra's snapshot shows that the tool itself asked.
     const snapshot = at(stepResults, `${step.id}.suspendPayload.__workflow_meta`);
     if (isObject(snapshot)) MASTRA.require(snapshot, 'foreachOutput');
-    const asked = at(snapshot, `foreachOutput.${executionContext.foreachIndex}.suspendPayload`);
+    const { foreachIndex } = executionContext;
+    // Older releases keep only the payload of the first call that suspended.
+    const asked =
+      at(snapshot, `foreachOutput.${foreachIndex}.suspendPayload`) ??
+      (at(snapshot, 'foreachIndex') === foreachIndex && at(stepResults, `${step.id}.suspendPayload`));
     if (isObject(asked) && 'toolCallSuspended' in asked) call.requestApproval({ payload: asked.toolCallSuspended });
     call.noteApproval(approvalIn(resumption.data));
   }
@@ -221,6 +225,7 @@ export class AgentCalls {
     if (isObject(approval)) call.noteApproval(approval.approved ? 'granted' : 'denied');
     if (call.span.status !== 'pending' || aborted) return;
     if (isObject(approval) && !approval.approved) call.reject('denied', approval.reason ?? DENIED);
+    else if (call.span.approval === 'denied') call.reject('denied', DENIED);
     else if (isValidationError(result)) call.reject('invalid input', result.message);
     else if ('result' in output) call.reject('denied', `A hook answered in place of the tool: ${asText(result)}`);
     else if (error === undefined) {

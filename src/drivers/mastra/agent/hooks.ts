@@ -6,7 +6,7 @@ import { promptText } from '../../../trace/message-text.ts';
 import { asList, at, isObject, isThenable } from '../../../trace/values.ts';
 import { interceptAgentStart } from '../../kit/agent-start.ts';
 import { declareTeam } from '../declare.ts';
-import type { Installer } from '../installer.ts';
+import { forbid, type Installer } from '../installer.ts';
 import type { Agent, AgentOptions, AgentResult, AgentStream } from '../types.ts';
 import { Invocation } from './invocation.ts';
 import { checkGated } from './tool-gate.ts';
@@ -24,7 +24,7 @@ export function hookAgents(installer: Installer): void {
   const { prototype } = installer.agentClass;
   for (const method of TRACED_METHODS) hookStart(installer, method);
   for (const method of REFUSED_METHODS)
-    installer.forbid(
+    forbid(
       prototype,
       method,
       `Mastra's ${method}() can be neither traced nor scripted. It did not run. Use generate() or stream(), on a model of AI SDK 5 or later.`,

@@ -80,7 +80,11 @@ export class Invocation implements ToolRunner {
   async follow<Result extends mastra.AgentResult | mastra.AgentStream>(start: () => Promise<Result>): Promise<Result> {
     try {
       const result = await scopes.run(this.scope, start);
-      if ('getFullOutput' in result && this.#loop) return result;
+      if ('getFullOutput' in result && this.#loop) {
+        // Older releases tell no callback of some tripwires.
+        this.session.onSeal('read', () => result.tripwire && this.#finish({ tripwire: result.tripwire }));
+        return result;
+      }
       // A stream has no loop if an input processor has tripped, and is over then.
       const failure = failureIn('getFullOutput' in result ? await result.getFullOutput() : result);
       if (failure) this.fail(failure.error);

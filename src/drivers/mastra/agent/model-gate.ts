@@ -26,18 +26,20 @@ import { isProviderTool, MEMORY_TOOL } from './tool-gate.ts';
 const withMiddleware = new WeakMap<object, boolean>();
 
 /** Mastra puts a wrapper of its own around every model, so the gates go on those classes and the app's model stays as it is. */
-export async function hookModels(installer: Installer, llm: typeof llmModule, retryProcessor: object): Promise<void> {
+export async function hookModels(installer: Installer, llm: typeof llmModule, retryProcessor?: object): Promise<void> {
   // Every agent has this processor, which waits seconds before a retry unless its signal has aborted.
-  installer.hook(retryProcessor, 'processAPIError', ({ session }, proceed, [event]) => {
-    const isOffline = session.replies || (session.replayer && !session.replayer.mayRecord);
-    return proceed(isOffline ? { ...event, abortSignal: AbortSignal.abort() } : event);
-  });
+  if (retryProcessor)
+    installer.hook(retryProcessor, 'processAPIError', ({ session }, proceed, [event]) => {
+      const isOffline = session.replies || (session.replayer && !session.replayer.mayRecord);
+      return proceed(isOffline ? { ...event, abortSignal: AbortSignal.abort() } : event);
+    });
 
   const router = llm.ModelRouterLanguageModel.prototype;
   const wrappers = await Promise.all(
     ['v2', 'v3', 'v4'].map((specificationVersion) => llm.resolveModelConfig({ specificationVersion } as never)),
   );
-  for (const prototype of [router, ...wrappers.map(Object.getPrototypeOf)])
+  // A release that has no wrapper for a specification gives the model back.
+  for (const prototype of [router, ...wrappers.filter((wrapper) => 'doStream' in wrapper).map(Object.getPrototypeOf)])
     for (const method of ['doGenerate', 'doStream'])
       installer.hook<Model>(prototype, method, (scope, proceed, [options], model) =>
         modelCallIn(scope) ? proceed(options) : answer(scope, model, method === 'doStream', options, proceed),
@@ -49,18 +51,30 @@ export async function hookModels(installer: Installer, llm: typeof llmModule, re
     if (hasMiddleware(Object(args[0]))) withMiddleware.set(wrapper, isScriptableOverHttp(args[0]));
     return wrapper;
   });
-  if (!intercept(router, 'resolveAuth', withPlaceholderKey)) installer.noteMissing('resolveAuth');
+  if (
+    intercept(router, 'resolveAuth', (proceed, args) =>
+      withPlaceholderKey(
+        () => proceed(...args),
+        (apiKey) => ({ apiKey }),
+      ),
+    )
+  )
+    return;
+  // Older releases ask their gateway.
+  intercept(llm.ModelsDevGateway?.prototype ?? {}, 'getApiKey', (proceed, args) =>
+    withPlaceholderKey(() => proceed(...args), String),
+  );
 }
 
 /** A model that is given by its name needs no key where the run answers its requests. */
-async function withPlaceholderKey(proceed: (...args: unknown[]) => unknown, args: unknown[]): Promise<unknown> {
+async function withPlaceholderKey(findKey: () => unknown, wrap: (key: string) => unknown): Promise<unknown> {
   const isOffline = scopes.getStore()?.session.isOffline;
   try {
-    return await proceed(...args);
+    return await findKey();
   } catch (error) {
     const [variable] = /\b[A-Z][A-Z\d_]*_(KEY|TOKEN|PAT)\b/.exec(messageOf(error)) ?? [];
     if (!variable || !isOffline) throw error;
-    return { apiKey: PREFIX + variable };
+    return wrap(PREFIX + variable);
   }
 }
 

@@ -8,7 +8,9 @@ import type { AgentResult, AgentStream } from '../types.ts';
 
 /** Tests with `in`, because reading a stream's properties starts to consume it. */
 export function isAgentResult(value: unknown): value is AgentResult | AgentStream {
-  return isObject(value) && 'runId' in value && ('rememberedMessages' in value || 'getFullOutput' in value);
+  if (!isObject(value)) return false;
+  // Only 0.x has `tripwireReason`.
+  return 'tripwireReason' in value || ('runId' in value && ('rememberedMessages' in value || 'getFullOutput' in value));
 }
 
 /** Mastra reports a tripwire, an abort and some errors as fields of a result. */
@@ -16,7 +18,7 @@ export function failureIn(result: Partial<AgentResult>): { error: unknown } | un
   const { error, finishReason, steps } = result;
   const tripwire = result.tripwire ?? (finishReason === 'tripwire' ? steps?.at(-1)?.tripwire : undefined);
   if (error) return { error };
-  if (tripwire) return { error: bareError('TripWire', tripwire.reason) };
+  if (tripwire) return { error: bareError('TripWire', tripwire.reason ?? at(result, 'tripwireReason')) };
   return /^(error|abort|aborted)$/.test(String(finishReason))
     ? { error: new Error(`The agent finished with the reason "${finishReason}"`) }
     : undefined;
@@ -24,7 +26,8 @@ export function failureIn(result: Partial<AgentResult>): { error: unknown } | un
 
 /** Why the schema refused a result's object, under the two strategies with which Mastra then goes on. */
 export async function refusalOfObject(result: AgentResult, structuredOutput: unknown): Promise<string | undefined> {
-  if (result.usedFallbackValue) return 'Mastra used the fallback value';
+  const isFallback = result.object !== undefined && result.object === at(structuredOutput, 'fallbackValue');
+  if (result.usedFallbackValue ?? isFallback) return 'Mastra used the fallback value';
   if (at(structuredOutput, 'errorStrategy') !== 'warn' || result.finishReason !== 'stop') return undefined;
   // `onFinish` gets a refused object as the model wrote it, so one that differs from that has passed.
   if (result.object !== undefined && !isSameValue(result.object, jsonIn(lastText(result)))) return undefined;

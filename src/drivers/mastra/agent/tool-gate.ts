@@ -1,8 +1,10 @@
 import { scopes } from '../../../session/scope.ts';
 import { shared } from '../../../support/shared.ts';
+import { messageOf } from '../../../trace/capture.ts';
 import { printName } from '../../../trace/print.ts';
 import { checkRealTool } from '../../kit/tool-call.ts';
 import type { Installer } from '../installer.ts';
+import { validatorOf } from '../older-tools.ts';
 import { MASTRA } from '../private-api.ts';
 import { isFromCreateTool, namedTools } from '../shape.ts';
 import { runCall } from '../tool-body.ts';
@@ -29,10 +31,12 @@ export function hookTools(installer: Installer, processorRunner: object): void {
   });
 
   // This gets the copies that Mastra has built of an agent's tools, so their gates are below the app's `beforeToolCall`.
-  installer.hook(prototype, 'wrapToolsWithHooks', ({ session }, proceed, args) => {
+  // Releases without such hooks pass the copies to `formatTools` last.
+  const method = 'wrapToolsWithHooks' in prototype ? 'wrapToolsWithHooks' : 'formatTools';
+  installer.hook(prototype, method, ({ session }, proceed, args) => {
     for (const [name, tool] of Object.entries(args[0] as Tools)) {
       if (tool && !isProviderTool(tool)) {
-        MASTRA.require(tool, 'validateInput');
+        if (tool.execute) tool.validateInput ??= validatorOf(installer.check(), name, tool.execute);
         // A tool that the app runs has no body for its stub to replace.
         if (session.stubs.get(name)) tool.execute ??= () => undefined;
       }
@@ -76,7 +80,7 @@ function gate(name: string, tool: Tool): NonNullable<Tool['execute']> {
     // Within a call there is no frame, so a processor's wrapper around a gated tool is still one call.
     if (!Invocation.is(frame) || context?.toolCallId === undefined) return body(input, context);
     const call = frame.calls.claim(context.toolCallId, name, input);
-    const { data, error } = tool.validateInput?.(input) ?? { data: input };
+    const { data, error } = (await tool.validateInput?.(input)) ?? { data: input };
     if (error) {
       call.reject('invalid input', error.message);
       return error;
@@ -88,7 +92,12 @@ function gate(name: string, tool: Tool): NonNullable<Tool['execute']> {
     }
     // Mastra adds random ids to a sub-agent's input.
     if (!call.span.wrapper) call.setInput(data);
-    return runCall(call, data, context, () => body(input, context), name === MEMORY_TOOL);
+    return runCall(call, data, context, () => body(input, context), name === MEMORY_TOOL).catch((error: unknown) => {
+      // Before 1.5 a body's error is its result, and a stub's throw would end the loop.
+      if (call.isReplaced && MASTRA.isBefore('1.5'))
+        return { message: messageOf(error), code: 'TOOL_EXECUTION_FAILED' };
+      throw error;
+    });
   };
   gated.add(execute);
   return execute;

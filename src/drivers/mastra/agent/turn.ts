@@ -36,7 +36,7 @@ export async function sendTurn(
   const options = { runId, requestContext, memory: thread?.memory };
   const team: Resumable = {
     key: runKey(AGENT_LOOP, runId),
-    hasStorage: agent.getMastraInstance() !== undefined,
+    hasStorage: agent.getMastraInstance()?.getStorage() !== undefined,
     async resume(target, data) {
       try {
         const all = { ...options, ...(target as object), abortSignal: session.signals.fresh() };

@@ -7,6 +7,7 @@ import { declareTeam } from '../declare.ts';
 import type { Installer } from '../installer.ts';
 import { MASTRA } from '../private-api.ts';
 import { noteQuestions, runKey } from '../questions.ts';
+import { memberOf } from '../shape.ts';
 import { suspendedIn } from '../suspension.ts';
 import { watchTool } from '../tool-objects.ts';
 import type { Engine, Execute, Execution, Step, StepReturn, Workflow, WorkflowResult } from '../types.ts';
@@ -52,7 +53,8 @@ export function hookWorkflows(installer: Installer, workflows: typeof import('@m
     identify,
   );
   installer.hook(prototype, 'executeStep', async ({ session, frame }, proceed, [execution]) => {
-    const { id, __toolRef: tool } = execution.step as Step;
+    const { id } = execution.step as Step;
+    const { tool } = Invocation.is(frame) ? {} : memberOf(execution.step);
     const execute = (): Promise<StepReturn> => proceed(execution) as Promise<StepReturn>;
     if (tool) watchTool(installer.check(), session, String(tool.id), tool);
     if (WorkflowRun.is(frame)) return frame.runStep(execution, execute);
@@ -64,14 +66,6 @@ export function hookWorkflows(installer: Installer, workflows: typeof import('@m
   installer.hook(prototype, 'executeStepWithRetry', ({ frame }, proceed, [id, runStep, ...rest]) =>
     proceed(id, StepActivation.is(frame) ? frame.notingRetries(runStep) : runStep, ...rest),
   );
-
-  const evented = workflows.createEventedWorkflow?.({ id: 'probe' } as never);
-  if (evented)
-    installer.forbid(
-      Object.getPrototypeOf(evented),
-      'createRun',
-      "An evented workflow runs its steps in Mastra's workers, where a run cannot follow them. It did not start.",
-    );
 }
 
 async function runAppWorkflow(scope: Scope, execution: Execution, execute: Execute): Promise<WorkflowResult> {

@@ -9,7 +9,7 @@ import { callWithoutStep } from '../../kit/tool-call.ts';
 import type { AgentHost } from '../agent/invocation.ts';
 import { MASTRA } from '../private-api.ts';
 import { approvalIn, type Question, questionsIn } from '../questions.ts';
-import { isWorkflow } from '../shape.ts';
+import { isWorkflow, memberOf } from '../shape.ts';
 import { runCall } from '../tool-body.ts';
 import type { ToolRunner } from '../tool-objects.ts';
 import type { Agent, Step, StepExecution, StepOutcome, StepReturn, Tool, ToolContext } from '../types.ts';
@@ -24,6 +24,7 @@ export class StepActivation implements Parent, ToolRunner, AgentHost {
   /** Set while the step is suspended. */
   questions: Question[] | undefined;
   readonly #step: Step;
+  readonly #member: ReturnType<typeof memberOf>;
   readonly #activation: Activation;
   /** The call of a step that is made from a tool. */
   #call: CallRecorder | undefined;
@@ -32,12 +33,13 @@ export class StepActivation implements Parent, ToolRunner, AgentHost {
   #isRunByAgent = false;
 
   constructor({ session, parent }: Scope, step: Step, sources: StepActivation[]) {
-    if (step.component === 'AGENT') MASTRA.require(step, '__agentRef');
-    if (step.component === 'TOOL') MASTRA.require(step, '__toolRef');
+    this.#member = memberOf(step);
+    if (step.component === 'AGENT' && !this.#member.agent) MASTRA.missing('__agentRef');
+    if (step.component === 'TOOL' && !this.#member.tool) MASTRA.missing('__toolRef');
     this.#step = step;
     this.branch = new BranchRecorder(session, parent);
     this.branch.isContinuation = sources.length > 0;
-    this.#activation = this.branch.enter(step.__agentRef?.id ?? step.id);
+    this.#activation = this.branch.enter(this.#member.agent?.id ?? step.id);
     for (const source of sources) this.branch.arriveFrom(source.branch, 'code');
   }
 
@@ -66,14 +68,14 @@ export class StepActivation implements Parent, ToolRunner, AgentHost {
   }
 
   runRecordedCall(tool: Tool, input: unknown, context: ToolContext | undefined, body: () => unknown): unknown {
-    if (tool !== this.#step.__toolRef) return undefined;
+    if (tool !== this.#member.tool) return undefined;
     if (this.#call?.span.status !== 'pending')
       this.#call = callWithoutStep(this.branch.session, this.#activation, '', String(tool.id), input);
     return runCall(this.#call, input, context, body);
   }
 
   checkSuspended(agent: Agent | undefined): void {
-    if (!agent || agent !== this.#step.__agentRef) return;
+    if (!agent || agent !== this.#member.agent) return;
     this.branch.session.refuse(
       `${printName(this.#activation.agent)} waits for a human, but Mastra never ends a step whose agent is suspended. Call the agent from a step of your own, and suspend() that step.`,
     );

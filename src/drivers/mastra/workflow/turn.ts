@@ -47,7 +47,7 @@ export async function runWorkflow(
   const runId = String(first?.runId ?? earlier?.runId);
   const team: Resumable = {
     key: runKey(workflow.id, runId),
-    hasStorage: workflow.mastra !== undefined,
+    hasStorage: workflow.mastra?.getStorage() !== undefined,
     async resume(target, resumeData) {
       const handle = await open(runId);
       const all = { ...options, ...target, resumeData };
@@ -62,7 +62,7 @@ export async function runWorkflow(
 }
 
 /** A prompt is the whole input, or its `prompt`, or its only field. */
-function fromPrompt({ id, inputSchema }: Workflow, prompt: Conversation): StartOptions {
+export function fromPrompt({ id, inputSchema }: Workflow, prompt: Conversation): StartOptions {
   const fields = fieldsOf(inputSchema);
   const [only, other] = fields ?? [];
   if (!fields) return { inputData: prompt };
