@@ -1,6 +1,8 @@
 // Opens a session with V8's inspector, for the length of one call. Some frameworks keep what we need in a closure or a
 // private field, which nothing else can read. The session opens no port, and one reading takes about a millisecond.
+
 import type { Runtime } from 'node:inspector';
+import { isBun } from '../support/bun.ts';
 
 /** Jest gives a test its own globals, so values pass through a module that the inspector's context has too. */
 const SLOT = 'agent-matchers.inspected';
@@ -30,13 +32,13 @@ export function privateFieldsOf(instance: object): Record<string, unknown> {
   return inspected(instance, (target, read) => read(target).privateProperties);
 }
 
-/** Gives nothing where Node.js has no inspector, or forbids it. */
+/** Gives nothing where Node.js has no inspector or forbids it, and under Bun. */
 function inspected(
   target: object,
   pick: (target: Runtime.RemoteObject, read: Reader) => Property[] | undefined,
 ): Record<string, unknown> {
   const found: Record<string, unknown> = {};
-  if (!process.features.inspector || process.permission) return found;
+  if (!process.features.inspector || process.permission || isBun) return found;
   const inspector = process.getBuiltinModule('node:inspector');
   const session = new inspector.Session();
   const post = <Result>(method: string, parameters: object): Result => {

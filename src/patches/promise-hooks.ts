@@ -1,11 +1,15 @@
 // V8's promise hooks, for two things that no other hook sees: the start of an ES module's async function, and an error
 // that a framework catches and drops. They slow every promise in the process, so each caller stops its hook soon.
+
 import type { PromiseHooks } from 'node:v8';
+import { isBun } from '../support/bun.ts';
 import { callersOf } from './stack-trace.ts';
 
-/** `node:v8` loads many other modules, so it waits until a hook is needed. */
-export function promiseHooks(): PromiseHooks {
-  return process.getBuiltinModule('node:v8').promiseHooks;
+const noHook = (): (() => void) => () => {};
+
+/** `node:v8` loads many other modules, so it waits until a hook is needed. Under Bun a hook is never called. */
+export function promiseHooks(): Pick<PromiseHooks, 'onInit' | 'onBefore'> {
+  return isBun ? { onInit: noHook, onBefore: noHook } : process.getBuiltinModule('node:v8').promiseHooks;
 }
 
 /**

@@ -3,6 +3,7 @@
 
 import { subscribe } from 'node:diagnostics_channel';
 import type { Socket } from 'node:net';
+import { isBun } from '../support/bun.ts';
 import { isObject } from '../trace/values.ts';
 import { interceptBuiltIn, setHandler } from './built-ins.ts';
 
@@ -30,11 +31,18 @@ export function patchUndici(refusalOf: (request: UndiciRequest, isGlobal: boolea
     const refusals = new WeakMap<object, Error | undefined>();
     subscribe('undici:request:create', (message) => {
       const { request } = message as { request: UndiciRequest };
-      refusals.set(request, current()(request, false));
+      const refusal = current()(request, isBun);
+      refusals.set(request, refusal);
+      // Bun's own `fetch` publishes here too, and has no socket to close. It reads the headers next, and rejects if that throws.
+      if (isBun && refusal) Reflect.defineProperty(request, 'headers', { get: () => raise(refusal) });
     });
     subscribe('undici:client:sendHeaders', (message) => {
       const { request, socket } = message as { request: UndiciRequest; socket: Socket };
-      if (refusals.get(request)) socket.destroy(refusals.get(request));
+      if (!isBun && refusals.get(request)) socket.destroy(refusals.get(request));
     });
   });
+}
+
+function raise(error: Error): never {
+  throw error;
 }

@@ -5,6 +5,7 @@ import { readdirSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { test } from 'node:test';
 import { blocksOf, readmeFiles, writeFiles } from '../docs/extract.mjs';
+import { checkInstalls } from './installs.mjs';
 import { checkJestHeap, checkLateWork } from './late-and-heap.mjs';
 import { CHECKOUT, Project, pack, versionsOf } from './project.mjs';
 import { checkJestReporter, checkVitestReporter } from './reporters.mjs';
@@ -181,12 +182,7 @@ for (const bin of NODE_24_BIN ? ['', NODE_24_BIN] : ['']) {
   });
 }
 
-test('it installs and runs beside the oldest versions that its peer ranges allow', () => {
-  const oldest = { ai: '^2', '@langchain/core': '0.0.1', '@openai/agents': '0.0.1', msw: '0.49.0' };
-  const project = new Project().install({ 'agent-matchers': tarball, ...oldest });
-  project.copy('test/package/consumer/old-peers.mjs', 'old-peers.mjs');
-  project.passes('node old-peers.mjs', /^Done\./);
-});
+checkInstalls(tarball);
 
 /** Runs the tests of the AI SDK and of msw, and checks the types, on other versions. */
 function checkVersions(versions, env) {

@@ -2,6 +2,7 @@ import { afterRequire } from '../../patches/module-loaded.ts';
 import { onAsyncCall, promiseHooks } from '../../patches/promise-hooks.ts';
 import { onLoad } from '../../patches/symbol-for.ts';
 import { sessionsAtWork } from '../../session/lost-context.ts';
+import { isBun } from '../../support/bun.ts';
 import { mayImportOutOfReach } from '../../support/import-now.ts';
 import { fileOf } from '../../support/locate.ts';
 import type { Build, Peer } from '../../support/peer.ts';
@@ -61,7 +62,8 @@ export class LazyHooks<Module> implements Hooks {
     if (this.#peer.wasTried || this.#unhooked.has('import') || this.#signs.isLoaded()) return this.#peer.hook();
     const isLinked = (file: string): boolean => file !== '' && !file.includes('node_modules');
     // A release that we have not tested may give other signs, and the files of a linked one are outside node_modules.
-    this.#isUnknown ??= this.#api.isUntested || this.#signs.packages.map(fileOf).some(isLinked);
+    // Under Bun, nothing shows a call that comes as the framework loads.
+    this.#isUnknown ??= isBun || this.#api.isUntested || this.#signs.packages.map(fileOf).some(isLinked);
     return mayPreload && (this.#isUnknown || (isOpaque && mayImportOutOfReach())) ? this.#peer.hook() : undefined;
   }
 
