@@ -5,9 +5,10 @@ import { run } from 'agent-matchers';
 const reply = JSON.stringify({ choices: [{ message: { content: 'Done.' }, finish_reason: 'stop' }] });
 const server = createServer((_request, response) => response.end(reply));
 await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
+const url = `http://127.0.0.1:${server.address().port}/v1/chat/completions`;
 const ask = async (content) => {
   const body = JSON.stringify({ model: 'gpt-5', messages: [{ role: 'user', content }] });
-  const response = await fetch(`http://127.0.0.1:${server.address().port}/v1/chat/completions`, {
+  const response = await fetch(url, {
     method: 'POST',
     body,
   });
