@@ -1,6 +1,7 @@
 import { toJson } from '../script/parse.ts';
 import type { ReplyRequest } from '../script/player.ts';
 import { forbidsParallelCalls, outputSchemaOf, schemasOf } from '../script/schemas.ts';
+import { isTraced } from '../script/traced-tools.ts';
 import type { RawCall } from '../script/types.ts';
 import { loadPeer } from '../support/peer.ts';
 import { UsageError } from '../support/usage-error.ts';
@@ -125,7 +126,9 @@ export class Offers {
     const mayPair = this.#settings.parallel && !isSerial && forced === undefined;
     const mayFail = this.#settings.faults.includes('model');
     const knowsAllTools = tools.length === offered.length && !available.hasStoredTools;
-    const isListed = knowsAllTools && actions.every(({ domain }) => domain.all) && (!mayAnswer || answers.all);
+    const hasAllFaults = !this.#settings.faults.includes('tool') || tools.every((name) => takesStub(name, step));
+    const isListed =
+      knowsAllTools && hasAllFaults && actions.every(({ domain }) => domain.all) && (!mayAnswer || answers.all);
     const singles = isListed ? actions.flatMap(callsTo) : [];
     const endings = (mayAnswer ? (answers.all?.length ?? 0) : 0) + Number(mayFail);
     return {
@@ -158,8 +161,7 @@ export class Offers {
       domain: listed ?? (isBareHandoff ? listedDomain([{}]) : schemaDomain(schema ?? {}, 'inputs', tool)),
       toCall: (input) =>
         asText(input) !== '{}' ? { tool, input } : target === undefined ? { tool } : { handoff: target },
-      // A hand-written loop runs its own tools, so a script cannot make them throw.
-      canThrow: faults.includes('tool') && target === undefined && step !== undefined && !step.raw,
+      canThrow: faults.includes('tool') && target === undefined && takesStub(tool, step),
       invalidInput: faults.includes('input') ? invalidInputFor(schema) : undefined,
       isBuiltIn: isBuiltIn(tool),
     };
@@ -206,4 +208,9 @@ export async function listedIn(settings: Settings): Promise<Listed> {
       } else listed[option].set(name, listedDomain(candidates.map(asJson)));
     }
   return listed;
+}
+
+/** A hand-written loop runs its own tools, so a script can make one throw only through `traceTool`. */
+function takesStub(tool: string, step: ReplyRequest['step']): boolean {
+  return step !== undefined && (!step.raw || isTraced(tool));
 }

@@ -1,4 +1,4 @@
-import { ANY_TOOL, isTraced } from '../script/traced-tools.ts';
+import { isTraced } from '../script/traced-tools.ts';
 import { outcomeOf, outputIn } from '../session/outcome.ts';
 import { PendingCalls } from '../session/pending-calls.ts';
 import type { Scope } from '../session/scope.ts';
@@ -68,7 +68,7 @@ function isDeclined(session: Session, call: WireCall, { output, error }: ToolRes
  */
 export function guardReply({ session, parent }: Scope, request: ParsedRequest, reply: ReadReply): void {
   const { stubs } = session;
-  const takesStub = (tool: string): boolean => isTraced(tool) || isTraced(ANY_TOOL) || parent?.hasTool?.(tool) === true;
+  const takesStub = (tool: string): boolean => isTraced(tool) || parent?.hasTool?.(tool) === true;
   const forApp = reply.calls.filter(({ isHosted }) => !isHosted);
   const unstubbed = forApp.filter(({ name, id }) => !stubs.get(name, id)).map(({ name }) => name);
   stubs.checkSpelling(unstubbed);

@@ -1,4 +1,5 @@
 import { shared } from '../support/shared.ts';
+import { at } from '../trace/values.ts';
 
 // A loop gets a reply that calls a stub only if that tool has `traceTool` around it. One that was made within a test
 // counts for that test alone, since the next may give the app the bare function.
@@ -13,11 +14,14 @@ const traced = shared('traced-tools', () => ({
 }));
 
 export function noteTraced(name: string): void {
-  (traced.runningTests > 0 ? traced.inTests : traced.inFile).add(name);
+  // Vitest keeps what a `vi.mock` factory gives for the whole file, also where a test's `import()` has run that factory.
+  const isInFactory = Boolean(at(globalThis, '__vitest_mocker__.mockContext.callstack'));
+  (traced.runningTests > 0 && !isInFactory ? traced.inTests : traced.inFile).add(name);
 }
 
-export function isTraced(name: string): boolean {
-  return traced.inFile.has(name) || traced.inTests.has(name);
+/** Whether the tool, or a dispatcher that may have it, has `traceTool` around it. */
+export function isTraced(tool: string): boolean {
+  return [tool, ANY_TOOL].some((name) => traced.inFile.has(name) || traced.inTests.has(name));
 }
 
 /** Returns how many tests are then running. */

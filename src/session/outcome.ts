@@ -1,4 +1,4 @@
-import { ANY_TOOL, isTraced } from '../script/traced-tools.ts';
+import { isTraced } from '../script/traced-tools.ts';
 import { capture, messageOf } from '../trace/capture.ts';
 import { POSSIBLY_DECLINED, TRACED_TOOL_SKIPPED } from '../trace/gap-causes.ts';
 import { brief, printName } from '../trace/print.ts';
@@ -36,6 +36,6 @@ export function outcomeOf(session: Session, result: SentResult): ToolOutcome | u
 
 /** A reason to doubt that a tool ran, although the app has sent this result for it. */
 export function doubtAbout(tool: string, result: unknown): GapCause | undefined {
-  if (isTraced(tool) || isTraced(ANY_TOOL)) return TRACED_TOOL_SKIPPED;
+  if (isTraced(tool)) return TRACED_TOOL_SKIPPED;
   return readsLikeRefusal(tool, result) ? POSSIBLY_DECLINED : undefined;
 }

@@ -1,7 +1,8 @@
 // Which runs count as one team.
+
 import { generate } from '@deepagents/agent';
 import { Agent, tool as openAiTool } from '@openai/agents';
-import { converse, run } from 'agent-matchers';
+import { converse, run, traceTool } from 'agent-matchers';
 import { ToolLoopAgent, tool } from 'ai';
 import { createAgent, tool as langChainTool } from 'langchain';
 import { describe, expect, test } from 'vitest';
@@ -9,6 +10,7 @@ import { z } from 'zod';
 import { buildReport } from '../../src/report/build.ts';
 import { OwnChatModel } from '../conformance/frameworks/langchain.ts';
 import { modelOf } from '../conformance/frameworks/openai-agents.ts';
+import { CHATS, loop } from '../loops/clients.ts';
 import { looseTool, member, unreachableModel } from '../support/teams.ts';
 import { collectedRuns, entryOf } from './collected.ts';
 
@@ -157,4 +159,16 @@ test('a run that fits two teams meets the threshold of neither', async () => {
   await visit('cars', 'sales');
   await visit('cars', 'repairs');
   expect(verdict({ agents: 100 })).toEqual(TWO_TEAMS);
+});
+
+test("a loop's traced tool counts, and one that `outcome` calls rejected does not", async () => {
+  const tools = { bash: traceTool('bash', () => 'Ran.'), wipe: () => 'Abgelehnt' };
+  const team = (prompt) =>
+    loop(CHATS['Chat Completions']('http://127.0.0.1:9'), { instructions: 'Code.', tools }, prompt);
+  const script = { agent: [...Object.keys(tools).map((name) => ({ tool: name, input: { q: 'a' } })), 'Done.'] };
+  await run(team, 'Go', { script, outcome: () => 'rejected' });
+  expect([verdict({ tools: 50 }), verdict({ tools: 51 })]).toEqual([
+    [1, true],
+    [1, false],
+  ]);
 });

@@ -1,0 +1,3 @@
+export async function bash({ q }) {
+  throw new Error(`The real shell ran ${q}`);
+}
