@@ -19,9 +19,13 @@ export function noteTraced(name: string): void {
   (traced.runningTests > 0 && !isInFactory ? traced.inTests : traced.inFile).add(name);
 }
 
+export function isTracedByName(tool: string): boolean {
+  return traced.inFile.has(tool) || traced.inTests.has(tool);
+}
+
 /** Whether the tool, or a dispatcher that may have it, has `traceTool` around it. */
 export function isTraced(tool: string): boolean {
-  return [tool, ANY_TOOL].some((name) => traced.inFile.has(name) || traced.inTests.has(name));
+  return isTracedByName(tool) || isTracedByName(ANY_TOOL);
 }
 
 /** Returns how many tests are then running. */

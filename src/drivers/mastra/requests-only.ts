@@ -1,7 +1,7 @@
 // Mastra 0.x is traced from its requests. Its hooks only keep out what requests can neither answer nor show.
 
 import { privateFieldsOf } from '../../patches/inspector.ts';
-import { isTraced } from '../../script/traced-tools.ts';
+import { isTracedByName } from '../../script/traced-tools.ts';
 import type { TeamOptions } from '../../session/options.ts';
 import { activeScope } from '../../session/scope.ts';
 import type { Session } from '../../session/session.ts';
@@ -73,7 +73,7 @@ function sendsRequests(model: object): boolean {
 }
 
 function checkToolStep(session: Session, name: string): void {
-  if (isTraced(name)) return;
+  if (isTracedByName(name)) return;
   if (session.stubs.get(name))
     session.refuse(
       `The stub tools.${printName(name)} cannot replace a workflow's step. It did not run. Use traceTool().`,
