@@ -169,7 +169,9 @@ function contentOf(bytes: Buffer, contentType: string, hasEnded: boolean, hasBro
   if (kind === 'binary') return { base64: bytes.toString('base64') };
   const text = new TextDecoder().decode(bytes);
   if (kind === 'events') return asStream(eventsIn(text, hasEnded));
-  if (kind === 'json-lines') return asStream({ events: linesIn(text) });
+  const lines = kind === 'json-lines' ? linesIn(text) : [];
+  // Ollama's lines are events. Any others, such as a batch's results, are kept as they are.
+  if (lines[0]?.data?.done !== undefined) return asStream({ events: lines });
   const body = jsonIn(text);
   return body === undefined ? { text } : { body };
 }

@@ -547,3 +547,41 @@ test('a recording passes a strict msw server', async () => {
     expect(await run(asking(awsAt(url, overHttp1())), 'Go', { cassette: { path, record } })).toHaveOutput('Hi');
   expect(requests.length).toBe(1);
 });
+
+test("LangChain's structured output is scripted over HTTP", async () => {
+  const model = new ChatBedrockConverse({ model: HAIKU, region: 'us-west-2', client: awsAt(NOWHERE) });
+  const team = (prompt) => model.withStructuredOutput(z.object({ q: z.string() })).invoke(prompt);
+  const result = await run(team, 'Go', { script: { agent: [{ output: { q: 'a' } }] }, transport: 'http' });
+  expect(result.output).toEqual({ q: 'a' });
+});
+
+test.each(['break', 'abort'])('an app that leaves a live stream by %s has spent unknown tokens', async (how) => {
+  let closed;
+  const { url } = await serve((_request, response) => {
+    closed = once(response, 'close');
+    response.writeHead(200, { 'content-type': STREAM }).write(Buffer.concat(opening.map(frame)));
+  });
+  const leave = async () => {
+    const controller = new AbortController();
+    const command = new aws.ConverseStreamCommand({ modelId: HAIKU, messages: [] });
+    const { stream } = await awsAt(url, overHttp1()).send(command, { abortSignal: controller.signal });
+    for await (const event of stream) {
+      if (event.contentBlockDelta && how === 'break') break;
+      if (event.contentBlockDelta) controller.abort();
+    }
+  };
+  const result = await run(() => leave().catch(String), 'Go');
+  // The AWS SDK leaves the response open after a `break`.
+  if (how === 'abort') await closed;
+  throws(result, (it) => it.toFinishWithin({ tokens: 100 }));
+});
+
+test('a stream that the app reads only after another request is whole', async () => {
+  const client = awsAt((await http2([...opening, ...ending()], said())).url);
+  const result = await run(async () => {
+    const { stream } = await client.send(new aws.ConverseStreamCommand({ modelId: HAIKU, messages: [] }));
+    await asking(client)();
+    return (await drained(stream)).length;
+  }, 'Go');
+  expect([result.output, result.tokens.total]).toEqual([5, 30]);
+});

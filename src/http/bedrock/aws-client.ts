@@ -1,4 +1,5 @@
 // The AWS SDK's client sends over HTTP/2, past `fetch`. Each of its commands is given a request handler that leads to ours.
+import type { Readable } from 'node:stream';
 import { likelySession } from '../../session/lost-context.ts';
 import { intercept } from '../../support/intercept.ts';
 import { UsageError } from '../../support/usage-error.ts';
@@ -19,7 +20,7 @@ interface AwsRequest {
 }
 
 interface AwsResult {
-  response: { statusCode: number; headers: Record<string, string>; body: AsyncIterable<Uint8Array> | Uint8Array };
+  response: { statusCode: number; headers: Record<string, string>; body?: Readable | ReadableStream | string };
 }
 
 interface RequestHandler {
@@ -87,15 +88,16 @@ function plainHeaders(headers: Record<string, string>): [string, string][] {
 
 function asResponse({ response: { statusCode: status, headers, body } }: AwsResult): Response {
   const { Readable } = process.getBuiltinModule('node:stream');
-  const stream = Symbol.asyncIterator in Object(body) ? Readable.from(body) : Readable.from(body ? [body] : []);
-  return new Response(status === 204 ? null : (Readable.toWeb(stream) as ReadableStream), {
+  const content = body instanceof Readable ? (Readable.toWeb(body) as ReadableStream) : body;
+  return new Response(status === 204 ? null : content, {
     status,
     headers: plainHeaders(headers),
   });
 }
 
 function asResult({ status, headers, body }: Response): AwsResult {
-  const stream = process.getBuiltinModule('node:stream').Readable.from(body ?? [], { objectMode: false });
+  const { Readable } = process.getBuiltinModule('node:stream');
+  const stream = body ? Readable.fromWeb(body) : Readable.from([]);
   return { response: { statusCode: status, headers: Object.fromEntries(headers), body: stream } };
 }
 
