@@ -67,7 +67,7 @@ export function findListing(model: string, provider: string | undefined, timesta
     const found: Priced | null = calculate({ input_tokens: 1, output_tokens: 1 });
     // The list has models without any rate, and prices them at nothing.
     if (!found || !(found.total_price > 0 || id.endsWith(':free')) || isVariant(id.toLowerCase(), found)) continue;
-    if (found.provider.id === 'aws' && isInUnlistedRegion(id, found)) continue;
+    if (found.provider.id === 'aws' && isInUnlistedRegion(id, provider, found)) continue;
     // The list applies a tier's rates only at the model's own provider.
     const variants = found.provider.models.includes(found.model) ? (found.model.price_variants ?? []) : [];
     return {
@@ -105,9 +105,10 @@ function isVariant(id: string, { model }: Priced): boolean {
 }
 
 /** The list has Bedrock's prices in the US. Only its `global.` and `regional.` entries hold elsewhere too, and none in GovCloud. */
-function isInUnlistedRegion(id: string, { model }: Priced): boolean {
-  const isAbroad = /^arn:[^:]+:bedrock:(?!us-)|^(eu|apac|au|jp|ca|in)\./.test(id);
-  return id.includes('us-gov') || (isAbroad && !/^(global|regional)\./.test(model.id));
+function isInUnlistedRegion(id: string, provider = '', { model }: Priced): boolean {
+  const place = `${id} ${provider}`;
+  const isAbroad = /^arn:[^:]+:bedrock:(?!us-)|^(eu|apac|au|jp|ca|in)\.|bedrock-runtime[\w-]*\.(?!us-)/.test(place);
+  return place.includes('us-gov') || (isAbroad && !/^(global|regional)\./.test(model.id));
 }
 
 function listUsageOf(tokens: TokenParts): object {
@@ -131,7 +132,7 @@ function listUsageOf(tokens: TokenParts): object {
 function placesOf(model: string, provider = '', list: PriceList): [id: string, provider?: string][] {
   const name = provider.toLowerCase().split('.')[0] ?? '';
   const query = URL.canParse(provider) ? { providerApiUrl: provider } : { providerId: PROVIDER_IDS[name] ?? name };
-  const known = list.findProvider(query)?.id;
+  const known = provider.includes('bedrock') ? 'aws' : list.findProvider(query)?.id;
   // The list has the prices of makers and hosts, which say nothing of a model of the same name on Ollama.
   if (name.startsWith('ollama')) return [];
   // OpenAI's client serves for many other providers.

@@ -67,7 +67,9 @@ export class HttpAttempt {
     this.#parsed = parsed;
     if (step) openIn(session).failed.get(step)?.settle(true);
     this.#errorsBefore = step?.span.errors.length ?? 0;
-    step?.noteProvider(parsed?.format?.provider ?? providerAt(request.url, step.span.provider));
+    // Bedrock's own address also shows the region, on which its prices depend.
+    const byFormat = PROVIDER_HOST.test(request.url.host) ? undefined : parsed?.format?.provider;
+    step?.noteProvider(byFormat ?? providerAt(request.url, step.span.provider));
     if (parsed) resumableIn(session).get(parsed.body.continuationToken)?.clearCutOff();
     if (parsed) step?.noteRequest(sentBy(session, parsed.body), parsed.model);
   }

@@ -75,7 +75,7 @@ export function expectCharge(scope: Scope, request: ModelRequest): ((response: R
 
 /** Bedrock and Ollama show in a path, at any address. */
 function providerOf(url: URL): string | undefined {
-  if (BEDROCK_EMBEDDINGS.test(url.pathname)) return BEDROCK.provider;
+  if (BEDROCK_EMBEDDINGS.test(url.pathname)) return providerAt(url, BEDROCK.provider) ?? BEDROCK.provider;
   return /\/api\/embed(dings)?$/.test(url.pathname) ? ollama.provider : providerAt(url);
 }
 

@@ -18,6 +18,8 @@ import { embed, generateObject, generateText } from 'ai';
 import { setupServer } from 'msw/node';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { z } from 'zod';
+import { findListing } from '../../src/cost/price-list.ts';
+import { providerAt } from '../../src/http/attempt.ts';
 import { aiSdk } from '../conformance/frameworks/ai-sdk.ts';
 import { langChainAgent } from '../conformance/frameworks/langchain.ts';
 import { anthropicBedrockAt, awsAt, converseWith, credentials, HAIKU, overHttp1 } from '../support/bedrock.ts';
@@ -457,6 +459,17 @@ describe('cost', () => {
     { performanceConfig: { latency: 'optimized' } },
     { guardrailConfig: { guardrailIdentifier: 'g', guardrailVersion: '1' } },
   ])('%o has none', (input) => expect(costWith(input)).rejects.toThrow('There is no price for'));
+
+  test.each([
+    ['amazon.nova-pro-v1:0', 'bedrock-runtime.us-west-2', true],
+    ['amazon.nova-pro-v1:0', 'bedrock-runtime-fips.us-west-2', true],
+    ['amazon.nova-pro-v1:0', 'bedrock-runtime.eu-west-2', false],
+    [HAIKU.replace('us.', 'global.'), 'bedrock-runtime.eu-west-2', true],
+    [HAIKU.replace('us.', ''), 'bedrock-runtime.us-gov-west-1', false],
+  ])('%s at %s is listed: %s', (model, host, isListed) => {
+    const provider = providerAt(new URL(`https://${host}.amazonaws.com`));
+    expect(findListing(model, provider, new Date()) !== undefined).toBe(isListed);
+  });
 
   test('`prices` can name an ARN', async () => {
     const modelId = arn('us-east-1', 'application-inference-profile/a1b2c3');
