@@ -196,10 +196,11 @@ export class AgentCalls {
     if (isObject(snapshot)) MASTRA.require(snapshot, 'foreachOutput');
     const { foreachIndex } = executionContext;
     // Older releases keep only the payload of the first call that suspended.
-    const asked =
-      at(snapshot, `foreachOutput.${foreachIndex}.suspendPayload`) ??
-      (at(snapshot, 'foreachIndex') === foreachIndex && at(stepResults, `${step.id}.suspendPayload`));
-    if (isObject(asked) && 'toolCallSuspended' in asked) call.requestApproval({ payload: asked.toolCallSuspended });
+    const asked = [
+      at(snapshot, `foreachOutput.${foreachIndex}.suspendPayload`),
+      at(snapshot, 'foreachIndex') === foreachIndex && at(stepResults, `${step.id}.suspendPayload`),
+    ].find((payload): payload is Fields => isObject(payload) && 'toolCallSuspended' in payload);
+    if (asked) call.requestApproval({ payload: asked.toolCallSuspended });
     call.noteApproval(approvalIn(resumption.data));
   }
 
