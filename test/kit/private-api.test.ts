@@ -17,6 +17,15 @@ describe('PrivateApi', () => {
     expect([isUntested('zod', '1.0'), isUntested('zod', release.slice(0, -1))]).toEqual([true, true]);
   });
 
+  test('versions compare by their numbers, and the gap of a newer release names the newest tested one', () => {
+    const [major] = version.split('.');
+    expect([api.isBefore(`${major}.100`), api.isBefore(release), api.isBefore('1.100')]).toEqual([true, false, false]);
+    expect(api.tooOld('is slow', '1.0')).toMatch(
+      /gap is 1\.0\. The newest that agent-matchers is tested with is 2\.0\.$/,
+    );
+    expect(new PrivateApi('zod', ['100.0'], {}).tooOld('is slow', '99.0')).toMatch(/gap is 99\.0\.$/);
+  });
+
   test('a missing member is named, with the versions that work', () => {
     api.require(Object.create({ parse: undefined }), 'parse');
     expect(() => api.require({ parse() {} }, 'parse', 'check')).toThrow(

@@ -1,4 +1,4 @@
-// Releases before 0.14 give no way to skip a tool's body. They read `execute` from the tool's options at each call, so the
+// Releases before 0.14.3 give no way to skip a tool's body. They read `execute` from the tool's options at each call, so the
 // gate goes there.
 import { closureOf } from '../../patches/inspector.ts';
 import type { CallRecorder } from '../../session/call-recorder.ts';

@@ -26,13 +26,15 @@ export async function probeTools(framework: Framework): Promise<string | undefin
     },
     throwing: () => Promise.reject(new Error('Expected')),
   };
+  const errors: unknown[] = [];
+  const errorFunction = (_context: unknown, error: unknown): string => String(errors.push(error));
   const parameters = { type: 'object' as const, properties: {}, required: [], additionalProperties: false as const };
   const script = { [PROBE]: [[{ tool: 'stubbed' }, { tool: 'throwing' }], 'Done.'] };
   const replies = new ScriptPlayer(script, () => []);
   const session = new Session({ name: PROBE, replies, tools: { stubbed: () => '' } });
   const { trace, misuse } = await runInScope(session, async () => {
     const tools = Object.entries(bodies).map(([name, execute]) =>
-      framework.tool({ name, description: name, parameters, execute }),
+      framework.tool({ name, description: name, parameters, execute, errorFunction }),
     );
     await new framework.Runner({ tracingDisabled: true }).run(new framework.Agent({ name: PROBE, tools }), 'Go');
     return { status: 'completed' };
@@ -42,7 +44,7 @@ export async function probeTools(framework: Framework): Promise<string | undefin
   // One of our other guards stopped the probe. On a tested release it will stop the app's run too, in its own words.
   if (misuse) return OPENAI_AGENTS.isUntested ? misuse.message : undefined;
   const [stubbed, throwing] = eventsOf(trace).tools.map(({ call }) => call.status);
-  if (stubbed !== 'ok') return "It gives no way to put a stub in place of a tool's body.";
+  if (stubbed !== 'ok' || errors.length > 1) return "It gives no way to put a stub in place of a tool's body.";
   if (throwing !== 'error' && !trace.gaps.some(({ affects }) => affects.includes('errors')))
     return 'It gives no way to see that a tool threw.';
   proven.add(framework);

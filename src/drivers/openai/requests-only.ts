@@ -1,7 +1,9 @@
 // A release on which the driver cannot work is traced from its requests.
+
 import { privateFieldsOf } from '../../patches/inspector.ts';
 import { activeScope } from '../../session/scope.ts';
 import type { Session } from '../../session/session.ts';
+import { isBun } from '../../support/bun.ts';
 import { at } from '../../trace/values.ts';
 import { guardUnknownModel } from '../kit/requests-only.ts';
 import { OPENAI_AGENTS } from './private-api.ts';
@@ -15,7 +17,8 @@ const verdicts = new WeakMap<Framework, Promise<boolean> | false>();
 let reason: string | undefined;
 
 export function requestsOnlyReason(): string {
-  reason ??= OPENAI_AGENTS.requestsOnly('0.3.5');
+  // Bun has no inspector, with which the gate of earlier releases finds a tool's options.
+  reason ??= OPENAI_AGENTS.requestsOnly(isBun ? '0.14.3' : '0.3.5');
   return reason;
 }
 

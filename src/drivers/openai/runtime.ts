@@ -148,7 +148,7 @@ function copyOfState(agent: Agent, { state }: RunResult, context: object): Promi
 async function answer(request: Approval, state: RunState, session: Session): Promise<void> {
   const call = { name: nameOfRequest(request), by: request.agent.name, input: inputOf(request.rawItem) };
   const decision = await decide(session, call, { name: OPENAI_AGENTS.name, takes: ['deny'] });
-  if (call.by !== state._currentAgent.name && !('getPendingAgentToolRun' in state))
+  if (!('getPendingAgentToolRun' in state) && call.by !== (state as RunState)._currentAgent.name)
     session.refuse(OPENAI_AGENTS.tooOld("cannot pass an answer to a sub-agent's request for approval", '0.4.4'));
   if (typeof decision === 'object' && !('getRejectionMessage' in state._context))
     session.refuse(OPENAI_AGENTS.tooOld('cannot tell a model the reason in `{ deny }`', '0.4.5'));

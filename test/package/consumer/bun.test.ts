@@ -43,6 +43,18 @@ test.each([
   expect(requests).toBe(0);
 });
 
+test('on OpenAI Agents, only the outcome of a real tool that may have thrown is a gap', async () => {
+  const using = (body) => {
+    const search = openAiTool({ name: 'search', description: '', parameters: Query, execute: body });
+    return run(new Agent({ name: 'clerk', tools: [search] }), 'Go', { script });
+  };
+  expect(await using(() => 'Found.')).toHaveNoErrors();
+  const failed = await using(execute);
+  expect(failed).toHaveUsedTool('search');
+  expect(() => expect(failed).toHaveUsedTool('search', { status: 'ok' })).toThrow('lacks the promise hooks');
+  expect(() => expect(failed).toHaveNoErrors()).toThrow('lacks the promise hooks');
+});
+
 test('the adapter answers', async () => {
   const adapter = createDeepAgentsAdapter(agent({ name: 'clerk', prompt: 'Help.', model, tools }), options);
   expect((await adapter.generate({ prompt: 'Go' })).text).toBe('Done.');
