@@ -67,11 +67,11 @@ export async function runSession(
 ): Promise<RunOutcome> {
   const trialContext = trialContexts.getStore();
   const own = driverFor(team, 'run()');
-  const fallback = await (await loadRuntime(own)).withoutDriver?.(team, stated.mode);
+  const fallback = await (await loadRuntime(own)).withoutDriver?.(team, stated.mode, prompt);
   if (fallback && stated.approve) throw new UsageError(`\`approve\` cannot resume this team. ${fallback.reason}`);
   const driver = fallback ? driverFor(fallback.team, 'run()') : own;
   const given = fallback?.agents && !stated.agents ? { ...stated, agents: fallback.agents } : stated;
-  checkAbilities(driver.kind, await loadRuntime(driver), prompt, given);
+  checkAbilities(driver.kind, await loadRuntime(driver), fallback?.prompt ?? prompt, given);
   const hasParts = Array.isArray(prompt) && prompt.some(({ content }) => typeof content !== 'string');
   // Only a prompt with parts pays for loading the libraries that check them.
   const attachments = hasParts ? (await import('../drivers/kit/prompt-parts.ts')).checkParts(prompt, 'run()') : [];
@@ -133,7 +133,7 @@ export async function runSession(
   const onEnd = trialContext?.isJudge ? undefined : collector.watch?.({ team, session, annotate });
   let outcome: Outcome | undefined;
   const { trace, misuse, output, error } = await runInScope(session, async () => {
-    outcome = await start(prompt, session);
+    outcome = await start(fallback?.prompt ?? prompt, session);
     const text = extras.finalText ? await extras.finalText(outcome.text, outcome.response) : outcome.text;
     return {
       status: outcome.status ?? (session.isInterrupted ? 'interrupted' : 'completed'),

@@ -46,7 +46,11 @@ export interface Runtime<Team = unknown, Input = Conversation> {
   /** Every run installs the hooks of all drivers, since any team may call an agent of any framework. */
   hooks?: Hooks;
   /** Gives a way to run the team by its public API, where the installed release is too old for this driver. */
-  withoutDriver?(team: Team, mode: TeamOptions['mode']): Promise<RequestsOnly | undefined> | RequestsOnly | undefined;
+  withoutDriver?(
+    team: Team,
+    mode: TeamOptions['mode'],
+    input: RunInput,
+  ): Promise<RequestsOnly | undefined> | RequestsOnly | undefined;
   /** Checks the team, before the run's clock starts. */
   prepare?(team: Team): Promise<void> | void;
   start(team: Team, prompt: Input, session: Session, readResult: ResultReader): Promise<Outcome>;
@@ -63,6 +67,8 @@ export interface RequestsOnly {
   team(prompt: Conversation, options: { context: object; signal: AbortSignal }): unknown;
   /** The names that the team's own agents have, unless the test gives `agents`. */
   agents?: AgentPatterns;
+  /** Stands for an input that a function cannot take, and that `team` holds already. */
+  prompt?: string;
   /** From `PrivateApi.requestsOnly`. */
   reason: string;
 }

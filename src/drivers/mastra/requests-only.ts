@@ -7,17 +7,18 @@ import { activeScope } from '../../session/scope.ts';
 import type { Session } from '../../session/session.ts';
 import { intercept } from '../../support/intercept.ts';
 import { loadPeer } from '../../support/peer.ts';
+import { UsageError } from '../../support/usage-error.ts';
 import { printName } from '../../trace/print.ts';
 import { asList, at, type Fields, isThenable } from '../../trace/values.ts';
 import type { RequestsOnly } from '../kit/driver.ts';
-import type { Conversation } from '../kit/prompt.ts';
+import { type Conversation, isConversation, type RunInput } from '../kit/prompt.ts';
 import { guardUnknownModel, namesByInstructions } from '../kit/requests-only.ts';
 import { checkRealTool } from '../kit/tool-call.ts';
 import { MASTRA } from './private-api.ts';
 import { isAgent, memberOf } from './shape.ts';
 import type { Agent, Engine, Workflow } from './types.ts';
 import { workflowResults } from './workflow/results.ts';
-import { fromPrompt } from './workflow/turn.ts';
+import { fromPrompt, fromState } from './workflow/turn.ts';
 
 type Methods = Record<string, ((...args: unknown[]) => Promise<Fields>) | undefined>;
 
@@ -81,13 +82,21 @@ function checkToolStep(session: Session, name: string): void {
   checkRealTool(session, name, undefined, false);
 }
 
-export async function withoutDriver(team: Agent | Workflow, mode: TeamOptions['mode']): Promise<RequestsOnly> {
+export async function withoutDriver(
+  team: Agent | Workflow,
+  mode: TeamOptions['mode'],
+  input: RunInput,
+): Promise<RequestsOnly> {
+  if (!isAgent(team) && !('executionEngine' in team))
+    throw new UsageError(`A legacy workflow has no input for a prompt. Start it in a function. ${reason()}`);
+  const stated = isAgent(team) || !input || isConversation(input) ? undefined : fromState(team, input.state);
   const { RuntimeContext } = await loadPeer<{ RuntimeContext: new (entries: unknown) => object }>(
     '@mastra/core/runtime-context',
   );
   const agents = isAgent(team) ? [team] : Object.values(team.steps).flatMap((step) => memberOf(step).agent ?? []);
   return {
     reason: reason(),
+    prompt: stated && '',
     agents: namesByInstructions(agents.map((agent) => [agent.id, privateFieldsOf(agent)['#instructions']])),
     async team(prompt, { context, signal }) {
       const runtimeContext = context instanceof RuntimeContext ? context : new RuntimeContext(Object.entries(context));
@@ -95,7 +104,7 @@ export async function withoutDriver(team: Agent | Workflow, mode: TeamOptions['m
         return ask(team as unknown as Methods, prompt, mode ?? 'generate', { runtimeContext, abortSignal: signal });
       const methods = team as unknown as Methods;
       const run = (await (methods.createRunAsync ?? methods.createRun)?.call(team)) as Methods;
-      return run.start?.({ ...fromPrompt(team, prompt), runtimeContext });
+      return run.start?.({ ...(stated ?? fromPrompt(team, prompt)), runtimeContext });
     },
   };
 }

@@ -28,9 +28,15 @@ const hooks = new LazyHooks(mastra, MASTRA, {
   isLeftToApp: Number.parseInt(process.versions.node, 10) < 22 && !MASTRA.isUntested,
 });
 
-async function requestsOnly(team: Agent | Workflow, mode: TeamOptions['mode']): Promise<RequestsOnly | undefined> {
+async function requestsOnly(
+  team: Agent | Workflow,
+  mode: TeamOptions['mode'],
+  input: RunInput,
+): Promise<RequestsOnly | undefined> {
   await mastra.hook();
-  return mastra.copies.some(({ Agent }) => isBeforeVersion1(Agent.prototype)) ? withoutDriver(team, mode) : undefined;
+  return mastra.copies.some(({ Agent }) => isBeforeVersion1(Agent.prototype))
+    ? withoutDriver(team, mode, input)
+    : undefined;
 }
 
 async function prepare(team: Agent | Workflow): Promise<void> {

@@ -3,7 +3,8 @@ import { createOpenAI } from '@ai-sdk/openai';
 import { Agent } from '@mastra/core/agent';
 import { createTool } from '@mastra/core/tools';
 import { createStep, createWorkflow } from '@mastra/core/workflows';
-import { run, traceTool } from 'agent-matchers';
+import { LegacyWorkflow } from '@mastra/core/workflows/legacy';
+import { describeTeam, run, traceTool } from 'agent-matchers';
 import { describe, expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { errorOf, throws } from '../../support/messages.ts';
@@ -103,4 +104,16 @@ describe.each([
     expect((await errorOf(run(press(vi.fn(), inProcess), 'Go', options))).message).toContain(NAMES_RELEASE);
     expect(inProcess).not.toHaveBeenCalled();
   });
+});
+
+test('a workflow takes `{ state }`, and a legacy one is refused', async () => {
+  const inputSchema = z.object({ a: z.number(), b: z.number() });
+  const add = toolOf('add', inputSchema, ({ a, b }) => ({ text: `${a + b}` }), { outputSchema: Text });
+  const team = createWorkflow({ id: 'sum', inputSchema, outputSchema: Text }).then(createStep(add)).commit();
+  expect((await run(team, { state: { a: 1, b: 2 } })).text).toBe('3');
+  expect((await errorOf(run(new LegacyWorkflow({ name: 'old' }), 'Go'))).message).toContain(NAMES_RELEASE);
+});
+
+test("an agent's tools can be described", () => {
+  expect(describeTeam(build(vi.fn())).tools).toEqual([{ agent: 'analyst', name: 'search' }]);
 });

@@ -55,7 +55,7 @@ export async function hookModels(installer: Installer, llm: typeof llmModule, re
     intercept(router, 'resolveAuth', (proceed, args) =>
       withPlaceholderKey(
         () => proceed(...args),
-        (apiKey) => ({ apiKey }),
+        (apiKey) => ({ apiKey, source: 'explicit' }),
       ),
     )
   )

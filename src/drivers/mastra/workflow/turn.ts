@@ -74,7 +74,7 @@ export function fromPrompt({ id, inputSchema }: Workflow, prompt: Conversation):
 }
 
 /** Mastra keeps a workflow's input apart from its state. Each field goes to whichever schema declares it. */
-function fromState({ id, inputSchema, stateSchema }: Workflow, state: Fields): StartOptions {
+export function fromState({ id, inputSchema, stateSchema }: Workflow, state: Fields): StartOptions {
   const given = copyContext(state) as Fields;
   const [inputFields, stateFields = []] = [fieldsOf(inputSchema), fieldsOf(stateSchema)];
   const unknownKey =
