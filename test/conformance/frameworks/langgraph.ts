@@ -49,7 +49,7 @@ function reactAgentOf(spec, { transfers = [], checkpointer } = {}) {
   });
   // Early releases make a tool node of their own, even when they are given one.
   addReview(agent.nodes.tools.bound, spec.tools);
-  return capped(Object.assign(agent, { name: spec.name }), spec);
+  return Object.assign(capped(agent, spec), { name: spec.name });
 }
 
 function graphOf(spec, checkpointer) {
@@ -68,7 +68,8 @@ function graphOf(spec, checkpointer) {
 const common = {
   delegate: (to, task) => ({ tool: to, input: { task } }),
   lacksApprovals: interrupt === undefined,
-  approvesSubAgents: true,
+  // The tool node of 0.2.39, which lacks this export, turns an interrupt within a tool into an error message.
+  approvesSubAgents: 'getCurrentTaskInput' in langGraph,
   canEdit: true,
   // `responseFormat` costs a model call of its own, after the agent's answer.
   lacksOutput: true,
