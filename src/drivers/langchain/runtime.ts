@@ -1,3 +1,4 @@
+import { installedVersion } from '../../support/locate.ts';
 import type { Runtime } from '../kit/driver.ts';
 import { LazyHooks } from '../kit/lazy-hooks.ts';
 import type { RunInput } from '../kit/prompt.ts';
@@ -11,7 +12,13 @@ import { startTurn } from './turn.ts';
 import type { GraphTeam } from './types.ts';
 
 const hooks: LazyHooks<Runnables> = new LazyHooks(langChain, CORE, {
-  packages: ['@langchain/langgraph', 'langchain', 'deepagents'],
+  // Core alone is traced from its requests, but not before 1.0, when its providers' clients may use node-fetch.
+  packages: [
+    '@langchain/langgraph',
+    'langchain',
+    'deepagents',
+    ...(installedVersion(CORE.name)?.startsWith('0.3.') ? [CORE.name] : []),
+  ],
   // @langchain/core sets the registry. LangGraph sets the storage, but so does LangSmith alone.
   isLoaded: () =>
     'lc_block_translators_registry' in globalThis

@@ -1,14 +1,31 @@
 // The providers' packages for LangChain 0.3 may use node-fetch, so only what they pass on shows of a live reply.
 import { ChatAnthropic } from '@langchain/anthropic';
+import { tool } from '@langchain/core/tools';
 import { ChatOpenAI } from '@langchain/openai';
 import { run } from 'agent-matchers';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
+import { z } from 'zod';
 import { serve } from '../../support/server.ts';
 
 function stream(response, events) {
   response.writeHead(200, { 'content-type': 'text/event-stream' });
   response.end(events.map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`).join(''));
 }
+
+test('a script answers a bare model, and its tool takes a stub', async () => {
+  const body = vi.fn();
+  const search = tool(body, { name: 'search', description: 'Searches', schema: z.object({ q: z.string() }) });
+  const configuration = { baseURL: 'http://127.0.0.1:9/v1' };
+  const model = new ChatOpenAI({ model: 'gpt-4.1', apiKey: 'unused', configuration }).bindTools([search]);
+  const team = async (prompt) => {
+    const reply = await model.invoke(prompt);
+    return model.invoke([['human', prompt], reply, await search.invoke(reply.tool_calls[0])]);
+  };
+  const script = { agent: [{ tool: 'search', input: { q: 'a' } }, 'Done.'] };
+  const result = await run(team, 'Go', { script, tools: { search: () => 'Stub.' } });
+  expect(result).toHaveUsedTool('search', { output: 'Stub.' });
+  expect([result.text, body.mock.calls]).toEqual(['Done.', []]);
+});
 
 test.each(['invoke', 'stream'])("Anthropic's cached tokens count, by %s", async (method) => {
   const usage = { input_tokens: 10, cache_read_input_tokens: 50, cache_creation_input_tokens: 20, output_tokens: 0 };
