@@ -35,6 +35,7 @@ export const LANGGRAPH = new PrivateApi('@langchain/langgraph', ['1.7'], {
   __pregel_send: 'shows the edges that a node takes',
   __pregel_read: "reads a graph's state",
   outputChannels: "lists the fields of a graph's state",
+  __pregel_scratchpad: "holds the answers to a task's interrupts, before 0.4",
   __pregel_tasks: 'carries a Send',
   __pregel_task_id: "tells a node's runs apart",
   langgraph_step: 'shows which nodes are parallel',

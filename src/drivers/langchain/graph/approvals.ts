@@ -19,8 +19,8 @@ export class Resume {
 }
 
 /** Asks the test about an interrupt, and gives its id with the answer that resumes it. */
-export async function answerTo({ id, value: payload }: Interrupt, session: Session): Promise<[string, unknown]> {
-  if (!reviewsIn(session).takesAnswers)
+export async function answerTo({ id, ns, value: payload }: Interrupt, session: Session): Promise<[string, unknown]> {
+  if ((id === undefined || ns) && !reviewsIn(session).takesAnswers)
     throw new UsageError(LANGGRAPH.tooOld('cannot give an interrupt the answer of `approve`', '0.2.30'));
   if (id === undefined)
     throw new UsageError(

@@ -29,10 +29,11 @@ export class LentCheckpointer {
   }
 
   /** The checkpointer for a graph that would get this one. A sub-agent with a memory keeps its own. */
-  choiceFor({ checkpointer }: Graph, { configurable }: Config = {}): unknown {
-    if (isObject(checkpointer)) return checkpointer;
+  choiceFor(graph: Graph, { configurable }: Config = {}): unknown {
+    if (isObject(graph.checkpointer)) return graph.checkpointer;
     const task = configurable?.__pregel_read;
-    if (!task || configurable.__pregel_scratchpad?.subgraphCounter !== undefined) return this;
+    if (!task || 'isInterrupted' in graph || configurable.__pregel_scratchpad?.subgraphCounter !== undefined)
+      return this;
     // Early releases of 0.2 throw if one task runs several subgraphs that have a checkpointer.
     if (this.#callers.has(task)) return undefined;
     this.#callers.add(task);
