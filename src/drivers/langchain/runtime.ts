@@ -17,7 +17,7 @@ const hooks: LazyHooks<Runnables> = new LazyHooks(langChain, CORE, {
     '@langchain/langgraph',
     'langchain',
     'deepagents',
-    ...(installedVersion(CORE.name)?.startsWith('0.3.') ? [CORE.name] : []),
+    ...(installedVersion(CORE.name)?.startsWith('0.3.') ? ['@langchain/core/runnables'] : []),
   ],
   // @langchain/core sets the registry. LangGraph sets the storage, but so does LangSmith alone.
   isLoaded: () =>
