@@ -5,6 +5,7 @@ import { isTracedByName } from '../../script/traced-tools.ts';
 import type { TeamOptions } from '../../session/options.ts';
 import { activeScope } from '../../session/scope.ts';
 import type { Session } from '../../session/session.ts';
+import { isBun } from '../../support/bun.ts';
 import { intercept } from '../../support/intercept.ts';
 import { loadPeer } from '../../support/peer.ts';
 import { UsageError } from '../../support/usage-error.ts';
@@ -23,6 +24,8 @@ import { fromPrompt, fromState } from './workflow/turn.ts';
 type Methods = Record<string, ((...args: unknown[]) => Promise<Fields>) | undefined>;
 
 const reason = (): string => MASTRA.requestsOnly('1.0.4');
+/** The workflows that make up an agent's own loop. */
+const AGENT_WORKFLOWS = ['execution-workflow', 'agentic-loop', 'executionWorkflow'];
 const UNSEEN_STEPS = "A workflow's steps, and the tools that they run, make no requests.";
 
 export function isBeforeVersion1(agent: object): boolean {
@@ -58,14 +61,11 @@ export function hookWithoutDriver(agents: object, engine: object): void {
       affects: ['agents', 'handoffs', 'delegations', 'tool calls', 'errors'],
       reason: UNSEEN_STEPS,
     });
-    const { tool } = session ? memberOf(step) : {};
-    if (session && tool) checkToolStep(session, step.id);
+    // Under Bun no closure shows which steps are tools.
+    if (session && (isBun ? step.component !== 'AGENT' : memberOf(step).tool)) checkToolStep(session, step.id);
     return proceed(...args);
   });
 }
-
-/** The workflows that make up an agent's own loop. */
-const AGENT_WORKFLOWS = ['execution-workflow', 'agentic-loop', 'executionWorkflow'];
 
 /** Mastra's router calls a provider, and its wrapper holds the app's model. */
 function sendsRequests(model: object): boolean {

@@ -41,6 +41,7 @@ describe.each(['generate', 'stream'])('in mode %s', (mode) => {
     const script = { analyst: [{ tool: 'ping', text: 'Wait.' }, 'Done.'] };
     const result = await run(build(vi.fn(), undefined, { tools }), 'Go', { mode, script, context: { tool: 'ping' } });
     expect(result).toHaveUsedTool('ping', { by: 'analyst' });
+    expect(result).not.toHandoffTo('analyst');
     expect(result.text).toBe('Done.');
   });
 

@@ -6,7 +6,7 @@ import type { AvailableCalls } from '../../../script/types.ts';
 import { noteNewResults } from '../../../session/new-results.ts';
 import { modelCallIn, type Scope, scopes } from '../../../session/scope.ts';
 import { StepRecorder } from '../../../session/step-recorder.ts';
-import { intercept } from '../../../support/intercept.ts';
+import { type Interceptor, intercept } from '../../../support/intercept.ts';
 import { messageOf } from '../../../trace/capture.ts';
 import { at, jsonIn } from '../../../trace/values.ts';
 import { callModel, type ModelAdapter } from '../../kit/model-call.ts';
@@ -51,31 +51,29 @@ export async function hookModels(installer: Installer, llm: typeof llmModule, re
     if (hasMiddleware(Object(args[0]))) withMiddleware.set(wrapper, isScriptableOverHttp(args[0]));
     return wrapper;
   });
+  // With this `source`, the placeholder stays out of the cache that all routers share. Older releases ask their gateway.
   if (
-    intercept(router, 'resolveAuth', (proceed, args) =>
-      withPlaceholderKey(
-        () => proceed(...args),
-        (apiKey) => ({ apiKey, source: 'explicit' }),
-      ),
+    !intercept(
+      router,
+      'resolveAuth',
+      withPlaceholderKey((apiKey) => ({ apiKey, source: 'explicit' })),
     )
   )
-    return;
-  // Older releases ask their gateway.
-  intercept(llm.ModelsDevGateway?.prototype ?? {}, 'getApiKey', (proceed, args) =>
-    withPlaceholderKey(() => proceed(...args), String),
-  );
+    intercept(llm.ModelsDevGateway?.prototype ?? {}, 'getApiKey', withPlaceholderKey(String));
 }
 
 /** A model that is given by its name needs no key where the run answers its requests. */
-async function withPlaceholderKey(findKey: () => unknown, wrap: (key: string) => unknown): Promise<unknown> {
-  const isOffline = scopes.getStore()?.session.isOffline;
-  try {
-    return await findKey();
-  } catch (error) {
-    const [variable] = /\b[A-Z][A-Z\d_]*_(KEY|TOKEN|PAT)\b/.exec(messageOf(error)) ?? [];
-    if (!variable || !isOffline) throw error;
-    return wrap(PREFIX + variable);
-  }
+function withPlaceholderKey(wrap: (key: string) => unknown): Interceptor {
+  return async (proceed, args) => {
+    const isOffline = scopes.getStore()?.session.isOffline;
+    try {
+      return await proceed(...args);
+    } catch (error) {
+      const [variable] = /\b[A-Z][A-Z\d_]*_(KEY|TOKEN|PAT)\b/.exec(messageOf(error)) ?? [];
+      if (!variable || !isOffline) throw error;
+      return wrap(PREFIX + variable);
+    }
+  };
 }
 
 async function answer(
