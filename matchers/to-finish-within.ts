@@ -41,6 +41,7 @@ export const toFinishWithin: Matcher = defineMatcher('toFinishWithin', (subject,
   const unknown = rows.find((row) => row.unknown)?.unknown;
   if (isWithin && unknown) throw subject.unanswerable(unknown);
   if (isWithin) subject.requireAllOf(agent);
+  if (isWithin) subject.require({ about: 'ending' });
   return {
     pass: isWithin,
     explain() {

@@ -31,7 +31,7 @@ export async function explain(original: Failure, runs: number, runner: Runner, s
   const secrets = reportedSecretsOf(trace);
   const text = secrets.maskMessage(plainMessageOf(error));
   const differences =
-    isObject(error) && 'actual' in error && text.includes('…')
+    isObject(error) && error.actual !== undefined && text.includes('…')
       ? [`Expected: ${brief(secrets.mask(error.expected), 400)}\nReceived: ${brief(secrets.mask(error.actual), 400)}`]
       : [];
   const id = again && staleIdIn(shrunk.path.choices, again.run);

@@ -12,6 +12,7 @@ const OPTIONAL_KEYS: Record<string, string[]> = {
   OPENAI_API_KEY: ['AZURE_OPENAI_API_KEY'],
   ANTHROPIC_API_KEY: ['ANTHROPIC_AUTH_TOKEN'],
   GEMINI_API_KEY: ['GOOGLE_API_KEY', 'GOOGLE_CLOUD_PROJECT'],
+  GOOGLE_API_KEY: ['GOOGLE_APPLICATION_CREDENTIALS'],
   GROQ_API_KEY: [],
 };
 
@@ -56,6 +57,8 @@ function wantsPlaceholder(name: string, reader: NodeJS.CallSite | undefined, may
   if (readingFunction === 'loadApiKey') return true;
   if (readingPackage === '@ai-sdk/provider-utils' && !readingFunction.includes('Setting')) return true;
   if (!CLIENT_PACKAGE.test(readingPackage) || (mayRecord && name !== 'AI_GATEWAY_API_KEY')) return false;
+  // Google's own client takes GEMINI_API_KEY, and warns if it finds both.
+  if (name === 'GOOGLE_API_KEY' && !readingPackage.startsWith('@langchain/')) return false;
   return OPTIONAL_KEYS[name]?.every((other) => !Object.hasOwn(process.env, other)) === true;
 }
 

@@ -3,9 +3,13 @@ import { countRunningTests } from '../script/traced-tools.ts';
 import { checkLateWork, watchLateWork } from '../session/late-work.ts';
 import { lingeringRuns } from '../session/session.ts';
 import { app } from '../support/locate.ts';
+import { shared } from '../support/shared.ts';
+import { UsageError } from '../support/usage-error.ts';
 import { guardChildren, reportLateChildren } from './children.ts';
 import { interceptFetch } from './intercept-fetch.ts';
 import { stopRefusingServer } from './refusing-server.ts';
+
+const setUp = shared('set-up', () => ({ isDone: false }));
 
 /**
  * Installs the patches that must come before the app's imports: some clients keep the `fetch` that they are built with,
@@ -13,9 +17,18 @@ import { stopRefusingServer } from './refusing-server.ts';
  */
 export function setUpProcess(testFile?: string): void {
   app.testFile = testFile ?? app.testFile;
+  setUp.isDone = true;
   interceptFetch();
   guardChildren();
   watchAiSdk();
+}
+
+/** Before 1.5, Bun shows nothing of a client that has kept its own `fetch`, which would so reach the real model. */
+export function checkBun(): void {
+  if (setUp.isDone || !/^(0|1\.[0-4])\./.test(process.versions.bun ?? '')) return;
+  throw new UsageError(
+    `Under Bun ${process.versions.bun}, a script or a cassette needs \`--preload agent-matchers/expect\`. The oldest version without this need is 1.5.`,
+  );
 }
 
 type Hook = (check: () => void) => unknown;

@@ -1,4 +1,4 @@
-import { isTraced } from '../script/traced-tools.ts';
+import { isTraced, isTracedByName } from '../script/traced-tools.ts';
 import { outcomeOf, outputIn } from '../session/outcome.ts';
 import { PendingCalls } from '../session/pending-calls.ts';
 import type { Scope } from '../session/scope.ts';
@@ -41,12 +41,15 @@ export function guardRequest(session: Session, request: ParsedRequest): void {
     );
   if (!format) refuseUnread(session, content.tools);
   const { calls, dueRuns } = deliveredIn(session);
-  for (const [call, result] of calls.size > 0 ? calls.takeAnswered(resultsSentBy(request)) : []) {
+  const answered = calls.size > 0 ? calls.takeAnswered(resultsSentBy(request)) : [];
+  const results = answered.map(([call, result]) => ({ call, wasDeclined: isDeclined(session, call, result) }));
+  // The stub's runs are counted for the tool, so a declined call must not take that of another.
+  for (const { call, wasDeclined } of results.sort((a, b) => Number(a.wasDeclined) - Number(b.wasDeclined))) {
     const { name: tool, id } = call;
     const due = (dueRuns.get(tool) ?? 0) + 1;
     const hasRun = stubs.labelOf(id) ? stubs.hasReplaced(id) : stubs.runsOf(tool) >= due;
     if (hasRun && !stubs.labelOf(id)) dueRuns.set(tool, due);
-    if (hasRun || isDeclined(session, call, result)) continue;
+    if (hasRun || wasDeclined) continue;
     session.refuse(
       `Code that no driver sees sent a result for ${printName(tool)} that ${stubs.labelOf(id) ?? `the stub tools.${printName(tool)}`} did not give, ` +
         'so the real tool may have run. Check that the app gets the function that traceTool() gives, for this tool too. ' +
@@ -68,7 +71,8 @@ function isDeclined(session: Session, call: WireCall, { output, error }: ToolRes
  */
 export function guardReply({ session, parent }: Scope, request: ParsedRequest, reply: ReadReply): void {
   const { stubs } = session;
-  const takesStub = (tool: string): boolean => isTraced(tool) || parent?.hasTool?.(tool) === true;
+  const takesStub = (tool: string): boolean =>
+    isTraced(tool) || stubs.gated.has(tool) || parent?.hasTool?.(tool) === true;
   const forApp = reply.calls.filter(({ isHosted }) => !isHosted);
   const unstubbed = forApp.filter(({ name, id }) => !stubs.get(name, id)).map(({ name }) => name);
   stubs.checkSpelling(unstubbed);
@@ -94,7 +98,10 @@ export function guardReply({ session, parent }: Scope, request: ParsedRequest, r
   if (forbidden !== undefined)
     session.refuse(
       `The model called ${printName(forbidden)} in code that no driver sees, and ${session.stubs.forbidder} does not allow that tool. ` +
-        `The reply was not delivered, so it did not run. ${stubs.adviceOn(forbidden, takesStub(forbidden))}`,
+        `The reply was not delivered, so it did not run. ${stubs.adviceOn(forbidden, takesStub(forbidden))}` +
+        (isTraced(forbidden) && !isTracedByName(forbidden)
+          ? ' A stub holds only if your traced dispatcher runs that tool.'
+          : ''),
     );
   for (const call of reply.calls.filter(({ name, id }) => stubs.get(name, id))) {
     const name = printName(call.name);

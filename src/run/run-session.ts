@@ -9,6 +9,7 @@ import { guardChildren, watchChildren } from '../http/children.ts';
 import { guardEscapes } from '../http/escape-guard.ts';
 import { interceptFetch } from '../http/intercept-fetch.ts';
 import { supplyPlaceholderKeys } from '../http/placeholder-keys.ts';
+import { checkBun } from '../http/set-up.ts';
 import { ScriptPlayer } from '../script/player.ts';
 import { checkAgentPatterns } from '../session/agent-names.ts';
 import type { SessionOptions } from '../session/options.ts';
@@ -87,6 +88,7 @@ export async function runSession(
   if (options.transport && !options.script)
     throw new UsageError('`transport` says how a script answers, and this run has no `script`.');
   const cassette = await openCassette(options, extras, turn, prompt);
+  if (options.script || cassette) checkBun();
   interceptFetch();
   guardEscapes();
   guardChildren();

@@ -37,7 +37,9 @@ export function toScript(run: object, options?: { results?: boolean }): Record<s
     const isStubbable = takesStubs && !outer.has(call.start) && canStub(call);
     // A tool at the provider has no body that could run again.
     if (!isStubbable || !(options?.results || step.hosted?.includes(call.name))) return {};
-    return call.status === 'ok' ? { returns: capture(call.output) } : { throws: call.error?.message ?? '' };
+    // The app has declined the call. Should it run the tool now, that must still not be the real one.
+    if (call.status === 'rejected' && !('output' in call)) return { returns: call.error?.message };
+    return 'output' in call ? { returns: capture(call.output) } : { throws: call.error?.message ?? '' };
   };
   const script = new Map<string, Turn[]>();
   // Activations take their turns in the order in which they start.
@@ -61,7 +63,8 @@ export function maskedInPrint(script: Record<string, Turn[]>, trace: Trace): Rec
 }
 
 function canStub(call: CallSpan): boolean {
-  const hasEnded = call.status === 'ok' ? 'output' in call : call.status === 'error';
+  const isDeclined = call.status === 'rejected' && call.isTraced === true;
+  const hasEnded = call.status === 'ok' ? 'output' in call : call.status === 'error' || isDeclined;
   const hasOwnWork = call.wrapper || call.branches.length > 0 || 'payload' in call;
   return hasEnded && !hasOwnWork && !call.isIrreplaceable;
 }

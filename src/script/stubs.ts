@@ -25,6 +25,8 @@ interface CallStub {
 export class Stubs {
   /** The run is one of a search, which makes up the input of every call. */
   isExplored = false;
+  /** The tools of a framework without a driver around which we have put `traceTool` ourselves. */
+  readonly gated: Set<string> = new Set();
   readonly #stubs = new Map<string, ToolStub>();
   readonly #runs = new Map<string, number>();
   readonly #realTools: RealTools | undefined;

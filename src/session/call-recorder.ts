@@ -1,3 +1,4 @@
+import { isTraced } from '../script/traced-tools.ts';
 import type { ToolStub } from '../script/types.ts';
 import { shared } from '../support/shared.ts';
 import { capture, captureFailure } from '../trace/capture.ts';
@@ -253,11 +254,20 @@ export class CallRecorder implements Parent, RecordedCall {
     if (!outcome) return false;
     this.#session.recorder.closeGaps('tool use', this.span);
     this.#session.recorder.noteGap(APPROVAL_BY_APP, this.span);
+    if (outcome === 'rejected' && isTraced(name)) this.span.isTraced = true;
     if (outcome === 'rejected') this.reject('denied', asText(output));
     else if ((mark ?? outcome) === 'error') this.fail(asText(output));
     else this.finish(output);
     this.result = undefined;
     return true;
+  }
+
+  /** A traced tool that has returned may still report a failure or a refusal in its result, which only `outcome` can tell. */
+  reviseByOutcome(output: unknown): void {
+    const { span } = this;
+    const outcome = span.status === 'ok' && outcomeOf(this.#session, { name: span.name, input: span.input, output });
+    if (outcome === 'rejected') this.reject('denied', asText(output));
+    if (outcome === 'error') Object.assign(span, { status: 'error', error: captureFailure(asText(output)) });
   }
 
   /** The body stopped for a human, and will start again. A sub-agent under it goes on where it stopped. */

@@ -1,5 +1,5 @@
-import { callsOf } from '../trace/events.ts';
-import { possibleDelegation, RUN_BY_APP, UNSEEN_CALL } from '../trace/gap-causes.ts';
+import { callsOf, hasRun } from '../trace/events.ts';
+import { APPROVAL_BY_APP, possibleDelegation, RUN_BY_APP, UNSEEN_CALL } from '../trace/gap-causes.ts';
 import { asText } from '../trace/print.ts';
 import { valuesIn } from '../trace/redaction.ts';
 import type { Activation, Branch, CallSpan } from '../trace/types.ts';
@@ -46,10 +46,17 @@ function callersIn(recorder: Recorder, branch: Branch): WaitingCall[] {
   const last = branch.activations.at(-1)?.work.findLast((item) => item.kind === 'step');
   return branch.activations.flatMap((activation) =>
     callsOf(activation)
-      .map((call) => ({ call, hasResult: recorder.hasGap(RUN_BY_APP, call), agent: activation.agent, branch }))
+      .map((call) => ({ call, hasResult: isAnsweredByApp(recorder, call), agent: activation.agent, branch }))
       .filter(
         ({ call, hasResult }) => hasResult || (recorder.hasGap(UNSEEN_CALL, call) && last?.requests.includes(call)),
       ),
+  );
+}
+
+/** The app has sent a result for a tool that ran out of our sight, whether or not the test's `outcome` has read it. */
+function isAnsweredByApp(recorder: Recorder, call: CallSpan): boolean {
+  return (
+    recorder.hasGap(RUN_BY_APP, call) || (recorder.hasGap(APPROVAL_BY_APP, call) && !call.isTraced && hasRun(call))
   );
 }
 

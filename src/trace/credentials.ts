@@ -67,6 +67,7 @@ const IN_TEXT = [
   /\b[Aa]uthorization: (?:[Bb]asic|[Tt]oken|bearer) (?<secret>(?![A-Za-z][a-z]*\b)[\w.~+/-]{11,}[\w=]+)/dg,
   // An `.env` file's password may hold the symbols that end a value in a query or in program code.
   /^(?:export )?[A-Z_]*(?:PASSWORD|SECRET|_PASS)=["']?(?<secret>(?=[^\s"'\\]*\d)(?!\$)[^\s"'\\]{8,})/dgm,
+  /^(?:export )?(?![A-Z_]*(?:PUBLI|CACHE|IDEMPOTENCY))[A-Z_]+_KEY=["']?(?<secret>(?=[\w-]*\d)(?=[\w-]*[a-z])[\w-]{16,})/dgm,
   /;(?:Password|Pwd|PWD)=(?<secret>[^\s;"'\\]+)/dg,
   /-----BEGIN [A-Z ]*PRIVATE KEY-----(?:\s|\\+[rn])*(?<secret>[A-Za-z\d+/][A-Za-z\d+/=\s\\]{15,}[A-Za-z\d+/=])/dg,
   /(?<![\w+/-])(?<secret>(?:sk-(?:ant|proj|or)-|[sr]k_live_|gh[pousr]_|github_pat_|xox[abp]-|gsk_|AIza)[\w-]{20,})/dg,
@@ -75,7 +76,7 @@ const IN_TEXT = [
 /** Forms in which a value is a literal for sure: an XML element, a value in quotes, and the `value` of a named object. */
 const NAMED_LITERALS = [
   /<(?<name>[\w:.-]{1,64})(?: [^<>]{0,200})?>(?<secret>[^\s<>]+)<\/\k<name>>/dg,
-  /password(?<=(?<name>[\w-]{1,64}))(?: ?= ?|: ?)(?<quote>["'])(?![\s,)])(?<secret>[^\n\\]{1,100}?)\k<quote>/dgi,
+  /(?:password|passphrase|[a-z]_?secret(?:_key)?|_pass)(?<=(?<name>[\w-]{1,64}))(?: ?= ?|: ?)(?<quote>["'])(?![\s,)])(?<secret>[^\n\\]{1,100}?)\k<quote>/dgi,
   /value(?<=\b(?<name>[\w-]{1,64})["']?(?::\s{0,40}\{[^{}]{0,200}?|[:,]?\s{0,40})["']?\bvalue)["']?: ?(?:["']|(?=\S+$))(?<secret>(?<=["'])[^\n"'\\]+|[^\s"'\\,.()[\]{}]+$)/dgim,
 ];
 /** A setting in a URL's query, an `.env` or INI file, YAML, a command or a log. `indent` or `query` is what leads up to its name. */

@@ -180,6 +180,11 @@ export const UNSEEN_CALL: GapCause = {
   reason: 'The app dealt with the call without a tool that could be observed, and no later request shows that one ran.',
 };
 
+export const UNKNOWN_ENDING: GapCause = {
+  affects: ['ending'],
+  reason: "The agent's last reply held a call, so it may have been stopped at its step limit.",
+};
+
 export const RUN_BY_APP: GapCause = {
   affects: ['approvals'],
   reason:

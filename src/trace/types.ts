@@ -286,6 +286,8 @@ export type Topic =
   | 'errors'
   /** What the run returned. */
   | 'answer'
+  /** Whether an agent finished, or was stopped at its cap. */
+  | 'ending'
   | 'steps'
   | 'prompts'
   | 'tokens'

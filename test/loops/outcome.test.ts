@@ -81,7 +81,7 @@ test('outcome gets the name, the input and the parsed output', async () => {
   expect(spy.mock.calls).toEqual([[{ name: 'bash', input: { q: 'ls' }, output: { code: 1 } }]]);
 });
 
-test('a mark or a traced tool comes before outcome', async () => {
+test("a mark or a traced tool's throw comes before outcome", async () => {
   const fail = () => Promise.reject(new Error('Boom'));
   const spy = vi.fn(() => 'ok');
   const marked = await run(looping({ bash: fail }, 'Anthropic'), 'Go', { script, outcome: spy });
@@ -127,5 +127,55 @@ describe.each([
   ])('a stub by %s stops the run, unless outcome knows those words', async (_by, options) => {
     await expect(run(declining(), 'Go', options)).rejects.toThrow('so the real tool may have run');
     fails(await run(declining(), 'Go', { ...options, outcome }), used);
+  });
+});
+
+test('a delegation stays one beside outcome', async () => {
+  const ask = (instructions, tools, prompt) =>
+    loop(CHATS['Chat Completions']('http://127.0.0.1:9'), { instructions, tools }, prompt);
+  const team = (prompt) => ask('You lead.', { bash: ({ q }) => ask('You count.', {}, q) }, prompt);
+  const options = {
+    agents: { lead: 'You lead.', sub: 'You count.' },
+    script: { lead: script.agent, sub: ['Twelve.'] },
+  };
+  expect(await run(team, 'Go', { ...options, outcome: () => 'ok' })).toDelegateTo('sub', { from: 'lead' });
+});
+
+describe('with a stub for a traced tool', () => {
+  const guarded = () => {
+    const bash = traceTool('bash', () => Promise.reject(new Error('The real shell ran')));
+    return looping({ bash: (input) => (input.q === 'rm' ? 'Abgelehnt' : bash(input)) });
+  };
+  const removing = { ...call, input: { q: 'rm' } };
+
+  test.each([
+    [
+      [removing, call],
+      ['rejected', 'ok'],
+    ],
+    [
+      [call, removing],
+      ['ok', 'rejected'],
+    ],
+  ])('a declined call may stand anywhere in its turn, also in toScript', async (turn, statuses) => {
+    const result = await run(guarded(), 'Go', {
+      script: { agent: [turn, 'Done.'] },
+      tools: { bash: () => 'Fertig' },
+      outcome,
+    });
+    expect(result.toolCalls.map(({ status }) => status)).toEqual(statuses);
+    const again = await run(guarded(), 'Go', {
+      script: toScript(result, { results: true }),
+      realTools: false,
+      outcome,
+    });
+    expect(again.outline()).toBe(result.outline());
+  });
+
+  test.each(['Fehler', 'Abgelehnt'])('outcome reads what it returns: %s', async (returns) => {
+    const given = { agent: [{ ...call, returns }, 'Done.'] };
+    const result = await run(guarded(), 'Go', { script: given, outcome });
+    expect(result.toolCalls).toMatchObject([{ status: MEANINGS[returns] }]);
+    expect(toScript(result, { results: true })).toEqual(given);
   });
 });

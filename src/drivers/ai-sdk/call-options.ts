@@ -4,7 +4,7 @@ import { adoptingScope } from '../../session/lost-context.ts';
 import { activeScope, type Scope, scopes } from '../../session/scope.ts';
 import { shared } from '../../support/shared.ts';
 import { UNSEEN_REPAIR } from '../../trace/gap-causes.ts';
-import { at, type Fields, isThenable } from '../../trace/values.ts';
+import { type Fields, isThenable } from '../../trace/values.ts';
 import { describeCall } from '../kit/sdk/messages.ts';
 import { hasMiddleware, sendsRequests } from '../kit/sdk/models.ts';
 import { turnIn } from './conversation.ts';
@@ -15,6 +15,7 @@ import { markObjectCall } from './objects.ts';
 import { watchingRepair } from './output-errors.ts';
 import { overrideOnce } from './override.ts';
 import { AI } from './private-api.ts';
+import { isTooOld, traceByRequests } from './requests-only.ts';
 import { hidesCall, scopesByEvent, tracedTelemetry } from './telemetry.ts';
 import type { CallOptions, KnownOptions, Model, Prepared, PrepareStep, StartEvent } from './types.ts';
 import { mayLackListeners, traceByCallbacks } from './without-listeners.ts';
@@ -61,7 +62,7 @@ export function hookCallOptions(): void {
     const adopted = agentOf(holder.tools) ? undefined : adoptingScope(() => workOf(holder));
     const scope = adopted ?? activeScope();
     if (!scope) return undefined;
-    if (at(holder.model, 'specificationVersion') === 'v1') return traceOnAi4(holder, scope);
+    if (isTooOld(holder)) return traceByRequests(holder, scope);
     if (isFirstOfCall) {
       traceByCallbacks(holder, scope);
       return readKey === 'prepareStep' && isSet(readKey) ? holder.prepareStep : undefined;
@@ -124,12 +125,6 @@ function traceObjectCall(options: CallOptions, scope: Scope, canSetRepair: boole
   if (!hasOtherAiSdk()) return undefined;
   if (!canSetRepair) scope.session.recorder.noteGap(UNSEEN_REPAIR);
   return canSetRepair ? watchingRepair(undefined) : undefined;
-}
-
-/** The gate keeps a model in the process from running unseen. */
-function traceOnAi4({ model }: CallOptions, { session }: Scope): void {
-  session.recorder.noteRequestsOnly(AI.requestsOnly('5.0.0'));
-  observeChosen(model);
 }
 
 function traceOnAi6(options: CallOptions, scope: Scope, adopted: Scope | undefined): void {

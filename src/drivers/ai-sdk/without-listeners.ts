@@ -36,14 +36,15 @@ const HIDDEN_STREAM =
 
 let version: string | undefined;
 
-function isInstalled(releases: RegExp): boolean {
+/** Whether the installed `ai` is one of these. */
+export function isRelease(releases: RegExp): boolean {
   version ??= installedVersion('ai') ?? '';
   return releases.test(version);
 }
 
 /** Whether such a release is installed. A call may still be in another copy of the SDK, which has listeners. */
 export function mayLackListeners(): boolean {
-  return isInstalled(/^(5\.|6\.0\.(\d\d?|10\d|110)\b)/);
+  return isRelease(/^(5\.|6\.0\.(\d\d?|10\d|110)\b)/);
 }
 
 /** Traces one `generateText` or `streamText` call, which has yet to read its callbacks. */
@@ -106,7 +107,7 @@ export function traceByCallbacks(options: CallOptions & Callbacks, scope: Scope)
     if (!hasOnFinish && (await isLast(steps, stopWhen))) await loop.finished({ ...result, steps } as EndEvent);
   });
   // These releases throw for a call that they refuse, and list it in no step.
-  if (isInstalled(/^5\.0\.[0-6]$/))
+  if (isRelease(/^5\.0\.[0-6]$/))
     overrideOnce(options, 'experimental_repairToolCall', async (failure: Refusal): Promise<unknown> => {
       const repaired = await given.experimental_repairToolCall?.(failure);
       if (!repaired) loop?.refused({ ...failure.toolCall, input: argumentsIn(failure.toolCall.input) }, failure.error);
@@ -141,7 +142,7 @@ function idsOf(model: Model | string): StartEvent['model'] {
 }
 
 /** A tool is not told under which name it was called, so each name needs an object of its own. */
-function separateAliases(tools: ToolSet): void {
+export function separateAliases(tools: ToolSet): void {
   const seen = new Set<unknown>();
   for (const [name, tool] of Object.entries(tools)) {
     if (tool && seen.has(tool)) Reflect.set(tools, name, { ...tool });

@@ -14,7 +14,7 @@ import { PendingCalls } from '../../session/pending-calls.ts';
 import type { Scope } from '../../session/scope.ts';
 import { perSession, type Session } from '../../session/session.ts';
 import { StepRecorder } from '../../session/step-recorder.ts';
-import { UNSEEN_CALL } from '../../trace/gap-causes.ts';
+import { UNKNOWN_ENDING, UNSEEN_CALL } from '../../trace/gap-causes.ts';
 import { promptText } from '../../trace/message-text.ts';
 import { UNNAMED } from '../../trace/names.ts';
 import type { Activation } from '../../trace/types.ts';
@@ -57,6 +57,8 @@ export const conversationsIn = perSession('raw-conversations', (session) => new 
 
 /** Links the requests of code without a driver into conversations. */
 class Conversations {
+  /** The ids of the calls after which a framework is known to have stopped at its cap. */
+  readonly lastCallsAtCap = new Set<string>();
   readonly #session: Session;
   readonly #index = new ReplyIndex<Reply>();
   readonly #requests = new Map<StepRecorder, Request>();
@@ -68,10 +70,17 @@ class Conversations {
   constructor(session: Session) {
     this.#session = session;
     session.onSeal('arrange', () => {
-      for (const { conversation } of this.#requests.values())
-        if (conversation.branch.activation?.status === 'interrupted' && !conversation.isInNode)
-          conversation.branch.giveUpWaiting();
+      for (const { conversation } of this.#requests.values()) this.#endIfWaiting(conversation);
     });
+  }
+
+  /** A framework that is traced from its requests may have stopped at its cap, or for a human. */
+  #endIfWaiting({ branch, isInNode, reply }: Conversation): void {
+    if (branch.activation?.status !== 'interrupted' || isInNode) return;
+    const { recorder } = this.#session;
+    if (reply?.calls.some(({ id }) => this.lastCallsAtCap.has(id))) return void branch.end('step-limit');
+    if (recorder.requestsOnly.size > 0) recorder.noteGap(UNKNOWN_ENDING, branch.activation);
+    branch.giveUpWaiting();
   }
 
   /** The name that the `agents` option gives a request. */
@@ -92,7 +101,7 @@ class Conversations {
 
   #finish(call: AwaitedCall, result: ToolResult): void {
     this.#unanswered.delete(call);
-    if (!call.claimed) finish(call, result);
+    finish(call, result);
   }
 
   /** Records the results that a request carries, and starts its step. A `generateObject` request is always exactly one step. */
@@ -204,8 +213,9 @@ function finish(call: AwaitedCall, { output, error, isMarkedOk }: ToolResult): v
   const isTextPart = (part: unknown): boolean => isObject(part) && /text$/.test(String(part.type));
   const isText = Array.isArray(output) && output.length > 0 && output.every(isTextPart);
   const result = isText ? promptText(output) : (output ?? '');
+  if (call.claimed) call.claimed.reviseByOutcome(error ?? outputIn(result));
   // A result for a tool that was not on offer is most likely an error message, but the app may have run that tool.
-  if (!call.isUnknown) call.record().finishFromResult(result, error, isMarkedOk);
+  else if (!call.isUnknown) call.record().finishFromResult(result, error, isMarkedOk);
   else if (error !== undefined) call.record().fail(error);
   else call.record().finishByOutcome(outputIn(result));
 }

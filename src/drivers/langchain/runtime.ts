@@ -38,8 +38,8 @@ export const runtime: Runtime<GraphTeam, RunInput> = {
     install(isOpaque) {
       watchOtherCopies(false);
       const installing = hooks.install(isOpaque);
-      // Executors are hooked only where LangChain is, and in turn, since Jest cannot link two imports at once.
-      return langChain.wasTried && executorPeers.length > 0 ? hookExecutorsAfter(installing) : installing;
+      // Executors are hooked where LangChain is or may yet be loaded, and in turn, since Jest cannot link two imports at once.
+      return (langChain.wasTried || isOpaque) && executorPeers.length > 0 ? hookExecutorsAfter(installing) : installing;
     },
     catchUp: () => hooks.catchUp(),
     checkInstalled: () => hooks.checkInstalled(),

@@ -18,4 +18,5 @@ for (const call of [generateText, streamText])
         tools: { search: tool({ parameters: z.object({ q: z.string() }), execute: async (input) => execute(input) }) },
         maxSteps: 5,
       }),
+    { gatesTools: true },
   );

@@ -9,9 +9,9 @@ const NAMES_RELEASE = 'is traced from its requests only';
 /**
  * What holds on a release that is traced from its requests. `build(search, isInProcess)` gives a team with the instructions
  * above, and one tool of `{ q }` with that body. Its model is a provider's at a loopback port, or one in the process that
- * calls `isInProcess`.
+ * calls `isInProcess`. With `gatesTools`, its tools take their stubs all the same.
  */
-export function requestsConformance(name, build) {
+export function requestsConformance(name, build, { gatesTools } = {}) {
   describe(name, () => {
     test('a script answers, and the calls and the answer are traced', async () => {
       const result = await run(
@@ -31,7 +31,7 @@ export function requestsConformance(name, build) {
         'Go',
         options,
       );
-      throws(result, (it) => it.toHaveNoErrors(), NAMES_RELEASE);
+      throws(result, (it) => (gatesTools ? it.toHaveRequestedApproval('search') : it.toHaveNoErrors()), NAMES_RELEASE);
     });
 
     test('a tool that throws never passes for one without an error', async () => {
@@ -40,7 +40,7 @@ export function requestsConformance(name, build) {
       expect(() => expect(result).toHaveNoErrors()).toThrow();
     });
 
-    test.each([{ tools: { search: () => 'Stub.' } }, { realTools: false }])(
+    test.each([...(gatesTools ? [] : [{ tools: { search: () => 'Stub.' } }]), { realTools: false }])(
       '%o stops the run before the tool',
       async (guard) => {
         const search = vi.fn();
@@ -48,6 +48,23 @@ export function requestsConformance(name, build) {
         expect(search).not.toHaveBeenCalled();
       },
     );
+
+    test.runIf(gatesTools)('a stub holds', async () => {
+      const search = vi.fn();
+      const result = await run(build(search), 'Go', { ...options, tools: { search: () => 'Stub.' } });
+      expect(result).toHaveUsedTool('search', { status: 'ok', output: 'Stub.', times: 1 });
+      expect(search).not.toHaveBeenCalled();
+    });
+
+    test('a run that is stopped at its cap does not pass for one that finished', async () => {
+      const result = await run(
+        build(() => 'More.'),
+        'Go',
+        { ...options, script: { analyst: () => searching } },
+      );
+      for (const budget of [{ steps: 100 }, 60_000])
+        expect(() => expect(result).toFinishWithin(budget)).toThrow(/step limit/);
+    });
 
     test('with traceTool, a stub holds', async () => {
       const search = vi.fn();
