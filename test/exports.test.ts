@@ -82,6 +82,7 @@ const EXPORTS = {
   expect: ['expect'],
   explore: ['Exploration', 'ExploreError', 'ExploreOptions', 'explore'],
   msw: ['modelHandlers'],
+  server: ['ModelServer', 'ServeModelsOptions', 'serveModels'],
   scenarios: [
     'CaseResult',
     'Evaluator',

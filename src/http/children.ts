@@ -1,26 +1,19 @@
-import type { ChildProcess } from 'node:child_process';
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
 import type { WorkerOptions } from 'node:worker_threads';
 import { patchChildProcess } from '../patches/child-process.ts';
 import { guardFile, patchWorker } from '../patches/worker.ts';
 import { refuseLateWork } from '../session/late-work.ts';
 import { likelySession } from '../session/lost-context.ts';
 import { scopes } from '../session/scope.ts';
-import type { Session } from '../session/session.ts';
-import { perSession, runsInProgress } from '../session/session.ts';
+import { runsInProgress, type Session } from '../session/session.ts';
 import { once, shared } from '../support/shared.ts';
 import { UsageError } from '../support/usage-error.ts';
-import { uuid } from '../support/uuid.ts';
-import { PATH_TOKEN } from '../trace/credentials.ts';
 import { OTHER_PROGRAM } from '../trace/gap-causes.ts';
 import { bans } from './ban.ts';
-import { withoutProviders } from './refusing-server.ts';
+import { onOutsideRun } from './outside-processes.ts';
 import { PROVIDER_PATTERNS } from './request.ts';
-
-// Each worker thread, and each Node.js process, loads patches/child-guard.cjs, which talks to us through two
-// files: one says whether a run is offline, and the other lists the child's model requests.
+import { baseUrlVariables, placeholderVariables } from './server/addresses.ts';
+import { receiverFor, subjectOf, tokenFor, wasCutOff } from './server/child-owners.ts';
+import { ChildServer, type Report } from './server/for-children.ts';
 
 const SETTINGS = 'AGENT_MATCHERS_GUARD';
 
@@ -28,139 +21,125 @@ const SETTINGS = 'AGENT_MATCHERS_GUARD';
 const PERMISSION_FLAG =
   /\bnode(\.exe)?["']?(\s+(-r|--require|--import)\s+[^\s-]\S*|\s+-\S+)*?\s+--(experimental-)?permission(?![\w-])/;
 
+const WHY_UNANSWERED: Record<Report['kind'], string> = {
+  ask: 'since this run did not start it. Start it within the run, or give it the `env` of serveModels()',
+  blocking: 'since the test waits for that process synchronously. Start it with execFile or spawn',
+  http2: 'since its client uses node:http2. Give it a transport over HTTP/1.1',
+};
+
+/** What patches/child-guard.cjs is told. With `serverUrl` it sends model requests there, and else it asks before each. */
+interface GuardSettings {
+  serverUrl?: string;
+  reportUrl?: string;
+  run?: string;
+}
+
 const state = shared('children', () => ({
-  /** Absent until a run has started a child. */
-  files: undefined as { modeFile: string; requestsFile: string } | undefined,
-  /** The runs in progress, each with the number of requests that were listed before it. */
-  runs: new Map<Session, number>(),
-  /** How many of the listed requests a run or a test has answered for. */
-  reported: 0,
-  /** The ids of the runs that were cut off, whose late requests are to be expected. */
-  cutOff: new Set<string | undefined>(),
-  /** The processes that were started outside any run. Only those on Node.js have a guard. */
-  fromOutside: new Set<ChildProcess>(),
+  server: undefined as ChildServer | undefined,
+  /** The runs in progress, each with the first report that came while it was. */
+  runs: new Map<Session, Report | undefined>(),
 }));
 
-/** Makes the children that a run starts load the guard. */
+/** Makes the children of this process load the guard. */
 export function guardChildren(): void {
   once('child-guard', () => {
     patchChildProcess({ isInRun: () => likelySession() !== undefined, envFor: processEnv, onOutsideRun });
-    patchWorker(guardedWorkerOptions);
+    patchWorker(workerOptions);
   });
 }
 
-function onOutsideRun(child: ChildProcess): void {
-  state.fromOutside.add(child);
-  child.once('close', () => state.fromOutside.delete(child));
+/** Gives each report to the runs in progress, since a pool's worker may serve several. With none, the request came late. */
+export function readChildReports(): void {
+  for (const report of state.server?.takeReports() ?? []) {
+    if (wasCutOff(report.run)) continue;
+    if (state.runs.size === 0) refuseLateWork(subjectOf(report.path));
+    for (const [session, first] of state.runs) state.runs.set(session, first ?? report);
+  }
 }
 
-/** A run's request may go to a server in a process without the guard, whose models we would not see. */
-export function noteRequestToChild({ recorder }: Session): void {
-  if (state.fromOutside.size > 0) recorder.noteChild();
-}
-
-/** Reports a request that an offline run's child has made while no run was in progress. */
-export function reportLateChildren(): void {
-  if (state.runs.size > 0) return;
-  const listed = requests();
-  const late = listed.slice(state.reported).find(({ run }) => !state.cutOff.has(run));
-  state.reported = listed.length;
-  if (late) refuseLateWork(`A worker thread or another process made a model request to ${late.path}`);
-}
-
-/** Counts every child's model requests against a run while it lasts, since a pool's worker may serve several runs. */
 export function watchChildren(session: Session): void {
-  reportLateChildren();
-  state.runs.set(session, requests().length);
-  writeMode();
+  readChildReports();
+  state.runs.set(session, undefined);
+  updateMode();
   session.onSeal('read', () => {
-    const listed = requests();
-    const path = listed[state.runs.get(session) as number]?.path;
-    state.reported = listed.length;
+    readChildReports();
+    const report = state.runs.get(session);
     state.runs.delete(session);
-    writeMode();
-    if (path === undefined) return;
-    const subject = `A worker thread or another process made a model request to ${path}`;
-    if (!isOffline(session)) return session.recorder.noteUnobserved(`${subject}.`);
+    updateMode();
+    if (!report) return;
+    if (!isServed(session)) return session.recorder.noteUnobserved(`${subjectOf(report.path)}.`);
     throw new UsageError(
-      `${subject}, where no script, cassette or stub holds. It was not sent. Run that code in the test's own thread, or stub the tool that starts it.`,
+      `${subjectOf(report.path)}. It was not sent, and cannot be answered, ${WHY_UNANSWERED[report.kind]}.`,
     );
   });
 }
 
-function guardedWorkerOptions(options: WorkerOptions, refusedFlags: string[]): WorkerOptions {
+export async function stopChildServer(): Promise<void> {
+  const { server } = state;
+  state.server = undefined;
+  await server?.stop();
+}
+
+/** Whether a run must see its children's requests. One with stubs must, since a child's model could call a stubbed tool. */
+function isServed(session: Session): boolean {
+  return session.isGuarded || bans.size > 0;
+}
+
+function updateMode(): void {
+  const runs = [...state.runs.keys()];
+  if (state.server) state.server.mode = runs.some(isServed) ? 'offline' : runs.length > 0 ? 'live' : 'idle';
+}
+
+function workerOptions(options: WorkerOptions, refusedFlags: string[]): WorkerOptions {
   const { env = process.env, execArgv } = options;
   const isKept = (flag: string): boolean => !refusedFlags.includes(flag);
   if (typeof env !== 'symbol') {
     const NODE_OPTIONS = env.NODE_OPTIONS?.split(' ').filter(isKept).join(' ');
-    return { ...options, env: guardedEnv({ ...env, NODE_OPTIONS }, []) };
+    return { ...options, env: childEnv({ ...env, NODE_OPTIONS }, false) };
   }
   // A worker that shares the environment has no variables of its own.
-  process.getBuiltinModule('node:worker_threads').setEnvironmentData(SETTINGS, settings());
+  process.getBuiltinModule('node:worker_threads').setEnvironmentData(SETTINGS, childEnv({}, false)[SETTINGS] ?? '');
   return { ...options, execArgv: [...(execArgv ?? process.execArgv.filter(isKept)), '--require', guardFile()] };
 }
 
-function processEnv(env: NodeJS.ProcessEnv, command: unknown[]): NodeJS.ProcessEnv {
-  const [guarded, owner] = [guardedEnv(env, command), likelySession()];
+function processEnv(given: NodeJS.ProcessEnv, command: unknown[], isBlocking: boolean): NodeJS.ProcessEnv {
+  const [env, session] = [childEnv(given, isBlocking), likelySession()];
   const isNode = /(^|[\\/])node(\.exe)?$/.test(String(command[0]));
-  if (owner && !isOffline(owner) && !isNode) owner.recorder.noteGap(OTHER_PROGRAM);
-  return owner && isOffline(owner) && state.files
-    ? withoutProviders(guarded, idOf(owner), state.files.requestsFile)
-    : guarded;
+  if (session && !isServed(session) && !isNode) session.recorder.noteGap(OTHER_PROGRAM);
+  // Node's permission model would keep it from loading the guard.
+  if ([command.join(' '), `node ${given.NODE_OPTIONS}`].some((line) => PERMISSION_FLAG.test(line)))
+    env.NODE_OPTIONS += ` ${JSON.stringify(`--allow-fs-read=${guardFile()}`)}`;
+  return env;
 }
 
-function guardedEnv(env: NodeJS.ProcessEnv, command: unknown[]): NodeJS.ProcessEnv {
-  const variables = { ...env, [SETTINGS]: settings() };
-  const flags = [env.NODE_OPTIONS ?? '', `--require ${JSON.stringify(guardFile())}`];
-  // Node's permission model would keep the guard from its files.
-  if ([command.join(' '), `node ${env.NODE_OPTIONS}`].some((line) => PERMISSION_FLAG.test(line))) {
-    const files = join(dirname(state.files?.modeFile ?? ''), '*');
-    for (const flag of [`read=${guardFile()}`, `read=${files}`, `write=${files}`])
-      flags.push(JSON.stringify(`--allow-fs-${flag}`));
-  }
-  return { ...variables, NODE_OPTIONS: flags.join(' ').trim() };
+/** The variables of a child that starts now. */
+function childEnv(env: NodeJS.ProcessEnv, isBlocking: boolean): NodeJS.ProcessEnv {
+  const [scope, session] = [scopes.getStore(), likelySession()];
+  for (const { recorder } of scope && !scope.session.hasEnded ? [scope.session] : runsInProgress) recorder.noteChild();
+  // The test has given this child the `env` of serveModels(), perhaps so that it outlives the run.
+  if (env[SETTINGS] !== process.env[SETTINGS] && env[SETTINGS] && !isBlocking) return { ...env };
+  state.server ??= new ChildServer();
+  updateMode();
+  const { reportUrl } = state.server;
+  if (!session || !isServed(session)) return { ...env, ...guardVariables({ reportUrl }, env) };
+  const run = tokenFor(scope?.session === session ? { session, parent: scope.parent, call: scope.call } : { session });
+  const serverUrl = isBlocking ? `${reportUrl}/blocking/${run}` : state.server.receiveAt(run, receiverFor(run));
+  const maySend = bans.size === 0 && !session.isOffline;
+  return {
+    ...env,
+    ...baseUrlVariables(serverUrl, env),
+    ...(!maySend && !session.replayer?.mayRecord && placeholderVariables(env)),
+    ...guardVariables({ serverUrl, reportUrl, run }, env),
+  };
 }
 
-/** What the guard needs to know in a child that starts now. That of an offline run stays refused once the run has ended. */
-function settings(): string {
-  const session = scopes.getStore()?.session;
-  for (const { recorder } of session && !session.hasEnded ? [session] : runsInProgress) recorder.noteChild();
-  const owner = likelySession();
-  if (!state.files) {
-    const folder = mkdtempSync(join(tmpdir(), 'agent-matchers-'));
-    state.files = { modeFile: join(folder, 'mode'), requestsFile: join(folder, 'requests') };
-    writeFileSync(state.files.requestsFile, '');
-    writeMode();
-    process.once('exit', () => rmSync(folder, { recursive: true, force: true }));
-  }
-  return JSON.stringify({
-    ...state.files,
-    run: owner && idOf(owner),
-    isOffline: owner && isOffline(owner),
-    ...PROVIDER_PATTERNS,
-    pathToken: PATH_TOKEN.source,
-  });
-}
-
-const idOf = perSession('id-for-children', ({ signal }) => {
-  const id = uuid();
-  if (signal.aborted) state.cutOff.add(id);
-  else signal.addEventListener('abort', () => state.cutOff.add(id), { once: true });
-  return id;
-});
-
-/** Whether children must reach no model. A run with stubs counts, since a child's model could call a stubbed tool. */
-function isOffline(session: Session): boolean {
-  return session.isGuarded || bans.size > 0;
-}
-
-function writeMode(): void {
-  if (!state.files) return;
-  const runs = [...state.runs.keys()];
-  writeFileSync(state.files.modeFile, runs.some(isOffline) ? 'offline' : runs.length > 0 ? 'live' : 'idle');
-}
-
-function requests(): { run?: string; path: string }[] {
-  const lines = state.files ? readFileSync(state.files.requestsFile, 'utf8').split('\n') : [];
-  return lines.slice(0, -1).map((line) => JSON.parse(line));
+/** The variables that make Node.js load the guard. */
+export function guardVariables(
+  settings: GuardSettings,
+  { NODE_OPTIONS = '' }: NodeJS.ProcessEnv,
+): Record<string, string> {
+  return {
+    [SETTINGS]: JSON.stringify({ ...settings, ...PROVIDER_PATTERNS }),
+    NODE_OPTIONS: `${NODE_OPTIONS} --require ${JSON.stringify(guardFile())}`.trim(),
+  };
 }

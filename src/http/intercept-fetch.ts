@@ -5,7 +5,7 @@ import { scopes } from '../session/scope.ts';
 import { UsageError } from '../support/usage-error.ts';
 import { isObject } from '../trace/values.ts';
 import { bannedMessage, bans } from './ban.ts';
-import { noteRequestToChild } from './children.ts';
+import { noteRequestToChild } from './outside-processes.ts';
 import {
   appAddresses,
   isForProvider,

@@ -5,9 +5,8 @@ import { lingeringRuns } from '../session/session.ts';
 import { app } from '../support/locate.ts';
 import { shared } from '../support/shared.ts';
 import { UsageError } from '../support/usage-error.ts';
-import { guardChildren, reportLateChildren } from './children.ts';
+import { guardChildren, readChildReports, stopChildServer } from './children.ts';
 import { interceptFetch } from './intercept-fetch.ts';
-import { stopRefusingServer } from './refusing-server.ts';
 
 const setUp = shared('set-up', () => ({ isDone: false }));
 
@@ -32,6 +31,7 @@ export function checkBun(): void {
 }
 
 type Hook = (check: () => void) => unknown;
+type Hook = (check: () => void | Promise<void>) => unknown;
 
 /** Follows a runner's tests, so that a model call after its run fails the test or else the file. */
 export function followTests({
@@ -43,14 +43,14 @@ export function followTests({
   watchLateWork(true);
   afterEach(() => {
     if (countRunningTests(-1) === 0) lingeringRuns.clear();
-    reportLateChildren();
+    readChildReports();
     checkLateWork();
   });
   // Jest runs the file's own `afterAll` hooks after this one.
-  afterAll(() => {
-    stopRefusingServer();
-    reportLateChildren();
+  afterAll(async () => {
+    readChildReports();
     watchLateWork(false);
+    await stopChildServer();
     checkLateWork();
   });
 }

@@ -1,78 +1,118 @@
-// Patches `fetch`, `node:http` and `node:http2` in the worker threads and Node.js processes that a run starts, so that they reach no
-// model from an offline run. http/children.ts passes the settings. It is JavaScript because such a child has no compiler.
-const { appendFileSync, readFileSync } = require('node:fs');
+// Patches `fetch`, `node:http` and `node:http2` in the worker threads and Node.js processes of a test file. It sends their
+// model requests to the run that owns them, or else asks whether they may go out. http/children.ts passes the settings.
+// It is JavaScript because such a child has no compiler.
 const { Agent } = require('node:http');
 const { getEnvironmentData } = require('node:worker_threads');
 
 const settings = process.env.AGENT_MATCHERS_GUARD ?? getEnvironmentData('AGENT_MATCHERS_GUARD') ?? '{}';
-const { modeFile, requestsFile, isOffline, run, ambiguous, paths, hosts, clients, exempt, pathToken } =
-  JSON.parse(settings);
+const { serverUrl, reportUrl, run = '-', ambiguous, paths, hosts, clients, exempt } = JSON.parse(settings);
+const { fetch } = globalThis;
+const REFUSAL = 'agent-matchers refused a model request';
 
 const test = (pattern, text) => new RegExp(pattern, 'i').test(text);
+const withoutQuery = (path) => path.replace(/\?.*/s, '');
+const isOurs = (path) => /^\/agent-matchers-[\da-f-]{36}/.test(path);
+const fieldsAskedAt = (path) => ambiguous.find(([ending]) => test(ending, path))?.[1];
 
-/** Whether a POST is a model's by its path, or by its JSON body where an app's own API may have that path too. */
-function isForModel(path, body) {
-  const [, fields] = ambiguous.find(([ending]) => test(ending, path)) ?? [];
+/** Whether a request is a model's: by its host, client or path, or by its JSON body where an app's API may have that path too. */
+function isForModel(method, host, path, headers, body) {
+  if (!test(exempt, path) && (test(hosts, host) || test(clients, JSON.stringify(headers)))) return true;
+  if (method.toUpperCase() !== 'POST') return false;
+  const fields = fieldsAskedAt(path);
   if (!fields || typeof body !== 'string' || !/^\{\s*"/.test(body)) return test(paths, path);
   const [asks, namesModel] = [fields, ['model']].map((keys) => keys.some((key) => body.includes(`"${key}"`)));
   return test(paths, path) ? asks || namesModel : asks && namesModel;
 }
 
-/** Reports a model request, and throws if the run that started this child, or one in progress, is offline. */
-function check(method, host, path, headers, body) {
-  const isProviders = !test(exempt, path) && (test(hosts, host) || test(clients, JSON.stringify(headers)));
-  if (!isProviders && !(method.toUpperCase() === 'POST' && isForModel(path, body))) return;
-  const masked = path.replace(new RegExp(pathToken, 'gi'), '[redacted]');
-  let mode = 'idle';
-  try {
-    mode = readFileSync(modeFile, 'utf8');
-    if (isOffline || mode !== 'idle') appendFileSync(requestsFile, `${JSON.stringify({ run, path: masked })}\n`);
-  } catch {
-    // The tests have ended, and this child has outlived them.
-  }
-  if (isOffline || mode === 'offline') throw new Error('agent-matchers refused a model request');
+/** The server's URL for a request that was meant for this origin. */
+const redirected = (origin, path) => `${serverUrl}/to/${Buffer.from(origin).toString('base64url')}${path}`;
+
+/** Reports a request that the server cannot answer, and says whether it may go out. If nobody listens, the tests have ended. */
+function mayPass(kind, path) {
+  return fetch(`${reportUrl}/${kind}/${run}${path}`).then(
+    ({ ok }) => ok,
+    () => !serverUrl,
+  );
 }
 
-if (modeFile) {
-  const { fetch } = globalThis;
-  globalThis.fetch = async (input, init) => {
-    const { host, pathname } = new URL(input.url ?? input);
-    const headers = [...new Headers(init?.headers ?? input.headers)];
-    try {
-      check(init?.method ?? input.method ?? 'GET', host, pathname, headers, init?.body);
-    } catch (error) {
-      // A provider's client would retry an error that is thrown, for longer than a test may take.
-      if (!test(clients, JSON.stringify(headers))) throw error;
-      return Response.json({ error: { type: 'invalid_request_error', message: error.message } }, { status: 400 });
-    }
-    return fetch(input, init);
+/** Calls `decide` with the first chunk before anything is written. While its promise is pending, the writes wait. */
+function beforeWriting(stream, decide) {
+  const methods = ['write', 'end', 'flushHeaders'].filter((method) => method in stream);
+  let waiting;
+  const release = () => {
+    for (const method of methods) delete stream[method];
+    for (const [method, args] of stream.destroyed ? [] : waiting) stream[method](...args);
   };
+  for (const method of methods)
+    stream[method] = (...args) => {
+      if (!waiting) {
+        waiting = [];
+        Promise.resolve(decide(String(args[0] ?? ''))).then(release);
+      }
+      waiting.push([method, args]);
+      return method === 'write' || stream;
+    };
+}
+
+function patchFetch() {
+  globalThis.fetch = async (input, init) => {
+    const address = input.url ?? String(input);
+    if (!URL.canParse(address)) return fetch(input, init);
+    const { origin, host, pathname, search } = new URL(address);
+    const [method, headers] = [init?.method ?? input.method ?? 'GET', [...new Headers(init?.headers ?? input.headers)]];
+    const body = init?.body ?? (input.body && fieldsAskedAt(pathname) ? await input.clone().text() : undefined);
+    if (isOurs(pathname) || !isForModel(method, host, pathname, headers, body)) return fetch(input, init);
+    if (serverUrl) {
+      const url = redirected(origin, pathname + search);
+      // The app's dispatcher may lead to a proxy.
+      return fetch(input.url ? new Request(url, input) : url, { ...init, dispatcher: undefined });
+    }
+    if (await mayPass('ask', pathname)) return fetch(input, init);
+    // A provider's client would retry an error that is thrown, for longer than a test may take.
+    if (!test(clients, JSON.stringify(headers))) throw new Error(REFUSAL);
+    return Response.json({ error: { type: 'invalid_request_error', message: REFUSAL } }, { status: 400 });
+  };
+}
+
+function patchHttp() {
+  const { addRequest } = Agent.prototype;
+  Agent.prototype.addRequest = function (request, ...rest) {
+    const send = () => addRequest.call(this, request, ...rest);
+    const path = withoutQuery(request.path);
+    const head = [request.method, request.host, path, request.getHeaders()];
+    if (isOurs(path) || !(isForModel(...head) || (request.method === 'POST' && fieldsAskedAt(path)))) return send();
+    // A request that has no socket yet reports an error only in this way.
+    const refuse = () => request.destroy().onSocket(undefined, new Error(REFUSAL));
+    beforeWriting(request, (body) => {
+      if (!isForModel(...head, body)) return send();
+      if (!serverUrl) return mayPass('ask', path).then((passes) => (passes ? send() : refuse()));
+      if (request.headersSent) return mayPass('ask', path).then(refuse);
+      const url = new URL(redirected(`${request.protocol}//${request.getHeader('host')}`, request.path));
+      request.path = url.pathname + url.search;
+      return addRequest.call(new Agent(), request, { host: url.hostname, port: url.port });
+    });
+  };
+}
+
+function patchHttp2() {
   const http2 = require('node:http2');
   const { connect } = http2;
   http2.connect = (...args) => {
     const session = connect(...args);
     const { request } = session;
     session.request = (headers = {}, ...rest) => {
-      check(headers[':method'] ?? 'GET', headers[':authority'] ?? '', headers[':path'] ?? '/', headers);
-      return request.call(session, headers, ...rest);
+      const path = withoutQuery(headers[':path'] ?? '/').replace(/^\/agent-matchers-[^/]+(\/blocking\/[^/]+)?/, '');
+      const send = () => request.call(session, headers, ...rest);
+      if (!isForModel(headers[':method'] ?? 'GET', headers[':authority'] ?? '', path, headers)) return send();
+      // A stream must be returned at once. A child without a run sends its headers, and holds back its body.
+      const unsent = () => Object.assign(new (require('node:stream').PassThrough)(), { setTimeout() {}, close() {} });
+      const stream = serverUrl ? unsent() : send();
+      const asking = mayPass(serverUrl ? 'http2' : 'ask', path);
+      beforeWriting(stream, () => asking.then((passes) => passes || stream.destroy(new Error(REFUSAL))));
+      return stream;
     };
     return session;
   };
-  const { addRequest } = Agent.prototype;
-  Agent.prototype.addRequest = function (request, ...rest) {
-    const head = [request.method, request.host, request.path.replace(/\?.*/s, ''), request.getHeaders()];
-    if (!ambiguous.some(([ending]) => test(ending, head[2]))) check(...head);
-    else
-      for (const method of ['write', 'end'])
-        request[method] = (...args) => {
-          for (const own of ['write', 'end']) delete request[own];
-          try {
-            check(...head, String(args[0] ?? ''));
-          } catch (error) {
-            return request.destroy(error);
-          }
-          return request[method](...args);
-        };
-    return addRequest.call(this, request, ...rest);
-  };
 }
+
+if (serverUrl ?? reportUrl) for (const patch of [patchFetch, patchHttp, patchHttp2]) patch();

@@ -9,7 +9,7 @@ export interface ChildGuard {
   /** Whether a run is at work. A child that starts before one may outlive it, unless it blocks. */
   isInRun(): boolean;
   /** The child's variables, from the app's own and the child's command line. */
-  envFor(env: NodeJS.ProcessEnv, command: unknown[]): NodeJS.ProcessEnv;
+  envFor(env: NodeJS.ProcessEnv, command: unknown[], isBlocking: boolean): NodeJS.ProcessEnv;
   onOutsideRun(child: ChildProcess): void;
 }
 
@@ -18,7 +18,7 @@ export function patchChildProcess({ isInRun, envFor, onOutsideRun }: ChildGuard)
   interceptBuiltIn<ChildProcess>('spawn', processes.ChildProcess.prototype, 'spawn', (proceed, [options], child) => {
     if (!isInRun()) onOutsideRun(child);
     const env = Object.fromEntries((options.envPairs ?? []).map((pair: string) => pair.split(/=(.*)/s)));
-    const envPairs = Object.entries(envFor(env, options.args ?? [])).map((pair) => pair.join('='));
+    const envPairs = Object.entries(envFor(env, options.args ?? [], false)).map((pair) => pair.join('='));
     return proceed({ ...options, envPairs });
   });
   for (const method of ['spawnSync', 'execSync', 'execFileSync'])
@@ -30,7 +30,7 @@ export function patchChildProcess({ isInRun, envFor, onOutsideRun }: ChildGuard)
       const env: NodeJS.ProcessEnv = {};
       // Node.js passes on inherited variables too, as those of `Object.create(process.env)`.
       for (const name in given) env[name] = given[name];
-      return proceed(...command, { ...options, env: envFor(env, command.flat()) });
+      return proceed(...command, { ...options, env: envFor(env, command.flat(), true) });
     });
   syncBuiltinESMExports();
 }

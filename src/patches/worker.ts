@@ -3,7 +3,7 @@
 
 import { syncBuiltinESMExports } from 'node:module';
 import { fileURLToPath } from 'node:url';
-import type { WorkerOptions } from 'node:worker_threads';
+import type { Worker, WorkerOptions } from 'node:worker_threads';
 import { messageOf } from '../trace/capture.ts';
 import { isObject } from '../trace/values.ts';
 import { setHandler } from './built-ins.ts';
@@ -12,11 +12,22 @@ export function guardFile(): string {
   return fileURLToPath(new URL('./child-guard.cjs', import.meta.url));
 }
 
+/** Marks the options of our own worker. */
+const UNGUARDED = Symbol.for('agent-matchers.unguarded');
+
+export function unpatchedWorker(file: string, options: WorkerOptions): Worker {
+  return new (process.getBuiltinModule('node:worker_threads').Worker)(file, {
+    ...options,
+    [UNGUARDED]: true,
+  } as WorkerOptions);
+}
+
 /** `guarded` gives the options for a worker. They must not have any of `refusedFlags`. */
 export function patchWorker(guarded: (options: WorkerOptions, refusedFlags: string[]) => WorkerOptions): void {
   const threads = process.getBuiltinModule('node:worker_threads');
   const construct: Required<ProxyHandler<typeof threads.Worker>>['construct'] = (Worker, args, target) => {
     const [file, options = {}] = args;
+    if (UNGUARDED in options) return Reflect.construct(Worker, args, target);
     try {
       return Reflect.construct(Worker, [file, guarded(options, [])], target);
     } catch (error) {

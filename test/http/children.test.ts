@@ -10,9 +10,16 @@ import { errorOf, throws } from '../support/messages.ts';
 import { ownModel } from '../support/models.ts';
 import { serve } from '../support/server.ts';
 
-const posting = (url) => `fetch(${JSON.stringify(url)}, { method: 'POST', body: '{}' }).catch(() => {})`;
+const BODY = JSON.stringify({
+  model: 'm',
+  messages: [
+    { role: 'system', content: 'You help.' },
+    { role: 'user', content: 'Help' },
+  ],
+});
+const posting = (url) => `fetch(${JSON.stringify(url)}, { method: 'POST', body: '${BODY}' }).catch(() => {})`;
 const postingByHttp = (url) =>
-  `try { require('node:http').request(${JSON.stringify(url)}, { method: 'POST' }, (reply) => reply.resume()).end('{}') } catch {}`;
+  `require('node:http').request(${JSON.stringify(url)}, { method: 'POST' }, (reply) => reply.resume()).end('${BODY}')`;
 const teamWith = (work) =>
   new ToolLoopAgent({
     model: ownModel({ tool: 'work' }, 'Done.'),
@@ -36,32 +43,16 @@ describe.each([
   ],
   ['a process', (code) => promisify(execFile)(process.execPath, ['-e', code], { env: {} })],
 ])('%s', (_name, start) => {
-  test.each([posting, postingByHttp])(
-    'cannot reach a model under a script, even if it hides the error',
-    async (codeFor) => {
-      const { url, requests } = await serve();
-      const error = await errorOf(
-        run(
-          teamWith(() => start(codeFor(url + MODEL))),
-          'Go',
-          { script },
-        ),
-      );
-      expect([error.name, requests]).toEqual(['UsageError', []]);
-      expect(error.message).toContain(`another process made a model request to ${MODEL}`);
-    },
-  );
-
-  test("keeps a token in the base URL's path out of its temporary file, and so out of the message", async () => {
-    const code = posting(`${(await serve()).url}/made-up-4f9a1c0b2e${MODEL}`);
-    const error = await errorOf(
-      run(
-        teamWith(() => start(code)),
-        'Go',
-        { script },
-      ),
+  test.each([posting, postingByHttp])('is answered by the script, at any base URL, as a sub-agent', async (codeFor) => {
+    const { url, requests } = await serve();
+    const options = { script: { ...script, helper: ['Helped.'] }, agents: { helper: 'You help.' } };
+    const result = await run(
+      teamWith(() => start(codeFor(url + MODEL))),
+      'Go',
+      options,
     );
-    expect(error.message).toContain(`a model request to /[redacted]${MODEL}`);
+    expect(result.delegations).toEqual([{ from: 'agent', to: 'helper', input: 'Help', output: 'Helped.' }]);
+    expect(requests).toEqual([]);
   });
 
   test('reaches it in a live run, whose tokens are then unknown', async () => {
@@ -89,12 +80,14 @@ describe.each([
 });
 
 test('a process that blocks is guarded too, and keeps its arguments and its variables', async () => {
-  const code = `console.log(process.env.A); ${posting(`http://127.0.0.1:9${MODEL}`)}`;
+  const code = `console.log(process.env.A); ${posting(`http://127.0.0.1:9/made-up-4f9a1c0b2e${MODEL}`)}`;
   let printed;
   const work = () => {
     printed = execFileSync(process.execPath, ['-e', code], { env: { A: 'b=c' }, encoding: 'utf8' });
   };
-  expect((await errorOf(run(teamWith(work), 'Go', { script }))).message).toContain('It was not sent');
+  expect((await errorOf(run(teamWith(work), 'Go', { script }))).message).toContain(
+    `request to /[redacted]${MODEL}. It was not sent, and cannot be answered, since the test waits for that process synchronously`,
+  );
   expect(printed).toBe('b=c\n');
 });
 

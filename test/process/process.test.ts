@@ -24,7 +24,7 @@ beforeAll(async () => {
       save: 'src/cassette/save.ts',
       file: 'src/cassette/file.ts',
     },
-    copy: ['src/support/resolve-import.mjs', 'src/patches/child-guard.cjs'],
+    copy: ['src/support/resolve-import.mjs', 'src/patches/child-guard.cjs', 'src/http/server/thread.cjs'],
     outDir: FOLDER,
   });
 }, 60_000);
@@ -62,7 +62,6 @@ describe('our footprint', () => {
     expect(found.import.after.filter((path) => !path.startsWith('globalThis[agent-matchers.'))).toEqual([]);
     expect(firstWith('globalThis.fetch')).toBe('a function');
     expect(firstWith('process.env.__proto__')).toBe('a script');
-    expect(firstWith("process.on('exit')")).toBe('a process');
     expect(firstWith('globalThis.setTimeout', 'during')).toBe('a failed request');
     expect([firstWith('globalThis.setTimeout'), firstWith(GETTER), firstWith(GETTER, 'during')]).toEqual([
       undefined,

@@ -12,7 +12,7 @@ import * as ai6 from 'ai';
 import * as ai7 from 'ai7';
 import OpenAI from 'openai';
 import { afterAll, describe, expect, onTestFinished, test, vi } from 'vitest';
-import { reportLateChildren } from '../../src/http/children.ts';
+import { readChildReports } from '../../src/http/children.ts';
 import { checkLateWork } from '../../src/session/late-work.ts';
 import { errorOf, fails, passes, throws } from '../support/messages.ts';
 import { cassettePath, modelServer } from '../support/model-server.ts';
@@ -250,7 +250,7 @@ describe('work that a completed run left behind', () => {
     await run(team, 'Go', { script: {} });
     await once(child.stdin.end('Now') && child, 'close');
     expect(requests).toEqual([]);
-    reportLateChildren();
+    readChildReports();
     expect(checkLateWork).toThrow('another process made a model request');
   });
 });

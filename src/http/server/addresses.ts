@@ -1,0 +1,77 @@
+// How another process is pointed at our server, and how a request there says where it was meant to go.
+import { uuid } from '../../support/uuid.ts';
+import { PREFIX } from '../placeholder-keys.ts';
+
+/** The providers' usual variables for a base URL, each with its default. */
+const BASE_URLS: Record<string, string | undefined> = {
+  OPENAI_BASE_URL: 'https://api.openai.com/v1',
+  OPENAI_API_BASE: 'https://api.openai.com/v1',
+  ANTHROPIC_BASE_URL: 'https://api.anthropic.com',
+  GOOGLE_GEMINI_BASE_URL: 'https://generativelanguage.googleapis.com',
+  GROQ_BASE_URL: 'https://api.groq.com',
+  OLLAMA_HOST: 'http://127.0.0.1:11434',
+  AWS_ENDPOINT_URL_BEDROCK_RUNTIME: undefined,
+  ANTHROPIC_BEDROCK_BASE_URL: undefined,
+};
+/** Clients cannot be built without these. With the last, Bedrock's look for no credentials, and other AWS clients still find theirs. */
+const NEEDED_KEYS = [
+  'OPENAI_API_KEY',
+  'ANTHROPIC_API_KEY',
+  'GEMINI_API_KEY',
+  'GOOGLE_GENERATIVE_AI_API_KEY',
+  'GROQ_API_KEY',
+  'AI_GATEWAY_API_KEY',
+  'AWS_BEARER_TOKEN_BEDROCK',
+];
+const OTHER_KEY =
+  /^((AZURE_)?OPENAI|AZURE|ANTHROPIC|OPENROUTER|MISTRAL|DEEPSEEK|XAI|COHERE|TOGETHER|FIREWORKS|CEREBRAS|PERPLEXITY)_(API_KEY|AUTH_TOKEN)$/;
+const isKey = (name: string): boolean => NEEDED_KEYS.includes(name) || OTHER_KEY.test(name);
+
+/** The origin of a request that names no provider. */
+export const NO_PROVIDER = 'http://provider.invalid';
+
+/** The first part of a server's path. By its beginning, patches/child-guard.cjs knows a request that is for us already. */
+export function newToken(): string {
+  return `agent-matchers-${uuid()}`;
+}
+
+/** Variables that send a program's model requests to `url`. Unless `hasUpstream`, each still says where it led before. */
+export function baseUrlVariables(url: string, env: NodeJS.ProcessEnv, hasUpstream = false): Record<string, string> {
+  const variables = Object.entries(BASE_URLS).map(([name, usual]) => {
+    const base = env[name] || (name === 'OPENAI_API_BASE' && env.OPENAI_BASE_URL) || usual;
+    return [name, base && !hasUpstream ? `${url}/to/${Buffer.from(base).toString('base64url')}` : url];
+  });
+  const hasProxy = Object.keys(env).some((name) => /^(https?|all)_proxy$/i.test(name));
+  const direct = [env.no_proxy ?? env.NO_PROXY ?? [], '127.0.0.1'].flat().join();
+  return { ...Object.fromEntries(variables), ...(hasProxy && { no_proxy: direct, NO_PROXY: direct }) };
+}
+
+/** Placeholders for the providers' keys, so that a program which ignores the base URLs fails. */
+export function placeholderVariables(env: NodeJS.ProcessEnv): Record<string, string> {
+  const names = [...NEEDED_KEYS, ...Object.keys(env).filter((name) => env[name] && isKey(name))];
+  return Object.fromEntries(names.map((name) => [name, PREFIX + name]));
+}
+
+/** Puts the test's own keys in the place of their placeholders. */
+export function withRealKeys(text: string): string {
+  const placeholders = new RegExp(`${PREFIX}(\\w+)`, 'g');
+  return text.replace(placeholders, (placeholder, name: string) => (isKey(name) && process.env[name]) || placeholder);
+}
+
+/** Where a request to this path of a server was meant to go. A cassette then has the same path as in the test's own process. */
+export function providerUrl(path: string, upstream = NO_PROVIDER): URL {
+  const [, encoded, rest = path] = /^\/to\/([\w-]+)(.*)/s.exec(path) ?? [];
+  const given = encoded ? Buffer.from(encoded, 'base64url').toString() : upstream;
+  // Ollama's variable may be a bare host.
+  const base = (given.includes('://') ? given : `http://${given}`).replace(/\/$/, '');
+  // Clients differ in whether their base URL ends in /v1, so it may now be there twice or not at all.
+  const isVersionless = !encoded || base.endsWith('api.anthropic.com');
+  const versioned = isVersionless ? rest.replace(/^(?=\/(chat\/|responses|embeddings|messages))/, '/v1') : rest;
+  const [origin, tail] = [base.replace(/\/v1$/, ''), (base.endsWith('/v1') ? '/v1' : '') + versioned];
+  return new URL(origin + tail.replace(/^(\/v1)+(?=\/(v1|api\/|model\/))/, ''));
+}
+
+/** An error in a form that every provider's client shows, and does not retry. */
+export function refusal(message: string, status = 400): Response {
+  return Response.json({ type: 'error', error: { type: 'invalid_request_error', message }, message }, { status });
+}
