@@ -13,6 +13,7 @@ const MEASURES = [
   ['stream'],
   ['replay'],
   ['recording'],
+  ['server'],
   ...['@deepagents/agent', 'AI SDK', 'createAgent', 'OpenAI Agents'].map((framework) => ['heap', framework]),
   ['size'],
   ...['conversation', 'linking', 'linked', 'group', 'scenario', 'timeouts'].map((name) => [name, 'growth']),

@@ -88,6 +88,11 @@ test('explore, converse and the price list, in Jest and node:test', () => {
   app.passes('node --test-reporter=tap explore/node.mjs', /# pass 1\n# fail 0/);
 });
 
+test('other processes, in Jest and node:test', () => {
+  app.passes(`timeout 60 npx jest --ci --testMatch '**/server/jest.cjs'`, /Tests: +1 passed/);
+  app.passes('timeout 60 node --test-reporter=tap server/node.mjs', /# pass 1\n# fail 0/);
+});
+
 test('a model call after its run fails the file', () => checkLateWork(app));
 
 test("Jest's heap is flat over many files", () => void checkJestHeap(app, 16));

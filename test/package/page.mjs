@@ -1,15 +1,18 @@
 // Opens the packed package's report, and its Mermaid diagrams, in Chromium.
+
 import assert from 'node:assert/strict';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
 import { pathToFileURL } from 'node:url';
+import { checkBrowserExample } from './browser.mjs';
 import { MARKUP } from './page/markup.mjs';
 import { checkLooseEnds, checkStatuses } from './page-statuses.mjs';
 import { Project, pack, versionsOf } from './project.mjs';
 
+const tarball = pack();
 const app = new Project().install({
-  'agent-matchers': pack(),
+  'agent-matchers': tarball,
   ...versionsOf('@deepagents/agent', 'ai', 'zod', 'vitest', 'jest'),
   mermaid: '^13',
   'playwright-core': '^1.66',
@@ -19,8 +22,9 @@ const { output } = app.test('npx vitest run');
 assert.match(output, /1 failed \| 3 passed/);
 
 const { chromium } = createRequire(join(app.folder, 'package.json'))('playwright-core');
+const executablePath = process.env.CHROMIUM ?? app.run('command -v chromium').trim();
 const browser = await chromium.launch({
-  executablePath: process.env.CHROMIUM ?? app.run('command -v chromium').trim(),
+  executablePath,
   args: ['--host-resolver-rules=MAP * ~NOTFOUND', '--disable-quic'],
 });
 after(() => browser.close());
@@ -182,3 +186,5 @@ test('2,000 runs open, and can be searched', async (context) => {
     assert.equal(await page.getByRole('status').innerText(), '1 run in 1 test');
   });
 });
+
+checkBrowserExample(tarball, executablePath);

@@ -4,7 +4,8 @@ const { join } = require('node:path');
 
 // Importing @deepagents/agent creates a config folder, which would otherwise land in the home folder.
 process.env.XDG_CONFIG_HOME = join(tmpdir(), `agent-matchers-config-${process.env.VITEST_POOL_ID ?? 0}`);
-for (const name of Object.keys(process.env)) {
+for (const [name, value] of Object.entries(process.env)) {
+  if (value.startsWith('placeholder-for-')) continue;
   if (/^(LANGSMITH|LANGCHAIN|AWS)_|_API_KEY$|^(https?|all)_proxy$/i.test(name)) delete process.env[name];
 }
 // The AWS SDK must find neither the developer's profiles nor a machine's role.
