@@ -22,11 +22,14 @@ export function isTooOld({ model }: CallOptions): boolean {
 
 export function traceByRequests(options: Options, { session }: Scope): void {
   const { model, tools = {}, maxSteps = 1, onStepFinish } = options;
-  session.recorder.noteRequestsOnly(AI.requestsOnly('5.0.0'));
+  const reason = AI.requestsOnly('5.0.0');
+  // An old Mastra makes such calls too, with tools that hide what the app's own have thrown.
+  const isOfFramework = [...session.recorder.requestsOnly].some((other) => other !== reason);
+  if (!isOfFramework) session.recorder.noteRequestsOnly(reason);
   // The gate keeps a model in the process from running unseen.
   observeChosen(model);
   separateAliases(tools);
-  for (const [name, tool] of Object.entries(tools)) {
+  for (const [name, tool] of Object.entries(isOfFramework ? {} : tools)) {
     if (!tool || !intercept(tool, 'execute', gate)) continue;
     toolNames.set(tool, name);
     session.stubs.gated.add(name);
