@@ -30,7 +30,6 @@ export function checkBun(): void {
   );
 }
 
-type Hook = (check: () => void) => unknown;
 type Hook = (check: () => void | Promise<void>) => unknown;
 
 /** Follows a runner's tests, so that a model call after its run fails the test or else the file. */
