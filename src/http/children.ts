@@ -25,6 +25,7 @@ const WHY_UNANSWERED: Record<Report['kind'], string> = {
   ask: 'since this run did not start it. Start it within the run, or give it the `env` of serveModels()',
   blocking: 'since the test waits for that process synchronously. Start it with execFile or spawn',
   http2: 'since its client uses node:http2. Give it a transport over HTTP/1.1',
+  undici: "since its client uses an undici of its own. Give it Node's global fetch",
 };
 
 /** What patches/child-guard.cjs is told. With `serverUrl` it sends model requests there, and else it asks before each. */
@@ -105,7 +106,7 @@ function workerOptions(options: WorkerOptions, refusedFlags: string[]): WorkerOp
 function processEnv(given: NodeJS.ProcessEnv, command: unknown[], isBlocking: boolean): NodeJS.ProcessEnv {
   const [env, session] = [childEnv(given, isBlocking), likelySession()];
   const isNode = /(^|[\\/])node(\.exe)?$/.test(String(command[0]));
-  if (session && !isServed(session) && !isNode) session.recorder.noteGap(OTHER_PROGRAM);
+  if (session && !session.isOffline && bans.size === 0 && !isNode) session.recorder.noteGap(OTHER_PROGRAM);
   // Node's permission model would keep it from loading the guard.
   if ([command.join(' '), `node ${given.NODE_OPTIONS}`].some((line) => PERMISSION_FLAG.test(line)))
     env.NODE_OPTIONS += ` ${JSON.stringify(`--allow-fs-read=${guardFile()}`)}`;

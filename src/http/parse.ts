@@ -27,7 +27,7 @@ export function parseRequest(request: ModelRequest): ParsedRequest | undefined {
   const headers = new Headers(request.headers);
   const head = { body, model: modelOf(request), userAgent: headers.get('user-agent') };
   if (/count.tokens/.test(path) || BEDROCK_EMBEDDINGS.test(path)) return undefined;
-  const format = FORMATS.find((other) => other.matches(path, body, request.url.host));
+  const format = FORMATS.find((other) => other.matches(path, body, `${head.userAgent} ${request.url.host}`));
   if (format) return { ...head, format, content: format.readRequest(body, path, headers) };
   const asks = OTHER_FORMATS.test(path) && PROMPT_KEYS.some((key) => key in body);
   if (!asks && !(/\/invoke[\w-]*$/.test(path) && 'messages' in body)) return undefined;

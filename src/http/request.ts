@@ -1,7 +1,7 @@
 import { unescape as decodePercents } from 'node:querystring';
 import type { ModelRequest } from '../session/replayer.ts';
 import { shared } from '../support/shared.ts';
-import { type Fields, isObject, isPlainObject, jsonIn } from '../trace/values.ts';
+import { asList, type Fields, isObject, isPlainObject, jsonIn } from '../trace/values.ts';
 
 /** Stands for a body that is not JSON, such as a form with a file. */
 export const UPLOAD: Fields = Object.freeze({});
@@ -64,6 +64,8 @@ const PROVIDER_CLIENT =
 /** Signing in and exporting traces ask nothing of a model. */
 const EXEMPT = /token$|oauth|\/traces\/ingest$/i;
 
+const APP_FIELD = /^(id|parts|trigger|(chat|thread|session|conversation|user)_?id)$/i;
+
 /** What `isForProvider` and `modelBody` go by, for a guard that cannot import them. */
 export const PROVIDER_PATTERNS: object = {
   ambiguous: AMBIGUOUS_PATHS.map(([path, fields]) => [path.source, fields]),
@@ -71,6 +73,7 @@ export const PROVIDER_PATTERNS: object = {
   hosts: PROVIDER_HOST.source,
   clients: PROVIDER_CLIENT.source,
   exempt: EXEMPT.source,
+  appField: APP_FIELD.source,
 };
 
 export function isProviderClient(headers: unknown): boolean {
@@ -113,12 +116,19 @@ export function modelBody(head: RequestHead, text: string | undefined, isInsideM
   if (!isPlainObject(body)) return isForProvider(head) ? UPLOAD : undefined;
   if (EXEMPT.test(head.path) || 'grant_type' in body) return undefined;
   if ((isInsideModel && text !== '') || namesProvider(head)) return body;
+  if (isChatOfApp(head.path, body)) return undefined;
   const asks = fieldsAskedAt(head.path)?.some((key) => key in body);
   const isForApp = asks === false && !('model' in body) && Object.keys(body).length > 0;
   if (isForProvider(head)) return isForApp ? undefined : body;
   const namesModel = typeof body.model === 'string' || 'anthropic_version' in body;
   const isStoredPrompt = head.path.endsWith('/responses') && isPlainObject(body.prompt) && 'input' in body;
   return (namesModel && asks) || isStoredPrompt ? body : undefined;
+}
+
+/** An app's `/api/chat` may take `model` and `messages`, as Ollama's does. But no provider takes ids or `parts`. */
+function isChatOfApp(path: string, body: Fields): boolean {
+  const keys = [body, ...asList(body.messages ?? [])].flatMap((part) => Object.keys(isObject(part) ? part : {}));
+  return path.endsWith('/api/chat') && keys.some((key) => APP_FIELD.test(key));
 }
 
 /** The addresses at which a body has shown the app's own API, though the path is a model's. Lower transports see no body. */

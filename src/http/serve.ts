@@ -84,7 +84,10 @@ async function serve(given: Scope, request: ModelRequest): Promise<Response> {
     else
       throw new UsageError(
         `${printName(caller.agent)} made a model request to ${url.pathname}, which a script cannot answer. It was not sent. ` +
-          'Stub the tool that makes it, or use a cassette.',
+          'Stub the tool that makes it, or use a cassette.' +
+          (url.pathname.endsWith('/chat')
+            ? " If that is your app's own route, use chatRoute() or call its handler."
+            : ''),
       );
     if (!offline) {
       refusePlaceholderKey(request);

@@ -1,12 +1,14 @@
-// Patches `fetch`, `node:http` and `node:http2` in the worker threads and Node.js processes of a test file. It sends their
+// Patches `fetch`, `node:http`, `node:http2` and `node:child_process` in the worker threads and Node.js processes of a test file. It sends their
 // model requests to the run that owns them, or else asks whether they may go out. http/children.ts passes the settings.
 // It is JavaScript because such a child has no compiler.
 const { Agent } = require('node:http');
 const { getEnvironmentData } = require('node:worker_threads');
 
 const settings = process.env.AGENT_MATCHERS_GUARD ?? getEnvironmentData('AGENT_MATCHERS_GUARD') ?? '{}';
-const { serverUrl, reportUrl, run = '-', ambiguous, paths, hosts, clients, exempt } = JSON.parse(settings);
+const { serverUrl, reportUrl, run = '-', ambiguous, paths, hosts, clients, exempt, appField } = JSON.parse(settings);
 const { fetch } = globalThis;
+/** The addresses at which a body has shown the app's own API, though the path is a model's. */
+const appPaths = new Set();
 const REFUSAL = 'agent-matchers refused a model request';
 
 const test = (pattern, text) => new RegExp(pattern, 'i').test(text);
@@ -19,9 +21,23 @@ function isForModel(method, host, path, headers, body) {
   if (!test(exempt, path) && (test(hosts, host) || test(clients, JSON.stringify(headers)))) return true;
   if (method.toUpperCase() !== 'POST') return false;
   const fields = fieldsAskedAt(path);
-  if (!fields || typeof body !== 'string' || !/^\{\s*"/.test(body)) return test(paths, path);
-  const [asks, namesModel] = [fields, ['model']].map((keys) => keys.some((key) => body.includes(`"${key}"`)));
+  const json = fields && jsonIn(body);
+  if (!json) return test(paths, path);
+  const keys = [json, json.messages].flat().flatMap((part) => Object.keys(part ?? {}));
+  if (path.endsWith('/api/chat') && keys.some((key) => test(appField, key))) return false;
+  const [asks, namesModel] = [fields.some((key) => key in json), 'model' in json || 'anthropic_version' in json];
   return test(paths, path) ? asks || namesModel : asks && namesModel;
+}
+
+/** A first chunk may be only the beginning of a body. Its keys are then all those that it shows. */
+function jsonIn(body) {
+  const text = typeof body === 'string' ? body : ArrayBuffer.isView(body) ? new TextDecoder().decode(body) : '';
+  if (!/^\s*\{\s*"/.test(text)) return undefined;
+  try {
+    return JSON.parse(text);
+  } catch {
+    return Object.fromEntries([...text.matchAll(/"(\w+)"\s*:/g)].map(([, key]) => [key, null]));
+  }
 }
 
 /** The server's URL for a request that was meant for this origin. */
@@ -47,7 +63,7 @@ function beforeWriting(stream, decide) {
     stream[method] = (...args) => {
       if (!waiting) {
         waiting = [];
-        Promise.resolve(decide(String(args[0] ?? ''))).then(release);
+        Promise.resolve(decide(args[0])).then(release);
       }
       waiting.push([method, args]);
       return method === 'write' || stream;
@@ -61,7 +77,11 @@ function patchFetch() {
     const { origin, host, pathname, search } = new URL(address);
     const [method, headers] = [init?.method ?? input.method ?? 'GET', [...new Headers(init?.headers ?? input.headers)]];
     const body = init?.body ?? (input.body && fieldsAskedAt(pathname) ? await input.clone().text() : undefined);
-    if (isOurs(pathname) || !isForModel(method, host, pathname, headers, body)) return fetch(input, init);
+    if (isOurs(pathname)) return fetch(input, init);
+    if (!isForModel(method, host, pathname, headers, body)) {
+      if (test(paths, pathname)) appPaths.add(host + pathname);
+      return fetch(input, init);
+    }
     if (serverUrl) {
       const url = redirected(origin, pathname + search);
       // The app's dispatcher may lead to a proxy.
@@ -115,4 +135,35 @@ function patchHttp2() {
   };
 }
 
+/** A copy of undici that the app has installed goes past our `fetch`. A subscriber can only close its socket in time. */
+function refuseUndici() {
+  require('node:diagnostics_channel').subscribe('undici:client:sendHeaders', ({ request, socket }) => {
+    const [host, path] = [new URL(request.origin).host, withoutQuery(request.path)];
+    if (isOurs(path) || appPaths.has(host + path) || !isForModel(request.method, host, path, request.headers)) return;
+    socket.destroy(new Error(REFUSAL));
+    mayPass('undici', path);
+  });
+}
+
+/** A process that this one starts with an `env` of its own must load the guard too. */
+function patchSpawn() {
+  const processes = require('node:child_process');
+  const flag = `--require ${JSON.stringify(__filename)}`;
+  const guarded = (env) =>
+    env.AGENT_MATCHERS_GUARD
+      ? env
+      : { ...env, AGENT_MATCHERS_GUARD: settings, NODE_OPTIONS: `${env.NODE_OPTIONS ?? ''} ${flag}`.trim() };
+  const { spawn } = processes.ChildProcess.prototype;
+  processes.ChildProcess.prototype.spawn = function (options) {
+    const env = guarded(Object.fromEntries(options.envPairs.map((pair) => pair.split(/=(.*)/s))));
+    return spawn.call(this, { ...options, envPairs: Object.entries(env).map((pair) => pair.join('=')) });
+  };
+  for (const method of ['spawnSync', 'execSync', 'execFileSync']) {
+    const original = processes[method];
+    processes[method] = (...args) =>
+      original(...args.map((arg) => (arg?.env ? { ...arg, env: guarded(arg.env) } : arg)));
+  }
+}
+
 if (serverUrl ?? reportUrl) for (const patch of [patchFetch, patchHttp, patchHttp2]) patch();
+if (serverUrl) for (const patch of [refuseUndici, patchSpawn]) patch();

@@ -153,7 +153,7 @@ export const STEPS_ELSEWHERE: GapCause = {
   ...unseenModelCall(
     "The route's stream shows model calls that this run did not observe, as those of another process.",
   ),
-  advice: "Call the handler that makes them, or start its server in the test's process.",
+  advice: 'Call the handler that makes them, or give its server the `env` of serveModels().',
 };
 
 export function misspeltCall(name: string, tools: string[]): GapCause {

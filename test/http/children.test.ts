@@ -142,3 +142,63 @@ test("a worker's late request stays refused after its run was aborted", async ()
   await once(worker, 'exit');
   expect(requests).toEqual([]);
 });
+
+describe('a Node.js child of a scripted run', () => {
+  const starting =
+    (code, env = {}) =>
+    async () =>
+      (await promisify(execFile)(process.execPath, ['-e', code], { env })).stdout;
+  const answers = { script: { agent: ['Done.'] } };
+  const nested = (method, code) =>
+    `require('node:child_process').${method}(process.execPath, ['-e', ${JSON.stringify(code)}], { env: {} })`;
+
+  test.each([
+    ['a body of bytes', (url) => `fetch('${url}/v1/messages', { method: 'POST', body: Buffer.from('${BODY}') })`],
+    ['a child of its own', (url) => nested('spawn', posting(url + MODEL))],
+    ['one that it waits for', (url) => nested('execFileSync', posting(url + MODEL))],
+  ])('is answered with %s', async (_with, codeFor) => {
+    const { url, requests } = await serve();
+    expect([(await run(starting(codeFor(url)), 'Go', answers)).steps.length, requests]).toEqual([1, []]);
+  });
+
+  test('is refused with an undici of its own', async () => {
+    const { url, requests } = await serve();
+    await expect(run(starting(`require('undici').${posting(url + MODEL)}`), 'Go', answers)).rejects.toThrow(
+      'an undici of its own',
+    );
+    expect(requests).toEqual([]);
+  });
+
+  test.each([
+    ['/api/messages', { message: { role: 'model' } }],
+    ['/api/chat', { id: '7', model: 'm', messages: [] }],
+    ['/api/v1/responses', { survey: 7 }],
+  ])("reaches the app's own %s", async (path, body) => {
+    const { url, requests } = await serve();
+    await run(starting(`fetch('${url + path}', { method: 'POST', body: '${JSON.stringify(body)}' })`), 'Go', {
+      script: {},
+    });
+    expect(requests).toHaveLength(1);
+  });
+
+  test('has placeholders for the keys that are set, and for no others', async () => {
+    const team = starting('console.log(process.env.GOOGLE_API_KEY, process.env.ANTHROPIC_API_KEY)', {
+      GOOGLE_API_KEY: 'made-up',
+    });
+    expect((await run(team, 'Go', { script: {} })).text).toBe('placeholder-for-GOOGLE_API_KEY undefined\n');
+  });
+
+  test("can build Azure's client", async () => {
+    const code = `new (require('openai').AzureOpenAI)({ endpoint: 'http://127.0.0.1:9', apiVersion: '1' }).chat.completions.create(${BODY})`;
+    expect((await run(starting(code, { AZURE_OPENAI_API_KEY: 'made-up' }), 'Go', answers)).steps).toHaveLength(1);
+  });
+});
+
+test('a live run with a stub does not know the tokens of a program that is not Node.js', async () => {
+  const result = await run(
+    teamWith(() => promisify(execFile)('true')),
+    'Go',
+    { realTools: ['work'] },
+  );
+  throws(result, (it) => it.toFinishWithin({ tokens: 100 }), 'not Node.js');
+});

@@ -123,10 +123,10 @@ test("a model behind Ollama's OpenAI-compatible API has no list price either", (
   expect(findListing('gpt-5', undefined, new Date())).toBeDefined();
 });
 
-test("an app's own /api/chat is not taken for Ollama's", async () => {
-  const body = JSON.stringify({ model: 'm', stream: true, messages: [{ role: 'user', parts: [] }] });
+test('a request to /api/chat that may be for Ollama or for the app is neither answered nor sent', async () => {
+  const body = JSON.stringify({ model: 'm', stream: true, messages: [{ role: 'user', content: 'Hi' }] });
   const team = () => fetch(`${NOWHERE}/api/chat`, { method: 'POST', body });
-  await expect(run(team, 'Go', { script: { agent: ['Hi'] } })).rejects.toThrow('which a script cannot answer');
+  await expect(run(team, 'Go', { script: { agent: ['Hi'] } })).rejects.toThrow("If that is your app's own route");
 });
 
 test.each([

@@ -179,3 +179,13 @@ describe('with a stub for a traced tool', () => {
     expect(toScript(result, { results: true })).toEqual(given);
   });
 });
+
+test("outcome reads a traced tool's result that the loop never sent", async () => {
+  const bash = traceTool('bash', () => 'Fehler');
+  const team = (prompt) => {
+    const chat = CHATS['Chat Completions']('http://127.0.0.1:9');
+    chat.say(prompt);
+    return chat.ask('Help.', ['bash']).then(({ calls }) => bash(calls[0].input));
+  };
+  fails(await run(team, 'Go', { script: { agent: [call] }, outcome }), noErrors);
+});

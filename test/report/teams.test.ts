@@ -166,7 +166,7 @@ test("a loop's traced tool counts, and one that `outcome` calls rejected does no
   const team = (prompt) =>
     loop(CHATS['Chat Completions']('http://127.0.0.1:9'), { instructions: 'Code.', tools }, prompt);
   const script = { agent: [...Object.keys(tools).map((name) => ({ tool: name, input: { q: 'a' } })), 'Done.'] };
-  await run(team, 'Go', { script, outcome: () => 'rejected' });
+  await run(team, 'Go', { script, outcome: ({ name }) => (name === 'wipe' ? 'rejected' : 'ok') });
   expect([verdict({ tools: 50 }), verdict({ tools: 51 })]).toEqual([
     [1, true],
     [1, false],

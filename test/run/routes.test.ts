@@ -1,9 +1,10 @@
 import { execFileSync } from 'node:child_process';
 import { run } from 'agent-matchers';
-import { streamText } from 'ai';
+import { generateText, streamText } from 'ai';
 import { describe, expect, test } from 'vitest';
 import { errorOf, fails, passes, throws } from '../support/messages.ts';
 import { unreachableModel } from '../support/models.ts';
+import { serve } from '../support/server.ts';
 
 const answering = (response, options = { script: {} }) => run(() => response, 'Go', options);
 const chat = (prompt) => streamText({ model: unreachableModel(), prompt, onError() {} }).toUIMessageStreamResponse();
@@ -89,4 +90,28 @@ describe('a function that called no model', () => {
       'The run reported no agent',
     );
   });
+});
+
+test.each([
+  { id: 'chat', model: 'gpt-5', messages: [], stream: true },
+  { model: 'gpt-5', messages: [{ role: 'user', parts: [] }], options: {} },
+])("the app's own /api/chat is not Ollama's: %j", async (body) => {
+  const { url, requests } = await serve(() => ({ from: 'app' }));
+  const team = () => fetch(`${url}/api/chat`, { method: 'POST', body: JSON.stringify(body) });
+  expect([(await run(team, 'Go', { script: {} })).output, requests.length]).toEqual([{ from: 'app' }, 1]);
+});
+
+test('a stream with more steps than were traced has a gap', async () => {
+  const { url } = await serve();
+  const streaming =
+    (...types) =>
+    async (prompt) => {
+      await generateText({ model: unreachableModel(), prompt });
+      await fetch(url);
+      const events = types.map((type) => `data: ${JSON.stringify({ type })}\n\n`).join('');
+      return new Response(events, { headers: { 'content-type': 'text/event-stream' } });
+    };
+  const script = { agent: ['Billing.'] };
+  const result = await run(streaming('start-step', 'start-step'), 'Go', { script });
+  expect(() => expect(result).not.toFinishWithin({ steps: 1 })).toThrow(/model calls/);
 });

@@ -27,7 +27,7 @@ export async function modelServer(brain) {
   let count = 0;
   return serve(async ({ url, body }, response) => {
     const [path] = url.split('?');
-    const format = FORMATS.find((other) => other.matches(path, body));
+    const format = FORMATS.find((other) => other.matches(path, body, 'ollama'));
     const { messages, isStream } = format.readRequest(body, path);
     const textOf = (role) => messages.findLast((message) => message.role === role)?.content ?? '';
     const results = messages.filter(({ role }) => role === 'tool').length;

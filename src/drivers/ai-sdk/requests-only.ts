@@ -28,7 +28,7 @@ export function traceByRequests(options: Options, { session }: Scope): void {
   if (!isOfFramework) session.recorder.noteRequestsOnly(reason);
   // The gate keeps a model in the process from running unseen.
   observeChosen(model);
-  separateAliases(tools);
+  separateAliases(tools, session);
   for (const [name, tool] of Object.entries(isOfFramework ? {} : tools)) {
     if (!tool || !intercept(tool, 'execute', gate)) continue;
     toolNames.set(tool, name);

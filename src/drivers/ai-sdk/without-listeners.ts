@@ -2,8 +2,12 @@
 
 import { argumentsIn } from '../../http/formats/format.ts';
 import { type Scope, scopes } from '../../session/scope.ts';
+import type { Session } from '../../session/session.ts';
 import { installedVersion } from '../../support/locate.ts';
-import { asList, at, defined, type Fields } from '../../trace/values.ts';
+import { printName } from '../../trace/print.ts';
+import type { GapCause } from '../../trace/types.ts';
+import { at, defined, type Fields } from '../../trace/values.ts';
+import { withEndOfCall } from './end-of-call.ts';
 import { guarded, Loop } from './loop.ts';
 import { agentOf } from './model-call.ts';
 import { observeChosen } from './model-gate.ts';
@@ -60,6 +64,12 @@ export function traceByCallbacks(options: CallOptions & Callbacks, scope: Scope)
   let isListenedTo = false;
   let hasOnFinish = false;
 
+  let hasFinished = false;
+  const finishLoop = async (): Promise<void> => {
+    if (!hasFinished) await loop?.finished({ ...steps.at(-1), steps } as EndEvent);
+    hasFinished = true;
+  };
+
   /** The call starts with its first step, or with a tool that was approved before it. */
   const start = (): unknown => {
     const parent = scopes.getStore()?.parent;
@@ -77,7 +87,7 @@ export function traceByCallbacks(options: CallOptions & Callbacks, scope: Scope)
     });
 
   if (!agentOf(tools)) observeChosen(options.model);
-  separateAliases(tools ?? {});
+  separateAliases(tools ?? {}, session);
   session.enforce(() => gateTools(session, tools ?? {}));
   const messages = event.messages ?? event.prompt;
   if (Array.isArray(messages)) followTools(messages);
@@ -104,8 +114,14 @@ export function traceByCallbacks(options: CallOptions & Callbacks, scope: Scope)
     if (!loop) return;
     steps.push(result);
     await loop.stepFinished(result);
-    if (!hasOnFinish && (await isLast(steps, stopWhen))) await loop.finished({ ...result, steps } as EndEvent);
+    if (!hasOnFinish && !mayGoOn(result, stopWhen)) await finishLoop();
   });
+  // ai 5's `generateText` has no `onFinish`, and asking the app's stop conditions ahead of the SDK could change them.
+  if (isRelease(/^5\./)) {
+    overrideOnce(options, 'experimental_telemetry', withEndOfCall(given.experimental_telemetry, finishLoop));
+    if (given.experimental_output && given.experimental_telemetry)
+      session.onSeal('read', () => loop && !hasOnFinish && !hasFinished && session.recorder.noteGap(unknownEnding()));
+  }
   // These releases throw for a call that they refuse, and list it in no step.
   if (isRelease(/^5\.0\.[0-6]$/))
     overrideOnce(options, 'experimental_repairToolCall', async (failure: Refusal): Promise<unknown> => {
@@ -142,18 +158,24 @@ function idsOf(model: Model | string): StartEvent['model'] {
 }
 
 /** A tool is not told under which name it was called, so each name needs an object of its own. */
-export function separateAliases(tools: ToolSet): void {
+export function separateAliases(tools: ToolSet, session: Session): void {
   const seen = new Set<unknown>();
   for (const [name, tool] of Object.entries(tools)) {
-    if (tool && seen.has(tool)) Reflect.set(tools, name, { ...tool });
+    if (tool && seen.has(tool) && !Reflect.set(tools, name, { ...tool }))
+      session.refuse(`A frozen tool set has one tool under two names, such as ${printName(name)}. Leave it unfrozen.`);
     seen.add(tool);
   }
 }
 
-/** The SDK's own rule for ending its loop, since ai 5's `generateText` has no `onFinish`. */
-async function isLast(steps: StepResult[], stopWhen: CallOptions['stopWhen']): Promise<boolean> {
-  const parts = (steps.at(-1) as StepResult).content.filter((part) => !at(part, 'providerExecuted'));
+/** Whether only a stop condition could end the loop after this step. */
+function mayGoOn({ content }: StepResult, stopWhen: CallOptions['stopWhen']): boolean {
+  const parts = content.filter((part) => !at(part, 'providerExecuted'));
   const count = (...types: string[]): number => parts.filter(({ type }) => types.includes(type)).length;
-  if (!stopWhen || count('tool-call') === 0 || count('tool-call') !== count('tool-result', 'tool-error')) return true;
-  return (await Promise.all(asList(stopWhen).map((isMet) => isMet({ steps })))).some(Boolean);
+  return stopWhen !== undefined && count('tool-call') > 0 && count('tool-call') === count('tool-result', 'tool-error');
+}
+
+/** A call that sets `experimental_output` has read its own telemetry before we could change it. */
+function unknownEnding(): GapCause {
+  const problem = 'does not report that stopWhen has ended a call with experimental_output and experimental_telemetry';
+  return { affects: ['ending'], reason: AI.tooOld(problem, '6.0.0') };
 }

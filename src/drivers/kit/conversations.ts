@@ -70,6 +70,8 @@ class Conversations {
   constructor(session: Session) {
     this.#session = session;
     session.onSeal('arrange', () => {
+      // The loop has ended before it sent these results.
+      for (const { claimed } of this.#unanswered) claimed?.reviseByOutcome(outputIn(claimed.span.output));
       for (const { conversation } of this.#requests.values()) this.#endIfWaiting(conversation);
     });
   }

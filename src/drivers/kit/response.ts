@@ -1,6 +1,6 @@
 import { bodyKindOf, eventsIn } from '../../http/body.ts';
 import type { WireEvent } from '../../session/replayer.ts';
-import type { Session } from '../../session/session.ts';
+import { perSession, type Session } from '../../session/session.ts';
 import { UsageError } from '../../support/usage-error.ts';
 import { eventsOf } from '../../trace/events.ts';
 import { STEPS_ELSEWHERE, streamedCalls } from '../../trace/gap-causes.ts';
@@ -39,6 +39,8 @@ export async function recordResponse(
   return { text, json, parts };
 }
 
+const streamedIn = perSession('streamed-steps', () => ({ steps: 0 }));
+
 /** A UI message stream lists its steps and tool calls. Any that the trace lacks ran out of our sight, as behind a proxy. */
 export function noteUnseenWork(chunks: Fields[], session: Session): void {
   const { recorder, stubs } = session;
@@ -52,7 +54,9 @@ export function noteUnseenWork(chunks: Fields[], session: Session): void {
   if (unseen.length > 0) recorder.noteGap(streamedCalls(unseen));
   // A route that has sent no request may only replay a stream that it has stored.
   if (!session.hasFetched) return;
-  if (steps.length === 0 && chunks.some(({ type }) => type === 'start-step')) recorder.noteGap(STEPS_ELSEWHERE);
+  const streamed = streamedIn(session);
+  streamed.steps += chunks.filter(({ type }) => type === 'start-step').length;
+  if (streamed.steps > steps.length) recorder.noteGap(STEPS_ELSEWHERE);
   const stubbed = unseen.filter((tool) => stubs.get(tool) || stubs.forbids(tool));
   if (stubbed.length > 0)
     throw new UsageError(

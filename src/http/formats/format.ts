@@ -119,7 +119,7 @@ export interface Format {
   provider?: string;
   /** The content type of its streams, if they are not server-sent events. */
   streamType?: string;
-  matches(path: string, body: Fields, host?: string): boolean;
+  matches(path: string, body: Fields, clientAndHost?: string): boolean;
   readRequest(body: Fields, path: string, headers?: Headers): RequestContent;
   readHistory(body: Fields): HistoryEntry[];
   body(reply: WireReply, request?: RequestContent): Fields;

@@ -5,7 +5,8 @@ import type { Fields } from '../../trace/values.ts';
 import type { Format, HistoryEntry, ReadReply, WireCall, WireReply } from './format.ts';
 import { addFinishReason, argumentsIn, errorText, listAt, textAt } from './format.ts';
 
-const OWN_FIELDS = ['stream', 'tools', 'format', 'options', 'keep_alive', 'think'];
+/** From another client to another host, these show that a request is not for the app's own chat route. */
+const OWN_FIELDS = ['tools', 'format', 'options', 'keep_alive', 'think'];
 const CREATED_AT = '1970-01-01T00:00:00Z';
 
 /** Ollama's own chat API. */
@@ -14,11 +15,10 @@ export const ollama: Format = {
   streamType: 'application/x-ndjson',
 
   // Many apps have a chat route of their own at this path, which may take a model and messages too.
-  matches: (path, body, host = '') =>
+  matches: (path, body, clientAndHost = '') =>
     path.endsWith('/api/chat') &&
     typeof body.model === 'string' &&
-    !listAt(body, 'messages').some((message) => 'parts' in message) &&
-    (/ollama|:11434$/.test(host) || OWN_FIELDS.some((field) => field in body)),
+    (/ollama|:11434$/.test(clientAndHost) || OWN_FIELDS.some((field) => field in body)),
 
   readRequest(body) {
     const history = ollama.readHistory(body);

@@ -11,9 +11,9 @@ const SLOTS = { mode: 0, relayPort: 1, reportPort: 2 };
 const MODES = { idle: 0, live: 1, offline: 2 };
 const START_TIMEOUT_MS = 30_000;
 
-/** A model request that no run could answer: one of a child without a run, of one that blocks ours, or over HTTP/2. */
+/** A model request that no run could answer: one of a child without a run, of one that blocks ours, or past the guard's `fetch`. */
 export interface Report {
-  kind: 'ask' | 'blocking' | 'http2';
+  kind: 'ask' | 'blocking' | 'http2' | 'undici';
   /** The token of the run that started the child. */
   run: string;
   path: string;

@@ -168,12 +168,12 @@ describe('work in another process', async () => {
   test('is refused under a script, and with a stub', async () => {
     const route = chatRoute(await start());
     expect(await rejection(run(route, 'Refund', { script: { agent: ['Hi'] } }))).toMatchInlineSnapshot(`
-      UsageError: No script, cassette or stub can hold for this route. The route's stream shows model calls that this run did not observe, as those of another process. Call the handler that makes them, or start its server in the test's process.
+      UsageError: No script, cassette or stub can hold for this route. The route's stream shows model calls that this run did not observe, as those of another process. Call the handler that makes them, or give its server the \`env\` of serveModels().
 
       Run stopped
     `);
     expect(await rejection(run(route, 'Refund', { tools: { refund: () => 'Stubbed' } }))).toMatchInlineSnapshot(`
-      UsageError: The route called refund out of reach of \`tools\` and \`realTools\`. Call the handler that makes them, or start its server in the test's process.
+      UsageError: The route called refund out of reach of \`tools\` and \`realTools\`. Call the handler that makes them, or give its server the \`env\` of serveModels().
 
       Run stopped
     `);

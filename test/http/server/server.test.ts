@@ -159,6 +159,13 @@ describe('serveModels', () => {
     expect(upstream.requests.map(({ url }) => url)).toEqual([meant, meant]);
   });
 
+  test("puts an upstream's own path in the place of /v1", async () => {
+    const upstream = await serve();
+    const { url } = await models({ upstream: `${upstream.url}/v1beta/openai` });
+    for (const base of [url, `${url}/v1`]) await run(() => reply(base + COMPLETIONS), 'Go');
+    expect(upstream.requests.map(({ url }) => url)).toEqual(Array(2).fill('/v1beta/openai/chat/completions'));
+  });
+
   test('keeps a stream a stream', async () => {
     let finish;
     const upstream = await serve((_seen, response) => {

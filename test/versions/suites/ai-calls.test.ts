@@ -26,7 +26,7 @@ const OUTLINE = 'Run completed\n  agent\n    search({ q: "a" }) = "Stub."\n    "
 describe.each([
   ['generateText', generateText],
   ['streamText', streamText],
-])('%s', (_name, call) => {
+])('%s', (name, call) => {
   const teamWith = (options) => (prompt) =>
     call({
       model: openai('gpt-4o'),
@@ -82,6 +82,20 @@ describe.each([
     [undefined, 'step-limit'],
   ])('a stop condition ends the run', async (stopWhen, status) => {
     expect((await stubbed({ stopWhen }, { script: { agent: [searching] } })).status).toBe(status);
+  });
+
+  test('a stop condition that counts is asked as often as without us', async () => {
+    let count = 0;
+    const result = await stubbed({ stopWhen: () => ++count >= 4 }, { script: { agent: () => searching } });
+    expect([result.steps.length, result.status]).toEqual([4, 'step-limit']);
+  });
+
+  test("the app's own tracer gets its spans", async () => {
+    const names = [];
+    const span = new Proxy({}, { get: () => () => {} });
+    const tracer = { startActiveSpan: (given, _options, work) => names.push(given) && work(span) };
+    await stubbed({ experimental_telemetry: { isEnabled: true, tracer } });
+    expect(names).toEqual(expect.arrayContaining([`ai.${name}`, 'ai.toolCall']));
   });
 
   test('a tool without execute waits for the app', async () => {
