@@ -27,6 +27,7 @@ export default ({ mode }) => {
           exclude: [
             'test/package/**',
             'test/drift/**',
+            'test/claude/**',
             'test/versions/suites/**',
             '**/node_modules/**',
             '**/.stryker-tmp/**',

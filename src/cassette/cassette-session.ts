@@ -16,6 +16,7 @@ import { CassetteStore, type RunKey } from './cassette-store.ts';
 import { type EntryIndex, entryIndex } from './entry-index.ts';
 import { compareText, type Entry, type Query, queryOf, type RequestEntry, type ToolEntry } from './file.ts';
 import { canonical } from './json.ts';
+import { rewrittenReply, withNames, withValues } from './local-values.ts';
 import { maskedForms, storedQuery } from './masked-body.ts';
 import { Masker } from './masker.ts';
 import { missError } from './miss.ts';
@@ -96,7 +97,7 @@ export class CassetteSession implements Replayer {
     const substitutes = entry ? substitutesIn(entry) : [];
     for (const substitute of substitutes) this.#secrets.addReplayed(substitute);
     this.hasReplayedMask ||= substitutes.length > 0 || asText(response).includes(MASK);
-    return response;
+    return response && rewrittenReply(response, request, withValues);
   }
 
   holds(request: ModelRequest): boolean {
@@ -121,7 +122,7 @@ export class CassetteSession implements Replayer {
         ...this.#runKey,
         request: query,
         ...masks,
-        ...storedResponse(seen(), stored, sent, this.#secrets),
+        ...storedResponse(rewrittenReply(seen(), request, withNames), stored, sent, this.#secrets),
       };
     });
   }

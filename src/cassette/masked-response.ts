@@ -74,7 +74,7 @@ function fillPieces(copy: unknown, source: unknown): void {
   }
 }
 
-function piecesIn(chunks: unknown[]): { texts: Field[][]; logprobs: Field[] } {
+export function piecesIn(chunks: unknown[]): { texts: Field[][]; logprobs: Field[] } {
   const texts = new Map<string, Field[]>();
   const logprobs: Field[] = [];
   const collect = (holder: unknown, path: string): void => {

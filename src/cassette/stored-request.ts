@@ -4,6 +4,7 @@ import { PLAIN_PARAMETERS } from '../trace/credentials.ts';
 import { type Fields, isObject } from '../trace/values.ts';
 import type { RequestEntry } from './file.ts';
 import { rewrite } from './json.ts';
+import { withNames } from './local-values.ts';
 
 const CALL_ID = 'call';
 /** A shorter id could be ordinary text. */
@@ -19,7 +20,8 @@ const OLLAMA_CALL_UUID = /"id":"([\da-f-]{36})","type":"function"/g;
  * the history. A sub-agent's can turn up in its parent's prompt, so `madeUpIds` collects them over the whole run.
  */
 export function storedRequest(request: ModelRequest, madeUpIds: Set<string>): RequestEntry['request'] {
-  const { method = 'POST', url, headers, body } = request;
+  const { method = 'POST', url, headers, stored } = request;
+  const body = stored ? (rewrite(stored.body, (text) => withNames(text, stored.localValues)) as Fields) : request.body;
   const query = new URLSearchParams([...url.searchParams].filter(([name]) => PLAIN_PARAMETERS.includes(name)));
   // The gateway takes these two in headers.
   const model = gatewayModel(headers);

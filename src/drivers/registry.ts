@@ -1,5 +1,6 @@
 import { type AiSdkTypes, aiSdkDriver } from './ai-sdk/driver.ts';
 import { type ChatRouteTypes, chatRouteDriver } from './chat-route/driver.ts';
+import { claudeDriver } from './claude/driver.ts';
 import { type DeepAgentsTypes, deepAgentsDriver } from './deepagents/driver.ts';
 import { functionDriver } from './function/driver.ts';
 import type { Driver } from './kit/driver.ts';
@@ -21,6 +22,7 @@ export const DRIVERS: readonly Driver[] = [
   agentExecutorDriver,
   openAiDriver,
   chatRouteDriver,
+  claudeDriver,
   plainDriver,
   functionDriver,
 ];

@@ -54,7 +54,8 @@ export function callerOf(scope: Scope, request: ParsedRequest | undefined): Call
   const { tools, forbidsCalls, request: body } = availableIn(request);
   const available = modelCall.available(tools);
   available.request ??= body;
-  return stepCaller(modelCall.step, forbidsCalls ? { ...available, forbidsCalls } : available);
+  const { step, onReply } = modelCall;
+  return { ...stepCaller(step, forbidsCalls ? { ...available, forbidsCalls } : available), onReply };
 }
 
 /** What a request lets the model call. */

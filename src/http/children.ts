@@ -1,19 +1,21 @@
 import type { WorkerOptions } from 'node:worker_threads';
-import { patchChildProcess } from '../patches/child-process.ts';
+import { patchChildProcess, type Spawn } from '../patches/child-process.ts';
 import { guardFile, patchWorker } from '../patches/worker.ts';
 import { refuseLateWork } from '../session/late-work.ts';
 import { likelySession } from '../session/lost-context.ts';
-import { scopes } from '../session/scope.ts';
+import { type Scope, scopes } from '../session/scope.ts';
 import { runsInProgress, type Session } from '../session/session.ts';
 import { once, shared } from '../support/shared.ts';
 import { UsageError } from '../support/usage-error.ts';
 import { OTHER_PROGRAM } from '../trace/gap-causes.ts';
 import { bans } from './ban.ts';
+import { claudeCode, isClaudeCode, startOutsideRun } from './claude-code.ts';
 import { onOutsideRun } from './outside-processes.ts';
 import { PROVIDER_PATTERNS } from './request.ts';
 import { baseUrlVariables, placeholderVariables } from './server/addresses.ts';
 import { receiverFor, subjectOf, tokenFor, wasCutOff } from './server/child-owners.ts';
 import { ChildServer, type Report } from './server/for-children.ts';
+import type { Receiver } from './server/listen.ts';
 
 const SETTINGS = 'AGENT_MATCHERS_GUARD';
 
@@ -44,7 +46,7 @@ const state = shared('children', () => ({
 /** Makes the children of this process load the guard. */
 export function guardChildren(): void {
   once('child-guard', () => {
-    patchChildProcess({ isInRun: () => likelySession() !== undefined, envFor: processEnv, onOutsideRun });
+    patchChildProcess({ isInRun: () => likelySession() !== undefined, envFor: processEnv, launch });
     patchWorker(workerOptions);
   });
 }
@@ -103,6 +105,18 @@ function workerOptions(options: WorkerOptions, refusedFlags: string[]): WorkerOp
   return { ...options, execArgv: [...(execArgv ?? process.execArgv.filter(isKept)), '--require', guardFile()] };
 }
 
+function launch(spawn: Spawn): unknown {
+  const { child, args, env } = spawn;
+  const session = likelySession();
+  if (!session) onOutsideRun(child);
+  if (!isClaudeCode(spawn)) return spawn.start(processEnv(env, args, false));
+  if (!session || !claudeCode.launch) return startOutsideRun(spawn, processEnv(env, args, false));
+  const scope = childScope(session);
+  session.recorder.noteChild();
+  const serve = (receiver: Receiver): NodeJS.ProcessEnv => servedEnv(env, scope, false, receiver);
+  return claudeCode.launch({ ...spawn, session, scope, serve });
+}
+
 function processEnv(given: NodeJS.ProcessEnv, command: unknown[], isBlocking: boolean): NodeJS.ProcessEnv {
   const [env, session] = [childEnv(given, isBlocking), likelySession()];
   const isNode = /(^|[\\/])node(\.exe)?$/.test(String(command[0]));
@@ -119,12 +133,26 @@ function childEnv(env: NodeJS.ProcessEnv, isBlocking: boolean): NodeJS.ProcessEn
   for (const { recorder } of scope && !scope.session.hasEnded ? [scope.session] : runsInProgress) recorder.noteChild();
   // The test has given this child the `env` of serveModels(), perhaps so that it outlives the run.
   if (env[SETTINGS] !== process.env[SETTINGS] && env[SETTINGS] && !isBlocking) return { ...env };
+  if (session && isServed(session)) return servedEnv(env, childScope(session), isBlocking);
+  return { ...env, ...guardVariables({ reportUrl: childServer().reportUrl }, env) };
+}
+
+function childServer(): ChildServer {
   state.server ??= new ChildServer();
   updateMode();
-  const { reportUrl } = state.server;
-  if (!session || !isServed(session)) return { ...env, ...guardVariables({ reportUrl }, env) };
-  const run = tokenFor(scope?.session === session ? { session, parent: scope.parent, call: scope.call } : { session });
-  const serverUrl = isBlocking ? `${reportUrl}/blocking/${run}` : state.server.receiveAt(run, receiverFor(run));
+  return state.server;
+}
+
+function childScope(session: Session): Scope {
+  const scope = scopes.getStore();
+  return scope?.session === session ? { session, parent: scope.parent, call: scope.call } : { session };
+}
+
+/** The variables of a child whose model requests its run gets. */
+function servedEnv(env: NodeJS.ProcessEnv, scope: Scope, isBlocking: boolean, receiver?: Receiver): NodeJS.ProcessEnv {
+  const [server, run, { session }] = [childServer(), tokenFor(scope), scope];
+  const { reportUrl } = server;
+  const serverUrl = isBlocking ? `${reportUrl}/blocking/${run}` : server.receiveAt(run, receiver ?? receiverFor(run));
   const maySend = bans.size === 0 && !session.isOffline;
   return {
     ...env,

@@ -127,7 +127,8 @@ function callOf(call: CallSpan, { tools, raw }: StepSpan): ScriptedCall {
 
 /** The task of a call that `{ delegate }` would make in just this way. */
 function taskIn(tool: string, input: unknown, to: string): string | undefined {
-  const { input: task, description } = Object(input);
+  const { input: task, description, prompt } = Object(input);
+  if (isSameValue(input, { subagent_type: to, description: to, prompt, run_in_background: false })) return prompt;
   if (isSameValue(input, { description, subagent_type: to })) return description;
   const isNamedAfterIt = agentKey(tool.replace(/^transfer_to_/, '')) === agentKey(to);
   return isNamedAfterIt && typeof task === 'string' && isSameValue(input, { input: task }) ? task : undefined;

@@ -46,6 +46,8 @@ export interface ModelRequest {
   headers: ConstructorParameters<typeof Headers>[0];
   body: Fields;
   signal?: AbortSignal | null;
+  /** The body for a cassette, and this machine's values, each under the name that stands for it in a request or a reply. */
+  stored?: { body: Fields; localValues: Record<string, string> };
   /** Sends it on, as the app made it. */
   send(): Promise<Response>;
 }

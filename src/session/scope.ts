@@ -25,6 +25,8 @@ export interface Scope extends CallScope {
 export interface ModelCallScope {
   step: StepRecorder;
   available(tools: string[]): AvailableCalls;
+  /** Gets the reply as it was read from the wire, for a driver that sees it nowhere else. */
+  onReply?(reply: object): void;
 }
 
 export function modelCallIn({ modelCall, nextModelCall }: Scope): ModelCallScope | undefined {

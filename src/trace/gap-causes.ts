@@ -106,6 +106,18 @@ export const UNSEEN_THROW: GapCause = {
   advice: 'Assert on its `output`, stub it, or run the test on Node.js.',
 };
 
+export function failedOrDenied(reason: string): GapCause {
+  return { affects: ['tool use', 'outcomes', 'errors'], reason };
+}
+
+export function agentInMcpTool(caller: string): GapCause {
+  return {
+    affects: ['delegations'],
+    limitedTo: [caller],
+    reason: `An agent started while the Claude Agent SDK ran a tool for ${printNames([caller])}, and nothing shows whether the tool started it.`,
+  };
+}
+
 // Code that no driver sees, such as a hand-written loop.
 
 export const UNNAMED_AGENT: GapCause = {

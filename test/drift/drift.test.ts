@@ -15,8 +15,9 @@ const MASTRA_NODE = NODE_24_BIN
   ? resolve(NODE_24_BIN, 'node')
   : Number.parseInt(process.versions.node, 10) >= 22 && process.execPath;
 const nodeFor = (driver) => (driver === 'mastra' ? MASTRA_NODE : process.execPath);
+// The Claude Agent SDK's cases are in test/claude, where it is installed.
 const DRIVERS = readdirSync('src/drivers').filter(
-  (name) => name !== 'kit' && existsSync(`src/drivers/${name}/private-api.ts`) && nodeFor(name),
+  (name) => !['kit', 'claude'].includes(name) && existsSync(`src/drivers/${name}/private-api.ts`) && nodeFor(name),
 );
 /** A member is renamed in all packages that share it. */
 const FRAMEWORK_FILES =

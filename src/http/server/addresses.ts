@@ -29,6 +29,10 @@ const OTHER_KEY =
   /^((AZURE_)?OPENAI|AZURE|ANTHROPIC|OPENROUTER|MISTRAL|DEEPSEEK|XAI|COHERE|TOGETHER|FIREWORKS|CEREBRAS|PERPLEXITY|GOOGLE|TOGETHER_AI|CO)_(API_KEY|AUTH_TOKEN)$|^(CLAUDE_CODE_OAUTH|HF)_TOKEN$/;
 const isKey = (name: string): boolean => NEEDED_KEYS.includes(name) || OTHER_KEY.test(name);
 
+/** The variables that take Claude Code's requests past ANTHROPIC_BASE_URL. */
+export const OTHER_PROVIDER: RegExp =
+  /^(CLAUDE_CODE_USE_(BEDROCK|VERTEX|FOUNDRY|MANTLE|GATEWAY|ANTHROPIC_)|ANTHROPIC_UNIX_SOCKET|CLAUDE_CODE_RUNNER_MODEL_SOCKET)/;
+
 /** The origin of a request that names no provider. */
 export const NO_PROVIDER = 'http://provider.invalid';
 
@@ -52,12 +56,17 @@ export function baseUrlVariables(url: string, env: NodeJS.ProcessEnv, hasUpstrea
   return { ...Object.fromEntries(variables), ...(hasProxy && { no_proxy: direct, NO_PROXY: direct }) };
 }
 
-/** Placeholders for the providers' keys, so that a program which ignores the base URLs fails. */
+/** Placeholders for the providers' keys, so that a program which ignores the base URLs fails. Claude Code is held to its own. */
 export function placeholderVariables(env: NodeJS.ProcessEnv): Record<string, string> {
   const given = Object.keys(env).filter((name) => env[name] && isKey(name));
   // An app may choose its provider by which key is set.
   const names = given.length > 0 ? [...given, BEDROCK_KEY] : NEEDED_KEYS;
-  return Object.fromEntries(names.map((name) => [name, PREFIX + name]));
+  return {
+    ...Object.fromEntries(names.map((name) => [name, PREFIX + name])),
+    ...Object.fromEntries(Object.keys(env).flatMap((name) => (OTHER_PROVIDER.test(name) ? [[name, '']] : []))),
+    // With this it takes neither a provider nor a key from its settings files.
+    CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST: '1',
+  };
 }
 
 /** Puts the test's own keys in the place of their placeholders. */

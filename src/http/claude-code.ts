@@ -1,0 +1,45 @@
+// Claude Code, which the Claude Agent SDK starts, has settings that override its variables, and runs tools by itself.
+// So its driver starts it, and no run may use one that started without it.
+import type { Spawn } from '../patches/child-process.ts';
+import { likelySession } from '../session/lost-context.ts';
+import type { Scope } from '../session/scope.ts';
+import type { Session } from '../session/session.ts';
+import { intercept } from '../support/intercept.ts';
+import { shared } from '../support/shared.ts';
+import { UsageError } from '../support/usage-error.ts';
+import { bans } from './ban.ts';
+import type { Receiver } from './server/listen.ts';
+
+export interface ClaudeLaunch extends Spawn {
+  session: Session;
+  scope: Scope;
+  /** Gives the variables that send the process's model requests to `receiver`. */
+  serve(receiver: Receiver): NodeJS.ProcessEnv;
+}
+
+/** Its driver sets `launch` before the first run. */
+export const claudeCode = shared('claude-code', (): { launch?: (launch: ClaudeLaunch) => unknown } => ({}));
+
+/** Also true of a shell, `docker` or `ssh` that is to start it. */
+export function isClaudeCode({ args }: Spawn): boolean {
+  return /--input-format\W+stream-json|--args-from-env/.test(args.join(' '));
+}
+
+export function startOutsideRun({ child, start }: Spawn, env: NodeJS.ProcessEnv): unknown {
+  if (bans.size > 0)
+    throw new UsageError(
+      'Claude Code was not started, since forbidRealModels() is in force. Start it in a run with a `script` or a `cassette`.',
+    );
+  const result = start(env);
+  intercept(child.stdin ?? {}, 'write', (proceed, args) => {
+    const session = String(args[0]).includes('"type":"user"') ? likelySession() : undefined;
+    const subject = 'The team sent a prompt to a Claude Code process from before the run';
+    if (session?.isGuarded)
+      session.refuse(
+        `${subject}, whose model and tools are real. It was not delivered. Start the query within the run.`,
+      );
+    session?.recorder.noteUnobserved(`${subject}.`);
+    return proceed(...args);
+  });
+  return result;
+}
