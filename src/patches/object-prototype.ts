@@ -1,4 +1,4 @@
-// Patches `Object.prototype` with getters for a few options of the AI SDK that apps seldom set. An ES module's functions
+// Patches `Object.prototype` with getters for a few options of the AI SDK, and of the Claude Agent SDK, that apps seldom set. An ES module's functions
 // cannot be wrapped, and ai 7 lets a call shut out every listener. But an option that a call leaves out is looked up
 // here, where a getter receives all the call's options.
 import { dirname } from 'node:path';
@@ -46,7 +46,7 @@ function mayHaveLoadedZod(): boolean {
 
 /** Calls `onRead` where one of these keys is read from an object that lacks it. The read gives what that returns. */
 export function patchObjectPrototype(keys: string[], onRead: (holder: object, key: string) => unknown): void {
-  once('object-prototype', () => {
+  once(`object-prototype ${keys[0]}`, () => {
     for (const key of keys)
       Reflect.defineProperty(Object.prototype, key, {
         configurable: true,

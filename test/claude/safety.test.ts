@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { PassThrough } from 'node:stream';
 import { query, startup } from '@anthropic-ai/claude-agent-sdk';
 import { forbidRealModels, run } from 'agent-matchers';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { cassettePath, modelServer } from '../support/model-server.ts';
 import { analyst, app, resultOf, SEARCH, searching } from './app.ts';
 
@@ -186,18 +186,23 @@ describe('a tool that must not run', () => {
   });
 });
 
-test('a query whose process is elsewhere is stopped at its first message', async () => {
-  const stdout = new PassThrough();
+test('a query whose process is elsewhere gets no prompt, also where the app reads it and hides the error', async () => {
   const remote = Object.assign(new EventEmitter(), {
     stdin: new PassThrough(),
-    stdout,
+    stdout: new PassThrough(),
     exitCode: null,
-    kill: () => true,
+    kill: vi.fn(),
   });
-  stdout.write(`${JSON.stringify({ type: 'system', subtype: 'init' })}\n`);
-  const running = run(app({ spawnClaudeCodeProcess: () => remote, mcpServers: {} }).team, 'Go', { script });
-  await expect(running).rejects.toThrow('a Claude Code that this run did not start');
-  stdout.end();
+  const { team } = app({ spawnClaudeCodeProcess: () => remote, mcpServers: {} });
+  const reading = async (prompt) => {
+    try {
+      for await (const _ of team(prompt));
+    } catch {}
+  };
+  await expect(run(reading, 'Go', { script: { '*': () => 'Hi.' } })).rejects.toThrow(
+    'started no process on this machine',
+  );
+  expect([remote.stdin.read(), remote.kill.mock.calls.length]).toEqual([null, 1]);
 });
 
 test('a query that has started is no team', async () => {

@@ -6,6 +6,9 @@ import { at } from '../../trace/values.ts';
 /** The runs that have talked to a Claude Code in a process of our own. */
 export const localRuns: WeakSet<Session> = shared('claude-local-runs', () => new WeakSet<Session>());
 
+/** How many processes the driver has started. */
+export const launches: { count: number } = shared('claude-launches', () => ({ count: 0 }));
+
 /** Whether this is what `query()` returns. */
 export function isQuery(value: unknown): value is AsyncIterable<unknown> {
   return ['next', 'interrupt', 'setPermissionMode'].every((method) => typeof at(value, method) === 'function');

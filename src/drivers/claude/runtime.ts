@@ -3,6 +3,7 @@ import type { Session } from '../../session/session.ts';
 import { at, type Fields, isObject } from '../../trace/values.ts';
 import type { Outcome, Runtime } from '../kit/driver.ts';
 import { launch } from './launch.ts';
+import { watchOwnSpawn } from './own-spawn.ts';
 import { isQuery, localRuns } from './query.ts';
 
 const ELSEWHERE = 'The Claude Agent SDK got its messages from a Claude Code that this run did not start';
@@ -12,6 +13,7 @@ export const runtime: Runtime<never> = {
   hooks: {
     install() {
       claudeCode.launch = launch;
+      watchOwnSpawn();
       return undefined;
     },
   },
