@@ -1,13 +1,15 @@
 import type { WorkerOptions } from 'node:worker_threads';
+import { patchBunSpawn } from '../patches/bun-spawn.ts';
 import { patchChildProcess, type Spawn } from '../patches/child-process.ts';
 import { guardFile, patchWorker } from '../patches/worker.ts';
 import { refuseLateWork } from '../session/late-work.ts';
 import { likelySession } from '../session/lost-context.ts';
 import { type Scope, scopes } from '../session/scope.ts';
 import { runsInProgress, type Session } from '../session/session.ts';
+import { isBun } from '../support/bun.ts';
 import { once, shared } from '../support/shared.ts';
 import { UsageError } from '../support/usage-error.ts';
-import { OTHER_PROGRAM } from '../trace/gap-causes.ts';
+import { BUN_SHELL, OTHER_PROGRAM } from '../trace/gap-causes.ts';
 import { bans } from './ban.ts';
 import { claudeCode, isClaudeCode, startOutsideRun } from './claude-code.ts';
 import { onOutsideRun } from './outside-processes.ts';
@@ -46,7 +48,9 @@ const state = shared('children', () => ({
 /** Makes the children of this process load the guard. */
 export function guardChildren(): void {
   once('child-guard', () => {
-    patchChildProcess({ isInRun: () => likelySession() !== undefined, envFor: processEnv, launch });
+    const guard = { isInRun: () => likelySession() !== undefined, envFor: processEnv, launch };
+    patchChildProcess(guard);
+    if (isBun) patchBunSpawn(guard, () => likelySession()?.recorder.noteGap(BUN_SHELL));
     patchWorker(workerOptions);
   });
 }

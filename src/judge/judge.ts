@@ -52,7 +52,7 @@ export async function judge(
   const secrets = secretsOf(trace);
   const [record, maskedRubric] = [recordOf(maskedTrace(trace, secrets)), secrets.mask(rubric) as string];
   const hasMasks = (record + maskedRubric).includes(MASK);
-  // Release 0.2 sent a run unmasked, and what it recorded of that still plays. A replay sends nothing.
+  // Release 0.1 sent a run unmasked, and what it recorded of that still plays. A replay sends nothing.
   const options = hasMasks && cassette ? cassetteOptions(cassette) : undefined;
   const earlier =
     options && (options.record ?? process.env.AGENT_RECORD) !== 'all'

@@ -1,8 +1,6 @@
 import { UsageError } from '../support/usage-error.ts';
-import { eventsOf } from '../trace/events.ts';
 import { resultsWithoutCalls } from '../trace/gap-causes.ts';
 import { asText, printName } from '../trace/print.ts';
-import type { Trace } from '../trace/types.ts';
 import type { CallResult } from './pending-calls.ts';
 import { perSession, type Session } from './session.ts';
 import type { StepRecorder } from './step-recorder.ts';
@@ -39,10 +37,7 @@ export function afterLastReply<Message>(messages: Message[], isReply: (message: 
 }
 
 function noteGaps({ recorder, stubs }: Session, results: ResultsByTool): void {
-  const { tools, transfers, steps } = eventsOf({
-    branches: recorder.branches,
-    outsideCalls: recorder.outsideCalls,
-  } as Trace);
+  const { tools, transfers, steps } = recorder.events();
   const called = [...tools.map(({ call }) => call.name), ...transfers.map(({ transfer }) => transfer.tool)];
   const declared = recorder.toolNames();
   for (const [tool, byResult] of results) {

@@ -1,4 +1,5 @@
 import { capture } from '../trace/capture.ts';
+import { eventsOf } from '../trace/events.ts';
 import { unseenModelCall } from '../trace/gap-causes.ts';
 import { extendTeam, joinReadings, keyOf } from '../trace/graph.ts';
 import { agentsNamed } from '../trace/names.ts';
@@ -192,6 +193,11 @@ export class Recorder {
   agents(): DeclaredAgent[] {
     const unseen = [...this.#suspected].filter((name) => agentsNamed(name, this.agentNames()).length === 0);
     return [...this.team.values(), ...unseen.map((name) => ({ name, tools: [], handoffs: [] }))];
+  }
+
+  /** What has happened so far. */
+  events(): ReturnType<typeof eventsOf> {
+    return eventsOf({ branches: this.branches, outsideCalls: this.outsideCalls } as Trace);
   }
 
   agentNames(): string[] {

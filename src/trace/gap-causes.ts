@@ -34,6 +34,12 @@ export const OTHER_PROGRAM: GapCause = {
   advice: 'Stub the tool that starts it, or use a script.',
 };
 
+export const BUN_SHELL: GapCause = {
+  affects: MODEL_CALLS,
+  reason: "The run used Bun's shell. Any model call of a program that it started is out of sight.",
+  advice: 'Stub the tool that uses it.',
+};
+
 export const NO_USAGE: GapCause = {
   affects: ['tokens'],
   reason: "The model's reply reported no tokens.",

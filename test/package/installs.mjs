@@ -57,6 +57,6 @@ export function checkInstalls(tarball) {
     const project = new Project().install({ ...ours, ...packages, bun: '^1.5.0' });
     project.copy('test/package/consumer/bun.test.ts', 'bun.test.ts');
     project.write('bunfig.toml', 'telemetry = false');
-    project.passes('npx bun --no-install test', / 9 pass\n 0 fail/);
+    project.passes('npx bun --no-install test', / 12 pass\n 0 fail/);
   });
 }

@@ -2,10 +2,8 @@ import { bodyKindOf, eventsIn } from '../../http/body.ts';
 import type { WireEvent } from '../../session/replayer.ts';
 import { perSession, type Session } from '../../session/session.ts';
 import { UsageError } from '../../support/usage-error.ts';
-import { eventsOf } from '../../trace/events.ts';
 import { STEPS_ELSEWHERE, streamedCalls } from '../../trace/gap-causes.ts';
 import { printNames } from '../../trace/print.ts';
-import type { Trace } from '../../trace/types.ts';
 import { type Fields, isPlainObject, jsonIn } from '../../trace/values.ts';
 import type { Outcome } from './driver.ts';
 import { drainChunks } from './streams.ts';
@@ -44,10 +42,7 @@ const streamedIn = perSession('streamed-steps', () => ({ steps: 0 }));
 /** A UI message stream lists its steps and tool calls. Any that the trace lacks ran out of our sight, as behind a proxy. */
 export function noteUnseenWork(chunks: Fields[], session: Session): void {
   const { recorder, stubs } = session;
-  const { tools, steps } = eventsOf({
-    branches: recorder.branches,
-    outsideCalls: recorder.outsideCalls,
-  } as Trace);
+  const { tools, steps } = recorder.events();
   const seen = new Set([...tools.map(({ call }) => call.name), ...steps.flatMap(({ step }) => step.tools ?? [])]);
   const calls = chunks.filter(({ type, toolName }) => type === 'tool-input-available' && !seen.has(String(toolName)));
   const unseen = [...new Set(calls.map(({ toolName }) => String(toolName)))];

@@ -7,9 +7,8 @@ import { StepRecorder } from '../../session/step-recorder.ts';
 import { intercept } from '../../support/intercept.ts';
 import { installedVersion } from '../../support/locate.ts';
 import { shared } from '../../support/shared.ts';
-import { eventsOf } from '../../trace/events.ts';
 import { printName } from '../../trace/print.ts';
-import type { StepSpan, Trace } from '../../trace/types.ts';
+import type { StepSpan } from '../../trace/types.ts';
 import { isObject, jsonIn } from '../../trace/values.ts';
 import { checkRealTool, stubFor } from '../kit/tool-call.ts';
 import { alsoSent, promptOf, textOf, tokensOf } from './model/messages.ts';
@@ -119,7 +118,7 @@ function handlerFor(scope: Scope): object {
 
 /** How many requests code that no driver sees has sent so far. */
 function requestsIn({ recorder }: Session): number {
-  const { steps } = eventsOf({ branches: recorder.branches } as Trace);
+  const { steps } = recorder.events();
   return steps.filter(({ step }) => step.raw && !unsent.has(step)).length;
 }
 

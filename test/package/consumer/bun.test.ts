@@ -1,4 +1,6 @@
 import { expect, test } from 'bun:test';
+import { execFile } from 'node:child_process';
+import { promisify } from 'node:util';
 import { createOpenAI } from '@ai-sdk/openai';
 import { agent } from '@deepagents/agent';
 import { Agent, tool as openAiTool, setTracingDisabled } from '@openai/agents';
@@ -76,4 +78,20 @@ test('a cassette records and replays', async () => {
   for (const record of ['all', 'none'])
     expect((await run(team, 'Go', { cassette: { path: 'bun.json', record } })).text).toBe('Real.');
   expect(requests).toBe(1);
+});
+
+test.each([
+  ['Bun.spawn', (command) => Bun.spawn(command).stdout.text()],
+  ['node:child_process', (command) => promisify(execFile)(command[0], command.slice(1)).then(({ stdout }) => stdout)],
+])('a program that %s starts is answered', async (_by, start) => {
+  const code = `const body = JSON.stringify({ model: 'm', messages: [{ role: 'user', content: 'Hi' }] });
+    const response = await fetch(process.env.OPENAI_BASE_URL + '/chat/completions', { method: 'POST', body });
+    console.log((await response.json()).choices[0].message.content);`;
+  const result = await run(() => start([process.execPath, '-e', code]), 'Go', { script: { agent: ['Done.'] } });
+  expect([result.text, result.steps.length]).toEqual(['Done.\n', 1]);
+});
+
+test("Bun's shell is a gap", async () => {
+  const result = await run(() => Bun.$`echo Hi`.text(), 'Go', { script: {} });
+  expect([result.text, result.gaps[0].reason]).toEqual(['Hi\n', expect.stringContaining("Bun's shell")]);
 });
