@@ -234,7 +234,7 @@ export class CallRecorder implements Parent, RecordedCall {
     const output = outputIn(result);
     const failure = error ?? mcpErrorIn(output);
     const mark = failure !== undefined ? 'error' : isMarked ? 'ok' : undefined;
-    const doubt = doubtAbout(this.span.name, failure ?? output);
+    const doubt = doubtAbout(this.span, failure ?? output, mark === 'error');
     if ((doubt || !mark) && this.finishByOutcome(failure ?? output, mark)) return;
     const { recorder } = this.#session;
     recorder.closeGaps('tool use', this.span);

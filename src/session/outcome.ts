@@ -1,9 +1,9 @@
 import { isTraced } from '../script/traced-tools.ts';
 import { capture, messageOf } from '../trace/capture.ts';
-import { POSSIBLY_DECLINED, TRACED_TOOL_SKIPPED } from '../trace/gap-causes.ts';
-import { brief, printName } from '../trace/print.ts';
+import { POSSIBLY_DECLINED, POSSIBLY_INVALID, TRACED_TOOL_SKIPPED } from '../trace/gap-causes.ts';
+import { asText, brief, printName } from '../trace/print.ts';
 import { readsLikeRefusal } from '../trace/refusals.ts';
-import type { GapCause } from '../trace/types.ts';
+import type { CallSpan, GapCause } from '../trace/types.ts';
 import { jsonIn } from '../trace/values.ts';
 import type { SentResult, ToolOutcome } from './options.ts';
 import type { Session } from './session.ts';
@@ -35,7 +35,13 @@ export function outcomeOf(session: Session, result: SentResult): ToolOutcome | u
 }
 
 /** A reason to doubt that a tool ran, although the app has sent this result for it. */
-export function doubtAbout(tool: string, result: unknown): GapCause | undefined {
-  if (isTraced(tool)) return TRACED_TOOL_SKIPPED;
-  return readsLikeRefusal(tool, result) ? POSSIBLY_DECLINED : undefined;
+export function doubtAbout(
+  { name, breaksSchema }: CallSpan,
+  result: unknown,
+  isFailure: boolean,
+): GapCause | undefined {
+  if (isTraced(name)) return TRACED_TOOL_SKIPPED;
+  if (breaksSchema) return POSSIBLY_INVALID;
+  // An error is no data of the tool's, and may go on with advice for the model.
+  return readsLikeRefusal(name, isFailure ? asText(result).slice(0, 200) : result) ? POSSIBLY_DECLINED : undefined;
 }

@@ -232,6 +232,12 @@ export const POSSIBLY_DECLINED: GapCause = {
   advice: OUTCOME_ADVICE,
 };
 
+export const POSSIBLY_INVALID: GapCause = {
+  affects: ['tool use'],
+  reason: "The tool's schema refuses the input of this call, so the app may have answered it without running the tool.",
+  advice: OUTCOME_ADVICE,
+};
+
 export const TRACED_TOOL_SKIPPED: GapCause = {
   affects: ['tool use'],
   reason:

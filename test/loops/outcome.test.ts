@@ -189,3 +189,15 @@ test("outcome reads a traced tool's result that the loop never sent", async () =
   };
   fails(await run(team, 'Go', { script: { agent: [call] }, outcome }), noErrors);
 });
+
+test.each([
+  ['input that its schema refuses', { ...call, input: { q: 1 }, refused: true }, () => 'Invalid.', 'schema refuses'],
+  [
+    'a long refusal',
+    call,
+    () => Promise.reject(new Error(`Use of bash was denied. ${'Try another way. '.repeat(30)}`)),
+    'like a refusal',
+  ],
+])('after %s, it is unknown whether the tool ran', async (_what, turn, bash, reason) => {
+  throws(await run(looping({ bash }, 'Anthropic'), 'Go', { script: { agent: [turn, 'Done.'] } }), used, reason);
+});

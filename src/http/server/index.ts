@@ -67,7 +67,13 @@ const answer: Receiver['answer'] = async (request) => {
   const subject = `serveModels() got a model request to ${maskPath(request.url.pathname)}`;
   const withoutRun = (): Response => refusal(`${subject} while no run() was in progress. Make it within a run's team.`);
   if (runsInProgress.size === 0) return withoutRun();
-  if (runsInProgress.size === 1) return serveRequest(request, withoutRun);
+  const [session, other] = runsInProgress;
+  if (!other)
+    return serveRequest(request, withoutRun).catch((error: unknown) => {
+      if (!session?.hasEnded) throw error;
+      // A client would retry a broken connection, and the next run would get that request.
+      return refusal(`${subject}, whose run has ended.`);
+    });
   const error = new UsageError(
     `${subject} while ${runsInProgress.size} runs were in progress, and cannot tell whose it is. Run them one at a time.`,
   );

@@ -181,6 +181,18 @@ describe('serveModels', () => {
     expect((await run(team, 'Go')).steps).toMatchObject([{ text: 'First' }]);
   });
 
+  test('gives a status that no client retries when the run is cut off', async () => {
+    const [{ url }, stop] = [await models(), new AbortController()];
+    let replying;
+    const agent = () => stop.abort() ?? { text: 'Late.', delay: 10_000 };
+    const team = () => {
+      replying = reply(url + COMPLETIONS);
+      return replying;
+    };
+    await run(team, 'Go', { script: { agent }, signal: stop.signal, throwOnError: false });
+    expect(await replying).toMatch(/400.*whose run has ended/s);
+  });
+
   test('rejects all runs if several are in progress', async () => {
     const { url } = await models();
     const runs = [() => new Promise(() => {}), () => reply(url + COMPLETIONS)].map((team) =>
