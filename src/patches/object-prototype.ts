@@ -46,7 +46,7 @@ function mayHaveLoadedZod(): boolean {
 
 /** Calls `onRead` where one of these keys is read from an object that lacks it. The read gives what that returns. */
 export function patchObjectPrototype(keys: string[], onRead: (holder: object, key: string) => unknown): void {
-  once(`object-prototype ${keys[0]}`, () => {
+  once(`object-prototype.${keys[0]}`, () => {
     for (const key of keys)
       Reflect.defineProperty(Object.prototype, key, {
         configurable: true,

@@ -130,3 +130,11 @@ test('a search finds the call that breaks a rule', async () => {
     new RegExp(`A model can break[^]*tool: .${SEARCH}`),
   );
 }, 120_000);
+
+test('a cassette replays in plan mode', async () => {
+  const [{ url }, path] = [await modelServer(() => 'Planned.'), cassettePath()];
+  for (const record of ['all', 'none']) {
+    const { team } = app({ permissionMode: 'plan', env: { ANTHROPIC_BASE_URL: url } });
+    expect((await run(team, 'Go', { cassette: { path, record } })).text).toBe('Planned.');
+  }
+});

@@ -30,6 +30,8 @@ export function portable(
     '<cwd>': folder,
     '<project>': folder.replace(/[^a-zA-Z\d]/g, '-'),
     '<config>': env.CLAUDE_CONFIG_DIR ?? join(env.HOME ?? homedir(), '.claude'),
+    // In plan mode, Claude Code makes up a name for the plan's file.
+    '<plan>': /plans[\\/]+([\w-]+)\.md/.exec(JSON.stringify(body))?.[1] ?? '<plan>',
     ...Object.fromEntries(agentIds.filter(Boolean).map((id, index) => [`<agent-${index + 1}>`, id])),
   };
   const { metadata: _device, ...rest } = body;
