@@ -34,7 +34,7 @@ export function portable(
     '<plan>': /plans[\\/]+([\w-]+)\.md/.exec(JSON.stringify(body))?.[1] ?? '<plan>',
     ...Object.fromEntries(agentIds.filter(Boolean).map((id, index) => [`<agent-${index + 1}>`, id])),
   };
-  const { metadata: _device, ...rest } = body;
+  const { metadata: _device, safeguards: _folders, ...rest } = body;
   // The descriptions of built-in tools hold the date, and differ between systems.
   const tools = listAt(body, 'tools').map((tool) =>
     /^mcp__|^StructuredOutput$/.test(String(tool.name)) ? tool : { name: tool.name },
