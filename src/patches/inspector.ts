@@ -11,6 +11,7 @@ const HOLDER = `process.getBuiltinModule('node:inspector')[Symbol.for('${SLOT}')
 type Property = Runtime.InternalPropertyDescriptor;
 type Properties = Partial<Record<'result' | 'internalProperties' | 'privateProperties', Property[]>>;
 type Reader = (object: Runtime.RemoteObject | undefined) => Properties;
+type Post = <Result>(method: string, parameters: object) => Result;
 
 const closures = new WeakMap<object, Record<string, unknown>>();
 
@@ -32,10 +33,21 @@ export function privateFieldsOf(instance: object): Record<string, unknown> {
   return inspected(instance, (target, read) => read(target).privateProperties);
 }
 
+/** All objects that inherit from `prototype`, those of its subclasses among them. It walks the whole heap. */
+export function heirsOf(prototype: object): object[] | undefined {
+  const { heirs } = inspected(prototype, ({ objectId: prototypeObjectId }, _read, post) => [
+    {
+      name: 'heirs',
+      value: post<Runtime.QueryObjectsReturnType>('Runtime.queryObjects', { prototypeObjectId }).objects,
+    },
+  ]);
+  return heirs as object[] | undefined;
+}
+
 /** Gives nothing where Node.js has no inspector or forbids it, and under Bun. */
 function inspected(
   target: object,
-  pick: (target: Runtime.RemoteObject, read: Reader) => Property[] | undefined,
+  pick: (target: Runtime.RemoteObject, read: Reader, post: Post) => Property[] | undefined,
 ): Record<string, unknown> {
   const found: Record<string, unknown> = {};
   if (!process.features.inspector || process.permission || isBun) return found;
@@ -55,7 +67,7 @@ function inspected(
   session.connect();
   try {
     const { objectId } = evaluate('found');
-    for (const { name, value } of pick(evaluate('target'), read) ?? []) {
+    for (const { name, value } of pick(evaluate('target'), read, post) ?? []) {
       post('Runtime.callFunctionOn', {
         objectId,
         functionDeclaration: 'function (name, value) { this[name] = value; }',

@@ -23,6 +23,11 @@ const look = () => {
   return 'Done.';
 };
 
+function hideAi() {
+  const resolve = Module._resolveFilename;
+  Module._resolveFilename = (name, ...rest) => resolve.call(Module, name === 'ai' ? 'not-installed' : name, ...rest);
+}
+
 const APPS = {
   async 'no framework'() {
     await (await post()).text();
@@ -73,9 +78,12 @@ const APPS = {
     return { generateObject: () => run(team, 'Go', { script: { agent: [{ output: {} }] } }) };
   },
   'an AI SDK that is not installed'(entry) {
-    const resolve = Module._resolveFilename;
-    Module._resolveFilename = (name, ...rest) => resolve.call(Module, name === 'ai' ? 'not-installed' : name, ...rest);
+    hideAi();
     return APPS['an AI SDK in no cache'](entry);
+  },
+  'no framework installed'() {
+    hideAi();
+    return { 'a function': () => run(look, 'Go') };
   },
 };
 

@@ -70,6 +70,11 @@ describe('our footprint', () => {
     ]);
   }, 60_000);
 
+  test('so does one where `ai` is not installed', async () => {
+    const { after } = (await changesIn('no framework installed'))['a function'];
+    expect(after.filter((path) => /^(Object\.prototype|Symbol)\./.test(path) && path !== 'Symbol.for')).toEqual([]);
+  }, 60_000);
+
   test('an app with frameworks gets only listed changes, and its console back', async () => {
     const found = await changesIn('frameworks');
     expect(found['the AI SDK'].after).toContain(GETTER);
@@ -85,9 +90,13 @@ describe('our footprint', () => {
     60_000,
   );
 
-  test('so does a bundled one, where `ai` is not installed', async () => {
-    expect((await changesIn('an AI SDK that is not installed', 'expect')).generateObject.after).toContain(GETTER);
-  }, 60_000);
+  test.each(['expect', ''])(
+    'so does a bundled one, where `ai` is not installed, with the set-up entry %o',
+    async (entry) => {
+      expect((await changesIn('an AI SDK that is not installed', entry)).generateObject.after).toContain(GETTER);
+    },
+    60_000,
+  );
 });
 
 describe('processes that write one cassette', () => {
