@@ -6,7 +6,7 @@ import { textsIn } from '../trace/sent-text.ts';
 // The app may send its model requests through a proxy of its own in this process. What that proxy sends on has no async
 // context, but it is the same model call, and must not count twice.
 
-const LOOPBACK = /^(localhost|127\.[\d.]+|\[::1\])$/;
+export const LOOPBACK: RegExp = /^(localhost|127\.[\d.]+|\[::1\])$/;
 
 /** The requests that a run has sent to this machine, and that have no response yet. */
 const inFlight = shared('requests-in-flight', () => new Map<ModelRequest, Scope>());

@@ -18,12 +18,14 @@ import { openAiError } from './formats/chat.ts';
 import { expectCharge } from './other-charges.ts';
 import { parseRequest } from './parse.ts';
 import { refusePlaceholderKey } from './placeholder-keys.ts';
-import { forward, relayedFrom } from './relays.ts';
+import { forward, LOOPBACK, relayedFrom } from './relays.ts';
 import { UPLOAD } from './request.ts';
 import { noteCredentials } from './request-credentials.ts';
 import { scriptedResponse } from './scripted.ts';
 import { hasUnseenHistory, withThread } from './sent.ts';
 import { guardReply, guardRequest, mustReadFirst, refuseForbiddenHosted, refuseUnlistedMcp } from './stub-guard.ts';
+
+const OWN_ROUTE = " If that is your app's own route, use chatRoute() or call its handler.";
 
 export async function serveInOwner(
   request: ModelRequest,
@@ -85,11 +87,14 @@ async function serve(given: Scope, request: ModelRequest): Promise<Response> {
       throw new UsageError(
         `${printName(caller.agent)} made a model request to ${url.pathname}, which a script cannot answer. It was not sent. ` +
           'Stub the tool that makes it, or use a cassette.' +
-          (url.pathname.endsWith('/chat')
-            ? " If that is your app's own route, use chatRoute() or call its handler."
-            : ''),
+          (url.pathname.endsWith('/chat') ? OWN_ROUTE : ''),
       );
     if (!offline) {
+      // A replay would skip the app's own route, and pass whatever had become of it.
+      if (session.replayer && raw && !raw.format && url.pathname === '/api/chat' && LOOPBACK.test(url.hostname))
+        throw new UsageError(
+          `A request to /api/chat may be for Ollama or for your app, and was not recorded.${OWN_ROUTE}`,
+        );
       refusePlaceholderKey(request);
       refuseUnlistedMcp(session, body);
       refuseForbiddenHosted(session, caller.available.hosted);

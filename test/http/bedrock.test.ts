@@ -598,3 +598,14 @@ test('a stream that the app reads only after another request is whole', async ()
   }, 'Go');
   expect([result.output, result.tokens.total]).toEqual([5, 30]);
 });
+
+test("under a script, the client's own region decides whether the list has a price", async () => {
+  const script = { agent: [{ text: 'Hi.', usage: { prompt: 1000, completion: 1000 } }] };
+  const budgetIn = async (region) => {
+    const command = new aws.ConverseCommand({ modelId: 'amazon.nova-lite-v1:0', messages: [] });
+    const result = await run(() => new aws.BedrockRuntimeClient({ region }).send(command), 'Go', { script });
+    return () => expect(result).toFinishWithin({ usd: 1 });
+  };
+  expect(await budgetIn('us-west-2')).not.toThrow();
+  expect(await budgetIn('eu-west-1')).toThrow(/price/);
+});

@@ -127,6 +127,8 @@ test('a request to /api/chat that may be for Ollama or for the app is neither an
   const body = JSON.stringify({ model: 'm', stream: true, messages: [{ role: 'user', content: 'Hi' }] });
   const team = () => fetch(`${NOWHERE}/api/chat`, { method: 'POST', body });
   await expect(run(team, 'Go', { script: { agent: ['Hi'] } })).rejects.toThrow("If that is your app's own route");
+  const cassette = { path: cassettePath(), record: 'all' };
+  await expect(run(team, 'Go', { cassette })).rejects.toThrow('was not recorded');
 });
 
 test.each([

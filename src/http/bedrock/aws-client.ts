@@ -1,5 +1,7 @@
 // The AWS SDK's client sends over HTTP/2, past `fetch`. Each of its commands is given a request handler that leads to ours.
+
 import type { Readable } from 'node:stream';
+import { closureOf } from '../../patches/inspector.ts';
 import { likelySession } from '../../session/lost-context.ts';
 import { intercept } from '../../support/intercept.ts';
 import { UsageError } from '../../support/usage-error.ts';
@@ -36,9 +38,8 @@ interface MiddlewareStack {
 const SIGNING = ['httpAuthSchemeMiddleware', 'httpSigningMiddleware', 'awsAuthMiddleware'];
 const UNSIGNED =
   'A Bedrock request was not sent, since it was made outside any run while one with a script or a cassette was in progress.';
-/** The settings of a call that is not signed. It looks up no region, and so must never go out. */
+/** The settings of a call that is not signed. It must never go out. */
 const OFFLINE = {
-  region: async () => PLACEHOLDER_REGION,
   useFipsEndpoint: async () => false,
   requestHandler: routing({ handle: () => Promise.reject(new UsageError(UNSIGNED)) }),
 };
@@ -51,11 +52,21 @@ export function hookAwsCommands(exported: Fields): void {
       return (input: unknown): unknown => {
         const isWatched = likelySession() !== undefined || bans.size > 0;
         const handler = needsNoCredentials()
-          ? proceed(withoutSigning(stack), { ...config, ...OFFLINE }, options)
+          ? proceed(
+              withoutSigning(stack),
+              { ...config, ...OFFLINE, region: async () => statedRegion(config.region) },
+              options,
+            )
           : proceed(stack, isWatched ? { ...config, requestHandler: routing(config.requestHandler) } : config, options);
         return (handler as (input: unknown) => unknown)(input);
       };
     });
+}
+
+/** The region on which the price depends, if the app has given it as a text. Its provider may look for one, and is not called. */
+function statedRegion(provider: unknown): string {
+  const given = typeof provider === 'function' ? closureOf(provider).region : provider;
+  return typeof given === 'string' ? given : process.env.AWS_REGION || PLACEHOLDER_REGION;
 }
 
 function withoutSigning(stack: MiddlewareStack): MiddlewareStack {
