@@ -14,6 +14,8 @@ interface Copy {
   manifest?: string;
   /** A file of the app that finds this copy. Absent where our own files find it too. */
   importer?: string;
+  /** Read on first use. */
+  version?: string;
 }
 
 const copies = new Map<string, Copy>();
@@ -28,7 +30,7 @@ function copyOf(specifier: string): Copy {
   const ours = manifestOf(name, required());
   const found = importers.map((importer) => ({ importer, manifest: manifestOf(name, createRequire(importer)) }));
   const apps = found.find(({ manifest }) => manifest);
-  const copy = apps && apps.manifest !== ours ? apps : { manifest: ours };
+  const copy: Copy = apps && apps.manifest !== ours ? apps : { manifest: ours };
   copies.set(name, copy);
   return copy;
 }
@@ -60,6 +62,7 @@ export function fileOf(specifier: string): string {
 }
 
 export function installedVersion(name: string): string | undefined {
-  const { manifest } = copyOf(name);
-  return manifest && JSON.parse(readFileSync(manifest, 'utf8')).version;
+  const copy = copyOf(name);
+  copy.version ??= copy.manifest && JSON.parse(readFileSync(copy.manifest, 'utf8')).version;
+  return copy.version;
 }

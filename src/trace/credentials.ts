@@ -13,7 +13,7 @@ const RESOURCES =
 /** A model's name as a segment of a path: short parts, of which one is a size, a kind or a family. */
 const MODEL_NAME = String.raw`(?=[^/]*\b(?:(?:\dx)?\d{1,3}b\b|instruct|gpt-|claude|gemini|llama|mistral|qwen|deepseek))(?:[a-z\d]{1,10}[.-])+[a-z\d]{1,10}/`;
 /** A token in the path of a base URL: a long segment that is no word, and is not the endpoint's own name. */
-export const PATH_TOKEN: RegExp = new RegExp(
+const PATH_TOKEN = new RegExp(
   String.raw`(?<=/)(?<!/(?:${RESOURCES})/.*|/(?:projects|locations)/)(?!${MODEL_NAME})(?:(?=[^/]*[a-z])(?=[^/]*(?:\d|secret|token|key))[^/]{12,}|[a-z]{20,})(?=/)`,
   'gi',
 );

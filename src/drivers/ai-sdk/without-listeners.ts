@@ -38,12 +38,9 @@ interface Callbacks {
 const HIDDEN_STREAM =
   'shows only the requests of a streamText call that has prepareStep, experimental_output and experimental_telemetry';
 
-let version: string | undefined;
-
 /** Whether the installed `ai` is one of these. */
 export function isRelease(releases: RegExp): boolean {
-  version ??= installedVersion('ai') ?? '';
-  return releases.test(version);
+  return releases.test(installedVersion('ai') ?? '');
 }
 
 /** Whether such a release is installed. A call may still be in another copy of the SDK, which has listeners. */

@@ -11,11 +11,8 @@ import { launches } from './query.ts';
 const OPTION = 'spawnClaudeCodeProcess';
 const ELSEWHERE = `${OPTION} started no process on this machine`;
 
-let isInstalled: boolean | undefined;
-
 export function watchOwnSpawn(): void {
-  isInstalled ??= installedVersion(api.name) !== undefined;
-  if (!isInstalled) return;
+  if (installedVersion(api.name) === undefined) return;
   patchObjectPrototype(['resumeSessionAt', 'permissionPromptToolName'], (options) => {
     if (Object.hasOwn(options, OPTION)) intercept(options, OPTION, checkSpawn);
   });
